@@ -1,0 +1,3 @@
+module github.com/taintctl/taintctl
+
+go 1.26.0
