@@ -1,0 +1,66 @@
+// Package checks judges a plan, a running rollout or a whole cluster from a
+// snapshot. It never talks to a cluster. Outside programs get its Report from
+// the executor package; its functions take types that are internal to taintctl.
+package checks
+
+// Code names a kind of finding.
+type Code string
+
+// The findings of the pre-check.
+const (
+	NoNodes           Code = "no-nodes"
+	Forbidden         Code = "forbidden"
+	NodeClaimed       Code = "node-claimed"
+	TaintConflict     Code = "taint-conflict"
+	LabelConflict     Code = "label-conflict"
+	SelfEviction      Code = "self-eviction"
+	WholeCluster      Code = "whole-cluster"
+	MissingToleration Code = "missing-toleration"
+	Stranded          Code = "stranded"
+	NoCapacity        Code = "no-capacity"
+	DaemonSetEvicted  Code = "daemonset-evicted"
+	BudgetBlocks      Code = "budget-blocks"
+	BudgetOverlap     Code = "budget-overlap"
+	UnmanagedPod      Code = "unmanaged-pod"
+	LocalData         Code = "local-data"
+	DoNotEvict        Code = "do-not-evict"
+	JobInterrupted    Code = "job-interrupted"
+	PodReturns        Code = "pod-returns"
+	PodsRemain        Code = "pods-remain"
+	LastReplica       Code = "last-replica"
+	OutsideWindow     Code = "outside-window"
+	MissingExecutable Code = "missing-executable"
+
+	Camper            Code = "camper"
+	NotPinned         Code = "not-pinned"
+	WaitsForNode      Code = "waits-for-node"
+	DaemonSetExcluded Code = "daemonset-excluded"
+	TimedToleration   Code = "timed-toleration"
+	Downtime          Code = "downtime"
+	Autoscaler        Code = "autoscaler"
+	Unchecked         Code = "unchecked"
+)
+
+// Severity says whether a finding stops a rollout.
+type Severity string
+
+// The severities.
+const (
+	Blocker Severity = "blocker"
+	Warning Severity = "warning"
+	Allowed Severity = "allowed"
+)
+
+// Finding is one thing that an operator should know, with its fix.
+type Finding struct {
+	Code     Code     `json:"code"`
+	Severity Severity `json:"severity"`
+	// Workload is the namespace/name of the top owner, and Kind is its kind.
+	Workload string   `json:"workload"`
+	Kind     string   `json:"kind"`
+	Nodes    []string `json:"nodes"`
+	// Message is its first line, then any lines of detail, such as "4 nodes  do not match pool=batch".
+	Message string `json:"message"`
+	// Fix is a sentence, then any lines to paste.
+	Fix string `json:"fix"`
+}

@@ -1,0 +1,34 @@
+package checks
+
+import (
+	"time"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// Input is what the pre-check judges.
+type Input struct {
+	Plan     *plan.Plan
+	Snapshot *cluster.Snapshot
+	// Targets are in rollout order. Some may be gone from the snapshot, in a run that has begun.
+	Targets []string
+	// Waves is the work that remains; a wave may have lost nodes that are done.
+	Waves []plan.Wave
+	Now   time.Time
+	// ReadOnly makes outside-window a warning.
+	ReadOnly bool
+	// Self is the pod that taintctl runs in, as namespace/name, or empty.
+	Self string
+	// Known holds the findings that need more than a snapshot. They are merged into the report.
+	Known []Finding
+}
+
+// Targets returns the plan's nodes in rollout order, and any no-nodes findings.
+func Targets(p *plan.Plan, s *cluster.Snapshot) ([]string, []Finding) { panic("contract") }
+
+// Precheck simulates the waves and reports all that would go wrong. It reports the snapshot's gaps too.
+func Precheck(in Input) *Report { panic("contract") }
+
+// Waived returns the plan's waiver of a finding for a workload, or nil.
+func Waived(p *plan.Plan, code Code, w *cluster.Workload) *plan.Waiver { panic("contract") }

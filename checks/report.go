@@ -1,0 +1,59 @@
+package checks
+
+import (
+	"github.com/taintctl/taintctl/plan"
+)
+
+// Verdict says whether a plan may start.
+type Verdict string
+
+// The verdicts.
+const (
+	Pass    Verdict = "pass"
+	Blocked Verdict = "blocked"
+)
+
+// Report is the pre-check's answer. The same plan and cluster give the same report; no list is nil.
+type Report struct {
+	Verdict Verdict `json:"verdict"`
+	// Nodes are the targets, in rollout order.
+	Nodes []string `json:"nodes"`
+	// Waves is the work that remains.
+	Waves    []plan.Wave `json:"waves"`
+	Moves    []Move      `json:"moves"`
+	Findings []Finding   `json:"findings"`
+	Room     []Room      `json:"room"`
+	// Stays lists the pods on targets that are not in Moves.
+	Stays []Stay `json:"-"`
+}
+
+// Move is a pod that a drain takes off a target.
+type Move struct {
+	// Pod and Workload are namespace/name.
+	Pod      string `json:"pod"`
+	Workload string `json:"workload"`
+	Kind     string `json:"kind"`
+	From     string `json:"from"`
+	// To is a node with room for its replacement, or empty. The scheduler may choose another.
+	To string `json:"to,omitempty"`
+	// Wave is the Index of the wave that moves it.
+	Wave int `json:"wave"`
+}
+
+// Stay is a pod that no drain takes off its target.
+type Stay struct {
+	Pod, Node string
+	// Why is a phrase such as "tolerates the taint" or "moves at its next restart".
+	Why string
+}
+
+// Room is one resource, summed over the nodes that keep taking ordinary pods
+// while the plan has the most nodes out. CPU is in millicores, memory in bytes.
+type Room struct {
+	Resource    string `json:"resource"`
+	Nodes       int    `json:"nodes"`
+	Allocatable int64  `json:"allocatable"`
+	// Before and After are what pods request there now, and once the displaced pods have landed.
+	Before int64 `json:"before"`
+	After  int64 `json:"after"`
+}

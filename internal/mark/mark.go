@@ -1,0 +1,100 @@
+// Package mark keeps the annotation taintctl/<plan> on a node: what each run
+// of the plan changed there, and what was there before. The annotation travels
+// in the same patch as the change, so it alone is enough to undo it.
+package mark
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Prefix starts the key of every mark; the plan's name follows.
+const Prefix = "taintctl/"
+
+const format = 1
+
+// Mark is the value of the annotation.
+type Mark struct {
+	Format      int    `json:"format"`
+	Description string `json:"description,omitempty"`
+	Owner       string `json:"owner,omitempty"`
+	ReviewBy    string `json:"reviewBy,omitempty"`
+	// StateNamespace is where the plan's run record lives.
+	StateNamespace string `json:"stateNamespace,omitempty"`
+	// Runs is oldest first.
+	Runs []Run `json:"runs"`
+}
+
+// Run is the net change that one run has made to the node.
+type Run struct {
+	ID      string    `json:"id"`
+	Started time.Time `json:"started"`
+	Changes []Change  `json:"changes"`
+	// Hook is set while a hook has started on the node and has not been seen to succeed.
+	Hook bool `json:"hook,omitempty"`
+}
+
+// Read returns the plan's mark on the node, or nil if there is none.
+func Read(node *corev1.Node, plan string) (*Mark, error) {
+	value, ok := node.Annotations[Prefix+plan]
+	if !ok {
+		return nil, nil //nolint:nilnil // Most nodes have no mark.
+	}
+	// A later format may give the other fields other types.
+	var head struct {
+		Format int `json:"format"`
+	}
+	if json.Unmarshal([]byte(value), &head) == nil && head.Format > format {
+		return nil, fmt.Errorf("annotation %s on node %s has format %d, and this taintctl reads up to %d: upgrade taintctl",
+			Prefix+plan, node.Name, head.Format, format)
+	}
+	var m Mark
+	if err := json.Unmarshal([]byte(value), &m); err != nil || m.Format < 1 {
+		return nil, fmt.Errorf("annotation %s on node %s is damaged: check the node's taints, then remove it with: kubectl annotate node %s %s-",
+			Prefix+plan, node.Name, node.Name, Prefix+plan)
+	}
+	return &m, nil
+}
+
+// Plans names, in order, the plans that have a mark on the node.
+func Plans(node *corev1.Node) []string {
+	var names []string
+	for key := range node.Annotations {
+		if name, ok := strings.CutPrefix(key, Prefix); ok {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// Run returns the entry of the run with that ID, or nil. The mark may be nil.
+func (m *Mark) Run(id string) *Run {
+	if m == nil {
+		return nil
+	}
+	if i := slices.IndexFunc(m.Runs, func(r Run) bool { return r.ID == id }); i >= 0 {
+		return &m.Runs[i]
+	}
+	return nil
+}
+
+// Author returns the latest run that wrote the taint, or nil. The mark may be nil.
+func (m *Mark) Author(taint corev1.Taint) *Run {
+	if m == nil {
+		return nil
+	}
+	for i := range slices.Backward(m.Runs) {
+		for _, c := range m.Runs[i].Changes {
+			if c.Slot == TaintSlot(taint) && c.After != nil && *c.After == taint.Value {
+				return &m.Runs[i]
+			}
+		}
+	}
+	return nil
+}
