@@ -1,11 +1,7 @@
 // Package plan loads taintctl plans and expands them into waves.
 package plan
 
-import (
-	"time"
-
-	corev1 "k8s.io/api/core/v1"
-)
+import "time"
 
 // Plan is a loaded plan: valid, and with every default filled in.
 type Plan struct {
@@ -31,15 +27,6 @@ type Plan struct {
 	Dir string
 }
 
-// Taint is a taint without its effect, which belongs to a step.
-type Taint struct{ Key, Value string }
-
-// String gives key or key=value.
-func (t Taint) String() string { panic("contract") }
-
-// With completes the taint.
-func (t Taint) With(effect corev1.TaintEffect) corev1.Taint { panic("contract") }
-
 // Nodes chooses the targets.
 type Nodes struct {
 	// Selector is a kubectl label selector that is known to parse, or empty.
@@ -47,12 +34,6 @@ type Nodes struct {
 	Names    []string
 	Canary   string
 }
-
-// Globs is a list of namespace/name patterns.
-type Globs []string
-
-// Match reports whether any pattern matches the workload "namespace/name".
-func (g Globs) Match(workload string) bool { panic("contract") }
 
 // Gates says what must hold after each wave.
 type Gates struct {
@@ -79,27 +60,6 @@ type Limits struct {
 	// MaxUnavailable is nil when there is no limit. A percentage rounds down, to at least 1.
 	MaxUnavailable *Amount
 }
-
-// Amount is a count of nodes or a percentage of the targets. The zero Amount means all.
-type Amount struct {
-	Value   int
-	Percent bool
-}
-
-// Floor resolves the amount against a total, rounding down, to at least 1 and at most total.
-func (a Amount) Floor(total int) int { panic("contract") }
-
-// Window is a weekly maintenance window.
-type Window struct{}
-
-// Open reports whether t is inside the window. A nil window is always open.
-func (w *Window) Open(t time.Time) bool { panic("contract") }
-
-// Next returns the first moment at or after t when the window is open.
-func (w *Window) Next(t time.Time) time.Time { panic("contract") }
-
-// String reads like "Sat, Sun 22:00-04:00 Europe/Berlin".
-func (w *Window) String() string { panic("contract") }
 
 // Waiver lets a plan go on in spite of a finding.
 type Waiver struct {

@@ -1,7 +1,10 @@
 package plan
 
 import (
+	"strconv"
+	"strings"
 	"time"
+	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -56,4 +59,63 @@ type Step struct {
 }
 
 // String describes the step for an operator, as in "drain (NoExecute)" or "run ./patch.sh, then reboot".
-func (s Step) String() string { panic("contract") }
+func (s Step) String() string {
+	switch s.Kind {
+	case StepTaint:
+		return "taint (" + string(s.Effect) + ")"
+	case StepDrain:
+		if s.EvictAll {
+			return "drain (" + string(s.Effect) + ", all pods)"
+		}
+		return "drain (" + string(s.Effect) + ")"
+	case StepPause:
+		if s.For == 0 {
+			return "pause until continued"
+		}
+		return "pause for " + formatDuration(s.For)
+	case StepRun:
+		if s.Reboot {
+			return "run " + commandLine(s.Command) + ", then reboot"
+		}
+		return "run " + commandLine(s.Command)
+	case StepUntaint:
+		if s.Adopt {
+			return "untaint (adopt)"
+		}
+	case StepEach:
+		inner := make([]string, len(s.Steps))
+		for i, step := range s.Steps {
+			inner[i] = step.String()
+		}
+		return "each: " + strings.Join(inner, "; ")
+	case StepPrecheck:
+	}
+	return string(s.Kind)
+}
+
+// commandLine quotes where it must, so that the preview of a command shows where
+// each argument ends and no control character can hide a part of it.
+func commandLine(argv []string) string {
+	needsQuotes := func(r rune) bool { return r == ' ' || r == '"' || r == '\'' || !unicode.IsPrint(r) }
+	words := make([]string, len(argv))
+	for i, arg := range argv {
+		if arg == "" || strings.ContainsFunc(arg, needsQuotes) {
+			arg = strconv.Quote(arg)
+		}
+		words[i] = arg
+	}
+	return strings.Join(words, " ")
+}
+
+// The choices for a drain's evict.
+const (
+	evictIntolerant = "intolerant"
+	evictAll        = "all"
+)
+
+func (s Step) evict() string {
+	if s.EvictAll {
+		return evictAll
+	}
+	return evictIntolerant
+}

@@ -1,5 +1,12 @@
 package plan
 
+import (
+	"encoding/json"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
 // Wave is one step applied to one batch of nodes: the unit that the pre-check
 // simulates, the executor runs and the screen draws.
 type Wave struct {
@@ -25,4 +32,72 @@ type Wave struct {
 
 // Waves expands the plan over its targets, which are in rollout order.
 // A run outside an each takes one node a wave; limits.maxUnavailable caps the batch of an each.
-func (p *Plan) Waves(targets []string) []Wave { panic("contract") }
+func (p *Plan) Waves(targets []string) []Wave {
+	var waves []Wave
+	for place, step := range p.Steps {
+		if step.Kind == StepPrecheck || step.Kind == StepPause {
+			waves = append(waves, Wave{Index: len(waves), Step: place, Action: step})
+			continue
+		}
+		covered := slices.Clip(targets[:step.Nodes.ceil(len(targets))])
+		size := p.batchSize(step, len(targets))
+		for start := 0; start < len(covered); start += size {
+			end := min(start+size, len(covered))
+			wave := Wave{Step: place, Nodes: covered[start:end:end]}
+			actions := []Step{step}
+			if step.Kind == StepEach {
+				actions, wave.Batch = step.Steps, start/size+1
+			}
+			for i, action := range actions {
+				wave.Index, wave.Inner, wave.Action, wave.Upcoming = len(waves), i, action, nil
+				wave.Returns = slices.ContainsFunc(actions[i+1:], func(s Step) bool { return s.Kind == StepUntaint })
+				if action.Kind == StepDrain && end < len(covered) {
+					wave.Upcoming = covered[end:]
+				}
+				waves = append(waves, wave)
+			}
+		}
+	}
+	return waves
+}
+
+func (p *Plan) batchSize(step Step, targets int) int {
+	size := step.Batch.Floor(targets)
+	switch {
+	case step.Kind == StepRun:
+		return 1
+	case step.Kind == StepEach && p.Limits.MaxUnavailable != nil:
+		return min(size, p.Limits.MaxUnavailable.Floor(targets))
+	}
+	return size
+}
+
+// MarshalJSON gives the wave as "check -o json" prints it: what is done to
+// which nodes. Upcoming is left out, since it would grow with the square of the targets.
+func (w Wave) MarshalJSON() ([]byte, error) {
+	out := struct {
+		Index   int                `json:"index"`
+		Step    int                `json:"step"`
+		Kind    StepKind           `json:"kind"`
+		Effect  corev1.TaintEffect `json:"effect,omitempty"`
+		Nodes   []string           `json:"nodes"`
+		Batch   int                `json:"batch,omitempty"`
+		Evict   string             `json:"evict,omitempty"`
+		Cordon  bool               `json:"cordon,omitempty"`
+		For     string             `json:"for,omitempty"`
+		Command []string           `json:"command,omitempty"`
+		Reboot  bool               `json:"reboot,omitempty"`
+		Adopt   bool               `json:"adopt,omitempty"`
+	}{
+		Index: w.Index, Step: w.Step, Kind: w.Action.Kind, Effect: w.Action.Effect,
+		Nodes: append([]string{}, w.Nodes...), Batch: w.Batch, Cordon: w.Action.Cordon,
+		Command: w.Action.Command, Reboot: w.Action.Reboot, Adopt: w.Action.Adopt,
+	}
+	if w.Action.Kind == StepDrain {
+		out.Evict = w.Action.evict()
+	}
+	if w.Action.For > 0 {
+		out.For = formatDuration(w.Action.For)
+	}
+	return json.Marshal(out)
+}
