@@ -1,0 +1,46 @@
+package report
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+// escapeSequence matches what a terminal would act on: a control sequence, a
+// terminated control string, or any other escape. An unterminated string loses
+// only its introducer, so that it cannot hide the text after it.
+var escapeSequence = regexp.MustCompile(`(?:\x1b\[|\x{9b})[0-?]*[ -/]*[@-~]` +
+	`|(?:\x1b[\]PX^_]|[\x{90}\x{98}\x{9d}-\x{9f}])[^\x07\x1b\x{9c}\n]*(?:\x07|\x1b\\|\x{9c})` +
+	`|\x1b[ -/]*[0-~]`)
+
+// Clean makes text from the cluster, a plan or a hook safe to show on one line. Escape
+// sequences, controls and bidirectional or invisible marks go; tabs and line breaks become spaces.
+func Clean(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
+	text = escapeSequence.ReplaceAllString(strings.ToValidUTF8(text, "\uFFFD"), "")
+	return strings.Map(func(r rune) rune {
+		switch {
+		case !invisible(r):
+			return r
+		case unicode.IsSpace(r):
+			return ' '
+		default:
+			return -1
+		}
+	}, text)
+}
+
+// CleanLines splits text into lines and cleans each. Empty text has no lines.
+func CleanLines(text string) []string {
+	var lines []string
+	for line := range strings.Lines(strings.TrimRight(text, "\r\n")) {
+		lines = append(lines, strings.TrimRight(Clean(line), " "))
+	}
+	return lines
+}
+
+func invisible(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp)
+}

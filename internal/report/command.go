@@ -1,0 +1,91 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// Invocation is how taintctl was started, so that the commands it suggests reach the same cluster.
+type Invocation struct {
+	// Program is "taintctl", which is the default, or "kubectl taintctl".
+	Program string
+	// Connection holds the kubectl flags that were given, but for those that are secret.
+	Connection []string
+	// StateNamespace is empty unless it was given.
+	StateNamespace string
+	// Plan is the plan's path, "-" for stdin, or empty if there is none.
+	Plan string
+}
+
+// Command gives a taintctl command line, ready to paste.
+func (i Invocation) Command(args ...string) string {
+	args = slices.Concat(args, i.Connection)
+	if i.StateNamespace != "" {
+		args = append(args, "--state-namespace="+i.StateNamespace)
+	}
+	return cmp.Or(i.Program, "taintctl") + " " + Shell(args...)
+}
+
+func (i Invocation) kubectl(args []string) string {
+	return "kubectl " + Shell(slices.Concat(args, i.Connection)...)
+}
+
+func (i Invocation) resume(flags ...string) string {
+	command := i.Command(append([]string{"rollout", cmp.Or(i.Plan, "PLAN")}, flags...)...)
+	if i.Plan == "-" {
+		command += "  # with the same plan on stdin"
+	}
+	return command
+}
+
+var bareWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
+
+// Shell quotes an argv for a POSIX shell. What Clean would remove is spelled
+// out instead, so that the command shown is the command that runs.
+func Shell(argv ...string) string {
+	words := make([]string, len(argv))
+	for i, arg := range argv {
+		switch {
+		case bareWord.MatchString(arg):
+			words[i] = arg
+		case Clean(arg) == arg:
+			words[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		default:
+			words[i] = "$'" + spelledOut(arg) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func spelledOut(arg string) string {
+	var b strings.Builder
+	for len(arg) > 0 {
+		r, size := utf8.DecodeRuneInString(arg)
+		switch {
+		case r == '\n':
+			b.WriteString(`\n`)
+		case r == '\\' || r == '\'':
+			b.WriteString(`\` + string(r))
+		case invisible(r) || r == utf8.RuneError:
+			for _, c := range []byte(arg[:size]) {
+				fmt.Fprintf(&b, `\%03o`, c)
+			}
+		default:
+			b.WriteRune(r)
+		}
+		arg = arg[size:]
+	}
+	return b.String()
+}
+
+func withoutPassword(address string) string {
+	if u, err := url.Parse(address); err == nil {
+		return u.Redacted()
+	}
+	return address
+}

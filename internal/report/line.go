@@ -1,0 +1,101 @@
+// Package report words what taintctl says, as text, JSON and Markdown. The TUI
+// shares its wording. All that it returns is clean, and so safe to print.
+package report
+
+import (
+	"io"
+	"strings"
+)
+
+// Each kind of line has one glyph, and a word beside it.
+const (
+	GlyphStart    = "►"
+	GlyphChange   = "•"
+	GlyphWait     = "◎"
+	GlyphGood     = "✓"
+	GlyphWarn     = "!"
+	GlyphBad      = "✗"
+	GlyphAllowed  = "~"
+	GlyphQuote    = "│"
+	GlyphRollback = "◄"
+)
+
+// Tone says how a display with colours should draw the head of a line.
+type Tone int
+
+// The tones.
+const (
+	Plain Tone = iota
+	Label
+	Good
+	Warn
+	Bad
+)
+
+// Line is one line of clean text.
+type Line struct {
+	// Head is the indent, glyph or label, with its trailing space. Text that is wrapped hangs under its end.
+	Head string
+	Text string
+	Tone Tone
+	// Paste marks a line that is meant to be copied, and so should not be cut short.
+	Paste bool
+}
+
+func (l Line) String() string { return strings.TrimRight(l.Head+l.Text, " ") }
+
+// Write prints the lines without colour, in one write.
+func Write(w io.Writer, lines []Line) error {
+	if len(lines) == 0 {
+		return nil
+	}
+	_, err := io.WriteString(w, strings.Join(plainText(lines), "\n")+"\n")
+	return err
+}
+
+func plainText(lines []Line) []string {
+	text := make([]string, len(lines))
+	for i, line := range lines {
+		text[i] = line.String()
+	}
+	return text
+}
+
+// margin is as wide as the longest label.
+const margin = "          "
+
+// labelled puts the label beside the first text, and the others under it.
+func labelled(label string, texts ...string) []Line {
+	lines := indented(margin, texts)
+	if len(lines) > 0 {
+		lines[0].Head, lines[0].Tone = label+margin[len(label):], Label
+	}
+	return lines
+}
+
+func indented(indent string, texts []string) []Line {
+	lines := make([]Line, len(texts))
+	for i, text := range texts {
+		lines[i] = Line{Head: indent, Text: text}
+	}
+	return lines
+}
+
+// columns pads the cells of each row so that they line up. A row's last cell takes no part in the widths.
+func columns(rows [][]string) []string {
+	widths := map[int]int{}
+	for _, row := range rows {
+		for i, cell := range row[:len(row)-1] {
+			widths[i] = max(widths[i], len([]rune(cell)))
+		}
+	}
+	texts := make([]string, len(rows))
+	for r, row := range rows {
+		var b strings.Builder
+		for i, cell := range row[:len(row)-1] {
+			b.WriteString(cell + strings.Repeat(" ", widths[i]-len([]rune(cell))+2))
+		}
+		texts[r] = strings.TrimRight(b.String()+row[len(row)-1], " ")
+	}
+	return texts
+}

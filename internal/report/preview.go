@@ -1,0 +1,165 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// The lengths at which lists are cut, so that a usual preview fits one screen.
+const (
+	fewNames     = 3
+	someNames    = 6
+	someMoves    = 5
+	someFindings = 2
+)
+
+// Preview gives all the sections, with the findings and the verdict last, where the eye rests.
+func Preview(p executor.Preview) []Line {
+	lines := slices.Concat(Cluster(p.Cluster), Plan(p), Targets(p), Waves(p), Gates(p.Plan), Moves(p.Report, someMoves), Room(p.Report))
+	if len(p.Findings) > 0 {
+		lines = slices.Concat(lines, []Line{{}}, Findings(p.Findings, someFindings))
+	}
+	return append(lines, Line{}, Verdict(p.Report))
+}
+
+// Cluster says where the run takes place.
+func Cluster(c executor.Cluster) []Line {
+	facts := []string{c.Context, c.Server, c.Version}
+	if c.Nodes > 0 {
+		facts = append(facts, Count(c.Nodes, "node"))
+	}
+	facts = slices.DeleteFunc(facts, func(fact string) bool { return fact == "" })
+	return labelled("Cluster", Clean(cmp.Or(strings.Join(facts, "  "), "unnamed")))
+}
+
+// Plan says what the plan writes, when it may run, and which run it continues.
+func Plan(p executor.Preview) []Line {
+	var taints, labels []string
+	for _, taint := range p.Plan.Taints {
+		taints = append(taints, taint.String())
+	}
+	for _, key := range slices.Sorted(maps.Keys(p.Plan.Labels)) {
+		labels = append(labels, key+"="+p.Plan.Labels[key])
+	}
+	text := p.Plan.Name + "  taint " + strings.Join(taints, ", ")
+	if len(labels) > 0 {
+		text += "  label " + strings.Join(labels, ", ")
+	}
+	lines := labelled("Plan", Clean(text))
+	if p.Plan.Window != nil {
+		lines = append(lines, labelled("Window", Clean(p.Plan.Window.String()))...)
+	}
+	if s := p.Resumes; s != nil {
+		lines = append(lines, labelled("Resumes", Clean(fmt.Sprintf("run %s by %s, %s at wave %d of %d", s.Run, s.By, s.State, s.Wave, s.Waves)))...)
+	}
+	return lines
+}
+
+// Targets names the nodes in rollout order, and those that an earlier attempt finished.
+func Targets(p executor.Preview) []Line {
+	text := Count(len(p.Nodes), "node")
+	if selector := p.Plan.Nodes.Selector; selector != "" {
+		text += " with " + Clean(selector)
+	}
+	if len(p.Nodes) > 0 {
+		text += ": " + Names(p.Nodes, someNames)
+	}
+	if len(p.Done) > 0 {
+		return labelled("Targets", text, "already done: "+Names(p.Done, someNames))
+	}
+	return labelled("Targets", text)
+}
+
+// Gates says what must hold after each wave. It shows the plan's commands in full, as they will run on this machine.
+func Gates(p *plan.Plan) []Line {
+	onFailure := "roll back"
+	if p.OnFailure == plan.Halt {
+		onFailure = "halt"
+	}
+	texts := []string{fmt.Sprintf("soak %s, timeout %s; on failure, %s", Duration(p.Gates.Soak), Duration(p.Gates.Timeout), onFailure)}
+	for _, gate := range p.Gates.Commands {
+		texts = append(texts, Clean(gate.Name)+": runs "+Shell(gate.Command...))
+	}
+	for _, gate := range p.Gates.Prometheus {
+		text := fmt.Sprintf("%s: asks %s for %s", gate.Name, withoutPassword(gate.URL), gate.Query)
+		if gate.BearerTokenEnv != "" {
+			text += ", sending $" + gate.BearerTokenEnv
+		}
+		texts = append(texts, Clean(text))
+	}
+	return labelled("Gates", texts...)
+}
+
+// Moves lists the workloads whose pods will move, most pods first. A limit of 0 is none.
+func Moves(r *checks.Report, limit int) []Line {
+	moving := movingWorkloads(r.Moves)
+	if len(moving) == 0 {
+		return labelled("Moves", "no pod is evicted")
+	}
+	texts := []string{Count(len(r.Moves), "pod") + " of " + Count(len(moving), "workload")}
+	shown := moving
+	if limit > 0 && len(moving) > limit+1 {
+		shown = moving[:limit]
+	}
+	var rows [][]string
+	for _, w := range shown {
+		rows = append(rows, []string{Clean(w.kind + " " + w.name), Count(w.pods, "pod"), "from " + Names(w.from, 2)})
+	}
+	texts = append(texts, columns(rows)...)
+	if rest := len(moving) - len(shown); rest > 0 {
+		texts = append(texts, fmt.Sprintf("and %d more workloads (check -o json lists every pod)", rest))
+	}
+	return labelled("Moves", texts...)
+}
+
+type movingWorkload struct {
+	kind, name string
+	pods       int
+	from       []string
+}
+
+func movingWorkloads(moves []checks.Move) []movingWorkload {
+	var moving []movingWorkload
+	index := map[[2]string]int{}
+	left := map[[3]string]bool{}
+	for _, move := range moves {
+		i, ok := index[[2]string{move.Kind, move.Workload}]
+		if !ok {
+			i = len(moving)
+			index[[2]string{move.Kind, move.Workload}] = i
+			moving = append(moving, movingWorkload{kind: move.Kind, name: move.Workload})
+		}
+		moving[i].pods++
+		if from := [3]string{move.Kind, move.Workload, move.From}; !left[from] {
+			left[from] = true
+			moving[i].from = append(moving[i].from, move.From)
+		}
+	}
+	slices.SortFunc(moving, func(a, b movingWorkload) int {
+		return cmp.Or(b.pods-a.pods, cmp.Compare(a.name, b.name), cmp.Compare(a.kind, b.kind))
+	})
+	return moving
+}
+
+// RollbackPreview says what a rollback would undo.
+func RollbackPreview(p executor.RollbackPreview) []Line {
+	lines := slices.Concat(Cluster(p.Cluster), labelled("Rollback", Clean(p.Name+"  run "+p.Run)))
+	if len(p.Nodes) == 0 {
+		return append(lines, labelled("Undoes", "nothing: no node has changes of this run")...)
+	}
+	lines = append(lines, labelled("Undoes", changeTexts(p.Nodes)...)...)
+	if len(p.UnfinishedHooks) > 0 {
+		lines = append(lines, Line{}, Line{
+			Head: GlyphWarn + " Unfinished hook  ", Tone: Warn,
+			Text: Names(p.UnfinishedHooks, len(p.UnfinishedHooks)) + " may be half maintained, and will take pods again",
+		})
+	}
+	return lines
+}

@@ -1,0 +1,134 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/taintctl/taintctl/executor"
+)
+
+// Summary closes a run: how it ended, what is changed, and what to type next.
+func Summary(r executor.Result, i Invocation) []Line {
+	return slices.Concat(Outcome(r), Next(r, i))
+}
+
+// Outcome says how a run ended, why, and what it left behind.
+func Outcome(r executor.Result) []Line {
+	lines := slices.Concat([]Line{Headline(r)}, cause(r.Cause), Findings(r.Findings, 0), labelled("Changed", changeTexts(r.Changed)...))
+	list := func(label string, names []string, noun, remark string) {
+		if len(names) > 0 {
+			lines = append(lines, labelled(label, Count(len(names), noun)+remark+": "+Names(names, someNames))...)
+		}
+	}
+	list("Done", r.Done, "node", "")
+	list("Restored", r.Restored, "node", "")
+	list("Hooks", r.UnfinishedHooks, "node", " with a hook that did not succeed")
+	list("Gone", r.Gone, "node", " deleted during the run")
+	list("Joined", r.Joined, "node", " that came to match the selector, left untouched")
+	switch {
+	case r.Moved > 0 && len(r.Restored) > 0:
+		lines = append(lines, labelled("Moved", Count(r.Moved, "pod")+"; a rollback does not move pods back")...)
+	case r.Moved > 0:
+		lines = append(lines, labelled("Moved", Count(r.Moved, "pod"))...)
+	}
+	if r.Rescheduled > 0 {
+		lines = append(lines, labelled("Placed", Count(r.Rescheduled, "pod")+" that the run had left Pending")...)
+	}
+	list("Pending", r.StillPending, "pod", " still without a node")
+	return lines
+}
+
+// Headline says in one line how a run ended.
+func Headline(r executor.Result) Line {
+	name, took := Clean(r.Name), Duration(r.Elapsed)
+	line := func(tone Tone, glyph, word, text string) Line {
+		return Line{Head: glyph + " " + word + ": ", Text: text, Tone: tone}
+	}
+	switch r.Outcome {
+	case executor.Succeeded:
+		if len(r.Restored) > 0 {
+			return line(Good, GlyphGood, "Rolled back", name+" in "+took)
+		}
+		return line(Good, GlyphGood, "Done", name+" in "+took)
+	case executor.Blocked:
+		return line(Bad, GlyphBad, "Blocked", name+" did not start; nothing was changed")
+	case executor.Declined:
+		return line(Warn, GlyphWarn, "Declined", "nothing was changed")
+	case executor.RolledBack:
+		return line(Bad, GlyphRollback, "Rolled back", name+" did not finish, and its changes are undone")
+	case executor.Stopped:
+		return line(Bad, GlyphBad, "Stopped", name+" is unfinished, with its changes in place")
+	case executor.Refused:
+		return line(Bad, GlyphBad, "Refused", "nothing was changed")
+	default:
+		return line(Bad, GlyphBad, "Error", "nothing was changed")
+	}
+}
+
+func cause(c *executor.Cause) []Line {
+	if c == nil {
+		return nil
+	}
+	return labelled("Cause", CleanLines(c.Message)...)
+}
+
+// changeTexts groups the nodes that have the same changes.
+func changeTexts(nodes []executor.NodeChanges) []string {
+	type group struct{ changes, kept string }
+	var order []group
+	names := map[group][]string{}
+	for _, node := range nodes {
+		g := group{strings.Join(node.Changes, " "), node.Kept}
+		if names[g] == nil {
+			order = append(order, g)
+		}
+		names[g] = append(names[g], node.Node)
+	}
+	var texts []string
+	for _, g := range order {
+		texts = append(texts, strings.TrimSpace(fmt.Sprintf("%s on %s", Clean(g.changes), Names(names[g], someNames))))
+		if g.kept != "" {
+			texts = append(texts, "  kept: "+Clean(g.kept))
+		}
+	}
+	return texts
+}
+
+// Next gives the commands that can follow a run.
+func Next(r executor.Result, i Invocation) []Line {
+	var lines []Line
+	offer := func(purpose string, commands ...string) {
+		if len(commands) == 0 {
+			return
+		}
+		lines = append(lines, Line{Head: purpose + ":", Tone: Label})
+		for _, command := range commands {
+			lines = append(lines, Line{Head: "  ", Text: command, Paste: true})
+		}
+	}
+	switch {
+	case r.Outcome == executor.Succeeded && len(r.Changed) > 0 && len(r.Restored) == 0:
+		offer("To undo it", i.Command("rollback", r.Name))
+	case r.Outcome == executor.RolledBack && i.Plan != "":
+		offer("To try again", i.resume())
+	case r.Outcome == executor.Stopped:
+		if len(r.UnfinishedHooks) > 0 {
+			offer("To resume, and run the unfinished hooks again", i.resume("--retry-hooks"))
+		} else if r.Resumable {
+			offer("To resume", i.resume())
+		}
+		offer("To roll back", i.Command("rollback", r.Name))
+		var byHand []string
+		for _, node := range r.Changed {
+			for _, args := range node.Undo {
+				byHand = append(byHand, i.kubectl(args))
+			}
+		}
+		offer("To undo by hand what is left", byHand...)
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	return append([]Line{{}}, lines...)
+}
