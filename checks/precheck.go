@@ -24,11 +24,5 @@ type Input struct {
 	Known []Finding
 }
 
-// Targets returns the plan's nodes in rollout order, and any no-nodes findings.
-func Targets(p *plan.Plan, s *cluster.Snapshot) ([]string, []Finding) { panic("contract") }
-
 // Precheck simulates the waves and reports all that would go wrong. It reports the snapshot's gaps too.
 func Precheck(in Input) *Report { panic("contract") }
-
-// Waived returns the plan's waiver of a finding for a workload, or nil.
-func Waived(p *plan.Plan, code Code, w *cluster.Workload) *plan.Waiver { panic("contract") }
