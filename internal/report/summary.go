@@ -98,37 +98,37 @@ func changeTexts(nodes []executor.NodeChanges) []string {
 // Next gives the commands that can follow a run.
 func Next(r executor.Result, i Invocation) []Line {
 	var lines []Line
-	offer := func(purpose string, commands ...string) {
-		if len(commands) == 0 {
-			return
-		}
-		lines = append(lines, Line{Head: purpose + ":", Tone: Label})
-		for _, command := range commands {
-			lines = append(lines, Line{Head: "  ", Text: command, Paste: true})
-		}
-	}
 	switch {
 	case r.Outcome == executor.Succeeded && len(r.Changed) > 0 && len(r.Restored) == 0:
-		offer("To undo it", i.Command("rollback", r.Name))
+		lines = offer("To undo it", i.Command("rollback", r.Name))
 	case r.Outcome == executor.RolledBack && i.Plan != "":
-		offer("To try again", i.resume())
+		lines = offer("To try again", i.resume())
 	case r.Outcome == executor.Stopped:
 		if len(r.UnfinishedHooks) > 0 {
-			offer("To resume, and run the unfinished hooks again", i.resume("--retry-hooks"))
+			lines = offer("To resume, and run the unfinished hooks again", i.resume("--retry-hooks"))
 		} else if r.Resumable {
-			offer("To resume", i.resume())
+			lines = offer("To resume", i.resume())
 		}
-		offer("To roll back", i.Command("rollback", r.Name))
 		var byHand []string
 		for _, node := range r.Changed {
 			for _, args := range node.Undo {
 				byHand = append(byHand, i.kubectl(args))
 			}
 		}
-		offer("To undo by hand what is left", byHand...)
-	}
-	if len(lines) == 0 {
+		lines = slices.Concat(lines, offer("To roll back", i.Command("rollback", r.Name)), offer("To undo by hand what is left", byHand...))
+	default:
 		return nil
 	}
 	return append([]Line{{}}, lines...)
+}
+
+func offer(purpose string, commands ...string) []Line {
+	if len(commands) == 0 {
+		return nil
+	}
+	lines := []Line{{Head: purpose + ":", Tone: Label}}
+	for _, command := range commands {
+		lines = append(lines, Line{Head: "  ", Text: command, Paste: true})
+	}
+	return lines
 }

@@ -1,0 +1,139 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/executor"
+)
+
+// Event words an event that makes sense alone. It gives no lines for the
+// others: previews, waves, waits, gates and the result.
+func Event(data executor.EventData) []Line {
+	switch e := data.(type) {
+	case executor.Loading:
+		return say(GlyphWait, fmt.Sprintf("reading the cluster: %d %s so far", e.Count, e.Resource))
+	case executor.Started:
+		return say(GlyphStart, "run "+e.Run)
+	case executor.NodeChanged:
+		return say(GlyphChange, nodeText(e))
+	case executor.PodChanged:
+		return say(GlyphChange, podText(e))
+	case executor.ClusterEvent:
+		return say(GlyphQuote, fmt.Sprintf("%s: %s: %s", e.Object, e.Reason, e.Message))
+	case executor.HookOutput:
+		return say(GlyphQuote, e.Node+": "+e.Line)
+	case executor.PauseChanged:
+		return pauseLines(e.State)
+	case executor.Notice:
+		return sayAll(GlyphWarn, e.Message)
+	case executor.RollbackStarted:
+		return sayAll(GlyphRollback, "rolling back "+Count(len(e.Nodes), "node")+": "+e.Cause.Message)
+	default:
+		return nil
+	}
+}
+
+// Waiting says what a run waits for, and how long is left.
+func Waiting(w executor.Waiting, now time.Time) []Line {
+	if len(w.Waits) == 0 {
+		return nil
+	}
+	text := "waiting for " + w.Waits[0].Message
+	if !w.Deadline.IsZero() {
+		// Rounding up keeps a soak of 30s from opening with 29s.
+		left := Duration((w.Deadline.Sub(now) + time.Second - 1).Truncate(time.Second))
+		switch w.Waits[0].Reason {
+		case executor.ReasonSoak, executor.ReasonPause, executor.ReasonWindow, executor.ReasonLoadBalancer:
+			text += " (" + left + " left)"
+		default:
+			text += " (" + left + " left until the timeout)"
+		}
+	}
+	lines := say(GlyphWait, text)
+	for i, wait := range w.Waits[1:] {
+		if rest := len(w.Waits) - 1 - i; i == fewNames-1 && rest > 1 {
+			return append(lines, Line{Head: "  ", Text: fmt.Sprintf("and for %d more", rest)})
+		}
+		lines = append(lines, Line{Head: "  ", Text: "and for " + Clean(wait.Message)})
+	}
+	return lines
+}
+
+func say(glyph, text string) []Line {
+	line := Line{Head: glyph + " ", Text: Clean(text)}
+	switch glyph {
+	case GlyphGood:
+		line.Tone = Good
+	case GlyphWarn:
+		line.Tone = Warn
+	case GlyphBad, GlyphRollback:
+		line.Tone = Bad
+	}
+	return []Line{line}
+}
+
+// sayAll is for a message that may have lines of detail.
+func sayAll(glyph, message string) []Line {
+	first, detail, _ := strings.Cut(message, "\n")
+	return append(say(glyph, first), indented("    ", CleanLines(detail))...)
+}
+
+func nodeText(e executor.NodeChanged) string {
+	state := string(e.State)
+	switch e.State {
+	case executor.NodeSoft, executor.NodeHard:
+		state = "tainted"
+	case executor.NodeHook:
+		state = "runs its hook"
+	case executor.NodeKept:
+		state = "keeps its changes"
+	case executor.NodeDraining:
+		if e.PodsLeft > 0 {
+			state = "draining, " + Count(e.PodsLeft, "pod") + " left"
+		}
+	default:
+	}
+	if len(e.Changes) == 0 {
+		return e.Node + " " + state
+	}
+	return e.Node + " " + state + ": " + strings.Join(e.Changes, " ")
+}
+
+func podText(e executor.PodChanged) string {
+	if e.State == executor.PodSurging {
+		return fmt.Sprintf("restarting %s to move %s off %s", e.Workload, e.Pod, e.Node)
+	}
+	return fmt.Sprintf("%s %s from %s", e.Pod, e.State, e.Node)
+}
+
+func pauseLines(state executor.PauseState) []Line {
+	switch state {
+	case executor.PauseRequested:
+		return say(GlyphWait, "pausing at the next safe point")
+	case executor.PauseHolding:
+		return say(GlyphWait, "paused, with the gates watching")
+	default:
+		return say(GlyphStart, "continuing")
+	}
+}
+
+func gateLines(gate checks.Gate) []Line {
+	switch gate.State {
+	case checks.GateClean:
+		return say(GlyphGood, "gate "+gate.Name+" is clean again")
+	case checks.GateFailed:
+		return say(GlyphBad, "gate "+gate.Name+" failed: "+gate.Detail)
+	default:
+		return say(GlyphWarn, fmt.Sprintf("gate %s is %s: %s", gate.Name, gate.State, gate.Detail))
+	}
+}
+
+func pendingLines(pod checks.PendingPod) []Line {
+	if pod.Counts {
+		return say(GlyphWarn, pod.Pod+" is Pending because of this rollout: "+pod.Reason)
+	}
+	return say(GlyphQuote, pod.Pod+" is Pending, which does not hold the gates: "+pod.Reason)
+}

@@ -1,0 +1,167 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/executor"
+)
+
+// Log prints a run as plain lines: the preview and the summary as results, and
+// all between them as progress. Its only clock is the time of the events.
+// Write errors are dropped, since a run outlives its display.
+type Log struct {
+	results, progress io.Writer
+	invocation        Invocation
+
+	now   time.Time
+	total int
+	// unsaid is a wave that has started but may yet turn out to be skipped.
+	unsaid  *executor.Event
+	skipped int
+
+	loadingSaid time.Time
+	waits       waitPace
+	floods      [floodKinds]flood
+	nodes       map[string]executor.NodeState
+	troubled    map[string]checks.GateState
+	pending     map[checks.PendingPod]bool
+}
+
+// NewLog returns a Log that has printed nothing.
+func NewLog(results, progress io.Writer, i Invocation) *Log {
+	return &Log{
+		results: results, progress: progress, invocation: i,
+		nodes: map[string]executor.NodeState{}, troubled: map[string]checks.GateState{}, pending: map[checks.PendingPod]bool{},
+	}
+}
+
+// Print shows the event, unless it would only repeat or flood.
+func (l *Log) Print(event executor.Event) {
+	l.now = event.Time
+	if finished, ok := event.Data.(executor.WaveFinished); ok && finished.Skipped && l.unsaid != nil {
+		l.unsaid = nil
+		l.skipped++
+		return
+	}
+	l.announceWave()
+
+	switch e := event.Data.(type) {
+	case executor.Loading:
+		if l.now.Sub(l.loadingSaid) >= loadingInterval {
+			l.loadingSaid = l.now
+			l.say(Event(e))
+		}
+	case executor.Preview:
+		l.total = e.Total
+		_ = Write(l.results, Preview(e))
+	case executor.RollbackPreview:
+		_ = Write(l.results, RollbackPreview(e))
+	case executor.WaveStarted:
+		l.unsaid, l.waits = &event, waitPace{}
+	case executor.WaveFinished:
+		l.say(say(GlyphGood, l.waveNumber(e.Index)+" done"))
+	case executor.NodeChanged:
+		if len(e.Changes) > 0 || l.nodes[e.Node] != e.State {
+			l.nodes[e.Node] = e.State
+			l.ration(nodeFlood, Event(e))
+		}
+	case executor.PodChanged:
+		if e.State != executor.PodGone {
+			l.ration(podFlood, Event(e))
+		}
+	case executor.ClusterEvent:
+		l.ration(remarkFlood, Event(e))
+	case executor.GatesChanged:
+		l.printGates(e)
+	case executor.Waiting:
+		if l.waits.due(e, l.now) {
+			l.say(Waiting(e, l.now))
+		}
+	case executor.RollbackStarted:
+		l.say(Event(e))
+		l.waits, l.floods = waitPace{}, [floodKinds]flood{}
+	case executor.Result:
+		l.catchUp()
+		_ = Write(l.results, append([]Line{{}}, Summary(e, l.invocation)...))
+	default:
+		l.say(Event(e))
+	}
+}
+
+func (l *Log) announceWave() {
+	if l.unsaid == nil {
+		return
+	}
+	wave := l.unsaid.Data.(executor.WaveStarted).Wave
+	l.catchUp()
+	l.write(l.unsaid.Time, say(GlyphStart, l.waveNumber(wave.Index)+": "+Wave(wave)))
+	l.unsaid, l.floods = nil, [floodKinds]flood{}
+}
+
+func (l *Log) waveNumber(index int) string {
+	if l.total == 0 {
+		return fmt.Sprintf("wave %d", index+1)
+	}
+	return fmt.Sprintf("wave %d/%d", index+1, l.total)
+}
+
+// printGates leaves out a gate that only holds, which is what the wait says.
+func (l *Log) printGates(e executor.GatesChanged) {
+	for _, gate := range e.Gates {
+		was, troubled := l.troubled[gate.Name]
+		switch {
+		case gate.State == checks.GateClean && troubled:
+			delete(l.troubled, gate.Name)
+			l.ration(remarkFlood, gateLines(gate))
+		case gate.State == checks.GateFailed && was != gate.State:
+			l.troubled[gate.Name] = gate.State
+			l.say(gateLines(gate))
+		case gate.State == checks.GateUnknown && was != gate.State:
+			l.troubled[gate.Name] = gate.State
+			l.ration(remarkFlood, gateLines(gate))
+		}
+	}
+	for _, pod := range e.Pending {
+		if key := (checks.PendingPod{Pod: pod.Pod, Counts: pod.Counts}); !l.pending[key] {
+			l.pending[key] = true
+			l.ration(remarkFlood, pendingLines(pod))
+		}
+	}
+}
+
+func (l *Log) ration(kind int, lines []Line) {
+	if l.floods[kind].admit(l.now) {
+		l.say(lines)
+	}
+}
+
+func (l *Log) say(lines []Line) {
+	l.catchUp()
+	l.write(l.now, lines)
+}
+
+// catchUp accounts for what was left out since the last line.
+func (l *Log) catchUp() {
+	if l.skipped > 0 {
+		l.write(l.now, say(GlyphGood, Count(l.skipped, "wave")+" skipped: the work is there already"))
+		l.skipped = 0
+	}
+	for kind, noun := range [floodKinds]string{nodeFlood: "more node change", podFlood: "more pod move", remarkFlood: "more cluster message"} {
+		if n := l.floods[kind].held; n > 0 {
+			l.write(l.now, say(GlyphChange, "and "+Count(n, noun)))
+			l.floods[kind].held = 0
+		}
+	}
+}
+
+func (l *Log) write(at time.Time, lines []Line) {
+	lines = slices.Clone(lines)
+	for i := range lines {
+		lines[i].Head = at.Format(time.TimeOnly) + " " + lines[i].Head
+	}
+	_ = Write(l.progress, lines)
+}

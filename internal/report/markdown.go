@@ -1,0 +1,55 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/executor"
+)
+
+// commentBudget keeps the findings within the 65,536 characters of a GitHub comment, with room for the rest.
+const commentBudget = 50_000
+
+// PreviewMarkdown gives the preview for a pull request: the verdict and findings first, then the work.
+func PreviewMarkdown(p executor.Preview) string {
+	var b strings.Builder
+	verdict := Verdict(p.Report)
+	fmt.Fprintf(&b, "## %s%s\n\n", verdict.Head, Markdown(p.Plan.Name))
+	fmt.Fprintf(&b, "%s, %s, %s to move; %s.\n\n",
+		Count(len(p.Nodes), "node"), Count(len(p.Waves), "wave"), Count(len(p.Moves), "pod"), verdict.Text)
+	for i, f := range p.Findings {
+		if b.Len() > commentBudget {
+			fmt.Fprintf(&b, "Left out for length: %s. `check -o json` lists them all.\n\n", Tally(p.Findings[i:]))
+			break
+		}
+		b.WriteString(FindingMarkdown(f))
+	}
+	const mostMoves = 25
+	b.WriteString("### The work\n\n")
+	b.WriteString(MarkdownBlock(plainText(
+		slices.Concat(Cluster(p.Cluster), Plan(p), Targets(p), Waves(p), Gates(p.Plan), Moves(p.Report, mostMoves), Room(p.Report)))))
+	return b.String()
+}
+
+// FindingMarkdown gives a finding as paragraphs, with its detail and the lines to paste in code blocks.
+func FindingMarkdown(f checks.Finding) string {
+	var b strings.Builder
+	paragraph := func(lead, text string) {
+		lines := CleanLines(text)
+		if len(lines) == 0 {
+			return
+		}
+		fmt.Fprintf(&b, "**%s** %s\n\n", lead, Markdown(lines[0]))
+		if len(lines) > 1 {
+			b.WriteString(MarkdownBlock(lines[1:]) + "\n")
+		}
+	}
+	head, _ := findingHead(f)
+	paragraph(Markdown(strings.TrimSpace(head)), f.Message)
+	if f.Severity != checks.Allowed {
+		paragraph("Fix:", f.Fix)
+	}
+	return b.String()
+}

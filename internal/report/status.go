@@ -1,0 +1,99 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/taintctl/taintctl/executor"
+)
+
+// Runs gives a table of the latest run of each plan.
+func Runs(runs []executor.Status, now time.Time) []Line {
+	rows := [][]string{{"NAME", "STATE", "WAVE", "NODES", "CHANGED", "UPDATED", "BY"}}
+	for _, s := range runs {
+		wave, targets, updated := "-", "-", "-"
+		if s.Waves > 0 {
+			wave, targets = fmt.Sprintf("%d/%d", s.Wave, s.Waves), strconv.Itoa(s.Targets)
+		}
+		if !s.Updated.IsZero() {
+			updated = Duration(now.Sub(s.Updated).Truncate(time.Second)) + " ago"
+		}
+		rows = append(rows, []string{
+			Clean(s.Name), Clean(string(s.State)), wave, targets, strconv.Itoa(len(s.Changed)), updated, Clean(cmp.Or(s.By, "-")),
+		})
+	}
+	return indented("", columns(rows))
+}
+
+// Status says who ran a plan, when, where it stands and why, and what can be done about it.
+func Status(s executor.Status, i Invocation, now time.Time) []Line {
+	var lines []Line
+	add := func(label, text string, known bool) {
+		if known {
+			lines = append(lines, labelled(label, Clean(text))...)
+		}
+	}
+	when := func(t time.Time) string {
+		return fmt.Sprintf("%s (%s ago)", t.In(now.Location()).Format("2006-01-02 15:04:05 MST"), Duration(now.Sub(t).Truncate(time.Second)))
+	}
+	add("Plan", s.Name, true)
+	add("State", stateText(s.State), true)
+	add("Run", s.Run, s.Run != "")
+	add("By", s.By, s.By != "")
+	add("Started", when(s.Started), !s.Started.IsZero())
+	add("Updated", when(s.Updated), !s.Updated.IsZero())
+	add("Taint", strings.Join(s.Taints, ", "), len(s.Taints) > 0)
+	add("Targets", Count(s.Targets, "node"), s.Targets > 0)
+	add("Wave", strings.TrimSuffix(fmt.Sprintf("%d of %d: %s", s.Wave, s.Waves, s.Step), ": "), s.Waves > 0)
+	if s.Waiting != nil {
+		var texts []string
+		for _, line := range Waiting(*s.Waiting, now) {
+			texts = append(texts, line.Text)
+		}
+		lines = append(lines, labelled("Now", texts...)...)
+	}
+	lines = slices.Concat(lines, cause(s.Cause), labelled("Changed", changeTexts(s.Changed)...))
+	add("Done", Count(len(s.Done), "node")+": "+Names(s.Done, someNames), len(s.Done) > 0)
+	add("Hooks", "no recorded success on "+Names(s.UnfinishedHooks, someNames), len(s.UnfinishedHooks) > 0)
+	add("Moved", Count(s.Moved, "pod"), s.Moved > 0)
+	return append(lines, statusNext(s, i)...)
+}
+
+func stateText(state executor.State) string {
+	switch state {
+	case executor.StateInterrupted:
+		return "interrupted: the process that ran it is gone"
+	case executor.StateStopped:
+		return "stopped, with changes in place"
+	case executor.StateUnknown:
+		return "unknown: nodes carry its changes, but it has no readable record"
+	default:
+		return string(state)
+	}
+}
+
+func statusNext(s executor.Status, i Invocation) []Line {
+	watch := offer("To watch it", i.Command("status", s.Name, "--watch"))
+	abort := offer("To stop it and roll back", i.Command("abort", s.Name))
+	as := executor.Result{Name: s.Name, Changed: s.Changed, UnfinishedHooks: s.UnfinishedHooks}
+	switch s.State {
+	case executor.StateRunning:
+		return slices.Concat([]Line{{}}, watch, abort)
+	case executor.StatePaused:
+		return slices.Concat([]Line{{}}, offer("To continue", i.Command("continue", s.Name)), abort)
+	case executor.StateRollingBack:
+		return slices.Concat([]Line{{}}, watch)
+	case executor.StateInterrupted, executor.StateStopped:
+		as.Outcome, as.Resumable = executor.Stopped, true
+	case executor.StateUnknown:
+		as.Outcome = executor.Stopped
+	case executor.StateSucceeded:
+		as.Outcome = executor.Succeeded
+	default:
+	}
+	return Next(as, i)
+}
