@@ -1,0 +1,89 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/taintctl/taintctl/internal/report"
+)
+
+// takes accepts from least to most arguments. What names them in the complaint, as in "a plan file".
+func takes(least, most int, what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("%s needs %s", cmd.Name(), what)
+		case len(args) > most:
+			return fmt.Errorf("%s takes %s, but got: %s", cmd.Name(), what, report.Shell(args...))
+		default:
+			return nil
+		}
+	}
+}
+
+func takesNothing() cobra.PositionalArgs { return takes(0, 0, "no arguments") }
+
+func takesPlan() cobra.PositionalArgs { return takes(1, 1, "one plan file (- for stdin)") }
+
+// takesName accepts the name of a plan, which is easily confused with its file.
+func takesName(least int) cobra.PositionalArgs {
+	return cobra.MatchAll(takes(least, 1, "the name of one plan"), func(cmd *cobra.Command, args []string) error {
+		if len(args) == 1 && len(validation.IsDNS1123Label(args[0])) > 0 {
+			return fmt.Errorf("%q is not the name of a plan: give the name field inside the file, as \"%s status\" lists it",
+				args[0], cmd.Root().CommandPath())
+		}
+		return nil
+	})
+}
+
+// The output formats.
+const (
+	formatText     = "text"
+	formatJSON     = "json"
+	formatMarkdown = "markdown"
+)
+
+// format is the value of -o.
+type format struct {
+	name    string
+	choices []string
+}
+
+// outputFlag gives the command an -o that takes "text", the default, or one of the others.
+func outputFlag(cmd *cobra.Command, others ...string) *format {
+	f := &format{name: formatText, choices: append([]string{formatText}, others...)}
+	cmd.Flags().VarP(f, "output", "o", "one of: "+strings.Join(f.choices, ", "))
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(f.choices, cobra.ShellCompDirectiveNoFileComp))
+	return f
+}
+
+func (f *format) String() string { return f.name }
+func (f *format) Type() string   { return "format" }
+
+func (f *format) Set(name string) error {
+	if !slices.Contains(f.choices, name) {
+		return fmt.Errorf("use one of: %s", strings.Join(f.choices, ", "))
+	}
+	f.name = name
+	return nil
+}
+
+func noTUIFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("no-tui", false, "print plain lines, even on a terminal")
+}
+
+// oneOf accepts only arguments from the list.
+func oneOf(choices []string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		for _, arg := range args {
+			if !slices.Contains(choices, arg) {
+				return fmt.Errorf("%s does not know %q: use one of: %s", cmd.Name(), arg, strings.Join(choices, ", "))
+			}
+		}
+		return nil
+	}
+}

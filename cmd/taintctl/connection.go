@@ -1,0 +1,160 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/kubernetes"
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // The auth providers that kubectl knows.
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/internal/report"
+)
+
+// defaultQPS lets a wave of 1,000 nodes through in one burst. The executor bounds how many requests are in flight.
+const defaultQPS = 1000
+
+// connection holds the flags that say which cluster to reach, and how.
+type connection struct {
+	flags          *pflag.FlagSet
+	kubeconfig     string
+	overrides      clientcmd.ConfigOverrides
+	stateNamespace string
+	qps            float32
+}
+
+// bind takes kubectl's flags from clientcmd, as cli-runtime's come with a fallback to localhost:8080.
+func (c *connection) bind(flags *pflag.FlagSet) {
+	c.flags = flags
+	names := clientcmd.RecommendedConfigOverrideFlags("")
+	names.ClusterOverrideFlags.APIServer.ShortName = "s"
+	names.ContextOverrideFlags.Namespace.Description = "The namespace of a pod, or of manifests that name none"
+	names.Timeout.Description = "How long one request other than a watch may take, such as 30s; 0 is no limit"
+	clientcmd.BindOverrideFlags(&c.overrides, flags, names)
+	flags.StringVar(&c.kubeconfig, "kubeconfig", "", "Path to the kubeconfig file, in place of $KUBECONFIG or ~/.kube/config")
+	flags.StringVar(&c.stateNamespace, "state-namespace", "kube-system", "The namespace that holds each plan's lock and run record")
+	flags.Float32Var(&c.qps, "qps", defaultQPS, "The most requests a second to send to the API server")
+}
+
+// connect returns the chosen cluster with a client for it. It sends no request.
+func (a *app) connect() (executor.Config, error) {
+	c := &a.connection
+	if !(c.qps > 0) {
+		return executor.Config{}, usagef("--qps must be more than 0")
+	}
+	if len(validation.IsDNS1123Label(c.stateNamespace)) > 0 {
+		return executor.Config{}, usagef("--state-namespace %q is not the name of a namespace", c.stateNamespace)
+	}
+	timeout, err := clientcmd.ParseTimeout(c.overrides.Timeout)
+	if err != nil {
+		return executor.Config{}, usagef("--request-timeout %q is not a duration such as 30s", c.overrides.Timeout)
+	}
+	config, context, err := c.restConfig(rest.InClusterConfig)
+	if err != nil {
+		return executor.Config{}, err
+	}
+	config.UserAgent = "taintctl/" + buildVersion()
+	config.ContentType = runtime.ContentTypeProtobuf
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	config.QPS, config.Burst = c.qps, int(min(math.Ceil(2*float64(c.qps)), math.MaxInt32))
+	config.WarningHandler = &a.warnings
+	limitRequests(config, timeout)
+
+	if err := logIn(config); err != nil {
+		return executor.Config{}, err
+	}
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return executor.Config{}, fmt.Errorf("using context %s: %w", context, err)
+	}
+	return executor.Config{
+		Client: client, Context: context, Server: withoutUser(config.Host),
+		StateNamespace: c.stateNamespace, Pod: ownPod(),
+	}, nil
+}
+
+// logIn runs the credential plugin, if there is one, while it still has the terminal and no
+// deadline: it may ask for a code or open a browser. client-go keeps the answer for the requests.
+func logIn(config *rest.Config) error {
+	if config.ExecProvider == nil {
+		return nil
+	}
+	transport, err := config.TransportConfig()
+	if err == nil && transport.HasCertCallback() {
+		_, err = transport.TLS.GetCertHolder.GetCert()
+	}
+	if err != nil {
+		return errors.Join(fmt.Errorf("getting credentials from the kubeconfig's plugin: %w", err),
+			errors.New("log in again, and check that kubectl works with this context"))
+	}
+	return nil
+}
+
+// ownPod names the pod that this process runs in. A pod's hostname is its name
+// unless it sets another or uses the host's network; then POD_NAME tells.
+func ownPod() string {
+	if os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
+		return ""
+	}
+	namespace, name := ownNamespace(), os.Getenv("POD_NAME")
+	if name == "" {
+		name, _ = os.Hostname()
+	}
+	if namespace == "" || name == "" {
+		return ""
+	}
+	return namespace + "/" + name
+}
+
+func ownNamespace() string {
+	if namespace := os.Getenv("POD_NAMESPACE"); namespace != "" || os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
+		return namespace
+	}
+	namespace, _ := os.ReadFile("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+	return strings.TrimSpace(string(namespace))
+}
+
+// invocation lets the commands that the output suggests reach the same cluster.
+func (a *app) invocation(planPath string) report.Invocation {
+	i := report.Invocation{Program: a.program, Plan: planPath}
+	a.connection.flags.VisitAll(func(flag *pflag.Flag) {
+		if !flag.Changed {
+			return
+		}
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		switch flag.Name {
+		case clientcmd.FlagBearerToken, clientcmd.FlagUsername, clientcmd.FlagPassword, clientcmd.FlagNamespace, "qps":
+			return
+		case "state-namespace":
+			i.StateNamespace = values[0]
+			return
+		case clientcmd.FlagAPIServer, clientcmd.FlagProxyURL:
+			values[0] = withoutUser(values[0])
+		}
+		for _, value := range values {
+			i.Connection = append(i.Connection, "--"+flag.Name+"="+value)
+		}
+	})
+	return i
+}
+
+func withoutUser(address string) string {
+	u, err := url.Parse(address)
+	if err != nil || u.User == nil {
+		return address
+	}
+	u.User = nil
+	return u.String()
+}

@@ -1,0 +1,173 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/tui"
+)
+
+// display shows one run from its start to its exit code: on the TUI, as plain lines or as JSON.
+type display struct {
+	*app
+	// name is the plan's, and path its file if this is a rollout.
+	name, path string
+	json       bool
+	useTUI     bool
+	confirmed  bool
+	// following says that another process drives the run.
+	following bool
+
+	run    *executor.Run
+	stdout *spool
+	log    *report.Log
+	// unanswered is a preview that the TUI took, as long as the run has not gone past it.
+	unanswered *executor.Event
+	ended      bool
+}
+
+func (d *display) show(parent context.Context, start func(context.Context) *executor.Run) error {
+	ctx, secondSignal, stop := onSignals(parent)
+	defer stop()
+	d.stdout = newSpool(d.out)
+	defer d.stdout.flush()
+	d.log = report.NewLog(d.stdout, d.err, d.invocation(d.path))
+	if d.json {
+		// People still need the question and the next commands.
+		d.log = report.NewLog(d.err, io.Discard, d.invocation(d.path))
+	}
+	d.run = start(ctx)
+
+	if d.useTUI && !d.json && d.canDraw() {
+		err := d.draw(ctx, secondSignal)
+		switch {
+		case d.following && ctx.Err() != nil:
+			return nil
+		case d.ended:
+			return d.close(d.run.Result())
+		case err != nil:
+			fmt.Fprintf(d.err, "The screen failed (%s); going on in plain lines.\n", report.Clean(err.Error()))
+			if d.unanswered != nil {
+				d.print(*d.unanswered)
+			}
+		case d.following:
+			return nil
+		}
+	}
+	for {
+		select {
+		case <-secondSignal:
+			return d.abandon()
+		case event, open := <-d.run.Events():
+			if !open {
+				return d.close(d.run.Result())
+			}
+			result, last := event.Data.(executor.Result)
+			if last && d.following && ctx.Err() != nil {
+				return nil
+			}
+			d.print(event)
+			if last {
+				return exitFor(result.Outcome)
+			}
+		}
+	}
+}
+
+func (d *display) draw(ctx context.Context, secondSignal <-chan struct{}) error {
+	d.warnings.hold(true)
+	defer d.warnings.hold(false)
+	return tui.Show(d.run, tui.Options{
+		In: d.in, Out: d.out, Following: d.following, Leave: ctx.Done(), Kill: secondSignal,
+	})
+}
+
+func (d *display) observe(event executor.Event) {
+	switch event.Data.(type) {
+	case executor.Preview, executor.RollbackPreview:
+		d.unanswered = &event
+	case executor.Started, executor.RollbackStarted:
+		d.unanswered = nil
+	case executor.Result:
+		d.ended = true
+	}
+}
+
+// close leaves in the scrollback what the TUI took with it.
+func (d *display) close(result executor.Result) error {
+	var lines []report.Line
+	if d.unanswered != nil {
+		if preview, ok := d.unanswered.Data.(executor.Preview); ok && preview.Verdict == checks.Blocked {
+			lines = append(report.Preview(preview), report.Line{})
+		}
+	}
+	_ = report.Write(d.stdout, append(lines, report.Summary(result, d.invocation(d.path))...))
+	return exitFor(result.Outcome)
+}
+
+func (d *display) print(event executor.Event) {
+	question := d.question(event.Data)
+	result, last := event.Data.(executor.Result)
+	if d.json {
+		if err := report.JSONLine(d.stdout, event); err != nil {
+			d.printError(err)
+		}
+	}
+	if !d.json || question != "" || last && result.Outcome != executor.Succeeded {
+		d.log.Print(event)
+	}
+	if question == "" {
+		return
+	}
+	// Events go on meanwhile, so a signal at the prompt ends the run.
+	go func() {
+		if d.ask(question) {
+			d.run.Confirm()
+		} else {
+			d.run.Abort()
+		}
+	}()
+}
+
+// question is what the run waits to be told after the event, if anything.
+func (d *display) question(data executor.EventData) string {
+	if d.confirmed || d.following {
+		return ""
+	}
+	ask := func(verb string, nodes int, c executor.Cluster) string {
+		return report.Clean(fmt.Sprintf("%s %s on %s in %s?", verb, d.name, report.Count(nodes, "node"), cmp.Or(c.Context, c.Server)))
+	}
+	switch e := data.(type) {
+	case executor.RollbackPreview:
+		return ask("Roll back", len(e.Nodes), e.Cluster)
+	case executor.Preview:
+		switch {
+		case e.Verdict == checks.Blocked:
+		case e.Resumes != nil:
+			return ask("Resume", len(e.Nodes), e.Cluster)
+		default:
+			return ask("Roll out", len(e.Nodes), e.Cluster)
+		}
+	}
+	return ""
+}
+
+// abandon leaves the run as it stands, for another process to resume or roll back.
+func (d *display) abandon() error {
+	if d.following {
+		return nil
+	}
+	d.stdout.hurry()
+	d.err.hurry()
+	d.print(executor.Event{Time: time.Now(), Data: executor.Result{
+		Outcome: executor.Stopped, Name: d.name, Resumable: d.path != "",
+		Cause: &executor.Cause{Reason: executor.ReasonInterrupted, Message: "a second signal ended the process before it could finish"},
+	}})
+	return exitStopped
+}

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"embed"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"text/template"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/taintctl/taintctl/plan"
+)
+
+//go:embed starters/*.tmpl
+var starters embed.FS
+
+// starter fills in a starter plan.
+type starter struct {
+	Name, Selector, Taint string
+}
+
+func (a *app) initCommand() *cobra.Command {
+	purposes := []string{"dedicate", "maintain", "retire"}
+	cmd := &cobra.Command{
+		Use:   "init [dedicate|maintain|retire]",
+		Short: "Print a commented starter plan",
+		Long: `Print a commented, valid plan for a purpose:
+
+  dedicate   reserve nodes for the workloads that tolerate a taint (the default)
+  maintain   drain each node in turn, run a command for it, and put it back
+  retire     empty nodes for good`,
+		Example: `  # Reserve a pool for GPU workloads
+  taintctl init dedicate --selector pool=gpu --taint dedicated=gpu > plan.yaml
+
+  # Patch the workers one at a time
+  taintctl init maintain --selector role=worker --name patch-workers > plan.yaml`,
+		Args:      cobra.MatchAll(takes(0, 1, "one purpose"), oneOf(purposes)),
+		ValidArgs: purposes,
+	}
+	var s starter
+	cmd.Flags().StringVarP(&s.Selector, "selector", "l", "pool=example", "the label selector of the nodes")
+	cmd.Flags().StringVar(&s.Taint, "taint", "", "the taint, as key or key=value (default: one that suits the purpose)")
+	cmd.Flags().StringVar(&s.Name, "name", "", "the plan's name (default: from the purpose and the selector)")
+
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		text, err := s.render(append(args, purposes[0])[0])
+		if err != nil {
+			return err
+		}
+		_, err = a.out.Write(text)
+		return err
+	}
+	return cmd
+}
+
+func (s starter) render(purpose string) ([]byte, error) {
+	pool := poolName(s.Selector)
+	s.Name = cmp.Or(s.Name, purpose+"-"+pool)
+	s.Taint = cmp.Or(s.Taint, map[string]string{"dedicate": "dedicated=" + pool, "maintain": "maintenance", "retire": "retiring"}[purpose])
+
+	templates, err := template.New("").Funcs(template.FuncMap{"scalar": yamlScalar}).ParseFS(starters, "starters/*.tmpl")
+	if err != nil {
+		return nil, fmt.Errorf("reading the starter plans: %w", err)
+	}
+	var text bytes.Buffer
+	if err := templates.ExecuteTemplate(&text, purpose+".tmpl", s); err != nil {
+		return nil, fmt.Errorf("writing the starter plan: %w", err)
+	}
+	// The loader judges the flags. Its positions are in a file that nobody will see.
+	_, err = plan.Parse(purpose, text.Bytes())
+	if problems, ok := errors.AsType[plan.Problems](err); ok {
+		var messages []string
+		for _, problem := range problems {
+			messages = append(messages, problem.Message)
+		}
+		return nil, usagef("these flags make no valid plan:\n  %s", strings.Join(messages, "\n  "))
+	}
+	return text.Bytes(), err
+}
+
+var (
+	notInAName  = regexp.MustCompile(`[^a-z0-9]+`)
+	plainScalar = regexp.MustCompile(`^[A-Za-z][\w./=,-]*[-=./][\w./=,-]*$`)
+)
+
+// poolName makes a word for the nodes from the end of their selector's first term: "gpu" for "example.com/pool=gpu".
+func poolName(selector string) string {
+	term, _, _ := strings.Cut(selector, ",")
+	term = strings.TrimRight(term, "= ")
+	word := notInAName.ReplaceAllString(strings.ToLower(term[strings.LastIndexAny(term, "=/(")+1:]), "-")
+	const longest = validation.DNS1123LabelMaxLength / 2
+	if strings.Contains(term, "!") || strings.Contains(term, " notin ") {
+		word = ""
+	}
+	return cmp.Or(strings.Trim(word[:min(len(word), longest)], "-"), "nodes")
+}
+
+// yamlScalar quotes text unless no YAML reader could take it for anything else.
+func yamlScalar(text string) string {
+	if plainScalar.MatchString(text) {
+		return text
+	}
+	return strconv.Quote(text)
+}

@@ -1,0 +1,29 @@
+package main
+
+import (
+	"errors"
+	"io"
+
+	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// stdinLimit is far past the loader's own limit, which it leaves to give the message.
+const stdinLimit = 64 << 20
+
+// loadPlan reads the plan at the path, or on stdin for "-".
+func (a *app) loadPlan(path string) (p *plan.Plan, err error) {
+	if path == "-" {
+		data, readErr := io.ReadAll(io.LimitReader(a.in, stdinLimit))
+		if readErr != nil {
+			return nil, usagef("reading the plan from stdin: %w", readErr)
+		}
+		p, err = plan.Parse("<stdin>", data)
+	} else {
+		p, err = plan.Load(path)
+	}
+	if _, faulty := errors.AsType[plan.Problems](err); err != nil && !faulty {
+		return nil, &executor.InputError{Err: err}
+	}
+	return p, err
+}

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/yaml"
+
+	"github.com/taintctl/taintctl/executor"
+)
+
+func (a *app) rbacCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "rbac PLAN",
+		Short: "Print the least roles that run a plan",
+		Long: `Print the least roles that run a plan and roll it back: a ClusterRole, and a Role in the state
+namespace, both named taintctl-NAME. It needs no cluster.`,
+		Example: `  # Let a pipeline's service account run a plan
+  taintctl rbac plan.yaml --service-account ci/deployer | kubectl apply -f -
+
+  # Let pull requests check it, and no more
+  taintctl rbac plan.yaml --read-only --service-account ci/checker | kubectl apply -f -`,
+		Args:              takesPlan(),
+		ValidArgsFunction: completePlan,
+	}
+	account := cmd.Flags().String("service-account", "", "also bind the roles to this `NAMESPACE/NAME`")
+	readOnly := cmd.Flags().Bool("read-only", false, "print the roles that check needs, named taintctl-NAME-check")
+
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		subjects, err := serviceAccount(*account)
+		if err != nil {
+			return err
+		}
+		p, err := a.loadPlan(args[0])
+		if err != nil {
+			return err
+		}
+		name := "taintctl-" + p.Name
+		clusterWide, state := executor.Rights(p)
+		if *readOnly {
+			name, clusterWide, state = name+"-check", reading(clusterWide), reading(state)
+		}
+		var documents [][]byte
+		for _, object := range slices.Concat(grant(name, "", clusterWide, subjects), grant(name, a.connection.stateNamespace, state, subjects)) {
+			document, err := yaml.Marshal(object)
+			if err != nil {
+				return fmt.Errorf("encoding %s: %w", object.Kind, err)
+			}
+			documents = append(documents, document)
+		}
+		_, err = a.out.Write(bytes.Join(documents, []byte("---\n")))
+		return err
+	}
+	return cmd
+}
+
+func serviceAccount(account string) ([]rbacv1.Subject, error) {
+	if account == "" {
+		return nil, nil
+	}
+	namespace, name, _ := strings.Cut(account, "/")
+	if len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return nil, usagef("--service-account %q must be NAMESPACE/NAME, as in ci/deployer", account)
+	}
+	return []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: name}}, nil
+}
+
+// reading keeps of the rules what only reads.
+func reading(rules []rbacv1.PolicyRule) []rbacv1.PolicyRule {
+	var kept []rbacv1.PolicyRule
+	for _, rule := range rules {
+		rule.Verbs = slices.DeleteFunc(slices.Clone(rule.Verbs), func(verb string) bool { return verb != "get" && verb != "list" })
+		if len(rule.Verbs) > 0 {
+			kept = append(kept, rule)
+		}
+	}
+	return kept
+}
+
+// rbacObject is a role or a binding, of a namespace or of the cluster.
+type rbacObject struct {
+	metav1.TypeMeta
+	Metadata metav1.ObjectMeta   `json:"metadata"`
+	Rules    []rbacv1.PolicyRule `json:"rules,omitempty"`
+	RoleRef  rbacv1.RoleRef      `json:"roleRef,omitzero"`
+	Subjects []rbacv1.Subject    `json:"subjects,omitempty"`
+}
+
+// grant gives a role, and its binding if there are subjects. Without a namespace they are the cluster's.
+func grant(name, namespace string, rules []rbacv1.PolicyRule, subjects []rbacv1.Subject) []rbacObject {
+	role := rbacObject{Metadata: metav1.ObjectMeta{Name: name, Namespace: namespace}}
+	role.APIVersion, role.Kind = rbacv1.SchemeGroupVersion.String(), "Role"
+	if namespace == "" {
+		role.Kind = "ClusterRole"
+	}
+	binding := role
+	binding.Kind, binding.Subjects = role.Kind+"Binding", subjects
+	binding.RoleRef = rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: role.Kind, Name: name}
+	role.Rules = rules
+	if len(subjects) == 0 {
+		return []rbacObject{role}
+	}
+	return []rbacObject{role, binding}
+}

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "taintctl",
+		Short: "Change node taints, and maintain nodes, without hurting a workload",
+		Long: `Change Kubernetes node taints, and run node maintenance, without hurting a workload.
+
+A plan says which nodes get which taint, and in what steps. Before the first write you see
+which pods will move, whether they fit elsewhere, and what would block.`,
+		Example: `  # Write a plan, see what it would do, and run it
+  taintctl init dedicate --selector pool=batch --taint dedicated=batch > plan.yaml
+  taintctl check plan.yaml
+  taintctl rollout plan.yaml`,
+		Annotations:      map[string]string{cobra.CommandDisplayNameAnnotation: a.program},
+		Version:          buildVersion(),
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.understood = true },
+	}
+	root.SetIn(a.in)
+	root.SetOut(a.out)
+	root.SetErr(a.err)
+	root.SetUsageTemplate(usageTemplate)
+	root.SetVersionTemplate("taintctl {{.Version}}\n")
+	root.CompletionOptions.DisableDefaultCmd = true
+	a.connection.bind(root.PersistentFlags())
+	_ = root.RegisterFlagCompletionFunc("context", a.completeContexts)
+
+	group := func(title string, verbs ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, verb := range verbs {
+			verb.GroupID = title
+			root.AddCommand(verb)
+		}
+	}
+	group("Plan", a.initCommand(), a.validateCommand(), a.checkCommand())
+	group("Run", a.rolloutCommand(), a.statusCommand(), a.pauseCommand(), a.continueCommand(), a.abortCommand(), a.rollbackCommand())
+	group("Set up", a.rbacCommand(), a.schemaCommand(), a.completionCommand(), a.versionCommand())
+
+	// Examples are written with the plain name, and shown with the one in use.
+	for _, cmd := range append(root.Commands(), root) {
+		cmd.Example = strings.ReplaceAll(cmd.Example, " taintctl ", " "+a.program+" ")
+	}
+	return root
+}
+
+// usageTemplate lists the connection flags once, at the root, where they cannot bury a verb's own.
+const usageTemplate = `Usage:
+  {{if .HasParent}}{{.UseLine}}{{else}}{{.CommandPath}} COMMAND [flags]{{end}}
+{{- range $group := .Groups}}
+
+{{.Title}}{{range $.Commands}}{{if eq .GroupID $group.ID}}
+  {{rpad .Name .NamePadding}} {{.Short}}{{end}}{{end}}
+{{- end}}
+{{- if .HasExample}}
+
+Examples:
+{{.Example}}
+{{- end}}
+
+Flags:
+{{.LocalFlags.FlagUsagesWrapped 110 | trimTrailingWhitespaces}}
+
+{{if .HasParent -}}
+"{{.Root.CommandPath}} --help" lists the flags that every command takes, such as --kubeconfig and --context.
+{{- else -}}
+"{{.CommandPath}} COMMAND --help" says more about a command.
+{{- end}}
+`

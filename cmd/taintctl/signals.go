@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+)
+
+// onSignals returns a context that the first signal cancels, and a channel that the second closes.
+func onSignals(parent context.Context) (ctx context.Context, second <-chan struct{}, stop func()) {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	// Under nohup, a hangup is what the operator means the run to survive.
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	// A closed stdout must not end the run. Ignoring the signal would make hooks ignore it too.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	ctx, cancel := context.WithCancel(parent)
+	twice := make(chan struct{})
+	go countSignals(signals, cancel, func() { close(twice) })
+	return ctx, twice, func() {
+		signal.Stop(signals)
+		close(signals)
+		cancel()
+	}
+}
+
+func countSignals(signals <-chan os.Signal, first, second func()) {
+	if _, ok := <-signals; !ok {
+		return
+	}
+	at := time.Now()
+	first()
+	for sig := range signals {
+		if time.Since(at) >= echoTime(sig) {
+			second()
+			return
+		}
+	}
+}
+
+// echoTime is how soon after the first signal another is the same request to stop, and no call to
+// abandon the rollback. A closing terminal hangs up twice, through the shell and the kernel,
+// and timeout(1) signals the process and then its group.
+func echoTime(sig os.Signal) time.Duration {
+	if sig == syscall.SIGHUP {
+		return time.Second
+	}
+	return 20 * time.Millisecond
+}

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"bytes"
+	"io"
+	"sync"
+	"time"
+)
+
+const (
+	// writePatience is how long a write waits for its reader. Waiting at all keeps stdout and stderr in order.
+	writePatience = 200 * time.Millisecond
+	// exitPatience is how long the program stays for a reader that takes nothing.
+	exitPatience = 10 * time.Second
+)
+
+// spool is a writer that cannot fail or hang: what its reader is not ready for waits in memory.
+// It is safe for concurrent use, and keeps each write whole.
+type spool struct {
+	out io.Writer
+
+	mu      sync.Mutex
+	queue   bytes.Buffer
+	written int
+	// drained is closed when the queue has been written, and is nil while nothing is being written.
+	drained  chan struct{}
+	patience time.Duration
+}
+
+func newSpool(out io.Writer) *spool { return &spool{out: out, patience: exitPatience} }
+
+func (s *spool) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	s.queue.Write(p)
+	if s.drained != nil {
+		s.mu.Unlock()
+		return len(p), nil
+	}
+	drained := make(chan struct{})
+	s.drained = drained
+	s.mu.Unlock()
+
+	go s.drain()
+	select {
+	case <-drained:
+	case <-time.After(writePatience):
+	}
+	return len(p), nil
+}
+
+func (s *spool) drain() {
+	chunk := make([]byte, 4096)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.queue.Len() > 0 {
+		n, _ := s.queue.Read(chunk)
+		s.mu.Unlock()
+		_, _ = s.out.Write(chunk[:n]) // A reader that has gone is no reason to stop.
+		s.mu.Lock()
+		s.written += n
+	}
+	close(s.drained)
+	s.drained = nil
+}
+
+// hurry makes flush give up almost at once.
+func (s *spool) hurry() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.patience = writePatience
+}
+
+// flush waits for the queue to be written, for as long as its reader keeps reading.
+func (s *spool) flush() {
+	before := -1
+	for {
+		s.mu.Lock()
+		drained, written, patience := s.drained, s.written, s.patience
+		s.mu.Unlock()
+		if drained == nil || written == before {
+			return
+		}
+		before = written
+		select {
+		case <-drained:
+		case <-time.After(patience):
+		}
+	}
+}
