@@ -1,0 +1,164 @@
+package tui
+
+import (
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// A terminal at least this large has room for frames and for more panels.
+const roomyWidth, roomyHeight = 130, 32
+
+// canvas is all that one frame depends on. Drawing reads it and changes nothing.
+type canvas struct {
+	*state
+	*theme
+	// width excludes the margins.
+	width, height int
+	now           time.Time
+	following     bool
+	// cursor is the selected node's place among the targets.
+	cursor int
+}
+
+func (c canvas) roomy() bool { return c.width >= roomyWidth && c.height >= roomyHeight }
+
+// box is a part of the screen whose width is settled and whose height is not.
+type box struct {
+	// It is left out if it cannot have least lines, and has no use for more than most, unless it fills.
+	least, most int
+	fills       bool
+	draw        func(height int) []string
+}
+
+// inner is the width inside a panel.
+func (c canvas) inner(width int) int {
+	if c.roomy() {
+		return width - 4
+	}
+	return width
+}
+
+// panel is a box with a title, and a frame where there is room for one. Its content would like so many rows.
+func (c canvas) panel(title, note string, width, rows int, content func(rows int) []string) box {
+	edge := 1
+	if c.roomy() {
+		edge = 2
+	}
+	return box{least: edge + 1, most: edge + max(1, rows), draw: func(height int) []string {
+		lines := block(content(height-edge), c.inner(width), height-edge)
+		if !c.roomy() {
+			return append([]string{c.heading(title, note, width)}, lines...)
+		}
+		return c.frame(c.rule, c.heading(title, note, width-5), lines, width)
+	}}
+}
+
+// list is a panel of fixed lines.
+func (c canvas) list(title, note string, width int, lines []string) box {
+	return c.panel(title, note, width, len(lines), func(rows int) []string { return atMost(lines, rows, c.inner(width)) })
+}
+
+// heading is a rule with a title at its start and a note, which is drawn already, at its end.
+func (c canvas) heading(title, note string, width int) string {
+	title = c.plain.bold().of(shorten(title, width-2)) + " "
+	if note != "" {
+		note = clip(" "+note, width-cells(title)-1)
+	}
+	return clip(title+c.rule.of(strings.Repeat("─", max(0, width-cells(title)-cells(note))))+note, width)
+}
+
+func (c canvas) frame(in ink, top string, lines []string, width int) []string {
+	open, shut := in.of("╭─ "), in.of(" ╮")
+	if top == "" {
+		open, top, shut = in.of("╭──"), in.of(strings.Repeat("─", max(0, width-5))), in.of("─╮")
+	} else if strings.HasSuffix(ansi.Strip(top), "─") {
+		shut = in.of("─╮")
+	}
+	out := []string{open + top + shut}
+	left, right := in.of("│ "), in.of(" │")
+	for _, line := range lines {
+		out = append(out, left+fit(line, width-4)+right)
+	}
+	return append(out, in.of("╰"+strings.Repeat("─", max(0, width-2))+"╯"))
+}
+
+// block makes lines exactly so many, and none too wide.
+func block(lines []string, width, height int) []string {
+	out := make([]string, max(0, height))
+	for i := range min(len(lines), len(out)) {
+		out[i] = clip(lines[i], width)
+	}
+	return out
+}
+
+func sideBySide(left, right []string, leftWidth, gap int) []string {
+	out := make([]string, max(len(left), len(right)))
+	for i := range out {
+		if i < len(left) {
+			out[i] = left[i]
+		}
+		if i < len(right) {
+			out[i] = fit(out[i], leftWidth) + spaces(gap) + right[i]
+		}
+	}
+	return out
+}
+
+func beside(left, right box, leftWidth, gap int) box {
+	return box{
+		least: max(left.least, right.least), most: max(left.most, right.most), fills: left.fills || right.fills,
+		draw: func(height int) []string { return sideBySide(left.draw(height), right.draw(height), leftWidth, gap) },
+	}
+}
+
+// stack puts boxes one above another, with a gap between them if they can spare it.
+func stack(gap int, boxes ...box) box {
+	whole := box{least: boxes[0].least}
+	for _, b := range boxes {
+		whole.most += b.most
+		whole.fills = whole.fills || b.fills
+	}
+	whole.draw = func(height int) []string {
+		gap := gap
+		if height < whole.most+gap*(len(boxes)-1) {
+			gap = 0
+		}
+		var out []string
+		for i, h := range heights(boxes, height-gap*(len(boxes)-1)) {
+			if i > 0 {
+				out = append(out, make([]string, gap)...)
+			}
+			if h > 0 {
+				out = append(out, boxes[i].draw(h)...)
+			}
+		}
+		return out
+	}
+	return whole
+}
+
+// heights shares out the lines: to each box its least, then one at a time in turn, and the rest to the box that fills.
+func heights(boxes []box, spare int) []int {
+	given := make([]int, len(boxes))
+	for i, b := range boxes {
+		if b.least <= spare {
+			given[i], spare = b.least, spare-b.least
+		}
+	}
+	for grew := true; grew; {
+		grew = false
+		for i, b := range boxes {
+			if spare > 0 && given[i] > 0 && given[i] < b.most {
+				given[i], spare, grew = given[i]+1, spare-1, true
+			}
+		}
+	}
+	for i, b := range boxes {
+		if b.fills && given[i] > 0 {
+			given[i], spare = given[i]+spare, 0
+		}
+	}
+	return given
+}

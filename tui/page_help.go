@@ -1,0 +1,56 @@
+package tui
+
+import (
+	"strings"
+
+	"github.com/taintctl/taintctl/executor"
+)
+
+func (c canvas) helpPage() []string {
+	rollBack, leave := "r ctrl+c", "close the screen; asks first while a run is going"
+	if c.following {
+		rollBack, leave = "r", "stop watching; the run goes on"
+	}
+	keys := [][2]string{
+		{"y n", "start what the preview shows, or decline it"},
+		{"p", "pause at the next safe point; the gates keep watching"},
+		{"c", "continue, also past a pause step"},
+		{rollBack, "roll back this run's changes; asks first"},
+		{"← ↓ ↑ →", "choose a node, or scroll; also pgup, pgdown, home, end"},
+		{"enter", "the chosen node's pods, changes and hook output"},
+		{"l v", "the whole log; the preview again"},
+		{"esc", "back, and let the cursor follow the run again"},
+		{"q", leave},
+	}
+	meanings := map[executor.NodeState]string{
+		executor.NodeUntouched: "not changed yet",
+		executor.NodeSoft:      "PreferNoSchedule",
+		executor.NodeHard:      "NoSchedule",
+		executor.NodeDraining:  "pods are leaving",
+		executor.NodeDrained:   "pods have left",
+		executor.NodeHook:      "running a command",
+		executor.NodeRebooting: "not back yet",
+		executor.NodeDone:      "back in service",
+		executor.NodeRestored:  "rolled back",
+		executor.NodeKept:      "not rolled back",
+		executor.NodeGone:      "deleted",
+		nodeChanged:            "to be rolled back",
+	}
+
+	var keyLines, glyphLines []string
+	for _, k := range keys {
+		keyLines = append(keyLines, hang(fit(c.accent.bold().of(k[0]), labelWidth), k[1], c.plain, c.inner(c.width))...)
+	}
+	const pitch = 36
+	looks, columns := c.nodeLooks(), max(1, min(3, c.inner(c.width)/pitch))
+	rows := (len(looks) + columns - 1) / columns
+	glyphLines = make([]string, rows)
+	for i := range looks {
+		look := looks[len(looks)-1-i]
+		glyphLines[i%rows] += fit(fit(look.ink.of(look.glyph+" "+string(look.state)), 13)+c.plain.of(meanings[look.state]), pitch)
+	}
+	for i, line := range glyphLines {
+		glyphLines[i] = strings.TrimRight(line, " ")
+	}
+	return c.sections(c.section("Keys", "", keyLines, c.width), c.section("Nodes", "", glyphLines, c.width))
+}

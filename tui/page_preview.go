@@ -1,0 +1,142 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/report"
+)
+
+// loadingPage fills the time before the preview.
+func (c canvas) loadingPage() []string {
+	if len(c.waiting.Waits) > 0 {
+		return c.waits(max(1, c.height/2))
+	}
+	line := c.label("Reading") + c.plain.of("the cluster")
+	if c.loading.Resource != "" {
+		line += c.dim.of(fmt.Sprintf("  %s: %d", c.loading.Resource, c.loading.Count))
+	}
+	return []string{line}
+}
+
+// previewPage says all that the run is about to do. What stops it comes first.
+func (c canvas) previewPage() []string {
+	if c.undo != nil {
+		return c.section("Rollback", "", c.prose(report.RollbackPreview(*c.undo), c.inner(c.width)), c.width)
+	}
+	if c.roomy() && !c.following {
+		left := c.width / 2
+		right := c.width - left - 1
+		return sideBySide(
+			slices.Concat(c.planSection(left, nil), c.targetsSection(left)),
+			slices.Concat(c.findingsSection(right), c.movesSection(right)), left, 1)
+	}
+	// A follower's preview has no findings or moves, which is not to say that there were none.
+	if c.following {
+		return c.sections(c.planSection(c.width, nil), c.targetsSection(c.width))
+	}
+	plan, findings, moves := c.planSection(c.width, nil), c.findingsSection(c.width), c.movesSection(c.width)
+	if few := report.Moves(c.preview.Report, 0); len(few) <= fewMoves {
+		plan, moves = c.planSection(c.width, few), nil
+	}
+	if c.preview.Verdict == checks.Blocked {
+		plan, findings = findings, plan
+	}
+	return c.sections(plan, findings, moves, c.targetsSection(c.width))
+}
+
+// A longer list of moves goes below the findings, and a longer list of targets gets a section.
+const fewMoves, fewTargets = 7, 7
+
+func (c canvas) section(title, note string, lines []string, width int) []string {
+	b := c.list(title, note, width, lines)
+	return b.draw(b.most)
+}
+
+func (c canvas) sections(all ...[]string) []string {
+	var lines []string
+	for _, section := range all {
+		if len(lines) > 0 && len(section) > 0 && !c.roomy() {
+			lines = append(lines, "")
+		}
+		lines = append(lines, section...)
+	}
+	return lines
+}
+
+func (c canvas) planSection(width int, moves []report.Line) []string {
+	p := *c.preview
+	var lines []string
+	for _, part := range [][]report.Line{
+		slices.Concat(report.Cluster(p.Cluster), report.Plan(p), report.Targets(p)),
+		report.Waves(p), report.Gates(p.Plan), moves, report.Room(p.Report),
+	} {
+		if c.roomy() && len(lines) > 0 && len(part) > 0 {
+			lines = append(lines, "")
+		}
+		lines = append(lines, c.prose(part, c.inner(width))...)
+	}
+	// The room's bars come as text.
+	paint := strings.NewReplacer("█", c.accent.of("█"), "▒", c.warn.of("▒"))
+	for i, line := range lines {
+		lines[i] = paint.Replace(line)
+	}
+	return c.section("Preview", "", lines, width)
+}
+
+func (c canvas) findingsSection(width int) []string {
+	findings := c.preview.Findings
+	if len(findings) == 0 && !c.roomy() {
+		return nil
+	}
+	var lines []string
+	for i, f := range findings {
+		if i > 0 {
+			lines = append(lines, "")
+		}
+		lines = append(lines, c.prose(report.Finding(f), c.inner(width))...)
+	}
+	if len(findings) == 0 {
+		return c.section("Findings", "", []string{c.good.of(report.GlyphGood) + c.plain.of(" none")}, width)
+	}
+	return c.section("Findings", c.dim.of(report.Tally(findings)), lines, width)
+}
+
+func (c canvas) movesSection(width int) []string {
+	moves := report.Moves(c.preview.Report, 0)
+	for i := range moves {
+		// The section's title is their label.
+		moves[i].Head = ""
+	}
+	return c.section("Moves", "", c.prose(moves, c.inner(width)), width)
+}
+
+func (c canvas) targetsSection(width int) []string {
+	if len(c.preview.Nodes) <= fewTargets {
+		return nil
+	}
+	longest := 1
+	for _, name := range c.preview.Nodes {
+		longest = max(longest, cells(report.Clean(name)))
+	}
+	var lines []string
+	for row := range slices.Chunk(c.preview.Nodes, max(1, (c.inner(width)+2)/(longest+2))) {
+		var b strings.Builder
+		for _, name := range row {
+			b.WriteString(fit(c.plain.of(shorten(name, c.inner(width))), longest+2))
+		}
+		lines = append(lines, strings.TrimRight(b.String(), " "))
+	}
+	return c.section("Targets", c.dim.of("in rollout order"), lines, width)
+}
+
+// verdict is pinned under the preview, however far that is scrolled.
+func (c canvas) verdict() string {
+	if c.undo != nil {
+		return c.warn.bold().of(report.GlyphRollback+" Roll back ") + c.plain.of(report.Count(len(c.undo.Nodes), "node")+"?")
+	}
+	l := report.Verdict(c.preview.Report)
+	return c.tone(l.Tone).bold().of(l.Head) + c.plain.of(l.Text)
+}

@@ -1,0 +1,58 @@
+package tui
+
+import (
+	"slices"
+	"time"
+
+	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/internal/report"
+)
+
+// activityPanel shows the latest lines of the log, one row each.
+func (c canvas) activityPanel(width int) box {
+	b := c.panel("Activity", "", width, 2, func(rows int) []string {
+		var lines []string
+		for _, e := range slices.Backward(c.history) {
+			if len(lines) >= rows {
+				break
+			}
+			var own []string
+			for _, l := range e.lines {
+				own = append(own, c.stamp(e.time)+c.tone(l.Tone).of(l.Head)+c.plain.of(l.Text))
+			}
+			lines = append(own, lines...)
+		}
+		return lines[max(0, len(lines)-rows):]
+	})
+	b.fills = true
+	return b
+}
+
+// logPage is the whole log, with nothing cut.
+func (c canvas) logPage() []string {
+	lines := []string{c.heading("Log", "", c.width)}
+	for _, e := range c.history {
+		for _, l := range e.lines {
+			lines = append(lines, hang(c.stamp(e.time)+c.tone(l.Tone).of(l.Head), l.Text, c.plain, c.width)...)
+		}
+	}
+	return lines
+}
+
+// quotesPanel has what the scheduler and the controllers said, the latest first.
+func (c canvas) quotesPanel(width, rows int) box {
+	var lines []string
+	for _, e := range slices.Backward(c.quotes) {
+		if len(lines) >= rows {
+			break
+		}
+		q := e.Data.(executor.ClusterEvent)
+		head := c.stamp(e.Time) + c.warn.of(q.Reason) + " "
+		lines = append(lines, hang(head, q.Object+": "+q.Message, c.plain, c.inner(width))...)
+	}
+	return c.list("Scheduler events", c.dim.of(report.Count(len(c.quotes), "event")), width, atMost(lines, rows, c.inner(width)))
+}
+
+func (c canvas) stamp(t time.Time) string {
+	return c.dim.of(t.In(c.now.Location()).Format(time.TimeOnly)) + " "
+}

@@ -1,0 +1,175 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/internal/report"
+)
+
+// nodeLook is how one state of a node is drawn.
+type nodeLook struct {
+	state executor.NodeState
+	glyph string
+	ink   ink
+}
+
+// nodeLooks has the states that need an operator's eye first.
+func (t *theme) nodeLooks() []nodeLook {
+	return []nodeLook{
+		{executor.NodeKept, report.GlyphWarn, t.bad.bold()},
+		{executor.NodeDraining, "▼", t.warn},
+		{executor.NodeHook, "»", t.warn},
+		{executor.NodeRebooting, "↻", t.warn},
+		{executor.NodeGone, "×", t.dim},
+		{executor.NodeRestored, report.GlyphRollback, t.accent},
+		{executor.NodeDone, report.GlyphGood, t.good},
+		{executor.NodeDrained, "■", t.good},
+		{nodeChanged, report.GlyphChange, t.hard},
+		{executor.NodeHard, "●", t.hard},
+		{executor.NodeSoft, "○", t.soft},
+		{executor.NodeUntouched, "·", t.dim},
+	}
+}
+
+func (t *theme) nodeLook(state executor.NodeState) nodeLook {
+	looks := t.nodeLooks()
+	if i := slices.IndexFunc(looks, func(l nodeLook) bool { return l.state == state }); i >= 0 {
+		return looks[i]
+	}
+	return nodeLook{state, "?", t.plain}
+}
+
+func (n *node) briefly() string {
+	if n.state == executor.NodeDraining && n.podsLeft > 0 {
+		return report.Count(n.podsLeft, "pod") + " left"
+	}
+	return string(n.state)
+}
+
+func (n *node) standing() string {
+	if brief := n.briefly(); brief != string(n.state) {
+		return string(n.state) + ", " + brief
+	}
+	return string(n.state)
+}
+
+// nodeMap is how the targets are laid out: as tiles with their names while those fit, and otherwise a glyph each.
+type nodeMap struct {
+	columns, rows int
+	// pitch is the width of one node, and names that of its name, or 0 in a map of glyphs.
+	pitch, names int
+}
+
+func (c canvas) nodeMap() nodeMap {
+	width, count := c.inner(c.width), len(c.nodes.list)
+	of := func(pitch, names int) nodeMap {
+		columns := max(1, width/pitch)
+		return nodeMap{columns: columns, rows: (count + columns - 1) / columns, pitch: pitch, names: names}
+	}
+	mostRows := max(2, c.height/4)
+	const chrome = len("> x ") + len(" 99 pods left")
+	if count <= mostRows*width/chrome {
+		longest := 1
+		for _, n := range c.nodes.list {
+			longest = max(longest, cells(report.Clean(n.name)))
+		}
+		// Names are cut to make room for more columns, but not below what still tells them apart.
+		for names := min(longest, max(1, width-chrome)); names >= min(longest, 16); names-- {
+			if m := of(names+chrome+1, names); m.rows <= mostRows {
+				return m
+			}
+		}
+	}
+	if m := of(2, 0); m.rows <= mostRows {
+		return m
+	}
+	return of(1, 0)
+}
+
+func (c canvas) nodesPanel() box {
+	m := c.nodeMap()
+	want := m.rows
+	if m.names == 0 {
+		want = min(want, c.height/4) + 1
+	}
+	return c.panel("Nodes", c.census(), c.width, want, func(rows int) []string {
+		caption := m.names == 0 && rows > 1
+		if caption {
+			rows--
+		}
+		from, to := around(c.cursor/m.columns, rows, m.rows)
+		var lines []string
+		for row := from; row < to; row++ {
+			first, end := row*m.columns, min((row+1)*m.columns, len(c.nodes.list))
+			if m.names > 0 {
+				lines = append(lines, c.tiles(m, first, end))
+			} else {
+				lines = append(lines, c.glyphs(m, first, end))
+			}
+		}
+		if caption && len(lines) > 0 {
+			lines = append(lines, c.caption(from*m.columns, min(to*m.columns, len(c.nodes.list))))
+		}
+		return lines
+	})
+}
+
+// census counts the nodes by state, and so is the map's legend too.
+func (c canvas) census() string {
+	count := c.nodes.census()
+	var parts []string
+	for _, look := range c.nodeLooks() {
+		if n := count[look.state]; n > 0 {
+			parts = append(parts, look.ink.of(look.glyph)+c.dim.of(fmt.Sprintf(" %d %s", n, look.state)))
+		}
+	}
+	return strings.Join(parts, "  ")
+}
+
+func (c canvas) tiles(m nodeMap, first, end int) string {
+	var b strings.Builder
+	for i := first; i < end; i++ {
+		b.WriteString(fit(c.tile(i, m.names, c.nodes.list[i].briefly()), m.pitch))
+	}
+	return strings.TrimRight(b.String(), " ")
+}
+
+func (c canvas) tile(i, names int, standing string) string {
+	n := c.nodes.list[i]
+	look, mark, name := c.nodeLook(n.state), "  ", c.plain
+	if i == c.cursor {
+		mark, name = c.accent.bold().of("› "), c.plain.bold()
+	}
+	return mark + look.ink.of(look.glyph) + " " + fit(name.of(shorten(n.name, names)), names) + " " + look.ink.of(standing)
+}
+
+func (c canvas) glyphs(m nodeMap, first, end int) string {
+	var b strings.Builder
+	for i := first; i < end; {
+		look, run := c.nodeLook(c.nodes.list[i].state), 1
+		if i == c.cursor {
+			b.WriteString(ink{look.ink.style.Reverse(true)}.of(look.glyph) + spaces(m.pitch-1))
+		} else {
+			for i+run < end && i+run != c.cursor && c.nodes.list[i+run].state == look.state {
+				run++
+			}
+			b.WriteString(look.ink.of(strings.Repeat(look.glyph+spaces(m.pitch-1), run)))
+		}
+		i += run
+	}
+	return b.String()
+}
+
+// caption names the selected glyph, and says which nodes are in sight if not all are.
+func (c canvas) caption(first, end int) string {
+	width, total := c.inner(c.width), len(c.nodes.list)
+	sight := ""
+	if end-first < total {
+		sight = c.dim.of(fmt.Sprintf("%d–%d of %d", first+1, end, total))
+	}
+	names := min(cells(report.Clean(c.nodes.list[c.cursor].name)), width/2)
+	return apart(c.tile(c.cursor, names, c.selected().standing()), sight, width)
+}

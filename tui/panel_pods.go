@@ -1,0 +1,94 @@
+package tui
+
+import (
+	"strings"
+
+	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/internal/report"
+)
+
+// nodePanel keeps the selected node's pods in sight where there is room.
+func (c canvas) nodePanel(width int) box {
+	n := c.selected()
+	b := c.list(n.name, c.nodeNote(n), width, c.pods(n, c.inner(width)))
+	b.fills, b.most = true, min(b.most, c.height/4)
+	return b
+}
+
+func (c canvas) selected() *node {
+	if c.cursor >= len(c.nodes.list) {
+		return &node{name: "No node"}
+	}
+	return c.nodes.list[c.cursor]
+}
+
+func (c canvas) nodeNote(n *node) string {
+	look := c.nodeLook(n.state)
+	return look.ink.of(look.glyph + " " + n.standing())
+}
+
+// nodePage tells all that is known of the selected node.
+func (c canvas) nodePage() []string {
+	n := c.selected()
+	lines := append([]string{c.heading(n.name, c.nodeNote(n), c.width)}, c.pods(n, c.width)...)
+	if len(n.changes) > 0 {
+		lines = append(lines, "", c.heading("Changes", "", c.width))
+		lines = append(lines, hang("", strings.Join(n.changes, "  "), c.plain, c.width)...)
+	}
+	if len(n.output) > 0 {
+		lines = append(lines, "", c.heading("Hook output", "", c.width))
+		for _, line := range n.output {
+			lines = append(lines, hang(c.dim.of(report.GlyphQuote+" "), line, c.plain, c.width)...)
+		}
+	}
+	return lines
+}
+
+// pods lists a node's pods and what becomes of each.
+func (c canvas) pods(n *node, width int) []string {
+	type row struct {
+		in               ink
+		glyph, pod, fate string
+	}
+	var rows []row
+	for _, p := range n.leaving {
+		in, glyph, fate := c.fate(p)
+		rows = append(rows, row{in, glyph, p.name, fate})
+	}
+	for _, p := range n.staying {
+		rows = append(rows, row{c.dim, "·", p.name, "stays: " + p.why})
+	}
+	switch {
+	case len(rows) > 0:
+	case c.following || c.undo != nil:
+		return []string{c.dim.of("no pod has been seen to move")}
+	default:
+		return []string{c.dim.of("no pods")}
+	}
+	names := 0
+	for _, r := range rows {
+		names = min(max(names, cells(report.Clean(r.pod))), width/2)
+	}
+	lines := make([]string, len(rows))
+	for i, r := range rows {
+		lines[i] = clip(r.in.of(r.glyph)+" "+fit(c.plain.of(shorten(r.pod, names)), names)+"  "+r.in.of(r.fate), width)
+	}
+	return lines
+}
+
+func (c canvas) fate(p leavingPod) (in ink, glyph, fate string) {
+	switch {
+	case p.state == executor.PodGone:
+		return c.good, report.GlyphGood, "moved"
+	case p.state == executor.PodEvicted:
+		return c.warn, "▼", "evicted, shutting down"
+	case p.state == executor.PodSurging:
+		return c.warn, "▲", "surging: its replacement starts first"
+	case c.phase == rollingBack || c.phase == ended:
+		return c.dim, "·", "was not evicted"
+	case p.to != "":
+		return c.accent, "→", "will move; there is room on " + p.to
+	default:
+		return c.accent, "→", "will be evicted"
+	}
+}

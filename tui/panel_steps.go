@@ -1,0 +1,70 @@
+package tui
+
+import (
+	"fmt"
+
+	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// stepsPanel lists the plan's steps, and scrolls to keep the current one in sight.
+func (c canvas) stepsPanel(width int) box {
+	var lines []string
+	focus := 0
+	for i, st := range c.steps.list {
+		current := i == c.steps.current() && c.steps.done <= st.last
+		if current {
+			focus = len(lines)
+		}
+		lines = append(lines, c.stepLine(st, current, c.inner(width)))
+		for j, inner := range st.Steps {
+			here := current && c.steps.wave.Inner == j
+			if here {
+				focus = len(lines)
+			}
+			done := c.steps.done > st.last || current && j < c.steps.wave.Inner
+			lines = append(lines, "  "+c.stepName(inner, done, here))
+		}
+		if c.steps.done > st.last {
+			focus = len(lines) - 1
+		}
+	}
+	return c.panel("Steps", "", width, len(lines), func(rows int) []string {
+		from, to := around(focus, rows, len(lines))
+		return lines[from:to]
+	})
+}
+
+func (c canvas) stepLine(st step, current bool, width int) string {
+	done := c.steps.done > st.last
+	name := c.stepName(st.Step, done, current)
+	switch {
+	case st.nodes == 0:
+		return name
+	case !current || len(st.rounds) == 1:
+		return apart(name, c.dim.of(report.Count(st.nodes, "node")), width)
+	}
+	in, _ := c.standing()
+	rounds := c.steps.roundsDone(st)
+	count := fmt.Sprintf("%d/%d", rounds, len(st.rounds))
+	return apart(name, c.bar(in, share(rounds, len(st.rounds)), width/5)+" "+c.plain.of(count), width)
+}
+
+func (c canvas) stepName(st plan.Step, done, current bool) string {
+	name := report.Step(st)
+	if st.Kind == plan.StepEach {
+		// Its steps have lines of their own.
+		name = string(st.Kind)
+	}
+	switch {
+	case done:
+		return c.good.of(report.GlyphGood) + " " + c.plain.of(name)
+	case !current:
+		return c.dim.of("· " + name)
+	case c.rollback != nil || c.phase == ended && c.result.Outcome != executor.Succeeded:
+		return c.bad.bold().of(report.GlyphBad + " " + name)
+	default:
+		return c.accent.bold().of(report.GlyphStart + " " + name)
+	}
+}

@@ -1,0 +1,163 @@
+package tui
+
+import (
+	"slices"
+	"time"
+
+	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// phase is how far a run has come.
+type phase int
+
+const (
+	loading phase = iota
+	// asking is a preview that waits for the operator's answer.
+	asking
+	// starting lies between that answer and the first write.
+	starting
+	running
+	rollingBack
+	ended
+)
+
+// state is the view model: all that the screen knows, built from events alone.
+// It knows nothing of terminals, and holds text as it came, unsafe to print.
+type state struct {
+	phase   phase
+	loading executor.Loading
+	cluster executor.Cluster
+	name    string
+
+	// A rollout has a preview and a rollback command an undo; never both.
+	preview *executor.Preview
+	undo    *executor.RollbackPreview
+
+	started, ended time.Time
+	steps          steps
+	nodes          nodes
+	waiting        executor.Waiting
+	pause          executor.PauseState
+	gates          executor.GatesChanged
+	rollback       *executor.RollbackStarted
+	result         *executor.Result
+
+	history []entry
+	// quotes holds the latest ClusterEvents.
+	quotes []executor.Event
+}
+
+func (s *state) apply(e executor.Event) {
+	s.record(e)
+	switch d := e.Data.(type) {
+	case executor.Loading:
+		s.loading = d
+	case executor.Preview:
+		s.preview, s.name, s.cluster, s.phase = &d, d.Plan.Name, d.Cluster, asking
+		s.steps, s.nodes, s.waiting = stepsOf(d), targetsOf(d), executor.Waiting{}
+	case executor.RollbackPreview:
+		s.undo, s.name, s.cluster, s.phase = &d, d.Name, d.Cluster, asking
+		s.nodes, s.waiting = changedNodesOf(d), executor.Waiting{}
+	case executor.Started:
+		s.phase, s.started, s.waiting = running, d.At, executor.Waiting{}
+	case executor.WaveStarted:
+		s.steps.start(d.Wave)
+		s.waiting = executor.Waiting{}
+	case executor.WaveFinished:
+		s.steps.finish(d.Index)
+		s.waiting = executor.Waiting{}
+	case executor.NodeChanged:
+		s.nodes.change(d)
+	case executor.PodChanged:
+		s.nodes.movePod(d)
+	case executor.Waiting:
+		s.waiting = d
+	case executor.GatesChanged:
+		s.gates = d
+	case executor.PauseChanged:
+		s.pause = d.State
+	case executor.HookOutput:
+		n := s.nodes.named(d.Node)
+		n.output = keepLast(n.output, d.Line, outputSize)
+	case executor.ClusterEvent:
+		s.quotes = keepLast(s.quotes, e, historySize)
+	case executor.RollbackStarted:
+		s.phase, s.rollback, s.pause, s.waiting = rollingBack, &d, executor.PauseOver, executor.Waiting{}
+		if s.started.IsZero() {
+			s.started = e.Time
+		}
+	case executor.Result:
+		s.phase, s.result, s.ended, s.waiting = ended, &d, e.Time, executor.Waiting{}
+	}
+}
+
+// previewed reports whether there is anything to look at once the run has ended.
+func (s *state) previewed() bool { return s.preview != nil || s.undo != nil }
+
+// begun reports whether the run got as far as its work.
+func (s *state) begun() bool { return !s.started.IsZero() }
+
+// paused reports whether the run holds, or will at its next safe point.
+func (s *state) paused() bool {
+	return s.pause == executor.PauseRequested || s.pause == executor.PauseHolding
+}
+
+func (s *state) elapsed(now time.Time) time.Duration {
+	switch {
+	case !s.begun():
+		return 0
+	case s.phase == ended:
+		return s.ended.Sub(s.started)
+	}
+	return max(0, now.Sub(s.started))
+}
+
+// focus is the place of the node that most deserves the cursor, which stays where it is if none does.
+func (s *state) focus(cursor int) int {
+	var names []string
+	switch {
+	case s.phase == ended:
+		if i := slices.IndexFunc(s.nodes.list, func(n *node) bool { return n.state == executor.NodeKept }); i >= 0 {
+			return i
+		}
+	case s.rollback != nil:
+		names = s.rollback.Nodes
+	case s.steps.wave != nil:
+		names = s.steps.wave.Nodes
+	}
+	busy := slices.IndexFunc(names, func(name string) bool {
+		switch s.nodes.stateOf(name) {
+		case executor.NodeDrained, executor.NodeDone, executor.NodeRestored, executor.NodeGone:
+			return false
+		default:
+			return true
+		}
+	})
+	if busy >= 0 {
+		if i, ok := s.nodes.index[names[busy]]; ok {
+			return i
+		}
+	}
+	return cursor
+}
+
+// restored counts the nodes that a rollback has dealt with, out of all that it must.
+func (s *state) restored() (done, total int) {
+	for _, name := range s.rollback.Nodes {
+		switch s.nodes.stateOf(name) {
+		case executor.NodeRestored, executor.NodeKept, executor.NodeGone:
+			done++
+		default:
+		}
+	}
+	return done, len(s.rollback.Nodes)
+}
+
+// taints gives the plan's taints, which a rollback command does not know.
+func (s *state) taints() []plan.Taint {
+	if s.preview == nil {
+		return nil
+	}
+	return s.preview.Plan.Taints
+}

@@ -1,0 +1,123 @@
+package tui
+
+import (
+	"slices"
+
+	"github.com/taintctl/taintctl/executor"
+)
+
+// outputSize is how many lines of a hook's output each node keeps.
+const outputSize = 200
+
+// nodes is the targets, in rollout order.
+type nodes struct {
+	list  []*node
+	index map[string]int
+	// moved counts the pods that have left their node.
+	moved int
+}
+
+// node is one target and what becomes of its pods.
+type node struct {
+	name     string
+	state    executor.NodeState
+	podsLeft int
+	changes  []string
+	leaving  []leavingPod
+	staying  []stayingPod
+	output   []string
+}
+
+// leavingPod is a pod that a drain takes off its node. Its state is empty until the drain gets to it.
+type leavingPod struct {
+	name, to string
+	state    executor.PodState
+}
+
+type stayingPod struct{ name, why string }
+
+func targetsOf(p executor.Preview) nodes {
+	var ns nodes
+	for _, name := range p.Nodes {
+		if n := ns.named(name); p.States[name] != "" {
+			n.state = p.States[name]
+		}
+	}
+	for _, name := range p.Done {
+		ns.named(name).state = executor.NodeDone
+	}
+	for _, m := range p.Moves {
+		n := ns.named(m.From)
+		n.leaving = append(n.leaving, leavingPod{name: m.Pod, to: m.To})
+	}
+	for _, s := range p.Stays {
+		n := ns.named(s.Node)
+		n.staying = append(n.staying, stayingPod{name: s.Pod, why: s.Why})
+	}
+	if p.Resumes != nil {
+		ns.moved = p.Resumes.Moved
+	}
+	return ns
+}
+
+// nodeChanged is the state of a node that a rollback command has yet to reach: its preview does not say more.
+const nodeChanged executor.NodeState = "changed"
+
+func changedNodesOf(p executor.RollbackPreview) nodes {
+	var ns nodes
+	for _, c := range p.Nodes {
+		n := ns.named(c.Node)
+		n.state, n.changes = nodeChanged, slices.Clone(c.Changes)
+	}
+	return ns
+}
+
+// named finds a node, and adds one that no preview listed.
+func (ns *nodes) named(name string) *node {
+	i, ok := ns.index[name]
+	if !ok {
+		if ns.index == nil {
+			ns.index = map[string]int{}
+		}
+		i = len(ns.list)
+		ns.index[name] = i
+		ns.list = append(ns.list, &node{name: name, state: executor.NodeUntouched})
+	}
+	return ns.list[i]
+}
+
+func (ns *nodes) stateOf(name string) executor.NodeState {
+	if i, ok := ns.index[name]; ok {
+		return ns.list[i].state
+	}
+	return executor.NodeUntouched
+}
+
+func (ns *nodes) change(c executor.NodeChanged) {
+	n := ns.named(c.Node)
+	n.state, n.podsLeft = c.State, c.PodsLeft
+	n.changes = append(n.changes, c.Changes...)
+}
+
+func (ns *nodes) movePod(c executor.PodChanged) {
+	n := ns.named(c.Node)
+	i := slices.IndexFunc(n.leaving, func(p leavingPod) bool { return p.name == c.Pod })
+	if i < 0 {
+		i = len(n.leaving)
+		n.leaving = append(n.leaving, leavingPod{name: c.Pod})
+		n.staying = slices.DeleteFunc(n.staying, func(p stayingPod) bool { return p.name == c.Pod })
+	}
+	if c.State == executor.PodGone && n.leaving[i].state != executor.PodGone {
+		ns.moved++
+	}
+	n.leaving[i].state = c.State
+}
+
+// census counts the nodes in each state.
+func (ns *nodes) census() map[executor.NodeState]int {
+	count := map[executor.NodeState]int{}
+	for _, n := range ns.list {
+		count[n.state]++
+	}
+	return count
+}

@@ -1,0 +1,210 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/internal/report"
+)
+
+// labelWidth lines the status up with the preview and the summary.
+const labelWidth = 10
+
+// header names the plan and, above all, the cluster.
+func (c canvas) header() string {
+	left := c.accent.bold().of("taintctl")
+	if c.name != "" {
+		left += "  " + c.plain.bold().of(c.name)
+	}
+	var taints []string
+	for _, taint := range c.taints() {
+		taints = append(taints, taint.String())
+	}
+	left += "  " + c.dim.of(strings.Join(taints, ", "))
+	context := cmp.Or(c.cluster.Context, c.cluster.Server)
+	if context == "" {
+		return left
+	}
+	right := c.dim.of("context ") + c.hard.badge(shorten(context, max(c.width/2-12, c.width-cells(left)-12)))
+	if c.roomy() {
+		facts := c.dim.of(c.cluster.Server+"  "+c.cluster.Version+"  "+report.Count(c.cluster.Nodes, "node")) + "   "
+		if cells(left+facts+right)+2 <= c.width {
+			right = facts + right
+		}
+	}
+	return apart(left, right, c.width)
+}
+
+// status answers, in this order: where are we, what are we waiting for, and is anything hurt.
+// Its height changes as little as it can, so that what is below it stays put.
+func (c canvas) status() []string {
+	lines := []string{c.headline()}
+	if c.phase == ended {
+		return slices.Concat(lines, c.outcome(), []string{""})
+	}
+	rows := 2
+	if c.roomy() {
+		rows = 3
+	}
+	if c.rollback != nil {
+		lines = append(lines, atMost(c.cause(), rows+1, c.width)...)
+	}
+	return slices.Concat(lines, []string{c.progress()}, block(c.waits(rows), c.width, rows), block(c.health(), c.width, 2))
+}
+
+func (c canvas) label(text string) string { return fit(c.dim.of(text), labelWidth) }
+
+func (c canvas) headline() string {
+	in, word := c.standing()
+	var where, clock string
+	switch {
+	case c.phase == ended:
+		where = c.plain.of(report.Headline(*c.result).Text)
+	case c.phase == rollingBack:
+		where = c.plain.of("undoing this run's changes, newest first")
+	case c.steps.wave != nil:
+		w := *c.steps.wave
+		where = c.plain.bold().of(fmt.Sprintf("Step %d of %d", w.Step+1, len(c.preview.Plan.Steps))) + "  " + c.plain.of(report.Wave(w))
+	}
+	if c.begun() && c.phase != ended {
+		clock = c.dim.of(seconds(c.elapsed(c.now)) + " elapsed")
+	}
+	return apart(fit(in.badge(word), max(labelWidth, len(word)+3))+where, clock, c.width)
+}
+
+// standing is the run in one word.
+func (c canvas) standing() (ink, string) {
+	switch {
+	case c.phase == ended:
+		head := report.Headline(*c.result)
+		_, word, _ := strings.Cut(strings.TrimSuffix(head.Head, ": "), " ")
+		return c.tone(head.Tone), strings.ToUpper(word)
+	case c.phase == rollingBack:
+		return c.bad, "ROLLING BACK"
+	case c.phase != running:
+		return c.accent, "STARTING"
+	case c.pause == executor.PauseHolding:
+		return c.warn, "PAUSED"
+	case c.pause == executor.PauseRequested:
+		return c.warn, "PAUSING"
+	default:
+		return c.accent, "RUNNING"
+	}
+}
+
+func (c canvas) outcome() []string {
+	// The headline is drawn already, and the whole summary follows in the scrollback.
+	return atMost(c.prose(report.Outcome(*c.result)[1:], c.width), c.height/2, c.width)
+}
+
+func (c canvas) cause() []string {
+	var lines []string
+	head, in := c.label("Cause")+c.bad.of(report.GlyphBad+" "), c.bad.bold()
+	for _, text := range report.CleanLines(c.rollback.Cause.Message) {
+		lines = append(lines, hang(head, text, in, c.width)...)
+		head, in = spaces(labelWidth+2), c.plain
+	}
+	return lines
+}
+
+func (c canvas) progress() string {
+	done, total := c.steps.done, c.steps.total
+	count := fmt.Sprintf("wave %d of %d", min(done+1, total), total)
+	if c.steps.wave != nil {
+		count = fmt.Sprintf("wave %d of %d", c.steps.wave.Index+1, total)
+	}
+	if c.rollback != nil {
+		done, total = c.restored()
+		count = fmt.Sprintf("%d of %s", done, report.Count(total, "node"))
+	} else if c.undo != nil {
+		total, count = 1, report.Count(len(c.undo.Nodes), "node")
+	}
+	in, _ := c.standing()
+	return c.label("Progress") + c.bar(in, share(done, total), c.width-labelWidth-cells(count)-2) + "  " + c.plain.of(count)
+}
+
+// waits says in so many rows what the run waits for, and for how much longer.
+func (c canvas) waits(rows int) []string {
+	label, waits := c.label("Waiting"), c.waiting.Waits
+	if len(waits) == 0 {
+		return []string{label + c.dim.of(c.idle())}
+	}
+	glyph := c.warn.of(report.GlyphWait + " ")
+	lines := atMost(hang(label+glyph, "for "+waits[0].Message, c.plain.bold(), c.width), rows, c.width)
+	for waits = waits[1:]; len(waits) > 0 && len(lines) < rows; waits = waits[1:] {
+		lines = append(lines, spaces(labelWidth)+glyph+c.plain.of("for "+waits[0].Message))
+	}
+	note := c.countdown()
+	if len(waits) > 0 {
+		return c.annotate(lines, c.dim.of(fmt.Sprintf("+%d more  ", len(waits)))+note, len(lines)-1, rows)
+	}
+	return c.annotate(lines, note, 0, rows)
+}
+
+// annotate puts a note at the end of the first line, from the one given, that has room for it.
+// If none has, the last of the rows makes room.
+func (c canvas) annotate(lines []string, note string, from, rows int) []string {
+	lines = block(lines, c.width, rows)
+	i := from
+	for i < rows-1 && cells(lines[i])+2+cells(note) > c.width {
+		i++
+	}
+	lines[i] = apart(lines[i], note, c.width)
+	return lines
+}
+
+func (c canvas) idle() string {
+	switch c.pause {
+	case executor.PauseRequested:
+		return "for a safe point to pause at"
+	case executor.PauseHolding:
+		return "for the operator to continue"
+	default:
+		return "–"
+	}
+}
+
+// countdown tells a wait that ends well at its deadline from one that ends badly.
+func (c canvas) countdown() string {
+	w := c.waiting
+	if w.Deadline.IsZero() {
+		return ""
+	}
+	left := max(0, w.Deadline.Sub(c.now)+time.Second-1)
+	switch w.Waits[0].Reason {
+	case executor.ReasonSoak, executor.ReasonPause, executor.ReasonWindow, executor.ReasonLoadBalancer:
+		return c.bar(c.good, share(c.now.Sub(w.Since), w.Deadline.Sub(w.Since)), c.width/8) + " " + c.plain.bold().of(seconds(left)+" left")
+	default:
+		in := c.dim
+		if left < time.Minute {
+			in = c.warn
+		}
+		return in.of("times out in " + seconds(left))
+	}
+}
+
+// health gives the worst of the gates, and counts the pods that the run has touched.
+func (c canvas) health() []string {
+	head, detail := c.dim.of("no word from the gates yet"), ""
+	switch gates := worstFirst(c.gates.Gates); {
+	case len(gates) == 0 && c.undo != nil:
+		return nil
+	case len(gates) == 0:
+	case gates[0].State == checks.GateClean:
+		head = c.good.of(report.GlyphGood + " all gates clean")
+	default:
+		in, glyph := c.gateLook(gates[0].State)
+		head, detail = in.bold().of(fmt.Sprintf("%s %s %s  ", glyph, gates[0].Name, gates[0].State)), gates[0].Detail
+	}
+	pods := c.dim.of(report.Count(c.nodes.moved, "pod") + " moved")
+	if n := blamed(c.gates.Pending); n > 0 {
+		pods = c.warn.bold().of(report.Count(n, "pod") + " Pending")
+	}
+	lines := hangAt(labelWidth+2, c.label("Health")+head, detail, c.plain, c.width)
+	return c.annotate(atMost(lines, 2, c.width), pods, 0, 2)
+}

@@ -1,0 +1,181 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"charm.land/bubbles/v2/help"
+	"charm.land/bubbles/v2/key"
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/taintctl/taintctl/internal/report"
+)
+
+// page is what fills the screen between its header and its footer.
+type page int
+
+const (
+	loadingPage page = iota
+	previewPage
+	dashboard
+	nodePage
+	logPage
+	helpPage
+)
+
+// key opens the page, and closes it again.
+func (p page) key() string {
+	return map[page]string{previewPage: "v", nodePage: "enter", logPage: "l", helpPage: "?"}[p]
+}
+
+// home is the page that the run's phase calls for.
+func (m *model) home() page {
+	switch {
+	case !m.previewed():
+		return loadingPage
+	case m.phase == asking || m.blocked():
+		return previewPage
+	default:
+		return dashboard
+	}
+}
+
+func (m *model) goHome() { m.open(m.home()) }
+
+func (m *model) open(p page) {
+	m.page = p
+	m.fillPager()
+	if m.pager.GotoTop(); p == logPage {
+		m.pager.GotoBottom()
+	}
+}
+
+// margin is kept clear at each side.
+const margin = 1
+
+func (m *model) canvas() canvas {
+	return canvas{
+		state: &m.state, theme: m.theme, now: m.now, following: m.following, cursor: m.cursor,
+		width: max(1, m.width-2*margin), height: m.height,
+	}
+}
+
+// fillPager lays out a page that scrolls. A page can be long, so this is done when it changes and not for every frame.
+func (m *model) fillPager() {
+	c := m.canvas()
+	var lines []string
+	switch m.page {
+	case previewPage:
+		lines = c.previewPage()
+	case nodePage:
+		lines = c.nodePage()
+	case logPage:
+		lines = c.logPage()
+	case helpPage:
+		lines = c.helpPage()
+	case loadingPage, dashboard:
+	}
+	follow := m.page == logPage && m.pager.AtBottom()
+	m.pager.SetWidth(c.width)
+	m.pager.SetHeight(max(1, m.height-len(m.top(c))-pageFooterHeight))
+	m.pager.SetContentLines(block(lines, c.width, len(lines)))
+	if follow || m.pager.PastBottom() {
+		m.pager.GotoBottom()
+	}
+}
+
+func (m *model) View() tea.View {
+	v := tea.NewView(strings.Join(m.lines(), "\n"))
+	v.AltScreen = true
+	return v
+}
+
+// lines draws the screen, no wider and no taller than the terminal. The keys are the last thing to give way.
+func (m *model) lines() []string {
+	c := m.canvas()
+	top, bottom := m.top(c), m.bottom(c)
+	var body []string
+	switch m.page {
+	case loadingPage:
+		body = c.loadingPage()
+	case dashboard:
+		// A question covers the foot of the dashboard, and moves nothing.
+		body = c.dashboard(m.height - len(top) - 1)
+	default:
+		body = strings.Split(m.pager.View(), "\n")
+	}
+	lines := slices.Concat(block(slices.Concat(top, body), c.width, m.height-len(bottom)), bottom)
+	lines = lines[len(lines)-min(len(lines), max(0, m.height)):]
+	for i, line := range lines {
+		lines[i] = clip(strings.TrimRight(spaces(margin)+clip(line, c.width), " "), m.width)
+	}
+	return lines
+}
+
+// top keeps the run's standing in sight on the pages that hide the dashboard.
+func (m *model) top(c canvas) []string {
+	if m.page != dashboard && m.home() == dashboard {
+		return []string{c.header(), "", c.headline(), ""}
+	}
+	return []string{c.header(), ""}
+}
+
+const pageFooterHeight = 2
+
+func (m *model) bottom(c canvas) []string {
+	keys := m.keyHints(c)
+	switch {
+	case m.question != noQuestion:
+		return c.dialog(m.question, keys)
+	case m.page == dashboard || m.page == loadingPage:
+		return []string{keys}
+	}
+	left, right := "", m.scrollHint(c)
+	if m.page == previewPage && m.home() == previewPage {
+		left = clip(c.verdict(), c.width-cells(right)-2) + " "
+	}
+	return []string{left + c.rule.of(strings.Repeat("─", max(0, c.width-cells(left)-cells(right)))) + right, keys}
+}
+
+func (m *model) scrollHint(c canvas) string {
+	above := m.pager.YOffset()
+	switch below := m.pager.TotalLineCount() - above - m.pager.Height(); {
+	case below > 0:
+		return " " + c.accent.of(fmt.Sprintf("↓ %s", report.Count(below, "more line")))
+	case above > 0:
+		return " " + c.dim.of(fmt.Sprintf("↑ %s", report.Count(above, "more line")))
+	default:
+		return ""
+	}
+}
+
+func (m *model) keyHints(c canvas) string {
+	var bindings []key.Binding
+	for _, a := range m.actions() {
+		if a.Help().Desc != "" {
+			bindings = append(bindings, a.Binding)
+		}
+	}
+	hints := help.Model{ShortSeparator: "   ", Styles: help.Styles{ShortKey: c.accent.bold().style, ShortDesc: c.plain.style}}
+	line := hints.ShortHelpView(bindings)
+	if note := c.dim.of(m.footnote()); cells(line)+cells(note)+2 <= c.width-4 && m.question == noQuestion {
+		return apart(line, note, c.width)
+	}
+	return line
+}
+
+func (m *model) footnote() string {
+	switch {
+	case m.blocked():
+		return "nothing has been changed"
+	case m.phase <= asking && !m.following:
+		return "nothing is written before y"
+	case m.phase == ended:
+		return "q prints the summary"
+	case m.following:
+		return "watching"
+	default:
+		return ""
+	}
+}
