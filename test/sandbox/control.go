@@ -1,0 +1,56 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+)
+
+// coordinates is what a parent program needs in order to use the cluster.
+type coordinates struct {
+	Kubeconfig string `json:"kubeconfig"`
+	Kubectl    string `json:"kubectl"`
+	AuditLog   string `json:"auditLog,omitempty"`
+}
+
+// readCommands delivers the parent's lines. The pipe closes however the parent
+// ends, SIGKILL included, and that cancels the sandbox.
+func readCommands(parent io.Reader, cancel context.CancelCauseFunc) <-chan string {
+	commands := make(chan string, 1)
+	go func() {
+		for lines := bufio.NewScanner(parent); lines.Scan(); {
+			commands <- lines.Text()
+		}
+		cancel(io.EOF)
+	}()
+	return commands
+}
+
+func obey(ctx context.Context, cp *controlPlane, commands <-chan string, parent io.Writer) error {
+	err := json.NewEncoder(parent).Encode(coordinates{Kubeconfig: cp.kubeconfig, Kubectl: cp.bin.kubectl, AuditLog: cp.auditLog})
+	for err == nil {
+		select {
+		case <-ctx.Done():
+			return nil
+		case command := <-commands:
+			if err = cp.do(ctx, command); err == nil {
+				_, err = fmt.Fprintln(parent, "ok")
+			}
+		}
+	}
+	return err
+}
+
+func (cp *controlPlane) do(ctx context.Context, command string) error {
+	switch command {
+	case "stop-apiserver":
+		cp.apiServer.kill()
+		return nil
+	case "start-apiserver":
+		return cp.startAPIServer(ctx)
+	default:
+		return fmt.Errorf("unknown command %q: use stop-apiserver or start-apiserver", command)
+	}
+}

@@ -1,0 +1,77 @@
+package main
+
+import "net"
+
+func (cp *controlPlane) etcdURL() string { return "http://" + net.JoinHostPort(loopback, cp.etcdPort) }
+
+func (cp *controlPlane) etcdFlags() []string {
+	peer := "http://" + net.JoinHostPort(loopback, cp.peerPort)
+	return []string{
+		"--data-dir=etcd",
+		"--listen-client-urls=" + cp.etcdURL(),
+		"--advertise-client-urls=" + cp.etcdURL(),
+		"--listen-peer-urls=" + peer,
+		"--initial-advertise-peer-urls=" + peer,
+		"--initial-cluster=default=" + peer,
+		"--unsafe-no-fsync",
+		"--quota-backend-bytes=8589934592", // Room for 150,000 pods.
+		"--log-level=error",
+	}
+}
+
+func (cp *controlPlane) apiServerFlags() []string {
+	flags := []string{
+		"--etcd-servers=" + cp.etcdURL(),
+		"--bind-address=" + loopback,
+		"--advertise-address=" + loopback,
+		"--secure-port=" + cp.apiPort,
+		"--endpoint-reconciler-type=none", // Endpoints may not hold a loopback address.
+		"--tls-cert-file=tls.crt",
+		"--tls-private-key-file=tls.key",
+		"--token-auth-file=tokens.csv",
+		"--authorization-mode=RBAC",
+		"--service-account-issuer=https://kubernetes.default.svc",
+		"--service-account-key-file=tls.key",
+		"--service-account-signing-key-file=tls.key",
+		"--service-cluster-ip-range=10.96.0.0/16",
+		"--allow-privileged",
+	}
+	if cp.auditLog != "" {
+		flags = append(flags,
+			"--audit-policy-file=audit-policy.yaml",
+			"--audit-log-path="+cp.auditLog,
+			"--audit-log-maxsize=1000000") // In megabytes. Readers keep an offset, so it must not rotate.
+	}
+	return flags
+}
+
+func (cp *controlPlane) controllerManagerFlags() []string {
+	return []string{
+		"--kubeconfig=control-plane",
+		"--secure-port=0",
+		"--leader-elect=false",
+		"--root-ca-file=tls.crt",
+		"--service-account-private-key-file=tls.key",
+		"--kube-api-qps=2000",
+		"--kube-api-burst=4000",
+		// The simulated kubelets send no heartbeats, which keeps an idle cluster
+		// idle. A node is NotReady only when its status says so.
+		"--node-monitor-grace-period=8760h",
+		"--node-monitor-period=2s",
+		"--flex-volume-plugin-dir=flexvolume",
+	}
+}
+
+func (*controlPlane) schedulerFlags() []string {
+	return []string{"--config=scheduler.yaml", "--secure-port=0"}
+}
+
+func (*controlPlane) kwokFlags() []string {
+	return []string{
+		"--kubeconfig=control-plane",
+		"--config=stages.yaml",
+		"--manage-nodes-with-label-selector=sandbox/kubelet!=dead",
+		"--node-lease-duration-seconds=0",
+		"--v=WARN",
+	}
+}

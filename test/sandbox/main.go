@@ -1,0 +1,130 @@
+// Sandbox runs a real Kubernetes control plane on loopback, with kwok playing
+// the kubelets. It needs neither Docker nor root.
+//
+//	sandbox [flags]             run until interrupted
+//	sandbox [flags] COMMAND...  run COMMAND against it, with kubectl on PATH
+//	sandbox -control            run for a parent program
+//	sandbox -install            fetch or build the servers, and exit
+//
+// With -control it prints its coordinates as one line of JSON once it is ready.
+// It then obeys the lines "stop-apiserver" and "start-apiserver" on stdin,
+// answers each with "ok", and exits when stdin closes.
+//
+// TAINTCTL_SANDBOX_SERVERS=conda or =source says where the Kubernetes servers
+// come from, and TAINTCTL_SANDBOX_CACHE where they are kept. stages.yaml lists
+// the annotations that steer the simulated kubelets.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+type options struct {
+	audit       bool
+	control     bool
+	installOnly bool
+	kubeconfig  string
+	command     []string
+}
+
+func main() {
+	log.SetFlags(0)
+	log.SetPrefix("sandbox: ")
+
+	var opts options
+	flag.BoolVar(&opts.audit, "audit", true, "keep an audit log")
+	flag.BoolVar(&opts.control, "control", false, "take commands on stdin, and exit when it closes")
+	flag.BoolVar(&opts.installOnly, "install", false, "fetch or build the servers, and exit")
+	flag.StringVar(&opts.kubeconfig, "kubeconfig", "", "write the kubeconfig to this new `file` (default: a temporary one)")
+	flag.Parse()
+	opts.command = flag.Args()
+
+	err := run(opts)
+	if failed, ok := errors.AsType[commandError](err); ok {
+		os.Exit(failed.code)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(opts options) error {
+	// SIGPIPE is here so that a parent's death leads to a cleanup, not a crash.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	defer stop()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+
+	var commands <-chan string
+	if opts.control {
+		commands = readCommands(os.Stdin, cancel)
+	}
+
+	children, err := newFamily()
+	if err != nil {
+		return err
+	}
+	defer children.end()
+
+	bin, err := install(ctx, children)
+	if err != nil || opts.installOnly {
+		return err
+	}
+	cp, err := startControlPlane(ctx, children, bin, opts)
+	if err != nil {
+		return err
+	}
+	defer cp.stop()
+	go func() { cancel(<-cp.crashed) }()
+
+	switch {
+	case opts.control:
+		err = obey(ctx, cp, commands, os.Stdout)
+	case len(opts.command) > 0:
+		err = runCommand(ctx, cp, opts.command)
+	default:
+		log.Printf("Kubernetes %s is up. Ctrl-C stops it. To use it:\n  export KUBECONFIG=%s PATH=%s:$PATH",
+			bin.version, cp.kubeconfig, filepath.Dir(bin.kubectl))
+		<-ctx.Done()
+	}
+	if crash, ok := errors.AsType[*exitError](context.Cause(ctx)); ok {
+		return crash
+	}
+	return err
+}
+
+// commandError passes the exit code of the user's command on.
+type commandError struct{ code int }
+
+func (e commandError) Error() string { return fmt.Sprintf("exit status %d", e.code) }
+
+func runCommand(ctx context.Context, cp *controlPlane, argv []string) error {
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.Env = append(os.Environ(),
+		"KUBECONFIG="+cp.kubeconfig,
+		"KUBECACHEDIR="+cp.path("kubectl-cache"),
+		"PATH="+filepath.Dir(cp.bin.kubectl)+string(os.PathListSeparator)+os.Getenv("PATH"))
+	// The cluster outlives an interrupt for long enough that a rollout can roll back.
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = 30 * time.Second
+
+	err := cmd.Run()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return commandError{code: max(exit.ExitCode(), 1)}
+	}
+	if errors.Is(err, context.Canceled) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,186 @@
+# How the simulated kubelets behave. By default a pod is Ready as soon as it is
+# scheduled, runs for ever, and is gone as soon as it is deleted.
+#
+# Pod annotations:
+#   sandbox/start-seconds: "1.5"  it takes that long to become Ready
+#   sandbox/stop-seconds: "10"    it takes that long to stop, or its grace period if that is shorter
+#   sandbox/run-seconds: "30"     it succeeds after running that long
+#   sandbox/ready-on: "n1,n2"     on any other node it stays Pending; "" means on every node
+# Node annotation:
+#   sandbox/reboot-seconds: "5"   it is NotReady that long, then returns with a new boot ID
+# Node label:
+#   sandbox/kubelet: dead         nothing on it starts or finishes terminating
+#
+# A delay starts again whenever the object changes. kwok ignores a node that has no label at all.
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata: {name: node-boots}
+spec:
+  resourceRef: {apiGroup: v1, kind: Node}
+  selector:
+    matchExpressions:
+      - jq: {key: '.metadata.annotations["sandbox/reboot-seconds"]', operator: DoesNotExist}
+      - jq: {key: '.status.conditions[]? | select(.type == "Ready") | .status', operator: NotIn, values: ["True"]}
+  steps:
+    - patch:
+        subresource: status
+        root: status
+        type: strategic
+        template: |
+          conditions:
+            - {type: Ready, status: "True", reason: KubeletReady, lastHeartbeatTime: {{ Now | Quote }}, lastTransitionTime: {{ Now | Quote }}}
+          nodeInfo: {bootID: {{ uuidv4 | Quote }}}
+          {{ if not .status.allocatable }}
+          allocatable: {cpu: "8", memory: 32Gi, pods: "110"}
+          capacity: {cpu: "8", memory: 32Gi, pods: "110"}
+          {{ end }}
+---
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata: {name: node-shuts-down}
+spec:
+  resourceRef: {apiGroup: v1, kind: Node}
+  selector:
+    matchExpressions:
+      - jq: {key: '.metadata.annotations["sandbox/reboot-seconds"]', operator: Exists}
+      - jq: {key: '.status.conditions[]? | select(.type == "Ready") | .status', operator: In, values: ["True"]}
+  steps:
+    - patch:
+        subresource: status
+        root: status
+        type: strategic
+        template: |
+          conditions:
+            - {type: Ready, status: "False", reason: KubeletNotReady, lastHeartbeatTime: {{ Now | Quote }}, lastTransitionTime: {{ Now | Quote }}}
+---
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata: {name: node-powers-on}
+spec:
+  resourceRef: {apiGroup: v1, kind: Node}
+  selector:
+    matchExpressions:
+      - jq: {key: '.metadata.annotations["sandbox/reboot-seconds"]', operator: Exists}
+      - jq: {key: '.status.conditions[]? | select(.type == "Ready") | .status', operator: NotIn, values: ["True"]}
+  delay:
+    durationFrom:
+      jq: {expression: '.metadata.annotations["sandbox/reboot-seconds"] + "s"'}
+  steps:
+    - patch:
+        root: metadata
+        type: merge
+        template: |
+          annotations: {sandbox/reboot-seconds: null}
+---
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata: {name: pod-starts}
+spec:
+  resourceRef: {apiGroup: v1, kind: Pod}
+  selector:
+    matchExpressions:
+      - jq: {key: .metadata.deletionTimestamp, operator: DoesNotExist}
+      - jq: {key: .status.phase, operator: In, values: [Pending, Running]}
+      - jq: {key: '.status.conditions[]? | select(.type == "Ready") | .status', operator: NotIn, values: ["True"]}
+      - jq:
+          key: '.spec.nodeName as $node | .metadata.annotations["sandbox/ready-on"] // $node | split(",")[] | select(. == $node)'
+          operator: Exists
+  delay:
+    durationFrom:
+      jq: {expression: '(.metadata.annotations["sandbox/start-seconds"] // "0") + "s"'}
+  steps:
+    - patch:
+        subresource: status
+        root: status
+        type: strategic
+        template: |
+          {{ $now := Now | Quote }}
+          phase: Running
+          startTime: {{ with .status.startTime }}{{ . | Quote }}{{ else }}{{ $now }}{{ end }}
+          conditions:
+            {{ range list "PodScheduled" "Initialized" "ContainersReady" "Ready" }}
+            - {type: {{ . }}, status: "True", lastTransitionTime: {{ $now }}}
+            {{ end }}
+          containerStatuses:
+            {{ range .spec.containers }}
+            - {name: {{ .name | Quote }}, image: {{ .image | Quote }}, ready: true, restartCount: 0, state: {running: {startedAt: {{ $now }}}}}
+            {{ end }}
+---
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata: {name: pod-succeeds}
+spec:
+  resourceRef: {apiGroup: v1, kind: Pod}
+  selector:
+    matchExpressions:
+      - jq: {key: .metadata.deletionTimestamp, operator: DoesNotExist}
+      - jq: {key: '.metadata.annotations["sandbox/run-seconds"]', operator: Exists}
+      - jq: {key: '.status.conditions[]? | select(.type == "Ready") | .status', operator: In, values: ["True"]}
+  delay:
+    durationFrom:
+      jq: {expression: '.metadata.annotations["sandbox/run-seconds"] + "s"'}
+  steps:
+    - patch:
+        subresource: status
+        root: status
+        type: strategic
+        template: |
+          phase: Succeeded
+          conditions:
+            {{ range list "ContainersReady" "Ready" }}
+            - {type: {{ . }}, status: "False", reason: PodCompleted, lastTransitionTime: {{ Now | Quote }}}
+            {{ end }}
+          containerStatuses:
+            {{ range .spec.containers }}
+            - {name: {{ .name | Quote }}, image: {{ .image | Quote }}, ready: false, restartCount: 0, state: {terminated: {exitCode: 0, reason: Completed, finishedAt: {{ Now | Quote }}}}}
+            {{ end }}
+---
+# A kubelet reports a terminal phase before it lets a pod go. Only the Job controller waits for that.
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata: {name: job-pod-is-killed}
+spec:
+  resourceRef: {apiGroup: v1, kind: Pod}
+  selector:
+    matchExpressions:
+      - jq: {key: .metadata.deletionTimestamp, operator: Exists}
+      - jq:
+          key: 'select(.status.phase | IN("Pending", "Running")) | .metadata.ownerReferences[]?.kind'
+          operator: In
+          values: [Job]
+  delay:
+    durationFrom:
+      jq: {expression: '[(.metadata.annotations["sandbox/stop-seconds"] // "0" | tonumber), .metadata.deletionGracePeriodSeconds] | "\(min)s"'}
+  steps:
+    - patch:
+        subresource: status
+        root: status
+        type: strategic
+        template: |
+          phase: Failed
+          conditions:
+            - {type: Ready, status: "False", reason: PodFailed, lastTransitionTime: {{ Now | Quote }}}
+---
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata: {name: pod-stops}
+spec:
+  resourceRef: {apiGroup: v1, kind: Pod}
+  selector:
+    matchExpressions:
+      # kwok deletes by name, and its own delete shows as one more update, with no
+      # grace period. Acting on that could hit a StatefulSet's replacement.
+      - jq: {key: '.metadata.deletionGracePeriodSeconds | select(. > 0) | tostring', operator: Exists}
+      - jq:
+          key: 'select(.status.phase | IN("Pending", "Running")) | .metadata.ownerReferences[]?.kind'
+          operator: NotIn
+          values: [Job]
+  delay:
+    durationFrom:
+      jq:
+        expression: |
+          if .status.phase | IN("Succeeded", "Failed") then "0s"
+          else [(.metadata.annotations["sandbox/stop-seconds"] // "0" | tonumber), .metadata.deletionGracePeriodSeconds] | "\(min)s"
+          end
+  steps:
+    - delete: true
