@@ -1,0 +1,131 @@
+package harness
+
+import (
+	"os/exec"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+)
+
+// The suite's verdicts rest on the harness, so these tests show that it sees harm when there is some.
+
+func TestMain(m *testing.M) { Main(m) }
+
+func clientOf(cli CLI) kubernetes.Interface { return kubernetes.NewForConfigOrDie(cli.RESTConfig()) }
+
+func TestBuildersPlacePodsAndResetRemovesEverything(t *testing.T) {
+	c := New(t)
+	c.AddNodes(3)
+	before := c.NodeStates()
+	c.Deployment("shop/web", 4, On("n3", "n1"), Tolerates(""))
+	c.StatefulSet("shop/db", 2, On("n2", "n3"), LocalVolumes())
+	c.DaemonSet("kube-system/agent")
+	c.Job("batch/report", On("n2"))
+	c.Pod("shop/debug", On("n1"), Claim("scratch"), NoWait())
+	c.NetworkVolume("shop/scratch")
+	c.PDB("shop/web", MaxUnavailable("50%"))
+	c.Apply(`
+		apiVersion: apiextensions.k8s.io/v1
+		kind: CustomResourceDefinition
+		metadata: {name: caches.example.com}
+		spec:
+		  group: example.com
+		  scope: Namespaced
+		  names: {plural: caches, kind: Cache}
+		  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+		---
+		apiVersion: example.com/v1
+		kind: Cache
+		metadata: {name: sessions, namespace: shop, finalizers: [example.com/keep]}`)
+
+	Equal(t, "web", c.ReadyOn("shop/web"), []string{"n1", "n1", "n3", "n3"})
+	Equal(t, "db", c.ReadyOn("shop/db"), []string{"n2", "n3"})
+	Equal(t, "agent", c.ReadyOn("kube-system/agent"), []string{"n1", "n2", "n3"})
+	Equal(t, "report", c.ReadyOn("batch/report"), []string{"n2"})
+	Equal(t, "allowed disruptions", c.Budget("shop/web").Status.DisruptionsAllowed, 2)
+	c.ExpectNodeStates(before)
+
+	c.must(c.cp.reset())
+	Equal(t, "what is left", c.Kubectl("get", "-A", "-o", "name", "nodes,pods,deploy,sts,ds,jobs,pdb,pv,pvc,crd"), "")
+	Equal(t, "namespaces", c.Kubectl("get", "-o", "jsonpath={..metadata.name}", "namespaces"), "default kube-node-lease kube-public kube-system")
+}
+
+func TestObserverAndAuditLogTellEvictionFromDeletion(t *testing.T) {
+	c := New(t)
+	c.AddNodes(2)
+	c.Deployment("shop/web", 2, On("n1"), StartsIn(time.Second))
+	c.Deployment("shop/cache", 1, On("n1"), Tolerates("retired"))
+	seen := c.Observe()
+
+	cache := c.Pods("shop/cache")[0]
+	c.must(clientOf(c.CLI).PolicyV1().Evictions("shop").Evict(t.Context(), &policyv1.Eviction{ObjectMeta: objectMeta("shop/" + cache.Name)}))
+	c.EditNode("n1", Tainted("retired:NoExecute"))
+	c.Eventually("web to move", func() bool { nodes := c.ReadyOn("shop/web"); return len(nodes) == 2 && nodes[0] == "n2" })
+	c.EditNode("n1", Untainted("retired:NoExecute"))
+
+	Equal(t, "lowest Ready of web", seen.LowestReady("shop/web"), 0)
+	Equal(t, "taints", seen.TaintLog(), []string{"n1 +retired:NoExecute", "n1 -retired:NoExecute"})
+	Equal(t, "most tainted nodes", seen.MostNodesAtOnce(func(n *corev1.Node) bool { return TaintsOf(n) != nil }), 1)
+	var evicted []bool
+	for _, departure := range seen.Departures() {
+		evicted = append(evicted, departure.Evicted)
+	}
+	Equal(t, "evicted", evicted, []bool{true, false, false})
+	Equal(t, "writes", c.Requests().Writes().Names(), []string{cache.Name})
+	Equal(t, "deletions", len(c.PodDeletes()), 2)
+	c.ForgetRequests()
+	c.ExpectNoWrites()
+}
+
+func TestRoleHasOnlyItsRights(t *testing.T) {
+	c := New(t)
+	client := clientOf(c.Role(Allow("list", "nodes"))).CoreV1()
+	_, err := client.Nodes().List(t.Context(), metav1.ListOptions{})
+	c.must(err)
+	if _, err := client.Pods("").List(t.Context(), metav1.ListOptions{}); !apierrors.IsForbidden(err) {
+		t.Errorf("listing pods: got %v, want Forbidden", err)
+	}
+	Equal(t, "refused requests", len(c.Requests().Refused().To("pods")), 1)
+}
+
+func TestSimulatedKubelets(t *testing.T) {
+	c := New(t)
+	c.AddNodes(3)
+
+	c.Job("batch/report", RunsFor(0))
+	c.Eventually("the Job to succeed", func() bool { return c.Pods("batch/report")[0].Status.Phase == corev1.PodSucceeded })
+
+	c.Deployment("shop/web", 1, On("n1"), ReadyOnlyOn("n1"))
+	c.KillKubelet("n1")
+	stuck := c.Pods("shop/web")[0]
+	c.must(c.Client.CoreV1().Pods("shop").Delete(t.Context(), stuck.Name, metav1.DeleteOptions{}))
+
+	seen, bootID := c.Observe(), c.Node("n2").Status.NodeInfo.BootID
+	c.must(exec.CommandContext(t.Context(), "env", "TAINTCTL_NODE=n2", c.Script("reboot.sh", c.RebootCommand(time.Second))).Run())
+	c.Eventually("n2 to boot", func() bool { node := c.Node("n2"); return NodeReady(node) && node.Status.NodeInfo.BootID != bootID })
+	Equal(t, "most nodes down", seen.MostNodesAtOnce(func(n *corev1.Node) bool { return !NodeReady(n) }), 2)
+
+	Equal(t, "pods on the dead node", len(c.PodsOn("n1")) > 0 && len(c.Pods("shop/web")) == 2, true)
+	Equal(t, "Ready pods", c.ReadyOn("shop/web"), nil)
+	c.ReviveKubelet("n1")
+	c.Eventually("the stuck pod to go", func() bool { return len(c.Pods("shop/web")) == 1 })
+}
+
+func TestClusterSurvivesAnAPIServerRestart(t *testing.T) {
+	c := New(t)
+	c.AddNodes(1)
+	seen := c.Observe()
+	c.StopAPIServer()
+	if _, err := c.Client.Discovery().ServerVersion(); err == nil {
+		t.Fatal("the API server answers after being stopped")
+	}
+	c.StartAPIServer()
+	c.Deployment("shop/web", 1)
+	c.EditNode("n1", Tainted("a:NoSchedule"))
+	Equal(t, "taints", seen.TaintLog(), []string{"n1 +a:NoSchedule"})
+}

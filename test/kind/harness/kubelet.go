@@ -1,0 +1,83 @@
+package harness
+
+import (
+	"encoding/json"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// These steer the simulated kubelets; test/sandbox/stages.yaml has their meanings.
+const (
+	kubeletLabel     = "sandbox/kubelet"
+	rebootAnnotation = "sandbox/reboot-seconds"
+)
+
+// FreezeKubelet makes a node's kubelet stop acting, while the node and its pods
+// still look Ready: the first moments of a node's death. No pod there starts or
+// finishes terminating.
+func (c *Cluster) FreezeKubelet(node string) {
+	c.t.Helper()
+	c.needSandbox("stopping a kubelet")
+	c.EditNode(node, Labelled(kubeletLabel+"=dead"))
+}
+
+// KillKubelet is [Cluster.FreezeKubelet], followed at once by what the node
+// controller does on noticing: the node's Ready is Unknown and its pods are not Ready.
+func (c *Cluster) KillKubelet(node string) {
+	c.t.Helper()
+	c.FreezeKubelet(node)
+	condition, err := json.Marshal(readyCondition(corev1.ConditionUnknown, "NodeStatusUnknown"))
+	c.must(err)
+	// kwok revives the node if it has yet to see the label, so insist until the taint shows.
+	c.Eventually(node+" to be unreachable", func() bool {
+		now := c.Node(node)
+		if NodeReady(now) {
+			_, err := c.Client.CoreV1().Nodes().PatchStatus(c.t.Context(), node, []byte(`{"status":{"conditions":[`+string(condition)+`]}}`))
+			c.must(err)
+			return false
+		}
+		return hasTaintKey(now, corev1.TaintNodeUnreachable)
+	})
+	unready := []byte(`{"status":{"conditions":[{"type":"Ready","status":"False"}]}}`)
+	for _, pod := range c.PodsOn(node) {
+		_, err := c.Client.CoreV1().Pods(pod.Namespace).Patch(c.t.Context(), pod.Name, types.StrategicMergePatchType, unready, metav1.PatchOptions{}, "status")
+		if !apierrors.IsNotFound(err) {
+			c.must(err)
+		}
+	}
+}
+
+// ReviveKubelet undoes either. A node that was NotReady returns with a new boot ID.
+func (c *Cluster) ReviveKubelet(node string) {
+	c.t.Helper()
+	c.EditNode(node, func(n *corev1.Node) { delete(n.Labels, kubeletLabel) })
+	c.awaitNodesReady(node)
+}
+
+// Reboot makes a node NotReady for a while, and then Ready with a new boot ID. It does not wait.
+func (c *Cluster) Reboot(node string, down time.Duration) {
+	c.t.Helper()
+	c.needSandbox("a reboot")
+	c.EditNode(node, func(n *corev1.Node) { metav1.SetMetaDataAnnotation(&n.ObjectMeta, rebootAnnotation, seconds(down)) })
+}
+
+// RebootCommand returns a line of shell that does a [Cluster.Reboot] of
+// $TAINTCTL_NODE, for use in a hook's script (see [CLI.Script]).
+func (c *Cluster) RebootCommand(down time.Duration) string {
+	c.t.Helper()
+	c.needSandbox("a reboot")
+	return ShellLine(c.KubectlCommand("annotate", "--overwrite", "node")) + ` "$TAINTCTL_NODE" ` + rebootAnnotation + "=" + seconds(down)
+}
+
+func hasTaintKey(node *corev1.Node, key string) bool {
+	for _, taint := range node.Spec.Taints {
+		if taint.Key == key {
+			return true
+		}
+	}
+	return false
+}
