@@ -1,5 +1,12 @@
 package plan
 
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
 // Amount is a count of nodes or a percentage of the targets. The zero Amount means all.
 type Amount struct {
 	Value   int
@@ -20,4 +27,35 @@ func (a Amount) resolve(total, roundUp int) int {
 		n = (total*n + roundUp) / 100
 	}
 	return min(max(n, 1), total)
+}
+
+func amount() form[Amount] {
+	f := scalar("a count such as 2 or a percentage such as 25%", parseAmount, nil)
+	f.write = func(a Amount) json.RawMessage {
+		switch {
+		case a.Value == 0:
+			return jsonString("100%")
+		case a.Percent:
+			return jsonString(strconv.Itoa(a.Value) + "%")
+		}
+		return json.RawMessage(strconv.Itoa(a.Value))
+	}
+	f.schema = schema{Type: []string{"integer", "string"}, Minimum: 1, Pattern: `^([1-9][0-9]*|([1-9][0-9]?|100) ?%|all)$`}
+	return f
+}
+
+func parseAmount(text string) (Amount, error) {
+	digits, percent := strings.CutSuffix(text, "%")
+	n, err := strconv.ParseInt(strings.TrimSpace(digits), 10, 32)
+	switch {
+	case strings.EqualFold(text, "all"), percent && n == 100:
+		return Amount{}, nil
+	case err != nil:
+		return Amount{}, fmt.Errorf("%s is not valid: use a whole number such as 2, a whole percentage such as 25%%, or all", quote(text))
+	case n < 1:
+		return Amount{}, fmt.Errorf("%s is no nodes at all: use at least 1 or 1%%", quote(text))
+	case percent && n > 100:
+		return Amount{}, fmt.Errorf("%s is more than all the targets: use at most 100%%", quote(text))
+	}
+	return Amount{Value: int(n), Percent: percent}, nil
 }

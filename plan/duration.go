@@ -1,9 +1,56 @@
 package plan
 
 import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 )
+
+// duration may be zero.
+func duration() form[time.Duration] {
+	return scalar("a duration such as 30s, 5m or 1h30m", parseDuration, formatDuration).
+		matching(`^(0|([0-9]*\.?[0-9]+(ns|us|µs|ms|s|m|h))+)$`)
+}
+
+// positiveDuration is left out of the canonical JSON when zero, which stands for "not set".
+func positiveDuration() form[time.Duration] {
+	f := scalar("a duration such as 30s, 5m or 1h30m", func(text string) (time.Duration, error) {
+		d, err := parseDuration(text)
+		if err == nil && d == 0 {
+			err = errors.New("it must be longer than zero: give a duration such as 5m")
+		}
+		return d, err
+	}, func(d time.Duration) string {
+		if d == 0 {
+			return ""
+		}
+		return formatDuration(d)
+	})
+	f.schema = duration().schema
+	return f
+}
+
+func parseDuration(text string) (time.Duration, error) {
+	// "1h 30m" and "30 s" are plain enough; "1 5m" is not.
+	joined := text
+	if strings.Contains(text, " ") {
+		joined = regexp.MustCompile(`([0-9.]+) *([a-zµ]+) *`).ReplaceAllString(text, "$1$2")
+	}
+	d, err := time.ParseDuration(joined)
+	_, notNumber := strconv.ParseFloat(text, 64)
+	switch {
+	case strings.HasPrefix(text, "-"):
+		return 0, fmt.Errorf("%s is negative: give a duration such as 30s, or leave the field out", quote(text))
+	case err == nil:
+		return d, nil
+	case notNumber == nil && len(text) < 20:
+		return 0, fmt.Errorf("%s has no unit: write %[2]ss for seconds or %[2]sm for minutes", quote(text), text)
+	}
+	return 0, fmt.Errorf("%s is not a duration: use the units s, m and h, as in 30s, 5m, 1h30m or 48h", quote(text))
+}
 
 // formatDuration writes 15m where Go writes 15m0s.
 func formatDuration(d time.Duration) string {

@@ -1,7 +1,12 @@
 // Package plan loads taintctl plans and expands them into waves.
 package plan
 
-import "time"
+import (
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+)
 
 // Plan is a loaded plan: valid, and with every default filled in.
 type Plan struct {
@@ -27,48 +32,10 @@ type Plan struct {
 	Dir string
 }
 
-// Nodes chooses the targets.
-type Nodes struct {
-	// Selector is a kubectl label selector that is known to parse, or empty.
-	Selector string
-	Names    []string
-	Canary   string
-}
-
-// Gates says what must hold after each wave.
-type Gates struct {
-	Soak, Timeout, PendingGrace time.Duration
-	Commands                    []CommandGate
-	Prometheus                  []PrometheusGate
-}
-
-// CommandGate is clean when its command exits 0.
-type CommandGate struct {
-	Name    string
-	Command []string
-}
-
-// PrometheusGate is clean when its query returns nothing.
-type PrometheusGate struct {
-	Name, URL, Query string
-	// BearerTokenEnv names the environment variable that holds the token.
-	BearerTokenEnv string
-}
-
 // Limits bounds how much of the cluster a plan takes out.
 type Limits struct {
 	// MaxUnavailable is nil when there is no limit. A percentage rounds down, to at least 1.
 	MaxUnavailable *Amount
-}
-
-// Waiver lets a plan go on in spite of a finding.
-type Waiver struct {
-	// Finding is a finding code that can be waived.
-	Finding string
-	// Workloads is empty for all workloads.
-	Workloads     Globs
-	Kind          string
-	AcceptPending bool
 }
 
 // OnFailure says what a run does when it fails or is interrupted.
@@ -79,3 +46,75 @@ const (
 	Rollback OnFailure = "rollback"
 	Halt     OnFailure = "halt"
 )
+
+// These go into an annotation on every target, and a node's annotations share 256 KiB.
+const (
+	maxDescription = 1024
+	maxOwner       = 256
+)
+
+func planForm() form[Plan] {
+	return object("a plan",
+		constant("apiVersion", apiVersion, "The version of the plan format."),
+		constant("kind", kind, "What this file is."),
+		newField("name", word("a name such as reserve-batch", checkName).matching(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`),
+			func(p *Plan) *string { return &p.Name },
+			"Identifies the rollout in the cluster. A DNS label.").required("reserve-batch"),
+		newField("description", prose(maxDescription), func(p *Plan) *string { return &p.Description },
+			"Why the taint is there. Kept on the nodes and shown by audit."),
+		newField("owner", prose(maxOwner), func(p *Plan) *string { return &p.Owner },
+			"Whom to ask about the taint. Kept on the nodes and shown by audit."),
+		newField("reviewBy", word("a date such as 2027-03-01", checkDate).matching(`^[0-9]{4}-[0-9]{2}-[0-9]{2}$`),
+			func(p *Plan) *string { return &p.ReviewBy },
+			"The date (YYYY-MM-DD) after which audit asks whether the taint is still needed."),
+		newField("context", word("the name of a kubeconfig context", oneLine), func(p *Plan) *string { return &p.Context },
+			"Refuse to run against any other kubeconfig context."),
+		newField("taint", taints(), func(p *Plan) *[]Taint { return &p.Taints },
+			"key or key=value, or a list of them. Effects belong to steps.").required("dedicated=batch"),
+		newField("nodes", nodesForm(), func(p *Plan) *Nodes { return &p.Nodes },
+			"Chooses the targets.").required("{selector: pool=batch}"),
+		newField("labels", nodeLabels(), func(p *Plan) *map[string]string { return &p.Labels },
+			"Node labels written with the first taint, for affinity to select on."),
+		newField("intended", orOne(listOf(glob())), func(p *Plan) *[]string { return (*[]string)(&p.Intended) },
+			"The workloads that are meant to run on these nodes, as namespace/name patterns."),
+		newField("gates", gatesForm(), func(p *Plan) *Gates { return &p.Gates },
+			"What must hold after each wave.").withDefaults(),
+		newField("limits", limitsForm(), func(p *Plan) *Limits { return &p.Limits },
+			"Bounds how much of the cluster the plan takes out."),
+		newField("window", optional(windowForm()), func(p *Plan) **Window { return &p.Window },
+			"The weekly window in which the plan may run."),
+		newField("allow", listOf(waiverForm()), func(p *Plan) *[]Waiver { return &p.Allow },
+			"Waivers: findings that shall not stop this plan."),
+		newField("onFailure", choice(Rollback, Halt), func(p *Plan) *OnFailure { return &p.OnFailure },
+			"What a failure or a signal does: undo this run's changes, or leave them in place.").byDefault(string(Rollback)),
+		newField("steps", stepsForm(false), func(p *Plan) *[]Step { return &p.Steps },
+			"What to do, in order.").required("[{taint: {effect: NoSchedule}}]"),
+	).then(func(_ input, p *Plan) { inheritSoak(p.Steps, p.Gates.Soak) })
+}
+
+// constant is a field with one possible value, which a Plan need not hold.
+func constant(name, text, about string) field[Plan] {
+	return newField(name, choice(text), func(*Plan) *string { return new(text) }, about).required(text)
+}
+
+func limitsForm() form[Limits] {
+	return object("a map such as {maxUnavailable: 2}",
+		newField("maxUnavailable", optional(amount()), func(l *Limits) **Amount { return &l.MaxUnavailable },
+			"The most targets that an each has out at once, counting those already cordoned or NotReady. A count, or a percentage rounded down."),
+	)
+}
+
+// checkName asks for a DNS label, which is valid both in the annotation taintctl/<name> and in the object name taintctl-<name>.
+func checkName(name string) error {
+	if len(validation.IsDNS1123Label(name)) > 0 {
+		return fmt.Errorf("%s is not a DNS label: use up to 63 lower-case letters, digits and '-', with a letter or digit at each end", quote(name))
+	}
+	return nil
+}
+
+func checkDate(text string) error {
+	if _, err := time.Parse(time.DateOnly, text); err != nil {
+		return fmt.Errorf("%s is not a date: write year-month-day, as in 2027-03-01", quote(text))
+	}
+	return nil
+}

@@ -1,10 +1,8 @@
 package plan
 
 import (
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -91,20 +89,6 @@ func (s Step) String() string {
 	case StepPrecheck:
 	}
 	return string(s.Kind)
-}
-
-// commandLine quotes where it must, so that the preview of a command shows where
-// each argument ends and no control character can hide a part of it.
-func commandLine(argv []string) string {
-	needsQuotes := func(r rune) bool { return r == ' ' || r == '"' || r == '\'' || !unicode.IsPrint(r) }
-	words := make([]string, len(argv))
-	for i, arg := range argv {
-		if arg == "" || strings.ContainsFunc(arg, needsQuotes) {
-			arg = strconv.Quote(arg)
-		}
-		words[i] = arg
-	}
-	return strings.Join(words, " ")
 }
 
 // The choices for a drain's evict.

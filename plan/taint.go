@@ -1,6 +1,12 @@
 package plan
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
 
 // Taint is a taint without its effect, which belongs to a step.
 type Taint struct{ Key, Value string }
@@ -16,4 +22,34 @@ func (t Taint) String() string {
 // With completes the taint.
 func (t Taint) With(effect corev1.TaintEffect) corev1.Taint {
 	return corev1.Taint{Key: t.Key, Value: t.Value, Effect: effect}
+}
+
+func taints() form[[]Taint] {
+	one := scalar("key or key=value, such as dedicated=batch", parseTaint, Taint.String).matching(`^[^:=\s]+(=[^:=\s]*)?$`)
+	// A node holds one taint for each key and effect.
+	return orOne(distinct(someOf(one, "give key or key=value"), func(t Taint) string { return t.Key }))
+}
+
+func parseTaint(text string) (Taint, error) {
+	if taint, _, found := strings.Cut(text, ":"); found {
+		return Taint{}, fmt.Errorf("%s has an effect, and effects belong to steps: write %s here, and a step such as - taint: {effect: NoSchedule}",
+			quote(text), quote(taint))
+	}
+	if strings.Contains(text, ",") {
+		return Taint{}, fmt.Errorf("%s has a comma: write several taints as a list, as in [tenant=a, tier=gold]", quote(text))
+	}
+	if taint, found := strings.CutSuffix(text, "-"); found {
+		return Taint{}, fmt.Errorf("%s ends in a hyphen: to remove a taint, write %s here, and the step - untaint: {adopt: true}", quote(text), quote(taint))
+	}
+	key, value, _ := strings.Cut(text, "=")
+	if key == "" {
+		return Taint{}, errors.New("the key is missing: write key or key=value")
+	}
+	if err := checkKey(key); err != nil {
+		return Taint{}, err
+	}
+	if err := checkValue(value); err != nil {
+		return Taint{}, err
+	}
+	return Taint{key, value}, nil
 }

@@ -1,0 +1,47 @@
+package plan
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// command is an argv. Its arguments are kept exactly, spaces and empty ones too.
+func command() form[[]string] {
+	argument := form[string]{
+		read: func(in input) string {
+			// Quotes or a block say that an odd character is meant.
+			if !in.is(textShape, "text (in quotes if it is null, or has a colon or brackets)") || !in.quoted && in.pasted() {
+				return ""
+			}
+			if strings.ContainsRune(in.text, 0) {
+				in.failf("an argument cannot hold a NUL character: remove it")
+			}
+			return in.text
+		},
+		write:  jsonString,
+		schema: schema{Type: []string{"string", "number", "boolean"}},
+	}
+	return someOf(argument, "give the program and its arguments, as in [./patch.sh, --quick]").then(func(in input, argv *[]string) {
+		switch {
+		case in.shape == textShape:
+			in.failf(`it runs without a shell, so write it as a list: [./patch.sh, --quick], or [sh, -c, %s]`, quote(in.text))
+		case strings.TrimSpace((*argv)[0]) == "":
+			in.failf("the program's name is empty: put it first, as in [./patch.sh, --quick]")
+		}
+	})
+}
+
+// commandLine quotes where it must, so that the preview of a command shows where
+// each argument ends and no control character can hide a part of it.
+func commandLine(argv []string) string {
+	needsQuotes := func(r rune) bool { return r == ' ' || r == '"' || r == '\'' || !unicode.IsPrint(r) }
+	words := make([]string, len(argv))
+	for i, arg := range argv {
+		if arg == "" || strings.ContainsFunc(arg, needsQuotes) {
+			arg = strconv.Quote(arg)
+		}
+		words[i] = arg
+	}
+	return strings.Join(words, " ")
+}

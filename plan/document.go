@@ -1,0 +1,130 @@
+package plan
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
+)
+
+// readDocument parses the file's first YAML document. It returns nil if there is nothing to go on with.
+func readDocument(source string, found *collector) *value {
+	tokens := lexer.Tokenize(source + "\n")
+	if bad := tokens.InvalidToken(); bad != nil {
+		explainSyntax(source, positionOf(bad), bad.Error, found)
+		return nil
+	}
+	documents := splitDocuments(tokens)
+	if len(documents) == 0 {
+		found.addf(position{1, 1}, "the plan is empty: taintctl init prints one to start from")
+		return nil
+	}
+	if !withinLimits(documents[0], found) {
+		return nil
+	}
+	file, err := parser.Parse(documents[0], 0, parser.AllowDuplicateMapKey())
+	if err != nil {
+		at, message := position{1, 1}, err.Error()
+		if syntax, ok := errors.AsType[yaml.Error](err); ok {
+			at, message = positionOf(syntax.GetToken()), syntax.GetMessage()
+		}
+		explainSyntax(source, at, message, found)
+		return nil
+	}
+	root := resolve(file.Docs[0].Body, found)
+	if root != nil && len(documents) > 1 {
+		found.addf(positionOf(documents[1][0]), "a second document starts here, and a file holds one plan: put each in a file of its own")
+	}
+	return root
+}
+
+// splitDocuments drops comments, directives, markers and empty documents.
+// The parser would stop in silence at an empty document, and lose those after it.
+func splitDocuments(tokens token.Tokens) []token.Tokens {
+	var documents []token.Tokens
+	between, directiveLine := true, 0
+	for _, t := range tokens {
+		switch {
+		case t.Type == token.CommentType, t.Position.Line == directiveLine:
+		case t.Type == token.DirectiveType && between:
+			directiveLine = t.Position.Line
+		case t.Type == token.DocumentHeaderType, t.Type == token.DocumentEndType:
+			between = true
+		case between:
+			documents, between = append(documents, token.Tokens{t}), false
+		default:
+			documents[len(documents)-1] = append(documents[len(documents)-1], t)
+		}
+	}
+	return documents
+}
+
+// withinLimits runs before the parser, whose time and memory grow faster than its input.
+func withinLimits(tokens token.Tokens, found *collector) bool {
+	if len(tokens) > maxTokens {
+		found.addf(positionOf(tokens[maxTokens]), "the plan has over %d YAML tokens, the limit: split it, or choose nodes by selector", maxTokens)
+		return false
+	}
+	var (
+		brackets int
+		indents  []int
+	)
+	open := func(column int) {
+		for len(indents) > 0 && indents[len(indents)-1] >= column {
+			indents = indents[:len(indents)-1]
+		}
+		indents = append(indents, column)
+	}
+	for i, t := range tokens {
+		switch {
+		case t.Type == token.SequenceStartType, t.Type == token.MappingStartType:
+			brackets++
+		case t.Type == token.SequenceEndType, t.Type == token.MappingEndType:
+			brackets = max(0, brackets-1)
+		case t.Type == token.SequenceEntryType, t.Type == token.MappingKeyType:
+			open(t.Position.Column)
+		case t.Type == token.MappingValueType && brackets == 0 && i > 0:
+			open(tokens[i-1].Position.Column)
+		}
+		if brackets+len(indents) > maxDepth {
+			found.addf(positionOf(t), "nested over %d levels deep, the limit: check the brackets and the indentation", maxDepth)
+			return false
+		}
+	}
+	return true
+}
+
+// explainSyntax looks at the line for the usual causes, since the parser speaks only of tokens.
+func explainSyntax(source string, at position, message string, found *collector) {
+	lines := strings.Split(source, "\n")
+	at.line = min(max(at.line, 1), len(lines))
+	line := lines[at.line-1]
+	tabbed := regexp.MustCompile(`^[ -]*\t\s*[^\s#]`)
+	pasted, offset := lookalike(line)
+	switch {
+	case tabbed.MatchString(line) && !strings.HasPrefix(strings.TrimSpace(source), "{"):
+		for i, line := range lines {
+			if tabbed.MatchString(line) {
+				found.addf(position{i + 1, strings.IndexByte(line, '\t') + 1}, "tab in the indentation, which YAML forbids: indent with spaces")
+			}
+		}
+	case pasted != "":
+		found.addf(position{at.line, offset + 1}, "%s", pasted)
+	case strings.Contains(line, "{{") || strings.Contains(line, "${"):
+		found.addf(at, "this looks like a template that was not filled in: render it first, or put the text in quotes")
+	default:
+		found.addf(at, "not valid YAML (%s): check the indentation, brackets and quotes here and on the line before; text with any of {}[],:#*&! needs quotes",
+			strings.Join(strings.Fields(message), " "))
+	}
+}
+
+func positionOf(t *token.Token) position {
+	if t == nil || t.Position == nil {
+		return position{1, 1}
+	}
+	return position{t.Position.Line, t.Position.Column}
+}

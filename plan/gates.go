@@ -1,0 +1,100 @@
+package plan
+
+import (
+	"errors"
+	"net/url"
+	"regexp"
+	"time"
+)
+
+// Gates says what must hold after each wave.
+type Gates struct {
+	Soak, Timeout, PendingGrace time.Duration
+	Commands                    []CommandGate
+	Prometheus                  []PrometheusGate
+}
+
+// CommandGate is clean when its command exits 0.
+type CommandGate struct {
+	Name    string
+	Command []string
+}
+
+// PrometheusGate is clean when its query returns nothing.
+type PrometheusGate struct {
+	Name, URL, Query string
+	// BearerTokenEnv names the environment variable that holds the token.
+	BearerTokenEnv string
+}
+
+func gatesForm() form[Gates] {
+	return object("a map such as {soak: 1m}",
+		newField("soak", duration(), func(g *Gates) *time.Duration { return &g.Soak },
+			"How long the gates must stay clean after each wave.").byDefault("30s"),
+		newField("timeout", positiveDuration(), func(g *Gates) *time.Duration { return &g.Timeout },
+			"How long the gates may take to become clean.").byDefault("5m"),
+		newField("pendingGrace", duration(), func(g *Gates) *time.Duration { return &g.PendingGrace },
+			"How long a pod that this rollout left with no possible node may stay Pending.").byDefault("30s"),
+		newField("commands", listOf(commandGateForm()), func(g *Gates) *[]CommandGate { return &g.Commands },
+			"Your own gates, each clean when its command exits 0."),
+		newField("prometheus", listOf(prometheusGateForm()), func(g *Gates) *[]PrometheusGate { return &g.Prometheus },
+			"Your own gates, each clean when its query returns nothing."),
+	).check(func(in input, _ *Gates) {
+		seen := map[string]bool{}
+		for _, gate := range append(in.get("commands").list(), in.get("prometheus").list()...) {
+			name := gate.get("name")
+			if seen[name.text] && name.text != "" {
+				name.failf("two gates are called %s: rename one, so that a failure says which it was", quote(name.text))
+			}
+			seen[name.text] = true
+		}
+	})
+}
+
+func commandGateForm() form[CommandGate] {
+	return object("{name: smoke, command: [./smoke.sh]}",
+		newField("name", word("a name", oneLine), func(g *CommandGate) *string { return &g.Name },
+			"What the output calls this gate.").required("smoke"),
+		newField("command", command(), func(g *CommandGate) *[]string { return &g.Command },
+			"The program and its arguments, run without a shell in the plan's folder.").required("[./smoke.sh]"),
+	)
+}
+
+func prometheusGateForm() form[PrometheusGate] {
+	const variable = `^[A-Za-z_][A-Za-z0-9_]*$`
+	// These messages never repeat the value, which may be the secret itself.
+	checkVariable := func(name string) error {
+		if !regexp.MustCompile(variable).MatchString(name) {
+			return errors.New("give the name of an environment variable, such as PROMETHEUS_TOKEN: no $, and not the token itself")
+		}
+		return nil
+	}
+	return object("{name: errors, url: http://prometheus:9090, query: up == 0}",
+		newField("name", word("a name", oneLine), func(g *PrometheusGate) *string { return &g.Name },
+			"What the output calls this gate.").required("errors"),
+		newField("url", word("a URL such as http://prometheus:9090", checkURL).matching(`^https?://[^@?#]+$`),
+			func(g *PrometheusGate) *string { return &g.URL },
+			"The server's base URL, without /api/v1 and without credentials.").required("http://prometheus:9090"),
+		newField("query", word("PromQL, in quotes if it starts with {", func(string) error { return nil }),
+			func(g *PrometheusGate) *string { return &g.Query },
+			"PromQL that returns series only when something is wrong, like an alert's expression.").required("up == 0"),
+		newField("bearerTokenEnv", word("the name of an environment variable", checkVariable).matching(variable),
+			func(g *PrometheusGate) *string { return &g.BearerTokenEnv },
+			"The environment variable that holds a bearer token. The token is never printed or stored."),
+	)
+}
+
+func checkURL(text string) error {
+	u, err := url.Parse(text)
+	switch {
+	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
+		return errors.New("it is not an http or https URL: write one such as http://prometheus:9090")
+	case u.User != nil:
+		return errors.New("it holds credentials, and a plan is stored in the cluster: remove them, and name a token's environment variable in bearerTokenEnv")
+	case u.RawQuery != "" || u.Fragment != "":
+		return errors.New("it has a part after ? or #: give the server's base URL, with the PromQL in query and any token by bearerTokenEnv")
+	case regexp.MustCompile(`/api/v1(/query(_range)?)?/?$`).MatchString(u.Path):
+		return errors.New("it ends in the API's path: give the server's base URL, without /api/v1")
+	}
+	return nil
+}

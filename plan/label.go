@@ -1,0 +1,59 @@
+package plan
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+func nodeLabels() form[map[string]string] {
+	return form[map[string]string]{
+		read: readLabels,
+		write: func(labels map[string]string) json.RawMessage {
+			if len(labels) == 0 {
+				return nil
+			}
+			sorted, _ := json.Marshal(labels) //nolint:errchkjson // A map of strings always has a JSON form.
+			return sorted
+		},
+		schema: schema{Type: []string{"object"}, AdditionalProperties: json.RawMessage(`{"type":["string","number","boolean"]}`)},
+	}
+}
+
+func readLabels(in input) map[string]string {
+	if in.shape == nullShape || !in.is(mapShape, "a map such as {dedicated: batch}") || len(in.entries) == 0 {
+		return nil
+	}
+	labels := map[string]string{}
+	for _, e := range in.entries {
+		key := word("a label key", checkKey).read(input{e.key, in.name, in.collector})
+		if key == "" {
+			continue
+		}
+		value := input{e.value, "label " + key, in.collector}
+		if !value.is(textShape, `text, or "" for none`) || value.pasted() {
+			continue
+		}
+		if err := checkValue(value.text); err != nil {
+			value.failf("%v", err)
+		}
+		labels[key] = value.text
+	}
+	return labels
+}
+
+// checkKey and checkValue serve taints too, which follow the rules for labels.
+func checkKey(key string) error {
+	if len(validation.IsQualifiedName(key)) > 0 {
+		return fmt.Errorf("%s is not a valid key: use up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end, after an optional prefix such as example.com/", quote(key))
+	}
+	return nil
+}
+
+func checkValue(value string) error {
+	if len(validation.IsValidLabelValue(value)) > 0 {
+		return fmt.Errorf("%s is not a valid value: use up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end", quote(value))
+	}
+	return nil
+}

@@ -1,0 +1,148 @@
+package plan
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// scalar is a value written as one word or line. What format gives as "" is left out of the canonical JSON.
+func scalar[T any](example string, parse func(string) (T, error), format func(T) string) form[T] {
+	return form[T]{
+		read: func(in input) T {
+			var zero T
+			if !in.is(textShape, example) || in.pasted() {
+				return zero
+			}
+			text := strings.TrimSpace(in.text)
+			if text == "" {
+				in.addf(in.at, "%s has no value: write %s", in.name, example)
+				return zero
+			}
+			t, err := parse(text)
+			if err != nil {
+				in.failf("%v", err)
+				return zero
+			}
+			return t
+		},
+		write: func(t T) json.RawMessage {
+			if text := format(t); text != "" {
+				return jsonString(text)
+			}
+			return nil
+		},
+		schema: schema{Type: []string{"string"}},
+	}
+}
+
+// pasted reports a lookalike character in the text, if there is one.
+func (in input) pasted() bool {
+	message, offset := lookalike(in.text)
+	if message == "" {
+		return false
+	}
+	at := in.at
+	if !in.quoted {
+		at.column += offset
+	}
+	in.addf(at, "%s: %s", in.name, message)
+	return true
+}
+
+func (f form[T]) matching(pattern string) form[T] {
+	f.schema.Pattern = pattern
+	return f
+}
+
+func jsonString(text string) json.RawMessage {
+	quoted, _ := json.Marshal(text) //nolint:errchkjson // A string always has a JSON form.
+	return quoted
+}
+
+func same(text string) string { return text }
+
+// word is text that must pass a test.
+func word(example string, test func(string) error) form[string] {
+	return scalar(example, func(text string) (string, error) { return text, test(text) }, same)
+}
+
+func oneLine(text string) error {
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		return errors.New("it must be one line, without control characters")
+	}
+	return nil
+}
+
+// prose is text for people, in which curly quotes are at home.
+func prose(limit int) form[string] {
+	f := word("text", oneLine)
+	f.schema.MaxLength = limit
+	f.read = func(in input) string {
+		if in.shape == nullShape || !in.is(textShape, "text (in quotes if it has a colon or brackets)") {
+			return ""
+		}
+		text := strings.TrimSpace(in.text)
+		if length := utf8.RuneCountInString(text); length > limit {
+			in.failf("%d characters is over the limit of %d, as it is stored on every node: shorten it, or link to the rest", length, limit)
+		}
+		// It is printed on the terminal of whoever runs audit.
+		if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }) {
+			in.failf("it has a control character: remove it")
+		}
+		return text
+	}
+	return f
+}
+
+// choice is one of the options, in any letter case.
+func choice[T ~string](options ...T) form[T] {
+	names := make([]string, len(options))
+	for i, option := range options {
+		names[i] = string(option)
+	}
+	f := scalar(anyOf(names), func(text string) (T, error) {
+		for _, option := range options {
+			if strings.EqualFold(text, string(option)) {
+				return option, nil
+			}
+		}
+		return "", fmt.Errorf("%s is not valid: %s", quote(text), suggest(text, names))
+	}, func(t T) string { return string(t) })
+	f.schema.Enum = names
+	return f
+}
+
+// except gives its own message to a value that people try for good reason.
+func (f form[T]) except(text, message string) form[T] {
+	read := f.read
+	f.read = func(in input) T {
+		if !strings.EqualFold(in.text, text) {
+			return read(in)
+		}
+		in.failf("%s", message)
+		var zero T
+		return zero
+	}
+	return f
+}
+
+// boolean takes the words of YAML 1.1 too, as kubectl does.
+func boolean() form[bool] {
+	f := scalar("true or false", func(text string) (bool, error) {
+		switch strings.ToLower(text) {
+		case "true", "yes", "on":
+			return true, nil
+		case "false", "no", "off":
+			return false, nil
+		}
+		return false, fmt.Errorf("%s is not valid: use true or false", quote(text))
+	}, strconv.FormatBool)
+	f.write = func(b bool) json.RawMessage { return json.RawMessage(strconv.FormatBool(b)) }
+	f.schema = schema{Type: []string{"boolean"}}
+	return f
+}

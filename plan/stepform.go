@@ -1,0 +1,115 @@
+package plan
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+)
+
+// inherited marks a step's Soak until the whole plan is read.
+const inherited time.Duration = -1
+
+// stepsForm is a list of steps, each a bare word or a map with one key.
+func stepsForm(inEach bool) form[[]Step] {
+	kinds := stepKinds(inEach)
+	bare := schema{Type: []string{"string"}}
+	keyed := schema{Type: []string{"object"}, Properties: map[string]schema{}, MinProperties: 1, MaxProperties: 1, AdditionalProperties: json.RawMessage("false")}
+	for _, k := range kinds {
+		options := k.options.schema
+		options.Description = k.about
+		if len(options.Required) == 0 {
+			bare.Enum = append(bare.Enum, string(k.kind))
+			options.Type = []string{"object", "null"}
+		}
+		keyed.Properties[string(k.kind)] = options
+	}
+	return someOf(form[Step]{
+		read: func(in input) Step { return readStep(in, kinds) },
+		write: func(s Step) json.RawMessage {
+			options := json.RawMessage("null")
+			if k, ok := findKind(kinds, string(s.Kind)); ok {
+				options = k.options.write(s)
+			}
+			return slices.Concat([]byte("{"), jsonString(string(s.Kind)), []byte(":"), options, []byte("}"))
+		},
+		schema: schema{AnyOf: []schema{bare, keyed}},
+	}, "add a step, such as - taint: {effect: NoSchedule}")
+}
+
+func findKind(kinds []stepKind, name string) (stepKind, bool) {
+	if i := slices.IndexFunc(kinds, func(k stepKind) bool { return string(k.kind) == name }); i >= 0 {
+		return kinds[i], true
+	}
+	return stepKind{}, false
+}
+
+func readStep(in input, kinds []stepKind) Step {
+	in.name = "step"
+	step := entry{in.value, &value{shape: nullShape, at: in.at}}
+	if len(in.entries) > 0 {
+		step = in.entries[0]
+	} else if !in.is(textShape, "a word such as precheck, or a map such as taint: {effect: NoSchedule}") {
+		return Step{}
+	}
+	// A formatter that sorts keys may have moved a stray option to the front.
+	for _, e := range slices.Backward(in.entries) {
+		if _, ok := findKind(kinds, e.key.text); ok {
+			step = e
+		}
+	}
+	k, ok := findKind(kinds, step.key.text)
+	if !ok {
+		refuseStep(input{step.key, "step", in.collector}, kinds)
+		return Step{}
+	}
+	if refuseSiblings(in, step.key, kinds) && step.value.shape == nullShape {
+		return Step{}
+	}
+	s := k.options.read(input{step.value, step.key.text, in.collector})
+	s.Kind = k.kind
+	return s
+}
+
+func refuseStep(name input, kinds []stepKind) {
+	names := make([]string, len(kinds))
+	for i, k := range kinds {
+		names[i] = string(k.kind)
+	}
+	before, _, joined := strings.Cut(name.text, ":")
+	switch {
+	case name.pasted():
+	case name.text == string(StepEach):
+		name.addf(name.at, "each does not nest: move its steps into the outer each")
+	case name.text == "cordon" || name.text == "uncordon":
+		name.addf(name.at, "unknown step %s: drain: {cordon: true} cordons a node, and untaint lifts that", quote(name.text))
+	case joined && slices.Contains(names, before):
+		name.addf(name.at, "unknown step %s: put a space after the colon", quote(name.text))
+	default:
+		name.addf(name.at, "unknown step %s: %s", quote(name.text), suggest(name.text, names))
+	}
+}
+
+// refuseSiblings reports the keys beside the one that names the step, and says whether there were any.
+func refuseSiblings(in input, name *value, kinds []stepKind) bool {
+	for _, e := range in.entries {
+		_, isStep := findKind(kinds, e.key.text)
+		switch {
+		case e.key == name:
+		case isStep:
+			in.addf(e.key.at, "%s is a second step in one list item: start its line with a hyphen", e.key.text)
+		default:
+			in.addf(e.key.at, "%s stands beside %[2]s, not under it: indent the options of %[2]s two spaces more", quote(e.key.text), name.text)
+		}
+	}
+	return len(in.entries) > 1
+}
+
+func inheritSoak(steps []Step, soak time.Duration) {
+	for i := range steps {
+		if steps[i].Soak == inherited {
+			steps[i].Soak = soak
+		}
+		inheritSoak(steps[i].Steps, steps[i].Soak)
+	}
+}

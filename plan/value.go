@@ -1,0 +1,160 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/token"
+)
+
+// shape is what a value is, in the words of a message.
+type shape string
+
+const (
+	nullShape shape = "empty"
+	textShape shape = "text"
+	listShape shape = "a list"
+	mapShape  shape = "a map"
+	// brokenShape stands in for a value whose fault has been reported.
+	brokenShape shape = "broken"
+)
+
+// value is YAML with its aliases and merge keys resolved. Every scalar is the text
+// that was typed: only its field knows whether 010, yes or 22:00 means more.
+type value struct {
+	shape   shape
+	at      position
+	text    string
+	quoted  bool
+	items   []*value
+	entries []entry
+	// size is about how many bytes it would take to write the value without aliases.
+	size int
+}
+
+type entry struct{ key, value *value }
+
+type resolver struct {
+	*collector
+	anchors map[string]*value
+	tooBig  bool
+}
+
+// resolve returns nil for a document that its aliases make too large.
+func resolve(node ast.Node, found *collector) *value {
+	r := resolver{collector: found, anchors: map[string]*value{}}
+	if root := r.value(node); !r.tooBig && root.shape != brokenShape {
+		return root
+	}
+	return nil
+}
+
+func (r *resolver) value(node ast.Node) *value {
+	if node == nil || r.tooBig {
+		return &value{shape: nullShape}
+	}
+	v := &value{at: positionOf(node.GetToken()), size: 1}
+	switch n := node.(type) {
+	case *ast.NullNode:
+		v.shape = nullShape
+	case *ast.AnchorNode:
+		v = r.value(n.Value)
+		r.anchors[n.Name.GetToken().Value] = v
+	case *ast.AliasNode:
+		name := n.Value.GetToken().Value
+		if anchored, ok := r.anchors[name]; ok {
+			return anchored
+		}
+		return r.broken(v, "%s is read as an alias, and no anchor before it has that name: put text that starts with * in quotes", quote("*"+name))
+	case *ast.TagNode:
+		if !slices.Contains([]string{"!!str", "!!int", "!!bool", "!!null", "!!map", "!!seq", "!!merge", "!!timestamp"}, n.Start.Value) {
+			return r.broken(v, "%s is read as a YAML tag, which plans do not use: put text that starts with ! in quotes", quote(n.Start.Value))
+		}
+		return r.value(n.Value)
+	case *ast.MappingKeyNode:
+		return r.value(n.Value)
+	case *ast.MappingNode:
+		r.fillMap(v, n.Values)
+	case *ast.MappingValueNode:
+		r.fillMap(v, []*ast.MappingValueNode{n})
+	case *ast.SequenceNode:
+		v.shape = listShape
+		for _, node := range n.Values {
+			item := r.value(node)
+			v.items = append(v.items, item)
+			r.grow(v, item)
+		}
+	case *ast.LiteralNode:
+		v.shape, v.text, v.quoted = textShape, n.Value.Value, true
+		v.size += len(v.text)
+	default:
+		t := n.GetToken()
+		v.shape, v.text, v.quoted = textShape, t.Value, t.Type == token.SingleQuoteType || t.Type == token.DoubleQuoteType
+		v.size += len(v.text)
+	}
+	return v
+}
+
+func (r *resolver) fillMap(v *value, pairs []*ast.MappingValueNode) {
+	v.shape = mapShape
+	lines := map[string]int{}
+	var merged []*value
+	for i, pair := range pairs {
+		key, val := r.value(pair.Key), r.value(pair.Value)
+		if i == 0 && pair.Key != nil {
+			v.at = key.at
+		}
+		if val.shape == nullShape {
+			val = &value{shape: nullShape, at: key.at}
+		}
+		r.grow(v, key)
+		r.grow(v, val)
+		first, repeated := lines[key.text]
+		switch {
+		case key.shape == brokenShape:
+		case key.shape != textShape:
+			r.addf(key.at, "a key must be text, and this is %s: if it is a template, render it first", key.shape)
+		case key.text == "<<" && !key.quoted && val.shape == listShape:
+			merged = append(merged, val.items...)
+		case key.text == "<<" && !key.quoted:
+			merged = append(merged, val)
+		case repeated:
+			r.addf(key.at, "duplicate key %s, first on line %d: keep one of them", quote(key.text), first)
+		default:
+			lines[key.text] = key.at.line
+			v.entries = append(v.entries, entry{key, val})
+		}
+	}
+	if r.tooBig {
+		return
+	}
+	// The map's own keys win over merged ones, and an earlier merge over a later.
+	for _, source := range merged {
+		if source.shape != mapShape && source.shape != brokenShape {
+			r.addf(v.at, "<< merges maps, and this is %s: give it the alias of a map", source.shape)
+		}
+		for _, e := range source.entries {
+			if _, taken := lines[e.key.text]; !taken {
+				lines[e.key.text] = e.key.at.line
+				v.entries = append(v.entries, e)
+			}
+		}
+	}
+}
+
+// grow counts an alias at its full size though it shares its anchor's memory, so a bomb is refused unexploded.
+func (r *resolver) grow(v, child *value) {
+	if r.tooBig {
+		return
+	}
+	if v.size += child.size; v.size > maxBytes {
+		r.tooBig = true
+		r.addf(v.at, "aliases expand the plan to over 1 MiB, the limit: use fewer")
+	}
+}
+
+func (r *resolver) broken(v *value, format string, args ...any) *value {
+	r.addf(v.at, format, args...)
+	v.shape = brokenShape
+	return v
+}

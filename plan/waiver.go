@@ -1,0 +1,77 @@
+package plan
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// Waiver lets a plan go on in spite of a finding.
+type Waiver struct {
+	// Finding is a finding code that can be waived.
+	Finding string
+	// Workloads is empty for all workloads.
+	Workloads     Globs
+	Kind          string
+	AcceptPending bool
+}
+
+func waiverForm() form[Waiver] {
+	return object("{finding: local-data, workloads: [shop/*]}",
+		newField("finding", waivable(), func(w *Waiver) *string { return &w.Finding },
+			"The code of the finding to waive.").required("local-data"),
+		newField("workloads", orOne(someOf(glob(), "name a workload, or leave it out to waive the finding for all")),
+			func(w *Waiver) *[]string { return (*[]string)(&w.Workloads) },
+			"The workloads to waive it for, as namespace/name patterns. Without it, all."),
+		newField("kind", scalar("a kind such as StatefulSet", parseKind, same), func(w *Waiver) *string { return &w.Kind },
+			"Waive it only for workloads of this kind, such as StatefulSet."),
+		newField("acceptPending", boolean(), func(w *Waiver) *bool { return &w.AcceptPending },
+			"With stranded: the gates ignore these pods, which may stay Pending for good.").byDefault("false"),
+	).then(func(in input, w *Waiver) {
+		if w.AcceptPending && w.Finding != "stranded" {
+			in.get("acceptPending").failf("it goes only with finding: stranded, not %s: remove it", w.Finding)
+		}
+		if w.Finding == "whole-cluster" && (len(w.Workloads) > 0 || w.Kind != "") {
+			in.failf("whole-cluster is not about a workload, so this waiver would never apply: remove workloads and kind")
+		}
+	})
+}
+
+// waivable spells out the codes of package checks, which imports this one. A test holds the two together.
+func waivable() form[string] {
+	f := choice(
+		"whole-cluster", "missing-toleration", "stranded", "no-capacity", "daemonset-evicted", "budget-blocks",
+		"budget-overlap", "unmanaged-pod", "local-data", "do-not-evict", "job-interrupted", "pod-returns",
+		"pods-remain", "last-replica", "camper", "not-pinned", "waits-for-node", "daemonset-excluded",
+		"timed-toleration", "downtime", "autoscaler", "unchecked",
+	)
+	for code, instead := range map[string]string{
+		"no-nodes":           "correct nodes",
+		"forbidden":          "grant the rights that taintctl rbac prints",
+		"node-claimed":       "finish or roll back the other run",
+		"taint-conflict":     "choose another key, or remove the other taint first",
+		"label-conflict":     "choose another key, or remove the other label first",
+		"self-eviction":      "run taintctl away from the targets",
+		"outside-window":     "use --wait, or change window",
+		"missing-executable": "install the program, or correct its path",
+	} {
+		f = f.except(code, code+" cannot be waived: "+instead)
+	}
+	return f
+}
+
+// parseKind takes any kind, since a workload may be a custom resource, and mends the case of the built-in ones.
+func parseKind(text string) (string, error) {
+	for _, known := range []string{"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job", "CronJob", "Pod"} {
+		if strings.EqualFold(text, known) {
+			return known, nil
+		}
+		if strings.EqualFold(text, known+"s") {
+			return "", fmt.Errorf("%s is not a kind: did you mean %s?", quote(text), known)
+		}
+	}
+	if !regexp.MustCompile(`^[A-Z][A-Za-z0-9]*$`).MatchString(text) {
+		return "", fmt.Errorf("%s is not a kind: write it as the finding does, such as StatefulSet", quote(text))
+	}
+	return text, nil
+}
