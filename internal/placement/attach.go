@@ -1,0 +1,155 @@
+package placement
+
+import (
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+)
+
+// disk is a volume as its CSI driver knows it. It is zero for one that counts against no limit.
+type disk struct{ driver, handle string }
+
+// diskOf also knows the built-in cloud disks, which CSI drivers have taken over.
+func diskOf(pv *corev1.PersistentVolume) disk {
+	switch source := pv.Spec.PersistentVolumeSource; {
+	case source.CSI != nil:
+		return disk{source.CSI.Driver, source.CSI.VolumeHandle}
+	case source.AWSElasticBlockStore != nil:
+		return disk{"ebs.csi.aws.com", source.AWSElasticBlockStore.VolumeID}
+	case source.GCEPersistentDisk != nil:
+		return disk{"pd.csi.storage.gke.io", source.GCEPersistentDisk.PDName}
+	case source.AzureDisk != nil:
+		return disk{"disk.csi.azure.com", source.AzureDisk.DataDiskURI}
+	case source.Cinder != nil:
+		return disk{"cinder.csi.openstack.org", source.Cinder.VolumeID}
+	}
+	return disk{}
+}
+
+// driver tracks the attachments of one CSI driver that some node limits.
+type driver struct {
+	free ladder
+	// users counts, for each volume handle, its users on each node. A volume takes one slot however many it has.
+	users map[string]map[int]int
+}
+
+// unlimited is the room on a node that states no limit.
+const unlimited = math.MaxInt32
+
+// start counts the claims of every pod, the first time that one with a claim is judged.
+func (st *storage) start() {
+	if st.drivers != nil {
+		return
+	}
+	st.drivers = map[string]*driver{}
+	for i, node := range st.nodes.list {
+		csiNode := st.snapshot.CSINode(node.Name)
+		if csiNode == nil {
+			continue
+		}
+		for _, d := range csiNode.Spec.Drivers {
+			if d.Allocatable == nil || d.Allocatable.Count == nil {
+				continue
+			}
+			if st.drivers[d.Name] == nil {
+				free := ladder{values: slices.Repeat([]int64{unlimited}, len(st.nodes.list))}
+				st.drivers[d.Name] = &driver{free: free, users: map[string]map[int]int{}}
+			}
+			st.drivers[d.Name].free.values[i] = int64(*d.Allocatable.Count)
+		}
+	}
+	for r := range st.everyone {
+		st.count(r, +1)
+	}
+	for i, node := range st.nodes.list {
+		for _, d := range st.lingering(node.Name) {
+			st.attach(d, i, +1)
+		}
+	}
+}
+
+// lingering lists the disks attached to a node for none of its pods. They keep their slots;
+// the others are taken to detach when their pods leave.
+func (st *storage) lingering(node string) []disk {
+	attached := st.snapshot.AttachedTo(node)
+	if len(attached) == 0 || len(st.drivers) == 0 {
+		return nil
+	}
+	mounted := map[*corev1.PersistentVolume]bool{}
+	for _, pod := range st.snapshot.PodsOn(node) {
+		for _, name := range pod.Claims {
+			if !pod.Finished() {
+				mounted[st.claim(pod.Namespace, name).volume] = true
+			}
+		}
+	}
+	var disks []disk
+	for _, name := range attached {
+		if pv := st.snapshot.Volume(name); pv != nil && pv.Spec.CSI != nil && !mounted[pv] {
+			disks = append(disks, diskOf(pv))
+		}
+	}
+	return disks
+}
+
+func (st *storage) count(r *resident, delta int) {
+	if st.drivers == nil {
+		return
+	}
+	for _, name := range r.pod.Claims {
+		c := st.claim(r.pod.Namespace, name)
+		c.users += delta
+		st.attach(c.disk, r.node, delta)
+	}
+}
+
+func (st *storage) attach(disk disk, node, delta int) {
+	d := st.drivers[disk.driver]
+	if d == nil {
+		return
+	}
+	if d.users[disk.handle] == nil {
+		d.users[disk.handle] = map[int]int{}
+	}
+	if now := bump(d.users[disk.handle], node, delta); now == 0 || now == delta {
+		d.free.change(node, int64(-delta))
+	}
+}
+
+// attachLimits adds, for each driver, the nodes that cannot attach the pod's volumes as well.
+func (st *storage) attachLimits(list []obstacle, pod *cluster.Pod) []obstacle {
+	var names []string
+	handles := map[string][]string{}
+	for _, name := range pod.Claims {
+		disk := st.claim(pod.Namespace, name).disk
+		if st.drivers[disk.driver] == nil || slices.Contains(handles[disk.driver], disk.handle) {
+			continue
+		}
+		if handles[disk.driver] == nil {
+			names = append(names, disk.driver)
+		}
+		handles[disk.driver] = append(handles[disk.driver], disk.handle)
+	}
+	for _, name := range names {
+		list = append(list, obstacle{Refusal: Refusal{Cause: AttachLimit, Subject: name}, nodes: st.drivers[name].full(handles[name])})
+	}
+	return list
+}
+
+func (d *driver) full(handles []string) nodeSet {
+	nodes := d.free.below(int64(len(handles))).clone()
+	present := map[int]int{}
+	for _, handle := range handles {
+		for node := range d.users[handle] {
+			present[node]++
+		}
+	}
+	for node, has := range present {
+		wanted := int64(len(handles) - has)
+		nodes.put(node, wanted > 0 && wanted > d.free.values[node])
+	}
+	return nodes
+}
