@@ -1,8 +1,11 @@
 package cluster
 
 import (
+	"cmp"
+	"strconv"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -19,6 +22,8 @@ type Pod struct {
 	Owner Ref
 	// Node is where the pod is bound.
 	Node string
+	// Spec of a DaemonSet's pod lacks, once the pod is bound, the affinity that
+	// pinned it to its node, so that all of them share one. Its Replacement has it.
 	Spec *Spec
 	// Claims names its PersistentVolumeClaims, those of ephemeral volumes included.
 	Claims []string
@@ -32,6 +37,19 @@ type Pod struct {
 	// Waiting says why a scheduled pod is not Ready, such as ImagePullBackOff, or is empty.
 	Waiting          string
 	Created, Started time.Time
+	// Gated says that scheduling gates keep it from the scheduler.
+	Gated bool
+	// Declared says that manifests laid over the snapshot call for this pod. It
+	// counts as Ready, but which node it would run on is unknown.
+	Declared bool
+
+	// source is the trimmed PodSpec behind Spec.
+	source   source
+	ownerUID types.UID
+	// ephemeral counts the claims, last in Claims, that are deleted with the pod.
+	ephemeral int
+	// indexFailures is how often its index of an Indexed Job has failed.
+	indexFailures int
 }
 
 // ID is "namespace/name".
@@ -43,29 +61,121 @@ func (p *Pod) Finished() bool { return p.Phase == corev1.PodSucceeded || p.Phase
 // Serving reports whether the pod counts as a Ready replica.
 func (p *Pod) Serving() bool { return p.Ready && !p.Terminating && !p.Finished() }
 
-// Spec is what decides where a pod may run. Pods with equal specs share one
-// *Spec, so the pointer is a cache key.
-type Spec struct {
-	// NodeName is set only by a template that bypasses the scheduler.
-	NodeName     string
-	Tolerations  []corev1.Toleration
-	NodeSelector map[string]string
-	Affinity     *corev1.Affinity
-	Spread       []corev1.TopologySpreadConstraint
-	// Requests is the total that the scheduler counts: init containers, sidecars, overhead and pod-level requests included.
-	Requests  corev1.ResourceList
-	HostPorts []corev1.ContainerPort
-	// EmptyDirs names the disk-backed emptyDir volumes.
-	EmptyDirs      []string
-	SchedulerName  string
-	ResourceClaims bool
-	Priority       int32
-	PriorityClass  string
-	NeverPreempts  bool
+// ownerOrSelf is the Ref that the pod is indexed under.
+func (p *Pod) ownerOrSelf() Ref {
+	if p.Owner == (Ref{}) {
+		return Ref{KindPod, p.Namespace, p.Name}
+	}
+	return p.Owner
 }
 
-// Toleration returns the first toleration that matches the taint, which is the one that decides tolerationSeconds, or nil.
-func (s *Spec) Toleration(taint corev1.Taint) *corev1.Toleration { panic("contract") }
+func (in *interner) pod(p *corev1.Pod) *Pod {
+	out := &Pod{
+		Namespace: in.text(p.Namespace), Name: p.Name, UID: p.UID,
+		Labels: in.labels(p.Labels), Marks: in.labels(marks(p.Annotations)),
+		Node:        in.text(p.Spec.NodeName),
+		Phase:       corev1.PodPhase(in.text(string(p.Status.Phase))),
+		Terminating: p.DeletionTimestamp != nil,
+		Gated:       len(p.Spec.SchedulingGates) > 0,
+		Created:     p.CreationTimestamp.Time,
+	}
+	if out.UID == "" {
+		out.UID = types.UID(out.ID())
+	}
+	if p.Status.StartTime != nil {
+		out.Started = p.Status.StartTime.Time
+	}
+	if count, ok := p.Annotations[batchv1.JobIndexFailureCountAnnotation]; ok {
+		out.indexFailures, _ = strconv.Atoi(count) // the Job controller, too, reads nonsense as none
+	}
+	// The owner of a mirror pod is its node, which replaces nothing.
+	if _, out.Mirror = p.Annotations[corev1.MirrorPodAnnotationKey]; !out.Mirror {
+		out.Owner, out.ownerUID = in.owner(p)
+	}
+	out.Claims = claimsOf(&p.Spec)
+	for _, v := range p.Spec.Volumes {
+		if v.Ephemeral != nil {
+			out.Claims = append(out.Claims, p.Name+"-"+v.Name)
+			out.ephemeral++
+		}
+	}
+	in.readStatus(out, p)
 
-// Critical reports whether the pod has a system-critical priority.
-func (s *Spec) Critical() bool { panic("contract") }
+	spec := trimSpec(&p.Spec, p.Labels)
+	spec.NodeName = ""
+	if out.Owner.Kind == KindDaemonSet && out.Node != "" {
+		spec.Affinity = unpinned(spec.Affinity)
+	}
+	out.source, out.Spec = in.spec(spec)
+	if resizing(p) {
+		out.Spec = in.resized(out.Spec, p)
+	}
+	return out
+}
+
+func (in *interner) readStatus(out *Pod, p *corev1.Pod) {
+	notReady := ""
+	for _, c := range p.Status.Conditions {
+		switch {
+		case c.Type == corev1.PodReady:
+			out.Ready, notReady = c.Status == corev1.ConditionTrue, c.Reason
+		case c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse && c.Reason == corev1.PodReasonUnschedulable:
+			out.Unschedulable = cmp.Or(c.Message, c.Reason)
+		}
+	}
+	if out.Phase == "" {
+		out.Phase = corev1.PodPending
+		if out.Ready {
+			out.Phase = corev1.PodRunning
+		}
+	}
+	if out.Node != "" && !out.Ready && !out.Finished() {
+		out.Waiting = in.text(cmp.Or(
+			waitingReason(p.Status.InitContainerStatuses), waitingReason(p.Status.ContainerStatuses), p.Status.Reason, notReady))
+	}
+}
+
+func waitingReason(statuses []corev1.ContainerStatus) string {
+	for i := range statuses {
+		if w := statuses[i].State.Waiting; w != nil && w.Reason != "" {
+			return w.Reason
+		}
+	}
+	return ""
+}
+
+// resizing reports whether the pod may hold other resources than its spec asks for.
+func resizing(p *corev1.Pod) bool {
+	for i := range p.Status.Conditions {
+		if t := p.Status.Conditions[i].Type; t == corev1.PodResizePending || t == corev1.PodResizeInProgress {
+			return true
+		}
+	}
+	return false
+}
+
+// claimsOf names the claims that outlive a pod.
+func claimsOf(spec *corev1.PodSpec) []string {
+	var claims []string
+	for i := range spec.Volumes {
+		if c := spec.Volumes[i].PersistentVolumeClaim; c != nil {
+			claims = append(claims, c.ClaimName)
+		}
+	}
+	return claims
+}
+
+func marks(annotations map[string]string) map[string]string {
+	var kept map[string]string
+	for name, value := range annotations {
+		switch name {
+		case "karpenter.sh/do-not-disrupt", "karpenter.sh/do-not-evict",
+			"cluster-autoscaler.kubernetes.io/safe-to-evict", "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes":
+			if kept == nil {
+				kept = map[string]string{}
+			}
+			kept[name] = value
+		}
+	}
+	return kept
+}

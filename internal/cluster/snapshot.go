@@ -3,23 +3,93 @@ package cluster
 
 import (
 	"iter"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // Snapshot is what taintctl knows of a cluster. What its methods return is
 // never modified, by the caller or by a watch: an update replaces the object.
 // Lookups return nil for what does not exist. Lists come sorted by namespace and name.
-type Snapshot struct{}
+// Every method but Apply is safe for concurrent use.
+type Snapshot struct {
+	shared *interner
+	gaps   map[Resource]Gap
 
-// FromObjects builds a snapshot from typed API objects.
-func FromObjects(objects ...runtime.Object) *Snapshot { panic("contract") }
+	pods        table[Pod]
+	nodes       table[corev1.Node]
+	controllers map[string]*table[controller]
+	budgets     table[budget]
+	namespaces  table[namespace]
+	claims      table[corev1.PersistentVolumeClaim]
+	volumes     table[corev1.PersistentVolume]
+	classes     table[storagev1.StorageClass]
+	csiNodes    table[storagev1.CSINode]
+	attachments table[attachment]
+	events      table[event]
 
-// Resource is the plural, lower-case name of an API resource, such as "pods".
-type Resource string
+	podsByNode  podIndex[string]
+	podsByOwner podIndex[Ref]
+	// children has the controllers under each owner, and namesakes the
+	// ReplicaSets that pods name, under the Deployment that their names imply.
+	children, namesakes index[Ref, Ref]
+	budgetsByLabel      index[label, *budget]
+	attachedTo          index[string, *attachment]
+	eventsAbout         index[Ref, *event]
+
+	// What follows is worked out by readers on first use, and dropped by the writes that outdate it.
+	sortedNodes atomic.Pointer[[]*corev1.Node]
+	workloadsMu sync.Mutex
+	workloads   map[Ref]*Workload
+}
+
+func newSnapshot() *Snapshot {
+	s := &Snapshot{
+		shared:         newInterner(),
+		gaps:           map[Resource]Gap{},
+		controllers:    map[string]*table[controller]{},
+		podsByNode:     podIndex[string]{},
+		podsByOwner:    podIndex[Ref]{},
+		children:       index[Ref, Ref]{},
+		namesakes:      index[Ref, Ref]{},
+		budgetsByLabel: index[label, *budget]{},
+		attachedTo:     index[string, *attachment]{},
+		eventsAbout:    index[Ref, *event]{},
+		workloads:      map[Ref]*Workload{},
+	}
+	for name := range controllerResources() {
+		s.controllers[name] = &table[controller]{reindex: s.reindexController}
+	}
+	s.pods.reindex = s.reindexPod
+	s.nodes.reindex = func(_, _ *corev1.Node) { s.sortedNodes.Store(nil) }
+	s.claims.reindex = s.reindexClaim
+	s.budgets.reindex = s.reindexBudget
+	s.attachments.reindex = s.reindexAttachment
+	s.events.reindex = s.reindexEvent
+	return s
+}
+
+// FromObjects builds a snapshot from typed API objects, which need neither
+// defaults nor UIDs. It has no gaps, and ignores objects of other kinds.
+func FromObjects(objects ...runtime.Object) *Snapshot {
+	s, all := newSnapshot(), kinds()
+	for _, o := range objects {
+		i := slices.IndexFunc(all, func(k kind) bool { return k.is(o) })
+		if i < 0 {
+			continue
+		}
+		if all[i].resource != Pods { // a trimmed pod keeps nothing that its source could change
+			o = o.DeepCopyObject()
+		}
+		all[i].put(s, o.(object))
+	}
+	return s
+}
 
 // Gap is a resource that the snapshot lacks.
 type Gap struct {
@@ -29,50 +99,54 @@ type Gap struct {
 }
 
 // Gaps lists the resources that could not be read.
-func (s *Snapshot) Gaps() []Gap { panic("contract") }
+func (s *Snapshot) Gaps() []Gap {
+	var gaps []Gap
+	for _, resource := range slices.Sorted(maps.Keys(s.gaps)) {
+		gaps = append(gaps, s.gaps[resource])
+	}
+	return gaps
+}
 
-// Nodes keep their name, UID, resourceVersion, labels, annotations, spec, allocatable, Ready condition and boot ID.
-func (s *Snapshot) Nodes() []*corev1.Node         { panic("contract") }
-func (s *Snapshot) Node(name string) *corev1.Node { panic("contract") }
-
-// Ready reports whether the node's Ready condition is True.
-func Ready(node *corev1.Node) bool { panic("contract") }
+func (s *Snapshot) setGap(gap Gap) {
+	s.gaps[gap.Resource] = gap
+	clear(s.workloads) // an owner that cannot be read is not thereby deleted
+}
 
 // Pods yields every pod, in no order.
-func (s *Snapshot) Pods() iter.Seq[*Pod]            { panic("contract") }
-func (s *Snapshot) Pod(namespace, name string) *Pod { panic("contract") }
-func (s *Snapshot) PodsOn(node string) []*Pod       { panic("contract") }
+func (s *Snapshot) Pods() iter.Seq[*Pod] { return maps.Values(s.pods.items) }
 
-// Unscheduled lists the pods that have no node.
-func (s *Snapshot) Unscheduled() []*Pod { panic("contract") }
+// Pod looks up a pod.
+func (s *Snapshot) Pod(namespace, name string) *Pod { return s.pods.items[key{namespace, name}] }
 
-// Workloads lists every workload, with or without pods. A bare pod is a workload of kind Pod.
-func (s *Snapshot) Workloads() []*Workload     { panic("contract") }
-func (s *Snapshot) Workload(ref Ref) *Workload { panic("contract") }
+// PodsOn lists the pods that are bound to the node.
+func (s *Snapshot) PodsOn(node string) []*Pod {
+	if node == "" {
+		return nil
+	}
+	return s.podsByNode.list(node)
+}
 
-// WorkloadOf is never nil.
-func (s *Snapshot) WorkloadOf(pod *Pod) *Workload { panic("contract") }
-func (s *Snapshot) PodsOf(workload Ref) []*Pod    { panic("contract") }
+// Unscheduled lists the pods that have no node, but for those that are Declared.
+func (s *Snapshot) Unscheduled() []*Pod {
+	return slices.DeleteFunc(s.podsByNode.list(""), func(p *Pod) bool { return p.Declared })
+}
 
-// Replacement is the pod that the owner would create in place of this one: the
-// owner's template plus what admission added to the running pod (sidecars,
-// tolerations, overhead, labels, a StatefulSet's claims). With no known template it is
-// the pod's own spec. It has no node unless the template sets nodeName, and
-// is nil for a bare pod, a mirror pod or a deleted owner. Equal specs are shared.
-func (s *Snapshot) Replacement(pod *Pod) *Pod { panic("contract") }
-
-// BudgetsOf lists the PodDisruptionBudgets that select the pod.
-func (s *Snapshot) BudgetsOf(pod *Pod) []*Budget { panic("contract") }
-
-func (s *Snapshot) NamespaceLabels(name string) labels.Set                     { panic("contract") }
-func (s *Snapshot) Claim(namespace, name string) *corev1.PersistentVolumeClaim { panic("contract") }
-func (s *Snapshot) Volume(name string) *corev1.PersistentVolume                { panic("contract") }
-func (s *Snapshot) StorageClass(name string) *storagev1.StorageClass           { panic("contract") }
-func (s *Snapshot) CSINode(name string) *storagev1.CSINode                     { panic("contract") }
-
-// AttachedTo names the PersistentVolumes that have a VolumeAttachment on the node.
-func (s *Snapshot) AttachedTo(node string) []string { panic("contract") }
-
-// EventsAbout lists, oldest first, the FailedScheduling, FailedCreate and autoscaler
-// events about a pod (kind Pod) or a workload. Those of a ReplicaSet or Job count for its workload.
-func (s *Snapshot) EventsAbout(ref Ref) []Event { panic("contract") }
+func (s *Snapshot) reindexPod(before, after *Pod) {
+	if before != nil {
+		owner := before.ownerOrSelf()
+		s.podsByNode.drop(before.Node, before)
+		s.podsByOwner.drop(owner, before)
+		if s.podsByOwner[owner] == nil {
+			s.namesakes.drop(namesake(owner), owner)
+			delete(s.workloads, owner)
+		}
+	}
+	if after != nil {
+		owner := after.ownerOrSelf()
+		if s.podsByOwner[owner] == nil && owner.Kind == KindReplicaSet {
+			s.namesakes.add(namesake(owner), owner)
+		}
+		s.podsByNode.add(after.Node, after)
+		s.podsByOwner.add(owner, after)
+	}
+}

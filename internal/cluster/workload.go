@@ -1,9 +1,13 @@
 package cluster
 
 import (
-	"time"
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
 
-	"k8s.io/apimachinery/pkg/types"
+	corev1 "k8s.io/api/core/v1"
 )
 
 // Ref names a namespaced object.
@@ -26,7 +30,8 @@ type Workload struct {
 	Wants int
 	// MaxUnavailable is its own rolling-update pace, at least 1.
 	MaxUnavailable int
-	// Template is a pod as it would create one, or nil where that is unknown.
+	// Template is a pod as it would create one, or nil where that is unknown or
+	// it will create none. It lacks what admission adds; see Snapshot.Upcoming.
 	// A DaemonSet's has the tolerations that its controller adds.
 	Template *Pod
 	// Deleted says that the owner is being deleted or is gone, so no pod will be replaced.
@@ -37,33 +42,127 @@ type Workload struct {
 	Declared bool
 }
 
-// JobRetries returns how many more pod failures the pod's Job survives. It
-// reports false if the pod has no Job, or the Job does not count disruptions.
-func (s *Snapshot) JobRetries(pod *Pod) (int, bool) { panic("contract") }
-
-// Budget is a PodDisruptionBudget.
-type Budget struct {
-	Namespace, Name string
-	// Rule reads like "minAvailable 1".
-	Rule string
-	// Allowed, Healthy, Desired and Expected are its status.
-	Allowed, Healthy, Desired, Expected int
-	// Observed is false until its controller has seen the current spec.
-	Observed bool
-	// AlwaysAllowUnready is unhealthyPodEvictionPolicy: AlwaysAllow.
-	AlwaysAllowUnready bool
-	// Disrupted names the pods whose eviction the status already accounts for.
-	Disrupted       []string
-	ResourceVersion string
+func compareRefs(a, b Ref) int {
+	return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name), strings.Compare(a.Kind, b.Kind))
 }
 
-// Event is what the scheduler, a controller or an autoscaler said about an object.
-type Event struct {
-	UID             types.UID
-	Reason, Message string
-	// Time is the latest occurrence, by the cluster's clock.
-	Time time.Time
-	// AboutUID tells the events of a pod from those of an earlier one with its name.
-	AboutUID   types.UID
-	Autoscaler bool
+// Workloads lists every workload, with or without pods. A bare pod is a workload of kind Pod.
+func (s *Snapshot) Workloads() []*Workload {
+	refs := map[Ref]struct{}{}
+	for owner := range s.podsByOwner {
+		refs[s.workloadRef(owner)] = struct{}{}
+	}
+	for _, t := range s.controllers {
+		for _, c := range t.items {
+			refs[s.workloadRef(c.ref)] = struct{}{}
+		}
+	}
+	all := make([]*Workload, 0, len(refs))
+	for _, ref := range slices.SortedFunc(maps.Keys(refs), compareRefs) {
+		all = append(all, s.workload(ref))
+	}
+	return all
+}
+
+// Workload looks up a workload. A ReplicaSet or Job that belongs to another is none.
+func (s *Snapshot) Workload(ref Ref) *Workload {
+	if s.workloadRef(ref) != ref || s.controller(ref) == nil && s.podsByOwner[ref] == nil && len(s.members(ref)) == 1 {
+		return nil
+	}
+	return s.workload(ref)
+}
+
+// WorkloadOf is never nil.
+func (s *Snapshot) WorkloadOf(pod *Pod) *Workload {
+	w := s.workload(s.workloadRef(pod.ownerOrSelf()))
+	if !w.Deleted && s.disowned(pod) {
+		gone := *w
+		gone.Deleted = true
+		return &gone
+	}
+	return w
+}
+
+// disowned reports whether the pod is left from a deleted workload whose name a new one has taken.
+func (s *Snapshot) disowned(pod *Pod) bool {
+	ref, uid := pod.Owner, pod.ownerUID
+	if workload := s.workloadRef(ref); workload != ref {
+		c := s.controller(ref)
+		if c == nil {
+			return false
+		}
+		ref, uid = workload, c.ownerUID
+	}
+	return s.controller(ref) != nil && s.incarnation(ref, uid) == nil
+}
+
+// PodsOf lists the workload's pods, of every revision.
+func (s *Snapshot) PodsOf(workload Ref) []*Pod {
+	var pods []*Pod
+	for _, member := range s.members(workload) {
+		pods = append(pods, s.podsByOwner.list(member)...)
+	}
+	if !slices.IsSortedFunc(pods, comparePods) {
+		slices.SortFunc(pods, comparePods)
+	}
+	return pods
+}
+
+func (s *Snapshot) workload(ref Ref) *Workload {
+	s.workloadsMu.Lock()
+	defer s.workloadsMu.Unlock()
+	w := s.workloads[ref]
+	if w == nil {
+		w = s.describe(ref)
+		s.workloads[ref] = w
+	}
+	return w
+}
+
+func (s *Snapshot) describe(ref Ref) *Workload {
+	w := &Workload{Ref: ref, Top: s.top(ref), Wants: -1, MaxUnavailable: 1}
+	if c := s.controller(ref); c != nil {
+		w.Wants, w.MaxUnavailable, w.Deleted, w.Surges, w.Declared = c.wants, c.maxUnavailable, c.deleting, c.surges, c.declared
+		if !c.finished {
+			w.Template = s.templatePod(c)
+		}
+		return w
+	}
+	w.Deleted = s.visible(ref.Kind)
+	// What a custom controller wants can be told from its ReplicaSets.
+	var newest *controller
+	for _, member := range s.members(ref)[1:] {
+		if c := s.controller(member); c != nil && c.wants >= 0 {
+			w.Wants = max(0, w.Wants) + c.wants
+			if newest == nil || cmp.Or(c.sequence-newest.sequence, c.wants-newest.wants) > 0 {
+				newest = c
+			}
+		}
+	}
+	if newest != nil && !w.Deleted {
+		w.Template = s.templatePod(newest)
+	}
+	return w
+}
+
+func (s *Snapshot) templatePod(c *controller) *Pod {
+	t := s.present(c, nil)
+	pod := &Pod{
+		Namespace: c.ref.Namespace, Name: c.ref.Name, Owner: c.ref, Phase: corev1.PodPending, Node: t.spec.NodeName,
+		Labels: t.labels, Marks: t.marks, Claims: t.claims, source: t.source, Spec: t.spec,
+	}
+	if t.spec.usesLabelKeys() {
+		spec := t.source.decode()
+		resolveLabelKeys(spec, t.labels)
+		pod.source, pod.Spec = s.shared.spec(spec)
+	}
+	if c.ref.Kind == KindStatefulSet {
+		// Claims outlive a scale to zero, and still bind the first pod when it returns.
+		for _, name := range c.claimsFor(c.ref.Name + "-" + strconv.Itoa(c.firstOrdinal)) {
+			if s.Claim(c.ref.Namespace, name) != nil {
+				pod.Claims = append(slices.Clip(pod.Claims), name)
+			}
+		}
+	}
+	return pod
 }

@@ -1,0 +1,213 @@
+package cluster
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// revisions is all that the spec of a replacement depends on.
+type revisions struct {
+	// Admission made running out of origin. With no origin, what it did has to be
+	// guessed; with no target either, the replacement is like the running pod.
+	origin, running, target source
+	// pin is the node of a DaemonSet's pod.
+	pin string
+	// labels is set where matchLabelKeys make them matter.
+	labels string
+}
+
+// rebase does to the target template what admission did to the origin.
+func (in *interner) rebase(r revisions, podLabels map[string]string) (source, *Spec) {
+	in.mu.Lock()
+	if in.sources[r.running].spec.usesLabelKeys() || r.target != "" && in.sources[r.target].spec.usesLabelKeys() {
+		r.labels = labels.Set(podLabels).String()
+	}
+	known, ok := in.forecast[r]
+	in.mu.Unlock()
+	if ok {
+		return known.source, known.spec
+	}
+
+	spec := r.running.decode()
+	unresolveLabelKeys(spec)
+	var wanted *corev1.Affinity
+	if r.target != "" {
+		target := r.target.decode()
+		wanted = target.Affinity
+		origin := r.origin.decode()
+		if r.origin == "" {
+			origin = withoutAdmission(spec, target)
+		}
+		spec = rebaseSpec(origin, spec, target)
+	}
+	if r.pin != "" {
+		pin(spec, wanted, r.pin)
+	}
+	resolveLabelKeys(spec, podLabels)
+	known.source, known.spec = in.spec(spec)
+
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.forecast[r] = known
+	return known.source, known.spec
+}
+
+// rebaseSpec is a three-way merge of trimmed specs. Where admission and the template's author changed the same thing, the author wins.
+func rebaseSpec(origin, running, target *corev1.PodSpec) *corev1.PodSpec {
+	out := *target
+	out.Tolerations = rebaseList(origin.Tolerations, running.Tolerations, target.Tolerations)
+	out.NodeSelector = rebaseMap(origin.NodeSelector, running.NodeSelector, target.NodeSelector)
+	out.TopologySpreadConstraints = rebaseList(origin.TopologySpreadConstraints, running.TopologySpreadConstraints, target.TopologySpreadConstraints)
+	out.Volumes = rebaseList(origin.Volumes, running.Volumes, target.Volumes)
+	out.InitContainers = rebaseContainers(origin.InitContainers, running.InitContainers, target.InitContainers)
+	out.Containers = rebaseContainers(origin.Containers, running.Containers, target.Containers)
+	out.Resources = rebaseValue(origin.Resources, running.Resources, target.Resources)
+	out.ResourceClaims = rebaseValue(origin.ResourceClaims, running.ResourceClaims, target.ResourceClaims)
+	out.SchedulerName = rebaseValue(origin.SchedulerName, running.SchedulerName, target.SchedulerName)
+
+	out.RuntimeClassName = rebaseValue(origin.RuntimeClassName, running.RuntimeClassName, target.RuntimeClassName)
+	if equal(out.RuntimeClassName, running.RuntimeClassName) {
+		out.Overhead = running.Overhead
+	}
+	out.PriorityClassName = rebaseValue(origin.PriorityClassName, running.PriorityClassName, target.PriorityClassName)
+	if out.PriorityClassName == running.PriorityClassName {
+		out.Priority, out.PreemptionPolicy = running.Priority, running.PreemptionPolicy
+	}
+
+	none := &corev1.Affinity{}
+	o, r, t := cmp.Or(origin.Affinity, none), cmp.Or(running.Affinity, none), cmp.Or(target.Affinity, none)
+	out.Affinity = &corev1.Affinity{
+		NodeAffinity:    rebaseValue(o.NodeAffinity, r.NodeAffinity, t.NodeAffinity),
+		PodAffinity:     rebaseValue(o.PodAffinity, r.PodAffinity, t.PodAffinity),
+		PodAntiAffinity: rebaseValue(o.PodAntiAffinity, r.PodAntiAffinity, t.PodAntiAffinity),
+	}
+	if *out.Affinity == *none {
+		out.Affinity = nil
+	}
+	return &out
+}
+
+func equal[T any](a, b T) bool { return equality.Semantic.DeepEqual(a, b) }
+
+func rebaseValue[T any](origin, running, target T) T {
+	if equal(origin, target) {
+		return running
+	}
+	return target
+}
+
+func rebaseList[T any](origin, running, target []T) []T {
+	if len(origin)+len(target) == 0 || equal(origin, target) {
+		return running
+	}
+	out := slices.Clip(target)
+	for _, item := range running {
+		same := func(other T) bool { return equal(item, other) }
+		if !slices.ContainsFunc(origin, same) && !slices.ContainsFunc(target, same) {
+			out = append(out, item)
+		}
+	}
+	return out
+}
+
+func rebaseMap(origin, running, target map[string]string) map[string]string {
+	return rebaseMapFunc(origin, running, target, func(a, b string) bool { return a == b })
+}
+
+func rebaseMapFunc[M ~map[K]V, K comparable, V any](origin, running, target M, same func(a, b V) bool) M {
+	if maps.EqualFunc(origin, target, same) {
+		return running
+	}
+	out := M{}
+	maps.Copy(out, running)
+	for k := range origin {
+		if _, kept := target[k]; !kept {
+			delete(out, k)
+		}
+	}
+	for k, v := range target {
+		if was, ok := origin[k]; !ok || !same(was, v) {
+			out[k] = v
+		}
+	}
+	return out
+}
+
+func containerNamed(list []corev1.Container, name string) *corev1.Container {
+	if i := slices.IndexFunc(list, func(c corev1.Container) bool { return c.Name == name }); i >= 0 {
+		return &list[i]
+	}
+	return nil
+}
+
+// rebaseContainers keeps an injected container first if it was, since the order of init containers decides their total.
+func rebaseContainers(origin, running, target []corev1.Container) []corev1.Container {
+	var before, after []corev1.Container
+	side := &before
+	for _, c := range running {
+		if containerNamed(origin, c.Name) != nil || containerNamed(target, c.Name) != nil {
+			side = &after
+		} else {
+			*side = append(*side, c)
+		}
+	}
+	for _, c := range target {
+		if o, r := containerNamed(origin, c.Name), containerNamed(running, c.Name); o != nil && r != nil {
+			c.Resources.Requests = rebaseMapFunc(o.Resources.Requests, r.Resources.Requests, c.Resources.Requests, resource.Quantity.Equal)
+			c.Ports = rebaseList(o.Ports, r.Ports, c.Ports)
+		}
+		before = append(before, c)
+	}
+	return append(before, after...)
+}
+
+// withoutAdmission guesses the template that a pod came from, by taking away
+// what admission is known to add. Every other difference counts as an edit of the template.
+func withoutAdmission(running, target *corev1.PodSpec) *corev1.PodSpec {
+	origin := running.DeepCopy()
+	if target.RuntimeClassName != nil && equal(running.RuntimeClassName, target.RuntimeClassName) {
+		// A RuntimeClass brings a node selector of its own.
+		maps.DeleteFunc(origin.NodeSelector, func(k, _ string) bool { _, ok := target.NodeSelector[k]; return !ok })
+	}
+	requests := summarise(target).Requests
+	origin.Tolerations = slices.DeleteFunc(origin.Tolerations, func(t corev1.Toleration) bool {
+		_, extended := requests[corev1.ResourceName(t.Key)]
+		return t.Operator == corev1.TolerationOpExists && (extended || strings.HasPrefix(t.Key, "node.kubernetes.io/") && t.Key != corev1.TaintNodeUnschedulable)
+	})
+	if target.PriorityClassName == "" && systemPriority(running.PriorityClassName) == 0 {
+		origin.PriorityClassName = "" // the cluster's default class
+	}
+
+	// With no container in common they were renamed, not injected.
+	if !slices.ContainsFunc(running.Containers, func(c corev1.Container) bool { return containerNamed(target.Containers, c.Name) != nil }) {
+		return origin
+	}
+	origin.InitContainers = withoutSidecars(origin.InitContainers, target.InitContainers)
+	origin.Containers = withoutSidecars(origin.Containers, target.Containers)
+	if len(origin.InitContainers)+len(origin.Containers) < len(running.InitContainers)+len(running.Containers) {
+		origin.Volumes = nil
+	}
+	return origin
+}
+
+// withoutSidecars also takes away the requests that a LimitRange would have filled in.
+func withoutSidecars(running, target []corev1.Container) []corev1.Container {
+	var own []corev1.Container
+	for _, c := range running {
+		if t := containerNamed(target, c.Name); t != nil {
+			maps.DeleteFunc(c.Resources.Requests, func(name corev1.ResourceName, _ resource.Quantity) bool {
+				_, asked := t.Resources.Requests[name]
+				return !asked && !strings.Contains(string(name), "/")
+			})
+			own = append(own, c)
+		}
+	}
+	return own
+}

@@ -1,0 +1,108 @@
+package cluster
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// Budget is a PodDisruptionBudget.
+type Budget struct {
+	Namespace, Name string
+	// Rule reads like "minAvailable 1".
+	Rule string
+	// MinAvailable and MaxUnavailable are its spec; at most one is set.
+	MinAvailable, MaxUnavailable *intstr.IntOrString
+	// Allowed, Healthy, Desired and Expected are its status.
+	Allowed, Healthy, Desired, Expected int
+	// Observed is false until its controller has seen the current spec.
+	Observed bool
+	// AlwaysAllowUnready is unhealthyPodEvictionPolicy: AlwaysAllow.
+	AlwaysAllowUnready bool
+	// Disrupted names the pods whose eviction the status already accounts for.
+	Disrupted       []string
+	ResourceVersion string
+}
+
+type budget struct {
+	Budget
+	selector labels.Selector
+	// required has the labels that every selected pod carries, in a fixed order.
+	required []label
+}
+
+// label is one pod label within a namespace. With no key it stands for the whole namespace.
+type label struct{ namespace, key, value string }
+
+// BudgetsOf lists the PodDisruptionBudgets that select the pod.
+func (s *Snapshot) BudgetsOf(pod *Pod) []*Budget {
+	var found []*Budget
+	try := func(l label) {
+		for b := range s.budgetsByLabel[l] {
+			if b.selector.Matches(labels.Set(pod.Labels)) {
+				found = append(found, &b.Budget)
+			}
+		}
+	}
+	try(label{namespace: pod.Namespace})
+	for k, v := range pod.Labels {
+		try(label{pod.Namespace, k, v})
+	}
+	slices.SortFunc(found, func(a, b *Budget) int { return strings.Compare(a.Name, b.Name) })
+	return found
+}
+
+// reindexBudget files each budget under the least crowded of its required
+// labels, so that a lookup tries few selectors even in a namespace of thousands.
+func (s *Snapshot) reindexBudget(before, after *budget) {
+	if before != nil {
+		for _, l := range before.required {
+			s.budgetsByLabel.drop(l, before)
+		}
+	}
+	if after != nil {
+		s.budgetsByLabel.add(slices.MinFunc(after.required, func(a, b label) int {
+			return len(s.budgetsByLabel[a]) - len(s.budgetsByLabel[b])
+		}), after)
+	}
+}
+
+func trimBudget(p *policyv1.PodDisruptionBudget) *budget {
+	policy := p.Spec.UnhealthyPodEvictionPolicy
+	b := &budget{Budget: Budget{
+		Namespace: p.Namespace, Name: p.Name, ResourceVersion: p.ResourceVersion,
+		Rule: "no minAvailable or maxUnavailable", MinAvailable: p.Spec.MinAvailable, MaxUnavailable: p.Spec.MaxUnavailable,
+		Allowed: int(p.Status.DisruptionsAllowed), Healthy: int(p.Status.CurrentHealthy),
+		Desired: int(p.Status.DesiredHealthy), Expected: int(p.Status.ExpectedPods),
+		Observed:           p.Status.ObservedGeneration >= p.Generation,
+		AlwaysAllowUnready: policy != nil && *policy == policyv1.AlwaysAllow,
+		Disrupted:          slices.Sorted(maps.Keys(p.Status.DisruptedPods)),
+	}}
+	switch {
+	case b.MaxUnavailable != nil:
+		b.Rule = "maxUnavailable " + b.MaxUnavailable.String()
+	case b.MinAvailable != nil:
+		b.Rule = "minAvailable " + b.MinAvailable.String()
+	}
+
+	// As for the eviction API, a missing or invalid selector takes no pod, and an empty one takes all.
+	var err error
+	if b.selector, err = metav1.LabelSelectorAsSelector(p.Spec.Selector); err != nil {
+		b.selector = labels.Nothing()
+	}
+	requirements, _ := b.selector.Requirements()
+	for _, r := range requirements {
+		if value, ok := b.selector.RequiresExactMatch(r.Key()); ok {
+			b.required = append(b.required, label{p.Namespace, r.Key(), value})
+		}
+	}
+	if len(b.required) == 0 {
+		b.required = []label{{namespace: p.Namespace}}
+	}
+	return b
+}

@@ -1,0 +1,168 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// controller is a built-in object that makes pods, or makes what does.
+type controller struct {
+	ref, owner    Ref
+	uid, ownerUID types.UID
+	template      template
+	// wants is -1 for a kind that has no replicas.
+	wants, maxUnavailable int
+	deleting, declared    bool
+	// pristine says that its spec was never edited, so that all its pods come from this template.
+	pristine bool
+
+	// held says that a Deployment's rollout is paused or has stalled.
+	surges, held bool
+	// sequence orders the ReplicaSets of one owner.
+	sequence int
+	// revision is the value that the label revisionKey has on pods of the
+	// present template. It is empty until the controller has seen that template.
+	revisionKey, revision string
+	// A StatefulSet's pods count from firstOrdinal, and the first partition of them keep the old revision.
+	firstOrdinal, partition int
+	claimTemplates          []string
+	retries                 retries
+	// finished says that a Job will make no more pods.
+	finished bool
+}
+
+// template is a trimmed pod template.
+type template struct {
+	labels, marks map[string]string
+	claims        []string
+	source        source
+	spec          *Spec
+}
+
+func (in *interner) controller(kind string, meta *metav1.ObjectMeta, t *corev1.PodTemplateSpec) *controller {
+	c := &controller{
+		ref: Ref{kind, in.text(meta.Namespace), in.text(meta.Name)}, uid: meta.UID,
+		wants: -1, maxUnavailable: 1, deleting: meta.DeletionTimestamp != nil, pristine: meta.Generation == 1,
+		template: template{labels: in.labels(t.Labels), marks: in.labels(marks(t.Annotations)), claims: claimsOf(&t.Spec)},
+	}
+	c.owner, c.ownerUID = in.owner(meta)
+	c.template.source, c.template.spec = in.spec(trimSpec(&t.Spec, nil))
+	return c
+}
+
+func replicas(n *int32) int {
+	if n == nil {
+		return 1
+	}
+	return int(*n)
+}
+
+// scaled resolves a count or percentage. Nonsense, which the API server would refuse, is 0.
+func scaled(v *intstr.IntOrString, total int, roundUp bool) int {
+	n, _ := intstr.GetScaledValueFromIntOrPercent(v, total, roundUp)
+	return n
+}
+
+func (in *interner) replicaSet(r *appsv1.ReplicaSet) *controller {
+	c := in.controller(KindReplicaSet, &r.ObjectMeta, &r.Spec.Template)
+	c.wants = replicas(r.Spec.Replicas)
+	c.sequence, _ = strconv.Atoi(cmp.Or(r.Annotations["deployment.kubernetes.io/revision"], r.Annotations["rollout.argoproj.io/revision"]))
+	return c
+}
+
+func (in *interner) replicationController(r *corev1.ReplicationController) *controller {
+	c := in.controller(KindReplicationController, &r.ObjectMeta, cmp.Or(r.Spec.Template, &corev1.PodTemplateSpec{}))
+	c.wants = replicas(r.Spec.Replicas)
+	return c
+}
+
+func (in *interner) deployment(d *appsv1.Deployment) *controller {
+	c := in.controller(KindDeployment, &d.ObjectMeta, &d.Spec.Template)
+	c.wants = replicas(d.Spec.Replicas)
+	c.held = d.Spec.Paused || slices.ContainsFunc(d.Status.Conditions, func(c appsv1.DeploymentCondition) bool {
+		return c.Type == appsv1.DeploymentProgressing && c.Status == corev1.ConditionFalse
+	})
+	if d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
+		return c
+	}
+	rolling := cmp.Or(d.Spec.Strategy.RollingUpdate, &appsv1.RollingUpdateDeployment{})
+	quarter := intstr.FromString("25%")
+	unavailable := scaled(cmp.Or(rolling.MaxUnavailable, &quarter), c.wants, false)
+	c.maxUnavailable = max(1, unavailable)
+	c.surges = !d.Spec.Paused && unavailable < c.wants && scaled(cmp.Or(rolling.MaxSurge, &quarter), c.wants, true) > 0
+	return c
+}
+
+func (in *interner) statefulSet(s *appsv1.StatefulSet) *controller {
+	c := in.controller(KindStatefulSet, &s.ObjectMeta, &s.Spec.Template)
+	c.wants = replicas(s.Spec.Replicas)
+	c.revisionKey = appsv1.StatefulSetRevisionLabel
+	if s.Status.ObservedGeneration >= s.Generation {
+		c.revision = s.Status.UpdateRevision
+	}
+	if s.Spec.Ordinals != nil {
+		c.firstOrdinal = int(s.Spec.Ordinals.Start)
+	}
+	if rolling := s.Spec.UpdateStrategy.RollingUpdate; rolling != nil {
+		c.maxUnavailable = max(1, scaled(rolling.MaxUnavailable, c.wants, false))
+		if rolling.Partition != nil {
+			c.partition = int(*rolling.Partition)
+		}
+	}
+	for i := range s.Spec.VolumeClaimTemplates {
+		c.claimTemplates = append(c.claimTemplates, s.Spec.VolumeClaimTemplates[i].Name)
+	}
+	return c
+}
+
+// claimsFor names the claims that a StatefulSet gives to the pod with this name.
+func (c *controller) claimsFor(pod string) []string {
+	var claims []string
+	for _, name := range c.claimTemplates {
+		claims = append(claims, name+"-"+pod)
+	}
+	return claims
+}
+
+func (in *interner) daemonSet(d *appsv1.DaemonSet) *controller {
+	t := d.Spec.Template
+	t.Spec.Tolerations = daemonTolerations(&t.Spec)
+	c := in.controller(KindDaemonSet, &d.ObjectMeta, &t)
+	c.revisionKey, c.revision = "pod-template-generation", d.Annotations[appsv1.DeprecatedTemplateGeneration]
+	if d.Status.ObservedGeneration > 0 || d.Status.DesiredNumberScheduled > 0 {
+		c.wants = int(d.Status.DesiredNumberScheduled)
+	}
+	if rolling := d.Spec.UpdateStrategy.RollingUpdate; rolling != nil {
+		c.maxUnavailable = max(1, scaled(rolling.MaxUnavailable, c.wants, true))
+	}
+	return c
+}
+
+// daemonTolerations adds those that the DaemonSet controller gives to every pod.
+func daemonTolerations(spec *corev1.PodSpec) []corev1.Toleration {
+	all := slices.Clone(spec.Tolerations)
+	add := func(effect corev1.TaintEffect, keys ...string) {
+		for _, key := range keys {
+			t := corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists, Effect: effect}
+			if i := slices.IndexFunc(all, func(have corev1.Toleration) bool { return have.MatchToleration(&t) }); i >= 0 {
+				all[i] = t
+			} else {
+				all = append(all, t)
+			}
+		}
+	}
+	add(corev1.TaintEffectNoExecute, corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable)
+	add(corev1.TaintEffectNoSchedule,
+		corev1.TaintNodeDiskPressure, corev1.TaintNodeMemoryPressure, corev1.TaintNodePIDPressure, corev1.TaintNodeUnschedulable)
+	if spec.HostNetwork {
+		add(corev1.TaintEffectNoSchedule, corev1.TaintNodeNetworkUnavailable)
+	}
+	return all
+}

@@ -1,0 +1,79 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Event is what the scheduler, a controller or an autoscaler said about an object.
+type Event struct {
+	UID             types.UID
+	Reason, Message string
+	// Time is the latest occurrence, by the cluster's clock.
+	Time time.Time
+	// AboutUID tells the events of a pod from those of an earlier one with its name.
+	AboutUID   types.UID
+	Autoscaler bool
+}
+
+type event struct {
+	Event
+	about Ref
+}
+
+// EventsAbout lists, oldest first, the FailedScheduling, FailedCreate and autoscaler
+// events about a pod (kind Pod) or a workload. Those of a ReplicaSet or Job count for its workload.
+func (s *Snapshot) EventsAbout(ref Ref) []Event {
+	var events []Event
+	for _, member := range s.members(ref) {
+		for e := range s.eventsAbout[member] {
+			events = append(events, e.Event)
+		}
+	}
+	slices.SortFunc(events, func(a, b Event) int {
+		return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.UID, b.UID), cmp.Compare(a.Message, b.Message))
+	})
+	return events
+}
+
+// eventSelector spares the watch the bulk of a cluster's events. A field
+// selector has no "or", so it can only name what is not wanted.
+const eventSelector = "involvedObject.kind!=Node,reason!=Scheduled,reason!=Pulling,reason!=Pulled,reason!=Created," +
+	"reason!=Started,reason!=Killing,reason!=Unhealthy,reason!=BackOff,reason!=SuccessfulCreate," +
+	"reason!=SuccessfulDelete,reason!=ScalingReplicaSet,reason!=Completed,reason!=SawCompletedJob"
+
+func trimEvent(e *corev1.Event) *event {
+	source := cmp.Or(e.Source.Component, e.ReportingController)
+	about := e.InvolvedObject
+	autoscaler := about.Kind == KindPod && (strings.Contains(source, "cluster-autoscaler") || strings.Contains(source, "karpenter"))
+	if !autoscaler && e.Reason != "FailedScheduling" && e.Reason != "FailedCreate" {
+		return nil
+	}
+	// The scheduler's events have no lastTimestamp: their repeats fold into a series.
+	times := []time.Time{e.FirstTimestamp.Time, e.LastTimestamp.Time, e.EventTime.Time}
+	if e.Series != nil {
+		times = append(times, e.Series.LastObservedTime.Time)
+	}
+	latest := slices.MaxFunc(times, time.Time.Compare)
+	if latest.IsZero() {
+		latest = e.CreationTimestamp.Time
+	}
+	return &event{
+		Event: Event{UID: e.UID, Reason: e.Reason, Message: e.Message, Time: latest, AboutUID: about.UID, Autoscaler: autoscaler},
+		about: Ref{qualifiedKind(about.APIVersion, about.Kind), cmp.Or(about.Namespace, e.Namespace), about.Name},
+	}
+}
+
+func (s *Snapshot) reindexEvent(before, after *event) {
+	if before != nil {
+		s.eventsAbout.drop(before.about, before)
+	}
+	if after != nil {
+		s.eventsAbout.add(after.about, after)
+	}
+}

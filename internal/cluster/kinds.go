@@ -1,0 +1,152 @@
+package cluster
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// Resource is the plural, lower-case name of an API resource, such as "pods".
+type Resource string
+
+// The resources that a snapshot is made of.
+const (
+	Pods                   Resource = "pods"
+	Nodes                  Resource = "nodes"
+	Namespaces             Resource = "namespaces"
+	ReplicaSets            Resource = "replicasets"
+	Deployments            Resource = "deployments"
+	StatefulSets           Resource = "statefulsets"
+	DaemonSets             Resource = "daemonsets"
+	ReplicationControllers Resource = "replicationcontrollers"
+	Jobs                   Resource = "jobs"
+	CronJobs               Resource = "cronjobs"
+	Budgets                Resource = "poddisruptionbudgets"
+	Claims                 Resource = "persistentvolumeclaims"
+	Volumes                Resource = "persistentvolumes"
+	StorageClasses         Resource = "storageclasses"
+	CSINodes               Resource = "csinodes"
+	VolumeAttachments      Resource = "volumeattachments"
+	Events                 Resource = "events"
+)
+
+// The kinds of the built-in workloads, as they stand in a Ref. A custom kind
+// that shares one of these names carries its group: "StatefulSet.apps.kruise.io".
+const (
+	KindPod                   = "Pod"
+	KindReplicaSet            = "ReplicaSet"
+	KindDeployment            = "Deployment"
+	KindStatefulSet           = "StatefulSet"
+	KindDaemonSet             = "DaemonSet"
+	KindReplicationController = "ReplicationController"
+	KindJob                   = "Job"
+	KindCronJob               = "CronJob"
+)
+
+// object is a typed API object.
+type object interface {
+	metav1.Object
+	runtime.Object
+	Unmarshal(protobuf []byte) error
+}
+
+// kind is one resource: where the API serves it, always at v1, and where a snapshot keeps it.
+type kind struct {
+	resource    Resource
+	group, name string
+	namespaced  bool
+	new         func() object
+	is          func(runtime.Object) bool
+	shelf       func(*Snapshot) shelf
+	// put trims and stores an object, and reports whether the snapshot changed. It may keep parts of the object.
+	put func(*Snapshot, object) bool
+}
+
+// kinds lists every kind, the slowest to read first.
+func kinds() []kind {
+	const namespaced, global = true, false
+	return []kind{
+		newKind(Pods, "", KindPod, namespaced, func(s *Snapshot) *table[Pod] { return &s.pods }, (*interner).pod),
+		nodeKind(),
+		controllerKind(ReplicaSets, appsv1.GroupName, KindReplicaSet, (*interner).replicaSet),
+		controllerKind(Deployments, appsv1.GroupName, KindDeployment, (*interner).deployment),
+		controllerKind(StatefulSets, appsv1.GroupName, KindStatefulSet, (*interner).statefulSet),
+		controllerKind(DaemonSets, appsv1.GroupName, KindDaemonSet, (*interner).daemonSet),
+		controllerKind(ReplicationControllers, "", KindReplicationController, (*interner).replicationController),
+		controllerKind(Jobs, batchv1.GroupName, KindJob, (*interner).job),
+		controllerKind(CronJobs, batchv1.GroupName, KindCronJob, (*interner).cronJob),
+		newKind(Budgets, policyv1.GroupName, "PodDisruptionBudget", namespaced,
+			func(s *Snapshot) *table[budget] { return &s.budgets }, plain(trimBudget)),
+		newKind(Namespaces, "", "Namespace", global,
+			func(s *Snapshot) *table[namespace] { return &s.namespaces }, plain(trimNamespace)),
+		newKind(Claims, "", "PersistentVolumeClaim", namespaced,
+			func(s *Snapshot) *table[corev1.PersistentVolumeClaim] { return &s.claims }, plain(trimClaim)),
+		newKind(Volumes, "", "PersistentVolume", global,
+			func(s *Snapshot) *table[corev1.PersistentVolume] { return &s.volumes }, plain(trimVolume)),
+		newKind(StorageClasses, storagev1.GroupName, "StorageClass", global,
+			func(s *Snapshot) *table[storagev1.StorageClass] { return &s.classes }, plain(trimClass)),
+		newKind(CSINodes, storagev1.GroupName, "CSINode", global,
+			func(s *Snapshot) *table[storagev1.CSINode] { return &s.csiNodes }, plain(trimCSINode)),
+		newKind(VolumeAttachments, storagev1.GroupName, "VolumeAttachment", global,
+			func(s *Snapshot) *table[attachment] { return &s.attachments }, plain(trimAttachment)),
+		newKind(Events, "", "Event", namespaced, func(s *Snapshot) *table[event] { return &s.events }, plain(trimEvent)),
+	}
+}
+
+// pointer is *O, for an API type O.
+type pointer[O any] interface {
+	*O
+	object
+}
+
+// newKind describes a kind whose trim function returns nil for objects of no interest.
+func newKind[O any, P pointer[O], T any](resource Resource, group, name string, namespaced bool,
+	in func(*Snapshot) *table[T], trim func(*interner, P) *T,
+) kind {
+	return kind{
+		resource: resource, group: group, name: name, namespaced: namespaced,
+		new:   func() object { return P(new(O)) },
+		is:    func(o runtime.Object) bool { _, ok := o.(P); return ok },
+		shelf: func(s *Snapshot) shelf { return in(s) },
+		put: func(s *Snapshot, o object) bool {
+			k := key{name: o.GetName()}
+			if namespaced {
+				k.namespace = s.shared.text(o.GetNamespace())
+			}
+			item := trim(s.shared, o.(P))
+			if item == nil {
+				return in(s).remove(k)
+			}
+			return in(s).put(k, item)
+		},
+	}
+}
+
+func controllerKind[O any, P pointer[O]](resource Resource, group, name string, trim func(*interner, P) *controller) kind {
+	return newKind(resource, group, name, true, func(s *Snapshot) *table[controller] { return s.controllers[name] }, trim)
+}
+
+// plain adapts a trim function that shares nothing.
+func plain[P, T any](trim func(P) *T) func(*interner, P) *T {
+	return func(_ *interner, o P) *T { return trim(o) }
+}
+
+// keyOf is where the kind keeps the object.
+func (k kind) keyOf(o metav1.Object) key {
+	if !k.namespaced {
+		return key{name: o.GetName()}
+	}
+	return key{o.GetNamespace(), o.GetName()}
+}
+
+// controllerResources maps each built-in controller kind to its resource.
+func controllerResources() map[string]Resource {
+	return map[string]Resource{
+		KindReplicaSet: ReplicaSets, KindDeployment: Deployments, KindStatefulSet: StatefulSets, KindDaemonSet: DaemonSets,
+		KindReplicationController: ReplicationControllers, KindJob: Jobs, KindCronJob: CronJobs,
+	}
+}

@@ -1,0 +1,89 @@
+package cluster
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// Nodes keep their name, UID, resourceVersion, labels, annotations, spec, allocatable, Ready condition and boot ID.
+func (s *Snapshot) Nodes() []*corev1.Node {
+	sorted := s.sortedNodes.Load()
+	if sorted == nil {
+		nodes := slices.SortedFunc(maps.Values(s.nodes.items), func(a, b *corev1.Node) int {
+			return strings.Compare(a.Name, b.Name)
+		})
+		sorted = &nodes
+		s.sortedNodes.Store(sorted)
+	}
+	return slices.Clip(*sorted)
+}
+
+// Node looks up a node.
+func (s *Snapshot) Node(name string) *corev1.Node { return s.nodes.items[key{name: name}] }
+
+// Ready reports whether the node's Ready condition is True.
+func Ready(node *corev1.Node) bool {
+	return node != nil && slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+// nodeKind stores every resourceVersion, since a guarded patch needs the
+// latest, but does not call a heartbeat a change.
+func nodeKind() kind {
+	k := newKind(Nodes, "", "Node", false, func(s *Snapshot) *table[corev1.Node] { return &s.nodes }, plain(trimNode))
+	put := k.put
+	k.put = func(s *Snapshot, o object) bool {
+		before := s.Node(o.GetName())
+		if changed := put(s, o); !changed || before == nil {
+			return changed
+		}
+		after := *s.Node(o.GetName())
+		after.ResourceVersion = before.ResourceVersion
+		return !reflect.DeepEqual(before, &after)
+	}
+	return k
+}
+
+func trimNode(n *corev1.Node) *corev1.Node {
+	out := &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{
+			Name: n.Name, UID: n.UID, ResourceVersion: n.ResourceVersion, Labels: n.Labels, Annotations: n.Annotations,
+			CreationTimestamp: n.CreationTimestamp, DeletionTimestamp: n.DeletionTimestamp,
+		},
+		Spec: n.Spec,
+	}
+	out.Status.Allocatable = n.Status.Allocatable
+	if len(out.Status.Allocatable) == 0 {
+		out.Status.Allocatable = n.Status.Capacity // as the API server defaults it
+	}
+	out.Status.NodeInfo.BootID = n.Status.NodeInfo.BootID
+	for _, c := range n.Status.Conditions {
+		if c.Type == corev1.NodeReady {
+			c.LastHeartbeatTime = metav1.Time{}
+			out.Status.Conditions = []corev1.NodeCondition{c}
+		}
+	}
+	return out
+}
+
+type namespace struct{ labels labels.Set }
+
+func trimNamespace(n *corev1.Namespace) *namespace {
+	return &namespace{labels.Merge(n.Labels, labels.Set{corev1.LabelMetadataName: n.Name})}
+}
+
+// NamespaceLabels returns the namespace's labels. One that the snapshot lacks
+// has only the name label, which the API server gives to all.
+func (s *Snapshot) NamespaceLabels(name string) labels.Set {
+	if n := s.namespaces.items[key{name: name}]; n != nil {
+		return n.labels
+	}
+	return labels.Set{corev1.LabelMetadataName: name}
+}

@@ -1,0 +1,202 @@
+package cluster
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+const hashLabel = appsv1.DefaultDeploymentUniqueLabelKey
+
+// Replacement is the pod that the owner would create in place of this one: the
+// owner's template plus what admission added to the running pod (sidecars,
+// tolerations, overhead, labels, a StatefulSet's claims). With no known template it is
+// the pod's own spec. It has no node unless the template sets nodeName, and
+// is nil for a bare pod, a mirror pod or a deleted owner. Equal specs are shared.
+//
+// Where a rollout is held back (a paused or stalled Deployment, a StatefulSet's
+// partition, a CronJob's running Job) the template is the one that the pod came from.
+// A DaemonSet's is confined by affinity to the pod's node. Ephemeral claims are left
+// out, since the replacement gets new ones.
+func (s *Snapshot) Replacement(pod *Pod) *Pod { return s.replacement(pod, false) }
+
+// Upcoming is like Replacement, but always from the workload's newest template: the
+// pod that will run once a held rollout goes on. With none held, the two are equal.
+func (s *Snapshot) Upcoming(pod *Pod) *Pod { return s.replacement(pod, true) }
+
+func (s *Snapshot) replacement(pod *Pod, newest bool) *Pod {
+	if pod.Owner == (Ref{}) || pod.Mirror {
+		return nil
+	}
+	w := s.WorkloadOf(pod)
+	if w.Deleted {
+		return nil
+	}
+	next := &Pod{
+		Namespace: pod.Namespace, Name: pod.Name, Owner: pod.Owner, ownerUID: pod.ownerUID, Phase: corev1.PodPending,
+		Labels: pod.Labels, Marks: pod.Marks, Claims: slices.Clip(pod.Claims[:len(pod.Claims)-pod.ephemeral]),
+		source: pod.source, Spec: pod.Spec,
+	}
+	r := revisions{running: pod.source}
+	if origin, target := s.templates(pod, s.controller(w.Ref), newest); target != nil {
+		r.target = target.source
+		if origin == nil {
+			origin = likelyOrigin(next, target)
+		}
+		r.origin = origin.source
+		next.Labels = rebaseMap(origin.labels, pod.Labels, target.labels)
+		next.Marks = rebaseMap(origin.marks, pod.Marks, target.marks)
+		next.Claims = rebaseList(origin.claims, next.Claims, target.claims)
+		if r.origin == r.target && target.spec.NodeName == "" && w.Kind != KindDaemonSet {
+			r.origin, r.target = "", ""
+		}
+	}
+	next.Labels = withoutTopology(next.Labels, w)
+	if pod.source == "" {
+		return next
+	}
+	if w.Kind == KindDaemonSet {
+		r.pin = cmp.Or(pod.Node, pinOf(pod.Spec.Affinity))
+	}
+	next.source, next.Spec = s.shared.rebase(r, next.Labels)
+	next.Node = next.Spec.NodeName
+	return next
+}
+
+// templates returns the one that the pod came from and the one that its replacement will. Either may be unknown.
+func (s *Snapshot) templates(pod *Pod, workload *controller, newest bool) (origin, target *template) {
+	direct := s.ownerOf(pod)
+	if direct != nil && direct.made(pod) {
+		origin = &direct.template
+	}
+	switch {
+	case workload == nil:
+		return origin, origin
+	case newest:
+	case workload.ref.Kind == KindCronJob && direct != nil && !direct.finished,
+		workload.held && direct != nil && direct.wants > 0,
+		workload.partitioned(pod):
+		return origin, origin
+	}
+	return origin, s.present(workload, pod)
+}
+
+// made reports whether the pod is known to come from the template that its direct owner has now.
+func (c *controller) made(pod *Pod) bool {
+	switch {
+	case c.pristine, c.ref.Kind == KindJob:
+		return true
+	case c.revisionKey != "":
+		return c.revision != "" && pod.Labels[c.revisionKey] == c.revision
+	}
+	return c.owner != Ref{} // a Deployment makes a new ReplicaSet and leaves the old template alone
+}
+
+// partitioned reports whether a StatefulSet would recreate the pod at its old revision.
+func (c *controller) partitioned(pod *Pod) bool {
+	return c.partition > 0 && ordinal(pod) < c.firstOrdinal+c.partition
+}
+
+func ordinal(pod *Pod) int {
+	n, _ := strconv.Atoi(pod.Name[strings.LastIndexByte(pod.Name, '-')+1:])
+	return n
+}
+
+// present is the controller's template, with the revision label that its pods get. The pod may be nil.
+func (s *Snapshot) present(c *controller, pod *Pod) *template {
+	t := c.template
+	switch {
+	case c.ref.Kind == KindDeployment:
+		if set := s.newReplicaSet(c, pod); set != nil {
+			return &set.template
+		}
+		hash := t.digest()
+		if pod != nil && s.ownerOf(pod) == nil {
+			hash = cmp.Or(pod.Labels[hashLabel], hash) // without its ReplicaSet, nothing says that the pod is outdated
+		}
+		t.labels = labels.Merge(t.labels, labels.Set{hashLabel: hash})
+	case c.revision != "" && (pod == nil || pod.Labels[c.revisionKey] != c.revision):
+		t.labels = labels.Merge(t.labels, labels.Set{c.revisionKey: c.revision})
+	}
+	return &t
+}
+
+// newReplicaSet returns the Deployment's ReplicaSet for its present template, if it has made one yet.
+func (s *Snapshot) newReplicaSet(d *controller, pod *Pod) *controller {
+	var best *controller
+	for ref := range s.children[d.ref] {
+		set := s.controller(ref)
+		if !set.template.equalButForHash(&d.template) {
+			continue
+		}
+		if best == nil || set.sequence > best.sequence ||
+			set.sequence == best.sequence && preferred(set.ref, best.ref, pod) {
+			best = set
+		}
+	}
+	return best
+}
+
+// preferred breaks a tie between ReplicaSets that bear no revision.
+func preferred(a, b Ref, pod *Pod) bool {
+	if pod != nil && (pod.Owner == a || pod.Owner == b) {
+		return pod.Owner == a
+	}
+	return a.Name < b.Name
+}
+
+func (t *template) equalButForHash(other *template) bool {
+	within := func(a, b map[string]string) bool {
+		for k, v := range a {
+			if have, ok := b[k]; k != hashLabel && (!ok || have != v) {
+				return false
+			}
+		}
+		return true
+	}
+	return t.source == other.source && within(t.labels, other.labels) && within(other.labels, t.labels) &&
+		maps.Equal(t.marks, other.marks) && slices.Equal(t.claims, other.claims)
+}
+
+// digest stands in for the hash of a revision that does not exist yet. All that matters is that it is new.
+func (t *template) digest() string {
+	sum := sha256.Sum256(fmt.Append(nil, t.source, t.labels, t.marks, t.claims))
+	return hex.EncodeToString(sum[:5])
+}
+
+// withoutTopology drops the labels that admission copies from a pod's node when it is bound.
+func withoutTopology(set map[string]string, w *Workload) map[string]string {
+	for _, name := range [...]string{corev1.LabelTopologyZone, corev1.LabelTopologyRegion} {
+		if _, ok := set[name]; ok && (w.Template == nil || w.Template.Labels[name] == "") {
+			set = maps.Clone(set)
+			delete(set, name)
+		}
+	}
+	return set
+}
+
+// likelyOrigin stands in for a template that is no longer kept. Labels and marks that the
+// target lacks are taken for injected, and claims, but for a StatefulSet's own, for dropped.
+func likelyOrigin(pod *Pod, target *template) *template {
+	common := func(running, target map[string]string) map[string]string {
+		both := maps.Clone(running)
+		maps.DeleteFunc(both, func(k, _ string) bool { _, ok := target[k]; return !ok })
+		return both
+	}
+	origin := &template{labels: common(pod.Labels, target.labels), marks: common(pod.Marks, target.marks)}
+	for _, claim := range pod.Claims {
+		if pod.Owner.Kind != KindStatefulSet || !strings.HasSuffix(claim, "-"+pod.Name) {
+			origin.claims = append(origin.claims, claim)
+		}
+	}
+	return origin
+}
