@@ -42,6 +42,9 @@ func (c canvas) roomyPanels() box {
 	if len(c.quotes) > 0 {
 		side = append(side, c.quotesPanel(right, 6))
 	}
+	if n := c.selected(); len(n.output) > 0 {
+		side = append(side, c.outputPanel(n, right))
+	}
 	side = append(side, c.nodePanel(right))
 	bottom := beside(c.activityPanel(left), stack(0, side...), left, gap)
 	if c.preview == nil {

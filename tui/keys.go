@@ -55,7 +55,7 @@ func (m *model) actions() []action {
 	if m.phase == ended {
 		actions = append(actions, on("leave", m.leave, "q"))
 	}
-	actions = append(actions, on("", func() { m.chosen = false }, "esc"))
+	actions = append(actions, on("", func() { m.chosen, m.cursor = false, m.focus(m.cursor) }, "esc"))
 	actions = append(actions, m.opens("pods", nodePage), m.opens("log", logPage), m.opens("preview", previewPage), m.opens("help", helpPage))
 	switch {
 	case m.phase == ended:

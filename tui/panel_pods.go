@@ -15,6 +15,17 @@ func (c canvas) nodePanel(width int) box {
 	return b
 }
 
+// outputPanel has the last lines that a node's hook printed.
+func (c canvas) outputPanel(n *node, width int) box {
+	return c.panel("Hook output", c.dim.of(shorten(n.name, width/2)), width, min(len(n.output), c.height/4), func(rows int) []string {
+		var lines []string
+		for _, line := range n.output[max(0, len(n.output)-rows):] {
+			lines = append(lines, c.plain.of(line))
+		}
+		return lines
+	})
+}
+
 func (c canvas) selected() *node {
 	if c.cursor >= len(c.nodes.list) {
 		return &node{name: "No node"}

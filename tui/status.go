@@ -154,8 +154,16 @@ func (c canvas) annotate(lines []string, note string, from, rows int) []string {
 	for i < rows-1 && cells(lines[i])+2+cells(note) > c.width {
 		i++
 	}
-	lines[i] = apart(lines[i], note, c.width)
+	lines[i] = apart(lines[i], note, c.noteEdge(cells(lines[i])+2+cells(note)))
 	return lines
+}
+
+// noteEdge is where a note ends on a line that needs so many cells. The far edge of a wide screen is too far for the eye.
+func (c canvas) noteEdge(need int) int {
+	if c.roomy() {
+		return min(c.width, max(c.width/2, need))
+	}
+	return c.width
 }
 
 func (c canvas) idle() string {
@@ -178,7 +186,7 @@ func (c canvas) countdown() string {
 	left := max(0, w.Deadline.Sub(c.now)+time.Second-1)
 	switch w.Waits[0].Reason {
 	case executor.ReasonSoak, executor.ReasonPause, executor.ReasonWindow, executor.ReasonLoadBalancer:
-		return c.bar(c.good, share(c.now.Sub(w.Since), w.Deadline.Sub(w.Since)), c.width/8) + " " + c.plain.bold().of(seconds(left)+" left")
+		return c.bar(c.good, share(c.now.Sub(w.Since), w.Deadline.Sub(w.Since)), 10) + " " + c.plain.bold().of(seconds(left)+" left")
 	default:
 		in := c.dim
 		if left < time.Minute {

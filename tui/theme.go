@@ -27,9 +27,9 @@ func (i ink) badge(text string) string {
 
 // theme gives each meaning its ink. No meaning rests on colour alone.
 type theme struct {
-	plain, dim, rule         ink
-	accent, good, warn, bad  ink
-	soft, hard ink
+	plain, dim, rule        ink
+	accent, good, warn, bad ink
+	soft, hard              ink
 }
 
 func themeOf(dim, rule lipgloss.Style, accent, good, warn, bad, soft, hard color.Color) *theme {
