@@ -1,0 +1,77 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/taintctl/taintctl/executor"
+)
+
+// timeline builds a stream of events.
+type timeline struct {
+	events []executor.Event
+	now    time.Time
+}
+
+func (l *timeline) after(d time.Duration, data executor.EventData) {
+	l.now = l.now.Add(d)
+	l.events = append(l.events, executor.Event{Time: l.now, Data: data})
+}
+
+func TestLogFoldsAThousandNodes(t *testing.T) {
+	l, waves := timeline{now: sampleTime()}, samplePreview(t, standardPlan, 4000).Waves
+	l.after(0, executor.WaveStarted{Wave: waves[3]})
+	for _, node := range waves[3].Nodes {
+		l.after(3*time.Millisecond, executor.NodeChanged{Node: node, State: executor.NodeHard, Changes: []string{"+dedicated=batch:NoSchedule"}})
+	}
+	l.after(0, executor.WaveFinished{Index: 3})
+	for _, wave := range waves[4:] {
+		l.after(0, executor.WaveStarted{Wave: wave})
+		l.after(0, executor.WaveFinished{Index: wave.Index, Skipped: true})
+	}
+	l.after(0, executor.Result{Outcome: executor.Succeeded, Name: "reserve-batch", Elapsed: 3 * time.Second})
+	matchGolden(t, "thousand-nodes.txt", logged(l.events))
+}
+
+func waitingFor(message string, since time.Time) executor.Waiting {
+	return executor.Waiting{Waits: []executor.Wait{{Reason: executor.ReasonBudget, Message: message}}, Since: since, Deadline: since.Add(5 * time.Minute)}
+}
+
+func TestLongWaitKeepsSayingWhatForAndHowLong(t *testing.T) {
+	l := timeline{now: sampleTime()}
+	l.after(0, waitingFor("PDB shop/web", sampleTime()))
+	for range 29 {
+		l.after(10*time.Second, waitingFor("PDB shop/web", sampleTime()))
+	}
+	matchGolden(t, "long-wait.txt", logged(l.events))
+}
+
+func TestQuicklyChangingWaitDoesNotFlood(t *testing.T) {
+	l := timeline{now: sampleTime()}
+	for i := range 1000 {
+		l.after(10*time.Millisecond, waitingFor(fmt.Sprintf("%d pods", 1000-i), sampleTime()))
+		l.after(0, executor.Waiting{})
+	}
+	l.after(10*time.Second, waitingFor("the last pod", sampleTime()))
+	if got := logged(l.events); strings.Count(got, "\n") != 3 || !strings.Contains(got, "the last pod") {
+		t.Errorf("want a line at the start, one after 5s and the last, got:\n%s", got)
+	}
+}
+
+func TestLogSendsResultsAndProgressApart(t *testing.T) {
+	var results, progress strings.Builder
+	log := NewLog(&results, &progress, Invocation{})
+	for _, event := range sampleRun(t, "") {
+		log.Print(event)
+	}
+	for line := range strings.Lines(progress.String()) {
+		if !strings.HasPrefix(line, "03:00:") {
+			t.Errorf("progress has a line without a time: %q", line)
+		}
+	}
+	if got := results.String(); strings.Contains(got, "03:00:") || !strings.Contains(got, "Check passed") || !strings.Contains(got, "Stopped") {
+		t.Errorf("results should be the preview and the summary, got:\n%s", got)
+	}
+}

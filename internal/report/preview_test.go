@@ -1,0 +1,72 @@
+package report
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/executor"
+)
+
+func blockedPreview(t *testing.T) executor.Preview {
+	t.Helper()
+	p := samplePreview(t, standardPlan, 4)
+	p.Verdict, p.Findings = checks.Blocked, sampleFindings("")
+	return p
+}
+
+func TestPreview(t *testing.T) {
+	matchGolden(t, "preview-blocked.txt", printed(Preview(blockedPreview(t))))
+	matchGolden(t, "preview-blocked.md", PreviewMarkdown(blockedPreview(t)))
+
+	resumed := samplePreview(t, maintenancePlan, 1000)
+	resumed.Waves, resumed.Done = resumed.Waves[4:], resumed.Nodes[:3]
+	resumed.Resumes = &executor.Status{Run: "k7x2", By: "deployer on runner-3", State: executor.StateInterrupted, Wave: 5, Waves: resumed.Total}
+	matchGolden(t, "preview-resumed.txt", printed(Preview(resumed)))
+}
+
+func TestUsualPreviewFitsOneScreen(t *testing.T) {
+	lines := Preview(samplePreview(t, standardPlan, 12))
+	if len(lines) > 22 {
+		t.Errorf("%d lines leave no room for the question on a screen of 24", len(lines))
+	}
+	for _, line := range lines {
+		if width := len([]rune(line.String())); width > 80 {
+			t.Errorf("%d columns: %s", width, line)
+		}
+	}
+}
+
+func TestEveryBlockerKeepsItsFix(t *testing.T) {
+	got := printed(Findings(slices.Repeat(sampleFindings(""), 5), 2))
+	for text, want := range map[string]int{"Fix: add this toleration": 5, "! downtime": 5, "Fix: run two replicas": 2} {
+		if n := strings.Count(got, text); n != want {
+			t.Errorf("%q comes %d times, want %d:\n%s", text, n, want, got)
+		}
+	}
+}
+
+func TestMarkdownFitsInAComment(t *testing.T) {
+	p := blockedPreview(t)
+	p.Findings = slices.Repeat(p.Findings, 1000)
+	if got := PreviewMarkdown(p); len(got) > 65_536 || !strings.Contains(got, "Left out for length") {
+		t.Errorf("got %d bytes, want a comment that fits and says what it left out", len(got))
+	}
+}
+
+func TestBarStaysInItsWidth(t *testing.T) {
+	for _, c := range []struct {
+		before, after float64
+		want          string
+	}{
+		{0, 0, "····················"},
+		{0.5, 1.4, "██████████▒▒▒▒▒▒▒▒▒▒"},
+		{1.2, 1.4, "████████████████████"},
+		{0.5, 0.25, "█████···············"},
+	} {
+		if got := bar(c.before, c.after); got != c.want {
+			t.Errorf("bar(%v, %v) = %s, want %s", c.before, c.after, got, c.want)
+		}
+	}
+}

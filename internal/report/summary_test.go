@@ -1,0 +1,66 @@
+package report
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/taintctl/taintctl/executor"
+)
+
+func tainted(count int) []executor.NodeChanges {
+	var changed []executor.NodeChanges
+	for _, node := range nodeNames(count) {
+		changed = append(changed, executor.NodeChanges{Node: node, Changes: []string{"+maintenance:NoSchedule"}})
+	}
+	return changed
+}
+
+func TestSummaries(t *testing.T) {
+	i := Invocation{Program: "kubectl taintctl", Connection: []string{"--context=prod eu"}, StateNamespace: "ops", Plan: "my plans/patch.yaml"}
+	because := func(message string) *executor.Cause { return &executor.Cause{Message: message} }
+	kept := tainted(1)
+	kept[0].Kept, kept[0].Undo = "its hook failed", [][]string{{"taint", "node", "n1", "maintenance:NoSchedule-"}, {"uncordon", "n1"}}
+
+	var summaries []string
+	for _, r := range []executor.Result{
+		{Outcome: executor.Succeeded, Changed: tainted(1000), Moved: 60, Gone: []string{"n7"}, Joined: []string{"m1", "m2"}},
+		{Outcome: executor.Succeeded, Done: nodeNames(3), Moved: 1},
+		{Outcome: executor.Succeeded, Restored: nodeNames(2)},
+		{Outcome: executor.Failed, Cause: because("the cluster cannot be reached")},
+		{Outcome: executor.Refused, Cause: because("the plan is for context staging")},
+		{Outcome: executor.Blocked},
+		{Outcome: executor.Declined},
+		{Outcome: executor.RolledBack, Cause: because("aborted"), Restored: nodeNames(2), Moved: 3, Rescheduled: 1},
+		{Outcome: executor.Stopped, Cause: because("the window closed"), Done: nodeNames(1), Resumable: true},
+		{Outcome: executor.Stopped, Cause: because("./patch.sh exited 1 on n1"), Changed: kept, UnfinishedHooks: nodeNames(1), Resumable: true},
+	} {
+		r.Name, r.Elapsed = "patch", 95*time.Second
+		summaries = append(summaries, printed(Summary(r, i)))
+	}
+	matchGolden(t, "summaries.txt", strings.Join(summaries, "----\n"))
+}
+
+func TestStatus(t *testing.T) {
+	now := sampleTime()
+	waiting := waitingFor("PDB shop/web"+hostile, now.Add(-time.Minute))
+	runs := []executor.Status{
+		{Name: "reserve-batch", State: executor.StateRunning, Waiting: &waiting, Moved: 4},
+		{Name: "reserve-gpu", State: executor.StatePaused},
+		{Name: "patch", State: executor.StateStopped, Cause: &executor.Cause{Message: "./patch.sh exited 1 on n2"}, Done: []string{"n3"}, UnfinishedHooks: []string{"n2"}},
+		{Name: "retire", State: executor.StateInterrupted},
+		{Name: "spot", State: executor.StateSucceeded},
+	}
+	for i := range runs {
+		s := &runs[i]
+		s.Run, s.By, s.Started, s.Updated = "k7x2", "deployer on runner-3"+hostile, now.Add(-2*time.Hour), now.Add(-90*time.Second)
+		s.Taints, s.Targets, s.Wave, s.Waves, s.Step, s.Changed = []string{"maintenance"}, 4, 3, 11, "drain"+hostile, tainted(2)
+	}
+	runs = append(runs, executor.Status{Name: "lost", State: executor.StateUnknown, Changed: tainted(1)})
+
+	texts := []string{printed(Runs(runs, now))}
+	for _, s := range runs {
+		texts = append(texts, printed(Status(s, Invocation{}, now)))
+	}
+	matchGolden(t, "status.txt", strings.Join(texts, "----\n"))
+}
