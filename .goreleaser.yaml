@@ -4,7 +4,7 @@ project_name: taintctl
 builds:
   - main: ./cmd/taintctl
     env: [CGO_ENABLED=0]
-    flags: [-trimpath]
+    flags: [-trimpath, -buildvcs=true]
     # The toolchain stamps the version from git.
     ldflags: [-s -w]
     mod_timestamp: "{{ .CommitTimestamp }}"
