@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"slices"
 	"time"
 
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -25,4 +26,27 @@ type Input struct {
 }
 
 // Precheck simulates the waves and reports all that would go wrong. It reports the snapshot's gaps too.
-func Precheck(in Input) *Report { panic("contract") }
+func Precheck(in Input) *Report {
+	sim := newSimulation(in)
+	sim.judgeGaps()
+	sim.judgeWindow()
+	sim.judgeConflicts()
+	sim.judgeIntended()
+	sim.run()
+	sim.judgeCampers()
+	sim.judgeAutoscalers()
+
+	report := &Report{
+		Verdict:  Pass,
+		Nodes:    append([]string{}, in.Targets...),
+		Waves:    append([]plan.Wave{}, in.Waves...),
+		Moves:    sim.moves,
+		Findings: sim.found.findings(in.Known),
+		Room:     sim.room,
+		Stays:    sim.stays(),
+	}
+	if slices.ContainsFunc(report.Findings, func(f Finding) bool { return f.Severity == Blocker }) {
+		report.Verdict = Blocked
+	}
+	return report
+}

@@ -1,0 +1,205 @@
+package checks
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// budgetBook keeps what the simulation knows of PodDisruptionBudgets.
+type budgetBook struct {
+	// spent counts the healthy pods that are gone and not replaced.
+	spent map[cluster.Ref]int
+	// tallies is filled a namespace at a time, and only where a budget has nothing to spare.
+	tallies map[cluster.Ref]*budgetTally
+	// untallied holds the pods of the other namespaces.
+	untallied map[string][]*cluster.Pod
+}
+
+// budgetTally sorts the pods that a budget selects by what can be expected of them.
+type budgetTally struct {
+	pods int
+	// healthy counts those that are Ready, or are on their way to it.
+	healthy int
+	// changing says that pods are starting or stopping, so that missing ones will follow.
+	changing bool
+	// stuck names those that show no sign of becoming Ready.
+	stuck []string
+}
+
+func budgetRef(b *cluster.Budget) cluster.Ref {
+	return cluster.Ref{Kind: "PodDisruptionBudget", Namespace: b.Namespace, Name: b.Name}
+}
+
+// judgeBudgets asks whether each eviction of the wave would ever be granted. The pods
+// that are replaced go first, since they give back what they take.
+func (sim *simulation) judgeBudgets(wave plan.Wave, movers []*mover) {
+	for _, lasting := range []bool{false, true} {
+		for _, m := range movers {
+			gone := m.staysDown() || m.pod.Ready && m.outcome == unreplaced
+			// The API server grants the eviction of a Pending pod whatever its budgets.
+			if gone != lasting || !m.evicted() || m.pod.Phase == corev1.PodPending || awaitsJob(wave.Action, m.pod) {
+				continue
+			}
+			budgets := sim.Snapshot.BudgetsOf(m.origin)
+			if len(budgets) > 1 {
+				sim.found.raise(BudgetOverlap, blocks, m.workload, m.origin, func() wording { return wordOverlap(budgets) })
+			}
+			for _, b := range budgets {
+				if len(budgets) == 1 {
+					sim.judgeBudget(wave, m, b)
+				}
+				if gone {
+					sim.budgets.spent[budgetRef(b)]++
+				}
+			}
+		}
+	}
+}
+
+func wordOverlap(budgets []*cluster.Budget) wording {
+	said := wording{
+		says:  "cannot be evicted: the API server refuses a pod that more than one PodDisruptionBudget selects",
+		fix:   "delete all but one of them, or narrow their selectors. To see them:",
+		paste: []string{"kubectl get pdb -n " + budgets[0].Namespace},
+	}
+	for _, b := range budgets {
+		said.detail = append(said.detail, budgetRef(b).ID()+"  "+b.Rule)
+	}
+	return said
+}
+
+func (sim *simulation) judgeBudget(wave plan.Wave, m *mover, b *cluster.Budget) {
+	spent := sim.budgets.spent[budgetRef(b)]
+	switch {
+	case !b.Observed:
+		sim.found.raise(Unchecked, warns, m.workload, m.origin, func() wording {
+			return wording{
+				says:  "is under " + budgetRef(b).String() + ", whose controller has not yet said what it allows",
+				fix:   "check again in a moment. If this stays, every eviction will be refused; its events say why:",
+				paste: []string{"kubectl describe pdb -n " + b.Namespace + " " + b.Name},
+			}
+		})
+	case b.Allowed > spent:
+	case !m.pod.Ready && (b.AlwaysAllowUnready || b.Desired > 0 && b.Healthy-spent >= b.Desired):
+	// A budget that can find no replica count behind its pods expects none, and allows nothing.
+	case b.Expected == 0 && m.workload.Wants < 0, sim.healthyAtBest(b)-spent <= b.Desired:
+		sim.found.raise(BudgetBlocks, sim.budgetGravity(), m.workload, m.origin, func() wording { return sim.wordBudget(wave, m, b) })
+	}
+}
+
+// budgetGravity is less once a batch has been out. Storage operators then hold budgets at
+// zero until their data is whole again, which no field tells from a budget that is always zero.
+func (sim *simulation) budgetGravity() gravity {
+	if first := sim.Waves[0]; first.Batch > 1 || first.Batch == 1 && first.Action.Kind != plan.StepDrain && sim.closed(sim.Snapshot.Node(first.Nodes[0])) {
+		return warns
+	}
+	return blocks
+}
+
+// healthyAtBest is how many healthy pods the budget will count once all that can recover has.
+func (sim *simulation) healthyAtBest(b *cluster.Budget) int {
+	tally := sim.tally(b)
+	if tally.changing || len(b.Disrupted) > 0 {
+		return tally.healthy + max(b.Expected-tally.pods, 0)
+	}
+	return tally.healthy
+}
+
+func (sim *simulation) tally(b *cluster.Budget) *budgetTally {
+	book := &sim.budgets
+	if book.untallied == nil {
+		book.untallied = map[string][]*cluster.Pod{}
+		for pod := range sim.Snapshot.Pods() {
+			book.untallied[pod.Namespace] = append(book.untallied[pod.Namespace], pod)
+		}
+	}
+	for _, pod := range book.untallied[b.Namespace] {
+		for _, selecting := range sim.Snapshot.BudgetsOf(pod) {
+			ref := budgetRef(selecting)
+			if book.tallies[ref] == nil {
+				book.tallies[ref] = &budgetTally{}
+			}
+			sim.count(book.tallies[ref], pod)
+		}
+	}
+	delete(book.untallied, b.Namespace)
+	return book.tallies[budgetRef(b)]
+}
+
+func (sim *simulation) count(tally *budgetTally, pod *cluster.Pod) {
+	if pod.Finished() {
+		return
+	}
+	tally.pods++
+	switch {
+	case pod.Serving():
+		tally.healthy++
+	case pod.Terminating:
+		tally.changing = true
+		// A ReplicaSet has made the replacement already. A StatefulSet waits for the name.
+		if pod.Owner.Kind == "StatefulSet" {
+			tally.healthy++
+		}
+	case sim.recovers(pod):
+		tally.healthy++
+		tally.changing = true
+	default:
+		tally.stuck = append(tally.stuck, pod.Name)
+	}
+}
+
+// recovers reports whether a pod that is not Ready can be expected to become so: it is younger
+// than the gates' timeout and nothing has gone wrong with it, or the plan takes it off a broken node.
+func (sim *simulation) recovers(pod *cluster.Pod) bool {
+	if pod.Unschedulable != "" || strings.HasSuffix(pod.Waiting, "BackOff") || strings.Contains(pod.Waiting, "Err") {
+		return false
+	}
+	if node := sim.Snapshot.Node(pod.Node); node != nil && !cluster.Ready(node) {
+		return sim.targeted[pod.Node]
+	}
+	return sim.Now.Sub(pod.Created) < sim.Plan.Gates.Timeout
+}
+
+func (sim *simulation) wordBudget(wave plan.Wave, m *mover, b *cluster.Budget) wording {
+	said := wording{
+		says:   "cannot be evicted: " + budgetRef(b).String() + " allows no disruption",
+		detail: []string{fmt.Sprintf("%s: it needs %s, and has %d of %d", b.Rule, counted(b.Desired, "healthy pod"), b.Healthy, b.Expected)},
+	}
+	stuck := slices.Sorted(slices.Values(sim.tally(b).stuck))
+	switch spent := sim.budgets.spent[budgetRef(b)]; {
+	case b.Expected == 0:
+		said.detail = []string{b.Rule + " needs a replica count, and these pods have no controller that gives one"}
+		said.fix = "give the budget a whole number as minAvailable."
+	case spent > 0 && sim.healthyAtBest(b) > b.Desired:
+		said.says = "cannot all be evicted: " + budgetRef(b).String() + " would run out"
+		said.detail = append(said.detail, "that is spent on "+counted(spent, "pod")+" that cannot run elsewhere")
+		said.fix = "give those pods another node to run on, or relax the budget."
+		if wave.Returns {
+			said.fix = "make the batch smaller, or relax the budget."
+		}
+	case b.Expected > b.Desired && len(stuck) > 0:
+		said.detail = append(said.detail, "not Ready: "+someOf(stuck))
+		said.fix = "get those pods Ready first."
+		if !m.pod.Ready {
+			said.fix = "get those pods Ready first, or set unhealthyPodEvictionPolicy: AlwaysAllow on the budget."
+		}
+	case b.Expected > b.Desired:
+		said.fix = "find out why it is short of pods; a quota or a webhook may refuse them:"
+		said.paste = []string{"kubectl events -n " + b.Namespace + " --types=Warning"}
+	case m.workload.Surges && m.workload.Wants == 1 && !wave.Action.Surge:
+		said.fix = "add a replica, relax the budget, or set surge: true on the drain to start the new pod first."
+	default:
+		said.fix = "add a replica, or relax the budget. If an operator moves the pod when its node is cordoned, set cordon: true and:"
+		said.paste = []string{waiverYAML(BudgetBlocks, m.workload)}
+	}
+	if sim.budgetGravity() == warns {
+		said.detail = append(said.detail, "an operator may be holding it for the node that was just out; the drain waits for it")
+	}
+	return said
+}

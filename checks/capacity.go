@@ -1,0 +1,99 @@
+package checks
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/placement"
+)
+
+func (sim *simulation) wordNoCapacity(w *cluster.Workload, next *cluster.Pod, v placement.Verdict, when occasion) wording {
+	said := wording{
+		says:   "would find no node with room" + string(when),
+		detail: sim.whyNoNode(next, v),
+		fix:    "add a node, lower its requests, or take fewer nodes out. If an autoscaler will add one in time:",
+		paste:  []string{waiverYAML(NoCapacity, w)},
+	}
+	for _, group := range v.Groups {
+		if group.Cause == placement.NoRoom {
+			said.detail = append(said.detail, sim.shortfall(next, group)...)
+		}
+	}
+	return said
+}
+
+// shortfall says by how much the roomiest node of the group misses, once the other displaced pods have landed.
+func (sim *simulation) shortfall(pod *cluster.Pod, group placement.Group) []string {
+	name := corev1.ResourceName(group.Subject)
+	request, ok := pod.Spec.Requests[name]
+	if !ok {
+		return nil
+	}
+	roomiest, most := "", int64(-1)
+	for _, node := range group.Nodes {
+		allocatable, requested := sim.model.Room(node)
+		if free := max(amountOf(name, allocatable[name])-amountOf(name, requested[name]), 0); free > most {
+			roomiest, most = node, free
+		}
+	}
+	needs := amountOf(name, request)
+	return []string{fmt.Sprintf("%s %s short: a pod needs %s, and with the others placed the most that is free is %s, on %s",
+		amountText(name, needs-most), name, amountText(name, needs), amountText(name, most), roomiest)}
+}
+
+// amountOf is in millicores for CPU, and in whole units otherwise.
+func amountOf(name corev1.ResourceName, q resource.Quantity) int64 {
+	if name == corev1.ResourceCPU {
+		return q.MilliValue()
+	}
+	return q.Value()
+}
+
+func amountText(name corev1.ResourceName, amount int64) string {
+	const mebibyte = 1 << 20
+	if name == corev1.ResourceCPU {
+		return resource.NewMilliQuantity(amount, resource.DecimalSI).String()
+	}
+	if amount >= mebibyte {
+		amount = (amount + mebibyte/2) / mebibyte * mebibyte
+	}
+	return resource.NewQuantity(amount, resource.BinarySI).String()
+}
+
+// measureRoom records the room on the open nodes, if fewer are open than at any time before.
+func (sim *simulation) measureRoom() {
+	if sim.open >= sim.fewestOpen {
+		return
+	}
+	sim.fewestOpen = sim.open
+	rooms := map[corev1.ResourceName]Room{}
+	for _, node := range sim.Snapshot.Nodes() {
+		if !takesOrdinaryPods(sim.model.Node(node.Name)) {
+			continue
+		}
+		allocatable, requested := sim.model.Room(node.Name)
+		for name, has := range allocatable {
+			room := rooms[name]
+			room.Allocatable += amountOf(name, has)
+			room.Before += amountOf(name, sim.requested[node.Name][name])
+			room.After += amountOf(name, requested[name])
+			rooms[name] = room
+		}
+	}
+
+	sim.room = sim.room[:0]
+	for _, name := range slices.Sorted(maps.Keys(rooms)) {
+		room := rooms[name]
+		room.Resource, room.Nodes = string(name), sim.open
+		// Any other resource earns its line by getting tight.
+		usual := name == corev1.ResourceCPU || name == corev1.ResourceMemory
+		if room.Allocatable > 0 && (usual || room.After > room.Before && room.After > room.Allocatable/2) {
+			sim.room = append(sim.room, room)
+		}
+	}
+}

@@ -1,0 +1,34 @@
+package checks
+
+import (
+	"slices"
+	"strings"
+)
+
+// judgeGaps reports what the snapshot lacks, so that nothing passes for want of being seen.
+func (sim *simulation) judgeGaps() {
+	var refused, absent []string
+	for _, gap := range sim.Snapshot.Gaps() {
+		if gap.Forbidden {
+			refused = append(refused, string(gap.Resource))
+		} else {
+			absent = append(absent, string(gap.Resource))
+		}
+	}
+	slices.Sort(refused)
+	slices.Sort(absent)
+	if len(refused) > 0 {
+		sim.found.raiseGeneral(Forbidden, bars, nil, wording{
+			says:  "You may not list " + strings.Join(refused, ", ") + ", which the check needs",
+			fix:   "ask for a role that allows it. This prints the least that runs the plan:",
+			paste: []string{"taintctl rbac PLAN"},
+		})
+	}
+	if len(absent) > 0 {
+		sim.found.raiseGeneral(Unchecked, warns, nil, wording{
+			says:   "The snapshot lacks " + counted(len(absent), "kind") + " of object, so nothing that depends on them was checked",
+			detail: []string{strings.Join(absent, ", ")},
+			fix:    "nothing, if the cluster has none. Otherwise save the snapshot again, with those kinds too.",
+		})
+	}
+}

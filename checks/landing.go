@@ -1,0 +1,154 @@
+package checks
+
+import (
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/placement"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// landing is what becomes of a mover's replacement.
+type landing int
+
+const (
+	unreplaced landing = iota
+	landed
+	// waitsForNode can run again once its batch is given back.
+	waitsForNode
+	// pendingAccepted has no node, and the plan accepts that.
+	pendingAccepted
+	// nodeExpected has no node or no room, and the plan's waiver counts on some being added.
+	nodeExpected
+	// noNode and noRoom block the plan.
+	noNode
+	noRoom
+	// pendingBefore had no node when the simulation began.
+	pendingBefore
+)
+
+// staysDown reports whether a run that goes ahead has a Ready replica fewer for this mover.
+func (m *mover) staysDown() bool {
+	return m.pod.Ready && (m.outcome == waitsForNode || m.outcome == pendingAccepted)
+}
+
+// land places the movers' replacements together, and raises a finding for each that has no place.
+func (sim *simulation) land(movers []*mover) {
+	var homeless, hopeful []*mover
+	verdicts := map[*mover]placement.Verdict{}
+	sim.placeEach(movers, func(m *mover, v placement.Verdict) {
+		sim.placed[m.workload.Ref] = true
+		sim.judgeUnmodelled(m.workload, m.origin, m.next)
+		if v.Node != "" {
+			m.outcome, m.to = landed, v.Node
+			return
+		}
+		homeless, verdicts[m] = append(homeless, m), v
+		// A surge ends only when the new pod runs, so it cannot wait for the node.
+		if sim.returning[m.from] && !v.LacksRoom && !m.fate.Surge {
+			hopeful = append(hopeful, m)
+		}
+	})
+	sim.tryReturn(hopeful)
+
+	for _, m := range homeless {
+		if m.outcome == waitsForNode {
+			sim.found.raise(WaitsForNode, warns, m.workload, m.origin, func() wording { return sim.wordWaitsForNode(m, verdicts[m]) })
+		} else {
+			sim.raiseHomeless(m, verdicts[m])
+		}
+	}
+}
+
+// placeEach binds the replacements that fit, and tells of each.
+func (sim *simulation) placeEach(movers []*mover, tell func(*mover, placement.Verdict)) {
+	var replaced []*mover
+	var pods []*cluster.Pod
+	for _, m := range movers {
+		if m.next != nil {
+			replaced, pods = append(replaced, m), append(pods, m.next)
+		}
+	}
+	if len(pods) == 0 {
+		return
+	}
+	for i, verdict := range sim.model.PlaceAll(pods) {
+		tell(replaced[i], verdict)
+	}
+}
+
+// tryReturn marks the movers that would run again once their nodes are given back. It leaves the model as it was.
+func (sim *simulation) tryReturn(movers []*mover) {
+	closed := map[string]*corev1.Node{}
+	for _, m := range movers {
+		if closed[m.from] == nil {
+			closed[m.from] = sim.model.Node(m.from)
+			sim.model.SetNode(sim.released(m.from, sim.adopts()))
+		}
+	}
+	sim.placeEach(movers, func(m *mover, v placement.Verdict) {
+		if v.Node != "" {
+			m.outcome = waitsForNode
+			sim.model.Remove(m.next)
+		}
+	})
+	for _, node := range closed {
+		sim.model.SetNode(node)
+	}
+}
+
+// landAgain places the pods that waited for nodes that have now been given back.
+func (sim *simulation) landAgain(movers []*mover) {
+	sim.placeEach(movers, func(m *mover, v placement.Verdict) {
+		switch {
+		case v.Node != "" && (m.staysDown() || m.outcome == pendingBefore):
+			sim.down[m.workload.Ref]--
+			for _, b := range sim.Snapshot.BudgetsOf(m.origin) {
+				sim.budgets.spent[budgetRef(b)]--
+			}
+		case v.Node == "" && m.outcome == waitsForNode:
+			sim.raiseHomeless(m, v)
+		}
+	})
+}
+
+// raiseHomeless raises stranded or no-capacity.
+func (sim *simulation) raiseHomeless(m *mover, v placement.Verdict) {
+	when := onEviction
+	if !m.fate.Leaves {
+		when = onRestart
+	}
+	code := sim.raiseUnplaced(m.workload, m.origin, m.next, v, when)
+	switch waiver := Waived(sim.Plan, code, m.workload); {
+	case waiver != nil && waiver.AcceptPending:
+		m.outcome = pendingAccepted
+	case waiver != nil:
+		m.outcome = nodeExpected
+	case code == NoCapacity:
+		m.outcome = noRoom
+	default:
+		m.outcome = noNode
+	}
+}
+
+// raiseUnplaced reports that next has no place. The pod that it replaces may be nil.
+func (sim *simulation) raiseUnplaced(w *cluster.Workload, pod, next *cluster.Pod, v placement.Verdict, when occasion) Code {
+	if v.LacksRoom {
+		sim.found.raise(NoCapacity, blocks, w, pod, func() wording { return sim.wordNoCapacity(w, next, v, when) })
+		return NoCapacity
+	}
+	sim.found.raise(Stranded, blocks, w, pod, func() wording { return sim.wordStranded(next, v, when) })
+	return Stranded
+}
+
+func (sim *simulation) judgeUnmodelled(w *cluster.Workload, pod, next *cluster.Pod) {
+	constraints := sim.model.Unchecked(next)
+	if len(constraints) == 0 {
+		return
+	}
+	sim.found.raise(Unchecked, warns, w, pod, func() wording {
+		return wording{
+			says: "has " + someOf(constraints) + ", which taintctl does not model",
+			fix:  "make sure yourself that it can run on another node, or drain one node first and watch it.",
+		}
+	})
+}

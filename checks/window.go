@@ -1,0 +1,17 @@
+package checks
+
+// judgeWindow refuses to start outside the plan's window. A wave that has begun is finished whatever the time.
+func (sim *simulation) judgeWindow() {
+	window := sim.Plan.Window
+	if window.Open(sim.Now) || sim.aboutToEvict() && !sim.ReadOnly {
+		return
+	}
+	g := bars
+	if sim.ReadOnly {
+		g = warns
+	}
+	sim.found.raiseGeneral(OutsideWindow, g, nil, wording{
+		says: "The plan's window is closed: it is " + window.String(),
+		fix:  "start the rollout inside the window, or give it --wait.",
+	})
+}
