@@ -31,7 +31,7 @@ func (c canvas) previewPage() []string {
 		right := c.width - left - 1
 		return sideBySide(
 			slices.Concat(c.planSection(left, nil), c.targetsSection(left)),
-			slices.Concat(c.findingsSection(right), c.movesSection(right)), left, 1)
+			slices.Concat(c.findingsSection(right), c.movesSection(right), c.podsSection(right)), left, 1)
 	}
 	// A follower's preview has no findings or moves, which is not to say that there were none.
 	if c.following {
@@ -111,6 +111,23 @@ func (c canvas) movesSection(width int) []string {
 		moves[i].Head = ""
 	}
 	return c.section("Moves", "", c.prose(moves, c.inner(width)), width)
+}
+
+// podsSection says, target by target, what becomes of each pod, for as many as anyone would read.
+func (c canvas) podsSection(width int) []string {
+	const most = 200
+	var lines []string
+	for i, n := range c.nodes.list {
+		if len(lines) >= most {
+			lines = append(lines, c.dim.of("and the pods of "+report.Count(len(c.nodes.list)-i, "more node")))
+			break
+		}
+		lines = append(lines, c.plain.bold().of(shorten(n.name, c.inner(width))))
+		for _, pod := range c.pods(n, c.inner(width)-2) {
+			lines = append(lines, "  "+pod)
+		}
+	}
+	return c.section("Pods", "", lines, width)
 }
 
 func (c canvas) targetsSection(width int) []string {

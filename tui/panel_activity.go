@@ -18,7 +18,8 @@ func (c canvas) activityPanel(width int) box {
 			}
 			var own []string
 			for _, l := range e.lines {
-				own = append(own, c.stamp(e.time)+c.tone(l.Tone).of(l.Head)+c.plain.of(l.Text))
+				head := c.stamp(e.time) + c.tone(l.Tone).of(l.Head)
+				own = append(own, head+c.plain.of(squeeze(l.Text, c.inner(width)-cells(head))))
 			}
 			lines = append(own, lines...)
 		}

@@ -78,7 +78,7 @@ func (c canvas) nodeMap() nodeMap {
 		}
 		// Names are cut to make room for more columns, but not below what still tells them apart.
 		for names := min(longest, max(1, width-chrome)); names >= min(longest, 16); names-- {
-			if m := of(names+chrome+1, names); m.rows <= mostRows {
+			if m := of(names+chrome, names); m.rows <= mostRows {
 				return m
 			}
 		}

@@ -95,11 +95,11 @@ func (c canvas) fate(p leavingPod) (in ink, glyph, fate string) {
 		return c.warn, "▼", "evicted, shutting down"
 	case p.state == executor.PodSurging:
 		return c.warn, "▲", "surging: its replacement starts first"
-	case c.phase == rollingBack || c.phase == ended:
+	case c.begun() && c.phase > running:
 		return c.dim, "·", "was not evicted"
 	case p.to != "":
-		return c.accent, "→", "will move; there is room on " + p.to
+		return c.plain, "→", "will move; there is room on " + p.to
 	default:
-		return c.accent, "→", "will be evicted"
+		return c.plain, "→", "will be evicted"
 	}
 }

@@ -40,7 +40,7 @@ func (c canvas) header() string {
 	return apart(left, right, c.width)
 }
 
-// status answers, in this order: where are we, what are we waiting for, and is anything hurt.
+// status answers, in this order: where are we, is anything hurt, and what are we waiting for.
 // Its height changes as little as it can, so that what is below it stays put.
 func (c canvas) status() []string {
 	lines := []string{c.headline()}
@@ -52,29 +52,39 @@ func (c canvas) status() []string {
 		rows = 3
 	}
 	if c.rollback != nil {
-		lines = append(lines, atMost(c.cause(), rows+1, c.width)...)
+		lines = append(lines, atMost(c.cause(c.rollback.Cause), rows+1, c.width)...)
 	}
-	return slices.Concat(lines, []string{c.progress()}, block(c.waits(rows), c.width, rows), block(c.health(), c.width, 2))
+	// The last line is a gap, unless the gates have much to say.
+	return slices.Concat(lines, []string{c.progress()}, block(slices.Concat(c.health(), c.waits(rows)), c.width, rows+2))
 }
 
 func (c canvas) label(text string) string { return fit(c.dim.of(text), labelWidth) }
 
 func (c canvas) headline() string {
 	in, word := c.standing()
-	var where, clock string
+	badge, where, clock := fit(in.badge(word), max(labelWidth, len(word)+3)), "", ""
+	if c.begun() && c.phase != ended {
+		clock = c.dim.of(seconds(c.elapsed(c.now)) + " elapsed")
+	}
 	switch {
 	case c.phase == ended:
 		where = c.plain.of(report.Headline(*c.result).Text)
 	case c.phase == rollingBack:
 		where = c.plain.of("undoing this run's changes, newest first")
 	case c.steps.wave != nil:
-		w := *c.steps.wave
-		where = c.plain.bold().of(fmt.Sprintf("Step %d of %d", w.Step+1, len(c.preview.Plan.Steps))) + "  " + c.plain.of(report.Wave(w))
+		where = c.plain.bold().of(c.place()) + "  "
+		where += c.plain.of(squeeze(report.Wave(*c.steps.wave), c.width-cells(badge+where+clock)-2))
 	}
-	if c.begun() && c.phase != ended {
-		clock = c.dim.of(seconds(c.elapsed(c.now)) + " elapsed")
+	return apart(badge+where, clock, c.width)
+}
+
+// place counts batches inside an each, which is often a plan's only step.
+func (c canvas) place() string {
+	w := c.steps.wave
+	if i := c.steps.current(); w.Batch > 0 && i >= 0 {
+		return fmt.Sprintf("Batch %d of %d", w.Batch, max(w.Batch, len(c.steps.list[i].rounds)))
 	}
-	return apart(fit(in.badge(word), max(labelWidth, len(word)+3))+where, clock, c.width)
+	return fmt.Sprintf("Step %d of %d", w.Step+1, len(c.preview.Plan.Steps))
 }
 
 // standing is the run in one word.
@@ -99,13 +109,22 @@ func (c canvas) standing() (ink, string) {
 
 func (c canvas) outcome() []string {
 	// The headline is drawn already, and the whole summary follows in the scrollback.
-	return atMost(c.prose(report.Outcome(*c.result)[1:], c.width), c.height/2, c.width)
+	result := *c.result
+	var cause []string
+	if result.Cause != nil {
+		cause, result.Cause = c.cause(*result.Cause), nil
+	}
+	lines := report.Outcome(result)[1:]
+	rest := c.prose(lines, c.width)
+	// A long cause must not hide what is left changed.
+	cause = atMost(cause, max(c.height/4, c.height/2-len(rest)), c.width)
+	return atMost(slices.Concat(cause, rest), c.height/2, c.width)
 }
 
-func (c canvas) cause() []string {
+func (c canvas) cause(cause executor.Cause) []string {
 	var lines []string
 	head, in := c.label("Cause")+c.bad.of(report.GlyphBad+" "), c.bad.bold()
-	for _, text := range report.CleanLines(c.rollback.Cause.Message) {
+	for _, text := range report.CleanLines(cause.Message) {
 		lines = append(lines, hang(head, text, in, c.width)...)
 		head, in = spaces(labelWidth+2), c.plain
 	}
@@ -213,6 +232,9 @@ func (c canvas) health() []string {
 	if n := blamed(c.gates.Pending); n > 0 {
 		pods = c.warn.bold().of(report.Count(n, "pod") + " Pending")
 	}
-	lines := hangAt(labelWidth+2, c.label("Health")+head, detail, c.plain, c.width)
-	return c.annotate(atMost(lines, 2, c.width), pods, 0, 2)
+	lines := atMost(hangAt(labelWidth+2, c.label("Health")+head, detail, c.plain, c.width), 2, c.width)
+	if cells(lines[len(lines)-1])+2+cells(pods) > c.width {
+		return lines
+	}
+	return c.annotate(lines, pods, 0, len(lines))
 }

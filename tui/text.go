@@ -50,6 +50,20 @@ func shorten(name string, width int) string {
 	return clip(ansi.Truncate(name, head, "")+ellipsis+tail, width)
 }
 
+// squeeze fits a sentence by shortening its long names, before it has to lose its end.
+func squeeze(text string, width int) string {
+	const shortest = 20
+	text = report.Clean(text)
+	words, over := strings.Split(text, " "), cells(text)-width
+	for i, word := range words {
+		if over > 0 && cells(word) > 2*shortest {
+			words[i] = shorten(word, max(shortest, cells(word)-over))
+			over -= cells(word) - cells(words[i])
+		}
+	}
+	return clip(strings.Join(words, " "), width)
+}
+
 // apart puts left and right at the two ends of a line. Left gives way, unless it would lose more than half the line.
 func apart(left, right string, width int) string {
 	rest := width - cells(right) - 2

@@ -20,6 +20,8 @@ func (i ink) of(text string) string {
 
 func (i ink) bold() ink { return ink{i.style.Bold(true)} }
 
+func (i ink) on(background color.Color) ink { return ink{i.style.Background(background)} }
+
 // badge stands out without colour too.
 func (i ink) badge(text string) string {
 	return ink{i.style.Bold(true).Reverse(true)}.of(" " + text + " ")
@@ -30,35 +32,40 @@ type theme struct {
 	plain, dim, rule        ink
 	accent, good, warn, bad ink
 	soft, hard              ink
+	// band is the background that sets the keys apart.
+	band color.Color
 }
 
-func themeOf(dim, rule lipgloss.Style, accent, good, warn, bad, soft, hard color.Color) *theme {
-	in := func(c color.Color) ink { return ink{lipgloss.NewStyle().Foreground(c)} }
-	return &theme{
-		plain: ink{lipgloss.NewStyle()}, dim: ink{dim}, rule: ink{rule},
-		accent: in(accent), good: in(good), warn: in(warn), bad: in(bad),
-		soft: in(soft), hard: in(hard),
-	}
-}
+func coloured(c color.Color) ink { return ink{lipgloss.NewStyle().Foreground(c)} }
 
 // basicTheme borrows the terminal's own palette, which suits its background whatever that is.
 // It serves until the terminal says what its background is, which some never do.
 func basicTheme() *theme {
-	faint := lipgloss.NewStyle().Faint(true)
-	return themeOf(faint, faint, lipgloss.Cyan, lipgloss.Green, lipgloss.Yellow, lipgloss.Red, lipgloss.Cyan, lipgloss.Magenta)
+	faint := ink{lipgloss.NewStyle().Faint(true)}
+	return &theme{
+		dim: faint, rule: faint, band: lipgloss.NoColor{},
+		accent: coloured(lipgloss.Cyan), good: coloured(lipgloss.Green), warn: coloured(lipgloss.Yellow), bad: coloured(lipgloss.Red),
+		soft: coloured(lipgloss.Cyan), hard: coloured(lipgloss.Magenta),
+	}
 }
 
 func darkTheme() *theme {
-	c := lipgloss.Color
-	return themeOf(lipgloss.NewStyle().Foreground(c("#8f99a8")), lipgloss.NewStyle().Foreground(c("#4b5463")),
-		c("#6cb6ff"), c("#6bd089"), c("#f0c05a"), c("#ff7b7b"), c("#63d3d3"), c("#c9a0ff"))
+	return &theme{
+		dim: rgb("#8f99a8"), rule: rgb("#4b5463"), band: lipgloss.Color("#2a313c"),
+		accent: rgb("#6cb6ff"), good: rgb("#6bd089"), warn: rgb("#f0c05a"), bad: rgb("#ff7b7b"),
+		soft: rgb("#63d3d3"), hard: rgb("#c9a0ff"),
+	}
 }
 
 func lightTheme() *theme {
-	c := lipgloss.Color
-	return themeOf(lipgloss.NewStyle().Foreground(c("#5f6875")), lipgloss.NewStyle().Foreground(c("#b4bcc7")),
-		c("#0a5fc4"), c("#17752f"), c("#8f5d00"), c("#c4202c"), c("#0b7580"), c("#7340cc"))
+	return &theme{
+		dim: rgb("#5f6875"), rule: rgb("#b4bcc7"), band: lipgloss.Color("#e9edf2"),
+		accent: rgb("#0a5fc4"), good: rgb("#17752f"), warn: rgb("#8f5d00"), bad: rgb("#c4202c"),
+		soft: rgb("#0b7580"), hard: rgb("#7340cc"),
+	}
 }
+
+func rgb(hex string) ink { return coloured(lipgloss.Color(hex)) }
 
 func (t *theme) tone(tone report.Tone) ink {
 	switch tone {

@@ -2,12 +2,12 @@ package tui
 
 import (
 	"fmt"
+	"image/color"
 	"slices"
 	"strings"
 
-	"charm.land/bubbles/v2/help"
-	"charm.land/bubbles/v2/key"
 	tea "charm.land/bubbletea/v2"
+	"charm.land/lipgloss/v2"
 
 	"github.com/taintctl/taintctl/internal/report"
 )
@@ -105,7 +105,12 @@ func (m *model) lines() []string {
 	default:
 		body = strings.Split(m.pager.View(), "\n")
 	}
-	lines := slices.Concat(block(slices.Concat(top, body), c.width, m.height-len(bottom)), bottom)
+	height := m.height - len(bottom)
+	if m.page == previewPage && m.home() == previewPage {
+		// On a tall terminal the question belongs under the preview, not far below it.
+		height = min(height, len(top)+m.pager.TotalLineCount()+1)
+	}
+	lines := slices.Concat(block(slices.Concat(top, body), c.width, height), bottom)
 	lines = lines[len(lines)-min(len(lines), max(0, m.height)):]
 	for i, line := range lines {
 		lines[i] = clip(strings.TrimRight(spaces(margin)+clip(line, c.width), " "), m.width)
@@ -124,10 +129,10 @@ func (m *model) top(c canvas) []string {
 const pageFooterHeight = 2
 
 func (m *model) bottom(c canvas) []string {
-	keys := m.keyHints(c)
+	keys := m.footer(c)
 	switch {
 	case m.question != noQuestion:
-		return c.dialog(m.question, keys)
+		return c.dialog(m.question, m.keyHints(c, lipgloss.NoColor{}))
 	case m.page == dashboard || m.page == loadingPage:
 		return []string{keys}
 	}
@@ -150,19 +155,25 @@ func (m *model) scrollHint(c canvas) string {
 	}
 }
 
-func (m *model) keyHints(c canvas) string {
-	var bindings []key.Binding
+// keyHints lists the keys that work now, on a background.
+func (m *model) keyHints(c canvas, background color.Color) string {
+	name, plain := c.accent.bold().on(background), c.plain.on(background)
+	var hints []string
 	for _, a := range m.actions() {
-		if a.Help().Desc != "" {
-			bindings = append(bindings, a.Binding)
+		if help := a.Help(); help.Desc != "" {
+			hints = append(hints, name.of(help.Key)+plain.of(" "+help.Desc))
 		}
 	}
-	hints := help.Model{ShortSeparator: "   ", Styles: help.Styles{ShortKey: c.accent.bold().style, ShortDesc: c.plain.style}}
-	line := hints.ShortHelpView(bindings)
-	if note := c.dim.of(m.footnote()); cells(line)+cells(note)+2 <= c.width-4 && m.question == noQuestion {
-		return apart(line, note, c.width)
+	return strings.Join(hints, plain.of("   "))
+}
+
+func (m *model) footer(c canvas) string {
+	band := c.dim.on(c.band)
+	keys, note := band.of(" ")+m.keyHints(c, c.band), m.footnote()+" "
+	if cells(keys+note)+2 > c.width {
+		note = ""
 	}
-	return line
+	return keys + band.of(spaces(c.width-cells(keys+note))+note)
 }
 
 func (m *model) footnote() string {

@@ -67,10 +67,12 @@ func (t *Terminal) draw(b *strings.Builder, s span) {
 	rect := func(top, height int) {
 		fmt.Fprintf(b, `<rect x="%d" y="%d" width="%d" height="%d" fill="%s"%s/>`+"\n", x, y+top, width, height, fill, extra)
 	}
+	background := s.style.Bg
 	if s.style.Attrs&uv.AttrReverse != 0 {
-		extra += ` shape-rendering="crispEdges"`
-		rect(0, cellHeight)
-		fill, extra = hex(t.colours.Background), ""
+		background, fill = cmp.Or[color.Color](s.style.Fg, t.colours.Text), hex(t.colours.Background)
+	}
+	if background != nil {
+		fmt.Fprintf(b, `<rect x="%d" y="%d" width="%d" height="%d" fill="%s" shape-rendering="crispEdges"/>`+"\n", x, y, width, cellHeight, hex(background))
 	}
 	first := []rune(s.text)[0]
 	switch path, ok := map[rune]string{
