@@ -45,20 +45,24 @@ func (c *connection) bind(flags *pflag.FlagSet) {
 	flags.Float32Var(&c.qps, "qps", defaultQPS, "The most requests a second to send to the API server")
 }
 
+func (c *connection) validate() error {
+	if !(c.qps > 0) {
+		return errors.New("--qps must be more than 0")
+	}
+	if len(validation.IsDNS1123Label(c.stateNamespace)) > 0 {
+		return fmt.Errorf("--state-namespace %q is not the name of a namespace", c.stateNamespace)
+	}
+	return nil
+}
+
 // connect returns the chosen cluster with a client for it. It sends no request.
 func (a *app) connect() (executor.Config, error) {
 	c := &a.connection
-	if !(c.qps > 0) {
-		return executor.Config{}, usagef("--qps must be more than 0")
-	}
-	if len(validation.IsDNS1123Label(c.stateNamespace)) > 0 {
-		return executor.Config{}, usagef("--state-namespace %q is not the name of a namespace", c.stateNamespace)
-	}
 	timeout, err := clientcmd.ParseTimeout(c.overrides.Timeout)
 	if err != nil {
 		return executor.Config{}, usagef("--request-timeout %q is not a duration such as 30s", c.overrides.Timeout)
 	}
-	config, context, err := c.restConfig(rest.InClusterConfig)
+	config, context, err := c.restConfig(c.loadingRules(), rest.InClusterConfig)
 	if err != nil {
 		return executor.Config{}, err
 	}

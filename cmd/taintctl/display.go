@@ -84,7 +84,7 @@ func (d *display) draw(ctx context.Context, secondSignal <-chan struct{}) error 
 	d.warnings.hold(true)
 	defer d.warnings.hold(false)
 	return tui.Show(d.run, tui.Options{
-		In: d.in, Out: d.out, Following: d.following, Leave: ctx.Done(), Kill: secondSignal,
+		In: d.in, Out: d.out, Following: d.following, Leave: ctx.Done(), Kill: secondSignal, Observe: d.observe,
 	})
 }
 

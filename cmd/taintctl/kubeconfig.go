@@ -31,14 +31,15 @@ func (c *connection) loadingRules() *clientcmd.ClientConfigLoadingRules {
 
 // restConfig finds the cluster as kubectl does, but never guesses. In particular a kubeconfig that
 // is named but missing does not fall back to the cluster that a CI runner happens to live in.
-func (c *connection) restConfig(inCluster func() (*rest.Config, error)) (config *rest.Config, context string, err error) {
+func (c *connection) restConfig(
+	rules *clientcmd.ClientConfigLoadingRules, inCluster func() (*rest.Config, error),
+) (config *rest.Config, context string, err error) {
 	if c.kubeconfig == "" && c.flags.Changed("kubeconfig") {
 		return nil, "", usagef("--kubeconfig is empty: give it a file, or leave it out")
 	}
 	if c.overrides.CurrentContext == "" && c.flags.Changed(clientcmd.FlagContext) {
 		return nil, "", usagef("--context is empty: give it a name, or leave it out to use the current context")
 	}
-	rules := c.loadingRules()
 	file, err := rules.Load()
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, "", fmt.Errorf("kubeconfig %s does not exist: %s", c.kubeconfig, howToNameACluster)

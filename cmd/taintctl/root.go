@@ -18,11 +18,15 @@ which pods will move, whether they fit elsewhere, and what would block.`,
   taintctl init dedicate --selector pool=batch --taint dedicated=batch > plan.yaml
   taintctl check plan.yaml
   taintctl rollout plan.yaml`,
-		Annotations:      map[string]string{cobra.CommandDisplayNameAnnotation: a.program},
-		Version:          buildVersion(),
-		SilenceErrors:    true,
-		SilenceUsage:     true,
-		PersistentPreRun: func(*cobra.Command, []string) { a.understood = true },
+		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: a.program},
+		Version:       buildVersion(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(*cobra.Command, []string) error {
+			err := a.connection.validate()
+			a.understood = err == nil
+			return err
+		},
 	}
 	root.SetIn(a.in)
 	root.SetOut(a.out)
@@ -47,6 +51,14 @@ which pods will move, whether they fit elsewhere, and what would block.`,
 	// Examples are written with the plain name, and shown with the one in use.
 	for _, cmd := range append(root.Commands(), root) {
 		cmd.Example = strings.ReplaceAll(cmd.Example, " taintctl ", " "+a.program+" ")
+	}
+	// cobra's own help command exits 0 for a verb that does not exist.
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Example = "  " + a.program + " help rollout"
+	help.Args = func(_ *cobra.Command, args []string) error {
+		_, _, err := root.Find(args)
+		return err
 	}
 	return root
 }

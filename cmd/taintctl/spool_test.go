@@ -1,0 +1,52 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestSpoolKeepsAllForASlowReader(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, w := io.Pipe()
+		s, start := newSpool(w), time.Now()
+		var want, got strings.Builder
+		for i := range 5000 {
+			fmt.Fprintln(io.MultiWriter(s, &want), "line", i)
+		}
+		if took := time.Since(start); took > writePatience {
+			t.Errorf("writing to a stuck reader took %v", took)
+		}
+		go func() {
+			s.flush()
+			_ = w.Close()
+		}()
+		for err := error(nil); err == nil; {
+			time.Sleep(exitPatience / 2)
+			_, err = io.CopyN(&got, r, 8192)
+		}
+		if got.String() != want.String() {
+			t.Errorf("the reader got %d bytes of %d", got.Len(), want.Len())
+		}
+	})
+}
+
+func TestSpoolLeavesAReaderThatTakesNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, w := io.Pipe()
+		s := newSpool(w)
+		fmt.Fprintln(s, "unread")
+		start := time.Now()
+		s.flush()
+		if took := time.Since(start); took != exitPatience {
+			t.Errorf("waited %v, want %v", took, exitPatience)
+		}
+		_ = r.Close()
+		if _, err := fmt.Fprintln(s, "to nobody"); err != nil {
+			t.Errorf("a closed reader gave %v", err)
+		}
+	})
+}
