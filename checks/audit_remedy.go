@@ -1,0 +1,128 @@
+package checks
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+)
+
+// tolerationRemedy is the change to a list of tolerations that gets a pod past some taints.
+type tolerationRemedy struct {
+	taints []corev1.Taint
+	// misses describes the near misses, and replaces has those of them that do nothing else.
+	misses   []string
+	replaces []corev1.Toleration
+}
+
+func (f *fleet) tolerate(spec *cluster.Spec, taints []corev1.Taint) tolerationRemedy {
+	remedy := tolerationRemedy{taints: taints}
+	for _, taint := range taints {
+		miss, how := closestToleration(spec, taint)
+		if miss == nil {
+			continue
+		}
+		if !slices.Contains(remedy.misses, how) {
+			remedy.misses = append(remedy.misses, how)
+		}
+		if !keyless(*miss) && !f.matchesTaint(*miss) && !slices.Contains(remedy.replaces, *miss) {
+			remedy.replaces = append(remedy.replaces, *miss)
+		}
+	}
+	return remedy
+}
+
+// fix gives the sentence and the YAML. The alternative may be empty.
+func (r tolerationRemedy) fix(alternative string) string {
+	what := "this toleration"
+	if len(r.taints) > 1 {
+		what = "these tolerations"
+	}
+	sentence := "add " + what
+	if len(r.replaces) > 0 {
+		old := make([]string, len(r.replaces))
+		for i, t := range r.replaces {
+			old[i] = tolerationText(t)
+		}
+		sentence = "replace " + strings.Join(old, " and ") + " with " + what
+	}
+	sentence += " and roll it out"
+	if alternative != "" {
+		sentence += ", " + alternative
+	}
+	return sentence + ".\n" + tolerationLines(r.taints)
+}
+
+// matchesTaint reports whether a toleration with a key matches a taint on some node.
+func (f *fleet) matchesTaint(t corev1.Toleration) bool {
+	alone := cluster.Spec{Tolerations: []corev1.Toleration{t}}
+	return slices.ContainsFunc(f.taints[t.Key], func(taint corev1.Taint) bool { return alone.Toleration(taint) != nil })
+}
+
+// closestToleration returns the toleration that is the taint's nearest miss, and how it misses; or nil.
+func closestToleration(spec *cluster.Spec, taint corev1.Taint) (*corev1.Toleration, string) {
+	nearest, ok := nearestMiss(spec.Tolerations, taint)
+	if !ok {
+		return nil, ""
+	}
+	i := slices.IndexFunc(spec.Tolerations, func(t corev1.Toleration) bool {
+		miss, _ := nearestMiss([]corev1.Toleration{t}, taint)
+		return miss == nearest
+	})
+	return &spec.Tolerations[i], nearest.String()
+}
+
+func tolerationLines(taints []corev1.Taint) string {
+	lines := make([]string, len(taints))
+	for i, taint := range taints {
+		lines[i] = tolerationYAML(taint)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// tolerationText writes a toleration as its manifest would, less the operator Equal, which is the default.
+func tolerationText(t corev1.Toleration) string {
+	var fields []string
+	if t.Key != "" {
+		fields = append(fields, "key: "+yamlText(t.Key))
+	}
+	if t.Operator != "" && t.Operator != corev1.TolerationOpEqual {
+		fields = append(fields, "operator: "+string(t.Operator))
+	}
+	if t.Value != "" {
+		fields = append(fields, "value: "+yamlText(t.Value))
+	}
+	if t.Effect != "" {
+		fields = append(fields, "effect: "+string(t.Effect))
+	}
+	if t.TolerationSeconds != nil {
+		fields = append(fields, "tolerationSeconds: "+strconv.FormatInt(*t.TolerationSeconds, 10))
+	}
+	return "{" + strings.Join(fields, ", ") + "}"
+}
+
+// stayText says how long a toleration keeps a pod on a NoExecute node: "for 5m" or "for ever".
+func stayText(t *corev1.Toleration) string {
+	if t.TolerationSeconds == nil {
+		return "for ever"
+	}
+	return "for " + secondsText(*t.TolerationSeconds)
+}
+
+// secondsText is exact, and takes counts that would overflow a Duration.
+func secondsText(seconds int64) string {
+	switch {
+	case seconds <= 0:
+		return "0s"
+	case seconds%3600 == 0:
+		return fmt.Sprintf("%dh", seconds/3600)
+	case seconds%60 == 0:
+		return fmt.Sprintf("%dm", seconds/60)
+	default:
+		return fmt.Sprintf("%ds", seconds)
+	}
+}
