@@ -1,0 +1,68 @@
+package checks
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/placement"
+)
+
+func (e *explainer) explainPending(x *Explanation, pod *cluster.Pod) {
+	state := "is Pending"
+	if x.State == PodAbsent {
+		state = "has no pod"
+		if e.workload.Wants == 0 {
+			state = "is scaled to zero"
+		}
+	}
+	if len(e.nodes) == 0 {
+		x.Summary = state + ", and the cluster has no nodes"
+		if slices.ContainsFunc(e.Snapshot.Gaps(), func(gap cluster.Gap) bool { return gap.Resource == cluster.Nodes }) {
+			x.Summary = state
+		}
+		return
+	}
+	asked := slices.DeleteFunc(slices.Clone(e.nodes), func(node *corev1.Node) bool {
+		return !placement.Selects(pod.Spec, node) || !offersDevices(node, pod.Spec)
+	})
+	x.Taints = matchTaints(pod.Spec, asked)
+	unmodelled := e.model.Unchecked(pod)
+	if len(unmodelled) > 0 {
+		e.raise(&auditSubject{Workload: e.workload}, Finding{
+			Code:    Unchecked,
+			Message: fmt.Sprintf("%s has %s, which taintctl does not model", e.workload.Top, someOf(unmodelled)),
+			Fix:     "go by the scheduler's event for that part.",
+		})
+	}
+
+	verdict := e.model.Fit(pod)
+	switch {
+	case verdict.Node != "" && x.State == PodAbsent:
+		x.Summary = fmt.Sprintf("%s; a new one would fit on %s", state, verdict.Node)
+		return
+	case verdict.Node != "":
+		x.Summary = fmt.Sprintf("%s, though %s would take it now", state, verdict.Node)
+		if len(unmodelled) == 0 {
+			x.Notes = append(x.Notes, "no taint is to blame: the scheduler has yet to try again, or a volume, scheduling gate or plugin holds it")
+		}
+		return
+	case x.State == PodAbsent:
+		x.Summary = state + ", and no node would take a new one"
+	default:
+		x.Summary = state + ": no node takes it"
+	}
+	x.Refusals = refusalsOf(verdict)
+	if verdict.Preempts {
+		x.Notes = append(x.Notes, "it would fit by preempting pods of lower priority, which the scheduler may be doing")
+	}
+	// The template may have been put right already, with this pod left over from before.
+	if next := e.Snapshot.Replacement(pod); x.State == PodPending && next != nil && next.Spec != pod.Spec && e.model.Fit(next).Node != "" {
+		x.Fix = append(x.Fix, fmt.Sprintf("delete this pod: %s has changed since, and its replacement would fit.\nkubectl delete pod %s --namespace %s",
+			e.workload.Ref, pod.Name, pod.Namespace))
+		return
+	}
+	x.Fix = e.smallestFix(pod)
+}
