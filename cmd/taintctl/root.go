@@ -46,6 +46,7 @@ which pods will move, whether they fit elsewhere, and what would block.`,
 	}
 	group("Plan", a.initCommand(), a.validateCommand(), a.checkCommand())
 	group("Run", a.rolloutCommand(), a.statusCommand(), a.pauseCommand(), a.continueCommand(), a.abortCommand(), a.rollbackCommand())
+	group("Understand", a.auditCommand(), a.whyCommand())
 	group("Set up", a.rbacCommand(), a.schemaCommand(), a.completionCommand(), a.versionCommand())
 
 	// Examples are written with the plain name, and shown with the one in use.

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/internal/cluster"
+)
+
+// source is where audit and why got their snapshot.
+type source struct {
+	snapshot *cluster.Snapshot
+	// config has no client when the snapshot came from a file.
+	config executor.Config
+	// confined is the one namespace that was read, if the role allowed no more.
+	confined string
+}
+
+func snapshotFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("snapshot", "", "read the cluster from this `FILE`, saved by kubectl get (- for stdin)")
+}
+
+// checkSourceFlags refuses an empty value, which is most often a variable that was not set, and would widen the question in silence.
+func (a *app) checkSourceFlags(cmd *cobra.Command, names ...string) error {
+	for _, name := range append(names, "snapshot", "namespace") {
+		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+			return usagef("--%s is empty: give it a value, or leave it out", name)
+		}
+	}
+	if name := a.connection.overrides.Context.Namespace; name != "" && len(validation.IsDNS1123Label(name)) > 0 {
+		return usagef("--namespace %q is not the name of a namespace", name)
+	}
+	return nil
+}
+
+// readSource reads the file, or else the cluster. A role that may not list all pods gets those of the namespace.
+func (a *app) readSource(ctx context.Context, file string, options cluster.Options, namespace string) (*source, error) {
+	if file != "" {
+		snapshot, err := a.readSnapshot(file)
+		if err != nil {
+			return nil, &executor.InputError{Err: err}
+		}
+		return &source{snapshot: snapshot}, nil
+	}
+	config, err := a.connect()
+	if err != nil {
+		return nil, err
+	}
+	progress := a.loadingProgress()
+	options.Progress = func(resource cluster.Resource, count int) {
+		progress(executor.Loading{Resource: string(resource), Count: count})
+	}
+	src := &source{config: config}
+	for {
+		if src.snapshot, err = cluster.Load(ctx, config.Client, options); err != nil {
+			return nil, fmt.Errorf("reading the cluster at %s: %w", config.Server, err)
+		}
+		switch {
+		case !lacks(src.snapshot, cluster.Pods):
+			return src, nil
+		case options.Namespace != "":
+			return nil, fmt.Errorf("you may not list pods in namespace %s: pass --namespace with one that you may read, or --snapshot with a saved cluster",
+				options.Namespace)
+		}
+		options.Namespace, src.confined = namespace, namespace
+	}
+}
+
+func (a *app) readSnapshot(path string) (*cluster.Snapshot, error) {
+	name, content := "stdin", io.Reader(a.in)
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, fmt.Errorf("reading the snapshot: %w", err)
+		}
+		defer file.Close()
+		name, content = path, file
+	}
+	return cluster.Read(name, content)
+}
+
+func lacks(s *cluster.Snapshot, resource cluster.Resource) bool {
+	return slices.ContainsFunc(s.Gaps(), func(gap cluster.Gap) bool { return gap.Resource == resource })
+}

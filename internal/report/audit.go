@@ -1,0 +1,212 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/taintctl/taintctl/checks"
+)
+
+// A terminal gets the largest tenants and the first findings of each code in full. JSON has them all.
+const (
+	mostTenants      = 20
+	mostFindingsEach = 10
+)
+
+// Audit gives each pool with its tenants, then the findings, then a count.
+func Audit(r *checks.AuditReport) []Line {
+	var lines []Line
+	for _, pool := range r.Pools {
+		lines = append(lines, labelled("Pool", append([]string{poolName(pool), poolSize(pool)}, poolRecords(pool)...)...)...)
+		rows, rest := tenantRows(pool)
+		if len(rows) > 1 {
+			lines = append(lines, indented("  ", columns(rows))...)
+		}
+		lines = append(append(lines, indented("  ", rest)...), Line{})
+	}
+	if len(r.Findings) > 0 {
+		lines = append(append(lines, Findings(r.Findings, mostFindingsEach)...), Line{})
+	}
+	return append(lines, auditVerdict(r))
+}
+
+// AuditMarkdown gives the findings first, then a table for each pool.
+func AuditMarkdown(r *checks.AuditReport) string {
+	var b strings.Builder
+	verdict := auditVerdict(r)
+	fmt.Fprintf(&b, "## %sTaint audit\n\n%s.\n\n", verdict.Head, Markdown(verdict.Text))
+	for i, f := range r.Findings {
+		if b.Len() > commentBudget {
+			fmt.Fprintf(&b, "Left out for length: %s. `audit -o json` lists them all.\n\n", Tally(r.Findings[i:]))
+			break
+		}
+		b.WriteString(FindingMarkdown(f))
+	}
+	for i, pool := range r.Pools {
+		if b.Len() > commentBudget {
+			fmt.Fprintf(&b, "Left out for length: %s.\n", Count(len(r.Pools)-i, "pool"))
+			break
+		}
+		fmt.Fprintf(&b, "### %s\n\n", Markdown(poolName(pool)))
+		for _, text := range append([]string{poolSize(pool)}, poolRecords(pool)...) {
+			b.WriteString(Markdown(text) + "\n\n")
+		}
+		rows, rest := tenantRows(pool)
+		if len(rows) > 1 {
+			b.WriteString(markdownTable(rows) + "\n")
+		}
+		for _, text := range rest {
+			b.WriteString(Markdown(text) + "\n\n")
+		}
+	}
+	return b.String()
+}
+
+func markdownTable(rows [][]string) string {
+	var b strings.Builder
+	for i, row := range rows {
+		for _, cell := range row {
+			b.WriteString("| " + Markdown(cell) + " ")
+		}
+		b.WriteString("|\n")
+		if i == 0 {
+			b.WriteString(strings.Repeat("|---", len(row)) + "|\n")
+		}
+	}
+	return b.String()
+}
+
+func auditVerdict(r *checks.AuditReport) Line {
+	scope := Count(r.Workloads, "workload")
+	if r.Namespace != "" {
+		scope += " in namespace " + Clean(r.Namespace)
+	}
+	switch {
+	case r.Nodes == 0:
+		scope += " and no nodes"
+	case len(r.Pools) == 0 && r.Untainted == r.Nodes:
+		scope += " and " + Count(r.Nodes, "node") + ", with no lasting taint"
+	default:
+		scope += fmt.Sprintf(" and %s (%s, %d untainted)", Count(r.Nodes, "node"), Count(len(r.Pools), "pool"), r.Untainted)
+	}
+	line := Line{Head: GlyphGood + " ", Text: "Audited " + scope + ": " + Tally(r.Findings), Tone: Good}
+	if slices.ContainsFunc(r.Findings, func(f checks.Finding) bool { return f.Severity == checks.Blocker }) {
+		line.Head, line.Tone = GlyphBad+" ", Bad
+	} else if len(r.Findings) > 0 {
+		line.Head, line.Tone = GlyphWarn+" ", Warn
+	}
+	return line
+}
+
+func poolName(pool checks.Pool) string {
+	names := make([]string, len(pool.Taints))
+	for i, record := range pool.Taints {
+		names[i] = record.Taint
+	}
+	return Clean(strings.Join(names, ", "))
+}
+
+func poolSize(pool checks.Pool) string {
+	text := Count(len(pool.Nodes), "node") + " (" + Names(pool.Nodes, 3) + ")"
+	for _, resource := range poolResources(pool) {
+		text += ", " + quantity(resource, pool.Allocatable[resource])
+		if strings.Contains(resource, "/") {
+			text += " " + Clean(resource)
+		}
+	}
+	return text
+}
+
+// poolResources has CPU and memory first, then the devices that are GPUs or that a tenant holds.
+func poolResources(pool checks.Pool) []string {
+	resources := slices.DeleteFunc(slices.Collect(maps.Keys(pool.Allocatable)), func(name string) bool {
+		return strings.Contains(name, "/") && !strings.Contains(name, "gpu") &&
+			!slices.ContainsFunc(pool.Tenants, func(t checks.Tenant) bool { return t.Requests[name] > 0 })
+	})
+	slices.SortFunc(resources, func(a, b string) int {
+		return cmp.Or(cmp.Compare(strings.Count(a, "/"), strings.Count(b, "/")), cmp.Compare(a, b))
+	})
+	return resources
+}
+
+// poolRecords says once what each plan recorded, though it may have written several of the taints.
+func poolRecords(pool checks.Pool) []string {
+	var texts []string
+	for _, record := range pool.Taints {
+		if text := recordText(record); text != "" && !slices.Contains(texts, text) {
+			texts = append(texts, text)
+		}
+	}
+	return texts
+}
+
+func recordText(record checks.TaintRecord) string {
+	if record.Plan == "" {
+		return ""
+	}
+	text := "set by the plan " + record.Plan
+	if record.Owner != "" {
+		text += ", owner " + record.Owner
+	}
+	if record.ReviewBy != "" {
+		text += ", review by " + record.ReviewBy
+	}
+	if record.Description != "" {
+		text += ": " + record.Description
+	}
+	return Clean(text)
+}
+
+// tenantRows gives a heading and a row for each tenant of note, and sentences for the rest.
+func tenantRows(pool checks.Pool) (rows [][]string, rest []string) {
+	resources := poolResources(pool)
+	heading := []string{"WORKLOAD", "PODS"}
+	for _, resource := range resources {
+		heading = append(heading, strings.ToUpper(Clean(resource[strings.LastIndex(resource, "/")+1:])))
+	}
+	rows = [][]string{append(heading, "PINNED", "TOLERATION")}
+	idle, more := 0, 0
+	for _, t := range pool.Tenants {
+		switch {
+		case t.System && t.Pods == 0:
+			idle++
+		case len(rows) > mostTenants && !t.Camper:
+			more++
+		default:
+			row := []string{Clean(t.Kind + " " + t.Workload), strconv.Itoa(t.Pods)}
+			for _, resource := range resources {
+				row = append(row, percent(t.Requests[resource], pool.Allocatable[resource]))
+			}
+			through := cmp.Or(Clean(strings.Join(t.Tolerations, " ")), "none")
+			if t.Camper {
+				through += "  " + GlyphWarn + " camper"
+			}
+			rows = append(rows, append(row, string(t.Pinned), through))
+		}
+	}
+	if more > 0 {
+		rest = append(rest, fmt.Sprintf("and %d more that hold less; -o json lists them", more))
+	}
+	if idle > 0 {
+		rest = append(rest, "also tolerated by "+Count(idle, "system workload")+" with no pod here")
+	}
+	if len(pool.Tenants) == 0 {
+		rest = append(rest, "no audited workload tolerates it or runs here")
+	}
+	return rows, rest
+}
+
+func percent(part, whole int64) string {
+	switch share := 100 * float64(part) / float64(whole); {
+	case part == 0:
+		return "-"
+	case share < 1:
+		return "<1%"
+	default:
+		return fmt.Sprintf("%.0f%%", share)
+	}
+}

@@ -1,0 +1,87 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/common/expfmt"
+
+	"github.com/taintctl/taintctl/checks"
+)
+
+// AuditMetrics prints the audit in the Prometheus text format. Samples carry no timestamp, which a textfile collector would refuse.
+func AuditMetrics(w io.Writer, r *checks.AuditReport, now time.Time) error {
+	registry := prometheus.NewRegistry()
+	// A gauge adds up what has the same labels, as two workloads of one custom resource do.
+	gauge := func(name, help string, labels ...string) func(value float64, values ...string) {
+		vector := prometheus.NewGaugeVec(prometheus.GaugeOpts{Namespace: "taintctl", Name: name, Help: help}, labels)
+		registry.MustRegister(vector)
+		return func(value float64, values ...string) {
+			for i := range values {
+				values[i] = strings.ToValidUTF8(Clean(values[i]), "?")
+			}
+			vector.WithLabelValues(values...).Add(value)
+		}
+	}
+
+	gauge("audit_timestamp_seconds", "When the audit ran.")(float64(now.Unix()))
+	total := gauge("audit_findings", "Findings, by severity.", "severity")
+	each := gauge("audit_finding", "Findings, by code and workload.", "code", "severity", "kind", "workload")
+	total(0, string(checks.Blocker))
+	total(0, string(checks.Warning))
+	for _, f := range r.Findings {
+		total(1, string(f.Severity))
+		each(1, string(f.Code), string(f.Severity), f.Kind, f.Workload)
+	}
+
+	nodes := gauge("pool_nodes", "Nodes that have these taints.", "taints")
+	allocatable := gauge("pool_allocatable", "What a pool has for pods: CPU in cores, memory in bytes, devices in units.", "taints", "resource")
+	held := gauge("pool_requested", "What a workload's pods request in a pool, in the units of taintctl_pool_allocatable.",
+		"taints", "resource", "kind", "workload", "camper")
+	review := gauge("taint_review_timestamp_seconds", "The start of the day, in UTC, by which a taint is to be reviewed.", "taint", "plan", "owner")
+	reviews := map[[3]string]time.Time{}
+	for _, pool := range r.Pools {
+		name := poolName(pool)
+		nodes(float64(len(pool.Nodes)), name)
+		for resource, amount := range pool.Allocatable {
+			allocatable(baseUnits(resource, amount), name, resource)
+		}
+		for _, t := range pool.Tenants {
+			for resource, amount := range t.Requests {
+				held(baseUnits(resource, amount), name, resource, t.Kind, t.Workload, strconv.FormatBool(t.Camper))
+			}
+		}
+		// One taint may be in several pools, and dates do not add up.
+		for _, record := range pool.Taints {
+			key := [3]string{record.Taint, record.Plan, record.Owner}
+			if due, err := time.Parse(time.DateOnly, record.ReviewBy); err == nil && (reviews[key].IsZero() || due.Before(reviews[key])) {
+				reviews[key] = due
+			}
+		}
+	}
+	for labels, due := range reviews {
+		review(float64(due.Unix()), labels[:]...)
+	}
+
+	families, err := registry.Gather()
+	if err != nil {
+		return fmt.Errorf("gathering metrics: %w", err)
+	}
+	for _, family := range families {
+		if _, err := expfmt.MetricFamilyToText(w, family); err != nil {
+			return fmt.Errorf("writing metrics: %w", err)
+		}
+	}
+	return nil
+}
+
+func baseUnits(resource string, amount int64) float64 {
+	if resource == "cpu" {
+		return float64(amount) / 1000
+	}
+	return float64(amount)
+}

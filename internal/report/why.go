@@ -1,0 +1,151 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/taintctl/taintctl/checks"
+)
+
+// mostReasons bounds the taints and the groups of nodes shown for one pod; the nearest misses come first.
+const mostReasons = 8
+
+// Why gives each answer in the order that one asks: what, through which taints, who refuses, who says so, and what to do.
+func Why(r *checks.WhyReport, now time.Time) []Line {
+	var lines []Line
+	for i, x := range r.Pods {
+		if i > 0 {
+			lines = append(lines, Line{})
+		}
+		lines = slices.Concat(lines,
+			[]Line{whyHeadline(r, x)},
+			labelled("Alike", alike(x.Alike)...),
+			labelled("Tolerates", tolerationTexts(x)...),
+			labelled("Taints", taintTexts(x.Taints)...),
+			labelled("Refused", refusalTexts(x.Refusals)...),
+			labelled("Removed", cells(x.Removal)...),
+			labelled("Event", slices.Concat(quoted(x.Event, now), quoted(x.Autoscaler, now))...),
+			labelled("Note", cells(x.Notes)...),
+			fixLines(x.Fix))
+	}
+	if len(r.Pods) == 0 {
+		lines = append(lines, Line{Head: GlyphChange + " ", Text: Clean(r.Kind+" "+r.Workload) + " has no pod, and no template to judge"})
+	}
+	if len(r.Findings) > 0 {
+		lines = append(append(lines, Line{}), Findings(r.Findings, 0)...)
+	}
+	return lines
+}
+
+func whyHeadline(r *checks.WhyReport, x checks.Explanation) Line {
+	subject := r.Kind + " " + r.Workload
+	if x.Pod != "" && subject != "Pod "+x.Pod {
+		subject = fmt.Sprintf("Pod %s of %s", x.Pod, subject)
+	}
+	line := Line{Head: GlyphChange + " ", Text: Clean(subject + " " + x.Summary)}
+	if x.State == checks.PodPending || len(x.Refusals) > 0 {
+		line.Head, line.Tone = GlyphBad+" ", Bad
+	}
+	return line
+}
+
+func alike(pods []string) []string {
+	if len(pods) == 0 {
+		return nil
+	}
+	return []string{Count(len(pods), "more pod") + ": " + Names(pods, 3)}
+}
+
+func tolerationTexts(x checks.Explanation) []string {
+	switch {
+	case x.State == checks.PodFinished:
+		return nil
+	case len(x.Tolerations) == 0:
+		return []string{"nothing"}
+	default:
+		return cells(x.Tolerations)
+	}
+}
+
+func taintTexts(matches []checks.TaintMatch) []string {
+	shown := matches[:min(len(matches), mostReasons)]
+	rows := make([][]string, len(shown))
+	for i, m := range shown {
+		answer := GlyphBad + " not tolerated"
+		if m.Toleration != "" {
+			answer = GlyphGood + " tolerated by " + Clean(m.Toleration)
+		} else if strings.HasSuffix(m.Taint, ":PreferNoSchedule") {
+			answer = GlyphAllowed + " not tolerated, but only a preference"
+		}
+		rows[i] = []string{Clean(m.Taint), "on " + Names(m.Nodes, 2), answer}
+	}
+	var texts []string
+	for i, text := range columns(rows) {
+		texts = append(texts, text)
+		for _, detail := range []string{Clean(shown[i].NearMiss), recordText(shown[i].TaintRecord)} {
+			if detail != "" {
+				texts = append(texts, "  "+detail)
+			}
+		}
+	}
+	if more := len(matches) - len(shown); more > 0 {
+		texts = append(texts, fmt.Sprintf("and %d more; -o json lists them", more))
+	}
+	return texts
+}
+
+func refusalTexts(refusals []checks.NodeRefusal) []string {
+	var rows [][]string
+	others := 0
+	for i, r := range refusals {
+		if i < mostReasons {
+			rows = append(rows, []string{Count(len(r.Nodes), "node"), Clean(r.Reason) + " (" + Names(r.Nodes, 3) + ")"})
+		} else {
+			others += len(r.Nodes)
+		}
+	}
+	if others > 0 {
+		rows = append(rows, []string{Count(others, "node"), "for other reasons; -o json lists them"})
+	}
+	return columns(rows)
+}
+
+// cells cleans the texts, and lines up those that two spaces cut in two.
+func cells(texts []string) []string {
+	rows := make([][]string, len(texts))
+	for i, text := range texts {
+		rows[i] = strings.SplitN(Clean(text), "  ", 2)
+	}
+	return columns(rows)
+}
+
+func quoted(q *checks.Quote, now time.Time) []string {
+	if q == nil {
+		return nil
+	}
+	when := ""
+	if !q.Time.IsZero() {
+		when = ", " + Duration(now.Sub(q.Time)) + " ago"
+	}
+	return []string{Clean(cmp.Or(q.Reason, "event") + when + ": " + q.Message)}
+}
+
+func fixLines(fixes []string) []Line {
+	var lines []Line
+	for i, fix := range fixes {
+		for j, text := range CleanLines(fix) {
+			switch {
+			case j > 0:
+				lines = append(lines, Line{Head: margin + "  ", Text: text, Paste: true})
+			case i == 0:
+				lines = append(lines, labelled("Fix", text)...)
+			default:
+				lines = append(lines, labelled("and", text)...)
+			}
+		}
+	}
+	return lines
+}
