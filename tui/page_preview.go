@@ -26,7 +26,7 @@ func (c canvas) previewPage() []string {
 	if c.undo != nil {
 		return c.section("Rollback", "", c.prose(report.RollbackPreview(*c.undo), c.inner(c.width)), c.width)
 	}
-	if c.roomy() && !c.following {
+	if c.roomy() && c.width >= twoColumns && !c.following {
 		left := c.width / 2
 		right := c.width - left - 1
 		return sideBySide(
@@ -46,6 +46,9 @@ func (c canvas) previewPage() []string {
 	}
 	return c.sections(plan, findings, moves, c.targetsSection(c.width))
 }
+
+// twoColumns is the width at which half a screen holds the lines of a preview.
+const twoColumns = 160
 
 // A longer list of moves goes below the findings, and a longer list of targets gets a section.
 const fewMoves, fewTargets = 7, 7
@@ -88,7 +91,7 @@ func (c canvas) planSection(width int, moves []report.Line) []string {
 
 func (c canvas) findingsSection(width int) []string {
 	findings := c.preview.Findings
-	if len(findings) == 0 && !c.roomy() {
+	if len(findings) == 0 {
 		return nil
 	}
 	var lines []string
@@ -97,9 +100,6 @@ func (c canvas) findingsSection(width int) []string {
 			lines = append(lines, "")
 		}
 		lines = append(lines, c.prose(report.Finding(f), c.inner(width))...)
-	}
-	if len(findings) == 0 {
-		return c.section("Findings", "", []string{c.good.of(report.GlyphGood) + c.plain.of(" none")}, width)
 	}
 	return c.section("Findings", c.dim.of(report.Tally(findings)), lines, width)
 }

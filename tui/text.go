@@ -96,10 +96,12 @@ func hangAt(indent int, head, text string, in ink, width int) []string {
 }
 
 func breakLine(text string, width int) (line, rest string) {
-	if cells(text) <= width {
+	// Measuring all of a huge line for each of its rows would take the square of its length.
+	const bytesPerCell = 16
+	start := strings.ToValidUTF8(text[:min(len(text), bytesPerCell*width)], "")
+	if line = ansi.TruncateWc(ansi.Truncate(start, width, ""), width, ""); line == text {
 		return text, ""
 	}
-	line = ansi.TruncateWc(ansi.Truncate(text, width, ""), width, "")
 	if line == "" || !strings.HasPrefix(text, line) {
 		return text, ""
 	}

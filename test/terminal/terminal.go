@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -42,7 +43,8 @@ type Terminal struct {
 	colours Colours
 	modes   *term.State
 	// flow is held while the terminal is frozen.
-	flow sync.Mutex
+	flow   sync.Mutex
+	hungUp atomic.Bool
 
 	mu     sync.Mutex
 	screen *vt.Emulator
@@ -75,7 +77,7 @@ func (t *Terminal) display() {
 	buf := make([]byte, 32<<10)
 	for {
 		n, err := t.master.Read(buf)
-		if err != nil {
+		if err != nil || t.hungUp.Load() {
 			_ = t.screen.InputPipe().(io.Closer).Close()
 			return
 		}
@@ -119,6 +121,17 @@ func (t *Terminal) Freeze() (thaw func()) {
 	// NULs fill the kernel's buffer, so that the very next write blocks. They are not displayed.
 	go func() { _, _ = t.TTY.Write(make([]byte, 1<<20)) }()
 	return sync.OnceFunc(t.flow.Unlock)
+}
+
+// HangUp takes the terminal away from its programs, as closing the window does.
+func (t *Terminal) HangUp() error {
+	t.hungUp.Store(true)
+	// Only its reader can close the master, and a write wakes it.
+	_, err := t.TTY.Write([]byte{0})
+	if errors.Is(err, syscall.EIO) {
+		return nil
+	}
+	return err
 }
 
 // Text is what is on the screen.
