@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/labels"
 )
 
 // revisions is all that the spec of a replacement depends on.
@@ -26,9 +25,6 @@ type revisions struct {
 // rebase does to the target template what admission did to the origin.
 func (in *interner) rebase(r revisions, podLabels map[string]string) (source, *Spec) {
 	in.mu.Lock()
-	if in.sources[r.running].spec.usesLabelKeys() || r.target != "" && in.sources[r.target].spec.usesLabelKeys() {
-		r.labels = labels.Set(podLabels).String()
-	}
 	known, ok := in.forecast[r]
 	in.mu.Unlock()
 	if ok {

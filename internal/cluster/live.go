@@ -2,60 +2,116 @@ package cluster
 
 import (
 	"context"
+	"fmt"
+	"sync"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes"
 )
 
-// Options tunes a read.
-type Options struct {
-	// Namespace limits namespaced resources to one namespace.
-	Namespace string
-	// Events also reads events.
-	Events bool
-	// Progress, if set, is told every so often how many objects of a resource have been read.
-	Progress func(resource Resource, count int)
-}
-
-// Reads lists the resources that a snapshot is made of.
-func Reads(o Options) []schema.GroupResource { panic("contract") }
-
-// Load lists the cluster once, retrying what is transient. A resource that RBAC refuses is a Gap, not an error.
-func Load(ctx context.Context, client kubernetes.Interface, o Options) (*Snapshot, error) {
-	panic("contract")
-}
-
 // Live is a snapshot that watches keep current.
-type Live struct{}
+type Live struct {
+	api   *api
+	feeds []*feed
+
+	snapshotMu sync.RWMutex
+	snapshot   *Snapshot
+
+	// mu guards the signals and the state of the feeds. It may be taken inside View.
+	mu sync.Mutex
+	// advanced also fires for events that change nothing.
+	changed, advanced signal
+}
+
+// signal is a channel that is closed once, and made again only when someone listens.
+type signal struct{ next chan struct{} }
+
+func (s *signal) listen() <-chan struct{} {
+	if s.next == nil {
+		s.next = make(chan struct{})
+	}
+	return s.next
+}
+
+func (s *signal) fire() {
+	if s.next != nil {
+		close(s.next)
+		s.next = nil
+	}
+}
 
 // Watch loads the cluster, then follows it until ctx ends. Broken watches
 // reconnect quickly by themselves, and list again when they have expired.
+// A resource that may be listed but not watched is a Gap.
 func Watch(ctx context.Context, client kubernetes.Interface, o Options) (*Live, error) {
-	panic("contract")
+	l, err := load(ctx, client, o)
+	if err != nil {
+		return nil, err
+	}
+	var tried sync.WaitGroup
+	for _, f := range l.feeds {
+		if !f.forbidden {
+			tried.Add(1)
+			go l.follow(ctx, f, sync.OnceFunc(tried.Done))
+		}
+	}
+	tried.Wait()
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
+	}
+	return l, nil
 }
 
 // View calls read with the snapshot held still. Calls do not nest.
-func (l *Live) View(read func(*Snapshot)) { panic("contract") }
+func (l *Live) View(read func(*Snapshot)) {
+	l.snapshotMu.RLock()
+	defer l.snapshotMu.RUnlock()
+	read(l.snapshot)
+}
+
+func (l *Live) write(change func(*Snapshot) (changed bool)) {
+	l.snapshotMu.Lock()
+	changed := change(l.snapshot)
+	l.snapshotMu.Unlock()
+	if changed {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.changed.fire()
+	}
+}
 
 // Changed returns a channel that is closed at the next change to the snapshot or to Err.
 // Updates that leave the trimmed object as it was, such as heartbeats, are no change.
-func (l *Live) Changed() <-chan struct{} { panic("contract") }
-
-// Err says why the snapshot may be behind: a watch is down, or has not caught up since it was.
-func (l *Live) Err() error { panic("contract") }
-
-// Scope says what Sync compares with the API server.
-type Scope struct {
-	// PodsOn takes the pods on these nodes, and PodsIn those in these namespaces.
-	PodsOn, PodsIn []string
-	// Pending takes the Pending pods.
-	Pending bool
-	// Nodes takes the nodes that NodeSelector matches; an empty selector matches all.
-	Nodes        bool
-	NodeSelector string
+// Call it before View, so that no change falls between the two.
+func (l *Live) Changed() <-chan struct{} {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.changed.listen()
 }
 
-// Sync reads the scope afresh (consistent, cheap, concurrent lists) and returns once
-// the snapshot is at least that new, deletions included. A watch that does not catch up
-// within a few seconds has stalled: Sync restarts it and returns an error.
-func (l *Live) Sync(ctx context.Context, scope Scope) error { panic("contract") }
+// Err says why the snapshot may be behind: a watch is down, or has not caught up since it was.
+func (l *Live) Err() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, f := range l.feeds {
+		if f.behind != nil {
+			return fmt.Errorf("watching %s: %w", f.kind.resource, f.behind)
+		}
+	}
+	return nil
+}
+
+// advance records that the snapshot has all that happened to the feed's objects up to this version.
+func (l *Live) advance(f *feed, version string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	f.version = version
+	l.advanced.fire()
+}
+
+// setBehind needs mu.
+func (l *Live) setBehind(f *feed, err error) {
+	if fmt.Sprint(f.behind) != fmt.Sprint(err) {
+		l.changed.fire()
+	}
+	f.behind = err
+}

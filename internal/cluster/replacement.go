@@ -46,9 +46,9 @@ func (s *Snapshot) replacement(pod *Pod, newest bool) *Pod {
 		Labels: pod.Labels, Marks: pod.Marks, Claims: slices.Clip(pod.Claims[:len(pod.Claims)-pod.ephemeral]),
 		source: pod.source, Spec: pod.Spec,
 	}
-	r := revisions{running: pod.source}
+	r, keyed := revisions{running: pod.source}, pod.Spec.usesLabelKeys()
 	if origin, target := s.templates(pod, s.controller(w.Ref), newest); target != nil {
-		r.target = target.source
+		r.target, keyed = target.source, keyed || target.spec.usesLabelKeys()
 		if origin == nil {
 			origin = likelyOrigin(next, target)
 		}
@@ -66,6 +66,9 @@ func (s *Snapshot) replacement(pod *Pod, newest bool) *Pod {
 	}
 	if w.Kind == KindDaemonSet {
 		r.pin = cmp.Or(pod.Node, pinOf(pod.Spec.Affinity))
+	}
+	if keyed {
+		r.labels = labels.Set(next.Labels).String()
 	}
 	next.source, next.Spec = s.shared.rebase(r, next.Labels)
 	next.Node = next.Spec.NodeName

@@ -1,0 +1,172 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"strconv"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+// feed keeps one kind current.
+type feed struct {
+	query
+	// forbidden is settled before Watch returns.
+	forbidden bool
+
+	// These need Live.mu.
+	version   string
+	behind    error
+	interrupt context.CancelCauseFunc
+}
+
+const (
+	// settle is how long a resumed watch must be quiet to count as caught up. The server
+	// replays what was missed at once, but has no way to say that it is through.
+	settle = 300 * time.Millisecond
+	// deadAfter is how long a watch may be silent. Bookmarks come every minute.
+	deadAfter = 150 * time.Second
+	// watchLife is the least time for which the server is asked to keep a watch.
+	watchLife = 5 * time.Minute
+)
+
+var (
+	errStalled = errors.New("the watch has stalled")
+	errSuspect = errors.New("another watch on its connection has stalled")
+	errClosed  = errors.New("the API server closed the watch")
+)
+
+// reached reports whether one resourceVersion is no older than another.
+func reached(have, want string) bool {
+	order, err := resourceversion.CompareResourceVersion(have, want)
+	return have == want || err == nil && order >= 0
+}
+
+// follow watches until ctx ends, and calls tried once the first watch is open or has failed.
+func (l *Live) follow(ctx context.Context, f *feed, tried func()) {
+	defer tried()
+	pause, relist, opened := newPause(), false, false
+	for first := true; ; first = false {
+		began := time.Now()
+		err := l.attempt(ctx, f, &relist, func() { opened = true; tried() })
+		if first && !opened && apierrors.IsForbidden(err) {
+			l.forbid(f)
+			return
+		}
+		if time.Since(began) > time.Second && opened {
+			pause.Reset()
+			// The server ends every watch in time, as does a client with a request timeout.
+			if ctx.Err() == nil && (errors.Is(err, errClosed) || os.IsTimeout(err)) {
+				opened = false
+				continue
+			}
+		}
+		opened, relist = false, relist || expired(err) || errors.Is(err, errStalled)
+		l.fallBehind(f, err)
+		tried()
+		if !wait(ctx, pause, err) {
+			l.fallBehind(f, context.Cause(ctx))
+			return
+		}
+	}
+}
+
+func (l *Live) fallBehind(f *feed, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.setBehind(f, err)
+}
+
+// attempt runs one watch, after a new list if need be, and returns why it ended.
+func (l *Live) attempt(ctx context.Context, f *feed, relist *bool, opened func()) (err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer func() {
+		if ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		cancel(nil) // under mu, so that a late timer cannot call the feed caught up
+		f.interrupt = nil
+	}()
+
+	l.mu.Lock()
+	behind := f.behind != nil
+	l.mu.Unlock()
+	// goal is the version at which the feed has caught up.
+	var goal string
+	switch {
+	case *relist:
+		if err := l.list(ctx, f, nil); err != nil {
+			return err
+		}
+		*relist = false
+	case behind:
+		if goal, err = l.api.version(ctx, f.query); err != nil {
+			return err
+		}
+	}
+	l.mu.Lock()
+	f.interrupt = cancel
+	from := f.version
+	l.mu.Unlock()
+
+	dead := time.AfterFunc(10*time.Second, func() { cancel(errSilent) })
+	defer dead.Stop()
+	life := watchLife + rand.N(watchLife) //nolint:gosec // It only keeps the watches from all ending together.
+	body, err := l.api.open(ctx, l.api.request(f.query).Throttle(nil).Param("watch", "true").Param("resourceVersion", from).
+		Param("allowWatchBookmarks", "true").Param("timeoutSeconds", strconv.Itoa(int(life.Seconds()))))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = body.Close() }()
+	dead.Reset(deadAfter)
+	opened()
+
+	caughtUp := func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if ctx.Err() == nil {
+			l.setBehind(f, nil)
+		}
+	}
+	quiet := time.AfterFunc(settle, caughtUp)
+	defer quiet.Stop()
+	check := func(version string) {
+		if behind && (goal == "" || reached(version, goal)) {
+			behind = false
+			caughtUp()
+		}
+	}
+	check(from)
+	err = readEvents(body, newDecoder(f.kind.new), func(what watch.EventType, o object) {
+		// A long View holds up the write, and that is not the server's silence.
+		dead.Stop()
+		quiet.Stop()
+		l.apply(f, what, o)
+		dead.Reset(deadAfter)
+		if check(o.GetResourceVersion()); behind {
+			quiet.Reset(settle)
+		}
+	})
+	if err == nil {
+		return errClosed
+	}
+	return err
+}
+
+func (l *Live) apply(f *feed, what watch.EventType, o object) {
+	switch what {
+	case watch.Added, watch.Modified:
+		l.write(func(s *Snapshot) bool { return f.kind.put(s, o) })
+	case watch.Deleted:
+		l.write(func(s *Snapshot) bool { return f.kind.shelf(s).remove(f.kind.keyOf(o)) })
+	case watch.Bookmark, watch.Error:
+	}
+	l.advance(f, o.GetResourceVersion())
+}
