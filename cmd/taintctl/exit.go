@@ -14,6 +14,7 @@ import (
 // exit is an exit code. As an error it says that the output has told the rest.
 type exit int
 
+//nolint:errname // They are named for the codes of the manual, and one is success.
 const (
 	exitDone exit = iota
 	exitCouldNotWork

@@ -23,7 +23,7 @@ func answered(t *testing.T, c *harness.Cluster, cmd *exec.Cmd, question, keys st
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer screen.Close()
+	defer func() { _ = screen.Close() }()
 	c.ForgetRequests()
 	if err := screen.Start(cmd); err != nil {
 		t.Fatal(err)

@@ -56,7 +56,7 @@ func TestArchiveRunsARollout(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer binary.Close()
+		defer func() { _ = binary.Close() }()
 		if binary.Section(".interp") != nil {
 			t.Error("the program is not static")
 		}
