@@ -18,7 +18,7 @@ func checkText(source string, found *collector) bool {
 		case r == utf8.RuneError && !strings.HasPrefix(source[i:], string(utf8.RuneError)):
 			found.addf(at, "byte 0x%X is not UTF-8: save the file as UTF-8", source[i])
 			return false
-		case r < ' ' && r != '\t':
+		case r < ' ' && r != '\t', string(r) == innerColon:
 			found.addf(at, "control character %U: remove it, or check that this is the right file", r)
 			return false
 		}

@@ -6,14 +6,13 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
 )
 
 // readDocument parses the file's first YAML document. It returns nil if there is nothing to go on with.
 func readDocument(source string, found *collector) *value {
-	tokens := lexer.Tokenize(source + "\n")
+	tokens := scan(source)
 	if bad := tokens.InvalidToken(); bad != nil {
 		explainSyntax(source, positionOf(bad), bad.Error, found)
 		return nil
@@ -23,7 +22,7 @@ func readDocument(source string, found *collector) *value {
 		found.addf(position{1, 1}, "the plan is empty: taintctl init prints one to start from")
 		return nil
 	}
-	if !withinLimits(documents[0], found) {
+	if !withinLimits(documents[0], found) || !checkTabs(documents[0], found) {
 		return nil
 	}
 	file, err := parser.Parse(documents[0], 0, parser.AllowDuplicateMapKey())
@@ -36,10 +35,28 @@ func readDocument(source string, found *collector) *value {
 		return nil
 	}
 	root := resolve(file.Docs[0].Body, found)
-	if root != nil && len(documents) > 1 {
+	if root == nil || !isPlan(input{root, "the plan", found}) {
+		return nil
+	}
+	if len(documents) > 1 {
 		found.addf(positionOf(documents[1][0]), "a second document starts here, and a file holds one plan: put each in a file of its own")
 	}
 	return root
+}
+
+// isPlan tells a file of another kind from a plan with faults, to spare its reader a page of unknown fields.
+func isPlan(in input) bool {
+	if in.shape != mapShape {
+		in.addf(in.at, "this is %s, not a plan: a plan is a map that starts with apiVersion: %s; taintctl init prints one", in.shape, apiVersion)
+		return false
+	}
+	version := in.get("apiVersion")
+	if in.has("steps") || !in.has("apiVersion") || !in.has("kind") || strings.HasPrefix(version.text, "taintctl") {
+		return true
+	}
+	in.addf(version.at, "this is a Kubernetes manifest (kind %s, apiVersion %s), not a plan: taintctl init prints a plan, and check --manifests takes manifests",
+		quote(in.get("kind").text), quote(version.text))
+	return false
 }
 
 // splitDocuments drops comments, directives, markers and empty documents.
@@ -63,41 +80,6 @@ func splitDocuments(tokens token.Tokens) []token.Tokens {
 	return documents
 }
 
-// withinLimits runs before the parser, whose time and memory grow faster than its input.
-func withinLimits(tokens token.Tokens, found *collector) bool {
-	if len(tokens) > maxTokens {
-		found.addf(positionOf(tokens[maxTokens]), "the plan has over %d YAML tokens, the limit: split it, or choose nodes by selector", maxTokens)
-		return false
-	}
-	var (
-		brackets int
-		indents  []int
-	)
-	open := func(column int) {
-		for len(indents) > 0 && indents[len(indents)-1] >= column {
-			indents = indents[:len(indents)-1]
-		}
-		indents = append(indents, column)
-	}
-	for i, t := range tokens {
-		switch {
-		case t.Type == token.SequenceStartType, t.Type == token.MappingStartType:
-			brackets++
-		case t.Type == token.SequenceEndType, t.Type == token.MappingEndType:
-			brackets = max(0, brackets-1)
-		case t.Type == token.SequenceEntryType, t.Type == token.MappingKeyType:
-			open(t.Position.Column)
-		case t.Type == token.MappingValueType && brackets == 0 && i > 0:
-			open(tokens[i-1].Position.Column)
-		}
-		if brackets+len(indents) > maxDepth {
-			found.addf(positionOf(t), "nested over %d levels deep, the limit: check the brackets and the indentation", maxDepth)
-			return false
-		}
-	}
-	return true
-}
-
 // explainSyntax looks at the line for the usual causes, since the parser speaks only of tokens.
 func explainSyntax(source string, at position, message string, found *collector) {
 	lines := strings.Split(source, "\n")
@@ -112,6 +94,8 @@ func explainSyntax(source string, at position, message string, found *collector)
 				found.addf(position{i + 1, strings.IndexByte(line, '\t') + 1}, "tab in the indentation, which YAML forbids: indent with spaces")
 			}
 		}
+	case strings.HasPrefix(line, "```"):
+		found.addf(at, "a Markdown fence was copied with the plan: remove the lines of backticks")
 	case pasted != "":
 		found.addf(position{at.line, offset + 1}, "%s", pasted)
 	case strings.Contains(line, "{{") || strings.Contains(line, "${"):

@@ -14,7 +14,7 @@ func nodeLabels() form[map[string]string] {
 			if len(labels) == 0 {
 				return nil
 			}
-			sorted, _ := json.Marshal(labels) //nolint:errchkjson // A map of strings always has a JSON form.
+			sorted, _ := json.Marshal(labels) // A map of strings always has a JSON form.
 			return sorted
 		},
 		schema: schema{Type: []string{"object"}, AdditionalProperties: json.RawMessage(`{"type":["string","number","boolean"]}`)},

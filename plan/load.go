@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/taintctl/taintctl/internal/textfile"
 )
@@ -16,20 +15,13 @@ const (
 	kind       = "Plan"
 )
 
-// The limits of a plan. A list of 5,000 node names takes about a quarter of the first two.
-const (
-	maxBytes  = 1 << 20
-	maxTokens = 50_000
-	maxDepth  = 32
-)
-
 // Load reads the plan in a file. A faulty plan gives a Problems error.
 func Load(path string) (*Plan, error) {
-	file, err := os.Open(path) //nolint:gosec // The caller chooses the file.
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("reading the plan: %w", err)
 	}
-	defer func() { _ = file.Close() }()
+	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
 	if err != nil {
 		return nil, fmt.Errorf("reading the plan: %w", err)
@@ -69,30 +61,15 @@ func parse(data []byte, found *collector) Plan {
 		return Plan{}
 	}
 	var p Plan
-	if root := readDocument(source, found); root != nil && isPlan(input{root, "the plan", found}) {
+	if root := readDocument(source, found); root != nil {
 		p = planForm().read(input{root, "the plan", found})
 	}
 	if len(found.problems) > 0 {
 		blameFalseSpaces(source, found)
-	} else if len(planForm().write(p)) > maxBytes {
-		found.addf(start, "with its defaults filled in the plan is over 1 MiB, the limit: split it, or choose nodes by selector")
+	} else {
+		checkStoredSize(p, found)
 	}
 	return p
-}
-
-// isPlan tells a file of another kind from a plan with faults, to spare its reader a page of unknown fields.
-func isPlan(in input) bool {
-	if in.shape != mapShape {
-		in.addf(in.at, "this is %s, not a plan: a plan is a map that starts with apiVersion: %s; taintctl init prints one", in.shape, apiVersion)
-		return false
-	}
-	version := in.get("apiVersion")
-	if in.has("steps") || !in.has("apiVersion") || !in.has("kind") || strings.HasPrefix(version.text, "taintctl") {
-		return true
-	}
-	in.addf(version.at, "this is a Kubernetes manifest (kind %s, apiVersion %s), not a plan: taintctl init prints a plan, and check --manifests takes manifests",
-		quote(in.get("kind").text), quote(version.text))
-	return false
 }
 
 // MarshalJSON gives the plan in the plan format with every default spelled out,

@@ -64,7 +64,7 @@ func planForm() form[Plan] {
 			"Why the taint is there. Kept on the nodes and shown by audit."),
 		newField("owner", prose(maxOwner), func(p *Plan) *string { return &p.Owner },
 			"Whom to ask about the taint. Kept on the nodes and shown by audit."),
-		newField("reviewBy", word("a date such as 2027-03-01", checkDate).matching(`^[0-9]{4}-[0-9]{2}-[0-9]{2}$`),
+		newField("reviewBy", scalar("a date such as 2027-03-01", parseDate, same).matching(`^[0-9]{4}-[0-9]{2}-[0-9]{2}$`),
 			func(p *Plan) *string { return &p.ReviewBy },
 			"The date (YYYY-MM-DD) after which audit asks whether the taint is still needed."),
 		newField("context", word("the name of a kubeconfig context", oneLine), func(p *Plan) *string { return &p.Context },
@@ -112,9 +112,12 @@ func checkName(name string) error {
 	return nil
 }
 
-func checkDate(text string) error {
-	if _, err := time.Parse(time.DateOnly, text); err != nil {
-		return fmt.Errorf("%s is not a date: write year-month-day, as in 2027-03-01", quote(text))
+// parseDate also takes the timestamp that YAML libraries make of a date when they rewrite a file.
+func parseDate(text string) (string, error) {
+	for _, layout := range []string{"2006-1-2", "2006/1/2", time.RFC3339} {
+		if date, err := time.Parse(layout, text); err == nil {
+			return date.Format(time.DateOnly), nil
+		}
 	}
-	return nil
+	return "", fmt.Errorf("%s is not a date: write year-month-day, as in 2027-03-01", quote(text))
 }

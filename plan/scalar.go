@@ -60,7 +60,7 @@ func (f form[T]) matching(pattern string) form[T] {
 }
 
 func jsonString(text string) json.RawMessage {
-	quoted, _ := json.Marshal(text) //nolint:errchkjson // A string always has a JSON form.
+	quoted, _ := json.Marshal(text) // A string always has a JSON form.
 	return quoted
 }
 

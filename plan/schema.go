@@ -40,6 +40,6 @@ func Schema() []byte {
 	root.Dialect = "http://json-schema.org/draft-07/schema#"
 	root.Title = "taintctl plan"
 	root.Description = "A staged change to the taints of Kubernetes nodes."
-	out, _ := json.MarshalIndent(root, "", "  ") //nolint:errchkjson // The schema is a constant, which the tests compile.
+	out, _ := json.MarshalIndent(root, "", "  ") // The schema is a constant, which the tests compile.
 	return append(out, '\n')
 }

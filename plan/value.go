@@ -111,6 +111,8 @@ func (r *resolver) fillMap(v *value, pairs []*ast.MappingValueNode) {
 		r.grow(v, val)
 		first, repeated := lines[key.text]
 		switch {
+		case r.tooBig:
+			return
 		case key.shape == brokenShape:
 		case key.shape != textShape:
 			r.addf(key.at, "a key must be text, and this is %s: if it is a template, render it first", key.shape)
@@ -124,9 +126,6 @@ func (r *resolver) fillMap(v *value, pairs []*ast.MappingValueNode) {
 			lines[key.text] = key.at.line
 			v.entries = append(v.entries, entry{key, val})
 		}
-	}
-	if r.tooBig {
-		return
 	}
 	// The map's own keys win over merged ones, and an earlier merge over a later.
 	for _, source := range merged {

@@ -1,0 +1,147 @@
+package plan
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+)
+
+// head takes lines 1 to 5 and minimal line 6 too.
+const (
+	head    = "apiVersion: taintctl/v1\nkind: Plan\nname: reserve\ntaint: dedicated=batch\nnodes: {selector: pool=batch}\n"
+	minimal = head + "steps: [drain]\n"
+)
+
+func mustParse(t *testing.T, source string) *Plan {
+	t.Helper()
+	p, err := Parse("plan.yaml", []byte(source))
+	if err != nil {
+		t.Fatalf("%v\nin:\n%s", err, source)
+	}
+	return p
+}
+
+func everyField(t testing.TB) string {
+	t.Helper()
+	data, err := os.ReadFile("testdata/every-field.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+func diffPlans(want, got *Plan) string {
+	return cmp.Diff(want, got, cmp.Transformer("window", (*Window).String), cmpopts.IgnoreFields(Plan{}, "Dir"))
+}
+
+func TestEveryFieldIsRead(t *testing.T) {
+	got, err := Load("testdata/every-field.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	berlin, err := time.LoadLocation("Europe/Berlin")
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := &Plan{
+		Name: "every-field", Description: "Uses every field of the format.", Owner: "platform", ReviewBy: "2027-03-01", Context: "prod",
+		Taints:   []Taint{{"dedicated", "batch"}, {"example.com/slow", ""}},
+		Nodes:    Nodes{Selector: "pool=batch", Names: []string{"n1", "n2"}, Canary: "n2"},
+		Labels:   map[string]string{"dedicated": "batch"},
+		Intended: Globs{"batch/*"},
+		Gates: Gates{
+			Soak: time.Minute, Timeout: 10 * time.Minute, PendingGrace: 45 * time.Second,
+			Commands:   []CommandGate{{"smoke", []string{"./smoke.sh", "--quick"}}},
+			Prometheus: []PrometheusGate{{"errors", "https://prometheus.example.com/main", `up{job="shop"} == 0`, "PROMETHEUS_TOKEN"}},
+		},
+		Limits:    Limits{&Amount{25, true}},
+		Window:    &Window{[]time.Weekday{time.Saturday, time.Sunday}, 22 * time.Hour, 4 * time.Hour, berlin},
+		Allow:     []Waiver{{"stranded", Globs{"shop/*"}, "StatefulSet", true}},
+		OnFailure: Halt,
+		Steps: []Step{
+			{Kind: StepPrecheck, Soak: time.Minute},
+			{Kind: StepTaint, Effect: "PreferNoSchedule", Nodes: Amount{Value: 1}, Batch: Amount{Value: 2}, Soak: 5 * time.Second},
+			{Kind: StepPause, For: 10 * time.Minute, Soak: time.Minute},
+			{Kind: StepPause, Timeout: 2 * time.Hour, Soak: time.Minute},
+			{Kind: StepEach, Nodes: Amount{50, true}, Batch: Amount{Value: 2}, Steps: []Step{
+				{
+					Kind: StepDrain, Effect: "NoExecute", Timeout: 20 * time.Minute, EvictAll: true, Surge: true, WaitForJobs: 3 * time.Minute,
+					GracePeriod: new(time.Duration(0)), ExcludeFromLoadBalancers: new(30 * time.Second),
+				},
+				{Kind: StepRun, Command: []string{"./patch.sh"}, Timeout: time.Hour, Reboot: true, Soak: 2 * time.Minute},
+				{Kind: StepUntaint, Adopt: true},
+			}},
+		},
+	}
+	if diff := diffPlans(want, got); diff != "" {
+		t.Error(diff)
+	}
+	if dir, _ := filepath.Abs("testdata"); got.Dir != dir {
+		t.Errorf("Dir is %s, want %s", got.Dir, dir)
+	}
+}
+
+func TestDefaults(t *testing.T) {
+	const soak = 30 * time.Second
+	one := Amount{Value: 1}
+	got := mustParse(t, head+"steps: [{taint: {effect: NoSchedule}}, drain, {drain: {evict: all}}, pause, {run: {command: [x]}}, untaint, {each: {steps: [drain]}}]")
+	want := &Plan{
+		Name: "reserve", Taints: []Taint{{"dedicated", "batch"}}, Nodes: Nodes{Selector: "pool=batch"},
+		Gates:     Gates{Soak: soak, Timeout: 5 * time.Minute, PendingGrace: 30 * time.Second},
+		OnFailure: Rollback,
+		Steps: []Step{
+			{Kind: StepTaint, Soak: soak, Effect: "NoSchedule"},
+			{Kind: StepDrain, Soak: soak, Effect: "NoSchedule", Batch: one, Timeout: 15 * time.Minute},
+			{Kind: StepDrain, Soak: soak, Effect: "NoSchedule", Batch: one, Timeout: 15 * time.Minute, EvictAll: true, Cordon: true},
+			{Kind: StepPause, Soak: soak, Timeout: time.Hour},
+			{Kind: StepRun, Soak: soak, Command: []string{"x"}, Timeout: 30 * time.Minute},
+			{Kind: StepUntaint, Soak: soak},
+			{Kind: StepEach, Soak: soak, Batch: one, Steps: []Step{{Kind: StepDrain, Soak: soak, Effect: "NoSchedule", Timeout: 15 * time.Minute}}},
+		},
+	}
+	if diff := diffPlans(want, got); diff != "" {
+		t.Error(diff)
+	}
+	if dir, _ := os.Getwd(); got.Dir != dir {
+		t.Errorf("Dir is %s, want %s", got.Dir, dir)
+	}
+}
+
+func TestLoadOfAMissingFileKeepsTheCause(t *testing.T) {
+	if _, err := Load("testdata/absent.yaml"); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestStepString(t *testing.T) {
+	for step, want := range map[string]string{
+		"precheck":                    "precheck",
+		"taint: {effect: NoSchedule}": "taint (NoSchedule)",
+		"drain: {effect: NoExecute}":  "drain (NoExecute)",
+		"pause":                       "pause until continued",
+		"pause: {for: 90m}":           "pause for 1h30m",
+		"run: {command: [./patch.sh], reboot: true}":    "run ./patch.sh, then reboot",
+		`run: {command: [sh, -c, "a b\e[2K", ""]}`:      `run sh -c "a b\x1b[2K" ""`,
+		"untaint: {adopt: true}":                        "untaint (adopt)",
+		"each: {steps: [drain: {evict: all}, untaint]}": "each: drain (NoSchedule, all pods); untaint",
+	} {
+		if got := mustParse(t, head+"steps:\n  - "+step).Steps[0].String(); got != want {
+			t.Errorf("%s: got %q, want %q", step, got, want)
+		}
+	}
+}
+
+func TestGlobsMatch(t *testing.T) {
+	globs := Globs{"shop/*", "*/agent", "db/pg-[0-2]"}
+	for workload, want := range map[string]bool{"shop/web": true, "kube-system/agent": true, "db/pg-1": true, "db/pg-3": false, "shopping/web": false, "": false} {
+		if got := globs.Match(workload); got != want {
+			t.Errorf("%q: got %t", workload, got)
+		}
+	}
+}
