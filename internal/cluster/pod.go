@@ -43,6 +43,8 @@ type Pod struct {
 	// counts as Ready, but which node it would run on is unknown.
 	Declared bool
 
+	// applied says that the manifests have this very pod.
+	applied bool
 	// source is the trimmed PodSpec behind Spec.
 	source   source
 	ownerUID types.UID

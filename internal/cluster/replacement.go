@@ -41,31 +41,40 @@ func (s *Snapshot) replacement(pod *Pod, newest bool) *Pod {
 	if w.Deleted {
 		return nil
 	}
+	pin := ""
+	if w.Kind == KindDaemonSet {
+		pin = cmp.Or(pod.Node, pinOf(pod.Spec.Affinity))
+	}
+	origin := s.origin(pod)
+	target := origin
+	if c := s.controller(w.Ref); c != nil && (newest || !s.heldBack(c, pod)) {
+		target = s.present(c, pod)
+	}
+	return s.forecast(pod, origin, target, pin)
+}
+
+// forecast is the pod that the target template makes, if admission treats it as it did
+// this one, which came from origin. Either template may be nil, for unknown.
+func (s *Snapshot) forecast(pod *Pod, origin, target *template, pin string) *Pod {
 	next := &Pod{
 		Namespace: pod.Namespace, Name: pod.Name, Owner: pod.Owner, ownerUID: pod.ownerUID, Phase: corev1.PodPending,
-		Labels: pod.Labels, Marks: pod.Marks, Claims: slices.Clip(pod.Claims[:len(pod.Claims)-pod.ephemeral]),
-		source: pod.source, Spec: pod.Spec,
+		Labels: withoutTopology(pod.Labels, cmp.Or(origin, target)), Marks: pod.Marks,
+		Claims: slices.Clip(pod.Claims[:len(pod.Claims)-pod.ephemeral]), source: pod.source, Spec: pod.Spec,
 	}
-	r, keyed := revisions{running: pod.source}, pod.Spec.usesLabelKeys()
-	if origin, target := s.templates(pod, s.controller(w.Ref), newest); target != nil {
-		r.target, keyed = target.source, keyed || target.spec.usesLabelKeys()
+	r, keyed := revisions{running: pod.source, pin: pin}, pod.Spec.usesLabelKeys()
+	if target != nil {
 		if origin == nil {
 			origin = likelyOrigin(next, target)
 		}
-		r.origin = origin.source
-		next.Labels = rebaseMap(origin.labels, pod.Labels, target.labels)
-		next.Marks = rebaseMap(origin.marks, pod.Marks, target.marks)
+		next.Labels = rebaseMap(origin.labels, next.Labels, target.labels)
+		next.Marks = rebaseMap(origin.marks, next.Marks, target.marks)
 		next.Claims = rebaseList(origin.claims, next.Claims, target.claims)
-		if r.origin == r.target && target.spec.NodeName == "" && w.Kind != KindDaemonSet {
-			r.origin, r.target = "", ""
+		if origin.source != target.source || target.spec.NodeName != "" || pin != "" {
+			r.origin, r.target, keyed = origin.source, target.source, keyed || target.spec.usesLabelKeys()
 		}
 	}
-	next.Labels = withoutTopology(next.Labels, w)
 	if pod.source == "" {
-		return next
-	}
-	if w.Kind == KindDaemonSet {
-		r.pin = cmp.Or(pod.Node, pinOf(pod.Spec.Affinity))
+		return next // made by hand, not trimmed from an API object
 	}
 	if keyed {
 		r.labels = labels.Set(next.Labels).String()
@@ -75,22 +84,26 @@ func (s *Snapshot) replacement(pod *Pod, newest bool) *Pod {
 	return next
 }
 
-// templates returns the one that the pod came from and the one that its replacement will. Either may be unknown.
-func (s *Snapshot) templates(pod *Pod, workload *controller, newest bool) (origin, target *template) {
+// origin returns the template that the pod came from, or nil if that is no longer kept.
+func (s *Snapshot) origin(pod *Pod) *template {
+	if direct := s.ownerOf(pod); direct != nil && direct.made(pod) {
+		return &direct.template
+	}
+	return nil
+}
+
+// heldBack reports whether the workload would recreate the pod from its old template.
+func (s *Snapshot) heldBack(workload *controller, pod *Pod) bool {
 	direct := s.ownerOf(pod)
-	if direct != nil && direct.made(pod) {
-		origin = &direct.template
-	}
 	switch {
-	case workload == nil:
-		return origin, origin
-	case newest:
-	case workload.ref.Kind == KindCronJob && direct != nil && !direct.finished,
-		workload.held && direct != nil && direct.wants > 0,
-		workload.partitioned(pod):
-		return origin, origin
+	case direct == nil:
+		return false
+	case workload.ref.Kind == KindCronJob:
+		return !direct.finished
+	case workload.partition > 0:
+		return ordinal(pod) < workload.firstOrdinal+workload.partition
 	}
-	return origin, s.present(workload, pod)
+	return workload.held && direct.wants > 0
 }
 
 // made reports whether the pod is known to come from the template that its direct owner has now.
@@ -102,11 +115,6 @@ func (c *controller) made(pod *Pod) bool {
 		return c.revision != "" && pod.Labels[c.revisionKey] == c.revision
 	}
 	return c.owner != Ref{} // a Deployment makes a new ReplicaSet and leaves the old template alone
-}
-
-// partitioned reports whether a StatefulSet would recreate the pod at its old revision.
-func (c *controller) partitioned(pod *Pod) bool {
-	return c.partition > 0 && ordinal(pod) < c.firstOrdinal+c.partition
 }
 
 func ordinal(pod *Pod) int {
@@ -177,9 +185,9 @@ func (t *template) digest() string {
 }
 
 // withoutTopology drops the labels that admission copies from a pod's node when it is bound.
-func withoutTopology(set map[string]string, w *Workload) map[string]string {
+func withoutTopology(set map[string]string, t *template) map[string]string {
 	for _, name := range [...]string{corev1.LabelTopologyZone, corev1.LabelTopologyRegion} {
-		if _, ok := set[name]; ok && (w.Template == nil || w.Template.Labels[name] == "") {
+		if _, ok := set[name]; ok && (t == nil || t.labels[name] == "") {
 			set = maps.Clone(set)
 			delete(set, name)
 		}

@@ -20,6 +20,8 @@ import (
 type Snapshot struct {
 	shared *interner
 	gaps   map[Resource]Gap
+	// absent has the resources that a file lacked, whether or not that matters yet.
+	absent []Resource
 
 	pods        table[Pod]
 	nodes       table[corev1.Node]

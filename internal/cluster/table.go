@@ -22,6 +22,7 @@ type table[T any] struct {
 
 // shelf is what can be done with a table without knowing its type.
 type shelf interface {
+	has(key) bool
 	remove(key) bool
 	keys() iter.Seq[key]
 }
@@ -53,6 +54,8 @@ func (t *table[T]) remove(k key) bool {
 	}
 	return true
 }
+
+func (t *table[T]) has(k key) bool { return t.items[k] != nil }
 
 func (t *table[T]) keys() iter.Seq[key] { return maps.Keys(t.items) }
 

@@ -38,7 +38,7 @@ type Workload struct {
 	Deleted bool
 	// Surges says that a rollout restart of this Deployment starts the new pod before it stops the old.
 	Surges bool
-	// Declared says that it comes from manifests laid over the snapshot.
+	// Declared says that manifests laid over the snapshot add or change it.
 	Declared bool
 }
 
@@ -127,6 +127,9 @@ func (s *Snapshot) describe(ref Ref) *Workload {
 			w.Template = s.templatePod(c)
 		}
 		return w
+	}
+	if pod := s.Pod(ref.Namespace, ref.Name); ref.Kind == KindPod && pod != nil && pod.applied {
+		w.Declared, w.Template = true, pod
 	}
 	w.Deleted = s.visible(ref.Kind)
 	// What a custom controller wants can be told from its ReplicaSets.

@@ -1,0 +1,133 @@
+package cluster
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+type manifest struct {
+	kind   kind
+	object object
+}
+
+// readManifests reads them all before any is applied, so that a bad one leaves the snapshot as it was.
+func readManifests(path string, stdin io.Reader, namespace string) ([]manifest, error) {
+	var manifests []manifest
+	p := newParser(func(k kind, o object) error {
+		if strings.HasPrefix(o.GetAnnotations()["helm.sh/hook"], "test") {
+			return nil // only helm test creates it
+		}
+		o.SetNamespace(namespaceOf(k, o, cmp.Or(namespace, metav1.NamespaceDefault)))
+		manifests = append(manifests, manifest{k, o})
+		return validate(o)
+	})
+	var err error
+	if path == "-" {
+		path = "standard input"
+		if stdin != nil {
+			err = p.parse("stdin", stdin)
+		}
+	} else {
+		err = p.parsePath(path)
+	}
+	if err == nil && p.objects == 0 {
+		err = fmt.Errorf("%s holds no Kubernetes objects: give YAML or JSON files, or pipe in the output of helm template or kustomize build", path)
+	}
+	return manifests, err
+}
+
+func (p *parser) parsePath(root string) error {
+	info, err := os.Stat(root)
+	if err != nil {
+		return fmt.Errorf("reading manifests: %w", err)
+	}
+	if !info.IsDir() {
+		return p.parseFile(root)
+	}
+	// Through DirFS, because a root that is a symbolic link is then followed.
+	return fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch hidden := name != "." && strings.HasPrefix(filepath.Base(name), "."); {
+		case err != nil:
+			return fmt.Errorf("reading manifests in %s: %w", root, err)
+		case hidden && entry.IsDir():
+			return fs.SkipDir
+		case hidden || entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
+			return nil
+		}
+		return p.parseFile(filepath.Join(root, name))
+	})
+}
+
+func (p *parser) parseFile(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return fmt.Errorf("reading manifests: %w", err)
+	}
+	defer f.Close()
+	return p.parse(path, f)
+}
+
+// validate refuses what the API server would, where reading on would give a wrong answer.
+func validate(o object) error {
+	if n := declaredReplicas(o); n != nil && *n < 0 {
+		return errors.New("spec.replicas must not be negative")
+	}
+	var template *corev1.PodTemplateSpec
+	switch o := o.(type) {
+	case *policyv1.PodDisruptionBudget:
+		return validateBudget(&o.Spec)
+	case *appsv1.Deployment:
+		template = &o.Spec.Template
+	case *appsv1.StatefulSet:
+		template = &o.Spec.Template
+	case *appsv1.DaemonSet:
+		template = &o.Spec.Template
+	}
+	if template != nil && (len(template.Spec.Containers) == 0 || len(template.Labels) == 0) {
+		return errors.New("spec.template lacks labels or containers: if this is a patch, pipe in the output of kustomize build")
+	}
+	return nil
+}
+
+func validateBudget(spec *policyv1.PodDisruptionBudgetSpec) error {
+	if spec.MinAvailable != nil && spec.MaxUnavailable != nil {
+		return errors.New("set minAvailable or maxUnavailable, not both")
+	}
+	if amount := cmp.Or(spec.MinAvailable, spec.MaxUnavailable); amount != nil {
+		if n, err := intstr.GetScaledValueFromIntOrPercent(amount, 100, true); err != nil || n < 0 {
+			return fmt.Errorf("%q is neither a count (with no quotes) nor a percentage", amount.String())
+		}
+	}
+	if _, err := metav1.LabelSelectorAsSelector(spec.Selector); err != nil {
+		return fmt.Errorf("spec.selector: %w", err)
+	}
+	return nil
+}
+
+// declaredReplicas is nil where a manifest leaves the count to an autoscaler, or the kind has none.
+func declaredReplicas(o object) *int32 {
+	switch o := o.(type) {
+	case *appsv1.Deployment:
+		return o.Spec.Replicas
+	case *appsv1.StatefulSet:
+		return o.Spec.Replicas
+	case *appsv1.ReplicaSet:
+		return o.Spec.Replicas
+	case *corev1.ReplicationController:
+		return o.Spec.Replicas
+	}
+	return nil
+}
