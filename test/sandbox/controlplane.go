@@ -106,36 +106,17 @@ func (cp *controlPlane) configure(opts options) (err error) {
 	if opts.audit {
 		cp.auditLog = cp.path("audit.log")
 	}
-	if err := cp.writeKubeconfig(opts.kubeconfig); err != nil {
-		return fmt.Errorf("writing the kubeconfig: %w", err)
-	}
+	cp.kubeconfig = cp.path("kubeconfig")
 	return writeFiles(cp.dir, map[string]string{
 		"tls.crt":           string(cp.creds.cert),
 		"tls.key":           string(cp.creds.key),
 		"tokens.csv":        cp.creds.tokenFile(),
+		"kubeconfig":        cp.creds.kubeconfig(cp.url(), cp.creds.adminToken),
 		"control-plane":     cp.creds.kubeconfig(cp.url(), cp.creds.controlPlaneToken),
 		"stages.yaml":       stages,
 		"audit-policy.yaml": auditPolicy,
 		"scheduler.yaml":    schedulerConfig,
 	})
-}
-
-// writeKubeconfig refuses a file that exists: it may be someone's real one.
-func (cp *controlPlane) writeKubeconfig(path string) error {
-	if path == "" {
-		path = cp.path("kubeconfig")
-	}
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
-	if err != nil {
-		return err
-	}
-	cp.kubeconfig = path
-	_, err = file.WriteString(cp.creds.kubeconfig(cp.url(), cp.creds.adminToken))
-	return errors.Join(err, file.Close())
 }
 
 func (cp *controlPlane) startAPIServer(ctx context.Context) (err error) {
@@ -193,7 +174,6 @@ func (cp *controlPlane) stop() {
 	for i := range cp.servers {
 		cp.servers[len(cp.servers)-1-i].kill()
 	}
-	_ = os.Remove(cp.kubeconfig)
 	_ = os.RemoveAll(cp.dir)
 }
 

@@ -58,6 +58,7 @@ func (cp *controlPlane) controllerManagerFlags() []string {
 		// idle. A node is NotReady only when its status says so.
 		"--node-monitor-grace-period=8760h",
 		"--node-monitor-period=2s",
+		"--pvclaimbinder-sync-period=1s", // A claim that just missed its volume waits this long.
 		"--flex-volume-plugin-dir=flexvolume",
 	}
 }

@@ -33,7 +33,6 @@ type options struct {
 	audit       bool
 	control     bool
 	installOnly bool
-	kubeconfig  string
 	command     []string
 }
 
@@ -45,7 +44,6 @@ func main() {
 	flag.BoolVar(&opts.audit, "audit", true, "keep an audit log")
 	flag.BoolVar(&opts.control, "control", false, "take commands on stdin, and exit when it closes")
 	flag.BoolVar(&opts.installOnly, "install", false, "fetch or build the servers, and exit")
-	flag.StringVar(&opts.kubeconfig, "kubeconfig", "", "write the kubeconfig to this new `file` (default: a temporary one)")
 	flag.Parse()
 	opts.command = flag.Args()
 

@@ -5,9 +5,11 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/go-logr/logr"
@@ -34,6 +36,12 @@ var (
 // Main runs a package's tests and then stops the sandboxes that they started.
 func Main(m *testing.M) {
 	klog.SetLogger(logr.Discard()) // Watches complain whenever a sandbox stops.
+	// Children inherit an ignored signal, as under nohup, but not a handled one.
+	for _, sig := range []os.Signal{os.Interrupt, syscall.SIGHUP} {
+		if signal.Ignored(sig) {
+			signal.Notify(make(chan os.Signal, 1), sig)
+		}
+	}
 	code := m.Run()
 	for _, cp := range suite.idle {
 		cp.stop()
