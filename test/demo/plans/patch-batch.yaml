@@ -1,0 +1,15 @@
+apiVersion: taintctl/v1
+kind: Plan
+name: patch-batch
+context: sandbox
+taint: maintenance
+nodes:
+  selector: pool=batch
+gates: {soak: 2s}
+steps:
+  - each:
+      batch: 2
+      steps:
+        - drain: {evict: all}
+        - run: {command: [./patch.sh], reboot: true}
+        - untaint
