@@ -1,0 +1,60 @@
+GO ?= go
+GOLANGCI_LINT ?= golangci-lint
+KIND ?= $(GO) run sigs.k8s.io/kind@v0.33.0
+# How many end-to-end tests run at once. Each has a control plane of about 600 MiB.
+PARALLEL ?= 4
+
+E2E = $(GO) test -count=1 -parallel $(PARALLEL) -timeout 30m
+UNIT_PACKAGES = $(shell $(GO) list ./... | grep -v /test/kind)
+# The tests that need three nodes and no simulated kubelet.
+KIND_TESTS = ^(TestDrainKeepsOneReplicaReady|TestNoExecuteIsRefusedWhereItWouldDeleteADaemonSet|TestAllBlockersComeInOnePass|TestPodStrandedDuringASoakRollsBack|TestRollbackLeavesAnotherWritersCordonAndTaint|TestTimedTolerationEndsInAnEviction|TestTaintingEveryNodeIsRefused|TestConcurrentWriterLosesNoTaint|TestRoleWithoutEvictionIsRefusedBeforeAnyWrite|TestSignalRollsBack)$$
+# What differs between Kubernetes versions, and one run of each main kind.
+SHORT_TESTS = ^(TestKubernetes|TestStandardPlan|TestPodStrandedDuringASoakRollsBack|TestAllBlockersComeInOnePass|TestSignalRollsBack)
+
+.PHONY: build
+build:
+	$(GO) build -o bin/taintctl ./cmd/taintctl
+
+.PHONY: test test-unit test-e2e test-short test-kind
+test: test-unit test-e2e
+
+test-unit:
+	$(GO) test -race $(UNIT_PACKAGES)
+
+test-e2e: servers
+	cd test/sandbox && $(GO) test -count=1 ./...
+	$(E2E) ./test/kind/...
+
+test-short: servers
+	$(E2E) ./test/kind -run '$(SHORT_TESTS)'
+
+# Needs Docker or Podman. The cluster and its kubeconfig last as long as the run.
+test-kind:
+	KIND='$(KIND)' test/kind/on-kind.sh $(E2E) ./test/kind -run '$(KIND_TESTS)'
+
+.PHONY: demo sandbox servers
+demo: build servers
+	bin/sandbox test/demo/demo.sh
+
+sandbox: build servers
+	bin/sandbox test/demo/play.sh
+
+# Fetches or builds the sandbox's servers, so that no test's clock runs meanwhile.
+servers:
+	cd test/sandbox && $(GO) build -o ../../bin/sandbox .
+	bin/sandbox -install
+
+.PHONY: lint
+lint:
+	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "run gofmt -w on: $$unformatted"; exit 1; }
+	$(GO) vet -tags tools ./...
+	cd test/sandbox && $(GO) vet ./...
+	$(GOLANGCI_LINT) run ./...
+	cd test/sandbox && $(GOLANGCI_LINT) run ./...
+
+# The tests behind the build tag "tools", which need Prometheus, promtool, GoReleaser and actionlint on PATH.
+.PHONY: test-tools
+TOOLS_FILES = $(shell grep -rl --include='*_test.go' '^//go:build.*tools' .)
+test-tools: servers
+	$(E2E) -tags tools $(sort $(dir $(TOOLS_FILES))) \
+		-run "^($$(sed -n 's/^func \(Test[A-Za-z0-9_]*\)(t .*/\1/p' $(TOOLS_FILES) </dev/null | paste -sd '|' -))$$"
