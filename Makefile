@@ -5,7 +5,7 @@ KIND ?= $(GO) run sigs.k8s.io/kind@v0.33.0
 PARALLEL ?= 4
 
 E2E = $(GO) test -count=1 -parallel $(PARALLEL) -timeout 30m
-UNIT_PACKAGES = $(shell $(GO) list ./... | grep -v /test/kind)
+UNIT_PACKAGES = $(shell $(GO) list ./... | grep -v '/taintctl/test/')
 # The tests that need three nodes and no simulated kubelet.
 KIND_TESTS = ^(TestDrainKeepsOneReplicaReady|TestNoExecuteIsRefusedWhereItWouldDeleteADaemonSet|TestAllBlockersComeInOnePass|TestPodStrandedDuringASoakRollsBack|TestRollbackLeavesAnotherWritersCordonAndTaint|TestTimedTolerationEndsInAnEviction|TestTaintingEveryNodeIsRefused|TestConcurrentWriterLosesNoTaint|TestRoleWithoutEvictionIsRefusedBeforeAnyWrite|TestSignalRollsBack)$$
 # What differs between Kubernetes versions, and one run of each main kind.
@@ -23,7 +23,7 @@ test-unit:
 
 test-e2e: servers
 	cd test/sandbox && $(GO) test -count=1 ./...
-	$(E2E) ./test/kind/...
+	$(E2E) ./test/...
 
 test-short: servers
 	$(E2E) ./test/kind -run '$(SHORT_TESTS)'

@@ -12,6 +12,7 @@ import (
 type coordinates struct {
 	Kubeconfig string `json:"kubeconfig"`
 	Kubectl    string `json:"kubectl"`
+	Etcd       string `json:"etcd"`
 	AuditLog   string `json:"auditLog,omitempty"`
 }
 
@@ -29,7 +30,7 @@ func readCommands(parent io.Reader, cancel context.CancelCauseFunc) <-chan strin
 }
 
 func obey(ctx context.Context, cp *controlPlane, commands <-chan string, parent io.Writer) error {
-	err := json.NewEncoder(parent).Encode(coordinates{Kubeconfig: cp.kubeconfig, Kubectl: cp.bin.kubectl, AuditLog: cp.auditLog})
+	err := json.NewEncoder(parent).Encode(coordinates{Kubeconfig: cp.kubeconfig, Kubectl: cp.bin.kubectl, Etcd: cp.etcdURL(), AuditLog: cp.auditLog})
 	for err == nil {
 		select {
 		case <-ctx.Done():

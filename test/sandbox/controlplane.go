@@ -71,6 +71,9 @@ func (cp *controlPlane) start(ctx context.Context, opts options) error {
 	if err := cp.startAPIServer(ctx); err != nil {
 		return err
 	}
+	if opts.bare {
+		return cp.await(ctx, "/api/v1/namespaces/default")
+	}
 	for program, flags := range map[string][]string{
 		cp.bin.controllerManager: cp.controllerManagerFlags(),
 		cp.bin.scheduler:         cp.schedulerFlags(),

@@ -31,6 +31,7 @@ import (
 
 type options struct {
 	audit       bool
+	bare        bool
 	control     bool
 	installOnly bool
 	command     []string
@@ -42,6 +43,7 @@ func main() {
 
 	var opts options
 	flag.BoolVar(&opts.audit, "audit", true, "keep an audit log")
+	flag.BoolVar(&opts.bare, "bare", false, "run only etcd and the API server")
 	flag.BoolVar(&opts.control, "control", false, "take commands on stdin, and exit when it closes")
 	flag.BoolVar(&opts.installOnly, "install", false, "fetch or build the servers, and exit")
 	flag.Parse()

@@ -29,6 +29,7 @@ const userAgent = "harness"
 type controlPlane struct {
 	Kubeconfig string `json:"kubeconfig"`
 	Kubectl    string `json:"kubectl"`
+	Etcd       string `json:"etcd"`
 	AuditLog   string `json:"auditLog"`
 
 	// The sandbox program and its pipes; nil on kind.

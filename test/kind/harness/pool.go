@@ -121,7 +121,20 @@ const (
 // [New] for a test that creates thousands of objects.
 func Dedicated(t testing.TB, audit Audit) *Cluster {
 	t.Helper()
-	cp, err := startSandbox(fmt.Sprintf("-audit=%t", audit))
+	return dedicated(t, fmt.Sprintf("-audit=%t", audit))
+}
+
+// Bare is [Dedicated] with only etcd and the API server, for a benchmark that writes
+// its objects straight into etcd. Nothing acts on them, so the builders do not work.
+func Bare(t testing.TB) (c *Cluster, etcdURL string) {
+	t.Helper()
+	c = dedicated(t, "-bare")
+	return c, c.cp.Etcd
+}
+
+func dedicated(t testing.TB, flag string) *Cluster {
+	t.Helper()
+	cp, err := startSandbox(flag)
 	if err != nil {
 		t.Fatal(err)
 	}
