@@ -77,6 +77,8 @@ func wordOverlap(budgets []*cluster.Budget) wording {
 func (sim *simulation) judgeBudget(wave plan.Wave, m *mover, b *cluster.Budget) {
 	spent := sim.budgets.spent[budgetRef(b)]
 	switch {
+	case sim.afterBatch() && sim.aboutToEvict():
+		// The drain is about to ask the API server, and waits for a budget that is held.
 	case !b.Observed:
 		sim.found.raise(Unchecked, warns, m.workload, m.origin, func() wording {
 			return wording{
@@ -89,17 +91,19 @@ func (sim *simulation) judgeBudget(wave plan.Wave, m *mover, b *cluster.Budget) 
 	case !m.pod.Ready && (b.AlwaysAllowUnready || b.Desired > 0 && b.Healthy-spent >= b.Desired):
 	// A budget that can find no replica count behind its pods expects none, and allows nothing.
 	case b.Expected == 0 && m.workload.Wants < 0, sim.healthyAtBest(b)-spent <= b.Desired:
-		sim.found.raise(BudgetBlocks, sim.budgetGravity(), m.workload, m.origin, func() wording { return sim.wordBudget(wave, m, b) })
+		g := blocks
+		if sim.afterBatch() {
+			g = warns
+		}
+		sim.found.raise(BudgetBlocks, g, m.workload, m.origin, func() wording { return sim.wordBudget(wave, m, b) })
 	}
 }
 
-// budgetGravity is less once a batch has been out. Storage operators then hold budgets at
-// zero until their data is whole again, which no field tells from a budget that is always zero.
-func (sim *simulation) budgetGravity() gravity {
-	if first := sim.Waves[0]; first.Batch > 1 || first.Batch == 1 && first.Action.Kind != plan.StepDrain && sim.closed(sim.Snapshot.Node(first.Nodes[0])) {
-		return warns
-	}
-	return blocks
+// afterBatch reports whether the check begins after a batch has been out. Storage operators then hold
+// budgets at zero until their data is whole again, which no field tells from a budget that is always zero.
+func (sim *simulation) afterBatch() bool {
+	first := sim.Waves[0]
+	return first.Batch > 1 || first.Batch == 1 && (first.Action.Kind == plan.StepRun || first.Action.Kind == plan.StepUntaint) && first.Inner > 0
 }
 
 // healthyAtBest is how many healthy pods the budget will count once all that can recover has.
@@ -143,7 +147,7 @@ func (sim *simulation) count(tally *budgetTally, pod *cluster.Pod) {
 	case pod.Terminating:
 		tally.changing = true
 		// A ReplicaSet has made the replacement already. A StatefulSet waits for the name.
-		if pod.Owner.Kind == "StatefulSet" {
+		if pod.Owner.Kind == cluster.KindStatefulSet {
 			tally.healthy++
 		}
 	case sim.recovers(pod):
@@ -198,7 +202,7 @@ func (sim *simulation) wordBudget(wave plan.Wave, m *mover, b *cluster.Budget) w
 		said.fix = "add a replica, or relax the budget. If an operator moves the pod when its node is cordoned, set cordon: true and:"
 		said.paste = []string{waiverYAML(BudgetBlocks, m.workload)}
 	}
-	if sim.budgetGravity() == warns {
+	if sim.afterBatch() {
 		said.detail = append(said.detail, "an operator may be holding it for the node that was just out; the drain waits for it")
 	}
 	return said

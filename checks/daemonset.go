@@ -11,8 +11,9 @@ import (
 // daemon is a DaemonSet's pod on one node, with the template by which its controller decides whether it belongs there.
 type daemon struct {
 	workload *cluster.Workload
-	pod      *cluster.Pod
-	template *cluster.Spec
+	// pod is nil for a DaemonSet that manifests are about to bring.
+	pod               *cluster.Pod
+	running, template *cluster.Spec
 }
 
 // daemonsOn lists the DaemonSets that are meant for the node.
@@ -23,7 +24,7 @@ func (sim *simulation) daemonsOn(node *corev1.Node) []daemon {
 		if !daemonPod(pod) || pod.Finished() {
 			continue
 		}
-		d := daemon{workload: sim.Snapshot.WorkloadOf(pod), pod: pod, template: pod.Spec}
+		d := daemon{workload: sim.Snapshot.WorkloadOf(pod), pod: pod, running: pod.Spec, template: pod.Spec}
 		if d.workload.Template != nil {
 			d.template = d.workload.Template.Spec
 		}
@@ -34,21 +35,10 @@ func (sim *simulation) daemonsOn(node *corev1.Node) []daemon {
 	}
 	for _, w := range sim.declaredDaemonSets {
 		if !running[w.Ref] && !sim.spared[w.Ref] && sim.meantFor(w.Template.Spec, node) {
-			pod := *w.Template
-			pod.Node = node.Name
-			daemons = append(daemons, daemon{workload: w, pod: sim.once(w, &pod), template: pod.Spec})
+			daemons = append(daemons, daemon{workload: w, running: w.Template.Spec, template: w.Template.Spec})
 		}
 	}
 	return daemons
-}
-
-// once returns the first pod made up for a workload on that node, so that each is counted once.
-func (sim *simulation) once(w *cluster.Workload, pod *cluster.Pod) *cluster.Pod {
-	key := [2]string{w.ID(), pod.Node}
-	if sim.madeUp[key] == nil {
-		sim.madeUp[key] = pod
-	}
-	return sim.madeUp[key]
 }
 
 // meantFor reports whether a DaemonSet would run on the node, were it not for the plan's taints.
@@ -64,7 +54,7 @@ func (sim *simulation) meantFor(spec *cluster.Spec, node *corev1.Node) bool {
 // judgeDaemonSets raises what a hard effect does to the DaemonSets on the node.
 func (sim *simulation) judgeDaemonSets(wave plan.Wave, node *corev1.Node, effect corev1.TaintEffect) {
 	for _, d := range sim.daemonsOn(node) {
-		running, template := toleranceOf(d.pod.Spec, sim.Plan.Taints, effect), toleranceOf(d.template, sim.Plan.Taints, effect)
+		running, template := toleranceOf(d.running, sim.Plan.Taints, effect), toleranceOf(d.template, sim.Plan.Taints, effect)
 		switch {
 		case effect == corev1.TaintEffectNoSchedule:
 			if !template.forever {
@@ -95,7 +85,7 @@ func (sim *simulation) judgeDaemonSets(wave plan.Wave, node *corev1.Node, effect
 func (sim *simulation) judgeCriticalDaemonSets(name string) {
 	node := sim.model.Node(name)
 	for _, d := range sim.daemonsOn(node) {
-		if (d.pod.Spec.Critical() || d.template.Critical()) && sim.shutOut(d.template, node) {
+		if (d.running.Critical() || d.template.Critical()) && sim.shutOut(d.template, node) {
 			sim.found.raise(DaemonSetExcluded, blocks, d.workload, d.pod, func() wording {
 				return sim.wordDaemonSet(d, "is system-critical, and could not come back after the reboot while the node is tainted")
 			})

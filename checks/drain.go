@@ -88,7 +88,7 @@ func (sim *simulation) drain(wave plan.Wave) {
 			sim.waiting[m.from] = append(sim.waiting[m.from], m)
 		}
 		// Where a replacement lands is a guess, so a second move is simulated and not promised.
-		if m.pod == m.origin {
+		if m.pod == m.origin && !m.pod.Declared {
 			sim.left[m.pod] = true
 			top := m.workload.Top
 			sim.moves = append(sim.moves, Move{Pod: m.pod.ID(), Workload: top.ID(), Kind: top.Kind, From: m.from, To: m.to, Wave: wave.Index})
@@ -124,9 +124,6 @@ func (sim *simulation) residents(node string) []*mover {
 			residents = append(residents, sim.moverOf(pod, node))
 		}
 	}
-	slices.SortFunc(residents, func(a, b *mover) int {
-		return cmp.Or(cmp.Compare(a.pod.Namespace, b.pod.Namespace), cmp.Compare(a.pod.Name, b.pod.Name))
-	})
 	return residents
 }
 

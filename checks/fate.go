@@ -2,6 +2,7 @@ package checks
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -95,9 +96,13 @@ func stepHits(p *plan.Plan, step plan.Step, pod *cluster.Pod) bool {
 	return step.Reboot || step.Effect == corev1.TaintEffectNoExecute && !toleranceOf(pod.Spec, p.Taints, step.Effect).forever
 }
 
-func daemonPod(pod *cluster.Pod) bool { return pod.Owner.Kind == "DaemonSet" }
+// daemonPod goes by the kind alone, as kubectl drain does: a custom DaemonSet also puts its pod straight back.
+func daemonPod(pod *cluster.Pod) bool {
+	kind, _, _ := strings.Cut(pod.Owner.Kind, ".")
+	return kind == cluster.KindDaemonSet
+}
 
-func jobPod(pod *cluster.Pod) bool { return pod.Owner.Kind == "Job" }
+func jobPod(pod *cluster.Pod) bool { return pod.Owner.Kind == cluster.KindJob }
 
 // tolerance is how long a pod bears a set of taints. The zero value is not at all.
 type tolerance struct {

@@ -39,10 +39,10 @@ func (sim *simulation) judgeIntended() {
 		spec := sim.nextSpec(w)
 		switch {
 		case spec == nil:
-		case w.Kind == "DaemonSet" && !slices.ContainsFunc(pool.inside, func(node *corev1.Node) bool { return sim.meantFor(spec, node) }):
+		case w.Kind == cluster.KindDaemonSet && !slices.ContainsFunc(pool.inside, func(node *corev1.Node) bool { return sim.meantFor(spec, node) }):
 		case !sim.admitted(spec):
 			sim.raiseMissingToleration(w, spec)
-		case w.Kind != "DaemonSet" && !sim.aboutToEvict():
+		case w.Kind != cluster.KindDaemonSet && !sim.aboutToEvict():
 			if _, judged := drawn[spec]; !judged {
 				drawn[spec] = pool.draws(spec)
 			}
@@ -60,7 +60,7 @@ func (sim *simulation) admitted(spec *cluster.Spec) bool {
 	})
 }
 
-// nextSpec is the spec of the workload's next pod, or of a bare pod itself. It is nil for a workload that has run its course.
+// nextSpec is the spec that the workload's pods are heading for, or a bare pod's own. It is nil for a workload that has run its course.
 func (sim *simulation) nextSpec(w *cluster.Workload) *cluster.Spec {
 	var newest *cluster.Pod
 	for _, pod := range sim.Snapshot.PodsOf(w.Ref) {
@@ -71,12 +71,12 @@ func (sim *simulation) nextSpec(w *cluster.Workload) *cluster.Spec {
 	switch {
 	case w.Deleted:
 		return nil
-	case newest != nil && (w.Kind != "DaemonSet" || w.Template == nil):
-		if next := sim.Snapshot.Replacement(newest); next != nil {
+	case newest != nil && (w.Kind != cluster.KindDaemonSet || w.Template == nil):
+		if next := sim.Snapshot.Upcoming(newest); next != nil {
 			return next.Spec
 		}
 		return newest.Spec
-	case w.Template == nil || !w.Declared && (w.Kind == "Job" || w.Kind == "Pod"):
+	case w.Template == nil || w.Kind == cluster.KindPod:
 		return nil
 	default:
 		return w.Template.Spec

@@ -1,10 +1,10 @@
 package checks
 
 import (
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
-
-	corev1 "k8s.io/api/core/v1"
 )
 
 // landing is what becomes of a mover's replacement.

@@ -124,7 +124,7 @@ func (l *ledger) outweighed(key entryKey, e *entry) bool {
 func (e *entry) subject() string {
 	w := e.workload
 	var notes []string
-	if len(e.pods) > 0 && w.Kind != "Pod" {
+	if len(e.pods) > 0 && w.Kind != cluster.KindPod {
 		notes = append(notes, counted(len(e.pods), "pod"))
 	}
 	if w.Top != w.Ref {

@@ -56,7 +56,7 @@ func wordDowntime(drain plan.Step, m *mover) wording {
 		said.fix = "if that matters, add a replica first, or set surge: true on the drain."
 	case m.workload.Surges:
 		said.detail = []string{"it cannot surge, since its volume attaches to one node at a time"}
-	case drain.Surge && m.workload.Kind == "Deployment":
+	case drain.Surge && m.workload.Kind == cluster.KindDeployment:
 		said.detail = []string{"it cannot surge, since it is paused or its strategy stops the old pod first"}
 	}
 	return said

@@ -27,9 +27,8 @@ type simulation struct {
 	// scope is the targets that the check answers for.
 	scope    []string
 	targeted map[string]bool
-	// declaredDaemonSets come from manifests, and madeUp holds the pods that they would have, by name and node.
+	// declaredDaemonSets come from manifests, and may have no pods yet.
 	declaredDaemonSets []*cluster.Workload
-	madeUp             map[[2]string]*cluster.Pod
 
 	// open counts the nodes that take ordinary pods.
 	open int
@@ -75,7 +74,6 @@ func newSimulation(in Input) *simulation {
 		moves:      []Move{},
 		scope:      in.Targets,
 		targeted:   map[string]bool{},
-		madeUp:     map[[2]string]*cluster.Pod{},
 		unsettled:  map[string]bool{},
 		returning:  map[string]bool{},
 		origins:    map[*cluster.Pod]*cluster.Pod{},
@@ -96,11 +94,7 @@ func newSimulation(in Input) *simulation {
 	for _, name := range in.Targets {
 		sim.targeted[name] = true
 	}
-	for _, w := range in.Snapshot.Workloads() {
-		if w.Declared && w.Kind == "DaemonSet" && w.Template != nil {
-			sim.declaredDaemonSets = append(sim.declaredDaemonSets, w)
-		}
-	}
+	sim.admitDeclared()
 	for _, node := range in.Snapshot.Nodes() {
 		if takesOrdinaryPods(node) {
 			sim.open++

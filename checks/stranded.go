@@ -18,7 +18,7 @@ const (
 	onEviction occasion = ""
 	onRestart  occasion = " at its next restart"
 	onCreation occasion = " when it next starts a pod"
-	onApply    occasion = " once its manifest is applied"
+	onRollout  occasion = " once its newest template takes effect"
 )
 
 func (sim *simulation) wordStranded(next *cluster.Pod, v placement.Verdict, when occasion) wording {

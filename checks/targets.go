@@ -16,7 +16,7 @@ import (
 
 // Targets returns the plan's nodes in rollout order, and any no-nodes findings.
 func Targets(p *plan.Plan, s *cluster.Snapshot) ([]string, []Finding) {
-	if slices.Contains(s.Gaps(), cluster.Gap{Resource: "nodes", Forbidden: true}) {
+	if slices.Contains(s.Gaps(), cluster.Gap{Resource: cluster.Nodes, Forbidden: true}) {
 		// Precheck reports the missing right; which nodes exist is unknown.
 		return []string{}, nil
 	}
