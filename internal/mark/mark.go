@@ -34,9 +34,9 @@ type Mark struct {
 type Run struct {
 	ID      string    `json:"id"`
 	Started time.Time `json:"started"`
-	Changes []Change  `json:"changes"`
-	// Hook is set while a hook has started on the node and has not been seen to succeed.
-	Hook bool `json:"hook,omitempty"`
+	// Wave is the latest wave that wrote here, which orders a rollback.
+	Wave    int      `json:"wave"`
+	Changes []Change `json:"changes"`
 }
 
 // Read returns the plan's mark on the node, or nil if there is none.
@@ -97,4 +97,18 @@ func (m *Mark) Author(taint corev1.Taint) *Run {
 		}
 	}
 	return nil
+}
+
+// Net returns what all the runs together have changed. The mark may be nil.
+func (m *Mark) Net() []Change {
+	if m == nil {
+		return nil
+	}
+	var net []Change
+	for _, run := range m.Runs {
+		for _, c := range run.Changes {
+			net = fold(net, c)
+		}
+	}
+	return net
 }

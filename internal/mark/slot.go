@@ -112,4 +112,16 @@ func (c Change) String() string {
 	}
 }
 
+// fold adds a later change to a list that has one change a slot. A slot that is back to its first value drops out.
+func fold(changes []Change, c Change) []Change {
+	if i := slices.IndexFunc(changes, func(old Change) bool { return old.Slot == c.Slot }); i >= 0 {
+		c.Before = changes[i].Before
+		changes = slices.Delete(changes, i, i+1)
+	}
+	if same(c.Before, c.After) {
+		return changes
+	}
+	return append(changes, c)
+}
+
 func same(a, b *string) bool { return a == b || a != nil && b != nil && *a == *b }

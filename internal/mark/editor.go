@@ -1,0 +1,151 @@
+package mark
+
+import (
+	"encoding/json"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Editor changes a copy of a node for one run, and keeps the mark in step.
+type Editor struct {
+	node    *corev1.Node
+	key     string
+	mark    Mark
+	run     Run
+	changes []Change
+}
+
+// Edit starts from the node as it is. Of run, it takes all but the changes.
+func Edit(node *corev1.Node, plan string, run Run) (*Editor, error) {
+	m, err := Read(node, plan)
+	if err != nil {
+		return nil, err
+	}
+	e := &Editor{key: Prefix + plan, run: run, node: &corev1.Node{
+		ObjectMeta: *node.ObjectMeta.DeepCopy(), Spec: *node.Spec.DeepCopy(), Status: node.Status,
+	}}
+	if m != nil {
+		e.mark = *m
+	}
+	e.mark.Format = format
+	return e, nil
+}
+
+// Name is the node's.
+func (e *Editor) Name() string { return e.node.Name }
+
+// Get returns what the node now holds in the slot, or nil.
+func (e *Editor) Get(slot Slot) *string { return slot.Get(e.node) }
+
+// Set puts a value in the slot, or with nil empties it, and notes what was there.
+func (e *Editor) Set(slot Slot, value *string) {
+	before := e.Get(slot)
+	if same(before, value) {
+		return
+	}
+	// What another writer has since overwritten is theirs now, and no run may restore it.
+	if e.overwritten(slot) {
+		for i := range e.mark.Runs {
+			e.mark.Runs[i].Changes = slices.DeleteFunc(e.mark.Runs[i].Changes, func(c Change) bool { return c.Slot == slot })
+		}
+	}
+	if e.mark.Run(e.run.ID) == nil {
+		e.mark.Runs = append(e.mark.Runs, Run{ID: e.run.ID, Started: e.run.Started})
+	}
+	run := e.mark.Run(e.run.ID)
+	run.Wave = e.run.Wave
+	run.Changes = fold(run.Changes, Change{Slot: slot, Before: before, After: value})
+	e.put(slot, value)
+}
+
+func (e *Editor) overwritten(slot Slot) bool {
+	for _, run := range slices.Backward(e.mark.Runs) {
+		for _, c := range run.Changes {
+			if c.Slot == slot {
+				return !c.Stands(e.node)
+			}
+		}
+	}
+	return false
+}
+
+func (e *Editor) put(slot Slot, value *string) {
+	e.changes = fold(e.changes, Change{Slot: slot, Before: e.Get(slot), After: value})
+	slot.put(e.node, value)
+}
+
+// Describe sets what the mark says about its plan: all of about but the format and the runs.
+func (e *Editor) Describe(about Mark) {
+	about.Format, about.Runs = format, e.mark.Runs
+	e.mark = about
+}
+
+// Lift removes what any run of the plan added, as a change of this run.
+func (e *Editor) Lift() {
+	net := slices.DeleteFunc(e.mark.Net(), func(c Change) bool { return !c.Stands(e.node) })
+	for _, c := range net {
+		// A soft taint that made way for the plan's hard one comes back. One that the plan was asked to remove does not.
+		madeWay := c.Effect == corev1.TaintEffectPreferNoSchedule && slices.ContainsFunc(net, func(hard Change) bool {
+			return hard.Field == Taint && hard.Key == c.Key && hard.After != nil
+		})
+		if c.After != nil || madeWay {
+			e.Set(c.Slot, c.Before)
+		}
+	}
+}
+
+// Revert undoes this run's changes that still stand, except those to keep.
+// Writing NoExecute would delete the pods that arrived while it was off, so it
+// comes back as NoSchedule: Revert returns the taints that this happened to.
+func (e *Editor) Revert(keep func(Change) bool) (weakened []corev1.Taint) {
+	run := e.mark.Run(e.run.ID)
+	if run == nil {
+		return nil
+	}
+	var kept []Change
+	for _, c := range run.Changes {
+		switch {
+		case !c.Stands(e.node):
+		case keep(c):
+			kept = append(kept, c)
+		case c.Effect == corev1.TaintEffectNoExecute && c.Before != nil:
+			weakened = append(weakened, corev1.Taint{Key: c.Key, Value: *c.Before, Effect: c.Effect})
+		default:
+			e.put(c.Slot, c.Before)
+		}
+	}
+	for _, t := range weakened {
+		if slot := (Slot{Field: Taint, Key: t.Key, Effect: corev1.TaintEffectNoSchedule}); e.Get(slot) == nil {
+			e.put(slot, &t.Value)
+		}
+	}
+	run.Changes = kept
+	return weakened
+}
+
+// Forget drops the mark, which makes the node's state final.
+func (e *Editor) Forget() { e.mark.Runs = nil }
+
+// Recall puts back a mark that was forgotten, unless the node has a newer one.
+func (e *Editor) Recall(m Mark) {
+	if len(e.mark.Runs) == 0 {
+		e.mark = m
+		e.mark.Runs = slices.Clone(m.Runs)
+	}
+}
+
+// Changes lists what this editor has changed, the mark aside.
+func (e *Editor) Changes() []Change { return e.changes }
+
+// Node returns the edited node with its mark, or without one if no change is left to tell of.
+func (e *Editor) Node() *corev1.Node {
+	e.mark.Runs = slices.DeleteFunc(e.mark.Runs, func(r Run) bool { return len(r.Changes) == 0 })
+	var value *string
+	if len(e.mark.Runs) > 0 {
+		data, _ := json.Marshal(e.mark) //nolint:errchkjson // Only a year past 9999 could fail.
+		value = new(string(data))
+	}
+	e.node.Annotations = putKey(e.node.Annotations, e.key, value)
+	return e.node
+}
