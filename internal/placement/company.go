@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/taintctl/taintctl/internal/cluster"
 )
@@ -36,47 +35,15 @@ func newCompany(s *cluster.Snapshot, nodes *nodeTable, everyone iter.Seq[*reside
 }
 
 // stance is all that gives a pod's terms their meaning, so that pods which share it share the work.
+// The pod's labels are no part of it: a Spec has its matchLabelKeys already folded into its selectors.
 type stance struct {
 	spec      *cluster.Spec
 	namespace string
-	// keyed has the pod's values for the label keys that its terms name.
-	keyed    string
-	admitted bool
 }
 
-func (c *company) stanceOf(pod *cluster.Pod) stance {
-	var keyed []byte
-	note := func(keys []string) {
-		for _, key := range keys {
-			if value, ok := pod.Labels[key]; ok {
-				keyed = append(append(keyed, '='), value...)
-			}
-			keyed = append(keyed, ',')
-		}
-	}
-	for _, terms := range [...][]corev1.PodAffinityTerm{affinityTerms(pod.Spec), antiAffinityTerms(pod.Spec)} {
-		for i := range terms {
-			note(terms[i].MatchLabelKeys)
-			note(terms[i].MismatchLabelKeys)
-		}
-	}
-	st := stance{spec: pod.Spec, namespace: pod.Namespace, admitted: len(keyed) > 0 && admitted(c.snapshot, pod)}
-	for i := range pod.Spec.Spread {
-		note(pod.Spec.Spread[i].MatchLabelKeys)
-	}
-	st.keyed = string(keyed)
-	return st
-}
-
-// termQuery reads a term of affinity or anti-affinity. The API server folds the label keys into
-// the selector once, when it admits the pod, and a label that changes later changes nothing.
-func termQuery(term corev1.PodAffinityTerm, pod *cluster.Pod, admitted bool) query {
-	selector := term.LabelSelector
-	if !admitted {
-		selector = narrowed(selector, term.MatchLabelKeys, metav1.LabelSelectorOpIn, pod.Labels)
-		selector = narrowed(selector, term.MismatchLabelKeys, metav1.LabelSelectorOpNotIn, pod.Labels)
-	}
-	q := query{namespaces: slices.Compact(slices.Sorted(slices.Values(term.Namespaces))), selector: parse(selector)}
+// termQuery reads a term of affinity or anti-affinity.
+func termQuery(term corev1.PodAffinityTerm, pod *cluster.Pod) query {
+	q := query{namespaces: slices.Compact(slices.Sorted(slices.Values(term.Namespaces))), selector: parse(term.LabelSelector)}
 	if term.NamespaceSelector != nil {
 		q.alsoIn = parse(term.NamespaceSelector)
 	} else if len(q.namespaces) == 0 {
@@ -94,7 +61,7 @@ type wishes struct {
 }
 
 func (c *company) wishesOf(pod *cluster.Pod) *wishes {
-	st := c.stanceOf(pod)
+	st := stance{pod.Spec, pod.Namespace}
 	w := c.wishes[st]
 	if w != nil {
 		return w
@@ -102,13 +69,13 @@ func (c *company) wishesOf(pod *cluster.Pod) *wishes {
 	w = &wishes{}
 	var wanted []query
 	for _, term := range affinityTerms(pod.Spec) {
-		wanted = append(wanted, termQuery(term, pod, st.admitted))
+		wanted = append(wanted, termQuery(term, pod))
 	}
 	if len(wanted) > 0 {
 		w.friends = c.tally(false, wanted...)
 	}
 	for _, term := range antiAffinityTerms(pod.Spec) {
-		w.foes = append(w.foes, c.tally(false, termQuery(term, pod, st.admitted)))
+		w.foes = append(w.foes, c.tally(false, termQuery(term, pod)))
 	}
 	w.peers = make([]*tally, len(pod.Spec.Spread))
 	for i, constraint := range pod.Spec.Spread {
@@ -154,13 +121,13 @@ func (c *company) carriedBy(pod *cluster.Pod) []*tally {
 	if len(terms) == 0 {
 		return nil
 	}
-	st := c.stanceOf(pod)
+	st := stance{pod.Spec, pod.Namespace}
 	list, ok := c.carried[st]
 	if ok {
 		return list
 	}
 	for _, term := range terms {
-		q := termQuery(term, pod, st.admitted)
+		q := termQuery(term, pod)
 		key := q.key() + term.TopologyKey
 		t := c.carriers[key]
 		if t == nil {

@@ -29,24 +29,6 @@ func parse(selector *metav1.LabelSelector) labels.Selector {
 	return parsed
 }
 
-// narrowed adds what matchLabelKeys (In) or mismatchLabelKeys (NotIn) stands for. A key that the pod lacks adds nothing.
-func narrowed(selector *metav1.LabelSelector, keys []string, operator metav1.LabelSelectorOperator, podLabels map[string]string) *metav1.LabelSelector {
-	if selector == nil {
-		return nil
-	}
-	out := *selector
-	for _, key := range keys {
-		value, ok := podLabels[key]
-		merged := slices.ContainsFunc(out.MatchExpressions, func(e metav1.LabelSelectorRequirement) bool {
-			return e.Key == key && e.Operator == operator && slices.Equal(e.Values, []string{value})
-		})
-		if ok && !merged {
-			out.MatchExpressions = append(slices.Clip(out.MatchExpressions), metav1.LabelSelectorRequirement{Key: key, Operator: operator, Values: []string{value}})
-		}
-	}
-	return &out
-}
-
 // key is equal for queries that are written alike.
 func (q query) key() string {
 	text := func(selector labels.Selector) string {

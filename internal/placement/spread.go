@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -16,9 +15,8 @@ func isHard(constraint corev1.TopologySpreadConstraint) bool {
 
 func spreads(spec *cluster.Spec) bool { return slices.ContainsFunc(spec.Spread, isHard) }
 
-// spreadQuery applies matchLabelKeys to every pod: unlike affinity's, the scheduler reads them itself.
 func spreadQuery(constraint corev1.TopologySpreadConstraint, pod *cluster.Pod) query {
-	selector := parse(narrowed(constraint.LabelSelector, constraint.MatchLabelKeys, metav1.LabelSelectorOpIn, pod.Labels))
+	selector := parse(constraint.LabelSelector)
 	if selector.Empty() {
 		// Here alone, an empty selector counts no pod.
 		selector = labels.Nothing()
