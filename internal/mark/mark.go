@@ -5,6 +5,7 @@ package mark
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,6 +18,9 @@ import (
 const Prefix = "taintctl/"
 
 const format = 1
+
+// ErrNewer is wrapped by the error for a mark or a run record that only a later release can open.
+var ErrNewer = errors.New("upgrade taintctl")
 
 // Mark is the value of the annotation.
 type Mark struct {
@@ -50,8 +54,8 @@ func Read(node *corev1.Node, plan string) (*Mark, error) {
 		Format int `json:"format"`
 	}
 	if json.Unmarshal([]byte(value), &head) == nil && head.Format > format {
-		return nil, fmt.Errorf("annotation %s on node %s has format %d, and this taintctl reads up to %d: upgrade taintctl",
-			Prefix+plan, node.Name, head.Format, format)
+		return nil, fmt.Errorf("annotation %s on node %s has format %d, and this taintctl reads up to %d: %w",
+			Prefix+plan, node.Name, head.Format, format, ErrNewer)
 	}
 	var m Mark
 	if err := json.Unmarshal([]byte(value), &m); err != nil || m.Format < 1 {

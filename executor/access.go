@@ -1,0 +1,151 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// Rights returns the least rules that run the plan and roll it back: those for a ClusterRole,
+// and those for a Role in the state namespace.
+func Rights(p *plan.Plan) (clusterWide, state []rbacv1.PolicyRule) {
+	reads := map[string][]string{}
+	for _, r := range cluster.Reads(cluster.Options{Events: true}) {
+		if !slices.Contains(reads[r.Group], r.Resource) {
+			reads[r.Group] = append(reads[r.Group], r.Resource)
+		}
+	}
+	for _, group := range slices.Sorted(maps.Keys(reads)) {
+		clusterWide = append(clusterWide, rbacv1.PolicyRule{
+			APIGroups: []string{group}, Resources: slices.Sorted(slices.Values(reads[group])), Verbs: []string{"list", "watch"},
+		})
+	}
+	clusterWide = append(clusterWide, rule("", "nodes", "get", "patch"), rule("", "events", "create"))
+	if hasStep(p.Steps, func(s plan.Step) bool { return s.Kind == plan.StepDrain }) {
+		clusterWide = append(clusterWide, rule("", "pods/eviction", "create"))
+	}
+	if hasStep(p.Steps, func(s plan.Step) bool { return s.Surge }) {
+		clusterWide = append(clusterWide, rule("apps", "deployments", "patch"))
+	}
+
+	// RBAC cannot limit create to a name, and other plans' records are listed to see what they hold.
+	record, lease := rule("", "configmaps", "get", "update"), rule("coordination.k8s.io", "leases", "get", "update", "delete")
+	record.ResourceNames, lease.ResourceNames = []string{statePrefix + p.Name}, []string{statePrefix + p.Name}
+	return clusterWide, []rbacv1.PolicyRule{rule("", "configmaps", "create", "list"), record, rule("coordination.k8s.io", "leases", "create"), lease}
+}
+
+func rule(group, resource string, verbs ...string) rbacv1.PolicyRule {
+	return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, Verbs: verbs}
+}
+
+// right is one verb on one resource.
+type right = authorizationv1.ResourceAttributes
+
+// spell lists the rights in the rules, but for listing the cluster, which loading it tries for real.
+func spell(rules []rbacv1.PolicyRule, namespace string) []right {
+	var rights []right
+	for _, rule := range rules {
+		for _, resource := range rule.Resources {
+			for _, verb := range rule.Verbs {
+				r := right{Namespace: namespace, Verb: verb, Group: rule.APIGroups[0], Name: strings.Join(rule.ResourceNames, "")}
+				r.Resource, r.Subresource, _ = strings.Cut(resource, "/")
+				if isNodeEvent(r) {
+					r.Namespace = metav1.NamespaceDefault
+				}
+				if verb != "list" || namespace != "" {
+					rights = append(rights, r)
+				}
+			}
+		}
+	}
+	return rights
+}
+
+func isNodeEvent(r right) bool { return r.Resource == "events" && r.Verb == "create" }
+
+// refused returns those of the rights that the API server does not grant.
+func (s *session) refused(ctx context.Context, rights []right) ([]right, error) {
+	allowed := make([]bool, len(rights))
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(concurrency)
+	for i := range rights {
+		g.Go(func() error {
+			return s.api.do(ctx, func(ctx context.Context) error {
+				review, err := s.Client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
+					Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &rights[i]},
+				}, metav1.CreateOptions{})
+				allowed[i] = err == nil && review.Status.Allowed
+				return err
+			})
+		})
+	}
+	if err := g.Wait(); err != nil {
+		return nil, fmt.Errorf("asking what your role allows: %w", err)
+	}
+	var refused []right
+	for i, r := range rights {
+		if !allowed[i] {
+			refused = append(refused, r)
+		}
+	}
+	return refused, nil
+}
+
+// missingRights returns the rights that the plan needs and the user lacks. Evicting and
+// restarting are needed only in the given namespaces, so a role may grant them there alone.
+func (s *session) missingRights(ctx context.Context, p *plan.Plan, namespaces []string) ([]right, error) {
+	clusterWide, state := Rights(p)
+	refused, err := s.refused(ctx, slices.Concat(spell(clusterWide, ""), spell(state, s.store.namespace)))
+	if err != nil {
+		return nil, err
+	}
+	var missing, narrower []right
+	for _, r := range refused {
+		if r.Subresource != "eviction" && (r.Resource != "deployments" || r.Verb != "patch") {
+			missing = append(missing, r)
+			continue
+		}
+		for _, r.Namespace = range namespaces {
+			narrower = append(narrower, r)
+		}
+	}
+	refused, err = s.refused(ctx, narrower)
+	return append(missing, refused...), err
+}
+
+// forbidden words missing rights as one finding. Events alone are not worth blocking a run for.
+func forbidden(missing []right, severity checks.Severity) []checks.Finding {
+	if len(missing) == 0 {
+		return nil
+	}
+	if len(missing) == 1 && isNodeEvent(missing[0]) {
+		severity = checks.Warning
+	}
+	verbs := map[string][]string{}
+	for _, r := range missing {
+		what := strings.TrimSuffix(r.Resource+"/"+r.Subresource, "/")
+		if r.Namespace != "" {
+			what += " in " + r.Namespace
+		}
+		verbs[what] = append(verbs[what], r.Verb)
+	}
+	lines := []string{"your role does not allow all that a rollout of this plan needs"}
+	for _, what := range slices.Sorted(maps.Keys(verbs)) {
+		lines = append(lines, "cannot "+strings.Join(verbs[what], ", ")+" "+what)
+	}
+	return []checks.Finding{{
+		Code: checks.Forbidden, Severity: severity, Nodes: []string{}, Message: strings.Join(lines, "\n"),
+		Fix: "Run it under a role that has these rights. This prints the least one:\ntaintctl rbac PLAN",
+	}}
+}

@@ -1,0 +1,106 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// CheckOptions tunes Check.
+type CheckOptions struct {
+	// Snapshot is a file saved by kubectl get. With it, no client is needed.
+	Snapshot string
+	// Manifests is a file or folder to treat as applied, and Namespace is for those of them that name none.
+	Manifests, Namespace string
+	// Stdin is read where a path is "-".
+	Stdin    io.Reader
+	Progress func(Loading)
+}
+
+// Check predicts what the plan would do, and writes nothing. An error that is the
+// caller's mistake (a bad file, the wrong context) is an *InputError.
+func Check(ctx context.Context, c Config, p *plan.Plan, o CheckOptions) (*Preview, error) {
+	s := newSession(c, p.Name, func(data EventData) {
+		if loading, ok := data.(Loading); ok && o.Progress != nil {
+			o.Progress(loading)
+		}
+	})
+	f := &forecast{session: s, plan: p, readOnly: true, offline: o.Snapshot != ""}
+	snapshot, err := f.load(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	if o.Manifests != "" {
+		if err := snapshot.Apply(o.Manifests, o.Stdin, o.Namespace); err != nil {
+			return nil, &InputError{err}
+		}
+	}
+	f.view = func(read func(*cluster.Snapshot)) { read(snapshot) }
+	return f.preview(ctx)
+}
+
+func (f *forecast) load(ctx context.Context, o CheckOptions) (*cluster.Snapshot, error) {
+	if f.offline {
+		snapshot, err := readSnapshot(o.Snapshot, o.Stdin)
+		if err != nil {
+			return nil, &InputError{err}
+		}
+		return snapshot, nil
+	}
+	if err := f.connect(ctx); err != nil {
+		return nil, err
+	}
+	lease, err := f.readLease(ctx)
+	if err != nil && !apierrors.IsForbidden(err) {
+		return nil, err
+	}
+	if looksHeld(lease) {
+		f.known = append(f.known, runningElsewhere(f.name, holderOf(lease)))
+	}
+	snapshot, err := cluster.Load(ctx, f.Client, cluster.Options{Progress: f.progress()})
+	if err != nil {
+		return nil, fmt.Errorf("reading the cluster: %w", err)
+	}
+	return snapshot, nil
+}
+
+func readSnapshot(path string, stdin io.Reader) (*cluster.Snapshot, error) {
+	if path == "-" {
+		return cluster.Read("stdin", stdin)
+	}
+	file, err := os.Open(path) //nolint:gosec // The user names the file.
+	if err != nil {
+		return nil, fmt.Errorf("reading the snapshot: %w", err)
+	}
+	defer file.Close() //nolint:errcheck // It was only read.
+	return cluster.Read(path, file)
+}
+
+// connect refuses the wrong context before any request is made to it.
+func (f *forecast) connect(ctx context.Context) (err error) {
+	if want := f.plan.Context; want != "" && want != f.Context {
+		return &InputError{because(ReasonContext,
+			fmt.Sprintf("plan %s runs only against context %q, and this is %q", f.name, want, f.Context),
+			fmt.Sprintf("Pass --context %s, or change the plan's context.", want))}
+	}
+	f.where, err = f.reach(ctx)
+	return err
+}
+
+// precheck judges the waves on the cluster as it is now.
+func (f *forecast) precheck(waves []plan.Wave, anyTime bool, known []checks.Finding) (report *checks.Report) {
+	f.view(func(snapshot *cluster.Snapshot) {
+		report = checks.Precheck(checks.Input{
+			Plan: f.plan, Snapshot: snapshot, Targets: f.record.Targets, Waves: waves,
+			Now: now(), ReadOnly: anyTime, Self: f.Pod, Known: known,
+		})
+	})
+	return report
+}

@@ -1,0 +1,39 @@
+// Package executor checks, runs and rolls back plans. It is the only part of
+// taintctl that writes to a cluster.
+//
+// [Check] predicts. [Rollout] and [Rollback] return a [Run], which reports in
+// events and takes the operator's commands.
+package executor
+
+import (
+	"cmp"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+)
+
+// Config says which cluster to work on.
+type Config struct {
+	// Client must talk to a real API server. Give it a QPS well above client-go's default of 5.
+	Client kubernetes.Interface
+	// Context and Server are shown to the operator; Context is also compared with the plan's.
+	Context, Server string
+	// StateNamespace holds the lock and the run record. It defaults to kube-system.
+	StateNamespace string
+	// Pod is the pod that this process runs in, as namespace/name, or empty.
+	Pod string
+}
+
+func (c Config) stateNamespace() string { return cmp.Or(c.StateNamespace, metav1.NamespaceSystem) }
+
+// Options tunes Rollout and Rollback.
+type Options struct {
+	// Confirmed starts without waiting for Confirm.
+	Confirmed bool
+	// Wait waits for the plan's window to open.
+	Wait bool
+	// RetryHooks runs again the hooks that have no recorded success.
+	RetryHooks bool
+	// Run makes Rollback undo that run and not the latest.
+	Run string
+}

@@ -1,0 +1,109 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// errPaused takes a drain out of its wait, to hold for the operator.
+var errPaused = errors.New("paused")
+
+// drain takes the pods off the wave's nodes, and reports whether there was anything to do.
+func (r *rollout) drain(ctx context.Context, w plan.Wave) (bool, error) {
+	softened, err := r.change(ctx, w.Upcoming, r.editor().taint(soft))
+	if err != nil {
+		return false, err
+	}
+	shut, err := r.change(ctx, w.Nodes, r.editor().shut(w))
+	if err != nil {
+		return false, err
+	}
+	if hold := w.Action.ExcludeFromLoadBalancers; hold != nil && (shut || r.interrupted) {
+		if err := r.watchFor(ctx, *hold, Wait{ReasonLoadBalancer, "load balancers to stop sending to " + some(w.Nodes)}); err != nil {
+			return false, err
+		}
+	}
+
+	m := newMover(r, w)
+	err = m.empty(ctx)
+	m.close()
+	if err != nil {
+		return false, err
+	}
+
+	sealed := false
+	if w.Action.Effect == noExecute {
+		if sealed, err = r.change(ctx, w.Nodes, r.seal(w)); err != nil {
+			return false, err
+		}
+	}
+	for _, name := range without(w.Nodes, r.record.Gone) {
+		r.emit(NodeChanged{Node: name, State: NodeDrained})
+	}
+	return softened || shut || sealed || len(m.pods) > 0, nil
+}
+
+// seal adds NoExecute, which ignores budgets. So every attempt, however late,
+// first makes sure that it has nothing to delete; no waiver changes that.
+func (r *rollout) seal(w plan.Wave) edit {
+	taint := r.editor().taint(noExecute)
+	return func(e *mark.Editor) error {
+		if err := taint(e); err != nil || len(e.Changes()) == 0 {
+			return err
+		}
+		return r.requireEmpty(w.Action, e.Name(), "NoExecute would delete", func(*cluster.Workload) bool { return false })
+	}
+}
+
+// requireEmpty fails with pods-remain if the step would hit a pod on the node that is not waived.
+func (r *rollout) requireEmpty(step plan.Step, node, harm string, waived func(*cluster.Workload) bool) error {
+	var findings []checks.Finding
+	r.view(func(snapshot *cluster.Snapshot) {
+		for _, pod := range checks.Remaining(r.plan, step, snapshot, node) {
+			if w := snapshot.WorkloadOf(pod); !waived(w) {
+				findings = append(findings, checks.Finding{
+					Code: checks.PodsRemain, Severity: checks.Blocker, Workload: w.Top.ID(), Kind: w.Top.Kind, Nodes: []string{node},
+					Message: fmt.Sprintf("%s pod %s, which is still on %s", harm, pod.ID(), node),
+					Fix:     "Move it, and keep it off the node: it may have a toleration or a nodeName that brings it back.",
+				})
+			}
+		}
+	})
+	return blockedBy(findings...)
+}
+
+// empty returns once the pods that must leave are gone, their volumes are detached and their replacements are Ready.
+func (m *mover) empty(ctx context.Context) error {
+	timeout := m.wave.Action.Timeout
+	deadline := now().Add(timeout)
+	for {
+		// Each round of evictions starts and ends with a fresh list: a pod may have arrived at any time.
+		if err := m.sync(ctx, cluster.Scope{PodsOn: m.wave.Nodes}); err != nil {
+			return err
+		}
+		waited := false
+		err := m.until(ctx, deadline, func(w *waiter) ([]Wait, error) {
+			waits, err := m.round(ctx, w)
+			waited = waited || len(waits) > 0
+			return waits, err
+		})
+		if expired, ok := errors.AsType[*expiredError](err); ok {
+			return expired.cause(ReasonDrain, fmt.Sprintf("the drain of %s did not finish within %s", some(m.wave.Nodes), timeout))
+		}
+		if errors.Is(err, errPaused) {
+			pausedAt := now()
+			waited, err = true, m.awaitOperator(ctx, pauseTimeout)
+			deadline = deadline.Add(now().Sub(pausedAt).Round(time.Second))
+		}
+		if err != nil || !waited {
+			return err
+		}
+	}
+}

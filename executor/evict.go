@@ -1,0 +1,156 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+)
+
+// attempt is where the request to move one pod stands. An eviction is never
+// retried blindly: each try must pass the pace and the budget again.
+type attempt struct {
+	inFlight bool
+	accepted bool
+	// unsure says that a try may have taken effect and lost its reply.
+	unsure bool
+
+	// err is the last failure that was not a budget's, and notBefore when to try again after it.
+	err       error
+	notBefore time.Time
+	backOff   backoff.BackOff
+
+	// refusedBy quotes the last refusal by a budget.
+	refusedBy string
+	refusedAt time.Time
+	// askedAt is the version of the budget at the last try, and budgetsSeen how many the watch then showed.
+	askedAt     string
+	budgetsSeen int
+}
+
+// sent reports whether the pod must be counted as going.
+func (a *attempt) sent() bool { return a.inFlight || a.accepted || a.unsure }
+
+type reply struct {
+	leaver *leaver
+	err    error
+}
+
+// send asks in the background for the pod to be moved.
+func (m *mover) send(ctx context.Context, l *leaver) {
+	pod, request := l.pod, m.evict
+	if l.fate.Surge {
+		request = m.restart(l.workload.Ref)
+	}
+	l.inFlight = true
+	m.inFlight++
+	m.sending.Go(func() {
+		var err error
+		// The round decided on what it saw under the lock. If that has lapsed since, it must decide again.
+		if m.lock.valid() {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+			defer cancel()
+			err = request(ctx, pod)
+		} else {
+			err = apierrors.NewTooManyRequests("the lock has not been renewed", 0)
+		}
+		m.replies <- reply{l, err}
+		m.nudge()
+	})
+}
+
+// evict pins the eviction to the pod's UID: a StatefulSet's replacement has the same name.
+func (m *mover) evict(ctx context.Context, pod *cluster.Pod) error {
+	options := &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &pod.UID}}
+	if grace := m.wave.Action.GracePeriod; grace != nil {
+		// Zero would be a forced delete, which drops the pod's name while it may still be running.
+		options.GracePeriodSeconds = new(max(1, int64((*grace+time.Second-1)/time.Second)))
+	}
+	return m.Client.PolicyV1().RESTClient().Post().
+		AbsPath("/api/v1").Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
+		Body(&policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: options}).
+		MaxRetries(0).Do(ctx).Error()
+}
+
+// restart does what kubectl rollout restart does. The stamp depends only on the
+// pod that must go, so sending it again, even after a resume, makes no second revision.
+func (m *mover) restart(deployment cluster.Ref) func(context.Context, *cluster.Pod) error {
+	started := m.record.Started
+	return func(ctx context.Context, pod *cluster.Pod) error {
+		stamp := started
+		if !pod.Created.Before(started) {
+			stamp = pod.Created.Add(time.Second)
+		}
+		patch := fmt.Appendf(nil, `{"spec":{"template":{"metadata":{"annotations":{"kubectl.kubernetes.io/restartedAt":%q,"taintctl/moved-pod":%q}}}}}`,
+			stamp.UTC().Format(time.RFC3339), pod.Name)
+		return m.Client.AppsV1().RESTClient().Patch(types.MergePatchType).
+			Namespace(deployment.Namespace).Resource("deployments").Name(deployment.Name).
+			Param("fieldManager", "taintctl").Body(patch).MaxRetries(0).Do(ctx).Error()
+	}
+}
+
+// takeReplies applies the answers that have come. It returns the first refusal that trying again would not change.
+func (m *mover) takeReplies() error {
+	var first error
+	for len(m.replies) > 0 {
+		r := <-m.replies
+		m.inFlight--
+		r.leaver.inFlight = false
+		if err := m.takeReply(r.leaver, r.err); first == nil {
+			first = err
+		}
+	}
+	return first
+}
+
+func (m *mover) takeReply(l *leaver, err error) error {
+	if err == nil {
+		m.accept(l)
+		return nil
+	}
+	if cause, ok := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); ok {
+		l.refusedBy, l.refusedAt, l.unsure = cause.Message, now(), false
+		return nil
+	}
+	// Two budgets give a 500 that nothing marks as such; only the watch can tell.
+	if l.budgetsSeen > 1 && apierrors.IsInternalError(err) {
+		return nil
+	}
+	// The pod is going by itself, or its name is another's by now. The watch will show it.
+	going := apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
+	fault := m.api.classify(err)
+	if renewable := apierrors.IsUnauthorized(err) && l.err == nil; fault == refused && !going && !renewable {
+		return because(ReasonDrain, fmt.Sprintf("pod %s could not be moved off %s: %v", l.pod.ID(), l.pod.Node, err))
+	}
+	if l.backOff == nil {
+		l.backOff = newBackOff()
+	}
+	l.err, l.unsure = err, l.unsure || fault == transient
+	l.notBefore = now().Add(max(l.backOff.NextBackOff(), retryAfter(err)))
+	if going || fault == conflict {
+		l.notBefore = now().Add(askEvery)
+	}
+	return nil
+}
+
+// accept counts the pod as moved, once.
+func (m *mover) accept(l *leaver) {
+	if l.accepted {
+		return
+	}
+	l.accepted, l.unsure = true, false
+	m.record.Moved++
+	if l.fate.Surge {
+		m.emit(l.event(PodSurging))
+	} else {
+		m.emit(l.event(PodEvicted))
+	}
+}

@@ -1,0 +1,193 @@
+package executor
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/plan"
+)
+
+const maxPendingShown = 50
+
+// gates is what the run remembers between two looks at the gates.
+type gates struct {
+	// since is when each hold was first seen.
+	since  map[holdKey]time.Time
+	shown  GatesChanged
+	quoted map[ClusterEvent]bool
+	probes probes
+}
+
+type holdKey struct {
+	gate  string
+	about cluster.Ref
+}
+
+// verdict is one look at all the gates.
+type verdict struct {
+	*checks.GateReport
+	// blind says that the snapshot cannot be trusted, so that nothing may be concluded from it.
+	blind bool
+}
+
+func (v verdict) waits() []Wait {
+	var waits []Wait
+	for _, h := range v.Holds {
+		reason := ReasonGate
+		switch h.Gate {
+		case checks.GatePending:
+			reason = ReasonPending
+		case checks.GateWorkloads:
+			reason = ReasonReplacement
+		}
+		if h.Awaits != "" {
+			waits = append(waits, Wait{reason, h.Awaits})
+		}
+	}
+	return waits
+}
+
+func (r *rollout) gateInput(snapshot *cluster.Snapshot) checks.GateInput {
+	rec := r.record
+	in := checks.GateInput{
+		Plan: r.plan, Snapshot: snapshot, Baseline: rec.Baseline, Targets: without(rec.Targets, rec.Gone),
+		Touched: rec.touched(), Held: r.written.holdings(), Down: rec.unfinishedHooks(),
+	}
+	// A node that a failed hook left out stays excused when the run resumes, until its batch comes round again.
+	in.Out = in.Down
+	if r.wave.Returns {
+		in.Out = slices.Concat(in.Out, r.wave.Nodes)
+	}
+	if r.wave.Action.Kind == plan.StepUntaint {
+		in.Returned = r.wave.Nodes
+	}
+	return in
+}
+
+// judge looks at the gates and tells what changed. It returns an error when one has failed.
+func (r *rollout) judge(w *waiter) (verdict, error) {
+	v := r.look()
+	probed, unknown := r.gates.probes.holds(r.plan.Gates.Timeout)
+	v.Holds = append(v.Holds, probed...)
+
+	since := map[holdKey]time.Time{}
+	if v.blind {
+		// What held before has not been seen to clear.
+		since = r.gates.since
+	}
+	if since == nil {
+		since = map[holdKey]time.Time{}
+	}
+	var failed *checks.Hold
+	for i, h := range v.Holds {
+		key := holdKey{h.Gate, h.About}
+		if since[key] = r.gates.since[key]; since[key].IsZero() {
+			since[key] = w.now
+		}
+		due := since[key].Add(h.Patience)
+		w.wakeAt(due)
+		if failed == nil && !w.now.Before(due) {
+			failed = &v.Holds[i]
+		}
+	}
+	r.gates.since = since
+
+	r.quote(v.Holds)
+	r.show(v, failed, unknown)
+	if failed != nil {
+		return v, gateFailure(*failed)
+	}
+	return v, nil
+}
+
+// look judges the built-in gates, unless the watches or the lock show that this process has lost touch.
+func (r *rollout) look() verdict {
+	err := r.live.Err()
+	if err == nil && !r.lock.valid() {
+		err = errors.New("the lock has not been renewed")
+	}
+	if err != nil {
+		return r.blind(err)
+	}
+	var v verdict
+	r.view(func(snapshot *cluster.Snapshot) { v.GateReport = checks.Gates(r.gateInput(snapshot)) })
+	for _, name := range v.Gone {
+		r.record.Gone = append(r.record.Gone, name)
+		r.emit(NodeChanged{Node: name, State: NodeGone})
+	}
+	return v
+}
+
+func (r *rollout) blind(err error) verdict {
+	return verdict{blind: true, GateReport: &checks.GateReport{Pending: r.gates.shown.Pending, Holds: []checks.Hold{{
+		Problem: "the cluster cannot be seen: " + err.Error(), Awaits: "the cluster to answer: " + err.Error(), Patience: r.api.patience,
+	}}}}
+}
+
+// restartClock gives a workload its full time again: it cannot be blamed while the drain is still taking its pods.
+func (g *gates) restartClock(workload cluster.Ref) {
+	delete(g.since, holdKey{checks.GateWorkloads, workload})
+	delete(g.since, holdKey{checks.GateEvents, workload})
+}
+
+func (r *rollout) quote(holds []checks.Hold) {
+	for _, h := range holds {
+		for _, e := range h.Events {
+			event := ClusterEvent{Object: h.About.String(), Reason: e.Reason, Message: e.Message}
+			if r.gates.quoted == nil {
+				r.gates.quoted = map[ClusterEvent]bool{}
+			}
+			if !r.gates.quoted[event] {
+				r.gates.quoted[event] = true
+				r.emit(event)
+			}
+		}
+	}
+}
+
+// show emits the state of the gates if it has changed. unknown names the plan's own gates that could not be read.
+func (r *rollout) show(v verdict, failed *checks.Hold, unknown []string) {
+	builtIn := []string{checks.GatePending, checks.GateEvents, checks.GateWorkloads, checks.GateNodes}
+	e := GatesChanged{Pending: append([]checks.PendingPod{}, v.Pending[:min(len(v.Pending), maxPendingShown)]...)}
+	for i, name := range append(builtIn, r.gates.probes.names()...) {
+		gate := checks.Gate{Name: name, State: checks.GateClean}
+		first := slices.IndexFunc(v.Holds, func(h checks.Hold) bool { return h.Gate == name })
+		switch {
+		case failed != nil && failed.Gate == name:
+			gate.State, gate.Detail = checks.GateFailed, failed.Problem
+		case v.blind && i < len(builtIn):
+			gate.State, gate.Detail = checks.GateUnknown, v.Holds[0].Problem
+		case slices.Contains(unknown, name):
+			gate.State, gate.Detail = checks.GateUnknown, v.Holds[first].Problem
+		case first >= 0:
+			gate.State, gate.Detail = checks.GateHolding, v.Holds[first].Problem
+		}
+		e.Gates = append(e.Gates, gate)
+	}
+	if !slices.Equal(e.Gates, r.gates.shown.Gates) || !slices.Equal(e.Pending, r.gates.shown.Pending) {
+		r.gates.shown = e
+		r.emit(e)
+	}
+}
+
+func gateFailure(h checks.Hold) *Cause {
+	var headline strings.Builder
+	if h.Gate == "" {
+		headline.WriteString("the gates stayed unknown")
+	} else {
+		fmt.Fprintf(&headline, "gate %q failed", h.Gate)
+	}
+	if h.Patience > 0 {
+		fmt.Fprintf(&headline, " after %s", h.Patience)
+	}
+	lines := append([]string{headline.String() + ": " + h.Problem}, h.Details...)
+	for _, e := range h.Events {
+		lines = append(lines, e.Reason+": "+e.Message)
+	}
+	return because(ReasonGate, lines...)
+}

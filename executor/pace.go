@@ -1,0 +1,160 @@
+package executor
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/cluster"
+)
+
+// askEvery is how often an eviction is tried while its budget seems to forbid it. The API server has the last word.
+const askEvery = 5 * time.Second
+
+// budgetUse is what a drain knows of a budget beyond what the watch shows.
+type budgetUse struct {
+	// version is the last one seen, and since when it was first seen or last asked against.
+	version string
+	since   time.Time
+	// spent says that an eviction was sent against this version, so its numbers are out of date.
+	spent bool
+}
+
+// choose returns the pods to move now, and what the others wait for. Each pod is
+// judged alone, so a blocked workload holds up no other.
+func (m *mover) choose(snapshot *cluster.Snapshot, w *waiter, excused map[cluster.Ref]int) (due []*leaver, waits []Wait) {
+	ordinary := map[string]bool{}
+	for _, l := range m.order {
+		ordinary[l.pod.Node] = ordinary[l.pod.Node] || !l.pod.Spec.Critical()
+	}
+	ready := map[cluster.Ref]int{}
+	for _, l := range m.order {
+		if _, ok := ready[l.workload.Ref]; !ok {
+			ready[l.workload.Ref] = m.countReady(snapshot, l.workload)
+		}
+		wait, blocked := m.ownWait(snapshot, w, l)
+		if !blocked && l.pod.Spec.Critical() && ordinary[l.pod.Node] {
+			wait, blocked = Wait{ReasonDrain, "the other pods to leave " + l.pod.Node + " before the system-critical ones"}, true
+		}
+		if !blocked && !l.fate.Surge {
+			budgets := snapshot.BudgetsOf(l.pod)
+			if wait, blocked = m.paceWait(l, ready[l.workload.Ref], excused[l.workload.Ref], len(budgets) > 0); !blocked {
+				wait, blocked = m.budgetWait(w, l, budgets, m.inFlight+len(due) < concurrency)
+			}
+		}
+		if !blocked {
+			wait = l.goingWait()
+		}
+		if !blocked && m.inFlight+len(due) < concurrency {
+			due = append(due, l)
+			if l.pod.Serving() && !l.sent() {
+				ready[l.workload.Ref]--
+			}
+		}
+		waits = append(waits, wait)
+	}
+	return due, waits
+}
+
+// countReady leaves out the pods that were sent an eviction which the watch does not show yet.
+func (m *mover) countReady(snapshot *cluster.Snapshot, w *cluster.Workload) int {
+	ready := 0
+	for _, pod := range snapshot.PodsOf(w.Ref) {
+		if l := m.pods[pod.UID]; pod.Serving() && (l == nil || !l.sent()) {
+			ready++
+		}
+	}
+	m.peak[w.Ref] = max(m.peak[w.Ref], ready)
+	return ready
+}
+
+func (l *leaver) goingWait() Wait {
+	if l.fate.Surge {
+		return Wait{ReasonReplacement, fmt.Sprintf("%s to start a new pod before it stops the one on %s", l.workload.Ref, l.pod.Node)}
+	}
+	return Wait{ReasonTerminating, fmt.Sprintf("pod %s to stop", l.pod.ID())}
+}
+
+// ownWait is what the pod waits for, whatever other pods do.
+func (m *mover) ownWait(snapshot *cluster.Snapshot, w *waiter, l *leaver) (Wait, bool) {
+	switch leaves := m.began.Add(l.fate.After); {
+	case l.pod.Terminating || l.accepted || l.inFlight:
+		if node := snapshot.Node(l.pod.Node); l.pod.Terminating && node != nil && !cluster.Ready(node) {
+			return Wait{ReasonTerminating, fmt.Sprintf(
+				"pod %s to stop: node %s is not Ready, so its kubelet cannot confirm it, and taintctl never forces a delete", l.pod.ID(), node.Name)}, true
+		}
+		return l.goingWait(), true
+	case l.fate.Completes:
+		return Wait{ReasonPodTime, fmt.Sprintf("pod %s to finish, as its drain label asks", l.pod.ID())}, true
+	case w.now.Before(leaves):
+		w.wakeAt(leaves)
+		return Wait{ReasonPodTime, fmt.Sprintf("pod %s to finish or use up its %s", l.pod.ID(), l.fate.After)}, true
+	case w.now.Before(l.notBefore):
+		w.wakeAt(l.notBefore)
+		return Wait{ReasonAPI, fmt.Sprintf("another try at evicting pod %s: %v", l.pod.ID(), l.err)}, true
+	}
+	return Wait{}, false
+}
+
+// paceWait keeps a workload up where no budget does: it keeps one replica Ready
+// and, without a budget, takes no more at once than its own rolling update would.
+func (m *mover) paceWait(l *leaver, ready, excused int, budgeted bool) (Wait, bool) {
+	w := l.workload
+	if !checks.Replicated(w) || !l.pod.Serving() {
+		return Wait{}, false
+	}
+	if l.sent() {
+		ready++ // An earlier try may have failed, and the pod must not wait for itself.
+	}
+	full := max(m.record.Baseline.Owed(w), m.peak[w.Ref])
+	if w.Wants >= 0 {
+		full = min(full, w.Wants)
+	}
+	if several := max(full, w.Wants) > 1; several && ready <= 1 && checks.Waived(m.plan, checks.LastReplica, w) == nil {
+		return Wait{ReasonPace, fmt.Sprintf("another replica of %s to be Ready: %s is its last", w.Ref, l.pod.Name)}, true
+	}
+	// A StatefulSet makes no new pod while one is Pending, so none can be waited for.
+	stalled := w.Kind == "StatefulSet" && excused > 0
+	if !budgeted && !stalled && full-excused-ready >= w.MaxUnavailable {
+		return Wait{ReasonPace, fmt.Sprintf("%s to be Ready again (%d of %d) before its next pod goes", w.Ref, ready, full)}, true
+	}
+	return Wait{}, false
+}
+
+// budgetWait holds an eviction back while the watch shows that it would be
+// refused. If the pod may go and there is a slot to send it in, the budget counts as spent.
+func (m *mover) budgetWait(w *waiter, l *leaver, budgets []*cluster.Budget, slot bool) (Wait, bool) {
+	if len(budgets) == 0 {
+		// The watch may not show a new budget yet.
+		if l.refusedBy != "" && w.now.Before(l.refusedAt.Add(askEvery)) && l.budgetsSeen == 0 {
+			return Wait{ReasonBudget, fmt.Sprintf("a budget to allow the eviction of pod %s: %s", l.pod.ID(), l.refusedBy)}, true
+		}
+		return Wait{}, false
+	}
+	l.budgetsSeen = len(budgets)
+	b := budgets[0]
+	id := b.Namespace + "/" + b.Name
+	use := m.budgets[id]
+	if use.version != b.ResourceVersion {
+		use = budgetUse{version: b.ResourceVersion, since: w.now}
+	}
+	// Whether a pod that is not Ready may go takes more than the numbers to tell, so the API server is asked once for each version.
+	allowed := len(budgets) == 1 && b.Observed && b.Allowed > 0 && !use.spent
+	if !l.pod.Ready {
+		allowed = l.askedAt != b.ResourceVersion
+	}
+	overdue := !w.now.Before(use.since.Add(askEvery))
+	if (allowed || overdue) && slot {
+		l.askedAt = b.ResourceVersion
+		use.since, use.spent = w.now, use.spent || l.pod.Ready
+	}
+	m.budgets[id] = use
+	switch {
+	case allowed || overdue:
+		return Wait{}, false
+	case len(budgets) > 1:
+		return Wait{ReasonBudget, fmt.Sprintf("only one budget to select pod %s: %s and %s both do", l.pod.ID(), b.Name, budgets[1].Name)}, true
+	}
+	return Wait{ReasonBudget, fmt.Sprintf("PodDisruptionBudget %s (%s) to allow an eviction: %d healthy, %d needed, %d allowed",
+		id, b.Rule, b.Healthy, b.Desired, b.Allowed)}, true
+}

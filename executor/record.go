@@ -1,0 +1,166 @@
+package executor
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// record is what the cluster keeps of a plan's latest run: enough to resume it
+// elsewhere. Its JSON is a stored format; see recordFormat.
+type record struct {
+	Run   string `json:"run"`
+	State State  `json:"state"`
+	// Claiming is true until the run has seen that no other holds its targets.
+	Claiming bool      `json:"claiming,omitempty"`
+	By       string    `json:"by"`
+	Started  time.Time `json:"started"`
+	Updated  time.Time `json:"updated"`
+	Cause    *Cause    `json:"cause,omitempty"`
+
+	Plan     json.RawMessage  `json:"plan,omitempty"`
+	Targets  []string         `json:"targets"`
+	Baseline *checks.Baseline `json:"baseline"`
+
+	// Wave is the index of the wave in progress. It is stored before that wave has any effect.
+	Wave  int    `json:"wave"`
+	Batch *batch `json:"batch,omitempty"`
+	// Done lists, by eachKey, the nodes that are through their untaint.
+	Done    map[string][]string `json:"done,omitempty"`
+	Hooks   []*hook             `json:"hooks,omitempty"`
+	Touched []workloadRef       `json:"touched,omitempty"`
+	Gone    []string            `json:"gone,omitempty"`
+	Moved   int                 `json:"moved"`
+
+	// LastChange is the latest run that changed anything, which may be an earlier one.
+	LastChange string `json:"lastChange,omitempty"`
+	// Swept has the marks that LastChange took off nodes that it left as they were first found.
+	Swept map[string]mark.Mark `json:"swept,omitempty"`
+
+	// version is the ConfigMap's resourceVersion, and saved what it holds, Updated aside.
+	version string
+	saved   []byte
+}
+
+// batch is the batch of an each that is in progress.
+type batch struct {
+	// Key is the eachKey of its step.
+	Key   string   `json:"key"`
+	Nodes []string `json:"nodes"`
+	// Rest lists the nodes of the batch that limits.maxUnavailable has held back.
+	Rest     []string `json:"rest,omitempty"`
+	Returned bool     `json:"returned,omitempty"`
+}
+
+// hook is one run step on one node.
+type hook struct {
+	Step  int    `json:"step"`
+	Inner int    `json:"inner"`
+	Node  string `json:"node"`
+	// BootID is the node's before the command.
+	BootID string `json:"bootID,omitempty"`
+	// Exited says that the command exited 0, and Succeeded that the node is Ready again too.
+	Exited    bool `json:"exited,omitempty"`
+	Succeeded bool `json:"succeeded,omitempty"`
+}
+
+type workloadRef struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+// newRecord opens a run after previous, which is finished or nil.
+func newRecord(previous *record, targets []string) *record {
+	started := now().UTC().Truncate(time.Second)
+	r := &record{
+		Run:   started.Format("20060102-150405-") + strings.ToLower(rand.Text()[:4]),
+		State: StateRunning, Claiming: true, Started: started, Targets: targets,
+	}
+	if previous != nil {
+		r.version, r.LastChange, r.Swept = previous.version, previous.LastChange, previous.Swept
+		if previous.State == StateRolledBack {
+			r.Done = previous.Done
+		}
+	}
+	return r
+}
+
+// plan returns the stored plan.
+func (r *record) plan() (*plan.Plan, error) { return plan.Parse("the stored plan", r.Plan) }
+
+// noteChange makes this run the one that a rollback undoes.
+func (r *record) noteChange() {
+	if r.LastChange != r.Run {
+		r.LastChange, r.Swept = r.Run, nil
+	}
+}
+
+func (r *record) touched() []cluster.Ref {
+	refs := make([]cluster.Ref, len(r.Touched))
+	for i, ref := range r.Touched {
+		refs[i] = cluster.Ref(ref)
+	}
+	return refs
+}
+
+// done lists the targets that any each has taken through its untaint.
+func (r *record) done() []string {
+	return only(r.Targets, slices.Concat(slices.Collect(maps.Values(r.Done))...))
+}
+
+// hookNodes lists the nodes that have a hook of which match is true.
+func (r *record) hookNodes(match func(*hook) bool) []string {
+	var nodes []string
+	for _, h := range r.Hooks {
+		if match(h) {
+			nodes = append(nodes, h.Node)
+		}
+	}
+	return without(nodes, r.Gone)
+}
+
+// unfinishedHooks lists the nodes whose hook began and has no recorded success.
+func (r *record) unfinishedHooks() []string {
+	return r.hookNodes(func(h *hook) bool { return !h.Succeeded })
+}
+
+// finishBatch records the nodes of the batch as done, if they got through their untaint.
+func (r *record) finishBatch() {
+	if r.Batch == nil || !r.Batch.Returned {
+		return
+	}
+	done := without(r.Batch.Nodes, r.unfinishedHooks())
+	if r.Done == nil {
+		r.Done = map[string][]string{}
+	}
+	r.Done[r.Batch.Key] = append(r.Done[r.Batch.Key], done...)
+	r.Batch.Returned = false
+}
+
+// eachKey identifies an each across runs. A plan that was edited after a
+// failure keeps its done nodes, unless the edit changes what is run on them.
+func eachKey(p *plan.Plan, step int) string {
+	ordinal := 0
+	for _, s := range p.Steps[:step] {
+		if s.Kind == plan.StepEach {
+			ordinal++
+		}
+	}
+	key := fmt.Sprintf("each %d", ordinal+1)
+	for _, s := range p.Steps[step].Steps {
+		if s.Kind == plan.StepRun {
+			key += fmt.Sprintf(" %q", s.Command)
+		}
+	}
+	return key
+}

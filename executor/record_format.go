@@ -1,0 +1,116 @@
+package executor
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/klauspost/compress/zstd"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/mark"
+)
+
+const (
+	// recordFormat changes only when an older release would misread a record.
+	// Every format that was ever released has a fixture in testdata.
+	recordFormat = 1
+
+	statePrefix = "taintctl-"
+	planLabel   = "taintctl/plan"
+
+	formatKey = "format"
+	stateKey  = "state"
+	writerKey = "writer"
+	// The record names each target several times over. The window of zstd, unlike that of gzip, spans the repeats.
+	recordKey = "record.json.zst"
+
+	// maxRecord leaves room for the other keys in a ConfigMap's 1 MiB.
+	maxRecord   = 1<<20 - 8<<10
+	maxUnpacked = 256 << 20
+)
+
+func stateMeta(namespace, name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Namespace: namespace, Name: statePrefix + name,
+		Labels: map[string]string{planLabel: name, "app.kubernetes.io/managed-by": "taintctl"},
+	}
+}
+
+// encode packs the record into its ConfigMap. The writer is the holder of the lock.
+func (r *record) encode(namespace, name, writer string) (*corev1.ConfigMap, error) {
+	packed, err := pack(r)
+	if err == nil && len(packed) > maxRecord {
+		packed, err = pack(r.lean())
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(packed) > maxRecord {
+		return nil, because(ReasonRecord, fmt.Sprintf("the record of %d targets does not fit in a ConfigMap: split the plan", len(r.Targets)))
+	}
+	cm := &corev1.ConfigMap{
+		ObjectMeta: stateMeta(namespace, name),
+		Data:       map[string]string{formatKey: strconv.Itoa(recordFormat), stateKey: string(r.State), writerKey: writer},
+		BinaryData: map[string][]byte{recordKey: packed},
+	}
+	cm.ResourceVersion = r.version
+	return cm, nil
+}
+
+// lean keeps the baseline only of the workloads that the run has touched.
+// After a resume, the others get theirs when it comes to them.
+func (r *record) lean() *record {
+	lean, baseline := *r, *r.Baseline
+	lean.Baseline, baseline.Ready = &baseline, map[string]int{}
+	for _, ref := range r.touched() {
+		baseline.Ready[ref.String()] = r.Baseline.Ready[ref.String()]
+	}
+	return &lean
+}
+
+func pack(r *record) ([]byte, error) {
+	data, err := json.Marshal(r)
+	if err != nil {
+		return nil, err
+	}
+	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithLowerEncoderMem(true))
+	if err != nil {
+		return nil, err
+	}
+	return encoder.EncodeAll(data, nil), nil
+}
+
+func decodeRecord(cm *corev1.ConfigMap) (*record, error) {
+	format, _ := strconv.Atoi(cm.Data[formatKey])
+	if format > recordFormat {
+		return nil, fmt.Errorf("the run record in ConfigMap %s/%s has format %d, and this taintctl reads up to %d: %w",
+			cm.Namespace, cm.Name, format, recordFormat, mark.ErrNewer)
+	}
+	r := &record{version: cm.ResourceVersion}
+	if err := unpack(cm.BinaryData[recordKey], r); err != nil || format < 1 || r.Run == "" || r.Wave < 0 {
+		return nil, fmt.Errorf("the run record in ConfigMap %s/%s is damaged: a rollback still works from the nodes' annotations; "+
+			"to keep the changes instead, delete the ConfigMap", cm.Namespace, cm.Name)
+	}
+	if r.Baseline == nil {
+		r.Baseline = &checks.Baseline{Ready: map[string]int{}}
+	}
+	return r, nil
+}
+
+func unpack(packed []byte, r *record) error {
+	decoder, err := zstd.NewReader(bytes.NewReader(packed), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxUnpacked))
+	if err != nil {
+		return err
+	}
+	defer decoder.Close()
+	data, err := io.ReadAll(io.LimitReader(decoder, maxUnpacked))
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, r)
+}

@@ -1,0 +1,223 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// defaultTimeout stands in for gates.timeout when the plan was lost with its record.
+const defaultTimeout = 5 * time.Minute
+
+// Rollback undoes the latest run of the named plan that changed anything. Once
+// it is confirmed, cancelling ctx ends only the wait for Pending pods.
+func Rollback(ctx context.Context, c Config, name string, o Options) *Run {
+	ctx, cancel := context.WithCancelCause(ctx)
+	run := newRun()
+	run.steer = func(command Command) {
+		if command == Abort {
+			cancel(because(ReasonAborted, "declined by the operator"))
+		}
+	}
+	s := newSession(c, name, run.events.put)
+	return run.start(func() Result {
+		defer cancel(nil)
+		result, err := s.rollBackByName(ctx, run, o)
+		if err != nil {
+			return unstarted(ctx, name, err)
+		}
+		return result
+	})
+}
+
+func (s *session) rollBackByName(ctx context.Context, run *Run, o Options) (Result, error) {
+	where, err := s.reach(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	lease, err := s.awaitLease(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	stopWatching, err := s.watch(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	defer stopWatching()
+	u, err := s.chooseUndo(ctx, o.Run)
+	if err != nil {
+		return Result{}, err
+	}
+	rec := s.record
+	result := Result{Outcome: Succeeded, Name: s.name, Run: u.run, Done: rec.done()}
+	preview := RollbackPreview{Name: s.name, Run: u.run, Cluster: where, Nodes: u.changes()}
+	if !rec.State.Finished() {
+		preview.UnfinishedHooks = rec.unfinishedHooks()
+	} else if len(preview.Nodes) == 0 {
+		s.emit(Notice{Reason: ReasonRecord, Message: s.nothingToUndo(u.run)})
+		return result, nil
+	}
+	s.emit(preview)
+	if err := run.awaitConfirm(ctx, o); err != nil {
+		return Result{}, err
+	}
+
+	if err := s.takeOver(ctx, lease, func(Command) {}, func(error) {}); err != nil {
+		return Result{}, err
+	}
+	defer s.release(ctx)
+	if again, err := s.store.get(ctx, s.name); err != nil || again.version != rec.version {
+		return Result{}, cmp.Or(err, error(because(ReasonRecord, "the run changed while you were deciding: look again")))
+	}
+	began := now()
+	rec.By, rec.Hooks, rec.Claiming = s.lock.identity, nil, false
+	u.findBlamed()
+	u.do(context.WithoutCancel(ctx), because(ReasonOperator, "rolled back by "+s.lock.identity))
+	u.awaitPods(ctx)
+	result.Done, result.Elapsed = rec.done(), now().Sub(began)
+	u.report(&result)
+	if result.Outcome == Stopped {
+		result.Cause, result.Resumable = because(ReasonAPI, "the rollback could not put everything back as it was"), false
+	}
+	return result, nil
+}
+
+// chooseUndo finds the run to undo. With no record to say which, it is the latest that the nodes' marks name.
+func (s *session) chooseUndo(ctx context.Context, wanted string) (*undo, error) {
+	found, err := s.store.get(ctx, s.name)
+	if err != nil {
+		return nil, err
+	}
+	if errors.Is(found.unreadable, mark.ErrNewer) {
+		return nil, because(ReasonRecord, found.unreadable.Error())
+	}
+	runs, marked, err := s.markedRuns()
+	if err != nil {
+		return nil, err
+	}
+	u := &undo{session: s, timeout: defaultTimeout}
+	switch s.record = found.record; {
+	case found.unfinished():
+		u.run = s.record.Run
+	case found.record != nil:
+		u.run = s.record.LastChange
+	case len(runs) == 0 && found.unreadable == nil:
+		return nil, &InputError{noSuchRun(s.name, s.store.namespace)}
+	default:
+		s.emit(Notice{Reason: ReasonRecord, Message: "the run record is missing or damaged, so the nodes' annotations say what to undo"})
+		s.record = newRecord(nil, marked)
+		if len(runs) > 0 {
+			s.record.Run, s.record.Started = runs[len(runs)-1].ID, runs[len(runs)-1].Started
+		}
+		s.record.version, s.record.Baseline = found.version, &checks.Baseline{}
+		s.record.noteChange()
+		u.run = s.record.Run
+	}
+	if wanted != "" && wanted != u.run {
+		if !slices.ContainsFunc(runs, func(r mark.Run) bool { return r.ID == wanted }) {
+			return nil, &InputError{because(ReasonRecord, fmt.Sprintf("no node has changes of run %q; %s", wanted, runsInPlace(runs)))}
+		}
+		if found.unfinished() {
+			return nil, &InputError{because(ReasonRecord, fmt.Sprintf("run %s is unfinished: finish it or roll it back first", u.run))}
+		}
+		u.run = wanted
+	}
+	// A record that was lost before the latest run began does not know of the runs before it.
+	if u.run == "" && len(runs) > 0 {
+		u.run = runs[len(runs)-1].ID
+	}
+	if p, err := s.record.plan(); err == nil {
+		u.timeout = p.Gates.Timeout
+	}
+	return u, nil
+}
+
+// markedRuns returns the runs that have left a mark, oldest first, and the nodes that have one.
+func (s *session) markedRuns() (runs []mark.Run, marked []string, err error) {
+	var nodes []*corev1.Node
+	s.live.View(func(snapshot *cluster.Snapshot) {
+		nodes = snapshot.Nodes()
+		if slices.ContainsFunc(snapshot.Gaps(), func(g cluster.Gap) bool { return g.Resource == "nodes" }) {
+			err = because(ReasonAPI, "your role may not list and watch nodes, which a rollback needs")
+		}
+	})
+	for _, node := range nodes {
+		m, readErr := mark.Read(node, s.name)
+		if errors.Is(readErr, mark.ErrNewer) {
+			return nil, nil, because(ReasonRecord, readErr.Error())
+		}
+		if readErr != nil {
+			s.emit(Notice{Reason: ReasonRecord, Message: readErr.Error()})
+		}
+		if m == nil {
+			continue
+		}
+		if m.StateNamespace != "" && m.StateNamespace != s.store.namespace {
+			return nil, nil, &InputError{because(ReasonRecord, fmt.Sprintf(
+				"%s keeps its record in namespace %s: pass --state-namespace %[2]s", s.name, m.StateNamespace))}
+		}
+		marked = append(marked, node.Name)
+		for _, run := range m.Runs {
+			if !slices.ContainsFunc(runs, func(r mark.Run) bool { return r.ID == run.ID }) {
+				runs = append(runs, run)
+			}
+		}
+	}
+	slices.SortStableFunc(runs, func(a, b mark.Run) int { return a.Started.Compare(b.Started) })
+	return runs, marked, err
+}
+
+func runsInPlace(runs []mark.Run) string {
+	if len(runs) == 0 {
+		return "none of this plan's changes are in place"
+	}
+	var ids []string
+	for _, run := range slices.Backward(runs) {
+		ids = append(ids, run.ID)
+	}
+	return "changes are in place from run " + some(ids) + ", which --run undoes"
+}
+
+func (s *session) nothingToUndo(run string) string {
+	runs, _, _ := s.markedRuns() // It has been read without error before.
+	if run == "" {
+		return "no run of this plan has changed anything"
+	}
+	return fmt.Sprintf("run %s has nothing left to undo; %s", run, runsInPlace(runs))
+}
+
+// changes lists what the rollback would undo.
+func (u *undo) changes() []NodeChanges {
+	all := []NodeChanges{}
+	for _, name := range slices.Concat(u.byWave()...) {
+		if node := u.node(name); node != nil {
+			changes := slices.DeleteFunc(slices.Clone(u.markOf(node).Run(u.run).Changes), func(c mark.Change) bool { return !c.Stands(node) })
+			all = append(all, NodeChanges{Node: name, Changes: append([]string{}, phrases(changes)...)})
+		}
+	}
+	return all
+}
+
+// findBlamed asks the gates which pods the run has left Pending.
+func (u *undo) findBlamed() {
+	for _, name := range slices.Concat(u.byWave()...) {
+		if node := u.node(name); node != nil {
+			u.remember(node, u.run)
+		}
+	}
+	u.live.View(func(snapshot *cluster.Snapshot) {
+		u.blamed = checks.Gates(checks.GateInput{
+			Plan: &plan.Plan{}, Snapshot: snapshot, Baseline: u.record.Baseline, Held: u.written.holdings(),
+		}).Blamed
+	})
+}

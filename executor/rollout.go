@@ -1,0 +1,198 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// rollout is one process's part in a run. One goroutine runs it from top to
+// bottom; only pause is touched by others.
+type rollout struct {
+	*forecast
+	run     *Run
+	options Options
+	cancel  context.CancelCauseFunc
+	began   time.Time
+
+	pause struct {
+		sync.Mutex
+		on bool
+	}
+	gates gates
+	// wave is the one in progress, and interrupted says that an earlier process may have done part of it.
+	wave        plan.Wave
+	interrupted bool
+}
+
+// Rollout previews the plan and runs it, or resumes its unfinished run. Cancelling
+// ctx interrupts it, as a signal does: it then obeys the plan's onFailure.
+func Rollout(ctx context.Context, c Config, p *plan.Plan, o Options) *Run {
+	ctx, cancel := context.WithCancelCause(ctx)
+	r := &rollout{run: newRun(), options: o, cancel: cancel}
+	r.forecast = &forecast{session: newSession(c, p.Name, r.run.events.put), plan: p, waits: o.Wait}
+	r.api.patience = max(minPatience, p.Gates.Timeout)
+	r.run.steer = r.steer
+	return r.run.start(func() Result {
+		defer cancel(nil)
+		return r.main(ctx)
+	})
+}
+
+func (r *rollout) main(ctx context.Context) Result {
+	lease, err := r.approach(ctx)
+	if err != nil {
+		return unstarted(ctx, r.name, err)
+	}
+	stopWatching, err := r.watch(ctx)
+	if err != nil {
+		return unstarted(ctx, r.name, err)
+	}
+	defer stopWatching()
+	r.view = r.live.View
+
+	preview, err := r.preview(ctx)
+	if err != nil {
+		return unstarted(ctx, r.name, err)
+	}
+	r.emit(*preview)
+	if preview.Verdict == checks.Blocked {
+		return Result{Outcome: Blocked, Name: r.name}
+	}
+	if nodes := r.record.hookNodes(func(h *hook) bool { return !h.Exited }); len(nodes) > 0 && !r.options.RetryHooks {
+		return r.result(Stopped, because(ReasonHook,
+			fmt.Sprintf("the hook on %s began and has no recorded success, so it is not run again unasked", some(nodes))))
+	}
+	if err := r.awaitStart(ctx); err != nil {
+		return unstarted(ctx, r.name, err)
+	}
+
+	if err := r.takeOver(ctx, lease, r.steer, r.cancel); err != nil {
+		return unstarted(ctx, r.name, err)
+	}
+	defer r.release(ctx)
+	if err := r.begin(ctx); err != nil {
+		return r.withdraw(ctx, err)
+	}
+	return r.conclude(ctx, r.runWaves(ctx))
+}
+
+// approach does what comes before reading the cluster, and returns the Lease to take.
+func (r *rollout) approach(ctx context.Context) (*coordinationv1.Lease, error) {
+	for _, gate := range r.plan.Gates.Prometheus {
+		if gate.BearerTokenEnv != "" && strings.TrimSpace(os.Getenv(gate.BearerTokenEnv)) == "" {
+			return nil, &InputError{because(ReasonGate,
+				fmt.Sprintf("gate %q takes its token from $%s, which is not set: set it, or remove bearerTokenEnv", gate.Name, gate.BearerTokenEnv))}
+		}
+	}
+	if err := r.connect(ctx); err != nil {
+		return nil, err
+	}
+	lease, err := r.awaitLease(ctx)
+	// These two come out in the preview, with all the other findings.
+	if blocked, ok := errors.AsType[*blockedError](err); ok {
+		r.known = append(r.known, blocked.findings...)
+	} else if err != nil && !apierrors.IsForbidden(err) {
+		return nil, err
+	}
+	return lease, nil
+}
+
+// awaitStart waits for the operator and the window, and checks again if it had to wait.
+func (r *rollout) awaitStart(ctx context.Context) error {
+	if err := r.run.awaitConfirm(ctx, r.options); err != nil {
+		return err
+	}
+	window := r.plan.Window
+	if r.options.Confirmed && window.Open(now()) {
+		return nil
+	}
+	if r.options.Wait {
+		opens := window.Next(now())
+		err := r.until(ctx, opens, func(w *waiter) ([]Wait, error) {
+			if window.Open(w.now) {
+				return nil, nil
+			}
+			w.deadline = window.Next(w.now)
+			return []Wait{{ReasonWindow, "the window to open: " + window.String()}}, nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return blockedBy(blockers(r.precheck(r.remaining(), false, nil).Findings)...)
+}
+
+// begin stores the record, and makes sure that no run which started at the same moment has our targets.
+func (r *rollout) begin(ctx context.Context) error {
+	rec := r.record
+	r.began, r.interrupted = now(), r.resumes
+	rec.State, rec.By, rec.Cause = StateRunning, r.lock.identity, nil
+	if !r.resumes {
+		r.view(func(snapshot *cluster.Snapshot) { rec.Baseline = checks.TakeBaseline(snapshot, rec.Targets, now()) })
+	}
+	if err := r.checkpoint(ctx); err != nil {
+		if cause := causeOf(ctx, err); cause.Reason == ReasonLock {
+			return blockedBy(checks.Finding{
+				Code: checks.NodeClaimed, Severity: checks.Blocker, Nodes: []string{},
+				Message: fmt.Sprintf("plan %s was run since this preview was made\n%s", r.name, cause.Message),
+				Fix:     "Run the plan again to see what is left to do.",
+			})
+		}
+		return err
+	}
+	if rec.Claiming {
+		claimed, err := r.claims.onTargets(ctx, rec.Targets, rec)
+		if err != nil {
+			return err
+		}
+		if len(claimed) > 0 {
+			return blockedBy(claimed...)
+		}
+		rec.Claiming = false
+	}
+	for _, name := range rec.Targets {
+		if node := r.node(name); node != nil && r.resumes {
+			r.remember(node, rec.Run)
+		}
+	}
+	r.emit(Started{Run: rec.Run, At: rec.Started})
+	return nil
+}
+
+// withdraw closes the record of a run that did not get to begin, so that it holds no node.
+func (r *rollout) withdraw(ctx context.Context, err error) Result {
+	result := unstarted(ctx, r.name, err)
+	if r.record.Claiming && r.record.saved != nil {
+		r.record.State, r.record.Cause = StateRolledBack, result.Cause
+		r.saveLast(context.WithoutCancel(ctx))
+	}
+	return result
+}
+
+func (r *rollout) steer(command Command) {
+	r.pause.Lock()
+	defer r.pause.Unlock()
+	switch {
+	case command == Abort:
+		r.cancel(because(ReasonAborted, "aborted by the operator"))
+	case command == Pause && !r.pause.on:
+		r.pause.on = true
+		r.emit(PauseChanged{PauseRequested})
+	case command == Continue && r.pause.on:
+		r.pause.on = false
+		r.emit(PauseChanged{PauseOver})
+	}
+	r.nudge()
+}

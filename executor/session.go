@@ -1,0 +1,126 @@
+package executor
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/version"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+)
+
+// session is one process's dealings with the cluster over one plan. Checking,
+// rolling out and rolling back all build on it.
+type session struct {
+	Config
+	name    string
+	publish func(EventData)
+	api     *retrier
+	store   *store
+	claims  *claims
+	pulse   *pulse
+	// wake interrupts a wait when something other than the cluster has changed.
+	wake chan struct{}
+
+	// live is set by watch, and the rest by takeOver.
+	live       *cluster.Live
+	lock       *lock
+	record     *record
+	nodeEvents *nodeEvents
+	written    written
+}
+
+func newSession(c Config, name string, publish func(EventData)) *session {
+	s := &session{Config: c, name: name, publish: publish, pulse: &pulse{}, wake: make(chan struct{}, 1)}
+	s.api = &retrier{patience: minPatience, notify: func(err error) {
+		s.emit(Notice{Reason: ReasonAPI, Message: "trying again: " + err.Error()})
+	}}
+	s.store = &store{client: c.Client, api: s.api, namespace: c.stateNamespace()}
+	s.claims = &claims{store: s.store, name: name}
+	return s
+}
+
+func (s *session) emit(data EventData) {
+	s.pulse.observe(data)
+	s.publish(data)
+}
+
+func (s *session) nudge() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+// reach makes the first request, and gives up within 15 seconds.
+func (s *session) reach(ctx context.Context) (Cluster, error) {
+	const attemptTimeout = 4 * time.Second
+	var info version.Info
+	err := (&retrier{}).doUntil(ctx, now(), func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+		defer cancel()
+		body, err := s.Client.Discovery().RESTClient().Get().AbsPath("/version").MaxRetries(0).DoRaw(ctx)
+		if err != nil {
+			return err
+		}
+		return json.Unmarshal(body, &info)
+	})
+	switch {
+	case ctx.Err() != nil:
+		return Cluster{}, context.Cause(ctx)
+	case apierrors.IsUnauthorized(err):
+		return Cluster{}, because(ReasonAPI, fmt.Sprintf("the cluster at %s did not accept your credentials", s.Server),
+			"Log in again, or choose another cluster with --context or --kubeconfig.")
+	case err != nil && !apierrors.IsForbidden(err):
+		return Cluster{}, because(ReasonAPI, fmt.Sprintf("cannot reach the cluster at %s: %v", s.Server, err),
+			"Check your network or VPN and that the cluster is up, or choose another with --context or --kubeconfig.")
+	}
+	return Cluster{Context: s.Context, Server: s.Server, Version: info.GitVersion}, nil
+}
+
+// watch loads the cluster and keeps following it until stop is called. The end
+// of ctx interrupts only the load, because a rollback still needs the watches.
+func (s *session) watch(ctx context.Context) (stop func(), err error) {
+	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer context.AfterFunc(ctx, stop)()
+	s.live, err = cluster.Watch(watching, s.Client, cluster.Options{Events: true, Progress: s.progress()})
+	if err != nil {
+		stop()
+		return nil, fmt.Errorf("reading the cluster: %w", err)
+	}
+	return stop, nil
+}
+
+// progress reports on a load once a second, so a quick one says nothing.
+func (s *session) progress() func(cluster.Resource, int) {
+	var mu sync.Mutex
+	last := now()
+	return func(resource cluster.Resource, count int) {
+		mu.Lock()
+		defer mu.Unlock()
+		if now().Sub(last) >= time.Second {
+			last = now()
+			s.emit(Loading{Resource: string(resource), Count: count})
+		}
+	}
+}
+
+// write is a request that changes the cluster: no attempt is made without the lock.
+func (s *session) write(ctx context.Context, deadline time.Time, request func(context.Context) error) error {
+	return s.api.doUntil(ctx, deadline, func(attempt context.Context) error {
+		if err := s.lock.hold(ctx); err != nil {
+			return err
+		}
+		// The wait for the lock may have used up the attempt's time.
+		attempt, cancel := context.WithTimeout(context.WithoutCancel(attempt), requestTimeout)
+		defer cancel()
+		return request(attempt)
+	})
+}
+
+// deadline is when a request made now is given up.
+func (s *session) deadline() time.Time { return now().Add(s.api.patience) }

@@ -1,0 +1,107 @@
+package executor
+
+import (
+	"context"
+	"slices"
+	"time"
+)
+
+const (
+	// repeatEvery is how often a long wait says again what it waits for.
+	repeatEvery = 10 * time.Second
+	// tick bounds every sleep, so that the wall clock is looked at soon after the machine wakes.
+	tick     = time.Second
+	maxWaits = 8
+)
+
+// waiter is the clock of one wait.
+type waiter struct {
+	// now is the moment that this round judges.
+	now   time.Time
+	since time.Time
+	// deadline may be moved by a round.
+	deadline time.Time
+	next     time.Time
+
+	said   Waiting
+	saidAt time.Time
+}
+
+// wakeAt asks for another round at t, if nothing changes before.
+func (w *waiter) wakeAt(t time.Time) {
+	if t.After(w.now) && t.Before(w.next) {
+		w.next = t
+	}
+}
+
+// expiredError is a wait that reached its deadline.
+type expiredError struct{ waits []Wait }
+
+func (e *expiredError) Error() string { return "gave up waiting for " + e.waits[0].Message }
+
+// cause puts a headline over what was still awaited.
+func (e *expiredError) cause(reason Reason, headline string) *Cause {
+	lines := []string{headline + ", waiting for " + e.waits[0].Message}
+	for _, w := range e.waits[1:min(len(e.waits), maxWaits)] {
+		lines = append(lines, "also waiting for "+w.Message)
+	}
+	return because(reason, lines...)
+}
+
+// until calls round whenever the cluster changes, until it has nothing left to
+// wait for. Every wait in a run goes through here, so each has a deadline and says what it is for.
+func (s *session) until(ctx context.Context, deadline time.Time, round func(*waiter) ([]Wait, error)) error {
+	w := &waiter{since: now(), deadline: deadline}
+	defer func() {
+		if !w.saidAt.IsZero() {
+			s.emit(Waiting{Waits: []Wait{}, Since: w.since, Deadline: w.deadline})
+		}
+	}()
+	for ctx.Err() == nil {
+		var changed <-chan struct{}
+		if s.live != nil {
+			changed = s.live.Changed()
+		}
+		w.now = now()
+		w.next = w.now.Add(tick)
+		waits, err := round(w)
+		if err != nil || len(waits) == 0 {
+			return err
+		}
+		if !w.now.Before(w.deadline) {
+			return &expiredError{waits}
+		}
+		s.announce(w, waits)
+		w.wakeAt(w.deadline)
+
+		// A busy cluster changes without pause; resting keeps the rounds to half a core.
+		sleep(ctx, min(now().Sub(w.now), w.next.Sub(now())))
+		timer := time.NewTimer(w.next.Sub(now()))
+		select {
+		case <-ctx.Done():
+		case <-changed:
+		case <-s.wake:
+		case <-timer.C:
+		}
+		timer.Stop()
+	}
+	return context.Cause(ctx)
+}
+
+func (s *session) announce(w *waiter, waits []Wait) {
+	waits = waits[:min(len(waits), maxWaits)]
+	if slices.Equal(waits, w.said.Waits) && w.deadline.Equal(w.said.Deadline) && w.now.Sub(w.saidAt) < repeatEvery {
+		return
+	}
+	w.said, w.saidAt = Waiting{Waits: waits, Since: w.since, Deadline: w.deadline}, w.now
+	s.emit(w.said)
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+	case <-timer.C:
+	}
+}

@@ -1,0 +1,133 @@
+// Package process runs a plan's commands: without a shell or a terminal, and in
+// a process group of their own, so that ending one ends all that it started.
+package process
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	// grace is how long a command has between being asked to end and being killed.
+	grace = 5 * time.Second
+	// maxLine cuts output that has no line ends, such as a progress bar.
+	maxLine = 4096
+	// tailLines is how much output a failure quotes.
+	tailLines = 10
+)
+
+// Command is an argv and where to run it.
+type Command struct {
+	Argv []string
+	Dir  string
+	// Env is added to taintctl's own environment.
+	Env []string
+	// Line, if set, gets each line of stdout and stderr.
+	Line func(string)
+}
+
+// Path finds the executable: a name with a slash in Dir, and a bare name on the PATH.
+func (c Command) Path() (string, error) {
+	name := c.Argv[0]
+	if filepath.Base(name) != name && !filepath.IsAbs(name) {
+		name = filepath.Join(c.Dir, name)
+	}
+	return exec.LookPath(name)
+}
+
+// Runner keeps track of the commands that are running. Its zero value is ready.
+type Runner struct {
+	mu      sync.Mutex
+	running map[*os.Process]bool
+}
+
+// Run waits for the command, or ends it when ctx ends. It returns the last lines of output.
+func (r *Runner) Run(ctx context.Context, c Command) ([]string, error) {
+	path, err := c.Path()
+	if err != nil {
+		return nil, err
+	}
+	out := &lines{each: c.Line}
+	cmd := exec.CommandContext(ctx, path, c.Argv[1:]...) //nolint:gosec // Running the plan's command is the point.
+	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, out, out
+	cmd.Env = append(cmd.Environ(), c.Env...)
+	cmd.SysProcAttr = ownGroup()
+	cmd.Cancel = func() error { return endGroup(cmd.Process, false) }
+	cmd.WaitDelay = grace
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	r.track(cmd.Process, true)
+	defer r.track(cmd.Process, false)
+
+	err = cmd.Wait()
+	out.flush()
+	switch {
+	case err == nil, errors.Is(err, exec.ErrWaitDelay) && ctx.Err() == nil:
+		// The latter succeeded and left something, such as an SSH master, holding its output.
+		return out.tail, nil
+	case ctx.Err() != nil:
+		_ = endGroup(cmd.Process, true) // The group is usually gone by now.
+		return out.tail, context.Cause(ctx)
+	default:
+		return out.tail, err
+	}
+}
+
+// Kill ends every running command at once.
+func (r *Runner) Kill() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for p := range r.running {
+		_ = endGroup(p, true) // It may have just ended.
+	}
+}
+
+func (r *Runner) track(p *os.Process, running bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !running {
+		delete(r.running, p)
+		return
+	}
+	if r.running == nil {
+		r.running = map[*os.Process]bool{}
+	}
+	r.running[p] = true
+}
+
+// lines splits output into lines and remembers the last few.
+type lines struct {
+	each    func(string)
+	partial []byte
+	tail    []string
+}
+
+func (l *lines) Write(p []byte) (int, error) {
+	for piece := range bytes.Lines(p) {
+		l.partial = append(l.partial, piece...)
+		if bytes.HasSuffix(piece, []byte("\n")) || len(l.partial) >= maxLine {
+			l.flush()
+		}
+	}
+	return len(p), nil
+}
+
+func (l *lines) flush() {
+	if len(l.partial) == 0 {
+		return
+	}
+	line := strings.TrimRight(string(l.partial), "\r\n")
+	l.partial = l.partial[:0]
+	l.tail = append(l.tail[max(0, len(l.tail)-tailLines+1):], line)
+	if l.each != nil {
+		l.each(line)
+	}
+}
