@@ -9,7 +9,7 @@ import (
 )
 
 // Problems is all that is wrong with a plan, in file order.
-type Problems []Problem
+type Problems []Problem //nolint:errname // The manual calls them problems.
 
 // Error gives one "file:line:column: message" a line.
 func (p Problems) Error() string {

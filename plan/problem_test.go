@@ -155,7 +155,7 @@ func TestFaultsOfFields(t *testing.T) {
 		{minimal + "window:", "7:1", "neither days nor hours"},
 		{minimal + `window: {from: "22:00"}`, "7:10", "from and to go together"},
 		{minimal + "window: {days: [Mon-Fri]}", "7:17", "list each one"},
-		{minimal + "window: {days: [Saterday]}", "7:17", "did you mean Saturday?"},
+		{minimal + "window: {days: [Satrday]}", "7:17", "did you mean Saturday?"},
 		{minimal + "window: {days: []}", "7:16", "days is empty"},
 		{minimal + "window: {from: 10pm, to: 4:00}", "7:16", "24-hour clock"},
 		{minimal + "window: {from: 24:00, to: 4:00}", "7:16", "a day starts at"},
