@@ -49,7 +49,7 @@ func (p *parser) parseJSON(r io.Reader) error {
 		case start == json.Delim('{'):
 			err = p.jsonDocument(s)
 		case start == json.Delim('['):
-			list := newList(s.line())
+			list := newDocument(s.line())
 			if err = p.jsonItems(s, list); err == nil {
 				err = p.end(list)
 			}

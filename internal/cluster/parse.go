@@ -212,18 +212,14 @@ func (p *parser) nestedList(it item) error {
 	if err := json.Unmarshal(it.json, &list); err != nil {
 		return p.errorAt(it.line, "List: items must be a list")
 	}
-	d := newList(it.line)
+	d := newDocument(it.line)
+	d.hasItems, d.fields["kind"] = true, []byte(`"List"`)
 	for _, inner := range list.Items {
 		if err := p.item(d, item{it.line, inner}); err != nil {
 			return err
 		}
 	}
 	return p.end(d)
-}
-
-// newList is the document around a bare array of objects.
-func newList(line int) *document {
-	return &document{line: line, hasItems: true, fields: map[string]json.RawMessage{"kind": []byte(`"List"`)}}
 }
 
 // explain puts a decoding error in the words of the file, not those of Go.

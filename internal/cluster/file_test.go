@@ -1,0 +1,169 @@
+package cluster
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+const (
+	podYAML = "apiVersion: v1\nkind: Pod\nmetadata: {namespace: shop, name: a}\nspec: {nodeName: n1}\n"
+	podJSON = `{"apiVersion":"v1","kind":"Pod","metadata":{"namespace":"shop","name":"a"},"spec":{"nodeName":"n1"}}`
+)
+
+func asB(text string) string {
+	return strings.NewReplacer("name: a", "name: b", `"a"`, `"b"`).Replace(text)
+}
+
+func asItem(text string) string {
+	return "- " + strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n  ") + "\n"
+}
+
+func listYAML(items ...string) string {
+	text := "apiVersion: v1\nitems:\n"
+	for _, item := range items {
+		text += asItem(item)
+	}
+	return text + "kind: List\nmetadata:\n  resourceVersion: \"\"\n"
+}
+
+func mustRead(t *testing.T, text string) *Snapshot {
+	t.Helper()
+	s, err := Read("c.yaml", strings.NewReader(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func TestReadTakesEveryWayToSaveObjects(t *testing.T) {
+	list := listYAML(podYAML, asB(podYAML))
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(list)
+	if err != nil {
+		t.Fatal(err)
+	}
+	untyped := strings.Replace(podJSON, `"apiVersion":"v1","kind":"Pod",`, "", 1)
+	for name, text := range map[string]string{
+		"YAML list":              list,
+		"from PowerShell":        utf16,
+		"BOM and CRLF":           "\ufeff" + strings.ReplaceAll(list, "\n", "\r\n"),
+		"documents":              "%YAML 1.1\n---\n# Source: a.yaml\n" + podYAML + "---\n--- # nothing\n" + asB(podYAML) + "...\n",
+		"lists appended":         listYAML(podYAML) + listYAML(asB(podYAML)),
+		"list in a list":         listYAML(list),
+		"other kinds":            listYAML(podYAML, "apiVersion: batch.volcano.sh/v1alpha1\nkind: Job\nspec: 7", asB(podYAML)),
+		"items of its own":       podYAML + "---\napiVersion: x.io/v1\nkind: Menu\nitems: [tea, 3]\n---\n" + asB(podYAML),
+		"anchors":                "kind: List\nitems:\n- &a " + podJSON + "\n- {<<: *a, metadata: {namespace: shop, name: b}}\n",
+		"JSON list":              `{"apiVersion":"v1","items":[` + podJSON + "," + asB(podJSON) + `],"kind":"List"}`,
+		"JSON stream":            podJSON + "\n" + asB(podJSON),
+		"JSON documents":         podJSON + "\n---\n" + asB(podJSON),
+		"JSON array":             "[" + podJSON + "," + asB(podJSON) + "]",
+		"typed list":             `{"kind":"PodList","apiVersion":"v1","items":[` + untyped + "," + asB(untyped) + "]}",
+		"typed list, named last": "apiVersion: v1\nitems:\n- " + untyped + "\n- " + asB(untyped) + "\nkind: PodList\n",
+	} {
+		t.Run(name, func(t *testing.T) { expect(t, "pods", podNames(mustRead(t, text).PodsOn("n1")), []string{"a", "b"}) })
+	}
+}
+
+func TestReadSaysWhereAndWhy(t *testing.T) {
+	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
+	merges := "a0: &a0 {}\n"
+	for i := 1; i < 30; i++ {
+		bomb += fmt.Sprintf("a%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
+		merges += fmt.Sprintf("a%d: &a%d {<<: [%s]}\n", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
+	}
+	list := listYAML(podYAML, asB(podYAML))
+	for _, c := range []struct{ text, want string }{
+		{"", "c.yaml holds no nodes, pods or workloads; save the cluster with:\n  kinds="},
+		{"NAME   STATUS\nn1     Ready\n", "holds no nodes"},
+		{"\x1f\x8b\x08", "c.yaml is compressed"},
+		{podYAML + "---\n" + podYAML + "\tstatus: {}\n", "c.yaml:10: not valid YAML"},
+		{podYAML + "x: \x00\n", "c.yaml:5: not valid YAML"},
+		{podYAML + podYAML, "c.yaml:6: kind appears twice: separate objects with a line of ---"},
+		{list[:strings.Index(list, "kind: List")], "c.yaml:1: the list has no kind, which kubectl writes last: the file was cut short"},
+		{strings.Replace(list, `resourceVersion: ""`, "continue: abc", 1), "only the first page"},
+		{listYAML(podYAML, "metadata: {name: b}"), "c.yaml:7: the item has no kind"},
+		{listYAML(podYAML, strings.Replace(asB(podYAML), "n1", "7", 1)), "c.yaml:7: Pod b: spec.nodeName must be a string (put it in quotes), not a number"},
+		{strings.Replace(podYAML, "n1", "no", 1), "not a boolean"},
+		{"apiVersion: v1\nkind: Pod\n", "c.yaml:1: the Pod has no metadata.name"},
+		{"apiVersion: policy/v1beta1\nkind: PodDisruptionBudget\n", `needs apiVersion policy/v1, not "policy/v1beta1"`},
+		{"{\"items\": [\n" + podJSON + ",\n{\"kind\":\n", "c.yaml:3: the JSON ends too early"},
+		{"{\"kind\": \"List\", \"items\": [\n" + podJSON + ",\n" + strings.Replace(podJSON, `"n1"`, "\n[]", 1) + "]}", "c.yaml:3: Pod a: spec.nodeName must be"},
+		{podYAML + "saved: [pods]\n", "c.yaml:5: saved must be the kinds"},
+		{bomb, "its aliases expand"},
+		{merges, "its aliases expand"},
+		{"a: &a [*a]\n", "c.yaml:1: its aliases expand"},
+	} {
+		_, err := Read("c.yaml", strings.NewReader(c.text))
+		expectError(t, err, c.want)
+	}
+}
+
+func TestLongListsKeepTheirItemsAndLineNumbers(t *testing.T) {
+	const count = 300
+	padding := strings.Repeat("x", 3*yamlPiece/count)
+	var yamlText, jsonText strings.Builder
+	for i := range count {
+		yamlText.WriteString(asItem(strings.Replace(podYAML, "name: a", fmt.Sprint("name: p", i), 1) + "note: |\n  - " + padding))
+		jsonText.WriteString(strings.Replace(podJSON, `"a"`, fmt.Sprintf(`"p%d","note":%q`, i, padding), 1) + ",\n")
+	}
+	asYAML := func(last string) string {
+		return "apiVersion: v1\nitems:\n" + yamlText.String() + last + "kind: List\n"
+	}
+	asJSON := func(last string) string { return `{"kind":"List","items":[` + "\n" + jsonText.String() + last + "]}" }
+	expect(t, "YAML", len(mustRead(t, asYAML(asItem(podYAML))).PodsOn("n1")), count+1)
+	expect(t, "JSON", len(mustRead(t, asJSON(podJSON)).PodsOn("n1")), count+1)
+
+	_, err := Read("c", strings.NewReader(asYAML("- {kind: Pod, apiVersion: v1}\n")))
+	expectError(t, err, fmt.Sprintf("c:%d: the Pod has no", 3+6*count))
+	_, err = Read("c", strings.NewReader(asJSON("{\n\"kind\": ?}")))
+	expectError(t, err, fmt.Sprintf("c:%d: not valid JSON", 3+count))
+}
+
+func TestAnAbsentKindIsAGapUnlessTheFileAccountsForIt(t *testing.T) {
+	const others = "saved: no,deploy.apps,ReplicaSet,sts,ds,jobs,cronjobs"
+	withClaim := strings.Replace(podYAML, "nodeName: n1", "volumes: [{persistentVolumeClaim: {claimName: data}}]", 1)
+	for name, c := range map[string]struct {
+		text string
+		gaps []Resource
+	}{
+		"not asked for":   {listYAML(podYAML) + others, []Resource{Budgets}},
+		"asked for":       {listYAML(podYAML) + others + ",pdb", nil},
+		"another group's": {listYAML(podYAML) + others + ",pdb.x.io", []Resource{Budgets}},
+		"an empty list":   {listYAML(podYAML) + others + "\n---\n{apiVersion: policy/v1, kind: PodDisruptionBudgetList, items: []}", nil},
+		"referred to":     {listYAML(withClaim) + others + ",pdb,sc,csinodes,volumeattachments", []Resource{Claims, Volumes}},
+	} {
+		var gaps []Resource
+		for _, gap := range mustRead(t, c.text).Gaps() {
+			gaps = append(gaps, gap.Resource)
+		}
+		expect(t, name, gaps, c.gaps)
+	}
+}
+
+func TestTheManualHasTheSaveCommand(t *testing.T) {
+	page, err := os.ReadFile("../../docs/snapshots.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if command := strings.Join(SaveCommand(), "\n"); !strings.Contains(string(page), command) {
+		t.Errorf("docs/snapshots.md lacks:\n%s", command)
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(listYAML(podYAML, asB(podYAML)))
+	f.Add(`{"kind":"List","items":[` + podJSON + "]}")
+	f.Add(webManifest)
+	f.Fuzz(func(t *testing.T, text string) {
+		s, err := Read("c", strings.NewReader(text))
+		if err != nil {
+			expectError(t, err, "c")
+			return
+		}
+		_ = s.Apply("-", strings.NewReader(text), "")
+		expect(t, "answers asked twice", answers(s), answers(s))
+	})
+}

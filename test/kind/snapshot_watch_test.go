@@ -1,0 +1,227 @@
+package kind_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/test/kind/harness"
+)
+
+func clientAs(t *testing.T, cli harness.CLI) kubernetes.Interface {
+	t.Helper()
+	config := cli.RESTConfig()
+	config.QPS = -1
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return client
+}
+
+func watchAs(t *testing.T, cli harness.CLI) *cluster.Live {
+	t.Helper()
+	live, err := cluster.Watch(t.Context(), clientAs(t, cli), cluster.Options{Events: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return live
+}
+
+func watchedPods(live *cluster.Live, node string) (names []string) {
+	live.View(func(s *cluster.Snapshot) {
+		for _, pod := range s.PodsOn(node) {
+			names = append(names, pod.Name)
+		}
+	})
+	return names
+}
+
+func mustSync(t *testing.T, live *cluster.Live, scope cluster.Scope) {
+	t.Helper()
+	if err := live.Sync(t.Context(), scope); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestSyncSeesArrivalsAndDeletionsWithOneRequest(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	c.AddNodes(2)
+	proxy := c.Proxy()
+	live := watchAs(t, proxy.CLI)
+	kinds := len(cluster.Reads(cluster.Options{Events: true}))
+	all := func(harness.Call) bool { return true }
+	harness.Equal(t, "requests to list and watch", len(proxy.Calls(all)), 2*kinds)
+
+	const rounds = 10
+	for i := range rounds {
+		name := fmt.Sprint("p", i)
+		c.Pod("shop/"+name, harness.On("n1"), harness.NoWait())
+		mustSync(t, live, cluster.Scope{PodsOn: []string{"n1"}})
+		harness.Equal(t, "pods after a creation", watchedPods(live, "n1"), []string{name})
+		c.DeletePod("shop/" + name)
+		mustSync(t, live, cluster.Scope{PodsIn: []string{"shop"}})
+		harness.Equal(t, "pods after a deletion", watchedPods(live, "n1"), nil)
+	}
+	harness.Equal(t, "requests in all", len(proxy.Calls(all)), 2*kinds+2*rounds)
+
+	c.EditNode("n2", harness.Labelled("pool=batch"), harness.Tainted("a=b:NoSchedule"))
+	mustSync(t, live, cluster.Scope{Nodes: true, NodeSelector: "pool=batch", Pending: true})
+	live.View(func(s *cluster.Snapshot) {
+		harness.Equal(t, "taints", harness.TaintsOf(s.Node("n2")), []string{"a=b:NoSchedule"})
+	})
+}
+
+func TestWatchRecoversFromBrokenConnections(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	c.AddNodes(1)
+	c.Pod("shop/p0", harness.On("n1"))
+	proxy := c.Proxy()
+	live := watchAs(t, proxy.CLI)
+	podLists := func() int {
+		return len(proxy.Calls(func(c harness.Call) bool { return c.List() && c.Resource == "pods" && c.Query.Get("limit") != "1" }))
+	}
+
+	for i, outage := range []struct {
+		name  string
+		cut   func()
+		fault harness.Fault
+		lists int
+	}{
+		{"cut", proxy.CutWatches, harness.Drop(nil), 0},
+		{"throttled", proxy.CutWatches, harness.Refuse(apierrors.NewTooManyRequests("busy", 1)), 0},
+		{"expired", func() { proxy.ExpireWatches("pods") }, harness.Drop(nil), 1},
+	} {
+		before, changed := podLists(), live.Changed()
+		proxy.Intercept(func(harness.Call) harness.Fault { return outage.fault })
+		outage.cut()
+		c.Eventually("Err to report the outage", func() bool { return live.Err() != nil })
+		<-changed
+		next := fmt.Sprint("p", i+1)
+		c.DeletePod(fmt.Sprint("shop/p", i))
+		c.Pod("shop/"+next, harness.On("n1"))
+
+		proxy.Intercept(nil)
+		c.Eventually("the watches to catch up", func() bool { return live.Err() == nil })
+		mustSync(t, live, cluster.Scope{PodsOn: []string{"n1"}})
+		harness.Equal(t, outage.name+": pods", watchedPods(live, "n1"), []string{next})
+		harness.Equal(t, outage.name+": new lists, but for that of Sync", podLists()-before-1, outage.lists)
+	}
+}
+
+func TestSyncFindsAStalledWatchAndRestartsIt(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	c.AddNodes(1)
+	c.Pod("shop/gone", harness.On("n1"))
+	proxy := c.Proxy()
+	live := watchAs(t, proxy.CLI)
+	proxy.StallWatches("pods")
+	proxy.StallWatches()
+	c.DeletePod("shop/gone")
+
+	scope := cluster.Scope{PodsOn: []string{"n1"}}
+	if err := live.Sync(t.Context(), scope); err == nil || !strings.Contains(err.Error(), "stalled") {
+		t.Fatalf("Sync with a stalled watch: %v", err)
+	}
+	c.Eventually("the watches to catch up", func() bool { return live.Err() == nil })
+	harness.Equal(t, "pods", watchedPods(live, "n1"), nil)
+	mustSync(t, live, scope)
+}
+
+func TestWatchOutlivesAnAPIServerRestart(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	c.AddNodes(1)
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	live, err := cluster.Watch(ctx, clientAs(t, c.CLI), cluster.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.StopAPIServer()
+	c.Eventually("Err to report the outage", func() bool { return live.Err() != nil })
+	c.StartAPIServer()
+	c.Pod("shop/after", harness.On("n1"), harness.NoWait())
+	c.Eventually("the new pod to be seen", func() bool { return live.Err() == nil && len(watchedPods(live, "n1")) == 1 })
+
+	stop()
+	c.Eventually("Err to report the end", func() bool { return live.Err() != nil })
+}
+
+func TestWatchReadsJSONFromAProxyThatInsists(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	c.AddNodes(1)
+	c.Pod("shop/listed", harness.On("n1"))
+	proxy := c.Proxy()
+	proxy.Intercept(func(harness.Call) harness.Fault {
+		return func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+			r.Header.Set("Accept", "application/json")
+			server.ServeHTTP(w, r)
+		}
+	})
+	live := watchAs(t, proxy.CLI)
+	c.Pod("shop/watched", harness.On("n1"))
+	mustSync(t, live, cluster.Scope{PodsOn: []string{"n1"}})
+	harness.Equal(t, "pods", watchedPods(live, "n1"), []string{"listed", "watched"})
+}
+
+func TestWhatRBACRefusesIsAGap(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	var granted []string
+	for _, r := range cluster.Reads(cluster.Options{Events: true}) {
+		if r.Resource != "poddisruptionbudgets" && r.Resource != "cronjobs" {
+			granted = append(granted, r.Resource)
+		}
+	}
+	limited := c.Role(harness.Allow("list watch", strings.Join(granted, " ")), harness.Allow("list", "cronjobs"))
+
+	s, err := cluster.Load(t.Context(), clientAs(t, limited), cluster.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	budgets := cluster.Gap{Resource: cluster.Budgets, Forbidden: true}
+	harness.Equal(t, "gaps of a list", s.Gaps(), []cluster.Gap{budgets})
+	live := watchAs(t, limited)
+	live.View(func(s *cluster.Snapshot) {
+		harness.Equal(t, "gaps of a watch", s.Gaps(), []cluster.Gap{{Resource: cluster.CronJobs, Forbidden: true}, budgets})
+	})
+	if err := live.Err(); err != nil {
+		t.Errorf("a gap is no outage: %v", err)
+	}
+}
+
+func TestWatchKeepsTheEventsThatExplainAMissingPod(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	c.AddNodes(1)
+	live := watchAs(t, c.CLI)
+	c.Deployment("shop/picky", 1, harness.NodeSelector("pool=none"), harness.NoWait())
+	c.Deployment("shop/refused", 1, harness.Spec(func(s *corev1.PodSpec) { s.ServiceAccountName = "absent" }), harness.NoWait())
+	pod := c.AwaitUnschedulable("shop/picky")
+
+	for ref, reason := range map[cluster.Ref]string{
+		{Kind: "Pod", Namespace: "shop", Name: pod.Name}:         "FailedScheduling",
+		{Kind: "Deployment", Namespace: "shop", Name: "refused"}: "FailedCreate",
+	} {
+		var events []cluster.Event
+		c.Eventually("an event about "+ref.String(), func() bool {
+			live.View(func(s *cluster.Snapshot) { events = s.EventsAbout(ref) })
+			return len(events) > 0
+		})
+		if e := events[0]; e.Reason != reason || e.Time.IsZero() || e.Message == "" {
+			t.Errorf("the event about %s is %+v", ref, e)
+		}
+	}
+}
