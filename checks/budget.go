@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,6 +45,10 @@ func (sim *simulation) judgeBudgets(wave plan.Wave, movers []*mover) {
 			gone := m.staysDown() || m.pod.Ready && m.outcome == unreplaced
 			// The API server grants the eviction of a Pending pod whatever its budgets.
 			if gone != lasting || !m.evicted() || m.pod.Phase == corev1.PodPending || awaitsJob(wave.Action, m.pod) {
+				continue
+			}
+			// No budget's status counts a pod that only a manifest speaks of.
+			if m.origin.Declared && sim.Snapshot.Pod(m.origin.Namespace, m.origin.Name) == nil {
 				continue
 			}
 			budgets := sim.Snapshot.BudgetsOf(m.origin)
@@ -133,7 +138,7 @@ func (sim *simulation) tally(b *cluster.Budget) *budgetTally {
 		}
 	}
 	delete(book.untallied, b.Namespace)
-	return book.tallies[budgetRef(b)]
+	return cmp.Or(book.tallies[budgetRef(b)], &budgetTally{})
 }
 
 func (sim *simulation) count(tally *budgetTally, pod *cluster.Pod) {

@@ -3,6 +3,8 @@ package checks
 import (
 	"slices"
 	"strings"
+
+	"github.com/taintctl/taintctl/internal/cluster"
 )
 
 // judgeGaps reports what the snapshot lacks, so that nothing passes for want of being seen.
@@ -28,7 +30,8 @@ func (sim *simulation) judgeGaps() {
 		sim.found.raiseGeneral(Unchecked, warns, nil, wording{
 			says:   "The snapshot lacks " + counted(len(absent), "kind") + " of object, so nothing that depends on them was checked",
 			detail: []string{strings.Join(absent, ", ")},
-			fix:    "nothing, if the cluster has none. Otherwise save the snapshot again, with those kinds too.",
+			fix:    "save it again with this, which also records the kinds of which the cluster has none:",
+			paste:  cluster.SaveCommand(),
 		})
 	}
 }

@@ -2,6 +2,7 @@ package checks
 
 import (
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -19,19 +20,41 @@ func (sim *simulation) admitDeclared() {
 		case w.Kind == cluster.KindDaemonSet:
 			sim.declaredDaemonSets = append(sim.declaredDaemonSets, w)
 		default:
-			for _, pod := range sim.Snapshot.PodsOf(w.Ref) {
-				if pod.Declared && pod.Node == "" {
-					pods = append(pods, new(*pod))
-				}
-			}
+			pods = append(pods, sim.declaredPods(w)...)
 		}
 	}
 	if len(pods) == 0 {
 		return
 	}
 	for i, verdict := range sim.model.PlaceAll(pods) {
-		pods[i].Node = verdict.Node
+		if pods[i].Node = verdict.Node; verdict.Node != "" {
+			sim.placed[sim.Snapshot.WorkloadOf(pods[i]).Ref] = true
+		}
 	}
+}
+
+// declaredPods returns copies of the workload's pods that have no node yet. A new workload has none in the snapshot, and gets them from its template.
+func (sim *simulation) declaredPods(w *cluster.Workload) []*cluster.Pod {
+	// This bounds the work that one replica count can ask for.
+	const most = 10_000
+
+	var pods []*cluster.Pod
+	existing := sim.Snapshot.PodsOf(w.Ref)
+	for _, pod := range existing {
+		if pod.Declared && pod.Node == "" {
+			pods = append(pods, new(*pod))
+		}
+	}
+	if len(existing) > 0 || w.Template == nil {
+		return pods
+	}
+	for i := range min(w.Wants, most) {
+		pod := *w.Template
+		pod.Name, pod.Owner = w.Name+"-"+strconv.Itoa(i), w.Ref
+		pod.Declared, pod.Ready, pod.Phase = true, true, corev1.PodRunning
+		pods = append(pods, &pod)
+	}
+	return pods
 }
 
 // judgeNewcomers looks at the pods that do not exist yet: those of a CronJob between runs, of a Deployment
