@@ -108,7 +108,7 @@ func (a *auditor) subjectOf(w *cluster.Workload) *auditSubject {
 		// Its pods each select one node, so only the template says where it is meant to run.
 	case len(subject.pods) > 0:
 		newest := slices.MaxFunc(subject.pods, func(x, y *cluster.Pod) int { return x.Created.Compare(y.Created) })
-		subject.next = cmp.Or(a.Snapshot.Replacement(newest), newest)
+		subject.next = cmp.Or(a.Snapshot.Upcoming(newest), newest)
 	case w.Template == nil || w.Deleted || (w.Kind == cluster.KindJob || w.Kind == cluster.KindPod) && !w.Declared:
 		return nil
 	default:

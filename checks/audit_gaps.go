@@ -62,7 +62,7 @@ func gapFindings(s *cluster.Snapshot, effects []gapEffect) []Finding {
 			f.Fix = "ask for the right to list them, or for a file to give to --snapshot."
 		} else {
 			f.Message = fmt.Sprintf("The snapshot has no %s, so %s", strings.Join(names, ", "), e.effect)
-			f.Fix = "if the cluster has any, add them to the kubectl get command that saves the snapshot."
+			f.Fix = "save it again with this, which also records the kinds of which the cluster has none.\n" + strings.Join(cluster.SaveCommand(), "\n")
 		}
 		findings = append(findings, f)
 	}

@@ -26,7 +26,7 @@ func (f *fleet) reachOf(spec *cluster.Spec) *nodeReach {
 	}
 	devices := devicesOf(spec)
 	// Thousands of workloads differ in their requests and share a handful of selectors.
-	key, _ := json.Marshal(struct { //nolint:errchkjson // Strings and maps of strings always marshal.
+	key, _ := json.Marshal(struct {
 		Name     string
 		Selector map[string]string
 		Required *corev1.NodeSelector

@@ -34,7 +34,7 @@ func Why(s *cluster.Snapshot, ref cluster.Ref, now time.Time) *WhyReport {
 	}
 	e := &explainer{auditor: &auditor{AuditInput: AuditInput{Snapshot: s, Now: now}, fleet: newFleet(s), findings: []Finding{}}, workload: workload}
 	e.model = placement.New(s)
-	report := &WhyReport{Workload: workload.Top.ID(), Kind: workload.Top.Kind, Pods: e.explainAll(pods)}
+	report := &WhyReport{Workload: workload.Top.ID(), Kind: workload.Top.Kind, Pods: e.explainAll(pods, ref == workload.Ref)}
 	if w := e.subjectOf(workload); w != nil && w.agent && ref.Kind != cluster.KindPod {
 		e.selectPools(&AuditReport{})
 		e.judgeAccess(w)
@@ -63,8 +63,8 @@ func (e *explainer) volumeResources(pods []*cluster.Pod) []cluster.Resource {
 	return []cluster.Resource{cluster.Claims, cluster.Volumes, cluster.StorageClasses}
 }
 
-// explainAll answers once for pods that are in the same situation.
-func (e *explainer) explainAll(pods []*cluster.Pod) []Explanation {
+// explainAll answers once for pods that are in the same situation. Asked about a whole workload, it also explains the pods that are missing.
+func (e *explainer) explainAll(pods []*cluster.Pod, whole bool) []Explanation {
 	type situation struct {
 		spec           *cluster.Spec
 		state          PodState
@@ -90,7 +90,8 @@ func (e *explainer) explainAll(pods []*cluster.Pod) []Explanation {
 		index[key] = len(explanations)
 		explanations = append(explanations, e.explain(pod, key.state))
 	}
-	if len(pods) == 0 && e.workload.Template != nil {
+	replicated := e.workload.Kind == cluster.KindDeployment || e.workload.Kind == cluster.KindStatefulSet
+	if e.workload.Template != nil && (len(pods) == 0 || whole && replicated && e.missing() > 0) {
 		explanations = append(explanations, e.explain(e.admitted(e.workload.Template), PodAbsent))
 	}
 	slices.SortStableFunc(explanations, func(x, y Explanation) int { return cmp.Compare(x.Node, y.Node) })

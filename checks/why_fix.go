@@ -14,10 +14,21 @@ import (
 	"github.com/taintctl/taintctl/internal/placement"
 )
 
-// smallestFix finds the node whose refusals are the least trouble to lift, and says how to lift them all.
-func (e *explainer) smallestFix(pod *cluster.Pod) []string {
-	var nearest *corev1.Node
-	var refusals []placement.Refusal
+// explainRefusals groups the nodes by their reason, and gives the fix for the nearest, whose group comes first.
+func (e *explainer) explainRefusals(x *Explanation, pod *cluster.Pod, verdict placement.Verdict) {
+	nearest, refusals := e.nearestNode(pod)
+	for _, group := range verdict.Groups {
+		at := len(x.Refusals)
+		if slices.Contains(group.Nodes, nearest.Name) {
+			at = 0
+		}
+		x.Refusals = slices.Insert(x.Refusals, at, NodeRefusal{Cause: string(group.Cause), Reason: group.Phrase(len(group.Nodes)), Nodes: group.Nodes})
+	}
+	x.Fix = e.fixesFor(pod, nearest, refusals)
+}
+
+// nearestNode finds the node whose refusals are the least trouble to lift.
+func (e *explainer) nearestNode(pod *cluster.Pod) (nearest *corev1.Node, refusals []placement.Refusal) {
 	least := 0
 	for _, node := range e.nodes {
 		own, total := e.model.Refusals(pod, node.Name), 0
@@ -28,7 +39,11 @@ func (e *explainer) smallestFix(pod *cluster.Pod) []string {
 			nearest, refusals, least = node, own, total
 		}
 	}
+	return nearest, refusals
+}
 
+// fixesFor says how to lift all of the node's refusals.
+func (e *explainer) fixesFor(pod *cluster.Pod, nearest *corev1.Node, refusals []placement.Refusal) []string {
 	fixes := []string{}
 	var taints []corev1.Taint
 	var lacking []corev1.ResourceName
@@ -86,7 +101,7 @@ func fixOf(r placement.Refusal, node *corev1.Node) string {
 		return fmt.Sprintf("uncordon %s once whoever cordoned it is done.\nkubectl uncordon %s", node.Name, node.Name)
 	}
 	lead := node.Name + " " + r.Phrase(1)
-	switch r.Cause { //nolint:exhaustive // The caller has taken the other causes.
+	switch r.Cause {
 	case placement.Taint:
 		return fmt.Sprintf("find out why %s has %s: a controller lifts that taint when its cause has gone.\nkubectl describe node %s", node.Name, r.Taint.ToString(), node.Name)
 	case placement.Selector, placement.NodeAffinity:

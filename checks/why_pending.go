@@ -14,8 +14,10 @@ func (e *explainer) explainPending(x *Explanation, pod *cluster.Pod) {
 	state := "is Pending"
 	if x.State == PodAbsent {
 		state = "has no pod"
-		if e.workload.Wants == 0 {
+		if missing := e.missing(); e.workload.Wants == 0 {
 			state = "is scaled to zero"
+		} else if missing > 0 && missing < e.workload.Wants {
+			state = fmt.Sprintf("lacks %d of its %d pods", missing, e.workload.Wants)
 		}
 	}
 	if len(e.nodes) == 0 {
@@ -54,15 +56,24 @@ func (e *explainer) explainPending(x *Explanation, pod *cluster.Pod) {
 	default:
 		x.Summary = state + ": no node takes it"
 	}
-	x.Refusals = refusalsOf(verdict)
+	e.explainRefusals(x, pod, verdict)
 	if verdict.Preempts {
 		x.Notes = append(x.Notes, "it would fit by preempting pods of lower priority, which the scheduler may be doing")
 	}
 	// The template may have been put right already, with this pod left over from before.
 	if next := e.Snapshot.Replacement(pod); x.State == PodPending && next != nil && next.Spec != pod.Spec && e.model.Fit(next).Node != "" {
-		x.Fix = append(x.Fix, fmt.Sprintf("delete this pod: %s has changed since, and its replacement would fit.\nkubectl delete pod %s --namespace %s",
-			e.workload.Ref, pod.Name, pod.Namespace))
-		return
+		x.Fix = []string{fmt.Sprintf("delete this pod: %s has changed since, and its replacement would fit.\nkubectl delete pod %s --namespace %s",
+			e.workload.Ref, pod.Name, pod.Namespace)}
 	}
-	x.Fix = e.smallestFix(pod)
+}
+
+// missing counts the replicas that do not exist at all, as when a quota or a webhook refuses them.
+func (e *explainer) missing() int {
+	missing := e.workload.Wants
+	for _, pod := range e.Snapshot.PodsOf(e.workload.Ref) {
+		if !pod.Finished() {
+			missing--
+		}
+	}
+	return missing
 }

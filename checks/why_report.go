@@ -20,7 +20,7 @@ const (
 	PodPending   PodState = "pending"
 	PodScheduled PodState = "scheduled"
 	PodFinished  PodState = "finished"
-	// PodAbsent is the pod that a workload with none would create.
+	// PodAbsent is a pod that its workload has not created.
 	PodAbsent PodState = "absent"
 )
 

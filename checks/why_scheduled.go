@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -80,15 +79,7 @@ func (e *explainer) explainDraw(x *Explanation, pod *cluster.Pod, node *corev1.N
 		return
 	}
 	x.Notes = append(x.Notes, "no node would take its replacement")
-	x.Refusals, x.Fix = refusalsOf(verdict), e.smallestFix(next)
-}
-
-func refusalsOf(verdict placement.Verdict) []NodeRefusal {
-	refusals := make([]NodeRefusal, len(verdict.Groups))
-	for i, group := range verdict.Groups {
-		refusals[i] = NodeRefusal{Cause: string(group.Cause), Reason: group.Phrase(len(group.Nodes)), Nodes: group.Nodes}
-	}
-	return refusals
+	e.explainRefusals(x, next, verdict)
 }
 
 // removalOf says what the node's NoExecute taints do to the pod, then what the likely next ones would.

@@ -178,6 +178,12 @@ func TestWhyExplainsPodsThatDoNotExist(t *testing.T) {
 	if x := s.why("Deployment", "shop/app").Pods[0]; x.State != checks.PodAbsent || x.Event == nil || x.Event.Message != "exceeded quota" {
 		t.Errorf("got %+v", x)
 	}
+	short, _ := s.deployment("shop/short", "", "n1")
+	short.Spec.Replicas = new(int32(3))
+	s.mentions(s.why("Deployment", "shop/short").Pods[0].Summary, "lacks 2 of its 3 pods")
+	if got := s.why("Pod", "shop/short-0").Pods; len(got) != 1 {
+		t.Errorf("a question about one pod has the answers %+v", got)
+	}
 	if got := s.codes(s.why("DaemonSet", "logs/agent").Findings); !slices.Equal(got, []string{"daemonset-excluded logs/agent"}) {
 		t.Errorf("findings are %q", got)
 	}
