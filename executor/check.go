@@ -75,11 +75,11 @@ func readSnapshot(path string, stdin io.Reader) (*cluster.Snapshot, error) {
 	if path == "-" {
 		return cluster.Read("stdin", stdin)
 	}
-	file, err := os.Open(path) //nolint:gosec // The user names the file.
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("reading the snapshot: %w", err)
 	}
-	defer file.Close() //nolint:errcheck // It was only read.
+	defer file.Close()
 	return cluster.Read(path, file)
 }
 

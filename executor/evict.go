@@ -3,6 +3,7 @@ package executor
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -31,9 +32,8 @@ type attempt struct {
 	// refusedBy quotes the last refusal by a budget.
 	refusedBy string
 	refusedAt time.Time
-	// askedAt is the version of the budget at the last try, and budgetsSeen how many the watch then showed.
-	askedAt     string
-	budgetsSeen int
+	// budgets are the pod's, as the watch showed them at the last try.
+	budgets []*cluster.Budget
 }
 
 // sent reports whether the pod must be counted as going.
@@ -46,21 +46,25 @@ type reply struct {
 
 // send asks in the background for the pod to be moved.
 func (m *mover) send(ctx context.Context, l *leaver) {
-	pod, request := l.pod, m.evict
-	if l.fate.Surge {
-		request = m.restart(l.workload.Ref)
+	if l.fate.Surge && m.restartedBefore(l) {
+		m.accept(l)
+		return
 	}
+	pod, workload, surge := l.pod, l.workload.Ref, l.fate.Surge
 	l.inFlight = true
 	m.inFlight++
 	m.sending.Go(func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+		defer cancel()
 		var err error
-		// The round decided on what it saw under the lock. If that has lapsed since, it must decide again.
-		if m.lock.valid() {
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
-			defer cancel()
-			err = request(ctx, pod)
-		} else {
+		switch {
+		case !m.lock.valid():
+			// The round decided on what it saw under the lock. That has lapsed, so it must decide again.
 			err = apierrors.NewTooManyRequests("the lock has not been renewed", 0)
+		case surge:
+			err = m.restart(ctx, workload)
+		default:
+			err = m.evict(ctx, pod)
 		}
 		m.replies <- reply{l, err}
 		m.nudge()
@@ -80,21 +84,23 @@ func (m *mover) evict(ctx context.Context, pod *cluster.Pod) error {
 		MaxRetries(0).Do(ctx).Error()
 }
 
-// restart does what kubectl rollout restart does. The stamp depends only on the
-// pod that must go, so sending it again, even after a resume, makes no second revision.
-func (m *mover) restart(deployment cluster.Ref) func(context.Context, *cluster.Pod) error {
-	started := m.record.Started
-	return func(ctx context.Context, pod *cluster.Pod) error {
-		stamp := started
-		if !pod.Created.Before(started) {
-			stamp = pod.Created.Add(time.Second)
-		}
-		patch := fmt.Appendf(nil, `{"spec":{"template":{"metadata":{"annotations":{"kubectl.kubernetes.io/restartedAt":%q,"taintctl/moved-pod":%q}}}}}`,
-			stamp.UTC().Format(time.RFC3339), pod.Name)
-		return m.Client.AppsV1().RESTClient().Patch(types.MergePatchType).
-			Namespace(deployment.Namespace).Resource("deployments").Name(deployment.Name).
-			Param("fieldManager", "taintctl").Body(patch).MaxRetries(0).Do(ctx).Error()
-	}
+// restart does what kubectl rollout restart does. A repeat carries the same stamp, so it makes no second revision.
+func (m *mover) restart(ctx context.Context, deployment cluster.Ref) error {
+	patch := fmt.Appendf(nil, `{"spec":{"template":{"metadata":{"annotations":{"kubectl.kubernetes.io/restartedAt":%q}}}}}`,
+		m.began.UTC().Format(time.RFC3339Nano))
+	return m.Client.AppsV1().RESTClient().Patch(types.MergePatchType).
+		Namespace(deployment.Namespace).Resource("deployments").Name(deployment.Name).
+		Param("fieldManager", "taintctl").Body(patch).MaxRetries(0).Do(ctx).Error()
+}
+
+// restartedBefore recognises, by the new pod, a restart that an interrupted process had asked for.
+func (m *mover) restartedBefore(l *leaver) (restarted bool) {
+	m.view(func(snapshot *cluster.Snapshot) {
+		restarted = m.interrupted && slices.ContainsFunc(snapshot.PodsOf(l.workload.Ref), func(pod *cluster.Pod) bool {
+			return pod.UID != l.pod.UID && !pod.Terminating && !pod.Finished()
+		})
+	})
+	return restarted
 }
 
 // takeReplies applies the answers that have come. It returns the first refusal that trying again would not change.
@@ -121,7 +127,7 @@ func (m *mover) takeReply(l *leaver, err error) error {
 		return nil
 	}
 	// Two budgets give a 500 that nothing marks as such; only the watch can tell.
-	if l.budgetsSeen > 1 && apierrors.IsInternalError(err) {
+	if len(l.budgets) > 1 && apierrors.IsInternalError(err) {
 		return nil
 	}
 	// The pod is going by itself, or its name is another's by now. The watch will show it.
@@ -130,6 +136,7 @@ func (m *mover) takeReply(l *leaver, err error) error {
 	if renewable := apierrors.IsUnauthorized(err) && l.err == nil; fault == refused && !going && !renewable {
 		return because(ReasonDrain, fmt.Sprintf("pod %s could not be moved off %s: %v", l.pod.ID(), l.pod.Node, err))
 	}
+	m.refund(l)
 	if l.backOff == nil {
 		l.backOff = newBackOff()
 	}

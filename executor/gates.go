@@ -125,7 +125,7 @@ func (r *rollout) look() verdict {
 
 func (r *rollout) blind(err error) verdict {
 	return verdict{blind: true, GateReport: &checks.GateReport{Pending: r.gates.shown.Pending, Holds: []checks.Hold{{
-		Problem: "the cluster cannot be seen: " + err.Error(), Awaits: "the cluster to answer: " + err.Error(), Patience: r.api.patience,
+		Problem: "the cluster cannot be seen: " + err.Error(), Awaits: awaitAPI(err).Message, Patience: r.api.patience,
 	}}}}
 }
 

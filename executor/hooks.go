@@ -160,7 +160,7 @@ func (r *rollout) hookWait(ctx context.Context, step plan.Step, j *job) (Wait, b
 	}
 	// What the hook did to the node may not have reached the watch yet.
 	if err := r.live.Sync(ctx, cluster.Scope{Nodes: true, NodeSelector: r.plan.Nodes.Selector}); err != nil {
-		return Wait{ReasonAPI, "the cluster to answer: " + err.Error()}, true
+		return awaitAPI(err), true
 	}
 	return r.nodeWait(step, j)
 }

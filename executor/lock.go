@@ -143,6 +143,8 @@ func (l *lock) hold(ctx context.Context) error {
 			return causeOf(ctx, ctx.Err())
 		case now().After(deadline):
 			return &stopError{because(ReasonLock, fmt.Sprintf("the lock could not be renewed for %s: %v", l.api.patience, failure))}
+		case failure != nil:
+			l.api.tell(fmt.Errorf("renewing the lock, for another %s: %w", deadline.Sub(now()).Round(time.Second), failure))
 		}
 	}
 	return nil

@@ -113,7 +113,7 @@ func (m *mover) survey(ctx context.Context) error {
 				workload := snapshot.WorkloadOf(pod)
 				l, arrived := m.pods[pod.UID], !m.seen[pod.UID]
 				m.seen[pod.UID] = true
-				if l == nil && fate.Leaves && !m.landedBack(snapshot, pod, workload) {
+				if l == nil && fate.Leaves && !m.landedBack(pod, workload) {
 					l = m.enlist(snapshot, pod, workload)
 				}
 				// NoExecute deletes DaemonSet pods, but only those that a check has named.
@@ -144,14 +144,14 @@ func (m *mover) survey(ctx context.Context) error {
 }
 
 // landedBack recognises the replacement of an evicted pod on a node that could not keep it off. Evicting it too would never end.
-func (m *mover) landedBack(snapshot *cluster.Snapshot, pod *cluster.Pod, w *cluster.Workload) bool {
+func (m *mover) landedBack(pod *cluster.Pod, w *cluster.Workload) bool {
 	bypasses := w.Template != nil && w.Template.Spec.NodeName != ""
 	if !bypasses && slices.ContainsFunc(m.plan.Taints, func(t plan.Taint) bool { return pod.Spec.Toleration(t.With(hard)) == nil }) {
 		return false
 	}
 	for _, l := range m.pods {
 		if l.sent() && l.workload.Ref == w.Ref {
-			return snapshot.Node(pod.Node) != nil
+			return true
 		}
 	}
 	return false

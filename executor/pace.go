@@ -126,14 +126,14 @@ func (m *mover) paceWait(l *leaver, ready, excused int, budgeted bool) (Wait, bo
 func (m *mover) budgetWait(w *waiter, l *leaver, budgets []*cluster.Budget, slot bool) (Wait, bool) {
 	if len(budgets) == 0 {
 		// The watch may not show a new budget yet.
-		if l.refusedBy != "" && w.now.Before(l.refusedAt.Add(askEvery)) && l.budgetsSeen == 0 {
+		if l.refusedBy != "" && w.now.Before(l.refusedAt.Add(askEvery)) && len(l.budgets) == 0 {
 			return Wait{ReasonBudget, fmt.Sprintf("a budget to allow the eviction of pod %s: %s", l.pod.ID(), l.refusedBy)}, true
 		}
+		l.budgets = nil
 		return Wait{}, false
 	}
-	l.budgetsSeen = len(budgets)
 	b := budgets[0]
-	id := b.Namespace + "/" + b.Name
+	id := budgetID(b)
 	use := m.budgets[id]
 	if use.version != b.ResourceVersion {
 		use = budgetUse{version: b.ResourceVersion, since: w.now}
@@ -141,11 +141,11 @@ func (m *mover) budgetWait(w *waiter, l *leaver, budgets []*cluster.Budget, slot
 	// Whether a pod that is not Ready may go takes more than the numbers to tell, so the API server is asked once for each version.
 	allowed := len(budgets) == 1 && b.Observed && b.Allowed > 0 && !use.spent
 	if !l.pod.Ready {
-		allowed = l.askedAt != b.ResourceVersion
+		allowed = len(l.budgets) == 0 || l.budgets[0].ResourceVersion != b.ResourceVersion
 	}
 	overdue := !w.now.Before(use.since.Add(askEvery))
 	if (allowed || overdue) && slot {
-		l.askedAt = b.ResourceVersion
+		l.budgets = budgets
 		use.since, use.spent = w.now, use.spent || l.pod.Ready
 	}
 	m.budgets[id] = use
@@ -154,7 +154,19 @@ func (m *mover) budgetWait(w *waiter, l *leaver, budgets []*cluster.Budget, slot
 		return Wait{}, false
 	case len(budgets) > 1:
 		return Wait{ReasonBudget, fmt.Sprintf("only one budget to select pod %s: %s and %s both do", l.pod.ID(), b.Name, budgets[1].Name)}, true
+	case use.spent && b.Allowed > 0 && l.refusedBy == "":
+		return Wait{ReasonDrain, "PodDisruptionBudget " + id + " to count the last eviction"}, true
 	}
 	return Wait{ReasonBudget, fmt.Sprintf("PodDisruptionBudget %s (%s) to allow an eviction: %d healthy, %d needed, %d allowed",
 		id, b.Rule, b.Healthy, b.Desired, b.Allowed)}, true
 }
+
+// refund forgets a try that never got as far as its budget.
+func (m *mover) refund(l *leaver) {
+	if len(l.budgets) > 0 {
+		delete(m.budgets, budgetID(l.budgets[0]))
+		l.budgets = nil
+	}
+}
+
+func budgetID(b *cluster.Budget) string { return b.Namespace + "/" + b.Name }

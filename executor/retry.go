@@ -43,8 +43,16 @@ const (
 type retrier struct {
 	patience time.Duration
 	notify   func(error)
-	// lastOutage is when a request last got no answer, in Unix nanoseconds.
-	lastOutage atomic.Int64
+	// lastOutage is when a request last got no answer, and lastTold when notify was last called, in Unix nanoseconds.
+	lastOutage, lastTold atomic.Int64
+}
+
+// tell says why work is held up, at most once in a while however many requests are.
+func (r *retrier) tell(err error) {
+	last, at := r.lastTold.Load(), now().UnixNano()
+	if r.notify != nil && at-last > int64(repeatEvery) && r.lastTold.CompareAndSwap(last, at) {
+		r.notify(err)
+	}
 }
 
 func (r *retrier) classify(err error) fault {
@@ -101,7 +109,6 @@ type schedule struct {
 	deadline time.Time
 	err      error
 	attempts int
-	told     time.Time
 }
 
 func (s *schedule) NextBackOff() time.Duration {
@@ -119,9 +126,8 @@ func (s *schedule) NextBackOff() time.Duration {
 		// The other writer is done already; the delay only keeps two retriers out of step.
 		return delay / 50
 	}
-	if s.retrier.notify != nil && s.attempts > 1 && now().Sub(s.told) > repeatEvery {
-		s.told = now()
-		s.retrier.notify(s.err)
+	if s.attempts > 1 {
+		s.retrier.tell(s.err)
 	}
 	return min(max(delay, retryAfter(s.err)), max(delay, s.deadline.Sub(now())))
 }

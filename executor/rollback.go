@@ -81,6 +81,9 @@ func (s *session) rollBackByName(ctx context.Context, run *Run, o Options) (Resu
 	}
 	began := now()
 	rec.By, rec.Hooks, rec.Claiming = s.lock.identity, nil, false
+	if rec.State == StateSucceeded {
+		rec.Done = nil // Only a run that failed leaves nodes for the next to skip.
+	}
 	u.findBlamed()
 	u.do(context.WithoutCancel(ctx), because(ReasonOperator, "rolled back by "+s.lock.identity))
 	u.awaitPods(ctx)

@@ -167,6 +167,13 @@ func (r *rollout) begin(ctx context.Context) error {
 			r.remember(node, rec.Run)
 		}
 	}
+	r.awaited = func() cluster.Scope {
+		scope := r.gateScope()
+		if r.wave.Action.Kind == plan.StepDrain {
+			scope.PodsOn = r.wave.Nodes
+		}
+		return scope
+	}
 	r.emit(Started{Run: rec.Run, At: rec.Started})
 	return nil
 }

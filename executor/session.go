@@ -25,6 +25,8 @@ type session struct {
 	pulse   *pulse
 	// wake interrupts a wait when something other than the cluster has changed.
 	wake chan struct{}
+	// awaited, if set, is the part of the cluster that the current wait depends on.
+	awaited func() cluster.Scope
 
 	// live is set by watch, and the rest by takeOver.
 	live       *cluster.Live

@@ -57,16 +57,8 @@ func (r *rollout) settle(ctx context.Context, soak time.Duration) error {
 // judgeAfresh is the last look before the gates pass. A watch can stall without
 // breaking, so it compares the snapshot with the API server first.
 func (r *rollout) judgeAfresh(ctx context.Context, w *waiter) (verdict, error) {
-	scope := cluster.Scope{Pending: true, Nodes: true, NodeSelector: r.plan.Nodes.Selector}
-	if r.wave.Action.Kind != plan.StepTaint {
-		for _, ref := range slices.Backward(r.record.Touched) {
-			if len(scope.PodsIn) < syncedNamespaces && !slices.Contains(scope.PodsIn, ref.Namespace) {
-				scope.PodsIn = append(scope.PodsIn, ref.Namespace)
-			}
-		}
-	}
 	r.gates.probes.readAgain(ctx)
-	if err := r.live.Sync(ctx, scope); err != nil {
+	if err := r.live.Sync(ctx, r.gateScope()); err != nil {
 		v := r.blind(err)
 		r.show(v, nil, nil)
 		return v, context.Cause(ctx)
@@ -74,13 +66,28 @@ func (r *rollout) judgeAfresh(ctx context.Context, w *waiter) (verdict, error) {
 	return r.judge(w)
 }
 
+// gateScope is the part of the cluster that the gates rest on.
+func (r *rollout) gateScope() cluster.Scope {
+	scope := cluster.Scope{Pending: true, Nodes: true, NodeSelector: r.plan.Nodes.Selector}
+	if r.wave.Action.Kind == plan.StepTaint {
+		return scope
+	}
+	for _, ref := range slices.Backward(r.record.Touched) {
+		if len(scope.PodsIn) < syncedNamespaces && !slices.Contains(scope.PodsIn, ref.Namespace) {
+			scope.PodsIn = append(scope.PodsIn, ref.Namespace)
+		}
+	}
+	return scope
+}
+
 // sync waits until the snapshot has caught up with the scope.
 func (s *session) sync(ctx context.Context, scope cluster.Scope) error {
-	err := s.until(ctx, s.deadline(), func(*waiter) ([]Wait, error) {
+	return s.until(ctx, s.deadline(), func(*waiter) ([]Wait, error) {
 		if err := s.live.Sync(ctx, scope); err != nil {
-			return []Wait{{ReasonAPI, "the cluster to answer: " + err.Error()}}, context.Cause(ctx)
+			return []Wait{awaitAPI(err)}, context.Cause(ctx)
 		}
 		return nil, nil
 	})
-	return err
 }
+
+func awaitAPI(err error) Wait { return Wait{ReasonAPI, "the cluster to answer: " + err.Error()} }

@@ -46,10 +46,14 @@ func (u *undo) do(ctx context.Context, cause *Cause) {
 
 	waves := u.byWave()
 	u.emit(RollbackStarted{Cause: *cause, Nodes: append([]string{}, slices.Concat(waves...)...)})
-	u.saveLast(ctx)
-	deadline := u.deadline()
 	reverting, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
+	if err := u.lock.hold(ctx); err != nil {
+		giveUp(err)
+	} else {
+		u.saveLast(ctx)
+	}
+	deadline := u.deadline()
 	for _, nodes := range waves {
 		events := make([]*corev1.Event, len(nodes))
 		var g errgroup.Group

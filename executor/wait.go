@@ -71,7 +71,10 @@ func (s *session) until(ctx context.Context, deadline time.Time, round func(*wai
 		if !w.now.Before(w.deadline) {
 			return &expiredError{waits}
 		}
-		s.announce(w, waits)
+		if repeated := s.announce(w, waits); repeated && s.awaited != nil && slices.ContainsFunc(waits, Wait.onWatch) {
+			// Nothing has moved for a while, which is also what a stalled watch looks like. Sync restarts one.
+			_ = s.live.Sync(ctx, s.awaited())
+		}
 		w.wakeAt(w.deadline)
 
 		// A busy cluster changes without pause; resting keeps the rounds to half a core.
@@ -88,13 +91,21 @@ func (s *session) until(ctx context.Context, deadline time.Time, round func(*wai
 	return context.Cause(ctx)
 }
 
-func (s *session) announce(w *waiter, waits []Wait) {
+// announce emits the waits if they are new or have not been told for a while. It reports whether it was the latter.
+func (s *session) announce(w *waiter, waits []Wait) (repeated bool) {
 	waits = waits[:min(len(waits), maxWaits)]
-	if slices.Equal(waits, w.said.Waits) && w.deadline.Equal(w.said.Deadline) && w.now.Sub(w.saidAt) < repeatEvery {
-		return
+	same := slices.Equal(waits, w.said.Waits) && w.deadline.Equal(w.said.Deadline)
+	if same && w.now.Sub(w.saidAt) < repeatEvery {
+		return false
 	}
 	w.said, w.saidAt = Waiting{Waits: waits, Since: w.since, Deadline: w.deadline}, w.now
 	s.emit(w.said)
+	return same
+}
+
+// onWatch reports whether it is a change to a pod or a node, and not time, that ends the wait.
+func (w Wait) onWatch() bool {
+	return slices.Contains([]Reason{ReasonTerminating, ReasonReplacement, ReasonPace, ReasonPending, ReasonReboot, ReasonLimit}, w.Reason)
 }
 
 func sleep(ctx context.Context, d time.Duration) {

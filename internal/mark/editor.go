@@ -143,7 +143,7 @@ func (e *Editor) Node() *corev1.Node {
 	e.mark.Runs = slices.DeleteFunc(e.mark.Runs, func(r Run) bool { return len(r.Changes) == 0 })
 	var value *string
 	if len(e.mark.Runs) > 0 {
-		data, _ := json.Marshal(e.mark) //nolint:errchkjson // Only a year past 9999 could fail.
+		data, _ := json.Marshal(e.mark) // Only a year past 9999 could fail.
 		value = new(string(data))
 	}
 	e.node.Annotations = putKey(e.node.Annotations, e.key, value)

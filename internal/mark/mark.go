@@ -47,7 +47,7 @@ type Run struct {
 func Read(node *corev1.Node, plan string) (*Mark, error) {
 	value, ok := node.Annotations[Prefix+plan]
 	if !ok {
-		return nil, nil //nolint:nilnil // Most nodes have no mark.
+		return nil, nil
 	}
 	// A later format may give the other fields other types.
 	var head struct {

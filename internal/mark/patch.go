@@ -35,7 +35,7 @@ func Patch(from, to *corev1.Node) []byte {
 	if len(meta.Labels)+len(meta.Annotations) == 0 && spec.Taints == nil && spec.Unschedulable == nil {
 		return nil
 	}
-	data, _ := json.Marshal(patch) //nolint:errchkjson // Its values came from JSON or protobuf.
+	data, _ := json.Marshal(patch) // Its values came from JSON or protobuf.
 	return data
 }
 

@@ -55,17 +55,16 @@ func (r *Runner) Run(ctx context.Context, c Command) ([]string, error) {
 		return nil, err
 	}
 	out := &lines{each: c.Line}
-	cmd := exec.CommandContext(ctx, path, c.Argv[1:]...) //nolint:gosec // Running the plan's command is the point.
+	cmd := exec.CommandContext(ctx, path, c.Argv[1:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, out, out
 	cmd.Env = append(cmd.Environ(), c.Env...)
 	cmd.SysProcAttr = ownGroup()
 	cmd.Cancel = func() error { return endGroup(cmd.Process, false) }
 	cmd.WaitDelay = grace
-	if err := cmd.Start(); err != nil {
+	if err := r.start(cmd); err != nil {
 		return nil, err
 	}
-	r.track(cmd.Process, true)
-	defer r.track(cmd.Process, false)
+	defer r.forget(cmd.Process)
 
 	err = cmd.Wait()
 	out.flush()
@@ -90,17 +89,24 @@ func (r *Runner) Kill() {
 	}
 }
 
-func (r *Runner) track(p *os.Process, running bool) {
+// start holds the lock throughout, so that Kill misses no command that has begun.
+func (r *Runner) start(cmd *exec.Cmd) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !running {
-		delete(r.running, p)
-		return
+	if err := cmd.Start(); err != nil {
+		return err
 	}
 	if r.running == nil {
 		r.running = map[*os.Process]bool{}
 	}
-	r.running[p] = true
+	r.running[cmd.Process] = true
+	return nil
+}
+
+func (r *Runner) forget(p *os.Process) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.running, p)
 }
 
 // lines splits output into lines and remembers the last few.
