@@ -35,7 +35,7 @@ const statusTaintPrefix = "status-taint.cluster-autoscaler.kubernetes.io"
 
 // judgeAutoscalers tells of each managed pool that the plan leaves tainted from end to end.
 func (sim *simulation) judgeAutoscalers() {
-	if len(sim.effects) == 0 || sim.aboutToEvict() {
+	if len(sim.effects) == 0 || sim.evicting {
 		return
 	}
 	type poolID struct {

@@ -82,7 +82,7 @@ func wordOverlap(budgets []*cluster.Budget) wording {
 func (sim *simulation) judgeBudget(wave plan.Wave, m *mover, b *cluster.Budget) {
 	spent := sim.budgets.spent[budgetRef(b)]
 	switch {
-	case sim.afterBatch() && sim.aboutToEvict():
+	case sim.afterBatch() && sim.evicting:
 		// The drain is about to ask the API server, and waits for a budget that is held.
 	case !b.Observed:
 		sim.found.raise(Unchecked, warns, m.workload, m.origin, func() wording {
@@ -149,14 +149,10 @@ func (sim *simulation) count(tally *budgetTally, pod *cluster.Pod) {
 	switch {
 	case pod.Serving():
 		tally.healthy++
-	case pod.Terminating:
-		tally.changing = true
-		// A ReplicaSet has made the replacement already. A StatefulSet waits for the name.
-		if pod.Owner.Kind == cluster.KindStatefulSet {
-			tally.healthy++
-		}
 	case sim.recovers(pod):
 		tally.healthy++
+		tally.changing = true
+	case pod.Terminating:
 		tally.changing = true
 	default:
 		tally.stuck = append(tally.stuck, pod.Name)
@@ -166,6 +162,10 @@ func (sim *simulation) count(tally *budgetTally, pod *cluster.Pod) {
 // recovers reports whether a pod that is not Ready can be expected to become so: it is younger
 // than the gates' timeout and nothing has gone wrong with it, or the plan takes it off a broken node.
 func (sim *simulation) recovers(pod *cluster.Pod) bool {
+	if pod.Terminating {
+		// A ReplicaSet has made the replacement already. A StatefulSet waits for the name.
+		return pod.Owner.Kind == cluster.KindStatefulSet
+	}
 	if pod.Unschedulable != "" || strings.HasSuffix(pod.Waiting, "BackOff") || strings.Contains(pod.Waiting, "Err") {
 		return false
 	}

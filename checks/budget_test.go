@@ -22,14 +22,14 @@ func TestBudgetBlocks(t *testing.T) {
 		{name: "always zero, off the targets", apps: budgeted("n2 n3", "max 0")},
 		{name: "one replica that must stay", apps: budgeted("n1", "min 1"), want: []string{blocked[0], "warning downtime web"}, says: []string{"surge: true"}},
 		{name: "one replica that surges", apps: budgeted("n1", "min 1"), steps: "[drain: {surge: true}]"},
-		{name: "a sibling is stuck", apps: budgeted("n1 n2?", "max 1"), want: blocked, says: []string{"not Ready: web-1"}},
-		{name: "a sibling has no node", apps: budgeted("n1 -", "max 1"), want: blocked},
+		{name: "a sibling is stuck", apps: budgeted("n1 n3 n2?", "max 1"), want: blocked, says: []string{"not Ready: web-2"}},
+		{name: "a sibling has no node", apps: budgeted("n1 n3 -", "max 1"), want: blocked},
 		{name: "a sibling is starting", apps: budgeted("n1 n2*", "max 1")},
 		{name: "an evicted sibling's replacement is starting", apps: budgeted("n1 n1! n2*", "max 1")},
 		{
-			name: "a young sibling is crashing", apps: budgeted("n1 n2*", "max 1"), want: blocked,
+			name: "a young sibling is crashing", apps: budgeted("n1 n3 n2*", "max 1"), want: blocked,
 			edit: editEach(func(pod *corev1.Pod) {
-				if pod.Name == "web-1" {
+				if pod.Name == "web-2" {
 					pod.Status.ContainerStatuses = []corev1.ContainerStatus{{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}}}
 				}
 			}),
@@ -96,6 +96,14 @@ func TestLastReplica(t *testing.T) {
 		{name: "the third is not Ready", nodes: pool, apps: local("n1 n2 n4?"), steps: pairwiseSteps, want: []string{last, waits}},
 		{name: "in different batches", nodes: pool, apps: local("n2 n3"), steps: pairwiseSteps, want: []string{waits}},
 		{name: "they can run elsewhere", nodes: pool, apps: []fixtureApp{{on: "n1 n2"}}, steps: pairwiseSteps},
+		{name: "the only Ready one of two", apps: []fixtureApp{{on: "n1 n2?"}}, want: []string{last}, says: []string{"only web-0 is Ready"}},
+		{name: "the other is starting", apps: []fixtureApp{{on: "n1 n2*"}}},
+		{name: "the only Ready one stays", apps: []fixtureApp{{on: "n1? n2"}}},
+		{
+			name: "resumed while the other waits for its node", apps: []fixtureApp{{on: "- n2", spec: onePerNode + "," + inPool}}, steps: rollingSteps,
+			nodes: []string{"n1 pool=batch +dedicated=batch:NoSchedule cordoned ours", "n2 pool=batch", "n3"},
+			input: func(in *Input) { in.Waves = in.Waves[1:] }, want: []string{waits},
+		},
 		{name: "stranded together", apps: local("n1 n1"), want: []string{"blocker stranded web", last}},
 		{name: "a waiver counts on new nodes", nodes: pool, apps: local("n1 n2"), more: "allow: [finding: stranded]", want: []string{"allowed stranded web"}},
 		{

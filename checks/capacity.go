@@ -31,17 +31,12 @@ func (sim *simulation) wordNoCapacity(w *cluster.Workload, next *cluster.Pod, v 
 func (sim *simulation) shortfall(pod *cluster.Pod, group placement.Group) []string {
 	name := corev1.ResourceName(group.Subject)
 	request, ok := pod.Spec.Requests[name]
-	if !ok {
+	roomiest, most := sim.model.Roomiest(pod, name)
+	needs := amountOf(name, request)
+	// Where some node has enough of this and lacks something else, the lines above say all that there is.
+	if !ok || roomiest == "" || most >= needs {
 		return nil
 	}
-	roomiest, most := "", int64(-1)
-	for _, node := range group.Nodes {
-		allocatable, requested := sim.model.Room(node)
-		if free := max(amountOf(name, allocatable[name])-amountOf(name, requested[name]), 0); free > most {
-			roomiest, most = node, free
-		}
-	}
-	needs := amountOf(name, request)
 	return []string{fmt.Sprintf("%s %s short: a pod needs %s, and with the others placed the most that is free is %s, on %s",
 		amountText(name, needs-most), name, amountText(name, needs), amountText(name, most), roomiest)}
 }
@@ -67,7 +62,7 @@ func amountText(name corev1.ResourceName, amount int64) string {
 
 // measureRoom records the room on the open nodes, if fewer are open than at any time before.
 func (sim *simulation) measureRoom() {
-	if sim.open >= sim.fewestOpen {
+	if sim.open >= sim.fewestOpen || sim.evicting {
 		return
 	}
 	sim.fewestOpen = sim.open

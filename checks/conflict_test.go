@@ -43,7 +43,6 @@ func TestOutsideWindow(t *testing.T) {
 		{name: "closed", more: nights, want: []string{"blocker outside-window"}, says: []string{"22:00", "--wait"}},
 		{name: "open", more: nights, input: func(in *Input) { in.Now = in.Now.Add(13 * time.Hour) }},
 		{name: "closed, for a check", more: nights, input: func(in *Input) { in.ReadOnly = true }, want: []string{"warning outside-window"}},
-		{name: "closed once the drain has begun", more: nights, nodes: []string{"n1 pool=batch +dedicated=batch:NoSchedule ours", "n2"}},
 	})
 }
 

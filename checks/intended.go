@@ -42,7 +42,7 @@ func (sim *simulation) judgeIntended() {
 		case w.Kind == cluster.KindDaemonSet && !slices.ContainsFunc(pool.inside, func(node *corev1.Node) bool { return sim.meantFor(spec, node) }):
 		case !sim.admitted(spec):
 			sim.raiseMissingToleration(w, spec)
-		case w.Kind != cluster.KindDaemonSet && !sim.aboutToEvict():
+		case w.Kind != cluster.KindDaemonSet && !sim.evicting:
 			if _, judged := drawn[spec]; !judged {
 				drawn[spec] = pool.draws(spec)
 			}

@@ -72,6 +72,9 @@ func (sim *simulation) judgeNewcomers() {
 			}
 			continue
 		}
+		if node := sim.model.Node(pods[i].Node); node == nil || welcomes(node, pods[i].Spec) && welcomes(node, w.Template.Spec) {
+			continue
+		}
 		next, upcoming := sim.Snapshot.Replacement(pods[i]), sim.Snapshot.Upcoming(pods[i])
 		if next == nil {
 			continue
@@ -109,7 +112,7 @@ func (sim *simulation) judgeIdle(w *cluster.Workload, pending bool) {
 // judgeSuccessor looks at a pod that would take the place of a running one that the plan does not
 // displace. It depends on the targets only if it could not have the same node.
 func (sim *simulation) judgeSuccessor(w *cluster.Workload, pod, next *cluster.Pod, when occasion) {
-	if node := sim.model.Node(pod.Node); node == nil || welcomes(node, next.Spec) {
+	if welcomes(sim.model.Node(pod.Node), next.Spec) {
 		return
 	}
 	// The workload's own pods make way for their successors, so only what a node is counts against it.

@@ -107,28 +107,14 @@ func (sim *simulation) untaint(wave plan.Wave) {
 
 // released returns the node without what this plan has added to it, in this run or an earlier one.
 func (sim *simulation) released(name string, adopt bool) *corev1.Node {
-	found := sim.Snapshot.Node(name)
+	node := *sim.Snapshot.Node(name)
 	// A mark that cannot be read claims nothing here; the executor refuses to run over one.
-	m, _ := mark.Read(found, sim.Plan.Name)
-
-	node := *found
-	node.Spec.Taints = slices.DeleteFunc(slices.Clone(found.Spec.Taints), func(t corev1.Taint) bool {
-		return sim.planned(t) && (adopt || m.Author(t) != nil)
-	})
-	if m == nil {
-		return &node
+	if editor, err := mark.Edit(&node, sim.Plan.Name, mark.Run{}); err == nil {
+		editor.Lift()
+		node = *editor.Node()
 	}
-	node.Labels = maps.Clone(found.Labels)
-	for _, run := range m.Runs {
-		for _, change := range run.Changes {
-			added := change.Before == nil && change.Stands(found)
-			if added && change.Field == mark.Cordon {
-				node.Spec.Unschedulable = false
-			}
-			if added && change.Field == mark.Label {
-				delete(node.Labels, change.Key)
-			}
-		}
+	if adopt {
+		node.Spec.Taints = slices.DeleteFunc(slices.Clone(node.Spec.Taints), sim.planned)
 	}
 	return &node
 }

@@ -8,43 +8,81 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
+// replicaCount is what the snapshot has of a workload.
+type replicaCount struct {
+	ready int
+	// coming counts the pods that are not Ready and can be expected to become so.
+	coming int
+	live   int
+}
+
 // judgeReplicas raises what the wave would cost each workload in Ready replicas.
 func (sim *simulation) judgeReplicas(wave plan.Wave, movers []*mover) {
 	// A stranded pod blocks the plan, so it counts against this wave alone and not against later ones.
-	stranded := map[cluster.Ref]int{}
+	unplaced := map[cluster.Ref]int{}
 	for _, m := range movers {
-		switch {
-		case m.staysDown():
-			sim.down[m.workload.Ref]++
-		case m.pod.Ready && m.outcome == noNode:
-			stranded[m.workload.Ref]++
+		if m.staysDown() || m.pod.Ready && m.outcome == noNode {
+			unplaced[m.workload.Ref]++
 		}
 	}
 	for _, m := range movers {
-		if !m.pod.Ready || !m.evicted() || m.next == nil || jobPod(m.pod) {
+		if !m.pod.Ready || !m.evicted() || m.next == nil || jobPod(m.pod) || m.origin.Declared {
 			continue
 		}
-		w := m.workload
-		switch ready := sim.readyReplicas(w); {
-		case ready > 1 && sim.down[w.Ref]+stranded[w.Ref] >= ready:
-			sim.found.raise(LastReplica, blocks, w, m.origin, func() wording { return sim.wordLastReplica(wave, m, ready) })
-		case w.Wants == 1 || w.Wants < 0 && ready == 1 && len(sim.Snapshot.PodsOf(w.Ref)) == 1:
+		w, count := m.workload, sim.replicasOf(m.workload)
+		several := w.Wants > 1 || w.Wants < 0 && count.ready > 1
+		left := count.ready + count.coming - sim.down[w.Ref]
+		switch {
+		case several && left > 1 && unplaced[w.Ref] >= left:
+			sim.found.raise(LastReplica, blocks, w, m.origin, func() wording { return sim.wordLastReplica(wave, m, left) })
+		// In mid-drain the others may be gone only because the drain has just evicted them.
+		case several && left == 1 && !sim.evicting:
+			sim.found.raise(LastReplica, blocks, w, m.origin, func() wording { return wordSurvivor(m, count) })
+		case w.Wants == 1 || w.Wants < 0 && count.live == 1:
 			sim.found.raise(Downtime, warns, w, m.origin, func() wording { return wordDowntime(wave.Action, m) })
+		}
+	}
+	for _, m := range movers {
+		if m.staysDown() {
+			sim.down[m.workload.Ref]++
 		}
 	}
 }
 
-func (sim *simulation) readyReplicas(w *cluster.Workload) int {
-	ready, known := sim.ready[w.Ref]
-	if !known {
-		for _, pod := range sim.Snapshot.PodsOf(w.Ref) {
-			if pod.Serving() {
-				ready++
-			}
-		}
-		sim.ready[w.Ref] = ready
+func (sim *simulation) replicasOf(w *cluster.Workload) replicaCount {
+	count, known := sim.replicas[w.Ref]
+	if known {
+		return count
 	}
-	return ready
+	for _, pod := range sim.Snapshot.PodsOf(w.Ref) {
+		if pod.Finished() {
+			continue
+		}
+		count.live++
+		switch {
+		case pod.Serving():
+			count.ready++
+		case sim.recovers(pod):
+			count.coming++
+		}
+	}
+	sim.replicas[w.Ref] = count
+	return count
+}
+
+func wordSurvivor(m *mover, count replicaCount) wording {
+	said := wording{
+		says:  "would lose its last Ready replica, which a drain never evicts",
+		fix:   "get another replica Ready first. To accept the outage:",
+		paste: []string{waiverYAML(LastReplica, m.workload)},
+	}
+	if count.ready == 1 {
+		said.detail = []string{fmt.Sprintf("it wants %d, and only %s is Ready", m.workload.Wants, m.origin.Name)}
+	} else {
+		said.detail = []string{"earlier waves leave the others Pending"}
+		said.fix = "give it another node to run on. To accept the outage:"
+	}
+	return said
 }
 
 func wordDowntime(drain plan.Step, m *mover) wording {

@@ -33,7 +33,7 @@ func (sim *simulation) settle() {
 	clear(sim.unsettled)
 
 	sim.land(movers)
-	if sim.closedForGood {
+	if sim.closedForGood && !sim.evicting {
 		sim.closedForGood = false
 		sim.judgeNewcomers()
 	}

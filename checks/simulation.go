@@ -24,6 +24,9 @@ type simulation struct {
 	effects []corev1.TaintEffect
 	// evictsAll and reboots say that some step of the plan does so.
 	evictsAll, reboots bool
+	// evicting marks the check that a run repeats for every drain. It looks only at the
+	// pods on that wave's nodes: the rest was judged before the run began.
+	evicting bool
 	// scope is the targets that the check answers for.
 	scope    []string
 	targeted map[string]bool
@@ -53,9 +56,8 @@ type simulation struct {
 	spared map[cluster.Ref]bool
 
 	// down counts, by workload, the Ready replicas that are gone and not replaced.
-	down map[cluster.Ref]int
-	// ready caches how many Ready replicas a workload has in the snapshot.
-	ready map[cluster.Ref]int
+	down     map[cluster.Ref]int
+	replicas map[cluster.Ref]replicaCount
 	// jobLosses counts, by Job, the pods evicted.
 	jobLosses map[cluster.Ref]int
 	budgets   budgetBook
@@ -83,7 +85,7 @@ func newSimulation(in Input) *simulation {
 		placed:     map[cluster.Ref]bool{},
 		spared:     map[cluster.Ref]bool{},
 		down:       map[cluster.Ref]int{},
-		ready:      map[cluster.Ref]int{},
+		replicas:   map[cluster.Ref]replicaCount{},
 		jobLosses:  map[cluster.Ref]int{},
 		budgets:    budgetBook{spent: map[cluster.Ref]int{}, tallies: map[cluster.Ref]*budgetTally{}},
 		room:       []Room{},
@@ -94,15 +96,18 @@ func newSimulation(in Input) *simulation {
 	for _, name := range in.Targets {
 		sim.targeted[name] = true
 	}
-	sim.admitDeclared()
+	if sim.evicting = sim.aboutToEvict(); sim.evicting {
+		sim.scope = in.Waves[0].Nodes
+	} else {
+		sim.admitDeclared()
+	}
 	for _, node := range in.Snapshot.Nodes() {
 		if takesOrdinaryPods(node) {
 			sim.open++
 		}
-		_, sim.requested[node.Name] = sim.model.Room(node.Name)
-	}
-	if sim.aboutToEvict() {
-		sim.scope = in.Waves[0].Nodes
+		if !sim.evicting {
+			_, sim.requested[node.Name] = sim.model.Room(node.Name)
+		}
 	}
 	return sim
 }
@@ -138,10 +143,12 @@ func (sim *simulation) readSteps() {
 	}
 }
 
-// aboutToEvict reports whether all that is left to judge is one drain whose nodes are already closed,
-// as in the check that a run makes just before it evicts.
+// aboutToEvict recognises the check that a run makes between closing a wave's nodes and evicting their pods.
 func (sim *simulation) aboutToEvict() bool {
-	return len(sim.Waves) == 1 && sim.Waves[0].Action.Kind == plan.StepDrain && !slices.ContainsFunc(sim.Waves[0].Nodes, func(name string) bool {
+	if len(sim.Waves) != 1 || sim.Waves[0].Action.Kind != plan.StepDrain || len(sim.Waves[0].Nodes) == len(sim.Targets) {
+		return false
+	}
+	return !slices.ContainsFunc(sim.Waves[0].Nodes, func(name string) bool {
 		node := sim.Snapshot.Node(name)
 		return node != nil && !sim.closed(node)
 	})

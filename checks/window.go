@@ -1,9 +1,9 @@
 package checks
 
-// judgeWindow refuses to start outside the plan's window. A wave that has begun is finished whatever the time.
+// judgeWindow refuses to start outside the plan's window.
 func (sim *simulation) judgeWindow() {
 	window := sim.Plan.Window
-	if window.Open(sim.Now) || sim.aboutToEvict() && !sim.ReadOnly {
+	if window.Open(sim.Now) {
 		return
 	}
 	g := bars
