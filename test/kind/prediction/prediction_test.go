@@ -1,0 +1,102 @@
+// Package prediction_test compares what `taintctl check` predicts for random
+// clusters with what the real scheduler then does. See docs/prediction.md.
+package prediction_test
+
+import (
+	"flag"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/taintctl/taintctl/test/kind/harness"
+)
+
+var (
+	full = flag.Bool("full", false, "run the full comparison, of over 2,000 workloads")
+	seed = flag.Uint64("seed", 1, "the seed of the random clusters")
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+func TestPredictionAgreesWithTheScheduler(t *testing.T) {
+	// The scheduler tries every node for every pod, so several control planes are quicker than one.
+	rounds, independent, tight := 1, 16, 2
+	if *full {
+		rounds, independent, tight = 5, 52, 20
+	}
+	score := newScore()
+	for round := range rounds {
+		var cells []*cell
+		for i := range independent {
+			cells = append(cells, independentCell(*seed, round*independent+i))
+		}
+		for i := range tight {
+			cells = append(cells, tightCell(*seed, rounds*independent+round*tight+i))
+		}
+		t.Run(fmt.Sprint("round ", round+1), func(t *testing.T) {
+			s := newStage(t, cells)
+			tainted, drained := s.predict("taint: {effect: NoSchedule}"), s.predict("drain: {batch: 100%}")
+			fates := s.recreate(*seed)
+			for _, c := range cells {
+				score.add(c, fates, tainted)
+				for _, w := range c.workloads {
+					if !c.tight {
+						compare(t, w, fates[w], tainted[w.name], drained[w.name])
+					}
+				}
+			}
+		})
+	}
+	t.Logf("seed %d\n%s", *seed, score)
+	score.expectCoverage(t, *full)
+}
+
+// forecast is what check says of one workload.
+type forecast struct {
+	// code is stranded, no-capacity or empty.
+	code     string
+	preempts bool
+	// homeless counts the moves with no destination.
+	homeless int
+	finding  string
+}
+
+func (s *stage) predict(step string) map[string]forecast {
+	plan := s.Plan("name: reserve\ntaint: dedicated=batch\nnodes: {selector: pool=target}\nsteps:\n  - " + step)
+	result := s.Run("check", plan, "-o", "json").ExpectExit(3)
+	forecasts := map[string]forecast{}
+	for _, f := range result.Report().Findings {
+		switch f.Code {
+		case "stranded", "no-capacity":
+			forecasts[strings.TrimPrefix(f.Workload, home+"/")] = forecast{code: f.Code, preempts: strings.Contains(f.Raw, "preempting"), finding: f.Raw}
+		case "unchecked":
+			s.t.Errorf("everything here is modelled, but check says: %s", f.Raw)
+		}
+	}
+	var report struct {
+		Moves []struct{ Workload, To string }
+	}
+	result.JSON(&report)
+	for _, move := range report.Moves {
+		if name := strings.TrimPrefix(move.Workload, home+"/"); move.To == "" {
+			f := forecasts[name]
+			f.homeless++
+			forecasts[name] = f
+		}
+	}
+	return forecasts
+}
+
+// compare holds both plans to the scheduler's answer, and the drain to the very number of pods.
+func compare(t *testing.T, w *workload, actual fate, tainted, drained forecast) {
+	t.Helper()
+	homeless := actual.pending
+	if actual.preempted {
+		homeless++
+	}
+	agrees := func(f forecast) bool { return (f.code != "") == (homeless > 0) && f.preempts == actual.preempted }
+	if !agrees(tainted) || !agrees(drained) || drained.homeless != homeless {
+		t.Errorf("%s %s, with %s:\nthe scheduler: %+v\ncheck of the taint: %+v\ncheck of the drain: %+v",
+			w.kind, w.name, strings.Join(w.constraints, ", "), actual, tainted, drained)
+	}
+}
