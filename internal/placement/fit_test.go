@@ -102,6 +102,21 @@ func TestPlaceAll(t *testing.T) {
 	}
 }
 
+func TestAtRiskFindsWhatABadOrderLeavesOut(t *testing.T) {
+	s := cluster.FromObjects(node("a", ""), node("b", ""), pod("large", "a", requesting("cpu=4")))
+	m := New(s)
+	pods := []*cluster.Pod{s.Pod("shop", "large"), unborn(pod("1", "", requesting("cpu=2"))), unborn(pod("2", "", requesting("cpu=2")))}
+	if got, want := m.AtRisk(pods), []bool{true, false, false}; !slices.Equal(got, want) {
+		t.Errorf("with two small pods: got %v, want %v", got, want)
+	}
+	if got := m.AtRisk(pods[:2]); slices.Contains(got, true) {
+		t.Errorf("with one: got %v, want none", got)
+	}
+	if !slices.Equal(m.PodsOn("a"), pods[:1]) || len(m.PodsOn("b")) > 0 {
+		t.Errorf("the model changed: it has %v on a and %v on b", m.PodsOn("a"), m.PodsOn("b"))
+	}
+}
+
 func TestPreemption(t *testing.T) {
 	low, big, db := priority(-1), requesting("cpu=3"), labelled("app=db")
 	never := func(p *corev1.Pod) { p.Spec.PreemptionPolicy = new(corev1.PreemptNever) }

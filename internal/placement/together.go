@@ -13,25 +13,53 @@ func (m *Model) PlaceAll(pods []*cluster.Pod) []Verdict {
 	for _, pod := range pods {
 		m.Remove(pod)
 	}
-	verdicts := make([]Verdict, len(pods))
 	order := m.packingOrder(pods)
-	// As the scheduler does, try again while pods land: one may be what another's affinity or spread was waiting for.
+	nodes := m.settleInOrder(pods, order)
+	verdicts := make([]Verdict, len(pods))
+	for _, i := range order {
+		if verdicts[i].Node = nodes[i]; nodes[i] == "" {
+			verdicts[i] = m.explain(pods[i])
+		}
+	}
+	return verdicts
+}
+
+// AtRisk says which of the pods find no node in the order that packs worst, and changes nothing.
+// The scheduler takes pods as they come, so one that is at risk may stay Pending though PlaceAll finds it a node.
+func (m *Model) AtRisk(pods []*cluster.Pod) []bool {
+	nextNode := m.nextNode
+	for _, pod := range pods {
+		defer m.lift(pod)()
+	}
+	order := m.packingOrder(pods)
+	slices.Reverse(order)
+	// Priority still wins, for a pod that comes late can preempt.
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(pods[j].Spec.Priority, pods[i].Spec.Priority) })
+
+	atRisk := make([]bool, len(pods))
+	for i, node := range m.settleInOrder(pods, order) {
+		atRisk[i] = node == ""
+		m.Remove(pods[i])
+	}
+	m.nextNode = nextNode
+	return atRisk
+}
+
+// settleInOrder binds the pods that fit, and returns the node of each. As the scheduler does, it
+// tries again while pods land: one may be what another's affinity or spread was waiting for.
+func (m *Model) settleInOrder(pods []*cluster.Pod, order []int) []string {
+	nodes := make([]string, len(pods))
 	for waiting, landed := slices.Clone(order), true; landed; {
 		landed = false
 		waiting = slices.DeleteFunc(waiting, func(i int) bool {
-			if verdicts[i].Node = m.settle(pods[i]); verdicts[i].Node != "" {
+			if nodes[i] = m.settle(pods[i]); nodes[i] != "" {
 				landed = true
 				return true
 			}
 			return len(affinityTerms(pods[i].Spec)) == 0 && !spreads(pods[i].Spec)
 		})
 	}
-	for _, i := range order {
-		if verdicts[i].Node == "" {
-			verdicts[i] = m.explain(pods[i])
-		}
-	}
-	return verdicts
+	return nodes
 }
 
 // packingOrder follows the scheduler's queue in putting priority first. Then come the pods
