@@ -136,7 +136,7 @@ func runOptions() form[Step] {
 	return stepOptions("options such as {command: [./patch.sh]}",
 		newField("command", command(), func(s *Step) *[]string { return &s.Command },
 			"The program and its arguments, run without a shell in the plan's folder, with TAINTCTL_NODE and TAINTCTL_PLAN set.").required("[./patch.sh]"),
-		timeoutField("How long one node may take.").byDefault("30m"),
+		timeoutField("How long the command, and the reboot after it, may take.").byDefault("30m"),
 		newField("reboot", boolean(), func(s *Step) *bool { return &s.Reboot },
 			"The command reboots the node: make sure first that it is empty, and wait afterwards for a new boot ID and Ready.").byDefault("false"),
 	)
