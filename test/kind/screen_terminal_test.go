@@ -1,0 +1,109 @@
+package kind_test
+
+import (
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/taintctl/taintctl/test/kind/harness"
+)
+
+func TestScreenRestoresTheTerminalAfterASignal(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	c.AddNodes(3)
+	before, plan := c.NodeStates(), c.Plan(holdingPlan)
+
+	openScreen(t, c.CLI, 80, 24, "rollout", plan).sees("y start").signal(syscall.SIGTERM).exits(3, "nothing was changed")
+	c.ExpectNoWrites()
+
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		s := openScreen(t, c.CLI, 80, 24, "rollout", plan).confirms().sees("PAUSED")
+		c.ExpectTaints("n1", screenTaint)
+		s.signal(signal).exits(4, "Rolled back")
+		c.ExpectNodeStates(before)
+	}
+}
+
+func TestScreenRestoresTheTerminalAfterASecondSignal(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	c.AddNodes(3)
+	s := openScreen(t, c.CLI, 80, 24, "rollout", c.Plan(holdingPlan)).confirms().sees("PAUSED")
+
+	// With no API server the rollback cannot finish.
+	c.StopAPIServer()
+	s.signal(syscall.SIGTERM).sees("ROLLING BACK", "Cause").saves("rolling-back")
+	s.signal(syscall.SIGTERM).exits(5, "taintctl rollback reserve")
+	c.StartAPIServer()
+	c.ExpectTaints("n1", screenTaint)
+}
+
+func TestClosingTheTerminalRollsBack(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	c.AddNodes(3)
+	before := c.NodeStates()
+	s := openScreen(t, c.CLI, 80, 24, "rollout", c.Plan(holdingPlan)).confirms().sees("PAUSED")
+	s.must(s.HangUp())
+	s.ends(4)
+	c.ExpectNodeStates(before)
+}
+
+func TestAFrozenTerminalStallsNeitherGatesNorRollback(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	c.AddNodes(2, harness.Labelled("pool=batch"))
+	c.AddNodes(1)
+	before := c.NodeStates()
+	plan := c.Plan(`
+		name: reserve
+		taint: dedicated=batch
+		nodes: {selector: pool=batch}
+		gates: {soak: 1h, pendingGrace: 2s}
+		steps: [{taint: {effect: NoSchedule}}]`)
+	s := openScreen(t, c.CLI, 80, 24, "rollout", plan).confirms().sees("2 hard")
+
+	thaw := s.Freeze()
+	defer thaw()
+	c.Deployment("shop/report", 1, harness.NodeSelector("pool=batch"), harness.NoWait())
+	c.AwaitReady("shop/report", 1)
+	c.Eventually("the run to be over", func() bool { return strings.Contains(c.Run("status", "-o", "json").Stdout, "rolled-back") })
+	c.ExpectNodeStates(before)
+	if strings.Contains(s.Text(), "ROLL") {
+		t.Error("the terminal was not frozen")
+	}
+
+	thaw()
+	s.sees("ROLLED BACK").types("q").exits(4, "Rolled back")
+}
+
+func TestASignalEndsTheProgramOnAFrozenTerminal(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	c.AddNodes(3)
+	before := c.NodeStates()
+	s := openScreen(t, c.CLI, 80, 24, "rollout", c.Plan(holdingPlan)).confirms().sees("PAUSED")
+
+	defer s.Freeze()()
+	s.signal(syscall.SIGTERM).ends(4)
+	c.ExpectNodeStates(before)
+	if !s.Cooked() {
+		t.Error("the terminal is still raw")
+	}
+}
+
+func TestADumbTerminalGetsPlainLines(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	c.AddNodes(3)
+	s := openScreen(t, c.WithEnv("TERM=dumb"), 80, 50, "rollout", c.Plan(holdingPlan)).sees("[y/N]")
+	c.ExpectNoWrites()
+	s.types("y\r").sees("paused")
+	c.Run("continue", "reserve").ExpectExit(0)
+	s.exits(0, "Done")
+	c.ExpectTaints("n2", screenTaint)
+	if strings.Contains(s.Output(), "\x1b") {
+		t.Errorf("an escape sequence reached the terminal: %q", s.Output())
+	}
+}
