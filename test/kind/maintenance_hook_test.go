@@ -3,6 +3,7 @@ package kind_test
 import (
 	"os"
 	"os/exec"
+	"slices"
 	"sync/atomic"
 	"testing"
 
@@ -150,4 +151,20 @@ func TestANodeThatDoesNotRebootStaysOut(t *testing.T) {
 	hook.expect("n1")
 	c.ExpectTaints("n1", maintenanceTaint)
 	c.ExpectTaints("n2")
+}
+
+func TestAHookThatSucceededIsNotRepeatedForItsFailedNeighbour(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(3)
+	hook := newHook(t, c, `test ! -e "broken-$TAINTCTL_NODE"`)
+	broken, plan, found := c.File("broken-n2", ""), maintenancePlan(c, 2, ""), c.NodeStates()
+
+	c.Run("rollout", plan, "--yes").ExpectExit(5)
+	c.ExpectTaints("n2", maintenanceTaint)
+	removeFile(t, broken)
+	c.Run("rollout", plan, "--yes", "--retry-hooks").ExpectExit(0)
+
+	h.Equal(t, "nodes that the hook ran on", slices.Sorted(slices.Values(hook.nodes())), []string{"n1", "n2", "n2", "n3"})
+	c.ExpectNodeStates(found)
 }

@@ -238,3 +238,26 @@ func TestTheAutoscalerIsKeptFromANodeInMaintenance(t *testing.T) {
 	}
 	c.ExpectNodeStates(found)
 }
+
+func TestMaxUnavailableGivesUpAtTheGatesTimeout(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(3)
+	hook := newHook(t, c)
+	hook.hold("n1")
+	run := c.Start("rollout", c.Plan(`
+		name: patch
+		taint: maintenance
+		nodes: {names: [n1, n2, n3]}
+		gates: {soak: 0s, timeout: 5s}
+		limits: {maxUnavailable: 1}
+		steps: [each: {steps: [drain, run: {command: [./hook.sh]}, untaint]}]`), "--yes")
+	hook.await(run, "n1")
+	c.EditNode("n3", h.Cordoned())
+	hook.release("n1")
+	run.Wait().ExpectExit(4).ExpectOutput("maxUnavailable", "n3")
+
+	hook.expect("n1")
+	c.ExpectTaints("n2")
+	h.Equal(t, "n3 is cordoned", c.Node("n3").Spec.Unschedulable, true)
+}
