@@ -19,9 +19,16 @@ chapter() {
 
 # expect CODE COMMAND...
 expect() {
-	local want=$1 got=0
+	local want=$1 got=0 word
 	shift
-	printf '\n$ %s\n' "$*"
+	printf '\n$'
+	for word; do
+		case $word in
+		*[{\"]*) printf " '%s'" "$word" ;;
+		*) printf ' %s' "$word" ;;
+		esac
+	done
+	printf '\n'
 	"$@" || got=$?
 	if [ "$got" != "$want" ]; then
 		printf '\nThat exited with %s where the demo expects %s, so the demo ends here.\n' "$got" "$want" >&2

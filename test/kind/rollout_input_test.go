@@ -70,8 +70,8 @@ func TestClusterOutOfReachExitsOneAndSaysWhatToDo(t *testing.T) {
 		"no kubeconfig":        {func(cli h.CLI) h.CLI { return cli }, []string{"kubeconfig", "KUBECONFIG"}},
 		"a missing kubeconfig": {func(cli h.CLI) h.CLI { return cli.WithKubeconfig(cli.Path("gone")) }, []string{"gone", "--kubeconfig"}},
 		"an empty kubeconfig":  {func(cli h.CLI) h.CLI { return cli.WithKubeconfig(cli.File("blank", "")) }, []string{"blank", "--kubeconfig"}},
-		"a closed port":        {func(cli h.CLI) h.CLI { return cli.Via("https://" + closed) }, []string{closed, "kubectl"}},
-		"a server that hangs":  {func(cli h.CLI) h.CLI { return cli.Via(silent.URL) }, []string{silent.URL, "kubectl"}},
+		"a closed port":        {func(cli h.CLI) h.CLI { return cli.Via("https://" + closed) }, []string{closed, "--kubeconfig"}},
+		"a server that hangs":  {func(cli h.CLI) h.CLI { return cli.Via(silent.URL) }, []string{silent.URL, "--kubeconfig"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
