@@ -1,5 +1,6 @@
 GO ?= go
 GOLANGCI_LINT ?= golangci-lint
+GORELEASER ?= goreleaser
 KIND ?= $(GO) run sigs.k8s.io/kind@v0.33.0
 # How many end-to-end tests run at once. Each has a control plane of about 600 MiB.
 PARALLEL ?= 4
@@ -14,6 +15,11 @@ SHORT_TESTS = ^(TestKubernetes|TestStandardPlan|TestPodStrandedDuringASoakRollsB
 .PHONY: build
 build:
 	$(GO) build -o bin/taintctl ./cmd/taintctl
+
+# Archives for every platform, checksums and a krew manifest, in dist/. It publishes nothing.
+.PHONY: dist
+dist:
+	$(GORELEASER) release --snapshot --clean
 
 .PHONY: test test-unit test-e2e test-short test-kind
 test: test-unit test-e2e

@@ -71,7 +71,7 @@ func (a *app) check(ctx context.Context, path string, options executor.CheckOpti
 	case formatMarkdown:
 		_, err = io.WriteString(a.out, report.PreviewMarkdown(*preview))
 	default:
-		err = report.Write(a.out, report.Preview(*preview))
+		err = report.Write(a.out, a.invocation(path).Adapt(report.Preview(*preview)))
 	}
 	if err == nil && preview.Verdict == checks.Blocked {
 		return exitBlocked

@@ -43,9 +43,15 @@ func (d *display) show(parent context.Context, start func(context.Context) *exec
 		d.log = report.NewLog(d.err, io.Discard, d.invocation(d.path))
 	}
 	d.run = start(ctx)
+	// Hooks end first, whatever the terminal does.
+	killed := make(chan struct{})
+	defer context.AfterFunc(secondSignal, func() {
+		d.run.Kill()
+		close(killed)
+	})()
 
 	if d.useTUI && !d.json && d.canDraw() {
-		err := d.draw(ctx, secondSignal)
+		err := d.draw(ctx, killed)
 		switch {
 		case d.following && ctx.Err() != nil:
 			return nil
@@ -62,7 +68,7 @@ func (d *display) show(parent context.Context, start func(context.Context) *exec
 	}
 	for {
 		select {
-		case <-secondSignal:
+		case <-killed:
 			return d.abandon()
 		case event, open := <-d.run.Events():
 			if !open {
@@ -80,11 +86,11 @@ func (d *display) show(parent context.Context, start func(context.Context) *exec
 	}
 }
 
-func (d *display) draw(ctx context.Context, secondSignal <-chan struct{}) error {
+func (d *display) draw(ctx context.Context, killed <-chan struct{}) error {
 	d.warnings.hold(true)
 	defer d.warnings.hold(false)
 	return tui.Show(d.run, tui.Options{
-		In: d.in, Out: d.out, Following: d.following, Leave: ctx.Done(), Kill: secondSignal, Observe: d.observe,
+		In: d.in, Out: d.out, Following: d.following, Leave: ctx.Done(), Kill: killed, Observe: d.observe,
 	})
 }
 
@@ -104,7 +110,7 @@ func (d *display) close(result executor.Result) error {
 	var lines []report.Line
 	if d.unanswered != nil {
 		if preview, ok := d.unanswered.Data.(executor.Preview); ok && preview.Verdict == checks.Blocked {
-			lines = append(report.Preview(preview), report.Line{})
+			lines = append(d.invocation(d.path).Adapt(report.Preview(preview)), report.Line{})
 		}
 	}
 	_ = report.Write(d.stdout, append(lines, report.Summary(result, d.invocation(d.path))...))

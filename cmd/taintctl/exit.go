@@ -79,5 +79,5 @@ func (a *app) printError(err error) {
 	if _, badPlan := errors.AsType[plan.Problems](err); !badPlan && len(lines) > 0 {
 		lines[0].Head = "error: "
 	}
-	_ = report.Write(a.err, lines)
+	_ = report.Write(a.err, a.invocation("").Adapt(lines))
 }

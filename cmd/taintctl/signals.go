@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// onSignals returns a context that the first signal cancels, and a channel that the second closes.
-func onSignals(parent context.Context) (ctx context.Context, second <-chan struct{}, stop func()) {
+// onSignals returns a context that the first signal cancels, and one that the second does.
+func onSignals(parent context.Context) (first, second context.Context, stop func()) {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	// Under nohup, a hangup is what the operator means the run to survive.
@@ -19,13 +19,14 @@ func onSignals(parent context.Context) (ctx context.Context, second <-chan struc
 	// A closed stdout must not end the run. Ignoring the signal would make hooks ignore it too.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	ctx, cancel := context.WithCancel(parent)
-	twice := make(chan struct{})
-	go countSignals(signals, cancel, func() { close(twice) })
-	return ctx, twice, func() {
+	first, cancelFirst := context.WithCancel(parent)
+	second, cancelSecond := context.WithCancel(parent)
+	go countSignals(signals, cancelFirst, cancelSecond)
+	return first, second, func() {
 		signal.Stop(signals)
 		close(signals)
-		cancel()
+		cancelFirst()
+		cancelSecond()
 	}
 }
 

@@ -31,6 +31,26 @@ func (i Invocation) Command(args ...string) string {
 	return cmp.Or(i.Program, "taintctl") + " " + Shell(args...)
 }
 
+// suggestion matches a command that a message offers: alone on its line, after a colon, or in backquotes.
+var suggestion = regexp.MustCompile("(^|: |`)taintctl ((?:abort|audit|continue|rbac|rollback|status)(?: [\\w./-]+)*)($|`| \\()")
+
+// Adapt rewrites the commands that messages offer, which the packages
+// below word without knowing the program's name or its flags.
+func (i Invocation) Adapt(lines []Line) []Line {
+	lines = slices.Clone(lines)
+	for n, line := range lines {
+		lines[n].Text = suggestion.ReplaceAllStringFunc(line.Text, func(match string) string {
+			parts := suggestion.FindStringSubmatch(match)
+			args := strings.Fields(parts[2])
+			if at := slices.Index(args, "PLAN"); at >= 0 && i.Plan != "-" {
+				args[at] = cmp.Or(i.Plan, "PLAN")
+			}
+			return parts[1] + i.Command(args...) + parts[3]
+		})
+	}
+	return lines
+}
+
 func (i Invocation) kubectl(args []string) string {
 	return "kubectl " + Shell(slices.Concat(args, i.Connection)...)
 }

@@ -57,7 +57,7 @@ func (l *Log) Print(event executor.Event) {
 		}
 	case executor.Preview:
 		l.total = e.Total
-		_ = Write(l.results, Preview(e))
+		_ = Write(l.results, l.invocation.Adapt(Preview(e)))
 	case executor.RollbackPreview:
 		_ = Write(l.results, RollbackPreview(e))
 	case executor.WaveStarted:
@@ -79,7 +79,7 @@ func (l *Log) Print(event executor.Event) {
 		l.printGates(e)
 	case executor.Waiting:
 		if l.waits.due(e, l.now) {
-			l.say(Waiting(e, l.now))
+			l.say(l.invocation.Adapt(Waiting(e, l.now)))
 		}
 	case executor.RollbackStarted:
 		l.say(Event(e))

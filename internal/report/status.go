@@ -60,7 +60,7 @@ func Status(s executor.Status, i Invocation, now time.Time) []Line {
 	add("Done", Count(len(s.Done), "node")+": "+Names(s.Done, someNames), len(s.Done) > 0)
 	add("Hooks", "no recorded success on "+Names(s.UnfinishedHooks, someNames), len(s.UnfinishedHooks) > 0)
 	add("Moved", Count(s.Moved, "pod"), s.Moved > 0)
-	return append(lines, statusNext(s, i)...)
+	return append(i.Adapt(lines), statusNext(s, i)...)
 }
 
 func stateText(state executor.State) string {

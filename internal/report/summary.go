@@ -10,7 +10,7 @@ import (
 
 // Summary closes a run: how it ended, what is changed, and what to type next.
 func Summary(r executor.Result, i Invocation) []Line {
-	return slices.Concat(Outcome(r), Next(r, i))
+	return slices.Concat(i.Adapt(Outcome(r)), Next(r, i))
 }
 
 // Outcome says how a run ended, why, and what it left behind.
