@@ -24,9 +24,9 @@ func (c canvas) compactPanels() box {
 	if len(c.gates.Pending) > 0 {
 		boxes = append(boxes, c.pendingPanel(c.width))
 	}
-	if len(c.quotes) > 0 && c.troubled() {
+	if len(c.quotes) > 0 && c.phase == running && c.troubled() {
 		// They say more than the activity would, and there is no room for both.
-		return stack(1, append(boxes, c.quotesPanel(c.width, 2))...)
+		return stack(1, append(boxes, filling(c.quotesPanel(c.width, 2)))...)
 	}
 	return stack(1, append(boxes, c.activityPanel(c.width))...)
 }

@@ -68,7 +68,9 @@ var undo = executor.RollbackPreview{Name: "reserve-batch", Run: "k7x2m", Cluster
 
 // screens has every screen that an operator can meet.
 var screens = map[string]func(*scene){
-	"loading": func(s *scene) { s.emit(executor.Loading{Resource: "pods", Count: 41200}) },
+	"loading": func(s *scene) {
+		s.emit(executor.Loading{Resource: "pods", Count: 41200}, executor.Notice{Message: "trying again: connection reset by peer"})
+	},
 	"lock": func(s *scene) {
 		s.wait(4*time.Second, 11*time.Second, executor.Wait{Reason: executor.ReasonLock, Message: "the lock of a dead run to expire"})
 	},
@@ -93,7 +95,7 @@ var screens = map[string]func(*scene){
 	"pending":      func(s *scene) { inTrouble(s) },
 	"rolling-back": func(s *scene) { rollingBackScene(s) },
 	"rolled-back": func(s *scene) {
-		rollingBackScene(s).emit(executor.NodeChanged{Node: "batch-1", State: executor.NodeRestored}, gates(), executor.Result{
+		rollingBackScene(s).emit(executor.NodeChanged{Node: "batch-1", State: executor.NodeRestored}, executor.Result{
 			Outcome: executor.RolledBack, Name: "reserve-batch", Cause: &gateFailure, Restored: []string{"batch-2", "batch-1"}, Rescheduled: 1,
 		})
 	},
@@ -113,7 +115,14 @@ var screens = map[string]func(*scene){
 			Changed: []executor.NodeChanges{{Node: "worker-05", Changes: []string{"+maintenance:NoSchedule"}, Kept: "its hook failed"}},
 		})
 	},
-	"undo": func(s *scene) { s.emit(undo) },
+	"undo": func(s *scene) { s.emit(executor.Notice{Message: "the run record is missing"}, undo) },
+	"undo-nothing": func(s *scene) {
+		s.emit(executor.RollbackPreview{Name: "reserve-batch", Run: "k7x2m", Cluster: production}).keys("y").
+			emit(executor.RollbackStarted{}, executor.Result{Outcome: executor.Succeeded, Name: "reserve-batch"})
+	},
+	"no-nodes": func(s *scene) {
+		s.emit(previewOf(standardPlan(), nil, checks.Finding{Code: checks.NoNodes, Severity: checks.Blocker, Message: "no node has pool=batch"}))
+	},
 	"undoing": func(s *scene) {
 		s.emit(undo).keys("y").emit(
 			executor.RollbackStarted{Cause: executor.Cause{Reason: executor.ReasonOperator, Message: "the rollback command"}, Nodes: named("batch-%d", 2)},

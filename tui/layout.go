@@ -32,6 +32,11 @@ type box struct {
 	draw        func(height int) []string
 }
 
+func filling(b box) box {
+	b.fills = true
+	return b
+}
+
 // inner is the width inside a panel.
 func (c canvas) inner(width int) int {
 	if c.roomy() {

@@ -92,7 +92,9 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 func (m *model) take(events []executor.Event) {
 	before := m.phase
 	for _, e := range events {
-		m.apply(e)
+		if m.apply(e); e.Time.After(m.now) {
+			m.now = e.Time
+		}
 	}
 	if m.following && m.phase == asking {
 		m.phase = starting

@@ -12,17 +12,27 @@ import (
 // loadingPage fills the time before the preview.
 func (c canvas) loadingPage() []string {
 	if len(c.waiting.Waits) > 0 {
-		return c.waits(max(1, c.height/2))
+		return slices.Concat(c.waits(3), c.noticeLines())
 	}
 	line := c.label("Reading") + c.plain.of("the cluster")
 	if c.loading.Resource != "" {
 		line += c.dim.of(fmt.Sprintf("  %s: %d", c.loading.Resource, c.loading.Count))
 	}
-	return []string{line}
+	return append([]string{line, ""}, c.noticeLines()...)
+}
+
+func (c canvas) noticeLines() []string {
+	var lines []string
+	for _, notice := range c.notices {
+		lines = append(lines, c.prose(report.Event(notice), c.width)...)
+	}
+	return lines
 }
 
 // previewPage says all that the run is about to do. What stops it comes first.
-func (c canvas) previewPage() []string {
+func (c canvas) previewPage() []string { return c.sections(c.noticeLines(), c.previewSections()) }
+
+func (c canvas) previewSections() []string {
 	if c.undo != nil {
 		return c.section("Rollback", "", c.prose(report.RollbackPreview(*c.undo), c.inner(c.width)), c.width)
 	}

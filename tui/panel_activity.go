@@ -10,7 +10,7 @@ import (
 
 // activityPanel shows the latest lines of the log, one row each.
 func (c canvas) activityPanel(width int) box {
-	b := c.panel("Activity", "", width, 2, func(rows int) []string {
+	return filling(c.panel("Activity", "", width, 2, func(rows int) []string {
 		var lines []string
 		for _, e := range slices.Backward(c.history) {
 			if len(lines) >= rows {
@@ -24,9 +24,7 @@ func (c canvas) activityPanel(width int) box {
 			lines = append(own, lines...)
 		}
 		return lines[max(0, len(lines)-rows):]
-	})
-	b.fills = true
-	return b
+	}))
 }
 
 // logPage is the whole log, with nothing cut.
@@ -41,17 +39,20 @@ func (c canvas) logPage() []string {
 }
 
 // quotesPanel has what the scheduler and the controllers said, the latest first.
-func (c canvas) quotesPanel(width, rows int) box {
-	var lines []string
-	for _, e := range slices.Backward(c.quotes) {
-		if len(lines) >= rows {
-			break
+func (c canvas) quotesPanel(width, most int) box {
+	quote := func(rows int) []string {
+		var lines []string
+		for _, e := range slices.Backward(c.quotes) {
+			if len(lines) >= rows {
+				break
+			}
+			q := e.Data.(executor.ClusterEvent)
+			head := c.stamp(e.Time) + c.warn.of(q.Reason) + " "
+			lines = append(lines, hang(head, q.Object+": "+q.Message, c.plain, c.inner(width))...)
 		}
-		q := e.Data.(executor.ClusterEvent)
-		head := c.stamp(e.Time) + c.warn.of(q.Reason) + " "
-		lines = append(lines, hang(head, q.Object+": "+q.Message, c.plain, c.inner(width))...)
+		return atMost(lines, rows, c.inner(width))
 	}
-	return c.list("Scheduler events", c.dim.of(report.Count(len(c.quotes), "event")), width, atMost(lines, rows, c.inner(width)))
+	return c.panel("Scheduler events", c.dim.of(report.Count(len(c.quotes), "event")), width, len(quote(most)), quote)
 }
 
 func (c canvas) stamp(t time.Time) string {

@@ -10,7 +10,11 @@ import (
 
 func (c canvas) gatesPanel(width int) box {
 	inner := c.inner(width)
-	return c.panel("Gates", "", width, len(c.gates.Gates), func(rows int) []string {
+	note := ""
+	if c.rollback != nil {
+		note = c.dim.of("before the rollback")
+	}
+	return c.panel("Gates", note, width, len(c.gates.Gates), func(rows int) []string {
 		gates := c.gates.Gates
 		if len(gates) == 0 {
 			return []string{c.dim.of("no word yet")}

@@ -11,8 +11,8 @@ import (
 func (c canvas) nodePanel(width int) box {
 	n := c.selected()
 	b := c.list(n.name, c.nodeNote(n), width, c.pods(n, c.inner(width)))
-	b.fills, b.most = true, min(b.most, c.height/4)
-	return b
+	b.most = min(b.most, c.height/4)
+	return filling(b)
 }
 
 // outputPanel has the last lines that a node's hook printed.
@@ -71,8 +71,10 @@ func (c canvas) pods(n *node, width int) []string {
 	}
 	switch {
 	case len(rows) > 0:
-	case c.following || c.undo != nil:
-		return []string{c.dim.of("no pod has been seen to move")}
+	case c.following:
+		return []string{c.dim.of("only the process that drives the run knows its pods")}
+	case c.undo != nil:
+		return []string{c.dim.of("a rollback moves no pods")}
 	default:
 		return []string{c.dim.of("no pods")}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -21,6 +22,8 @@ const (
 	rollingBack
 	ended
 )
+
+const noticesSize = 3
 
 // state is the view model: all that the screen knows, built from events alone.
 // It knows nothing of terminals, and holds text as it came, unsafe to print.
@@ -46,6 +49,8 @@ type state struct {
 	history []entry
 	// quotes holds the latest ClusterEvents.
 	quotes []executor.Event
+	// notices are those that came before the preview, while there was no log in sight.
+	notices []executor.Notice
 }
 
 func (s *state) apply(e executor.Event) {
@@ -89,6 +94,16 @@ func (s *state) apply(e executor.Event) {
 		}
 	case executor.Result:
 		s.phase, s.result, s.ended, s.waiting = ended, &d, e.Time, executor.Waiting{}
+		if s.rollback != nil {
+			// The gates do not report on a rollback, so only the result knows who is still Pending.
+			s.gates.Pending = slices.DeleteFunc(slices.Clone(s.gates.Pending), func(p checks.PendingPod) bool {
+				return !slices.Contains(d.StillPending, p.Pod)
+			})
+		}
+	case executor.Notice:
+		if !s.previewed() {
+			s.notices = keepLast(s.notices, d, noticesSize)
+		}
 	}
 }
 
@@ -101,6 +116,12 @@ func (s *state) begun() bool { return !s.started.IsZero() }
 // paused reports whether the run holds, or will at its next safe point.
 func (s *state) paused() bool {
 	return s.pause == executor.PauseRequested || s.pause == executor.PauseHolding
+}
+
+// waitsForGate reports whether the first thing that the run waits for is one of its gates.
+func (s *state) waitsForGate() bool {
+	waits := s.waiting.Waits
+	return len(waits) > 0 && (waits[0].Reason == executor.ReasonGate || waits[0].Reason == executor.ReasonPending)
 }
 
 func (s *state) elapsed(now time.Time) time.Duration {

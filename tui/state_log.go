@@ -29,6 +29,10 @@ func (s *state) record(e executor.Event) {
 		text := fmt.Sprintf("wave %d/%d: %s", d.Wave.Index+1, s.steps.total, report.Wave(d.Wave))
 		next.lines, next.opens = []report.Line{{Head: report.GlyphStart + " ", Text: text}}, true
 	case executor.WaveFinished:
+		if s.steps.wave == nil || s.steps.wave.Index != d.Index {
+			// A follower is told of the waves that ended before it came.
+			return
+		}
 		if last := len(s.history) - 1; d.Skipped && last >= 0 && s.history[last].opens {
 			// A second run may skip a thousand waves, and none is news.
 			s.history = s.history[:last]

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor"
 )
 
@@ -54,5 +55,13 @@ func TestSkippedWavesLeaveNoLines(t *testing.T) {
 	s := stateAfter(p, executor.WaveStarted{Wave: p.Waves[1]}, executor.WaveFinished{Index: 1, Skipped: true})
 	if len(s.history) != 0 || s.steps.done != 2 {
 		t.Errorf("history %v, %d waves done; want none and 2", s.history, s.steps.done)
+	}
+}
+
+func TestOnlyTheResultKnowsWhoIsPendingAfterARollback(t *testing.T) {
+	g := executor.GatesChanged{Pending: []checks.PendingPod{{Pod: "shop/placed", Counts: true}, {Pod: "shop/stuck", Counts: true}}}
+	s := stateAfter(standardPreview(), g, executor.RollbackStarted{}, executor.Result{StillPending: []string{"shop/stuck"}})
+	if !slices.Equal(s.gates.Pending, g.Pending[1:]) {
+		t.Errorf("Pending: %v, want only shop/stuck", s.gates.Pending)
 	}
 }

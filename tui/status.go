@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor"
@@ -52,7 +51,9 @@ func (c canvas) status() []string {
 		rows = 3
 	}
 	if c.rollback != nil {
-		lines = append(lines, atMost(c.cause(c.rollback.Cause), rows+1, c.width)...)
+		// The gates have had their say, and it is the cause.
+		cause := atMost(c.cause(c.rollback.Cause), rows+2, c.width)
+		return slices.Concat(lines, cause, []string{c.progress()}, block(c.waits(rows), c.width, rows+1))
 	}
 	// The last line is a gap, unless the gates have much to say.
 	return slices.Concat(lines, []string{c.progress()}, block(slices.Concat(c.health(), c.waits(rows)), c.width, rows+2))
@@ -73,7 +74,11 @@ func (c canvas) headline() string {
 		where = c.plain.of("undoing this run's changes, newest first")
 	case c.steps.wave != nil:
 		where = c.plain.bold().of(c.place()) + "  "
-		where += c.plain.of(squeeze(report.Wave(*c.steps.wave), c.width-cells(badge+where+clock)-2))
+		wave := report.Wave(*c.steps.wave)
+		if c.pause == executor.PauseHolding && c.steps.done > c.steps.wave.Index {
+			wave = "after " + wave
+		}
+		where += c.plain.of(squeeze(wave, c.width-cells(badge+where+clock)-2))
 	}
 	return apart(badge+where, clock, c.width)
 }
@@ -147,74 +152,6 @@ func (c canvas) progress() string {
 	return c.label("Progress") + c.bar(in, share(done, total), c.width-labelWidth-cells(count)-2) + "  " + c.plain.of(count)
 }
 
-// waits says in so many rows what the run waits for, and for how much longer.
-func (c canvas) waits(rows int) []string {
-	label, waits := c.label("Waiting"), c.waiting.Waits
-	if len(waits) == 0 {
-		return []string{label + c.dim.of(c.idle())}
-	}
-	glyph := c.warn.of(report.GlyphWait + " ")
-	lines := atMost(hang(label+glyph, "for "+waits[0].Message, c.plain.bold(), c.width), rows, c.width)
-	for waits = waits[1:]; len(waits) > 0 && len(lines) < rows; waits = waits[1:] {
-		lines = append(lines, spaces(labelWidth)+glyph+c.plain.of("for "+waits[0].Message))
-	}
-	note := c.countdown()
-	if len(waits) > 0 {
-		return c.annotate(lines, c.dim.of(fmt.Sprintf("+%d more  ", len(waits)))+note, len(lines)-1, rows)
-	}
-	return c.annotate(lines, note, 0, rows)
-}
-
-// annotate puts a note at the end of the first line, from the one given, that has room for it.
-// If none has, the last of the rows makes room.
-func (c canvas) annotate(lines []string, note string, from, rows int) []string {
-	lines = block(lines, c.width, rows)
-	i := from
-	for i < rows-1 && cells(lines[i])+2+cells(note) > c.width {
-		i++
-	}
-	lines[i] = apart(lines[i], note, c.noteEdge(cells(lines[i])+2+cells(note)))
-	return lines
-}
-
-// noteEdge is where a note ends on a line that needs so many cells. The far edge of a wide screen is too far for the eye.
-func (c canvas) noteEdge(need int) int {
-	if c.roomy() {
-		return min(c.width, max(c.width/2, need))
-	}
-	return c.width
-}
-
-func (c canvas) idle() string {
-	switch c.pause {
-	case executor.PauseRequested:
-		return "for a safe point to pause at"
-	case executor.PauseHolding:
-		return "for the operator to continue"
-	default:
-		return "–"
-	}
-}
-
-// countdown tells a wait that ends well at its deadline from one that ends badly.
-func (c canvas) countdown() string {
-	w := c.waiting
-	if w.Deadline.IsZero() {
-		return ""
-	}
-	left := max(0, w.Deadline.Sub(c.now)+time.Second-1)
-	switch w.Waits[0].Reason {
-	case executor.ReasonSoak, executor.ReasonPause, executor.ReasonWindow, executor.ReasonLoadBalancer:
-		return c.bar(c.good, share(c.now.Sub(w.Since), w.Deadline.Sub(w.Since)), 10) + " " + c.plain.bold().of(seconds(left)+" left")
-	default:
-		in := c.dim
-		if left < time.Minute {
-			in = c.warn
-		}
-		return in.of("times out in " + seconds(left))
-	}
-}
-
 // health gives the worst of the gates, and counts the pods that the run has touched.
 func (c canvas) health() []string {
 	head, detail := c.dim.of("no word from the gates yet"), ""
@@ -227,8 +164,16 @@ func (c canvas) health() []string {
 	default:
 		in, glyph := c.gateLook(gates[0].State)
 		head, detail = in.bold().of(fmt.Sprintf("%s %s %s  ", glyph, gates[0].Name, gates[0].State)), gates[0].Detail
+		if !c.roomy() && c.waitsForGate() {
+			// The wait says it in other words, and lines are scarce.
+			detail = ""
+		}
 	}
-	pods := c.dim.of(report.Count(c.nodes.moved, "pod") + " moved")
+	var pods string
+	// A follower does not hear of pods.
+	if !c.following {
+		pods = c.dim.of(report.Count(c.nodes.moved, "pod") + " moved")
+	}
 	if n := blamed(c.gates.Pending); n > 0 {
 		pods = c.warn.bold().of(report.Count(n, "pod") + " Pending")
 	}

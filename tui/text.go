@@ -156,7 +156,12 @@ func (t *theme) prose(lines []report.Line, width int) []string {
 		if l.Paste {
 			body = t.accent
 		}
-		out = append(out, hang(head.of(l.Head), l.Text, body, width)...)
+		if l.Head != "" && strings.TrimSpace(l.Head) == "" {
+			// A line of detail hangs further in, so that its rest is not taken for the next.
+			out = append(out, hangAt(len(l.Head)+2, l.Head, l.Text, body, width)...)
+		} else {
+			out = append(out, hang(head.of(l.Head), l.Text, body, width)...)
+		}
 	}
 	return out
 }
