@@ -166,6 +166,9 @@ func liftHeld(model *placement.Model, name string, held Held, out bool) {
 		return out && strings.HasPrefix(t.Key, "node.kubernetes.io/") || slices.ContainsFunc(held.Taints, isTaint(t))
 	})
 	model.SetNode(&lifted)
+	if out {
+		model.Revive(name)
+	}
 }
 
 // unplaced counts the replicas that the run took from the workload and that have no node yet.

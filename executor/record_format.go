@@ -44,8 +44,8 @@ func stateMeta(namespace, name string) metav1.ObjectMeta {
 // encode packs the record into its ConfigMap. The writer is the holder of the lock.
 func (r *record) encode(namespace, name, writer string) (*corev1.ConfigMap, error) {
 	packed, err := pack(r)
-	if err == nil && len(packed) > maxRecord {
-		packed, err = pack(r.lean())
+	for keep := len(r.Touched); err == nil && len(packed) > maxRecord && keep >= 0; keep = keep/2 - 1 {
+		packed, err = pack(r.lean(keep))
 	}
 	if err != nil {
 		return nil, err
@@ -62,12 +62,13 @@ func (r *record) encode(namespace, name, writer string) (*corev1.ConfigMap, erro
 	return cm, nil
 }
 
-// lean keeps the baseline only of the workloads that the run has touched.
-// After a resume, the others get theirs when it comes to them.
-func (r *record) lean() *record {
+// lean keeps the baseline only of the workloads that the run touched last. The earlier
+// ones have passed their gates, and after a resume any other gets its baseline when the run comes to it.
+func (r *record) lean(keep int) *record {
 	lean, baseline := *r, *r.Baseline
 	lean.Baseline, baseline.Ready = &baseline, map[string]int{}
-	for _, ref := range r.touched() {
+	lean.Touched = r.Touched[len(r.Touched)-keep:]
+	for _, ref := range lean.touched() {
 		baseline.Ready[ref.String()] = r.Baseline.Ready[ref.String()]
 	}
 	return &lean
