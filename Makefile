@@ -64,3 +64,8 @@ TOOLS_FILES = $(shell grep -rl --include='*_test.go' '^//go:build.*tools' .)
 test-tools: servers
 	$(E2E) -tags tools $(sort $(dir $(TOOLS_FILES))) \
 		-run "^($$(sed -n 's/^func \(Test[A-Za-z0-9_]*\)(t .*/\1/p' $(TOOLS_FILES) </dev/null | paste -sd '|' -))$$"
+
+# Redraws the README's picture from a run on the sandbox.
+.PHONY: picture
+picture: servers
+	$(E2E) ./test/kind -run '^TestScreenNamesTheBudgetThatADrainWaitsFor$$' -args -screens '$(CURDIR)/docs'

@@ -42,6 +42,8 @@ func TestKeys(t *testing.T) {
 		{screen: "soak", keys: "v y p", orders: "pause", shows: "Targets"},
 		{screen: "soak", keys: "end enter", shows: "shop/api-6d5f9-004"},
 		{screen: "soak", keys: "end esc enter", shows: "shop/api-6d5f9-002"},
+		{screen: "draining", keys: "l", shows: "waiting for shop/checkout-6d5f9-002 to shut down"},
+		{screen: "pending", keys: "l", shows: "ml/train-0 is Pending"},
 		{screen: "paused", keys: "p c", orders: "continue"},
 		{screen: "rolling-back", keys: "p c r y"},
 		{screen: "rolling-back", keys: "ctrl+c", shows: "rollback is not finished"},

@@ -18,7 +18,7 @@ func (c canvas) helpPage() []string {
 		{rollBack, "roll back this run's changes; asks first"},
 		{"← ↓ ↑ →", "choose a node, or scroll; also pgup, pgdown, home, end"},
 		{"enter", "the chosen node's pods, changes and hook output"},
-		{"l v", "the whole log; the preview again"},
+		{"l v", "the log and all that holds the run; the preview again"},
 		{"esc", "back, and let the cursor follow the run again"},
 		{"q", leave},
 	}

@@ -1,9 +1,11 @@
 package tui
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
+	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/internal/report"
 )
@@ -27,13 +29,42 @@ func (c canvas) activityPanel(width int) box {
 	}))
 }
 
-// logPage is the whole log, with nothing cut.
+// logPage is the whole log, then all that holds the run now, with nothing cut.
 func (c canvas) logPage() []string {
 	lines := []string{c.heading("Log", "", c.width)}
 	for _, e := range c.history {
 		for _, l := range e.lines {
 			lines = append(lines, hang(c.stamp(e.time)+c.tone(l.Tone).of(l.Head), l.Text, c.plain, c.width)...)
 		}
+	}
+	if holds := c.holds(); len(holds) > 0 {
+		lines = slices.Concat(lines, []string{"", c.heading("Now", "", c.width)}, holds)
+	}
+	return lines
+}
+
+func (c canvas) holds() []string {
+	var lines []string
+	add := func(in ink, glyph, text string) {
+		lines = append(lines, hang(in.of(glyph+" "), text, c.plain, c.width)...)
+	}
+	for _, wait := range c.waiting.Waits {
+		add(c.warn, report.GlyphWait, "waiting for "+wait.Message)
+	}
+	if c.phase != running {
+		return lines
+	}
+	for _, gate := range c.gates.Gates {
+		if in, glyph := c.gateLook(gate.State); gate.State != checks.GateClean {
+			add(in, glyph, fmt.Sprintf("%s %s: %s", gate.Name, gate.State, gate.Detail))
+		}
+	}
+	for _, pod := range c.gates.Pending[:min(len(c.gates.Pending), historySize)] {
+		in, glyph := c.dim, "·"
+		if pod.Counts {
+			in, glyph = c.warn, report.GlyphWarn
+		}
+		add(in, glyph, pod.Pod+" is Pending: "+pod.Reason)
 	}
 	return lines
 }

@@ -33,9 +33,9 @@ func TestScreenNamesTheBudgetThatADrainWaitsFor(t *testing.T) {
 		- drain: {effect: NoExecute}`)
 	seen := c.Observe()
 
-	s := openScreen(t, c.CLI, 100, 28, "rollout", plan).confirms()
-	s.sees("Step 5 of 5", "2 drained", "1 pod left", "shop/checkout", "times out in 14m5").saves("rollout")
-	s.types("\x03").sees("Roll back reserve-batch?").types("\x03").sees("ROLL")
-	c.Eventually("the rollback", func() bool { return c.Taints("batch-1") == nil })
+	s := openScreen(t, c.CLI, 90, 28, "rollout", plan).confirms()
+	s.sees("Step 5 of 5", "2 drained", "1 pod left", "PodDisruptionBudget shop/checkout", "2 healthy, 2 needed", "shop/checkout has 2 of 3").saves("rollout")
+	s.types("\x03").sees("Roll back reserve-batch?").types("\x03").sees("ROLLED BACK").types("q").exits(4)
+	c.ExpectTaints("batch-1")
 	harness.Equal(t, "fewest Ready pods of shop/checkout", seen.LowestReady("shop/checkout"), 2)
 }

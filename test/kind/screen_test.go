@@ -166,6 +166,39 @@ func TestScreenFollowsADrainAndAResize(t *testing.T) {
 	c.ExpectTaints("n1")
 }
 
+func TestScreenStopsAtAFailedHookAndResumes(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	c.AddNodes(4)
+	c.Deployment("shop/web", 3, harness.On("n1", "n2", "n3"))
+	before := c.NodeStates()
+	c.Script("patch.sh", `
+		echo "patching $TAINTCTL_NODE"
+		if [ "$TAINTCTL_NODE" = n2 ] && [ ! -e fixed ]; then echo "disk full"; exit 7; fi`)
+	plan := c.Plan(`
+		name: patch
+		taint: maintenance
+		nodes: {names: [n1, n2, n3]}
+		gates: {soak: 0s}
+		steps:
+		- each:
+		    steps: [{drain: {evict: all}}, {run: {command: [./patch.sh], reboot: true}}, untaint]`)
+
+	s := openScreen(t, c.CLI, 140, 36, "rollout", plan).confirms().sees("Batch 1 of 3", "n1 rebooting", "Hook output", "patching n1").saves("rebooting")
+	c.Reboot("n1", 0)
+	s.sees("STOPPED", "disk full", "n1 done", "n2 kept").saves("stopped").types("q").exits(5, "--retry-hooks")
+	c.ExpectTaints("n2", "maintenance:NoSchedule")
+
+	c.File("fixed", "")
+	s = openScreen(t, c.CLI, 80, 24, "rollout", plan, "--retry-hooks").sees("Resumes", "y start").saves("resume").types("y")
+	s.sees("Batch 2 of 3", "n1 done", "n2 rebooting").saves("resumed")
+	c.Reboot("n2", 0)
+	s.sees("Batch 3 of 3", "n3 rebooting")
+	c.Reboot("n3", 0)
+	s.sees("DONE", "3 done").saves("patched").types("q").exits(0)
+	c.ExpectNodeStates(before)
+}
+
 func TestStatusWatchFollowsAndSteers(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t)
