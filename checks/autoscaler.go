@@ -64,14 +64,14 @@ func (sim *simulation) judgeAutoscalers() {
 }
 
 func (sim *simulation) wordAutoscaler(maker poolMaker, pool string) wording {
-	effect := sim.effects[len(sim.effects)-1]
+	effect := sim.effects[0]
 	var taints []string
 	for _, taint := range sim.Plan.Taints {
 		taints = append(taints, taint.String()+":"+string(effect))
 	}
 	said := wording{
 		says: "The whole " + maker.noun + " " + pool + " is tainted, but its new nodes will not be",
-		fix:  "after the rollout, add " + strings.Join(taints, ",") + " to " + maker.setting + ".",
+		fix:  "if the taint is to last, add " + strings.Join(taints, ",") + " to " + maker.setting + " once the rollout is done.",
 	}
 	if maker.copiesNodes && effect != corev1.TaintEffectPreferNoSchedule {
 		said.detail = []string{"Cluster Autoscaler takes a live node for the pool's template, so it may stop growing the pool for other pods"}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/plan"
@@ -186,8 +187,8 @@ func (sim *simulation) wordBudget(wave plan.Wave, m *mover, b *cluster.Budget) w
 		said.detail = []string{b.Rule + " needs a replica count, and these pods have no controller that gives one"}
 		said.fix = "give the budget a whole number as minAvailable."
 	case spent > 0 && sim.healthyAtBest(b) > b.Desired:
-		said.says = "cannot all be evicted: " + budgetRef(b).String() + " would run out"
-		said.detail = append(said.detail, "that is spent on "+counted(spent, "pod")+" that cannot run elsewhere")
+		said.says = "cannot be evicted: " + budgetRef(b).String() + " would be used up by then"
+		said.detail = append(said.detail, "what it allows goes to "+counted(spent, "pod")+" that cannot run elsewhere")
 		said.fix = "give those pods another node to run on, or relax the budget."
 		if wave.Returns {
 			said.fix = "make the batch smaller, or relax the budget."
@@ -202,13 +203,21 @@ func (sim *simulation) wordBudget(wave plan.Wave, m *mover, b *cluster.Budget) w
 		said.fix = "find out why it is short of pods; a quota or a webhook may refuse them:"
 		said.paste = []string{"kubectl events -n " + b.Namespace + " --types=Warning"}
 	case m.workload.Surges && m.workload.Wants == 1 && !wave.Action.Surge:
-		said.fix = "add a replica, relax the budget, or set surge: true on the drain to start the new pod first."
+		said.fix = relaxation(b) + ", or set surge: true on the drain to start the new pod first."
 	default:
-		said.fix = "add a replica, or relax the budget. If an operator moves the pod when its node is cordoned, set cordon: true and:"
+		said.fix = relaxation(b) + ". If an operator moves the pod once its node is cordoned, set cordon: true on the drain, and waive this:"
 		said.paste = []string{waiverYAML(BudgetBlocks, m.workload)}
 	}
 	if sim.afterBatch() {
 		said.detail = append(said.detail, "an operator may be holding it for the node that was just out; the drain waits for it")
 	}
 	return said
+}
+
+// relaxation says how a budget that needs all of its pods could spare one. More replicas help only against a fixed minimum.
+func relaxation(b *cluster.Budget) string {
+	if b.MinAvailable != nil && b.MinAvailable.Type == intstr.Int {
+		return "add a replica or lower minAvailable"
+	}
+	return "change the budget to maxUnavailable: 1"
 }

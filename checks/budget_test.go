@@ -17,10 +17,10 @@ func TestBudgetBlocks(t *testing.T) {
 	all := []string{"n1 pool=batch", "n2 pool=batch", "n3 pool=batch", "n4"}
 	runFixtures(t, []fixture{
 		{name: "room for one at a time", apps: budgeted("n1 n1 n1", "max 1")},
-		{name: "always zero", apps: budgeted("n1 n2", "max 0"), want: blocked, says: []string{"PodDisruptionBudget shop/web", "maxUnavailable 0"}},
+		{name: "always zero", apps: budgeted("n1 n2", "max 0"), want: blocked, says: []string{"PodDisruptionBudget shop/web", "maxUnavailable 0", "Fix: change the budget"}},
 		{name: "always zero, with no drain", apps: budgeted("n1 n2", "max 0"), steps: hardSteps},
 		{name: "always zero, off the targets", apps: budgeted("n2 n3", "max 0")},
-		{name: "one replica that must stay", apps: budgeted("n1", "min 1"), want: []string{blocked[0], "warning downtime web"}, says: []string{"surge: true"}},
+		{name: "one replica that must stay", apps: budgeted("n1", "min 1"), want: []string{blocked[0], "warning downtime web"}, says: []string{"add a replica", "surge: true"}},
 		{name: "one replica that surges", apps: budgeted("n1", "min 1"), steps: "[drain: {surge: true}]"},
 		{name: "a sibling is stuck", apps: budgeted("n1 n3 n2?", "max 1"), want: blocked, says: []string{"not Ready: web-2"}},
 		{name: "a sibling has no node", apps: budgeted("n1 n3 -", "max 1"), want: blocked},

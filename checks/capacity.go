@@ -37,8 +37,8 @@ func (sim *simulation) shortfall(pod *cluster.Pod, group placement.Group) []stri
 	if !ok || roomiest == "" || most >= needs {
 		return nil
 	}
-	return []string{fmt.Sprintf("%s %s short: a pod needs %s, and with the others placed the most that is free is %s, on %s",
-		amountText(name, needs-most), name, amountText(name, needs), amountText(name, most), roomiest)}
+	return []string{fmt.Sprintf("%s %s short: a pod needs %s, and once the others have landed the roomiest node, %s, has %s",
+		amountText(name, needs-most), name, amountText(name, needs), roomiest, amountText(name, most))}
 }
 
 // amountOf is in millicores for CPU, and in whole units otherwise.

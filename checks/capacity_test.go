@@ -11,7 +11,7 @@ func TestNoCapacity(t *testing.T) {
 	three := []fixtureApp{{name: "a", on: "n1 n1", cpu: "750m"}, {name: "b", on: "n1 n1", cpu: "750m"}, {name: "c", on: "n1 n1", cpu: "750m"}}
 	short := []string{"blocker no-capacity c"}
 	runFixtures(t, []fixture{
-		{name: "each fits alone", nodes: two, apps: three, want: short, says: []string{"500m cpu short: a pod needs 750m", "250m, on n2"}},
+		{name: "each fits alone", nodes: two, apps: three, want: short, says: []string{"500m cpu short: a pod needs 750m", "n2, has 250m"}},
 		{name: "with no drain", nodes: two, apps: three, steps: hardSteps, want: short, says: []string{"at its next restart"}},
 		{name: "an exact fit", nodes: []string{"n1 pool=batch cpu:16", "n2 cpu:4500m"}, apps: three},
 		{name: "pods that stay need no room", nodes: two, apps: []fixtureApp{three[0], three[1], {name: "c", on: "n1 n1", cpu: "750m", spec: bearsTaint}}},

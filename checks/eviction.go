@@ -34,10 +34,10 @@ func (sim *simulation) judgeEviction(drain plan.Step, m *mover) {
 		sim.found.raise(LocalData, blocks, m.workload, m.origin, func() wording {
 			return wording{
 				says: "would lose what it keeps in the emptyDir " + someOf(volumes),
-				fix:  "save what matters first. If it is scratch space, waive this, or say so for good in the pod's annotations:",
+				fix:  "save what matters first. If it is scratch space, add one of these:",
 				paste: []string{
-					waiverYAML(LocalData, m.workload),
-					safeLocalVolumes + `: "` + strings.Join(m.pod.Spec.EmptyDirs, ",") + `"`,
+					waiverYAML(LocalData, m.workload) + "  # to the plan",
+					safeLocalVolumes + `: "` + strings.Join(m.pod.Spec.EmptyDirs, ",") + `"  # to the pod's annotations`,
 				},
 			}
 		})
@@ -119,8 +119,8 @@ func (sim *simulation) judgeJob(drain plan.Step, m *mover) {
 	}
 	sim.found.raise(JobInterrupted, blocks, m.workload, m.origin, func() wording {
 		return wording{
-			says:   "would fail for good: an eviction counts against backoffLimit",
-			detail: []string{fmt.Sprintf("%s survives %s", m.pod.Owner, counted(retries, "more failed pod"))},
+			says:   "would fail for good, since an eviction counts as a failed pod",
+			detail: []string{fmt.Sprintf("retries left to %s: %d", m.pod.Owner, retries)},
 			fix:    "give it time to finish, or have its podFailurePolicy ignore the condition DisruptionTarget.",
 			paste:  []string{"drain: {waitForJobs: 30m, timeout: 45m}"},
 		}

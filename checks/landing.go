@@ -114,8 +114,11 @@ func (sim *simulation) landAgain(movers []*mover) {
 // raiseHomeless raises stranded or no-capacity.
 func (sim *simulation) raiseHomeless(m *mover, v placement.Verdict) {
 	when := onEviction
-	if !m.fate.Leaves {
+	switch {
+	case !m.fate.Leaves:
 		when = onRestart
+	case sim.returning[m.from] && !m.fate.Surge && !v.LacksRoom:
+		when = onReturn
 	}
 	code := sim.raiseUnplaced(m.workload, m.origin, m.next, v, when)
 	switch waiver := Waived(sim.Plan, code, m.workload); {

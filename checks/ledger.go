@@ -164,17 +164,22 @@ func joinByOwner(sorted []Finding) []Finding {
 // findingOrder puts blockers first, and among them the faults of the plan before those of its workloads.
 func findingOrder(a, b Finding) int {
 	severities := []Severity{Blocker, Warning, Allowed}
-	codes := []Code{
+	if a.Severity != b.Severity {
+		return cmp.Compare(slices.Index(severities, a.Severity), slices.Index(severities, b.Severity))
+	}
+	if a.Code != b.Code {
+		codes := precheckCodes()
+		return cmp.Compare(slices.Index(codes, a.Code), slices.Index(codes, b.Code))
+	}
+	return cmp.Or(cmp.Compare(a.Workload, b.Workload), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Message, b.Message))
+}
+
+// precheckCodes lists every code, in the order in which findings are shown.
+func precheckCodes() []Code {
+	return []Code{
 		NoNodes, Forbidden, NodeClaimed, MissingExecutable, OutsideWindow, TaintConflict, LabelConflict, SelfEviction,
 		WholeCluster, MissingToleration, Stranded, NoCapacity, DaemonSetEvicted, BudgetBlocks, BudgetOverlap, UnmanagedPod,
 		LocalData, DoNotEvict, JobInterrupted, PodReturns, PodsRemain, LastReplica,
 		Downtime, WaitsForNode, DaemonSetExcluded, TimedToleration, Camper, NotPinned, Autoscaler, Unchecked,
 	}
-	if a.Severity != b.Severity {
-		return cmp.Compare(slices.Index(severities, a.Severity), slices.Index(severities, b.Severity))
-	}
-	if a.Code != b.Code {
-		return cmp.Compare(slices.Index(codes, a.Code), slices.Index(codes, b.Code))
-	}
-	return cmp.Or(cmp.Compare(a.Workload, b.Workload), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Message, b.Message))
 }

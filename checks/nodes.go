@@ -3,6 +3,7 @@ package checks
 import (
 	"maps"
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -131,7 +132,7 @@ func (sim *simulation) raiseWholeCluster(wave plan.Wave) {
 	}
 	said := wording{
 		says:   "No node would be left for pods that have no toleration",
-		detail: []string{"the plan targets " + counted(len(sim.Targets), "node") + " of " + counted(len(sim.Snapshot.Nodes()), "node")},
+		detail: []string{"the plan targets " + strconv.Itoa(len(sim.Targets)) + " of " + counted(len(sim.Snapshot.Nodes()), "node")},
 		fix:    "narrow nodes.selector or nodes.names, or add nodes first. If this is meant:",
 		paste:  []string{waiverYAML(WholeCluster, nil)},
 	}

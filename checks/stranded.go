@@ -16,6 +16,7 @@ type occasion string
 
 const (
 	onEviction occasion = ""
+	onReturn   occasion = ", not even its own after the untaint"
 	onRestart  occasion = " at its next restart"
 	onCreation occasion = " when it next starts a pod"
 	onRollout  occasion = " once its newest template takes effect"
@@ -27,6 +28,8 @@ func (sim *simulation) wordStranded(next *cluster.Pod, v placement.Verdict, when
 	switch {
 	case !slices.ContainsFunc(v.Groups, sim.closedByPlan):
 		said.fix = remedy + "."
+	case when == onReturn:
+		said.fix = remedy + ". The untaint lifts only what this plan added, so see to any other cordon or taint on its node."
 	case sim.evictsAll:
 		said.fix = remedy + ". If the node comes back, put the drain in an each with an untaint."
 	case outranked(v):

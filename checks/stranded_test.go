@@ -108,7 +108,7 @@ func TestWaitsForNode(t *testing.T) {
 		{name: "free to move", nodes: all, apps: []fixtureApp{{on: "n1 n2 n3"}}, steps: rollingSteps},
 		{name: "an each that does not untaint", apps: local, steps: "[each: {steps: [drain]}]", want: []string{"blocker stranded web"}},
 		{name: "an untaint outside an each", apps: local, steps: rebootSteps, want: []string{"blocker stranded web"}},
-		{name: "its node keeps another's cordon", nodes: []string{"n1 pool=batch cordoned", "n2", "n3"}, apps: local, steps: rollingSteps, want: []string{"blocker stranded web"}},
+		{name: "its node keeps another's cordon", nodes: []string{"n1 pool=batch cordoned", "n2", "n3"}, apps: local, steps: rollingSteps, want: []string{"blocker stranded web"}, says: []string{"not even its own"}},
 		{
 			name: "its node has this plan's taint and cordon", nodes: []string{"n1 pool=batch +dedicated=batch:NoSchedule cordoned ours", "n2", "n3"},
 			apps: local, steps: rollingSteps, want: waits,

@@ -55,7 +55,7 @@ func Targets(p *plan.Plan, s *cluster.Snapshot) ([]string, []Finding) {
 		return targets, []Finding{unmatchedSelector(p.Nodes, selector, candidates)}
 	case canary < 0 && p.Nodes.Canary != "":
 		return targets, []Finding{noNodes([]string{p.Nodes.Canary}, "The canary "+p.Nodes.Canary+" is not one of the targets",
-			"set nodes.canary to one of "+someOf(targets)+", or leave it out.")}
+			"set nodes.canary to a target, such as "+targets[0]+", or leave it out.")}
 	}
 	return targets, nil
 }

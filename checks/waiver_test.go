@@ -1,7 +1,12 @@
 package checks
 
 import (
+	"os"
+	"strings"
 	"testing"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/plan"
 )
 
 func TestWaivers(t *testing.T) {
@@ -42,5 +47,25 @@ func TestTheWaiverThatAcceptsMostCounts(t *testing.T) {
 	in := fixture{apps: []fixtureApp{{on: "n1"}}, more: "allow: [finding: stranded, {finding: stranded, workloads: [shop/web], acceptPending: true}]"}.build(t)
 	if waiver := Waived(in.Plan, Stranded, in.Snapshot.Workloads()[0]); waiver == nil || !waiver.AcceptPending {
 		t.Errorf("got %+v, want the waiver with acceptPending", waiver)
+	}
+}
+
+// Package plan cannot import this one, so it spells out the codes; so does the manual.
+func TestThePlanFormatAndTheManualKnowEveryCode(t *testing.T) {
+	manual, err := os.ReadFile("../docs/findings.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, code := range precheckCodes() {
+		if !strings.Contains(string(manual), "`"+string(code)+"`") {
+			t.Errorf("the manual lacks %s", code)
+		}
+		_, err := plan.Parse("plan.yaml", []byte("apiVersion: taintctl/v1\nkind: Plan\nname: a\ntaint: a\nnodes: {names: [n1]}\nsteps: [drain]\n"+waiverYAML(code, nil)))
+		if (err == nil) != waivable(code) {
+			t.Errorf("%s: waivable is %t, and loading a waiver of it gives %v", code, waivable(code), err)
+		}
+	}
+	if command := strings.Join(cluster.SaveCommand(), "\n"); !strings.Contains(string(manual), command) {
+		t.Errorf("the manual lacks the command that saves a cluster:\n%s", command)
 	}
 }

@@ -11,7 +11,7 @@ func (sim *simulation) judgeWindow() {
 		g = warns
 	}
 	sim.found.raiseGeneral(OutsideWindow, g, nil, wording{
-		says: "The plan's window is closed: it is " + window.String(),
+		says: "The plan's window, " + window.String() + ", is closed",
 		fix:  "start the rollout inside the window, or give it --wait.",
 	})
 }
