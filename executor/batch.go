@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -99,10 +100,10 @@ func (r *rollout) admit(ctx context.Context, nodes []string) (admitted []string,
 		if len(admitted) > 0 {
 			return nil, nil
 		}
-		return []Wait{{ReasonLimit, fmt.Sprintf("a node to come back: maxUnavailable is %d, with %s cordoned or not Ready", limit, some(out))}}, nil
+		return []Wait{{ReasonLimit, fmt.Sprintf("a node to come back: maxUnavailable is %d, with %s cordoned or not Ready", limit, words.Some(out))}}, nil
 	})
 	if expired, ok := errors.AsType[*expiredError](err); ok {
-		return nil, expired.cause(ReasonLimit, "the next batch could not start within "+r.plan.Gates.Timeout.String())
+		return nil, expired.cause(ReasonLimit, "the next batch could not start within "+words.Duration(r.plan.Gates.Timeout))
 	}
 	return admitted, err
 }

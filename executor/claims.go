@@ -14,6 +14,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // claims finds the unfinished runs of other plans that hold our targets.
@@ -100,9 +101,9 @@ func claimedBy(name string, other stored, nodes []string) checks.Finding {
 		Fix: fmt.Sprintf("Let that run finish, resume it, or roll it back.\ntaintctl status %s\ntaintctl rollback %[1]s", name),
 	}
 	if other.unreadable != nil {
-		f.Message = fmt.Sprintf("plan %s may still hold %s\n%v", name, some(nodes), other.unreadable)
+		f.Message = fmt.Sprintf("plan %s may still hold %s\n%v", name, words.Some(nodes), other.unreadable)
 	} else {
-		f.Message = fmt.Sprintf("the unfinished run of plan %s holds %s\nrun %s, by %s", name, some(nodes), other.record.Run, other.record.By)
+		f.Message = fmt.Sprintf("the unfinished run of plan %s holds %s\nrun %s, by %s", name, words.Some(nodes), other.record.Run, other.record.By)
 	}
 	return f
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -26,7 +27,7 @@ func (r *rollout) drain(ctx context.Context, w plan.Wave) (bool, error) {
 		return false, err
 	}
 	if hold := w.Action.ExcludeFromLoadBalancers; hold != nil && (shut || r.interrupted) {
-		if err := r.watchFor(ctx, *hold, Wait{ReasonLoadBalancer, "load balancers to stop sending to " + some(w.Nodes)}); err != nil {
+		if err := r.watchFor(ctx, *hold, Wait{ReasonLoadBalancer, "load balancers to stop sending to " + words.Some(w.Nodes)}); err != nil {
 			return false, err
 		}
 	}
@@ -95,7 +96,7 @@ func (m *mover) empty(ctx context.Context) error {
 			return waits, err
 		})
 		if expired, ok := errors.AsType[*expiredError](err); ok {
-			return expired.cause(ReasonDrain, fmt.Sprintf("the drain of %s did not finish within %s", some(m.wave.Nodes), timeout))
+			return expired.cause(ReasonDrain, fmt.Sprintf("the drain of %s did not finish within %s", words.Some(m.wave.Nodes), words.Duration(timeout)))
 		}
 		if errors.Is(err, errPaused) {
 			pausedAt := now()

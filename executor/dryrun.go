@@ -12,6 +12,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -71,7 +72,7 @@ func (ed editor) trialsOn(node *corev1.Node, edits []edit, run mark.Run) []trial
 			break // The pre-check reports conflicts.
 		}
 		if patch := mark.Patch(&original, edited); patch != nil && len(changes) > 0 {
-			trials = append(trials, trial{node: node.Name, purpose: some(phrases(changes)), patch: patch})
+			trials = append(trials, trial{node: node.Name, purpose: words.Some(phrases(changes)), patch: patch})
 		}
 		node = edited
 	}

@@ -74,12 +74,3 @@ func unstarted(ctx context.Context, name string, err error) Result {
 	}
 	return result
 }
-
-// some joins up to three names and counts the rest.
-func some(names []string) string {
-	const shown = 3
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-}

@@ -109,6 +109,8 @@ type NodeChanged struct {
 	Changes []string `json:"changes,omitempty"`
 	// PodsLeft counts the pods that a draining node has yet to lose.
 	PodsLeft int `json:"podsLeft,omitempty"`
+	// HookSucceeded says that the node is back from its hook.
+	HookSucceeded bool `json:"hookSucceeded,omitempty"`
 }
 
 // PodState is where a pod stands in a drain.

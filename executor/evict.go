@@ -118,7 +118,8 @@ func (m *mover) takeReplies() error {
 }
 
 func (m *mover) takeReply(l *leaver, err error) error {
-	if err == nil {
+	// The watch may have shown the pod going before the reply came.
+	if err == nil || l.accepted {
 		m.accept(l)
 		return nil
 	}

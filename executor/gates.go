@@ -9,6 +9,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -33,6 +34,8 @@ type verdict struct {
 	*checks.GateReport
 	// blind says that the snapshot cannot be trusted, so that nothing may be concluded from it.
 	blind bool
+	// due is when the first gate fails if nothing changes, or zero.
+	due time.Time
 }
 
 func (v verdict) waits() []Wait {
@@ -91,6 +94,10 @@ func (r *rollout) judge(w *waiter) (verdict, error) {
 		}
 		due := since[key].Add(h.Patience)
 		w.wakeAt(due)
+		// A clock that has only just started may be started again in the next round.
+		if since[key].Before(w.now) && (v.due.IsZero() || due.Before(v.due)) {
+			v.due = due
+		}
 		if failed == nil && !w.now.Before(due) {
 			failed = &v.Holds[i]
 		}
@@ -183,7 +190,7 @@ func gateFailure(h checks.Hold) *Cause {
 		fmt.Fprintf(&headline, "gate %q failed", h.Gate)
 	}
 	if h.Patience > 0 {
-		fmt.Fprintf(&headline, " after %s", h.Patience)
+		fmt.Fprintf(&headline, " after %s", words.Duration(h.Patience))
 	}
 	lines := append([]string{headline.String() + ": " + h.Problem}, h.Details...)
 	for _, e := range h.Events {

@@ -12,6 +12,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/process"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -140,14 +141,27 @@ func (r *rollout) followHooks(ctx context.Context, step plan.Step, jobs []*job) 
 			continue
 		}
 		j.Succeeded, j.over, progressed = true, true, true
-		if node := r.node(j.Node); node != nil {
-			r.emit(NodeChanged{Node: j.Node, State: taintState(r.plan, node)})
-		}
+		r.tellBack(j.Node)
 	}
 	if progressed {
 		failure = cmp.Or(failure, r.checkpoint(ctx))
 	}
 	return waits, failure
+}
+
+// tellBack gives the node the state that it had before its hook.
+func (r *rollout) tellBack(name string) {
+	node := r.node(name)
+	if node == nil {
+		return
+	}
+	state := taintState(r.plan, node)
+	if state == NodeHard && slices.ContainsFunc(r.waves[:r.wave.Index], func(w plan.Wave) bool {
+		return w.Action.Kind == plan.StepDrain && slices.Contains(w.Nodes, name)
+	}) {
+		state = NodeDrained
+	}
+	r.emit(NodeChanged{Node: name, State: state, HookSucceeded: true})
 }
 
 func (r *rollout) hookWait(ctx context.Context, step plan.Step, j *job) (Wait, bool) {
@@ -178,7 +192,7 @@ func (r *rollout) nodeWait(step plan.Step, j *job) (Wait, bool) {
 
 // timedOut counts a node that did not come back as a hook that failed, so that running it again takes --retry-hooks.
 func timedOut(expired *expiredError, step plan.Step, jobs []*job) *Cause {
-	cause := expired.cause(ReasonHook, fmt.Sprintf("hook %s timed out after %s", strings.Join(step.Command, " "), step.Timeout))
+	cause := expired.cause(ReasonHook, fmt.Sprintf("hook %s timed out after %s", strings.Join(step.Command, " "), words.Duration(step.Timeout)))
 	for _, j := range jobs {
 		j.Exited = j.Succeeded
 		if j.ended == nil {

@@ -11,6 +11,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 const (
@@ -142,7 +144,7 @@ func (l *lock) hold(ctx context.Context) error {
 		case ctx.Err() != nil:
 			return causeOf(ctx, ctx.Err())
 		case now().After(deadline):
-			return &stopError{because(ReasonLock, fmt.Sprintf("the lock could not be renewed for %s: %v", l.api.patience, failure))}
+			return &stopError{because(ReasonLock, fmt.Sprintf("the lock could not be renewed for %s: %v", words.Duration(l.api.patience), failure))}
 		case failure != nil:
 			l.api.tell(fmt.Errorf("renewing the lock, for another %s: %w", deadline.Sub(now()).Round(time.Second), failure))
 		}

@@ -74,7 +74,7 @@ func (m *mover) round(ctx context.Context, w *waiter) ([]Wait, error) {
 		}
 	}
 	v, err := m.judge(w)
-	if err != nil || v.blind {
+	if w.failsAt = v.due; err != nil || v.blind {
 		return v.waits(), err
 	}
 	if err := m.survey(ctx); err != nil {
@@ -179,7 +179,7 @@ func (m *mover) tell(present []*leaver) {
 	for _, l := range present {
 		left[l.pod.Node]++
 		here[l] = true
-		if l.pod.Terminating && l.unsure {
+		if l.pod.Terminating && l.sent() {
 			m.accept(l)
 		}
 	}

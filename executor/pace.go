@@ -6,6 +6,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // askEvery is how often an eviction is tried while its budget seems to forbid it. The API server has the last word.
@@ -38,12 +39,14 @@ func (m *mover) choose(snapshot *cluster.Snapshot, w *waiter, excused map[cluste
 		}
 		if !blocked && !l.fate.Surge {
 			budgets := snapshot.BudgetsOf(l.pod)
-			if wait, blocked = m.paceWait(l, ready[l.workload.Ref], excused[l.workload.Ref], len(budgets) > 0); !blocked {
-				wait, blocked = m.budgetWait(w, l, budgets, m.inFlight+len(due) < concurrency)
+			wait, blocked = m.paceWait(l, ready[l.workload.Ref], excused[l.workload.Ref], len(budgets) > 0)
+			// Where both hold the pod, the budget is the one that the operator can look up.
+			if onBudget, held := m.budgetWait(w, l, budgets, !blocked && m.inFlight+len(due) < concurrency); held {
+				wait, blocked = onBudget, true
 			}
 		}
 		if !blocked {
-			wait = l.goingWait()
+			wait = l.askingWait()
 		}
 		if !blocked && m.inFlight+len(due) < concurrency {
 			due = append(due, l)
@@ -68,6 +71,10 @@ func (m *mover) countReady(snapshot *cluster.Snapshot, w *cluster.Workload) int 
 	return ready
 }
 
+func (l *leaver) askingWait() Wait {
+	return Wait{ReasonDrain, "the API server to grant the moves off " + l.pod.Node}
+}
+
 func (l *leaver) goingWait() Wait {
 	if l.fate.Surge {
 		return Wait{ReasonReplacement, fmt.Sprintf("%s to start a new pod before it stops the one on %s", l.workload.Ref, l.pod.Node)}
@@ -83,12 +90,15 @@ func (m *mover) ownWait(snapshot *cluster.Snapshot, w *waiter, l *leaver) (Wait,
 			return Wait{ReasonTerminating, fmt.Sprintf(
 				"pod %s to stop: node %s is not Ready, so its kubelet cannot confirm it, and taintctl never forces a delete", l.pod.ID(), node.Name)}, true
 		}
+		if !l.accepted && !l.pod.Terminating {
+			return l.askingWait(), true
+		}
 		return l.goingWait(), true
 	case l.fate.Completes:
 		return Wait{ReasonPodTime, fmt.Sprintf("pod %s to finish, as its drain label asks", l.pod.ID())}, true
 	case w.now.Before(leaves):
 		w.wakeAt(leaves)
-		return Wait{ReasonPodTime, fmt.Sprintf("pod %s to finish or use up its %s", l.pod.ID(), l.fate.After)}, true
+		return Wait{ReasonPodTime, fmt.Sprintf("pod %s to finish or use up its %s", l.pod.ID(), words.Duration(l.fate.After))}, true
 	case w.now.Before(l.notBefore):
 		w.wakeAt(l.notBefore)
 		return Wait{ReasonAPI, fmt.Sprintf("another try at evicting pod %s: %v", l.pod.ID(), l.err)}, true
@@ -129,7 +139,9 @@ func (m *mover) budgetWait(w *waiter, l *leaver, budgets []*cluster.Budget, slot
 		if l.refusedBy != "" && w.now.Before(l.refusedAt.Add(askEvery)) && len(l.budgets) == 0 {
 			return Wait{ReasonBudget, fmt.Sprintf("a budget to allow the eviction of pod %s: %s", l.pod.ID(), l.refusedBy)}, true
 		}
-		l.budgets = nil
+		if slot {
+			l.budgets = nil
+		}
 		return Wait{}, false
 	}
 	b := budgets[0]

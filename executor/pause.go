@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -35,7 +36,7 @@ func (r *rollout) pauseStep(ctx context.Context, step plan.Step) (worked bool, e
 		return false, nil
 	}
 	if step.For > 0 {
-		err = r.watchFor(ctx, step.For, Wait{ReasonPause, "the pause of " + step.For.String() + " to end"})
+		err = r.watchFor(ctx, step.For, Wait{ReasonPause, "the pause of " + words.Duration(step.For) + " to end"})
 	} else {
 		r.pause.Lock()
 		r.pause.on = true
@@ -67,7 +68,7 @@ func (r *rollout) awaitOperator(ctx context.Context, timeout time.Duration) erro
 		return []Wait{{ReasonOperator, "the operator to continue: taintctl continue " + r.name}}, nil
 	})
 	if _, expired := errors.AsType[*expiredError](err); expired {
-		return &stopError{because(ReasonPause, "nobody continued the run within "+timeout.String())}
+		return &stopError{because(ReasonPause, "nobody continued the run within "+words.Duration(timeout))}
 	}
 	return err
 }

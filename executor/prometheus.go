@@ -14,6 +14,7 @@ import (
 	prometheus "github.com/prometheus/client_golang/api/prometheus/v1"
 	"github.com/prometheus/common/model"
 
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -60,11 +61,11 @@ func queryPrometheus(ctx context.Context, gate plan.PrometheusGate, token string
 	}
 	if len(series) > 0 {
 		slices.Sort(series)
-		return reading{problem: "the query returns " + some(series)}
+		return reading{problem: "the query returns " + words.Some(series)}
 	}
 	// A federated store warns when it could not ask every source, and then empty proves nothing.
 	if len(warnings) > 0 {
-		return unknown(fmt.Errorf("the answer may be partial: %s", some(warnings)))
+		return unknown(fmt.Errorf("the answer may be partial: %s", words.Some(warnings)))
 	}
 	return reading{}
 }

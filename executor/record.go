@@ -34,6 +34,8 @@ type record struct {
 	// Wave is the index of the wave in progress. It is stored before that wave has any effect.
 	Wave  int    `json:"wave"`
 	Batch *batch `json:"batch,omitempty"`
+	// FailedIn is where Wave stood when a rollback set it back to the start.
+	FailedIn int `json:"failedIn,omitempty"`
 	// Done lists, by eachKey, the nodes that are through their untaint.
 	Done    map[string][]string `json:"done,omitempty"`
 	Hooks   []*hook             `json:"hooks,omitempty"`

@@ -13,6 +13,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -188,7 +189,7 @@ func runsInPlace(runs []mark.Run) string {
 	for _, run := range slices.Backward(runs) {
 		ids = append(ids, run.ID)
 	}
-	return "changes are in place from run " + some(ids) + ", which --run undoes"
+	return "changes are in place from run " + words.Some(ids) + ", which --run undoes"
 }
 
 func (s *session) nothingToUndo(run string) string {

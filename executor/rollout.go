@@ -14,6 +14,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -72,7 +73,7 @@ func (r *rollout) main(ctx context.Context) Result {
 	}
 	if nodes := r.record.hookNodes(func(h *hook) bool { return !h.Exited }); len(nodes) > 0 && !r.options.RetryHooks {
 		return r.result(Stopped, because(ReasonHook,
-			fmt.Sprintf("the hook on %s began and has no recorded success, so it is not run again unasked", some(nodes))))
+			fmt.Sprintf("the hook on %s began and has no recorded success, so it is not run again unasked", words.Some(nodes))))
 	}
 	if err := r.awaitStart(ctx); err != nil {
 		return unstarted(ctx, r.name, err)
@@ -138,7 +139,7 @@ func (r *rollout) awaitStart(ctx context.Context) error {
 func (r *rollout) begin(ctx context.Context) error {
 	rec := r.record
 	r.began, r.interrupted = now(), r.resumes
-	rec.State, rec.By, rec.Cause = StateRunning, r.lock.identity, nil
+	rec.State, rec.By, rec.Cause, rec.FailedIn = StateRunning, r.lock.identity, nil, 0
 	if !r.resumes {
 		r.view(func(snapshot *cluster.Snapshot) { rec.Baseline = checks.TakeBaseline(snapshot, rec.Targets, now()) })
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -38,18 +39,18 @@ func (r *rollout) settle(ctx context.Context, soak time.Duration) error {
 				cleanSince = w.now
 			}
 			if w.deadline = cleanSince.Add(soak); w.now.Before(w.deadline) {
-				return []Wait{{ReasonSoak, "the gates to stay clean for " + soak.String()}}, nil
+				return []Wait{{ReasonSoak, "the gates to stay clean for " + words.Duration(soak)}}, nil
 			}
 			v, err = r.judgeAfresh(ctx, w)
 		}
 		if err != nil || len(v.Holds) == 0 {
 			return nil, err
 		}
-		cleanSince, w.deadline = time.Time{}, giveUp
+		cleanSince, w.deadline, w.failsAt = time.Time{}, giveUp, v.due
 		return v.waits(), nil
 	})
 	if expired, ok := errors.AsType[*expiredError](err); ok {
-		return expired.cause(ReasonGate, "the gates did not settle within "+limits.Timeout.String())
+		return expired.cause(ReasonGate, "the gates did not settle within "+words.Duration(limits.Timeout))
 	}
 	return err
 }

@@ -117,7 +117,7 @@ func describe(name string, r *record, lease *coordinationv1.Lease, nodes []*core
 		Name: name, Run: r.Run, State: r.State, By: r.By, Started: r.Started, Updated: r.Updated, Cause: r.Cause,
 		Taints: []string{}, Targets: len(r.Targets), Changed: changesOf(nodes, name, r.Run), Done: r.done(), Moved: r.Moved,
 	}
-	wave := r.Wave
+	wave := max(r.Wave, r.FailedIn)
 	switch active, pulse := r.State == StateRunning || r.State == StateRollingBack, beatOf(lease); {
 	case active && looksHeld(lease):
 		status.Waiting, status.Updated = pulse.Waiting, lease.Spec.RenewTime.Time

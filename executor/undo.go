@@ -41,6 +41,7 @@ type undo struct {
 func (u *undo) do(ctx context.Context, cause *Cause) {
 	rec := u.record
 	rec.finishBatch()
+	rec.FailedIn = max(rec.FailedIn, rec.Wave)
 	rec.State, rec.Cause, rec.Wave, rec.Batch = StateRollingBack, cause, 0, nil
 	u.left, u.open = map[string]NodeChanges{}, len(u.unwell) > 0
 

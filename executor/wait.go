@@ -21,7 +21,9 @@ type waiter struct {
 	since time.Time
 	// deadline may be moved by a round.
 	deadline time.Time
-	next     time.Time
+	// failsAt, if a round sets it, is when a gate would end the wait sooner.
+	failsAt time.Time
+	next    time.Time
 
 	said   Waiting
 	saidAt time.Time
@@ -63,7 +65,7 @@ func (s *session) until(ctx context.Context, deadline time.Time, round func(*wai
 			changed = s.live.Changed()
 		}
 		w.now = now()
-		w.next = w.now.Add(tick)
+		w.next, w.failsAt = w.now.Add(tick), time.Time{}
 		waits, err := round(w)
 		if err != nil || len(waits) == 0 {
 			return err
@@ -94,11 +96,15 @@ func (s *session) until(ctx context.Context, deadline time.Time, round func(*wai
 // announce emits the waits if they are new or have not been told for a while. It reports whether it was the latter.
 func (s *session) announce(w *waiter, waits []Wait) (repeated bool) {
 	waits = waits[:min(len(waits), maxWaits)]
-	same := slices.Equal(waits, w.said.Waits) && w.deadline.Equal(w.said.Deadline)
+	ends := w.deadline
+	if !w.failsAt.IsZero() && w.failsAt.Before(ends) {
+		ends = w.failsAt
+	}
+	same := slices.Equal(waits, w.said.Waits) && ends.Equal(w.said.Deadline)
 	if same && w.now.Sub(w.saidAt) < repeatEvery {
 		return false
 	}
-	w.said, w.saidAt = Waiting{Waits: waits, Since: w.since, Deadline: w.deadline}, w.now
+	w.said, w.saidAt = Waiting{Waits: waits, Since: w.since, Deadline: ends}, w.now
 	s.emit(w.said)
 	return same
 }
