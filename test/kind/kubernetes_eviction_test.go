@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -80,6 +81,46 @@ func TestKubernetesRepliesToEvictions(t *testing.T) {
 	c.Eventually("a terminating namespace to refuse evictions", func() bool {
 		return evictionReply(t, c, first("closing/web"), dryRun) == "403 NamespaceTerminating"
 	})
+}
+
+func TestKubernetesAsksForPatienceUntilABudgetIsObserved(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(1)
+	c.Deployment("facts/web", 1)
+	c.PDB("facts/web", h.MinAvailable("1"))
+	pod, needed := c.Pods("facts/web")[0], 1
+
+	// The controller catches up with an edit in milliseconds, so it may take several to get in between.
+	c.Eventually("a reply from before the controller has seen an edit", func() bool {
+		needed++
+		edit := fmt.Appendf(nil, `{"spec":{"minAvailable":%d}}`, needed)
+		if _, err := c.Client.PolicyV1().PodDisruptionBudgets("facts").Patch(t.Context(), "web", types.MergePatchType, edit, metav1.PatchOptions{}); err != nil {
+			t.Fatal(err)
+		}
+		return evictionReply(t, c, pod, metav1.DeleteOptions{}) == "429 DisruptionBudget, retry after 10"
+	})
+}
+
+func TestKubernetesCountsAnEvictionAgainstAJobsRetries(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(1)
+	noRetries := h.Edit(func(j *batchv1.Job) { j.Spec.BackoffLimit = new(int32(0)) })
+	c.Job("facts/counts", noRetries)
+	c.Job("facts/ignores", noRetries, h.Edit(func(j *batchv1.Job) {
+		j.Spec.PodFailurePolicy = &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{{
+			Action:          batchv1.PodFailurePolicyActionIgnore,
+			OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}},
+		}}}
+	}))
+
+	for _, pod := range c.PodsOn("n1") {
+		h.Equal(t, "reply", evictionReply(t, c, pod, metav1.DeleteOptions{}), "201")
+	}
+
+	c.Kubectl("wait", "--namespace=facts", "job/counts", "--for=condition=Failed", "--timeout="+h.Patience.String())
+	c.AwaitReady("facts/ignores", 1)
 }
 
 func TestKubernetesRepliesToTheEvictionOfAnUnreadyPod(t *testing.T) {
