@@ -34,6 +34,12 @@ test-e2e: servers
 test-short: servers
 	$(E2E) ./test/kind -run '$(SHORT_TESTS)'
 
+# Compares the pre-check with the real scheduler; see docs/prediction.md.
+.PHONY: test-prediction
+SEED ?= 1
+test-prediction: servers
+	$(E2E) ./test/kind/prediction -v -full -seed $(SEED)
+
 # Needs Docker or Podman. The cluster and its kubeconfig last as long as the run.
 test-kind:
 	KIND='$(KIND)' test/kind/on-kind.sh $(E2E) ./test/kind -run '$(KIND_TESTS)'

@@ -53,9 +53,11 @@ func TestPredictionAgreesWithTheScheduler(t *testing.T) {
 
 // forecast is what check says of one workload.
 type forecast struct {
-	// code is stranded, no-capacity or empty.
+	// code is that of its blocker: stranded, no-capacity or empty.
 	code     string
 	preempts bool
+	// warned says that it fits only if the scheduler's order is kind.
+	warned bool
 	// homeless counts the moves with no destination.
 	homeless int
 	finding  string
@@ -66,10 +68,14 @@ func (s *stage) predict(step string) map[string]forecast {
 	result := s.Run("check", plan, "-o", "json").ExpectExit(3)
 	forecasts := map[string]forecast{}
 	for _, f := range result.Report().Findings {
-		switch f.Code {
-		case "stranded", "no-capacity":
-			forecasts[strings.TrimPrefix(f.Workload, home+"/")] = forecast{code: f.Code, preempts: strings.Contains(f.Raw, "preempting"), finding: f.Raw}
-		case "unchecked":
+		switch name := strings.TrimPrefix(f.Workload, home+"/"); {
+		case f.Code == "no-capacity" && f.Severity == "warning":
+			warned := forecasts[name]
+			warned.warned = true
+			forecasts[name] = warned
+		case f.Code == "stranded" || f.Code == "no-capacity":
+			forecasts[name] = forecast{code: f.Code, preempts: strings.Contains(f.Raw, "preempting"), finding: f.Raw}
+		case f.Code == "unchecked":
 			s.t.Errorf("everything here is modelled, but check says: %s", f.Raw)
 		}
 	}
@@ -94,7 +100,9 @@ func compare(t *testing.T, w *workload, actual fate, tainted, drained forecast) 
 	if actual.preempted {
 		homeless++
 	}
-	agrees := func(f forecast) bool { return (f.code != "") == (homeless > 0) && f.preempts == actual.preempted }
+	agrees := func(f forecast) bool {
+		return (f.code != "") == (homeless > 0) && f.preempts == actual.preempted && !f.warned
+	}
 	if !agrees(tainted) || !agrees(drained) || drained.homeless != homeless {
 		t.Errorf("%s %s, with %s:\nthe scheduler: %+v\ncheck of the taint: %+v\ncheck of the drain: %+v",
 			w.kind, w.name, strings.Join(w.constraints, ", "), actual, tainted, drained)

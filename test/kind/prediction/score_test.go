@@ -34,8 +34,10 @@ func (c confusion) String() string {
 }
 
 type score struct {
-	independent, tight, tightCells confusion
-	stranded, preempting           int
+	independent confusion
+	// The first of each pair takes blockers for predictions, and the second warnings as well.
+	tight, tightCells    [2]confusion
+	stranded, preempting int
 	// with counts the workloads that have a constraint, and only those that have no other.
 	with, only map[string]*confusion
 }
@@ -49,13 +51,14 @@ func newScore() *score {
 }
 
 func (s *score) add(c *cell, fates map[*workload]fate, forecasts map[string]forecast) {
-	var anyRefused, anyPredicted bool
+	var anyRefused, anyPredicted, anyWarned bool
 	for _, w := range c.workloads {
 		forecast := forecasts[w.name]
 		refused, predicted := fates[w].pending > 0, forecast.code != "" && !forecast.preempts
-		anyRefused, anyPredicted = anyRefused || refused, anyPredicted || predicted
+		anyRefused, anyPredicted, anyWarned = anyRefused || refused, anyPredicted || predicted, anyWarned || forecast.warned
 		if c.tight {
-			s.tight.add(refused, predicted)
+			s.tight[0].add(refused, predicted)
+			s.tight[1].add(refused, predicted || forecast.warned)
 			continue
 		}
 		s.independent.add(refused, predicted)
@@ -73,7 +76,8 @@ func (s *score) add(c *cell, fates map[*workload]fate, forecasts map[string]fore
 		}
 	}
 	if c.tight {
-		s.tightCells.add(anyRefused, anyPredicted)
+		s.tightCells[0].add(anyRefused, anyPredicted)
+		s.tightCells[1].add(anyRefused, anyPredicted || anyWarned)
 	}
 }
 
@@ -85,8 +89,10 @@ func (s *score) String() string {
 		fmt.Fprintf(table, "  %s\t%s\n", c.name, s.with[c.name])
 	}
 	fmt.Fprintf(table, "workloads that order cannot affect\t%s\n", s.independent)
-	fmt.Fprintf(table, "tightly packed workloads\t%s\n", s.tight)
-	fmt.Fprintf(table, "tightly packed clusters\t%s\n", s.tightCells)
+	for i, by := range []string{"blockers", "blockers and warnings"} {
+		fmt.Fprintf(table, "tight workloads, by %s\t%s\n", by, s.tight[i])
+		fmt.Fprintf(table, "tight clusters, by %s\t%s\n", by, s.tightCells[i])
+	}
 	if err := table.Flush(); err != nil {
 		return err.Error()
 	}
