@@ -40,6 +40,11 @@ SEED ?= 1
 test-prediction: servers
 	$(E2E) ./test/kind/prediction -v -full -seed $(SEED)
 
+# Kills the standard plan before and after each of its writes, then resumes it or rolls it back.
+.PHONY: test-kills
+test-kills: servers
+	TAINTCTL_TEST_KILLS=all $(E2E) ./test/kind -v -run '^TestKilledRunIsResumedOrRolledBack$$'
+
 # Needs Docker or Podman. The cluster and its kubeconfig last as long as the run.
 test-kind:
 	KIND='$(KIND)' test/kind/on-kind.sh $(E2E) ./test/kind -run '$(KIND_TESTS)'
