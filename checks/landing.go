@@ -35,6 +35,7 @@ func (m *mover) staysDown() bool {
 func (sim *simulation) land(movers []*mover) {
 	var homeless, hopeful []*mover
 	verdicts := map[*mover]placement.Verdict{}
+	atRisk := sim.atRisk(movers)
 	sim.placeEach(movers, func(m *mover, v placement.Verdict) {
 		sim.placed[m.workload.Ref] = true
 		sim.judgeUnmodelled(m.workload, m.origin, m.next)
@@ -57,23 +58,28 @@ func (sim *simulation) land(movers []*mover) {
 			sim.raiseHomeless(m, verdicts[m])
 		}
 	}
+	sim.judgeOrder(atRisk, homeless)
 }
 
 // placeEach binds the replacements that fit, and tells of each.
 func (sim *simulation) placeEach(movers []*mover, tell func(*mover, placement.Verdict)) {
-	var replaced []*mover
-	var pods []*cluster.Pod
-	for _, m := range movers {
-		if m.next != nil {
-			replaced, pods = append(replaced, m), append(pods, m.next)
-		}
-	}
+	replaced, pods := withReplacements(movers)
 	if len(pods) == 0 {
 		return
 	}
 	for i, verdict := range sim.model.PlaceAll(pods) {
 		tell(replaced[i], verdict)
 	}
+}
+
+// withReplacements returns the movers that are replaced, and their replacements in the same order.
+func withReplacements(movers []*mover) (replaced []*mover, pods []*cluster.Pod) {
+	for _, m := range movers {
+		if m.next != nil {
+			replaced, pods = append(replaced, m), append(pods, m.next)
+		}
+	}
+	return replaced, pods
 }
 
 // tryReturn marks the movers that would run again once their nodes are given back. It leaves the model as it was.

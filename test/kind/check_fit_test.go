@@ -53,10 +53,10 @@ func expectSchedulerRefuses(t *testing.T, c *h.Cluster, workload, because string
 	}
 }
 
-func expectRunsOffN1(c *h.Cluster, workload string, replicas int) {
-	c.Eventually(workload+" to run on other nodes", func() bool {
+func expectRunsOffN1(c *h.Cluster, workload string) {
+	c.Eventually(workload+" to run on another node", func() bool {
 		nodes := c.ReadyOn(workload)
-		return len(nodes) == replicas && !slices.Contains(nodes, "n1")
+		return len(nodes) == 1 && nodes[0] != "n1"
 	})
 }
 
@@ -72,7 +72,7 @@ func TestCheckNamesTheVolumeThatStrandsAPod(t *testing.T) {
 
 	restartOnTaintedNode(c, "shop/db", "shop/files")
 	expectSchedulerRefuses(t, c, "shop/db", "affinity")
-	expectRunsOffN1(c, "shop/files", 1)
+	expectRunsOffN1(c, "shop/files")
 }
 
 func TestCheckGivesAReasonForEachNodeUnderAntiAffinity(t *testing.T) {
@@ -87,7 +87,7 @@ func TestCheckGivesAReasonForEachNodeUnderAntiAffinity(t *testing.T) {
 
 	restartOnTaintedNode(c, "shop/web", "shop/lone")
 	expectSchedulerRefuses(t, c, "shop/web", "anti-affinity")
-	expectRunsOffN1(c, "shop/lone", 1)
+	expectRunsOffN1(c, "shop/lone")
 }
 
 func TestCheckCountsRoomOverAllDisplacedPods(t *testing.T) {
@@ -104,8 +104,8 @@ func TestCheckCountsRoomOverAllDisplacedPods(t *testing.T) {
 
 	// The three are alike, so which one is left out depends on the order in which they come.
 	restartOnTaintedNode(c, "shop/a", "shop/b")
-	expectRunsOffN1(c, "shop/a", 1)
-	expectRunsOffN1(c, "shop/b", 1)
+	expectRunsOffN1(c, "shop/a")
+	expectRunsOffN1(c, "shop/b")
 	c.DeletePod("shop/" + c.Pods("shop/c")[0].Name)
 	expectSchedulerRefuses(t, c, "shop/c", "Insufficient cpu")
 }
@@ -122,7 +122,7 @@ func TestCheckNamesTheHostPortThatIsTaken(t *testing.T) {
 
 	restartOnTaintedNode(c, "edge/proxy", "edge/admin")
 	expectSchedulerRefuses(t, c, "edge/proxy", "free ports")
-	expectRunsOffN1(c, "edge/admin", 1)
+	expectRunsOffN1(c, "edge/admin")
 }
 
 func TestCheckCountsAllThatAPodRequests(t *testing.T) {
@@ -154,7 +154,7 @@ func TestCheckCountsAllThatAPodRequests(t *testing.T) {
 	report := fitCheck(t, c, "stranded shop/gpu", "stranded shop/init", "stranded shop/overhead", "stranded shop/sidecar")
 
 	restartOnTaintedNode(c, "shop/init", "shop/sidecar", "shop/fits", "shop/overhead", "shop/gpu")
-	expectRunsOffN1(c, "shop/fits", 1)
+	expectRunsOffN1(c, "shop/fits")
 	for workload, lacks := range map[string]string{"shop/init": "cpu", "shop/sidecar": "cpu", "shop/overhead": "memory", "shop/gpu": "nvidia.com/gpu"} {
 		report.Expect("blocker", "stranded", workload).Mentions("too little " + lacks)
 		expectSchedulerRefuses(t, c, workload, "Insufficient "+lacks)
