@@ -7,11 +7,13 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // duration may be zero.
 func duration() form[time.Duration] {
-	return scalar("a duration such as 30s, 5m or 1h30m", parseDuration, formatDuration).
+	return scalar("a duration such as 30s, 5m or 1h30m", parseDuration, words.Duration).
 		matching(`^(0|([0-9]*\.?[0-9]+(ns|us|µs|ms|s|m|h))+)$`)
 }
 
@@ -27,7 +29,7 @@ func positiveDuration() form[time.Duration] {
 		if d == 0 {
 			return ""
 		}
-		return formatDuration(d)
+		return words.Duration(d)
 	})
 	f.schema = duration().schema
 	return f
@@ -50,16 +52,4 @@ func parseDuration(text string) (time.Duration, error) {
 		return 0, fmt.Errorf("%s has no unit: write %[2]ss for seconds or %[2]sm for minutes", quote(text), text)
 	}
 	return 0, fmt.Errorf("%s is not a duration: use the units s, m and h, as in 30s, 5m, 1h30m or 48h", quote(text))
-}
-
-// formatDuration writes 15m where Go writes 15m0s.
-func formatDuration(d time.Duration) string {
-	s := d.String()
-	if strings.HasSuffix(s, "m0s") {
-		s = strings.TrimSuffix(s, "0s")
-	}
-	if strings.HasSuffix(s, "h0m") {
-		s = strings.TrimSuffix(s, "0m")
-	}
-	return s
 }

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // StepKind is the word that names a step in a plan.
@@ -70,7 +72,7 @@ func (s Step) String() string {
 		if s.For == 0 {
 			return "pause until continued"
 		}
-		return "pause for " + formatDuration(s.For)
+		return "pause for " + words.Duration(s.For)
 	case StepRun:
 		if s.Reboot {
 			return "run " + commandLine(s.Command) + ", then reboot"

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // stepKind is a kind of step with the options that it takes.
@@ -91,7 +93,7 @@ func drainOptions(inEach bool) form[Step] {
 	cordon.absent = func(_ input, s *Step) { s.Cordon = s.EvictAll }
 	grace := duration().then(func(in input, d *time.Duration) {
 		if *d%time.Second != 0 {
-			in.failf("Kubernetes counts it in whole seconds: round %s", formatDuration(*d))
+			in.failf("Kubernetes counts it in whole seconds: round %s", words.Duration(*d))
 		}
 	})
 	hold := duration().except("true", "it takes the time to hold before the first eviction: give a duration such as 30s").

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // Wave is one step applied to one batch of nodes: the unit that the pre-check
@@ -97,7 +99,7 @@ func (w Wave) MarshalJSON() ([]byte, error) {
 		out.Evict = w.Action.evict()
 	}
 	if w.Action.For > 0 {
-		out.For = formatDuration(w.Action.For)
+		out.For = words.Duration(w.Action.For)
 	}
 	return json.Marshal(out)
 }

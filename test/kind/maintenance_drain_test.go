@@ -213,7 +213,7 @@ func TestEvictAndCordonOptions(t *testing.T) {
 
 func TestGracePeriodReplacesThePodsOwn(t *testing.T) {
 	t.Parallel()
-	for options, want := range map[string]int64{"": 30, "gracePeriod: 2s": 2} {
+	for options, want := range map[string]int64{"": 30, "gracePeriod: 2s": 2, "gracePeriod: 0s": 1} {
 		t.Run("{"+options+"}", func(t *testing.T) {
 			t.Parallel()
 			c := h.New(t)
