@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -179,7 +180,7 @@ func (sim *simulation) recovers(pod *cluster.Pod) bool {
 func (sim *simulation) wordBudget(wave plan.Wave, m *mover, b *cluster.Budget) wording {
 	said := wording{
 		says:   "cannot be evicted: " + budgetRef(b).String() + " allows no disruption",
-		detail: []string{fmt.Sprintf("%s: it needs %s, and has %d of %d", b.Rule, counted(b.Desired, "healthy pod"), b.Healthy, b.Expected)},
+		detail: []string{fmt.Sprintf("%s: it needs %s, and has %d of %d", b.Rule, words.Count(b.Desired, "healthy pod"), b.Healthy, b.Expected)},
 	}
 	stuck := slices.Sorted(slices.Values(sim.tally(b).stuck))
 	switch spent := sim.budgets.spent[budgetRef(b)]; {
@@ -188,13 +189,13 @@ func (sim *simulation) wordBudget(wave plan.Wave, m *mover, b *cluster.Budget) w
 		said.fix = "give the budget a whole number as minAvailable."
 	case spent > 0 && sim.healthyAtBest(b) > b.Desired:
 		said.says = "cannot be evicted: " + budgetRef(b).String() + " would be used up by then"
-		said.detail = append(said.detail, "what it allows goes to "+counted(spent, "pod")+" that cannot run elsewhere")
+		said.detail = append(said.detail, "what it allows goes to "+words.Count(spent, "pod")+" that cannot run elsewhere")
 		said.fix = "give those pods another node to run on, or relax the budget."
 		if wave.Returns {
 			said.fix = "make the batch smaller, or relax the budget."
 		}
 	case b.Expected > b.Desired && len(stuck) > 0:
-		said.detail = append(said.detail, "not Ready: "+someOf(stuck))
+		said.detail = append(said.detail, "not Ready: "+words.Some(stuck))
 		said.fix = "get those pods Ready first."
 		if !m.pod.Ready {
 			said.fix = "get those pods Ready first, or set unhealthyPodEvictionPolicy: AlwaysAllow on the budget."

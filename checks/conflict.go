@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // judgeConflicts refuses taints and labels that would overwrite another writer's, or that a controller would.
@@ -55,12 +57,12 @@ func (sim *simulation) judgeKey(code Code, noun, key, value, owner string, value
 		return
 	}
 	said := wording{
-		says:  fmt.Sprintf("The %s %s has another value on %s, and the plan would set %q", noun, key, counted(len(nodes), "target"), value),
+		says:  fmt.Sprintf("The %s %s has another value on %s, and the plan would set %q", noun, key, words.Count(len(nodes), "target"), value),
 		fix:   "use another key, or leave those nodes out. If nothing relies on the old value, remove it first:",
 		paste: []string{fmt.Sprintf("kubectl %s node %s %s-", noun, strings.Join(nodes, " "), key)},
 	}
 	for _, other := range slices.Sorted(maps.Keys(holders)) {
-		said.detail = append(said.detail, fmt.Sprintf("%q on %s", other, someOf(holders[other])))
+		said.detail = append(said.detail, fmt.Sprintf("%q on %s", other, words.Some(holders[other])))
 	}
 	sim.found.raiseGeneral(code, bars, nodes, said)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -73,7 +74,7 @@ func (sim *simulation) judgeDaemonSets(wave plan.Wave, node *corev1.Node, effect
 		case !running.forever:
 			sim.found.raise(TimedToleration, warns, d.workload, d.pod, func() wording {
 				return wording{
-					says: "would be deleted from these nodes " + briefly(running.lasts) + " after NoExecute is written",
+					says: "would be deleted from these nodes " + words.Duration(running.lasts) + " after NoExecute is written",
 					fix:  "nothing, if that is meant. To keep it there, take tolerationSeconds out of its toleration.",
 				}
 			})

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -33,7 +34,7 @@ func (sim *simulation) judgeEviction(drain plan.Step, m *mover) {
 	if volumes := unsafeVolumes(m.pod); len(volumes) > 0 {
 		sim.found.raise(LocalData, blocks, m.workload, m.origin, func() wording {
 			return wording{
-				says: "would lose what it keeps in the emptyDir " + someOf(volumes),
+				says: "would lose what it keeps in the emptyDir " + words.Some(volumes),
 				fix:  "save what matters first. If it is scratch space, add one of these:",
 				paste: []string{
 					waiverYAML(LocalData, m.workload) + "  # to the plan",
@@ -135,16 +136,16 @@ func (sim *simulation) judgeTimer(drain plan.Step, m *mover) {
 	case lasts < drain.Timeout:
 		sim.found.raise(TimedToleration, warns, m.workload, m.origin, func() wording {
 			return wording{
-				says: "tolerates the taint for " + briefly(lasts) + ", and is evicted that long after its node's drain begins",
+				says: "tolerates the taint for " + words.Duration(lasts) + ", and is evicted that long after its node's drain begins",
 				fix:  "nothing, if that is meant. To keep it there, take tolerationSeconds out of its toleration.",
 			}
 		})
 	default:
 		sim.found.raise(TimedToleration, blocks, m.workload, m.origin, func() wording {
 			return wording{
-				says:  "tolerates the taint for " + briefly(lasts) + ", and the drain gives up after " + briefly(drain.Timeout),
+				says:  "tolerates the taint for " + words.Duration(lasts) + ", and the drain gives up after " + words.Duration(drain.Timeout),
 				fix:   "lower its tolerationSeconds, or give the drain longer.",
-				paste: []string{"drain: {effect: NoExecute, timeout: " + briefly(lasts+drain.Timeout) + "}"},
+				paste: []string{"drain: {effect: NoExecute, timeout: " + words.Duration(lasts+drain.Timeout) + "}"},
 			}
 		})
 	}

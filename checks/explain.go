@@ -5,13 +5,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/agnivade/levenshtein"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // taintPart is the part of a taint that a toleration gets wrong.
@@ -96,8 +96,8 @@ func tolerationYAML(taint corev1.Taint) string {
 
 // yamlText quotes a label key or value that YAML 1.1, which kubectl reads, could take for a number, a boolean or null.
 func yamlText(s string) string {
-	words := []string{"", "y", "n", "yes", "no", "on", "off", "true", "false", "null"}
-	if slices.Contains(words, strings.ToLower(s)) || s[0] >= '0' && s[0] <= '9' {
+	keywords := []string{"", "y", "n", "yes", "no", "on", "off", "true", "false", "null"}
+	if slices.Contains(keywords, strings.ToLower(s)) || s[0] >= '0' && s[0] <= '9' {
 		return strconv.Quote(s)
 	}
 	return s
@@ -114,7 +114,7 @@ func verdictLines(v placement.Verdict, reword func(placement.Group) string) []st
 			for _, g := range v.Groups[most:] {
 				rest += len(g.Nodes)
 			}
-			counts, phrases = append(counts, counted(rest, "node")), append(phrases, "refuse it for other reasons")
+			counts, phrases = append(counts, words.Count(rest, "node")), append(phrases, "refuse it for other reasons")
 			break
 		}
 		phrase := ""
@@ -124,7 +124,7 @@ func verdictLines(v placement.Verdict, reword func(placement.Group) string) []st
 		if phrase == "" {
 			phrase = group.Phrase(len(group.Nodes))
 		}
-		counts, phrases = append(counts, counted(len(group.Nodes), "node")), append(phrases, phrase)
+		counts, phrases = append(counts, words.Count(len(group.Nodes), "node")), append(phrases, phrase)
 	}
 	width := 0
 	for _, count := range counts {
@@ -165,35 +165,6 @@ func offersDevices(node *corev1.Node, spec *cluster.Spec) bool {
 	return true
 }
 
-// counted reads like "1 node" or "4 nodes".
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}
+func counted(n int, noun string) string { return words.Count(n, noun) }
 
-// someOf names up to three examples, as in "n1, n2, n3 and 5 more".
-func someOf(names []string) string {
-	const most = 3
-	switch n := len(names); {
-	case n <= 1:
-		return strings.Join(names, "")
-	case n <= most:
-		return strings.Join(names[:n-1], ", ") + " and " + names[n-1]
-	default:
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), n-most)
-	}
-}
-
-// briefly writes a duration as a plan would: 5m, not 5m0s.
-func briefly(d time.Duration) string {
-	s := d.String()
-	if strings.HasSuffix(s, "m0s") {
-		s = strings.TrimSuffix(s, "0s")
-	}
-	if strings.HasSuffix(s, "h0m") {
-		s = strings.TrimSuffix(s, "0m")
-	}
-	return s
-}
+func someOf(names []string) string { return words.Some(names) }

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -58,10 +59,10 @@ func fateIn(p *plan.Plan, drain plan.Step, s *cluster.Snapshot, w *cluster.Workl
 		fate.Why = "leaves with every other pod"
 	}
 	if bears.lasts > 0 {
-		fate.After, fate.Why = bears.lasts, "tolerates the taint for "+briefly(bears.lasts)
+		fate.After, fate.Why = bears.lasts, "tolerates the taint for "+words.Duration(bears.lasts)
 	}
 	if jobPod(pod) && drain.WaitForJobs > fate.After {
-		fate.After, fate.Why = drain.WaitForJobs, "has "+briefly(drain.WaitForJobs)+" to finish its Job"
+		fate.After, fate.Why = drain.WaitForJobs, "has "+words.Duration(drain.WaitForJobs)+" to finish its Job"
 	}
 	return fate
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // judgeGaps reports what the snapshot lacks, so that nothing passes for want of being seen.
@@ -28,7 +29,7 @@ func (sim *simulation) judgeGaps() {
 	}
 	if len(absent) > 0 {
 		sim.found.raiseGeneral(Unchecked, warns, nil, wording{
-			says:   "The snapshot lacks " + counted(len(absent), "kind") + " of object, so nothing that depends on them was checked",
+			says:   "The snapshot lacks " + words.Count(len(absent), "kind") + " of object, so nothing that depends on them was checked",
 			detail: []string{strings.Join(absent, ", ")},
 			fix:    "save it again with this, which also records the kinds of which the cluster has none:",
 			paste:  cluster.SaveCommand(),

@@ -10,6 +10,7 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -93,7 +94,7 @@ func (sim *simulation) raiseMissingToleration(w *cluster.Workload, spec *cluster
 				lacking = append(lacking, taint.String()+":"+string(sim.effects[e]))
 			}
 		}
-		said.says = "is intended for these nodes, but does not tolerate " + someOf(lacking)
+		said.says = "is intended for these nodes, but does not tolerate " + words.Some(lacking)
 		if miss := sim.missIn(spec); miss != "" {
 			said.detail = []string{miss}
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // landing is what becomes of a mover's replacement.
@@ -156,7 +157,7 @@ func (sim *simulation) judgeUnmodelled(w *cluster.Workload, pod, next *cluster.P
 	}
 	sim.found.raise(Unchecked, warns, w, pod, func() wording {
 		return wording{
-			says: "has " + someOf(constraints) + ", which taintctl does not model",
+			says: "has " + words.Some(constraints) + ", which taintctl does not model",
 			fix:  "make sure yourself that it can run on another node, or drain one node first and watch it.",
 		}
 	})

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -125,7 +126,7 @@ func (e *entry) subject() string {
 	w := e.workload
 	var notes []string
 	if len(e.pods) > 0 && w.Kind != cluster.KindPod {
-		notes = append(notes, counted(len(e.pods), "pod"))
+		notes = append(notes, words.Count(len(e.pods), "pod"))
 	}
 	if w.Top != w.Ref {
 		notes = append(notes, "part of "+w.Top.String())

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -132,13 +133,13 @@ func (sim *simulation) raiseWholeCluster(wave plan.Wave) {
 	}
 	said := wording{
 		says:   "No node would be left for pods that have no toleration",
-		detail: []string{"the plan targets " + strconv.Itoa(len(sim.Targets)) + " of " + counted(len(sim.Snapshot.Nodes()), "node")},
+		detail: []string{"the plan targets " + strconv.Itoa(len(sim.Targets)) + " of " + words.Count(len(sim.Snapshot.Nodes()), "node")},
 		fix:    "narrow nodes.selector or nodes.names, or add nodes first. If this is meant:",
 		paste:  []string{waiverYAML(WholeCluster, nil)},
 	}
 	switch {
 	case wave.Returns && len(wave.Nodes) > 1:
-		said.detail[0] = "one batch takes out all the nodes that are open to them: " + someOf(wave.Nodes)
+		said.detail[0] = "one batch takes out all the nodes that are open to them: " + words.Some(wave.Nodes)
 		said.fix = "make the batch smaller, or add nodes first. If this is meant:"
 	case len(sim.Targets) < len(sim.Snapshot.Nodes()):
 		said.detail[0] += ", and the rest are cordoned or tainted already"

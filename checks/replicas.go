@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -109,7 +110,7 @@ func (sim *simulation) wordLastReplica(wave plan.Wave, m *mover, ready int) word
 	if m.outcome != waitsForNode {
 		return said
 	}
-	said.detail = []string{"one batch holds them all: " + someOf(wave.Nodes)}
+	said.detail = []string{"one batch holds them all: " + words.Some(wave.Nodes)}
 	if size := sim.splittingBatch(m.workload, len(wave.Nodes)); size > 0 {
 		said.fix, said.paste = fmt.Sprintf("set batch: %d on the each, so that one stays Ready.", size), nil
 	} else {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -49,7 +50,7 @@ func Targets(p *plan.Plan, s *cluster.Snapshot) ([]string, []Finding) {
 		return targets, []Finding{noNodes(nil, "The cluster has no nodes",
 			"check the kubeconfig context, or that the snapshot was saved with its nodes.")}
 	case len(missing) > 0:
-		return targets, []Finding{noNodes(missing, "No node is named "+someOf(missing),
+		return targets, []Finding{noNodes(missing, "No node is named "+words.Some(missing),
 			"correct nodes.names, and check the kubeconfig context. To see the names:\nkubectl get nodes")}
 	case len(targets) == 0:
 		return targets, []Finding{unmatchedSelector(p.Nodes, selector, candidates)}
@@ -92,7 +93,7 @@ func unmatchedSelector(chosen plan.Nodes, selector labels.Selector, nodes []*cor
 		if len(values) == 0 {
 			lines = append(lines, "none has the label "+r.Key())
 		} else {
-			lines = append(lines, "their values for "+r.Key()+": "+someOf(slices.Sorted(maps.Keys(values))))
+			lines = append(lines, "their values for "+r.Key()+": "+words.Some(slices.Sorted(maps.Keys(values))))
 		}
 	}
 	return noNodes(nil, strings.Join(slices.Compact(lines), "\n"),
