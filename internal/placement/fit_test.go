@@ -47,11 +47,11 @@ func TestPlacePrefersNodesAsTheSchedulerDoes(t *testing.T) {
 		node("c", ""), pod("small", "c", requesting("cpu=1")),
 		node("d", ""),
 	))
-	var got string
+	var got []string
 	for i := range 8 {
-		got += m.Place(unborn(pod(fmt.Sprint(i), "", requesting("cpu=2")))).Node
+		got = append(got, m.Place(unborn(pod(fmt.Sprint(i), "", requesting("cpu=2")))).Node)
 	}
-	if want := "dcdbbaa"; got != want {
+	if want := []string{"d", "c", "d", "b", "b", "a", "a", ""}; !slices.Equal(got, want) {
 		t.Errorf("pods went to %q, want %q", got, want)
 	}
 	if _, requested := m.Room("c"); requested.Cpu().String() != "3" || requested.Pods().Value() != 2 {

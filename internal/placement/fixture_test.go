@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"maps"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -62,11 +63,7 @@ func tainted(key string, effect corev1.TaintEffect) func(*corev1.Node) {
 }
 
 func offering(text string) func(*corev1.Node) {
-	return func(n *corev1.Node) {
-		for name, amount := range amounts(text) {
-			n.Status.Allocatable[name] = amount
-		}
-	}
+	return func(n *corev1.Node) { maps.Copy(n.Status.Allocatable, amounts(text)) }
 }
 
 func cordoned(n *corev1.Node) { n.Spec.Unschedulable = true }

@@ -110,8 +110,8 @@ func TestSelectors(t *testing.T) {
 		spec := unborn(c.pod).Spec
 		for j, want := range strings.Fields(c.want) {
 			n := s.Nodes()[j]
-			if got := Selects(spec, n); got != (want == "ok") || got != slices.Contains(New(s).Selected(spec), n.Name) {
-				t.Errorf("%s: Selects(%s) = %t, Selected = %v, want %s", c.name, n.Name, got, New(s).Selected(spec), want)
+			if got := Selects(spec, n); got != (want == "ok") {
+				t.Errorf("%s: Selects(%s) = %t, want %s", c.name, n.Name, got, want)
 			}
 		}
 	}

@@ -26,11 +26,6 @@ func Selects(spec *cluster.Spec, node *corev1.Node) bool {
 	return required == nil || matcher(required)(node)
 }
 
-// Selected lists the nodes that Selects accepts. Specs that select alike share the work, and the list.
-func (m *Model) Selected(spec *cluster.Spec) []string {
-	return m.nodes.names(clearOf(m.nodes, m.rules.obstacles(spec)))
-}
-
 func hasLabel(node *corev1.Node, key, value string) bool {
 	got, ok := node.Labels[key]
 	return ok && got == value

@@ -45,12 +45,12 @@ func (s *stage) recreate(seed uint64) map[*workload]fate {
 	each(s, displaced, func(ctx context.Context, pod *corev1.Pod) error {
 		return pods.Delete(ctx, pod.Name, *metav1.NewDeleteOptions(0))
 	})
-	replacements := func() ([]*corev1.Pod, error) {
-		return slices.DeleteFunc(s.pods(), func(pod *corev1.Pod) bool { return before[pod.UID] || pod.Labels["app"] == "" }), nil
+	replacements := func() []*corev1.Pod {
+		return slices.DeleteFunc(s.pods(), func(pod *corev1.Pod) bool { return before[pod.UID] || pod.Labels["app"] == "" })
 	}
 	var queue []*corev1.Pod
 	s.Eventually("a replacement for each pod", func() bool {
-		queue, _ = replacements()
+		queue = replacements()
 		return len(queue) == len(displaced)
 	})
 	s.awaitScheduler()
@@ -62,7 +62,7 @@ func (s *stage) recreate(seed uint64) map[*workload]fate {
 		return err
 	})
 	// A refusal is final, because no pod that lands later makes a place for another.
-	awaitAll(s, "the scheduler's answers", replacements, func(pod *corev1.Pod) bool {
+	awaitAll(s, "the scheduler's answers", func() ([]*corev1.Pod, error) { return replacements(), nil }, func(pod *corev1.Pod) bool {
 		refused := harness.PodCondition(pod, corev1.PodScheduled).Reason == corev1.PodReasonUnschedulable
 		return pod.Spec.NodeName == "" && (!refused || pod.Status.NominatedNodeName != "")
 	})
