@@ -29,14 +29,17 @@ type display struct {
 	log    *report.Log
 	// unanswered is a preview that the TUI took, as long as the run has not gone past it.
 	unanswered *executor.Event
-	ended      bool
+	// notices are those that the TUI took, as long as there is no preview to show them under.
+	notices   []report.Line
+	previewed bool
+	ended     bool
 }
 
 func (d *display) show(parent context.Context, start func(context.Context) *executor.Run) error {
 	ctx, secondSignal, stop := onSignals(parent)
 	defer stop()
 	d.stdout = newSpool(d.out)
-	defer d.stdout.flush()
+	defer flushAll(d.stdout, d.err)
 	d.log = report.NewLog(d.stdout, d.err, d.invocation(d.path))
 	if d.json {
 		// People still need the question and the next commands.
@@ -96,8 +99,12 @@ func (d *display) draw(ctx context.Context, killed <-chan struct{}) error {
 
 func (d *display) observe(event executor.Event) {
 	switch event.Data.(type) {
+	case executor.Notice:
+		if !d.previewed {
+			d.notices = append(d.notices, report.Event(event.Data)...)
+		}
 	case executor.Preview, executor.RollbackPreview:
-		d.unanswered = &event
+		d.unanswered, d.notices, d.previewed = &event, nil, true
 	case executor.Started, executor.RollbackStarted:
 		d.unanswered = nil
 	case executor.Result:
@@ -107,7 +114,7 @@ func (d *display) observe(event executor.Event) {
 
 // close leaves in the scrollback what the TUI took with it.
 func (d *display) close(result executor.Result) error {
-	var lines []report.Line
+	lines := d.notices
 	if d.unanswered != nil {
 		if preview, ok := d.unanswered.Data.(executor.Preview); ok && preview.Verdict == checks.Blocked {
 			lines = append(d.invocation(d.path).Adapt(report.Preview(preview)), report.Line{})

@@ -77,7 +77,11 @@ func (s *spool) flush() {
 		s.mu.Lock()
 		drained, written, patience := s.drained, s.written, s.patience
 		s.mu.Unlock()
-		if drained == nil || written == before {
+		if drained == nil {
+			return
+		}
+		if written == before {
+			s.hurry()
 			return
 		}
 		before = written
@@ -86,4 +90,13 @@ func (s *spool) flush() {
 		case <-time.After(patience):
 		}
 	}
+}
+
+// flushAll waits for the spools together, as they may share one stuck reader.
+func flushAll(spools ...*spool) {
+	var flushing sync.WaitGroup
+	for _, s := range spools {
+		flushing.Go(s.flush)
+	}
+	flushing.Wait()
 }

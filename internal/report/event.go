@@ -96,6 +96,9 @@ func nodeText(e executor.NodeChanged) string {
 		}
 	default:
 	}
+	if e.HookSucceeded {
+		state = "is back from its hook"
+	}
 	if len(e.Changes) == 0 {
 		return e.Node + " " + state
 	}

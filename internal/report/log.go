@@ -65,7 +65,7 @@ func (l *Log) Print(event executor.Event) {
 	case executor.WaveFinished:
 		l.say(say(GlyphGood, l.waveNumber(e.Index)+" done"))
 	case executor.NodeChanged:
-		if len(e.Changes) > 0 || l.nodes[e.Node] != e.State {
+		if len(e.Changes) > 0 || e.HookSucceeded || l.nodes[e.Node] != e.State {
 			l.nodes[e.Node] = e.State
 			l.ration(nodeFlood, Event(e))
 		}

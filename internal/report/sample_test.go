@@ -136,6 +136,7 @@ func sampleRun(t *testing.T, foreign string) []executor.Event {
 			{Reason: executor.ReasonReplacement, Message: "a replacement of shop/web-1" + foreign},
 		}},
 		executor.HookOutput{Node: n1, Line: "installing updates" + foreign},
+		executor.NodeChanged{Node: n1, State: executor.NodeDrained, HookSucceeded: true},
 		executor.Notice{Reason: executor.ReasonAPI, Message: "the API server is not answering; retrying" + foreign},
 		executor.ClusterEvent{Object: "Pod shop/web-3", Reason: "FailedScheduling" + foreign, Message: "0/12 nodes are available" + foreign},
 		executor.GatesChanged{

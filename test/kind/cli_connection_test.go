@@ -104,7 +104,7 @@ func TestSuggestedCommandReachesTheSameClusterAndNamespace(t *testing.T) {
 	if strings.Contains(done.Output(), token) {
 		t.Error("the token is in the output")
 	}
-	harness.Equal(t, "record", c.Kubectl("get", "configmap/taintctl-reserve", "-n", "ops", "-o", "name"), "configmap/taintctl-reserve")
+	harness.Equal(t, "record", c.Kubectl("get", "configmap/taintctl-reserve", "-n", "ops", "-o", "name"), "configmap/taintctl-reserve\n")
 	runSuggested(t, cli, done.Stdout, "To undo it", "--yes").ExpectExit(0)
 	harness.Equal(t, "taints", c.Taints("n1"), nil)
 }

@@ -15,8 +15,12 @@ import (
 // underPrintedRoles returns a CLI whose only rights are those that rbac prints for the plan.
 func underPrintedRoles(t *testing.T, c *harness.Cluster, plan string, flags ...string) harness.CLI {
 	t.Helper()
-	cli := c.Account("operator")
-	printed := c.Run(append([]string{"rbac", plan, "--service-account", "default/operator"}, flags...)...).ExpectExit(0).Stdout
+	cli := c.Account("deployer")
+	if cli.Run("status").Code == 0 {
+		t.Fatal("the account has rights before it is given any")
+	}
+	c.ForgetRequests()
+	printed := c.Run(append([]string{"rbac", plan, "--service-account", "default/deployer"}, flags...)...).ExpectExit(0).Stdout
 	c.Kubectl("apply", "-f", c.File("roles.yaml", printed))
 	for document := range strings.SplitSeq(printed, "---\n") {
 		var role rbacv1.Role
@@ -24,7 +28,7 @@ func underPrintedRoles(t *testing.T, c *harness.Cluster, plan string, flags ...s
 			t.Fatal(err)
 		}
 		if len(role.Rules) > 0 {
-			c.AwaitAccess("operator", role.Namespace, role.Rules[0])
+			c.AwaitAccess("deployer", role.Namespace, role.Rules[0])
 		}
 	}
 	return cli
