@@ -114,6 +114,10 @@ func (d *display) observe(event executor.Event) {
 
 // close leaves in the scrollback what the TUI took with it.
 func (d *display) close(result executor.Result) error {
+	if d.couldNotFollow(result) {
+		d.printError(result.Cause)
+		return exitFor(result.Outcome)
+	}
 	lines := d.notices
 	if d.unanswered != nil {
 		if preview, ok := d.unanswered.Data.(executor.Preview); ok && preview.Verdict == checks.Blocked {
@@ -132,7 +136,10 @@ func (d *display) print(event executor.Event) {
 			d.printError(err)
 		}
 	}
-	if !d.json || question != "" || last && result.Outcome != executor.Succeeded {
+	switch {
+	case last && d.couldNotFollow(result):
+		d.printError(result.Cause)
+	case !d.json, question != "", last && result.Outcome != executor.Succeeded:
 		d.log.Print(event)
 	}
 	if question == "" {
@@ -146,6 +153,11 @@ func (d *display) print(event executor.Event) {
 			d.run.Abort()
 		}
 	}()
+}
+
+// couldNotFollow tells a watcher's own failure, whose summary would seem to speak for the run.
+func (d *display) couldNotFollow(result executor.Result) bool {
+	return d.following && result.Cause != nil && (result.Outcome == executor.Failed || result.Outcome == executor.Refused)
 }
 
 // question is what the run waits to be told after the event, if anything.
