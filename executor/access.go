@@ -32,10 +32,10 @@ func Rights(p *plan.Plan) (clusterWide, state []rbacv1.PolicyRule) {
 		})
 	}
 	clusterWide = append(clusterWide, rule("", "nodes", "get", "patch"), rule("", "events", "create"))
-	if hasStep(p.Steps, func(s plan.Step) bool { return s.Kind == plan.StepDrain }) {
+	if hasStep(p.Steps, plan.StepDrain) {
 		clusterWide = append(clusterWide, rule("", "pods/eviction", "create"))
 	}
-	if hasStep(p.Steps, func(s plan.Step) bool { return s.Surge }) {
+	if slices.ContainsFunc(stepsOf(p.Steps, plan.StepDrain), func(s plan.Step) bool { return s.Surge }) {
 		clusterWide = append(clusterWide, rule("apps", "deployments", "patch"))
 	}
 

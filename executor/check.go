@@ -8,7 +8,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -81,26 +80,4 @@ func readSnapshot(path string, stdin io.Reader) (*cluster.Snapshot, error) {
 	}
 	defer file.Close()
 	return cluster.Read(path, file)
-}
-
-// connect refuses the wrong context before any request is made to it.
-func (f *forecast) connect(ctx context.Context) (err error) {
-	if want := f.plan.Context; want != "" && want != f.Context {
-		return &InputError{because(ReasonContext,
-			fmt.Sprintf("plan %s runs only against context %q, and this is %q", f.name, want, f.Context),
-			fmt.Sprintf("Pass --context %s, or change the plan's context.", want))}
-	}
-	f.where, err = f.reach(ctx)
-	return err
-}
-
-// precheck judges the waves on the cluster as it is now.
-func (f *forecast) precheck(waves []plan.Wave, anyTime bool, known []checks.Finding) (report *checks.Report) {
-	f.view(func(snapshot *cluster.Snapshot) {
-		report = checks.Precheck(checks.Input{
-			Plan: f.plan, Snapshot: snapshot, Targets: f.record.Targets, Waves: waves,
-			Now: now(), ReadOnly: anyTime, Self: f.Pod, Known: known,
-		})
-	})
-	return report
 }

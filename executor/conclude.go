@@ -74,25 +74,6 @@ func (r *rollout) rollBack(ctx context.Context, cause *Cause) Result {
 	return result
 }
 
-// saveLast stores the record where a failure to can change nothing any more, and so is only told.
-func (s *session) saveLast(ctx context.Context) bool {
-	err := s.checkpoint(ctx)
-	if err != nil {
-		s.emit(Notice{Reason: ReasonRecord, Message: err.Error()})
-	}
-	return err == nil
-}
-
-func (s *session) targetNodes() []*corev1.Node {
-	var nodes []*corev1.Node
-	for _, name := range s.record.Targets {
-		if node := s.node(name); node != nil {
-			nodes = append(nodes, node)
-		}
-	}
-	return nodes
-}
-
 func (r *rollout) result(outcome Outcome, cause *Cause) Result {
 	rec := r.record
 	result := Result{

@@ -96,7 +96,7 @@ func (ed editor) shut(w plan.Wave) edit {
 
 // comesBack tells maintenance from retirement: a later step will untaint the wave's nodes.
 func (ed editor) comesBack(w plan.Wave) bool {
-	return w.Returns || hasStep(ed.plan.Steps[w.Step+1:], func(s plan.Step) bool { return s.Kind == plan.StepUntaint })
+	return w.Returns || hasStep(ed.plan.Steps[w.Step+1:], plan.StepUntaint)
 }
 
 func (ed editor) untaint(w plan.Wave) edit {
@@ -131,11 +131,6 @@ func (ed editor) of(w plan.Wave) []edit {
 	default:
 		return nil
 	}
-}
-
-// hasStep looks among the steps and inside their eaches.
-func hasStep(steps []plan.Step, match func(plan.Step) bool) bool {
-	return slices.ContainsFunc(steps, func(s plan.Step) bool { return match(s) || hasStep(s.Steps, match) })
 }
 
 // apply returns the node as the edit would leave it.

@@ -3,21 +3,16 @@ package executor
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os/exec"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/kubectl/pkg/drain"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
-	"github.com/taintctl/taintctl/internal/process"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -89,8 +84,8 @@ func (f *forecast) preview(ctx context.Context) (*Preview, error) {
 	}
 	preview.Report = f.precheck(waves, f.readOnly || f.waits, f.known)
 	f.idle = len(trials) == 0 && len(preview.Moves) == 0 && !f.resumes &&
-		!hasStep(f.plan.Steps, func(s plan.Step) bool { return s.Kind == plan.StepRun }) &&
-		hasStep(f.plan.Steps, func(s plan.Step) bool { return s.Effect != "" || s.Kind == plan.StepUntaint })
+		!hasStep(f.plan.Steps, plan.StepRun) &&
+		hasStep(f.plan.Steps, plan.StepTaint, plan.StepDrain, plan.StepUntaint)
 	return preview, nil
 }
 
@@ -129,8 +124,10 @@ func (f *forecast) chooseRun(ctx context.Context) error {
 	f.record.Plan = current
 	// Of an earlier attempt's done nodes, only those that this plan would do again count.
 	keys := map[string]bool{}
-	for i := range f.plan.Steps {
-		keys[eachKey(f.plan, i)] = keys[eachKey(f.plan, i)] || f.plan.Steps[i].Kind == plan.StepEach
+	for i, s := range f.plan.Steps {
+		if s.Kind == plan.StepEach {
+			keys[eachKey(f.plan, i)] = true
+		}
 	}
 	maps.DeleteFunc(f.record.Done, func(key string, _ []string) bool { return !keys[key] })
 	return nil
@@ -146,85 +143,24 @@ func samePlan(r *record, current []byte) bool {
 	return err == nil && bytes.Equal(stored, current)
 }
 
-// askCluster adds the findings that take a request: claims, rights and admission.
-func (f *forecast) askCluster(ctx context.Context, nodes map[string]*corev1.Node, namespaces []string, trials []trial) error {
-	claimed, err := f.claims.onTargets(ctx, f.record.Targets, nil)
-	if err != nil && !apierrors.IsForbidden(err) {
-		return err
+// connect refuses the wrong context before any request is made to it.
+func (f *forecast) connect(ctx context.Context) (err error) {
+	if want := f.plan.Context; want != "" && want != f.Context {
+		return &InputError{because(ReasonContext,
+			fmt.Sprintf("plan %s runs only against context %q, and this is %q", f.name, want, f.Context),
+			fmt.Sprintf("Pass --context %s, or change the plan's context.", want))}
 	}
-	// A run that is under way won its claim when it began.
-	if f.resumes && !f.record.Claiming {
-		claimed = nil
-	}
-	for _, name := range f.record.Targets {
-		if nodes[name] == nil || len(blockers(claimed)) > 0 {
-			continue
-		}
-		if _, err := mark.Read(nodes[name], f.name); err != nil {
-			return because(ReasonRecord, err.Error())
-		}
-		findings, err := f.claims.onNode(ctx, nodes[name])
-		if err != nil {
-			return err
-		}
-		claimed = append(claimed, findings...)
-	}
-	f.known = append(f.known, claimed...)
-
-	missing, err := f.missingRights(ctx, f.plan, namespaces)
-	if err != nil {
-		return err
-	}
-	severity := checks.Blocker
-	if f.readOnly {
-		severity = checks.Warning
-	}
-	f.known = append(f.known, forbidden(missing, severity)...)
-	if !slices.Contains(missing, right{Verb: "patch", Resource: "nodes"}) {
-		f.known = append(f.known, f.dryRun(ctx, trials)...)
-	}
-
-	if hasStep(f.plan.Steps, func(s plan.Step) bool { return s.Kind == plan.StepDrain }) {
-		if api, err := drain.CheckEvictionSupport(f.Client); err == nil && api.Empty() {
-			f.known = append(f.known, checks.Finding{
-				Code: checks.Forbidden, Severity: checks.Blocker, Nodes: []string{},
-				Message: "this cluster does not serve the Eviction API, and taintctl never deletes a pod",
-				Fix:     "Leave the drain out of the plan.",
-			})
-		}
-	}
-	return nil
+	f.where, err = f.reach(ctx)
+	return err
 }
 
-func (f *forecast) missingExecutables() []checks.Finding {
-	var commands [][]string
-	hasStep(f.plan.Steps, func(s plan.Step) bool {
-		if s.Kind == plan.StepRun {
-			commands = append(commands, s.Command)
-		}
-		return false
+// precheck judges the waves on the cluster as it is now.
+func (f *forecast) precheck(waves []plan.Wave, anyTime bool, known []checks.Finding) (report *checks.Report) {
+	f.view(func(snapshot *cluster.Snapshot) {
+		report = checks.Precheck(checks.Input{
+			Plan: f.plan, Snapshot: snapshot, Targets: f.record.Targets, Waves: waves,
+			Now: now(), ReadOnly: anyTime, Self: f.Pod, Known: known,
+		})
 	})
-	for _, gate := range f.plan.Gates.Commands {
-		commands = append(commands, gate.Command)
-	}
-	var findings []checks.Finding
-	seen := map[string]bool{}
-	for _, argv := range commands {
-		_, err := process.Command{Argv: argv, Dir: f.plan.Dir}.Path()
-		if err == nil || seen[argv[0]] {
-			continue
-		}
-		seen[argv[0]] = true
-		finding := checks.Finding{
-			Code: checks.MissingExecutable, Severity: checks.Blocker, Nodes: []string{},
-			Message: fmt.Sprintf("the plan runs %s, which is not executable", argv[0]),
-			Fix:     "Make it executable.\nchmod +x " + argv[0],
-		}
-		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, exec.ErrNotFound) {
-			finding.Message = fmt.Sprintf("the plan runs %s, which was not found", argv[0])
-			finding.Fix = "Install it or correct the name. A name with a slash is relative to the plan's folder, any other is looked for on the PATH, and no shell splits it."
-		}
-		findings = append(findings, finding)
-	}
-	return findings
+	return report
 }

@@ -125,7 +125,7 @@ func (r *rollout) runCommand(ctx context.Context, step plan.Step, node string) e
 func (r *rollout) followHooks(ctx context.Context, step plan.Step, jobs []*job) (waits []Wait, failure error) {
 	progressed := false
 	for _, j := range jobs {
-		if j.ended != nil && len(j.ended) > 0 {
+		if len(j.ended) > 0 {
 			err := <-j.ended
 			j.ended, j.Exited, j.over = nil, err == nil, err != nil
 			failure, progressed = cmp.Or(failure, err), true

@@ -158,11 +158,11 @@ func eachKey(p *plan.Plan, step int) string {
 			ordinal++
 		}
 	}
-	key := fmt.Sprintf("each %d", ordinal+1)
+	key := fmt.Appendf(nil, "each %d", ordinal+1)
 	for _, s := range p.Steps[step].Steps {
 		if s.Kind == plan.StepRun {
-			key += fmt.Sprintf(" %q", s.Command)
+			key = fmt.Appendf(key, " %q", s.Command)
 		}
 	}
-	return key
+	return string(key)
 }

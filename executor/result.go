@@ -61,7 +61,7 @@ type NodeChanges struct {
 }
 
 // Cause says why a run failed or stopped.
-type Cause struct {
+type Cause struct { //nolint:errname // It is data in results and records first, and an error second.
 	Reason Reason `json:"reason"`
 	// Message is its first line, then any lines of detail.
 	Message string `json:"message"`

@@ -14,7 +14,6 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/words"
-	"github.com/taintctl/taintctl/plan"
 )
 
 // defaultTimeout stands in for gates.timeout when the plan was lost with its record.
@@ -210,18 +209,4 @@ func (u *undo) changes() []NodeChanges {
 		}
 	}
 	return all
-}
-
-// findBlamed asks the gates which pods the run has left Pending.
-func (u *undo) findBlamed() {
-	for _, name := range slices.Concat(u.byWave()...) {
-		if node := u.node(name); node != nil {
-			u.remember(node, u.run)
-		}
-	}
-	u.live.View(func(snapshot *cluster.Snapshot) {
-		u.blamed = checks.Gates(checks.GateInput{
-			Plan: &plan.Plan{}, Snapshot: snapshot, Baseline: u.record.Baseline, Held: u.written.holdings(),
-		}).Blamed
-	})
 }

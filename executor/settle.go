@@ -80,15 +80,3 @@ func (r *rollout) gateScope() cluster.Scope {
 	}
 	return scope
 }
-
-// sync waits until the snapshot has caught up with the scope.
-func (s *session) sync(ctx context.Context, scope cluster.Scope) error {
-	return s.until(ctx, s.deadline(), func(*waiter) ([]Wait, error) {
-		if err := s.live.Sync(ctx, scope); err != nil {
-			return []Wait{awaitAPI(err)}, context.Cause(ctx)
-		}
-		return nil, nil
-	})
-}
-
-func awaitAPI(err error) Wait { return Wait{ReasonAPI, "the cluster to answer: " + err.Error()} }

@@ -118,3 +118,12 @@ func (s *session) putRecord(ctx context.Context, cm *corev1.ConfigMap) error {
 	}
 	return err
 }
+
+// saveLast stores the record where a failure to can change nothing any more, and so is only told.
+func (s *session) saveLast(ctx context.Context) bool {
+	err := s.checkpoint(ctx)
+	if err != nil {
+		s.emit(Notice{Reason: ReasonRecord, Message: err.Error()})
+	}
+	return err == nil
+}

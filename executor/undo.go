@@ -16,7 +16,6 @@ import (
 
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
-	"github.com/taintctl/taintctl/internal/placement"
 )
 
 // undo rolls one run back, from the marks on the nodes.
@@ -157,81 +156,6 @@ func (u *undo) revert(ctx context.Context, giveUp context.CancelCauseFunc, name 
 		return nil
 	}
 	return nodeEvent(node, "TaintctlRolledBack", u.name, u.run, changes)
-}
-
-// leave notes what stays on a node, with the kubectl commands that undo it.
-func (u *undo) leave(name string, node *corev1.Node, why string) {
-	left := NodeChanges{Node: name, Changes: []string{}, Kept: why}
-	if node != nil {
-		changes := standing(node, u.name, u.run)
-		left.Changes = append(left.Changes, phrases(changes)...)
-		for _, c := range changes {
-			left.Undo = append(left.Undo, kubectlUndo(name, c))
-		}
-		if m, _ := mark.Read(node, u.name); m != nil && len(m.Runs) == 1 {
-			left.Undo = append(left.Undo, []string{"annotate", "node", name, mark.Prefix + u.name + "-"})
-		}
-	}
-	u.left[name] = left
-}
-
-func kubectlUndo(node string, c mark.Change) []string {
-	verb := map[mark.Field]string{mark.Taint: "taint", mark.Label: "label", mark.Annotation: "annotate"}[c.Field]
-	switch {
-	case c.Field == mark.Cordon && c.Before == nil:
-		return []string{"uncordon", node}
-	case c.Field == mark.Cordon:
-		return []string{"cordon", node}
-	case c.Field == mark.Taint && c.Before == nil:
-		return []string{verb, "node", node, c.Key + ":" + string(c.Effect) + "-"}
-	case c.Field == mark.Taint:
-		taint := corev1.Taint{Key: c.Key, Value: *c.Before, Effect: c.Effect}
-		if taint.Effect == noExecute {
-			taint.Effect = hard
-		}
-		return []string{verb, "node", node, taint.ToString(), "--overwrite"}
-	case c.Before == nil:
-		return []string{verb, "node", node, c.Key + "-"}
-	}
-	return []string{verb, "node", node, c.Key + "=" + *c.Before, "--overwrite"}
-}
-
-// awaitPods waits for the pods that the run left Pending, except those that need a node which stays closed.
-func (u *undo) awaitPods(ctx context.Context) {
-	if !u.lock.valid() {
-		u.blamed = nil // Out of touch with the cluster, nothing can be said of them.
-	}
-	if len(u.blamed) == 0 {
-		return
-	}
-	for _, pod := range u.blamed {
-		u.stillPending = append(u.stillPending, pod.ID())
-	}
-	hopeless := map[*cluster.Pod]bool{}
-	if len(u.left) > 0 && u.live.Sync(ctx, cluster.Scope{Nodes: true}) == nil {
-		u.live.View(func(snapshot *cluster.Snapshot) {
-			model := placement.New(snapshot)
-			for _, pod := range u.blamed {
-				verdict := model.Fit(pod)
-				hopeless[pod] = verdict.Node == "" && !verdict.LacksRoom && !verdict.Preempts
-			}
-		})
-	}
-	// Running out of time is an answer here, not an error.
-	_ = u.until(ctx, now().Add(u.timeout), func(*waiter) (waits []Wait, _ error) {
-		u.stillPending = nil
-		u.live.View(func(snapshot *cluster.Snapshot) {
-			for _, was := range u.blamed {
-				if pod := snapshot.Pod(was.Namespace, was.Name); pod == nil || pod.Node != "" || pod.Terminating {
-					continue
-				}
-				if u.stillPending = append(u.stillPending, was.ID()); !hopeless[was] {
-					waits = append(waits, Wait{ReasonPending, "pod " + was.ID() + " to be scheduled"})
-				}
-			}
-		})
-		return waits, nil
-	})
 }
 
 // report completes a result that assumes a clean rollback.
