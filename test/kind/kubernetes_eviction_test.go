@@ -3,6 +3,7 @@ package kind_test
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -30,16 +31,16 @@ func evictionReply(t *testing.T, c *h.Cluster, pod corev1.Pod, options metav1.De
 	if !ok {
 		t.Fatal(err)
 	}
-	reply := fmt.Sprint(refusal.Status().Code)
+	reply := []string{fmt.Sprint(refusal.Status().Code)}
 	if details := refusal.Status().Details; details != nil {
 		for _, cause := range details.Causes {
-			reply += " " + string(cause.Type)
+			reply = append(reply, string(cause.Type))
 		}
 		if details.RetryAfterSeconds > 0 {
-			reply += fmt.Sprintf(", retry after %d", details.RetryAfterSeconds)
+			reply = append(reply, fmt.Sprintf("Retry-After=%d", details.RetryAfterSeconds))
 		}
 	}
-	return reply
+	return strings.Join(reply, " ")
 }
 
 func TestKubernetesRepliesToEvictions(t *testing.T) {
@@ -98,7 +99,7 @@ func TestKubernetesAsksForPatienceUntilABudgetIsObserved(t *testing.T) {
 		if _, err := c.Client.PolicyV1().PodDisruptionBudgets("facts").Patch(t.Context(), "web", types.MergePatchType, edit, metav1.PatchOptions{}); err != nil {
 			t.Fatal(err)
 		}
-		return evictionReply(t, c, pod, metav1.DeleteOptions{}) == "429 DisruptionBudget, retry after 10"
+		return evictionReply(t, c, pod, metav1.DeleteOptions{}) == "429 DisruptionBudget Retry-After=10"
 	})
 }
 
