@@ -17,9 +17,14 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-// Rights returns the least rules that run the plan and roll it back: those for a ClusterRole,
-// and those for a Role in the state namespace.
+// Rights returns the least rules that run the plan, follow it and roll it back:
+// those for a ClusterRole, and those for a Role in the state namespace.
 func Rights(p *plan.Plan) (clusterWide, state []rbacv1.PolicyRule) {
+	clusterWide, state = rightsToRun(p)
+	return clusterWide, append(state, ownRule(p, "", "configmaps", "watch"), ownRule(p, "coordination.k8s.io", "leases", "list", "watch"))
+}
+
+func rightsToRun(p *plan.Plan) (clusterWide, state []rbacv1.PolicyRule) {
 	reads := map[string][]string{}
 	for _, r := range cluster.Reads(cluster.Options{Events: true}) {
 		if !slices.Contains(reads[r.Group], r.Resource) {
@@ -40,9 +45,17 @@ func Rights(p *plan.Plan) (clusterWide, state []rbacv1.PolicyRule) {
 	}
 
 	// RBAC cannot limit create to a name, and other plans' records are listed to see what they hold.
-	record, lease := rule("", "configmaps", "get", "update"), rule("coordination.k8s.io", "leases", "get", "update", "delete")
-	record.ResourceNames, lease.ResourceNames = []string{statePrefix + p.Name}, []string{statePrefix + p.Name}
-	return clusterWide, []rbacv1.PolicyRule{rule("", "configmaps", "create", "list"), record, rule("coordination.k8s.io", "leases", "create"), lease}
+	return clusterWide, []rbacv1.PolicyRule{
+		rule("", "configmaps", "create", "list"), ownRule(p, "", "configmaps", "get", "update"),
+		rule("coordination.k8s.io", "leases", "create"), ownRule(p, "coordination.k8s.io", "leases", "get", "update", "delete"),
+	}
+}
+
+// ownRule covers only the object that is named after the plan.
+func ownRule(p *plan.Plan, group, resource string, verbs ...string) rbacv1.PolicyRule {
+	r := rule(group, resource, verbs...)
+	r.ResourceNames = []string{statePrefix + p.Name}
+	return r
 }
 
 func rule(group, resource string, verbs ...string) rbacv1.PolicyRule {
@@ -105,7 +118,7 @@ func (s *session) refused(ctx context.Context, rights []right) ([]right, error) 
 // missingRights returns the rights that the plan needs and the user lacks. Evicting and
 // restarting are needed only in the given namespaces, so a role may grant them there alone.
 func (s *session) missingRights(ctx context.Context, p *plan.Plan, namespaces []string) ([]right, error) {
-	clusterWide, state := Rights(p)
+	clusterWide, state := rightsToRun(p)
 	refused, err := s.refused(ctx, slices.Concat(spell(clusterWide, ""), spell(state, s.store.namespace)))
 	if err != nil {
 		return nil, err
