@@ -61,6 +61,17 @@ servers:
 	cd test/sandbox && $(GO) build -o ../../bin/sandbox .
 	bin/sandbox -install
 
+# See docs/performance.md. ROW is one row, or several with | between.
+.PHONY: bench bench-largest
+ROW ?= Drain|SlowDrain|OneAtATime|Taint|Check
+RUNS ?= 3
+BENCH = $(GO) test ./test/bench -run '^$$' -benchtime 1x -timeout 1h -runs $(RUNS) $(if $(SMALL),-small)
+bench: servers
+	$(BENCH) -bench '^Benchmark($(ROW))$$'
+
+bench-largest: servers
+	$(BENCH) -bench '^BenchmarkLargest$$'
+
 .PHONY: lint
 lint:
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "run gofmt -w on: $$unformatted"; exit 1; }

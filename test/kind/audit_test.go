@@ -128,15 +128,18 @@ func TestAuditReadsWhatRolloutsLeft(t *testing.T) {
 	c := harness.New(t)
 	c.AddNodes(3)
 	c.Namespace("ops")
-	c.Run("rollout", "--yes", "--state-namespace", "ops", c.Plan(`
-		name: reserve-batch
-		taint: dedicated=batch
-		owner: data-platform
-		description: nightly jobs
-		reviewBy: 2020-01-01
-		nodes: {names: [n1]}
-		gates: {soak: 0s}
-		steps: [{taint: {effect: NoSchedule}}]`)).ExpectExit(0)
+	reserve := func(reviewBy string) {
+		c.Run("rollout", "--yes", "--state-namespace", "ops", c.Plan(`
+			name: reserve-batch
+			taint: dedicated=batch
+			owner: data-platform
+			description: nightly jobs
+			nodes: {names: [n1]}
+			gates: {soak: 0s}
+			steps: [{taint: {effect: NoSchedule}}]
+			reviewBy: `+reviewBy)).ExpectExit(0)
+	}
+	reserve("2020-01-01")
 	c.Run("rollout", "--yes", c.Plan(`
 		name: retire
 		taint: retired
@@ -157,7 +160,8 @@ func TestAuditReadsWhatRolloutsLeft(t *testing.T) {
 	c.Run("why", "etl", "-n", "data").ExpectExit(0).ExpectOutput("dedicated=batch:NoSchedule", "set by the plan reserve-batch")
 	c.DeletePod("data/etl")
 	c.Run("rollback", "retire", "--yes").ExpectExit(0)
-	harness.Equal(t, "warnings after the rollback", c.Run("audit", "-o", "json").Report().Codes("warning"), []string{"review-overdue"})
+	reserve("2999-01-01")
+	harness.Equal(t, "warnings after the fixes", c.Run("audit", "-o", "json").Report().Codes("warning"), nil)
 }
 
 func TestAuditAndWhyOnAnEmptyCluster(t *testing.T) {

@@ -1,0 +1,136 @@
+package bench_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/taintctl/taintctl/test/kind/harness"
+)
+
+const (
+	targets     = "pool=batch"
+	deployments = 10
+	mostRefused = 5
+)
+
+// drainWork is a drain of nodes that each hold, on average, one replica of every Deployment.
+type drainWork struct {
+	nodes, spares int
+	start, stop   time.Duration
+	oneAtATime    bool
+}
+
+func (w drainWork) pods() int { return deployments * w.nodes }
+
+// load returns the targets. The spare nodes join last, so that every pod starts on a target.
+func (w drainWork) load(c *harness.Cluster) []string {
+	nodes := c.AddNodes(w.nodes, harness.Labelled(targets))
+	name := func(i int) string { return fmt.Sprintf("shop/app-%d", i) }
+	for i := range deployments {
+		c.Deployment(name(i), w.nodes, harness.NoWait(), harness.Requests("cpu=100m", "memory=128Mi"), harness.StartsIn(w.start), harness.StopsIn(w.stop))
+	}
+	for i := range deployments {
+		c.AwaitReady(name(i), w.nodes)
+		c.PDB(name(i), harness.MaxUnavailable("1"))
+	}
+	c.AddNodes(w.spares)
+	settle(c)
+	return nodes
+}
+
+func (w drainWork) commands(c *harness.Cluster, t tool, nodes []string) [][]string {
+	switch {
+	case t == taintctl && w.oneAtATime:
+		return [][]string{rollout(c, "bench", "0s", "drain")}
+	case t == taintctl:
+		return [][]string{rollout(c, "bench", "0s", "{drain: {batch: 100%}}")}
+	case t == floor && w.oneAtATime:
+		return [][]string{{"drain-each", targets}}
+	case t == floor:
+		return [][]string{{"drain", targets}}
+	case !w.oneAtATime:
+		return [][]string{{"drain", "--selector", targets}}
+	}
+	var commands [][]string
+	for _, node := range nodes {
+		commands = append(commands, []string{"drain", node})
+	}
+	return commands
+}
+
+// rollout gives the arguments that run a plan of these steps on the targets.
+func rollout(c *harness.Cluster, name, soak, steps string) []string {
+	return []string{"rollout", "--yes", planOf(c, name, soak, steps)}
+}
+
+func planOf(c *harness.Cluster, name, soak, steps string) string {
+	return c.Plan(fmt.Sprintf("name: %s\ntaint: dedicated=batch\nnodes: {selector: %s}\ngates: {soak: %s}\nsteps: [%s]", name, targets, soak, steps))
+}
+
+func expectEmpty(t testing.TB, c *harness.Cluster, nodes []string) {
+	t.Helper()
+	for _, node := range nodes {
+		if left := c.PodsOn(node); len(left) > 0 {
+			t.Fatalf("%d pods are left on %s", len(left), node)
+		}
+	}
+}
+
+func (w drainWork) compare(b *testing.B, how string) *row {
+	r := newRow(b, fmt.Sprintf("Drain %d of %d nodes %s: %d pods that start in %s and stop in %s", w.nodes, w.nodes+w.spares, how, w.pods(), w.start, w.stop))
+	inTurn(*runs, func(t tool) {
+		withSandbox(b, func(c *harness.Cluster) {
+			nodes := w.load(c)
+			r.measure(c, t, patience, w.commands(c, t, nodes)...)
+			expectEmpty(b, c, nodes)
+		})
+	})
+	return r
+}
+
+func BenchmarkDrain(b *testing.B) {
+	w := drainWork{nodes: sized(6, 2), spares: 6, start: time.Second, stop: time.Second}
+	r := w.compare(b, "in one wave")
+	r.print(r.timeAgainst(kubectl, 0.42), r.worst("moves", moves, w.pods()), r.worst("refused evictions", refused, mostRefused))
+}
+
+func BenchmarkSlowDrain(b *testing.B) {
+	r := drainWork{nodes: sized(6, 2), spares: 6, start: time.Second, stop: 10 * time.Second}.compare(b, "in one wave")
+	r.print(r.timeAgainst(kubectl, 0.28))
+}
+
+func BenchmarkOneAtATime(b *testing.B) {
+	w := drainWork{nodes: sized(6, 2), spares: 2, start: time.Second, stop: time.Second, oneAtATime: true}
+	r := w.compare(b, "one at a time")
+	r.print(r.worst("moves", moves, w.pods()))
+}
+
+func TestDrainMovesEachPodOnceAndAsksNothingElseAboutIt(t *testing.T) {
+	for name, w := range map[string]drainWork{
+		"in one wave":   {nodes: 6, spares: 6, start: time.Second, stop: time.Second},
+		"one at a time": {nodes: 6, spares: 2, oneAtATime: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := harness.New(t)
+			nodes := w.load(c)
+			c.Run(w.commands(c, taintctl, nodes)[0]...).ExpectExit(0)
+			expectEmpty(t, c, nodes)
+
+			log := c.Requests()
+			harness.Equal(t, "moves", len(log.Evictions().Succeeded()), 60)
+			if got := log.Evictions().Refused(); len(got) > mostRefused {
+				t.Errorf("%d evictions were refused, want at most %d: %v", len(got), mostRefused, got)
+			}
+			// The audit log gives a list or watch of one name that name too.
+			harness.Equal(t, "requests about one pod, other than its eviction", log.Where(func(r harness.Request) bool {
+				return strings.HasPrefix(r.Resource, "pods") && r.Name != "" && r.Resource != "pods/eviction"
+			}), nil)
+			if got := len(log.To("pods", "pods/eviction")) - len(log.Evictions()); got >= w.pods() {
+				t.Errorf("%d reads and dry runs for %d pods: %v", got, w.pods(), log.To("pods"))
+			}
+		})
+	}
+}

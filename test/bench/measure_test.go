@@ -1,0 +1,131 @@
+package bench_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/taintctl/taintctl/test/kind/harness"
+)
+
+// tool is one of the programs that are compared.
+type tool string
+
+const (
+	kubectl  tool = "kubectl"
+	floor    tool = "floor"
+	taintctl tool = "taintctl"
+)
+
+// patience ends a run that has hung.
+const patience = 10 * time.Minute
+
+// sample is what one run of one tool took.
+type sample struct {
+	Took time.Duration
+	// Peak is the most resident memory, in bytes.
+	Peak int64
+	// Stopped says that it was killed at its time limit.
+	Stopped                  bool
+	requests, moves, refused int
+}
+
+// row gathers the samples of one line of the table.
+type row struct {
+	b       *testing.B
+	bin     string
+	samples map[tool][]sample
+}
+
+func newRow(b *testing.B, title string) *row {
+	if *runs < 1 {
+		b.Fatal("-runs must be at least 1")
+	}
+	r := &row{b: b, bin: harness.RepoPath(b, "bin/test"), samples: map[tool][]sample{}}
+	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", r.bin+"/", "./floor", "./peak").CombinedOutput(); err != nil {
+		b.Fatalf("building the floor: %v\n%s", err, output)
+	}
+	harness.Binary(b)
+	b.ReportMetric(0, "ns/op") // The time of the whole row, set-up included, says nothing.
+	fmt.Printf("\n%s\n", title)
+	return r
+}
+
+// inTurn gives each tool its runs, in an order that rotates so that none always finds the machine fresh.
+func inTurn(count int, run func(tool)) {
+	tools := []tool{floor, taintctl, kubectl}
+	for i := range count {
+		for j := range tools {
+			run(tools[(i+j)%len(tools)])
+		}
+	}
+}
+
+// program gives every tool the same account, and so the same treatment from the API server and its audit log.
+func (r *row) program(c *harness.Cluster, t tool) []string {
+	return map[tool][]string{
+		kubectl:  {c.KubectlCommand()[0], "--kubeconfig", c.Kubeconfig, "--cache-dir", c.Path("kubectl-cache")},
+		floor:    {filepath.Join(r.bin, "floor"), c.Kubeconfig},
+		taintctl: {harness.Binary(r.b), "--kubeconfig", c.Kubeconfig},
+	}[t]
+}
+
+// measure runs the tool once for each list of arguments, and records the whole as one sample.
+func (r *row) measure(c *harness.Cluster, t tool, limit time.Duration, commands ...[]string) {
+	program := r.program(c, t)
+	if t == kubectl {
+		// An operator's kubectl has its discovery cache already.
+		r.run(c, patience, slices.Concat(program, []string{"api-resources"}))
+	}
+	c.ForgetRequests()
+	var s sample
+	for _, args := range commands {
+		one := r.run(c, limit, slices.Concat(program, args))
+		s.Took, s.Peak, s.Stopped = s.Took+one.Took, max(s.Peak, one.Peak), s.Stopped || one.Stopped
+	}
+	if s.Stopped && limit == patience {
+		r.b.Fatalf("%s did not finish in %s", t, limit)
+	}
+	log := c.Requests()
+	s.requests, s.moves, s.refused = len(log), len(log.Evictions().Succeeded()), len(log.Evictions().Refused())
+	r.samples[t] = append(r.samples[t], s)
+	fmt.Printf("  run %d: %s took %.2f s\n", len(r.samples[t]), t, s.Took.Seconds())
+}
+
+func (r *row) run(c *harness.Cluster, limit time.Duration, argv []string) sample {
+	cmd := c.WithProgram(filepath.Join(r.bin, "peak")).Command(append([]string{limit.String()}, argv...)...)
+	var said bytes.Buffer
+	cmd.Stderr = &said
+	output, err := cmd.Output()
+	var s sample
+	if err == nil {
+		err = json.Unmarshal(output, &s)
+	}
+	if err != nil {
+		r.b.Fatalf("%s: %v\n%s", harness.ShellLine(argv), err, said.Bytes()[max(0, said.Len()-8000):])
+	}
+	return s
+}
+
+// scope ends a sandbox before its benchmark does, so that two never share the machine.
+type scope struct {
+	testing.TB
+	cleanups []func()
+}
+
+func (s *scope) Cleanup(cleanup func()) { s.cleanups = append(s.cleanups, cleanup) }
+
+func withSandbox(b *testing.B, use func(*harness.Cluster)) {
+	s := &scope{TB: b}
+	defer func() {
+		for _, cleanup := range slices.Backward(s.cleanups) {
+			cleanup()
+		}
+	}()
+	use(harness.Dedicated(s, harness.WithAudit))
+}
