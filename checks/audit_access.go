@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // judgeAccess reports a workload that taints keep from the nodes it asks for.
@@ -48,7 +49,7 @@ func (a *auditor) judgeAccess(w *auditSubject) []corev1.Toleration {
 			f.Nodes = append(f.Nodes, node.Name)
 		}
 		left := untoleratedOf(spec, p.hard)
-		details = append(details, fmt.Sprintf("%s  tainted %s", counted(len(reach.in[p]), "node"), taintNames(left)))
+		details = append(details, fmt.Sprintf("%s  tainted %s", words.Count(len(reach.in[p]), "node"), taintNames(left)))
 		// An ordinary workload needs one pool, and an agent all of them.
 		if i == 0 || w.agent {
 			needed = append(needed, slices.DeleteFunc(left, func(t corev1.Taint) bool { return slices.Contains(needed, t) })...)
@@ -58,16 +59,16 @@ func (a *auditor) judgeAccess(w *auditSubject) []corev1.Toleration {
 	remedy := a.tolerate(spec, needed)
 	details = append(details, remedy.misses...)
 	if w.agent {
-		f.Code, f.Message = DaemonSetExcluded, fmt.Sprintf("%s is shut out of %s that it selects", w.Top, counted(len(f.Nodes), "node"))
+		f.Code, f.Message = DaemonSetExcluded, fmt.Sprintf("%s is shut out of %s that it selects", w.Top, words.Count(len(f.Nodes), "node"))
 		if left := countOn(w.pods, f.Nodes); left > 0 {
-			details = append(details, counted(left, "pod")+"  still there, and would not come back once deleted")
+			details = append(details, words.Count(left, "pod")+"  still there, and would not come back once deleted")
 		}
 		f.Fix = remedy.fix("or, if it has no work there, leave those nodes out with a node affinity")
 	} else {
 		f.Code, f.Severity = MissingToleration, Blocker
 		f.Message = fmt.Sprintf("%s asks only for nodes whose taints it does not tolerate", w.Top)
 		if running := countOn(w.pods, f.Nodes); running > 0 {
-			details = append(details, counted(running, "pod")+"  still there, with no node to restart on")
+			details = append(details, words.Count(running, "pod")+"  still there, with no node to restart on")
 		}
 		if len(w.pods) == 0 && !slices.ContainsFunc(needed, func(t corev1.Taint) bool { return !slices.Contains(devicesOf(spec), corev1.ResourceName(t.Key)) }) {
 			f.Severity = Warning

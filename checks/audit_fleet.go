@@ -81,6 +81,11 @@ func newFleet(s *cluster.Snapshot) *fleet {
 			}
 		}
 	}
+	f.findStrays()
+	return f
+}
+
+func (f *fleet) findStrays() {
 	for _, label := range f.groups() {
 		siblings := f.byLabel[label]
 		if i := slices.IndexFunc(siblings, func(n *corev1.Node) bool { return len(f.poolOf[n.Name].hard) > 0 }); i >= 0 {
@@ -91,7 +96,6 @@ func newFleet(s *cluster.Snapshot) *fleet {
 			}
 		}
 	}
-	return f
 }
 
 // groups lists the labels whose nodes should have the same taints: those that name a pool, and those that echo a taint.

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // planTraces is the taints of one plan that a finding is about, and their nodes.
@@ -36,7 +37,7 @@ func (t tracesByPlan) add(record TaintRecord, node *corev1.Node) {
 }
 
 func (t *planTraces) String() string {
-	return strings.Join(t.taints, ", ") + " on " + someOf(t.nodes)
+	return strings.Join(t.taints, ", ") + " on " + words.Some(t.nodes)
 }
 
 // judgeMarks reads what plans recorded beside their taints.

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // Past these, no one can tell from memory which pod may run where.
@@ -37,7 +39,7 @@ func (a *auditor) judgePool(p *nodePool, view *poolView) {
 	if len(keys) > mostTaintsOnNode {
 		a.raise(nil, Finding{
 			Code: TooManyTaints, Nodes: view.Nodes,
-			Message: fmt.Sprintf("%d taint keys are on %s, and a pod must tolerate them all\n%s", len(keys), someOf(view.Nodes), p.name),
+			Message: fmt.Sprintf("%d taint keys are on %s, and a pod must tolerate them all\n%s", len(keys), words.Some(view.Nodes), p.name),
 			Fix:     "keep one taint for whom the nodes are for, and describe the rest with labels.",
 		})
 	}
@@ -62,7 +64,7 @@ func (a *auditor) judgeKeys() {
 		if len(nodes) > 0 {
 			a.raise(nil, Finding{
 				Code: DeprecatedKey, Nodes: nodes,
-				Message: fmt.Sprintf("The taint %s is on %s, and Kubernetes has replaced it with %s", key, someOf(nodes), successor),
+				Message: fmt.Sprintf("The taint %s is on %s, and Kubernetes has replaced it with %s", key, words.Some(nodes), successor),
 				Fix:     "make sure that the nodes have the new taint where it applies and that their pods tolerate it, then remove the old one.",
 			})
 		}
@@ -70,7 +72,7 @@ func (a *auditor) judgeKeys() {
 	if len(own) > mostKeysInCluster && a.TaintKey == "" && a.Nodes == nil {
 		a.raise(nil, Finding{
 			Code:    TooManyKeys,
-			Message: fmt.Sprintf("The cluster uses %d taint keys of its own, more than %d\n%s", len(own), mostKeysInCluster, someOf(own)),
+			Message: fmt.Sprintf("The cluster uses %d taint keys of its own, more than %d\n%s", len(own), mostKeysInCluster, words.Some(own)),
 			Fix:     "share one key between pools and tell them apart by value, as in dedicated=batch and dedicated=gpu.",
 		})
 	}
@@ -103,7 +105,7 @@ func (a *auditor) judgeGroup(label nodeLabel, reported map[string]bool) {
 	}
 	var odd, details []string
 	for i, p := range pools {
-		details = append(details, fmt.Sprintf("%s  %s: %s", counted(len(sides[p]), "node"), cmp.Or(p.name, "no taint"), someOf(sides[p])))
+		details = append(details, fmt.Sprintf("%s  %s: %s", words.Count(len(sides[p]), "node"), cmp.Or(p.name, "no taint"), words.Some(sides[p])))
 		if i > 0 {
 			odd = append(odd, sides[p]...)
 		}

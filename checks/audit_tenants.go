@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // judgeStays enters the workload in its pools' tables, and reports where it sits uninvited or is invited for nothing.
@@ -44,7 +45,7 @@ func (s *poolStay) camps() bool {
 }
 
 func (s *poolStay) holding() string {
-	text := fmt.Sprintf("%s  on %s", counted(len(s.pods), "pod"), s.pool.name)
+	text := fmt.Sprintf("%s  on %s", words.Count(len(s.pods), "pod"), s.pool.name)
 	if held := shares(s.held, s.view.Allocatable); held != "" {
 		text += ", holding " + held
 	}
@@ -106,7 +107,7 @@ func (a *auditor) raiseNotPinned(w *auditSubject, loose []*poolStay) {
 		}
 	}
 	if away := len(w.pods) - on; away > 0 {
-		details = append(details, counted(away, "pod")+"  elsewhere")
+		details = append(details, words.Count(away, "pod")+"  elsewhere")
 	}
 	names := make([]string, len(loose))
 	for i, stay := range loose {
@@ -120,7 +121,7 @@ func (a *auditor) raiseNotPinned(w *auditSubject, loose []*poolStay) {
 	slices.Sort(nodes)
 	a.raise(w, Finding{
 		Code: NotPinned, Nodes: nodes, Fix: fix,
-		Message: strings.Join(append([]string{fmt.Sprintf("%s tolerates %s, but nothing draws it to those nodes", w.Top, someOf(names))}, details...), "\n"),
+		Message: strings.Join(append([]string{fmt.Sprintf("%s tolerates %s, but nothing draws it to those nodes", w.Top, words.Some(names))}, details...), "\n"),
 	})
 }
 

@@ -164,7 +164,3 @@ func offersDevices(node *corev1.Node, spec *cluster.Spec) bool {
 	}
 	return true
 }
-
-func counted(n int, noun string) string { return words.Count(n, noun) }
-
-func someOf(names []string) string { return words.Some(names) }

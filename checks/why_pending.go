@@ -8,6 +8,7 @@ import (
 
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 func (e *explainer) explainPending(x *Explanation, pod *cluster.Pod) {
@@ -35,7 +36,7 @@ func (e *explainer) explainPending(x *Explanation, pod *cluster.Pod) {
 	if len(unmodelled) > 0 {
 		e.raise(&auditSubject{Workload: e.workload}, Finding{
 			Code:    Unchecked,
-			Message: fmt.Sprintf("%s has %s, which taintctl does not model", e.workload.Top, someOf(unmodelled)),
+			Message: fmt.Sprintf("%s has %s, which taintctl does not model", e.workload.Top, words.Some(unmodelled)),
 			Fix:     "go by the scheduler's event for that part.",
 		})
 	}

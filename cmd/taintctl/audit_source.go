@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 
@@ -74,7 +73,7 @@ func (a *app) readSource(ctx context.Context, file string, options cluster.Optio
 }
 
 func (a *app) readSnapshot(path string) (*cluster.Snapshot, error) {
-	name, content := "stdin", io.Reader(a.in)
+	name, content := "stdin", a.in
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {

@@ -111,14 +111,15 @@ func poolName(pool checks.Pool) string {
 }
 
 func poolSize(pool checks.Pool) string {
-	text := Count(len(pool.Nodes), "node") + " (" + Names(pool.Nodes, 3) + ")"
+	parts := []string{Count(len(pool.Nodes), "node") + " (" + Names(pool.Nodes, 3) + ")"}
 	for _, resource := range poolResources(pool) {
-		text += ", " + quantity(resource, pool.Allocatable[resource])
+		amount := quantity(resource, pool.Allocatable[resource])
 		if strings.Contains(resource, "/") {
-			text += " " + Clean(resource)
+			amount += " " + Clean(resource)
 		}
+		parts = append(parts, amount)
 	}
-	return text
+	return strings.Join(parts, ", ")
 }
 
 // poolResources has CPU and memory first, then the devices that are GPUs or that a tenant holds.
