@@ -2,11 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/taintctl/taintctl/executor"
@@ -52,6 +55,9 @@ func (a *app) readSource(ctx context.Context, file string, options cluster.Optio
 	if err != nil {
 		return nil, err
 	}
+	if err := firstContact(ctx, config); err != nil {
+		return nil, err
+	}
 	progress := a.loadingProgress()
 	options.Progress = func(resource cluster.Resource, count int) {
 		progress(executor.Loading{Resource: string(resource), Count: count})
@@ -69,6 +75,23 @@ func (a *app) readSource(ctx context.Context, file string, options cluster.Optio
 				options.Namespace)
 		}
 		options.Namespace, src.confined = namespace, namespace
+	}
+}
+
+// firstContact tells a cluster that is out of reach from a large one, for which a load waits and retries.
+func firstContact(ctx context.Context, config executor.Config) error {
+	const patience = 8 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	err := config.Client.Discovery().RESTClient().Get().AbsPath("/version").Do(ctx).Error()
+	_, answered := errors.AsType[*apierrors.StatusError](err)
+	switch {
+	case apierrors.IsUnauthorized(err):
+		return fmt.Errorf("the cluster at %s did not accept your credentials: log in again, or choose another with --context or --kubeconfig", config.Server)
+	case err != nil && !answered:
+		return fmt.Errorf("cannot reach the cluster at %s: %w\ncheck that it is up, choose another with --context or --kubeconfig, or pass --snapshot", config.Server, err)
+	default:
+		return nil
 	}
 }
 

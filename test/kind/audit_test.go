@@ -2,6 +2,8 @@ package kind_test
 
 import (
 	"encoding/json"
+	"net/http"
+	"net/http/httptest"
 	"reflect"
 	"regexp"
 	"slices"
@@ -194,4 +196,19 @@ func TestAuditAndWhyWithARoleForOneNamespace(t *testing.T) {
 	ml.Run("why", "deploy/trainer", "-n", "ml").ExpectExit(0).
 		ExpectOutput("is Pending", "{key: dedicated, value: gpus, effect: NoSchedule}", "untolerated taint", "may not list nodes")
 	ml.Run("why", "deploy/cache", "-n", "shop").ExpectExit(1).ExpectOutput("may not list pods in namespace shop")
+}
+
+func TestAuditAndWhySayWhenTheClusterIsOutOfReach(t *testing.T) {
+	t.Parallel()
+	for message, handler := range map[string]http.HandlerFunc{
+		"cannot reach the cluster":        func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
+		"did not accept your credentials": func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) },
+	} {
+		server := httptest.NewServer(handler)
+		t.Cleanup(server.Close)
+		cli := harness.Offline(t).Via(server.URL)
+		for _, process := range []*harness.Process{cli.Start("audit"), cli.Start("why", "web")} {
+			process.Wait().ExpectExit(1).ExpectOutput(message, "--context")
+		}
+	}
 }
