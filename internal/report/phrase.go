@@ -4,19 +4,12 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // Count reads like "1 node" or "3 nodes".
-func Count(n int, noun string) string {
-	switch {
-	case n == 1:
-		return "1 " + noun
-	case strings.HasSuffix(noun, "ch"):
-		return fmt.Sprintf("%d %ses", n, noun)
-	default:
-		return fmt.Sprintf("%d %ss", n, noun)
-	}
-}
+func Count(n int, noun string) string { return words.Count(n, noun) }
 
 // Names cleans and lists names, and reads like "n1, n2, n3 and 9 more" past the limit.
 func Names(names []string, limit int) string {
