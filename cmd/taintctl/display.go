@@ -45,6 +45,7 @@ func (d *display) show(parent context.Context, start func(context.Context) *exec
 		// People still need the question and the next commands.
 		d.log = report.NewLog(d.err, io.Discard, d.invocation(d.path))
 	}
+	d.log.Following = d.following
 	d.run = start(ctx)
 	// Hooks end first, whatever the terminal does.
 	killed := make(chan struct{})

@@ -14,14 +14,19 @@ import (
 // all between them as progress. Its only clock is the time of the events.
 // Write errors are dropped, since a run outlives its display.
 type Log struct {
+	// Following says that another process drives the run. This one then has no check to
+	// report, and learns of the waves that are over without seeing them start.
+	Following bool
+
 	results, progress io.Writer
 	invocation        Invocation
 
 	now   time.Time
 	total int
 	// unsaid is a wave that has started but may yet turn out to be skipped.
-	unsaid  *executor.Event
-	skipped int
+	unsaid   *executor.Event
+	skipped  int
+	sawStart bool
 
 	loadingSaid time.Time
 	waits       waitPace
@@ -57,13 +62,19 @@ func (l *Log) Print(event executor.Event) {
 		}
 	case executor.Preview:
 		l.total = e.Total
-		_ = Write(l.results, l.invocation.Adapt(Preview(e)))
+		if l.Following {
+			_ = Write(l.results, outline(e))
+		} else {
+			_ = Write(l.results, l.invocation.Adapt(Preview(e)))
+		}
 	case executor.RollbackPreview:
 		_ = Write(l.results, RollbackPreview(e))
 	case executor.WaveStarted:
-		l.unsaid, l.waits = &event, waitPace{}
+		l.unsaid, l.waits, l.sawStart = &event, waitPace{}, true
 	case executor.WaveFinished:
-		l.say(say(GlyphGood, l.waveNumber(e.Index)+" done"))
+		if l.sawStart || !l.Following {
+			l.say(say(GlyphGood, l.waveNumber(e.Index)+" done"))
+		}
 	case executor.NodeChanged:
 		if len(e.Changes) > 0 || e.HookSucceeded || l.nodes[e.Node] != e.State {
 			l.nodes[e.Node] = e.State

@@ -75,3 +75,22 @@ func TestLogSendsResultsAndProgressApart(t *testing.T) {
 		t.Errorf("results should be the preview and the summary, got:\n%s", got)
 	}
 }
+
+func TestFollowerClaimsNoCheckAndReplaysNoWaves(t *testing.T) {
+	l, preview := timeline{now: sampleTime()}, samplePreview(t, standardPlan, 4)
+	l.after(0, preview)
+	l.after(0, executor.WaveFinished{Index: 0})
+	l.after(0, executor.WaveStarted{Wave: preview.Waves[1]})
+	l.after(0, executor.WaveFinished{Index: 1})
+	var out strings.Builder
+	log := NewLog(&out, &out, Invocation{})
+	log.Following = true
+	for _, event := range l.events {
+		log.Print(event)
+	}
+	for text, want := range map[string]bool{"Steps": true, "wave 2/11 done": true, "wave 1/11": false, "Check passed": false, "Moves": false} {
+		if strings.Contains(out.String(), text) != want {
+			t.Errorf("%q is shown: %v, want %v:\n%s", text, !want, want, &out)
+		}
+	}
+}

@@ -28,8 +28,7 @@ func PreviewMarkdown(p executor.Preview) string {
 	}
 	const mostMoves = 25
 	b.WriteString("### The work\n\n")
-	b.WriteString(MarkdownBlock(plainText(
-		slices.Concat(Cluster(p.Cluster), Plan(p), Targets(p), Waves(p), Gates(p.Plan), Moves(p.Report, mostMoves), Room(p.Report)))))
+	b.WriteString(MarkdownBlock(plainText(slices.Concat(outline(p), Moves(p.Report, mostMoves), Room(p.Report)))))
 	return b.String()
 }
 

@@ -22,11 +22,16 @@ const (
 
 // Preview gives all the sections, with the findings and the verdict last, where the eye rests.
 func Preview(p executor.Preview) []Line {
-	lines := slices.Concat(Cluster(p.Cluster), Plan(p), Targets(p), Waves(p), Gates(p.Plan), Moves(p.Report, someMoves), Room(p.Report))
+	lines := slices.Concat(outline(p), Moves(p.Report, someMoves), Room(p.Report))
 	if len(p.Findings) > 0 {
 		lines = slices.Concat(lines, []Line{{}}, Findings(p.Findings, someFindings))
 	}
 	return append(lines, Line{}, Verdict(p.Report))
+}
+
+// outline is the part of a preview that needs no check.
+func outline(p executor.Preview) []Line {
+	return slices.Concat(Cluster(p.Cluster), Plan(p), Targets(p), Waves(p), Gates(p.Plan))
 }
 
 // Cluster says where the run takes place.
