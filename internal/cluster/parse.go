@@ -11,7 +11,10 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
+	"unicode"
 
+	"golang.org/x/text/width"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -170,9 +173,11 @@ func (p *parser) end(d *document) error {
 
 func (p *parser) kindOf(head metav1.TypeMeta) (kind, bool) {
 	group := head.GroupVersionKind().Group
+	// A near miss is found too, so that it is refused and not skipped as some other kind.
+	name := strings.TrimFunc(width.Narrow.String(head.Kind), func(r rune) bool { return !unicode.IsLetter(r) })
 	i := slices.IndexFunc(p.kinds, func(k kind) bool {
 		// With no group, or the one that it had long ago, a built-in's name is a mistake and not a custom kind.
-		return k.name == head.Kind && (k.group == group || group == "" || group == "extensions")
+		return strings.EqualFold(k.name, name) && (k.group == group || group == "" || group == "extensions")
 	})
 	if i < 0 {
 		return kind{}, false
@@ -188,6 +193,9 @@ func (p *parser) object(head metav1.TypeMeta, it item) error {
 	k, ok := p.kindOf(head)
 	if !ok {
 		return nil
+	}
+	if head.Kind != k.name {
+		return p.errorAt(it.line, "kind %q must be spelled %s", head.Kind, k.name)
 	}
 	if want := (schema.GroupVersion{Group: k.group, Version: "v1"}).String(); head.APIVersion != want {
 		return p.errorAt(it.line, "a %s needs apiVersion %s, not %q", k.name, want, head.APIVersion)
@@ -224,6 +232,9 @@ func (p *parser) nestedList(it item) error {
 
 // explain puts a decoding error in the words of the file, not those of Go.
 func explain(err error) string {
+	if wrong, ok := errors.AsType[*time.ParseError](err); ok {
+		return fmt.Sprintf("the time %q must be written like 2026-01-31T22:00:00Z", wrong.Value)
+	}
 	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	if !ok {
 		return err.Error()

@@ -77,17 +77,18 @@ func TestRunCarriesOnWhenItsWatchesExpire(t *testing.T) {
 func TestEveryWriteWhoseReplyIsLostIsRecognised(t *testing.T) {
 	t.Parallel()
 	s := newStandardScene(t)
-	proxy, lostLast := s.Proxy(), map[string]bool{}
+	proxy, tries := s.Proxy(), map[string]int{}
 	proxy.Intercept(func(call h.Call) h.Fault {
-		// Every second write to an object, so that each is lost once and may be tried again. A node
-		// patch or an eviction that is recognised is not tried again, so there it is every write.
 		if !call.Write() {
 			return nil
 		}
-		if lostLast[call.String()] = !lostLast[call.String()]; lostLast[call.String()] || call.Resource == "nodes" {
-			return h.LoseReply(nil)
+		// The record is read back after a lost reply, on its next try, which must therefore be answered.
+		// The lock is held only once a write to it has been answered, so it loses one reply of each sort.
+		tries[call.String()]++
+		if n := tries[call.String()]; call.Resource == "configmaps" && n%2 == 0 || call.Resource == "leases" && n > 1 {
+			return nil
 		}
-		return nil
+		return h.LoseReply(nil)
 	})
 	result := proxy.Run("rollout", s.plan, "--yes", "-o", "json").ExpectExit(0)
 

@@ -171,13 +171,14 @@ func TestAppliedBudgetsAgreeWithTheirController(t *testing.T) {
 	c.AddNodes(2)
 	c.Deployment("shop/web", 1)
 	c.PDB("shop/web", harness.MinAvailable("1"))
-	manifests := `{"apiVersion":"apps/v1","kind":"Deployment","metadata":{"namespace":"shop","name":"web"},"spec":{"replicas":5,
-		"selector":{"matchLabels":{"app":"web"}},"template":{"metadata":{"labels":{"app":"web"}},"spec":{"containers":[{"name":"main","image":"busybox:1.37"}]}}}}`
+	documents := []string{`{"apiVersion":"apps/v1","kind":"Deployment","metadata":{"namespace":"shop","name":"web"},"spec":{"replicas":5,
+		"selector":{"matchLabels":{"app":"web"}},"template":{"metadata":{"labels":{"app":"web"}},"spec":{"containers":[{"name":"main","image":"busybox:1.37"}]}}}}`}
 	rules := []string{`"minAvailable":4`, `"minAvailable":"50%"`, `"maxUnavailable":0`, `"maxUnavailable":"30%"`, `"minAvailable":7`}
 	for i, rule := range rules {
-		manifests += fmt.Sprintf("\n---\n"+`{"apiVersion":"policy/v1","kind":"PodDisruptionBudget","metadata":{"namespace":"shop","name":"b%d"},`+
-			`"spec":{%s,"selector":{"matchLabels":{"app":"web"}}}}`, i, rule)
+		documents = append(documents, fmt.Sprintf(`{"apiVersion":"policy/v1","kind":"PodDisruptionBudget","metadata":{"namespace":"shop","name":"b%d"},`+
+			`"spec":{%s,"selector":{"matchLabels":{"app":"web"}}}}`, i, rule))
 	}
+	manifests := strings.Join(documents, "\n---\n")
 	status := func(s *cluster.Snapshot) (lines []string) {
 		for _, b := range s.BudgetsOf(s.PodsOf(cluster.Ref{Kind: "Deployment", Namespace: "shop", Name: "web"})[0]) {
 			lines = append(lines, fmt.Sprintln(b.Name, b.Rule, b.Allowed, b.Healthy, b.Desired, b.Expected, b.Observed))

@@ -35,9 +35,9 @@ func watchAs(t *testing.T, cli harness.CLI) *cluster.Live {
 	return live
 }
 
-func watchedPods(live *cluster.Live, node string) (names []string) {
+func watchedOnN1(live *cluster.Live) (names []string) {
 	live.View(func(s *cluster.Snapshot) {
-		for _, pod := range s.PodsOn(node) {
+		for _, pod := range s.PodsOn("n1") {
 			names = append(names, pod.Name)
 		}
 	})
@@ -66,10 +66,10 @@ func TestSyncSeesArrivalsAndDeletionsWithOneRequest(t *testing.T) {
 		name := fmt.Sprint("p", i)
 		c.Pod("shop/"+name, harness.On("n1"), harness.NoWait())
 		mustSync(t, live, cluster.Scope{PodsOn: []string{"n1"}})
-		harness.Equal(t, "pods after a creation", watchedPods(live, "n1"), []string{name})
+		harness.Equal(t, "pods after a creation", watchedOnN1(live), []string{name})
 		c.DeletePod("shop/" + name)
 		mustSync(t, live, cluster.Scope{PodsIn: []string{"shop"}})
-		harness.Equal(t, "pods after a deletion", watchedPods(live, "n1"), nil)
+		harness.Equal(t, "pods after a deletion", watchedOnN1(live), nil)
 	}
 	harness.Equal(t, "requests in all", len(proxy.Calls(all)), 2*kinds+2*rounds)
 
@@ -113,7 +113,7 @@ func TestWatchRecoversFromBrokenConnections(t *testing.T) {
 		proxy.Intercept(nil)
 		c.Eventually("the watches to catch up", func() bool { return live.Err() == nil })
 		mustSync(t, live, cluster.Scope{PodsOn: []string{"n1"}})
-		harness.Equal(t, outage.name+": pods", watchedPods(live, "n1"), []string{next})
+		harness.Equal(t, outage.name+": pods", watchedOnN1(live), []string{next})
 		harness.Equal(t, outage.name+": new lists, but for that of Sync", podLists()-before-1, outage.lists)
 	}
 }
@@ -134,7 +134,7 @@ func TestSyncFindsAStalledWatchAndRestartsIt(t *testing.T) {
 		t.Fatalf("Sync with a stalled watch: %v", err)
 	}
 	c.Eventually("the watches to catch up", func() bool { return live.Err() == nil })
-	harness.Equal(t, "pods", watchedPods(live, "n1"), nil)
+	harness.Equal(t, "pods", watchedOnN1(live), nil)
 	mustSync(t, live, scope)
 }
 
@@ -152,7 +152,7 @@ func TestWatchOutlivesAnAPIServerRestart(t *testing.T) {
 	c.Eventually("Err to report the outage", func() bool { return live.Err() != nil })
 	c.StartAPIServer()
 	c.Pod("shop/after", harness.On("n1"), harness.NoWait())
-	c.Eventually("the new pod to be seen", func() bool { return live.Err() == nil && len(watchedPods(live, "n1")) == 1 })
+	c.Eventually("the new pod to be seen", func() bool { return live.Err() == nil && len(watchedOnN1(live)) == 1 })
 
 	stop()
 	c.Eventually("Err to report the end", func() bool { return live.Err() != nil })
@@ -173,7 +173,7 @@ func TestWatchReadsJSONFromAProxyThatInsists(t *testing.T) {
 	live := watchAs(t, proxy.CLI)
 	c.Pod("shop/watched", harness.On("n1"))
 	mustSync(t, live, cluster.Scope{PodsOn: []string{"n1"}})
-	harness.Equal(t, "pods", watchedPods(live, "n1"), []string{"listed", "watched"})
+	harness.Equal(t, "pods", watchedOnN1(live), []string{"listed", "watched"})
 }
 
 func TestWhatRBACRefusesIsAGap(t *testing.T) {
