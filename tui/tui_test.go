@@ -6,6 +6,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -47,8 +48,11 @@ func newSession(t *testing.T, colours terminal.Colours) *session {
 
 func (s *session) show(data ...executor.EventData) *session {
 	s.emit(data...)
+	// A program that was given up as frozen outlives show, so it gets a file that only the collector closes.
+	tty, err := os.OpenFile(s.TTY.Name(), os.O_RDWR|syscall.O_NOCTTY, 0)
+	s.must(err)
 	go func() {
-		s.returned <- show(s, s.events, s.ended, Options{In: s.TTY, Out: s.TTY, Leave: s.leave, Kill: s.kill})
+		s.returned <- show(s, s.events, s.ended, Options{In: tty, Out: tty, Leave: s.leave, Kill: s.kill})
 	}()
 	return s
 }

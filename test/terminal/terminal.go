@@ -61,7 +61,8 @@ func Open(width, height int, colours Colours) (*Terminal, error) {
 	t.screen.SetForegroundColor(colours.Text)
 	t.screen.SetBackgroundColor(colours.Background)
 	if t.modes, err = term.GetState(int(master.Fd())); err == nil {
-		err = t.Resize(width, height)
+		// Only a blocking write holds up the terminal's other writers, which Freeze relies on.
+		err = errors.Join(t.Resize(width, height), syscall.SetNonblock(int(tty.Fd()), false))
 	}
 	if err != nil {
 		return nil, errors.Join(err, tty.Close(), master.Close())
@@ -73,7 +74,11 @@ func Open(width, height int, colours Colours) (*Terminal, error) {
 }
 
 func (t *Terminal) display() {
-	defer t.master.Close()
+	defer func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		_ = t.master.Close()
+	}()
 	buf := make([]byte, 32<<10)
 	for {
 		n, err := t.master.Read(buf)
@@ -120,6 +125,8 @@ func (t *Terminal) Freeze() (thaw func()) {
 	t.flow.Lock()
 	// NULs fill the kernel's buffer, so that the very next write blocks. They are not displayed.
 	go func() { _, _ = t.TTY.Write(make([]byte, 1<<20)) }()
+	// The kernel cannot be asked whether it is full, and takes microseconds.
+	time.Sleep(100 * time.Millisecond)
 	return sync.OnceFunc(t.flow.Unlock)
 }
 
@@ -150,15 +157,18 @@ func (t *Terminal) Output() string {
 
 // Cooked reports whether the terminal's modes are as they were at first.
 func (t *Terminal) Cooked() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	modes, err := term.GetState(int(t.master.Fd()))
 	return err == nil && *modes == *t.modes
 }
 
 // Restored reports whether the terminal is fit for a shell: cooked, on its main screen, with a cursor.
 func (t *Terminal) Restored() bool {
+	cooked := t.Cooked()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.Cooked() && !t.screen.IsAltScreen() && !t.screen.CursorHidden()
+	return cooked && !t.screen.IsAltScreen() && !t.screen.CursorHidden()
 }
 
 // Await waits until the screen shows all the texts at once.
