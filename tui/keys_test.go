@@ -79,6 +79,16 @@ func TestABlockedPreviewCannotStartEvenBeforeItsResult(t *testing.T) {
 	}
 }
 
+func TestTheResultOfABlockedRunLeavesTheOperatorWhereTheyAre(t *testing.T) {
+	for _, k := range []string{"?", "end"} {
+		s := newScene(80, 24).emit(standardPreview(stranded)).keys(k)
+		before := s.text()
+		if after := s.emit(executor.Result{Outcome: executor.Blocked}).text(); after != before {
+			t.Errorf("after %s, the screen went from\n%s\nto\n%s", k, before, after)
+		}
+	}
+}
+
 func TestAFollowerNeverConfirms(t *testing.T) {
 	s := newScene(80, 24)
 	s.following = true

@@ -103,6 +103,8 @@ func (m *model) take(events []executor.Event) {
 		m.cursor = m.focus(m.cursor)
 	}
 	switch {
+	case before == asking && m.blocked():
+		// The result of a blocked run is no news, and the operator is reading.
 	case m.phase != before && (m.phase != running || before < starting):
 		// A rollback or the end must not pass unseen behind a page or a question.
 		m.question = noQuestion
