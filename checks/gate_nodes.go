@@ -19,6 +19,9 @@ func (r *GateReport) judgeNodes(in GateInput) {
 			r.Gone = append(r.Gone, name)
 			continue
 		}
+		if beingRemoved(node) {
+			continue
+		}
 		about := cluster.Ref{Kind: "Node", Name: name}
 		if !cluster.Ready(node) && !in.Baseline.NotReady[name] && !slices.Contains(in.Down, name) {
 			r.Holds = append(r.Holds, Hold{Gate: GateNodes, About: about, Problem: fmt.Sprintf("node %s is no longer Ready", name)})
@@ -36,6 +39,13 @@ func (r *GateReport) judgeNodes(in GateInput) {
 			}
 		}
 	}
+}
+
+// beingRemoved recognises a node on its way to being gone. Its machine stops, and it goes NotReady, before it is deleted.
+func beingRemoved(node *corev1.Node) bool {
+	return node.DeletionTimestamp != nil || slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
+		return t.Key == "ToBeDeletedByClusterAutoscaler" || t.Key == "karpenter.sh/disrupted"
+	})
 }
 
 func isTaint(want corev1.Taint) func(corev1.Taint) bool {

@@ -77,7 +77,7 @@ func (r *GateReport) blame(in GateInput, s *suspect, w *cluster.Workload, waived
 			return e.AboutUID == "" || e.AboutUID == s.pod.UID
 		}),
 	}
-	if s.hopeless() && !waived {
+	if s.verdict.Hopeless() && !waived {
 		h.Patience = in.Plan.Gates.PendingGrace
 	}
 	for _, g := range s.verdict.Groups {
@@ -88,11 +88,6 @@ func (r *GateReport) blame(in GateInput, s *suspect, w *cluster.Workload, waived
 		h.Details = append(h.Details, "FailedScheduling: "+s.pod.Unschedulable)
 	}
 	r.Holds = append(r.Holds, h)
-}
-
-// hopeless reports whether no node could take the pod, however empty.
-func (s *suspect) hopeless() bool {
-	return s.verdict.Node == "" && !s.verdict.LacksRoom && !s.verdict.Preempts
 }
 
 func (s *suspect) cause(in GateInput) string {
@@ -137,7 +132,7 @@ func findHomes(in GateInput, suspects []*suspect) {
 	for _, s := range homeless {
 		if len(in.Out) > 0 {
 			s.home = model.Fit(s.pod).Node
-			s.waits = s.home != "" && s.hopeless()
+			s.waits = s.home != "" && s.verdict.Hopeless()
 		}
 	}
 	for name, held := range in.Held {

@@ -72,6 +72,7 @@ func TestGates(t *testing.T) {
 		},
 		{name: "a target that fails", nodes: []string{shutNode + " broken"}, want: []string{"nodes 0s"}},
 		{name: "another node that fails", nodes: []string{shutNode, "n2 broken"}},
+		{name: "a target that an autoscaler is removing", nodes: []string{shutNode + " broken +ToBeDeletedByClusterAutoscaler:NoSchedule"}},
 		{name: "a target that is deleted", nodes: []string{"n2"}},
 		{name: "the taint removed", nodes: []string{"n1 pool=batch"}, want: []string{"nodes 0s"}, says: "another writer removed"},
 		{

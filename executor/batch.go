@@ -26,15 +26,15 @@ func (r *rollout) nextWave(ctx context.Context) (plan.Wave, error) {
 		return w, &stopError{because(ReasonWindow, fmt.Sprintf("the window (%s) has closed; it next opens %s",
 			r.plan.Window, r.plan.Window.Next(now()).Format("Mon 2 Jan 15:04 MST")))}
 	}
+	passed := rec.passed(r.plan, w.Step)
 	if w.Batch == 0 {
-		w.Nodes, w.Upcoming = without(w.Nodes, rec.Gone), without(w.Upcoming, rec.Gone)
+		w.Nodes, w.Upcoming = without(w.Nodes, passed), without(w.Upcoming, passed)
 		return w, nil
 	}
 	if rec.Batch == nil {
 		rec.Batch = &batch{Key: eachKey(r.plan, w.Step), Rest: w.Nodes}
 	}
 	b := rec.Batch
-	passed := slices.Concat(rec.Done[b.Key], rec.Gone)
 	if !midBatch && w.Inner == 0 {
 		b.Rest = without(b.Rest, passed)
 		admitted, err := r.admit(ctx, b.Rest)
@@ -59,7 +59,7 @@ func (r *rollout) advance(w plan.Wave) {
 	if w.Batch == 0 || w.Inner+1 < len(r.plan.Steps[w.Step].Steps) {
 		return
 	}
-	rec.finishBatch()
+	rec.finishBatch(nil)
 	if len(rec.Batch.Rest) == 0 {
 		rec.Batch = nil
 		return
@@ -121,9 +121,7 @@ func (f *forecast) remaining() []plan.Wave {
 	left := waves[:0]
 	for _, w := range waves {
 		if passed[w.Step] == nil {
-			if passed[w.Step] = sets.New(rec.Gone...); w.Batch > 0 {
-				passed[w.Step].Insert(rec.Done[eachKey(f.plan, w.Step)]...)
-			}
+			passed[w.Step] = sets.New(rec.passed(f.plan, w.Step)...)
 		}
 		had := len(w.Nodes)
 		if len(passed[w.Step]) > 0 {

@@ -11,7 +11,7 @@ import (
 )
 
 // change applies an edit to the nodes that need it, and reports whether any did.
-func (r *rollout) change(ctx context.Context, names []string, e edit) (bool, error) {
+func (r *rollout) change(ctx context.Context, names []string, e edit, guards ...guard) (bool, error) {
 	run := r.markRun()
 	var due []string
 	for _, name := range names {
@@ -37,6 +37,7 @@ func (r *rollout) change(ctx context.Context, names []string, e edit) (bool, err
 		return false, err
 	}
 
+	guards = append([]guard{r.claims.guard}, guards...)
 	var changed atomic.Bool
 	events := make([]*corev1.Event, len(due))
 	g, ctx := errgroup.WithContext(ctx)
@@ -46,7 +47,7 @@ func (r *rollout) change(ctx context.Context, names []string, e edit) (bool, err
 			if err := context.Cause(ctx); err != nil {
 				return err
 			}
-			node, changes, err := r.patch(ctx, nodeWrite{node: name, run: run, edit: e, deadline: r.deadline()})
+			node, changes, err := r.patch(ctx, nodeWrite{node: name, run: run, edit: e, deadline: r.deadline(), guards: guards})
 			if len(changes) > 0 {
 				changed.Store(true)
 				r.emit(NodeChanged{Node: name, State: r.stateAfter(node), Changes: phrases(changes)})

@@ -88,6 +88,12 @@ func (c *claims) onNode(ctx context.Context, node *corev1.Node) ([]checks.Findin
 	return nil, nil
 }
 
+// guard refuses a node that another unfinished run holds.
+func (c *claims) guard(ctx context.Context, node *corev1.Node) error {
+	findings, err := c.onNode(ctx, node)
+	return cmp.Or(err, blockedBy(blockers(findings)...))
+}
+
 func (c *claims) setFree(name, run string) {
 	if c.free == nil {
 		c.free = map[string]bool{}

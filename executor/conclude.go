@@ -65,6 +65,7 @@ func (r *rollout) finish(ctx context.Context) error {
 }
 
 func (r *rollout) rollBack(ctx context.Context, cause *Cause) Result {
+	r.failHooksOfBrokenNodes()
 	u := &undo{session: r.session, run: r.record.Run, timeout: r.plan.Gates.Timeout, unwell: r.record.unfinishedHooks()}
 	r.view(func(snapshot *cluster.Snapshot) { u.blamed = checks.Gates(r.gateInput(snapshot)).Blamed })
 	u.do(ctx, cause)

@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -32,7 +33,7 @@ func (r *rollout) drain(ctx context.Context, w plan.Wave) (bool, error) {
 		}
 	}
 
-	m := newMover(r, w)
+	m := newMover(r)
 	err = m.empty(ctx)
 	m.close()
 	if err != nil {
@@ -41,7 +42,7 @@ func (r *rollout) drain(ctx context.Context, w plan.Wave) (bool, error) {
 
 	sealed := false
 	if w.Action.Effect == noExecute {
-		if sealed, err = r.change(ctx, w.Nodes, r.seal(w)); err != nil {
+		if sealed, err = r.change(ctx, w.Nodes, r.editor().taint(noExecute), r.nothingToDelete); err != nil {
 			return false, err
 		}
 	}
@@ -51,16 +52,13 @@ func (r *rollout) drain(ctx context.Context, w plan.Wave) (bool, error) {
 	return softened || shut || sealed || len(m.pods) > 0, nil
 }
 
-// seal adds NoExecute, which ignores budgets. So every attempt, however late,
-// first makes sure that it has nothing to delete; no waiver changes that.
-func (r *rollout) seal(w plan.Wave) edit {
-	taint := r.editor().taint(noExecute)
-	return func(e *mark.Editor) error {
-		if err := taint(e); err != nil || len(e.Changes()) == 0 {
-			return err
-		}
-		return r.requireEmpty(w.Action, e.Name(), "NoExecute would delete", func(*cluster.Workload) bool { return false })
+// nothingToDelete guards NoExecute, which ignores budgets. Every attempt to write
+// it, however late, first lists the node's pods afresh; no waiver changes that.
+func (r *rollout) nothingToDelete(ctx context.Context, node *corev1.Node) error {
+	if err := r.live.Sync(ctx, cluster.Scope{PodsOn: []string{node.Name}}); err != nil {
+		return err
 	}
+	return r.requireEmpty(r.wave.Action, node.Name, "NoExecute would delete", func(*cluster.Workload) bool { return false })
 }
 
 // requireEmpty fails with pods-remain if the step would hit a pod on the node that is not waived.
@@ -85,7 +83,7 @@ func (m *mover) empty(ctx context.Context) error {
 	timeout := m.wave.Action.Timeout
 	deadline := now().Add(timeout)
 	for {
-		// Each round of evictions starts and ends with a fresh list: a pod may have arrived at any time.
+		// The evictions start and end with a fresh list: a pod may have arrived at any time.
 		if err := m.sync(ctx, cluster.Scope{PodsOn: m.wave.Nodes}); err != nil {
 			return err
 		}

@@ -87,7 +87,7 @@ func (m *mover) evict(ctx context.Context, pod *cluster.Pod) error {
 // restart does what kubectl rollout restart does. A repeat carries the same stamp, so it makes no second revision.
 func (m *mover) restart(ctx context.Context, deployment cluster.Ref) error {
 	patch := fmt.Appendf(nil, `{"spec":{"template":{"metadata":{"annotations":{"kubectl.kubernetes.io/restartedAt":%q}}}}}`,
-		m.began.UTC().Format(time.RFC3339Nano))
+		m.shutAt.UTC().Format(time.RFC3339Nano))
 	return m.Client.AppsV1().RESTClient().Patch(types.MergePatchType).
 		Namespace(deployment.Namespace).Resource("deployments").Name(deployment.Name).
 		Param("fieldManager", "taintctl").Body(patch).MaxRetries(0).Do(ctx).Error()

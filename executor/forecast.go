@@ -13,6 +13,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -49,7 +50,6 @@ func (f *forecast) preview(ctx context.Context) (*Preview, error) {
 	if f.record.Wave > len(f.waves) {
 		return nil, because(ReasonRecord, "the run record does not match its plan: roll the run back, and start again")
 	}
-	waves := f.remaining()
 	preview := &Preview{Plan: f.plan, Cluster: f.where, Total: len(f.waves), Done: f.record.done(), States: map[string]NodeState{}}
 
 	nodes, namespaces := map[string]*corev1.Node{}, map[string]bool{}
@@ -72,9 +72,12 @@ func (f *forecast) preview(ctx context.Context) (*Preview, error) {
 		}
 	}
 	if f.resumes {
-		preview.Resumes = new(describe(f.name, f.record, nil, slices.Collect(maps.Values(nodes))))
+		targets := slices.Collect(maps.Values(nodes))
+		preview.Resumes = new(describe(f.name, f.record, nil, targets))
+		f.rewindIfUntainted(targets)
 	}
 
+	waves := f.remaining()
 	trials := f.editor().trials(nodes, f.record.Targets, waves, f.markRun())
 	f.known = append(f.known, f.missingExecutables()...)
 	if !f.offline {
@@ -82,11 +85,30 @@ func (f *forecast) preview(ctx context.Context) (*Preview, error) {
 			return nil, err
 		}
 	}
-	preview.Report = f.precheck(waves, f.readOnly || f.waits, f.known)
+	preview.Report = f.precheck(waves, f.known...)
 	f.idle = len(trials) == 0 && len(preview.Moves) == 0 && !f.resumes &&
 		!hasStep(f.plan.Steps, plan.StepRun) &&
 		hasStep(f.plan.Steps, plan.StepTaint, plan.StepDrain, plan.StepUntaint)
 	return preview, nil
+}
+
+// rewindIfUntainted goes through the plan again if another writer has removed a
+// taint of this run. Just writing it back would skip the drain that made it safe.
+func (f *forecast) rewindIfUntainted(nodes []*corev1.Node) {
+	var untainted []string
+	for _, node := range nodes {
+		m, _ := mark.Read(node, f.name) // askCluster reports a mark that cannot be read.
+		if run := m.Run(f.record.Run); run != nil && slices.ContainsFunc(run.Changes, func(c mark.Change) bool {
+			return c.Field == mark.Taint && c.After != nil && !c.Stands(node)
+		}) {
+			untainted = append(untainted, node.Name)
+		}
+	}
+	if len(untainted) > 0 {
+		f.record.rewind(nodes, f.name)
+		f.emit(Notice{Reason: ReasonRecord, Message: fmt.Sprintf(
+			"another writer has removed this run's taint from %s, so it resumes from its first wave", words.Some(untainted))})
+	}
 }
 
 // chooseRun takes up the plan's unfinished run, or opens a new one.
@@ -155,11 +177,11 @@ func (f *forecast) connect(ctx context.Context) (err error) {
 }
 
 // precheck judges the waves on the cluster as it is now.
-func (f *forecast) precheck(waves []plan.Wave, anyTime bool, known []checks.Finding) (report *checks.Report) {
+func (f *forecast) precheck(waves []plan.Wave, known ...checks.Finding) (report *checks.Report) {
 	f.view(func(snapshot *cluster.Snapshot) {
 		report = checks.Precheck(checks.Input{
 			Plan: f.plan, Snapshot: snapshot, Targets: f.record.Targets, Waves: waves,
-			Now: now(), ReadOnly: anyTime, Self: f.Pod, Known: known,
+			Now: now(), ReadOnly: f.readOnly || f.waits, Self: f.Pod, Known: known,
 		})
 	})
 	return report

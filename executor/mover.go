@@ -11,14 +11,13 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/plan"
 )
 
 // mover follows the pods of one drain wave off their nodes.
 type mover struct {
 	*rollout
-	wave  plan.Wave
-	began time.Time
+	// shutAt is when the pods' own time to leave began.
+	shutAt time.Time
 
 	// pods has every pod that has had to leave, and order lists those that are still there.
 	pods  map[types.UID]*leaver
@@ -31,6 +30,7 @@ type mover struct {
 	// volumes has, by node, those of the pods that have had to leave.
 	volumes map[string]map[string]bool
 	left    map[string]int
+	counted counted
 
 	replies  chan reply
 	inFlight int
@@ -45,11 +45,12 @@ type leaver struct {
 	attempt
 }
 
-func newMover(r *rollout, w plan.Wave) *mover {
+func newMover(r *rollout) *mover {
 	return &mover{
-		rollout: r, wave: w, began: now(), replies: make(chan reply, concurrency),
-		pods: map[types.UID]*leaver{}, peak: map[cluster.Ref]int{}, budgets: map[string]budgetUse{},
+		rollout: r, shutAt: now(), replies: make(chan reply, concurrency),
+		pods: map[types.UID]*leaver{}, seen: map[types.UID]bool{}, peak: map[cluster.Ref]int{}, budgets: map[string]budgetUse{},
 		volumes: map[string]map[string]bool{}, left: map[string]int{},
+		counted: counted{pods: map[string]time.Time{}, owners: map[string]time.Time{}},
 	}
 }
 
@@ -85,6 +86,12 @@ func (m *mover) round(ctx context.Context, w *waiter) ([]Wait, error) {
 		due, waits = m.choose(snapshot, w, v.Excused)
 		waits = append(waits, m.awaitVolumes(snapshot)...)
 	})
+	if scope := m.doubtful(w.now, due); len(scope.PodsIn)+len(scope.OwnersIn) > 0 {
+		if err := m.recount(ctx, due, scope); err != nil {
+			waits = append(waits, awaitAPI(err))
+		}
+		due = nil
+	}
 	for _, l := range due {
 		m.send(ctx, l)
 	}
@@ -95,108 +102,6 @@ func (m *mover) round(ctx context.Context, w *waiter) ([]Wait, error) {
 		}
 	}
 	return mostTellingFirst(append(waits, v.waits()...)), nil
-}
-
-// survey brings the list of leavers up to date. No pod is evicted before a check has covered it.
-func (m *mover) survey(ctx context.Context) error {
-	first := m.seen == nil
-	if first {
-		m.seen = map[types.UID]bool{}
-	}
-	var present []*leaver
-	unchecked := false
-	m.view(func(snapshot *cluster.Snapshot) {
-		for _, node := range m.wave.Nodes {
-			for _, pod := range snapshot.PodsOn(node) {
-				fate := checks.FateOf(m.plan, m.wave.Action, snapshot, pod)
-				workload := snapshot.WorkloadOf(pod)
-				l, arrived := m.pods[pod.UID], !m.seen[pod.UID]
-				m.seen[pod.UID] = true
-				if l == nil && fate.Leaves && !m.landedBack(pod, workload) {
-					l = m.enlist(snapshot, pod, workload)
-				}
-				// NoExecute deletes DaemonSet pods, but only those that a check has named.
-				unchecked = unchecked || arrived && (l != nil || m.wave.Action.Effect == noExecute && workload.Kind == "DaemonSet")
-				if l != nil && !pod.Finished() && (fate.Leaves || l.sent()) {
-					l.pod, l.workload = pod, workload
-					if !l.sent() {
-						l.fate = fate
-					}
-					present = append(present, l)
-				}
-			}
-		}
-	})
-	m.tell(present)
-	if !unchecked {
-		return nil
-	}
-	// What is left out here is what the drain can wait for.
-	findings := m.precheck([]plan.Wave{m.wave}, true, nil).Findings
-	if err := blockedBy(blockers(findings, checks.BudgetBlocks, checks.BudgetOverlap, checks.LastReplica)...); err != nil {
-		return err
-	}
-	if len(present) > 0 {
-		m.record.noteChange()
-	}
-	return m.checkpoint(ctx)
-}
-
-// landedBack recognises the replacement of an evicted pod on a node that could not keep it off. Evicting it too would never end.
-func (m *mover) landedBack(pod *cluster.Pod, w *cluster.Workload) bool {
-	bypasses := w.Template != nil && w.Template.Spec.NodeName != ""
-	if !bypasses && slices.ContainsFunc(m.plan.Taints, func(t plan.Taint) bool { return pod.Spec.Toleration(t.With(hard)) == nil }) {
-		return false
-	}
-	for _, l := range m.pods {
-		if l.sent() && l.workload.Ref == w.Ref {
-			return true
-		}
-	}
-	return false
-}
-
-func (m *mover) enlist(snapshot *cluster.Snapshot, pod *cluster.Pod, w *cluster.Workload) *leaver {
-	l := &leaver{pod: pod, workload: w}
-	m.pods[pod.UID] = l
-	if ref := workloadRef(w.Ref); checks.Replicated(w) && !slices.Contains(m.record.Touched, ref) {
-		m.record.Baseline.Cover(snapshot, w)
-		m.record.Touched = append(m.record.Touched, ref)
-	}
-	if m.volumes[pod.Node] == nil {
-		m.volumes[pod.Node] = map[string]bool{}
-	}
-	for _, volume := range volumesOf(snapshot, pod) {
-		m.volumes[pod.Node][volume] = true
-	}
-	return l
-}
-
-// tell emits what has changed since the last list of leavers.
-func (m *mover) tell(present []*leaver) {
-	left, here := map[string]int{}, map[*leaver]bool{}
-	for _, l := range present {
-		left[l.pod.Node]++
-		here[l] = true
-		if l.pod.Terminating && l.sent() {
-			m.accept(l)
-		}
-	}
-	for _, l := range m.order {
-		if here[l] {
-			continue
-		}
-		if l.sent() {
-			m.accept(l)
-		}
-		m.emit(l.event(PodGone))
-	}
-	for _, node := range m.wave.Nodes {
-		if left[node] != m.left[node] {
-			m.emit(NodeChanged{Node: node, State: NodeDraining, PodsLeft: left[node]})
-		}
-	}
-	m.order, m.left = present, left
 }
 
 func (l *leaver) event(state PodState) PodChanged {

@@ -18,12 +18,15 @@ import (
 // standing lists a run's changes that the node still shows.
 func standing(node *corev1.Node, name, run string) []mark.Change {
 	m, _ := mark.Read(node, name) // A mark that cannot be read is reported by whatever would edit it.
-	entry := m.Run(run)
-	if entry == nil {
+	return stillOn(node, m.Run(run))
+}
+
+func stillOn(node *corev1.Node, run *mark.Run) []mark.Change {
+	if run == nil {
 		return nil
 	}
 	var changes []mark.Change
-	for _, c := range entry.Changes {
+	for _, c := range run.Changes {
 		if c.Stands(node) {
 			changes = append(changes, c)
 		}
@@ -31,14 +34,17 @@ func standing(node *corev1.Node, name, run string) []mark.Change {
 	return changes
 }
 
+// guard returns an error if the node must not be written just now.
+type guard func(context.Context, *corev1.Node) error
+
 // nodeWrite is one edit of one node for one run.
 type nodeWrite struct {
 	node     string
 	run      mark.Run
 	edit     edit
 	deadline time.Time
-	// undoing skips the check for claims: taking back our own changes needs nobody's leave.
-	undoing bool
+	// guards run just before each attempt to send the patch.
+	guards []guard
 }
 
 // patch brings a node to what the edit says, in one guarded patch. It returns
@@ -61,12 +67,8 @@ func (s *session) patch(ctx context.Context, w nodeWrite) (*corev1.Node, []mark.
 		if patch == nil {
 			return nil // If a patch went before, it took effect and only its reply was lost.
 		}
-		if !w.undoing {
-			findings, err := s.claims.onNode(ctx, node)
-			if err != nil {
-				return err
-			}
-			if err := blockedBy(blockers(findings)...); err != nil {
+		for _, guard := range w.guards {
+			if err := guard(ctx, node); err != nil {
 				return err
 			}
 		}

@@ -75,7 +75,7 @@ func (l *leaver) goingWait() Wait {
 
 // ownWait is what the pod waits for, whatever other pods do.
 func (m *mover) ownWait(snapshot *cluster.Snapshot, w *waiter, l *leaver) (Wait, bool) {
-	switch leaves := m.began.Add(l.fate.After); {
+	switch leaves := m.shutAt.Add(l.fate.After); {
 	case l.pod.Terminating || l.accepted || l.inFlight:
 		if node := snapshot.Node(l.pod.Node); l.pod.Terminating && node != nil && !cluster.Ready(node) {
 			return Wait{ReasonTerminating, fmt.Sprintf(

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
@@ -34,7 +36,7 @@ type record struct {
 	// Wave is the index of the wave in progress. It is stored before that wave has any effect.
 	Wave  int    `json:"wave"`
 	Batch *batch `json:"batch,omitempty"`
-	// FailedIn is where Wave stood when a rollback set it back to the start.
+	// FailedIn is where Wave stood when the run was rewound.
 	FailedIn int `json:"failedIn,omitempty"`
 	// Done lists, by eachKey, the nodes that are through their untaint.
 	Done    map[string][]string `json:"done,omitempty"`
@@ -59,8 +61,9 @@ type batch struct {
 	Key   string   `json:"key"`
 	Nodes []string `json:"nodes"`
 	// Rest lists the nodes of the batch that limits.maxUnavailable has held back.
-	Rest     []string `json:"rest,omitempty"`
-	Returned bool     `json:"returned,omitempty"`
+	Rest []string `json:"rest,omitempty"`
+	// Returning says that its untaint has begun.
+	Returning bool `json:"returning,omitempty"`
 }
 
 // hook is one run step on one node.
@@ -136,17 +139,40 @@ func (r *record) unfinishedHooks() []string {
 	return r.hookNodes(func(h *hook) bool { return !h.Succeeded })
 }
 
-// finishBatch records the nodes of the batch as done, if they got through their untaint.
-func (r *record) finishBatch() {
-	if r.Batch == nil || !r.Batch.Returned {
+// finishBatch records the nodes of the batch that got through their untaint as done, which is all but those still out.
+func (r *record) finishBatch(stillOut []string) {
+	if r.Batch == nil || !r.Batch.Returning {
 		return
 	}
-	done := without(r.Batch.Nodes, r.unfinishedHooks())
 	if r.Done == nil {
 		r.Done = map[string][]string{}
 	}
-	r.Done[r.Batch.Key] = append(r.Done[r.Batch.Key], done...)
-	r.Batch.Returned = false
+	r.Done[r.Batch.Key] = append(r.Done[r.Batch.Key], without(r.Batch.Nodes, slices.Concat(stillOut, r.unfinishedHooks()))...)
+	r.Batch.Returning = false
+}
+
+// rewind sets the run back to its first wave. Resuming from there redoes just what is missing.
+func (r *record) rewind(nodes []*corev1.Node, name string) {
+	var marked []string
+	for _, node := range nodes {
+		if _, ok := node.Annotations[mark.Prefix+name]; ok {
+			marked = append(marked, node.Name)
+		}
+	}
+	r.finishBatch(marked)
+	r.FailedIn, r.Wave, r.Batch = max(r.FailedIn, r.Wave), 0, nil
+}
+
+// passed lists the nodes that a step must leave alone: those that are gone, and
+// those that it or a later each has finished with, whose taint nothing would take off again.
+func (r *record) passed(p *plan.Plan, step int) []string {
+	passed := slices.Clone(r.Gone)
+	for i := step; i < len(p.Steps); i++ {
+		if p.Steps[i].Kind == plan.StepEach {
+			passed = append(passed, r.Done[eachKey(p, i)]...)
+		}
+	}
+	return passed
 }
 
 // eachKey identifies an each across runs. A plan that was edited after a

@@ -80,6 +80,11 @@ func (s *session) rollBackByName(ctx context.Context, run *Run, o Options) (Resu
 		return Result{}, cmp.Or(err, error(because(ReasonRecord, "the run changed while you were deciding: look again")))
 	}
 	began := now()
+	// The record is now about the run being undone, so that a rollback which is cut short goes on with the same one.
+	rec.Run = cmp.Or(u.run, rec.Run)
+	if len(preview.Nodes) > 0 {
+		rec.noteChange()
+	}
 	rec.By, rec.Hooks, rec.Claiming = s.lock.identity, nil, false
 	if rec.State == StateSucceeded {
 		rec.Done = nil // Only a run that failed leaves nodes for the next to skip.
@@ -114,7 +119,7 @@ func (s *session) chooseUndo(ctx context.Context, wanted string) (*undo, error) 
 		u.run = s.record.Run
 	case found.record != nil:
 		u.run = s.record.LastChange
-	case len(runs) == 0 && found.unreadable == nil:
+	case len(marked) == 0 && found.unreadable == nil:
 		return nil, &InputError{noSuchRun(s.name, s.store.namespace)}
 	default:
 		s.emit(Notice{Reason: ReasonRecord, Message: "the run record is missing or damaged, so the nodes' annotations say what to undo"})
@@ -160,7 +165,7 @@ func (s *session) markedRuns() (runs []mark.Run, marked []string, err error) {
 			return nil, nil, because(ReasonRecord, readErr.Error())
 		}
 		if readErr != nil {
-			s.emit(Notice{Reason: ReasonRecord, Message: readErr.Error()})
+			marked = append(marked, node.Name)
 		}
 		if m == nil {
 			continue
@@ -204,7 +209,7 @@ func (u *undo) changes() []NodeChanges {
 	all := []NodeChanges{}
 	for _, name := range slices.Concat(u.byWave()...) {
 		if node := u.node(name); node != nil {
-			changes := slices.DeleteFunc(slices.Clone(u.markOf(node).Run(u.run).Changes), func(c mark.Change) bool { return !c.Stands(node) })
+			changes := stillOn(node, u.markOf(node).Run(u.run))
 			all = append(all, NodeChanges{Node: name, Changes: append([]string{}, phrases(changes)...)})
 		}
 	}

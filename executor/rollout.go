@@ -132,7 +132,7 @@ func (r *rollout) awaitStart(ctx context.Context) error {
 			return err
 		}
 	}
-	return blockedBy(blockers(r.precheck(r.remaining(), false, nil).Findings)...)
+	return blockedBy(blockers(r.precheck(r.remaining()).Findings)...)
 }
 
 // begin stores the record, and makes sure that no run which started at the same moment has our targets.

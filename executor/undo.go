@@ -39,9 +39,8 @@ type undo struct {
 // do undoes as much as it can, newest first, whatever single nodes refuse.
 func (u *undo) do(ctx context.Context, cause *Cause) {
 	rec := u.record
-	rec.finishBatch()
-	rec.FailedIn = max(rec.FailedIn, rec.Wave)
-	rec.State, rec.Cause, rec.Wave, rec.Batch = StateRollingBack, cause, 0, nil
+	rec.rewind(u.targetNodes(), u.name)
+	rec.State, rec.Cause = StateRollingBack, cause
 	u.left, u.open = map[string]NodeChanges{}, len(u.unwell) > 0
 
 	waves := u.byWave()
@@ -76,13 +75,20 @@ func (u *undo) do(ctx context.Context, cause *Cause) {
 	}
 }
 
-// markOf returns the plan's mark on the node, or the one that the run swept off it.
+// markOf returns the plan's mark on the node. For a node that has none that can
+// be read, it is the one that the run swept off it, or that this process last wrote there.
 func (u *undo) markOf(node *corev1.Node) *mark.Mark {
 	if m, _ := mark.Read(node, u.name); m != nil {
 		return m
 	}
 	if swept, ok := u.record.Swept[node.Name]; ok {
 		return &swept
+	}
+	// An untaint whose reply was lost has dropped the mark on purpose, and then none of its changes stand.
+	if ours := u.written.last(node.Name); ours != nil && ours.UID == node.UID {
+		if m, _ := mark.Read(ours, u.name); len(stillOn(node, m.Run(u.run))) > 0 {
+			return m
+		}
 	}
 	return nil
 }
@@ -94,9 +100,10 @@ func (u *undo) byWave() [][]string {
 	groups := map[int][]string{}
 	for _, listed := range all {
 		node := cmp.Or(u.node(listed.Name), listed)
+		_, unreadable := mark.Read(node, u.name)
 		if run := u.markOf(node).Run(u.run); run != nil {
 			groups[-run.Wave] = append(groups[-run.Wave], node.Name)
-		} else if u.written.isUnsure(node.Name) {
+		} else if unreadable != nil || u.written.isUnsure(node.Name) {
 			groups[math.MinInt] = append(groups[math.MinInt], node.Name)
 		}
 	}
@@ -113,16 +120,17 @@ func (u *undo) revert(ctx context.Context, giveUp context.CancelCauseFunc, name 
 	var weakened []corev1.Taint
 	var node *corev1.Node
 	var changes []mark.Change
+	var recalled *mark.Mark
+	if known := u.node(name); known != nil {
+		recalled = u.markOf(known)
+	}
 	err := context.Cause(ctx)
 	if err == nil {
-		node, changes, err = u.patch(ctx, nodeWrite{node: name, run: mark.Run{ID: u.run}, deadline: deadline, undoing: true, edit: func(e *mark.Editor) error {
-			if swept, ok := u.record.Swept[name]; ok && swept.Run(u.run) != nil {
-				e.Recall(swept)
+		node, changes, err = u.patch(ctx, nodeWrite{node: name, run: mark.Run{ID: u.run}, deadline: deadline, edit: func(e *mark.Editor) error {
+			if recalled.Run(u.run) != nil {
+				e.Recall(*recalled)
 			}
-			// An unwell node keeps all that shuts it, but not a taint that deletes pods.
-			if got := e.Revert(func(c mark.Change) bool {
-				return unwell && c.Effect != noExecute && (c.Effect != soft || c.After == nil)
-			}); got != nil {
+			if got := e.Revert(func(c mark.Change) bool { return unwell && keepsShut(c) }); got != nil {
 				weakened = got
 			}
 			return nil
@@ -156,6 +164,11 @@ func (u *undo) revert(ctx context.Context, giveUp context.CancelCauseFunc, name 
 		return nil
 	}
 	return nodeEvent(node, "TaintctlRolledBack", u.name, u.run, changes)
+}
+
+// keepsShut picks what an unwell node keeps: all but a taint that deletes pods, and a soft one that the run added.
+func keepsShut(c mark.Change) bool {
+	return c.Effect != noExecute && (c.Effect != soft || c.After == nil)
 }
 
 // report completes a result that assumes a clean rollback.

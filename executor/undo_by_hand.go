@@ -10,7 +10,7 @@ import (
 func (u *undo) leave(name string, node *corev1.Node, why string) {
 	left := NodeChanges{Node: name, Changes: []string{}, Kept: why}
 	if node != nil {
-		changes := standing(node, u.name, u.run)
+		changes := stillOn(node, u.markOf(node).Run(u.run))
 		left.Changes = append(left.Changes, phrases(changes)...)
 		for _, c := range changes {
 			left.Undo = append(left.Undo, kubectlUndo(name, c))

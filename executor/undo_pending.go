@@ -26,8 +26,7 @@ func (u *undo) awaitPods(ctx context.Context) {
 		u.live.View(func(snapshot *cluster.Snapshot) {
 			model := placement.New(snapshot)
 			for _, pod := range u.blamed {
-				verdict := model.Fit(pod)
-				hopeless[pod] = verdict.Node == "" && !verdict.LacksRoom && !verdict.Preempts
+				hopeless[pod] = model.Fit(pod).Hopeless()
 			}
 		})
 	}

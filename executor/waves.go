@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -63,14 +64,12 @@ func (r *rollout) checkAgain(w plan.Wave) error {
 	if w.Index == 0 {
 		return nil
 	}
-	return blockedBy(blockers(r.precheck(r.remaining(), true, nil).Findings)...)
+	return blockedBy(blockers(r.precheck(r.remaining()).Findings, checks.OutsideWindow)...)
 }
 
 func (r *rollout) untaint(ctx context.Context, w plan.Wave) (bool, error) {
-	changed, err := r.change(ctx, w.Nodes, r.editor().untaint(w))
-	if err != nil || w.Batch == 0 {
-		return changed, err
+	if w.Batch > 0 {
+		r.record.Batch.Returning = true
 	}
-	r.record.Batch.Returned = true
-	return changed, r.checkpoint(ctx)
+	return r.change(ctx, w.Nodes, r.editor().untaint(w))
 }

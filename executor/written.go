@@ -24,9 +24,7 @@ type written struct {
 // node returns the newest known version of a node, or nil if it is gone. It must not be called inside a View.
 func (s *session) node(name string) (node *corev1.Node) {
 	s.live.View(func(snapshot *cluster.Snapshot) { node = snapshot.Node(name) })
-	s.written.mu.Lock()
-	defer s.written.mu.Unlock()
-	if ours := s.written.latest[name]; ours != nil && node != nil {
+	if ours := s.written.last(name); ours != nil && node != nil {
 		if order, err := resourceversion.CompareResourceVersion(ours.ResourceVersion, node.ResourceVersion); err == nil && order > 0 {
 			return ours
 		}
@@ -53,6 +51,12 @@ func (s *session) remember(node *corev1.Node, run string) {
 	if len(held.Taints) == 0 && !held.Cordon {
 		delete(w.held, node.Name)
 	}
+}
+
+func (w *written) last(name string) *corev1.Node {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.latest[name]
 }
 
 func (w *written) holdings() map[string]checks.Held {

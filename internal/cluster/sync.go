@@ -17,6 +17,8 @@ import (
 type Scope struct {
 	// PodsOn takes the pods on these nodes, and PodsIn those in these namespaces.
 	PodsOn, PodsIn []string
+	// OwnersIn takes the controllers of replicas in these namespaces.
+	OwnersIn []string
 	// Pending takes the Pending pods.
 	Pending bool
 	// Nodes takes the nodes that NodeSelector matches; an empty selector matches all.
@@ -58,6 +60,13 @@ func (l *Live) feedOf(resource Resource) *feed {
 
 func (l *Live) probes(scope Scope) ([]probe, error) {
 	probes := l.podProbes(scope)
+	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(scope.OwnersIn))) {
+		for _, resource := range []Resource{Deployments, ReplicaSets, StatefulSets, ReplicationControllers} {
+			// An owner that lingers in the snapshot only makes a drain more careful.
+			f, none := l.feedOf(resource), func(*Snapshot) iter.Seq[key] { return slices.Values([]key(nil)) }
+			probes = append(probes, probe{f, query{kind: f.kind, namespace: namespace}, none})
+		}
+	}
 	if scope.Nodes {
 		selector, err := labels.Parse(scope.NodeSelector)
 		if err != nil {

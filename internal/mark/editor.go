@@ -132,6 +132,9 @@ func (e *Editor) Recall(m Mark) {
 	if len(e.mark.Runs) == 0 {
 		e.mark = m
 		e.mark.Runs = slices.Clone(m.Runs)
+		for i, run := range m.Runs {
+			e.mark.Runs[i].Changes = slices.Clone(run.Changes)
+		}
 	}
 }
 

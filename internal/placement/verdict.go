@@ -19,6 +19,9 @@ type Verdict struct {
 	Groups []Group
 }
 
+// Hopeless reports whether no node could take the pod, however empty.
+func (v Verdict) Hopeless() bool { return v.Node == "" && !v.LacksRoom && !v.Preempts }
+
 // Group is the nodes that refuse a pod for one reason.
 type Group struct {
 	Refusal
