@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/taintctl/taintctl/checks"
 )
 
@@ -73,4 +75,12 @@ func unstarted(ctx context.Context, name string, err error) Result {
 		result.Outcome = Declined
 	}
 	return result
+}
+
+// cannotRead wraps a failure to read stored state. The least role covers one plan by name, so a refusal may be a typo.
+func cannotRead(what string, err error) error {
+	if apierrors.IsForbidden(err) {
+		return fmt.Errorf("reading %s: %w\nCheck the plan's name and --state-namespace. This prints the role that a plan needs: taintctl rbac PLAN", what, err)
+	}
+	return fmt.Errorf("reading %s: %w", what, err)
 }

@@ -49,10 +49,11 @@ type follower struct {
 	records, leases, nodes cache.Store
 
 	// What has been told so far.
-	wave      int
-	beat      beat
-	states    map[string]NodeChanged
-	reverting []string
+	wave   int
+	beat   beat
+	states map[string]NodeChanged
+	// changed has every node seen with changes of the run, and reverting those that its rollback covers.
+	changed, reverting []string
 }
 
 func (f *follower) begin(ctx context.Context) error {
@@ -153,9 +154,11 @@ func (f *follower) tell(status Status, b beat, nodes map[string]*corev1.Node) {
 	}
 	switch undoing := status.State == StateRollingBack || status.State == StateRolledBack; {
 	case undoing && f.reverting == nil && status.Cause != nil:
-		f.reverting = changed
-		f.emit(RollbackStarted{Cause: *status.Cause, Nodes: changed})
+		// A quick rollback is over between two looks.
+		f.reverting = append([]string{}, only(without(f.record.Targets, status.Done), slices.Concat(f.changed, changed))...)
+		f.emit(RollbackStarted{Cause: *status.Cause, Nodes: f.reverting})
 	case f.reverting == nil:
+		f.changed = append(f.changed, without(changed, f.changed)...)
 		f.tellWaves(status)
 	}
 

@@ -43,7 +43,7 @@ func (s *store) get(ctx context.Context, name string) (stored, error) {
 		return stored{}, nil
 	}
 	if err != nil {
-		return stored{}, fmt.Errorf("reading the run record: %w", err)
+		return stored{}, cannotRead("the run record", err)
 	}
 	return open(cm), nil
 }
@@ -54,7 +54,7 @@ func (s *store) list(ctx context.Context, namespace string) (map[string]stored, 
 		return s.client.CoreV1().ConfigMaps(namespace).List(ctx, metav1.ListOptions{LabelSelector: planLabel})
 	})
 	if err != nil {
-		return nil, fmt.Errorf("reading the run records in %s: %w", namespace, err)
+		return nil, cannotRead("the run records in "+namespace, err)
 	}
 	records := map[string]stored{}
 	for i := range list.Items {

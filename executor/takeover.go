@@ -30,7 +30,7 @@ func (s *session) readLease(ctx context.Context) (*coordinationv1.Lease, error) 
 		return &coordinationv1.Lease{ObjectMeta: stateMeta(s.store.namespace, s.name)}, nil
 	}
 	if err != nil {
-		return nil, fmt.Errorf("reading the lock: %w", err)
+		return nil, cannotRead("the lock", err)
 	}
 	return lease, nil
 }
