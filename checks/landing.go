@@ -59,7 +59,7 @@ func (sim *simulation) land(movers []*mover) {
 			sim.raiseHomeless(m, verdicts[m])
 		}
 	}
-	sim.judgeOrder(atRisk, homeless)
+	sim.judgeOrder(atRisk, verdicts)
 }
 
 // placeEach binds the replacements that fit, and tells of each.

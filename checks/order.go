@@ -1,6 +1,10 @@
 package checks
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/taintctl/taintctl/internal/placement"
+)
 
 // atRisk lists the movers whose replacements find no node if they come in the order that packs worst.
 func (sim *simulation) atRisk(movers []*mover) []*mover {
@@ -18,15 +22,20 @@ func (sim *simulation) atRisk(movers []*mover) []*mover {
 }
 
 // judgeOrder warns of those that landed all the same, since only the best order gave them a node.
-// Beside a blocker for want of room, that would only say the same again.
-func (sim *simulation) judgeOrder(atRisk, homeless []*mover) {
-	if slices.ContainsFunc(homeless, func(m *mover) bool { return m.outcome == noRoom }) {
-		return
+// Where a blocker already says that the node is short of room, that would only say the same again.
+func (sim *simulation) judgeOrder(atRisk []*mover, refused map[*mover]placement.Verdict) {
+	atRisk = slices.DeleteFunc(atRisk, func(m *mover) bool { return m.outcome != landed })
+	for blocked, verdict := range refused {
+		for _, group := range verdict.Groups {
+			if blocked.outcome == noRoom && group.Cause == placement.NoRoom {
+				atRisk = slices.DeleteFunc(atRisk, func(m *mover) bool {
+					_, short := slices.BinarySearch(group.Nodes, m.to)
+					return short
+				})
+			}
+		}
 	}
 	for _, m := range atRisk {
-		if m.outcome != landed {
-			continue
-		}
 		sim.found.raise(NoCapacity, warns, m.workload, m.origin, func() wording {
 			return wording{
 				says:   "may find no node with room",
