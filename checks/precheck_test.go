@@ -59,6 +59,15 @@ func TestKnownFindingsAreMerged(t *testing.T) {
 	}})
 }
 
+func TestAPlanOfOneDrainOnATaintedPoolIsCheckedInFull(t *testing.T) {
+	runFixtures(t, []fixture{{
+		name: "the last Ready replica, and a pod on the other target", steps: "[drain: {nodes: 1}]",
+		nodes: []string{"n1 pool=batch +dedicated=batch:NoSchedule", "n2 pool=batch +dedicated=batch:NoSchedule", "n3"},
+		apps:  []fixtureApp{{on: "n1 n3?"}, {name: "pinned", on: "n2", spec: inPool}},
+		want:  []string{"blocker stranded pinned", "blocker last-replica web"},
+	}})
+}
+
 func drawFixture(t *rapid.T) fixture {
 	f := fixture{
 		nodes: []string{"n1 pool=batch", "n2 pool=batch", "n3 pool=batch", "n4", "n5"}[:rapid.IntRange(3, 5).Draw(t, "nodes")],

@@ -144,8 +144,12 @@ func (sim *simulation) readSteps() {
 }
 
 // aboutToEvict recognises the check that a run makes between closing a wave's nodes and evicting their pods.
+// That of a plan with no other wave cannot be told from its preview, and so is a whole one.
 func (sim *simulation) aboutToEvict() bool {
 	if len(sim.Waves) != 1 || sim.Waves[0].Action.Kind != plan.StepDrain || len(sim.Waves[0].Nodes) == len(sim.Targets) {
+		return false
+	}
+	if sim.Waves[0].Index == 0 && len(sim.Plan.Waves(sim.Targets)) == 1 {
 		return false
 	}
 	return !slices.ContainsFunc(sim.Waves[0].Nodes, func(name string) bool {
