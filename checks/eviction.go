@@ -15,6 +15,7 @@ import (
 // The annotations by which pods speak to autoscalers about eviction.
 const (
 	doNotDisrupt     = "karpenter.sh/do-not-disrupt"
+	doNotEvict       = "karpenter.sh/do-not-evict" // the older name
 	safeToEvict      = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 	safeLocalVolumes = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
 )
@@ -96,6 +97,9 @@ func sidecarVolume(name string) bool {
 func optOut(pod *cluster.Pod, now time.Time) string {
 	if pod.Marks[safeToEvict] == "false" {
 		return safeToEvict + "=false"
+	}
+	if pod.Marks[doNotEvict] == "true" {
+		return doNotEvict + "=true"
 	}
 	value := pod.Marks[doNotDisrupt]
 	if value == "" {

@@ -41,6 +41,7 @@ func TestDoNotEvict(t *testing.T) {
 	refuses := []string{"blocker do-not-evict web"}
 	runFixtures(t, []fixture{
 		{name: "Karpenter's mark", apps: marked(doNotDisrupt, "true"), want: refuses, says: []string{doNotDisrupt}},
+		{name: "its older mark", apps: marked(doNotEvict, "true"), want: refuses, says: []string{doNotEvict}},
 		{name: "a duration still running", apps: marked(doNotDisrupt, "2h"), want: refuses},
 		{name: "a duration that has run out", apps: marked(doNotDisrupt, "30m")},
 		{name: "turned off", apps: marked(doNotDisrupt, "false")},
