@@ -23,6 +23,10 @@ const (
 // judgeEviction raises what would be lost with the pod itself, wherever its replacement goes.
 func (sim *simulation) judgeEviction(drain plan.Step, m *mover) {
 	sim.judgeSelf(m, "the drain would evict it")
+	if m.pod.Labels[drainLabel] == "wait-completed" && runsForEver(m.pod) {
+		sim.blockOrWaive(DoNotEvict, m, "is labelled "+drainLabel+"=wait-completed but never completes, so the drain would wait until its timeout",
+			"ask its owners to move it or to remove the label. To evict it all the same:")
+	}
 	if m.fate.Completes {
 		return
 	}

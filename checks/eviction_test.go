@@ -38,6 +38,7 @@ func TestDoNotEvict(t *testing.T) {
 	marked := func(key, value string) []fixtureApp {
 		return []fixtureApp{{on: "n1 n2", marks: map[string]string{key: value}}}
 	}
+	awaited := []fixtureApp{{on: "n1 n2", labels: map[string]string{drainLabel: "wait-completed"}}}
 	refuses := []string{"blocker do-not-evict web"}
 	runFixtures(t, []fixture{
 		{name: "Karpenter's mark", apps: marked(doNotDisrupt, "true"), want: refuses, says: []string{doNotDisrupt}},
@@ -46,6 +47,11 @@ func TestDoNotEvict(t *testing.T) {
 		{name: "a duration that has run out", apps: marked(doNotDisrupt, "30m")},
 		{name: "turned off", apps: marked(doNotDisrupt, "false")},
 		{name: "Cluster Autoscaler's mark", apps: marked(safeToEvict, "false"), want: refuses},
+		{name: "waited for, and never done", apps: awaited, want: refuses, says: []string{"never completes"}},
+		{
+			name: "no longer waited for, once that is waived", more: "allow: [{finding: do-not-evict}]",
+			apps: []fixtureApp{{on: "n1", labels: awaited[0].labels}}, want: []string{"warning downtime web", "allowed do-not-evict web"},
+		},
 		{name: "waited for and never evicted", apps: []fixtureApp{{
 			kind: "Pod", on: "n1", marks: map[string]string{safeToEvict: "false"}, labels: map[string]string{drainLabel: "wait-completed"},
 		}}},

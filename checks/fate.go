@@ -50,7 +50,7 @@ func fateIn(p *plan.Plan, drain plan.Step, s *cluster.Snapshot, w *cluster.Workl
 		return Fate{Why: "tolerates the taint"}
 	case pod.Terminating:
 		return Fate{Leaves: true, Why: "is terminating"}
-	case pod.Labels[drainLabel] == "wait-completed":
+	case pod.Labels[drainLabel] == "wait-completed" && (!runsForEver(pod) || Waived(p, DoNotEvict, w) == nil):
 		return Fate{Leaves: true, Completes: true, Why: "is labelled " + drainLabel + "=wait-completed"}
 	}
 
@@ -101,6 +101,11 @@ func stepHits(p *plan.Plan, step plan.Step, pod *cluster.Pod) bool {
 func daemonPod(pod *cluster.Pod) bool {
 	kind, _, _ := strings.Cut(pod.Owner.Kind, ".")
 	return kind == cluster.KindDaemonSet
+}
+
+// runsForEver reports whether the pod's owner is of a kind whose pods must have restartPolicy Always.
+func runsForEver(pod *cluster.Pod) bool {
+	return slices.Contains([]string{cluster.KindReplicaSet, cluster.KindStatefulSet, cluster.KindReplicationController}, pod.Owner.Kind)
 }
 
 func jobPod(pod *cluster.Pod) bool { return pod.Owner.Kind == cluster.KindJob }
