@@ -203,7 +203,7 @@ func (sim *simulation) wordBudget(wave plan.Wave, m *mover, b *cluster.Budget) w
 	case b.Expected > b.Desired:
 		said.fix = "find out why it is short of pods; a quota or a webhook may refuse them:"
 		said.paste = []string{"kubectl events -n " + b.Namespace + " --types=Warning"}
-	case m.workload.Surges && m.workload.Wants == 1 && !wave.Action.Surge:
+	case !wave.Action.Surge && surges(sim.Snapshot, m.workload, m.pod):
 		said.fix = relaxation(b) + ", or set surge: true on the drain to start the new pod first."
 	default:
 		said.fix = relaxation(b) + ". If an operator moves the pod once its node is cordoned, set cordon: true on the drain, and waive this:"

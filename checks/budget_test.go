@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -128,4 +129,15 @@ func TestDowntime(t *testing.T) {
 			edit: editEach(func(d *appsv1.Deployment) { d.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType }),
 		},
 	})
+}
+
+func TestNoFixOffersASurgeThatAVolumeRulesOut(t *testing.T) {
+	f := fixture{
+		apps: []fixtureApp{{on: "n1", localVolumes: true, budgets: []string{"min 1"}}},
+		edit: editEach(func(volume *corev1.PersistentVolume) { volume.Spec.NodeAffinity = nil }),
+	}
+	findings := Precheck(f.build(t)).Findings
+	if text := findingsText(findings); len(findings) != 2 || strings.Contains(text, "surge: true") {
+		t.Errorf("want budget-blocks and downtime, and no offer of a surge; got:\n%s", text)
+	}
 }

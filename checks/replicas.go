@@ -40,7 +40,7 @@ func (sim *simulation) judgeReplicas(wave plan.Wave, movers []*mover) {
 		case several && left == 1 && !sim.evicting:
 			sim.found.raise(LastReplica, blocks, w, m.origin, func() wording { return wordSurvivor(m, count) })
 		case w.Wants == 1 || w.Wants < 0 && count.live == 1:
-			sim.found.raise(Downtime, warns, w, m.origin, func() wording { return wordDowntime(wave.Action, m) })
+			sim.found.raise(Downtime, warns, w, m.origin, func() wording { return sim.wordDowntime(wave.Action, m) })
 		}
 	}
 	for _, m := range movers {
@@ -86,12 +86,12 @@ func wordSurvivor(m *mover, count replicaCount) wording {
 	return said
 }
 
-func wordDowntime(drain plan.Step, m *mover) wording {
+func (sim *simulation) wordDowntime(drain plan.Step, m *mover) wording {
 	said := wording{says: "has one replica, and is down while it moves", fix: "add a replica first, if that matters."}
 	switch {
 	case m.outcome == waitsForNode:
 		said.says = "has one replica, and is down for as long as its node is out"
-	case m.workload.Surges && !drain.Surge:
+	case !drain.Surge && surges(sim.Snapshot, m.workload, m.pod):
 		said.fix = "if that matters, add a replica first, or set surge: true on the drain."
 	case m.workload.Surges:
 		said.detail = []string{"it cannot surge, since its volume attaches to one node at a time"}
