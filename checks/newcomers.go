@@ -103,6 +103,11 @@ func (sim *simulation) judgeIdle(w *cluster.Workload, pending bool) {
 	if hasNode(after) {
 		return
 	}
+	// What manifests bring is new to the plan's taint, even where an earlier run has written it.
+	if w.Declared && slices.ContainsFunc(after.Groups, sim.closedByPlan) && !outranked(after) {
+		sim.raiseUnplaced(w, nil, w.Template, after, onCreation)
+		return
+	}
 	// A full cluster today says little about the next run of a CronJob, but it does explain a Pending pod.
 	if before := sim.withoutPlan().Fit(w.Template); before.Node != "" || before.LacksRoom && !pending {
 		sim.raiseUnplaced(w, nil, w.Template, after, onCreation)

@@ -23,9 +23,12 @@ func TestManifestsAreJudgedAsIfApplied(t *testing.T) {
 		}
 	}
 	const budget = "apiVersion: policy/v1\nkind: PodDisruptionBudget\nmetadata: {name: web}\nspec: {minAvailable: 2, selector: {matchLabels: {app: web}}}\n"
+	tainted := []string{"n1 pool=batch +dedicated=batch:NoSchedule", "n2", "n3"}
 	stranded, short := []string{"blocker stranded web"}, []string{"blocker no-capacity web"}
 	runFixtures(t, []fixture{
 		{name: "a new workload pinned to the pool", input: apply("Deployment", 2, "1", inPool), want: stranded},
+		{name: "a new workload pinned to a pool that has the taint already", nodes: tainted, input: apply("Deployment", 2, "1", inPool), want: stranded},
+		{name: "a new workload that is free to avoid that pool", nodes: tainted, input: apply("Deployment", 2, "1", "")},
 		{name: "a new workload that tolerates", input: apply("Deployment", 2, "1", inPool+","+bearsTaint)},
 		{name: "a new workload that never had a node", input: apply("Deployment", 2, "1", "nodeSelector: {pool: gone}")},
 		{name: "a new workload that needs every node", input: apply("Deployment", 3, "1", onePerNode), want: stranded},

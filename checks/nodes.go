@@ -42,13 +42,12 @@ func (sim *simulation) taint(wave plan.Wave, effect corev1.TaintEffect) {
 		node := sim.labelled(old)
 		node.Spec.Taints = withTaints(old.Spec.Taints, sim.Plan.Taints, effect)
 		node.Spec.Unschedulable = old.Spec.Unschedulable || wave.Action.Cordon
-		changed := !slices.Equal(old.Spec.Taints, node.Spec.Taints)
-		if changed || node.Spec.Unschedulable != old.Spec.Unschedulable || !maps.Equal(old.Labels, node.Labels) {
+		if !slices.Equal(old.Spec.Taints, node.Spec.Taints) || node.Spec.Unschedulable != old.Spec.Unschedulable || !maps.Equal(old.Labels, node.Labels) {
 			sim.setNode(node)
 		}
 		if hardEffect(effect) {
 			sim.unsettled[name], sim.returning[name] = true, wave.Returns
-			sim.closedForGood = sim.closedForGood || changed && !wave.Returns
+			sim.closedForGood = sim.closedForGood || !wave.Returns
 			sim.judgeDaemonSets(wave, node, effect)
 		}
 	}

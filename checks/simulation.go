@@ -39,7 +39,7 @@ type simulation struct {
 	unsettled map[string]bool
 	// returning holds the closed nodes that an untaint gives back within their batch.
 	returning map[string]bool
-	// closedForGood says that a wave has added a hard taint that its batch does not lift.
+	// closedForGood says that a wave has asked for a hard taint that its batch does not lift.
 	closedForGood bool
 
 	// origins maps each predicted replacement to the pod of the snapshot that it descends from.
