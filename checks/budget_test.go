@@ -49,7 +49,7 @@ func TestBudgetBlocks(t *testing.T) {
 			name: "a Pending pod needs no budget", apps: budgeted("n1? n2?", "max 0", "max 0"),
 			edit: editEach(func(pod *corev1.Pod) { pod.Status.Phase = corev1.PodPending }),
 		},
-		{name: "the plan takes a sibling off a broken node", nodes: []string{"n1 pool=batch broken", "n2 pool=batch", "n3"}, apps: budgeted("n1? n2", "max 1")},
+		{name: "the plan takes a sibling off a broken node", want: []string{"warning target-out"}, nodes: []string{"n1 pool=batch broken", "n2 pool=batch", "n3"}, apps: budgeted("n1? n2", "max 1")},
 		{
 			name: "a batch holds two that wait for their nodes", nodes: all, steps: pairwiseSteps,
 			apps: []fixtureApp{{kind: "StatefulSet", on: "n1 n2 n3", localVolumes: true, budgets: []string{"max 1"}}},

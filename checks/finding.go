@@ -38,6 +38,7 @@ const (
 	TimedToleration   Code = "timed-toleration"
 	Downtime          Code = "downtime"
 	Autoscaler        Code = "autoscaler"
+	TargetOut         Code = "target-out"
 	Unchecked         Code = "unchecked"
 )
 

@@ -181,6 +181,6 @@ func precheckCodes() []Code {
 		NoNodes, Forbidden, NodeClaimed, MissingExecutable, OutsideWindow, TaintConflict, LabelConflict, SelfEviction,
 		WholeCluster, MissingToleration, Stranded, NoCapacity, DaemonSetEvicted, BudgetBlocks, BudgetOverlap, UnmanagedPod,
 		LocalData, DoNotEvict, JobInterrupted, PodReturns, PodsRemain, LastReplica,
-		Downtime, WaitsForNode, DaemonSetExcluded, TimedToleration, Camper, NotPinned, Autoscaler, Unchecked,
+		TargetOut, Downtime, WaitsForNode, DaemonSetExcluded, TimedToleration, Camper, NotPinned, Autoscaler, Unchecked,
 	}
 }

@@ -33,6 +33,7 @@ func Precheck(in Input) *Report {
 	sim.judgeConflicts()
 	sim.judgeIntended()
 	sim.run()
+	sim.judgeOutages()
 	sim.judgeCampers()
 	sim.judgeAutoscalers()
 
