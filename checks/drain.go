@@ -77,7 +77,7 @@ func (sim *simulation) drain(wave plan.Wave) {
 		sim.taint(wave, wave.Action.Effect)
 	}
 
-	sim.land(movers)
+	sim.landBesideSiblings(movers)
 	sim.judgeBudgets(wave, movers)
 	sim.judgeReplicas(wave, movers)
 	for _, m := range movers {
