@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -146,14 +147,17 @@ func TestSecondSignalLeavesARollbackForAnotherToFinish(t *testing.T) {
 	poolOfOne(c)
 	before, proxy := c.NodeStates(), c.Proxy()
 	run := startHeld(proxy.CLI, heldPlan(c, ""))
+	var tries atomic.Int32
 	proxy.Intercept(func(call h.Call) h.Fault {
 		if call.Write() && call.Resource == "nodes" {
+			tries.Add(1)
 			return h.Drop(nil)
 		}
 		return nil
 	})
 	run.Signal(syscall.SIGTERM)
-	run.AwaitEvent("rollback-started")
+	// A signal hard on the heels of the first would count as its echo.
+	run.Await("the rollback to try again", func() bool { return tries.Load() > 1 })
 	run.Signal(syscall.SIGTERM)
 	run.Wait().ExpectExit(5).ExpectOutput("rollback reserve-batch")
 	c.ExpectTaints("n1", batchSoft)
