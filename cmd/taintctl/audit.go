@@ -144,7 +144,7 @@ func (a *app) audit(ctx context.Context, f auditFlags, in checks.AuditInput) err
 	case formatPrometheus:
 		err = report.AuditMetrics(a.out, result, in.Now)
 	default:
-		err = report.Write(a.out, report.Audit(result))
+		err = report.Write(a.out, a.invocation("").Adapt(report.Audit(result)))
 	}
 	if err == nil && slices.ContainsFunc(result.Findings, func(x checks.Finding) bool {
 		return f.failOn.name == string(checks.Warning) || f.failOn.name == string(x.Severity)

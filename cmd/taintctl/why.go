@@ -60,7 +60,7 @@ It only reads. KIND is deployment, statefulset, daemonset, replicaset, job, cron
 		if output.name == formatJSON {
 			return report.JSON(a.out, result)
 		}
-		return report.Write(a.out, report.Why(result, now))
+		return report.Write(a.out, a.invocation("").Adapt(report.Why(result, now)))
 	}
 	return cmd
 }
