@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/taintctl/taintctl/internal/report"
@@ -38,6 +39,17 @@ func takesName(least int) cobra.PositionalArgs {
 		}
 		return nil
 	})
+}
+
+// refuseEmptyFlags catches a variable that was not set. Taken as absent, its flag would choose
+// another cluster, identity or run in silence.
+func refuseEmptyFlags(cmd *cobra.Command) (err error) {
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if err == nil && flag.Value.String() == "" {
+			err = fmt.Errorf("--%s is empty: give it a value, or leave it out", flag.Name)
+		}
+	})
+	return err
 }
 
 // The output formats.

@@ -39,11 +39,6 @@ It writes nothing, works with a read-only role, and exits 3 if the plan is block
 		if args[0] == "-" && (options.Snapshot == "-" || options.Manifests == "-") || options.Snapshot == "-" && options.Manifests == "-" {
 			return usagef("only one of the plan, --snapshot and --manifests can come from stdin")
 		}
-		for _, name := range []string{"snapshot", "manifests"} {
-			if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
-				return usagef("--%s is empty: give it a path, or leave it out", name)
-			}
-		}
 		return a.check(cmd.Context(), args[0], options, output.name)
 	}
 	return cmd

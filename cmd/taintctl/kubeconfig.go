@@ -34,12 +34,6 @@ func (c *connection) loadingRules() *clientcmd.ClientConfigLoadingRules {
 func (c *connection) restConfig(
 	rules *clientcmd.ClientConfigLoadingRules, inCluster func() (*rest.Config, error),
 ) (config *rest.Config, context string, err error) {
-	if c.kubeconfig == "" && c.flags.Changed("kubeconfig") {
-		return nil, "", usagef("--kubeconfig is empty: give it a file, or leave it out")
-	}
-	if c.overrides.CurrentContext == "" && c.flags.Changed(clientcmd.FlagContext) {
-		return nil, "", usagef("--context is empty: give it a name, or leave it out to use the current context")
-	}
 	file, err := rules.Load()
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, "", fmt.Errorf("kubeconfig %s does not exist: %s", c.kubeconfig, howToNameACluster)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -22,8 +23,8 @@ which pods will move, whether they fit elsewhere, and what would block.`,
 		Version:       buildVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		PersistentPreRunE: func(*cobra.Command, []string) error {
-			err := a.connection.validate()
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			err := cmp.Or(refuseEmptyFlags(cmd), a.connection.validate())
 			a.understood = err == nil
 			return err
 		},
