@@ -9,6 +9,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -61,6 +62,9 @@ func Plan(p executor.Preview) []Line {
 	if p.Plan.Window != nil {
 		lines = append(lines, labelled("Window", Clean(p.Plan.Window.String()))...)
 	}
+	if p.Plan.Limits.MaxUnavailable != nil && !slices.ContainsFunc(p.Plan.Steps, func(s plan.Step) bool { return s.Kind == plan.StepEach }) {
+		lines = append(lines, labelled("Limit", "none: maxUnavailable bounds an each, and this plan has no each")...)
+	}
 	if s := p.Resumes; s != nil {
 		lines = append(lines, labelled("Resumes", Clean(fmt.Sprintf("run %s by %s, %s at wave %d of %d", s.Run, s.By, s.State, s.Wave, s.Waves)))...)
 	}
@@ -88,7 +92,7 @@ func Gates(p *plan.Plan) []Line {
 	if p.OnFailure == plan.Halt {
 		onFailure = "halt"
 	}
-	texts := []string{fmt.Sprintf("soak %s, timeout %s; on failure, %s", Duration(p.Gates.Soak), Duration(p.Gates.Timeout), onFailure)}
+	texts := []string{fmt.Sprintf("soak %s, timeout %s; on failure, %s", words.Duration(p.Gates.Soak), words.Duration(p.Gates.Timeout), onFailure)}
 	for _, gate := range p.Gates.Commands {
 		texts = append(texts, Clean(gate.Name)+": runs "+Shell(gate.Command...))
 	}

@@ -26,6 +26,30 @@ func TestPreview(t *testing.T) {
 	matchGolden(t, "preview-resumed.txt", printed(Preview(resumed)))
 }
 
+func TestPreviewTellsThePlanAsWritten(t *testing.T) {
+	got := printed(Preview(samplePreview(t, `
+apiVersion: taintctl/v1
+kind: Plan
+name: retire
+taint: retiring
+nodes: {selector: pool=old}
+limits: {maxUnavailable: 1}
+gates: {soak: 1500ms, timeout: 1h30s}
+steps:
+  - drain: {cordon: true, surge: true, soak: 48h}
+  - drain: {evict: all, cordon: false, waitForJobs: 10m, gracePeriod: 5s, excludeFromLoadBalancers: 1m}
+`, 4)))
+	for _, want := range []string{
+		"soak 1.5s, timeout 1h0m30s", "soak 48h", "Limit     none",
+		"cordons, restarts single-replica Deployments",
+		"does not cordon, leaves the load balancers 1m ahead, waits 10m for Jobs, grace period 5s",
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("no %q in:\n%s", want, got)
+		}
+	}
+}
+
 func TestUsualPreviewFitsOneScreen(t *testing.T) {
 	lines := Preview(samplePreview(t, standardPlan, 12))
 	if len(lines) > 22 {

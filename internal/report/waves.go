@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -49,12 +51,13 @@ func Waves(p executor.Preview) []Line {
 func stepRows(p *plan.Plan, waves []plan.Wave) [][]string {
 	step, number := p.Steps[waves[0].Step], strconv.Itoa(waves[0].Step+1)
 	if step.Kind != plan.StepEach {
-		return [][]string{stepRow(number, Step(step), spread(waves, "wave"), ownSoak(p, step))}
+		return append([][]string{stepRow(number, Step(step), spread(waves, "wave"), ownSoak(p, step))}, drainRows("  ", step)...)
 	}
 	batches := slices.CompactFunc(slices.Clone(waves), func(a, b plan.Wave) bool { return a.Batch == b.Batch })
 	rows := [][]string{stepRow(number, "each", spread(batches, "batch"), "")}
 	for _, inner := range step.Steps {
 		rows = append(rows, []string{"", "  " + Step(inner) + ownSoak(p, inner)})
+		rows = append(rows, drainRows("    ", inner)...)
 	}
 	return rows
 }
@@ -66,11 +69,38 @@ func stepRow(number, what, where, soak string) []string {
 	return []string{number, what, where + soak}
 }
 
+// drainRows gives the options that make a drain do more, or less, than its name says.
+func drainRows(indent string, s plan.Step) [][]string {
+	var options []string
+	switch {
+	case s.Cordon && !s.EvictAll:
+		options = append(options, "cordons")
+	case !s.Cordon && s.EvictAll:
+		options = append(options, "does not cordon")
+	}
+	if hold := s.ExcludeFromLoadBalancers; hold != nil {
+		options = append(options, "leaves the load balancers "+words.Duration(*hold)+" ahead")
+	}
+	if s.Surge {
+		options = append(options, "restarts single-replica Deployments")
+	}
+	if s.WaitForJobs > 0 {
+		options = append(options, "waits "+words.Duration(s.WaitForJobs)+" for Jobs")
+	}
+	if s.GracePeriod != nil {
+		options = append(options, "grace period "+words.Duration(*s.GracePeriod))
+	}
+	if len(options) == 0 {
+		return nil
+	}
+	return [][]string{{"", indent + strings.Join(options, ", ")}}
+}
+
 func ownSoak(p *plan.Plan, s plan.Step) string {
 	if s.Soak == p.Gates.Soak || s.Kind == plan.StepPrecheck || s.Kind == plan.StepPause {
 		return ""
 	}
-	return ", soak " + Duration(s.Soak)
+	return ", soak " + words.Duration(s.Soak)
 }
 
 // spread says how the waves share out their nodes.
