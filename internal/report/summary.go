@@ -56,14 +56,28 @@ func Headline(r executor.Result) Line {
 	case executor.Declined:
 		return line(Warn, GlyphWarn, "Declined", "nothing was changed")
 	case executor.RolledBack:
+		// A watcher may find a run that had finished before the rollback command undid it.
+		if r.Cause != nil && r.Cause.Reason == executor.ReasonOperator {
+			return line(Bad, GlyphRollback, "Rolled back", "the changes of "+name+" are undone")
+		}
 		return line(Bad, GlyphRollback, "Rolled back", name+" did not finish, and its changes are undone")
 	case executor.Stopped:
+		if undoneAsFarAsIsSafe(r) {
+			return line(Bad, GlyphBad, "Stopped", name+" is rolled back as far as is safe")
+		}
 		return line(Bad, GlyphBad, "Stopped", name+" is unfinished, with its changes in place")
 	case executor.Refused:
 		return line(Bad, GlyphBad, "Refused", "nothing was changed")
 	default:
 		return line(Bad, GlyphBad, "Error", "nothing was changed")
 	}
+}
+
+// undoneAsFarAsIsSafe tells a rollback that left only what it chose to, such as a NoExecute
+// that came back as NoSchedule. That run is over, and another rollback would do nothing.
+func undoneAsFarAsIsSafe(r executor.Result) bool {
+	undoable := func(n executor.NodeChanges) bool { return n.Kept == "" || len(n.Changes) == 0 || len(n.Undo) > 0 }
+	return !r.Resumable && len(r.UnfinishedHooks) == 0 && len(r.Changed) > 0 && !slices.ContainsFunc(r.Changed, undoable)
 }
 
 func cause(c *executor.Cause) []Line {
@@ -103,7 +117,7 @@ func Next(r executor.Result, i Invocation) []Line {
 		lines = offer("To undo it", i.Command("rollback", r.Name))
 	case r.Outcome == executor.RolledBack && i.Plan != "":
 		lines = offer("To try again", i.resume())
-	case r.Outcome == executor.Stopped:
+	case r.Outcome == executor.Stopped && !undoneAsFarAsIsSafe(r):
 		if len(r.UnfinishedHooks) > 0 {
 			lines = offer("To resume, and run the unfinished hooks again", i.resume("--retry-hooks"))
 		} else if r.Resumable {

@@ -41,6 +41,20 @@ func TestSummaries(t *testing.T) {
 	matchGolden(t, "summaries.txt", strings.Join(summaries, "----\n"))
 }
 
+func TestARunThatIsOverIsNotCalledUnfinished(t *testing.T) {
+	weakened := tainted(1)
+	weakened[0].Kept = "maintenance:NoExecute came back as NoSchedule"
+	for want, r := range map[string]executor.Result{
+		"patch is rolled back as far as is safe": {Outcome: executor.Stopped, Changed: weakened},
+		"the changes of patch are undone":        {Outcome: executor.RolledBack, Cause: &executor.Cause{Reason: executor.ReasonOperator}},
+	} {
+		r.Name = "patch"
+		if got := printed(Summary(r, Invocation{})); !strings.Contains(got, want) || strings.Contains(got, "To roll back") {
+			t.Errorf("want %q and no offer to roll back, got:\n%s", want, got)
+		}
+	}
+}
+
 func TestStatus(t *testing.T) {
 	now := sampleTime()
 	waiting := waitingFor("PDB shop/web"+hostile, now.Add(-time.Minute))
