@@ -68,6 +68,8 @@ func (d *display) show(parent context.Context, start func(context.Context) *exec
 			}
 		case d.following:
 			return nil
+		case d.unanswered == nil && secondSignal.Err() == nil:
+			d.log.TakeOver(d.name, time.Now())
 		}
 	}
 	for {
@@ -99,6 +101,7 @@ func (d *display) draw(ctx context.Context, killed <-chan struct{}) error {
 }
 
 func (d *display) observe(event executor.Event) {
+	d.log.Overhear(event)
 	switch event.Data.(type) {
 	case executor.Notice:
 		if !d.previewed {

@@ -27,6 +27,8 @@ type Log struct {
 	unsaid   *executor.Event
 	skipped  int
 	sawStart bool
+	// overheard is what the run waited for while another display showed it.
+	overheard executor.Waiting
 
 	loadingSaid time.Time
 	waits       waitPace
