@@ -54,7 +54,7 @@ func (d *display) show(parent context.Context, start func(context.Context) *exec
 		close(killed)
 	})()
 
-	if d.useTUI && !d.json && d.canDraw() {
+	if d.draws() {
 		err := d.draw(ctx, killed)
 		switch {
 		case d.following && ctx.Err() != nil:
@@ -148,6 +148,10 @@ func (d *display) print(event executor.Event) {
 	}
 	if question == "" {
 		return
+	}
+	if !d.json && outOfSight(d.out) {
+		// Nobody should have to answer for a preview that went to a file.
+		report.NewLog(d.err, io.Discard, d.invocation(d.path)).Print(event)
 	}
 	// Events go on meanwhile, so a signal at the prompt ends the run.
 	go func() {

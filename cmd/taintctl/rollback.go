@@ -31,16 +31,16 @@ To roll back a run that another process is still driving, use abort.`,
 	output := outputFlag(cmd, formatJSON)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := a.mayAsk(options.Confirmed); err != nil {
+		d := display{
+			app: a, name: args[0],
+			json: output.name == formatJSON, useTUI: !*noTUI && !options.Confirmed, confirmed: options.Confirmed,
+		}
+		if err := d.mayAsk(); err != nil {
 			return err
 		}
 		config, err := a.connect()
 		if err != nil {
 			return err
-		}
-		d := display{
-			app: a, name: args[0],
-			json: output.name == formatJSON, useTUI: !*noTUI && !options.Confirmed, confirmed: options.Confirmed,
 		}
 		return d.show(cmd.Context(), func(ctx context.Context) *executor.Run { return executor.Rollback(ctx, config, args[0], options) })
 	}

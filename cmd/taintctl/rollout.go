@@ -47,16 +47,16 @@ signal leaves at once, and the run can then be resumed or rolled back from anywh
 		if err != nil {
 			return err
 		}
-		if err := a.mayAsk(options.Confirmed); err != nil {
+		d := display{
+			app: a, name: p.Name, path: args[0],
+			json: output.name == formatJSON, useTUI: !*noTUI && !options.Confirmed, confirmed: options.Confirmed,
+		}
+		if err := d.mayAsk(); err != nil {
 			return err
 		}
 		config, err := a.connect()
 		if err != nil {
 			return err
-		}
-		d := display{
-			app: a, name: p.Name, path: args[0],
-			json: output.name == formatJSON, useTUI: !*noTUI && !options.Confirmed, confirmed: options.Confirmed,
 		}
 		return d.show(cmd.Context(), func(ctx context.Context) *executor.Run { return executor.Rollout(ctx, config, p, options) })
 	}

@@ -3,6 +3,8 @@ package main
 import (
 	"bufio"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"strings"
 
@@ -14,17 +16,33 @@ func isTerminal(stream any) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// canDraw reports whether there is a terminal for the TUI.
-func (a *app) canDraw() bool {
-	return isTerminal(a.in) && isTerminal(a.out) && os.Getenv("TERM") != "dumb"
+// outOfSight reports whether a stream goes to a file. A pipe may end on the screen, as through tee.
+func outOfSight(stream io.Writer) bool {
+	file, ok := stream.(*os.File)
+	if !ok || isTerminal(file) {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) == 0
+}
+
+// draws reports whether the TUI is wanted, and has a terminal.
+func (d *display) draws() bool {
+	return d.useTUI && !d.json && isTerminal(d.in) && isTerminal(d.out) && os.Getenv("TERM") != "dumb"
 }
 
 // mayAsk refuses a change that nobody has confirmed and nobody can.
-func (a *app) mayAsk(confirmed bool) error {
-	if confirmed || isTerminal(a.in) {
+func (d *display) mayAsk() error {
+	switch {
+	case d.confirmed:
+		return nil
+	case !isTerminal(d.in):
+		return usagef("stdin is not a terminal, so there is nobody to confirm: pass --yes to go ahead without asking")
+	case !d.draws() && outOfSight(d.err.out):
+		return usagef("stderr goes to a file, so nobody would see the question: pipe it through tee, or pass --yes to go ahead without asking")
+	default:
 		return nil
 	}
-	return usagef("stdin is not a terminal, so there is nobody to confirm: pass --yes to go ahead without asking")
 }
 
 // ask puts a question to the operator. Only y or yes, with Enter, agrees.

@@ -24,8 +24,13 @@ type screen struct {
 
 func openScreen(t *testing.T, cli harness.CLI, width, height int, args ...string) *screen {
 	t.Helper()
+	return startScreen(t, cli.Command(args...), width, height)
+}
+
+func startScreen(t *testing.T, cmd *exec.Cmd, width, height int) *screen {
+	t.Helper()
 	term, err := terminal.Open(width, height, terminal.Dark())
-	s := &screen{Terminal: term, t: t, cmd: cli.Command(args...), exited: make(chan struct{})}
+	s := &screen{Terminal: term, t: t, cmd: cmd, exited: make(chan struct{})}
 	s.must(err)
 	// Of two values for a variable the later counts, so the test's own win.
 	s.cmd.Env = append([]string{"TERM=xterm-256color", "COLORTERM=truecolor"}, s.cmd.Env...)
@@ -36,7 +41,7 @@ func openScreen(t *testing.T, cli harness.CLI, width, height int, args ...string
 	}()
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Logf("the screen of taintctl %v:\n%s", args, term.Text())
+			t.Logf("the screen of taintctl %v:\n%s", cmd.Args[1:], term.Text())
 		}
 		<-s.exited
 		_ = term.Close()
