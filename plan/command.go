@@ -1,10 +1,6 @@
 package plan
 
-import (
-	"strconv"
-	"strings"
-	"unicode"
-)
+import "strings"
 
 // command is an argv. Its arguments are kept exactly, spaces and empty ones too.
 func command() form[[]string] {
@@ -30,18 +26,4 @@ func command() form[[]string] {
 			in.failf("the program's name is empty: put it first, as in [./patch.sh, --quick]")
 		}
 	})
-}
-
-// commandLine quotes where it must, so that the preview of a command shows where
-// each argument ends and no control character can hide a part of it.
-func commandLine(argv []string) string {
-	needsQuotes := func(r rune) bool { return r == ' ' || r == '"' || r == '\'' || !unicode.IsPrint(r) }
-	words := make([]string, len(argv))
-	for i, arg := range argv {
-		if arg == "" || strings.ContainsFunc(arg, needsQuotes) {
-			arg = strconv.Quote(arg)
-		}
-		words[i] = arg
-	}
-	return strings.Join(words, " ")
 }

@@ -127,7 +127,7 @@ func TestStepString(t *testing.T) {
 		"pause":                       "pause until continued",
 		"pause: {for: 90m}":           "pause for 1h30m",
 		"run: {command: [./patch.sh], reboot: true}":    "run ./patch.sh, then reboot",
-		`run: {command: [sh, -c, "a b\e[2K", ""]}`:      `run sh -c "a b\x1b[2K" ""`,
+		`run: {command: [sh, -c, "a b\e[2K", ""]}`:      `run sh -c $'a b\033[2K' ''`,
 		"untaint: {adopt: true}":                        "untaint (adopt)",
 		"each: {steps: [drain: {evict: all}, untaint]}": "each: drain (NoSchedule, all pods); untaint",
 	} {

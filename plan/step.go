@@ -75,9 +75,9 @@ func (s Step) String() string {
 		return "pause for " + words.Duration(s.For)
 	case StepRun:
 		if s.Reboot {
-			return "run " + commandLine(s.Command) + ", then reboot"
+			return "run " + words.Shell(s.Command...) + ", then reboot"
 		}
-		return "run " + commandLine(s.Command)
+		return "run " + words.Shell(s.Command...)
 	case StepUntaint:
 		if s.Adopt {
 			return "untaint (adopt)"

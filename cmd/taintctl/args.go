@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // takes accepts from least to most arguments. What names them in the complaint, as in "a plan file".
@@ -19,7 +19,7 @@ func takes(least, most int, what string) cobra.PositionalArgs {
 		case len(args) < least:
 			return fmt.Errorf("%s needs %s", cmd.Name(), what)
 		case len(args) > most:
-			return fmt.Errorf("%s takes %s, but got: %s", cmd.Name(), what, report.Shell(args...))
+			return fmt.Errorf("%s takes %s, but got: %s", cmd.Name(), what, words.Shell(args...))
 		default:
 			return nil
 		}

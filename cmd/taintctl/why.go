@@ -13,6 +13,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 func (a *app) whyCommand() *cobra.Command {
@@ -84,7 +85,7 @@ func parseRef(arg, namespace string) (cluster.Ref, error) {
 		}
 	}
 	return cluster.Ref{}, usagef("%q is not a kind that why knows: use deployment, statefulset, daemonset, replicaset, job or cronjob, "+
-		"or name one of its pods\nif it is a namespace, write: %s", word, report.Shell(name, "--namespace", word))
+		"or name one of its pods\nif it is a namespace, write: %s", word, words.Shell(name, "--namespace", word))
 }
 
 // notFound suggests what may have been meant: a namesake of another kind or namespace, or a pod that starts alike.

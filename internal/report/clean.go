@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // escapeSequence matches what a terminal would act on: a control sequence, a
@@ -22,7 +24,7 @@ func Clean(text string) string {
 	text = escapeSequence.ReplaceAllString(strings.ToValidUTF8(text, "\uFFFD"), "")
 	return strings.Map(func(r rune) rune {
 		switch {
-		case !invisible(r):
+		case !words.Invisible(r):
 			return r
 		case unicode.IsSpace(r):
 			return ' '
@@ -39,8 +41,4 @@ func CleanLines(text string) []string {
 		lines = append(lines, strings.TrimRight(Clean(line), " "))
 	}
 	return lines
-}
-
-func invisible(r rune) bool {
-	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp)
 }

@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"pgregory.net/rapid"
+
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 func TestClean(t *testing.T) {
@@ -39,7 +41,7 @@ func TestCleanLeavesNothingForATerminalToActOn(t *testing.T) {
 	pieces := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"\x1b", "[", "]", "P", "\\", "\x07", "31m", "\xc2", "\x9b", "\u202e", "\n"}))
 	rapid.Check(t, func(t *rapid.T) {
 		got := Clean(strings.Join(rapid.SliceOf(pieces).Draw(t, "pieces"), ""))
-		if !utf8.ValidString(got) || strings.ContainsFunc(got, invisible) || Clean(got) != got {
+		if !utf8.ValidString(got) || strings.ContainsFunc(got, words.Invisible) || Clean(got) != got {
 			t.Fatalf("not clean: %q", got)
 		}
 	})

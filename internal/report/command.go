@@ -2,12 +2,12 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // Invocation is how taintctl was started, so that the commands it suggests reach the same cluster.
@@ -28,7 +28,7 @@ func (i Invocation) Command(args ...string) string {
 	if i.StateNamespace != "" {
 		args = append(args, "--state-namespace="+i.StateNamespace)
 	}
-	return cmp.Or(i.Program, "taintctl") + " " + Shell(args...)
+	return cmp.Or(i.Program, "taintctl") + " " + words.Shell(args...)
 }
 
 // suggestion matches a command that a message offers: alone on its line, after a colon, or in backquotes.
@@ -52,7 +52,7 @@ func (i Invocation) Adapt(lines []Line) []Line {
 }
 
 func (i Invocation) kubectl(args []string) string {
-	return "kubectl " + Shell(slices.Concat(args, i.Connection)...)
+	return "kubectl " + words.Shell(slices.Concat(args, i.Connection)...)
 }
 
 func (i Invocation) resume(flags ...string) string {
@@ -61,46 +61,6 @@ func (i Invocation) resume(flags ...string) string {
 		command += "  # with the same plan on stdin"
 	}
 	return command
-}
-
-var bareWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
-
-// Shell quotes an argv for a POSIX shell. What Clean would remove is spelled
-// out instead, so that the command shown is the command that runs.
-func Shell(argv ...string) string {
-	words := make([]string, len(argv))
-	for i, arg := range argv {
-		switch {
-		case bareWord.MatchString(arg):
-			words[i] = arg
-		case Clean(arg) == arg:
-			words[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-		default:
-			words[i] = "$'" + spelledOut(arg) + "'"
-		}
-	}
-	return strings.Join(words, " ")
-}
-
-func spelledOut(arg string) string {
-	var b strings.Builder
-	for len(arg) > 0 {
-		r, size := utf8.DecodeRuneInString(arg)
-		switch {
-		case r == '\n':
-			b.WriteString(`\n`)
-		case r == '\\' || r == '\'':
-			b.WriteString(`\` + string(r))
-		case invisible(r) || r == utf8.RuneError:
-			for _, c := range []byte(arg[:size]) {
-				fmt.Fprintf(&b, `\%03o`, c)
-			}
-		default:
-			b.WriteRune(r)
-		}
-		arg = arg[size:]
-	}
-	return b.String()
 }
 
 func withoutPassword(address string) string {

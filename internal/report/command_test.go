@@ -1,29 +1,6 @@
 package report
 
-import (
-	"os/exec"
-	"slices"
-	"strings"
-	"testing"
-)
-
-func TestShellReadsBackWhatWasQuoted(t *testing.T) {
-	argv := []string{"plain", "--context=a:b/c", "", "two words", "it's", `"$HOME" \ *`, "~", "=x", "#", "a;b", "line\nbreak'\\", "\x1b[2J1", "\u202eé\xff"}
-	quoted := Shell(argv...)
-	if Clean(quoted) != quoted {
-		t.Errorf("%q is not safe to print", quoted)
-	}
-	if !strings.HasPrefix(quoted, "plain --context=a:b/c '' ") {
-		t.Errorf("%q quotes more than it must", quoted)
-	}
-	out, err := exec.CommandContext(t.Context(), "bash", "-c", `printf '%s\0' `+quoted).Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	if got := strings.Split(strings.TrimSuffix(string(out), "\x00"), "\x00"); !slices.Equal(got, argv) {
-		t.Errorf("bash read %s as %q, want %q", quoted, got, argv)
-	}
-}
+import "testing"
 
 func TestAdaptRewritesOnlyTheCommandsThatAreOffered(t *testing.T) {
 	i := Invocation{Program: "kubectl taintctl", Connection: []string{"--context=prod"}, Plan: "my plan.yaml"}

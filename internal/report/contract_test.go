@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // hostile would recolour the screen, retitle the window and reverse the line, and has no text of its own.
@@ -91,7 +92,7 @@ func TestForeignTextIsOnlyText(t *testing.T) {
 
 func TestJSONKeepsForeignTextExactAndInert(t *testing.T) {
 	for line := range strings.Lines(jsonLines(t, sampleRun(t, hostile+"\U000e0041"))) {
-		if strings.ContainsFunc(strings.TrimSuffix(line, "\n"), invisible) {
+		if strings.ContainsFunc(strings.TrimSuffix(line, "\n"), words.Invisible) {
 			t.Errorf("not safe to print: %q", line)
 		}
 		var event struct{ Time, Type, Line string }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"unicode/utf16"
+
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // JSON prints one indented value.
@@ -30,7 +32,7 @@ func writeJSON(w io.Writer, value any, indent string) error {
 	var safe bytes.Buffer
 	safe.Grow(encoded.Len())
 	for _, r := range encoded.String() {
-		if r <= '~' || !invisible(r) {
+		if r <= '~' || !words.Invisible(r) {
 			safe.WriteRune(r)
 			continue
 		}

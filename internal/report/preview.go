@@ -94,7 +94,7 @@ func Gates(p *plan.Plan) []Line {
 	}
 	texts := []string{fmt.Sprintf("soak %s, timeout %s; on failure, %s", words.Duration(p.Gates.Soak), words.Duration(p.Gates.Timeout), onFailure)}
 	for _, gate := range p.Gates.Commands {
-		texts = append(texts, Clean(gate.Name)+": runs "+Shell(gate.Command...))
+		texts = append(texts, Clean(gate.Name)+": runs "+words.Shell(gate.Command...))
 	}
 	for _, gate := range p.Gates.Prometheus {
 		text := fmt.Sprintf("%s: asks %s for %s", gate.Name, withoutPassword(gate.URL), gate.Query)

@@ -12,16 +12,7 @@ import (
 )
 
 // Step describes a step, with a hook's command exactly as it will run.
-func Step(s plan.Step) string {
-	switch {
-	case s.Kind != plan.StepRun:
-		return Clean(s.String())
-	case s.Reboot:
-		return "run " + Shell(s.Command...) + ", then reboot"
-	default:
-		return "run " + Shell(s.Command...)
-	}
-}
+func Step(s plan.Step) string { return Clean(s.String()) }
 
 // Wave reads like "drain (NoExecute): n1, n2".
 func Wave(w plan.Wave) string {

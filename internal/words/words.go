@@ -1,4 +1,4 @@
-// Package words puts numbers, lists and durations into messages.
+// Package words puts numbers, lists, durations and commands into messages.
 package words
 
 import (
