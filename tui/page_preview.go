@@ -7,6 +7,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // loadingPage fills the time before the preview.
@@ -129,7 +130,7 @@ func (c canvas) podsSection(width int) []string {
 	var lines []string
 	for i, n := range c.nodes.list {
 		if len(lines) >= most {
-			lines = append(lines, c.dim.of("and the pods of "+report.Count(len(c.nodes.list)-i, "more node")))
+			lines = append(lines, c.dim.of("and the pods of "+words.Count(len(c.nodes.list)-i, "more node")))
 			break
 		}
 		lines = append(lines, c.plain.bold().of(shorten(n.name, c.inner(width))))
@@ -162,7 +163,7 @@ func (c canvas) targetsSection(width int) []string {
 // verdict is pinned under the preview, however far that is scrolled.
 func (c canvas) verdict() string {
 	if c.undo != nil {
-		return c.warn.bold().of(report.GlyphRollback+" Roll back ") + c.plain.of(report.Count(len(c.undo.Nodes), "node")+"?")
+		return c.warn.bold().of(report.GlyphRollback+" Roll back ") + c.plain.of(words.Count(len(c.undo.Nodes), "node")+"?")
 	}
 	l := report.Verdict(c.preview.Report)
 	return c.tone(l.Tone).bold().of(l.Head) + c.plain.of(l.Text)

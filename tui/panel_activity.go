@@ -8,6 +8,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // activityPanel shows the latest lines of the log, one row each.
@@ -83,7 +84,7 @@ func (c canvas) quotesPanel(width, most int) box {
 		}
 		return atMost(lines, rows, c.inner(width))
 	}
-	return c.panel("Scheduler events", c.dim.of(report.Count(len(c.quotes), "event")), width, len(quote(most)), quote)
+	return c.panel("Scheduler events", c.dim.of(words.Count(len(c.quotes), "event")), width, len(quote(most)), quote)
 }
 
 func (c canvas) stamp(t time.Time) string {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // nodeLook is how one state of a node is drawn.
@@ -44,7 +45,7 @@ func (t *theme) nodeLook(state executor.NodeState) nodeLook {
 
 func (n *node) briefly() string {
 	if n.state == executor.NodeDraining && n.podsLeft > 0 {
-		return report.Count(n.podsLeft, "pod") + " left"
+		return words.Count(n.podsLeft, "pod") + " left"
 	}
 	return string(n.state)
 }

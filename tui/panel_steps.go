@@ -5,6 +5,7 @@ import (
 
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -43,7 +44,7 @@ func (c canvas) stepLine(st step, current bool, width int) string {
 	case st.nodes == 0:
 		return name
 	case !current || len(st.rounds) == 1:
-		return apart(name, c.dim.of(report.Count(st.nodes, "node")), width)
+		return apart(name, c.dim.of(words.Count(st.nodes, "node")), width)
 	}
 	in, _ := c.standing()
 	rounds := c.steps.roundsDone(st)

@@ -9,6 +9,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // labelWidth lines the status up with the preview and the summary.
@@ -31,7 +32,7 @@ func (c canvas) header() string {
 	}
 	right := c.dim.of("context ") + c.hard.badge(shorten(context, max(c.width/2-12, c.width-cells(left)-12)))
 	if c.roomy() {
-		facts := c.dim.of(c.cluster.Server+"  "+c.cluster.Version+"  "+report.Count(c.cluster.Nodes, "node")) + "   "
+		facts := c.dim.of(c.cluster.Server+"  "+c.cluster.Version+"  "+words.Count(c.cluster.Nodes, "node")) + "   "
 		if cells(left+facts+right)+2 <= c.width {
 			right = facts + right
 		}
@@ -144,9 +145,9 @@ func (c canvas) progress() string {
 	}
 	if c.rollback != nil {
 		done, total = c.restored()
-		count = fmt.Sprintf("%d of %s", done, report.Count(total, "node"))
+		count = fmt.Sprintf("%d of %s", done, words.Count(total, "node"))
 	} else if c.undo != nil {
-		total, count = 1, report.Count(len(c.undo.Nodes), "node")
+		total, count = 1, words.Count(len(c.undo.Nodes), "node")
 	}
 	in, _ := c.standing()
 	return c.label("Progress") + c.bar(in, share(done, total), c.width-labelWidth-cells(count)-2) + "  " + c.plain.of(count)
@@ -172,10 +173,10 @@ func (c canvas) health() []string {
 	var pods string
 	// A follower does not hear of pods.
 	if !c.following {
-		pods = c.dim.of(report.Count(c.nodes.moved, "pod") + " moved")
+		pods = c.dim.of(words.Count(c.nodes.moved, "pod") + " moved")
 	}
 	if n := blamed(c.gates.Pending); n > 0 {
-		pods = c.warn.bold().of(report.Count(n, "pod") + " Pending")
+		pods = c.warn.bold().of(words.Count(n, "pod") + " Pending")
 	}
 	lines := atMost(hangAt(labelWidth+2, c.label("Health")+head, detail, c.plain, c.width), 2, c.width)
 	if cells(lines[len(lines)-1])+2+cells(pods) > c.width {

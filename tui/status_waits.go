@@ -70,14 +70,12 @@ func (c canvas) countdown() string {
 		return ""
 	}
 	left := max(0, w.Deadline.Sub(c.now)+time.Second-1)
-	switch w.Waits[0].Reason {
-	case executor.ReasonSoak, executor.ReasonPause, executor.ReasonWindow, executor.ReasonLoadBalancer:
+	if report.EndsWell(w.Waits[0]) {
 		return c.bar(c.good, share(c.now.Sub(w.Since), w.Deadline.Sub(w.Since)), 10) + " " + c.plain.bold().of(seconds(left)+" left")
-	default:
-		in := c.dim
-		if left < time.Minute {
-			in = c.warn
-		}
-		return in.of("times out in " + seconds(left))
 	}
+	in := c.dim
+	if left < time.Minute {
+		in = c.warn
+	}
+	return in.of("times out in " + seconds(left))
 }

@@ -9,7 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"charm.land/lipgloss/v2"
 
-	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // page is what fills the screen between its header and its footer.
@@ -147,9 +147,9 @@ func (m *model) scrollHint(c canvas) string {
 	above := m.pager.YOffset()
 	switch below := m.pager.TotalLineCount() - above - m.pager.Height(); {
 	case below > 0:
-		return " " + c.accent.of(fmt.Sprintf("↓ %s", report.Count(below, "more line")))
+		return " " + c.accent.of(fmt.Sprintf("↓ %s", words.Count(below, "more line")))
 	case above > 0:
-		return " " + c.dim.of(fmt.Sprintf("↑ %s", report.Count(above, "more line")))
+		return " " + c.dim.of(fmt.Sprintf("↑ %s", words.Count(above, "more line")))
 	default:
 		return ""
 	}

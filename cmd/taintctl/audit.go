@@ -65,9 +65,6 @@ It covers every namespace, or that of --namespace.`,
 	_ = cmd.RegisterFlagCompletionFunc("ignore", cobra.FixedCompletions(auditCodes(), cobra.ShellCompDirectiveNoFileComp))
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := a.checkSourceFlags(cmd, "manifests", "selector", "taint"); err != nil {
-			return err
-		}
 		in, err := f.input()
 		if err != nil {
 			return err

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -27,19 +26,6 @@ type source struct {
 
 func snapshotFlag(cmd *cobra.Command) *string {
 	return cmd.Flags().String("snapshot", "", "read the cluster from this `FILE`, saved by kubectl get (- for stdin)")
-}
-
-// checkSourceFlags refuses an empty value, which is most often a variable that was not set, and would widen the question in silence.
-func (a *app) checkSourceFlags(cmd *cobra.Command, names ...string) error {
-	for _, name := range append(names, "snapshot", "namespace") {
-		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
-			return usagef("--%s is empty: give it a value, or leave it out", name)
-		}
-	}
-	if name := a.connection.overrides.Context.Namespace; name != "" && len(validation.IsDNS1123Label(name)) > 0 {
-		return usagef("--namespace %q is not the name of a namespace", name)
-	}
-	return nil
 }
 
 // readSource reads the file, or else the cluster. A role that may not list all pods gets those of the namespace.

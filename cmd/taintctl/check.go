@@ -31,11 +31,12 @@ It writes nothing, works with a read-only role, and exits 3 if the plan is block
 		ValidArgsFunction: completePlan,
 	}
 	var options executor.CheckOptions
-	cmd.Flags().StringVar(&options.Snapshot, "snapshot", "", "read the cluster from this `FILE`, saved by kubectl get (- for stdin)")
+	snapshot := snapshotFlag(cmd)
 	cmd.Flags().StringVar(&options.Manifests, "manifests", "", "treat the manifests at this `PATH`, a file or folder, as applied (- for stdin)")
 	output := outputFlag(cmd, formatJSON, formatMarkdown)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		options.Snapshot = *snapshot
 		if args[0] == "-" && (options.Snapshot == "-" || options.Manifests == "-") || options.Snapshot == "-" && options.Manifests == "-" {
 			return usagef("only one of the plan, --snapshot and --manifests can come from stdin")
 		}

@@ -52,6 +52,9 @@ func (c *connection) validate() error {
 	if len(validation.IsDNS1123Label(c.stateNamespace)) > 0 {
 		return fmt.Errorf("--state-namespace %q is not the name of a namespace", c.stateNamespace)
 	}
+	if name := c.overrides.Context.Namespace; name != "" && len(validation.IsDNS1123Label(name)) > 0 {
+		return fmt.Errorf("--namespace %q is not the name of a namespace", name)
+	}
 	return nil
 }
 

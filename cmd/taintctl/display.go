@@ -10,6 +10,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/tui"
 )
 
@@ -174,7 +175,7 @@ func (d *display) question(data executor.EventData) string {
 		return ""
 	}
 	ask := func(verb string, nodes int, c executor.Cluster) string {
-		return report.Clean(fmt.Sprintf("%s %s on %s in %s?", verb, d.name, report.Count(nodes, "node"), cmp.Or(c.Context, c.Server)))
+		return report.Clean(fmt.Sprintf("%s %s on %s in %s?", verb, d.name, words.Count(nodes, "node"), cmp.Or(c.Context, c.Server)))
 	}
 	switch e := data.(type) {
 	case executor.RollbackPreview:

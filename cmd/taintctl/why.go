@@ -35,9 +35,6 @@ It only reads. KIND is deployment, statefulset, daemonset, replicaset, job, cron
 	snapshot, output := snapshotFlag(cmd), outputFlag(cmd, formatJSON)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := a.checkSourceFlags(cmd); err != nil {
-			return err
-		}
 		ref, err := parseRef(args[0], a.namespace())
 		if err != nil {
 			return err

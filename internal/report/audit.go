@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // A terminal gets the largest tenants and the first findings of each code in full. JSON has them all.
@@ -48,7 +49,7 @@ func AuditMarkdown(r *checks.AuditReport) string {
 	}
 	for i, pool := range r.Pools {
 		if b.Len() > commentBudget {
-			fmt.Fprintf(&b, "Left out for length: %s.\n", Count(len(r.Pools)-i, "pool"))
+			fmt.Fprintf(&b, "Left out for length: %s.\n", words.Count(len(r.Pools)-i, "pool"))
 			break
 		}
 		fmt.Fprintf(&b, "### %s\n\n", Markdown(poolName(pool)))
@@ -81,7 +82,7 @@ func markdownTable(rows [][]string) string {
 }
 
 func auditVerdict(r *checks.AuditReport) Line {
-	scope := Count(r.Workloads, "workload")
+	scope := words.Count(r.Workloads, "workload")
 	if r.Namespace != "" {
 		scope += " in namespace " + Clean(r.Namespace)
 	}
@@ -89,9 +90,9 @@ func auditVerdict(r *checks.AuditReport) Line {
 	case r.Nodes == 0:
 		scope += " and no nodes"
 	case len(r.Pools) == 0 && r.Untainted == r.Nodes:
-		scope += " and " + Count(r.Nodes, "node") + ", with no lasting taint"
+		scope += " and " + words.Count(r.Nodes, "node") + ", with no lasting taint"
 	default:
-		scope += fmt.Sprintf(" and %s (%s, %d untainted)", Count(r.Nodes, "node"), Count(len(r.Pools), "pool"), r.Untainted)
+		scope += fmt.Sprintf(" and %s (%s, %d untainted)", words.Count(r.Nodes, "node"), words.Count(len(r.Pools), "pool"), r.Untainted)
 	}
 	line := Line{Head: GlyphGood + " ", Text: "Audited " + scope + ": " + Tally(r.Findings), Tone: Good}
 	if slices.ContainsFunc(r.Findings, func(f checks.Finding) bool { return f.Severity == checks.Blocker }) {
@@ -111,7 +112,7 @@ func poolName(pool checks.Pool) string {
 }
 
 func poolSize(pool checks.Pool) string {
-	parts := []string{Count(len(pool.Nodes), "node") + " (" + Names(pool.Nodes, 3) + ")"}
+	parts := []string{words.Count(len(pool.Nodes), "node") + " (" + Names(pool.Nodes, 3) + ")"}
 	for _, resource := range poolResources(pool) {
 		amount := quantity(resource, pool.Allocatable[resource])
 		if strings.Contains(resource, "/") {
@@ -193,7 +194,7 @@ func tenantRows(pool checks.Pool) (rows [][]string, rest []string) {
 		rest = append(rest, fmt.Sprintf("and %d more that hold less; -o json lists them", more))
 	}
 	if idle > 0 {
-		rest = append(rest, "also tolerated by "+Count(idle, "system workload")+" with no pod here")
+		rest = append(rest, "also tolerated by "+words.Count(idle, "system workload")+" with no pod here")
 	}
 	if len(pool.Tenants) == 0 {
 		rest = append(rest, "no audited workload tolerates it or runs here")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // Event words an event that makes sense alone. It gives no lines for the
@@ -30,7 +31,7 @@ func Event(data executor.EventData) []Line {
 	case executor.Notice:
 		return sayAll(GlyphWarn, e.Message)
 	case executor.RollbackStarted:
-		return sayAll(GlyphRollback, "rolling back "+Count(len(e.Nodes), "node")+": "+e.Cause.Message)
+		return sayAll(GlyphRollback, "rolling back "+words.Count(len(e.Nodes), "node")+": "+e.Cause.Message)
 	default:
 		return nil
 	}
@@ -45,10 +46,9 @@ func Waiting(w executor.Waiting, now time.Time) []Line {
 	if !w.Deadline.IsZero() {
 		// Rounding up keeps a soak of 30s from opening with 29s.
 		left := Duration((w.Deadline.Sub(now) + time.Second - 1).Truncate(time.Second))
-		switch w.Waits[0].Reason {
-		case executor.ReasonSoak, executor.ReasonPause, executor.ReasonWindow, executor.ReasonLoadBalancer:
+		if EndsWell(w.Waits[0]) {
 			text += " (" + left + " left)"
-		default:
+		} else {
 			text += " (" + left + " left until the timeout)"
 		}
 	}
@@ -60,6 +60,16 @@ func Waiting(w executor.Waiting, now time.Time) []Line {
 		lines = append(lines, Line{Head: "  ", Text: "and for " + Clean(wait.Message)})
 	}
 	return lines
+}
+
+// EndsWell reports whether a wait is meant to last until its deadline. For the others, that is a timeout.
+func EndsWell(w executor.Wait) bool {
+	switch w.Reason {
+	case executor.ReasonSoak, executor.ReasonPause, executor.ReasonWindow, executor.ReasonLoadBalancer:
+		return true
+	default:
+		return false
+	}
 }
 
 func say(glyph, text string) []Line {
@@ -92,7 +102,7 @@ func nodeText(e executor.NodeChanged) string {
 		state = "keeps its changes"
 	case executor.NodeDraining:
 		if e.PodsLeft > 0 {
-			state = "draining, " + Count(e.PodsLeft, "pod") + " left"
+			state = "draining, " + words.Count(e.PodsLeft, "pod") + " left"
 		}
 	default:
 	}

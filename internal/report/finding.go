@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // Finding gives a finding's headline, its detail and its fix.
@@ -70,7 +71,7 @@ func Tally(findings []checks.Finding) string {
 	var parts []string
 	for _, severity := range []checks.Severity{checks.Blocker, checks.Warning} {
 		if n := count[severity]; n > 0 {
-			parts = append(parts, Count(n, string(severity)))
+			parts = append(parts, words.Count(n, string(severity)))
 		}
 	}
 	if n := count[checks.Allowed]; n > 0 {

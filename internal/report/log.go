@@ -8,6 +8,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // Log prints a run as plain lines: the preview and the summary as results, and
@@ -160,12 +161,12 @@ func (l *Log) say(lines []Line) {
 // catchUp accounts for what was left out since the last line.
 func (l *Log) catchUp() {
 	if l.skipped > 0 {
-		l.write(l.now, say(GlyphGood, Count(l.skipped, "wave")+" skipped: the work is there already"))
+		l.write(l.now, say(GlyphGood, words.Count(l.skipped, "wave")+" skipped: the work is there already"))
 		l.skipped = 0
 	}
 	for kind, noun := range [floodKinds]string{nodeFlood: "more node change", podFlood: "more pod move", remarkFlood: "more cluster message"} {
 		if n := l.floods[kind].held; n > 0 {
-			l.write(l.now, say(GlyphChange, "and "+Count(n, noun)))
+			l.write(l.now, say(GlyphChange, "and "+words.Count(n, noun)))
 			l.floods[kind].held = 0
 		}
 	}

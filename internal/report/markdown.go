@@ -7,6 +7,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // commentBudget keeps the findings within the 65,536 characters of a GitHub comment, with room for the rest.
@@ -18,7 +19,7 @@ func PreviewMarkdown(p executor.Preview) string {
 	verdict := Verdict(p.Report)
 	fmt.Fprintf(&b, "## %s%s\n\n", verdict.Head, Markdown(p.Plan.Name))
 	fmt.Fprintf(&b, "%s, %s, %s to move; %s.\n\n",
-		Count(len(p.Nodes), "node"), Count(len(p.Waves), "wave"), Count(len(p.Moves), "pod"), verdict.Text)
+		words.Count(len(p.Nodes), "node"), words.Count(len(p.Waves), "wave"), words.Count(len(p.Moves), "pod"), verdict.Text)
 	for i, f := range p.Findings {
 		if b.Len() > commentBudget {
 			fmt.Fprintf(&b, "Left out for length: %s. `check -o json` lists them all.\n\n", Tally(p.Findings[i:]))

@@ -4,12 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"time"
-
-	"github.com/taintctl/taintctl/internal/words"
 )
-
-// Count reads like "1 node" or "3 nodes".
-func Count(n int, noun string) string { return words.Count(n, noun) }
 
 // Names cleans and lists names, and reads like "n1, n2, n3 and 9 more" past the limit.
 func Names(names []string, limit int) string {
@@ -20,7 +15,7 @@ func Names(names []string, limit int) string {
 	return fmt.Sprintf("%s and %d more", Clean(strings.Join(names[:limit], ", ")), len(names)-limit)
 }
 
-// Duration gives the two largest units, as in "45s", "4m30s", "2h" or "3d4h". A negative duration is "0s".
+// Duration rounds a measured time to its two largest units, as in "45s", "4m30s", "2h" or "3d4h". A negative duration is "0s".
 func Duration(d time.Duration) string {
 	const day = 24 * time.Hour
 	if d > 0 && d < time.Second-time.Millisecond {

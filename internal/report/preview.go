@@ -39,7 +39,7 @@ func outline(p executor.Preview) []Line {
 func Cluster(c executor.Cluster) []Line {
 	facts := []string{c.Context, c.Server, c.Version}
 	if c.Nodes > 0 {
-		facts = append(facts, Count(c.Nodes, "node"))
+		facts = append(facts, words.Count(c.Nodes, "node"))
 	}
 	facts = slices.DeleteFunc(facts, func(fact string) bool { return fact == "" })
 	return labelled("Cluster", Clean(cmp.Or(strings.Join(facts, "  "), "unnamed")))
@@ -73,7 +73,7 @@ func Plan(p executor.Preview) []Line {
 
 // Targets names the nodes in rollout order, and those that an earlier attempt finished.
 func Targets(p executor.Preview) []Line {
-	text := Count(len(p.Nodes), "node")
+	text := words.Count(len(p.Nodes), "node")
 	if selector := p.Plan.Nodes.Selector; selector != "" {
 		text += " with " + Clean(selector)
 	}
@@ -112,14 +112,14 @@ func Moves(r *checks.Report, limit int) []Line {
 	if len(moving) == 0 {
 		return labelled("Moves", "no pod is evicted")
 	}
-	texts := []string{Count(len(r.Moves), "pod") + " of " + Count(len(moving), "workload")}
+	texts := []string{words.Count(len(r.Moves), "pod") + " of " + words.Count(len(moving), "workload")}
 	shown := moving
 	if limit > 0 && len(moving) > limit+1 {
 		shown = moving[:limit]
 	}
 	var rows [][]string
 	for _, w := range shown {
-		rows = append(rows, []string{Clean(w.kind + " " + w.name), Count(w.pods, "pod"), "from " + Names(w.from, 2)})
+		rows = append(rows, []string{Clean(w.kind + " " + w.name), words.Count(w.pods, "pod"), "from " + Names(w.from, 2)})
 	}
 	texts = append(texts, columns(rows)...)
 	if rest := len(moving) - len(shown); rest > 0 {

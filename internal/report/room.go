@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 const barWidth = 20
@@ -27,7 +28,7 @@ func Room(r *checks.Report) []Line {
 	if len(rows) == 0 {
 		return nil
 	}
-	title := "requests on the " + Count(r.Room[0].Nodes, "node") + " left open, now → after"
+	title := "requests on the " + words.Count(r.Room[0].Nodes, "node") + " left open, now → after"
 	return labelled("Room", append([]string{title}, columns(rows)...)...)
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // Runs gives a table of the latest run of each plan.
@@ -47,7 +48,7 @@ func Status(s executor.Status, i Invocation, now time.Time) []Line {
 	add("Started", when(s.Started), !s.Started.IsZero())
 	add("Updated", when(s.Updated), !s.Updated.IsZero())
 	add("Taint", strings.Join(s.Taints, ", "), len(s.Taints) > 0)
-	add("Targets", Count(s.Targets, "node"), s.Targets > 0)
+	add("Targets", words.Count(s.Targets, "node"), s.Targets > 0)
 	add("Wave", strings.TrimSuffix(fmt.Sprintf("%d of %d: %s", s.Wave, s.Waves, s.Step), ": "), s.Waves > 0)
 	if s.Waiting != nil {
 		var texts []string
@@ -57,9 +58,9 @@ func Status(s executor.Status, i Invocation, now time.Time) []Line {
 		lines = append(lines, labelled("Now", texts...)...)
 	}
 	lines = slices.Concat(lines, cause(s.Cause), labelled("Changed", changeTexts(s.Changed)...))
-	add("Done", Count(len(s.Done), "node")+": "+Names(s.Done, someNames), len(s.Done) > 0)
+	add("Done", words.Count(len(s.Done), "node")+": "+Names(s.Done, someNames), len(s.Done) > 0)
 	add("Hooks", "no recorded success on "+Names(s.UnfinishedHooks, someNames), len(s.UnfinishedHooks) > 0)
-	add("Moved", Count(s.Moved, "pod"), s.Moved > 0)
+	add("Moved", words.Count(s.Moved, "pod"), s.Moved > 0)
 	return append(i.Adapt(lines), statusNext(s, i)...)
 }
 

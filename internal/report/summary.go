@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // Summary closes a run: how it ended, what is changed, and what to type next.
@@ -18,7 +19,7 @@ func Outcome(r executor.Result) []Line {
 	lines := slices.Concat([]Line{Headline(r)}, cause(r.Cause), Findings(r.Findings, 0), labelled("Changed", changeTexts(r.Changed)...))
 	list := func(label string, names []string, noun, remark string) {
 		if len(names) > 0 {
-			lines = append(lines, labelled(label, Count(len(names), noun)+remark+": "+Names(names, someNames))...)
+			lines = append(lines, labelled(label, words.Count(len(names), noun)+remark+": "+Names(names, someNames))...)
 		}
 	}
 	list("Done", r.Done, "node", "")
@@ -28,12 +29,12 @@ func Outcome(r executor.Result) []Line {
 	list("Joined", r.Joined, "node", " that came to match the selector, left untouched")
 	switch {
 	case r.Moved > 0 && len(r.Restored) > 0:
-		lines = append(lines, labelled("Moved", Count(r.Moved, "pod")+"; a rollback does not move pods back")...)
+		lines = append(lines, labelled("Moved", words.Count(r.Moved, "pod")+"; a rollback does not move pods back")...)
 	case r.Moved > 0:
-		lines = append(lines, labelled("Moved", Count(r.Moved, "pod"))...)
+		lines = append(lines, labelled("Moved", words.Count(r.Moved, "pod"))...)
 	}
 	if r.Rescheduled > 0 {
-		lines = append(lines, labelled("Placed", Count(r.Rescheduled, "pod")+" that the run had left Pending")...)
+		lines = append(lines, labelled("Placed", words.Count(r.Rescheduled, "pod")+" that the run had left Pending")...)
 	}
 	list("Pending", r.StillPending, "pod", " still without a node")
 	return lines

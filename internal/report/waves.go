@@ -105,10 +105,10 @@ func spread(waves []plan.Wave, unit string) string {
 	case total <= 1 && len(waves) == 1:
 		return Names(waves[0].Nodes, 1)
 	case len(waves) == 1:
-		return Count(total, "node") + " at once"
+		return words.Count(total, "node") + " at once"
 	case total == largest*len(waves):
-		return fmt.Sprintf("%s in %s of %d", Count(total, "node"), Count(len(waves), unit), largest)
+		return fmt.Sprintf("%s in %s of %d", words.Count(total, "node"), words.Count(len(waves), unit), largest)
 	default:
-		return fmt.Sprintf("%s in %s of up to %d", Count(total, "node"), Count(len(waves), unit), largest)
+		return fmt.Sprintf("%s in %s of up to %d", words.Count(total, "node"), words.Count(len(waves), unit), largest)
 	}
 }

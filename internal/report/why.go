@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // mostReasons bounds the taints and the groups of nodes shown for one pod; the nearest misses come first.
@@ -56,7 +57,7 @@ func alike(pods []string) []string {
 	if len(pods) == 0 {
 		return nil
 	}
-	return []string{Count(len(pods), "more pod") + ": " + Names(pods, 3)}
+	return []string{words.Count(len(pods), "more pod") + ": " + Names(pods, 3)}
 }
 
 func tolerationTexts(x checks.Explanation) []string {
@@ -102,13 +103,13 @@ func refusalTexts(refusals []checks.NodeRefusal) []string {
 	others := 0
 	for i, r := range refusals {
 		if i < mostReasons {
-			rows = append(rows, []string{Count(len(r.Nodes), "node"), Clean(r.Reason) + " (" + Names(r.Nodes, 3) + ")"})
+			rows = append(rows, []string{words.Count(len(r.Nodes), "node"), Clean(r.Reason) + " (" + Names(r.Nodes, 3) + ")"})
 		} else {
 			others += len(r.Nodes)
 		}
 	}
 	if others > 0 {
-		rows = append(rows, []string{Count(others, "node"), "for other reasons; -o json lists them"})
+		rows = append(rows, []string{words.Count(others, "node"), "for other reasons; -o json lists them"})
 	}
 	return columns(rows)
 }
