@@ -35,7 +35,7 @@ func (sim *simulation) latecomer(pod *cluster.Pod) *mover {
 	next := *pod
 	next.Ready, next.Phase = true, corev1.PodRunning
 	m.next, m.outcome = &next, pendingBefore
-	sim.origins[m.next] = pod
+	sim.origins[m.next], sim.awaited[pod] = pod, true
 	return m
 }
 
@@ -81,6 +81,7 @@ func (sim *simulation) drain(wave plan.Wave) {
 	sim.judgeBudgets(wave, movers)
 	sim.judgeReplicas(wave, movers)
 	for _, m := range movers {
+		sim.judgePredecessors(m)
 		if m.fate.Surge {
 			sim.model.Remove(m.pod)
 		}

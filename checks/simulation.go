@@ -46,6 +46,8 @@ type simulation struct {
 	origins map[*cluster.Pod]*cluster.Pod
 	// waiting holds the pods that found no node, under the node that they left.
 	waiting map[string][]*mover
+	// awaited holds the pods that were Pending, when the check began, while a batch was out.
+	awaited map[*cluster.Pod]bool
 	// left holds the pods of the snapshot that a drain takes, and kept says why it leaves others.
 	left map[*cluster.Pod]bool
 	kept map[*cluster.Pod]string
@@ -80,6 +82,7 @@ func newSimulation(in Input) *simulation {
 		returning:  map[string]bool{},
 		origins:    map[*cluster.Pod]*cluster.Pod{},
 		waiting:    map[string][]*mover{},
+		awaited:    map[*cluster.Pod]bool{},
 		left:       map[*cluster.Pod]bool{},
 		kept:       map[*cluster.Pod]string{},
 		placed:     map[cluster.Ref]bool{},

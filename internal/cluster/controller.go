@@ -33,6 +33,7 @@ type controller struct {
 	// A StatefulSet's pods count from firstOrdinal, and the first partition of them keep the old revision.
 	firstOrdinal, partition int
 	claimTemplates          []string
+	ordered                 bool
 	retries                 retries
 	// finished says that a Job will make no more pods.
 	finished bool
@@ -104,6 +105,7 @@ func (in *interner) statefulSet(s *appsv1.StatefulSet) *controller {
 	c := in.controller(KindStatefulSet, &s.ObjectMeta, &s.Spec.Template)
 	c.wants = replicas(s.Spec.Replicas)
 	c.revisionKey = appsv1.StatefulSetRevisionLabel
+	c.ordered = s.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
 	if s.Status.ObservedGeneration >= s.Generation {
 		c.revision = s.Status.UpdateRevision
 	}

@@ -117,6 +117,18 @@ func (c *controller) made(pod *Pod) bool {
 	return c.owner != Ref{} // a Deployment makes a new ReplicaSet and leaves the old template alone
 }
 
+// Predecessors lists the pods that must be Ready before this one is made again: those
+// with a lower ordinal in a StatefulSet whose podManagementPolicy is OrderedReady.
+func (s *Snapshot) Predecessors(pod *Pod) []*Pod {
+	set := s.ownerOf(pod)
+	if set == nil || !set.ordered {
+		return nil
+	}
+	return slices.DeleteFunc(s.PodsOf(set.ref), func(other *Pod) bool {
+		return ordinal(other) >= ordinal(pod) || ordinal(other) < set.firstOrdinal
+	})
+}
+
 func ordinal(pod *Pod) int {
 	n, _ := strconv.Atoi(pod.Name[strings.LastIndexByte(pod.Name, '-')+1:])
 	return n
