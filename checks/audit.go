@@ -112,7 +112,7 @@ func (a *auditor) subjectOf(w *cluster.Workload) *auditSubject {
 	case w.Template == nil || w.Deleted || (w.Kind == cluster.KindJob || w.Kind == cluster.KindPod) && !w.Declared:
 		return nil
 	default:
-		subject.next = a.admitted(w.Template)
+		subject.next = a.admission.admit(w.Template)
 	}
 	subject.system = systemPod(subject.next)
 	return subject

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -25,10 +24,10 @@ type fleet struct {
 	taints  map[string][]corev1.Taint
 	byLabel map[nodeLabel][]*corev1.Node
 	// meant has the pool that an untainted node would be in, were it like its tainted siblings.
-	meant    map[string]*nodePool
-	reaches  map[string]*nodeReach
-	bySpec   map[*cluster.Spec]*nodeReach
-	injected func() bool
+	meant     map[string]*nodePool
+	reaches   map[string]*nodeReach
+	bySpec    map[*cluster.Spec]*nodeReach
+	admission admission
 }
 
 type nodeLabel struct{ key, value string }
@@ -47,7 +46,7 @@ func newFleet(s *cluster.Snapshot) *fleet {
 		snapshot: s, nodes: s.Nodes(), poolOf: map[string]*nodePool{}, byKey: map[string][]*nodePool{},
 		taints: map[string][]corev1.Taint{}, byLabel: map[nodeLabel][]*corev1.Node{}, meant: map[string]*nodePool{},
 		reaches: map[string]*nodeReach{}, bySpec: map[*cluster.Spec]*nodeReach{},
-		injected: sync.OnceValue(func() bool { return injectsDeviceTolerations(s) }),
+		admission: admissionOf(s),
 	}
 	byName, seen := map[string]*nodePool{}, map[corev1.Taint]bool{}
 	for _, node := range f.nodes {

@@ -80,7 +80,7 @@ func (sim *simulation) nextSpec(w *cluster.Workload) *cluster.Spec {
 	case w.Template == nil || w.Kind == cluster.KindPod:
 		return nil
 	default:
-		return w.Template.Spec
+		return sim.admission.admit(w.Template).Spec
 	}
 }
 

@@ -48,8 +48,9 @@ func (sim *simulation) declaredPods(w *cluster.Workload) []*cluster.Pod {
 	if len(existing) > 0 || w.Template == nil {
 		return pods
 	}
+	template := sim.admission.admit(w.Template)
 	for i := range min(w.Wants, most) {
-		pod := *w.Template
+		pod := *template
 		pod.Name, pod.Owner = w.Name+"-"+strconv.Itoa(i), w.Ref
 		pod.Declared, pod.Ready, pod.Phase = true, true, corev1.PodRunning
 		pods = append(pods, &pod)
@@ -99,18 +100,19 @@ func (sim *simulation) withoutPlan() *placement.Model {
 func hasNode(v placement.Verdict) bool { return v.Node != "" || v.LacksRoom }
 
 func (sim *simulation) judgeIdle(w *cluster.Workload, pending bool) {
-	after := sim.model.Fit(w.Template)
+	next := sim.admission.admit(w.Template)
+	after := sim.model.Fit(next)
 	if hasNode(after) {
 		return
 	}
 	// What manifests bring is new to the plan's taint, even where an earlier run has written it.
 	if w.Declared && slices.ContainsFunc(after.Groups, sim.closedByPlan) && !outranked(after) {
-		sim.raiseUnplaced(w, nil, w.Template, after, onCreation)
+		sim.raiseUnplaced(w, nil, next, after, onCreation)
 		return
 	}
 	// A full cluster today says little about the next run of a CronJob, but it does explain a Pending pod.
-	if before := sim.withoutPlan().Fit(w.Template); before.Node != "" || before.LacksRoom && !pending {
-		sim.raiseUnplaced(w, nil, w.Template, after, onCreation)
+	if before := sim.withoutPlan().Fit(next); before.Node != "" || before.LacksRoom && !pending {
+		sim.raiseUnplaced(w, nil, next, after, onCreation)
 	}
 }
 

@@ -17,6 +17,7 @@ type simulation struct {
 	model *placement.Model
 	// unchanged is the cluster without the plan. Few checks need it, so it is built on demand.
 	unchanged *placement.Model
+	admission admission
 	found     ledger
 	moves     []Move
 
@@ -74,6 +75,7 @@ func newSimulation(in Input) *simulation {
 	sim := &simulation{
 		Input:      in,
 		model:      settledModel(in.Snapshot),
+		admission:  admissionOf(in.Snapshot),
 		found:      ledger{plan: in.Plan, entries: map[entryKey]*entry{}},
 		moves:      []Move{},
 		scope:      in.Targets,

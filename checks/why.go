@@ -92,7 +92,7 @@ func (e *explainer) explainAll(pods []*cluster.Pod, whole bool) []Explanation {
 	}
 	replicated := e.workload.Kind == cluster.KindDeployment || e.workload.Kind == cluster.KindStatefulSet
 	if e.workload.Template != nil && (len(pods) == 0 || whole && replicated && e.missing() > 0) {
-		explanations = append(explanations, e.explain(e.admitted(e.workload.Template), PodAbsent))
+		explanations = append(explanations, e.explain(e.admission.admit(e.workload.Template), PodAbsent))
 	}
 	slices.SortStableFunc(explanations, func(x, y Explanation) int { return cmp.Compare(x.Node, y.Node) })
 	return explanations
