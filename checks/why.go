@@ -69,6 +69,7 @@ func (e *explainer) explainAll(pods []*cluster.Pod, whole bool) []Explanation {
 		spec           *cluster.Spec
 		state          PodState
 		place, waiting string
+		gated          bool
 	}
 	// A CronJob's old pods are not what its owner is asking about.
 	if len(pods) > 1 && slices.ContainsFunc(pods, func(pod *cluster.Pod) bool { return !pod.Finished() }) {
@@ -76,7 +77,7 @@ func (e *explainer) explainAll(pods []*cluster.Pod, whole bool) []Explanation {
 	}
 	explanations, index := []Explanation{}, map[situation]int{}
 	for _, pod := range pods {
-		key := situation{spec: pod.Spec, state: stateOf(pod), place: strings.Join(pod.Claims, " "), waiting: pod.Waiting}
+		key := situation{spec: pod.Spec, state: stateOf(pod), place: strings.Join(pod.Claims, " "), waiting: pod.Waiting, gated: pod.Gated}
 		if node := e.Snapshot.Node(pod.Node); node != nil {
 			key.place = taintNames(node.Spec.Taints)
 			if daemonPod(pod) {

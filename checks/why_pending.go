@@ -41,6 +41,10 @@ func (e *explainer) explainPending(x *Explanation, pod *cluster.Pod) {
 		})
 	}
 
+	if pod.Gated {
+		x.Notes = append(x.Notes, "it has scheduling gates: the scheduler ignores it until the controller that set them lifts them")
+	}
+
 	verdict := e.model.Fit(pod)
 	switch {
 	case verdict.Node != "" && x.State == PodAbsent:
@@ -48,8 +52,11 @@ func (e *explainer) explainPending(x *Explanation, pod *cluster.Pod) {
 		return
 	case verdict.Node != "":
 		x.Summary = fmt.Sprintf("%s, though %s would take it now", state, verdict.Node)
-		if len(unmodelled) == 0 {
-			x.Notes = append(x.Notes, "no taint is to blame: the scheduler has yet to try again, or a volume, scheduling gate or plugin holds it")
+		if pod.Gated {
+			x.Fix = []string{fmt.Sprintf("find the controller that its gates name, and what it waits for.\nkubectl get pod %s --namespace %s -o 'jsonpath={.spec.schedulingGates}'",
+				pod.Name, pod.Namespace)}
+		} else if len(unmodelled) == 0 {
+			x.Notes = append(x.Notes, "no taint is to blame: the scheduler has yet to try again, or a volume or plugin holds it")
 		}
 		return
 	case x.State == PodAbsent:

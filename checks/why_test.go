@@ -115,6 +115,13 @@ func TestWhyBlamesNoTaintForAPodThatFits(t *testing.T) {
 	}
 }
 
+func TestWhyNamesASchedulingGate(t *testing.T) {
+	s := newAuditScene(t)
+	s.pod("shop/queued", "schedulingGates: [{name: example.com/quota}]", "")
+	x := s.why("Pod", "shop/queued").Pods[0]
+	s.mentions(fmt.Sprint(x.Notes, x.Fix), "it has scheduling gates", "kubectl get pod queued --namespace shop")
+}
+
 func TestWhyExplainsAPodThatHasANode(t *testing.T) {
 	const dead, other = "after 5m  if the node became not ready or unreachable", "at once  by a NoExecute taint that it does not name"
 	for name, c := range map[string]struct {
