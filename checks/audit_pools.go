@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/placement"
 )
 
 // poolView is a pool's row in the report, over the nodes that pass the filters.
@@ -181,7 +182,7 @@ func (v *poolView) sortTenants() {
 func addAmounts(total map[string]int64, list corev1.ResourceList) {
 	for name, quantity := range list {
 		if name == corev1.ResourceCPU || name == corev1.ResourceMemory || extendedResource(name) {
-			if amount := amountOf(name, quantity); amount > 0 {
+			if amount := placement.Amount(name, quantity); amount > 0 {
 				total[string(name)] += amount
 			}
 		}

@@ -2,13 +2,16 @@ package checks
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // tolerationRemedy is the change to a list of tolerations that gets a pod past some taints.
@@ -113,16 +116,10 @@ func stayText(t *corev1.Toleration) string {
 	return "for " + secondsText(*t.TolerationSeconds)
 }
 
-// secondsText is exact, and takes counts that would overflow a Duration.
+// secondsText also takes a count that would overflow a Duration, which it gives in whole hours.
 func secondsText(seconds int64) string {
-	switch {
-	case seconds <= 0:
-		return "0s"
-	case seconds%3600 == 0:
+	if seconds > int64(math.MaxInt64/time.Second) {
 		return fmt.Sprintf("%dh", seconds/3600)
-	case seconds%60 == 0:
-		return fmt.Sprintf("%dm", seconds/60)
-	default:
-		return fmt.Sprintf("%ds", seconds)
 	}
+	return words.Duration(time.Duration(max(seconds, 0)) * time.Second)
 }

@@ -32,21 +32,13 @@ func (sim *simulation) shortfall(pod *cluster.Pod, group placement.Group) []stri
 	name := corev1.ResourceName(group.Subject)
 	request, ok := pod.Spec.Requests[name]
 	roomiest, most := sim.model.Roomiest(pod, name)
-	needs := amountOf(name, request)
+	needs := placement.Amount(name, request)
 	// Where some node has enough of this and lacks something else, the lines above say all that there is.
 	if !ok || roomiest == "" || most >= needs {
 		return nil
 	}
 	return []string{fmt.Sprintf("%s %s short: a pod needs %s, and once the others have landed the roomiest node, %s, has %s",
 		amountText(name, needs-most), name, amountText(name, needs), roomiest, amountText(name, most))}
-}
-
-// amountOf is in millicores for CPU, and in whole units otherwise.
-func amountOf(name corev1.ResourceName, q resource.Quantity) int64 {
-	if name == corev1.ResourceCPU {
-		return q.MilliValue()
-	}
-	return q.Value()
 }
 
 func amountText(name corev1.ResourceName, amount int64) string {
@@ -74,9 +66,9 @@ func (sim *simulation) measureRoom() {
 		allocatable, requested := sim.model.Room(node.Name)
 		for name, has := range allocatable {
 			room := rooms[name]
-			room.Allocatable += amountOf(name, has)
-			room.Before += amountOf(name, sim.requested[node.Name][name])
-			room.After += amountOf(name, requested[name])
+			room.Allocatable += placement.Amount(name, has)
+			room.Before += placement.Amount(name, sim.requested[node.Name][name])
+			room.After += placement.Amount(name, requested[name])
 			rooms[name] = room
 		}
 	}

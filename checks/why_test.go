@@ -143,7 +143,7 @@ func TestWhyExplainsAPodThatHasANode(t *testing.T) {
 		"the first toleration decides": {func(s *auditScene) {
 			s.node("x", "", "leaving:NoExecute")
 			s.deployment("shop/app", "tolerations: [{key: leaving, operator: Exists, effect: NoExecute, tolerationSeconds: 90}, {key: leaving, operator: Exists}]", "x")
-		}, nil, []string{"after 90s  by leaving:NoExecute, which the node has; the taint does not say since when", dead, other}},
+		}, nil, []string{"after 1m30s  by leaving:NoExecute, which the node has; the taint does not say since when", dead, other}},
 		"an unreachable node": {func(s *auditScene) {
 			s.node("x", "", "node.kubernetes.io/unreachable:NoExecute").Spec.Taints[0].TimeAdded = new(metav1.NewTime(s.in.Now.Add(-2 * time.Minute)))
 			s.deployment("shop/app", "", "x")

@@ -66,7 +66,7 @@ func (r *room) gauge(name corev1.ResourceName) *gauge {
 		g = &gauge{name: name}
 		g.size.values = make([]int64, len(r.nodes.list))
 		for i, node := range r.nodes.list {
-			g.size.values[i] = amountOf(name, node.Status.Allocatable[name])
+			g.size.values[i] = Amount(name, node.Status.Allocatable[name])
 			g.largest = max(g.largest, g.size.values[i])
 		}
 		g.free.values = slices.Clone(g.size.values)
@@ -75,8 +75,8 @@ func (r *room) gauge(name corev1.ResourceName) *gauge {
 	return g
 }
 
-// amountOf rounds as the scheduler does: CPU to thousandths, all else to whole units.
-func amountOf(name corev1.ResourceName, quantity resource.Quantity) int64 {
+// Amount rounds as the scheduler does: CPU to thousandths, all else to whole units.
+func Amount(name corev1.ResourceName, quantity resource.Quantity) int64 {
 	if name == corev1.ResourceCPU {
 		return quantity.MilliValue()
 	}
@@ -91,7 +91,7 @@ func (r *room) demands(spec *cluster.Spec) []demand {
 	}
 	list = make([]demand, 0, len(spec.Requests)+1)
 	for name, quantity := range spec.Requests {
-		if amount := amountOf(name, quantity); amount > 0 && name != corev1.ResourcePods {
+		if amount := Amount(name, quantity); amount > 0 && name != corev1.ResourcePods {
 			list = append(list, demand{r.gauge(name), amount})
 		}
 	}
