@@ -158,7 +158,12 @@ func (f auditFlags) matched(ctx context.Context, src *source, in checks.AuditInp
 		return usagef("--selector needs the nodes, which could not be read: leave it out")
 	case in.Nodes != nil && result.Nodes == 0:
 		return usagef("--selector %s matches no node: \"kubectl get nodes --show-labels\" lists their labels", f.selector)
-	case in.Namespace != "" && result.Workloads == 0 && src.config.Client != nil:
+	case in.Namespace == "" || result.Workloads > 0:
+	case src.config.Client == nil:
+		if src.snapshot.LacksNamespace(in.Namespace) {
+			return usagef("there is no namespace %s in the snapshot: check the name", in.Namespace)
+		}
+	default:
 		if _, err := src.config.Client.CoreV1().Namespaces().Get(ctx, in.Namespace, metav1.GetOptions{}); apierrors.IsNotFound(err) {
 			return usagef("there is no namespace %s: \"kubectl get namespaces\" lists those that there are", in.Namespace)
 		}
