@@ -23,11 +23,11 @@ func asItem(text string) string {
 }
 
 func listYAML(items ...string) string {
-	text := "apiVersion: v1\nitems:\n"
+	var text strings.Builder
 	for _, item := range items {
-		text += asItem(item)
+		text.WriteString(asItem(item))
 	}
-	return text + "kind: List\nmetadata:\n  resourceVersion: \"\"\n"
+	return "apiVersion: v1\nitems:\n" + text.String() + "kind: List\nmetadata:\n  resourceVersion: \"\"\n"
 }
 
 func mustRead(t *testing.T, text string) *Snapshot {
@@ -68,13 +68,17 @@ func TestReadTakesEveryWayToSaveObjects(t *testing.T) {
 }
 
 func TestReadSaysWhereAndWhy(t *testing.T) {
-	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
-	merges := "a0: &a0 {}\n"
-	for i := 1; i < 30; i++ {
-		bomb += fmt.Sprintf("a%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
-		merges += fmt.Sprintf("a%d: &a%d {<<: [%s]}\n", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
+	nested := func(first, format string) string {
+		var text strings.Builder
+		text.WriteString("a0: &a0 " + first + "\n")
+		for i := 1; i < 30; i++ {
+			fmt.Fprintf(&text, "a%d: &a%d "+format+"\n", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
+		}
+		return text.String()
 	}
+	bomb, merges := nested("[x, x, x, x, x, x, x, x, x]", "[%s]"), nested("{}", "{<<: [%s]}")
 	list := listYAML(podYAML, asB(podYAML))
+	cutShort, _, _ := strings.Cut(list, "kind: List")
 	for _, c := range []struct{ text, want string }{
 		{"", "c.yaml holds no nodes, pods or workloads; save the cluster with:\n  kinds="},
 		{"NAME   STATUS\nn1     Ready\n", "holds no nodes"},
@@ -82,7 +86,7 @@ func TestReadSaysWhereAndWhy(t *testing.T) {
 		{podYAML + "---\n" + podYAML + "\tstatus: {}\n", "c.yaml:10: not valid YAML"},
 		{podYAML + "x: \x00\n", "c.yaml:5: not valid YAML"},
 		{podYAML + podYAML, "c.yaml:6: kind appears twice: separate objects with a line of ---"},
-		{list[:strings.Index(list, "kind: List")], "c.yaml:1: the list has no kind, which kubectl writes last: the file was cut short"},
+		{cutShort, "c.yaml:1: the list has no kind, which kubectl writes last: the file was cut short"},
 		{strings.Replace(list, `resourceVersion: ""`, "continue: abc", 1), "only the first page"},
 		{listYAML(podYAML, "metadata: {name: b}"), "c.yaml:7: the item has no kind"},
 		{listYAML(podYAML, strings.Replace(asB(podYAML), "n1", "7", 1)), "c.yaml:7: Pod b: spec.nodeName must be a string (put it in quotes), not a number"},

@@ -104,8 +104,8 @@ func newReplicaSet(name, owner string, edits ...edit) *appsv1.ReplicaSet {
 	return &appsv1.ReplicaSet{ObjectMeta: named(name, owner), Spec: appsv1.ReplicaSetSpec{Template: podTemplate(edits...)}}
 }
 
-func newStatefulSet(name, owner string, edits ...edit) *appsv1.StatefulSet {
-	return &appsv1.StatefulSet{ObjectMeta: named(name, owner), Spec: appsv1.StatefulSetSpec{Template: podTemplate(edits...)}}
+func newStatefulSet(name, owner string) *appsv1.StatefulSet {
+	return &appsv1.StatefulSet{ObjectMeta: named(name, owner), Spec: appsv1.StatefulSetSpec{Template: podTemplate()}}
 }
 
 func newBudget(name string, selector *metav1.LabelSelector) *policyv1.PodDisruptionBudget {
