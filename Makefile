@@ -5,7 +5,7 @@ KIND ?= $(GO) run sigs.k8s.io/kind@v0.33.0
 # How many end-to-end tests run at once. Each has a control plane of about 600 MiB.
 PARALLEL ?= 4
 
-E2E = $(GO) test -count=1 -parallel $(PARALLEL) -timeout 30m
+E2E = $(GO) test -count=1 -p 1 -parallel $(PARALLEL) -timeout 30m
 UNIT_PACKAGES = $(shell $(GO) list ./... | grep -v '/taintctl/test/')
 # The tests that need three nodes and no simulated kubelet.
 KIND_TESTS = ^(TestDrainKeepsOneReplicaReady|TestNoExecuteIsRefusedWhereItWouldDeleteADaemonSet|TestAllBlockersComeInOnePass|TestPodStrandedDuringASoakRollsBack|TestRollbackLeavesAnotherWritersCordonAndTaint|TestTimedTolerationEndsInAnEviction|TestTaintingEveryNodeIsRefused|TestConcurrentWriterLosesNoTaint|TestRoleWithoutEvictionIsRefusedBeforeAnyWrite|TestSignalRollsBack)$$

@@ -69,9 +69,13 @@ func (r *GateReport) blame(in GateInput, s *suspect, w *cluster.Workload, waived
 	r.Pending = append(r.Pending, pending)
 
 	about := cluster.Ref{Kind: "Pod", Namespace: s.pod.Namespace, Name: s.pod.Name}
+	whose := s.pod.ID()
+	if w.Top != about {
+		whose += " of " + w.Top.String()
+	}
 	h := Hold{
 		Gate: GatePending, About: about, Patience: in.Plan.Gates.Timeout,
-		Problem: fmt.Sprintf("pod %s of %s is Pending: %s", s.pod.ID(), w.Top, pending.Reason),
+		Problem: fmt.Sprintf("pod %s is Pending: %s", whose, pending.Reason),
 		Awaits:  fmt.Sprintf("a node for pod %s: %s", s.pod.ID(), pending.Reason),
 		Events: latestEvents(in.Snapshot.EventsAbout(about), func(e cluster.Event) bool {
 			return e.AboutUID == "" || e.AboutUID == s.pod.UID

@@ -3,6 +3,7 @@ package checks
 import (
 	"slices"
 
+	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
 )
 
@@ -24,13 +25,18 @@ func (sim *simulation) atRisk(movers []*mover) []*mover {
 // judgeOrder warns of those that landed all the same, since only the best order gave them a node.
 // Where a blocker already says that the node is short of room, that would only say the same again.
 func (sim *simulation) judgeOrder(atRisk []*mover, refused map[*mover]placement.Verdict) {
-	atRisk = slices.DeleteFunc(atRisk, func(m *mover) bool { return m.outcome != landed })
+	// Among replicas that cannot all land, order decides only which one is left over.
+	short := map[cluster.Ref]bool{}
+	for m := range refused {
+		short[m.workload.Ref] = true
+	}
+	atRisk = slices.DeleteFunc(atRisk, func(m *mover) bool { return m.outcome != landed || short[m.workload.Ref] })
 	for blocked, verdict := range refused {
 		for _, group := range verdict.Groups {
 			if blocked.outcome == noRoom && group.Cause == placement.NoRoom {
 				atRisk = slices.DeleteFunc(atRisk, func(m *mover) bool {
-					_, short := slices.BinarySearch(group.Nodes, m.to)
-					return short
+					_, full := slices.BinarySearch(group.Nodes, m.to)
+					return full
 				})
 			}
 		}

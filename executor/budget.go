@@ -2,9 +2,18 @@ package executor
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+)
+
+const (
+	// askEvery is how often an eviction is tried while its budget seems to forbid it: the API server has the last word.
+	askEvery = 5 * time.Second
+	// askAnyway takes its place while the drain's own last eviction explains the budget's numbers.
+	askAnyway = 30 * time.Second
 )
 
 // budgetUse is what a drain knows of a budget beyond what the watch shows.
@@ -12,13 +21,16 @@ type budgetUse struct {
 	// version is the last one seen, and since when it was first seen or last asked against.
 	version string
 	since   time.Time
+	// busy is when one of the drain's own moves was last seen to be using it.
+	busy time.Time
 	// spent says that an eviction was sent against this version, so its numbers are out of date.
 	spent bool
 }
 
 // budgetWait holds an eviction back while the watch shows that it would be
-// refused. If the pod may go and there is a slot to send it in, the budget counts as spent.
-func (m *mover) budgetWait(w *waiter, l *leaver, budgets []*cluster.Budget, slot bool) (Wait, bool) {
+// refused, or granted on numbers that are out of date. ready counts the replicas of the pod's workload.
+// If the pod may go and there is a slot to send it in, the budget counts as spent.
+func (m *mover) budgetWait(w *waiter, l *leaver, budgets []*cluster.Budget, ready int, slot bool) (Wait, bool) {
 	if len(budgets) == 0 {
 		// The watch may not show a new budget yet.
 		if l.refusedBy != "" && w.now.Before(l.refusedAt.Add(askEvery)) && len(l.budgets) == 0 {
@@ -35,12 +47,15 @@ func (m *mover) budgetWait(w *waiter, l *leaver, budgets []*cluster.Budget, slot
 	if use.version != b.ResourceVersion {
 		use = budgetUse{version: b.ResourceVersion, since: w.now}
 	}
+	if ready < m.record.Baseline.Owed(l.workload) {
+		use.busy = w.now
+	}
 	// Whether a pod that is not Ready may go takes more than the numbers to tell, so the API server is asked once for each version.
-	allowed := len(budgets) == 1 && b.Observed && b.Allowed > 0 && !use.spent
+	allowed := len(budgets) == 1 && b.Observed && b.Allowed > m.uncounted(b) && !use.spent && !m.scalingDown(l.workload, ready, b)
 	if !l.pod.Ready {
 		allowed = len(l.budgets) == 0 || l.budgets[0].ResourceVersion != b.ResourceVersion
 	}
-	overdue := !w.now.Before(use.since.Add(askEvery))
+	overdue := w.now.Sub(use.since) >= askEvery && (w.now.Sub(use.busy) >= askEvery || w.now.Sub(use.since) >= askAnyway)
 	if (allowed || overdue) && slot {
 		l.budgets = budgets
 		use.since, use.spent = w.now, use.spent || l.pod.Ready
@@ -51,11 +66,32 @@ func (m *mover) budgetWait(w *waiter, l *leaver, budgets []*cluster.Budget, slot
 		return Wait{}, false
 	case len(budgets) > 1:
 		return Wait{ReasonBudget, fmt.Sprintf("only one budget to select pod %s: %s and %s both do", l.pod.ID(), b.Name, budgets[1].Name)}, true
-	case use.spent && b.Allowed > 0 && l.refusedBy == "":
-		return Wait{ReasonDrain, "PodDisruptionBudget " + id + " to count the last eviction"}, true
+	case b.Observed && b.Allowed > 0 && l.refusedBy == "":
+		return Wait{ReasonDrain, "PodDisruptionBudget " + id + " to catch up with its pods"}, true
 	}
 	return Wait{ReasonBudget, fmt.Sprintf("PodDisruptionBudget %s (%s) to allow an eviction: %d healthy, %d needed, %d allowed",
 		id, b.Rule, b.Healthy, b.Desired, b.Allowed)}, true
+}
+
+// scalingDown reports whether the budget counts replicas that their owner is deleting. For that
+// moment it allows more than it should, and the API server would grant all of it.
+func (m *mover) scalingDown(w *cluster.Workload, ready int, b *cluster.Budget) bool {
+	if !checks.Replicated(w) || w.Wants < 0 {
+		return false
+	}
+	itsOwn := b.Expected <= max(w.Wants, m.peak[w.Ref])
+	return ready > w.Wants || b.Healthy > b.Expected || itsOwn && ready <= b.Desired
+}
+
+// uncounted is how many of the evictions sent against the budget its numbers cannot include yet.
+func (m *mover) uncounted(b *cluster.Budget) int {
+	n := 0
+	for _, l := range m.going {
+		if len(l.budgets) > 0 && budgetID(l.budgets[0]) == budgetID(b) && !slices.Contains(b.Disrupted, l.pod.Name) {
+			n++
+		}
+	}
+	return n
 }
 
 // refund forgets a try that never got as far as its budget.

@@ -156,7 +156,9 @@ func (f *follower) tell(status Status, b beat, nodes map[string]*corev1.Node) {
 	case undoing && f.reverting == nil && status.Cause != nil:
 		// A quick rollback is over between two looks.
 		f.reverting = append([]string{}, only(without(f.record.Targets, status.Done), slices.Concat(f.changed, changed))...)
-		f.emit(RollbackStarted{Cause: *status.Cause, Nodes: f.reverting})
+		if len(f.reverting) > 0 || status.State == StateRollingBack {
+			f.emit(RollbackStarted{Cause: *status.Cause, Nodes: f.reverting})
+		}
 	case f.reverting == nil:
 		f.changed = append(f.changed, without(changed, f.changed)...)
 		f.tellWaves(status)

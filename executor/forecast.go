@@ -86,6 +86,11 @@ func (f *forecast) preview(ctx context.Context) (*Preview, error) {
 		}
 	}
 	preview.Report = f.precheck(waves, f.known...)
+	for i, finding := range preview.Findings {
+		if f.waits && finding.Code == checks.OutsideWindow {
+			preview.Findings[i].Fix = "None is needed: the run waits for the window, and checks again when it opens."
+		}
+	}
 	f.idle = len(trials) == 0 && len(preview.Moves) == 0 && !f.resumes &&
 		!hasStep(f.plan.Steps, plan.StepRun) &&
 		hasStep(f.plan.Steps, plan.StepTaint, plan.StepDrain, plan.StepUntaint)

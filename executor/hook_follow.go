@@ -83,7 +83,7 @@ func (r *rollout) nodeWait(step plan.Step, j *job) (Wait, bool) {
 
 // timedOut counts a node that did not come back as a hook that failed, so that running it again takes --retry-hooks.
 func timedOut(expired *expiredError, step plan.Step, jobs []*job) *Cause {
-	cause := expired.cause(ReasonHook, fmt.Sprintf("hook %s timed out after %s", strings.Join(step.Command, " "), words.Duration(step.Timeout)))
+	cause := expired.cause(ReasonHook, fmt.Sprintf("hook %s timed out after %s", words.Shell(step.Command...), words.Duration(step.Timeout)))
 	for _, j := range jobs {
 		if !j.over {
 			j.Exited = false

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/process"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -133,5 +133,5 @@ func (r *rollout) runCommand(ctx context.Context, step plan.Step, j *job) (err e
 	if err == nil {
 		return nil
 	}
-	return because(ReasonHook, append([]string{fmt.Sprintf("hook %s failed on %s: %v", strings.Join(step.Command, " "), node, err)}, j.tail...)...)
+	return because(ReasonHook, append([]string{fmt.Sprintf("hook %s failed on %s: %v", words.Shell(step.Command...), node, err)}, j.tail...)...)
 }

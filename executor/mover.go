@@ -22,6 +22,8 @@ type mover struct {
 	// pods has every pod that has had to leave, and order lists those that are still there.
 	pods  map[types.UID]*leaver
 	order []*leaver
+	// going lists those that were sent an eviction and that the watch still shows serving.
+	going []*leaver
 	// seen has every pod that a check has covered, whether it leaves or stays.
 	seen map[types.UID]bool
 	// peak is the most Ready replicas that each workload has been seen with.

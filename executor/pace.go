@@ -2,21 +2,21 @@ package executor
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
-// askEvery is how often an eviction is tried while its budget seems to forbid it. The API server has the last word.
-const askEvery = 5 * time.Second
-
 // choose returns the pods to move now, and what the others wait for. Each pod is
 // judged alone, so a blocked workload holds up no other.
 func (m *mover) choose(snapshot *cluster.Snapshot, w *waiter, excused map[cluster.Ref]int) (due []*leaver, waits []Wait) {
 	ordinary := map[string]bool{}
+	m.going = m.going[:0]
 	for _, l := range m.order {
+		if l.sent() && l.pod.Serving() {
+			m.going = append(m.going, l)
+		}
 		ordinary[l.pod.Node] = ordinary[l.pod.Node] || !l.pod.Spec.Critical()
 	}
 	ready := map[cluster.Ref]int{}
@@ -32,7 +32,7 @@ func (m *mover) choose(snapshot *cluster.Snapshot, w *waiter, excused map[cluste
 			budgets := snapshot.BudgetsOf(l.pod)
 			wait, blocked = m.paceWait(l, ready[l.workload.Ref], excused[l.workload.Ref], len(budgets) > 0)
 			// Where both hold the pod, the budget is the one that the operator can look up.
-			if onBudget, held := m.budgetWait(w, l, budgets, !blocked && m.inFlight+len(due) < concurrency); held {
+			if onBudget, held := m.budgetWait(w, l, budgets, ready[l.workload.Ref], !blocked && m.inFlight+len(due) < concurrency); held {
 				wait, blocked = onBudget, true
 			}
 		}

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/process"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -131,6 +131,6 @@ func (r *rollout) commandProbe(gate plan.CommandGate) func(context.Context) read
 			return reading{}
 		}
 		exit, ran := errors.AsType[*exec.ExitError](err)
-		return reading{problem: fmt.Sprintf("%s: %v", strings.Join(gate.Command, " "), err), details: tail, unknown: !ran || !exit.Exited()}
+		return reading{problem: fmt.Sprintf("%s: %v", words.Shell(gate.Command...), err), details: tail, unknown: !ran || !exit.Exited()}
 	}
 }

@@ -59,13 +59,16 @@ func (s *session) rollBackByName(ctx context.Context, run *Run, o Options) (Resu
 		return Result{}, err
 	}
 	rec := s.record
-	result := Result{Outcome: Succeeded, Name: s.name, Run: u.run, Done: rec.done()}
+	result := Result{Outcome: Succeeded, Name: s.name, Run: u.run}
 	preview := RollbackPreview{Name: s.name, Run: u.run, Cluster: where, Nodes: u.changes()}
 	if !rec.State.Finished() {
 		preview.UnfinishedHooks = rec.unfinishedHooks()
 	} else if len(preview.Nodes) == 0 {
 		s.emit(Notice{Reason: ReasonRecord, Message: s.nothingToUndo(u.run)})
 		return result, nil
+	}
+	if u.weakens() {
+		s.emit(Notice{Reason: ReasonOperator, Message: "NoExecute will come back as NoSchedule, because it would delete the pods that have arrived since"})
 	}
 	s.emit(preview)
 	if err := run.awaitConfirm(ctx, o); err != nil {
@@ -96,6 +99,9 @@ func (s *session) rollBackByName(ctx context.Context, run *Run, o Options) (Resu
 	u.report(&result)
 	if result.Outcome == Stopped {
 		result.Cause, result.Resumable = because(ReasonAPI, "the rollback could not put everything back as it was"), false
+		if !u.open {
+			result.Cause = because(ReasonOperator, "the rollback put NoSchedule in the place of NoExecute")
+		}
 	}
 	return result, nil
 }
@@ -214,4 +220,11 @@ func (u *undo) changes() []NodeChanges {
 		}
 	}
 	return all
+}
+
+// weakens reports whether the run removed a NoExecute taint, which no rollback writes back.
+func (u *undo) weakens() bool {
+	return slices.ContainsFunc(u.targetNodes(), func(node *corev1.Node) bool {
+		return slices.ContainsFunc(stillOn(node, u.markOf(node).Run(u.run)), func(c mark.Change) bool { return c.Effect == noExecute && c.Before != nil })
+	})
 }

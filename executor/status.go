@@ -124,8 +124,9 @@ func describe(name string, r *record, lease *coordinationv1.Lease, nodes []*core
 		if r.State == StateRunning && pulse.Pause == PauseHolding {
 			status.State = StatePaused
 		}
-		if pulse.Wave != nil {
-			wave = max(wave, *pulse.Wave)
+		// The record of a run that is paused between waves is at the next one already.
+		if pulse.Wave != nil && (*pulse.Wave > wave || status.State == StatePaused) {
+			wave = *pulse.Wave
 		}
 	case active:
 		status.State = StateInterrupted

@@ -14,6 +14,7 @@ The cluster is up, until Ctrl-C. In another terminal:
   taintctl audit
   taintctl rollout '$PWD/test/demo/plans/reserve-batch.yaml'
 
+Two findings block that plan on purpose, and each prints its fix.
 test/sandbox/stages.yaml shows how to slow a pod down or reboot a node.
 TEXT
 # The sandbox is the parent, and this script must not outlive it.

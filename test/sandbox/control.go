@@ -50,7 +50,12 @@ func (cp *controlPlane) do(ctx context.Context, command string) error {
 		cp.apiServer.kill()
 		return nil
 	case "start-apiserver":
-		return cp.startAPIServer(ctx)
+		if err := cp.startAPIServer(ctx); err != nil || cp.kubelets == nil {
+			return err
+		}
+		// Unlike a kubelet, kwok gives up on a write that failed, and would leave a pod terminating for ever.
+		cp.kubelets.kill()
+		return cp.startKubelets()
 	default:
 		return fmt.Errorf("unknown command %q: use stop-apiserver or start-apiserver", command)
 	}

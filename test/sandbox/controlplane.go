@@ -42,6 +42,7 @@ type controlPlane struct {
 
 	servers   []*server
 	apiServer *server
+	kubelets  *server
 	crashed   chan error
 }
 
@@ -77,11 +78,13 @@ func (cp *controlPlane) start(ctx context.Context, opts options) error {
 	for program, flags := range map[string][]string{
 		cp.bin.controllerManager: cp.controllerManagerFlags(),
 		cp.bin.scheduler:         cp.schedulerFlags(),
-		cp.bin.kwok:              cp.kwokFlags(),
 	} {
 		if _, err := cp.run(program, flags); err != nil {
 			return err
 		}
+	}
+	if err := cp.startKubelets(); err != nil {
+		return err
 	}
 	// No pod is admitted until the controllers have furnished its namespace.
 	for _, namespace := range []string{"default", "kube-system", "kube-public", "kube-node-lease"} {
@@ -127,6 +130,11 @@ func (cp *controlPlane) startAPIServer(ctx context.Context) (err error) {
 		return err
 	}
 	return cp.await(ctx, "/readyz")
+}
+
+func (cp *controlPlane) startKubelets() (err error) {
+	cp.kubelets, err = cp.run(cp.bin.kwok, cp.kwokFlags())
+	return err
 }
 
 func (cp *controlPlane) run(program string, flags []string) (*server, error) {
