@@ -44,8 +44,8 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
-    # Imports run one way: cmd -> tui -> report -> executor -> checks -> placement -> cluster.
-    # Any of them may import plan, and the small packages under internal/, which import none of them.
+    # Imports run one way: cmd -> tui -> report -> executor -> precheck, gates, audit -> placement -> cluster.
+    # Any of them may import plan, checks, and the small packages under internal/, which import at most cluster.
     depguard:
       rules:
         everything:
@@ -81,16 +81,18 @@ linters:
           files: ["**/internal/*/*.go", "**/checks/*.go", "**/plan/*.go", "!**/internal/report/*.go"]
           deny:
             - {pkg: github.com/taintctl/taintctl/executor, desc: imports run one way}
-        below-checks:
-          files: ["**/internal/*/*.go", "**/plan/*.go", "!**/internal/report/*.go"]
+        below-judges:
+          files: ["**/internal/*/*.go", "**/checks/*.go", "**/plan/*.go", "!**/internal/report/*.go", "!**/internal/precheck/*.go", "!**/internal/gates/*.go", "!**/internal/audit/*.go"]
           deny:
-            - {pkg: github.com/taintctl/taintctl/checks, desc: imports run one way}
+            - {pkg: github.com/taintctl/taintctl/internal/precheck, desc: imports run one way}
+            - {pkg: github.com/taintctl/taintctl/internal/gates, desc: imports run one way}
+            - {pkg: github.com/taintctl/taintctl/internal/audit, desc: imports run one way}
         below-placement:
-          files: ["**/internal/*/*.go", "**/plan/*.go", "!**/internal/report/*.go", "!**/internal/placement/*.go"]
+          files: ["**/internal/*/*.go", "**/checks/*.go", "**/plan/*.go", "!**/internal/report/*.go", "!**/internal/precheck/*.go", "!**/internal/gates/*.go", "!**/internal/audit/*.go", "!**/internal/placement/*.go"]
           deny:
             - {pkg: github.com/taintctl/taintctl/internal/placement, desc: imports run one way}
         below-cluster:
-          files: ["**/internal/*/*.go", "**/plan/*.go", "!**/internal/report/*.go", "!**/internal/placement/*.go", "!**/internal/cluster/*.go"]
+          files: ["**/internal/*/*.go", "**/checks/*.go", "**/plan/*.go", "!**/internal/report/*.go", "!**/internal/precheck/*.go", "!**/internal/gates/*.go", "!**/internal/audit/*.go", "!**/internal/placement/*.go", "!**/internal/cluster/*.go", "!**/internal/toleration/*.go", "!**/internal/waiver/*.go"]
           deny:
             - {pkg: github.com/taintctl/taintctl/internal/cluster, desc: imports run one way}
 

@@ -1,12 +1,12 @@
-// Package checks judges a plan, a running rollout or a whole cluster from a
-// snapshot. It never talks to a cluster. Outside programs get its Report from
-// the executor package; its functions take types that are internal to taintctl.
+// Package checks holds what the checks of a plan have to say: the [Report] that comes before a
+// run, with each [Finding] and its fix, and the state of each [Gate] during one. The executor
+// package runs the checks and returns these.
 package checks
 
 // Code names a kind of finding.
 type Code string
 
-// The findings of the pre-check.
+// The findings. Later releases may add more.
 const (
 	NoNodes           Code = "no-nodes"
 	Forbidden         Code = "forbidden"

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 )
 
@@ -42,7 +41,7 @@ func (m *mover) budgetWait(w *waiter, l *leaver, budgets []*cluster.Budget, read
 		return Wait{}, false
 	}
 	b := budgets[0]
-	id := budgetID(b)
+	id := b.Ref()
 	use := m.budgets[id]
 	if use.version != b.ResourceVersion {
 		use = budgetUse{version: b.ResourceVersion, since: w.now}
@@ -67,16 +66,16 @@ func (m *mover) budgetWait(w *waiter, l *leaver, budgets []*cluster.Budget, read
 	case len(budgets) > 1:
 		return Wait{ReasonBudget, fmt.Sprintf("only one budget to select pod %s: %s and %s both do", l.pod.ID(), b.Name, budgets[1].Name)}, true
 	case b.Observed && b.Allowed > 0 && l.refusedBy == "":
-		return Wait{ReasonDrain, "PodDisruptionBudget " + id + " to catch up with its pods"}, true
+		return Wait{ReasonDrain, id.String() + " to catch up with its pods"}, true
 	}
-	return Wait{ReasonBudget, fmt.Sprintf("PodDisruptionBudget %s (%s) to allow an eviction: %d healthy, %d needed, %d allowed",
+	return Wait{ReasonBudget, fmt.Sprintf("%s (%s) to allow an eviction: %d healthy, %d needed, %d allowed",
 		id, b.Rule, b.Healthy, b.Desired, b.Allowed)}, true
 }
 
 // scalingDown reports whether the budget counts replicas that their owner is deleting. For that
 // moment it allows more than it should, and the API server would grant all of it.
 func (m *mover) scalingDown(w *cluster.Workload, ready int, b *cluster.Budget) bool {
-	if !checks.Replicated(w) || w.Wants < 0 {
+	if !w.Replicated() || w.Wants < 0 {
 		return false
 	}
 	itsOwn := b.Expected <= max(w.Wants, m.peak[w.Ref])
@@ -87,7 +86,7 @@ func (m *mover) scalingDown(w *cluster.Workload, ready int, b *cluster.Budget) b
 func (m *mover) uncounted(b *cluster.Budget) int {
 	n := 0
 	for _, l := range m.going {
-		if len(l.budgets) > 0 && budgetID(l.budgets[0]) == budgetID(b) && !slices.Contains(b.Disrupted, l.pod.Name) {
+		if len(l.budgets) > 0 && l.budgets[0].Ref() == b.Ref() && !slices.Contains(b.Disrupted, l.pod.Name) {
 			n++
 		}
 	}
@@ -97,9 +96,7 @@ func (m *mover) uncounted(b *cluster.Budget) int {
 // refund forgets a try that never got as far as its budget.
 func (m *mover) refund(l *leaver) {
 	if len(l.budgets) > 0 {
-		delete(m.budgets, budgetID(l.budgets[0]))
+		delete(m.budgets, l.budgets[0].Ref())
 		l.budgets = nil
 	}
 }
-
-func budgetID(b *cluster.Budget) string { return b.Namespace + "/" + b.Name }

@@ -7,9 +7,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/gates"
 	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/precheck"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -67,7 +68,7 @@ func (r *rollout) finish(ctx context.Context) error {
 func (r *rollout) rollBack(ctx context.Context, cause *Cause) Result {
 	r.failHooksOfBrokenNodes()
 	u := &undo{session: r.session, run: r.record.Run, timeout: r.plan.Gates.Timeout, unwell: r.record.unfinishedHooks()}
-	r.view(func(snapshot *cluster.Snapshot) { u.blamed = checks.Gates(r.gateInput(snapshot)).Blamed })
+	r.view(func(snapshot *cluster.Snapshot) { u.blamed = gates.Judge(r.gateInput(snapshot)).Blamed })
 	u.do(ctx, cause)
 	u.awaitPods(ctx)
 	result := r.result(RolledBack, cause)
@@ -87,7 +88,7 @@ func (r *rollout) result(outcome Outcome, cause *Cause) Result {
 		result.Elapsed = now().Sub(r.began)
 	}
 	r.view(func(snapshot *cluster.Snapshot) {
-		matching, _ := checks.Targets(r.plan, snapshot)
+		matching, _ := precheck.Targets(r.plan, snapshot)
 		result.Joined = slices.Clip(without(matching, rec.Targets))
 	})
 	return result

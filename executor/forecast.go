@@ -13,6 +13,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/precheck"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -60,7 +61,7 @@ func (f *forecast) preview(ctx context.Context) (*Preview, error) {
 				nodes[name] = node
 			}
 			for _, pod := range snapshot.PodsOn(name) {
-				if snapshot.WorkloadOf(pod).Kind != "DaemonSet" && !pod.Mirror {
+				if snapshot.WorkloadOf(pod).Kind != cluster.KindDaemonSet && !pod.Mirror {
 					namespaces[pod.Namespace] = true
 				}
 			}
@@ -85,7 +86,7 @@ func (f *forecast) preview(ctx context.Context) (*Preview, error) {
 			return nil, err
 		}
 	}
-	preview.Report = f.precheck(waves, f.known...)
+	preview.Report = f.predict(precheck.Input{Waves: waves, Known: f.known})
 	for i, finding := range preview.Findings {
 		if f.waits && finding.Code == checks.OutsideWindow {
 			preview.Findings[i].Fix = "None is needed: the run waits for the window, and checks again when it opens."
@@ -145,7 +146,7 @@ func (f *forecast) chooseRun(ctx context.Context) error {
 		})
 	}
 	f.view(func(snapshot *cluster.Snapshot) {
-		targets, findings := checks.Targets(f.plan, snapshot)
+		targets, findings := precheck.Targets(f.plan, snapshot)
 		f.record, f.known = newRecord(found.record, targets), append(f.known, findings...)
 	})
 	f.record.Plan = current
@@ -181,13 +182,13 @@ func (f *forecast) connect(ctx context.Context) (err error) {
 	return err
 }
 
-// precheck judges the waves on the cluster as it is now.
-func (f *forecast) precheck(waves []plan.Wave, known ...checks.Finding) (report *checks.Report) {
+// predict runs the pre-check on the cluster as it is now. It fills in all of the input that the run knows.
+func (f *forecast) predict(in precheck.Input) (report *checks.Report) {
+	in.Plan, in.Targets, in.Self = f.plan, f.record.Targets, f.Pod
+	in.Now, in.WindowWarns = now(), f.readOnly || f.waits
 	f.view(func(snapshot *cluster.Snapshot) {
-		report = checks.Precheck(checks.Input{
-			Plan: f.plan, Snapshot: snapshot, Targets: f.record.Targets, Waves: waves,
-			Now: now(), ReadOnly: f.readOnly || f.waits, Self: f.Pod, Known: known,
-		})
+		in.Snapshot = snapshot
+		report = precheck.Run(in)
 	})
 	return report
 }

@@ -7,13 +7,14 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/gates"
 	"github.com/taintctl/taintctl/plan"
 )
 
 const maxPendingShown = 50
 
-// gates is what the run remembers between two looks at the gates.
-type gates struct {
+// gateMemory is what the run remembers between two looks at the gates.
+type gateMemory struct {
 	// since is when each hold was first seen.
 	since  map[holdKey]time.Time
 	shown  GatesChanged
@@ -28,7 +29,7 @@ type holdKey struct {
 
 // verdict is one look at all the gates.
 type verdict struct {
-	*checks.GateReport
+	*gates.Report
 	// blind says that the snapshot cannot be trusted, so that nothing may be concluded from it.
 	blind bool
 	// due is when the first gate fails if nothing changes, or zero.
@@ -52,9 +53,9 @@ func (v verdict) waits() []Wait {
 	return waits
 }
 
-func (r *rollout) gateInput(snapshot *cluster.Snapshot) checks.GateInput {
+func (r *rollout) gateInput(snapshot *cluster.Snapshot) gates.Input {
 	rec := r.record
-	in := checks.GateInput{
+	in := gates.Input{
 		Plan: r.plan, Snapshot: snapshot, Baseline: rec.Baseline, Targets: without(rec.Targets, rec.Gone),
 		Touched: rec.touched(), Held: r.written.holdings(), Down: rec.unfinishedHooks(),
 	}
@@ -83,7 +84,7 @@ func (r *rollout) judge(w *waiter) (verdict, error) {
 	if since == nil {
 		since = map[holdKey]time.Time{}
 	}
-	var failed *checks.Hold
+	var failed *gates.Hold
 	for i, h := range v.Holds {
 		key := holdKey{h.Gate, h.About}
 		if since[key] = r.gates.since[key]; since[key].IsZero() {
@@ -119,7 +120,7 @@ func (r *rollout) look() verdict {
 		return r.blind(err)
 	}
 	var v verdict
-	r.view(func(snapshot *cluster.Snapshot) { v.GateReport = checks.Gates(r.gateInput(snapshot)) })
+	r.view(func(snapshot *cluster.Snapshot) { v.Report = gates.Judge(r.gateInput(snapshot)) })
 	for _, name := range v.Gone {
 		r.record.Gone = append(r.record.Gone, name)
 		r.emit(NodeChanged{Node: name, State: NodeGone})
@@ -128,13 +129,13 @@ func (r *rollout) look() verdict {
 }
 
 func (r *rollout) blind(err error) verdict {
-	return verdict{blind: true, GateReport: &checks.GateReport{Pending: r.gates.shown.Pending, Holds: []checks.Hold{{
+	return verdict{blind: true, Report: &gates.Report{Pending: r.gates.shown.Pending, Holds: []gates.Hold{{
 		Problem: "the cluster cannot be seen: " + err.Error(), Awaits: awaitAPI(err).Message, Patience: r.api.patience,
 	}}}}
 }
 
 // restartClock gives a workload its full time again: it cannot be blamed while the drain is still taking its pods.
-func (g *gates) restartClock(workload cluster.Ref) {
+func (g *gateMemory) restartClock(workload cluster.Ref) {
 	delete(g.since, holdKey{checks.GateWorkloads, workload})
 	delete(g.since, holdKey{checks.GateEvents, workload})
 }

@@ -6,10 +6,11 @@ import (
 	"strings"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/gates"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
-func (r *rollout) quote(holds []checks.Hold) {
+func (r *rollout) quote(holds []gates.Hold) {
 	for _, h := range holds {
 		for _, e := range h.Events {
 			event := ClusterEvent{Object: h.About.String(), Reason: e.Reason, Message: e.Message}
@@ -25,12 +26,12 @@ func (r *rollout) quote(holds []checks.Hold) {
 }
 
 // show emits the state of the gates if it has changed. unknown names the plan's own gates that could not be read.
-func (r *rollout) show(v verdict, failed *checks.Hold, unknown []string) {
+func (r *rollout) show(v verdict, failed *gates.Hold, unknown []string) {
 	builtIn := []string{checks.GatePending, checks.GateEvents, checks.GateWorkloads, checks.GateNodes}
 	e := GatesChanged{Pending: append([]checks.PendingPod{}, v.Pending[:min(len(v.Pending), maxPendingShown)]...)}
 	for i, name := range append(builtIn, r.gates.probes.names()...) {
 		gate := checks.Gate{Name: name, State: checks.GateClean}
-		first := slices.IndexFunc(v.Holds, func(h checks.Hold) bool { return h.Gate == name })
+		first := slices.IndexFunc(v.Holds, func(h gates.Hold) bool { return h.Gate == name })
 		switch {
 		case failed != nil && failed.Gate == name:
 			gate.State, gate.Detail = checks.GateFailed, failed.Problem
@@ -49,7 +50,7 @@ func (r *rollout) show(v verdict, failed *checks.Hold, unknown []string) {
 	}
 }
 
-func gateFailure(h checks.Hold) *Cause {
+func gateFailure(h gates.Hold) *Cause {
 	var headline strings.Builder
 	if h.Gate == "" {
 		headline.WriteString("the gates stayed unknown")

@@ -11,6 +11,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/process"
+	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -113,7 +114,7 @@ func (r *rollout) clearToRun(ctx context.Context, w plan.Wave, jobs []*job) erro
 			return err
 		}
 		waived := func(workload *cluster.Workload) bool {
-			return checks.Waived(r.plan, checks.PodsRemain, workload) != nil
+			return waiver.For(r.plan, checks.PodsRemain, workload) != nil
 		}
 		for _, j := range jobs {
 			if err := r.requireEmpty(w.Action, j.Node, "a reboot would take down", waived); err != nil && !j.Exited {

@@ -9,8 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/precheck"
 )
 
 // mover follows the pods of one drain wave off their nodes.
@@ -28,7 +28,7 @@ type mover struct {
 	seen map[types.UID]bool
 	// peak is the most Ready replicas that each workload has been seen with.
 	peak    map[cluster.Ref]int
-	budgets map[string]budgetUse
+	budgets map[cluster.Ref]budgetUse
 	// volumes has, by node, those of the pods that have had to leave.
 	volumes map[string]map[string]bool
 	left    map[string]int
@@ -43,14 +43,14 @@ type mover struct {
 type leaver struct {
 	pod      *cluster.Pod
 	workload *cluster.Workload
-	fate     checks.Fate
+	fate     precheck.Fate
 	attempt
 }
 
 func newMover(r *rollout) *mover {
 	return &mover{
 		rollout: r, shutAt: now(), replies: make(chan reply, concurrency),
-		pods: map[types.UID]*leaver{}, seen: map[types.UID]bool{}, peak: map[cluster.Ref]int{}, budgets: map[string]budgetUse{},
+		pods: map[types.UID]*leaver{}, seen: map[types.UID]bool{}, peak: map[cluster.Ref]int{}, budgets: map[cluster.Ref]budgetUse{},
 		volumes: map[string]map[string]bool{}, left: map[string]int{},
 		counted: counted{pods: map[string]time.Time{}, owners: map[string]time.Time{}},
 	}

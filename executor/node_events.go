@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/record/util"
 
+	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
 )
 
@@ -44,7 +45,7 @@ func nodeEvent(node *corev1.Node, reason, name, run string, changes []mark.Chang
 	at := metav1.NewTime(now())
 	return &corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: util.GenerateEventName(node.Name, at.UnixNano())},
-		InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID},
+		InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: cluster.KindNode, Name: node.Name, UID: node.UID},
 		Type:           corev1.EventTypeNormal, Reason: reason,
 		Message:        fmt.Sprintf("plan %s, run %s: %s", name, run, strings.Join(phrases(changes), ", ")),
 		Source:         corev1.EventSource{Component: "taintctl"},

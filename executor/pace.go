@@ -5,6 +5,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
@@ -101,7 +102,7 @@ func (m *mover) ownWait(snapshot *cluster.Snapshot, w *waiter, l *leaver) (Wait,
 // and, without a budget, takes no more at once than its own rolling update would.
 func (m *mover) paceWait(l *leaver, ready, excused int, budgeted bool) (Wait, bool) {
 	w := l.workload
-	if !checks.Replicated(w) || !l.pod.Serving() {
+	if !w.Replicated() || !l.pod.Serving() {
 		return Wait{}, false
 	}
 	if l.sent() {
@@ -111,11 +112,11 @@ func (m *mover) paceWait(l *leaver, ready, excused int, budgeted bool) (Wait, bo
 	if w.Wants >= 0 {
 		full = min(full, w.Wants)
 	}
-	if several := max(full, w.Wants) > 1; several && ready <= 1 && checks.Waived(m.plan, checks.LastReplica, w) == nil {
+	if several := max(full, w.Wants) > 1; several && ready <= 1 && waiver.For(m.plan, checks.LastReplica, w) == nil {
 		return Wait{ReasonPace, fmt.Sprintf("another replica of %s to be Ready: %s is its last", w.Ref, l.pod.Name)}, true
 	}
 	// A StatefulSet makes no new pod while one is Pending, so none can be waited for.
-	stalled := w.Kind == "StatefulSet" && excused > 0
+	stalled := w.Kind == cluster.KindStatefulSet && excused > 0
 	if !budgeted && !stalled && full-excused-ready >= w.MaxUnavailable {
 		return Wait{ReasonPace, fmt.Sprintf("%s to be Ready again (%d of %d) before its next pod goes", w.Ref, ready, full)}, true
 	}

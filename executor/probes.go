@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/gates"
 	"github.com/taintctl/taintctl/internal/process"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -105,14 +105,14 @@ func (p *probes) names() []string {
 }
 
 // holds returns a hold for each gate that is not clean, and names those among them that could not be read.
-func (p *probes) holds(patience time.Duration) (holds []checks.Hold, unknown []string) {
+func (p *probes) holds(patience time.Duration) (holds []gates.Hold, unknown []string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, gate := range p.all {
 		if !p.active || gate.last.problem == "" {
 			continue
 		}
-		holds = append(holds, checks.Hold{
+		holds = append(holds, gates.Hold{
 			Gate: gate.name, Problem: gate.last.problem, Details: gate.last.details, Patience: patience,
 			Awaits: fmt.Sprintf("gate %q to be clean: %s", gate.name, gate.last.problem),
 		})

@@ -11,8 +11,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/gates"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -29,9 +29,9 @@ type record struct {
 	Updated  time.Time `json:"updated"`
 	Cause    *Cause    `json:"cause,omitempty"`
 
-	Plan     json.RawMessage  `json:"plan,omitempty"`
-	Targets  []string         `json:"targets"`
-	Baseline *checks.Baseline `json:"baseline"`
+	Plan     json.RawMessage `json:"plan,omitempty"`
+	Targets  []string        `json:"targets"`
+	Baseline *gates.Baseline `json:"baseline"`
 
 	// Wave is the index of the wave in progress. It is stored before that wave has any effect.
 	Wave  int    `json:"wave"`

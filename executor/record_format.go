@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/gates"
 	"github.com/taintctl/taintctl/internal/mark"
 )
 
@@ -98,7 +98,7 @@ func decodeRecord(cm *corev1.ConfigMap) (*record, error) {
 			"to keep the changes instead, delete the ConfigMap", cm.Namespace, cm.Name)
 	}
 	if r.Baseline == nil {
-		r.Baseline = &checks.Baseline{Ready: map[string]int{}}
+		r.Baseline = &gates.Baseline{Ready: map[string]int{}}
 	}
 	return r, nil
 }

@@ -14,8 +14,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/gates"
 	"github.com/taintctl/taintctl/internal/mark"
 )
 
@@ -110,7 +110,7 @@ func TestRecordOf5000TargetsFitsInAConfigMap(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, workloads := range []int{30_000, 150_000} {
 		r := newRecord(nil, nil)
-		r.Baseline = &checks.Baseline{Ready: map[string]int{}, DaemonSets: map[string][]string{}}
+		r.Baseline = &gates.Baseline{Ready: map[string]int{}, DaemonSets: map[string][]string{}}
 		for i := range 5000 {
 			name := fmt.Sprintf("gke-production-general-%016x-%08x.c.example-project.internal", random.Uint64(), random.Uint32())
 			r.Targets = append(r.Targets, name)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 )
 
@@ -26,7 +25,7 @@ func (m *mover) doubtful(at time.Time, due []*leaver) (scope cluster.Scope) {
 		case guarded || !l.pod.Serving():
 		case w.Deleted && at.Sub(m.counted.owners[namespace]) > countKeeps:
 			scope.OwnersIn = append(scope.OwnersIn, namespace)
-		case checks.Replicated(w) && w.Wants != 1 && at.Sub(m.counted.pods[namespace]) > countKeeps:
+		case w.Replicated() && w.Wants != 1 && at.Sub(m.counted.pods[namespace]) > countKeeps:
 			scope.PodsIn = append(scope.PodsIn, namespace)
 		}
 	}

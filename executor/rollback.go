@@ -10,8 +10,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/gates"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/words"
 )
@@ -133,7 +133,7 @@ func (s *session) chooseUndo(ctx context.Context, wanted string) (*undo, error) 
 		if len(runs) > 0 {
 			s.record.Run, s.record.Started = runs[len(runs)-1].ID, runs[len(runs)-1].Started
 		}
-		s.record.version, s.record.Baseline = found.version, &checks.Baseline{}
+		s.record.version, s.record.Baseline = found.version, &gates.Baseline{}
 		s.record.noteChange()
 		u.run = s.record.Run
 	}
@@ -161,7 +161,7 @@ func (s *session) markedRuns() (runs []mark.Run, marked []string, err error) {
 	var nodes []*corev1.Node
 	s.live.View(func(snapshot *cluster.Snapshot) {
 		nodes = snapshot.Nodes()
-		if slices.ContainsFunc(snapshot.Gaps(), func(g cluster.Gap) bool { return g.Resource == "nodes" }) {
+		if snapshot.Lacks(cluster.Nodes) {
 			err = because(ReasonAPI, "your role may not list and watch nodes, which a rollback needs")
 		}
 	})

@@ -14,6 +14,8 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/gates"
+	"github.com/taintctl/taintctl/internal/precheck"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -31,7 +33,7 @@ type rollout struct {
 		sync.Mutex
 		on bool
 	}
-	gates gates
+	gates gateMemory
 	// wave is the one in progress, and interrupted says that an earlier process may have done part of it.
 	wave        plan.Wave
 	interrupted bool
@@ -132,7 +134,7 @@ func (r *rollout) awaitStart(ctx context.Context) error {
 			return err
 		}
 	}
-	return blockedBy(blockers(r.precheck(r.remaining()).Findings)...)
+	return blockedBy(blockers(r.predict(precheck.Input{Waves: r.remaining()}).Findings)...)
 }
 
 // begin stores the record, and makes sure that no run which started at the same moment has our targets.
@@ -141,7 +143,7 @@ func (r *rollout) begin(ctx context.Context) error {
 	r.began, r.interrupted = now(), r.resumes
 	rec.State, rec.By, rec.Cause, rec.FailedIn = StateRunning, r.lock.identity, nil, 0
 	if !r.resumes {
-		r.view(func(snapshot *cluster.Snapshot) { rec.Baseline = checks.TakeBaseline(snapshot, rec.Targets, now()) })
+		r.view(func(snapshot *cluster.Snapshot) { rec.Baseline = gates.TakeBaseline(snapshot, rec.Targets, now()) })
 	}
 	if err := r.checkpoint(ctx); err != nil {
 		if cause := causeOf(ctx, err); cause.Reason == ReasonLock {

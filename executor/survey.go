@@ -7,6 +7,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/precheck"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -29,7 +30,7 @@ func (m *mover) survey(ctx context.Context) error {
 		return nil
 	}
 	// What is left out here is what the drain can wait for, and the window, which lets a wave finish.
-	findings := m.precheck([]plan.Wave{m.wave}).Findings
+	findings := m.predict(precheck.Input{Waves: []plan.Wave{m.wave}, Evicting: true}).Findings
 	if err := blockedBy(blockers(findings, checks.BudgetBlocks, checks.BudgetOverlap, checks.LastReplica, checks.OutsideWindow)...); err != nil {
 		return err
 	}
@@ -41,7 +42,7 @@ func (m *mover) survey(ctx context.Context) error {
 
 // consider returns the pod as a leaver if it has yet to leave, and whether there is news of it that no check has covered.
 func (m *mover) consider(snapshot *cluster.Snapshot, pod *cluster.Pod) (_ *leaver, news bool) {
-	fate, workload := checks.FateOf(m.plan, m.wave.Action, snapshot, pod), snapshot.WorkloadOf(pod)
+	fate, workload := precheck.FateOf(m.plan, m.wave.Action, snapshot, pod), snapshot.WorkloadOf(pod)
 	l, arrived := m.pods[pod.UID], !m.seen[pod.UID]
 	m.seen[pod.UID] = true
 	switch {
@@ -94,7 +95,7 @@ func (m *mover) enlist(snapshot *cluster.Snapshot, pod *cluster.Pod, w *cluster.
 
 // touch puts the workload under the gates, as the one that was moved last.
 func (m *mover) touch(snapshot *cluster.Snapshot, w *cluster.Workload) {
-	if ref := workloadRef(w.Ref); checks.Replicated(w) {
+	if ref := workloadRef(w.Ref); w.Replicated() {
 		m.record.Baseline.Cover(snapshot, w)
 		m.record.Touched = append(slices.DeleteFunc(m.record.Touched, func(old workloadRef) bool { return old == ref }), ref)
 	}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/gates"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -55,7 +55,7 @@ func (u *undo) findBlamed() {
 		}
 	}
 	u.live.View(func(snapshot *cluster.Snapshot) {
-		u.blamed = checks.Gates(checks.GateInput{
+		u.blamed = gates.Judge(gates.Input{
 			Plan: &plan.Plan{}, Snapshot: snapshot, Baseline: u.record.Baseline, Held: u.written.holdings(),
 		}).Blamed
 	})

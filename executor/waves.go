@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/precheck"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -64,7 +65,7 @@ func (r *rollout) checkAgain(w plan.Wave) error {
 	if w.Index == 0 {
 		return nil
 	}
-	return blockedBy(blockers(r.precheck(r.remaining()).Findings, checks.OutsideWindow)...)
+	return blockedBy(blockers(r.predict(precheck.Input{Waves: r.remaining()}).Findings, checks.OutsideWindow)...)
 }
 
 func (r *rollout) untaint(ctx context.Context, w plan.Wave) (bool, error) {

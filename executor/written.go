@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
-	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/gates"
 	"github.com/taintctl/taintctl/internal/mark"
 )
 
@@ -16,7 +16,7 @@ import (
 type written struct {
 	mu     sync.Mutex
 	latest map[string]*corev1.Node
-	held   map[string]checks.Held
+	held   map[string]gates.Held
 	// unsure has the nodes that were sent a patch whose fate is unknown.
 	unsure map[string]bool
 }
@@ -34,7 +34,7 @@ func (s *session) node(name string) (node *corev1.Node) {
 
 // remember notes a version of a node, and what the run holds on it.
 func (s *session) remember(node *corev1.Node, run string) {
-	held := checks.Held{UID: node.UID, ResourceVersion: node.ResourceVersion}
+	held := gates.Held{UID: node.UID, ResourceVersion: node.ResourceVersion}
 	for _, c := range standing(node, s.name, run) {
 		held.Cordon = held.Cordon || c.Field == mark.Cordon
 		if c.Field == mark.Taint && c.After != nil {
@@ -45,7 +45,7 @@ func (s *session) remember(node *corev1.Node, run string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.latest == nil {
-		w.latest, w.held = map[string]*corev1.Node{}, map[string]checks.Held{}
+		w.latest, w.held = map[string]*corev1.Node{}, map[string]gates.Held{}
 	}
 	w.latest[node.Name], w.held[node.Name] = node, held
 	if len(held.Taints) == 0 && !held.Cordon {
@@ -59,7 +59,7 @@ func (w *written) last(name string) *corev1.Node {
 	return w.latest[name]
 }
 
-func (w *written) holdings() map[string]checks.Held {
+func (w *written) holdings() map[string]gates.Held {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return maps.Clone(w.held)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/internal/audit"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/report"
@@ -76,18 +77,14 @@ It covers every namespace, or that of --namespace.`,
 
 func auditCodes() []string {
 	var names []string
-	for _, code := range []checks.Code{
-		checks.Camper, checks.DaemonSetExcluded, checks.DeprecatedKey, checks.KeylessToleration, checks.MissingToleration,
-		checks.NotPinned, checks.ReviewOverdue, checks.ShadowedToleration, checks.SlowFailover, checks.TooManyKeys,
-		checks.TooManyTaints, checks.Unchecked, checks.UnevenPool, checks.UnfinishedRun, checks.UnusedToleration,
-	} {
+	for _, code := range audit.Codes() {
 		names = append(names, string(code))
 	}
 	return names
 }
 
-func (f auditFlags) input() (checks.AuditInput, error) {
-	in := checks.AuditInput{Now: time.Now(), TaintKey: f.taint, Declared: f.manifests != ""}
+func (f auditFlags) input() (audit.Input, error) {
+	in := audit.Input{Now: time.Now(), TaintKey: f.taint, Declared: f.manifests != ""}
 	if *f.snapshot == "-" && f.manifests == "-" {
 		return in, usagef("only one of --snapshot and --manifests can come from stdin")
 	}
@@ -108,7 +105,7 @@ func (f auditFlags) input() (checks.AuditInput, error) {
 	return in, nil
 }
 
-func (a *app) audit(ctx context.Context, f auditFlags, in checks.AuditInput) error {
+func (a *app) audit(ctx context.Context, f auditFlags, in audit.Input) error {
 	// With manifests, --namespace is only the home of those that name none.
 	if !in.Declared {
 		in.Namespace = a.connection.overrides.Context.Namespace
@@ -127,7 +124,7 @@ func (a *app) audit(ctx context.Context, f auditFlags, in checks.AuditInput) err
 		fmt.Fprintf(a.err, "You may not list pods in every namespace, so this covers only %s.\n", report.Clean(src.confined))
 	}
 	in.Runs = latestRuns(ctx, src)
-	result := checks.Audit(in)
+	result := audit.Run(in)
 	if err := f.matched(ctx, src, in, result); err != nil {
 		return err
 	}
@@ -152,9 +149,9 @@ func (a *app) audit(ctx context.Context, f auditFlags, in checks.AuditInput) err
 }
 
 // matched refuses a mistyped selector or namespace, which would otherwise pass as a clean audit.
-func (f auditFlags) matched(ctx context.Context, src *source, in checks.AuditInput, result *checks.AuditReport) error {
+func (f auditFlags) matched(ctx context.Context, src *source, in audit.Input, result *audit.Report) error {
 	switch {
-	case in.Nodes != nil && lacks(src.snapshot, cluster.Nodes):
+	case in.Nodes != nil && src.snapshot.Lacks(cluster.Nodes):
 		return usagef("--selector needs the nodes, which could not be read: leave it out")
 	case in.Nodes != nil && result.Nodes == 0:
 		return usagef("--selector %s matches no node: \"kubectl get nodes --show-labels\" lists their labels", f.selector)
@@ -173,7 +170,7 @@ func (f auditFlags) matched(ctx context.Context, src *source, in checks.AuditInp
 
 // latestRuns reads the records of the plans that have marks on nodes, each from where its mark says that it is.
 // A record that cannot be read is left out, and the audit reports it as unchecked.
-func latestRuns(ctx context.Context, src *source) map[string]checks.LatestRun {
+func latestRuns(ctx context.Context, src *source) map[string]audit.LatestRun {
 	if src.config.Client == nil {
 		return nil
 	}
@@ -189,7 +186,7 @@ func latestRuns(ctx context.Context, src *source) map[string]checks.LatestRun {
 			}
 		}
 	}
-	latest := map[string]checks.LatestRun{}
+	latest := map[string]audit.LatestRun{}
 	for home, plans := range homes {
 		config := src.config
 		config.StateNamespace = home
@@ -197,7 +194,7 @@ func latestRuns(ctx context.Context, src *source) map[string]checks.LatestRun {
 		for _, run := range runs {
 			if slices.Contains(plans, run.Name) && run.State != executor.StateUnknown {
 				live := slices.Contains([]executor.State{executor.StateRunning, executor.StatePaused, executor.StateRollingBack}, run.State)
-				latest[run.Name] = checks.LatestRun{ID: run.Run, Finished: run.State.Finished(), Live: live}
+				latest[run.Name] = audit.LatestRun{ID: run.Run, Finished: run.State.Finished(), Live: live}
 			}
 		}
 	}

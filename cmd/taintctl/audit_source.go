@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -54,7 +53,7 @@ func (a *app) readSource(ctx context.Context, file string, options cluster.Optio
 			return nil, fmt.Errorf("reading the cluster at %s: %w", config.Server, err)
 		}
 		switch {
-		case !lacks(src.snapshot, cluster.Pods):
+		case !src.snapshot.Lacks(cluster.Pods):
 			return src, nil
 		case options.Namespace != "":
 			return nil, fmt.Errorf("you may not list pods in namespace %s: pass --namespace with one that you may read, or --snapshot with a saved cluster",
@@ -92,8 +91,4 @@ func (a *app) readSnapshot(path string) (*cluster.Snapshot, error) {
 		name, content = path, file
 	}
 	return cluster.Read(name, content)
-}
-
-func lacks(s *cluster.Snapshot, resource cluster.Resource) bool {
-	return slices.ContainsFunc(s.Gaps(), func(gap cluster.Gap) bool { return gap.Resource == resource })
 }

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/audit"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/internal/words"
@@ -44,11 +45,11 @@ It only reads. KIND is deployment, statefulset, daemonset, replicaset, job, cron
 			return err
 		}
 		now := time.Now()
-		result := checks.Why(src.snapshot, ref, now)
+		result := audit.Why(src.snapshot, ref, now)
 		if result == nil {
 			return notFound(src.snapshot, ref)
 		}
-		if src.confined != "" && !lacks(src.snapshot, cluster.Nodes) {
+		if src.confined != "" && !src.snapshot.Lacks(cluster.Nodes) {
 			result.Findings = append(result.Findings, checks.Finding{
 				Code: checks.Unchecked, Severity: checks.Warning, Nodes: []string{},
 				Message: fmt.Sprintf("You may list pods only in %s, so the room and ports that other pods hold are not counted", src.confined),
@@ -109,7 +110,7 @@ func notFound(s *cluster.Snapshot, ref cluster.Ref) error {
 	if ref.Kind == cluster.KindReplicaSet || ref.Kind == cluster.KindJob {
 		problem += ", or its owner keeps it with no pod"
 	}
-	if lacks(s, cluster.Resource(kind+"s")) {
+	if s.Lacks(cluster.Resource(kind + "s")) {
 		problem = fmt.Sprintf("%s %s was not found in namespace %s, but no %ss could be read", kind, ref.Name, ref.Namespace, kind)
 	}
 	if len(meant) == 0 {

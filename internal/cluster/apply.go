@@ -149,7 +149,7 @@ func (s *Snapshot) rolledOut(pod *Pod, origin *template, owner *controller) *Pod
 func admits(node *corev1.Node, trimmed *corev1.PodSpec, spec *Spec) bool {
 	selected, _ := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: *trimmed}).Match(node) // a broken term selects nothing
 	return selected && !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
-		return t.Effect != corev1.TaintEffectPreferNoSchedule && spec.Toleration(t) == nil
+		return Hard(t.Effect) && spec.Toleration(t) == nil
 	})
 }
 

@@ -29,6 +29,9 @@ type Budget struct {
 	ResourceVersion string
 }
 
+// Ref names the budget.
+func (b *Budget) Ref() Ref { return Ref{KindBudget, b.Namespace, b.Name} }
+
 type budget struct {
 	Budget
 	selector labels.Selector

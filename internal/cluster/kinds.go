@@ -47,6 +47,12 @@ const (
 	KindCronJob               = "CronJob"
 )
 
+// The kinds of the other objects that a Ref may name.
+const (
+	KindNode   = "Node"
+	KindBudget = "PodDisruptionBudget"
+)
+
 // object is a typed API object.
 type object interface {
 	metav1.Object
@@ -79,7 +85,7 @@ func kinds() []kind {
 		controllerKind(ReplicationControllers, "", KindReplicationController, (*interner).replicationController),
 		controllerKind(Jobs, batchv1.GroupName, KindJob, (*interner).job),
 		controllerKind(CronJobs, batchv1.GroupName, KindCronJob, (*interner).cronJob),
-		newKind(Budgets, policyv1.GroupName, "PodDisruptionBudget", namespaced,
+		newKind(Budgets, policyv1.GroupName, KindBudget, namespaced,
 			func(s *Snapshot) *table[budget] { return &s.budgets }, plain(trimBudget)),
 		newKind(Namespaces, "", "Namespace", global,
 			func(s *Snapshot) *table[namespace] { return &s.namespaces }, plain(trimNamespace)),

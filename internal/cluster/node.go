@@ -34,10 +34,15 @@ func Ready(node *corev1.Node) bool {
 	})
 }
 
+// Hard reports whether a taint with the effect keeps pods off a node, and is no mere preference.
+func Hard(effect corev1.TaintEffect) bool {
+	return effect == corev1.TaintEffectNoSchedule || effect == corev1.TaintEffectNoExecute
+}
+
 // nodeKind stores every resourceVersion, since a guarded patch needs the
 // latest, but does not call a heartbeat a change.
 func nodeKind() kind {
-	k := newKind(Nodes, "", "Node", false, func(s *Snapshot) *table[corev1.Node] { return &s.nodes }, plain(trimNode))
+	k := newKind(Nodes, "", KindNode, false, func(s *Snapshot) *table[corev1.Node] { return &s.nodes }, plain(trimNode))
 	put := k.put
 	k.put = func(s *Snapshot, o object) bool {
 		before := s.Node(o.GetName())

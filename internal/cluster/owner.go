@@ -69,11 +69,7 @@ func (s *Snapshot) ownerOf(pod *Pod) *controller { return s.incarnation(pod.Owne
 
 // visible reports whether the snapshot would hold an owner of this kind, if it existed.
 func (s *Snapshot) visible(kind string) bool {
-	if s.controllers[kind] == nil {
-		return false
-	}
-	_, gap := s.gaps[controllerResources()[kind]]
-	return !gap
+	return s.controllers[kind] != nil && !s.Lacks(controllerResources()[kind])
 }
 
 // namesake is the Deployment that would give a ReplicaSet its name, by adding a hash.

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"strconv"
+	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -62,6 +63,15 @@ func (p *Pod) Finished() bool { return p.Phase == corev1.PodSucceeded || p.Phase
 
 // Serving reports whether the pod counts as a Ready replica.
 func (p *Pod) Serving() bool { return p.Ready && !p.Terminating && !p.Finished() }
+
+// Placed reports whether the pod has a node and is not on its way out.
+func (p *Pod) Placed() bool { return p.Node != "" && !p.Terminating && !p.Finished() }
+
+// Daemon goes by the owner's kind alone, as kubectl drain does: a custom DaemonSet also puts its pod straight back.
+func (p *Pod) Daemon() bool {
+	kind, _, _ := strings.Cut(p.Owner.Kind, ".")
+	return kind == KindDaemonSet
+}
 
 // ownerOrSelf is the Ref that the pod is indexed under.
 func (p *Pod) ownerOrSelf() Ref {

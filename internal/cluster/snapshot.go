@@ -109,6 +109,12 @@ func (s *Snapshot) Gaps() []Gap {
 	return gaps
 }
 
+// Lacks reports whether the resource could not be read.
+func (s *Snapshot) Lacks(resource Resource) bool {
+	_, gap := s.gaps[resource]
+	return gap
+}
+
 func (s *Snapshot) setGap(gap Gap) {
 	s.gaps[gap.Resource] = gap
 	clear(s.workloads) // an owner that cannot be read is not thereby deleted

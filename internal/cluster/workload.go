@@ -42,6 +42,14 @@ type Workload struct {
 	Declared bool
 }
 
+// Replicated reports whether an evicted pod of the workload is expected to come back elsewhere. The workload may be nil.
+func (w *Workload) Replicated() bool {
+	return w != nil && !w.Deleted && !slices.Contains([]string{KindPod, KindNode, KindJob, KindCronJob, KindDaemonSet}, w.Kind)
+}
+
+// Named reports whether match accepts the namespace/name of the workload or of its top owner.
+func (w *Workload) Named(match func(id string) bool) bool { return match(w.Top.ID()) || match(w.ID()) }
+
 func compareRefs(a, b Ref) int {
 	return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name), strings.Compare(a.Kind, b.Kind))
 }

@@ -208,7 +208,3 @@ func (m *Model) lift(pod *cluster.Pod) (putBack func()) {
 func admitted(s *cluster.Snapshot, pod *cluster.Pod) bool {
 	return s.Pod(pod.Namespace, pod.Name) == pod
 }
-
-func lacks(s *cluster.Snapshot, resource cluster.Resource) bool {
-	return slices.ContainsFunc(s.Gaps(), func(gap cluster.Gap) bool { return gap.Resource == resource })
-}

@@ -26,6 +26,16 @@ func Selects(spec *cluster.Spec, node *corev1.Node) bool {
 	return required == nil || matcher(required)(node)
 }
 
+// Equips reports whether the node has some of each device that the spec requests.
+func Equips(spec *cluster.Spec, node *corev1.Node) bool {
+	for name, asked := range spec.Requests {
+		if has := node.Status.Allocatable[name]; strings.Contains(string(name), "/") && !asked.IsZero() && has.IsZero() {
+			return false
+		}
+	}
+	return true
+}
+
 func hasLabel(node *corev1.Node, key, value string) bool {
 	got, ok := node.Labels[key]
 	return ok && got == value

@@ -33,7 +33,7 @@ func (m *Model) Unchecked(pod *cluster.Pod) []string {
 		return s != nil && len(s.MatchLabels)+len(s.MatchExpressions) > 0
 	}
 	selectsNamespaces := slices.ContainsFunc(affinityTerms(spec), byLabel) || slices.ContainsFunc(antiAffinityTerms(spec), byLabel)
-	if selectsNamespaces && lacks(m.snapshot, "namespaces") {
+	if selectsNamespaces && m.snapshot.Lacks(cluster.Namespaces) {
 		phrases = append(phrases, "a namespace selector, for want of namespaces")
 	}
 	return phrases

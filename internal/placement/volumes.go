@@ -76,7 +76,7 @@ func (st *storage) judgedClaim(namespace, name string) *claim {
 	}
 	c.judged = true
 	missing := func(resource cluster.Resource, fault string) {
-		if lacks(st.snapshot, resource) {
+		if st.snapshot.Lacks(resource) {
 			c.doubt = fmt.Sprintf("the claim %s, for want of %s", name, resource)
 		} else {
 			c.fault = fault
@@ -84,15 +84,15 @@ func (st *storage) judgedClaim(namespace, name string) *claim {
 	}
 	switch {
 	case c.object == nil:
-		missing("persistentvolumeclaims", "does not exist")
+		missing(cluster.Claims, "does not exist")
 	case c.object.DeletionTimestamp != nil:
 		c.fault = "is being deleted"
 	case c.volume != nil:
 		st.judgeBound(c)
 	case c.object.Spec.VolumeName != "":
-		missing("persistentvolumes", "has lost its volume")
+		missing(cluster.Volumes, "has lost its volume")
 	case c.class == nil:
-		missing("storageclasses", "is not bound")
+		missing(cluster.StorageClasses, "is not bound")
 	case c.class.VolumeBindingMode == nil || *c.class.VolumeBindingMode != storagev1.VolumeBindingWaitForFirstConsumer:
 		c.fault = "is not bound"
 	default:

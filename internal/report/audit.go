@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/audit"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
@@ -19,7 +20,7 @@ const (
 )
 
 // Audit gives each pool with its tenants, then the findings, then a count.
-func Audit(r *checks.AuditReport) []Line {
+func Audit(r *audit.Report) []Line {
 	var lines []Line
 	for _, pool := range r.Pools {
 		lines = append(lines, labelled("Pool", append([]string{poolName(pool), poolSize(pool)}, poolRecords(pool)...)...)...)
@@ -36,7 +37,7 @@ func Audit(r *checks.AuditReport) []Line {
 }
 
 // AuditMarkdown gives the findings first, then a table for each pool.
-func AuditMarkdown(r *checks.AuditReport) string {
+func AuditMarkdown(r *audit.Report) string {
 	var b strings.Builder
 	verdict := auditVerdict(r)
 	fmt.Fprintf(&b, "## %sTaint audit\n\n%s.\n\n", verdict.Head, Markdown(verdict.Text))
@@ -81,7 +82,7 @@ func markdownTable(rows [][]string) string {
 	return b.String()
 }
 
-func auditVerdict(r *checks.AuditReport) Line {
+func auditVerdict(r *audit.Report) Line {
 	scope := words.Count(r.Workloads, "workload")
 	if r.Namespace != "" {
 		scope += " in namespace " + Clean(r.Namespace)
@@ -103,7 +104,7 @@ func auditVerdict(r *checks.AuditReport) Line {
 	return line
 }
 
-func poolName(pool checks.Pool) string {
+func poolName(pool audit.Pool) string {
 	names := make([]string, len(pool.Taints))
 	for i, record := range pool.Taints {
 		names[i] = record.Taint
@@ -111,7 +112,7 @@ func poolName(pool checks.Pool) string {
 	return Clean(strings.Join(names, ", "))
 }
 
-func poolSize(pool checks.Pool) string {
+func poolSize(pool audit.Pool) string {
 	parts := []string{words.Count(len(pool.Nodes), "node") + " (" + Names(pool.Nodes, 3) + ")"}
 	for _, resource := range poolResources(pool) {
 		amount := quantity(resource, pool.Allocatable[resource])
@@ -124,10 +125,10 @@ func poolSize(pool checks.Pool) string {
 }
 
 // poolResources has CPU and memory first, then the devices that are GPUs or that a tenant holds.
-func poolResources(pool checks.Pool) []string {
+func poolResources(pool audit.Pool) []string {
 	resources := slices.DeleteFunc(slices.Collect(maps.Keys(pool.Allocatable)), func(name string) bool {
 		return strings.Contains(name, "/") && !strings.Contains(name, "gpu") &&
-			!slices.ContainsFunc(pool.Tenants, func(t checks.Tenant) bool { return t.Requests[name] > 0 })
+			!slices.ContainsFunc(pool.Tenants, func(t audit.Tenant) bool { return t.Requests[name] > 0 })
 	})
 	slices.SortFunc(resources, func(a, b string) int {
 		return cmp.Or(cmp.Compare(strings.Count(a, "/"), strings.Count(b, "/")), cmp.Compare(a, b))
@@ -136,7 +137,7 @@ func poolResources(pool checks.Pool) []string {
 }
 
 // poolRecords says once what each plan recorded, though it may have written several of the taints.
-func poolRecords(pool checks.Pool) []string {
+func poolRecords(pool audit.Pool) []string {
 	var texts []string
 	for _, record := range pool.Taints {
 		if text := recordText(record); text != "" && !slices.Contains(texts, text) {
@@ -146,7 +147,7 @@ func poolRecords(pool checks.Pool) []string {
 	return texts
 }
 
-func recordText(record checks.TaintRecord) string {
+func recordText(record audit.TaintRecord) string {
 	if record.Plan == "" {
 		return ""
 	}
@@ -164,7 +165,7 @@ func recordText(record checks.TaintRecord) string {
 }
 
 // tenantRows gives a heading and a row for each tenant of note, and sentences for the rest.
-func tenantRows(pool checks.Pool) (rows [][]string, rest []string) {
+func tenantRows(pool audit.Pool) (rows [][]string, rest []string) {
 	resources := poolResources(pool)
 	heading := []string{"WORKLOAD", "PODS"}
 	for _, resource := range resources {

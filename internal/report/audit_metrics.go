@@ -11,10 +11,11 @@ import (
 	"github.com/prometheus/common/expfmt"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/audit"
 )
 
 // AuditMetrics prints the audit in the Prometheus text format. Samples carry no timestamp, which a textfile collector would refuse.
-func AuditMetrics(w io.Writer, r *checks.AuditReport, now time.Time) error {
+func AuditMetrics(w io.Writer, r *audit.Report, now time.Time) error {
 	registry := prometheus.NewRegistry()
 	// A gauge adds up what has the same labels, as two workloads of one custom resource do.
 	gauge := func(name, help string, labels ...string) func(value float64, values ...string) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/audit"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
@@ -15,7 +15,7 @@ import (
 const mostReasons = 8
 
 // Why gives each answer in the order that one asks: what, through which taints, who refuses, who says so, and what to do.
-func Why(r *checks.WhyReport, now time.Time) []Line {
+func Why(r *audit.WhyReport, now time.Time) []Line {
 	var lines []Line
 	for i, x := range r.Pods {
 		if i > 0 {
@@ -41,13 +41,13 @@ func Why(r *checks.WhyReport, now time.Time) []Line {
 	return lines
 }
 
-func whyHeadline(r *checks.WhyReport, x checks.Explanation) Line {
+func whyHeadline(r *audit.WhyReport, x audit.Explanation) Line {
 	subject := r.Kind + " " + r.Workload
 	if x.Pod != "" && subject != "Pod "+x.Pod {
 		subject = fmt.Sprintf("Pod %s of %s", x.Pod, subject)
 	}
 	line := Line{Head: GlyphChange + " ", Text: Clean(subject + " " + x.Summary)}
-	if x.State == checks.PodPending || len(x.Refusals) > 0 {
+	if x.State == audit.PodPending || len(x.Refusals) > 0 {
 		line.Head, line.Tone = GlyphBad+" ", Bad
 	}
 	return line
@@ -60,9 +60,9 @@ func alike(pods []string) []string {
 	return []string{words.Count(len(pods), "more pod") + ": " + Names(pods, 3)}
 }
 
-func tolerationTexts(x checks.Explanation) []string {
+func tolerationTexts(x audit.Explanation) []string {
 	switch {
-	case x.State == checks.PodFinished:
+	case x.State == audit.PodFinished:
 		return nil
 	case len(x.Tolerations) == 0:
 		return []string{"nothing"}
@@ -71,7 +71,7 @@ func tolerationTexts(x checks.Explanation) []string {
 	}
 }
 
-func taintTexts(matches []checks.TaintMatch) []string {
+func taintTexts(matches []audit.TaintMatch) []string {
 	shown := matches[:min(len(matches), mostReasons)]
 	rows := make([][]string, len(shown))
 	for i, m := range shown {
@@ -98,7 +98,7 @@ func taintTexts(matches []checks.TaintMatch) []string {
 	return texts
 }
 
-func refusalTexts(refusals []checks.NodeRefusal) []string {
+func refusalTexts(refusals []audit.NodeRefusal) []string {
 	var rows [][]string
 	others := 0
 	for i, r := range refusals {
@@ -123,7 +123,7 @@ func cells(texts []string) []string {
 	return columns(rows)
 }
 
-func quoted(q *checks.Quote, now time.Time) []string {
+func quoted(q *audit.Quote, now time.Time) []string {
 	if q == nil {
 		return nil
 	}

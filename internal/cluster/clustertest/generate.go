@@ -1,4 +1,4 @@
-// Package clustertest generates large, believable clusters for benchmarks and tests.
+// Package clustertest makes clusters for benchmarks and tests: large, believable ones from a seed, and small ones from a sketch.
 package clustertest
 
 import (

@@ -1,0 +1,168 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/toleration"
+)
+
+// explainRefusals groups the nodes by their reason, and gives the fix for the nearest, whose group comes first.
+func (e *explainer) explainRefusals(x *Explanation, pod *cluster.Pod, verdict placement.Verdict) {
+	nearest, refusals := e.nearestNode(pod)
+	for _, group := range verdict.Groups {
+		at := len(x.Refusals)
+		if slices.Contains(group.Nodes, nearest.Name) {
+			at = 0
+		}
+		x.Refusals = slices.Insert(x.Refusals, at, NodeRefusal{Cause: string(group.Cause), Reason: group.Phrase(len(group.Nodes)), Nodes: group.Nodes})
+	}
+	x.Fix = e.fixesFor(pod, nearest, refusals)
+}
+
+// nearestNode finds the node whose refusals are the least trouble to lift.
+func (e *explainer) nearestNode(pod *cluster.Pod) (nearest *corev1.Node, refusals []placement.Refusal) {
+	least := 0
+	for _, node := range e.nodes {
+		own, total := e.model.Refusals(pod, node.Name), 0
+		for _, r := range own {
+			total += troubleOf(pod, r)
+		}
+		if nearest == nil || total < least {
+			nearest, refusals, least = node, own, total
+		}
+	}
+	return nearest, refusals
+}
+
+// fixesFor says how to lift all of the node's refusals.
+func (e *explainer) fixesFor(pod *cluster.Pod, nearest *corev1.Node, refusals []placement.Refusal) []string {
+	fixes := []string{}
+	var taints []corev1.Taint
+	var lacking []corev1.ResourceName
+	for _, r := range refusals {
+		switch {
+		case r.Cause == placement.Taint && roleOf(r.Taint.Key) != roleCondition:
+			taints = append(taints, r.Taint)
+		case r.Cause == placement.NoRoom:
+			lacking = append(lacking, corev1.ResourceName(r.Subject))
+		default:
+			if fix := fixOf(r, nearest); !slices.Contains(fixes, fix) {
+				fixes = append(fixes, fix)
+			}
+		}
+	}
+	if len(taints) > 0 {
+		alternative := ""
+		if record, run := authorOf(nearest, taints[0]); run != nil {
+			alternative = "if " + cmp.Or(strings.Join(strings.Fields(record.Owner), " "), "the owner of the plan "+record.Plan) + " agrees that it belongs there"
+		}
+		fixes = append(fixes, e.tolerate(pod.Spec, taints).fix(alternative))
+	}
+	if len(lacking) > 0 {
+		fixes = append(fixes, e.roomFix(pod, nearest, lacking))
+	}
+	return fixes
+}
+
+// troubleOf ranks refusals by what it takes to lift them. Making room changes nothing about the pod, and a
+// near miss is a slip; to enter a pool is someone else's decision; to select other nodes undoes the author's.
+func troubleOf(pod *cluster.Pod, r placement.Refusal) int {
+	switch {
+	case r.Cause == placement.NoRoom:
+		return 1
+	case r.Cause == placement.Cordon, r.Cause == placement.Taint && roleOf(r.Taint.Key) == roleCondition:
+		return 4
+	case r.Cause == placement.Taint && roleOf(r.Taint.Key) == roleSystem:
+		return 24
+	case r.Cause == placement.Taint:
+		if _, near := toleration.NearestMiss(pod.Spec.Tolerations, r.Taint); near {
+			return 2
+		}
+		return 8
+	case r.Cause == placement.Selector, r.Cause == placement.NodeAffinity, r.Cause == placement.TooSmall:
+		return 32
+	case r.Cause == placement.Volume, r.Cause == placement.NodeName:
+		return 128
+	default:
+		return 6
+	}
+}
+
+func fixOf(r placement.Refusal, node *corev1.Node) string {
+	if r.Cause == placement.Cordon || r.Taint.Key == corev1.TaintNodeUnschedulable {
+		return fmt.Sprintf("uncordon %s once whoever cordoned it is done.\nkubectl uncordon %s", node.Name, node.Name)
+	}
+	lead := node.Name + " " + r.Phrase(1)
+	switch r.Cause {
+	case placement.Taint:
+		return fmt.Sprintf("find out why %s has %s: a controller lifts that taint when its cause has gone.\nkubectl describe node %s", node.Name, r.Taint.ToString(), node.Name)
+	case placement.Selector, placement.NodeAffinity:
+		return lead + ": correct what the pod selects, or add nodes that match."
+	case placement.NodeName:
+		return lead + ": correct the pod's nodeName, or remove it."
+	case placement.TooSmall:
+		return lead + ": request less, or add a node that has enough."
+	case placement.Volume, placement.AttachLimit:
+		return lead + ": add a node that the volume can attach to, or give the pod another volume."
+	case placement.HostPort:
+		return lead + ": use another port, or add a node."
+	default:
+		return lead + ": add a node that meets the rule, or make the rule a preference."
+	}
+}
+
+// roomFix says how much is lacking and who holds it, campers first.
+func (e *explainer) roomFix(pod *cluster.Pod, node *corev1.Node, lacking []corev1.ResourceName) string {
+	allocatable, requested := e.model.Room(node.Name)
+	short := make([]string, len(lacking))
+	for i, name := range lacking {
+		amount := requestOf(pod, name)
+		amount.Add(requested[name])
+		amount.Sub(allocatable[name])
+		short[i] = amount.String() + " " + string(name)
+	}
+	held, campers := map[cluster.Ref]*resource.Quantity{}, map[cluster.Ref]bool{}
+	p := e.poolOf[node.Name]
+	for _, other := range e.model.PodsOn(node.Name) {
+		amount := requestOf(other, lacking[0])
+		if amount.IsZero() || other.Daemon() || other.Mirror {
+			continue
+		}
+		top := e.Snapshot.WorkloadOf(other).Top
+		if held[top] == nil {
+			held[top] = &resource.Quantity{}
+		}
+		held[top].Add(amount)
+		stay := poolStay{pool: p, view: &poolView{}, pods: []*cluster.Pod{other}, pinning: e.pinning(other, p)}
+		campers[top] = campers[top] || !systemPod(other) && stay.camps()
+	}
+	holders := slices.SortedFunc(maps.Keys(held), func(x, y cluster.Ref) int {
+		return cmp.Or(held[y].Cmp(*held[x]), cmp.Compare(x.String(), y.String()))
+	})
+	fix := fmt.Sprintf("free %s on %s, request less, or add a node", strings.Join(short, " and "), node.Name)
+	total := allocatable[lacking[0]]
+	if i := slices.IndexFunc(holders, func(ref cluster.Ref) bool { return campers[ref] }); i >= 0 {
+		return fmt.Sprintf("%s: %s camps there and holds %s of its %s %s.\ntaintctl audit --namespace %s",
+			fix, holders[i], held[holders[i]], &total, lacking[0], holders[i].Namespace)
+	}
+	if len(holders) > 0 {
+		fix += fmt.Sprintf(": %s holds the most, %s of its %s %s", holders[0], held[holders[0]], &total, lacking[0])
+	}
+	return fix + "."
+}
+
+func requestOf(pod *cluster.Pod, name corev1.ResourceName) resource.Quantity {
+	if name == corev1.ResourcePods {
+		return *resource.NewQuantity(1, resource.DecimalSI)
+	}
+	return pod.Spec.Requests[name].DeepCopy()
+}

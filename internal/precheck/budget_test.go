@@ -1,0 +1,147 @@
+package precheck
+
+import (
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+
+	"github.com/taintctl/taintctl/internal/cluster/clustertest"
+)
+
+func budgeted(on string, budgets ...string) []clustertest.App {
+	return []clustertest.App{{On: on, Budgets: budgets}}
+}
+
+func TestBudgetBlocks(t *testing.T) {
+	blocked := []string{"blocker budget-blocks web"}
+	all := []string{"n1 pool=batch", "n2 pool=batch", "n3 pool=batch", "n4"}
+	runFixtures(t, []fixture{
+		{name: "room for one at a time", apps: budgeted("n1 n1 n1", "max 1")},
+		{name: "always zero", apps: budgeted("n1 n2", "max 0"), want: blocked, says: []string{"PodDisruptionBudget shop/web", "maxUnavailable 0", "Fix: change the budget"}},
+		{name: "always zero, with no drain", apps: budgeted("n1 n2", "max 0"), steps: hardSteps},
+		{name: "always zero, off the targets", apps: budgeted("n2 n3", "max 0")},
+		{name: "one replica that must stay", apps: budgeted("n1", "min 1"), want: []string{blocked[0], "warning downtime web"}, says: []string{"add a replica", "surge: true"}},
+		{name: "one replica that surges", apps: budgeted("n1", "min 1"), steps: "[drain: {surge: true}]"},
+		{name: "a sibling is stuck", apps: budgeted("n1 n3 n2?", "max 1"), want: blocked, says: []string{"not Ready: web-2"}},
+		{name: "a sibling has no node", apps: budgeted("n1 n3 -", "max 1"), want: blocked},
+		{name: "a sibling is starting", apps: budgeted("n1 n2*", "max 1")},
+		{name: "an evicted sibling's replacement is starting", apps: budgeted("n1 n1! n2*", "max 1")},
+		{
+			name: "a young sibling is crashing", apps: budgeted("n1 n3 n2*", "max 1"), want: blocked,
+			edit: editEach(func(pod *corev1.Pod) {
+				if pod.Name == "web-2" {
+					pod.Status.ContainerStatuses = []corev1.ContainerStatus{{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}}}
+				}
+			}),
+		},
+		{
+			name: "a sibling was never created", apps: budgeted("n1 n2", "min 2"), want: blocked, says: []string{"quota"},
+			edit: editEach(func(b *policyv1.PodDisruptionBudget) { b.Status.ExpectedPods = 3 }),
+		},
+		{name: "the unready pod is the one to go", apps: budgeted("n1? n2", "max 1")},
+		{name: "all are unready", apps: budgeted("n1? n2?", "max 1"), want: blocked, says: []string{"AlwaysAllow"}},
+		{
+			name: "all are unready, under AlwaysAllow", apps: budgeted("n1? n2?", "max 1"),
+			edit: editEach(func(b *policyv1.PodDisruptionBudget) { b.Spec.UnhealthyPodEvictionPolicy = new(policyv1.AlwaysAllow) }),
+		},
+		{
+			name: "a Pending pod needs no budget", apps: budgeted("n1? n2?", "max 0", "max 0"),
+			edit: editEach(func(pod *corev1.Pod) { pod.Status.Phase = corev1.PodPending }),
+		},
+		{name: "the plan takes a sibling off a broken node", want: []string{"warning target-out"}, nodes: []string{"n1 pool=batch broken", "n2 pool=batch", "n3"}, apps: budgeted("n1? n2", "max 1")},
+		{
+			name: "a batch holds two that wait for their nodes", nodes: all, steps: pairwiseSteps,
+			apps: []clustertest.App{{Kind: "StatefulSet", On: "n1 n2 n3", LocalVolumes: true, Budgets: []string{"max 1"}}},
+			want: []string{blocked[0], "warning waits-for-node web"}, says: []string{"make the batch smaller"},
+		},
+		{
+			name: "held after an earlier batch", nodes: all, steps: rollingSteps, apps: budgeted("n2 n4", "max 0"),
+			input: func(in *Input) { in.Waves = in.Waves[3:] }, want: []string{"warning budget-blocks web"},
+		},
+		{
+			name: "held after an earlier batch, as the next drain begins", steps: rollingSteps, apps: budgeted("n2 n4", "max 0"),
+			nodes: []string{"n1 pool=batch", "n2 pool=batch +dedicated=batch:NoSchedule cordoned ours", "n4"},
+			input: func(in *Input) { in.Waves, in.Evicting = in.Waves[3:4], true },
+		},
+		{
+			name: "not yet observed", apps: budgeted("n1 n2", "max 1"), want: []string{"warning unchecked web"},
+			edit: editEach(func(b *policyv1.PodDisruptionBudget) {
+				b.Generation, b.Status = 1, policyv1.PodDisruptionBudgetStatus{}
+			}),
+		},
+		{
+			name: "no replica count behind the pods", apps: []clustertest.App{{Kind: "Cache", On: "n1 n2", Budgets: []string{"max 1"}}}, want: blocked,
+			edit: editEach(func(b *policyv1.PodDisruptionBudget) {
+				b.Status = policyv1.PodDisruptionBudgetStatus{CurrentHealthy: 2}
+			}),
+		},
+	})
+}
+
+func TestBudgetOverlap(t *testing.T) {
+	runFixtures(t, []fixture{
+		{name: "two budgets", apps: budgeted("n1 n2", "max 1", "min 1"), want: []string{"blocker budget-overlap web"}, says: []string{"shop/web-too  minAvailable 1"}},
+		{name: "two budgets, with no drain", apps: budgeted("n1 n2", "max 1", "min 1"), steps: hardSteps},
+	})
+}
+
+func TestLastReplica(t *testing.T) {
+	pool := []string{"n1 pool=batch", "n2 pool=batch", "n3 pool=batch", "n4"}
+	local := func(on string) []clustertest.App {
+		return []clustertest.App{{Kind: "StatefulSet", On: on, LocalVolumes: true}}
+	}
+	const last, waits = "blocker last-replica web", "warning waits-for-node web"
+	runFixtures(t, []fixture{
+		{name: "both in one batch", nodes: pool, apps: local("n1 n2"), steps: pairwiseSteps, want: []string{last, waits}, says: []string{"batch: 1"}},
+		{name: "a batch of two would do", nodes: pool, apps: local("n2 n3"), steps: "[each: {batch: 3, steps: [drain, untaint]}]", want: []string{last, waits}, says: []string{"batch: 2"}},
+		{name: "both on one node", nodes: pool, apps: local("n1 n1"), steps: rollingSteps, want: []string{last, waits}, says: []string{"no batch size"}},
+		{name: "the third is not Ready", nodes: pool, apps: local("n1 n2 n4?"), steps: pairwiseSteps, want: []string{last, waits}},
+		{name: "in different batches", nodes: pool, apps: local("n2 n3"), steps: pairwiseSteps, want: []string{waits}},
+		{name: "they can run elsewhere", nodes: pool, apps: []clustertest.App{{On: "n1 n2"}}, steps: pairwiseSteps},
+		{name: "the only Ready one of two", apps: []clustertest.App{{On: "n1 n2?"}}, want: []string{last}, says: []string{"only web-0 is Ready"}},
+		{name: "the other is starting", apps: []clustertest.App{{On: "n1 n2*"}}},
+		{name: "the only Ready one stays", apps: []clustertest.App{{On: "n1? n2"}}},
+		{
+			name: "resumed while the other waits for its node", apps: []clustertest.App{{On: "- n2", Spec: onePerNode + "," + inPool}}, steps: rollingSteps,
+			nodes: []string{"n1 pool=batch +dedicated=batch:NoSchedule cordoned ours", "n2 pool=batch", "n3"},
+			input: func(in *Input) { in.Waves = in.Waves[1:] }, want: []string{waits},
+		},
+		{name: "stranded together", apps: local("n1 n1"), want: []string{"blocker stranded web", last}},
+		{name: "a waiver counts on new nodes", nodes: pool, apps: local("n1 n2"), more: "allow: [finding: stranded]", want: []string{"allowed stranded web"}},
+		{
+			name: "left Pending one after the other", nodes: pool, apps: local("n1 n2"), more: "allow: [{finding: stranded, acceptPending: true}]",
+			want: []string{last, "allowed stranded web"},
+		},
+	})
+}
+
+func TestDowntime(t *testing.T) {
+	down := []string{"warning downtime web"}
+	const surge = "[drain: {surge: true}]"
+	runFixtures(t, []fixture{
+		{name: "one replica", apps: []clustertest.App{{On: "n1"}}, want: down},
+		{name: "two replicas", apps: []clustertest.App{{On: "n1 n1"}}},
+		{name: "one replica that is down already", apps: []clustertest.App{{On: "n1?"}}},
+		{name: "one replica that is not drained", apps: []clustertest.App{{On: "n1"}}, steps: hardSteps},
+		{name: "one pod of a custom controller", apps: []clustertest.App{{Kind: "Cache", On: "n1"}}, want: down},
+		{name: "it surges", apps: []clustertest.App{{On: "n1"}}, steps: surge},
+		{
+			name: "its strategy cannot surge", apps: []clustertest.App{{On: "n1"}}, steps: surge, want: down, says: []string{"cannot surge"},
+			edit: editEach(func(d *appsv1.Deployment) { d.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType }),
+		},
+	})
+}
+
+func TestNoFixOffersASurgeThatAVolumeRulesOut(t *testing.T) {
+	f := fixture{
+		apps: []clustertest.App{{On: "n1", LocalVolumes: true, Budgets: []string{"min 1"}}},
+		edit: editEach(func(volume *corev1.PersistentVolume) { volume.Spec.NodeAffinity = nil }),
+	}
+	findings := Run(f.build(t)).Findings
+	if text := findingsText(findings); len(findings) != 2 || strings.Contains(text, "surge: true") {
+		t.Errorf("want budget-blocks and downtime, and no offer of a surge; got:\n%s", text)
+	}
+}

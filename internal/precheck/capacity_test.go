@@ -1,0 +1,60 @@
+package precheck
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/cluster/clustertest"
+)
+
+func TestNoCapacity(t *testing.T) {
+	two := []string{"n1 pool=batch cpu:16", "n2"}
+	three := []clustertest.App{{Name: "a", On: "n1 n1", CPU: "750m"}, {Name: "b", On: "n1 n1", CPU: "750m"}, {Name: "c", On: "n1 n1", CPU: "750m"}}
+	short := []string{"blocker no-capacity c"}
+	runFixtures(t, []fixture{
+		{name: "each fits alone", nodes: two, apps: three, want: short, says: []string{"500m cpu short: a pod needs 750m", "n2, has 250m"}},
+		{name: "with no drain", nodes: two, apps: three, steps: hardSteps, want: short, says: []string{"at its next restart"}},
+		{name: "an exact fit", nodes: []string{"n1 pool=batch cpu:16", "n2 cpu:4500m"}, apps: three},
+		{name: "pods that stay need no room", nodes: two, apps: []clustertest.App{three[0], three[1], {Name: "c", On: "n1 n1", CPU: "750m", Spec: bearsTaint}}},
+		{name: "a terminating pod is about to free its room", nodes: two, apps: []clustertest.App{three[0], three[1], {Name: "old", On: "n2!", CPU: "4"}}},
+		{
+			name: "an earlier wave has used the room", nodes: []string{"n1 pool=batch", "n2 pool=batch", "n3"},
+			apps: []clustertest.App{{Name: "b", On: "n1 n1", CPU: "1500m"}, {Name: "c", On: "n2 n2", CPU: "1500m"}}, want: short,
+		},
+		{
+			name: "a node that has come back has room again", nodes: []string{"n1 pool=batch", "n2 pool=batch", "n3"}, steps: rollingSteps,
+			apps: []clustertest.App{{Name: "b", On: "n1 n1", CPU: "1500m"}, {Name: "c", On: "n2 n2", CPU: "1500m"}},
+		},
+		{
+			name: "a taint and then a drain count each pod once", nodes: []string{"n1 pool=batch", "n2"}, steps: "[taint: {effect: NoSchedule}, drain]",
+			apps: []clustertest.App{{On: "n1 n1", CPU: "2"}},
+		},
+		{name: "too large for any other node", nodes: two, apps: []clustertest.App{{On: "n1", CPU: "8"}}, want: []string{"blocker stranded web"}, says: []string{"cpu"}},
+		{
+			name: "it would fit by preempting", nodes: two, apps: []clustertest.App{{Name: "c", On: "n1 n1", CPU: "2", Spec: "priority: 100"}, {On: "n2", CPU: "4"}},
+			want: short, says: []string{"preempting"},
+		},
+	})
+}
+
+func TestRoomIsMeasuredWhileMostNodesAreOut(t *testing.T) {
+	nodes := []string{"n1 pool=batch", "n2 pool=batch", "n3", "n4 +other:NoSchedule"}
+	apps := []clustertest.App{{On: "n1 n2 n3", CPU: "1"}}
+	for steps, want := range map[string]checks.Room{
+		"[drain]":     {Resource: "cpu", Nodes: 1, Allocatable: 4000, Before: 1000, After: 3000},
+		hardSteps:     {Resource: "cpu", Nodes: 1, Allocatable: 4000, Before: 1000, After: 3000},
+		rollingSteps:  {Resource: "cpu", Nodes: 2, Allocatable: 8000, Before: 2000, After: 3000},
+		pairwiseSteps: {Resource: "cpu", Nodes: 1, Allocatable: 4000, Before: 1000, After: 3000},
+		softSteps:     {Resource: "cpu", Nodes: 3, Allocatable: 12000, Before: 3000, After: 3000},
+	} {
+		room := Run(fixture{nodes: nodes, apps: apps, steps: steps}.build(t)).Room
+		if len(room) != 2 || room[1].Resource != "memory" {
+			t.Fatalf("%s: room is %v, want cpu and memory", steps, room)
+		}
+		if diff := cmp.Diff(want, room[0]); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", steps, diff)
+		}
+	}
+}

@@ -1,0 +1,99 @@
+package precheck
+
+import (
+	"testing"
+
+	batchv1 "k8s.io/api/batch/v1"
+
+	"github.com/taintctl/taintctl/internal/cluster/clustertest"
+)
+
+func TestUnmanagedPod(t *testing.T) {
+	runFixtures(t, []fixture{
+		{name: "evicted", apps: []clustertest.App{{Kind: "Pod", On: "n1"}}, want: []string{"blocker unmanaged-pod web"}},
+		{name: "left alone by a taint", apps: []clustertest.App{{Kind: "Pod", On: "n1"}}, steps: hardSteps},
+		{name: "tolerant", apps: []clustertest.App{{Kind: "Pod", On: "n1", Spec: bearsTaint}}},
+		{name: "terminating", apps: []clustertest.App{{Kind: "Pod", On: "n1!"}}},
+		{name: "static", apps: []clustertest.App{{Kind: "Node", On: "n1"}}, steps: rollingSteps},
+		{name: "of a custom controller", apps: []clustertest.App{{Kind: "Cache", On: "n1 n2"}}},
+	})
+}
+
+func TestLocalData(t *testing.T) {
+	with := func(volumes string, marks map[string]string) []clustertest.App {
+		return []clustertest.App{{On: "n1 n2", Spec: "volumes: [" + volumes + "]", Marks: marks}}
+	}
+	const scratch, spool = "{name: scratch, emptyDir: {}}", "{name: spool, emptyDir: {}}"
+	lost := []string{"blocker local-data web"}
+	runFixtures(t, []fixture{
+		{name: "on disk", apps: with(scratch, nil), want: lost, says: []string{"emptyDir scratch\n"}},
+		{name: "in memory", apps: with("{name: scratch, emptyDir: {medium: Memory}}", nil)},
+		{name: "a sidecar's", apps: with("{name: istio-data, emptyDir: {}}", nil)},
+		{name: "safe to evict", apps: with(scratch, map[string]string{safeToEvict: "true"})},
+		{name: "all declared disposable", apps: with(scratch+","+spool, map[string]string{safeLocalVolumes: "scratch, spool"})},
+		{name: "one of two declared disposable", apps: with(scratch+","+spool, map[string]string{safeLocalVolumes: "scratch"}), want: lost, says: []string{"emptyDir spool\n"}},
+		{name: "not drained", apps: with(scratch, nil), steps: hardSteps},
+	})
+}
+
+func TestDoNotEvict(t *testing.T) {
+	marked := func(key, value string) []clustertest.App {
+		return []clustertest.App{{On: "n1 n2", Marks: map[string]string{key: value}}}
+	}
+	awaited := []clustertest.App{{On: "n1 n2", Labels: map[string]string{drainLabel: "wait-completed"}}}
+	refuses := []string{"blocker do-not-evict web"}
+	runFixtures(t, []fixture{
+		{name: "Karpenter's mark", apps: marked(doNotDisrupt, "true"), want: refuses, says: []string{doNotDisrupt}},
+		{name: "its older mark", apps: marked(doNotEvict, "true"), want: refuses, says: []string{doNotEvict}},
+		{name: "a duration still running", apps: marked(doNotDisrupt, "2h"), want: refuses},
+		{name: "a duration that has run out", apps: marked(doNotDisrupt, "30m")},
+		{name: "turned off", apps: marked(doNotDisrupt, "false")},
+		{name: "Cluster Autoscaler's mark", apps: marked(safeToEvict, "false"), want: refuses},
+		{name: "waited for, and never done", apps: awaited, want: refuses, says: []string{"never completes"}},
+		{
+			name: "no longer waited for, once that is waived", more: "allow: [{finding: do-not-evict}]",
+			apps: []clustertest.App{{On: "n1", Labels: awaited[0].Labels}}, want: []string{"warning downtime web", "allowed do-not-evict web"},
+		},
+		{name: "waited for and never evicted", apps: []clustertest.App{{
+			Kind: "Pod", On: "n1", Marks: map[string]string{safeToEvict: "false"}, Labels: map[string]string{drainLabel: "wait-completed"},
+		}}},
+	})
+}
+
+func TestJobInterrupted(t *testing.T) {
+	noRetries := editEach(func(job *batchv1.Job) { job.Spec.BackoffLimit = new(int32(0)) })
+	one := []clustertest.App{{Kind: "Job", On: "n1"}}
+	fails := []string{"blocker job-interrupted web"}
+	runFixtures(t, []fixture{
+		{name: "no retries", apps: one, edit: noRetries, want: fails, says: []string{"waitForJobs"}},
+		{name: "one retry for one pod", apps: one},
+		{name: "one retry for two pods", apps: []clustertest.App{{Kind: "Job", On: "n1 n1"}}, want: fails},
+		{name: "given time to finish", apps: one, edit: noRetries, steps: "[drain: {waitForJobs: 5m}]"},
+	})
+}
+
+func TestTimedToleration(t *testing.T) {
+	timed := []clustertest.App{{On: "n1 n2", Spec: bearsMinute}}
+	runFixtures(t, []fixture{
+		{name: "within the timeout", apps: timed, steps: noExecuteSteps, want: []string{"warning timed-toleration web"}, says: []string{"for 1m,"}},
+		{name: "past the timeout", apps: timed, steps: "[drain: {effect: NoExecute, timeout: 30s}]", want: []string{"blocker timed-toleration web"}, says: []string{"timeout: 1m30s"}},
+		{name: "a NoSchedule drain evicts it at once", apps: timed},
+		{name: "an untimed toleration comes first", steps: noExecuteSteps, apps: []clustertest.App{{
+			On: "n1 n2", Spec: "tolerations: [{key: dedicated, value: batch}, {key: dedicated, operator: Exists, effect: NoExecute, tolerationSeconds: 5}]",
+		}}},
+	})
+}
+
+func TestSelfEviction(t *testing.T) {
+	self := func(in *Input) { in.Self = "shop/web-0" }
+	runFixtures(t, []fixture{
+		{name: "drained", apps: []clustertest.App{{On: "n1 n2"}}, input: self, want: []string{"blocker self-eviction web"}},
+		{name: "only its sibling is drained", apps: []clustertest.App{{On: "n2 n1"}}, input: self},
+		{name: "only tainted", apps: []clustertest.App{{On: "n1 n2"}}, input: self, steps: hardSteps},
+		{
+			name: "rebooted, though pods may remain", apps: []clustertest.App{{On: "n1 n2", Spec: bearsTaint}}, input: self,
+			steps: "[drain, run: {command: [patch], reboot: true}]", more: "allow: [finding: pods-remain]",
+			want: []string{"blocker self-eviction web", "allowed pods-remain web"},
+		},
+	})
+}

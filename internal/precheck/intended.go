@@ -1,0 +1,183 @@
+package precheck
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/waiver"
+	"github.com/taintctl/taintctl/internal/words"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// judgeIntended checks that the workloads meant for the targets can get onto them, and will.
+func (sim *simulation) judgeIntended() {
+	if len(sim.Plan.Intended) == 0 || len(sim.effects) == 0 {
+		return
+	}
+	var intended []*cluster.Workload
+	for _, w := range sim.Snapshot.Workloads() {
+		if w.Named(sim.Plan.Intended.Match) {
+			intended = append(intended, w)
+		}
+	}
+	for _, glob := range sim.Plan.Intended {
+		if !slices.ContainsFunc(intended, func(w *cluster.Workload) bool { return w.Named(plan.Globs{glob}.Match) }) {
+			sim.found.raiseGeneral(checks.Unchecked, warns, nil, wording{
+				says: "No workload matches " + glob + " in intended, so its tolerations were not checked",
+				fix:  "correct the name. If it is not deployed yet, give its manifests to check --manifests.",
+			})
+		}
+	}
+
+	pool := sim.futurePool()
+	drawn := map[*cluster.Spec]bool{}
+	for _, w := range intended {
+		spec := sim.nextSpec(w)
+		switch {
+		case spec == nil:
+		case w.Kind == cluster.KindDaemonSet && !slices.ContainsFunc(pool.inside, func(node *corev1.Node) bool { return sim.meantFor(spec, node) }):
+		case !sim.admitted(spec):
+			sim.raiseMissingToleration(w, spec)
+		case w.Kind != cluster.KindDaemonSet && !sim.Evicting:
+			if _, judged := drawn[spec]; !judged {
+				drawn[spec] = pool.draws(spec)
+			}
+			if !drawn[spec] {
+				sim.found.raise(checks.NotPinned, warns, w, nil, sim.wordNotPinned)
+			}
+		}
+	}
+}
+
+// admitted reports whether the spec tolerates every effect of the plan, if only for a time.
+func (sim *simulation) admitted(spec *cluster.Spec) bool {
+	return !slices.ContainsFunc(sim.effects, func(effect corev1.TaintEffect) bool {
+		return toleranceOf(spec, sim.Plan.Taints, effect) == tolerance{}
+	})
+}
+
+// nextSpec is the spec that the workload's pods are heading for, or a bare pod's own. It is nil for a workload that has run its course.
+func (sim *simulation) nextSpec(w *cluster.Workload) *cluster.Spec {
+	var newest *cluster.Pod
+	for _, pod := range sim.Snapshot.PodsOf(w.Ref) {
+		if !pod.Finished() && !pod.Terminating && !pod.Mirror && (newest == nil || pod.Created.After(newest.Created)) {
+			newest = pod
+		}
+	}
+	switch {
+	case w.Deleted:
+		return nil
+	case newest != nil && (w.Kind != cluster.KindDaemonSet || w.Template == nil):
+		if next := sim.Snapshot.Upcoming(newest); next != nil {
+			return next.Spec
+		}
+		return newest.Spec
+	case w.Template == nil || w.Kind == cluster.KindPod:
+		return nil
+	default:
+		return sim.admit(w.Template).Spec
+	}
+}
+
+func (sim *simulation) raiseMissingToleration(w *cluster.Workload, spec *cluster.Spec) {
+	sim.spared[w.Ref] = waiver.For(sim.Plan, checks.MissingToleration, w) == nil
+	word := func() wording {
+		said := wording{fix: "add this toleration and roll it out first.", paste: sim.tolerationsFor(spec)}
+		var lacking []string
+		for i, taint := range sim.Plan.Taints {
+			if e := slices.IndexFunc(sim.effects, func(e corev1.TaintEffect) bool { return toleranceOf(spec, sim.Plan.Taints[i:i+1], e) == tolerance{} }); e >= 0 {
+				lacking = append(lacking, taint.String()+":"+string(sim.effects[e]))
+			}
+		}
+		said.says = "is intended for these nodes, but does not tolerate " + words.Some(lacking)
+		if miss := sim.missIn(spec); miss != "" {
+			said.detail = []string{miss}
+		}
+		return said
+	}
+	sim.found.raise(checks.MissingToleration, blocks, w, nil, word)
+	for _, pod := range sim.Snapshot.PodsOf(w.Ref) {
+		if pod.Placed() && sim.targeted[pod.Node] {
+			sim.found.raise(checks.MissingToleration, blocks, w, pod, word)
+		}
+	}
+}
+
+// futurePool is the cluster's nodes as the plan leaves them: inside are those with its taints.
+type futurePool struct{ inside, outside []*corev1.Node }
+
+func (sim *simulation) futurePool() futurePool {
+	var pool futurePool
+	for _, node := range sim.Snapshot.Nodes() {
+		switch {
+		case sim.targeted[node.Name]:
+			pool.inside = append(pool.inside, sim.labelled(node))
+		case slices.ContainsFunc(node.Spec.Taints, sim.planned):
+			pool.inside = append(pool.inside, node)
+		default:
+			pool.outside = append(pool.outside, node)
+		}
+	}
+	return pool
+}
+
+// draws reports whether the spec can run only in the pool, or prefers it.
+func (p futurePool) draws(spec *cluster.Spec) bool {
+	if !slices.ContainsFunc(p.inside, func(node *corev1.Node) bool { return placement.Selects(spec, node) && placement.Equips(spec, node) }) {
+		return false
+	}
+	rivals := slices.DeleteFunc(slices.Clone(p.outside), func(node *corev1.Node) bool { return !welcomes(node, spec) || !placement.Equips(spec, node) })
+	if len(rivals) == 0 {
+		return true
+	}
+	if spec.Affinity == nil || spec.Affinity.NodeAffinity == nil {
+		return false
+	}
+	terms, err := nodeaffinity.NewPreferredSchedulingTerms(spec.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
+	if err != nil {
+		return false
+	}
+	best := func(nodes []*corev1.Node) (score int64) {
+		for _, node := range nodes {
+			score = max(score, terms.Score(node))
+		}
+		return score
+	}
+	return best(p.inside) > best(rivals)
+}
+
+func (sim *simulation) wordNotPinned() wording {
+	said := wording{
+		says:   "tolerates the taint, but nothing draws it to these nodes",
+		detail: []string{"a toleration lets a pod in; the scheduler may still put it anywhere else"},
+		fix:    "give it a nodeSelector for a label that only these nodes have. The plan's labels can add one.",
+	}
+	if selector := sim.poolSelector(); selector != "" {
+		said.fix, said.paste = "add this to its pod template.", []string{"nodeSelector: {" + selector + "}"}
+	}
+	return said
+}
+
+// poolSelector gives, as YAML pairs, labels that mark the targets: the plan's own, or those of a plain selector.
+func (sim *simulation) poolSelector() string {
+	set := sim.Plan.Labels
+	if len(set) == 0 && len(sim.Plan.Nodes.Names) == 0 {
+		// A selector with more than equalities has no nodeSelector, and gives none here.
+		if plain, err := labels.ConvertSelectorToLabelsMap(sim.Plan.Nodes.Selector); err == nil {
+			set = plain
+		}
+	}
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(set)) {
+		pairs = append(pairs, words.YAML(key)+": "+words.YAML(set[key]))
+	}
+	return strings.Join(pairs, ", ")
+}

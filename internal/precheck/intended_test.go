@@ -1,0 +1,69 @@
+package precheck
+
+import (
+	"testing"
+
+	"github.com/taintctl/taintctl/internal/cluster/clustertest"
+)
+
+func TestMissingToleration(t *testing.T) {
+	with := func(toleration string) []clustertest.App {
+		return []clustertest.App{{On: "n1 n1", Spec: inPool + ", tolerations: [" + toleration + "]"}}
+	}
+	const meant = "intended: [shop/web]"
+	missing := []string{"blocker missing-toleration web"}
+	runFixtures(t, []fixture{
+		{name: "it tolerates", apps: with("{key: dedicated, value: batch, effect: NoSchedule}"), more: meant, steps: "[taint: {effect: PreferNoSchedule}, drain]"},
+		{name: "none", apps: with(""), more: meant, want: missing, says: []string{"- {key: dedicated, value: batch, effect: NoSchedule}"}},
+		{name: "wrong key", apps: with("{key: dedicate, value: batch}"), more: meant, want: missing, says: []string{`the key "dedicate"`}},
+		{name: "wrong value", apps: with("{key: dedicated, value: gpu}"), more: meant, want: missing, says: []string{`the value "gpu"`}},
+		{
+			name: "wrong effect", apps: with("{key: dedicated, value: batch, effect: NoSchedule}"), more: meant, steps: noExecuteSteps, want: missing,
+			says: []string{"does not tolerate dedicated=batch:NoExecute", "the effect NoSchedule"},
+		},
+		{name: "under a soft taint alone", apps: with(""), more: meant, steps: softSteps, want: missing},
+		{name: "with no pod", apps: []clustertest.App{{Kind: "CronJob", Spec: inPool}}, more: meant, want: missing},
+		{
+			name: "waived, it is any other workload", apps: []clustertest.App{{On: "n1", Spec: inPool}}, more: meant + "\nallow: [finding: missing-toleration]",
+			want: []string{"blocker stranded web", "allowed missing-toleration web"},
+		},
+		{name: "named by its top owner", apps: []clustertest.App{{On: "n1", Under: "Shop"}}, more: "intended: [shop/main]", want: []string{"blocker missing-toleration main"}},
+		{name: "named by itself", apps: []clustertest.App{{On: "n1", Under: "Shop"}}, more: meant, want: []string{"blocker missing-toleration main"}},
+		{name: "a DaemonSet", apps: []clustertest.App{{Kind: "DaemonSet", On: "n1"}}, more: meant, steps: noExecuteSteps, want: missing},
+		{name: "a DaemonSet for other nodes", apps: []clustertest.App{{Kind: "DaemonSet", On: "n2", Spec: "nodeSelector: {kubernetes.io/hostname: n2}"}}, more: "intended: [shop/*]"},
+		{name: "a name that matches nothing", more: meant, want: []string{"warning unchecked"}, says: []string{"shop/web"}},
+		{name: "a plan that only untaints", apps: with(""), more: meant, steps: "[untaint: {adopt: true}]"},
+	})
+}
+
+func TestNotPinned(t *testing.T) {
+	with := func(spec string) []clustertest.App {
+		return []clustertest.App{{On: "n1", Spec: bearsTaint + "," + spec}}
+	}
+	const meant = "intended: [shop/web]"
+	loose := []string{"warning not-pinned web"}
+	runFixtures(t, []fixture{
+		{name: "nothing draws it", apps: with(""), more: meant, want: loose, says: []string{"nodeSelector: {pool: batch}"}},
+		{name: "a selector", apps: with(inPool), more: meant},
+		{name: "a selector that every node meets", nodes: []string{"n1 pool=batch os=linux", "n2 os=linux"}, apps: with("nodeSelector: {os: linux}"), more: meant, want: loose},
+		{name: "the plan's label", apps: with("nodeSelector: {role: batch}"), more: meant + "\nlabels: {role: batch}"},
+		{name: "a preference", more: meant, apps: with("affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: " +
+			"[{weight: 1, preference: {matchExpressions: [{key: pool, operator: In, values: [batch]}]}}]}}")},
+		{name: "a device", nodes: []string{"n1 pool=batch nvidia.com/gpu:1", "n2"}, more: meant, apps: with("containers: [{name: c, resources: {requests: {nvidia.com/gpu: 1}}}]")},
+		{name: "a DaemonSet", apps: []clustertest.App{{Kind: "DaemonSet", On: "n1 n2", Spec: bearsTaint}}, more: meant},
+	})
+}
+
+func TestCamper(t *testing.T) {
+	trainer := clustertest.App{Name: "trainer", On: "n1", Spec: inPool + "," + bearsTaint}
+	const meant = "intended: [shop/trainer]"
+	camps := []string{"warning camper web"}
+	runFixtures(t, []fixture{
+		{name: "keyless", apps: []clustertest.App{{On: "n1", Spec: bearsAll}}, want: camps, says: []string{"no key"}},
+		{name: "keyless, off the targets", apps: []clustertest.App{{On: "n2", Spec: bearsAll}}},
+		{name: "keyless and intended", apps: []clustertest.App{{Name: "trainer", On: "n1", Spec: inPool + "," + bearsAll}}, more: meant},
+		{name: "keyless DaemonSet and static pods", apps: []clustertest.App{{Kind: "DaemonSet", On: "n1", Spec: bearsAll}, {Kind: "Node", Name: "proxy", On: "n1", Spec: bearsAll}}},
+		{name: "keyed, when none is intended", apps: []clustertest.App{{On: "n1", Spec: bearsTaint}}},
+		{name: "keyed, when another is intended", apps: []clustertest.App{{On: "n1", Spec: bearsTaint}, trainer}, more: meant, want: camps, says: []string{"not intended"}},
+	})
+}

@@ -1,0 +1,195 @@
+package precheck
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/toleration"
+	"github.com/taintctl/taintctl/internal/words"
+)
+
+// occasion is when a pod comes to need a node, as the end of a sentence.
+type occasion string
+
+const (
+	onEviction occasion = ""
+	onReturn   occasion = ", not even its own after the untaint"
+	onRestart  occasion = " at its next restart"
+	onCreation occasion = " when it next starts a pod"
+	onRollout  occasion = " once its newest template takes effect"
+)
+
+func (sim *simulation) wordStranded(next *cluster.Pod, v placement.Verdict, when occasion) wording {
+	said := wording{says: "would have no node to run on" + string(when), detail: sim.whyNoNode(next, v)}
+	remedy := remedyFor(v)
+	switch {
+	case !slices.ContainsFunc(v.Groups, sim.closedByPlan):
+		said.fix = remedy + "."
+	case when == onReturn:
+		said.fix = remedy + ". The untaint lifts only what this plan added, so see to any other cordon or taint on its node."
+	case sim.evictsAll:
+		said.fix = remedy + ". If the node comes back, put the drain in an each with an untaint."
+	case outranked(v):
+		said.fix, said.paste = remedy+". If it belongs on these nodes, add this toleration and roll it out first.", sim.tolerationsFor(next.Spec)
+	default:
+		said.fix, said.paste = "add this toleration and roll it out first, or "+remedy+".", sim.tolerationsFor(next.Spec)
+	}
+	if miss := sim.missIn(next.Spec); miss != "" && len(said.paste) > 0 {
+		said.detail = append(said.detail, miss)
+	}
+	return said
+}
+
+func (sim *simulation) wordWaitsForNode(m *mover, v placement.Verdict) wording {
+	said := wording{
+		says:   "has no other node to run on, and stays Pending until its own is back",
+		detail: sim.whyNoNode(m.next, v),
+		fix:    "nothing, if it can be down that long. It must be Ready again before the next batch starts.",
+	}
+	if !m.fate.Leaves {
+		said.says = "has no other node to run on, so if it restarts it stays Pending until its own is back"
+	}
+	return said
+}
+
+func (sim *simulation) closedByPlan(g placement.Group) bool {
+	return g.Cause == placement.Taint && sim.planned(g.Taint)
+}
+
+// whyNoNode gives the verdict's lines, and says of the nodes that the plan closes what drew the pod to them.
+func (sim *simulation) whyNoNode(pod *cluster.Pod, v placement.Verdict) []string {
+	return verdictLines(v, func(g placement.Group) string {
+		if !sim.closedByPlan(g) {
+			return ""
+		}
+		agree := func(one, many string) string {
+			if len(g.Nodes) == 1 {
+				return one
+			}
+			return many
+		}
+		but := ", but this plan taints " + agree("it ", "them ") + g.Taint.ToString()
+		switch {
+		case refusedFor(v, placement.NodeName) != nil:
+			return "is its nodeName" + but
+		case refusedFor(v, placement.Volume) != nil:
+			return "can reach its volume" + but
+		case refusedFor(v, placement.Selector) != nil:
+			return agree("matches", "match") + " its selector " + labels.Set(pod.Spec.NodeSelector).String() + but
+		case refusedFor(v, placement.NodeAffinity) != nil:
+			return agree("matches", "match") + " its node affinity" + but
+		default:
+			return agree("gets", "get") + " the taint " + g.Taint.ToString() + " from this plan"
+		}
+	})
+}
+
+func refusedFor(v placement.Verdict, cause placement.Cause) *placement.Group {
+	if i := slices.IndexFunc(v.Groups, func(g placement.Group) bool { return g.Cause == cause }); i >= 0 {
+		return &v.Groups[i]
+	}
+	return nil
+}
+
+// outranked reports whether nodes that the pod asks for, and that the plan leaves open, refuse it.
+// Making one of those fit is then a better fix than a toleration.
+func outranked(v placement.Verdict) bool {
+	return slices.ContainsFunc(v.Groups, func(g placement.Group) bool {
+		return slices.Contains([]placement.Cause{
+			placement.AntiAffinity, placement.Spread, placement.PodAffinity, placement.HostPort, placement.AttachLimit, placement.TooSmall,
+		}, g.Cause)
+	})
+}
+
+// remedyFor says how to open another node to the pod, beginning with the nodes that come closest.
+func remedyFor(v placement.Verdict) string {
+	remedies := []struct {
+		cause placement.Cause
+		text  string
+	}{
+		{placement.Spread, "set nodeTaintsPolicy: Honor on its topology spread constraint, or leave a node open in each domain"},
+		{placement.AntiAffinity, "add a node, or make the anti-affinity preferred instead of required"},
+		{placement.PodAffinity, "move the pods that it must run beside, or make its pod affinity preferred instead of required"},
+		{placement.HostPort, "add a node, or free its host port on one"},
+		{placement.AttachLimit, "add a node that can attach its volumes"},
+		{placement.TooSmall, "add a node that is large enough, or lower its requests"},
+		{placement.NodeName, "take nodeName out of its template"},
+		{placement.Volume, "move its data to a volume that another node can reach"},
+		{placement.Selector, "change its nodeSelector"},
+		{placement.NodeAffinity, "change its node affinity"},
+	}
+	for _, remedy := range remedies {
+		if refusedFor(v, remedy.cause) != nil {
+			return remedy.text
+		}
+	}
+	return "leave a node open for it"
+}
+
+// tolerationsFor gives the YAML for each of the plan's taints that the spec does not tolerate for ever.
+func (sim *simulation) tolerationsFor(spec *cluster.Spec) []string {
+	var effect corev1.TaintEffect
+	if len(sim.effects) == 1 {
+		effect = sim.effects[0]
+	}
+	var lines []string
+	for i, taint := range sim.Plan.Taints {
+		if slices.ContainsFunc(sim.effects, func(e corev1.TaintEffect) bool { return !toleranceOf(spec, sim.Plan.Taints[i:i+1], e).forever }) {
+			lines = append(lines, toleration.For(taint.With(effect)))
+		}
+	}
+	return lines
+}
+
+// missIn describes the toleration that comes nearest to the first taint that the spec lacks, or is empty.
+func (sim *simulation) missIn(spec *cluster.Spec) string {
+	var timed string
+	for _, taint := range sim.Plan.Taints {
+		for _, effect := range sim.effects {
+			if miss, ok := toleration.NearestMiss(spec.Tolerations, taint.With(effect)); ok {
+				return miss.String()
+			}
+			if t := spec.Toleration(taint.With(effect)); t != nil && t.TolerationSeconds != nil && effect == corev1.TaintEffectNoExecute {
+				timed = cmp.Or(timed, "its toleration of "+taint.String()+" has tolerationSeconds, and the first that matches counts")
+			}
+		}
+	}
+	return timed
+}
+
+// verdictLines says why no node takes a pod, one aligned line for each cause, as in
+// "4 nodes  do not match pool=batch". What reword returns for a group, unless empty, replaces the usual phrase.
+func verdictLines(v placement.Verdict, reword func(placement.Group) string) []string {
+	const most = 5
+	var counts, phrases []string
+	for i, group := range v.Groups {
+		if i == most && len(v.Groups) > most+1 {
+			rest := 0
+			for _, g := range v.Groups[most:] {
+				rest += len(g.Nodes)
+			}
+			counts, phrases = append(counts, words.Count(rest, "node")), append(phrases, "refuse it for other reasons")
+			break
+		}
+		phrase := cmp.Or(reword(group), group.Phrase(len(group.Nodes)))
+		counts, phrases = append(counts, words.Count(len(group.Nodes), "node")), append(phrases, phrase)
+	}
+	width := 0
+	for _, count := range counts {
+		width = max(width, len(count))
+	}
+	var lines []string
+	for i := range counts {
+		lines = append(lines, fmt.Sprintf("%-*s  %s", width, counts[i], phrases[i]))
+	}
+	if v.Preempts {
+		lines = append(lines, "it would fit only by preempting pods of lower priority")
+	}
+	return lines
+}

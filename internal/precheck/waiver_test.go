@@ -1,0 +1,76 @@
+package precheck
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/cluster/clustertest"
+	"github.com/taintctl/taintctl/internal/waiver"
+	"github.com/taintctl/taintctl/plan"
+)
+
+func TestWaivers(t *testing.T) {
+	const scratch = "volumes: [{name: scratch, emptyDir: {}}]"
+	apps := []clustertest.App{{On: "n1 n2", Spec: scratch}, {Kind: "StatefulSet", Name: "pg", On: "n1 n2", Spec: scratch, Under: "Postgres"}}
+	allow := func(fields string) string { return "allow: [{finding: local-data, " + fields + "}]" }
+	onlyPostgres := []string{"blocker local-data web", "allowed local-data main"}
+	runFixtures(t, []fixture{
+		{name: "for all", apps: apps, more: allow(""), want: []string{"allowed local-data main", "allowed local-data web"}},
+		{name: "by top owner", apps: apps, more: allow("workloads: [shop/main]"), want: onlyPostgres},
+		{name: "by the workload itself", apps: apps, more: allow("workloads: [shop/p*]"), want: onlyPostgres},
+		{name: "by the top owner's kind", apps: apps, more: allow("kind: Postgres"), want: onlyPostgres},
+		{name: "by its own kind", apps: apps, more: allow("kind: StatefulSet"), want: onlyPostgres},
+		{name: "in another namespace", apps: apps[:1], more: allow("workloads: [other/*]"), want: []string{"blocker local-data web"}},
+		{name: "of another finding", apps: apps[:1], more: "allow: [finding: stranded]", want: []string{"blocker local-data web"}},
+		{name: "of a warning", apps: []clustertest.App{{On: "n1"}}, more: "allow: [finding: downtime]", want: []string{"allowed downtime web"}},
+		{
+			name: "two workloads of one owner make one finding", want: []string{"blocker local-data main"}, says: []string{"shop/pg", "also: Deployment shop/pooler"},
+			apps: []clustertest.App{{Name: "pg", On: "n1 n2", Spec: scratch, Under: "Postgres"}, {Name: "pooler", On: "n1 n2", Spec: scratch, Under: "Postgres"}},
+		},
+		{
+			name: "and a waiver of one leaves the other", more: allow("workloads: [shop/pg]"), want: []string{"blocker local-data main"}, says: []string{"shop/pooler"},
+			apps: []clustertest.App{{Name: "pg", On: "n1 n2", Spec: scratch, Under: "Postgres"}, {Name: "pooler", On: "n1 n2", Spec: scratch, Under: "Postgres"}},
+		},
+	})
+}
+
+func TestTheWaiverThatAFixPrintsLiftsItsFinding(t *testing.T) {
+	f := fixture{apps: []clustertest.App{{Kind: "Pod", On: "n1"}}}
+	in := f.build(t)
+	f.more = waiver.YAML(checks.UnmanagedPod, in.Snapshot.Workloads()[0])
+	if got := Run(f.build(t)); got.Verdict != checks.Pass || len(got.Findings) != 1 {
+		t.Errorf("with %s: %s", f.more, findingsText(got.Findings))
+	}
+}
+
+func TestTheWaiverThatAcceptsMostCounts(t *testing.T) {
+	in := fixture{apps: []clustertest.App{{On: "n1"}}, more: "allow: [finding: stranded, {finding: stranded, workloads: [shop/web], acceptPending: true}]"}.build(t)
+	if got := waiver.For(in.Plan, checks.Stranded, in.Snapshot.Workloads()[0]); got == nil || !got.AcceptPending {
+		t.Errorf("got %+v, want the waiver with acceptPending", got)
+	}
+}
+
+// Package plan cannot import checks, so it spells out the codes; so does the manual.
+func TestThePlanFormatAndTheManualKnowEveryCode(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/findings.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	final := []checks.Code{checks.NoNodes, checks.Forbidden, checks.NodeClaimed, checks.TaintConflict, checks.LabelConflict, checks.SelfEviction, checks.OutsideWindow, checks.MissingExecutable}
+	for _, code := range precheckCodes() {
+		if !strings.Contains(string(manual), "`"+string(code)+"`") {
+			t.Errorf("the manual lacks %s", code)
+		}
+		_, err := plan.Parse("plan.yaml", []byte("apiVersion: taintctl/v1\nkind: Plan\nname: a\ntaint: a\nnodes: {names: [n1]}\nsteps: [drain]\n"+waiver.YAML(code, nil)))
+		if waivable := !slices.Contains(final, code); (err == nil) != waivable {
+			t.Errorf("%s: waivable is %t, and loading a waiver of it gives %v", code, waivable, err)
+		}
+	}
+	if command := strings.Join(cluster.SaveCommand(), "\n"); !strings.Contains(string(manual), command) {
+		t.Errorf("the manual lacks the command that saves a cluster:\n%s", command)
+	}
+}

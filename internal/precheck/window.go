@@ -1,0 +1,19 @@
+package precheck
+
+import "github.com/taintctl/taintctl/checks"
+
+// judgeWindow refuses to start outside the plan's window.
+func (sim *simulation) judgeWindow() {
+	window := sim.Plan.Window
+	if window.Open(sim.Now) {
+		return
+	}
+	g := bars
+	if sim.WindowWarns {
+		g = warns
+	}
+	sim.found.raiseGeneral(checks.OutsideWindow, g, nil, wording{
+		says: "The plan's window, " + window.String() + ", is closed",
+		fix:  "start the rollout inside the window, or give it --wait.",
+	})
+}
