@@ -13,54 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/rbac"
 	"github.com/taintctl/taintctl/plan"
 )
-
-// Rights returns the least rules that run the plan, follow it and roll it back:
-// those for a ClusterRole, and those for a Role in the state namespace.
-func Rights(p *plan.Plan) (clusterWide, state []rbacv1.PolicyRule) {
-	clusterWide, state = rightsToRun(p)
-	return clusterWide, append(state, ownRule(p, "", "configmaps", "watch"), ownRule(p, "coordination.k8s.io", "leases", "list", "watch"))
-}
-
-func rightsToRun(p *plan.Plan) (clusterWide, state []rbacv1.PolicyRule) {
-	reads := map[string][]string{}
-	for _, r := range cluster.Reads(cluster.Options{Events: true}) {
-		if !slices.Contains(reads[r.Group], r.Resource) {
-			reads[r.Group] = append(reads[r.Group], r.Resource)
-		}
-	}
-	for _, group := range slices.Sorted(maps.Keys(reads)) {
-		clusterWide = append(clusterWide, rbacv1.PolicyRule{
-			APIGroups: []string{group}, Resources: slices.Sorted(slices.Values(reads[group])), Verbs: []string{"list", "watch"},
-		})
-	}
-	clusterWide = append(clusterWide, rule("", "nodes", "get", "patch"), rule("", "events", "create"))
-	if hasStep(p.Steps, plan.StepDrain) {
-		clusterWide = append(clusterWide, rule("", "pods/eviction", "create"))
-	}
-	if slices.ContainsFunc(stepsOf(p.Steps, plan.StepDrain), func(s plan.Step) bool { return s.Surge }) {
-		clusterWide = append(clusterWide, rule("apps", "deployments", "patch"))
-	}
-
-	// RBAC cannot limit create to a name, and other plans' records are listed to see what they hold.
-	return clusterWide, []rbacv1.PolicyRule{
-		rule("", "configmaps", "create", "list"), ownRule(p, "", "configmaps", "get", "update"),
-		rule("coordination.k8s.io", "leases", "create"), ownRule(p, "coordination.k8s.io", "leases", "get", "update", "delete"),
-	}
-}
-
-// ownRule covers only the object that is named after the plan.
-func ownRule(p *plan.Plan, group, resource string, verbs ...string) rbacv1.PolicyRule {
-	r := rule(group, resource, verbs...)
-	r.ResourceNames = []string{statePrefix + p.Name}
-	return r
-}
-
-func rule(group, resource string, verbs ...string) rbacv1.PolicyRule {
-	return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, Verbs: verbs}
-}
 
 // right is one verb on one resource.
 type right = authorizationv1.ResourceAttributes
@@ -118,8 +73,8 @@ func (s *session) refused(ctx context.Context, rights []right) ([]right, error) 
 // missingRights returns the rights that the plan needs and the user lacks. Evicting and
 // restarting are needed only in the given namespaces, so a role may grant them there alone.
 func (s *session) missingRights(ctx context.Context, p *plan.Plan, namespaces []string) ([]right, error) {
-	clusterWide, state := rightsToRun(p)
-	refused, err := s.refused(ctx, slices.Concat(spell(clusterWide, ""), spell(state, s.store.namespace)))
+	rules := rbac.ToRun(p)
+	refused, err := s.refused(ctx, slices.Concat(spell(rules.Cluster, ""), spell(rules.State, s.store.namespace)))
 	if err != nil {
 		return nil, err
 	}

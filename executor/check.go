@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -24,8 +23,12 @@ type CheckOptions struct {
 }
 
 // Check predicts what the plan would do, and writes nothing. An error that is the
-// caller's mistake (a bad file, the wrong context) is an *InputError.
+// caller's mistake (a bad plan or file, the wrong context) is an *InputError.
 func Check(ctx context.Context, c Config, p *plan.Plan, o CheckOptions) (*Preview, error) {
+	p, err := vetted(p)
+	if err != nil {
+		return nil, err
+	}
 	s := newSession(c, p.Name, func(data EventData) {
 		if loading, ok := data.(Loading); ok && o.Progress != nil {
 			o.Progress(loading)
@@ -47,7 +50,7 @@ func Check(ctx context.Context, c Config, p *plan.Plan, o CheckOptions) (*Previe
 
 func (f *forecast) load(ctx context.Context, o CheckOptions) (*cluster.Snapshot, error) {
 	if f.offline {
-		snapshot, err := readSnapshot(o.Snapshot, o.Stdin)
+		snapshot, err := cluster.ReadFile(o.Snapshot, o.Stdin)
 		if err != nil {
 			return nil, &InputError{err}
 		}
@@ -68,16 +71,4 @@ func (f *forecast) load(ctx context.Context, o CheckOptions) (*cluster.Snapshot,
 		return nil, fmt.Errorf("reading the cluster: %w", err)
 	}
 	return snapshot, nil
-}
-
-func readSnapshot(path string, stdin io.Reader) (*cluster.Snapshot, error) {
-	if path == "-" {
-		return cluster.Read("stdin", stdin)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("reading the snapshot: %w", err)
-	}
-	defer file.Close()
-	return cluster.Read(path, file)
 }

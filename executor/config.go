@@ -25,15 +25,3 @@ type Config struct {
 }
 
 func (c Config) stateNamespace() string { return cmp.Or(c.StateNamespace, metav1.NamespaceSystem) }
-
-// Options tunes Rollout and Rollback.
-type Options struct {
-	// Confirmed starts without waiting for Confirm.
-	Confirmed bool
-	// Wait waits for the plan's window to open.
-	Wait bool
-	// RetryHooks runs again the hooks that have no recorded success.
-	RetryHooks bool
-	// Run makes Rollback undo that run and not the latest.
-	Run string
-}

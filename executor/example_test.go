@@ -43,7 +43,7 @@ func ExampleRollout() {
 	config.QPS, config.Burst = 200, 200
 	cluster := executor.Config{Client: kubernetes.NewForConfigOrDie(config), Server: config.Host}
 
-	run := executor.Rollout(context.Background(), cluster, p, executor.Options{Confirmed: true})
+	run := executor.Rollout(context.Background(), cluster, p, executor.RolloutOptions{Confirmed: true})
 	for event := range run.Events() {
 		if node, ok := event.Data.(executor.NodeChanged); ok {
 			fmt.Println(node.Node, node.State)
@@ -51,7 +51,7 @@ func ExampleRollout() {
 	}
 	// A run that fails has rolled itself back. One that stopped has changes in place.
 	if run.Result().Outcome == executor.Stopped {
-		undone := executor.Rollback(context.Background(), cluster, p.Name, executor.Options{Confirmed: true}).Result()
+		undone := executor.Rollback(context.Background(), cluster, p.Name, executor.RollbackOptions{Confirmed: true}).Result()
 		fmt.Println(undone.Outcome, undone.Restored)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -76,7 +77,7 @@ func (f *follower) begin(ctx context.Context) error {
 	}
 	f.waves = f.plan.Waves(f.record.Targets)
 
-	core, named := f.Client.CoreV1().RESTClient(), fields.OneTermEqualSelector("metadata.name", statePrefix+f.name)
+	core, named := f.Client.CoreV1().RESTClient(), fields.OneTermEqualSelector("metadata.name", mark.StateName(f.name))
 	if f.records, err = f.inform(ctx, core, "configmaps", f.store.namespace, named, &corev1.ConfigMap{}); err != nil {
 		return err
 	}

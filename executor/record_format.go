@@ -20,8 +20,7 @@ const (
 	// Every format that was ever released has a fixture in testdata.
 	recordFormat = 1
 
-	statePrefix = "taintctl-"
-	planLabel   = "taintctl/plan"
+	planLabel = "taintctl/plan"
 
 	formatKey = "format"
 	stateKey  = "state"
@@ -36,7 +35,7 @@ const (
 
 func stateMeta(namespace, name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
-		Namespace: namespace, Name: statePrefix + name,
+		Namespace: namespace, Name: mark.StateName(name),
 		Labels: map[string]string{planLabel: name, "app.kubernetes.io/managed-by": "taintctl"},
 	}
 }

@@ -13,7 +13,7 @@ type Outcome string
 const (
 	Succeeded  Outcome = "succeeded"   // 0; a completed Rollback too
 	Failed     Outcome = "error"       // 1: could not work, and changed nothing
-	Refused    Outcome = "refused"     // 2: the wrong context, or no such run
+	Refused    Outcome = "refused"     // 2: a bad plan, the wrong context, or no such run
 	Blocked    Outcome = "blocked"     // 3
 	Declined   Outcome = "declined"    // 3
 	RolledBack Outcome = "rolled-back" // 4
@@ -91,6 +91,7 @@ const (
 	ReasonPace         Reason = "pace"
 	ReasonPause        Reason = "pause"
 	ReasonPending      Reason = "pending"
+	ReasonPlan         Reason = "plan"
 	ReasonPodTime      Reason = "pod-time"
 	ReasonReboot       Reason = "reboot"
 	ReasonRecord       Reason = "record"

@@ -19,9 +19,17 @@ import (
 // defaultTimeout stands in for gates.timeout when the plan was lost with its record.
 const defaultTimeout = 5 * time.Minute
 
+// RollbackOptions tunes Rollback.
+type RollbackOptions struct {
+	// Confirmed starts without waiting for Confirm.
+	Confirmed bool
+	// Run is the ID of the run to undo, if not the latest.
+	Run string
+}
+
 // Rollback undoes the latest run of the named plan that changed anything. Once
 // it is confirmed, cancelling ctx ends only the wait for Pending pods.
-func Rollback(ctx context.Context, c Config, name string, o Options) *Run {
+func Rollback(ctx context.Context, c Config, name string, o RollbackOptions) *Run {
 	ctx, cancel := context.WithCancelCause(ctx)
 	run := newRun()
 	run.steer = func(command Command) {
@@ -40,7 +48,7 @@ func Rollback(ctx context.Context, c Config, name string, o Options) *Run {
 	})
 }
 
-func (s *session) rollBackByName(ctx context.Context, run *Run, o Options) (Result, error) {
+func (s *session) rollBackByName(ctx context.Context, run *Run, o RollbackOptions) (Result, error) {
 	where, err := s.reach(ctx)
 	if err != nil {
 		return Result{}, err
@@ -71,7 +79,7 @@ func (s *session) rollBackByName(ctx context.Context, run *Run, o Options) (Resu
 		s.emit(Notice{Reason: ReasonOperator, Message: "NoExecute will come back as NoSchedule, because it would delete the pods that have arrived since"})
 	}
 	s.emit(preview)
-	if err := run.awaitConfirm(ctx, o); err != nil {
+	if err := run.awaitConfirm(ctx, o.Confirmed); err != nil {
 		return Result{}, err
 	}
 

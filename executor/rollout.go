@@ -20,12 +20,22 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
+// RolloutOptions tunes Rollout.
+type RolloutOptions struct {
+	// Confirmed starts without waiting for Confirm.
+	Confirmed bool
+	// Wait waits for the plan's window to open.
+	Wait bool
+	// RetryHooks runs again the hooks that have no recorded success.
+	RetryHooks bool
+}
+
 // rollout is one process's part in a run. One goroutine runs it from top to
 // bottom; only pause is touched by others.
 type rollout struct {
 	*forecast
 	run     *Run
-	options Options
+	options RolloutOptions
 	cancel  context.CancelCauseFunc
 	began   time.Time
 
@@ -41,7 +51,11 @@ type rollout struct {
 
 // Rollout previews the plan and runs it, or resumes its unfinished run. Cancelling
 // ctx interrupts it, as a signal does: it then obeys the plan's onFailure.
-func Rollout(ctx context.Context, c Config, p *plan.Plan, o Options) *Run {
+func Rollout(ctx context.Context, c Config, p *plan.Plan, o RolloutOptions) *Run {
+	p, err := vetted(p)
+	if err != nil {
+		return newRun().start(func() Result { return unstarted(ctx, "", err) })
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	r := &rollout{run: newRun(), options: o, cancel: cancel}
 	r.forecast = &forecast{session: newSession(c, p.Name, r.run.events.put), plan: p, waits: o.Wait}
@@ -114,7 +128,7 @@ func (r *rollout) approach(ctx context.Context) (*coordinationv1.Lease, error) {
 
 // awaitStart waits for the operator and the window, and checks again if it had to wait.
 func (r *rollout) awaitStart(ctx context.Context) error {
-	if err := r.run.awaitConfirm(ctx, r.options); err != nil {
+	if err := r.run.awaitConfirm(ctx, r.options.Confirmed); err != nil {
 		return err
 	}
 	window := r.plan.Window

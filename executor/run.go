@@ -22,7 +22,7 @@ type Run struct {
 }
 
 func newRun() *Run {
-	return &Run{events: newQueue(), confirmed: make(chan struct{}), ended: make(chan struct{})}
+	return &Run{events: newQueue(), steer: func(Command) {}, confirmed: make(chan struct{}), ended: make(chan struct{})}
 }
 
 // start does the work in the background and ends the stream with its result.
@@ -36,8 +36,8 @@ func (r *Run) start(work func() Result) *Run {
 }
 
 // awaitConfirm returns once the operator has agreed, or with the cause of ctx ending.
-func (r *Run) awaitConfirm(ctx context.Context, o Options) error {
-	if !o.Confirmed {
+func (r *Run) awaitConfirm(ctx context.Context, already bool) error {
+	if !already {
 		select {
 		case <-r.confirmed:
 		case <-ctx.Done():

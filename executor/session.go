@@ -2,13 +2,9 @@ package executor
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"sync"
 	"time"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/version"
 
 	"github.com/taintctl/taintctl/internal/cluster"
 )
@@ -58,30 +54,10 @@ func (s *session) nudge() {
 	}
 }
 
-// reach makes the first request, and gives up within 15 seconds.
+// reach makes the first request.
 func (s *session) reach(ctx context.Context) (Cluster, error) {
-	const attemptTimeout = 4 * time.Second
-	var info version.Info
-	err := (&retrier{}).doUntil(ctx, now(), func(ctx context.Context) error {
-		ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
-		defer cancel()
-		body, err := s.Client.Discovery().RESTClient().Get().AbsPath("/version").MaxRetries(0).DoRaw(ctx)
-		if err != nil {
-			return err
-		}
-		return json.Unmarshal(body, &info)
-	})
-	switch {
-	case ctx.Err() != nil:
-		return Cluster{}, context.Cause(ctx)
-	case apierrors.IsUnauthorized(err):
-		return Cluster{}, because(ReasonAPI, fmt.Sprintf("the cluster at %s did not accept your credentials", s.Server),
-			"Log in again, or choose another cluster with --context or --kubeconfig.")
-	case err != nil && !apierrors.IsForbidden(err):
-		return Cluster{}, because(ReasonAPI, fmt.Sprintf("cannot reach the cluster at %s: %v", s.Server, err),
-			"Check your network or VPN and that the cluster is up, or choose another with --context or --kubeconfig.")
-	}
-	return Cluster{Context: s.Context, Server: s.Server, Version: info.GitVersion}, nil
+	version, err := cluster.Reach(ctx, s.Client, s.Server)
+	return Cluster{Context: s.Context, Server: s.Server, Version: version}, err
 }
 
 // watch loads the cluster and keeps following it until stop is called. The end

@@ -11,6 +11,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/taintctl/taintctl/internal/mark"
 )
 
 // store reads run records.
@@ -37,7 +39,7 @@ func (s stored) unfinished() bool { return s.record != nil && !s.record.State.Fi
 
 func (s *store) get(ctx context.Context, name string) (stored, error) {
 	cm, err := fetch(ctx, s.api, func(ctx context.Context) (*corev1.ConfigMap, error) {
-		return s.client.CoreV1().ConfigMaps(s.namespace).Get(ctx, statePrefix+name, metav1.GetOptions{})
+		return s.client.CoreV1().ConfigMaps(s.namespace).Get(ctx, mark.StateName(name), metav1.GetOptions{})
 	})
 	if apierrors.IsNotFound(err) {
 		return stored{}, nil
@@ -58,7 +60,7 @@ func (s *store) list(ctx context.Context, namespace string) (map[string]stored, 
 	}
 	records := map[string]stored{}
 	for i := range list.Items {
-		if cm := &list.Items[i]; cm.Name == statePrefix+cm.Labels[planLabel] {
+		if cm := &list.Items[i]; cm.Name == mark.StateName(cm.Labels[planLabel]) {
 			records[cm.Labels[planLabel]] = open(cm)
 		}
 	}

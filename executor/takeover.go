@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/mark"
 )
 
 // longDead is an age of a Lease that no difference between two machines' clocks explains.
@@ -24,7 +25,7 @@ const longDead = 10 * time.Minute
 // readLease returns the plan's Lease, or one that has yet to be created.
 func (s *session) readLease(ctx context.Context) (*coordinationv1.Lease, error) {
 	lease, err := fetch(ctx, s.api, func(ctx context.Context) (*coordinationv1.Lease, error) {
-		return s.Client.CoordinationV1().Leases(s.store.namespace).Get(ctx, statePrefix+s.name, metav1.GetOptions{})
+		return s.Client.CoordinationV1().Leases(s.store.namespace).Get(ctx, mark.StateName(s.name), metav1.GetOptions{})
 	})
 	if apierrors.IsNotFound(err) {
 		return &coordinationv1.Lease{ObjectMeta: stateMeta(s.store.namespace, s.name)}, nil

@@ -8,7 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// Plan is a loaded plan: valid, and with every default filled in.
+// Plan is a loaded plan: valid, and with every default filled in. The executor
+// refuses one that a program has changed into something that a file could not say.
 type Plan struct {
 	Name    string
 	Taints  []Taint

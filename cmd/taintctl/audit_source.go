@@ -2,13 +2,9 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"time"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -30,7 +26,7 @@ func snapshotFlag(cmd *cobra.Command) *string {
 // readSource reads the file, or else the cluster. A role that may not list all pods gets those of the namespace.
 func (a *app) readSource(ctx context.Context, file string, options cluster.Options, namespace string) (*source, error) {
 	if file != "" {
-		snapshot, err := a.readSnapshot(file)
+		snapshot, err := cluster.ReadFile(file, a.in)
 		if err != nil {
 			return nil, &executor.InputError{Err: err}
 		}
@@ -40,7 +36,7 @@ func (a *app) readSource(ctx context.Context, file string, options cluster.Optio
 	if err != nil {
 		return nil, err
 	}
-	if err := firstContact(ctx, config); err != nil {
+	if _, err := cluster.Reach(ctx, config.Client, config.Server); err != nil {
 		return nil, err
 	}
 	progress := a.loadingProgress()
@@ -61,34 +57,4 @@ func (a *app) readSource(ctx context.Context, file string, options cluster.Optio
 		}
 		options.Namespace, src.confined = namespace, namespace
 	}
-}
-
-// firstContact tells a cluster that is out of reach from a large one, for which a load waits and retries.
-func firstContact(ctx context.Context, config executor.Config) error {
-	const patience = 8 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	err := config.Client.Discovery().RESTClient().Get().AbsPath("/version").Do(ctx).Error()
-	_, answered := errors.AsType[*apierrors.StatusError](err)
-	switch {
-	case apierrors.IsUnauthorized(err):
-		return fmt.Errorf("the cluster at %s did not accept your credentials: log in again, or choose another with --context or --kubeconfig", config.Server)
-	case err != nil && !answered:
-		return fmt.Errorf("cannot reach the cluster at %s: %w\ncheck that it is up, choose another with --context or --kubeconfig, or pass --snapshot", config.Server, err)
-	default:
-		return nil
-	}
-}
-
-func (a *app) readSnapshot(path string) (*cluster.Snapshot, error) {
-	name, content := "stdin", a.in
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, fmt.Errorf("reading the snapshot: %w", err)
-		}
-		defer file.Close()
-		name, content = path, file
-	}
-	return cluster.Read(name, content)
 }

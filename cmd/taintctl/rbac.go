@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/yaml"
 
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/internal/rbac"
 )
 
 func (a *app) rbacCommand() *cobra.Command {
@@ -41,13 +41,12 @@ namespace, both named taintctl-NAME. It needs no cluster.`,
 		if err != nil {
 			return err
 		}
-		name := "taintctl-" + p.Name
-		clusterWide, state := executor.Rights(p)
+		name, rules := "taintctl-"+p.Name, rbac.ToOperate(p)
 		if *readOnly {
-			name, clusterWide, state = name+"-check", reading(clusterWide), reading(state)
+			name, rules = name+"-check", rbac.ToCheck(p)
 		}
 		var documents [][]byte
-		for _, object := range slices.Concat(grant(name, "", clusterWide, subjects), grant(name, a.connection.stateNamespace, state, subjects)) {
+		for _, object := range slices.Concat(grant(name, "", rules.Cluster, subjects), grant(name, a.connection.stateNamespace, rules.State, subjects)) {
 			document, err := yaml.Marshal(object)
 			if err != nil {
 				return fmt.Errorf("encoding %s: %w", object.Kind, err)
@@ -69,18 +68,6 @@ func serviceAccount(account string) ([]rbacv1.Subject, error) {
 		return nil, usagef("--service-account %q must be NAMESPACE/NAME, as in ci/deployer", account)
 	}
 	return []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: name}}, nil
-}
-
-// reading keeps of the rules what only reads.
-func reading(rules []rbacv1.PolicyRule) []rbacv1.PolicyRule {
-	var kept []rbacv1.PolicyRule
-	for _, rule := range rules {
-		rule.Verbs = slices.DeleteFunc(slices.Clone(rule.Verbs), func(verb string) bool { return verb != "get" && verb != "list" })
-		if len(rule.Verbs) > 0 {
-			kept = append(kept, rule)
-		}
-	}
-	return kept
 }
 
 // rbacObject is a role or a binding, of a namespace or of the cluster.

@@ -31,7 +31,7 @@ signal leaves at once, and the run can then be resumed or rolled back from anywh
 		Args:              takesPlan(),
 		ValidArgsFunction: completePlan,
 	}
-	var options executor.Options
+	var options executor.RolloutOptions
 	cmd.Flags().BoolVarP(&options.Confirmed, "yes", "y", false, "start without asking; this waives no finding and passes no pause")
 	cmd.Flags().BoolVar(&options.Wait, "wait", false, "wait for the plan's window to open")
 	cmd.Flags().BoolVar(&options.RetryHooks, "retry-hooks", false, "run again the hooks that have no recorded success")

@@ -44,7 +44,7 @@ func newAPI(client kubernetes.Interface) (*api, error) {
 			return &api{rest: client.CoreV1().RESTClient()}, nil
 		}
 	}
-	return nil, errors.New("the client is not connected to an API server")
+	return nil, errors.New("the client is not connected to an API server: make one with kubernetes.NewForConfig")
 }
 
 // query selects objects of one kind.

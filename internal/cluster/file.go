@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -23,6 +24,22 @@ func SaveCommand() []string {
 		"kinds=nodes,ns,pods,deploy,rs,sts,ds,rc,jobs,cronjobs,pdb,pvc,pv,sc,csinodes,volumeattachments",
 		`kubectl get $kinds -A -o json > cluster.json && echo "{\"` + savedKey + `\": \"$kinds\"}" >> cluster.json`,
 	}
+}
+
+// ReadFile is Read for a path, of which "-" is stdin.
+func ReadFile(path string, stdin io.Reader) (*Snapshot, error) {
+	if path == "-" {
+		if stdin == nil {
+			stdin = strings.NewReader("")
+		}
+		return Read("stdin", stdin)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading the snapshot: %w", err)
+	}
+	defer file.Close()
+	return Read(path, file)
 }
 
 // Read builds a snapshot from what kubectl get -o yaml or -o json saves. The name stands in messages.

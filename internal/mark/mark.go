@@ -17,6 +17,9 @@ import (
 // Prefix starts the key of every mark; the plan's name follows.
 const Prefix = "taintctl/"
 
+// StateName is the name of the plan's ConfigMap and of its Lease, in a mark's StateNamespace.
+func StateName(plan string) string { return "taintctl-" + plan }
+
 const format = 1
 
 // ErrNewer is wrapped by the error for a mark or a run record that only a later release can open.

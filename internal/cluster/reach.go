@@ -1,0 +1,55 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/client-go/kubernetes"
+)
+
+// Reach makes the first request to a cluster and returns its version, which is empty if RBAC hides it. It tells a cluster
+// that is out of reach from a large one, for which a load waits, and gives up within 15 seconds. The server stands in messages.
+func Reach(ctx context.Context, client kubernetes.Interface, server string) (string, error) {
+	a, err := newAPI(client)
+	if err != nil {
+		return "", err
+	}
+	info, err := a.serverVersion(ctx)
+	switch {
+	case ctx.Err() != nil:
+		return "", context.Cause(ctx)
+	case apierrors.IsUnauthorized(err):
+		return "", fmt.Errorf("the cluster at %s did not accept your credentials\n%s", server,
+			"Log in again, or choose another cluster with --context or --kubeconfig.")
+	case err != nil && !apierrors.IsForbidden(err):
+		return "", fmt.Errorf("cannot reach the cluster at %s: %w\n%s", server, err,
+			"Check your network or VPN and that the cluster is up, or choose another with --context or --kubeconfig.")
+	}
+	return info.GitVersion, nil
+}
+
+func (a *api) serverVersion(ctx context.Context) (version.Info, error) {
+	const attempts, each, inAll = 3, 4 * time.Second, 13 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, inAll)
+	defer cancel()
+	var info version.Info
+	for attempt, pause := 1, newPause(); ; attempt++ {
+		limited, cancel := context.WithTimeout(ctx, each)
+		body, err := a.rest.Get().AbsPath("/version").SetHeader("Accept", runtime.ContentTypeJSON).MaxRetries(0).DoRaw(limited)
+		cancel()
+		if err == nil {
+			err = json.Unmarshal(body, &info)
+			return info, err
+		}
+		// client-go renews an expired credential when it sees a 401, so that is worth one more try.
+		again := transient(err) && attempt < attempts || apierrors.IsUnauthorized(err) && attempt == 1
+		if !again || !wait(ctx, pause, err) {
+			return info, err
+		}
+	}
+}

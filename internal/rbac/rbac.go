@@ -1,0 +1,88 @@
+// Package rbac works out the least rules that a plan needs. The rbac command prints
+// them, and the pre-check asks the API server whether the user has them.
+package rbac
+
+import (
+	"maps"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// Rules are those for a ClusterRole, and those for a Role in the state namespace.
+type Rules struct{ Cluster, State []rbacv1.PolicyRule }
+
+// ToRun returns the rules that run the plan and roll it back.
+func ToRun(p *plan.Plan) Rules {
+	rules := append(reads(), rule("", "nodes", "get", "patch"), rule("", "events", "create"))
+	var drains, surges bool
+	for _, outer := range p.Steps {
+		for _, step := range append([]plan.Step{outer}, outer.Steps...) {
+			drains, surges = drains || step.Kind == plan.StepDrain, surges || step.Surge
+		}
+	}
+	if drains {
+		rules = append(rules, rule("", "pods/eviction", "create"))
+	}
+	if surges {
+		rules = append(rules, rule(appsv1.GroupName, "deployments", "patch"))
+	}
+	// RBAC cannot limit create to a name, and other plans' records are listed to see what they hold.
+	return Rules{Cluster: rules, State: []rbacv1.PolicyRule{
+		rule("", "configmaps", "create", "list"), ownRule(p, "", "configmaps", "get", "update"),
+		rule(coordinationv1.GroupName, "leases", "create"), ownRule(p, coordinationv1.GroupName, "leases", "get", "update", "delete"),
+	}}
+}
+
+// ToOperate adds to ToRun what it takes to follow a run from elsewhere.
+func ToOperate(p *plan.Plan) Rules {
+	rules := ToRun(p)
+	rules.State = append(rules.State, ownRule(p, "", "configmaps", "watch"), ownRule(p, coordinationv1.GroupName, "leases", "list", "watch"))
+	return rules
+}
+
+// ToCheck keeps of ToOperate what only reads, and does not watch.
+func ToCheck(p *plan.Plan) Rules {
+	reading := func(rules []rbacv1.PolicyRule) (kept []rbacv1.PolicyRule) {
+		for _, r := range rules {
+			if r.Verbs = slices.DeleteFunc(r.Verbs, func(verb string) bool { return verb != "get" && verb != "list" }); len(r.Verbs) > 0 {
+				kept = append(kept, r)
+			}
+		}
+		return kept
+	}
+	rules := ToOperate(p)
+	return Rules{Cluster: reading(rules.Cluster), State: reading(rules.State)}
+}
+
+// reads covers all that a snapshot is made of, a rule for each API group.
+func reads() []rbacv1.PolicyRule {
+	resources := map[string][]string{}
+	for _, r := range cluster.Reads(cluster.Options{Events: true}) {
+		resources[r.Group] = append(resources[r.Group], r.Resource)
+	}
+	var rules []rbacv1.PolicyRule
+	for _, group := range slices.Sorted(maps.Keys(resources)) {
+		rules = append(rules, rbacv1.PolicyRule{
+			APIGroups: []string{group}, Resources: slices.Sorted(slices.Values(resources[group])), Verbs: []string{"list", "watch"},
+		})
+	}
+	return rules
+}
+
+func rule(group, resource string, verbs ...string) rbacv1.PolicyRule {
+	return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, Verbs: verbs}
+}
+
+// ownRule covers only the object that is named after the plan.
+func ownRule(p *plan.Plan, group, resource string, verbs ...string) rbacv1.PolicyRule {
+	r := rule(group, resource, verbs...)
+	r.ResourceNames = []string{mark.StateName(p.Name)}
+	return r
+}
