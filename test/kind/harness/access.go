@@ -92,7 +92,7 @@ func (cli CLI) Via(proxyURL string) CLI {
 
 func (c *Cluster) kubeconfigWith(token string) string {
 	c.t.Helper()
-	return c.writeKubeconfig(&clientcmdapi.Cluster{Server: c.Config.Host, CertificateAuthorityData: slices.Clone(c.Config.CAData)}, token)
+	return c.writeKubeconfig(&clientcmdapi.Cluster{Server: c.cp.config.Host, CertificateAuthorityData: slices.Clone(c.cp.config.CAData)}, token)
 }
 
 func (cli CLI) writeKubeconfig(cluster *clientcmdapi.Cluster, token string) string {

@@ -91,9 +91,9 @@ func (c *Cluster) Requests() RequestLog {
 	return c.AuditLog().Where(func(r Request) bool { return strings.HasPrefix(r.User, accountPrefix) })
 }
 
-// PodDeletes returns the outright deletions of pods by taintctl or by a controller,
+// podDeletes returns the outright deletions of pods by taintctl or by a controller,
 // such as the one that enforces NoExecute. A kubelet finishing a termination is not one.
-func (c *Cluster) PodDeletes() RequestLog {
+func (c *Cluster) podDeletes() RequestLog {
 	c.t.Helper()
 	return c.AuditLog().Writes().To("pods").Verb("delete", "deletecollection").Succeeded().Where(func(r Request) bool {
 		program, _, _ := strings.Cut(r.UserAgent, "/")

@@ -48,6 +48,10 @@ type controlPlane struct {
 	discard       bool
 }
 
+// relay hides a file behind a pipe, so that a child does not inherit it: go test
+// waits for all that hold its output open.
+type relay struct{ io.Writer }
+
 func startSandbox(flags ...string) (*controlPlane, error) {
 	program, err := sandboxBinary()
 	if err != nil {

@@ -35,10 +35,11 @@ func (c *Cluster) ExpectNoWrites() {
 	}
 }
 
-// ExpectNoPodDeletes fails the test if there are any [Cluster.PodDeletes].
+// ExpectNoPodDeletes fails the test if taintctl, or a controller such as the one
+// that enforces NoExecute, has deleted a pod outright.
 func (c *Cluster) ExpectNoPodDeletes() {
 	c.t.Helper()
-	if deletes := c.PodDeletes(); len(deletes) > 0 {
+	if deletes := c.podDeletes(); len(deletes) > 0 {
 		c.t.Errorf("pods were deleted, not evicted: %v", deletes)
 	}
 }

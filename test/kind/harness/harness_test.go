@@ -77,7 +77,7 @@ func TestObserverAndAuditLogTellEvictionFromDeletion(t *testing.T) {
 	}
 	Equal(t, "evicted", evicted, []bool{true, false, false})
 	Equal(t, "writes", c.Requests().Writes().Names(), []string{cache.Name})
-	Equal(t, "deletions", len(c.PodDeletes()), 2)
+	Equal(t, "deletions", len(c.podDeletes()), 2)
 	c.ForgetRequests()
 	c.ExpectNoWrites()
 }
@@ -97,7 +97,8 @@ func TestSimulatedKubelets(t *testing.T) {
 	c := New(t)
 	c.AddNodes(3)
 
-	c.Job("batch/report", RunsFor(0))
+	c.Job("batch/report")
+	c.FinishPod("batch/report")
 	c.Eventually("the Job to succeed", func() bool { return c.Pods("batch/report")[0].Status.Phase == corev1.PodSucceeded })
 
 	c.Deployment("shop/web", 1, On("n1"), ReadyOnlyOn("n1"))
@@ -110,7 +111,7 @@ func TestSimulatedKubelets(t *testing.T) {
 	c.Eventually("n2 to boot", func() bool { node := c.Node("n2"); return NodeReady(node) && node.Status.NodeInfo.BootID != bootID })
 	Equal(t, "most nodes down", seen.MostNodesAtOnce(func(n *corev1.Node) bool { return !NodeReady(n) }), 2)
 
-	Equal(t, "pods on the dead node", len(c.PodsOn("n1")) > 0 && len(c.Pods("shop/web")) == 2, true)
+	c.Eventually("a replacement beside the stuck pod", func() bool { return len(c.Pods("shop/web")) == 2 })
 	Equal(t, "Ready pods", c.ReadyOn("shop/web"), nil)
 	c.ReviveKubelet("n1")
 	c.Eventually("the stuck pod to go", func() bool { return len(c.Pods("shop/web")) == 1 })

@@ -3,7 +3,6 @@ package harness
 import (
 	"maps"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -84,7 +83,6 @@ type Departure struct {
 	// a pod that had been moved, that replica has now moved twice.
 	Newcomer bool
 	Revision int64
-	Time     time.Time
 }
 
 // Departures returns the pods of these workloads (of all, if none is named) that have left a node, in order.
@@ -109,7 +107,6 @@ func (o *Observer) Departures(workloads ...string) []Departure {
 				Evicted:  PodCondition(pod, corev1.DisruptionTarget).Reason == "EvictionByEvictionAPI",
 				Newcomer: !initial[pod.UID],
 				Revision: change.Revision,
-				Time:     change.Time,
 			})
 		}
 	}
@@ -123,7 +120,6 @@ type TaintChange struct {
 	Taint    string
 	Added    bool
 	Revision int64
-	Time     time.Time
 }
 
 // String returns "n1 +key=value:Effect", or the same with a minus.
@@ -150,7 +146,7 @@ func (o *Observer) TaintChanges(nodes ...string) []TaintChange {
 		note := func(from, without []string, added bool) {
 			for _, taint := range from {
 				if !change.Initial && !slices.Contains(without, taint) {
-					changes = append(changes, TaintChange{name, taint, added, change.Revision, change.Time})
+					changes = append(changes, TaintChange{name, taint, added, change.Revision})
 				}
 			}
 		}

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,22 +15,15 @@ import (
 const (
 	kubeletLabel     = "sandbox/kubelet"
 	rebootAnnotation = "sandbox/reboot-seconds"
+	runAnnotation    = "sandbox/run-seconds"
 )
 
-// FreezeKubelet makes a node's kubelet stop acting, while the node and its pods
-// still look Ready: the first moments of a node's death. No pod there starts or
-// finishes terminating.
-func (c *Cluster) FreezeKubelet(node string) {
+// KillKubelet stops a node's kubelet, so that no pod there starts or finishes terminating. It then does
+// what the node controller does on noticing: the node's Ready is Unknown and its pods are not Ready.
+func (c *Cluster) KillKubelet(node string) {
 	c.t.Helper()
 	c.needSandbox("stopping a kubelet")
 	c.EditNode(node, Labelled(kubeletLabel+"=dead"))
-}
-
-// KillKubelet is [Cluster.FreezeKubelet], followed at once by what the node
-// controller does on noticing: the node's Ready is Unknown and its pods are not Ready.
-func (c *Cluster) KillKubelet(node string) {
-	c.t.Helper()
-	c.FreezeKubelet(node)
 	condition, err := json.Marshal(readyCondition(corev1.ConditionUnknown, "NodeStatusUnknown"))
 	c.must(err)
 	// kwok revives the node if it has yet to see the label, so insist until the taint shows.
@@ -51,7 +45,7 @@ func (c *Cluster) KillKubelet(node string) {
 	}
 }
 
-// ReviveKubelet undoes either. A node that was NotReady returns with a new boot ID.
+// ReviveKubelet undoes [Cluster.KillKubelet]. The node returns with a new boot ID.
 func (c *Cluster) ReviveKubelet(node string) {
 	c.t.Helper()
 	c.EditNode(node, func(n *corev1.Node) { delete(n.Labels, kubeletLabel) })
@@ -74,10 +68,5 @@ func (c *Cluster) RebootCommand(down time.Duration) string {
 }
 
 func hasTaintKey(node *corev1.Node, key string) bool {
-	for _, taint := range node.Spec.Taints {
-		if taint.Key == key {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == key })
 }

@@ -108,14 +108,8 @@ func (c *Cluster) awaitNodesReady(names ...string) {
 	for _, name := range names {
 		c.Eventually(name+" to be Ready", func() bool {
 			node := c.Node(name)
-			cordonTaint := false
-			for _, taint := range node.Spec.Taints {
-				if taint.Key == corev1.TaintNodeNotReady || taint.Key == corev1.TaintNodeUnreachable {
-					return false
-				}
-				cordonTaint = cordonTaint || taint.Key == corev1.TaintNodeUnschedulable
-			}
-			return NodeReady(node) && cordonTaint == node.Spec.Unschedulable
+			return NodeReady(node) && !hasTaintKey(node, corev1.TaintNodeNotReady) && !hasTaintKey(node, corev1.TaintNodeUnreachable) &&
+				hasTaintKey(node, corev1.TaintNodeUnschedulable) == node.Spec.Unschedulable
 		})
 	}
 }

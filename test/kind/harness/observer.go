@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,8 +19,6 @@ import (
 type Change struct {
 	// Revision is etcd's, so it orders changes to pods and nodes alike.
 	Revision int64
-	// Time is when the observer saw it.
-	Time time.Time
 	// One of Pod and Node is set.
 	Pod  *corev1.Pod
 	Node *corev1.Node
@@ -81,7 +78,7 @@ func (o *Observer) record(object any, change Change) {
 	case *corev1.Node:
 		change.Node, meta = typed, typed.ObjectMeta
 	}
-	change.Revision, change.Time = revision(meta), time.Now()
+	change.Revision = revision(meta)
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.changes = append(o.changes, change)

@@ -2,7 +2,6 @@ package harness
 
 import (
 	"fmt"
-	"maps"
 	"strings"
 	"time"
 
@@ -120,7 +119,7 @@ func EmptyDir(name string) Option {
 	return mount(name, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
 }
 
-// Claim mounts a claim of the same namespace, such as one from [Cluster.LocalVolume].
+// Claim mounts a claim of the same namespace, such as one from [Cluster.NetworkVolume].
 func Claim(name string) Option {
 	return mount(name, corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}})
 }
@@ -142,21 +141,12 @@ func StartsIn(d time.Duration) Option { return PodAnnotations("sandbox/start-sec
 // StopsIn has each pod take this long to terminate, up to its grace period (30 s unless set).
 func StopsIn(d time.Duration) Option { return PodAnnotations("sandbox/stop-seconds=" + seconds(d)) }
 
-// RunsFor has each pod succeed after being Ready this long. See also [Cluster.FinishPod].
-func RunsFor(d time.Duration) Option { return simulate(map[string]string{runAnnotation: seconds(d)}) }
-
 // ReadyOnlyOn has pods on any other node stay Pending, though scheduled. With
 // [On] of the same nodes, the first pods run and their replacements never do.
 // With no nodes it needs [NoWait].
 func ReadyOnlyOn(nodes ...string) Option {
-	return simulate(map[string]string{"sandbox/ready-on": strings.Join(nodes, ",")})
-}
-
-const runAnnotation = "sandbox/run-seconds"
-
-func simulate(annotations map[string]string) Option {
 	return func(w *workload) {
 		w.simulated = true
-		maps.Copy(w.template.Annotations, annotations)
+		w.template.Annotations["sandbox/ready-on"] = strings.Join(nodes, ",")
 	}
 }

@@ -8,11 +8,10 @@ import (
 // CSIDriver is the driver of the volumes that [Cluster.NetworkVolume] makes. Nothing implements it.
 const CSIDriver = "disk.csi.example.com"
 
-// LocalVolume creates a claim bound to a volume that only one node can reach, and
-// returns the volume's name, pv-<namespace>-<claim>. Pods mount it with [Claim].
-func (c *Cluster) LocalVolume(claim, node string) string {
+// localVolume creates a claim bound to a volume that only one node can reach.
+func (c *Cluster) localVolume(claim, node string) {
 	c.t.Helper()
-	return c.volume(claim, func(spec *corev1.PersistentVolumeSpec) {
+	c.volume(claim, func(spec *corev1.PersistentVolumeSpec) {
 		spec.Local = &corev1.LocalVolumeSource{Path: "/mnt/disks/data"}
 		spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{
 			NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{
@@ -22,8 +21,8 @@ func (c *Cluster) LocalVolume(claim, node string) string {
 	})
 }
 
-// NetworkVolume is like [Cluster.LocalVolume], for a CSI volume that any node can
-// reach. No VolumeAttachment appears unless the test creates one.
+// NetworkVolume creates a claim bound to a CSI volume that any node can reach, and returns the volume's name,
+// pv-<namespace>-<claim>. Pods mount it with [Claim]. No VolumeAttachment appears unless the test creates one.
 func (c *Cluster) NetworkVolume(claim string) string {
 	c.t.Helper()
 	return c.volume(claim, func(spec *corev1.PersistentVolumeSpec) {

@@ -73,7 +73,7 @@ func (c *Cluster) StatefulSet(name string, replicas int, options ...Option) {
 		}
 		claims = append(claims, corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: "data"}, Spec: claimSpec("")})
 		for i := range replicas {
-			c.LocalVolume(fmt.Sprintf("%s/data-%s-%d", w.meta.Namespace, w.meta.Name, i), w.on[i%len(w.on)])
+			c.localVolume(fmt.Sprintf("%s/data-%s-%d", w.meta.Namespace, w.meta.Name, i), w.on[i%len(w.on)])
 		}
 		w.on = nil // The volumes place the pods.
 	}
@@ -105,8 +105,7 @@ func (c *Cluster) DaemonSet(name string, options ...Option) {
 	})
 }
 
-// Job creates a Job of one pod and waits for that to start. It runs until
-// [Cluster.FinishPod] or [RunsFor] ends it.
+// Job creates a Job of one pod and waits for that to start. It runs until [Cluster.FinishPod].
 func (c *Cluster) Job(name string, options ...Option) {
 	c.t.Helper()
 	w := c.newWorkload(name, append([]Option{Spec(func(s *corev1.PodSpec) { s.RestartPolicy = corev1.RestartPolicyNever })}, options...))
