@@ -1,8 +1,8 @@
 package kind_test
 
 import (
+	"encoding/json"
 	"fmt"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/taintctl/taintctl/internal/cluster"
 	h "github.com/taintctl/taintctl/test/kind/harness"
 )
 
@@ -18,13 +17,7 @@ const retireOldPool = `
 	name: retire-old-pool
 	taint: retired
 	nodes: {selector: pool=old}
-	gates: {soak: 0s}
-	steps:
-	  - precheck
-	  - taint: {effect: PreferNoSchedule, nodes: 1}
-	  - taint: {effect: NoSchedule, nodes: 1}
-	  - taint: {effect: NoSchedule, batch: 25%}
-	  - drain: {effect: NoExecute}`
+	gates: {soak: 0s}` + standardSteps
 
 // managedCluster is dressed as a cloud provider and a platform team would leave one. n1, n2 and n3 are an old pool, one in each zone.
 func managedCluster(t *testing.T) *h.Cluster {
@@ -146,15 +139,11 @@ func TestCheckGivesOneReportLiveAndFromASavedCluster(t *testing.T) {
 
 	type prediction struct {
 		Verdict                             string
-		Nodes, Waves, Moves, Findings, Room []any
+		Nodes, Waves, Moves, Findings, Room json.RawMessage
 	}
 	var want prediction
 	live.JSON(&want)
-	save := "cd " + h.ShellLine([]string{c.Dir}) + "\nkubectl() { " + h.ShellLine(c.KubectlCommand()) + ` "$@"; }` + "\n" + strings.Join(cluster.SaveCommand(), "\n") +
-		"\n" + `kubectl get $kinds -A -o yaml > cluster.yaml && echo "saved: $kinds" >> cluster.yaml`
-	if output, err := exec.CommandContext(t.Context(), "sh", "-ec", save).CombinedOutput(); err != nil {
-		t.Fatalf("saving the cluster: %v\n%s", err, output)
-	}
+	saveCluster(t, c, `kubectl get $kinds -A -o yaml > cluster.yaml && echo "saved: $kinds" >> cluster.yaml`)
 	for _, file := range []string{"cluster.json", "cluster.yaml"} {
 		var got prediction
 		h.Offline(t).Run("check", plan, "-o", "json", "--snapshot", c.Path(file)).ExpectExit(3).JSON(&got)

@@ -13,21 +13,6 @@ import (
 	"github.com/taintctl/taintctl/test/kind/harness"
 )
 
-const firstNodeTaint = "dedicated=batch:NoSchedule"
-
-// firstNodePlan adds two nodes, and returns a plan named reserve that taints n1 at once.
-func firstNodePlan(c *harness.Cluster, more ...string) string {
-	c.AddNodes(2)
-	return c.Plan(`
-		name: reserve
-		taint: dedicated=batch
-		nodes: {names: [n1]}
-		gates: {soak: 0s}
-		steps:
-		  - taint: {effect: NoSchedule}
-		` + strings.Join(more, "\n"))
-}
-
 // editedKubeconfig writes a changed copy of the cluster's kubeconfig.
 func editedKubeconfig(t *testing.T, c *harness.Cluster, name string, edit func(*clientcmdapi.Config)) string {
 	t.Helper()
@@ -81,7 +66,7 @@ func TestContextIsChosenAsKubectlChoosesIt(t *testing.T) {
 	harness.Equal(t, "writes", c.Requests().Writes(), nil)
 
 	merged.Run("rollout", plan, "--yes").ExpectExit(0)
-	harness.Equal(t, "taints", c.Taints("n1"), []string{firstNodeTaint})
+	c.ExpectTaints("n1", batchHard)
 	for _, request := range c.Requests() {
 		if !strings.HasPrefix(request.UserAgent, "taintctl/") {
 			t.Fatalf("%s came from user agent %q", request, request.UserAgent)
@@ -106,7 +91,7 @@ func TestSuggestedCommandReachesTheSameClusterAndNamespace(t *testing.T) {
 	}
 	harness.Equal(t, "record", c.Kubectl("get", "configmap/taintctl-reserve", "-n", "ops", "-o", "name"), "configmap/taintctl-reserve\n")
 	runSuggested(t, cli, done.Stdout, "To undo it", "--yes").ExpectExit(0)
-	harness.Equal(t, "taints", c.Taints("n1"), nil)
+	c.ExpectTaints("n1")
 }
 
 func TestExecCredentialPluginRunsOnce(t *testing.T) {
@@ -125,7 +110,7 @@ func TestExecCredentialPluginRunsOnce(t *testing.T) {
 	})
 
 	c.WithKubeconfig(kubeconfig).Run("rollout", plan, "--yes").ExpectExit(0)
-	harness.Equal(t, "taints", c.Taints("n1"), []string{firstNodeTaint})
+	c.ExpectTaints("n1", batchHard)
 	logins, _ := os.ReadFile(c.Path("logins"))
 	harness.Equal(t, "logins", string(logins), "asked\n")
 }
@@ -141,10 +126,10 @@ func TestRunsAsAKubectlPlugin(t *testing.T) {
 
 	cli.Run("taintctl", "rollout", "--help").ExpectExit(0).ExpectOutput("kubectl taintctl rollout PLAN")
 	done := cli.Run("taintctl", "rollout", plan, "--yes").ExpectExit(0).ExpectOutput("kubectl taintctl rollback reserve")
-	harness.Equal(t, "taints", c.Taints("n1"), []string{firstNodeTaint})
+	c.ExpectTaints("n1", batchHard)
 	cli.Run("__complete", "taintctl", "rollback", "").ExpectExit(0).ExpectOutput("reserve\tsucceeded")
 	runSuggested(t, cli, done.Stdout, "To undo it", "--yes").ExpectExit(0)
-	harness.Equal(t, "taints", c.Taints("n1"), nil)
+	c.ExpectTaints("n1")
 }
 
 func TestCompletionKnowsRunNames(t *testing.T) {

@@ -100,7 +100,7 @@ func TestRunIsSteeredUnderThePrintedRoles(t *testing.T) {
 	cli.Run("abort", "reserve").ExpectExit(0)
 	run.Wait().ExpectExit(4)
 	watch.Wait().ExpectExit(4).ExpectOutput("n1 restored")
-	harness.Equal(t, "taints", c.Taints("n1"), nil)
+	c.ExpectTaints("n1")
 	expectNothingForbidden(t, c)
 }
 

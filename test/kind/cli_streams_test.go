@@ -1,7 +1,6 @@
 package kind_test
 
 import (
-	"context"
 	"os"
 	"os/exec"
 	"strconv"
@@ -11,35 +10,18 @@ import (
 	"time"
 
 	"github.com/taintctl/taintctl/test/kind/harness"
-	"github.com/taintctl/taintctl/test/terminal"
 )
 
-// answered runs the command on a terminal, types the keys once it asks, and returns its exit code.
-func answered(t *testing.T, c *harness.Cluster, cmd *exec.Cmd, question, keys string) int {
+// answer runs the command on a terminal, types the keys once it asks, and checks its exit code.
+func answer(t *testing.T, c *harness.Cluster, cmd *exec.Cmd, question, keys string, code int) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
-	defer cancel()
-	screen, err := terminal.Open(120, 50, terminal.Dark())
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = screen.Close() }()
 	c.ForgetRequests()
-	if err := screen.Start(cmd); err != nil {
-		t.Fatal(err)
-	}
-	if err := screen.Await(ctx, question+" [y/N]"); err != nil {
-		t.Fatal(err)
-	}
+	s := startScreen(t, cmd, 120, 50).sees(question + " [y/N]")
 	harness.Equal(t, "node writes before the answer", c.Requests().Writes().To("nodes"), nil)
-	if err := screen.Type(keys); err != nil {
-		t.Fatal(err)
+	s.types(keys).ends(code)
+	if strings.Contains(s.Output(), "\x1b") {
+		t.Errorf("plain lines have escape sequences:\n%q", s.Output())
 	}
-	_ = cmd.Wait()
-	if strings.Contains(screen.Output(), "\x1b") {
-		t.Errorf("plain lines have escape sequences:\n%q", screen.Output())
-	}
-	return cmd.ProcessState.ExitCode()
 }
 
 func TestOnlyYesAtThePromptChangesAnything(t *testing.T) {
@@ -49,15 +31,15 @@ func TestOnlyYesAtThePromptChangesAnything(t *testing.T) {
 	const rollOut, rollBack = "Roll out reserve on 1 node in sandbox?", "Roll back reserve on 1 node in sandbox?"
 
 	for name, keys := range map[string]string{"n": "n\n", "Enter": "\n", "another word": "yolo\n", "Ctrl-D": "\x04", "Ctrl-C": "\x03"} {
-		harness.Equal(t, "exit code after "+name, answered(t, c, c.Command("rollout", plan, "--no-tui"), rollOut, keys), 3)
+		answer(t, c, c.Command("rollout", plan, "--no-tui"), rollOut, keys, 3)
 		harness.Equal(t, "writes after "+name, c.Requests().Writes(), nil)
 	}
 	dumb := c.WithEnv("TERM=dumb")
-	harness.Equal(t, "exit code after y", answered(t, c, dumb.Command("rollout", plan), rollOut, "y\n"), 0)
-	harness.Equal(t, "exit code of a declined rollback", answered(t, c, dumb.Command("rollback", "reserve"), rollBack, "n\n"), 3)
-	harness.Equal(t, "taints", c.Taints("n1"), []string{firstNodeTaint})
-	harness.Equal(t, "exit code of the rollback", answered(t, c, c.Command("rollback", "reserve", "-o", "json"), rollBack, " YES\n"), 0)
-	harness.Equal(t, "taints", c.Taints("n1"), nil)
+	answer(t, c, dumb.Command("rollout", plan), rollOut, "y\n", 0)
+	answer(t, c, dumb.Command("rollback", "reserve"), rollBack, "n\n", 3)
+	c.ExpectTaints("n1", batchHard)
+	answer(t, c, c.Command("rollback", "reserve", "-o", "json"), rollBack, " YES\n", 0)
+	c.ExpectTaints("n1")
 }
 
 func TestRunOutlivesItsReaders(t *testing.T) {
@@ -85,7 +67,7 @@ func TestRunOutlivesItsReaders(t *testing.T) {
 			if err := cmd.Run(); err != nil {
 				t.Fatal(err)
 			}
-			harness.Equal(t, "taints", c.Taints("n1"), []string{firstNodeTaint})
+			c.ExpectTaints("n1", batchHard)
 		})
 	}
 }
@@ -122,9 +104,9 @@ func TestSecondSignalLeavesAtOnceAndEndsTheHook(t *testing.T) {
 		state, _ := exec.CommandContext(t.Context(), "ps", "-o", "stat=", "-p", strconv.Itoa(pid)).Output()
 		return len(state) == 0 || state[0] == 'Z'
 	})
-	harness.Equal(t, "taints", c.Taints("n1"), []string{firstNodeTaint})
+	c.ExpectTaints("n1", batchHard)
 	runSuggested(t, cli, left.Stdout, "To roll back", "--yes").ExpectExit(0)
-	harness.Equal(t, "taints", c.Taints("n1"), nil)
+	c.ExpectTaints("n1")
 }
 
 func TestLeavingAWatchDoesNothingToTheRun(t *testing.T) {

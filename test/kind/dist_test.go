@@ -66,5 +66,5 @@ func TestArchiveRunsARollout(t *testing.T) {
 	cli := c.WithProgram(program)
 	cli.Run("version").ExpectExit(0).ExpectOutput("taintctl v")
 	cli.Run("rollout", firstNodePlan(c), "--yes").ExpectExit(0)
-	harness.Equal(t, "taints", c.Taints("n1"), []string{firstNodeTaint})
+	c.ExpectTaints("n1", batchHard)
 }

@@ -14,11 +14,6 @@ import (
 	h "github.com/taintctl/taintctl/test/kind/harness"
 )
 
-// planForN1 is a plan for n1 alone with these steps. more holds other fields of the plan.
-func planForN1(c *h.Cluster, steps string, more ...string) string {
-	return c.Plan("name: patch\ntaint: maintenance\nnodes: {names: [n1]}\ngates: {soak: 0s}\nsteps: [" + steps + "]\n" + strings.Join(more, "\n"))
-}
-
 func TestADrainWaitsForAnOperatorThatReactsToTheCordon(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)

@@ -1,7 +1,6 @@
 package kind_test
 
 import (
-	"encoding/json"
 	"errors"
 	"strings"
 	"sync"
@@ -18,25 +17,6 @@ import (
 )
 
 func isEviction(call h.Call) bool { return call.Resource == "pods/eviction" }
-
-// outcomeOf decodes the last line of `-o json`.
-func outcomeOf(t *testing.T, r h.Result) (outcome struct {
-	Moved    int
-	Cause    struct{ Reason, Message string }
-	Restored []string
-	Changed  []struct {
-		Node, Kept string
-		Undo       [][]string
-	}
-},
-) {
-	t.Helper()
-	events := r.Events()
-	if err := json.Unmarshal([]byte(events[len(events)-1].Line), &outcome); err != nil {
-		t.Fatal(err)
-	}
-	return outcome
-}
 
 func TestRunCarriesOnThroughAnAPIServerRestart(t *testing.T) {
 	t.Parallel()

@@ -1,5 +1,3 @@
-//go:build unix
-
 package kind_test
 
 import (
@@ -164,16 +162,5 @@ func TestSecondSignalLeavesARollbackForAnotherToFinish(t *testing.T) {
 
 	shortenLease(t, c)
 	c.Run("rollback", "reserve-batch", "--yes").ExpectExit(0)
-	c.ExpectNodeStates(before)
-}
-
-func TestHangupRollsBack(t *testing.T) {
-	t.Parallel()
-	c := h.New(t)
-	poolOfOne(c)
-	before := c.NodeStates()
-	run := startHeld(c.CLI, heldPlan(c, ""))
-	run.Signal(syscall.SIGHUP)
-	run.Wait().ExpectExit(4)
 	c.ExpectNodeStates(before)
 }

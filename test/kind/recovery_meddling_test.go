@@ -14,10 +14,6 @@ import (
 
 const awaitsOperator = "continue patch"
 
-func planForTwo(c *h.Cluster, steps, more string) string {
-	return c.Plan("\nname: patch\ntaint: maintenance\nnodes: {names: [n1, n2]}\ngates: {soak: 0s}\nsteps: [" + steps + "]\n" + more)
-}
-
 func TestRetryDoesNotTaintTheNodesThatAreDone(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)

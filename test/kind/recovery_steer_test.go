@@ -12,20 +12,6 @@ import (
 	h "github.com/taintctl/taintctl/test/kind/harness"
 )
 
-// heldPlan taints n1 softly, waits for the operator, and then taints it hard.
-func heldPlan(c *h.Cluster, more string) string {
-	return reservePool(c.CLI, more+`
-		gates: {soak: 0s}
-		steps: [{taint: {effect: PreferNoSchedule}}, pause, {taint: {effect: NoSchedule}}]`)
-}
-
-// startHeld returns once the plan has reached its pause.
-func startHeld(cli h.CLI, plan string) *h.Process {
-	run := cli.Start("rollout", plan, "--yes", "-o", "json")
-	run.AwaitEvent("pause", "holding")
-	return run
-}
-
 func TestRunIsPausedAndContinuedFromElsewhere(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)

@@ -126,7 +126,7 @@ func TestSecondRunRollsBackOnlyTheNodesThatJoined(t *testing.T) {
 
 func TestSignalRollsBack(t *testing.T) {
 	t.Parallel()
-	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		t.Run(signal.String(), func(t *testing.T) {
 			t.Parallel()
 			c := h.New(t)

@@ -8,26 +8,6 @@ import (
 	h "github.com/taintctl/taintctl/test/kind/harness"
 )
 
-const (
-	batchSoft = "dedicated=batch:PreferNoSchedule"
-	batchHard = "dedicated=batch:NoSchedule"
-	batchExec = "dedicated=batch:NoExecute"
-)
-
-// reservePool writes a plan that taints the nodes labelled pool=batch. rest has its gates and steps.
-func reservePool(cli h.CLI, rest string) string {
-	return cli.Plan(`
-		name: reserve-batch
-		taint: dedicated=batch
-		nodes: {selector: pool=batch}` + rest)
-}
-
-// poolOfOne adds three nodes, of which n1 is labelled pool=batch.
-func poolOfOne(c *h.Cluster) {
-	c.AddNodes(1, h.Labelled("pool=batch"))
-	c.AddNodes(2)
-}
-
 func TestStandardPlanTaintsInOrderAndBreaksNoBudget(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)
@@ -40,13 +20,7 @@ func TestStandardPlanTaintsInOrderAndBreaksNoBudget(t *testing.T) {
 	c.DaemonSet("kube-system/agent", h.Tolerates("dedicated"))
 	plan := reservePool(c.CLI, `
 		owner: platform-team
-		gates: {soak: 200ms}
-		steps:
-		  - precheck
-		  - taint: {effect: PreferNoSchedule, nodes: 1}
-		  - taint: {effect: NoSchedule, nodes: 1}
-		  - taint: {effect: NoSchedule, batch: 25%}
-		  - drain: {effect: NoExecute}`)
+		gates: {soak: 200ms}`+standardSteps)
 
 	seen := c.Observe()
 	events := c.Run("rollout", plan, "--yes", "-o", "json").ExpectExit(0).Events()

@@ -19,7 +19,7 @@ func TestScreenRestoresTheTerminalAfterASignal(t *testing.T) {
 
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		s := openScreen(t, c.CLI, 80, 24, "rollout", plan).confirms().sees("PAUSED")
-		c.ExpectTaints("n1", screenTaint)
+		c.ExpectTaints("n1", batchHard)
 		s.signal(signal).exits(4, "Rolled back")
 		c.ExpectNodeStates(before)
 	}
@@ -36,7 +36,7 @@ func TestScreenRestoresTheTerminalAfterASecondSignal(t *testing.T) {
 	s.signal(syscall.SIGTERM).sees("ROLLING BACK", "Cause").saves("rolling-back")
 	s.signal(syscall.SIGTERM).exits(5, "taintctl rollback reserve")
 	c.StartAPIServer()
-	c.ExpectTaints("n1", screenTaint)
+	c.ExpectTaints("n1", batchHard)
 }
 
 func TestClosingTheTerminalRollsBack(t *testing.T) {
@@ -53,16 +53,7 @@ func TestClosingTheTerminalRollsBack(t *testing.T) {
 func TestAFrozenTerminalStallsNeitherGatesNorRollback(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t)
-	c.AddNodes(2, harness.Labelled("pool=batch"))
-	c.AddNodes(1)
-	before := c.NodeStates()
-	plan := c.Plan(`
-		name: reserve
-		taint: dedicated=batch
-		nodes: {selector: pool=batch}
-		gates: {soak: 1h, pendingGrace: 2s}
-		steps: [{taint: {effect: NoSchedule}}]`)
-	s := openScreen(t, c.CLI, 80, 24, "rollout", plan).confirms().sees("2 hard")
+	s, before := soakOnScreen(t, c, "2s")
 
 	thaw := s.Freeze()
 	defer thaw()
@@ -102,7 +93,7 @@ func TestADumbTerminalGetsPlainLines(t *testing.T) {
 	s.types("y\r").sees("paused")
 	c.Run("continue", "reserve").ExpectExit(0)
 	s.exits(0, "Done")
-	c.ExpectTaints("n2", screenTaint)
+	c.ExpectTaints("n2", batchHard)
 	if strings.Contains(s.Output(), "\x1b") {
 		t.Errorf("an escape sequence reached the terminal: %q", s.Output())
 	}

@@ -8,8 +8,6 @@ import (
 	"github.com/taintctl/taintctl/test/kind/harness"
 )
 
-const screenTaint = "dedicated=batch:NoSchedule"
-
 // holdingPlan taints n1, waits for the operator, and then taints n2.
 const holdingPlan = `
 	name: reserve
@@ -20,6 +18,18 @@ const holdingPlan = `
 	- taint: {effect: NoSchedule, nodes: 1}
 	- pause
 	- taint: {effect: NoSchedule}`
+
+// soakOnScreen returns once a pool of two nodes is tainted, in a soak that only a failed gate can end.
+func soakOnScreen(t *testing.T, c *harness.Cluster, pendingGrace string) (s *screen, before map[string]harness.NodeState) {
+	t.Helper()
+	c.AddNodes(2, harness.Labelled("pool=batch"))
+	c.AddNodes(1)
+	before = c.NodeStates()
+	plan := reservePool(c.CLI, `
+		gates: {soak: 1h, pendingGrace: `+pendingGrace+`}
+		steps: [{taint: {effect: NoSchedule}}]`)
+	return openScreen(t, c.CLI, 80, 24, "rollout", plan).confirms().sees("2 hard"), before
+}
 
 func TestScreenConfirmsPausesContinuesAndAborts(t *testing.T) {
 	t.Parallel()
@@ -48,21 +58,21 @@ func TestScreenConfirmsPausesContinuesAndAborts(t *testing.T) {
 	s.types("y").sees("RUNNING", "n1: holding here").saves("hook").types("p").sees("PAUSING").saves("pausing")
 	c.File("release", "")
 	s.sees("PAUSED", "c continue", "all gates clean").saves("paused")
-	c.ExpectTaints("n1", screenTaint)
+	c.ExpectTaints("n1", batchHard)
 	c.ExpectTaints("n2")
 
 	s.types("c").sees("PAUSED", "Step 4 of 5").saves("pause-step")
-	c.ExpectTaints("n2", screenTaint)
+	c.ExpectTaints("n2", batchHard)
 	c.ExpectTaints("n3")
 
 	s.types("c").sees("RUNNING", "Step 5 of 5", "3 hard", " left").saves("soak")
 	s.types("q").sees("not finished").types("n").types("r").sees("Roll back reserve?").saves("abort")
-	c.ExpectTaints("n3", screenTaint)
+	c.ExpectTaints("n3", batchHard)
 
 	s.types("y").sees("ROLLED BACK", "3 restored").saves("rolled-back")
 	c.ExpectNodeStates(before)
 	harness.Equal(t, "taint changes", seen.TaintLog(), []string{
-		"n1 +" + screenTaint, "n2 +" + screenTaint, "n3 +" + screenTaint, "n3 -" + screenTaint, "n2 -" + screenTaint, "n1 -" + screenTaint,
+		"n1 +" + batchHard, "n2 +" + batchHard, "n3 +" + batchHard, "n3 -" + batchHard, "n2 -" + batchHard, "n1 -" + batchHard,
 	})
 	if !s.running() {
 		t.Error("the last screen did not wait for q")
@@ -114,23 +124,13 @@ func TestClosingTheScreenGoesOnInPlainLines(t *testing.T) {
 	c.Eventually("the screen to close", s.Restored)
 	c.Run("continue", "reserve").ExpectExit(0)
 	s.exits(0, "n2 tainted", "Done")
-	c.ExpectTaints("n2", screenTaint)
+	c.ExpectTaints("n2", batchHard)
 }
 
 func TestScreenShowsWhyAGateRolledBack(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t)
-	c.AddNodes(2, harness.Labelled("pool=batch"))
-	c.AddNodes(2)
-	before := c.NodeStates()
-	plan := c.Plan(`
-		name: reserve
-		taint: dedicated=batch
-		nodes: {selector: pool=batch}
-		gates: {soak: 1h, pendingGrace: 5s}
-		steps: [{taint: {effect: NoSchedule}}]`)
-
-	s := openScreen(t, c.CLI, 80, 24, "rollout", plan).confirms().sees("2 hard")
+	s, before := soakOnScreen(t, c, "5s")
 	c.Deployment("shop/report", 1, harness.NodeSelector("pool=batch"), harness.NoWait())
 	s.sees("Pending pods", "shop/report", "because of this run", "FailedScheduling").saves("pending")
 	s.sees("ROLLED BACK", "Cause", "shop/report").saves("gate-failed").types("q").exits(4, "shop/report")
@@ -213,11 +213,11 @@ func TestStatusWatchFollowsAndSteers(t *testing.T) {
 	if run.Exited() {
 		t.Fatal("leaving the watch ended the rollout")
 	}
-	c.ExpectTaints("n1", screenTaint)
+	c.ExpectTaints("n1", batchHard)
 	c.ExpectTaints("n2")
 
 	s := openScreen(t, c.CLI, 80, 24, "status", "reserve", "--watch").sees("c continue").types("c")
 	run.Wait().ExpectExit(0)
 	s.sees("DONE", "n2 hard").saves("watched").types("q").exits(0, "Done")
-	c.ExpectTaints("n2", screenTaint)
+	c.ExpectTaints("n2", batchHard)
 }

@@ -3,8 +3,6 @@ package kind_test
 import (
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -23,6 +21,14 @@ func loadSnapshot(t *testing.T, c *harness.Cluster) *cluster.Snapshot {
 		t.Fatal(err)
 	}
 	return s
+}
+
+// saveCluster runs the documented command, which writes cluster.json, and then any more lines of shell.
+func saveCluster(t *testing.T, c *harness.Cluster, more ...string) {
+	t.Helper()
+	kubectl := "kubectl() { command " + harness.ShellLine(c.KubectlCommand()) + ` "$@"; }`
+	script := slices.Concat([]string{kubectl}, cluster.SaveCommand(), more)
+	c.WithProgram("/bin/sh").Run("-ec", strings.Join(script, "\n")).ExpectExit(0)
 }
 
 // admit makes admission add a toleration, overhead and requests to the pods of shop that ask for the runtime class.
@@ -132,13 +138,8 @@ func TestSavedClusterReadsLikeTheLiveOne(t *testing.T) {
 	}
 	want := digest(loadSnapshot(t, c))
 
-	kubectl := "kubectl() { command " + harness.ShellLine(c.KubectlCommand()) + ` "$@"; }` + "\n"
-	save := exec.CommandContext(t.Context(), "sh", "-ec", kubectl+strings.Join(cluster.SaveCommand(), "\n"))
-	save.Dir, save.Env = c.Dir, []string{"HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH")}
-	if output, err := save.CombinedOutput(); err != nil {
-		t.Fatalf("saving the cluster: %v\n%s", err, output)
-	}
-	documented, err := os.ReadFile(filepath.Join(c.Dir, "cluster.json"))
+	saveCluster(t, c)
+	documented, err := os.ReadFile(c.Path("cluster.json"))
 	if err != nil {
 		t.Fatal(err)
 	}
