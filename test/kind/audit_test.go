@@ -71,7 +71,7 @@ func applyPrintedFix(t *testing.T, c *harness.Cluster, kind, workload, fix strin
 		t.Fatal(err)
 	}
 	c.Kubectl("patch", kind, name, "-n", namespace, "--type=json", "-p", `[{"op":"replace","path":"/spec/template/spec","value":`+string(value)+`}]`)
-	c.Kubectl("rollout", "status", kind, name, "-n", namespace, "--timeout="+harness.Patience.String())
+	c.AwaitKubectl("rollout", "status", kind, name, "-n", namespace)
 }
 
 func TestAuditFindsTheCamperAndThePrintedFixesFreeThePool(t *testing.T) {

@@ -174,7 +174,7 @@ func TestCheckJudgesRunningPodsAndReplacementsApart(t *testing.T) {
 	c.StatefulSet("shop/lost", 1, h.NodeSelector("pool=batch"), h.Tolerates("dedicated=batch"), onDelete)
 	for name, tolerations := range map[string]string{"gained": `[{"key":"dedicated","value":"batch"}]`, "lost": "null"} {
 		c.Kubectl("patch", "statefulset", name, "-n", "shop", "--type=merge", "-p", `{"spec":{"template":{"spec":{"tolerations":`+tolerations+`}}}}`)
-		c.Kubectl("wait", "statefulset", name, "-n", "shop", "--for=jsonpath={.status.observedGeneration}=2")
+		c.AwaitKubectl("wait", "statefulset", name, "-n", "shop", "--for=jsonpath={.status.observedGeneration}=2")
 	}
 
 	fitCheck(t, c, "stranded shop/lost").Expect("blocker", "stranded", "shop/lost").Mentions("at its next restart")

@@ -78,7 +78,7 @@ func addCustomResourcePods(c *h.Cluster) {
 		  scope: Namespaced
 		  names: {plural: caches, kind: Cache}
 		  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]`)
-	c.Kubectl("wait", "crd/caches.example.com", "--for=condition=Established")
+	c.AwaitKubectl("wait", "crd/caches.example.com", "--for=condition=Established")
 	c.Kubectl("create", "--validate=false", "-f", c.File("cache.yaml", "{apiVersion: example.com/v1, kind: Cache, metadata: {name: sessions, namespace: shop}}"))
 	uid := c.Kubectl("get", "caches.example.com", "sessions", "-n", "shop", "-o", "jsonpath={.metadata.uid}")
 	for i, node := range []string{"n2", "n7"} {

@@ -55,7 +55,7 @@ func TestCheckWithManifestsForeseesTheCheckAfterApplyingThem(t *testing.T) {
 	c.ExpectNoWrites()
 
 	c.Apply(manifests)
-	c.Kubectl("rollout", "status", "deployment", "-n", "shop")
+	c.AwaitKubectl("rollout", "status", "deployment", "-n", "shop")
 	h.Equal(t, "the blockers once applied", c.Check(plan).Codes("blocker"), want)
 }
 

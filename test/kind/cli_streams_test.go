@@ -64,8 +64,12 @@ func TestRunOutlivesItsReaders(t *testing.T) {
 			}
 			cmd := c.Command("rollout", plan, "--yes")
 			cmd.Stdout, cmd.Stderr = w, w
-			if err := cmd.Run(); err != nil {
+			if err := cmd.Start(); err != nil {
 				t.Fatal(err)
+			}
+			defer time.AfterFunc(harness.Patience, func() { _ = cmd.Process.Kill() }).Stop()
+			if err := cmd.Wait(); err != nil {
+				t.Fatalf("the run failed, or stalled until it was killed: %v", err)
 			}
 			c.ExpectTaints("n1", batchHard)
 		})

@@ -120,7 +120,7 @@ func TestKubernetesCountsAnEvictionAgainstAJobsRetries(t *testing.T) {
 		h.Equal(t, "reply", evictionReply(t, c, pod, metav1.DeleteOptions{}), "201")
 	}
 
-	c.Kubectl("wait", "--namespace=facts", "job/counts", "--for=condition=Failed", "--timeout="+h.Patience.String())
+	c.AwaitKubectl("wait", "--namespace=facts", "job/counts", "--for=condition=Failed")
 	c.AwaitReady("facts/ignores", 1)
 }
 

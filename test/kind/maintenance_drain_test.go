@@ -51,7 +51,7 @@ func TestWaitForJobsLetsAJobWithoutRetriesFinish(t *testing.T) {
 	c.FinishPod("batch/report")
 	run.Wait().ExpectExit(0)
 
-	c.Kubectl("wait", "--namespace=batch", "--for=condition=Complete", "job/report")
+	c.AwaitKubectl("wait", "--namespace=batch", "--for=condition=Complete", "job/report")
 	h.Equal(t, "evictions", c.Requests().Evictions().Names(), nil)
 }
 

@@ -105,17 +105,16 @@ func TestUntidyClusterDoesNotStopARollout(t *testing.T) {
 	c.PDB("shop/web", h.MaxUnavailable("1"))
 
 	seen := c.Observe()
+	// The command gate keeps the soak from starting until the cluster has been disturbed.
 	run := c.Start("rollout", "--yes", reservePool(c.CLI, `
-		gates: {soak: 3s, pendingGrace: 1s}
+		gates: {soak: 3s, pendingGrace: 1s, commands: [{name: disturbed, command: [test, -e, disturbed]}]}
 		steps: [drain]`))
 	run.Await("the first eviction", func() bool { return len(c.Requests().Evictions().Succeeded()) > 0 })
 	c.Scale("shop/web", 3)
 	c.Deployment("shop/greedy", 1, h.Requests("cpu=1000"), h.NoWait())
 	c.KillKubelet("n5")
 	c.AwaitUnschedulable("shop/greedy")
-	if run.Exited() {
-		t.Error("the rollout ended before the cluster had been disturbed")
-	}
+	c.File("disturbed", "")
 	run.Wait().ExpectExit(0)
 
 	c.ExpectTaints("n1", batchHard)

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/taintctl/taintctl/test/kind/harness"
 )
@@ -34,6 +35,9 @@ func TestScreenRestoresTheTerminalAfterASecondSignal(t *testing.T) {
 	// With no API server the rollback cannot finish.
 	c.StopAPIServer()
 	s.signal(syscall.SIGTERM).sees("ROLLING BACK", "Cause").saves("rolling-back")
+	// Within 20 ms of the first signal, another counts as its echo.
+	first := time.Now()
+	c.Eventually("the time for an echo to pass", func() bool { return time.Since(first) > 100*time.Millisecond })
 	s.signal(syscall.SIGTERM).exits(5, "taintctl rollback reserve")
 	c.StartAPIServer()
 	c.ExpectTaints("n1", batchHard)

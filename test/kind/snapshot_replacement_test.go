@@ -73,7 +73,7 @@ func TestReplacementIsThePodThatTheControllerCreates(t *testing.T) {
 		"daemonset/agent":         `"updateStrategy":{"type":"OnDelete","rollingUpdate":null}`,
 	} {
 		generation := c.Kubectl("patch", "-n=shop", object, "--type=merge", `-p={"spec":{`+hold+`,`+edit+`}}`, "-o=jsonpath={.metadata.generation}")
-		c.Kubectl("wait", "-n=shop", object, "--for=jsonpath={.status.observedGeneration}="+generation)
+		c.AwaitKubectl("wait", "-n=shop", object, "--for=jsonpath={.status.observedGeneration}="+generation)
 	}
 
 	before := loadSnapshot(t, c)

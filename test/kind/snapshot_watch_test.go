@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -105,7 +106,11 @@ func TestWatchRecoversFromBrokenConnections(t *testing.T) {
 		proxy.Intercept(func(harness.Call) harness.Fault { return outage.fault })
 		outage.cut()
 		c.Eventually("Err to report the outage", func() bool { return live.Err() != nil })
-		<-changed
+		select {
+		case <-changed:
+		case <-time.After(harness.Patience):
+			t.Fatalf("%s: the outage was not announced as a change", outage.name)
+		}
 		next := fmt.Sprint("p", i+1)
 		c.DeletePod(fmt.Sprint("shop/p", i))
 		c.Pod("shop/"+next, harness.On("n1"))

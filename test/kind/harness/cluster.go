@@ -93,3 +93,10 @@ func (c *Cluster) Kubectl(args ...string) string {
 	}
 	return string(stdout)
 }
+
+// AwaitKubectl is [Cluster.Kubectl] for `wait` and `rollout status`, with [Patience] as their timeout.
+// Left to themselves, one gives up after 30 seconds and the other never does.
+func (c *Cluster) AwaitKubectl(args ...string) {
+	c.t.Helper()
+	c.Kubectl(append(args, "--timeout="+Patience.String())...)
+}
