@@ -112,7 +112,7 @@ func TestASoundPlanPassesOnAManagedCluster(t *testing.T) {
 	c.DeletePod("shop/sessions-0")
 	c.Run("rollout", plan, "--yes").ExpectExit(0)
 	for _, node := range []string{"n1", "n2", "n3"} {
-		h.Equal(t, "the pods left on "+node+", one for each DaemonSet", len(c.PodsOn(node)), 3)
+		h.Equal(t, "what is left on "+node, c.WorkloadsOn(node), []string{"kube-system/cni", "kube-system/csi-node", "logging/agent"})
 	}
 	for _, app := range []string{"shop/web", "shop/checkout", "shop/search"} {
 		h.Equal(t, "the Ready pods of "+app, len(c.ReadyOn(app)), 6)
@@ -131,9 +131,9 @@ func TestCheckGivesOneReportLiveAndFromASavedCluster(t *testing.T) {
 	live := c.Run("check", plan, "-o", "json").ExpectExit(3)
 	h.Equal(t, "the blockers", live.Report().Codes("blocker"), []string{"budget-blocks shop/legacy", "local-data shop/legacy", "stranded shop/db"})
 	for _, format := range []string{"json", "markdown"} {
-		h.Equal(t, "a second check as "+format, c.Run("check", plan, "-o", format).Stdout, c.Run("check", plan, "-o", format).Stdout)
+		h.Equal(t, "a second check as "+format, c.Run("check", plan, "-o", format).ExpectExit(3).Stdout, c.Run("check", plan, "-o", format).Stdout)
 	}
-	text := c.Run("check", plan).Stdout
+	text := c.Run("check", plan).ExpectExit(3).Stdout
 	t.Log("\n" + text)
 	h.Equal(t, "a second check as text", c.Run("check", plan).Stdout, text)
 

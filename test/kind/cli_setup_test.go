@@ -116,7 +116,9 @@ func TestReadOnlyRolesCheckAndNoMore(t *testing.T) {
 	cli.Run("check", plan, "-o", "json").ExpectExit(0).JSON(&limited)
 	c.Run("check", plan, "-o", "json").ExpectExit(0).JSON(&full)
 	harness.Equal(t, "the preview", limited, full)
-	for _, finding := range cli.Check(plan).Findings {
+	report := cli.Check(plan)
+	report.Expect("warning", "forbidden", "")
+	for _, finding := range report.Findings {
 		harness.Equal(t, "finding", finding.Severity+" "+finding.Code, "warning forbidden")
 	}
 	cli.Run("rollout", plan, "--yes").ExpectExit(3)

@@ -78,11 +78,7 @@ func expectPoolTaken(t *testing.T, c *h.Cluster, plan string, residents []string
 	for node, want := range map[string][]string{"n1": taints, "n2": taints, "n3": nil, "n4": nil} {
 		c.ExpectTaints(node, want...)
 	}
-	var left []string
-	for _, pod := range append(c.PodsOn("n1"), c.PodsOn("n2")...) {
-		left = append(left, h.WorkloadOf(&pod))
-	}
-	h.Equal(t, "workloads on the pool", slices.Compact(slices.Sorted(slices.Values(left))), residents)
+	h.Equal(t, "workloads on the pool", c.WorkloadsOn("n1", "n2"), residents)
 	h.Equal(t, "moves of web", len(seen.Departures("shop/web")), 2)
 	h.Equal(t, "fewest Ready replicas of web", seen.LowestReady("shop/web"), 1)
 	c.ExpectNoPodDeletes()

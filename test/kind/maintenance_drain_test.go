@@ -90,7 +90,7 @@ func TestAHookWaitsForVolumesToDetach(t *testing.T) {
 		Spec:       storagev1.VolumeAttachmentSpec{Attacher: h.CSIDriver, NodeName: "n1", Source: storagev1.VolumeAttachmentSource{PersistentVolumeName: &volume}},
 	})
 	c.Kubectl("patch", "volumeattachment/data-on-n1", "--subresource=status", "--type=merge", `--patch={"status":{"attached":true}}`)
-	hook := newHook(t, c)
+	hook := newHook(t, c, h.ShellLine(c.KubectlCommand("get", "volumeattachments", "--output=name"))+" >attached")
 
 	run := c.Start("rollout", planForN1(c, "drain, {run: {command: [./hook.sh]}}, untaint"), "--yes", "-o", "json")
 	run.AwaitEvent("waiting", `"volume"`)
@@ -101,6 +101,7 @@ func TestAHookWaitsForVolumesToDetach(t *testing.T) {
 	run.Wait().ExpectExit(0)
 
 	hook.expect("n1")
+	h.Equal(t, "attachments that the hook found", wordsIn(t, c.Path("attached")), nil)
 }
 
 func TestSurgeMovesTheOnlyReplicaWithoutDowntime(t *testing.T) {

@@ -40,7 +40,7 @@ func TestAMissingHookBlocksBeforeAnyWrite(t *testing.T) {
 	c.AddNodes(2)
 	plan := maintenancePlan(c, 1, "")
 
-	c.Run("check", plan).ExpectOutput("missing-executable", "hook.sh")
+	c.Check(plan).Expect("blocker", "missing-executable", "").Mentions("hook.sh")
 	c.Run("rollout", plan, "--yes").ExpectExit(3).ExpectOutput("missing-executable")
 	c.ExpectNoWrites()
 }
@@ -63,13 +63,13 @@ func TestAFailedHookKeepsItsNodeAndSparesTheOthers(t *testing.T) {
 	}
 
 	removeFile(t, broken)
-	seen := c.Observe()
+	c.ForgetRequests()
 	c.Run("rollout", plan, "--yes").ExpectExit(5).ExpectOutput("--retry-hooks")
 	hook.expect("n1", "n2")
 	c.Run("rollout", plan, "--yes", "--retry-hooks").ExpectExit(0)
 
 	hook.expect("n1", "n2", "n2", "n3")
-	h.Equal(t, "changes to the taints of n1", seen.TaintLog("n1"), nil)
+	h.Equal(t, "writes to n1", c.Requests().Writes().To("nodes").Where(func(r h.Request) bool { return r.Name == "n1" }), nil)
 	c.ExpectNodeStates(found)
 }
 

@@ -153,6 +153,7 @@ func TestTheAutoscalerIsKeptFromANodeInMaintenance(t *testing.T) {
 	c.Run("rollout", maintenancePlan(c, 1, ""), "--yes").ExpectExit(0)
 
 	hook.expect("n1", "n2", "n3")
+	h.Equal(t, "most nodes out at once", seen.MostNodesAtOnce(outOfService), 1)
 	for _, change := range seen.Changes() {
 		if node := change.Node; node != nil && slices.Contains(h.TaintsOf(node), maintenanceTaint) && node.Annotations[keep] != "true" {
 			t.Errorf("%s was out, and the autoscaler free to remove it", node.Name)

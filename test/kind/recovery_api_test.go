@@ -52,6 +52,9 @@ func TestRunCarriesOnWhenItsWatchesExpire(t *testing.T) {
 	})
 	proxy.Run("rollout", s.plan, "--yes").ExpectExit(0)
 	s.expectFinished()
+	if watches := s.Requests().Verb("watch").To("pods"); len(watches) < 2 {
+		t.Errorf("the server saw %d watches of pods, so none was replaced", len(watches))
+	}
 }
 
 func TestEveryWriteWhoseReplyIsLostIsRecognised(t *testing.T) {

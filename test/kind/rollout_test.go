@@ -78,13 +78,20 @@ func TestDrainKeepsOneReplicaReady(t *testing.T) {
 				c.PDB("shop/web", h.MaxUnavailable(budget))
 			}
 
-			seen := c.Observe()
+			pods, seen := c.Pods("shop/web"), c.Observe()
 			c.Run("rollout", "--yes", reservePool(c.CLI, `
 				gates: {soak: 0s}
 				steps: [drain]`)).ExpectExit(0)
 
 			h.Equal(t, "fewest Ready pods", seen.LowestReady("shop/web"), 1)
-			h.Equal(t, "evictions", len(c.Requests().Evictions().Succeeded()), 2)
+			evictions := c.Requests().Evictions().Succeeded()
+			h.Equal(t, "evictions", len(evictions), 2)
+			for _, pod := range pods {
+				pinned := evictions.Where(func(r h.Request) bool {
+					return r.Name == pod.Name && strings.Contains(r.Body, `"preconditions":{"uid":"`+string(pod.UID))
+				})
+				h.Equal(t, "evictions pinned to the UID of "+pod.Name, len(pinned), 1)
+			}
 			if nodes := c.ReadyOn("shop/web"); len(nodes) != 2 || nodes[0] == "n1" {
 				t.Errorf("the Ready pods are on %q, want two, off n1", nodes)
 			}

@@ -156,9 +156,7 @@ func TestScreenFollowsADrainAndAResize(t *testing.T) {
 	s.types("c").sees("DONE", "2 pods").saves("done")
 	s.must(s.Resize(200, 50))
 	s.sees("╭─ Steps", "moved").saves("wide-done").types("q").exits(0, "Done", "2 pods", "taintctl rollback retire")
-	for _, pod := range c.PodsOn("n1") {
-		harness.Equal(t, "what is left on n1", harness.WorkloadOf(&pod), "kube-system/agent")
-	}
+	harness.Equal(t, "what is left on n1", c.WorkloadsOn("n1"), []string{"kube-system/agent"})
 
 	s = openScreen(t, c.CLI, 80, 24, "rollback", "retire").sees("y roll back", "retired:NoSchedule").saves("undo")
 	c.ExpectTaints("n1", "retired:NoSchedule")

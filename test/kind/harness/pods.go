@@ -24,6 +24,19 @@ func (c *Cluster) PodsOn(node string) []corev1.Pod {
 	return c.listPods(metav1.NamespaceAll, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node})
 }
 
+// WorkloadsOn returns the workloads that have a pod on any of the nodes, sorted.
+func (c *Cluster) WorkloadsOn(nodes ...string) []string {
+	c.t.Helper()
+	var workloads []string
+	for _, node := range nodes {
+		for _, pod := range c.PodsOn(node) {
+			workloads = append(workloads, WorkloadOf(&pod))
+		}
+	}
+	slices.Sort(workloads)
+	return slices.Compact(workloads)
+}
+
 func (c *Cluster) listPods(namespace string, options metav1.ListOptions) []corev1.Pod {
 	c.t.Helper()
 	list, err := c.Client.CoreV1().Pods(namespace).List(c.t.Context(), options)
