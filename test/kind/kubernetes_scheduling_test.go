@@ -1,7 +1,9 @@
 package kind_test
 
 import (
+	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -30,6 +32,50 @@ func TestKubernetesBlamesATaintForAPodThatCouldNeverRun(t *testing.T) {
 			t.Errorf("the event should have an eventTime, and no count or lastTimestamp: %+v", event)
 		}
 	}
+}
+
+func TestKubernetesFoldsRepeatedRefusalsIntoASeries(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(1)
+	c.Pod("facts/greedy", h.Requests("cpu=10"), h.On("n1"))
+	c.Pod("facts/refused", h.Requests("cpu=10"), h.NoWait())
+
+	c.Eventually("an event with a series", func() bool {
+		// Room that comes free has the scheduler try again.
+		c.Pod("facts/passing", h.Requests("cpu=1"), h.On("n1"), h.NoWait())
+		c.DeletePod("facts/passing")
+		return slices.ContainsFunc(clusterEvents(t, c, "facts", "FailedScheduling"), func(e corev1.Event) bool {
+			return e.Count == 0 && e.Series != nil && e.Series.LastObservedTime.After(e.EventTime.Time)
+		})
+	})
+}
+
+func TestKubernetesCallsAPodOnABrokenNodeScheduled(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(1)
+	c.Pod("facts/stuck", h.ReadyOnlyOn(), h.NoWait())
+
+	c.Eventually("the pod to be bound", func() bool { return len(c.PodsOn("n1")) == 1 })
+	pod := c.PodsOn("n1")[0]
+	h.Equal(t, "phase", pod.Status.Phase, corev1.PodPending)
+	h.Equal(t, "PodScheduled", h.PodCondition(&pod, corev1.PodScheduled).Status, corev1.ConditionTrue)
+}
+
+func TestKubernetesRestartsADaemonSetOffATaintedNodeAndReportsSuccess(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(2)
+	c.DaemonSet("facts/agent")
+	c.EditNode("n1", h.Tainted("retired:NoSchedule"))
+
+	// The controller watches nodes and DaemonSets apart, so it may meet a restart before the taint.
+	c.Eventually("a restart to leave n1 without the pod", func() bool {
+		c.Kubectl("set", "env", "--namespace=facts", "daemonset/agent", "RESTART="+rand.Text())
+		c.AwaitKubectl("rollout", "status", "--namespace=facts", "daemonset/agent")
+		return slices.Equal(c.ReadyOn("facts/agent"), []string{"n2"})
+	})
 }
 
 func TestKubernetesShowsNoHarmFromATaintUntilAPodIsCreated(t *testing.T) {
@@ -108,15 +154,20 @@ func fillQuota(t *testing.T, c *h.Cluster, namespace string, pods int) {
 	})
 }
 
+func clusterEvents(t *testing.T, c *h.Cluster, namespace, reason string) []corev1.Event {
+	t.Helper()
+	list, err := c.Client.CoreV1().Events(namespace).List(t.Context(), metav1.ListOptions{FieldSelector: "reason=" + reason})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return list.Items
+}
+
 func awaitClusterEvent(t *testing.T, c *h.Cluster, namespace, reason string) corev1.Event {
 	t.Helper()
 	var events []corev1.Event
 	c.Eventually("an event with the reason "+reason, func() bool {
-		list, err := c.Client.CoreV1().Events(namespace).List(t.Context(), metav1.ListOptions{FieldSelector: "reason=" + reason})
-		if err != nil {
-			t.Fatal(err)
-		}
-		events = list.Items
+		events = clusterEvents(t, c, namespace, reason)
 		return len(events) > 0
 	})
 	return events[0]

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -28,6 +29,14 @@ func TestKubernetesMatchesTolerations(t *testing.T) {
 	for name, toleration := range map[string]string{"other-effect": "gpu:NoSchedule", "other-value": "gpu=true"} {
 		c.Pod("facts/"+name, h.Tolerates(toleration), h.NoWait())
 		c.AwaitUnschedulable("facts/" + name)
+	}
+
+	keyless := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "keyless"}, Spec: corev1.PodSpec{
+		Containers:  []corev1.Container{{Name: "main", Image: "none"}},
+		Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpEqual}},
+	}}
+	if _, err := c.Client.CoreV1().Pods("facts").Create(t.Context(), keyless, metav1.CreateOptions{}); !apierrors.IsInvalid(err) {
+		t.Errorf("a toleration with no key and the operator Equal: got %v, want Invalid", err)
 	}
 }
 

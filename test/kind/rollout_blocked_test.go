@@ -57,6 +57,24 @@ func TestAllBlockersComeInOnePass(t *testing.T) {
 	report.Expect("blocker", "budget-overlap", "shop/api").Mentions("api-again")
 }
 
+func TestOtherToolsMarksOnPodsAreObeyed(t *testing.T) {
+	t.Parallel()
+	const karpenter, autoscaler = "karpenter.sh/do-not-disrupt", "cluster-autoscaler.kubernetes.io/safe-to-evict"
+	c := h.New(t)
+	c.AddNodes(1, h.Labelled("pool=batch"))
+	for name, mark := range map[string]string{"opted-out": karpenter + "=true", "for-a-day": karpenter + "=24h", "lapsed": karpenter + "=1ms", "unsafe": autoscaler + "=false"} {
+		c.Deployment("shop/"+name, 1, h.PodAnnotations(mark))
+	}
+	for name, mark := range map[string]string{"safe": autoscaler + "=true", "listed": autoscaler + "-local-volumes=scratch", "unlisted": autoscaler + "-local-volumes=other"} {
+		c.Deployment("shop/"+name, 1, h.PodAnnotations(mark), h.EmptyDir("scratch"))
+	}
+	c.AddNodes(1)
+
+	expectRefusal(t, c, reservePool(c.CLI, `
+		steps: [drain]`),
+		"do-not-evict shop/for-a-day", "do-not-evict shop/opted-out", "do-not-evict shop/unsafe", "local-data shop/unlisted")
+}
+
 func TestGPUPoolWithACamperAndATrainerThatToleratesTheWrongValue(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)
