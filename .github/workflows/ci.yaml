@@ -27,7 +27,7 @@ jobs:
         with: {init-shell: none}
       - run: .ci/run
 
-  # The scenarios that need no simulated kubelet, on real nodes.
+  # The tests that need no simulated kubelet, on real nodes.
   kind:
     runs-on: ubuntu-latest
     timeout-minutes: 45
