@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -106,38 +104,4 @@ func (r *rollout) admit(ctx context.Context, nodes []string) (admitted []string,
 		return nil, expired.cause(ReasonLimit, "the next batch could not start within "+words.Duration(r.plan.Gates.Timeout))
 	}
 	return admitted, err
-}
-
-// remaining returns the waves that the record has yet to get through, without the nodes that need nothing more.
-func (f *forecast) remaining() []plan.Wave {
-	rec := f.record
-	waves := slices.Clone(f.waves[rec.Wave:])
-	if b := rec.Batch; b != nil && len(waves) > 0 && waves[0].Batch > 0 {
-		first := waves[0]
-		whole := f.waves[first.Index-first.Inner:][:len(f.plan.Steps[first.Step].Steps)]
-		waves = slices.Concat(onNodes(whole[first.Inner:], b.Nodes), onNodes(whole, b.Rest), waves[len(whole)-first.Inner:])
-	}
-	passed := map[int]sets.Set[string]{}
-	left := waves[:0]
-	for _, w := range waves {
-		if passed[w.Step] == nil {
-			passed[w.Step] = sets.New(rec.passed(f.plan, w.Step)...)
-		}
-		had := len(w.Nodes)
-		if len(passed[w.Step]) > 0 {
-			w.Nodes = slices.DeleteFunc(slices.Clone(w.Nodes), passed[w.Step].Has)
-		}
-		if len(w.Nodes) > 0 || had == 0 && w.Batch == 0 {
-			left = append(left, w)
-		}
-	}
-	return left
-}
-
-func onNodes(waves []plan.Wave, nodes []string) []plan.Wave {
-	waves = slices.Clone(waves)
-	for i := range waves {
-		waves[i].Nodes = nodes
-	}
-	return waves
 }

@@ -184,3 +184,22 @@ func (u *undo) report(result *Result) {
 		result.Outcome, result.Resumable = Stopped, u.open
 	}
 }
+
+// changes lists what the rollback would undo.
+func (u *undo) changes() []NodeChanges {
+	all := []NodeChanges{}
+	for _, name := range slices.Concat(u.byWave()...) {
+		if node := u.node(name); node != nil {
+			changes := stillOn(node, u.markOf(node).Run(u.run))
+			all = append(all, NodeChanges{Node: name, Changes: append([]string{}, phrases(changes)...)})
+		}
+	}
+	return all
+}
+
+// weakens reports whether the run removed a NoExecute taint, which no rollback writes back.
+func (u *undo) weakens() bool {
+	return slices.ContainsFunc(u.targetNodes(), func(node *corev1.Node) bool {
+		return slices.ContainsFunc(stillOn(node, u.markOf(node).Run(u.run)), func(c mark.Change) bool { return c.Effect == noExecute && c.Before != nil })
+	})
+}

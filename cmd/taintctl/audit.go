@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -19,11 +18,8 @@ import (
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/internal/audit"
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/report"
 )
-
-const formatPrometheus = "prometheus"
 
 // auditFlags is what audit was asked.
 type auditFlags struct {
@@ -166,37 +162,4 @@ func (f auditFlags) matched(ctx context.Context, src *source, in audit.Input, re
 		}
 	}
 	return nil
-}
-
-// latestRuns reads the records of the plans that have marks on nodes, each from where its mark says that it is.
-// A record that cannot be read is left out, and the audit reports it as unchecked.
-func latestRuns(ctx context.Context, src *source) map[string]audit.LatestRun {
-	if src.config.Client == nil {
-		return nil
-	}
-	homes, seen := map[string][]string{}, map[string]bool{}
-	for _, node := range src.snapshot.Nodes() {
-		for _, name := range mark.Plans(node) {
-			if seen[name] {
-				continue
-			}
-			if m, err := mark.Read(node, name); err == nil {
-				home := cmp.Or(m.StateNamespace, src.config.StateNamespace)
-				seen[name], homes[home] = true, append(homes[home], name)
-			}
-		}
-	}
-	latest := map[string]audit.LatestRun{}
-	for home, plans := range homes {
-		config := src.config
-		config.StateNamespace = home
-		runs, _ := executor.Runs(ctx, config)
-		for _, run := range runs {
-			if slices.Contains(plans, run.Name) && run.State != executor.StateUnknown {
-				live := slices.Contains([]executor.State{executor.StateRunning, executor.StatePaused, executor.StateRollingBack}, run.State)
-				latest[run.Name] = audit.LatestRun{ID: run.Run, Finished: run.State.Finished(), Live: live}
-			}
-		}
-	}
-	return latest
 }

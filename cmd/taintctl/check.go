@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"io"
-	"sync"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -73,17 +71,4 @@ func (a *app) check(ctx context.Context, path string, options executor.CheckOpti
 		return exitBlocked
 	}
 	return err
-}
-
-// loadingProgress tells how a read of the cluster is going, once it has taken a second.
-func (a *app) loadingProgress() func(executor.Loading) {
-	var mu sync.Mutex
-	start, log := time.Now(), report.NewLog(io.Discard, a.err, report.Invocation{})
-	return func(loading executor.Loading) {
-		mu.Lock()
-		defer mu.Unlock()
-		if now := time.Now(); now.Sub(start) >= time.Second {
-			log.Print(executor.Event{Time: now, Data: loading})
-		}
-	}
 }

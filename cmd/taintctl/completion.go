@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/internal/report"
@@ -85,4 +86,32 @@ func (a *app) completeContexts(_ *cobra.Command, _ []string, prefix string) ([]c
 	}
 	names := slices.Sorted(maps.Keys(file.Contexts))
 	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, prefix) }), cobra.ShellCompDirectiveNoFileComp
+}
+
+// completePods offers the namespace's pods, with the phase or node beside each.
+func (a *app) completePods(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	config, err := a.connect()
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+	defer cancel()
+	pods, err := config.Client.CoreV1().Pods(a.namespace()).List(ctx, metav1.ListOptions{ResourceVersion: "0"})
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp // A shell has no place for an error.
+	}
+	var names []cobra.Completion
+	for i := range pods.Items {
+		if pod := &pods.Items[i]; strings.HasPrefix(pod.Name, prefix) {
+			state := string(pod.Status.Phase)
+			if pod.Spec.NodeName != "" {
+				state += " on " + pod.Spec.NodeName
+			}
+			names = append(names, cobra.CompletionWithDesc(report.Clean(pod.Name), report.Clean(state)))
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
 }

@@ -4,9 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net/url"
-	"os"
-	"strings"
 
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -17,7 +14,6 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/taintctl/taintctl/executor"
-	"github.com/taintctl/taintctl/internal/report"
 )
 
 // defaultQPS lets a wave of 1,000 nodes through in one burst. The executor bounds how many requests are in flight.
@@ -104,64 +100,4 @@ func logIn(config *rest.Config) error {
 			errors.New("log in again, and check that kubectl works with this context"))
 	}
 	return nil
-}
-
-// ownPod names the pod that this process runs in. A pod's hostname is its name
-// unless it sets another or uses the host's network; then POD_NAME tells.
-func ownPod() string {
-	if os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
-		return ""
-	}
-	namespace, name := ownNamespace(), os.Getenv("POD_NAME")
-	if name == "" {
-		name, _ = os.Hostname()
-	}
-	if namespace == "" || name == "" {
-		return ""
-	}
-	return namespace + "/" + name
-}
-
-func ownNamespace() string {
-	if namespace := os.Getenv("POD_NAMESPACE"); namespace != "" || os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
-		return namespace
-	}
-	namespace, _ := os.ReadFile("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
-	return strings.TrimSpace(string(namespace))
-}
-
-// invocation lets the commands that the output suggests reach the same cluster.
-func (a *app) invocation(planPath string) report.Invocation {
-	i := report.Invocation{Program: a.program, Plan: planPath}
-	a.connection.flags.VisitAll(func(flag *pflag.Flag) {
-		if !flag.Changed {
-			return
-		}
-		values := []string{flag.Value.String()}
-		if list, ok := flag.Value.(pflag.SliceValue); ok {
-			values = list.GetSlice()
-		}
-		switch flag.Name {
-		case clientcmd.FlagBearerToken, clientcmd.FlagUsername, clientcmd.FlagPassword, clientcmd.FlagNamespace, "qps":
-			return
-		case "state-namespace":
-			i.StateNamespace = values[0]
-			return
-		case clientcmd.FlagAPIServer, clientcmd.FlagProxyURL:
-			values[0] = withoutUser(values[0])
-		}
-		for _, value := range values {
-			i.Connection = append(i.Connection, "--"+flag.Name+"="+value)
-		}
-	})
-	return i
-}
-
-func withoutUser(address string) string {
-	u, err := url.Parse(address)
-	if err != nil || u.User == nil {
-		return address
-	}
-	u.User = nil
-	return u.String()
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"golang.org/x/term"
 )
 
@@ -51,4 +52,8 @@ func (a *app) ask(question string) bool {
 	answer, err := bufio.NewReader(a.in).ReadString('\n')
 	answer = strings.ToLower(strings.TrimSpace(answer))
 	return err == nil && (answer == "y" || answer == "yes")
+}
+
+func noTUIFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("no-tui", false, "print plain lines, even on a terminal")
 }

@@ -1,20 +1,15 @@
 package main
 
 import (
-	"context"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/audit"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/report"
-	"github.com/taintctl/taintctl/internal/words"
 )
 
 func (a *app) whyCommand() *cobra.Command {
@@ -62,88 +57,4 @@ It only reads. KIND is deployment, statefulset, daemonset, replicaset, job, cron
 		return report.Write(a.out, a.invocation("").Adapt(report.Why(result, now)))
 	}
 	return cmd
-}
-
-// parseRef reads NAME or KIND/NAME, with the kind spelled in any way that kubectl takes or prints.
-func parseRef(arg, namespace string) (cluster.Ref, error) {
-	word, name, typed := strings.Cut(arg, "/")
-	if !typed {
-		word, name = "pod", arg
-	}
-	if name == "" || strings.Contains(name, "/") {
-		return cluster.Ref{}, usagef("%q is not a pod or KIND/NAME; a namespace goes in --namespace", arg)
-	}
-	resource, _, _ := strings.Cut(strings.ToLower(word), ".")
-	for kind, short := range map[string]string{
-		cluster.KindPod: "po", cluster.KindDeployment: "deploy", cluster.KindStatefulSet: "sts", cluster.KindDaemonSet: "ds",
-		cluster.KindReplicaSet: "rs", cluster.KindReplicationController: "rc", cluster.KindJob: "job", cluster.KindCronJob: "cj",
-	} {
-		if resource == short || strings.TrimSuffix(resource, "s") == strings.ToLower(kind) {
-			return cluster.Ref{Kind: kind, Namespace: namespace, Name: name}, nil
-		}
-	}
-	return cluster.Ref{}, usagef("%q is not a kind that why knows: use deployment, statefulset, daemonset, replicaset, job or cronjob, "+
-		"or name one of its pods\nif it is a namespace, write: %s", word, words.Shell(name, "--namespace", word))
-}
-
-// notFound suggests what may have been meant: a namesake of another kind or namespace, or a pod that starts alike.
-func notFound(s *cluster.Snapshot, ref cluster.Ref) error {
-	var meant []string
-	suggest := func(other cluster.Ref) {
-		meant = append(meant, strings.TrimPrefix(strings.ToLower(other.Kind)+"/", "pod/")+other.Name+" --namespace "+other.Namespace)
-	}
-	for _, w := range s.Workloads() {
-		// A pod that has been replaced leaves its workload's name behind.
-		if w.Kind != cluster.KindPod && (w.Name == ref.Name || w.Namespace == ref.Namespace && strings.HasPrefix(ref.Name, w.Name+"-")) {
-			suggest(w.Ref)
-		}
-	}
-	if len(meant) == 0 {
-		for pod := range s.Pods() {
-			if pod.Name == ref.Name || pod.Namespace == ref.Namespace && strings.HasPrefix(pod.Name, ref.Name) {
-				suggest(cluster.Ref{Kind: cluster.KindPod, Namespace: pod.Namespace, Name: pod.Name})
-			}
-		}
-	}
-	kind := strings.ToLower(ref.Kind)
-	problem := fmt.Sprintf("there is no %s %s in namespace %s", kind, ref.Name, ref.Namespace)
-	if ref.Kind == cluster.KindReplicaSet || ref.Kind == cluster.KindJob {
-		problem += ", or its owner keeps it with no pod"
-	}
-	if s.Lacks(cluster.Resource(kind + "s")) {
-		problem = fmt.Sprintf("%s %s was not found in namespace %s, but no %ss could be read", kind, ref.Name, ref.Namespace, kind)
-	}
-	if len(meant) == 0 {
-		return usagef("%s: check the name, or pass --namespace", problem)
-	}
-	slices.Sort(meant)
-	return usagef("%s; did you mean: %s", problem, report.Names(meant, 3))
-}
-
-// completePods offers the namespace's pods, with the phase or node beside each.
-func (a *app) completePods(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	if len(args) > 0 {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	config, err := a.connect()
-	if err != nil {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
-	defer cancel()
-	pods, err := config.Client.CoreV1().Pods(a.namespace()).List(ctx, metav1.ListOptions{ResourceVersion: "0"})
-	if err != nil {
-		return nil, cobra.ShellCompDirectiveNoFileComp // A shell has no place for an error.
-	}
-	var names []cobra.Completion
-	for i := range pods.Items {
-		if pod := &pods.Items[i]; strings.HasPrefix(pod.Name, prefix) {
-			state := string(pod.Status.Phase)
-			if pod.Spec.NodeName != "" {
-				state += " on " + pod.Spec.NodeName
-			}
-			names = append(names, cobra.CompletionWithDesc(report.Clean(pod.Name), report.Clean(state)))
-		}
-	}
-	return names, cobra.ShellCompDirectiveNoFileComp
 }

@@ -55,6 +55,14 @@ type Pod struct {
 	indexFailures int
 }
 
+// The annotations by which pods speak to autoscalers about eviction. They are the keys of Pod.Marks.
+const (
+	DoNotDisrupt     = "karpenter.sh/do-not-disrupt"
+	DoNotEvict       = "karpenter.sh/do-not-evict" // the older name
+	SafeToEvict      = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+	SafeLocalVolumes = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
+)
+
 // ID is "namespace/name".
 func (p *Pod) ID() string { return p.Namespace + "/" + p.Name }
 
@@ -181,8 +189,7 @@ func marks(annotations map[string]string) map[string]string {
 	var kept map[string]string
 	for name, value := range annotations {
 		switch name {
-		case "karpenter.sh/do-not-disrupt", "karpenter.sh/do-not-evict",
-			"cluster-autoscaler.kubernetes.io/safe-to-evict", "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes":
+		case DoNotDisrupt, DoNotEvict, SafeToEvict, SafeLocalVolumes:
 			if kept == nil {
 				kept = map[string]string{}
 			}

@@ -68,3 +68,12 @@ func (c *company) antiAffinity(list []obstacle, pod *cluster.Pod) []obstacle {
 	slices.SortFunc(list[start:], func(a, b obstacle) int { return cmp.Compare(a.Subject, b.Subject) })
 	return list
 }
+
+// Clings reports whether the pod's required affinity is to pods like itself. While one of them is left, no other can leave its domain.
+func (m *Model) Clings(pod *cluster.Pod) bool {
+	if len(affinityTerms(pod.Spec)) == 0 {
+		return false
+	}
+	m.load()
+	return m.company.wishesOf(pod).friends.matches(m.snapshot, pod)
+}

@@ -65,17 +65,8 @@ func (m *Model) Fit(pod *cluster.Pod) Verdict {
 	return m.explain(pod)
 }
 
-// Place is Fit, and binds the pod to the node found. Like the scheduler it
-// avoids PreferNoSchedule taints and prefers the emptier node.
-func (m *Model) Place(pod *cluster.Pod) Verdict {
-	m.Remove(pod)
-	if node := m.settle(pod); node != "" {
-		return Verdict{Node: node}
-	}
-	return m.explain(pod)
-}
-
-// settle binds the pod and names its node, if there is one for it.
+// settle binds the pod and names its node, if there is one for it. Like the
+// scheduler it avoids PreferNoSchedule taints and prefers the emptier node.
 func (m *Model) settle(pod *cluster.Pod) string {
 	node, next := m.choose(pod)
 	if node == nowhere {

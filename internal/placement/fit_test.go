@@ -49,7 +49,7 @@ func TestPlacePrefersNodesAsTheSchedulerDoes(t *testing.T) {
 	))
 	var got []string
 	for i := range 8 {
-		got = append(got, m.Place(unborn(pod(fmt.Sprint(i), "", requesting("cpu=2")))).Node)
+		got = append(got, placeOne(m, unborn(pod(fmt.Sprint(i), "", requesting("cpu=2")))).Node)
 	}
 	if want := []string{"d", "c", "d", "b", "b", "a", "a", ""}; !slices.Equal(got, want) {
 		t.Errorf("pods went to %q, want %q", got, want)
@@ -167,7 +167,7 @@ func TestClusterWithNoNodes(t *testing.T) {
 	m := New(cluster.FromObjects())
 	p := unborn(pod("p", "", spreading("app=web", zone), near(of("app=db", host))))
 	m.Bind(p, "gone")
-	if v := m.Place(p); v.Node != "" || v.LacksRoom || len(v.Groups) != 0 {
+	if v := placeOne(m, p); v.Node != "" || v.LacksRoom || len(v.Groups) != 0 {
 		t.Errorf("got %+v, want an empty verdict", v)
 	}
 }

@@ -187,3 +187,5 @@ func spreading(pods, key string, edits ...func(*constraint)) edit {
 func honouringTaints(c *constraint) { c.NodeTaintsPolicy = new(corev1.NodeInclusionPolicyHonor) }
 
 func ignoringSelectors(c *constraint) { c.NodeAffinityPolicy = new(corev1.NodeInclusionPolicyIgnore) }
+
+func placeOne(m *Model, pod *cluster.Pod) Verdict { return m.PlaceAll([]*cluster.Pod{pod})[0] }

@@ -115,12 +115,12 @@ func (w *world) change(step int) {
 		w.api[p].Spec.NodeName = pick(w.dice, w.nodes...).Name
 		w.model.Bind(p, w.api[p].Spec.NodeName)
 	case 3:
-		w.api[p].Spec.NodeName = w.model.Place(p).Node
+		w.api[p].Spec.NodeName = placeOne(w.model, p).Node
 	default:
 		api := w.pod(fmt.Sprint("new", step), "")
 		p = unborn(api)
 		w.pods, w.api[p] = append(w.pods, p), api
-		api.Spec.NodeName = w.model.Place(p).Node
+		api.Spec.NodeName = placeOne(w.model, p).Node
 	}
 }
 

@@ -155,36 +155,20 @@ func (g *gauge) shareLeft(node int, taken int64) float64 {
 	return float64(g.free.values[node]-taken) / float64(max(g.size.values[node], 1))
 }
 
-// ladder holds a number for each node and, for each amount ever asked about, the nodes that have less.
-// Pods ask for few distinct amounts, so no search for room has to visit the nodes that lack it.
-type ladder struct {
-	values []int64
-	// amounts is sorted, and short[i] goes with amounts[i].
-	amounts []int64
-	short   []nodeSet
-}
-
-// below returns the nodes that have less than the amount. The set stays current.
-func (l *ladder) below(amount int64) nodeSet {
-	at, found := slices.BinarySearch(l.amounts, amount)
-	if !found {
-		set := newNodeSet(len(l.values))
-		for i, value := range l.values {
-			if value < amount {
-				set.put(i, true)
-			}
+// Roomiest returns, of the nodes that would take the pod but for room, the one that has the most of a
+// resource free, and how much: millicores of CPU, or whole units. With no such node the name is empty.
+func (m *Model) Roomiest(pod *cluster.Pod, resource corev1.ResourceName) (node string, free int64) {
+	defer m.lift(pod)()
+	others := slices.DeleteFunc(m.obstacles(pod), func(o obstacle) bool { return o.Cause == NoRoom })
+	values := m.room.gauge(resource).free.values
+	best := nowhere
+	for i := range clearOf(m.nodes, others).members() {
+		if best == nowhere || values[i] > values[best] {
+			best = i
 		}
-		l.amounts, l.short = slices.Insert(l.amounts, at, amount), slices.Insert(l.short, at, set)
 	}
-	return l.short[at]
-}
-
-func (l *ladder) change(node int, delta int64) {
-	was := l.values[node]
-	now := was + delta
-	l.values[node] = now
-	at, _ := slices.BinarySearch(l.amounts, min(was, now)+1)
-	for ; at < len(l.amounts) && l.amounts[at] <= max(was, now); at++ {
-		l.short[at].put(node, now < was)
+	if best == nowhere {
+		return "", 0
 	}
+	return m.nodes.list[best].Name, max(values[best], 0)
 }

@@ -14,14 +14,6 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-// The annotations by which pods speak to autoscalers about eviction.
-const (
-	doNotDisrupt     = "karpenter.sh/do-not-disrupt"
-	doNotEvict       = "karpenter.sh/do-not-evict" // the older name
-	safeToEvict      = "cluster-autoscaler.kubernetes.io/safe-to-evict"
-	safeLocalVolumes = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
-)
-
 // judgeEviction raises what would be lost with the pod itself, wherever its replacement goes.
 func (sim *simulation) judgeEviction(drain plan.Step, m *mover) {
 	sim.judgeSelf(m, "the drain would evict it")
@@ -45,7 +37,7 @@ func (sim *simulation) judgeEviction(drain plan.Step, m *mover) {
 				fix:  "save what matters first. If it is scratch space, add one of these:",
 				paste: []string{
 					waiver.YAML(checks.LocalData, m.workload) + "  # to the plan",
-					safeLocalVolumes + `: "` + strings.Join(m.pod.Spec.EmptyDirs, ",") + `"  # to the pod's annotations`,
+					cluster.SafeLocalVolumes + `: "` + strings.Join(m.pod.Spec.EmptyDirs, ",") + `"  # to the pod's annotations`,
 				},
 			}
 		})
@@ -76,10 +68,10 @@ func (sim *simulation) judgeSelf(m *mover, harm string) {
 
 // unsafeVolumes names the disk-backed emptyDirs that nobody has called disposable.
 func unsafeVolumes(pod *cluster.Pod) []string {
-	if len(pod.Spec.EmptyDirs) == 0 || pod.Marks[safeToEvict] == "true" {
+	if len(pod.Spec.EmptyDirs) == 0 || pod.Marks[cluster.SafeToEvict] == "true" {
 		return nil
 	}
-	disposable := strings.FieldsFunc(pod.Marks[safeLocalVolumes], func(r rune) bool { return r == ',' || r == ' ' })
+	disposable := strings.FieldsFunc(pod.Marks[cluster.SafeLocalVolumes], func(r rune) bool { return r == ',' || r == ' ' })
 	return slices.DeleteFunc(slices.Clone(pod.Spec.EmptyDirs), func(name string) bool {
 		return slices.Contains(disposable, name) || sidecarVolume(name)
 	})
@@ -101,20 +93,20 @@ func sidecarVolume(name string) bool {
 
 // optOut returns the annotation by which the pod refuses eviction at that time, or "".
 func optOut(pod *cluster.Pod, now time.Time) string {
-	if pod.Marks[safeToEvict] == "false" {
-		return safeToEvict + "=false"
+	if pod.Marks[cluster.SafeToEvict] == "false" {
+		return cluster.SafeToEvict + "=false"
 	}
-	if pod.Marks[doNotEvict] == "true" {
-		return doNotEvict + "=true"
+	if pod.Marks[cluster.DoNotEvict] == "true" {
+		return cluster.DoNotEvict + "=true"
 	}
-	value := pod.Marks[doNotDisrupt]
+	value := pod.Marks[cluster.DoNotDisrupt]
 	if value == "" {
 		return ""
 	}
 	// A duration counts from the pod's start, so one that has not started has all of it left.
 	lasts, err := time.ParseDuration(value)
 	if value == "true" || err == nil && lasts > 0 && (pod.Started.IsZero() || now.Before(pod.Started.Add(lasts))) {
-		return doNotDisrupt + "=" + value
+		return cluster.DoNotDisrupt + "=" + value
 	}
 	return ""
 }

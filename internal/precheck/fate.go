@@ -104,31 +104,3 @@ func runsForEver(pod *cluster.Pod) bool {
 }
 
 func jobPod(pod *cluster.Pod) bool { return pod.Owner.Kind == cluster.KindJob }
-
-// tolerance is how long a pod bears a set of taints. The zero value is not at all.
-type tolerance struct {
-	forever bool
-	lasts   time.Duration
-}
-
-// toleranceOf follows the taint eviction controller: for each taint the first matching
-// toleration decides, and across taints the shortest time wins.
-func toleranceOf(spec *cluster.Spec, taints []plan.Taint, effect corev1.TaintEffect) tolerance {
-	// Far longer than any drain, and short enough not to overflow a Duration.
-	const century = 100 * 365 * 24 * 60 * 60
-
-	bears := tolerance{forever: true}
-	for _, taint := range taints {
-		t := spec.Toleration(taint.With(effect))
-		if t == nil {
-			return tolerance{}
-		}
-		if effect != corev1.TaintEffectNoExecute || t.TolerationSeconds == nil {
-			continue
-		}
-		if lasts := time.Duration(min(max(*t.TolerationSeconds, 0), century)) * time.Second; bears.forever || lasts < bears.lasts {
-			bears = tolerance{lasts: lasts}
-		}
-	}
-	return bears
-}

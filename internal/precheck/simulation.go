@@ -199,10 +199,3 @@ func (sim *simulation) pickUp() {
 		}
 	}
 }
-
-// tolerant reports whether the spec tolerates, for ever, every effect that the plan writes.
-func (sim *simulation) tolerant(spec *cluster.Spec) bool {
-	return !slices.ContainsFunc(sim.effects, func(effect corev1.TaintEffect) bool {
-		return !toleranceOf(spec, sim.Plan.Taints, effect).forever
-	})
-}

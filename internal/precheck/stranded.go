@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
-	"github.com/taintctl/taintctl/internal/toleration"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
@@ -130,37 +128,6 @@ func remedyFor(v placement.Verdict) string {
 		}
 	}
 	return "leave a node open for it"
-}
-
-// tolerationsFor gives the YAML for each of the plan's taints that the spec does not tolerate for ever.
-func (sim *simulation) tolerationsFor(spec *cluster.Spec) []string {
-	var effect corev1.TaintEffect
-	if len(sim.effects) == 1 {
-		effect = sim.effects[0]
-	}
-	var lines []string
-	for i, taint := range sim.Plan.Taints {
-		if slices.ContainsFunc(sim.effects, func(e corev1.TaintEffect) bool { return !toleranceOf(spec, sim.Plan.Taints[i:i+1], e).forever }) {
-			lines = append(lines, toleration.For(taint.With(effect)))
-		}
-	}
-	return lines
-}
-
-// missIn describes the toleration that comes nearest to the first taint that the spec lacks, or is empty.
-func (sim *simulation) missIn(spec *cluster.Spec) string {
-	var timed string
-	for _, taint := range sim.Plan.Taints {
-		for _, effect := range sim.effects {
-			if miss, ok := toleration.NearestMiss(spec.Tolerations, taint.With(effect)); ok {
-				return miss.String()
-			}
-			if t := spec.Toleration(taint.With(effect)); t != nil && t.TolerationSeconds != nil && effect == corev1.TaintEffectNoExecute {
-				timed = cmp.Or(timed, "its toleration of "+taint.String()+" has tolerationSeconds, and the first that matches counts")
-			}
-		}
-	}
-	return timed
 }
 
 // verdictLines says why no node takes a pod, one aligned line for each cause, as in

@@ -40,29 +40,29 @@ func Audit(r *audit.Report) []Line {
 func AuditMarkdown(r *audit.Report) string {
 	var b strings.Builder
 	verdict := auditVerdict(r)
-	fmt.Fprintf(&b, "## %sTaint audit\n\n%s.\n\n", verdict.Head, Markdown(verdict.Text))
+	fmt.Fprintf(&b, "## %sTaint audit\n\n%s.\n\n", verdict.Head, markdown(verdict.Text))
 	for i, f := range r.Findings {
 		if b.Len() > commentBudget {
 			fmt.Fprintf(&b, "Left out for length: %s. `audit -o json` lists them all.\n\n", Tally(r.Findings[i:]))
 			break
 		}
-		b.WriteString(FindingMarkdown(f))
+		b.WriteString(findingMarkdown(f))
 	}
 	for i, pool := range r.Pools {
 		if b.Len() > commentBudget {
 			fmt.Fprintf(&b, "Left out for length: %s.\n", words.Count(len(r.Pools)-i, "pool"))
 			break
 		}
-		fmt.Fprintf(&b, "### %s\n\n", Markdown(poolName(pool)))
+		fmt.Fprintf(&b, "### %s\n\n", markdown(poolName(pool)))
 		for _, text := range append([]string{poolSize(pool)}, poolRecords(pool)...) {
-			b.WriteString(Markdown(text) + "\n\n")
+			b.WriteString(markdown(text) + "\n\n")
 		}
 		rows, rest := tenantRows(pool)
 		if len(rows) > 1 {
 			b.WriteString(markdownTable(rows) + "\n")
 		}
 		for _, text := range rest {
-			b.WriteString(Markdown(text) + "\n\n")
+			b.WriteString(markdown(text) + "\n\n")
 		}
 	}
 	return b.String()
@@ -72,7 +72,7 @@ func markdownTable(rows [][]string) string {
 	var b strings.Builder
 	for i, row := range rows {
 		for _, cell := range row {
-			b.WriteString("| " + Markdown(cell) + " ")
+			b.WriteString("| " + markdown(cell) + " ")
 		}
 		b.WriteString("|\n")
 		if i == 0 {

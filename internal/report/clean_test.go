@@ -67,11 +67,11 @@ func TestMarkdownMakesNoMarkup(t *testing.T) {
 		"![a](https://example.com)": `!\[a\](https\://example.com)`,
 		"- @team\n# title":          `\- @&#8203;team \# title`,
 	} {
-		if got := Markdown(text); got != want {
-			t.Errorf("Markdown(%q) = %q, want %q", text, got, want)
+		if got := markdown(text); got != want {
+			t.Errorf("markdown(%q) = %q, want %q", text, got, want)
 		}
 	}
-	if got, want := MarkdownBlock([]string{"a", "````"}), "`````text\na\n````\n`````\n"; got != want {
+	if got, want := markdownBlock([]string{"a", "````"}), "`````text\na\n````\n`````\n"; got != want {
 		t.Errorf("a block that holds a fence is %q, want %q", got, want)
 	}
 }

@@ -17,7 +17,7 @@ const commentBudget = 50_000
 func PreviewMarkdown(p executor.Preview) string {
 	var b strings.Builder
 	verdict := Verdict(p.Report)
-	fmt.Fprintf(&b, "## %s%s\n\n", verdict.Head, Markdown(p.Plan.Name))
+	fmt.Fprintf(&b, "## %s%s\n\n", verdict.Head, markdown(p.Plan.Name))
 	fmt.Fprintf(&b, "%s, %s, %s to move; %s.\n\n",
 		words.Count(len(p.Nodes), "node"), words.Count(len(p.Waves), "wave"), words.Count(len(p.Moves), "pod"), verdict.Text)
 	for i, f := range p.Findings {
@@ -25,29 +25,29 @@ func PreviewMarkdown(p executor.Preview) string {
 			fmt.Fprintf(&b, "Left out for length: %s. `check -o json` lists them all.\n\n", Tally(p.Findings[i:]))
 			break
 		}
-		b.WriteString(FindingMarkdown(f))
+		b.WriteString(findingMarkdown(f))
 	}
 	const mostMoves = 25
 	b.WriteString("### The work\n\n")
-	b.WriteString(MarkdownBlock(plainText(slices.Concat(outline(p), Moves(p.Report, mostMoves), Room(p.Report)))))
+	b.WriteString(markdownBlock(plainText(slices.Concat(outline(p), Moves(p.Report, mostMoves), Room(p.Report)))))
 	return b.String()
 }
 
-// FindingMarkdown gives a finding as paragraphs, with its detail and the lines to paste in code blocks.
-func FindingMarkdown(f checks.Finding) string {
+// findingMarkdown gives a finding as paragraphs, with its detail and the lines to paste in code blocks.
+func findingMarkdown(f checks.Finding) string {
 	var b strings.Builder
 	paragraph := func(lead, text string) {
 		lines := CleanLines(text)
 		if len(lines) == 0 {
 			return
 		}
-		fmt.Fprintf(&b, "**%s** %s\n\n", lead, Markdown(lines[0]))
+		fmt.Fprintf(&b, "**%s** %s\n\n", lead, markdown(lines[0]))
 		if len(lines) > 1 {
-			b.WriteString(MarkdownBlock(lines[1:]) + "\n")
+			b.WriteString(markdownBlock(lines[1:]) + "\n")
 		}
 	}
 	head, _ := findingHead(f)
-	paragraph(Markdown(strings.TrimSpace(head)), f.Message)
+	paragraph(markdown(strings.TrimSpace(head)), f.Message)
 	if f.Severity != checks.Allowed {
 		paragraph("Fix:", f.Fix)
 	}

@@ -1,12 +1,10 @@
 package report
 
-import (
-	"strings"
-)
+import "strings"
 
-// Markdown cleans text and escapes it for a paragraph or a table cell, where
+// markdown cleans text and escapes it for a paragraph or a table cell, where
 // it can then make no markup, HTML, link or mention.
-func Markdown(text string) string {
+func markdown(text string) string {
 	var b strings.Builder
 	text = Clean(text)
 	for i, r := range text {
@@ -32,8 +30,8 @@ func Markdown(text string) string {
 	return b.String()
 }
 
-// MarkdownBlock fences clean lines, with a fence that none of them can close.
-func MarkdownBlock(lines []string) string {
+// markdownBlock fences clean lines, with a fence that none of them can close.
+func markdownBlock(lines []string) string {
 	body := strings.Join(lines, "\n")
 	fence := "```"
 	for strings.Contains(body, fence) {

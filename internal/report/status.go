@@ -96,5 +96,5 @@ func statusNext(s executor.Status, i Invocation) []Line {
 		as.Outcome = executor.Succeeded
 	default:
 	}
-	return Next(as, i)
+	return next(as, i)
 }

@@ -11,7 +11,7 @@ import (
 
 // Summary closes a run: how it ended, what is changed, and what to type next.
 func Summary(r executor.Result, i Invocation) []Line {
-	return slices.Concat(i.Adapt(Outcome(r)), Next(r, i))
+	return slices.Concat(i.Adapt(Outcome(r)), next(r, i))
 }
 
 // Outcome says how a run ended, why, and what it left behind.
@@ -108,42 +108,4 @@ func changeTexts(nodes []executor.NodeChanges) []string {
 		}
 	}
 	return texts
-}
-
-// Next gives the commands that can follow a run.
-func Next(r executor.Result, i Invocation) []Line {
-	var lines []Line
-	switch {
-	case r.Outcome == executor.Succeeded && len(r.Changed) > 0 && len(r.Restored) == 0:
-		lines = offer("To undo it", i.Command("rollback", r.Name))
-	case r.Outcome == executor.RolledBack && i.Plan != "":
-		lines = offer("To try again", i.resume())
-	case r.Outcome == executor.Stopped && !undoneAsFarAsIsSafe(r):
-		if len(r.UnfinishedHooks) > 0 {
-			lines = offer("To resume, and run the unfinished hooks again", i.resume("--retry-hooks"))
-		} else if r.Resumable {
-			lines = offer("To resume", i.resume())
-		}
-		var byHand []string
-		for _, node := range r.Changed {
-			for _, args := range node.Undo {
-				byHand = append(byHand, i.kubectl(args))
-			}
-		}
-		lines = slices.Concat(lines, offer("To roll back", i.Command("rollback", r.Name)), offer("To undo by hand what is left", byHand...))
-	default:
-		return nil
-	}
-	return append([]Line{{}}, lines...)
-}
-
-func offer(purpose string, commands ...string) []Line {
-	if len(commands) == 0 {
-		return nil
-	}
-	lines := []Line{{Head: purpose + ":", Tone: Label}}
-	for _, command := range commands {
-		lines = append(lines, Line{Head: "  ", Text: command, Paste: true})
-	}
-	return lines
 }

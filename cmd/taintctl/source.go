@@ -3,11 +3,15 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
+	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/report"
 )
 
 // source is where audit and why got their snapshot.
@@ -56,5 +60,18 @@ func (a *app) readSource(ctx context.Context, file string, options cluster.Optio
 				options.Namespace)
 		}
 		options.Namespace, src.confined = namespace, namespace
+	}
+}
+
+// loadingProgress tells how a read of the cluster is going, once it has taken a second.
+func (a *app) loadingProgress() func(executor.Loading) {
+	var mu sync.Mutex
+	start, log := time.Now(), report.NewLog(io.Discard, a.err, report.Invocation{})
+	return func(loading executor.Loading) {
+		mu.Lock()
+		defer mu.Unlock()
+		if now := time.Now(); now.Sub(start) >= time.Second {
+			log.Print(executor.Event{Time: now, Data: loading})
+		}
 	}
 }
