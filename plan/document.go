@@ -22,7 +22,11 @@ func readDocument(source string, found *collector) *value {
 		found.addf(position{1, 1}, "the plan is empty: taintctl init prints one to start from")
 		return nil
 	}
-	if !withinLimits(documents[0], found) || !checkTabs(documents[0], found) {
+	if !withinLimits(documents[0], found) {
+		blameManifest(source, found)
+		return nil
+	}
+	if !checkTabs(documents[0], found) {
 		return nil
 	}
 	file, err := parser.Parse(documents[0], 0, parser.AllowDuplicateMapKey())
@@ -42,21 +46,6 @@ func readDocument(source string, found *collector) *value {
 		found.addf(positionOf(documents[1][0]), "a second document starts here, and a file holds one plan: put each in a file of its own")
 	}
 	return root
-}
-
-// isPlan tells a file of another kind from a plan with faults, to spare its reader a page of unknown fields.
-func isPlan(in input) bool {
-	if in.shape != mapShape {
-		in.addf(in.at, "this is %s, not a plan: a plan is a map that starts with apiVersion: %s; taintctl init prints one", in.shape, apiVersion)
-		return false
-	}
-	version := in.get("apiVersion")
-	if in.has("steps") || !in.has("apiVersion") || !in.has("kind") || strings.HasPrefix(version.text, "taintctl") {
-		return true
-	}
-	in.addf(version.at, "this is a Kubernetes manifest (kind %s, apiVersion %s), not a plan: taintctl init prints a plan, and check --manifests takes manifests",
-		quote(in.get("kind").text), quote(version.text))
-	return false
 }
 
 // splitDocuments drops comments, directives, markers and empty documents.

@@ -2,8 +2,10 @@ package plan
 
 import (
 	"errors"
+	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"time"
 )
 
@@ -53,7 +55,7 @@ func gatesForm() form[Gates] {
 
 func commandGateForm() form[CommandGate] {
 	return object("{name: smoke, command: [./smoke.sh]}",
-		newField("name", word("a name", oneLine), func(g *CommandGate) *string { return &g.Name },
+		newField("name", word("a name", checkGateName), func(g *CommandGate) *string { return &g.Name },
 			"What the output calls this gate.").required("smoke"),
 		newField("command", command(), func(g *CommandGate) *[]string { return &g.Command },
 			"The program and its arguments, run without a shell in the plan's folder.").required("[./smoke.sh]"),
@@ -70,7 +72,7 @@ func prometheusGateForm() form[PrometheusGate] {
 		return nil
 	}
 	return object("{name: errors, url: http://prometheus:9090, query: up == 0}",
-		newField("name", word("a name", oneLine), func(g *PrometheusGate) *string { return &g.Name },
+		newField("name", word("a name", checkGateName), func(g *PrometheusGate) *string { return &g.Name },
 			"What the output calls this gate.").required("errors"),
 		newField("url", word("a URL such as http://prometheus:9090", checkURL).matching(`^https?://[^@?#]+$`),
 			func(g *PrometheusGate) *string { return &g.URL },
@@ -82,6 +84,14 @@ func prometheusGateForm() form[PrometheusGate] {
 			func(g *PrometheusGate) *string { return &g.BearerTokenEnv },
 			"The environment variable that holds a bearer token. The token is never printed or stored."),
 	)
+}
+
+// checkGateName spells out the built-in gates of package checks, which imports this one. A test holds the two together.
+func checkGateName(name string) error {
+	if slices.Contains([]string{"pending pods", "scheduler events", "workloads", "nodes"}, name) {
+		return fmt.Errorf("a built-in gate is called %s: choose another name, so that a failure says which it was", quote(name))
+	}
+	return oneLine(name)
 }
 
 func checkURL(text string) error {

@@ -47,16 +47,17 @@ func parseIn(dir, name string, data []byte) (*Plan, error) {
 
 func parse(data []byte, found *collector) Plan {
 	start := position{1, 1}
-	if len(data) > maxBytes {
+	text, err := io.ReadAll(textfile.NewReader(bytes.NewReader(data[:min(len(data), maxBytes)])))
+	source := string(text)
+	switch {
+	case len(data) > maxBytes:
 		found.addf(start, "the file is over 1 MiB, the limit for a plan: check that it is the right file")
+		blameManifest(source, found)
 		return Plan{}
-	}
-	text, err := io.ReadAll(textfile.NewReader(bytes.NewReader(data)))
-	if err != nil {
+	case err != nil:
 		found.addf(start, "the file is not text (%v): save it as UTF-8", err)
 		return Plan{}
 	}
-	source := string(text)
 	if !checkText(source, found) {
 		return Plan{}
 	}

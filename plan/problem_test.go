@@ -252,3 +252,19 @@ func TestTheLargestClusterFitsTheLimits(t *testing.T) {
 		t.Errorf("got %d names", len(p.Nodes.Names))
 	}
 }
+
+func TestAMistakeIsNotBlamedOnWhatFollowsFromIt(t *testing.T) {
+	const head = "apiVersion: taintctl/v1\nkind: Plan\nname: a\ntaint: a\n"
+	item := `{"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n1"}},` + "\n"
+	saved := func(items int) string {
+		return "{\n    \"apiVersion\": \"v1\",\n\"items\": [" + strings.Repeat(item, items) + "], \"kind\": \"List\"}"
+	}
+	expectFaults(t, []fault{
+		{head + "nodes:\n  selector: !spot\nsteps: [drain]\n", "6:13", "put text that starts with ! in quotes"},
+		{head + "nodes: {names: [n1]}\nsteps: [drain]\nallow:\n  - {finding: stranded}\nallow:\n  - {finding: local-data}\n", "9:1", "put the items of both under one"},
+		{saved(2_000), "1:1", "a saved cluster in --snapshot"},
+		{saved(20_000), "1:1", "a saved cluster in --snapshot"},
+		{"# Source: chart\n---\napiVersion: v1\nkind: ConfigMap\ndata:\n  a: " + strings.Repeat("x", maxBytes), "1:1", "Kubernetes manifest"},
+		{head + "description: " + strings.Repeat("x", maxBytes), "1:1", "over 1 MiB"},
+	})
+}

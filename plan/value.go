@@ -37,20 +37,21 @@ type entry struct{ key, value *value }
 type resolver struct {
 	*collector
 	anchors map[string]*value
-	tooBig  bool
+	// stopped says that what follows cannot be trusted or is too large, and that this has been reported.
+	stopped bool
 }
 
-// resolve returns nil for a document that its aliases make too large.
+// resolve returns nil for a document that cannot be read to its end.
 func resolve(node ast.Node, found *collector) *value {
 	r := resolver{collector: found, anchors: map[string]*value{}}
-	if root := r.value(node); !r.tooBig && root.shape != brokenShape {
+	if root := r.value(node); !r.stopped && root.shape != brokenShape {
 		return root
 	}
 	return nil
 }
 
 func (r *resolver) value(node ast.Node) *value {
-	if node == nil || r.tooBig {
+	if node == nil || r.stopped {
 		return &value{shape: nullShape}
 	}
 	v := &value{at: positionOf(node.GetToken()), size: 1}
@@ -68,6 +69,8 @@ func (r *resolver) value(node ast.Node) *value {
 		return r.broken(v, "%s is read as an alias, and no anchor before it has that name: put text that starts with * in quotes", quote("*"+name))
 	case *ast.TagNode:
 		if !slices.Contains([]string{"!!str", "!!int", "!!bool", "!!null", "!!map", "!!seq", "!!merge", "!!timestamp"}, n.Start.Value) {
+			// A tag that ends its line takes the next lines for its value, which would then seem to be missing.
+			r.stopped = n.Value != nil && positionOf(n.Value.GetToken()).line > v.at.line
 			return r.broken(v, "%s is read as a YAML tag, which plans do not use: put text that starts with ! in quotes", quote(n.Start.Value))
 		}
 		return r.value(n.Value)
@@ -111,7 +114,7 @@ func (r *resolver) fillMap(v *value, pairs []*ast.MappingValueNode) {
 		r.grow(v, val)
 		first, repeated := lines[key.text]
 		switch {
-		case r.tooBig:
+		case r.stopped:
 			return
 		case key.shape == brokenShape:
 		case key.shape != textShape:
@@ -120,6 +123,8 @@ func (r *resolver) fillMap(v *value, pairs []*ast.MappingValueNode) {
 			merged = append(merged, val.items...)
 		case key.text == "<<" && !key.quoted:
 			merged = append(merged, val)
+		case repeated && val.shape == listShape:
+			r.addf(key.at, "duplicate key %s, first on line %d: put the items of both under one", quote(key.text), first)
 		case repeated:
 			r.addf(key.at, "duplicate key %s, first on line %d: keep one of them", quote(key.text), first)
 		default:
@@ -143,11 +148,11 @@ func (r *resolver) fillMap(v *value, pairs []*ast.MappingValueNode) {
 
 // grow counts an alias at its full size though it shares its anchor's memory, so a bomb is refused unexploded.
 func (r *resolver) grow(v, child *value) {
-	if r.tooBig {
+	if r.stopped {
 		return
 	}
 	if v.size += child.size; v.size > maxBytes {
-		r.tooBig = true
+		r.stopped = true
 		r.addf(v.at, "aliases expand the plan to over 1 MiB, the limit: use fewer")
 	}
 }
