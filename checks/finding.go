@@ -38,6 +38,8 @@ const (
 	TimedToleration   Code = "timed-toleration"
 	Downtime          Code = "downtime"
 	Autoscaler        Code = "autoscaler"
+	SlowShutdown      Code = "slow-shutdown"
+	TaintRemains      Code = "taint-remains"
 	TargetOut         Code = "target-out"
 	Unchecked         Code = "unchecked"
 )

@@ -108,12 +108,18 @@ func forbidden(missing []right, severity checks.Severity) []checks.Finding {
 		}
 		verbs[what] = append(verbs[what], r.Verb)
 	}
-	lines := []string{"your role does not allow all that a rollout of this plan needs"}
+	// A read-only role lacks the same verb on every resource, which takes one line.
+	resources := map[string][]string{}
 	for _, what := range slices.Sorted(maps.Keys(verbs)) {
-		lines = append(lines, "cannot "+strings.Join(verbs[what], ", ")+" "+what)
+		lacked := strings.Join(verbs[what], ", ")
+		resources[lacked] = append(resources[lacked], what)
+	}
+	lines := []string{"Your role does not allow all that a rollout of this plan needs"}
+	for _, lacked := range slices.Sorted(maps.Keys(resources)) {
+		lines = append(lines, "cannot "+lacked+" "+strings.Join(resources[lacked], ", "))
 	}
 	return []checks.Finding{{
 		Code: checks.Forbidden, Severity: severity, Nodes: []string{}, Message: strings.Join(lines, "\n"),
-		Fix: "Run it under a role that has these rights. This prints the least one:\ntaintctl rbac PLAN",
+		Fix: "run it under a role that has these rights. This prints the least one:\ntaintctl rbac PLAN",
 	}}
 }

@@ -73,8 +73,8 @@ func (c *claims) onNode(ctx context.Context, node *corev1.Node) ([]checks.Findin
 			c.setFree(name, run)
 			return []checks.Finding{{
 				Code: checks.Unchecked, Severity: checks.Warning, Nodes: []string{node.Name},
-				Message: fmt.Sprintf("plan %s has changed node %s, and whether its run is finished cannot be read", name, node.Name),
-				Fix:     fmt.Sprintf("Ask its owner, or get the right to list ConfigMaps in %s.", cmp.Or(m.StateNamespace, c.store.namespace)),
+				Message: fmt.Sprintf("Plan %s has changed node %s, and whether its run is finished cannot be read", name, node.Name),
+				Fix:     fmt.Sprintf("ask its owner, or get the right to list ConfigMaps in %s.", cmp.Or(m.StateNamespace, c.store.namespace)),
 			}}, nil
 		}
 		if err != nil {
@@ -104,12 +104,12 @@ func (c *claims) setFree(name, run string) {
 func claimedBy(name string, other stored, nodes []string) checks.Finding {
 	f := checks.Finding{
 		Code: checks.NodeClaimed, Severity: checks.Blocker, Nodes: nodes,
-		Fix: fmt.Sprintf("Let that run finish, resume it, or roll it back.\ntaintctl status %s\ntaintctl rollback %[1]s", name),
+		Fix: fmt.Sprintf("let that run finish, resume it, or roll it back.\ntaintctl status %s\ntaintctl rollback %[1]s", name),
 	}
 	if other.unreadable != nil {
-		f.Message = fmt.Sprintf("plan %s may still hold %s\n%v", name, words.Some(nodes), other.unreadable)
+		f.Message = fmt.Sprintf("Plan %s may still hold %s\n%v", name, words.Some(nodes), other.unreadable)
 	} else {
-		f.Message = fmt.Sprintf("the unfinished run of plan %s holds %s\nrun %s, by %s", name, words.Some(nodes), other.record.Run, other.record.By)
+		f.Message = fmt.Sprintf("The unfinished run of plan %s holds %s\nrun %s, by %s", name, words.Some(nodes), other.record.Run, other.record.By)
 	}
 	return f
 }

@@ -71,7 +71,7 @@ func (r *rollout) requireEmpty(step plan.Step, node, harm string, waived func(*c
 				findings = append(findings, checks.Finding{
 					Code: checks.PodsRemain, Severity: checks.Blocker, Workload: w.Top.ID(), Kind: w.Top.Kind, Nodes: []string{node},
 					Message: fmt.Sprintf("%s pod %s, which is still on %s", harm, pod.ID(), node),
-					Fix:     "Move it, and keep it off the node: it may have a toleration or a nodeName that brings it back.",
+					Fix:     "move it, and keep it off the node: it may have a toleration or a nodeName that brings it back.",
 				})
 			}
 		}

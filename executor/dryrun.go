@@ -114,13 +114,13 @@ func (s *session) dryRun(ctx context.Context, trials []trial) []checks.Finding {
 		t := trials[i]
 		f := checks.Finding{
 			Code: checks.Forbidden, Severity: checks.Blocker, Nodes: []string{t.node},
-			Message: fmt.Sprintf("the API server refused a dry run on node %s of %s\n%v", t.node, t.purpose, err),
-			Fix:     "Ask the owner of that admission policy to allow the change, or change the plan.",
+			Message: fmt.Sprintf("The API server refused a dry run on node %s of %s\n%v", t.node, t.purpose, err),
+			Fix:     "ask the owner of that admission policy to allow the change, or change the plan.",
 		}
 		if s.api.classify(err) != refused {
 			f.Code, f.Severity = checks.Unchecked, checks.Warning
-			f.Message = fmt.Sprintf("a dry run on node %s failed, so admission may yet refuse the change\n%v", t.node, err)
-			f.Fix = "Check that the cluster's admission webhooks are up."
+			f.Message = fmt.Sprintf("A dry run on node %s failed, so admission may yet refuse the change\n%v", t.node, err)
+			f.Fix = "check that the cluster's admission webhooks are up."
 		}
 		if !slices.ContainsFunc(findings, func(old checks.Finding) bool { return old.Code == f.Code }) {
 			findings = append(findings, f)

@@ -67,8 +67,8 @@ func (ed editor) taint(effect corev1.TaintEffect) edit {
 func conflictOn(e *mark.Editor, code checks.Code, what, key, value string) error {
 	return blockedBy(checks.Finding{
 		Code: code, Severity: checks.Blocker, Nodes: []string{e.Name()},
-		Message: fmt.Sprintf("another writer gave node %s the %s %s=%s after the pre-check", e.Name(), what, key, value),
-		Fix:     "Find out who set it; then remove it, or use another key in the plan.",
+		Message: fmt.Sprintf("Another writer gave node %s the %s %s=%s after the pre-check", e.Name(), what, key, value),
+		Fix:     "find out who set it; then remove it, or use another key in the plan.",
 	})
 }
 

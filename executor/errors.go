@@ -84,3 +84,7 @@ func cannotRead(what string, err error) error {
 	}
 	return fmt.Errorf("reading %s: %w", what, err)
 }
+
+func noStateNamespace(name string) error {
+	return &InputError{because(ReasonRecord, "namespace "+name+" does not exist: create it, or choose another with --state-namespace")}
+}

@@ -41,6 +41,11 @@ func (f *forecast) markRun() mark.Run {
 }
 
 func (f *forecast) preview(ctx context.Context) (*Preview, error) {
+	var homeless bool
+	f.view(func(snapshot *cluster.Snapshot) { homeless = snapshot.LacksNamespace(f.store.namespace) })
+	if homeless && !f.offline {
+		return nil, noStateNamespace(f.store.namespace)
+	}
 	if err := f.chooseRun(ctx); err != nil {
 		return nil, err
 	}
@@ -86,7 +91,7 @@ func (f *forecast) preview(ctx context.Context) (*Preview, error) {
 	preview.Report = f.predict(precheck.Input{Waves: waves, Known: f.known})
 	for i, finding := range preview.Findings {
 		if f.waits && finding.Code == checks.OutsideWindow {
-			preview.Findings[i].Fix = "None is needed: the run waits for the window, and checks again when it opens."
+			preview.Findings[i].Fix = "none is needed: the run waits for the window, and checks again when it opens."
 		}
 	}
 	f.idle = len(trials) == 0 && len(preview.Moves) == 0 && !f.resumes &&

@@ -117,7 +117,7 @@ func (r *rollout) clearToRun(ctx context.Context, w plan.Wave, jobs []*job) erro
 			return waiver.For(r.plan, checks.PodsRemain, workload) != nil
 		}
 		for _, j := range jobs {
-			if err := r.requireEmpty(w.Action, j.Node, "a reboot would take down", waived); err != nil && !j.Exited {
+			if err := r.requireEmpty(w.Action, j.Node, "A reboot would take down", waived); err != nil && !j.Exited {
 				return err
 			}
 		}

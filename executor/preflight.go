@@ -42,6 +42,14 @@ func (f *forecast) askCluster(ctx context.Context, nodes map[string]*corev1.Node
 	if err != nil {
 		return err
 	}
+	// What a watch was told counts, whatever an access review says.
+	if f.live != nil {
+		for _, r := range f.live.Unwatched() {
+			if watch := (right{Verb: "watch", Group: r.Group, Resource: r.Resource}); !slices.Contains(missing, watch) {
+				missing = append(missing, watch)
+			}
+		}
+	}
 	severity := checks.Blocker
 	if f.readOnly {
 		severity = checks.Warning
@@ -55,8 +63,8 @@ func (f *forecast) askCluster(ctx context.Context, nodes map[string]*corev1.Node
 		if api, err := drain.CheckEvictionSupport(f.Client); err == nil && api.Empty() {
 			f.known = append(f.known, checks.Finding{
 				Code: checks.Forbidden, Severity: checks.Blocker, Nodes: []string{},
-				Message: "this cluster does not serve the Eviction API, and taintctl never deletes a pod",
-				Fix:     "Leave the drain out of the plan.",
+				Message: "This cluster does not serve the Eviction API, and taintctl never deletes a pod",
+				Fix:     "leave the drain out of the plan.",
 			})
 		}
 	}

@@ -43,8 +43,8 @@ func (f *forecast) chooseRun(ctx context.Context) error {
 		}
 		f.known = append(f.known, checks.Finding{
 			Code: checks.NodeClaimed, Severity: checks.Blocker, Nodes: found.record.Targets,
-			Message: fmt.Sprintf("plan %s has changed, and a run of it as it was is unfinished\nrun %s, by %s", f.name, found.record.Run, found.record.By),
-			Fix:     "Finish that run with the plan as it was, or roll it back first.\ntaintctl rollback " + f.name,
+			Message: fmt.Sprintf("Plan %s has changed, and a run of it as it was is unfinished\nrun %s, by %s", f.name, found.record.Run, found.record.By),
+			Fix:     "finish that run with the plan as it was, or roll it back first.\ntaintctl rollback " + f.name,
 		})
 	}
 	f.view(func(snapshot *cluster.Snapshot) {

@@ -66,13 +66,11 @@ func (s *session) chooseUndo(ctx context.Context, wanted string) (*undo, error) 
 
 // markedRuns returns the runs that have left a mark, oldest first, and the nodes that have one.
 func (s *session) markedRuns() (runs []mark.Run, marked []string, err error) {
+	if slices.Contains(s.live.Unwatched(), corev1.Resource(string(cluster.Nodes))) {
+		return nil, nil, because(ReasonAPI, "your role may not list and watch nodes, which a rollback needs")
+	}
 	var nodes []*corev1.Node
-	s.live.View(func(snapshot *cluster.Snapshot) {
-		nodes = snapshot.Nodes()
-		if snapshot.Lacks(cluster.Nodes) {
-			err = because(ReasonAPI, "your role may not list and watch nodes, which a rollback needs")
-		}
-	})
+	s.live.View(func(snapshot *cluster.Snapshot) { nodes = snapshot.Nodes() })
 	for _, node := range nodes {
 		m, readErr := mark.Read(node, s.name)
 		if errors.Is(readErr, mark.ErrNewer) {
@@ -96,7 +94,7 @@ func (s *session) markedRuns() (runs []mark.Run, marked []string, err error) {
 		}
 	}
 	slices.SortStableFunc(runs, func(a, b mark.Run) int { return a.Started.Compare(b.Started) })
-	return runs, marked, err
+	return runs, marked, nil
 }
 
 func runsInPlace(runs []mark.Run) string {

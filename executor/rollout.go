@@ -163,8 +163,8 @@ func (r *rollout) begin(ctx context.Context) error {
 		if cause := causeOf(ctx, err); cause.Reason == ReasonLock {
 			return blockedBy(checks.Finding{
 				Code: checks.NodeClaimed, Severity: checks.Blocker, Nodes: []string{},
-				Message: fmt.Sprintf("plan %s was run since this preview was made\n%s", r.name, cause.Message),
-				Fix:     "Run the plan again to see what is left to do.",
+				Message: fmt.Sprintf("Plan %s was run since this preview was made\n%s", r.name, cause.Message),
+				Fix:     "run the plan again to see what is left to do.",
 			})
 		}
 		return err

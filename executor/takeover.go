@@ -108,7 +108,7 @@ func (s *session) takeOver(ctx context.Context, free *coordinationv1.Lease, stee
 		return err
 	}
 	if apierrors.IsNotFound(err) {
-		return &InputError{fmt.Errorf("namespace %s does not exist: create it, or choose another with --state-namespace", s.store.namespace)}
+		return noStateNamespace(s.store.namespace)
 	}
 	if err != nil {
 		return fmt.Errorf("taking the lock: %w", err)
@@ -144,7 +144,7 @@ func (s *session) whoAmI(ctx context.Context) string {
 func runningElsewhere(name, holder string) checks.Finding {
 	return checks.Finding{
 		Code: checks.NodeClaimed, Severity: checks.Blocker, Nodes: []string{},
-		Message: fmt.Sprintf("plan %s is being run by %s", name, holder),
-		Fix:     fmt.Sprintf("Let it finish, or stop it.\ntaintctl status %s --watch\ntaintctl abort %[1]s", name),
+		Message: fmt.Sprintf("Plan %s is being run by %s", name, holder),
+		Fix:     fmt.Sprintf("let it finish, or stop it.\ntaintctl status %s --watch\ntaintctl abort %[1]s", name),
 	}
 }

@@ -43,7 +43,7 @@ func waivable() form[string] {
 		"whole-cluster", "missing-toleration", "stranded", "no-capacity", "daemonset-evicted", "budget-blocks",
 		"budget-overlap", "unmanaged-pod", "local-data", "do-not-evict", "job-interrupted", "pod-returns",
 		"pods-remain", "last-replica", "camper", "not-pinned", "waits-for-node", "daemonset-excluded",
-		"timed-toleration", "downtime", "autoscaler", "target-out", "unchecked",
+		"timed-toleration", "downtime", "autoscaler", "target-out", "slow-shutdown", "taint-remains", "unchecked",
 	)
 	for code, instead := range map[string]string{
 		"no-nodes":           "correct nodes",

@@ -7,6 +7,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 func (a *auditor) judgeGaps() {
@@ -18,6 +19,13 @@ func (a *auditor) judgeGaps() {
 			gapEffect{"those workloads are judged by their pods alone", a.missedWorkloads()})
 	}
 	a.findings = append(a.findings, gapFindings(a.Snapshot, effects)...)
+	if kinds := a.Snapshot.Unapplied(); len(kinds) > 0 {
+		a.raise(nil, checks.Finding{
+			Code:    checks.Unchecked,
+			Message: "The manifests have no workload to audit: they hold only " + words.Some(kinds),
+			Fix:     "if they are meant to bring workloads, pipe in the output of helm template or kustomize build.",
+		})
+	}
 }
 
 // missedWorkloads lists the kinds of workload whose absence matters. A file holds no

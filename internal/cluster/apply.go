@@ -17,9 +17,12 @@ import (
 // Pods take on their workload's new template where they run. Those that it no longer
 // allows there, and those that more replicas call for, become Declared pods with no node.
 func (s *Snapshot) Apply(path string, stdin io.Reader, namespace string) error {
-	manifests, err := readManifests(path, stdin, namespace)
+	manifests, skipped, err := readManifests(path, stdin, namespace)
 	if err != nil {
 		return err
+	}
+	if len(manifests) == 0 {
+		s.unapplied = skipped
 	}
 	touched := map[key]bool{}
 	touch := func(workload Ref) {
@@ -56,6 +59,9 @@ func (s *Snapshot) Apply(path string, stdin io.Reader, namespace string) error {
 	s.judgeAbsent()
 	return nil
 }
+
+// Unapplied lists the kinds in the manifests, if Apply could use none of them.
+func (s *Snapshot) Unapplied() []string { return s.unapplied }
 
 func (s *Snapshot) applyPod(pod *Pod) {
 	pod.Declared, pod.Ready, pod.Phase, pod.Node = true, true, corev1.PodRunning, ""

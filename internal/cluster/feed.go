@@ -55,7 +55,7 @@ func (l *Live) follow(ctx context.Context, f *feed, tried func()) {
 		began := time.Now()
 		err := l.attempt(ctx, f, &relist, func() { opened = true; tried() })
 		if first && !opened && apierrors.IsForbidden(err) {
-			l.forbid(f)
+			f.forbidden = true
 			return
 		}
 		if time.Since(began) > time.Second && opened {

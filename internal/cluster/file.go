@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -45,10 +46,14 @@ func ReadFile(path string, stdin io.Reader) (*Snapshot, error) {
 // Read builds a snapshot from what kubectl get -o yaml or -o json saves. The name stands in messages.
 // A kind that the file lacks is a Gap, unless the file says that it was asked for or nothing in it refers to one.
 func Read(name string, r io.Reader) (*Snapshot, error) {
-	s, held := newSnapshot(), map[Resource]bool{}
+	s, held, uncounted := newSnapshot(), map[Resource]bool{}, map[key]bool{}
 	p := newParser(func(k kind, o object) error {
 		o.SetNamespace(namespaceOf(k, o, metav1.NamespaceDefault))
 		held[k.resource] = true
+		// A file that was written by hand, or cleaned of status, would otherwise show a budget that needs no pod.
+		if b, ok := o.(*policyv1.PodDisruptionBudget); ok && b.Generation == 0 && equal(b.Status, policyv1.PodDisruptionBudgetStatus{}) {
+			uncounted[k.keyOf(o)] = true
+		}
 		k.put(s, o)
 		return nil
 	})
@@ -64,6 +69,7 @@ func Read(name string, r io.Reader) (*Snapshot, error) {
 		}
 	}
 	s.judgeAbsent()
+	s.recount(uncounted)
 	return s, nil
 }
 

@@ -174,3 +174,28 @@ func FuzzRead(f *testing.F) {
 		expect(t, "answers asked twice", answers(s), answers(s))
 	})
 }
+
+func TestABudgetWithNoStatusIsCounted(t *testing.T) {
+	const ready = podYAML + "status: {conditions: [{type: Ready, status: 'True'}]}\n---\n"
+	const budget = "apiVersion: policy/v1\nkind: PodDisruptionBudget\nspec: {minAvailable: 1, selector: {}}\n"
+	for more, want := range map[string]string{
+		"metadata: {namespace: shop, name: b}": "observed true, 1 healthy, 1 needed, 0 allowed",
+		// This one comes from a cluster whose controller has yet to see it.
+		"metadata: {namespace: shop, name: b, generation: 1}":                                                         "observed false, 0 healthy, 0 needed, 0 allowed",
+		"metadata: {namespace: shop, name: b}\nstatus: {currentHealthy: 3, desiredHealthy: 1, disruptionsAllowed: 2}": "observed true, 3 healthy, 1 needed, 2 allowed",
+	} {
+		s := mustRead(t, ready+budget+more)
+		b := s.BudgetsOf(s.Pod("shop", "a"))[0]
+		expect(t, more, fmt.Sprintf("observed %t, %d healthy, %d needed, %d allowed", b.Observed, b.Healthy, b.Desired, b.Allowed), want)
+	}
+}
+
+func TestTheManualHasTheCommandThatSavesACluster(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/snapshots.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if command := strings.Join(SaveCommand(), "\n"); !strings.Contains(string(manual), command) {
+		t.Errorf("the manual lacks:\n%s", command)
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes"
 )
 
@@ -41,7 +42,7 @@ func (s *signal) fire() {
 
 // Watch loads the cluster, then follows it until ctx ends. Broken watches
 // reconnect quickly by themselves, and list again when they have expired.
-// A resource that may be listed but not watched is a Gap.
+// A resource that may be listed but not watched stays as it was listed; see Unwatched.
 func Watch(ctx context.Context, client kubernetes.Interface, o Options) (*Live, error) {
 	l, err := load(ctx, client, o)
 	if err != nil {
@@ -59,6 +60,17 @@ func Watch(ctx context.Context, client kubernetes.Interface, o Options) (*Live, 
 		return nil, err
 	}
 	return l, nil
+}
+
+// Unwatched lists the resources that RBAC keeps from being followed, whether or not they could be listed.
+func (l *Live) Unwatched() []schema.GroupResource {
+	var resources []schema.GroupResource
+	for _, f := range l.feeds {
+		if f.forbidden {
+			resources = append(resources, schema.GroupResource{Group: f.kind.group, Resource: string(f.kind.resource)})
+		}
+	}
+	return resources
 }
 
 // View calls read with the snapshot held still. Calls do not nest.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,8 +25,8 @@ type manifest struct {
 }
 
 // readManifests reads them all before any is applied, so that a bad one leaves the snapshot as it was.
-func readManifests(path string, stdin io.Reader, namespace string) ([]manifest, error) {
-	var manifests []manifest
+// It also returns the kinds that a snapshot has no use for.
+func readManifests(path string, stdin io.Reader, namespace string) (manifests []manifest, skipped []string, err error) {
 	p := newParser(func(k kind, o object) error {
 		if strings.HasPrefix(o.GetAnnotations()["helm.sh/hook"], "test") {
 			return nil // only helm test creates it
@@ -34,7 +35,6 @@ func readManifests(path string, stdin io.Reader, namespace string) ([]manifest, 
 		manifests = append(manifests, manifest{k, o})
 		return validate(o)
 	})
-	var err error
 	if path == "-" {
 		path = "standard input"
 		if stdin != nil {
@@ -43,10 +43,12 @@ func readManifests(path string, stdin io.Reader, namespace string) ([]manifest, 
 	} else {
 		err = p.parsePath(path)
 	}
-	if err == nil && p.objects == 0 {
+	// These have a kind, but are not for the API server.
+	skipped = slices.DeleteFunc(slices.Sorted(maps.Keys(p.skipped)), func(kind string) bool { return kind == "Kustomization" || kind == "Plan" })
+	if err == nil && len(manifests)+len(skipped) == 0 {
 		err = fmt.Errorf("%s holds no Kubernetes objects: give YAML or JSON files, or pipe in the output of helm template or kustomize build", path)
 	}
-	return manifests, err
+	return manifests, skipped, err
 }
 
 func (p *parser) parsePath(root string) error {

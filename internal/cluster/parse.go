@@ -30,14 +30,14 @@ type parser struct {
 	// name is that of the file being read.
 	name string
 
-	// objects counts those of every kind.
-	objects int
+	// skipped has the kinds of the other objects.
+	skipped map[string]bool
 	// complete has the resources of which the input says that it holds all there are.
 	complete map[Resource]bool
 }
 
 func newParser(each func(kind, object) error) *parser {
-	return &parser{kinds: kinds(), each: each, complete: map[Resource]bool{}}
+	return &parser{kinds: kinds(), each: each, skipped: map[string]bool{}, complete: map[Resource]bool{}}
 }
 
 // document is a top-level mapping. Its items are handed on as they are read, since they may be a whole cluster.
@@ -189,9 +189,9 @@ func (p *parser) object(head metav1.TypeMeta, it item) error {
 	if head.Kind == "List" {
 		return p.nestedList(it)
 	}
-	p.objects++
 	k, ok := p.kindOf(head)
 	if !ok {
+		p.skipped[head.Kind] = true
 		return nil
 	}
 	if head.Kind != k.name {

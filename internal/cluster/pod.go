@@ -38,6 +38,8 @@ type Pod struct {
 	// Waiting says why a scheduled pod is not Ready, such as ImagePullBackOff, or is empty.
 	Waiting          string
 	Created, Started time.Time
+	// GraceSeconds is its terminationGracePeriodSeconds, or zero if it has none.
+	GraceSeconds int64
 	// Gated says that scheduling gates keep it from the scheduler.
 	Gated bool
 	// Declared says that manifests laid over the snapshot call for this pod. It
@@ -104,6 +106,9 @@ func (in *interner) pod(p *corev1.Pod) *Pod {
 	}
 	if p.Status.StartTime != nil {
 		out.Started = p.Status.StartTime.Time
+	}
+	if grace := p.Spec.TerminationGracePeriodSeconds; grace != nil {
+		out.GraceSeconds = *grace
 	}
 	if count, ok := p.Annotations[batchv1.JobIndexFailureCountAnnotation]; ok {
 		out.indexFailures, _ = strconv.Atoi(count) // the Job controller, too, reads nonsense as none

@@ -26,7 +26,7 @@ func neededFields() map[reflect.Type][]string {
 		reflect.TypeFor[corev1.PodSpec](): {
 			"NodeName", "NodeSelector", "Tolerations", "Affinity", "TopologySpreadConstraints", "InitContainers", "Containers",
 			"Volumes", "HostNetwork", "Overhead", "Resources", "ResourceClaims", "RuntimeClassName", "SchedulerName",
-			"Priority", "PriorityClassName", "PreemptionPolicy", "SchedulingGates",
+			"Priority", "PriorityClassName", "PreemptionPolicy", "SchedulingGates", "TerminationGracePeriodSeconds",
 		},
 		reflect.TypeFor[corev1.Container]():       {"Name", "Resources", "Ports", "RestartPolicy"},
 		reflect.TypeFor[corev1.VolumeSource]():    {"EmptyDir", "PersistentVolumeClaim", "Ephemeral"},

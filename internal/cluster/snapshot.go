@@ -21,7 +21,8 @@ type Snapshot struct {
 	shared *interner
 	gaps   map[Resource]Gap
 	// absent has the resources that a file lacked, whether or not that matters yet.
-	absent []Resource
+	absent    []Resource
+	unapplied []string
 
 	pods        table[Pod]
 	nodes       table[corev1.Node]

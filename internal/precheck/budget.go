@@ -205,7 +205,7 @@ func (sim *simulation) wordBudget(wave plan.Wave, m *mover, b *cluster.Budget) w
 		said.fix = relaxation(b) + ", or set surge: true on the drain to start the new pod first."
 	default:
 		said.fix = relaxation(b) + ". If an operator moves the pod once its node is cordoned, set cordon: true on the drain, and waive this:"
-		said.paste = []string{waiver.YAML(checks.BudgetBlocks, m.workload)}
+		said.paste = waiver.YAML(checks.BudgetBlocks, m.workload)
 	}
 	if sim.afterBatch() {
 		said.detail = append(said.detail, "an operator may be holding it for the node that was just out; the drain waits for it")

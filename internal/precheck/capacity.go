@@ -19,7 +19,7 @@ func (sim *simulation) wordNoCapacity(w *cluster.Workload, next *cluster.Pod, v 
 		says:   "would find no node with room" + string(when),
 		detail: sim.whyNoNode(next, v),
 		fix:    "add a node, lower its requests, or take fewer nodes out. If an autoscaler will add one in time:",
-		paste:  []string{waiver.YAML(checks.NoCapacity, w)},
+		paste:  waiver.YAML(checks.NoCapacity, w),
 	}
 	for _, group := range v.Groups {
 		if group.Cause == placement.NoRoom {

@@ -42,7 +42,7 @@ func TestOutsideWindow(t *testing.T) {
 	runFixtures(t, []fixture{
 		{name: "closed", more: nights, want: []string{"blocker outside-window"}, says: []string{"22:00", "--wait"}},
 		{name: "open", more: nights, input: func(in *Input) { in.Now = in.Now.Add(13 * time.Hour) }},
-		{name: "closed, for a check", more: nights, input: func(in *Input) { in.WindowWarns = true }, want: []string{"warning outside-window"}},
+		{name: "closed, for a check", more: nights, input: func(in *Input) { in.WindowWarns = true }, want: []string{"warning outside-window"}, says: []string{"next opens Wed 3 Mar 22:00"}},
 	})
 }
 
@@ -56,5 +56,18 @@ func TestAutoscaler(t *testing.T) {
 		{name: "part of a pool", nodes: whole, steps: "[drain: {nodes: 1}]"},
 		{name: "a pool that is given back", nodes: whole, steps: pairwiseSteps},
 		{name: "a key that the autoscaler ignores", nodes: whole, taint: statusTaintPrefix + "/patching"},
+	})
+}
+
+func TestTaintRemains(t *testing.T) {
+	const theirs = "n1 pool=batch +dedicated=batch:NoSchedule"
+	remains := []string{"warning taint-remains"}
+	runFixtures(t, []fixture{
+		{name: "another writer's", nodes: []string{theirs, "n2"}, steps: "[untaint]", want: remains, says: []string{"dedicated=batch:NoSchedule on n1", "adopt: true"}},
+		{name: "there before the maintenance", nodes: []string{theirs, "n2"}, steps: rollingSteps, want: remains},
+		{name: "adopted", nodes: []string{theirs, "n2"}, steps: "[untaint: {adopt: true}]"},
+		{name: "an earlier run's", nodes: []string{theirs + " ours", "n2"}, steps: "[untaint]"},
+		{name: "this run's", steps: rollingSteps},
+		{name: "with no untaint", nodes: []string{theirs, "n2"}},
 	})
 }

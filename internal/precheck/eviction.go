@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/waiver"
@@ -25,6 +27,7 @@ func (sim *simulation) judgeEviction(drain plan.Step, m *mover) {
 		return
 	}
 	sim.judgeTimer(drain, m)
+	sim.judgeShutdown(drain, m)
 	sim.judgeJob(drain, m)
 
 	if m.pod.Owner == (cluster.Ref{}) {
@@ -34,11 +37,9 @@ func (sim *simulation) judgeEviction(drain plan.Step, m *mover) {
 		sim.found.raise(checks.LocalData, blocks, m.workload, m.origin, func() wording {
 			return wording{
 				says: "would lose what it keeps in the emptyDir " + words.Some(volumes),
-				fix:  "save what matters first. If it is scratch space, add one of these:",
-				paste: []string{
-					waiver.YAML(checks.LocalData, m.workload) + "  # to the plan",
-					cluster.SafeLocalVolumes + `: "` + strings.Join(m.pod.Spec.EmptyDirs, ",") + `"  # to the pod's annotations`,
-				},
+				fix: "save what matters first. If it is scratch space, give the pod the annotation " +
+					cluster.SafeLocalVolumes + `: "` + strings.Join(m.pod.Spec.EmptyDirs, ",") + `", or waive this:`,
+				paste: waiver.YAML(checks.LocalData, m.workload),
 			}
 		})
 	}
@@ -50,7 +51,7 @@ func (sim *simulation) judgeEviction(drain plan.Step, m *mover) {
 // blockOrWaive raises a blocker whose fix ends in the offer of a waiver.
 func (sim *simulation) blockOrWaive(code checks.Code, m *mover, says, fix string) {
 	sim.found.raise(code, blocks, m.workload, m.origin, func() wording {
-		return wording{says: says, fix: fix, paste: []string{waiver.YAML(code, m.workload)}}
+		return wording{says: says, fix: fix, paste: waiver.YAML(code, m.workload)}
 	})
 }
 
@@ -151,4 +152,22 @@ func (sim *simulation) judgeTimer(drain plan.Step, m *mover) {
 			}
 		})
 	}
+}
+
+// judgeShutdown tells of a pod that has asked for longer to stop than the drain has left by then. Most stop sooner, so it does not block.
+func (sim *simulation) judgeShutdown(drain plan.Step, m *mover) {
+	grace := seconds(m.origin.GraceSeconds)
+	if drain.GracePeriod != nil && !m.fate.Surge {
+		grace = *drain.GracePeriod
+	}
+	if grace <= corev1.DefaultTerminationGracePeriodSeconds*time.Second || m.fate.After >= drain.Timeout || m.fate.After+grace < drain.Timeout {
+		return
+	}
+	sim.found.raise(checks.SlowShutdown, warns, m.workload, m.origin, func() wording {
+		return wording{
+			says:  "may take " + words.Duration(grace) + " to stop, and the drain gives up after " + words.Duration(drain.Timeout),
+			fix:   "nothing, if it stops sooner. Otherwise cut it short with the drain's gracePeriod, or give the drain longer.",
+			paste: []string{"drain: {timeout: " + words.Duration(m.fate.After+grace+drain.Timeout) + "}"},
+		}
+	})
 }

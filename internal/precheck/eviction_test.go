@@ -98,3 +98,20 @@ func TestSelfEviction(t *testing.T) {
 		},
 	})
 }
+
+func TestSlowShutdown(t *testing.T) {
+	stopsIn := func(seconds string) []clustertest.App {
+		return []clustertest.App{{On: "n1 n2", Spec: "terminationGracePeriodSeconds: " + seconds}}
+	}
+	slow := []string{"warning slow-shutdown web"}
+	runFixtures(t, []fixture{
+		{name: "past the timeout", apps: stopsIn("3600"), want: slow, says: []string{"may take 1h to stop", "after 15m", "timeout: 1h15m"}},
+		{name: "beyond any duration", apps: stopsIn("9223372036854775807"), want: slow},
+		{name: "within the timeout", apps: stopsIn("600")},
+		{name: "given longer", apps: stopsIn("3600"), steps: "[drain: {timeout: 1h15m}]"},
+		{name: "cut short", apps: stopsIn("3600"), steps: "[drain: {gracePeriod: 1m}]"},
+		{name: "made slow by the drain", apps: stopsIn("30"), steps: "[drain: {gracePeriod: 1h}]", want: slow},
+		{name: "the default under a short timeout", apps: stopsIn("30"), steps: "[drain: {timeout: 10s}]"},
+		{name: "not drained", apps: stopsIn("3600"), steps: hardSteps},
+	})
+}

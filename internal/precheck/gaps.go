@@ -11,19 +11,19 @@ import (
 
 // judgeGaps reports what the snapshot lacks, so that nothing passes for want of being seen.
 func (sim *simulation) judgeGaps() {
-	var refused, absent []string
+	var forbidden, absent []string
 	for _, gap := range sim.Snapshot.Gaps() {
 		if gap.Forbidden {
-			refused = append(refused, string(gap.Resource))
+			forbidden = append(forbidden, string(gap.Resource))
 		} else {
 			absent = append(absent, string(gap.Resource))
 		}
 	}
-	slices.Sort(refused)
+	slices.Sort(forbidden)
 	slices.Sort(absent)
-	if len(refused) > 0 {
+	if len(forbidden) > 0 {
 		sim.found.raiseGeneral(checks.Forbidden, bars, nil, wording{
-			says:  "You may not list " + strings.Join(refused, ", ") + ", which the check needs",
+			says:  "You may not list " + strings.Join(forbidden, ", ") + ", which the check needs",
 			fix:   "ask for a role that allows it. This prints the least that runs the plan:",
 			paste: []string{"taintctl rbac PLAN"},
 		})
@@ -36,4 +36,15 @@ func (sim *simulation) judgeGaps() {
 			paste:  cluster.SaveCommand(),
 		})
 	}
+	if kinds := sim.Snapshot.Unapplied(); len(kinds) > 0 {
+		sim.found.raiseGeneral(checks.Unchecked, warns, nil, wording{
+			says: "The manifests change nothing that was checked: they hold only " + words.Some(kinds),
+			fix:  "if they are meant to bring workloads, pipe in the output of helm template or kustomize build.",
+		})
+	}
+}
+
+// refused reports whether RBAC kept one of the resources out of the snapshot.
+func refused(s *cluster.Snapshot, resources ...cluster.Resource) bool {
+	return slices.ContainsFunc(s.Gaps(), func(gap cluster.Gap) bool { return gap.Forbidden && slices.Contains(resources, gap.Resource) })
 }

@@ -23,8 +23,9 @@ func (sim *simulation) judgeIntended() {
 			intended = append(intended, w)
 		}
 	}
+	hidden := refused(sim.Snapshot, cluster.Pods, cluster.Deployments, cluster.StatefulSets, cluster.DaemonSets, cluster.Jobs, cluster.CronJobs)
 	for _, glob := range sim.Plan.Intended {
-		if !slices.ContainsFunc(intended, func(w *cluster.Workload) bool { return w.Named(plan.Globs{glob}.Match) }) {
+		if !hidden && !slices.ContainsFunc(intended, func(w *cluster.Workload) bool { return w.Named(plan.Globs{glob}.Match) }) {
 			sim.found.raiseGeneral(checks.Unchecked, warns, nil, wording{
 				says: "No workload matches " + glob + " in intended, so its tolerations were not checked",
 				fix:  "correct the name. If it is not deployed yet, give its manifests to check --manifests.",

@@ -183,6 +183,7 @@ func precheckCodes() []checks.Code {
 		checks.NoNodes, checks.Forbidden, checks.NodeClaimed, checks.MissingExecutable, checks.OutsideWindow, checks.TaintConflict, checks.LabelConflict, checks.SelfEviction,
 		checks.WholeCluster, checks.MissingToleration, checks.Stranded, checks.NoCapacity, checks.DaemonSetEvicted, checks.BudgetBlocks, checks.BudgetOverlap, checks.UnmanagedPod,
 		checks.LocalData, checks.DoNotEvict, checks.JobInterrupted, checks.PodReturns, checks.PodsRemain, checks.LastReplica,
-		checks.TargetOut, checks.Downtime, checks.WaitsForNode, checks.DaemonSetExcluded, checks.TimedToleration, checks.Camper, checks.NotPinned, checks.Autoscaler, checks.Unchecked,
+		checks.TaintRemains, checks.TargetOut, checks.SlowShutdown,
+		checks.Downtime, checks.WaitsForNode, checks.DaemonSetExcluded, checks.TimedToleration, checks.Camper, checks.NotPinned, checks.Autoscaler, checks.Unchecked,
 	}
 }

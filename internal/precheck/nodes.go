@@ -9,7 +9,6 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -90,41 +89,6 @@ func (sim *simulation) setNode(node *corev1.Node) {
 	sim.model.SetNode(node)
 }
 
-// untaint gives the wave's nodes back, and with them a place to the pods that waited.
-func (sim *simulation) untaint(wave plan.Wave) {
-	if slices.ContainsFunc(wave.Nodes, func(name string) bool { return sim.unsettled[name] }) {
-		sim.settle()
-	}
-	var waited []*mover
-	for _, name := range wave.Nodes {
-		sim.setNode(sim.released(name, wave.Action.Adopt))
-		waited = append(waited, sim.waiting[name]...)
-		delete(sim.waiting, name)
-		delete(sim.returning, name)
-	}
-	sim.landAgain(waited)
-}
-
-// released returns the node without what this plan has added to it, in this run or an earlier one.
-func (sim *simulation) released(name string, adopt bool) *corev1.Node {
-	node := *sim.Snapshot.Node(name)
-	// A mark that cannot be read claims nothing here; the executor refuses to run over one.
-	if editor, err := mark.Edit(&node, sim.Plan.Name, mark.Run{}); err == nil {
-		editor.Lift()
-		node = *editor.Node()
-	}
-	if adopt {
-		node.Spec.Taints = slices.DeleteFunc(slices.Clone(node.Spec.Taints), sim.planned)
-	}
-	return &node
-}
-
-// adopts reports whether an untaint of the plan lifts its taints whoever set them.
-func (sim *simulation) adopts() bool {
-	adopt := func(step plan.Step) bool { return step.Adopt }
-	return slices.ContainsFunc(sim.Plan.Steps, func(step plan.Step) bool { return adopt(step) || slices.ContainsFunc(step.Steps, adopt) })
-}
-
 func (sim *simulation) raiseWholeCluster(wave plan.Wave) {
 	if slices.ContainsFunc(sim.found.general, func(f checks.Finding) bool { return f.Code == checks.WholeCluster }) {
 		return
@@ -133,7 +97,7 @@ func (sim *simulation) raiseWholeCluster(wave plan.Wave) {
 		says:   "No node would be left for pods that have no toleration",
 		detail: []string{"the plan targets " + strconv.Itoa(len(sim.Targets)) + " of " + words.Count(len(sim.Snapshot.Nodes()), "node")},
 		fix:    "narrow nodes.selector or nodes.names, or add nodes first. If this is meant:",
-		paste:  []string{waiver.YAML(checks.WholeCluster, nil)},
+		paste:  waiver.YAML(checks.WholeCluster, nil),
 	}
 	switch {
 	case wave.Returns && len(wave.Nodes) > 1:

@@ -36,12 +36,16 @@ func Run(in Input) *checks.Report {
 	sim := newSimulation(in)
 	sim.judgeGaps()
 	sim.judgeWindow()
-	sim.judgeConflicts()
-	sim.judgeIntended()
-	sim.run()
-	sim.judgeOutages()
-	sim.judgeCampers()
-	sim.judgeAutoscalers()
+	// With no right to see the nodes, any other finding would be false.
+	if !refused(in.Snapshot, cluster.Nodes) {
+		sim.judgeConflicts()
+		sim.judgeIntended()
+		sim.run()
+		sim.judgeUntaints()
+		sim.judgeOutages()
+		sim.judgeCampers()
+		sim.judgeAutoscalers()
+	}
 
 	report := &checks.Report{
 		Verdict:  checks.Pass,

@@ -35,7 +35,7 @@ func (sim *simulation) judgeReturn(drain plan.Step, m *mover) {
 
 func (sim *simulation) wordReturn(drain plan.Step, m *mover) wording {
 	spec, taint := m.next.Spec, sim.Plan.Taints[0].With(corev1.TaintEffectNoSchedule)
-	said := wording{says: "could land back on the node that it is evicted from", paste: []string{waiver.YAML(checks.PodReturns, m.workload)}}
+	said := wording{says: "could land back on the node that it is evicted from", paste: waiver.YAML(checks.PodReturns, m.workload)}
 	const waive = " To evict it once and let it be:"
 	switch {
 	case spec.NodeName != "":
@@ -93,7 +93,7 @@ func (sim *simulation) judgeReboot(wave plan.Wave) {
 }
 
 func (sim *simulation) wordReboot(m *mover) wording {
-	said := wording{says: "would still be running when its node reboots", paste: []string{waiver.YAML(checks.PodsRemain, m.workload)}}
+	said := wording{says: "would still be running when its node reboots", paste: waiver.YAML(checks.PodsRemain, m.workload)}
 	why, drained := sim.kept[m.pod]
 	switch {
 	case !drained:

@@ -77,7 +77,7 @@ func wordSurvivor(m *mover, count replicaCount) wording {
 	said := wording{
 		says:  "would lose its last Ready replica, which a drain never evicts",
 		fix:   "get another replica Ready first. To accept the outage:",
-		paste: []string{waiver.YAML(checks.LastReplica, m.workload)},
+		paste: waiver.YAML(checks.LastReplica, m.workload),
 	}
 	if count.ready == 1 {
 		said.detail = []string{fmt.Sprintf("it wants %d, and only %s is Ready", m.workload.Wants, m.origin.Name)}
@@ -107,7 +107,7 @@ func (sim *simulation) wordLastReplica(wave plan.Wave, m *mover, ready int) word
 	said := wording{
 		says:  fmt.Sprintf("would lose all %d of its Ready replicas, and none can run elsewhere", ready),
 		fix:   "give it another node to run on. To accept the outage:",
-		paste: []string{waiver.YAML(checks.LastReplica, m.workload)},
+		paste: waiver.YAML(checks.LastReplica, m.workload),
 	}
 	if m.outcome != waitsForNode {
 		return said

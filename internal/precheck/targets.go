@@ -18,7 +18,7 @@ import (
 
 // Targets returns the plan's nodes in rollout order, and any no-nodes findings.
 func Targets(p *plan.Plan, s *cluster.Snapshot) ([]string, []checks.Finding) {
-	if slices.Contains(s.Gaps(), cluster.Gap{Resource: cluster.Nodes, Forbidden: true}) {
+	if refused(s, cluster.Nodes) {
 		// Run reports the missing right; which nodes exist is unknown.
 		return []string{}, nil
 	}

@@ -66,9 +66,6 @@ type tolerance struct {
 // toleranceOf follows the taint eviction controller: for each taint the first matching
 // toleration decides, and across taints the shortest time wins.
 func toleranceOf(spec *cluster.Spec, taints []plan.Taint, effect corev1.TaintEffect) tolerance {
-	// Far longer than any drain, and short enough not to overflow a Duration.
-	const century = 100 * 365 * 24 * 60 * 60
-
 	bears := tolerance{forever: true}
 	for _, taint := range taints {
 		t := spec.Toleration(taint.With(effect))
@@ -78,9 +75,16 @@ func toleranceOf(spec *cluster.Spec, taints []plan.Taint, effect corev1.TaintEff
 		if effect != corev1.TaintEffectNoExecute || t.TolerationSeconds == nil {
 			continue
 		}
-		if lasts := time.Duration(min(max(*t.TolerationSeconds, 0), century)) * time.Second; bears.forever || lasts < bears.lasts {
+		if lasts := seconds(*t.TolerationSeconds); bears.forever || lasts < bears.lasts {
 			bears = tolerance{lasts: lasts}
 		}
 	}
 	return bears
+}
+
+// seconds reads a count from a pod's spec.
+func seconds(count int64) time.Duration {
+	// Far longer than any drain, and short enough not to overflow a Duration.
+	const century = 100 * 365 * 24 * 60 * 60
+	return time.Duration(min(max(count, 0), century)) * time.Second
 }

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/plan"
@@ -41,7 +40,7 @@ func TestWaivers(t *testing.T) {
 func TestTheWaiverThatAFixPrintsLiftsItsFinding(t *testing.T) {
 	f := fixture{apps: []clustertest.App{{Kind: "Pod", On: "n1"}}}
 	in := f.build(t)
-	f.more = waiver.YAML(checks.UnmanagedPod, in.Snapshot.Workloads()[0])
+	f.more = strings.Join(waiver.YAML(checks.UnmanagedPod, in.Snapshot.Workloads()[0]), "\n")
 	if got := Run(f.build(t)); got.Verdict != checks.Pass || len(got.Findings) != 1 {
 		t.Errorf("with %s: %s", f.more, findingsText(got.Findings))
 	}
@@ -65,12 +64,9 @@ func TestThePlanFormatAndTheManualKnowEveryCode(t *testing.T) {
 		if !strings.Contains(string(manual), "`"+string(code)+"`") {
 			t.Errorf("the manual lacks %s", code)
 		}
-		_, err := plan.Parse("plan.yaml", []byte("apiVersion: taintctl/v1\nkind: Plan\nname: a\ntaint: a\nnodes: {names: [n1]}\nsteps: [drain]\n"+waiver.YAML(code, nil)))
+		_, err := plan.Parse("plan.yaml", []byte("apiVersion: taintctl/v1\nkind: Plan\nname: a\ntaint: a\nnodes: {names: [n1]}\nsteps: [drain]\n"+strings.Join(waiver.YAML(code, nil), "\n")))
 		if waivable := !slices.Contains(final, code); (err == nil) != waivable {
 			t.Errorf("%s: waivable is %t, and loading a waiver of it gives %v", code, waivable, err)
 		}
-	}
-	if command := strings.Join(cluster.SaveCommand(), "\n"); !strings.Contains(string(manual), command) {
-		t.Errorf("the manual lacks the command that saves a cluster:\n%s", command)
 	}
 }

@@ -13,7 +13,8 @@ func (sim *simulation) judgeWindow() {
 		g = warns
 	}
 	sim.found.raiseGeneral(checks.OutsideWindow, g, nil, wording{
-		says: "The plan's window, " + window.String() + ", is closed",
-		fix:  "start the rollout inside the window, or give it --wait.",
+		says:   "The plan's window, " + window.String() + ", is closed",
+		detail: []string{"it next opens " + window.Next(sim.Now).Format("Mon 2 Jan 15:04 MST")},
+		fix:    "start the rollout inside the window, or give it --wait.",
 	})
 }

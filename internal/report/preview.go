@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -73,6 +74,10 @@ func Plan(p executor.Preview) []Line {
 // Targets names the nodes in rollout order, and those that an earlier attempt finished.
 func Targets(p executor.Preview) []Line {
 	text := words.Count(len(p.Nodes), "node")
+	// With no target and no finding that says so, the nodes could not be read.
+	if len(p.Nodes) == 0 && !slices.ContainsFunc(p.Findings, func(f checks.Finding) bool { return f.Code == checks.NoNodes }) {
+		text = "unknown nodes"
+	}
 	if selector := p.Plan.Nodes.Selector; selector != "" {
 		text += " with " + Clean(selector)
 	}

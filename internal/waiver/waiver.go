@@ -31,10 +31,10 @@ func covers(waiver *plan.Waiver, w *cluster.Workload) bool {
 		(len(waiver.Workloads) == 0 || w.Named(waiver.Workloads.Match))
 }
 
-// YAML is the line to paste into a plan to waive a finding.
-func YAML(code checks.Code, w *cluster.Workload) string {
+// YAML gives the lines to paste into a plan to waive a finding. The second can also join a list that the plan has.
+func YAML(code checks.Code, w *cluster.Workload) []string {
 	if w == nil {
-		return fmt.Sprintf("allow: [{finding: %s}]", code)
+		return []string{"allow:", fmt.Sprintf("  - {finding: %s}", code)}
 	}
-	return fmt.Sprintf("allow: [{finding: %s, workloads: [%s]}]", code, w.Top.ID())
+	return []string{"allow:", fmt.Sprintf("  - {finding: %s, workloads: [%s]}", code, w.Top.ID())}
 }

@@ -200,8 +200,9 @@ func TestWhatRBACRefusesIsAGap(t *testing.T) {
 	harness.Equal(t, "gaps of a list", s.Gaps(), []cluster.Gap{budgets})
 	live := watchAs(t, limited)
 	live.View(func(s *cluster.Snapshot) {
-		harness.Equal(t, "gaps of a watch", s.Gaps(), []cluster.Gap{{Resource: cluster.CronJobs, Forbidden: true}, budgets})
+		harness.Equal(t, "gaps of a watch", s.Gaps(), []cluster.Gap{budgets})
 	})
+	harness.Equal(t, "what is not followed", fmt.Sprint(live.Unwatched()), "[cronjobs.batch poddisruptionbudgets.policy]")
 	if err := live.Err(); err != nil {
 		t.Errorf("a gap is no outage: %v", err)
 	}
