@@ -71,7 +71,9 @@ func unstarted(ctx context.Context, name string, err error) Result {
 		result.Outcome, result.Findings = Blocked, blocked.findings
 	} else if _, ok := errors.AsType[*InputError](err); ok {
 		result.Outcome = Refused
-	} else if result.Cause.Reason == ReasonAborted || result.Cause.Reason == ReasonInterrupted {
+	} else if result.Cause.Reason == ReasonAborted {
+		result.Outcome, result.Cause = Declined, because(ReasonAborted, "declined by the operator")
+	} else if result.Cause.Reason == ReasonInterrupted {
 		result.Outcome = Declined
 	}
 	return result

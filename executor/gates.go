@@ -40,10 +40,12 @@ func (v verdict) waits() []Wait {
 	var waits []Wait
 	for _, h := range v.Holds {
 		reason := ReasonGate
-		switch h.Gate {
-		case checks.GatePending:
+		switch {
+		case h.Unanswered:
+			reason = ReasonAnswer
+		case h.Gate == checks.GatePending:
 			reason = ReasonPending
-		case checks.GateWorkloads:
+		case h.Gate == checks.GateWorkloads:
 			reason = ReasonReplacement
 		}
 		if h.Awaits != "" {
@@ -92,8 +94,9 @@ func (r *rollout) judge(w *waiter) (verdict, error) {
 		}
 		due := since[key].Add(h.Patience)
 		w.wakeAt(due)
-		// A clock that has only just started may be started again in the next round.
-		if since[key].Before(w.now) && (v.due.IsZero() || due.Before(v.due)) {
+		// A workload's clock that has only just started may be started again in the next round; see restartClock.
+		provisional := !since[key].Before(w.now) && (h.Gate == checks.GateWorkloads || h.Gate == checks.GateEvents)
+		if !provisional && (v.due.IsZero() || due.Before(v.due)) {
 			v.due = due
 		}
 		if failed == nil && !w.now.Before(due) {

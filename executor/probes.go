@@ -23,7 +23,8 @@ const (
 type reading struct {
 	problem string
 	details []string
-	unknown bool
+	// unknown says that it could not be read, and unanswered that it has not been yet.
+	unknown, unanswered bool
 }
 
 // probe is one of the plan's own gates. Unlike the built-in ones, it can only be polled.
@@ -59,7 +60,7 @@ func (r *rollout) startProbes(ctx context.Context) (stop func()) {
 	var polling sync.WaitGroup
 	p.active = true
 	for _, gate := range p.all {
-		gate.last = reading{problem: "no answer yet"}
+		gate.last = reading{problem: "no answer yet", unanswered: true}
 	}
 	for _, gate := range p.all {
 		polling.Go(func() {
@@ -113,7 +114,7 @@ func (p *probes) holds(patience time.Duration) (holds []gates.Hold, unknown []st
 			continue
 		}
 		holds = append(holds, gates.Hold{
-			Gate: gate.name, Problem: gate.last.problem, Details: gate.last.details, Patience: patience,
+			Gate: gate.name, Problem: gate.last.problem, Details: gate.last.details, Patience: patience, Unanswered: gate.last.unanswered,
 			Awaits: fmt.Sprintf("gate %q to be clean: %s", gate.name, gate.last.problem),
 		})
 		if gate.last.unknown {

@@ -76,6 +76,7 @@ type Reason string
 // The reasons. Later releases may add more.
 const (
 	ReasonAborted      Reason = "aborted"
+	ReasonAnswer       Reason = "answer"
 	ReasonAPI          Reason = "api"
 	ReasonBudget       Reason = "budget"
 	ReasonContext      Reason = "context"

@@ -82,7 +82,7 @@ func (s *session) rollBackByName(ctx context.Context, run *Run, o RollbackOption
 	}
 	began := now()
 	// The record is now about the run being undone, so that a rollback which is cut short goes on with the same one.
-	rec.Run = cmp.Or(u.run, rec.Run)
+	rec.Run, rec.Started = cmp.Or(u.run, rec.Run), cmp.Or(u.started, rec.Started)
 	if len(preview.Nodes) > 0 {
 		rec.noteChange()
 	}
@@ -91,7 +91,7 @@ func (s *session) rollBackByName(ctx context.Context, run *Run, o RollbackOption
 		rec.Done = nil // Only a run that failed leaves nodes for the next to skip.
 	}
 	u.findBlamed()
-	u.do(context.WithoutCancel(ctx), because(ReasonOperator, "rolled back by "+s.lock.identity))
+	u.do(context.WithoutCancel(ctx), because(ReasonOperator, "asked for by "+s.lock.identity))
 	u.awaitPods(ctx)
 	result.Done, result.Elapsed = rec.done(), now().Sub(began)
 	u.report(&result)

@@ -58,6 +58,9 @@ func (s *session) chooseUndo(ctx context.Context, wanted string) (*undo, error) 
 	if u.run == "" && len(runs) > 0 {
 		u.run = runs[len(runs)-1].ID
 	}
+	if i := slices.IndexFunc(runs, func(r mark.Run) bool { return r.ID == u.run }); i >= 0 && u.run != s.record.Run {
+		u.started = runs[i].Started
+	}
 	if p, err := s.record.plan(); err == nil {
 		u.timeout = p.Gates.Timeout
 	}

@@ -54,7 +54,7 @@ type Status struct {
 	// Waiting is what a live run waits for, and Cause why one stopped or was rolled back.
 	Waiting *Waiting `json:"waiting,omitempty"`
 	Cause   *Cause   `json:"cause,omitempty"`
-	// Changed has the run's changes that are in place.
+	// Changed has the run's changes that are in place; for one that found its work done, those of the run that did it.
 	Changed         []NodeChanges `json:"changed"`
 	Done            []string      `json:"done,omitempty"`
 	UnfinishedHooks []string      `json:"unfinishedHooks,omitempty"`
@@ -116,6 +116,10 @@ func describe(name string, r *record, lease *coordinationv1.Lease, nodes []*core
 	status := Status{
 		Name: name, Run: r.Run, State: r.State, By: r.By, Started: r.Started, Updated: r.Updated, Cause: r.Cause,
 		Taints: []string{}, Targets: len(r.Targets), Changed: changesOf(nodes, name, r.Run), Done: r.done(), Moved: r.Moved,
+	}
+	// A run that found its work done leaves the changes of the one before, which are what a rollback undoes.
+	if r.State == StateSucceeded && r.LastChange != "" {
+		status.Changed = changesOf(nodes, name, r.LastChange)
 	}
 	wave := max(r.Wave, r.FailedIn)
 	switch active, pulse := r.State == StateRunning || r.State == StateRollingBack, beatOf(lease); {

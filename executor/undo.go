@@ -21,7 +21,9 @@ import (
 // undo rolls one run back, from the marks on the nodes.
 type undo struct {
 	*session
-	run     string
+	run string
+	// started is when a run other than the record's began, as the marks have it.
+	started time.Time
 	timeout time.Duration
 	// unwell lists the nodes whose hook did not succeed, which stay closed.
 	unwell []string
@@ -151,7 +153,7 @@ func (u *undo) revert(ctx context.Context, giveUp context.CancelCauseFunc, name 
 	case node == nil:
 		state = NodeGone
 	case len(standing(node, u.name, u.run)) > 0:
-		u.leave(name, node, "its hook did not succeed, so it may not be fit to run pods")
+		u.leave(name, node, u.whyUnwell(name))
 	case len(weakened) > 0:
 		u.left[name] = NodeChanges{Node: name, Changes: phrases(changes), Kept: fmt.Sprintf(
 			"%s came back as NoSchedule, because NoExecute would delete the pods that have arrived since; a plan with a NoExecute drain restores it safely",
@@ -164,6 +166,13 @@ func (u *undo) revert(ctx context.Context, giveUp context.CancelCauseFunc, name 
 		return nil
 	}
 	return nodeEvent(node, "TaintctlRolledBack", u.name, u.run, changes)
+}
+
+func (u *undo) whyUnwell(node string) string {
+	if slices.Contains(u.record.hookNodes(func(h *hook) bool { return !h.Exited }), node) {
+		return "its hook did not succeed, so it may not be fit to run pods"
+	}
+	return "its hook has ended, but it was not yet seen to be back and Ready"
 }
 
 // keepsShut picks what an unwell node keeps: all but a taint that deletes pods, and a soft one that the run added.

@@ -126,7 +126,7 @@ func TestStepString(t *testing.T) {
 		"drain: {effect: NoExecute}":  "drain (NoExecute)",
 		"pause":                       "pause until continued",
 		"pause: {for: 90m}":           "pause for 1h30m",
-		"run: {command: [./patch.sh], reboot: true}":    "run ./patch.sh, then reboot",
+		"run: {command: [./patch.sh], reboot: true}":    "run ./patch.sh, which reboots",
 		`run: {command: [sh, -c, "a b\e[2K", ""]}`:      `run sh -c $'a b\033[2K' ''`,
 		"untaint: {adopt: true}":                        "untaint (adopt)",
 		"each: {steps: [drain: {evict: all}, untaint]}": "each: drain (NoSchedule, all pods); untaint",

@@ -58,7 +58,7 @@ type Step struct {
 	Steps []Step
 }
 
-// String describes the step for an operator, as in "drain (NoExecute)" or "run ./patch.sh, then reboot".
+// String describes the step for an operator, as in "drain (NoExecute)" or "run ./patch.sh, which reboots".
 func (s Step) String() string {
 	switch s.Kind {
 	case StepTaint:
@@ -75,7 +75,7 @@ func (s Step) String() string {
 		return "pause for " + words.Duration(s.For)
 	case StepRun:
 		if s.Reboot {
-			return "run " + words.Shell(s.Command...) + ", then reboot"
+			return "run " + words.Shell(s.Command...) + ", which reboots"
 		}
 		return "run " + words.Shell(s.Command...)
 	case StepUntaint:

@@ -121,7 +121,7 @@ func (s *state) paused() bool {
 // waitsForGate reports whether the first thing that the run waits for is one of its gates.
 func (s *state) waitsForGate() bool {
 	waits := s.waiting.Waits
-	return len(waits) > 0 && (waits[0].Reason == executor.ReasonGate || waits[0].Reason == executor.ReasonPending)
+	return len(waits) > 0 && slices.Contains([]executor.Reason{executor.ReasonGate, executor.ReasonAnswer, executor.ReasonPending}, waits[0].Reason)
 }
 
 func (s *state) elapsed(now time.Time) time.Duration {

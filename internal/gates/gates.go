@@ -56,6 +56,8 @@ type Hold struct {
 	About cluster.Ref
 	// Problem says what is wrong, and Awaits what would put it right.
 	Problem, Awaits string
+	// Unanswered marks a gate of the plan's own that has yet to be read.
+	Unanswered bool
 	// Details are further lines for a failure.
 	Details []string
 	// Events are what the cluster said about it.

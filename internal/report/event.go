@@ -31,6 +31,9 @@ func Event(data executor.EventData) []Line {
 	case executor.Notice:
 		return sayAll(GlyphWarn, e.Message)
 	case executor.RollbackStarted:
+		if len(e.Nodes) == 0 {
+			return sayAll(GlyphRollback, "ending, with no node to roll back: "+e.Cause.Message)
+		}
 		return sayAll(GlyphRollback, "rolling back "+words.Count(len(e.Nodes), "node")+": "+e.Cause.Message)
 	default:
 		return nil

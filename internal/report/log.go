@@ -55,6 +55,10 @@ func (l *Log) Print(event executor.Event) {
 		l.skipped++
 		return
 	}
+	// A drain with nothing to do still says that its nodes are drained.
+	if node, ok := event.Data.(executor.NodeChanged); ok && l.unsaid != nil && node.State == executor.NodeDrained && len(node.Changes) == 0 && !node.HookSucceeded {
+		return
+	}
 	l.announceWave()
 
 	switch e := event.Data.(type) {
@@ -99,7 +103,7 @@ func (l *Log) Print(event executor.Event) {
 		l.say(Event(e))
 		l.waits, l.floods = waitPace{}, [floodKinds]flood{}
 	case executor.Result:
-		l.catchUp()
+		l.catchUp(l.now)
 		_ = Write(l.results, append([]Line{{}}, Summary(e, l.invocation)...))
 	default:
 		l.say(Event(e))
@@ -111,7 +115,7 @@ func (l *Log) announceWave() {
 		return
 	}
 	wave := l.unsaid.Data.(executor.WaveStarted).Wave
-	l.catchUp()
+	l.catchUp(l.unsaid.Time)
 	l.write(l.unsaid.Time, say(GlyphStart, l.waveNumber(wave.Index)+": "+Wave(wave)))
 	l.unsaid, l.floods = nil, [floodKinds]flood{}
 }
@@ -154,19 +158,19 @@ func (l *Log) ration(kind int, lines []Line) {
 }
 
 func (l *Log) say(lines []Line) {
-	l.catchUp()
+	l.catchUp(l.now)
 	l.write(l.now, lines)
 }
 
 // catchUp accounts for what was left out since the last line.
-func (l *Log) catchUp() {
+func (l *Log) catchUp(at time.Time) {
 	if l.skipped > 0 {
-		l.write(l.now, say(GlyphGood, words.Count(l.skipped, "wave")+" skipped: the work is there already"))
+		l.write(at, say(GlyphGood, words.Count(l.skipped, "wave")+" skipped: nothing to change"))
 		l.skipped = 0
 	}
 	for kind, noun := range [floodKinds]string{nodeFlood: "more node change", podFlood: "more pod move", remarkFlood: "more cluster message"} {
 		if n := l.floods[kind].held; n > 0 {
-			l.write(l.now, say(GlyphChange, "and "+words.Count(n, noun)))
+			l.write(at, say(GlyphChange, "and "+words.Count(n, noun)))
 			l.floods[kind].held = 0
 		}
 	}

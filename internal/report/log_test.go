@@ -2,11 +2,15 @@ package report
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/plan"
 )
 
 // timeline builds a stream of events.
@@ -92,5 +96,24 @@ func TestFollowerClaimsNoCheckAndReplaysNoWaves(t *testing.T) {
 		if strings.Contains(out.String(), text) != want {
 			t.Errorf("%q is shown: %v, want %v:\n%s", text, !want, want, &out)
 		}
+	}
+}
+
+func TestLogSkipsADrainThatHadNothingToDoAndKeepsTimeInOrder(t *testing.T) {
+	var progress strings.Builder
+	log := NewLog(io.Discard, &progress, Invocation{})
+	drain := plan.Step{Kind: plan.StepDrain, Effect: corev1.TaintEffectNoSchedule}
+	for second, data := range []executor.EventData{
+		executor.WaveStarted{Wave: plan.Wave{Action: drain, Nodes: []string{"n1"}}},
+		executor.NodeChanged{Node: "n1", State: executor.NodeDrained},
+		executor.WaveFinished{Skipped: true},
+		executor.WaveStarted{Wave: plan.Wave{Index: 1, Action: drain, Nodes: []string{"n2"}}},
+		executor.NodeChanged{Node: "n2", State: executor.NodeHard, Changes: []string{"+a:NoSchedule"}},
+	} {
+		log.Print(executor.Event{Time: sampleTime().Add(time.Duration(second) * time.Second), Data: data})
+	}
+	const want = "03:00:03 ✓ 1 wave skipped: nothing to change\n03:00:03 ► wave 2: drain (NoSchedule): n2\n03:00:04 • n2 tainted: +a:NoSchedule\n"
+	if progress.String() != want {
+		t.Errorf("got:\n%swant:\n%s", &progress, want)
 	}
 }

@@ -16,7 +16,11 @@ func Summary(r executor.Result, i Invocation) []Line {
 
 // Outcome says how a run ended, why, and what it left behind.
 func Outcome(r executor.Result) []Line {
-	lines := slices.Concat([]Line{Headline(r)}, cause(r.Cause), Findings(r.Findings, 0), labelled("Changed", changeTexts(r.Changed)...))
+	why := cause(r.Cause)
+	if len(r.Findings) > 0 && r.Cause != nil && r.Cause.Reason == executor.ReasonFinding {
+		why = nil // It is the headline of the first finding.
+	}
+	lines := slices.Concat([]Line{Headline(r)}, why, Findings(r.Findings, 0), labelled("Changed", changeTexts(r.Changed)...))
 	list := func(label string, names []string, noun, remark string) {
 		if len(names) > 0 {
 			lines = append(lines, labelled(label, words.Count(len(names), noun)+remark+": "+Names(names, someNames))...)
@@ -53,13 +57,20 @@ func Headline(r executor.Result) Line {
 		}
 		return line(Good, GlyphGood, "Done", name+" in "+took)
 	case executor.Blocked:
-		return line(Bad, GlyphBad, "Blocked", name+" did not start; nothing was changed")
+		// With no cause of its own, it follows the preview's verdict.
+		if r.Cause == nil {
+			return line(Bad, GlyphBad, "Not started", name+" is blocked; nothing was changed")
+		}
+		return line(Bad, GlyphBad, "Blocked", "nothing was changed")
 	case executor.Declined:
 		return line(Warn, GlyphWarn, "Declined", "nothing was changed")
 	case executor.RolledBack:
 		// A watcher may find a run that had finished before the rollback command undid it.
 		if r.Cause != nil && r.Cause.Reason == executor.ReasonOperator {
 			return line(Bad, GlyphRollback, "Rolled back", "the changes of "+name+" are undone")
+		}
+		if len(r.Restored) == 0 {
+			return line(Bad, GlyphRollback, "Rolled back", name+" did not finish, and left nothing to undo")
 		}
 		return line(Bad, GlyphRollback, "Rolled back", name+" did not finish, and its changes are undone")
 	case executor.Stopped:
@@ -88,21 +99,21 @@ func cause(c *executor.Cause) []Line {
 	return labelled("Cause", CleanLines(c.Message)...)
 }
 
-// changeTexts groups the nodes that have the same changes.
+// changeTexts groups the nodes that have the same changes, in whatever order they were made.
 func changeTexts(nodes []executor.NodeChanges) []string {
 	type group struct{ changes, kept string }
 	var order []group
-	names := map[group][]string{}
+	names, shown := map[group][]string{}, map[group]string{}
 	for _, node := range nodes {
-		g := group{strings.Join(node.Changes, " "), node.Kept}
+		g := group{strings.Join(slices.Sorted(slices.Values(node.Changes)), " "), node.Kept}
 		if names[g] == nil {
-			order = append(order, g)
+			order, shown[g] = append(order, g), strings.Join(node.Changes, " ")
 		}
 		names[g] = append(names[g], node.Node)
 	}
 	var texts []string
 	for _, g := range order {
-		texts = append(texts, strings.TrimSpace(fmt.Sprintf("%s on %s", Clean(g.changes), Names(names[g], someNames))))
+		texts = append(texts, strings.TrimSpace(fmt.Sprintf("%s on %s", Clean(shown[g]), Names(names[g], someNames))))
 		if g.kept != "" {
 			texts = append(texts, "  kept: "+Clean(g.kept))
 		}

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor"
 )
 
@@ -77,4 +78,22 @@ func TestStatus(t *testing.T) {
 		texts = append(texts, printed(Status(s, Invocation{}, now)))
 	}
 	matchGolden(t, "status.txt", strings.Join(texts, "----\n"))
+}
+
+func TestASummarySaysEachThingOnce(t *testing.T) {
+	claimed := checks.Finding{Code: checks.NodeClaimed, Severity: checks.Blocker, Message: "Plan patch is being run by ci"}
+	for once, result := range map[string]executor.Result{
+		"is being run by": {
+			Outcome: executor.Blocked, Findings: []checks.Finding{claimed},
+			Cause: &executor.Cause{Reason: executor.ReasonFinding, Message: "node-claimed: " + claimed.Message},
+		},
+		"+cordon": {Outcome: executor.Succeeded, Changed: []executor.NodeChanges{
+			{Node: "n1", Changes: []string{"+cordon", "+a:NoSchedule"}}, {Node: "n2", Changes: []string{"+a:NoSchedule", "+cordon"}},
+		}},
+		"left nothing to undo": {Outcome: executor.RolledBack},
+	} {
+		if got := printed(Summary(result, Invocation{})); strings.Count(got, once) != 1 {
+			t.Errorf("want %q once in:\n%s", once, got)
+		}
+	}
 }
