@@ -1,28 +1,21 @@
 package main
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/taintctl/taintctl/executor"
-	"github.com/taintctl/taintctl/internal/report"
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/tools/clientcmd"
 )
-
-// completionTimeout is as long as a shell may hang on Tab.
-const completionTimeout = 3 * time.Second
 
 func (a *app) completionCommand() *cobra.Command {
 	shells := []string{"bash", "zsh", "fish", "powershell"}
 	return &cobra.Command{
 		Use:   "completion SHELL",
 		Short: "Print the completion script for bash, zsh, fish or powershell",
-		Long: `Print a shell's completion script, which knows commands, flags, plan files, contexts, run names and pods.
+		Long: `Print a shell's completion script, which knows commands, flags, plan files, contexts, namespaces, run names and pods.
 
 For the kubectl plugin no script is needed: link the program into PATH as kubectl_complete-taintctl,
 and kubectl's own completion uses it.`,
@@ -48,6 +41,24 @@ and kubectl's own completion uses it.`,
 	}
 }
 
+// completeFlags gives every flag that has none its completion. Left alone, each would offer files.
+func (a *app) completeFlags(root *cobra.Command) {
+	for _, cmd := range append(root.Commands(), root) {
+		cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+			complete := cobra.NoFileCompletions
+			switch flag.Name {
+			case "kubeconfig", "cache-dir", "snapshot", "manifests", clientcmd.FlagCAFile, clientcmd.FlagCertFile, clientcmd.FlagKeyFile:
+				return
+			case clientcmd.FlagContext:
+				complete = a.completeContexts
+			case clientcmd.FlagNamespace, "state-namespace":
+				complete = a.completeNamespaces
+			}
+			_ = cmd.RegisterFlagCompletionFunc(flag.Name, complete) // It refuses a flag that has one already.
+		})
+	}
+}
+
 func completePlans(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	return []string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt
 }
@@ -59,26 +70,6 @@ func completePlan(cmd *cobra.Command, args []string, prefix string) ([]cobra.Com
 	return completePlans(cmd, args, prefix)
 }
 
-func (a *app) completeRuns(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	if len(args) > 0 {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	config, err := a.connect()
-	if err != nil {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
-	defer cancel()
-	runs, _ := executor.Runs(ctx, config) // A shell has no place for an error.
-	var names []cobra.Completion
-	for _, run := range runs {
-		if strings.HasPrefix(run.Name, prefix) {
-			names = append(names, cobra.CompletionWithDesc(report.Clean(run.Name), report.Clean(string(run.State))))
-		}
-	}
-	return names, cobra.ShellCompDirectiveNoFileComp
-}
-
 func (a *app) completeContexts(_ *cobra.Command, _ []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	file, err := a.connection.loadingRules().Load()
 	if err != nil {
@@ -86,32 +77,4 @@ func (a *app) completeContexts(_ *cobra.Command, _ []string, prefix string) ([]c
 	}
 	names := slices.Sorted(maps.Keys(file.Contexts))
 	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, prefix) }), cobra.ShellCompDirectiveNoFileComp
-}
-
-// completePods offers the namespace's pods, with the phase or node beside each.
-func (a *app) completePods(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	if len(args) > 0 {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	config, err := a.connect()
-	if err != nil {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
-	defer cancel()
-	pods, err := config.Client.CoreV1().Pods(a.namespace()).List(ctx, metav1.ListOptions{ResourceVersion: "0"})
-	if err != nil {
-		return nil, cobra.ShellCompDirectiveNoFileComp // A shell has no place for an error.
-	}
-	var names []cobra.Completion
-	for i := range pods.Items {
-		if pod := &pods.Items[i]; strings.HasPrefix(pod.Name, prefix) {
-			state := string(pod.Status.Phase)
-			if pod.Spec.NodeName != "" {
-				state += " on " + pod.Spec.NodeName
-			}
-			names = append(names, cobra.CompletionWithDesc(report.Clean(pod.Name), report.Clean(state)))
-		}
-	}
-	return names, cobra.ShellCompDirectiveNoFileComp
 }

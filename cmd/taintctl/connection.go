@@ -37,6 +37,8 @@ func (c *connection) bind(flags *pflag.FlagSet) {
 	names.Timeout.Description = "How long one request other than a watch may take, such as 30s; 0 is no limit"
 	clientcmd.BindOverrideFlags(&c.overrides, flags, names)
 	flags.StringVar(&c.kubeconfig, "kubeconfig", "", "Path to the kubeconfig file, in place of $KUBECONFIG or ~/.kube/config")
+	// Wrappers pass this to kubectl and its plugins alike.
+	flags.String("cache-dir", "", "Accepted as kubectl accepts it; taintctl keeps no cache")
 	flags.StringVar(&c.stateNamespace, "state-namespace", "kube-system", "The namespace that holds each plan's lock and run record")
 	flags.Float32Var(&c.qps, "qps", defaultQPS, "The most requests a second to send to the API server")
 }

@@ -61,6 +61,9 @@ func (a *app) exitCode(cmd *cobra.Command, err error) int {
 	_, badInput := errors.AsType[*executor.InputError](err)
 	switch {
 	case !a.understood:
+		if cmd.Name() == "help" {
+			cmd = cmd.Root()
+		}
 		fmt.Fprintf(a.err, "See \"%s --help\".\n", cmd.CommandPath())
 		return int(exitUsage)
 	case badPlan, badInput:

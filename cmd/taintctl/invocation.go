@@ -22,7 +22,7 @@ func (a *app) invocation(planPath string) report.Invocation {
 			values = list.GetSlice()
 		}
 		switch flag.Name {
-		case clientcmd.FlagBearerToken, clientcmd.FlagUsername, clientcmd.FlagPassword, clientcmd.FlagNamespace, "qps":
+		case clientcmd.FlagBearerToken, clientcmd.FlagUsername, clientcmd.FlagPassword, clientcmd.FlagNamespace, "qps", "cache-dir":
 			return
 		case "state-namespace":
 			i.StateNamespace = values[0]

@@ -18,7 +18,7 @@ func (a *app) loadPlan(path string) (p *plan.Plan, err error) {
 		if readErr != nil {
 			return nil, usagef("reading the plan from stdin: %w", readErr)
 		}
-		p, err = plan.Parse("<stdin>", data)
+		p, err = plan.Parse(planName(path), data)
 	} else {
 		p, err = plan.Load(path)
 	}
@@ -26,4 +26,12 @@ func (a *app) loadPlan(path string) (p *plan.Plan, err error) {
 		return nil, &executor.InputError{Err: err}
 	}
 	return p, err
+}
+
+// planName is what messages call the plan at the path.
+func planName(path string) string {
+	if path == "-" {
+		return "<stdin>"
+	}
+	return path
 }

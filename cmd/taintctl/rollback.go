@@ -27,6 +27,7 @@ To roll back a run that another process is still driving, use abort.`,
 	var options executor.RollbackOptions
 	cmd.Flags().BoolVarP(&options.Confirmed, "yes", "y", false, "undo without asking, even on nodes whose hook did not finish")
 	cmd.Flags().StringVar(&options.Run, "run", "", "undo the run with this `ID`, and not the latest")
+	_ = cmd.RegisterFlagCompletionFunc("run", a.completeRunIDs)
 	noTUI := noTUIFlag(cmd)
 	output := outputFlag(cmd, formatJSON)
 

@@ -36,7 +36,6 @@ which pods will move, whether they fit elsewhere, and what would block.`,
 	root.SetVersionTemplate("taintctl {{.Version}}\n")
 	root.CompletionOptions.DisableDefaultCmd = true
 	a.connection.bind(root.PersistentFlags())
-	_ = root.RegisterFlagCompletionFunc("context", a.completeContexts)
 
 	group := func(title string, verbs ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
@@ -50,6 +49,7 @@ which pods will move, whether they fit elsewhere, and what would block.`,
 	group("Understand", a.auditCommand(), a.whyCommand())
 	group("Set up", a.rbacCommand(), a.schemaCommand(), a.completionCommand(), a.versionCommand())
 
+	a.completeFlags(root)
 	// Examples are written with the plain name, and shown with the one in use.
 	for _, cmd := range append(root.Commands(), root) {
 		cmd.Example = strings.ReplaceAll(cmd.Example, " taintctl ", " "+a.program+" ")

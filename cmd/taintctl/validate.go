@@ -27,7 +27,7 @@ func (a *app) validateCommand() *cobra.Command {
 					code = exitUsage
 					continue
 				}
-				if _, err := fmt.Fprintf(a.out, "%s %s: plan %s is valid\n", report.GlyphGood, report.Clean(path), p.Name); err != nil {
+				if _, err := fmt.Fprintf(a.out, "%s %s: plan %s is valid\n", report.GlyphGood, report.Clean(planName(path)), p.Name); err != nil {
 					return err
 				}
 			}
