@@ -92,7 +92,7 @@ linters:
           deny:
             - {pkg: github.com/taintctl/taintctl/internal/placement, desc: imports run one way}
         below-cluster:
-          files: ["**/internal/*/*.go", "**/checks/*.go", "**/plan/*.go", "!**/internal/report/*.go", "!**/internal/precheck/*.go", "!**/internal/gates/*.go", "!**/internal/audit/*.go", "!**/internal/placement/*.go", "!**/internal/cluster/*.go", "!**/internal/toleration/*.go", "!**/internal/waiver/*.go"]
+          files: ["**/internal/*/*.go", "**/checks/*.go", "**/plan/*.go", "!**/internal/report/*.go", "!**/internal/precheck/*.go", "!**/internal/gates/*.go", "!**/internal/audit/*.go", "!**/internal/placement/*.go", "!**/internal/cluster/*.go", "!**/internal/rbac/*.go", "!**/internal/toleration/*.go", "!**/internal/waiver/*.go"]
           deny:
             - {pkg: github.com/taintctl/taintctl/internal/cluster, desc: imports run one way}
 

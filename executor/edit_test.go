@@ -171,7 +171,7 @@ func TestTaintEdit(t *testing.T) {
 		{noExecute, soft, "batch", ""},
 		{hard, hard, "batch", ""},
 		{hard, noExecute, "batch", "+dedicated=batch:NoExecute"},
-		{soft, hard, "gpu", "taint-conflict: another writer gave node n1 the taint dedicated=gpu after the pre-check"},
+		{soft, hard, "gpu", "taint-conflict: Another writer gave node n1 the taint dedicated=gpu after the pre-check"},
 	} {
 		t.Run(fmt.Sprintf("%s over %s:%s", c.writes, c.value, c.has), func(t *testing.T) {
 			node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n1"}}

@@ -117,7 +117,7 @@ func TestWaitsForNode(t *testing.T) {
 		},
 		{
 			name: "its node keeps a taint set by hand", nodes: []string{"n1 pool=batch +dedicated=batch:NoSchedule", "n2", "n3"},
-			apps: local, steps: rollingSteps, want: []string{"blocker stranded web"},
+			apps: local, steps: rollingSteps, want: []string{"blocker stranded web", "warning taint-remains"},
 		},
 		{
 			name: "the untaint adopts that taint", nodes: []string{"n1 pool=batch +dedicated=batch:NoSchedule", "n2", "n3"},

@@ -1,26 +1,36 @@
 package clustertest
 
 import (
-	"cmp"
 	"encoding/json"
-	"fmt"
-	"maps"
 	"strings"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/taintctl/taintctl/internal/mark"
 )
+
+// Fataler is a testing.TB or a rapid.T.
+type Fataler interface{ Fatalf(string, ...any) }
+
+// Sketch gives the objects of a cluster that has these nodes, as Node reads them, and these workloads.
+func Sketch(t Fataler, nodes []string, apps []App) []runtime.Object {
+	var objects []runtime.Object
+	for _, node := range nodes {
+		objects = append(objects, Node(node))
+	}
+	for _, app := range apps {
+		objects = append(objects, app.objects(t)...)
+	}
+	return objects
+}
+
+// Now is a Wednesday noon.
+func Now() time.Time { return time.Date(2027, 3, 3, 12, 0, 0, 0, time.UTC) }
 
 // Node reads a name and then words: a label as key=value, a taint as +key=value:Effect, a resource
 // as cpu:8, "cordoned", "broken", and "ours", which marks its taints and cordon as the plan's own. It has 4 CPUs.
@@ -66,188 +76,4 @@ func Mark(node *corev1.Node) string {
 // Meta names an object in the namespace shop.
 func Meta(name string, owner ...metav1.OwnerReference) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: "shop", Name: name, UID: types.UID(name), OwnerReferences: owner}
-}
-
-func ownerRef(apiVersion, kind, name string) metav1.OwnerReference {
-	return metav1.OwnerReference{APIVersion: apiVersion, Kind: kind, Name: name, UID: types.UID(name), Controller: new(true)}
-}
-
-func (a App) podTemplate(t Fataler, fields string) corev1.PodTemplateSpec {
-	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": a.Name}, Annotations: a.Marks}}
-	maps.Copy(template.Labels, a.Labels)
-	if fields != "{}" {
-		if err := yaml.UnmarshalStrict([]byte("{"+fields+"}"), &template.Spec); err != nil {
-			t.Fatalf("spec of %s: %v", a.Name, err)
-		}
-	}
-	if len(template.Spec.Containers) == 0 {
-		requests := corev1.ResourceList{"cpu": resource.MustParse(cmp.Or(a.CPU, "100m"))}
-		template.Spec.Containers = []corev1.Container{{Name: "main", Resources: corev1.ResourceRequirements{Requests: requests}}}
-	}
-	return template
-}
-
-func (a App) objects(t Fataler) []runtime.Object {
-	a.Kind, a.Name = cmp.Or(a.Kind, "Deployment"), cmp.Or(a.Name, "web")
-	running, places := a.podTemplate(t, a.Spec), strings.Fields(a.On)
-	wants := int32(len(places) - strings.Count(a.On, "!"))
-	objects, owners := a.controllers(running, a.podTemplate(t, cmp.Or(a.Template, a.Spec)), wants)
-
-	var healthy int32
-	for i, place := range places {
-		pod := &corev1.Pod{ObjectMeta: Meta(fmt.Sprintf("%s-%d", a.Name, i), owners...), Spec: *running.Spec.DeepCopy()}
-		pod.Labels, pod.Annotations = running.Labels, maps.Clone(running.Annotations)
-		if a.Kind == "Pod" {
-			pod.Name = a.Name
-		}
-		if placePod(pod, place) {
-			healthy++
-		}
-		if a.LocalVolumes {
-			objects = append(objects, localVolume(pod)...)
-		}
-		objects = append(objects, pod)
-	}
-	for i, rule := range a.Budgets {
-		objects = append(objects, budget(a.Name+strings.Repeat("-too", i), a.Name, rule, healthy, wants))
-	}
-	return objects
-}
-
-// controllers returns the workload's own objects, and the owner references of its pods.
-func (a App) controllers(running, template corev1.PodTemplateSpec, wants int32) ([]runtime.Object, []metav1.OwnerReference) {
-	meta := Meta(a.Name)
-	if a.Under != "" {
-		meta = Meta(a.Name, ownerRef("example.com/v1", a.Under, "main"))
-	}
-	own := func(apiVersion, kind, name string, objects ...runtime.Object) ([]runtime.Object, []metav1.OwnerReference) {
-		return objects, []metav1.OwnerReference{ownerRef(apiVersion, kind, name)}
-	}
-	switch a.Kind {
-	case "Pod":
-		return nil, nil
-	case "Deployment":
-		return own("apps/v1", "ReplicaSet", a.Name+"-1",
-			&appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{Replicas: &wants, Template: template}},
-			&appsv1.ReplicaSet{
-				ObjectMeta: Meta(a.Name+"-1", ownerRef("apps/v1", a.Kind, a.Name)),
-				Spec:       appsv1.ReplicaSetSpec{Replicas: &wants, Template: running},
-			})
-	case "StatefulSet":
-		set := &appsv1.StatefulSet{ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{Replicas: &wants, Template: template}}
-		if a.LocalVolumes {
-			set.Spec.VolumeClaimTemplates = []corev1.PersistentVolumeClaim{{ObjectMeta: metav1.ObjectMeta{Name: "data"}}}
-		}
-		return own("apps/v1", a.Kind, a.Name, set)
-	case "DaemonSet":
-		return own("apps/v1", a.Kind, a.Name, &appsv1.DaemonSet{ObjectMeta: meta, Spec: appsv1.DaemonSetSpec{Template: template}})
-	case "Job":
-		return own("batch/v1", a.Kind, a.Name, &batchv1.Job{ObjectMeta: meta, Spec: batchv1.JobSpec{BackoffLimit: new(int32(1)), Template: template}})
-	case "CronJob":
-		job := batchv1.JobTemplateSpec{Spec: batchv1.JobSpec{Template: template}}
-		return []runtime.Object{&batchv1.CronJob{ObjectMeta: meta, Spec: batchv1.CronJobSpec{JobTemplate: job}}}, nil
-	case "Node":
-		return own("v1", a.Kind, a.Name)
-	default:
-		return own("example.com/v1", a.Kind, a.Name)
-	}
-}
-
-// placeFixturePod gives the pod its node and status, and reports whether it serves.
-func placePod(pod *corev1.Pod, place string) bool {
-	born := metav1.NewTime(Now().Add(-time.Hour))
-	if strings.HasSuffix(place, "*") {
-		born = metav1.NewTime(Now().Add(-time.Second))
-	}
-	pod.CreationTimestamp = born
-	if len(pod.OwnerReferences) > 0 && pod.OwnerReferences[0].Kind == "Node" {
-		pod.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: "hash"}
-	}
-	if place == "-" {
-		pod.Status = corev1.PodStatus{Phase: corev1.PodPending, Conditions: []corev1.PodCondition{
-			{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, Message: "no node"},
-		}}
-		return false
-	}
-	pod.Spec.NodeName = strings.TrimRight(place, "?*!")
-	pod.Status = corev1.PodStatus{Phase: corev1.PodRunning, StartTime: &born}
-	if strings.HasSuffix(place, "!") {
-		pod.DeletionTimestamp = &born
-	}
-	if pod.Spec.NodeName != place {
-		return false
-	}
-	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
-	return true
-}
-
-func localVolume(pod *corev1.Pod) []runtime.Object {
-	name := "data-" + pod.Name
-	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: "data", VolumeSource: corev1.VolumeSource{
-		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name},
-	}})
-	claim := &corev1.PersistentVolumeClaim{
-		ObjectMeta: Meta(name),
-		Spec:       corev1.PersistentVolumeClaimSpec{VolumeName: "pv-" + name, AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}},
-		Status:     corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimBound},
-	}
-	claim.Annotations = map[string]string{"pv.kubernetes.io/bind-completed": "yes"}
-	here := corev1.NodeSelectorRequirement{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{pod.Spec.NodeName}}
-	volume := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "pv-" + name}}
-	volume.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{
-		NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{here}}},
-	}}
-	return []runtime.Object{claim, volume}
-}
-
-func budget(name, app, rule string, healthy, expected int32) *policyv1.PodDisruptionBudget {
-	b := &policyv1.PodDisruptionBudget{ObjectMeta: Meta(name)}
-	b.Spec.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{"app": app}}
-	kind, number, _ := strings.Cut(rule, " ")
-	amount := intstr.Parse(number)
-	desired := amount.IntVal
-	if kind == "min" {
-		b.Spec.MinAvailable = &amount
-	} else {
-		b.Spec.MaxUnavailable, desired = &amount, max(expected-amount.IntVal, 0)
-	}
-	b.Status = policyv1.PodDisruptionBudgetStatus{
-		ExpectedPods: expected, CurrentHealthy: healthy, DesiredHealthy: desired, DisruptionsAllowed: max(healthy-desired, 0),
-	}
-	return b
-}
-
-// fixtureTime is a Wednesday noon.
-func Now() time.Time { return time.Date(2027, 3, 3, 12, 0, 0, 0, time.UTC) }
-
-// fixtureApp is a workload in the namespace shop, by default the Deployment web.
-type App struct {
-	Kind, Name string
-	// On has the node of each pod; "-" is a Pending pod. A trailing "?" makes it unready and long so, "*" starting, and "!" terminating.
-	On string
-	// Spec is the fields of the pod spec. Template replaces it in the owner's template; "{}" is an empty one.
-	Spec, Template string
-	CPU            string
-	Labels, Marks  map[string]string
-	// Budgets are as "min 1" or "max 0".
-	Budgets []string
-	// Under is the kind of a custom resource, named main, that owns it.
-	Under string
-	// LocalVolumes gives each pod a volume that only its node can reach.
-	LocalVolumes bool
-}
-
-// fataler is a testing.TB or a rapid.T.
-type Fataler interface{ Fatalf(string, ...any) }
-
-// sketch gives the objects of a cluster that has these nodes, as Node reads them, and these workloads.
-func Sketch(t Fataler, nodes []string, apps []App) []runtime.Object {
-	var objects []runtime.Object
-	for _, node := range nodes {
-		objects = append(objects, Node(node))
-	}
-	for _, app := range apps {
-		objects = append(objects, app.objects(t)...)
-	}
-	return objects
 }
