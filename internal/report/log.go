@@ -55,9 +55,15 @@ func (l *Log) Print(event executor.Event) {
 		l.skipped++
 		return
 	}
-	// A drain with nothing to do still says that its nodes are drained.
-	if node, ok := event.Data.(executor.NodeChanged); ok && l.unsaid != nil && node.State == executor.NodeDrained && len(node.Changes) == 0 && !node.HookSucceeded {
+	// A drain with nothing to do still looks at the gates, and says that its nodes are drained. Neither shows that it has work.
+	switch e := event.Data.(type) {
+	case executor.GatesChanged:
+		l.printGates(e)
 		return
+	case executor.NodeChanged:
+		if l.unsaid != nil && e.State == executor.NodeDrained && len(e.Changes) == 0 && !e.HookSucceeded {
+			return
+		}
 	}
 	l.announceWave()
 
@@ -93,8 +99,6 @@ func (l *Log) Print(event executor.Event) {
 		}
 	case executor.ClusterEvent:
 		l.ration(remarkFlood, Event(e))
-	case executor.GatesChanged:
-		l.printGates(e)
 	case executor.Waiting:
 		if l.waits.due(e, l.now) {
 			l.say(l.invocation.Adapt(Waiting(e, l.now)))
@@ -152,12 +156,14 @@ func (l *Log) printGates(e executor.GatesChanged) {
 }
 
 func (l *Log) ration(kind int, lines []Line) {
+	l.announceWave()
 	if l.floods[kind].admit(l.now) {
 		l.say(lines)
 	}
 }
 
 func (l *Log) say(lines []Line) {
+	l.announceWave()
 	l.catchUp(l.now)
 	l.write(l.now, lines)
 }

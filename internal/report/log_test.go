@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -105,6 +106,7 @@ func TestLogSkipsADrainThatHadNothingToDoAndKeepsTimeInOrder(t *testing.T) {
 	drain := plan.Step{Kind: plan.StepDrain, Effect: corev1.TaintEffectNoSchedule}
 	for second, data := range []executor.EventData{
 		executor.WaveStarted{Wave: plan.Wave{Action: drain, Nodes: []string{"n1"}}},
+		executor.GatesChanged{Gates: []checks.Gate{{Name: checks.GateNodes, State: checks.GateClean}}},
 		executor.NodeChanged{Node: "n1", State: executor.NodeDrained},
 		executor.WaveFinished{Skipped: true},
 		executor.WaveStarted{Wave: plan.Wave{Index: 1, Action: drain, Nodes: []string{"n2"}}},
@@ -112,7 +114,7 @@ func TestLogSkipsADrainThatHadNothingToDoAndKeepsTimeInOrder(t *testing.T) {
 	} {
 		log.Print(executor.Event{Time: sampleTime().Add(time.Duration(second) * time.Second), Data: data})
 	}
-	const want = "03:00:03 ✓ 1 wave skipped: nothing to change\n03:00:03 ► wave 2: drain (NoSchedule): n2\n03:00:04 • n2 tainted: +a:NoSchedule\n"
+	const want = "03:00:04 ✓ 1 wave skipped: nothing to change\n03:00:04 ► wave 2: drain (NoSchedule): n2\n03:00:05 • n2 tainted: +a:NoSchedule\n"
 	if progress.String() != want {
 		t.Errorf("got:\n%swant:\n%s", &progress, want)
 	}
