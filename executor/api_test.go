@@ -72,7 +72,11 @@ func describe(node ast.Node) (lines []string) {
 	switch node := node.(type) {
 	case *ast.ValueSpec:
 		for i, name := range node.Names {
-			lines = append(lines, strings.Join(strings.Fields(name.Name+" "+expression(node.Type)+" = "+expression(node.Values[i])), " "))
+			line := strings.TrimSpace(name.Name + " " + expression(node.Type))
+			if i < len(node.Values) {
+				line += " = " + expression(node.Values[i])
+			}
+			lines = append(lines, line)
 		}
 	case *ast.FuncDecl:
 		name := node.Name.Name

@@ -69,11 +69,12 @@ func (s *session) chooseUndo(ctx context.Context, wanted string) (*undo, error) 
 
 // markedRuns returns the runs that have left a mark, oldest first, and the nodes that have one.
 func (s *session) markedRuns() (runs []mark.Run, marked []string, err error) {
-	if slices.Contains(s.live.Unwatched(), corev1.Resource(string(cluster.Nodes))) {
+	var nodes []*corev1.Node
+	var unlisted bool
+	s.live.View(func(snapshot *cluster.Snapshot) { nodes, unlisted = snapshot.Nodes(), snapshot.Lacks(cluster.Nodes) })
+	if unlisted || slices.Contains(s.live.Unwatched(), corev1.Resource(string(cluster.Nodes))) {
 		return nil, nil, because(ReasonAPI, "your role may not list and watch nodes, which a rollback needs")
 	}
-	var nodes []*corev1.Node
-	s.live.View(func(snapshot *cluster.Snapshot) { nodes = snapshot.Nodes() })
 	for _, node := range nodes {
 		m, readErr := mark.Read(node, s.name)
 		if errors.Is(readErr, mark.ErrNewer) {

@@ -2,6 +2,8 @@ package executor_test
 
 import (
 	"errors"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -34,7 +36,20 @@ func TestAPlanThatAProgramChangedObeysTheRulesOfAFile(t *testing.T) {
 			return p
 		},
 		"cannot be waived": func(p *plan.Plan) *plan.Plan { p.Allow = []plan.Waiver{{Finding: "node-claimed"}}; return p },
-		"unknown step":     func(p *plan.Plan) *plan.Plan { p.Steps = []plan.Step{{Kind: "delete"}}; return p },
+		"Steps[0].Nodes": func(p *plan.Plan) *plan.Plan {
+			p.Steps = []plan.Step{{Kind: plan.StepRun, Command: []string{"patch"}, Timeout: time.Hour, Nodes: plan.Amount{Value: 1}}}
+			return p
+		},
+		"Steps[0].Steps": func(p *plan.Plan) *plan.Plan {
+			p.Steps = []plan.Step{{Kind: plan.StepEach, Steps: []plan.Step{{Kind: plan.StepUntaint, Batch: plan.Amount{Value: 1}}}}}
+			return p
+		},
+		"Steps[0].Effect and Steps[0].Timeout": func(p *plan.Plan) *plan.Plan { p.Steps = []plan.Step{{Kind: plan.StepDrain}}; return p },
+		"Allow[0].Workloads": func(p *plan.Plan) *plan.Plan {
+			p.Allow = []plan.Waiver{{Finding: "local-data", Workloads: plan.Globs{}}}
+			return p
+		},
+		"unknown step": func(p *plan.Plan) *plan.Plan { p.Steps = []plan.Step{{Kind: "delete"}}; return p },
 	} {
 		p := change(loadExample(t))
 		_, err := executor.Check(t.Context(), executor.Config{}, p, executor.CheckOptions{Snapshot: "testdata/cluster.yaml"})
@@ -49,20 +64,15 @@ func TestAPlanThatAProgramChangedObeysTheRulesOfAFile(t *testing.T) {
 	}
 }
 
-func TestAPlanThatAProgramBuiltIsChecked(t *testing.T) {
-	p := &plan.Plan{
-		Name: "built", Taints: []plan.Taint{{Key: "maintenance"}}, Nodes: plan.Nodes{Names: []string{"n1"}},
-		Steps: []plan.Step{{Kind: plan.StepDrain}}, Dir: t.TempDir(),
-	}
+func TestAProgramMayChangeAPlanThatItLoaded(t *testing.T) {
+	p := loadExample(t)
+	p.Nodes, p.Steps, p.Dir = plan.Nodes{Names: []string{"n2"}}, p.Steps[:2], t.TempDir()
 	preview, err := executor.Check(t.Context(), executor.Config{}, p, executor.CheckOptions{Snapshot: "testdata/cluster.yaml"})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if drain := preview.Waves[0].Action; drain.Effect != corev1.TaintEffectNoSchedule || drain.Timeout != 15*time.Minute || preview.Plan.Dir != p.Dir {
-		t.Errorf("got the step %+v in %s, want a drain with its defaults in the plan's folder", drain, preview.Plan.Dir)
-	}
-	if len(preview.Moves) != 1 {
-		t.Errorf("got the moves %v, want one", preview.Moves)
+	if !reflect.DeepEqual(preview.Plan, p) || !slices.Equal(preview.Nodes, []string{"n2"}) {
+		t.Errorf("got the plan %+v for %v, want the plan as it was changed", preview.Plan, preview.Nodes)
 	}
 }
 

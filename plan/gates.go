@@ -6,14 +6,17 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 )
 
 // Gates says what must hold after each wave.
 type Gates struct {
-	Soak, Timeout, PendingGrace time.Duration
-	Commands                    []CommandGate
-	Prometheus                  []PrometheusGate
+	// Soak is what the loader gave each step that has none of its own. A run goes by the steps.
+	Soak                  time.Duration
+	Timeout, PendingGrace time.Duration
+	Commands              []CommandGate
+	Prometheus            []PrometheusGate
 }
 
 // CommandGate is clean when its command exits 0.
@@ -45,10 +48,11 @@ func gatesForm() form[Gates] {
 		seen := map[string]bool{}
 		for _, gate := range append(in.get("commands").list(), in.get("prometheus").list()...) {
 			name := gate.get("name")
-			if seen[name.text] && name.text != "" {
-				name.failf("two gates are called %s: rename one, so that a failure says which it was", quote(name.text))
+			text := strings.TrimSpace(name.text)
+			if seen[text] && text != "" {
+				name.failf("two gates are called %s: rename one, so that a failure says which it was", quote(text))
 			}
-			seen[name.text] = true
+			seen[text] = true
 		}
 	})
 }

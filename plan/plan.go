@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// Plan is a loaded plan: valid, and with every default filled in. The executor
-// refuses one that a program has changed into something that a file could not say.
+// Plan is a loaded plan: valid, and with every default filled in. A program may change it, and the executor
+// refuses one that a file could not say. To make one, give [Parse] YAML or JSON: only the loader knows the defaults.
 type Plan struct {
 	Name    string
 	Taints  []Taint

@@ -262,6 +262,7 @@ func TestAMistakeIsNotBlamedOnWhatFollowsFromIt(t *testing.T) {
 	expectFaults(t, []fault{
 		{head + "nodes:\n  selector: !spot\nsteps: [drain]\n", "6:13", "put text that starts with ! in quotes"},
 		{head + "nodes: {names: [n1]}\nsteps: [drain]\nallow:\n  - {finding: stranded}\nallow:\n  - {finding: local-data}\n", "9:1", "put the items of both under one"},
+		{head + "nodes: {names: [n1]}\nsteps: [drain]\ngates: {commands: [{name: a, command: [a]}, {name: 'a ', command: [a]}]}\n", "7:52", "two gates are called"},
 		{saved(2_000), "1:1", "a saved cluster in --snapshot"},
 		{saved(20_000), "1:1", "a saved cluster in --snapshot"},
 		{"# Source: chart\n---\napiVersion: v1\nkind: ConfigMap\ndata:\n  a: " + strings.Repeat("x", maxBytes), "1:1", "Kubernetes manifest"},

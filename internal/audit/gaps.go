@@ -22,7 +22,7 @@ func (a *auditor) judgeGaps() {
 	if kinds := a.Snapshot.Unapplied(); len(kinds) > 0 {
 		a.raise(nil, checks.Finding{
 			Code:    checks.Unchecked,
-			Message: "The manifests have no workload to audit: they hold only " + words.Some(kinds),
+			Message: "The manifests bring no workload to audit; skipped: " + words.Some(kinds),
 			Fix:     "if they are meant to bring workloads, pipe in the output of helm template or kustomize build.",
 		})
 	}

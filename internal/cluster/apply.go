@@ -21,7 +21,9 @@ func (s *Snapshot) Apply(path string, stdin io.Reader, namespace string) error {
 	if err != nil {
 		return err
 	}
-	if len(manifests) == 0 {
+	if !slices.ContainsFunc(manifests, func(m manifest) bool {
+		return s.controllers[m.kind.name] != nil || m.kind.resource == Pods || m.kind.resource == Budgets
+	}) {
 		s.unapplied = skipped
 	}
 	touched := map[key]bool{}
@@ -60,7 +62,7 @@ func (s *Snapshot) Apply(path string, stdin io.Reader, namespace string) error {
 	return nil
 }
 
-// Unapplied lists the kinds in the manifests, if Apply could use none of them.
+// Unapplied lists the kinds that Apply skipped, if it found no workload or budget beside them.
 func (s *Snapshot) Unapplied() []string { return s.unapplied }
 
 func (s *Snapshot) applyPod(pod *Pod) {
@@ -110,6 +112,7 @@ func (s *Snapshot) applyController(k kind, o object, ref Ref) {
 	}
 	for i, pod := range pods {
 		pods[i] = s.rolledOut(pod, origins[i], owner)
+		pods[i].GraceSeconds = c.template.graceSeconds
 		if ref.Kind == KindDaemonSet && pods[i].Declared {
 			s.pods.remove(key{pod.Namespace, pod.Name})
 		} else {
@@ -189,7 +192,7 @@ func (s *Snapshot) scale(c *controller, pods []*Pod) {
 		s.pods.put(key{model.Namespace, name}, &Pod{
 			Namespace: model.Namespace, Name: name, UID: types.UID(model.Namespace + "/" + name),
 			Owner: model.Owner, ownerUID: model.ownerUID, Labels: model.Labels, Marks: model.Marks, Claims: c.template.claims,
-			source: model.source, Spec: model.Spec, Phase: corev1.PodRunning, Ready: true, Declared: true,
+			source: model.source, Spec: model.Spec, GraceSeconds: model.GraceSeconds, Phase: corev1.PodRunning, Ready: true, Declared: true,
 		})
 		missing--
 	}

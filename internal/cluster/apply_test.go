@@ -122,3 +122,19 @@ func TestBadManifestsChangeNothing(t *testing.T) {
 	}
 	expectError(t, running().Apply("-", strings.NewReader("# nothing\n"), ""), "standard input holds no Kubernetes objects")
 }
+
+func TestPodsTakeOnTheGracePeriodOfAnAppliedTemplate(t *testing.T) {
+	slow := strings.Replace(webManifest, "      containers:", "      terminationGracePeriodSeconds: 3600\n      containers:", 1) + "  replicas: 5\n"
+	s := running()
+	for _, step := range []struct {
+		manifest string
+		want     int64
+	}{{slow, 3600}, {webManifest, 30}} {
+		web := Ref{KindDeployment, "shop", "web"}
+		pods := append(applied(t, s, step.manifest).PodsOf(web), s.Workload(web).Template)
+		expect(t, "pods and the template", len(pods), 6)
+		for _, pod := range pods {
+			expect(t, "grace period of "+pod.Name, pod.GraceSeconds, step.want)
+		}
+	}
+}

@@ -45,6 +45,7 @@ type template struct {
 	claims        []string
 	source        source
 	spec          *Spec
+	graceSeconds  int64
 }
 
 func (in *interner) controller(kind string, meta *metav1.ObjectMeta, t *corev1.PodTemplateSpec) *controller {
@@ -53,6 +54,7 @@ func (in *interner) controller(kind string, meta *metav1.ObjectMeta, t *corev1.P
 		wants: -1, maxUnavailable: 1, deleting: meta.DeletionTimestamp != nil, pristine: meta.Generation == 1,
 		template: template{labels: in.labels(t.Labels), marks: in.labels(marks(t.Annotations)), claims: claimsOf(&t.Spec)},
 	}
+	c.template.graceSeconds = graceOf(&t.Spec)
 	c.owner, c.ownerUID = in.owner(meta)
 	c.template.source, c.template.spec = in.spec(trimSpec(&t.Spec, nil))
 	return c

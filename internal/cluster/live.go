@@ -62,14 +62,16 @@ func Watch(ctx context.Context, client kubernetes.Interface, o Options) (*Live, 
 	return l, nil
 }
 
-// Unwatched lists the resources that RBAC keeps from being followed, whether or not they could be listed.
+// Unwatched lists the resources that RBAC allows to be listed, but not followed.
 func (l *Live) Unwatched() []schema.GroupResource {
 	var resources []schema.GroupResource
-	for _, f := range l.feeds {
-		if f.forbidden {
-			resources = append(resources, schema.GroupResource{Group: f.kind.group, Resource: string(f.kind.resource)})
+	l.View(func(s *Snapshot) {
+		for _, f := range l.feeds {
+			if f.forbidden && !s.Lacks(f.kind.resource) {
+				resources = append(resources, schema.GroupResource{Group: f.kind.group, Resource: string(f.kind.resource)})
+			}
 		}
-	}
+	})
 	return resources
 }
 

@@ -27,9 +27,11 @@ type manifest struct {
 // readManifests reads them all before any is applied, so that a bad one leaves the snapshot as it was.
 // It also returns the kinds that a snapshot has no use for.
 func readManifests(path string, stdin io.Reader, namespace string) (manifests []manifest, skipped []string, err error) {
-	p := newParser(func(k kind, o object) error {
+	var p *parser
+	p = newParser(func(k kind, o object) error {
 		if strings.HasPrefix(o.GetAnnotations()["helm.sh/hook"], "test") {
-			return nil // only helm test creates it
+			p.skipped["Helm test hook"] = true // only helm test creates it
+			return nil
 		}
 		o.SetNamespace(namespaceOf(k, o, cmp.Or(namespace, metav1.NamespaceDefault)))
 		manifests = append(manifests, manifest{k, o})
@@ -43,8 +45,7 @@ func readManifests(path string, stdin io.Reader, namespace string) (manifests []
 	} else {
 		err = p.parsePath(path)
 	}
-	// These have a kind, but are not for the API server.
-	skipped = slices.DeleteFunc(slices.Sorted(maps.Keys(p.skipped)), func(kind string) bool { return kind == "Kustomization" || kind == "Plan" })
+	skipped = slices.Sorted(maps.Keys(p.skipped))
 	if err == nil && len(manifests)+len(skipped) == 0 {
 		err = fmt.Errorf("%s holds no Kubernetes objects: give YAML or JSON files, or pipe in the output of helm template or kustomize build", path)
 	}

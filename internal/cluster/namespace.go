@@ -20,7 +20,7 @@ func (s *Snapshot) NamespaceLabels(name string) labels.Set {
 	return labels.Set{corev1.LabelMetadataName: name}
 }
 
-// LacksNamespace reports whether the snapshot has namespaces, and not this one.
+// LacksNamespace reports whether the snapshot has all the namespaces, and not this one.
 func (s *Snapshot) LacksNamespace(name string) bool {
-	return len(s.namespaces.items) > 0 && !s.namespaces.has(key{name: name})
+	return !s.Lacks(Namespaces) && len(s.namespaces.items) > 0 && !s.namespaces.has(key{name: name})
 }

@@ -191,7 +191,10 @@ func (p *parser) object(head metav1.TypeMeta, it item) error {
 	}
 	k, ok := p.kindOf(head)
 	if !ok {
-		p.skipped[head.Kind] = true
+		// These two have a kind, but are not for the API server.
+		if group := head.GroupVersionKind().Group; group != "kustomize.config.k8s.io" && group != "taintctl" {
+			p.skipped[head.Kind] = true
+		}
 		return nil
 	}
 	if head.Kind != k.name {

@@ -38,7 +38,7 @@ type Pod struct {
 	// Waiting says why a scheduled pod is not Ready, such as ImagePullBackOff, or is empty.
 	Waiting          string
 	Created, Started time.Time
-	// GraceSeconds is its terminationGracePeriodSeconds, or zero if it has none.
+	// GraceSeconds is its terminationGracePeriodSeconds.
 	GraceSeconds int64
 	// Gated says that scheduling gates keep it from the scheduler.
 	Gated bool
@@ -95,20 +95,18 @@ func (in *interner) pod(p *corev1.Pod) *Pod {
 	out := &Pod{
 		Namespace: in.text(p.Namespace), Name: p.Name, UID: p.UID,
 		Labels: in.labels(p.Labels), Marks: in.labels(marks(p.Annotations)),
-		Node:        in.text(p.Spec.NodeName),
-		Phase:       corev1.PodPhase(in.text(string(p.Status.Phase))),
-		Terminating: p.DeletionTimestamp != nil,
-		Gated:       len(p.Spec.SchedulingGates) > 0,
-		Created:     p.CreationTimestamp.Time,
+		Node:         in.text(p.Spec.NodeName),
+		Phase:        corev1.PodPhase(in.text(string(p.Status.Phase))),
+		Terminating:  p.DeletionTimestamp != nil,
+		Gated:        len(p.Spec.SchedulingGates) > 0,
+		GraceSeconds: graceOf(&p.Spec),
+		Created:      p.CreationTimestamp.Time,
 	}
 	if out.UID == "" {
 		out.UID = types.UID(out.ID())
 	}
 	if p.Status.StartTime != nil {
 		out.Started = p.Status.StartTime.Time
-	}
-	if grace := p.Spec.TerminationGracePeriodSeconds; grace != nil {
-		out.GraceSeconds = *grace
 	}
 	if count, ok := p.Annotations[batchv1.JobIndexFailureCountAnnotation]; ok {
 		out.indexFailures, _ = strconv.Atoi(count) // the Job controller, too, reads nonsense as none
@@ -177,6 +175,13 @@ func resizing(p *corev1.Pod) bool {
 		}
 	}
 	return false
+}
+
+func graceOf(spec *corev1.PodSpec) int64 {
+	if spec.TerminationGracePeriodSeconds == nil {
+		return corev1.DefaultTerminationGracePeriodSeconds
+	}
+	return *spec.TerminationGracePeriodSeconds
 }
 
 // claimsOf names the claims that outlive a pod.

@@ -34,9 +34,8 @@ func Reach(ctx context.Context, client kubernetes.Interface, server string) (str
 }
 
 func (a *api) serverVersion(ctx context.Context) (version.Info, error) {
-	const attempts, each, inAll = 3, 4 * time.Second, 13 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, inAll)
-	defer cancel()
+	// A credential plugin that is slow to answer uses up only the first attempt.
+	const attempts, each = 3, 4 * time.Second
 	var info version.Info
 	for attempt, pause := 1, newPause(); ; attempt++ {
 		limited, cancel := context.WithTimeout(ctx, each)
@@ -48,7 +47,7 @@ func (a *api) serverVersion(ctx context.Context) (version.Info, error) {
 		}
 		// client-go renews an expired credential when it sees a 401, so that is worth one more try.
 		again := transient(err) && attempt < attempts || apierrors.IsUnauthorized(err) && attempt == 1
-		if !again || !wait(ctx, pause, err) {
+		if !again || !wait(ctx, pause, nil) {
 			return info, err
 		}
 	}

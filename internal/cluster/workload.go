@@ -160,7 +160,7 @@ func (s *Snapshot) templatePod(c *controller) *Pod {
 	t := s.present(c, nil)
 	pod := &Pod{
 		Namespace: c.ref.Namespace, Name: c.ref.Name, Owner: c.ref, Phase: corev1.PodPending, Node: t.spec.NodeName,
-		Labels: t.labels, Marks: t.marks, Claims: t.claims, source: t.source, Spec: t.spec,
+		Labels: t.labels, Marks: t.marks, Claims: t.claims, source: t.source, Spec: t.spec, GraceSeconds: c.template.graceSeconds,
 	}
 	if t.spec.usesLabelKeys() {
 		spec := t.source.decode()

@@ -38,7 +38,7 @@ func (sim *simulation) judgeGaps() {
 	}
 	if kinds := sim.Snapshot.Unapplied(); len(kinds) > 0 {
 		sim.found.raiseGeneral(checks.Unchecked, warns, nil, wording{
-			says: "The manifests change nothing that was checked: they hold only " + words.Some(kinds),
+			says: "The manifests bring no workload or budget to check; skipped: " + words.Some(kinds),
 			fix:  "if they are meant to bring workloads, pipe in the output of helm template or kustomize build.",
 		})
 	}

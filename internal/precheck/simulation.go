@@ -39,8 +39,8 @@ type simulation struct {
 	unsettled map[string]bool
 	// returning holds the closed nodes that an untaint gives back within their batch.
 	returning map[string]bool
-	// stillTainted holds the nodes that have one of the plan's taints after their untaint.
-	stillTainted map[string]bool
+	// stillTainted holds the nodes that have one of the plan's taints after their untaint, and adopted those that lost them whoever set them.
+	stillTainted, adopted map[string]bool
 	// closedForGood says that a wave has asked for a hard taint that its batch does not lift.
 	closedForGood bool
 
@@ -84,6 +84,7 @@ func newSimulation(in Input) *simulation {
 		unsettled:    map[string]bool{},
 		returning:    map[string]bool{},
 		stillTainted: map[string]bool{},
+		adopted:      map[string]bool{},
 		origins:      map[*cluster.Pod]*cluster.Pod{},
 		waiting:      map[string][]*mover{},
 		awaited:      map[*cluster.Pod]bool{},

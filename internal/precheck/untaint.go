@@ -18,7 +18,8 @@ func (sim *simulation) untaint(wave plan.Wave) {
 	}
 	var waited []*mover
 	for _, name := range wave.Nodes {
-		node := sim.released(name, wave.Action.Adopt)
+		sim.adopted[name] = sim.adopted[name] || wave.Action.Adopt
+		node := sim.released(name, sim.adopted[name])
 		sim.setNode(node)
 		sim.stillTainted[name] = slices.ContainsFunc(node.Spec.Taints, sim.planned)
 		waited = append(waited, sim.waiting[name]...)
@@ -51,7 +52,7 @@ func (sim *simulation) adopts() bool {
 // judgeUntaints tells of the targets that an untaint leaves tainted, since it removes only what this plan added.
 func (sim *simulation) judgeUntaints() {
 	nodes := slices.DeleteFunc(slices.Clone(sim.Targets), func(name string) bool { return !sim.stillTainted[name] })
-	if len(nodes) == 0 || sim.adopts() {
+	if len(nodes) == 0 {
 		return
 	}
 	var taints []string

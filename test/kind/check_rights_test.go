@@ -53,3 +53,18 @@ func TestAMissingStateNamespaceIsRefusedBeforeThePreview(t *testing.T) {
 	}
 	c.ExpectNoWrites()
 }
+
+func TestAResourceThatMayNotBeListedIsBlamedForNothingElse(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	plan := firstNodePlan(c)
+	listed := "nodes pods events replicasets deployments statefulsets daemonsets replicationcontrollers jobs cronjobs poddisruptionbudgets " +
+		"persistentvolumeclaims persistentvolumes storageclasses csinodes volumeattachments configmaps leases"
+	role := c.Role(h.Allow("get watch create update patch delete", "*"), h.Allow("list", listed))
+
+	role.Run("rollout", plan, "--yes").ExpectExit(3).ExpectOutput("You may not list namespaces", "Blocked: 1 blocker\n")
+	// The manifests' namespace is then the only one in sight, which does not make it the only one.
+	manifest := c.File("shop.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}")
+	role.Check(plan, "--manifests", manifest).Expect("blocker", "forbidden", "").Mentions("namespaces")
+	c.ExpectNoWrites()
+}

@@ -202,7 +202,7 @@ func TestWhatRBACRefusesIsAGap(t *testing.T) {
 	live.View(func(s *cluster.Snapshot) {
 		harness.Equal(t, "gaps of a watch", s.Gaps(), []cluster.Gap{budgets})
 	})
-	harness.Equal(t, "what is not followed", fmt.Sprint(live.Unwatched()), "[cronjobs.batch poddisruptionbudgets.policy]")
+	harness.Equal(t, "what is not followed", fmt.Sprint(live.Unwatched()), "[cronjobs.batch]")
 	if err := live.Err(); err != nil {
 		t.Errorf("a gap is no outage: %v", err)
 	}
