@@ -14,21 +14,21 @@ import (
 	"github.com/taintctl/taintctl/internal/audit"
 )
 
-// busyAuditScene has a camper, a trainer, a loose job, an agent, and a pool that a plan made and one node missed.
-func busyAuditScene(t *testing.T) *auditScene {
-	s := newAuditScene(t)
+// busyScene has a camper, a trainer, a loose job, an agent, and a pool that a plan made and one node missed.
+func busyScene(t *testing.T) *scene {
+	s := newScene(t)
 	s.marked("2027-06-01")
 	s.node("b2", "pool=batch")
-	s.deployment("shop/cache", "requests: {cpu: 4, memory: 16Gi}, "+auditBlanket, "g1", "g2", "n1")
+	s.deployment("shop/cache", "requests: {cpu: 4, memory: 16Gi}, "+bearsAll, "g1", "g2", "n1")
 	s.deployment("shop/web", "tolerations: [{key: legacy, operator: Exists}]", "n1")
-	s.deployment("ml/trainer", "requests: {cpu: 1, nvidia.com/gpu: 1}, "+auditGPU, "g1")
+	s.deployment("ml/trainer", "requests: {cpu: 1, nvidia.com/gpu: 1}, "+bearsGPU, "g1")
 	s.deployment("data/etl", "tolerations: [{key: dedicated, value: batch}]", "n2")
-	s.daemonSet("kube-system/proxy", "nodeSelector: {pool: general}, "+auditBlanket, "n1", "n2")
+	s.daemonSet("kube-system/proxy", "nodeSelector: {pool: general}, "+bearsAll, "n1", "n2")
 	return s
 }
 
 func TestAuditTabulatesPools(t *testing.T) {
-	report := busyAuditScene(t).audit()
+	report := busyScene(t).audit()
 	none, blanket := map[string]int64{}, []string{"{operator: Exists}"}
 	proxy := audit.Tenant{Workload: "kube-system/proxy", Kind: "DaemonSet", System: true, Tolerations: blanket, Pinned: audit.PinnedElsewhere, Requests: none}
 	want := []audit.Pool{{
@@ -77,7 +77,7 @@ func TestAuditFilters(t *testing.T) {
 		"key of no taint": {func(in *audit.Input) { in.TaintKey = "legacy" }, 0, []string{keyless, unused}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := busyAuditScene(t)
+			s := busyScene(t)
 			c.filter(&s.in)
 			report := s.audit()
 			if got := s.codes(report.Findings); len(report.Pools) != c.pools || !slices.Equal(got, c.findings) {
@@ -88,7 +88,7 @@ func TestAuditFilters(t *testing.T) {
 }
 
 func TestAuditDoesNotDependOnOrder(t *testing.T) {
-	s := busyAuditScene(t)
+	s := busyScene(t)
 	want, random := s.audit(), rand.New(rand.NewPCG(1, 2))
 	for range 20 {
 		random.Shuffle(len(s.objects), func(i, j int) { s.objects[i], s.objects[j] = s.objects[j], s.objects[i] })
@@ -99,7 +99,7 @@ func TestAuditDoesNotDependOnOrder(t *testing.T) {
 }
 
 func TestAuditOfNothingHasEmptyLists(t *testing.T) {
-	if diff := cmp.Diff(&audit.Report{Pools: []audit.Pool{}, Findings: []checks.Finding{}}, emptyAuditScene(t).audit()); diff != "" {
+	if diff := cmp.Diff(&audit.Report{Pools: []audit.Pool{}, Findings: []checks.Finding{}}, emptyScene(t).audit()); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -113,7 +113,7 @@ func TestAuditIsQuietOnAHealthyManagedCluster(t *testing.T) {
 		gpu          = "{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}"
 		linux        = "nodeSelector: {kubernetes.io/os: linux}, "
 	)
-	s := emptyAuditScene(t)
+	s := emptyScene(t)
 	s.node("cp", "node-role.kubernetes.io/control-plane=", "node-role.kubernetes.io/control-plane:NoSchedule")
 	s.node("sys", "kubernetes.azure.com/agentpool=system", "CriticalAddonsOnly=true:NoSchedule")
 	s.node("n1", "cloud.google.com/gke-nodepool=default")
@@ -126,11 +126,11 @@ func TestAuditIsQuietOnAHealthyManagedCluster(t *testing.T) {
 	all := []string{"cp", "sys", "n1", "n2", "spot", "arm", "gpu"}
 
 	s.pod("kube-system/etcd-cp", "tolerations: [{operator: Exists, effect: NoExecute}]", "cp").Annotations = map[string]string{corev1.MirrorPodAnnotationKey: "x"}
-	s.daemonSet("kube-system/kube-proxy", linux+auditBlanket, all...)
+	s.daemonSet("kube-system/kube-proxy", linux+bearsAll, all...)
 	s.daemonSet("calico-system/calico-node", everyEffect, all...)
 	s.daemonSet("monitoring/node-exporter", linux+"tolerations: [{operator: Exists, effect: NoSchedule}]", all...)
 	s.daemonSet("gpu-operator/device-plugin", "nodeSelector: {cloud.google.com/gke-nodepool: gpu}, tolerations: ["+addons+", "+gpu+"]", "gpu")
-	s.daemonSet("kube-system/windows-agent", "nodeSelector: {kubernetes.io/os: windows}, "+auditBlanket)
+	s.daemonSet("kube-system/windows-agent", "nodeSelector: {kubernetes.io/os: windows}, "+bearsAll)
 	s.daemonSet("kube-system/ip-masq-agent", "tolerations: ["+addons+"]", "sys", "n1", "n2")
 	s.deployment("kube-system/coredns", linux+"tolerations: ["+addons+", "+master+"]", "sys", "n1")
 	s.deployment("kube-system/konnectivity-agent", everyEffect, "gpu", "n1")

@@ -12,18 +12,18 @@ import (
 	"github.com/taintctl/taintctl/internal/audit"
 )
 
-// auditCase is a cluster, with all its findings and some of what they say. One with no findings is a look-alike.
-type auditCase struct {
+// findingCase is a cluster, with all its findings and some of what they say. One with no findings is a look-alike.
+type findingCase struct {
 	name       string
-	build      func(*auditScene)
+	build      func(*scene)
 	want, says []string
 }
 
-func runAuditCases(t *testing.T, cases []auditCase) {
+func expectFindings(t *testing.T, cases []findingCase) {
 	t.Helper()
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
-			s := newAuditScene(t)
+			s := newScene(t)
 			c.build(s)
 			findings := s.audit().Findings
 			var text strings.Builder
@@ -41,49 +41,49 @@ func runAuditCases(t *testing.T, cases []auditCase) {
 	}
 }
 
-// auditApp builds the Deployment shop/app.
-func auditApp(spec string, nodes ...string) func(*auditScene) {
-	return func(s *auditScene) { s.deployment("shop/app", spec, nodes...) }
+// app builds the Deployment shop/app.
+func app(spec string, nodes ...string) func(*scene) {
+	return func(s *scene) { s.deployment("shop/app", spec, nodes...) }
 }
 
 const (
-	auditBlanket = "tolerations: [{operator: Exists}]"
-	auditGPU     = "tolerations: [{key: dedicated, value: gpu, effect: NoSchedule}]"
-	auditPinned  = "nodeSelector: {pool: gpu}, "
+	bearsAll = "tolerations: [{operator: Exists}]"
+	bearsGPU = "tolerations: [{key: dedicated, value: gpu, effect: NoSchedule}]"
+	inPool   = "nodeSelector: {pool: gpu}, "
 )
 
 func TestAuditKeylessTolerationsAndCampers(t *testing.T) {
 	camper := []string{"camper shop/app", "keyless-toleration shop/app"}
-	runAuditCases(t, []auditCase{
-		{"keyless, on plain nodes", auditApp(auditBlanket, "n1"), camper[1:], []string{"stays for ever", "\n- {operator: Exists}"}},
-		{"keyless for one effect", auditApp("tolerations: [{operator: Exists, effect: NoSchedule}]", "n1"), camper[1:], []string{"cordoned"}},
-		{"keyless for the soft effect only", auditApp("tolerations: [{operator: Exists, effect: PreferNoSchedule}]", "n1"), nil, nil},
-		{"keyless on a DaemonSet", func(s *auditScene) { s.daemonSet("logs/agent", auditBlanket, "n1", "n2", "g1", "g2") }, nil, nil},
-		{"keyless on a system Deployment", func(s *auditScene) { s.deployment("kube-system/tunnel", auditBlanket, "g1") }, nil, nil},
-		{"keyless on a finished pod", func(s *auditScene) { s.pod("shop/once", auditBlanket, "g1").Status.Phase = corev1.PodSucceeded }, nil, nil},
+	expectFindings(t, []findingCase{
+		{"keyless, on plain nodes", app(bearsAll, "n1"), camper[1:], []string{"stays for ever", "\n- {operator: Exists}"}},
+		{"keyless for one effect", app("tolerations: [{operator: Exists, effect: NoSchedule}]", "n1"), camper[1:], []string{"cordoned"}},
+		{"keyless for the soft effect only", app("tolerations: [{operator: Exists, effect: PreferNoSchedule}]", "n1"), nil, nil},
+		{"keyless on a DaemonSet", func(s *scene) { s.daemonSet("logs/agent", bearsAll, "n1", "n2", "g1", "g2") }, nil, nil},
+		{"keyless on a system Deployment", func(s *scene) { s.deployment("kube-system/tunnel", bearsAll, "g1") }, nil, nil},
+		{"keyless on a finished pod", func(s *scene) { s.pod("shop/once", bearsAll, "g1").Status.Phase = corev1.PodSucceeded }, nil, nil},
 		{
-			"camper", auditApp("requests: {cpu: 6, memory: 8Gi}, "+auditBlanket, "g1", "g2", "n1"), camper,
+			"camper", app("requests: {cpu: 6, memory: 8Gi}, "+bearsAll, "g1", "g2", "n1"), camper,
 			[]string{"[g1 g2]", "2 pods  on dedicated=gpu:NoSchedule, holding 75% of the CPU, 25% of the memory"},
 		},
 		{
-			"keyless but pinned is no camper, and its fix keeps it schedulable", auditApp(auditPinned+auditBlanket, "g1"), camper[1:],
+			"keyless but pinned is no camper, and its fix keeps it schedulable", app(inPool+bearsAll, "g1"), camper[1:],
 			[]string{"replace {operator: Exists}", "\n- {key: dedicated, value: gpu, effect: NoSchedule}"},
 		},
-		{"keyless but asking for a GPU is no camper", auditApp("requests: {nvidia.com/gpu: 1}, "+auditBlanket, "g1"), camper[1:], nil},
-		{"camper from before the taint", auditApp("", "g1"), camper[:1], []string{"from before the taint", "restart the workload"}},
-		{"camper whose template is already put right", func(s *auditScene) {
-			d, _ := s.deployment("shop/app", auditBlanket, "g1")
+		{"keyless but asking for a GPU is no camper", app("requests: {nvidia.com/gpu: 1}, "+bearsAll, "g1"), camper[1:], nil},
+		{"camper from before the taint", app("", "g1"), camper[:1], []string{"from before the taint", "restart the workload"}},
+		{"camper whose template is already put right", func(s *scene) {
+			d, _ := s.deployment("shop/app", bearsAll, "g1")
 			d.Spec.Template.Spec.Tolerations = nil
 		}, camper[:1], []string{"restart the workload"}},
-		{"a pod under a soft taint is no camper", func(s *auditScene) {
+		{"a pod under a soft taint is no camper", func(s *scene) {
 			s.node("b1", "pool=batch", "dedicated=batch:PreferNoSchedule")
 			s.deployment("shop/app", "", "b1")
 		}, nil, nil},
-		{"a pod on a cordoned node is no camper", func(s *auditScene) {
+		{"a pod on a cordoned node is no camper", func(s *scene) {
 			s.node("n3", "pool=general", "node.kubernetes.io/unschedulable:NoSchedule")
 			s.deployment("shop/app", "", "n3")
 		}, nil, nil},
-		{"a pod that a live run has yet to move is no camper", func(s *auditScene) {
+		{"a pod that a live run has yet to move is no camper", func(s *scene) {
 			s.marked("")
 			s.in.Runs["reserve-batch"] = audit.LatestRun{ID: "r1", Live: true}
 			s.deployment("shop/app", "", "b1")
@@ -94,44 +94,44 @@ func TestAuditKeylessTolerationsAndCampers(t *testing.T) {
 func TestAuditPinning(t *testing.T) {
 	const term = "{matchExpressions: [{key: pool, operator: In, values: [gpu]}]}"
 	loose, missing := []string{"not-pinned shop/app"}, []string{"missing-toleration shop/app"}
-	runAuditCases(t, []auditCase{
-		{"tolerates and is not pinned", auditApp(auditGPU, "g1", "n1"), loose, []string{"1 pod  elsewhere", "\nnodeSelector: {pool: gpu}"}},
-		{"a selector that every node matches pins nothing", auditApp("nodeSelector: {kubernetes.io/os: linux}, "+auditGPU, "g1"), loose, nil},
-		{"pinned by a selector", auditApp(auditPinned+auditGPU, "g1"), nil, nil},
-		{"pinned by a device", auditApp("requests: {nvidia.com/gpu: 1}, "+auditGPU, "g1"), nil, nil},
-		{"pinned by affinity", auditApp("affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: ["+term+"]}}}, "+auditGPU, "g1"), nil, nil},
-		{"drawn by a preference", auditApp("affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, preference: "+term+"}]}}, "+auditGPU, "n1"), nil, nil},
-		{"pinned by a local volume", func(s *auditScene) {
+	expectFindings(t, []findingCase{
+		{"tolerates and is not pinned", app(bearsGPU, "g1", "n1"), loose, []string{"1 pod  elsewhere", "\nnodeSelector: {pool: gpu}"}},
+		{"a selector that every node matches pins nothing", app("nodeSelector: {kubernetes.io/os: linux}, "+bearsGPU, "g1"), loose, nil},
+		{"pinned by a selector", app(inPool+bearsGPU, "g1"), nil, nil},
+		{"pinned by a device", app("requests: {nvidia.com/gpu: 1}, "+bearsGPU, "g1"), nil, nil},
+		{"pinned by affinity", app("affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: ["+term+"]}}}, "+bearsGPU, "g1"), nil, nil},
+		{"drawn by a preference", app("affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, preference: "+term+"}]}}, "+bearsGPU, "n1"), nil, nil},
+		{"pinned by a local volume", func(s *scene) {
 			volume := &corev1.PersistentVolume{ObjectMeta: s.meta("/disk")}
 			volume.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
 				MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelHostname, Operator: "In", Values: []string{"g1"}}},
 			}}}}
 			s.objects = append(s.objects, volume, &corev1.PersistentVolumeClaim{ObjectMeta: s.meta("shop/data"), Spec: corev1.PersistentVolumeClaimSpec{VolumeName: "disk"}})
-			s.deployment("shop/app", "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}], "+auditGPU, "g1")
+			s.deployment("shop/app", "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}], "+bearsGPU, "g1")
 		}, nil, nil},
-		{"consent to spot nodes needs no pin", func(s *auditScene) {
+		{"consent to spot nodes needs no pin", func(s *scene) {
 			s.node("s1", "pool=spot", "cloud.google.com/gke-spot=true:NoSchedule")
 			s.deployment("shop/app", "tolerations: [{key: cloud.google.com/gke-spot, operator: Exists}]", "n1")
 		}, nil, nil},
-		{"one untainted node in the pool does not unpin", func(s *auditScene) {
+		{"one untainted node in the pool does not unpin", func(s *scene) {
 			s.node("g3", "pool=gpu")
-			s.deployment("shop/app", auditPinned+auditGPU, "g1")
+			s.deployment("shop/app", inPool+bearsGPU, "g1")
 		}, []string{"uneven-pool"}, nil},
 
-		{"pinned and not tolerating", auditApp(auditPinned, ""), missing, []string{"blocker", "[g1 g2]", "add this toleration", "\n- {key: dedicated, value: gpu, effect: NoSchedule}"}},
-		{"pinned, running and not tolerating", auditApp(auditPinned, "g1"), missing, []string{"no node to restart on"}},
+		{"pinned and not tolerating", app(inPool, ""), missing, []string{"blocker", "[g1 g2]", "add this toleration", "\n- {key: dedicated, value: gpu, effect: NoSchedule}"}},
+		{"pinned, running and not tolerating", app(inPool, "g1"), missing, []string{"no node to restart on"}},
 		{
-			"the wrong value", auditApp(auditPinned+"tolerations: [{key: dedicated, value: gpus, effect: NoSchedule}]", ""), missing,
+			"the wrong value", app(inPool+"tolerations: [{key: dedicated, value: gpus, effect: NoSchedule}]", ""), missing,
 			[]string{`the value "gpus"`, "replace {key: dedicated, value: gpus, effect: NoSchedule} with"},
 		},
-		{"the wrong key", auditApp(auditPinned+"tolerations: [{key: dedicatd, value: gpu}]", ""), missing, []string{`the key "dedicatd"`}},
-		{"the wrong effect", auditApp(auditPinned+"tolerations: [{key: dedicated, value: gpu, effect: NoExecute}]", ""), missing, []string{"the effect NoExecute"}},
-		{"a near miss that serves another pool is kept", func(s *auditScene) {
+		{"the wrong key", app(inPool+"tolerations: [{key: dedicatd, value: gpu}]", ""), missing, []string{`the key "dedicatd"`}},
+		{"the wrong effect", app(inPool+"tolerations: [{key: dedicated, value: gpu, effect: NoExecute}]", ""), missing, []string{"the effect NoExecute"}},
+		{"a near miss that serves another pool is kept", func(s *scene) {
 			s.marked("")
-			s.deployment("shop/app", auditPinned+"tolerations: [{key: dedicated, value: batch}]", "")
+			s.deployment("shop/app", inPool+"tolerations: [{key: dedicated, value: batch}]", "")
 		}, missing, []string{"add this toleration"}},
-		{"selecting no node at all is not a taint's doing", auditApp("nodeSelector: {pool: tpu}", ""), nil, nil},
-		{"pinned to a pool with a soft taint", func(s *auditScene) {
+		{"selecting no node at all is not a taint's doing", app("nodeSelector: {pool: tpu}", ""), nil, nil},
+		{"pinned to a pool with a soft taint", func(s *scene) {
 			s.node("b1", "pool=batch", "dedicated=batch:PreferNoSchedule")
 			s.deployment("shop/app", "nodeSelector: {pool: batch}", "b1")
 		}, nil, nil},
@@ -140,13 +140,13 @@ func TestAuditPinning(t *testing.T) {
 
 func TestAuditAllowsForInjectedDeviceTolerations(t *testing.T) {
 	const asks = "requests: {example.com/fpga: 1}"
-	idle := func(s *auditScene) {
+	idle := func(s *scene) {
 		s.node("f1", "pool=fpga", "example.com/fpga=present:NoSchedule").Status.Allocatable["example.com/fpga"] = resource.MustParse("2")
 		s.deployment("shop/idle", asks)
 	}
-	runAuditCases(t, []auditCase{
+	expectFindings(t, []findingCase{
 		{"with no sign of the plugin", idle, []string{"missing-toleration shop/idle"}, []string{"warning", "ExtendedResourceToleration"}},
-		{"with a pod that it has edited", func(s *auditScene) {
+		{"with a pod that it has edited", func(s *scene) {
 			idle(s)
 			_, pods := s.deployment("shop/busy", asks, "f1")
 			pods[0].Spec.Tolerations = append(pods[0].Spec.Tolerations, corev1.Toleration{Key: "example.com/fpga", Operator: "Exists", Effect: "NoSchedule"})
@@ -155,8 +155,8 @@ func TestAuditAllowsForInjectedDeviceTolerations(t *testing.T) {
 }
 
 func TestAuditTolerationLists(t *testing.T) {
-	list := func(items ...string) func(*auditScene) {
-		return auditApp(auditPinned+"tolerations: [{key: dedicated, value: gpu, effect: NoSchedule}, "+strings.Join(items, ", ")+"]", "g1")
+	list := func(items ...string) func(*scene) {
+		return app(inPool+"tolerations: [{key: dedicated, value: gpu, effect: NoSchedule}, "+strings.Join(items, ", ")+"]", "g1")
 	}
 	const (
 		forEver     = "{key: dedicated, value: gpu, effect: NoExecute}"
@@ -165,9 +165,9 @@ func TestAuditTolerationLists(t *testing.T) {
 		master      = "{key: node-role.kubernetes.io/master, operator: Exists}"
 	)
 	unused, shadowed, slow := []string{"unused-toleration shop/app"}, []string{"shadowed-toleration shop/app"}, []string{"slow-failover shop/app"}
-	runAuditCases(t, []auditCase{
+	expectFindings(t, []findingCase{
 		{"matches no taint", list("{key: legacy, operator: Exists}"), unused, []string{"\n- {key: legacy, operator: Exists}"}},
-		{"nearly matches one", auditApp("tolerations: [{key: dedicated, value: GPU}]", "n1"), unused, []string{`the value "GPU"`}},
+		{"nearly matches one", app("tolerations: [{key: dedicated, value: GPU}]", "n1"), unused, []string{`the value "GPU"`}},
 		{"a second effect of a taint in use", list(forEver), nil, nil},
 		{"a conventional key that this cluster lacks", list("{key: CriticalAddonsOnly, operator: Exists}", "{key: nvidia.com/gpu, operator: Exists}"), nil, nil},
 
@@ -180,7 +180,7 @@ func TestAuditTolerationLists(t *testing.T) {
 		{"not ready for a day", list("{key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 86400}"), slow, []string{"for 24h"}},
 		{"unreachable for longer than a Duration holds", list(unreachable + ", tolerationSeconds: 9000000000000000}"), slow, []string{"2500000000000h"}},
 		{"unreachable for ten minutes", list(unreachable + ", tolerationSeconds: 600}"), nil, nil},
-		{"a long default that admission gave", func(s *auditScene) {
+		{"a long default that admission gave", func(s *scene) {
 			_, pods := s.deployment("shop/app", "", "n1")
 			pods[0].Spec.Tolerations[0].TolerationSeconds = new(int64(3600))
 		}, nil, nil},
@@ -192,15 +192,15 @@ func TestAuditTolerationLists(t *testing.T) {
 
 func TestAuditDaemonSets(t *testing.T) {
 	excluded := []string{"daemonset-excluded logs/agent"}
-	runAuditCases(t, []auditCase{
-		{"shut out of two pools", func(s *auditScene) {
+	expectFindings(t, []findingCase{
+		{"shut out of two pools", func(s *scene) {
 			s.marked("")
 			s.daemonSet("logs/agent", "", "n1", "n2", "g1")
 		}, excluded, []string{"[b1 g1 g2]", "1 pod  still there", "value: batch", "value: gpu"}},
-		{"not selecting the pool", func(s *auditScene) { s.daemonSet("logs/agent", "nodeSelector: {pool: general}", "n1", "n2") }, nil, nil},
-		{"kept off the control plane", func(s *auditScene) {
+		{"not selecting the pool", func(s *scene) { s.daemonSet("logs/agent", "nodeSelector: {pool: general}", "n1", "n2") }, nil, nil},
+		{"kept off the control plane", func(s *scene) {
 			s.node("cp", "", "node-role.kubernetes.io/control-plane:NoSchedule")
-			s.daemonSet("logs/agent", auditGPU, "n1", "n2", "g1", "g2")
+			s.daemonSet("logs/agent", bearsGPU, "n1", "n2", "g1", "g2")
 		}, nil, nil},
 	})
 }
@@ -212,61 +212,61 @@ func TestAuditNodes(t *testing.T) {
 		}
 		return taints
 	}
-	onePerKey := func(n int) func(*auditScene) {
-		return func(s *auditScene) {
+	onePerKey := func(n int) func(*scene) {
+		return func(s *scene) {
 			for i, taint := range keys(n) {
 				s.node(fmt.Sprint("t", i), "", taint)
 			}
 		}
 	}
 	uneven := []string{"uneven-pool"}
-	runAuditCases(t, []auditCase{
-		{"a node lacks its pool's taint", func(s *auditScene) { s.node("g3", "pool=gpu") }, uneven, []string{"[g3]", "pool=gpu", "1 node  no taint: g3"}},
-		{"a node has another effect", func(s *auditScene) { s.node("g3", "pool=gpu", "dedicated=gpu:PreferNoSchedule") }, uneven, nil},
-		{"two labels for one pool give one finding", func(s *auditScene) {
+	expectFindings(t, []findingCase{
+		{"a node lacks its pool's taint", func(s *scene) { s.node("g3", "pool=gpu") }, uneven, []string{"[g3]", "pool=gpu", "1 node  no taint: g3"}},
+		{"a node has another effect", func(s *scene) { s.node("g3", "pool=gpu", "dedicated=gpu:PreferNoSchedule") }, uneven, nil},
+		{"two labels for one pool give one finding", func(s *scene) {
 			s.node("b1", "eks.amazonaws.com/nodegroup=b,batch=yes", "batch=yes:NoSchedule")
 			s.node("b2", "eks.amazonaws.com/nodegroup=b,batch=yes")
 		}, uneven, []string{"[b2]"}},
-		{"a node's condition is no disagreement", func(s *auditScene) {
+		{"a node's condition is no disagreement", func(s *scene) {
 			s.node("g3", "pool=gpu", "dedicated=gpu:NoSchedule", "node.kubernetes.io/not-ready:NoExecute", "ToBeDeletedByClusterAutoscaler=1:NoSchedule")
 		}, nil, nil},
-		{"a live run is halfway", func(s *auditScene) {
+		{"a live run is halfway", func(s *scene) {
 			s.marked("")
 			s.node("b2", "pool=batch")
 			s.in.Runs["reserve-batch"] = audit.LatestRun{ID: "r1", Live: true}
 		}, nil, nil},
 
-		{"six taints", func(s *auditScene) { s.node("x", "", keys(6)...) }, []string{"too-many-taints"}, []string{"6 taint keys are on x"}},
-		{"five, a second effect and a condition", func(s *auditScene) {
+		{"six taints", func(s *scene) { s.node("x", "", keys(6)...) }, []string{"too-many-taints"}, []string{"6 taint keys are on x"}},
+		{"five, a second effect and a condition", func(s *scene) {
 			s.node("x", "", append(keys(5), "team-0:NoExecute", "node.kubernetes.io/unschedulable:NoSchedule")...)
 		}, nil, nil},
 		{"21 keys", onePerKey(20), []string{"too-many-keys"}, []string{"21 taint keys"}},
 		{"20 keys", onePerKey(19), nil, nil},
 
-		{"a deprecated taint", func(s *auditScene) { s.node("cp", "", "node-role.kubernetes.io/master:NoSchedule") }, []string{"deprecated-key"}, []string{"[cp]"}},
-		{"its successor", func(s *auditScene) { s.node("cp", "", "node-role.kubernetes.io/control-plane:NoSchedule") }, nil, nil},
+		{"a deprecated taint", func(s *scene) { s.node("cp", "", "node-role.kubernetes.io/master:NoSchedule") }, []string{"deprecated-key"}, []string{"[cp]"}},
+		{"its successor", func(s *scene) { s.node("cp", "", "node-role.kubernetes.io/control-plane:NoSchedule") }, nil, nil},
 	})
 }
 
 func TestAuditMarks(t *testing.T) {
-	latest := func(run audit.LatestRun) func(*auditScene) {
-		return func(s *auditScene) {
+	latest := func(run audit.LatestRun) func(*scene) {
+		return func(s *scene) {
 			s.marked("")
 			s.in.Runs["reserve-batch"] = run
 		}
 	}
-	runAuditCases(t, []auditCase{
-		{"a review due yesterday", func(s *auditScene) { s.marked("2027-02-28") }, []string{"review-overdue"}, []string{"2027-02-28", "ask data-platform", "nightly jobs"}},
-		{"a review due today", func(s *auditScene) { s.marked("2027-03-01") }, nil, nil},
-		{"a review of a taint that is gone", func(s *auditScene) { s.marked("2020-01-01").Spec.Taints = nil }, nil, nil},
+	expectFindings(t, []findingCase{
+		{"a review due yesterday", func(s *scene) { s.marked("2027-02-28") }, []string{"review-overdue"}, []string{"2027-02-28", "ask data-platform", "nightly jobs"}},
+		{"a review due today", func(s *scene) { s.marked("2027-03-01") }, nil, nil},
+		{"a review of a taint that is gone", func(s *scene) { s.marked("2020-01-01").Spec.Taints = nil }, nil, nil},
 
 		{"a stopped run", latest(audit.LatestRun{ID: "r1"}), []string{"unfinished-run"}, []string{"[b1]", "\ntaintctl rollback reserve-batch"}},
 		{"a live run", latest(audit.LatestRun{ID: "r1", Live: true}), nil, nil},
 		{"a finished run", latest(audit.LatestRun{ID: "r1", Finished: true}), nil, nil},
 		{"a later run stopped, which did not write this taint", latest(audit.LatestRun{ID: "r2"}), nil, nil},
 
-		{"no record", func(s *auditScene) { s.marked(""); s.in.Runs = nil }, []string{"unchecked"}, []string{"reserve-batch"}},
-		{"no record, and no mark to need one", func(s *auditScene) { s.in.Runs = nil }, nil, nil},
-		{"a damaged mark", func(s *auditScene) { s.marked("").Annotations["taintctl/reserve-batch"] = "{" }, []string{"unchecked"}, []string{"damaged"}},
+		{"no record", func(s *scene) { s.marked(""); s.in.Runs = nil }, []string{"unchecked"}, []string{"reserve-batch"}},
+		{"no record, and no mark to need one", func(s *scene) { s.in.Runs = nil }, nil, nil},
+		{"a damaged mark", func(s *scene) { s.marked("").Annotations["taintctl/reserve-batch"] = "{" }, []string{"unchecked"}, []string{"damaged"}},
 	})
 }
