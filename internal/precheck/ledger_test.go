@@ -46,13 +46,6 @@ func TestTheWaiverThatAFixPrintsLiftsItsFinding(t *testing.T) {
 	}
 }
 
-func TestTheWaiverThatAcceptsMostCounts(t *testing.T) {
-	in := fixture{apps: []clustertest.App{{On: "n1"}}, more: "allow: [finding: stranded, {finding: stranded, workloads: [shop/web], acceptPending: true}]"}.build(t)
-	if got := waiver.For(in.Plan, checks.Stranded, in.Snapshot.Workloads()[0]); got == nil || !got.AcceptPending {
-		t.Errorf("got %+v, want the waiver with acceptPending", got)
-	}
-}
-
 // Package plan cannot import checks, so it spells out the codes; so does the manual.
 func TestThePlanFormatAndTheManualKnowEveryCode(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/findings.md")

@@ -1,0 +1,56 @@
+package precheck
+
+import (
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/taintctl/taintctl/internal/cluster/clustertest"
+)
+
+func TestLastReplica(t *testing.T) {
+	pool := []string{"n1 pool=batch", "n2 pool=batch", "n3 pool=batch", "n4"}
+	local := func(on string) []clustertest.App {
+		return []clustertest.App{{Kind: "StatefulSet", On: on, LocalVolumes: true}}
+	}
+	const last, waits = "blocker last-replica web", "warning waits-for-node web"
+	runFixtures(t, []fixture{
+		{name: "both in one batch", nodes: pool, apps: local("n1 n2"), steps: pairwiseSteps, want: []string{last, waits}, says: []string{"batch: 1"}},
+		{name: "a batch of two would do", nodes: pool, apps: local("n2 n3"), steps: "[each: {batch: 3, steps: [drain, untaint]}]", want: []string{last, waits}, says: []string{"batch: 2"}},
+		{name: "both on one node", nodes: pool, apps: local("n1 n1"), steps: rollingSteps, want: []string{last, waits}, says: []string{"no batch size"}},
+		{name: "the third is not Ready", nodes: pool, apps: local("n1 n2 n4?"), steps: pairwiseSteps, want: []string{last, waits}},
+		{name: "in different batches", nodes: pool, apps: local("n2 n3"), steps: pairwiseSteps, want: []string{waits}},
+		{name: "they can run elsewhere", nodes: pool, apps: []clustertest.App{{On: "n1 n2"}}, steps: pairwiseSteps},
+		{name: "the only Ready one of two", apps: []clustertest.App{{On: "n1 n2?"}}, want: []string{last}, says: []string{"only web-0 is Ready"}},
+		{name: "the other is starting", apps: []clustertest.App{{On: "n1 n2*"}}},
+		{name: "the only Ready one stays", apps: []clustertest.App{{On: "n1? n2"}}},
+		{
+			name: "resumed while the other waits for its node", apps: []clustertest.App{{On: "- n2", Spec: onePerNode + "," + inPool}}, steps: rollingSteps,
+			nodes: []string{"n1 pool=batch +dedicated=batch:NoSchedule cordoned ours", "n2 pool=batch", "n3"},
+			input: func(in *Input) { in.Waves = in.Waves[1:] }, want: []string{waits},
+		},
+		{name: "stranded together", apps: local("n1 n1"), want: []string{"blocker stranded web", last}},
+		{name: "a waiver counts on new nodes", nodes: pool, apps: local("n1 n2"), more: "allow: [finding: stranded]", want: []string{"allowed stranded web"}},
+		{
+			name: "left Pending one after the other", nodes: pool, apps: local("n1 n2"), more: "allow: [{finding: stranded, acceptPending: true}]",
+			want: []string{last, "allowed stranded web"},
+		},
+	})
+}
+
+func TestDowntime(t *testing.T) {
+	down := []string{"warning downtime web"}
+	const surge = "[drain: {surge: true}]"
+	runFixtures(t, []fixture{
+		{name: "one replica", apps: []clustertest.App{{On: "n1"}}, want: down},
+		{name: "two replicas", apps: []clustertest.App{{On: "n1 n1"}}},
+		{name: "one replica that is down already", apps: []clustertest.App{{On: "n1?"}}},
+		{name: "one replica that is not drained", apps: []clustertest.App{{On: "n1"}}, steps: hardSteps},
+		{name: "one pod of a custom controller", apps: []clustertest.App{{Kind: "Cache", On: "n1"}}, want: down},
+		{name: "it surges", apps: []clustertest.App{{On: "n1"}}, steps: surge},
+		{
+			name: "its strategy cannot surge", apps: []clustertest.App{{On: "n1"}}, steps: surge, want: down, says: []string{"cannot surge"},
+			edit: editEach(func(d *appsv1.Deployment) { d.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType }),
+		},
+	})
+}
