@@ -2,7 +2,9 @@ package precheck
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -17,6 +19,14 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
 	"github.com/taintctl/taintctl/plan"
 )
+
+// TestMain fixes the seed of the property tests; -rapid.seed=0 picks a random one.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
 
 func TestMovesAvoidTheNodesThatAreYetToBeDrained(t *testing.T) {
 	report := Run(fixture{

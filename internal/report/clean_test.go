@@ -1,6 +1,8 @@
 package report
 
 import (
+	"flag"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +12,14 @@ import (
 
 	"github.com/taintctl/taintctl/internal/words"
 )
+
+// TestMain fixes the seed of the property tests; -rapid.seed=0 picks a random one.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
 
 func TestClean(t *testing.T) {
 	for name, c := range map[string]struct{ text, want string }{
