@@ -63,8 +63,8 @@ func TestFormat1RecordOpensWhole(t *testing.T) {
 	}
 
 	status := describe("patch", r, nil, []*corev1.Node{readFixture[corev1.Node](t, "format-1/node.yaml")})
-	summary := fmt.Sprint(status.State, status.Wave, status.Waves, status.Done, status.UnfinishedHooks, status.Taints, len(status.Changed))
-	if want := "interrupted 5 9 [n1] [n2] [maintenance=patch] 1"; strings.ReplaceAll(summary, " ", "") != strings.ReplaceAll(want, " ", "") {
+	summary := fmt.Sprintf("%s %d %d %v %v %v %d", status.State, status.Wave, status.Waves, status.Done, status.UnfinishedHooks, status.Taints, len(status.Changed))
+	if want := "interrupted 5 9 [n1] [n2] [maintenance=patch] 1"; summary != want {
 		t.Errorf("the status is %s, want %s", summary, want)
 	}
 	p, err := r.plan()

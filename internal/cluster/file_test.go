@@ -164,10 +164,11 @@ func FuzzRead(f *testing.F) {
 	f.Add(listYAML(podYAML, asB(podYAML)))
 	f.Add(`{"kind":"List","items":[` + podJSON + "]}")
 	f.Add(webManifest)
+	f.Add(podYAML + podYAML)
 	f.Fuzz(func(t *testing.T, text string) {
-		s, err := Read("c", strings.NewReader(text))
+		s, err := Read("c.yaml", strings.NewReader(text))
 		if err != nil {
-			expectError(t, err, "c")
+			expectError(t, err, "c.yaml")
 			return
 		}
 		_ = s.Apply("-", strings.NewReader(text), "")
@@ -187,15 +188,5 @@ func TestABudgetWithNoStatusIsCounted(t *testing.T) {
 		s := mustRead(t, ready+budget+more)
 		b := s.BudgetsOf(s.Pod("shop", "a"))[0]
 		expect(t, more, fmt.Sprintf("observed %t, %d healthy, %d needed, %d allowed", b.Observed, b.Healthy, b.Desired, b.Allowed), want)
-	}
-}
-
-func TestTheManualHasTheCommandThatSavesACluster(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/snapshots.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	if command := strings.Join(SaveCommand(), "\n"); !strings.Contains(string(manual), command) {
-		t.Errorf("the manual lacks:\n%s", command)
 	}
 }

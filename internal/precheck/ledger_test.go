@@ -41,6 +41,9 @@ func TestTheWaiverThatAFixPrintsLiftsItsFinding(t *testing.T) {
 	f := fixture{apps: []clustertest.App{{Kind: "Pod", On: "n1"}}}
 	in := f.build(t)
 	f.more = strings.Join(waiver.YAML(checks.UnmanagedPod, in.Snapshot.Workloads()[0]), "\n")
+	if text := findingsText(Run(in).Findings); !strings.Contains(text, f.more) {
+		t.Errorf("the fix lacks %s: %s", f.more, text)
+	}
 	if got := Run(f.build(t)); got.Verdict != checks.Pass || len(got.Findings) != 1 {
 		t.Errorf("with %s: %s", f.more, findingsText(got.Findings))
 	}
