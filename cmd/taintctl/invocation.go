@@ -4,7 +4,6 @@ import (
 	"net/url"
 
 	"github.com/spf13/pflag"
-	_ "k8s.io/client-go/plugin/pkg/client/auth" // The auth providers that kubectl knows.
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/taintctl/taintctl/internal/report"

@@ -3,8 +3,6 @@ package main
 import (
 	"os"
 	"strings"
-
-	_ "k8s.io/client-go/plugin/pkg/client/auth" // The auth providers that kubectl knows.
 )
 
 // ownPod names the pod that this process runs in. A pod's hostname is its name
