@@ -15,6 +15,10 @@ func TestNoCapacity(t *testing.T) {
 	short := []string{"blocker no-capacity c"}
 	runFixtures(t, []fixture{
 		{name: "each fits alone", nodes: two, apps: three, want: short, says: []string{"500m cpu short: a pod needs 750m", "n2, has 250m"}},
+		{
+			name: "a surge needs room", nodes: two, steps: "[drain: {surge: true}]", want: []string{"blocker no-capacity web"},
+			apps: []clustertest.App{{On: "n1", CPU: "2"}, {Name: "hog", On: "n2", CPU: "3"}},
+		},
 		{name: "with no drain", nodes: two, apps: three, steps: hardSteps, want: short, says: []string{"at its next restart"}},
 		{name: "an exact fit", nodes: []string{"n1 pool=batch cpu:16", "n2 cpu:4500m"}, apps: three},
 		{name: "pods that stay need no room", nodes: two, apps: []clustertest.App{three[0], three[1], {Name: "c", On: "n1 n1", CPU: "750m", Spec: bearsTaint}}},

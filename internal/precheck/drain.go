@@ -133,7 +133,7 @@ func (sim *simulation) residents(node string) []*mover {
 func (sim *simulation) expectsReplacement(drain plan.Step, m *mover) bool {
 	if m.fate.Surge && m.pod == m.origin {
 		return !slices.ContainsFunc(sim.Snapshot.PodsOf(m.workload.Ref), func(pod *cluster.Pod) bool {
-			return pod.Placed() && !sim.closed(sim.Snapshot.Node(pod.Node))
+			return pod != m.origin && pod.Placed() && !sim.closed(sim.Snapshot.Node(pod.Node))
 		})
 	}
 	return !m.fate.Completes && !awaitsJob(drain, m.pod)
