@@ -47,7 +47,7 @@ func nodeEvent(node *corev1.Node, reason, name, run string, changes []mark.Chang
 		ObjectMeta:     metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: util.GenerateEventName(node.Name, at.UnixNano())},
 		InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: cluster.KindNode, Name: node.Name, UID: node.UID},
 		Type:           corev1.EventTypeNormal, Reason: reason,
-		Message:        fmt.Sprintf("Plan %s, run %s: %s", name, run, strings.Join(phrases(changes), ", ")),
+		Message:        fmt.Sprintf("plan %s, run %s: %s", name, run, strings.Join(phrases(changes), ", ")),
 		Source:         corev1.EventSource{Component: "taintctl"},
 		FirstTimestamp: at, LastTimestamp: at, Count: 1,
 	}
