@@ -22,7 +22,7 @@ func (r *rollout) nextWave(ctx context.Context) (plan.Wave, error) {
 	midBatch := rec.Batch != nil && len(rec.Batch.Nodes) > 0
 	if !midBatch && !r.plan.Window.Open(now()) {
 		return w, &stopError{because(ReasonWindow, fmt.Sprintf("the window (%s) has closed; it next opens %s",
-			r.plan.Window, r.plan.Window.Next(now()).Format("Mon 2 Jan 15:04 MST")))}
+			r.plan.Window, words.Moment(r.plan.Window.Next(now()))))}
 	}
 	passed := rec.passed(r.plan, w.Step)
 	if w.Batch == 0 {

@@ -81,7 +81,7 @@ func (r *rollout) result(outcome Outcome, cause *Cause) Result {
 	result := Result{
 		Outcome: outcome, Name: r.name, Run: rec.Run, Cause: cause,
 		Changed: changesOf(r.targetNodes(), r.name, rec.Run), Done: rec.done(), Gone: rec.Gone,
-		UnfinishedHooks: rec.hookNodes(func(h *hook) bool { return !h.Exited }),
+		UnfinishedHooks: rec.hooksToRetry(),
 		Moved:           rec.Moved, Resumable: outcome == Stopped,
 	}
 	if !r.began.IsZero() {

@@ -44,6 +44,8 @@ func because(reason Reason, lines ...string) *Cause {
 	return &Cause{Reason: reason, Message: strings.Join(lines, "\n")}
 }
 
+func aborted() *Cause { return because(ReasonAborted, "aborted by the operator") }
+
 // causeOf gives an error the code that callers branch on.
 func causeOf(ctx context.Context, err error) *Cause {
 	if cause, ok := errors.AsType[*Cause](err); ok {

@@ -139,6 +139,11 @@ func (r *record) unfinishedHooks() []string {
 	return r.hookNodes(func(h *hook) bool { return !h.Succeeded })
 }
 
+// hooksToRetry lists those of them whose command did not exit 0, and so runs again only when asked.
+func (r *record) hooksToRetry() []string {
+	return r.hookNodes(func(h *hook) bool { return !h.Exited })
+}
+
 // finishBatch records the nodes of the batch that got through their untaint as done, which is all but those still out.
 func (r *record) finishBatch(stillOut []string) {
 	if r.Batch == nil || !r.Batch.Returning {

@@ -24,7 +24,7 @@ func Rollback(ctx context.Context, c Config, name string, o RollbackOptions) *Ru
 	run := newRun()
 	run.steer = func(command Command) {
 		if command == Abort {
-			cancel(because(ReasonAborted, "declined by the operator"))
+			cancel(aborted())
 		}
 	}
 	s := newSession(c, name, run.events.put)

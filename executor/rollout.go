@@ -87,7 +87,7 @@ func (r *rollout) main(ctx context.Context) Result {
 	if preview.Verdict == checks.Blocked {
 		return Result{Outcome: Blocked, Name: r.name}
 	}
-	if nodes := r.record.hookNodes(func(h *hook) bool { return !h.Exited }); len(nodes) > 0 && !r.options.RetryHooks {
+	if nodes := r.record.hooksToRetry(); len(nodes) > 0 && !r.options.RetryHooks {
 		return r.result(Stopped, because(ReasonHook,
 			fmt.Sprintf("the hook on %s began and has no recorded success, so it is not run again unasked", words.Some(nodes))))
 	}
@@ -210,7 +210,7 @@ func (r *rollout) steer(command Command) {
 	defer r.pause.Unlock()
 	switch {
 	case command == Abort:
-		r.cancel(because(ReasonAborted, "aborted by the operator"))
+		r.cancel(aborted())
 	case command == Pause && !r.pause.on:
 		r.pause.on = true
 		r.emit(PauseChanged{PauseRequested})

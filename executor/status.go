@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -113,13 +114,14 @@ func Runs(ctx context.Context, c Config) ([]Status, error) {
 // describe reads a run's status from its record, its Lease (nil for none) and its nodes.
 func describe(name string, r *record, lease *coordinationv1.Lease, nodes []*corev1.Node) Status {
 	slices.SortFunc(nodes, byName)
+	// A run that found its work done leaves the changes of the one before, which are what a rollback undoes.
+	author := r.Run
+	if r.State == StateSucceeded {
+		author = cmp.Or(r.LastChange, r.Run)
+	}
 	status := Status{
 		Name: name, Run: r.Run, State: r.State, By: r.By, Started: r.Started, Updated: r.Updated, Cause: r.Cause,
-		Taints: []string{}, Targets: len(r.Targets), Changed: changesOf(nodes, name, r.Run), Done: r.done(), Moved: r.Moved,
-	}
-	// A run that found its work done leaves the changes of the one before, which are what a rollback undoes.
-	if r.State == StateSucceeded && r.LastChange != "" {
-		status.Changed = changesOf(nodes, name, r.LastChange)
+		Taints: []string{}, Targets: len(r.Targets), Changed: changesOf(nodes, name, author), Done: r.done(), Moved: r.Moved,
 	}
 	wave := max(r.Wave, r.FailedIn)
 	switch active, pulse := r.State == StateRunning || r.State == StateRollingBack, beatOf(lease); {
@@ -136,7 +138,7 @@ func describe(name string, r *record, lease *coordinationv1.Lease, nodes []*core
 		status.State = StateInterrupted
 		fallthrough
 	default:
-		status.UnfinishedHooks = r.hookNodes(func(h *hook) bool { return !h.Exited })
+		status.UnfinishedHooks = r.hooksToRetry()
 	}
 	if p, err := r.plan(); err == nil {
 		for _, t := range p.Taints {

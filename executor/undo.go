@@ -169,7 +169,7 @@ func (u *undo) revert(ctx context.Context, giveUp context.CancelCauseFunc, name 
 }
 
 func (u *undo) whyUnwell(node string) string {
-	if slices.Contains(u.record.hookNodes(func(h *hook) bool { return !h.Exited }), node) {
+	if slices.Contains(u.record.hooksToRetry(), node) {
 		return "its hook did not succeed, so it may not be fit to run pods"
 	}
 	return "its hook has ended, but it was not yet seen to be back and Ready"

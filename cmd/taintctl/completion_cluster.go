@@ -19,14 +19,14 @@ import (
 const completionTimeout = 3 * time.Second
 
 // offer completes a word with what list finds in the cluster. A shell has no place for an error, so a failure offers nothing.
-func (a *app) offer(cmd *cobra.Command, prefix string, list func(context.Context, executor.Config) (map[string]string, error)) ([]cobra.Completion, cobra.ShellCompDirective) {
+func (a *app) offer(cmd *cobra.Command, prefix string, list func(context.Context, executor.Config) map[string]string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	config, err := a.connect()
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 	defer cancel()
-	described, _ := list(ctx, config)
+	described := list(ctx, config)
 	var words []cobra.Completion
 	for _, word := range slices.Sorted(maps.Keys(described)) {
 		if strings.HasPrefix(word, prefix) {
@@ -41,22 +41,22 @@ func (a *app) completeRuns(cmd *cobra.Command, args []string, prefix string) ([]
 	if len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	return a.offer(cmd, prefix, func(ctx context.Context, config executor.Config) (map[string]string, error) {
-		runs, err := executor.Runs(ctx, config)
+	return a.offer(cmd, prefix, func(ctx context.Context, config executor.Config) map[string]string {
+		runs, _ := executor.Runs(ctx, config)
 		states := map[string]string{}
 		for _, run := range runs {
 			states[run.Name] = string(run.State)
 		}
-		return states, err
+		return states
 	})
 }
 
 // completeRunIDs offers the runs that have changes on some node: those of the plan, once it is named.
 func (a *app) completeRunIDs(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	return a.offer(cmd, prefix, func(ctx context.Context, config executor.Config) (map[string]string, error) {
+	return a.offer(cmd, prefix, func(ctx context.Context, config executor.Config) map[string]string {
 		nodes, err := config.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{ResourceVersion: "0"})
 		if err != nil {
-			return nil, err
+			return nil
 		}
 		plans := map[string]string{}
 		for i := range nodes.Items {
@@ -68,7 +68,7 @@ func (a *app) completeRunIDs(cmd *cobra.Command, args []string, prefix string) (
 				}
 			}
 		}
-		return plans, nil
+		return plans
 	})
 }
 
@@ -77,10 +77,10 @@ func (a *app) completePods(cmd *cobra.Command, args []string, prefix string) ([]
 	if len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	return a.offer(cmd, prefix, func(ctx context.Context, config executor.Config) (map[string]string, error) {
+	return a.offer(cmd, prefix, func(ctx context.Context, config executor.Config) map[string]string {
 		pods, err := config.Client.CoreV1().Pods(a.namespace()).List(ctx, metav1.ListOptions{ResourceVersion: "0"})
 		if err != nil {
-			return nil, err
+			return nil
 		}
 		states := map[string]string{}
 		for i := range pods.Items {
@@ -89,20 +89,20 @@ func (a *app) completePods(cmd *cobra.Command, args []string, prefix string) ([]
 				states[pod.Name] += " on " + pod.Spec.NodeName
 			}
 		}
-		return states, nil
+		return states
 	})
 }
 
 func (a *app) completeNamespaces(cmd *cobra.Command, _ []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	return a.offer(cmd, prefix, func(ctx context.Context, config executor.Config) (map[string]string, error) {
+	return a.offer(cmd, prefix, func(ctx context.Context, config executor.Config) map[string]string {
 		namespaces, err := config.Client.CoreV1().Namespaces().List(ctx, metav1.ListOptions{ResourceVersion: "0"})
 		if err != nil {
-			return nil, err
+			return nil
 		}
 		phases := map[string]string{}
 		for i := range namespaces.Items {
 			phases[namespaces.Items[i].Name] = string(namespaces.Items[i].Status.Phase)
 		}
-		return phases, nil
+		return phases
 	})
 }

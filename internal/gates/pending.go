@@ -11,6 +11,7 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/waiver"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // suspect is a pod that became unschedulable during the run. The scheduler's
@@ -114,10 +115,7 @@ func (s *suspect) cause(in Input) string {
 }
 
 func groupPhrase(g placement.Group) string {
-	if len(g.Nodes) == 1 {
-		return "1 node " + g.Phrase(1)
-	}
-	return fmt.Sprintf("%d nodes %s", len(g.Nodes), g.Phrase(len(g.Nodes)))
+	return words.Count(len(g.Nodes), "node") + " " + g.Phrase(len(g.Nodes))
 }
 
 // findHomes asks where each suspect would fit, first with the batch back and then with the whole run undone.

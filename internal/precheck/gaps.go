@@ -19,8 +19,6 @@ func (sim *simulation) judgeGaps() {
 			absent = append(absent, string(gap.Resource))
 		}
 	}
-	slices.Sort(forbidden)
-	slices.Sort(absent)
 	if len(forbidden) > 0 {
 		sim.found.raiseGeneral(checks.Forbidden, bars, nil, wording{
 			says:  "You may not list " + strings.Join(forbidden, ", ") + ", which the check needs",

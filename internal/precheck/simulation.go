@@ -39,8 +39,9 @@ type simulation struct {
 	unsettled map[string]bool
 	// returning holds the closed nodes that an untaint gives back within their batch.
 	returning map[string]bool
-	// stillTainted holds the nodes that have one of the plan's taints after their untaint, and adopted those that lost them whoever set them.
-	stillTainted, adopted map[string]bool
+	// leftOn has the plan's taints that each node keeps after its untaint, and adopted the nodes that lost them whoever set them.
+	leftOn  map[string][]corev1.Taint
+	adopted map[string]bool
 	// closedForGood says that a wave has asked for a hard taint that its batch does not lift.
 	closedForGood bool
 
@@ -74,31 +75,31 @@ type simulation struct {
 
 func newSimulation(in Input) *simulation {
 	sim := &simulation{
-		Input:        in,
-		model:        settledModel(in.Snapshot),
-		admit:        in.Snapshot.Admitter(),
-		found:        ledger{plan: in.Plan, entries: map[entryKey]*entry{}},
-		moves:        []checks.Move{},
-		scope:        in.Targets,
-		targeted:     map[string]bool{},
-		unsettled:    map[string]bool{},
-		returning:    map[string]bool{},
-		stillTainted: map[string]bool{},
-		adopted:      map[string]bool{},
-		origins:      map[*cluster.Pod]*cluster.Pod{},
-		waiting:      map[string][]*mover{},
-		awaited:      map[*cluster.Pod]bool{},
-		left:         map[*cluster.Pod]bool{},
-		kept:         map[*cluster.Pod]string{},
-		placed:       map[cluster.Ref]bool{},
-		spared:       map[cluster.Ref]bool{},
-		down:         map[cluster.Ref]int{},
-		replicas:     map[cluster.Ref]replicaCount{},
-		jobLosses:    map[cluster.Ref]int{},
-		budgets:      budgetBook{spent: map[cluster.Ref]int{}, tallies: map[cluster.Ref]*budgetTally{}},
-		room:         []checks.Room{},
-		requested:    map[string]corev1.ResourceList{},
-		fewestOpen:   math.MaxInt,
+		Input:      in,
+		model:      settledModel(in.Snapshot),
+		admit:      in.Snapshot.Admitter(),
+		found:      ledger{plan: in.Plan, entries: map[entryKey]*entry{}},
+		moves:      []checks.Move{},
+		scope:      in.Targets,
+		targeted:   map[string]bool{},
+		unsettled:  map[string]bool{},
+		returning:  map[string]bool{},
+		leftOn:     map[string][]corev1.Taint{},
+		adopted:    map[string]bool{},
+		origins:    map[*cluster.Pod]*cluster.Pod{},
+		waiting:    map[string][]*mover{},
+		awaited:    map[*cluster.Pod]bool{},
+		left:       map[*cluster.Pod]bool{},
+		kept:       map[*cluster.Pod]string{},
+		placed:     map[cluster.Ref]bool{},
+		spared:     map[cluster.Ref]bool{},
+		down:       map[cluster.Ref]int{},
+		replicas:   map[cluster.Ref]replicaCount{},
+		jobLosses:  map[cluster.Ref]int{},
+		budgets:    budgetBook{spent: map[cluster.Ref]int{}, tallies: map[cluster.Ref]*budgetTally{}},
+		room:       []checks.Room{},
+		requested:  map[string]corev1.ResourceList{},
+		fewestOpen: math.MaxInt,
 	}
 	sim.readSteps()
 	for _, name := range in.Targets {

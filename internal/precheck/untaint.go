@@ -21,7 +21,7 @@ func (sim *simulation) untaint(wave plan.Wave) {
 		sim.adopted[name] = sim.adopted[name] || wave.Action.Adopt
 		node := sim.released(name, sim.adopted[name])
 		sim.setNode(node)
-		sim.stillTainted[name] = slices.ContainsFunc(node.Spec.Taints, sim.planned)
+		sim.leftOn[name] = slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(t corev1.Taint) bool { return !sim.planned(t) })
 		waited = append(waited, sim.waiting[name]...)
 		delete(sim.waiting, name)
 		delete(sim.returning, name)
@@ -51,14 +51,14 @@ func (sim *simulation) adopts() bool {
 
 // judgeUntaints tells of the targets that an untaint leaves tainted, since it removes only what this plan added.
 func (sim *simulation) judgeUntaints() {
-	nodes := slices.DeleteFunc(slices.Clone(sim.Targets), func(name string) bool { return !sim.stillTainted[name] })
+	nodes := slices.DeleteFunc(slices.Clone(sim.Targets), func(name string) bool { return len(sim.leftOn[name]) == 0 })
 	if len(nodes) == 0 {
 		return
 	}
 	var taints []string
 	for _, name := range nodes {
-		for _, t := range sim.released(name, false).Spec.Taints {
-			if sim.planned(t) && !slices.Contains(taints, t.ToString()) {
+		for _, t := range sim.leftOn[name] {
+			if !slices.Contains(taints, t.ToString()) {
 				taints = append(taints, t.ToString())
 			}
 		}

@@ -1,6 +1,9 @@
 package precheck
 
-import "github.com/taintctl/taintctl/checks"
+import (
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/words"
+)
 
 // judgeWindow refuses to start outside the plan's window.
 func (sim *simulation) judgeWindow() {
@@ -14,7 +17,7 @@ func (sim *simulation) judgeWindow() {
 	}
 	sim.found.raiseGeneral(checks.OutsideWindow, g, nil, wording{
 		says:   "The plan's window, " + window.String() + ", is closed",
-		detail: []string{"it next opens " + window.Next(sim.Now).Format("Mon 2 Jan 15:04 MST")},
+		detail: []string{"it next opens " + words.Moment(window.Next(sim.Now))},
 		fix:    "start the rollout inside the window, or give it --wait.",
 	})
 }

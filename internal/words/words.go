@@ -43,3 +43,6 @@ func Duration(d time.Duration) string {
 	}
 	return s
 }
+
+// Moment reads like "Sat 6 Mar 22:00 CET", for a time within the week.
+func Moment(t time.Time) string { return t.Format("Mon 2 Jan 15:04 MST") }
