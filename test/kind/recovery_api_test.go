@@ -16,13 +16,11 @@ import (
 	h "github.com/taintctl/taintctl/test/kind/harness"
 )
 
-func isEviction(call h.Call) bool { return call.Resource == "pods/eviction" }
-
 func TestRunCarriesOnThroughAnAPIServerRestart(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)
 	poolOfOne(c)
-	c.Deployment("shop/web", 2, h.On("n1"), h.StartsIn(time.Second))
+	c.Deployment("shop/web", 2, h.On("n1"), h.ReadyOnlyOn("n1"))
 	c.PDB("shop/web", h.MaxUnavailable("1"))
 	plan := reservePool(c.CLI, `
 		gates: {soak: 0s}
@@ -30,8 +28,15 @@ func TestRunCarriesOnThroughAnAPIServerRestart(t *testing.T) {
 	seen := c.Observe()
 
 	run := c.Start("rollout", plan, "--yes", "-o", "json")
-	run.AwaitEvent("pod", "evicted")
+	run.AwaitEvent("pod", `"state":"gone"`)
+	first := awaitStarting(c, "shop/web")
+	seen.Changes()
 	c.RestartAPIServer()
+	// The observer cannot date a deletion that it missed, so the drain is held until it watches again.
+	c.Kubectl("annotate", "pod", "-n", "shop", first.Name, "restarted=true")
+	seen.Changes()
+	letStart(c, first)
+	letStart(c, awaitStarting(c, "shop/web"))
 	run.Wait().ExpectExit(0)
 
 	c.ExpectTaints("n1", batchExec, batchHard)
@@ -39,6 +44,25 @@ func TestRunCarriesOnThroughAnAPIServerRestart(t *testing.T) {
 	h.Equal(t, "fewest Ready", seen.LowestReady("shop/web"), 1)
 	c.ExpectNoPodDeletes()
 }
+
+// awaitStarting returns a pod of the workload that has a node, and that has not been let start there.
+func awaitStarting(c *h.Cluster, workload string) (pod corev1.Pod) {
+	c.Eventually("a pod of "+workload+" that waits to start", func() bool {
+		for _, pod = range c.Pods(workload) {
+			if pod.Spec.NodeName != "" && pod.Annotations["sandbox/ready-on"] != pod.Spec.NodeName {
+				return true
+			}
+		}
+		return false
+	})
+	return pod
+}
+
+func letStart(c *h.Cluster, pod corev1.Pod) {
+	c.Kubectl("annotate", "pod", "-n", pod.Namespace, pod.Name, "--overwrite", "sandbox/ready-on="+pod.Spec.NodeName)
+}
+
+func isEviction(call h.Call) bool { return call.Resource == "pods/eviction" }
 
 func TestRunCarriesOnWhenItsWatchesExpire(t *testing.T) {
 	t.Parallel()

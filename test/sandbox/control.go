@@ -53,7 +53,7 @@ func (cp *controlPlane) do(ctx context.Context, command string) error {
 		if err := cp.startAPIServer(ctx); err != nil || cp.kubelets == nil {
 			return err
 		}
-		// Unlike a kubelet, kwok gives up on a write that failed, and would leave a pod terminating for ever.
+		// Unlike a kubelet, kwok gives up on a write that failed. A new one tries again.
 		cp.kubelets.kill()
 		return cp.startKubelets()
 	default:

@@ -46,7 +46,8 @@ func newCluster(t testing.TB, cp *controlPlane) *Cluster {
 // Discard keeps the sandbox from being lent to another test.
 func (c *Cluster) Discard() { c.cp.discard = true }
 
-// StopAPIServer kills the API server. The rest of the control plane runs on.
+// StopAPIServer kills the API server. The rest of the control plane runs on. Call it while no pod is
+// coming or going: a cut-off delete leaves its pod for ever, and a controller repeats a create whose reply it lost.
 func (c *Cluster) StopAPIServer() {
 	c.t.Helper()
 	c.needSandbox("stopping the API server")
