@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"os"
 	"strconv"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/watch"
 )
@@ -29,10 +29,13 @@ const (
 	// settle is how long a resumed watch must be quiet to count as caught up. The server
 	// replays what was missed at once, but has no way to say that it is through.
 	settle = 300 * time.Millisecond
-	// deadAfter is how long a watch may be silent. Bookmarks come every minute.
-	deadAfter = 150 * time.Second
-	// watchLife is the least time for which the server is asked to keep a watch.
-	watchLife = 5 * time.Minute
+	// watchLife is the least time after which the server is asked to end a watch, and half the most.
+	// That end is the only sure sign of life: bookmarks are not promised, and events get none.
+	watchLife = time.Minute
+	// deadAfter is how long a watch may be silent.
+	deadAfter = 2*watchLife + 30*time.Second
+	// renewWithin is how long a watch may take to open, or the list that replaces an expired one to arrive.
+	renewWithin = 10 * time.Second
 )
 
 var (
@@ -48,25 +51,32 @@ func reached(have, want string) bool {
 }
 
 // follow watches until ctx ends, and calls tried once the first watch is open or has failed.
+// A watch that has run its course is renewed without the feed falling behind, since that would start a soak again.
 func (l *Live) follow(ctx context.Context, f *feed, tried func()) {
 	defer tried()
-	pause, relist, opened := newPause(), false, false
+	pause, relist, renewing := newPause(), false, false
 	for first := true; ; first = false {
-		began := time.Now()
+		began, opened := time.Now(), false
 		err := l.attempt(ctx, f, &relist, func() { opened = true; tried() })
 		if first && !opened && apierrors.IsForbidden(err) {
 			f.forbidden = true
 			return
 		}
-		if time.Since(began) > time.Second && opened {
+		lasted := opened && time.Since(began) > time.Second
+		if lasted {
 			pause.Reset()
-			// The server ends every watch in time, as does a client with a request timeout.
-			if ctx.Err() == nil && (errors.Is(err, errClosed) || os.IsTimeout(err)) {
-				opened = false
+		}
+		relist = relist || expired(err) || errors.Is(err, errStalled)
+		if renewing && !lasted && expired(err) {
+			// With no bookmarks, a quiet kind's version grows older than the history that the server keeps.
+			if err = l.listPromptly(ctx, f); err == nil {
+				relist, renewing = false, false
 				continue
 			}
 		}
-		opened, relist = false, relist || expired(err) || errors.Is(err, errStalled)
+		if renewing = lasted && ctx.Err() == nil && ranItsCourse(err); renewing {
+			continue
+		}
 		l.fallBehind(f, err)
 		tried()
 		if !wait(ctx, pause, err) {
@@ -74,6 +84,21 @@ func (l *Live) follow(ctx context.Context, f *feed, tried func()) {
 			return
 		}
 	}
+}
+
+// ranItsCourse reports whether a watch ended with no sign that it had stopped delivering:
+// the server ends each in time, and so may a proxy or the client's request timeout.
+func ranItsCourse(err error) bool {
+	_, refused := errors.AsType[*apierrors.StatusError](err)
+	silent := errors.Is(err, errSilent) || errors.Is(err, errStalled) || errors.Is(err, errSuspect) || utilnet.IsHTTP2ConnectionLost(err)
+	return !refused && !silent
+}
+
+// listPromptly gives up on a list that takes too long to pass for a renewal.
+func (l *Live) listPromptly(ctx context.Context, f *feed) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, renewWithin, errSilent)
+	defer cancel()
+	return l.list(ctx, f, nil)
 }
 
 func (l *Live) fallBehind(f *feed, err error) {
@@ -116,7 +141,7 @@ func (l *Live) attempt(ctx context.Context, f *feed, relist *bool, opened func()
 	from := f.version
 	l.mu.Unlock()
 
-	dead := time.AfterFunc(10*time.Second, func() { cancel(errSilent) })
+	dead := time.AfterFunc(renewWithin, func() { cancel(errSilent) })
 	defer dead.Stop()
 	life := watchLife + rand.N(watchLife) //nolint:gosec // It only keeps the watches from all ending together.
 	body, err := l.api.open(ctx, l.api.request(f.query).Throttle(nil).Param("watch", "true").Param("resourceVersion", from).
