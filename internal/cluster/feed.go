@@ -8,7 +8,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/watch"
 )
@@ -23,6 +22,8 @@ type feed struct {
 	version   string
 	behind    error
 	interrupt context.CancelCauseFunc
+	// renewal is set for as long as being behind is excused.
+	renewal *time.Timer
 }
 
 const (
@@ -34,8 +35,6 @@ const (
 	watchLife = time.Minute
 	// deadAfter is how long a watch may be silent.
 	deadAfter = 2*watchLife + 30*time.Second
-	// renewWithin is how long a watch may take to open, or the list that replaces an expired one to arrive.
-	renewWithin = 10 * time.Second
 )
 
 var (
@@ -51,59 +50,43 @@ func reached(have, want string) bool {
 }
 
 // follow watches until ctx ends, and calls tried once the first watch is open or has failed.
-// A watch that has run its course is renewed without the feed falling behind, since that would start a soak again.
 func (l *Live) follow(ctx context.Context, f *feed, tried func()) {
 	defer tried()
-	pause, relist, renewing := newPause(), false, false
+	pause, relist := newPause(), false
 	for first := true; ; first = false {
-		began, opened := time.Now(), false
-		err := l.attempt(ctx, f, &relist, func() { opened = true; tried() })
-		if first && !opened && apierrors.IsForbidden(err) {
+		var opened time.Time
+		err := l.attempt(ctx, f, &relist, func() { opened = time.Now(); tried() })
+		if first && opened.IsZero() && apierrors.IsForbidden(err) {
 			f.forbidden = true
 			return
 		}
-		lasted := opened && time.Since(began) > time.Second
-		if lasted {
+		if !opened.IsZero() && time.Since(opened) > time.Second {
 			pause.Reset()
-		}
-		relist = relist || expired(err) || errors.Is(err, errStalled)
-		if renewing && !lasted && expired(err) {
-			// With no bookmarks, a quiet kind's version grows older than the history that the server keeps.
-			if err = l.listPromptly(ctx, f); err == nil {
-				relist, renewing = false, false
+			if ctx.Err() == nil && ranItsCourse(err) {
+				l.renew(f)
 				continue
 			}
 		}
-		if renewing = lasted && ctx.Err() == nil && ranItsCourse(err); renewing {
-			continue
-		}
+		relist = relist || expired(err) || errors.Is(err, errStalled)
 		l.fallBehind(f, err)
 		tried()
 		if !wait(ctx, pause, err) {
-			l.fallBehind(f, context.Cause(ctx))
+			l.giveUp(f, context.Cause(ctx))
 			return
 		}
 	}
 }
 
-// ranItsCourse reports whether a watch ended with no sign that it had stopped delivering:
-// the server ends each in time, and so may a proxy or the client's request timeout.
-func ranItsCourse(err error) bool {
-	_, refused := errors.AsType[*apierrors.StatusError](err)
-	silent := errors.Is(err, errSilent) || errors.Is(err, errStalled) || errors.Is(err, errSuspect) || utilnet.IsHTTP2ConnectionLost(err)
-	return !refused && !silent
-}
-
-// listPromptly gives up on a list that takes too long to pass for a renewal.
-func (l *Live) listPromptly(ctx context.Context, f *feed) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, renewWithin, errSilent)
-	defer cancel()
-	return l.list(ctx, f, nil)
-}
-
 func (l *Live) fallBehind(f *feed, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.setBehind(f, err)
+}
+
+func (l *Live) giveUp(f *feed, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.endRenewal(f)
 	l.setBehind(f, err)
 }
 
@@ -141,7 +124,7 @@ func (l *Live) attempt(ctx context.Context, f *feed, relist *bool, opened func()
 	from := f.version
 	l.mu.Unlock()
 
-	dead := time.AfterFunc(renewWithin, func() { cancel(errSilent) })
+	dead := time.AfterFunc(10*time.Second, func() { cancel(errSilent) })
 	defer dead.Stop()
 	life := watchLife + rand.N(watchLife) //nolint:gosec // It only keeps the watches from all ending together.
 	body, err := l.api.open(ctx, l.api.request(f.query).Throttle(nil).Param("watch", "true").Param("resourceVersion", from).
@@ -169,7 +152,7 @@ func (l *Live) attempt(ctx context.Context, f *feed, relist *bool, opened func()
 		}
 	}
 	check(from)
-	err = readEvents(body, newDecoder(f.kind.new), func(what watch.EventType, o object) {
+	err = readEvents(line{body}, newDecoder(f.kind.new), func(what watch.EventType, o object) {
 		// A long View holds up the write, and that is not the server's silence.
 		dead.Stop()
 		quiet.Stop()

@@ -103,11 +103,12 @@ func (l *Live) Changed() <-chan struct{} {
 }
 
 // Err says why the snapshot may be behind: a watch is down, or has not caught up since it was.
+// It is silent about one that is being renewed; see renewWithin.
 func (l *Live) Err() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, f := range l.feeds {
-		if f.behind != nil {
+		if f.behind != nil && f.renewal == nil {
 			return fmt.Errorf("watching %s: %w", f.kind.resource, f.behind)
 		}
 	}

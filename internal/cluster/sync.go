@@ -40,18 +40,22 @@ type probe struct {
 // Sync reads the scope afresh (consistent, cheap, concurrent lists) and returns once
 // the snapshot is at least that new, deletions included. A watch that does not catch up
 // within a few seconds has stalled: Sync restarts it and returns an error.
+// It also waits out the renewals that have met trouble, so that Err then tells all.
 // It must not be called inside View.
 func (l *Live) Sync(ctx context.Context, scope Scope) error {
 	probes, err := l.probes(scope)
 	if err != nil {
 		return err
 	}
-	group, ctx := errgroup.WithContext(ctx)
+	group, probing := errgroup.WithContext(ctx)
 	group.SetLimit(parallelLists)
 	for _, p := range probes {
-		group.Go(func() error { return l.probe(ctx, p) })
+		group.Go(func() error { return l.probe(probing, p) })
 	}
-	return group.Wait()
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return l.awaitRenewals(ctx)
 }
 
 func (l *Live) feedOf(resource Resource) *feed {
@@ -208,6 +212,7 @@ func (l *Live) stalled(stuck *feed) error {
 			if f.interrupt != nil {
 				f.interrupt(cause)
 				f.interrupt = nil
+				l.endRenewal(f)
 				l.setBehind(f, cause)
 			}
 		}

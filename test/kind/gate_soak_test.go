@@ -33,14 +33,19 @@ func TestLongSoakEndsOnAClusterWhereNothingHappens(t *testing.T) {
 	expectUnbrokenSoak(t, c, c.CLI, "160s")
 }
 
-func TestSoakOutlastsItsWatches(t *testing.T) {
-	t.Parallel()
-	endedByServer := func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+// endsAfter has the server end a watch after so many seconds.
+func endsAfter(seconds string) h.Fault {
+	return func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 		query := r.URL.Query()
-		query.Set("timeoutSeconds", "5")
+		query.Set("timeoutSeconds", seconds)
 		r.URL.RawQuery = query.Encode()
 		server.ServeHTTP(w, r)
 	}
+}
+
+func TestSoakOutlastsItsWatches(t *testing.T) {
+	t.Parallel()
+	endedByServer := endsAfter("5")
 	cutByProxy := func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 		ctx, cancel := context.WithTimeout(r.Context(), 5*time.Second)
 		defer cancel()
@@ -48,27 +53,27 @@ func TestSoakOutlastsItsWatches(t *testing.T) {
 	}
 	for name, scene := range map[string]struct {
 		end h.Fault
-		// compacted has the server keep no history of events, so that a watch can start only from a new list.
-		compacted bool
+		// renewal, if set, answers the first try to renew each watch of events.
+		renewal h.Fault
 	}{
-		"the server ends them":      {end: endedByServer},
-		"a proxy cuts them":         {end: cutByProxy},
-		"their history is all gone": {end: endedByServer, compacted: true},
+		"the server ends them":   {end: endedByServer},
+		"a proxy cuts them":      {end: cutByProxy},
+		"their history is gone":  {endedByServer, h.TooOld},
+		"a renewal is throttled": {endedByServer, h.Refuse(apierrors.NewTooManyRequests("busy", 1))},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := h.New(t)
 			poolOfOne(c)
-			proxy, listed := c.Proxy(), false
+			proxy, tries := c.Proxy(), 0
 			proxy.Intercept(func(call h.Call) h.Fault {
-				switch events := call.Resource == "events"; {
-				case !call.Watch():
-					listed = listed || events && call.List() && call.Query.Get("limit") != "1"
+				if !call.Watch() {
 					return nil
-				case events && scene.compacted && !listed:
-					return h.Refuse(apierrors.NewResourceExpired("too old resource version"))
-				case events:
-					listed = false
+				}
+				if call.Resource == "events" && scene.renewal != nil {
+					if tries++; tries%2 == 0 {
+						return scene.renewal
+					}
 				}
 				return scene.end
 			})

@@ -123,6 +123,52 @@ func TestWatchRecoversFromBrokenConnections(t *testing.T) {
 	}
 }
 
+func TestSyncDoesNotEndWhileARenewalIsInDoubt(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	c.AddNodes(1)
+	proxy, tries := c.Proxy(), 0
+	proxy.Intercept(func(call harness.Call) harness.Fault {
+		if call.Resource != "poddisruptionbudgets" {
+			return nil
+		}
+		if tries++; tries <= 2 { // The list, and the first watch.
+			return endsAfter("3")
+		}
+		return harness.Refuse(apierrors.NewServiceUnavailable("out of order"))
+	})
+	live := watchAs(t, proxy.CLI)
+	c.Eventually("a renewal to fail", func() bool {
+		return len(proxy.Calls(func(call harness.Call) bool { return call.Resource == "poddisruptionbudgets" })) > 3
+	})
+
+	mustSync(t, live, cluster.Scope{Nodes: true})
+	if err := live.Err(); err == nil || !strings.Contains(err.Error(), "out of order") {
+		t.Errorf("after Sync, Err is %v", err)
+	}
+}
+
+func TestWatchThatAGatewayAnswersWithAPageIsBehind(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	proxy := c.Proxy()
+	proxy.Intercept(func(call harness.Call) harness.Fault {
+		if !call.Watch() || call.Resource != "pods" {
+			return nil
+		}
+		return func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+			_ = http.NewResponseController(w).Flush()
+			time.Sleep(1500 * time.Millisecond) // Long enough to pass for a watch that worked.
+			fmt.Fprint(w, "<html>Please sign in</html>")
+		}
+	})
+	live := watchAs(t, proxy.CLI)
+	c.Eventually("Err to report the watch", func() bool {
+		err := live.Err()
+		return err != nil && strings.Contains(err.Error(), "watching pods")
+	})
+}
+
 func TestSyncFindsAStalledWatchAndRestartsIt(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t)

@@ -55,13 +55,17 @@ func (p *Proxy) serveWatch(w http.ResponseWriter, r *http.Request, call Call) {
 		delete(p.watches.open, watch)
 	}()
 	if expired {
-		// As the server does it: the watch is accepted, and its one event is the refusal.
-		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprintln(w, `{"type":"ERROR","object":{"apiVersion":"v1","kind":"Status","status":"Failure",`+
-			`"message":"too old resource version","reason":"Expired","code":410}}`)
+		TooOld(w, r, nil)
 		return
 	}
 	p.upstream.ServeHTTP(watch, r)
+}
+
+// TooOld is the [Fault] of an expired watch, as the server does it: the watch is accepted, and its one event is the refusal.
+func TooOld(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+	w.Header().Set("Content-Type", "application/json")
+	fmt.Fprintln(w, `{"type":"ERROR","object":{"apiVersion":"v1","kind":"Status","status":"Failure",`+
+		`"message":"too old resource version","reason":"Expired","code":410}}`)
 }
 
 // CutWatches breaks the connection of every watch.

@@ -1,0 +1,81 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+)
+
+// renewWithin is how long a feed has to replace a watch that ran its course, before it counts as behind. The new
+// one may be throttled, or need a new list because a quiet kind's version is older than the server's history.
+// Each happens on healthy clusters, and must not start a soak again.
+const renewWithin = 5 * time.Second
+
+// line is the body of a watch. It tells a cut connection from a reply that cannot be decoded.
+type line struct{ io.Reader }
+
+type cutError struct{ error }
+
+func (l line) Read(p []byte) (int, error) {
+	n, err := l.Reader.Read(p)
+	// A connection that is found dead was so for a while.
+	if err != nil && !errors.Is(err, io.EOF) && !utilnet.IsHTTP2ConnectionLost(err) {
+		err = cutError{err}
+	}
+	return n, err
+}
+
+// ranItsCourse reports whether a watch ended with no sign that it had stopped delivering:
+// the server ends each in time, and so may a proxy or the client's request timeout.
+func ranItsCourse(err error) bool {
+	_, cut := errors.AsType[cutError](err)
+	return cut || errors.Is(err, errClosed)
+}
+
+// renew starts the time that a current feed has to replace its watch.
+func (l *Live) renew(f *feed) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if f.behind != nil {
+		return
+	}
+	var timer *time.Timer
+	timer = time.AfterFunc(renewWithin, func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if f.renewal == timer {
+			l.endRenewal(f)
+		}
+	})
+	f.renewal = timer
+}
+
+// endRenewal needs mu.
+func (l *Live) endRenewal(f *feed) {
+	if f.renewal != nil && f.behind != nil {
+		l.changed.fire()
+	}
+	f.renewal = nil
+}
+
+// awaitRenewals returns once Err excuses no feed: each is current, or is said to be behind.
+func (l *Live) awaitRenewals(ctx context.Context) error {
+	for {
+		l.mu.Lock()
+		changed := l.changed.listen()
+		excused := slices.ContainsFunc(l.feeds, func(f *feed) bool { return f.behind != nil && f.renewal != nil })
+		l.mu.Unlock()
+		if !excused {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-changed:
+		}
+	}
+}
