@@ -94,10 +94,14 @@ func (f *forecast) preview(ctx context.Context) (*Preview, error) {
 			preview.Findings[i].Fix = "none is needed: the run waits for the window, and checks again when it opens."
 		}
 	}
-	f.idle = len(trials) == 0 && len(preview.Moves) == 0 && !f.resumes &&
+	f.idle = f.findsNoWork(trials, preview.Report)
+	return preview, nil
+}
+
+func (f *forecast) findsNoWork(trials []trial, report *checks.Report) bool {
+	return len(trials) == 0 && len(report.Moves) == 0 && !f.resumes &&
 		!hasStep(f.plan.Steps, plan.StepRun) &&
 		hasStep(f.plan.Steps, plan.StepTaint, plan.StepDrain, plan.StepUntaint)
-	return preview, nil
 }
 
 // connect refuses the wrong context before any request is made to it.

@@ -86,11 +86,8 @@ type workloadRef struct {
 
 // newRecord opens a run after previous, which is finished or nil.
 func newRecord(previous *record, targets []string) *record {
-	started := now().UTC().Truncate(time.Second)
-	r := &record{
-		Run:   started.Format("20060102-150405-") + strings.ToLower(rand.Text()[:4]),
-		State: StateRunning, Claiming: true, Started: started, Targets: targets,
-	}
+	r := &record{State: StateRunning, Claiming: true, Targets: targets}
+	r.startNow()
 	if previous != nil {
 		r.version, r.LastChange, r.Swept = previous.version, previous.LastChange, previous.Swept
 		if previous.State == StateRolledBack {
@@ -98,6 +95,12 @@ func newRecord(previous *record, targets []string) *record {
 		}
 	}
 	return r
+}
+
+// startNow dates and names a run that has yet to be stored.
+func (r *record) startNow() {
+	r.Started = now().UTC().Truncate(time.Second)
+	r.Run = r.Started.Format("20060102-150405-") + strings.ToLower(rand.Text()[:4])
 }
 
 // plan returns the stored plan.

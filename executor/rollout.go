@@ -15,7 +15,6 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/gates"
-	"github.com/taintctl/taintctl/internal/precheck"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -124,31 +123,6 @@ func (r *rollout) approach(ctx context.Context) (*coordinationv1.Lease, error) {
 		return nil, err
 	}
 	return lease, nil
-}
-
-// awaitStart waits for the operator and the window, and checks again if it had to wait.
-func (r *rollout) awaitStart(ctx context.Context) error {
-	if err := r.run.awaitConfirm(ctx, r.options.Confirmed); err != nil {
-		return err
-	}
-	window := r.plan.Window
-	if r.options.Confirmed && window.Open(now()) {
-		return nil
-	}
-	if r.options.Wait {
-		opens := window.Next(now())
-		err := r.until(ctx, opens, func(w *waiter) ([]Wait, error) {
-			if window.Open(w.now) {
-				return nil, nil
-			}
-			w.deadline = window.Next(w.now)
-			return []Wait{{ReasonWindow, "the window to open: " + window.String()}}, nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return blockedBy(blockers(r.predict(precheck.Input{Waves: r.remaining()}).Findings)...)
 }
 
 // begin stores the record, and makes sure that no run which started at the same moment has our targets.
