@@ -99,7 +99,7 @@ func (m *mover) empty(ctx context.Context) error {
 		}
 		if errors.Is(err, errPaused) {
 			pausedAt := now()
-			waited, err = true, m.awaitOperator(ctx, pauseTimeout)
+			waited, err = true, m.awaitOperator(ctx, pauseTimeout, m)
 			deadline = deadline.Add(now().Sub(pausedAt).Round(time.Second))
 		}
 		if err != nil || !waited {

@@ -70,11 +70,7 @@ func (m *mover) round(ctx context.Context, w *waiter) ([]Wait, error) {
 	if m.paused() {
 		return nil, errPaused
 	}
-	for _, l := range m.order {
-		if l.sent() && !l.fate.Surge {
-			m.gates.restartClock(l.workload.Ref)
-		}
-	}
+	m.excuseStopping()
 	v, err := m.judge(w)
 	if w.failsAt = v.due; err != nil || v.blind {
 		return v.waits(), err
@@ -104,6 +100,20 @@ func (m *mover) round(ctx context.Context, w *waiter) ([]Wait, error) {
 		}
 	}
 	return mostTellingFirst(append(waits, v.waits()...)), nil
+}
+
+// excuseStopping holds the clock of each workload whose evicted pod has yet to go.
+func (m *mover) excuseStopping() {
+	m.view(func(snapshot *cluster.Snapshot) {
+		for _, l := range m.order {
+			if !l.sent() || l.fate.Surge {
+				continue
+			}
+			if pod := snapshot.Pod(l.pod.Namespace, l.pod.Name); pod != nil && pod.UID == l.pod.UID {
+				m.gates.restartClock(l.workload.Ref)
+			}
+		}
+	})
 }
 
 func (l *leaver) event(state PodState) PodChanged {

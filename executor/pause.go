@@ -21,7 +21,7 @@ func (r *rollout) paused() bool {
 // holdIfPaused is a safe point between waves. The gates must be clean again before the run goes on.
 func (r *rollout) holdIfPaused(ctx context.Context) error {
 	for r.paused() {
-		if err := r.awaitOperator(ctx, pauseTimeout); err != nil {
+		if err := r.awaitOperator(ctx, pauseTimeout, nil); err != nil {
 			return err
 		}
 		if err := r.settle(ctx, 0); err != nil {
@@ -41,7 +41,7 @@ func (r *rollout) pauseStep(ctx context.Context, step plan.Step) (worked bool, e
 		r.pause.Lock()
 		r.pause.on = true
 		r.pause.Unlock()
-		err = r.awaitOperator(ctx, step.Timeout)
+		err = r.awaitOperator(ctx, step.Timeout, nil)
 	}
 	if err != nil {
 		return true, err
@@ -49,8 +49,8 @@ func (r *rollout) pauseStep(ctx context.Context, step plan.Step) (worked bool, e
 	return true, r.settle(ctx, 0)
 }
 
-// awaitOperator holds the run, with the gates watching, until it is continued.
-func (r *rollout) awaitOperator(ctx context.Context, timeout time.Duration) error {
+// awaitOperator holds the run, with the gates watching, until it is continued. drain is the one that it interrupts, if any.
+func (r *rollout) awaitOperator(ctx context.Context, timeout time.Duration, drain *mover) error {
 	if err := r.checkpoint(ctx); err != nil {
 		return err
 	}
@@ -62,6 +62,9 @@ func (r *rollout) awaitOperator(ctx context.Context, timeout time.Duration) erro
 
 	defer r.startProbes(ctx)()
 	err := r.until(ctx, now().Add(timeout), func(w *waiter) ([]Wait, error) {
+		if drain != nil {
+			drain.excuseStopping()
+		}
 		if _, err := r.judge(w); err != nil || !r.paused() {
 			return nil, err
 		}

@@ -47,6 +47,35 @@ func TestRunIsPausedAndContinuedFromElsewhere(t *testing.T) {
 	c.Run("abort", "absent").ExpectExit(2).ExpectOutput("there is no run")
 }
 
+func TestPausedDrainGivesAStoppingPodItsTime(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(2)
+	// A StatefulSet's pod has no replacement until it has gone, and this one goes when the test says.
+	c.StatefulSet("shop/db", 2, h.On("n1", "n2"), h.StopsIn(time.Hour),
+		h.Spec(func(s *corev1.PodSpec) { s.TerminationGracePeriodSeconds = new(int64(600)) }))
+	stopping := c.PodsOn("n1")[0]
+	plan := c.Plan(`
+		name: patch
+		taint: maintenance
+		nodes: {names: [n1]}
+		gates: {soak: 0s, timeout: 15s}
+		steps: [drain]`)
+	run := c.Start("rollout", plan, "--yes", "-o", "json")
+	run.AwaitEvent("pod", "evicted")
+
+	c.Run("pause", "patch").ExpectExit(0)
+	run.AwaitEvent("pause", "holding")
+	paused := time.Now()
+	run.Await("the gates' timeout to pass", func() bool { return time.Since(paused) > 16*time.Second })
+	c.Kubectl("annotate", "pod", "-n", "shop", stopping.Name, "--overwrite", "sandbox/stop-seconds=0")
+	c.Run("continue", "patch").ExpectExit(0)
+
+	run.Wait().ExpectExit(0)
+	c.ExpectTaints("n1", maintenanceTaint)
+	h.Equal(t, "nodes of the Ready pods", c.ReadyOn("shop/db"), []string{"n2", "n2"})
+}
+
 func TestAbortRollsBackWhateverOnFailureSays(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)
