@@ -2,6 +2,7 @@ package executor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -48,6 +49,7 @@ type follower struct {
 	plan                   *plan.Plan
 	waves                  []plan.Wave
 	records, leases, nodes cache.Store
+	stopInforming          context.CancelFunc
 
 	// What has been told so far.
 	wave   int
@@ -77,14 +79,8 @@ func (f *follower) begin(ctx context.Context) error {
 	}
 	f.waves = f.plan.Waves(f.record.Targets)
 
-	core, named := f.Client.CoreV1().RESTClient(), fields.OneTermEqualSelector("metadata.name", mark.StateName(f.name))
-	if f.records, err = f.inform(ctx, core, "configmaps", f.store.namespace, named, &corev1.ConfigMap{}); err != nil {
-		return err
-	}
-	if f.leases, err = f.inform(ctx, f.Client.CoordinationV1().RESTClient(), "leases", f.store.namespace, named, &coordinationv1.Lease{}); err != nil {
-		return err
-	}
-	if f.nodes, err = f.inform(ctx, core, "nodes", "", fields.Everything(), &corev1.Node{}); err != nil {
+	f.api.patience = max(minPatience, f.plan.Gates.Timeout)
+	if err := f.informAfresh(ctx); err != nil {
 		return err
 	}
 	where.Nodes = len(f.nodes.ListKeys())
@@ -95,10 +91,30 @@ func (f *follower) begin(ctx context.Context) error {
 	return nil
 }
 
+// informAfresh starts the three watches, in the place of any earlier ones.
+func (f *follower) informAfresh(ctx context.Context) (err error) {
+	if f.stopInforming != nil {
+		f.stopInforming()
+	}
+	ctx, f.stopInforming = context.WithCancel(ctx)
+	core, named := f.Client.CoreV1().RESTClient(), fields.OneTermEqualSelector("metadata.name", mark.StateName(f.name))
+	if f.records, err = f.inform(ctx, core, "configmaps", f.store.namespace, named, &corev1.ConfigMap{}); err != nil {
+		return err
+	}
+	if f.leases, err = f.inform(ctx, f.Client.CoordinationV1().RESTClient(), "leases", f.store.namespace, named, &coordinationv1.Lease{}); err != nil {
+		return err
+	}
+	f.nodes, err = f.inform(ctx, core, "nodes", "", fields.Everything(), &corev1.Node{})
+	return err
+}
+
 func (f *follower) inform(ctx context.Context, client cache.Getter, resource, namespace string, which fields.Selector, example runtime.Object) (cache.Store, error) {
 	source := cache.NewListWatchFromClient(client, resource, namespace, which)
 	// An informer retries a refusal for ever, so ask once first.
-	if _, err := source.ListWithContext(ctx, metav1.ListOptions{Limit: 1}); err != nil {
+	_, err := fetch(ctx, f.api, func(ctx context.Context) (runtime.Object, error) {
+		return source.ListWithContext(ctx, metav1.ListOptions{Limit: 1})
+	})
+	if err != nil {
 		return nil, fmt.Errorf("following %s: %w", resource, err)
 	}
 	store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
@@ -114,9 +130,20 @@ func (f *follower) inform(ctx context.Context, client cache.Getter, resource, na
 func (f *follower) follow(ctx context.Context) Result {
 	const redrawEvery = 250 * time.Millisecond
 	// The three watches are not in step, so the end is believed only once it has been seen twice.
-	for ended := false; ; sleep(ctx, redrawEvery) {
+	for alive, ended := false, false; ; sleep(ctx, redrawEvery) {
 		lease, nodes := f.read()
 		status := describe(f.name, f.record, lease, slices.Collect(maps.Values(nodes)))
+		if alive && status.State == StateInterrupted {
+			var err error
+			if alive, err = f.lookAgain(ctx); ctx.Err() != nil {
+				status.State = StateRunning
+				return f.result(status)
+			} else if err != nil {
+				return unstarted(ctx, f.name, fmt.Errorf("lost sight of the run, which may be going on: %w", err))
+			}
+			continue
+		}
+		alive = status.State != StateInterrupted
 		f.tell(status, beatOf(lease), nodes)
 		over := status.State != StateRunning && status.State != StatePaused && status.State != StateRollingBack
 		if over && ended || ctx.Err() != nil {
@@ -124,6 +151,17 @@ func (f *follower) follow(ctx context.Context) Result {
 		}
 		ended = over
 	}
+}
+
+// lookAgain comes before a run is called dead. This process may be the one that lost touch,
+// or both may have: so it asks the server itself, and gives the holder time to renew.
+func (f *follower) lookAgain(ctx context.Context) (held bool, err error) {
+	_, err = f.awaitLease(ctx)
+	if _, held = errors.AsType[*blockedError](err); err != nil && !held {
+		return false, err
+	}
+	f.beat.Waiting = nil // The wait for the Lease has taken its place.
+	return held, f.informAfresh(ctx)
 }
 
 // read takes the latest of what the watches have.

@@ -112,18 +112,3 @@ func TestSecondSignalLeavesAtOnceAndEndsTheHook(t *testing.T) {
 	runSuggested(t, cli, left.Stdout, "To roll back", "--yes").ExpectExit(0)
 	c.ExpectTaints("n1")
 }
-
-func TestLeavingAWatchDoesNothingToTheRun(t *testing.T) {
-	t.Parallel()
-	c := harness.New(t)
-	run := c.Start("rollout", firstNodePlan(c, "  - pause"), "--yes", "-o", "json")
-	run.AwaitEvent("pause", "holding")
-	watch := c.Start("status", "reserve", "--watch")
-	watch.AwaitOutput("paused")
-	watch.Signal(os.Interrupt)
-	if left := watch.Wait().ExpectExit(0); strings.Contains(left.Output(), "Stopped") {
-		t.Errorf("the watcher said that the run stopped:\n%s", left.Output())
-	}
-	c.Run("continue", "reserve").ExpectExit(0)
-	run.Wait().ExpectExit(0)
-}

@@ -1,0 +1,55 @@
+package kind_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	h "github.com/taintctl/taintctl/test/kind/harness"
+)
+
+// watchedPause returns a run that waits for the operator, and a `status --watch` of it through cli.
+func watchedPause(c *h.Cluster, cli h.CLI, flags ...string) (run, watch *h.Process) {
+	run = c.Start("rollout", firstNodePlan(c, "  - pause"), "--yes", "-o", "json")
+	run.AwaitEvent("pause", "holding")
+	watch = cli.Start(append([]string{"status", "reserve", "--watch"}, flags...)...)
+	watch.AwaitOutput("the operator to continue")
+	return run, watch
+}
+
+func TestLeavingAWatchDoesNothingToTheRun(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	run, watch := watchedPause(c, c.CLI)
+	watch.Signal(os.Interrupt)
+	if left := watch.Wait().ExpectExit(0); strings.Contains(left.Output(), "Stopped") {
+		t.Errorf("the watcher said that the run stopped:\n%s", left.Output())
+	}
+	c.Run("continue", "reserve").ExpectExit(0)
+	run.Wait().ExpectExit(0)
+}
+
+func TestWatcherThatLosesTouchDoesNotCallTheRunDead(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	proxy := c.Proxy()
+	run, watch := watchedPause(c, proxy.CLI, "-o", "json")
+	proxy.Intercept(func(h.Call) h.Fault { return h.Drop(nil) })
+	proxy.CutWatches()
+	watch.AwaitOutput("trying again")
+
+	proxy.Intercept(nil)
+	watch.AwaitEvent("waiting", `"reason":"lock"`)
+	c.Run("continue", "reserve").ExpectExit(0)
+	run.Wait().ExpectExit(0)
+	watch.Wait().ExpectExit(0)
+}
+
+func TestWatcherSeesThatTheRunWasKilled(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	run, watch := watchedPause(c, c.CLI)
+	run.Kill()
+	watch.Wait().ExpectExit(5).ExpectOutput("the process that ran it has gone")
+	c.ExpectTaints("n1", batchHard)
+}
