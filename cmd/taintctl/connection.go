@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/client-go/kubernetes"
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // The auth providers that kubectl knows.
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -77,7 +76,7 @@ func (a *app) connect() (executor.Config, error) {
 	if err := logIn(config); err != nil {
 		return executor.Config{}, err
 	}
-	client, err := kubernetes.NewForConfig(config)
+	client, err := newClient(config)
 	if err != nil {
 		return executor.Config{}, fmt.Errorf("using context %s: %w", context, err)
 	}
@@ -85,21 +84,4 @@ func (a *app) connect() (executor.Config, error) {
 		Client: client, Context: context, Server: withoutUser(config.Host),
 		StateNamespace: c.stateNamespace, Pod: ownPod(),
 	}, nil
-}
-
-// logIn runs the credential plugin, if there is one, while it still has the terminal and no
-// deadline: it may ask for a code or open a browser. client-go keeps the answer for the requests.
-func logIn(config *rest.Config) error {
-	if config.ExecProvider == nil {
-		return nil
-	}
-	transport, err := config.TransportConfig()
-	if err == nil && transport.HasCertCallback() {
-		_, err = transport.TLS.GetCertHolder.GetCert()
-	}
-	if err != nil {
-		return errors.Join(fmt.Errorf("getting credentials from the kubeconfig's plugin: %w", err),
-			errors.New("log in again, and check that kubectl works with this context"))
-	}
-	return nil
 }

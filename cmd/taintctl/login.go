@@ -1,0 +1,71 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+)
+
+// logIn runs the credential plugin, if there is one, while it still has the terminal and no
+// deadline: it may ask for a code or open a browser. client-go keeps the answer for the requests.
+func logIn(config *rest.Config) error {
+	if config.ExecProvider == nil {
+		return nil
+	}
+	transport, err := config.TransportConfig()
+	if err == nil && transport.HasCertCallback() {
+		_, err = transport.TLS.GetCertHolder.GetCert()
+	}
+	if err != nil {
+		return errors.Join(fmt.Errorf("getting credentials from the kubeconfig's plugin: %w", err),
+			errors.New("log in again, and check that kubectl works with this context"))
+	}
+	return nil
+}
+
+// newClient returns a client whose requests keep their deadlines while a credential is being renewed.
+func newClient(config *rest.Config) (*kubernetes.Clientset, error) {
+	client, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	if config.ExecProvider != nil {
+		client.Transport = impatient{client.Transport}
+	}
+	return kubernetes.NewForConfigAndClient(config, client)
+}
+
+// impatient leaves a request when its context ends. client-go runs the plugin again in the middle
+// of one, with no deadline, and a plugin that waits for a person may never return.
+type impatient struct{ next http.RoundTripper }
+
+func (t impatient) RoundTrip(request *http.Request) (*http.Response, error) {
+	type reply struct {
+		response *http.Response
+		err      error
+	}
+	ctx, replies := request.Context(), make(chan reply)
+	go func() {
+		response, err := t.next.RoundTrip(request)
+		select {
+		case replies <- reply{response, err}:
+		case <-ctx.Done():
+			if err == nil {
+				_ = response.Body.Close()
+			}
+		}
+	}()
+	select {
+	case r := <-replies:
+		return r.response, r.err
+	case <-ctx.Done():
+		return nil, fmt.Errorf("no answer from the server or the kubeconfig's credential plugin: %w", context.Cause(ctx))
+	}
+}
+
+// WrappedRoundTripper lets client-go reach the transport, to close its idle connections.
+func (t impatient) WrappedRoundTripper() http.RoundTripper { return t.next }
