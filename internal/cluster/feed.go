@@ -104,7 +104,7 @@ func (l *Live) attempt(ctx context.Context, f *feed, relist *bool, opened func()
 	}()
 
 	l.mu.Lock()
-	behind := f.behind != nil
+	behind, renewing := f.behind != nil, errors.Is(f.behind, errRenewing)
 	l.mu.Unlock()
 	// goal is the version at which the feed has caught up.
 	var goal string
@@ -114,7 +114,7 @@ func (l *Live) attempt(ctx context.Context, f *feed, relist *bool, opened func()
 			return err
 		}
 		*relist = false
-	case behind:
+	case behind && !renewing:
 		if goal, err = l.api.version(ctx, f.query); err != nil {
 			return err
 		}

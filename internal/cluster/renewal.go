@@ -15,6 +15,8 @@ import (
 // Each happens on healthy clusters, and must not start a soak again.
 const renewWithin = 5 * time.Second
 
+var errRenewing = errors.New("the API server has yet to accept a new watch")
+
 // line is the body of a watch. It tells a cut connection from a reply that cannot be decoded.
 type line struct{ io.Reader }
 
@@ -52,6 +54,7 @@ func (l *Live) renew(f *feed) {
 		}
 	})
 	f.renewal = timer
+	l.setBehind(f, errRenewing)
 }
 
 // endRenewal needs mu.
@@ -62,14 +65,15 @@ func (l *Live) endRenewal(f *feed) {
 	f.renewal = nil
 }
 
-// awaitRenewals returns once Err excuses no feed: each is current, or is said to be behind.
+// awaitRenewals returns once each feed that is being renewed now is current, or is said by Err to be behind.
 func (l *Live) awaitRenewals(ctx context.Context) error {
+	awaited := slices.Clone(l.feeds)
 	for {
 		l.mu.Lock()
 		changed := l.changed.listen()
-		excused := slices.ContainsFunc(l.feeds, func(f *feed) bool { return f.behind != nil && f.renewal != nil })
+		awaited = slices.DeleteFunc(awaited, func(f *feed) bool { return f.behind == nil || f.renewal == nil })
 		l.mu.Unlock()
-		if !excused {
+		if len(awaited) == 0 {
 			return nil
 		}
 		select {

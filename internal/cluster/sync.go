@@ -40,22 +40,22 @@ type probe struct {
 // Sync reads the scope afresh (consistent, cheap, concurrent lists) and returns once
 // the snapshot is at least that new, deletions included. A watch that does not catch up
 // within a few seconds has stalled: Sync restarts it and returns an error.
-// It also waits out the renewals that have met trouble, so that Err then tells all.
+// Before it reads, it waits out the renewals in progress, so that Err tells of those that fail.
 // It must not be called inside View.
 func (l *Live) Sync(ctx context.Context, scope Scope) error {
 	probes, err := l.probes(scope)
 	if err != nil {
 		return err
 	}
-	group, probing := errgroup.WithContext(ctx)
-	group.SetLimit(parallelLists)
-	for _, p := range probes {
-		group.Go(func() error { return l.probe(probing, p) })
-	}
-	if err := group.Wait(); err != nil {
+	if err := l.awaitRenewals(ctx); err != nil {
 		return err
 	}
-	return l.awaitRenewals(ctx)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelLists)
+	for _, p := range probes {
+		group.Go(func() error { return l.probe(ctx, p) })
+	}
+	return group.Wait()
 }
 
 func (l *Live) feedOf(resource Resource) *feed {

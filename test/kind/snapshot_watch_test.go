@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -123,28 +124,43 @@ func TestWatchRecoversFromBrokenConnections(t *testing.T) {
 	}
 }
 
-func TestSyncDoesNotEndWhileARenewalIsInDoubt(t *testing.T) {
+func TestSyncReadsOnlyOnceARenewalIsSettled(t *testing.T) {
 	t.Parallel()
-	c := harness.New(t)
-	c.AddNodes(1)
-	proxy, tries := c.Proxy(), 0
-	proxy.Intercept(func(call harness.Call) harness.Fault {
-		if call.Resource != "poddisruptionbudgets" {
-			return nil
-		}
-		if tries++; tries <= 2 { // The list, and the first watch.
-			return endsAfter("3")
-		}
-		return harness.Refuse(apierrors.NewServiceUnavailable("out of order"))
-	})
-	live := watchAs(t, proxy.CLI)
-	c.Eventually("a renewal to fail", func() bool {
-		return len(proxy.Calls(func(call harness.Call) bool { return call.Resource == "poddisruptionbudgets" })) > 3
-	})
+	for name, trouble := range map[string]harness.Fault{
+		"refused":    harness.Refuse(apierrors.NewServiceUnavailable("out of order")),
+		"unanswered": func(_ http.ResponseWriter, r *http.Request, _ http.Handler) { <-r.Context().Done() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := harness.New(t)
+			c.AddNodes(1)
+			proxy := c.Proxy()
+			proxy.Intercept(func(call harness.Call) harness.Fault {
+				if call.Watch() && call.Resource == "poddisruptionbudgets" {
+					return endsAfter("5")
+				}
+				return nil
+			})
+			live := watchAs(t, proxy.CLI)
+			var renewing, readInDoubt atomic.Bool
+			proxy.Intercept(func(call harness.Call) harness.Fault {
+				if call.Resource == "poddisruptionbudgets" {
+					renewing.Store(true)
+					return trouble
+				}
+				if call.List() && live.Err() == nil {
+					readInDoubt.Store(true)
+				}
+				return nil
+			})
+			c.Eventually("a renewal", renewing.Load)
 
-	mustSync(t, live, cluster.Scope{Nodes: true})
-	if err := live.Err(); err == nil || !strings.Contains(err.Error(), "out of order") {
-		t.Errorf("after Sync, Err is %v", err)
+			mustSync(t, live, cluster.Scope{Nodes: true})
+			if err := live.Err(); err == nil || !strings.Contains(err.Error(), "poddisruptionbudgets") {
+				t.Errorf("after Sync, Err is %v", err)
+			}
+			harness.Equal(t, "Sync read before the renewal was given up", readInDoubt.Load(), false)
+		})
 	}
 }
 
