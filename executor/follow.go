@@ -121,8 +121,10 @@ func (f *follower) inform(ctx context.Context, client cache.Getter, resource, na
 		ListerWatcher: source, ObjectType: example, Handler: cache.ResourceEventHandlerFuncs{},
 	})
 	go informer.RunWithContext(ctx)
-	if !cache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {
-		return nil, context.Cause(ctx)
+	loading, cancel := context.WithDeadlineCause(ctx, f.deadline(), fmt.Errorf("following %s: the API server does not answer", resource))
+	defer cancel()
+	if !cache.WaitForCacheSync(loading.Done(), informer.HasSynced) {
+		return nil, context.Cause(loading)
 	}
 	return store, nil
 }

@@ -106,6 +106,7 @@ func TestWhenTheScreenClosesByItself(t *testing.T) {
 		"an error before any preview": {func(s *scene) { s.emit(executor.Loading{}, end(executor.Failed)) }, true},
 		"a decline":                   {func(s *scene) { s.emit(standardPreview()).keys("n").emit(end(executor.Declined)) }, true},
 		"an error after the preview":  {func(s *scene) { s.emit(standardPreview()).keys("y").emit(end(executor.Failed)) }, false},
+		"a watcher loses sight":       {func(s *scene) { s.following = true; s.emit(standardPreview(), end(executor.Failed)) }, true},
 		"success":                     {func(s *scene) { s.start(standardPreview()).emit(end(executor.Succeeded)) }, false},
 		"a signal, while running":     {func(s *scene) { s.start(standardPreview()).send(signalMsg{}) }, false},
 		"a signal, then the end":      {func(s *scene) { s.start(standardPreview()).send(signalMsg{}); s.emit(end(executor.RolledBack)) }, true},

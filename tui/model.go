@@ -114,9 +114,10 @@ func (m *model) take(events []executor.Event) {
 	}
 }
 
-// worthStaying reports whether an ended run leaves anything to look at.
+// worthStaying reports whether an ended run leaves anything to look at. A watcher's own failure would seem to be the run's.
 func (m *model) worthStaying() bool {
-	return m.previewed() && m.result.Outcome != executor.Declined
+	lostSight := m.following && m.result.Outcome == executor.Failed
+	return m.previewed() && m.result.Outcome != executor.Declined && !lostSight
 }
 
 func (m *model) blocked() bool { return m.preview != nil && m.preview.Verdict != checks.Pass }

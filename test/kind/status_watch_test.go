@@ -53,3 +53,27 @@ func TestWatcherSeesThatTheRunWasKilled(t *testing.T) {
 	watch.Wait().ExpectExit(5).ExpectOutput("the process that ran it has gone")
 	c.ExpectTaints("n1", batchHard)
 }
+
+func TestWatcherThatStaysOutOfTouchSpeaksOnlyForItself(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(2)
+	proxy := c.Proxy()
+	run := c.Start("rollout", c.Plan(`
+		name: reserve
+		taint: dedicated=batch
+		nodes: {names: [n1]}
+		gates: {soak: 0s, timeout: 30s}
+		steps: [{taint: {effect: NoSchedule}}, pause]`), "--yes", "-o", "json")
+	run.AwaitEvent("pause", "holding")
+	watch := proxy.Start("status", "reserve", "--watch")
+	watch.AwaitOutput("the operator to continue")
+	proxy.Intercept(func(h.Call) h.Fault { return h.Drop(nil) })
+	proxy.CutWatches()
+
+	if output := watch.Wait().ExpectExit(1).ExpectOutput("lost sight of the run").Output(); strings.Contains(output, "nothing was changed") {
+		t.Errorf("the watcher spoke for the run:\n%s", output)
+	}
+	c.Run("continue", "reserve").ExpectExit(0)
+	run.Wait().ExpectExit(0)
+}
