@@ -14,11 +14,12 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
-func TestRequestKeepsItsDeadlineWhileThePluginWaitsForAPerson(t *testing.T) {
+func TestRequestEndsWithItsContextWhileThePluginWaitsForAPerson(t *testing.T) {
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = w.Write([]byte(`{"apiVersion":"v1","kind":"NodeList"}`))
@@ -30,6 +31,7 @@ func TestRequestKeepsItsDeadlineWhileThePluginWaitsForAPerson(t *testing.T) {
 		Host: server.URL, TLSClientConfig: rest.TLSClientConfig{Insecure: true},
 		ExecProvider: &clientcmdapi.ExecConfig{
 			APIVersion: api, InteractiveMode: clientcmdapi.NeverExecInteractiveMode, Command: "sh", Args: []string{"-c", `
+				: >"$0.asked"
 				for _ in $(seq 600); do [ -e "$0" ] || sleep 0.05; done
 				echo '{"apiVersion": "` + api + `", "kind": "ExecCredential", "status": {"token": "t"}}'`, answered},
 		},
@@ -38,10 +40,16 @@ func TestRequestKeepsItsDeadlineWhileThePluginWaitsForAPerson(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
-	defer cancel()
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		defer cancel()
+		_ = wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) {
+			_, err := os.Stat(answered + ".asked")
+			return err == nil, nil
+		})
+	}()
 	_, err = client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
-	if !errors.Is(err, context.DeadlineExceeded) || !strings.Contains(err.Error(), "credential plugin") {
+	if !errors.Is(err, context.Canceled) || !strings.Contains(err.Error(), "credential plugin") {
 		t.Errorf("with the plugin waiting, a list gave %v", err)
 	}
 	if err := os.WriteFile(answered, nil, 0o600); err != nil {
