@@ -55,13 +55,11 @@ func (f *forecast) preview(ctx context.Context) (*Preview, error) {
 	}
 	preview := &Preview{Plan: f.plan, Cluster: f.where, Total: len(f.waves), Done: f.record.done(), States: map[string]NodeState{}}
 
-	nodes, namespaces := map[string]*corev1.Node{}, map[string]bool{}
+	var nodes map[string]*corev1.Node
+	namespaces := map[string]bool{}
 	f.view(func(snapshot *cluster.Snapshot) {
-		preview.Cluster.Nodes = len(snapshot.Nodes())
+		preview.Cluster.Nodes, nodes = len(snapshot.Nodes()), f.targetsIn(snapshot)
 		for _, name := range f.record.Targets {
-			if node := snapshot.Node(name); node != nil {
-				nodes[name] = node
-			}
 			for _, pod := range snapshot.PodsOn(name) {
 				if snapshot.WorkloadOf(pod).Kind != cluster.KindDaemonSet && !pod.Mirror {
 					namespaces[pod.Namespace] = true
@@ -96,6 +94,17 @@ func (f *forecast) preview(ctx context.Context) (*Preview, error) {
 	}
 	f.idle = f.findsNoWork(trials, preview.Report)
 	return preview, nil
+}
+
+// targetsIn returns, by name, the targets that exist.
+func (f *forecast) targetsIn(snapshot *cluster.Snapshot) map[string]*corev1.Node {
+	nodes := map[string]*corev1.Node{}
+	for _, name := range f.record.Targets {
+		if node := snapshot.Node(name); node != nil {
+			nodes[name] = node
+		}
+	}
+	return nodes
 }
 
 func (f *forecast) findsNoWork(trials []trial, report *checks.Report) bool {

@@ -64,13 +64,12 @@ func (m *mover) close() {
 
 // round looks at the nodes, sends the evictions that are due, and returns what is still awaited.
 func (m *mover) round(ctx context.Context, w *waiter) ([]Wait, error) {
-	if err := m.takeReplies(); err != nil {
+	if err := m.tendEvictions(); err != nil {
 		return nil, err
 	}
 	if m.paused() {
 		return nil, errPaused
 	}
-	m.excuseStopping()
 	v, err := m.judge(w)
 	if w.failsAt = v.due; err != nil || v.blind {
 		return v.waits(), err
@@ -102,8 +101,12 @@ func (m *mover) round(ctx context.Context, w *waiter) ([]Wait, error) {
 	return mostTellingFirst(append(waits, v.waits()...)), nil
 }
 
-// excuseStopping holds the clock of each workload whose evicted pod has yet to go.
-func (m *mover) excuseStopping() {
+// tendEvictions takes the replies that have come, and holds the clock of each workload
+// whose evicted pod has yet to go. It comes before every look at the gates, paused or not.
+func (m *mover) tendEvictions() error {
+	if err := m.takeReplies(); err != nil {
+		return err
+	}
 	m.view(func(snapshot *cluster.Snapshot) {
 		for _, l := range m.order {
 			if !l.sent() || l.fate.Surge {
@@ -114,6 +117,7 @@ func (m *mover) excuseStopping() {
 			}
 		}
 	})
+	return nil
 }
 
 func (l *leaver) event(state PodState) PodChanged {

@@ -63,10 +63,9 @@ func (r *rollout) awaitOperator(ctx context.Context, timeout time.Duration, drai
 	defer r.startProbes(ctx)()
 	err := r.until(ctx, now().Add(timeout), func(w *waiter) ([]Wait, error) {
 		if drain != nil {
-			if err := drain.takeReplies(); err != nil {
+			if err := drain.tendEvictions(); err != nil {
 				return nil, err
 			}
-			drain.excuseStopping()
 		}
 		if _, err := r.judge(w); err != nil || !r.paused() {
 			return nil, err

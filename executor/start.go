@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -41,29 +42,16 @@ func (r *rollout) awaitStart(ctx context.Context) error {
 
 // refreshPreview brings what the preview decided up to date. It may be days old, and the machine may have slept since.
 func (r *rollout) refreshPreview(ctx context.Context) error {
-	err := r.until(ctx, r.deadline(), func(*waiter) ([]Wait, error) {
-		err := r.live.Sync(ctx, cluster.Scope{Nodes: true, Pending: true, PodsOn: r.record.Targets})
-		if err == nil {
-			err = r.live.Err()
-		}
-		if err != nil {
-			return []Wait{awaitAPI(err)}, context.Cause(ctx)
-		}
-		return nil, nil
-	})
-	if err != nil {
+	scope := cluster.Scope{Nodes: true, Pending: true, PodsOn: r.record.Targets}
+	if err := r.awaitRead(ctx, func() error { return cmp.Or(r.live.Sync(ctx, scope), r.live.Err()) }); err != nil {
 		return fmt.Errorf("reading the cluster again: %w", err)
 	}
 
-	nodes := map[string]*corev1.Node{}
+	var nodes map[string]*corev1.Node
 	var selected []string
 	r.view(func(snapshot *cluster.Snapshot) {
+		nodes = r.targetsIn(snapshot)
 		selected, _ = precheck.Targets(r.plan, snapshot)
-		for _, name := range r.record.Targets {
-			if node := snapshot.Node(name); node != nil {
-				nodes[name] = node
-			}
-		}
 	})
 	if !r.resumes {
 		if err := blockedBy(lostTargets(r.record.Targets, selected, nodes)...); err != nil {

@@ -127,8 +127,13 @@ func sleep(ctx context.Context, d time.Duration) {
 
 // sync waits until the snapshot has caught up with the scope.
 func (s *session) sync(ctx context.Context, scope cluster.Scope) error {
+	return s.awaitRead(ctx, func() error { return s.live.Sync(ctx, scope) })
+}
+
+// awaitRead repeats a read of the cluster until it succeeds.
+func (s *session) awaitRead(ctx context.Context, read func() error) error {
 	return s.until(ctx, s.deadline(), func(*waiter) ([]Wait, error) {
-		if err := s.live.Sync(ctx, scope); err != nil {
+		if err := read(); err != nil {
 			return []Wait{awaitAPI(err)}, context.Cause(ctx)
 		}
 		return nil, nil

@@ -108,7 +108,7 @@ func (l *Live) Err() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, f := range l.feeds {
-		if f.behind != nil && f.renewal == nil {
+		if f.behind != nil && !f.excused() {
 			return fmt.Errorf("watching %s: %w", f.kind.resource, f.behind)
 		}
 	}

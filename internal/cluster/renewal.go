@@ -57,9 +57,12 @@ func (l *Live) renew(f *feed) {
 	l.setBehind(f, errRenewing)
 }
 
+// excused reports whether the feed is behind, but still has time to renew its watch. It needs Live.mu.
+func (f *feed) excused() bool { return f.behind != nil && f.renewal != nil }
+
 // endRenewal needs mu.
 func (l *Live) endRenewal(f *feed) {
-	if f.renewal != nil && f.behind != nil {
+	if f.excused() {
 		l.changed.fire()
 	}
 	f.renewal = nil
@@ -71,7 +74,7 @@ func (l *Live) awaitRenewals(ctx context.Context) error {
 	for {
 		l.mu.Lock()
 		changed := l.changed.listen()
-		awaited = slices.DeleteFunc(awaited, func(f *feed) bool { return f.behind == nil || f.renewal == nil })
+		awaited = slices.DeleteFunc(awaited, func(f *feed) bool { return !f.excused() })
 		l.mu.Unlock()
 		if len(awaited) == 0 {
 			return nil
