@@ -15,8 +15,7 @@ import (
 func TestRunIsPausedAndContinuedFromElsewhere(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)
-	c.AddNodes(2, h.Labelled("pool=batch"))
-	c.AddNodes(1)
+	poolOfTwo(c)
 	released := c.Path("released")
 	plan := reservePool(c.CLI, `
 		gates:

@@ -20,8 +20,7 @@ func awaitTaint(c *h.Cluster, run *h.Process, node, taint string) {
 func TestReplacementThatNeverBecomesReadyRollsBack(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)
-	c.AddNodes(2, h.Labelled("pool=batch"))
-	c.AddNodes(1)
+	poolOfTwo(c)
 	c.Deployment("shop/web", 2, h.On("n1", "n2"), h.ReadyOnlyOn("n1", "n2"))
 	before := c.NodeStates()
 
@@ -95,8 +94,7 @@ func TestRollbackLeavesAnotherWritersCordonAndTaint(t *testing.T) {
 func TestSecondRunRollsBackOnlyTheNodesThatJoined(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)
-	c.AddNodes(2, h.Labelled("pool=batch"))
-	c.AddNodes(1)
+	poolOfTwo(c)
 	// Only a wave that changes something runs the gates, and the gate is the test's to fail.
 	plan := reservePool(c.CLI, `
 		gates:
@@ -130,8 +128,7 @@ func TestSignalRollsBack(t *testing.T) {
 		t.Run(signal.String(), func(t *testing.T) {
 			t.Parallel()
 			c := h.New(t)
-			c.AddNodes(2, h.Labelled("pool=batch"))
-			c.AddNodes(1)
+			poolOfTwo(c)
 			c.Deployment("shop/web", 2, h.On("n1", "n2"))
 			before := c.NodeStates()
 

@@ -15,17 +15,10 @@ func previewed(t *testing.T, c *h.Cluster, cli h.CLI) *screen {
 	return openScreen(t, cli, 100, 30, "rollout", plan).sees("y start")
 }
 
-func poolOfTwoAndASpare(t *testing.T) *h.Cluster {
-	t.Helper()
-	c := h.New(t)
-	c.AddNodes(2, h.Labelled("pool=batch"))
-	c.AddNodes(1)
-	return c
-}
-
 func TestTargetThatLeftThePoolSinceThePreviewBlocks(t *testing.T) {
 	t.Parallel()
-	c := poolOfTwoAndASpare(t)
+	c := h.New(t)
+	poolOfTwo(c)
 	proxy := c.Proxy()
 	s := previewed(t, c, proxy.CLI)
 	// As when the machine sleeps: the snapshot does not hear of it.
@@ -38,7 +31,8 @@ func TestTargetThatLeftThePoolSinceThePreviewBlocks(t *testing.T) {
 
 func TestPoolThatWasReplacedSinceThePreviewBlocks(t *testing.T) {
 	t.Parallel()
-	c := poolOfTwoAndASpare(t)
+	c := h.New(t)
+	poolOfTwo(c)
 	s := previewed(t, c, c.CLI)
 	c.Kubectl("delete", "nodes", "n1", "n2")
 	c.AddNode("n4", h.Labelled("pool=batch"))
@@ -49,7 +43,8 @@ func TestPoolThatWasReplacedSinceThePreviewBlocks(t *testing.T) {
 
 func TestOneTargetDeletedSinceThePreviewIsMerelyGone(t *testing.T) {
 	t.Parallel()
-	c := poolOfTwoAndASpare(t)
+	c := h.New(t)
+	poolOfTwo(c)
 	s := previewed(t, c, c.CLI)
 	c.Kubectl("delete", "nodes", "n2")
 
@@ -59,7 +54,8 @@ func TestOneTargetDeletedSinceThePreviewIsMerelyGone(t *testing.T) {
 
 func TestWorkThatAppearedSinceThePreviewKeepsItsPause(t *testing.T) {
 	t.Parallel()
-	c := poolOfTwoAndASpare(t)
+	c := h.New(t)
+	poolOfTwo(c)
 	nodes := []string{"n1", "n2"}
 	for _, node := range nodes {
 		c.EditNode(node, h.Tainted(batchHard))

@@ -22,8 +22,7 @@ const holdingPlan = `
 // soakOnScreen returns once a pool of two nodes is tainted, in a soak that only a failed gate can end.
 func soakOnScreen(t *testing.T, c *harness.Cluster, pendingGrace string) (s *screen, before map[string]harness.NodeState) {
 	t.Helper()
-	c.AddNodes(2, harness.Labelled("pool=batch"))
-	c.AddNodes(1)
+	poolOfTwo(c)
 	before = c.NodeStates()
 	plan := reservePool(c.CLI, `
 		gates: {soak: 1h, pendingGrace: `+pendingGrace+`}
@@ -99,8 +98,7 @@ func TestScreenWritesNothingBeforeY(t *testing.T) {
 func TestScreenCannotStartWithABlocker(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t)
-	c.AddNodes(2, harness.Labelled("pool=batch"))
-	c.AddNodes(1)
+	poolOfTwo(c)
 	c.Deployment("shop/checkout", 2, harness.NodeSelector("pool=batch"))
 
 	s := openScreen(t, c.CLI, 80, 24, "rollout", c.Plan(holdingPlan)).sees("Blocked", "stranded", "shop/checkout", "Fix:").saves("blocked")

@@ -38,6 +38,12 @@ func poolOfOne(c *h.Cluster) {
 	c.AddNodes(2)
 }
 
+// poolOfTwo adds n1 and n2 in the pool, and n3 outside it.
+func poolOfTwo(c *h.Cluster) {
+	c.AddNodes(2, h.Labelled("pool=batch"))
+	c.AddNodes(1)
+}
+
 // firstNodePlan adds two nodes, and returns a plan named reserve that taints n1 at once.
 func firstNodePlan(c *h.Cluster, more ...string) string {
 	c.AddNodes(2)

@@ -8,10 +8,9 @@ import (
 	h "github.com/taintctl/taintctl/test/kind/harness"
 )
 
-// watchedPause returns a run that waits for the operator, and a `status --watch` of it through cli.
-func watchedPause(c *h.Cluster, cli h.CLI, flags ...string) (run, watch *h.Process) {
-	run = c.Start("rollout", firstNodePlan(c, "  - pause"), "--yes", "-o", "json")
-	run.AwaitEvent("pause", "holding")
+// watchedPause returns a run of the plan that waits for the operator, and a `status --watch` of it through cli.
+func watchedPause(c *h.Cluster, plan string, cli h.CLI, flags ...string) (run, watch *h.Process) {
+	run = startHeld(c.CLI, plan)
 	watch = cli.Start(append([]string{"status", "reserve", "--watch"}, flags...)...)
 	watch.AwaitOutput("the operator to continue")
 	return run, watch
@@ -20,7 +19,8 @@ func watchedPause(c *h.Cluster, cli h.CLI, flags ...string) (run, watch *h.Proce
 func TestLeavingAWatchDoesNothingToTheRun(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)
-	run, watch := watchedPause(c, c.CLI)
+	run, watch := watchedPause(c, firstNodePlan(c, "  - pause"), c.CLI)
+	watch.AwaitOutput("paused")
 	watch.Signal(os.Interrupt)
 	if left := watch.Wait().ExpectExit(0); strings.Contains(left.Output(), "Stopped") {
 		t.Errorf("the watcher said that the run stopped:\n%s", left.Output())
@@ -33,7 +33,7 @@ func TestWatcherThatLosesTouchDoesNotCallTheRunDead(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)
 	proxy := c.Proxy()
-	run, watch := watchedPause(c, proxy.CLI, "-o", "json")
+	run, watch := watchedPause(c, firstNodePlan(c, "  - pause"), proxy.CLI, "-o", "json")
 	proxy.Intercept(func(h.Call) h.Fault { return h.Drop(nil) })
 	proxy.CutWatches()
 	watch.AwaitOutput("trying again")
@@ -48,7 +48,7 @@ func TestWatcherThatLosesTouchDoesNotCallTheRunDead(t *testing.T) {
 func TestWatcherSeesThatTheRunWasKilled(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)
-	run, watch := watchedPause(c, c.CLI)
+	run, watch := watchedPause(c, firstNodePlan(c, "  - pause"), c.CLI)
 	run.Kill()
 	watch.Wait().ExpectExit(5).ExpectOutput("the process that ran it has gone")
 	c.ExpectTaints("n1", batchHard)
@@ -59,15 +59,12 @@ func TestWatcherThatStaysOutOfTouchSpeaksOnlyForItself(t *testing.T) {
 	c := h.New(t)
 	c.AddNodes(2)
 	proxy := c.Proxy()
-	run := c.Start("rollout", c.Plan(`
+	run, watch := watchedPause(c, c.Plan(`
 		name: reserve
 		taint: dedicated=batch
 		nodes: {names: [n1]}
 		gates: {soak: 0s, timeout: 30s}
-		steps: [{taint: {effect: NoSchedule}}, pause]`), "--yes", "-o", "json")
-	run.AwaitEvent("pause", "holding")
-	watch := proxy.Start("status", "reserve", "--watch")
-	watch.AwaitOutput("the operator to continue")
+		steps: [{taint: {effect: NoSchedule}}, pause]`), proxy.CLI)
 	proxy.Intercept(func(h.Call) h.Fault { return h.Drop(nil) })
 	proxy.CutWatches()
 
