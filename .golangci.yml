@@ -82,17 +82,17 @@ linters:
           deny:
             - {pkg: github.com/taintctl/taintctl/executor, desc: imports run one way}
         below-judges:
-          files: ["**/internal/*/*.go", "**/checks/*.go", "**/plan/*.go", "!**/internal/report/*.go", "!**/internal/precheck/*.go", "!**/internal/gates/*.go", "!**/internal/audit/*.go"]
+          files: ["**/internal/*/*.go", "**/checks/*.go", "**/plan/*.go", "!**/internal/report/*.go", "!**/checks/precheck/*.go", "!**/checks/gates/*.go", "!**/checks/audit/*.go"]
           deny:
-            - {pkg: github.com/taintctl/taintctl/internal/precheck, desc: imports run one way}
-            - {pkg: github.com/taintctl/taintctl/internal/gates, desc: imports run one way}
-            - {pkg: github.com/taintctl/taintctl/internal/audit, desc: imports run one way}
+            - {pkg: github.com/taintctl/taintctl/checks/precheck, desc: imports run one way}
+            - {pkg: github.com/taintctl/taintctl/checks/gates, desc: imports run one way}
+            - {pkg: github.com/taintctl/taintctl/checks/audit, desc: imports run one way}
         below-placement:
-          files: ["**/internal/*/*.go", "**/checks/*.go", "**/plan/*.go", "!**/internal/report/*.go", "!**/internal/precheck/*.go", "!**/internal/gates/*.go", "!**/internal/audit/*.go", "!**/internal/placement/*.go"]
+          files: ["**/internal/*/*.go", "**/checks/*.go", "**/plan/*.go", "!**/internal/report/*.go", "!**/checks/precheck/*.go", "!**/checks/gates/*.go", "!**/checks/audit/*.go", "!**/internal/placement/*.go"]
           deny:
             - {pkg: github.com/taintctl/taintctl/internal/placement, desc: imports run one way}
         below-cluster:
-          files: ["**/internal/*/*.go", "**/checks/*.go", "**/plan/*.go", "!**/internal/report/*.go", "!**/internal/precheck/*.go", "!**/internal/gates/*.go", "!**/internal/audit/*.go", "!**/internal/placement/*.go", "!**/internal/cluster/*.go", "!**/internal/rbac/*.go", "!**/internal/toleration/*.go", "!**/internal/waiver/*.go"]
+          files: ["**/internal/*/*.go", "**/checks/*.go", "**/plan/*.go", "!**/internal/report/*.go", "!**/checks/precheck/*.go", "!**/checks/gates/*.go", "!**/checks/audit/*.go", "!**/internal/placement/*.go", "!**/internal/cluster/*.go", "!**/internal/rbac/*.go", "!**/internal/toleration/*.go", "!**/internal/waiver/*.go"]
           deny:
             - {pkg: github.com/taintctl/taintctl/internal/cluster, desc: imports run one way}
 

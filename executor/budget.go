@@ -46,7 +46,7 @@ func (m *mover) budgetWait(w *waiter, l *leaver, budgets []*cluster.Budget, read
 	if use.version != b.ResourceVersion {
 		use = budgetUse{version: b.ResourceVersion, since: w.now}
 	}
-	if ready < m.record.Baseline.Owed(l.workload) {
+	if ready < m.record.Baseline.ExpectedReady(l.workload) {
 		use.busy = w.now
 	}
 	// Whether a pod that is not Ready may go takes more than the numbers to tell, so the API server is asked once for each version.
@@ -75,11 +75,11 @@ func (m *mover) budgetWait(w *waiter, l *leaver, budgets []*cluster.Budget, read
 // scalingDown reports whether the budget counts replicas that their owner is deleting. For that
 // moment it allows more than it should, and the API server would grant all of it.
 func (m *mover) scalingDown(w *cluster.Workload, ready int, b *cluster.Budget) bool {
-	if !w.Replicated() || w.Wants < 0 {
+	if !w.Replicated() || w.DesiredReplicas < 0 {
 		return false
 	}
-	itsOwn := b.Expected <= max(w.Wants, m.peak[w.Ref])
-	return ready > w.Wants || b.Healthy > b.Expected || itsOwn && ready <= b.Desired
+	itsOwn := b.Expected <= max(w.DesiredReplicas, m.peak[w.Ref])
+	return ready > w.DesiredReplicas || b.Healthy > b.Expected || itsOwn && ready <= b.Desired
 }
 
 // uncounted is how many of the evictions sent against the budget its numbers cannot include yet.

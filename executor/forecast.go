@@ -9,9 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/checks/precheck"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
-	"github.com/taintctl/taintctl/internal/precheck"
 	"github.com/taintctl/taintctl/plan"
 )
 

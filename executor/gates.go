@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/checks/gates"
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/gates"
 	"github.com/taintctl/taintctl/plan"
 )
 

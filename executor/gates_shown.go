@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/internal/gates"
+	"github.com/taintctl/taintctl/checks/gates"
 	"github.com/taintctl/taintctl/internal/words"
 )
 

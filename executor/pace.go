@@ -108,11 +108,11 @@ func (m *mover) paceWait(l *leaver, ready, excused int, budgeted bool) (Wait, bo
 	if l.sent() {
 		ready++ // An earlier try may have failed, and the pod must not wait for itself.
 	}
-	full := max(m.record.Baseline.Owed(w), m.peak[w.Ref])
-	if w.Wants >= 0 {
-		full = min(full, w.Wants)
+	full := max(m.record.Baseline.ExpectedReady(w), m.peak[w.Ref])
+	if w.DesiredReplicas >= 0 {
+		full = min(full, w.DesiredReplicas)
 	}
-	if several := max(full, w.Wants) > 1; several && ready <= 1 && waiver.For(m.plan, checks.LastReplica, w) == nil {
+	if several := max(full, w.DesiredReplicas) > 1; several && ready <= 1 && waiver.For(m.plan, checks.LastReplica, w) == nil {
 		return Wait{ReasonPace, fmt.Sprintf("another replica of %s to be Ready: %s is its last", w.Ref, l.pod.Name)}, true
 	}
 	// A StatefulSet makes no new pod while one is Pending, so none can be waited for.

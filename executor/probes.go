@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/taintctl/taintctl/internal/gates"
+	"github.com/taintctl/taintctl/checks/gates"
 	"github.com/taintctl/taintctl/internal/process"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"

@@ -20,12 +20,12 @@ func (m *mover) doubtful(at time.Time, due []*leaver) (scope cluster.Scope) {
 	for _, l := range due {
 		w, namespace := l.workload, l.pod.Namespace
 		// A budget of its own that keeps a replica makes the API server do the counting.
-		guarded := len(l.budgets) == 1 && l.budgets[0].Desired > 0 && l.budgets[0].Expected == w.Wants
+		guarded := len(l.budgets) == 1 && l.budgets[0].Desired > 0 && l.budgets[0].Expected == w.DesiredReplicas
 		switch {
 		case guarded || !l.pod.Serving():
 		case w.Deleted && at.Sub(m.counted.owners[namespace]) > countKeeps:
 			scope.OwnersIn = append(scope.OwnersIn, namespace)
-		case w.Replicated() && w.Wants != 1 && at.Sub(m.counted.pods[namespace]) > countKeeps:
+		case w.Replicated() && w.DesiredReplicas != 1 && at.Sub(m.counted.pods[namespace]) > countKeeps:
 			scope.PodsIn = append(scope.PodsIn, namespace)
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/checks/precheck"
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/precheck"
 	"github.com/taintctl/taintctl/plan"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/taintctl/taintctl/checks/gates"
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/gates"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/plan"
 )

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/internal/precheck"
+	"github.com/taintctl/taintctl/checks/precheck"
 	"github.com/taintctl/taintctl/plan"
 )
 

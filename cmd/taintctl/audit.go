@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/checks/audit"
 	"github.com/taintctl/taintctl/executor"
-	"github.com/taintctl/taintctl/internal/audit"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/report"
 )

@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/taintctl/taintctl/checks/audit"
 	"github.com/taintctl/taintctl/executor"
-	"github.com/taintctl/taintctl/internal/audit"
 	"github.com/taintctl/taintctl/internal/mark"
 )
 

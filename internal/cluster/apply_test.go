@@ -42,7 +42,7 @@ func applied(t *testing.T, s *Snapshot, text string) *Snapshot {
 func TestAppliedTemplateReachesTheRunningPods(t *testing.T) {
 	s := applied(t, running(), webManifest+"      tolerations: [{key: new, operator: Exists}]\n")
 	w := s.Workload(shop(KindDeployment, "web"))
-	expect(t, "replicas left to an autoscaler", w.Wants, 2)
+	expect(t, "replicas left to an autoscaler", w.DesiredReplicas, 2)
 	expect(t, "declared", w.Declared, true)
 	expect(t, "pods", podNames(s.PodsOn("n1")), []string{"p", "q"})
 	for _, pod := range s.PodsOf(w.Ref) {

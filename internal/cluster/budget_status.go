@@ -32,10 +32,10 @@ func (s *Snapshot) count(b *Budget, pods []*Pod) {
 		switch w := s.WorkloadOf(pod); {
 		case w.Kind == KindPod, w.Kind == KindDaemonSet, w.Kind == KindJob, w.Kind == KindCronJob:
 			// These have no scale subresource for the controller to ask.
-		case w.Wants < 0:
+		case w.DesiredReplicas < 0:
 			scale++
 		case !counted[w.Ref]:
-			scale, counted[w.Ref] = scale+w.Wants, true
+			scale, counted[w.Ref] = scale+w.DesiredReplicas, true
 		}
 	}
 	switch amount := cmp.Or(b.MaxUnavailable, b.MinAvailable); {

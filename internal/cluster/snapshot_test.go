@@ -93,7 +93,7 @@ func TestHeartbeatsAreNoChange(t *testing.T) {
 func answers(s *Snapshot) (lines []string) {
 	lines = append(lines, fmt.Sprint(podNames(s.PodsOn("n1")), podNames(s.Unscheduled())))
 	for _, w := range s.Workloads() {
-		lines = append(lines, fmt.Sprint(w.Ref, w.Top, w.Wants, w.Deleted, podNames(s.PodsOf(w.Ref))))
+		lines = append(lines, fmt.Sprint(w.Ref, w.Top, w.DesiredReplicas, w.Deleted, podNames(s.PodsOf(w.Ref))))
 		if w.Template != nil {
 			lines = append(lines, fmt.Sprint(outline(w.Template), w.Template.Labels))
 		}

@@ -26,8 +26,8 @@ type Workload struct {
 	Ref
 	// Top is the name that operators know it by: the custom resource that owns it, or else Ref.
 	Top Ref
-	// Wants is how many replicas it asks for, or -1 where that is unknown or has no meaning.
-	Wants int
+	// DesiredReplicas is how many replicas it asks for, or -1 where that is unknown or has no meaning.
+	DesiredReplicas int
 	// MaxUnavailable is its own rolling-update pace, at least 1.
 	MaxUnavailable int
 	// Template is a pod as it would create one, or nil where that is unknown or
@@ -128,9 +128,9 @@ func (s *Snapshot) workload(ref Ref) *Workload {
 }
 
 func (s *Snapshot) describe(ref Ref) *Workload {
-	w := &Workload{Ref: ref, Top: s.top(ref), Wants: -1, MaxUnavailable: 1}
+	w := &Workload{Ref: ref, Top: s.top(ref), DesiredReplicas: -1, MaxUnavailable: 1}
 	if c := s.controller(ref); c != nil {
-		w.Wants, w.MaxUnavailable, w.Deleted, w.Surges, w.Declared = c.wants, c.maxUnavailable, c.deleting, c.surges, c.declared
+		w.DesiredReplicas, w.MaxUnavailable, w.Deleted, w.Surges, w.Declared = c.wants, c.maxUnavailable, c.deleting, c.surges, c.declared
 		if !c.finished {
 			w.Template = s.templatePod(c)
 		}
@@ -144,7 +144,7 @@ func (s *Snapshot) describe(ref Ref) *Workload {
 	var newest *controller
 	for _, member := range s.members(ref)[1:] {
 		if c := s.controller(member); c != nil && c.wants >= 0 {
-			w.Wants = max(0, w.Wants) + c.wants
+			w.DesiredReplicas = max(0, w.DesiredReplicas) + c.wants
 			if newest == nil || cmp.Or(c.sequence-newest.sequence, c.wants-newest.wants) > 0 {
 				newest = c
 			}

@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/internal/audit"
+	"github.com/taintctl/taintctl/checks/audit"
 )
 
 // AuditMetrics prints the audit in the Prometheus text format. Samples carry no timestamp, which a textfile collector would refuse.

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/taintctl/taintctl/internal/audit"
+	"github.com/taintctl/taintctl/checks/audit"
 	"github.com/taintctl/taintctl/internal/cluster"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/taintctl/taintctl/internal/audit"
+	"github.com/taintctl/taintctl/checks/audit"
 	"github.com/taintctl/taintctl/internal/words"
 )
 

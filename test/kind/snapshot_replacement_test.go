@@ -130,7 +130,7 @@ func TestSavedClusterReadsLikeTheLiveOne(t *testing.T) {
 		}
 		for _, w := range s.Workloads() {
 			for _, p := range s.PodsOf(w.Ref) {
-				lines = append(lines, fmt.Sprint(w.Ref, w.Wants, w.Deleted, p.Name, p.UID, p.Node, p.Labels, p.Ready, p.Claims, p.Created.Unix(),
+				lines = append(lines, fmt.Sprint(w.Ref, w.DesiredReplicas, w.Deleted, p.Name, p.UID, p.Node, p.Labels, p.Ready, p.Claims, p.Created.Unix(),
 					p.Spec.Requests.Cpu(), len(p.Spec.Tolerations), p.Spec.HostPorts, p.Spec.EmptyDirs, len(p.Spec.Spread)))
 			}
 		}

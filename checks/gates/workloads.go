@@ -20,7 +20,7 @@ const eventSkew = time.Minute
 func (r *Report) judgeWorkloads(in Input) {
 	for _, ref := range in.Touched {
 		w := in.Snapshot.Workload(ref)
-		owed := in.Baseline.Owed(w)
+		owed := in.Baseline.ExpectedReady(w)
 		// A StatefulSet creates no further pod while one is Pending.
 		if owed == 0 || ref.Kind == cluster.KindStatefulSet && r.Excused[ref] > 0 {
 			continue

@@ -95,7 +95,7 @@ func (sim *simulation) judgeBudget(wave plan.Wave, m *mover, b *cluster.Budget) 
 	case b.Allowed > spent:
 	case !m.pod.Ready && (b.AlwaysAllowUnready || b.Desired > 0 && b.Healthy-spent >= b.Desired):
 	// A budget that can find no replica count behind its pods expects none, and allows nothing.
-	case b.Expected == 0 && m.workload.Wants < 0, sim.healthyAtBest(b)-spent <= b.Desired:
+	case b.Expected == 0 && m.workload.DesiredReplicas < 0, sim.healthyAtBest(b)-spent <= b.Desired:
 		g := blocks
 		if sim.afterBatch() {
 			g = warns

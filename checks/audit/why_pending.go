@@ -16,10 +16,10 @@ func (e *explainer) explainPending(x *Explanation, pod *cluster.Pod) {
 	state := "is Pending"
 	if x.State == PodAbsent {
 		state = "has no pod"
-		if missing := e.missing(); e.workload.Wants == 0 {
+		if missing := e.missing(); e.workload.DesiredReplicas == 0 {
 			state = "is scaled to zero"
-		} else if missing > 0 && missing < e.workload.Wants {
-			state = fmt.Sprintf("lacks %d of its %d pods", missing, e.workload.Wants)
+		} else if missing > 0 && missing < e.workload.DesiredReplicas {
+			state = fmt.Sprintf("lacks %d of its %d pods", missing, e.workload.DesiredReplicas)
 		}
 	}
 	if len(e.nodes) == 0 {
@@ -78,7 +78,7 @@ func (e *explainer) explainPending(x *Explanation, pod *cluster.Pod) {
 
 // missing counts the replicas that do not exist at all, as when a quota or a webhook refuses them.
 func (e *explainer) missing() int {
-	missing := e.workload.Wants
+	missing := e.workload.DesiredReplicas
 	for _, pod := range e.Snapshot.PodsOf(e.workload.Ref) {
 		if !pod.Finished() {
 			missing--

@@ -33,7 +33,7 @@ func (sim *simulation) judgeReplicas(wave plan.Wave, movers []*mover) {
 			continue
 		}
 		w, count := m.workload, sim.replicasOf(m.workload)
-		several := w.Wants > 1 || w.Wants < 0 && count.ready > 1
+		several := w.DesiredReplicas > 1 || w.DesiredReplicas < 0 && count.ready > 1
 		left := count.ready + count.coming - sim.down[w.Ref]
 		switch {
 		case several && left > 1 && unplaced[w.Ref] >= left:
@@ -41,7 +41,7 @@ func (sim *simulation) judgeReplicas(wave plan.Wave, movers []*mover) {
 		// In mid-drain the others may be gone only because the drain has just evicted them.
 		case several && left == 1 && !sim.Evicting:
 			sim.found.raise(checks.LastReplica, blocks, w, m.origin, func() wording { return wordSurvivor(m, count) })
-		case w.Wants == 1 || w.Wants < 0 && count.live == 1:
+		case w.DesiredReplicas == 1 || w.DesiredReplicas < 0 && count.live == 1:
 			sim.found.raise(checks.Downtime, warns, w, m.origin, func() wording { return sim.wordDowntime(wave.Action, m) })
 		}
 	}
@@ -80,7 +80,7 @@ func wordSurvivor(m *mover, count replicaCount) wording {
 		paste: waiver.YAML(checks.LastReplica, m.workload),
 	}
 	if count.ready == 1 {
-		said.detail = []string{fmt.Sprintf("it wants %d, and only %s is Ready", m.workload.Wants, m.origin.Name)}
+		said.detail = []string{fmt.Sprintf("it wants %d, and only %s is Ready", m.workload.DesiredReplicas, m.origin.Name)}
 	} else {
 		said.detail = []string{"earlier waves leave the others Pending"}
 		said.fix = "give it another node to run on. To accept the outage:"

@@ -76,7 +76,7 @@ func surges(s *cluster.Snapshot, w *cluster.Workload, pod *cluster.Pod) bool {
 		return claim != nil && !slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany) &&
 			!slices.Contains(claim.Spec.AccessModes, corev1.ReadOnlyMany)
 	}
-	return w.Surges && w.Wants == 1 && !w.Deleted && !slices.ContainsFunc(pod.Claims, exclusive)
+	return w.Surges && w.DesiredReplicas == 1 && !w.Deleted && !slices.ContainsFunc(pod.Claims, exclusive)
 }
 
 // Remaining lists the unfinished pods on the node, other than DaemonSet and mirror

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/taintctl/taintctl/internal/audit"
+	"github.com/taintctl/taintctl/checks/audit"
 )
 
 // findingCase is a cluster, with all its findings and some of what they say. One with no findings is a look-alike.

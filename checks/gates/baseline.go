@@ -59,13 +59,13 @@ func (b *Baseline) Cover(s *cluster.Snapshot, w *cluster.Workload) {
 	b.Ready[w.String()] = ready
 }
 
-// Owed is how many Ready replicas the workload must come back to.
-func (b *Baseline) Owed(w *cluster.Workload) int {
+// ExpectedReady is how many Ready replicas the workload must come back to.
+func (b *Baseline) ExpectedReady(w *cluster.Workload) int {
 	if !w.Replicated() {
 		return 0
 	}
-	if w.Wants >= 0 {
-		return min(b.Ready[w.String()], w.Wants)
+	if w.DesiredReplicas >= 0 {
+		return min(b.Ready[w.String()], w.DesiredReplicas)
 	}
 	return b.Ready[w.String()]
 }

@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/internal/audit"
+	"github.com/taintctl/taintctl/checks/audit"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
 )

@@ -175,7 +175,7 @@ func unplaced(in Input, w *cluster.Workload) int {
 	if !slices.Contains(in.Touched, w.Ref) {
 		return 0
 	}
-	missing := in.Baseline.Owed(w)
+	missing := in.Baseline.ExpectedReady(w)
 	for _, pod := range in.Snapshot.PodsOf(w.Ref) {
 		if pod.Placed() {
 			missing--

@@ -49,7 +49,7 @@ func (sim *simulation) declaredPods(w *cluster.Workload) []*cluster.Pod {
 		return pods
 	}
 	template := sim.admit(w.Template)
-	for i := range min(w.Wants, most) {
+	for i := range min(w.DesiredReplicas, most) {
 		pod := *template
 		pod.Name, pod.Owner = w.Name+"-"+strconv.Itoa(i), w.Ref
 		pod.Declared, pod.Ready, pod.Phase = true, true, corev1.PodRunning
