@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/taintctl/taintctl/internal/catalog"
 )
 
 // Gates says what must hold after each wave.
@@ -90,9 +92,8 @@ func prometheusGateForm() form[PrometheusGate] {
 	)
 }
 
-// checkGateName spells out the built-in gates of package checks, which imports this one. A test holds the two together.
 func checkGateName(name string) error {
-	if slices.Contains([]string{"pending pods", "scheduler events", "workloads", "nodes"}, name) {
+	if slices.Contains(catalog.Gates(), name) {
 		return fmt.Errorf("a built-in gate is called %s: choose another name, so that a failure says which it was", quote(name))
 	}
 	return oneLine(name)

@@ -3,10 +3,8 @@ package plan
 import (
 	"bytes"
 	"encoding/json"
-	"maps"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -103,23 +101,4 @@ func TestEveryFieldIsDescribedTestedAndInTheManual(t *testing.T) {
 			t.Errorf("%s has the default %s", name, field.Default)
 		}
 	})
-}
-
-func TestWaiversKnowEveryFindingOfThePrecheck(t *testing.T) {
-	source, err := os.ReadFile("../checks/finding.go")
-	if err != nil {
-		t.Fatal(err)
-	}
-	accepted := map[string]bool{}
-	for _, match := range regexp.MustCompile(`Code = "(.+)"`).FindAllStringSubmatch(string(source), -1) {
-		_, err := Parse("plan.yaml", []byte(minimal+"allow: [{finding: "+match[1]+"}]"))
-		if err == nil {
-			accepted[match[1]] = true
-		} else if !strings.Contains(err.Error(), "cannot be waived") {
-			t.Error(err)
-		}
-	}
-	if diff := cmp.Diff(slices.Sorted(maps.Keys(accepted)), slices.Sorted(slices.Values(waivable().schema.Enum))); diff != "" {
-		t.Errorf("the codes that can be waived, and those of package checks: %s", diff)
-	}
 }

@@ -37,6 +37,40 @@ func stepsForm(inEach bool) form[[]Step] {
 	}, "add a step, such as - taint: {effect: NoSchedule}")
 }
 
+// stepOptions adds soak, which every step takes.
+func stepOptions(example string, fields ...field[Step]) form[Step] {
+	soak := newField("soak", duration(), func(s *Step) *time.Duration { return &s.Soak }, "Overrides gates.soak for this step.")
+	soak.absent = func(_ input, s *Step) { s.Soak = inherited }
+	return object(example, append(fields, soak)...)
+}
+
+// waveOptions adds nodes and batch, unless an each around the step has already chosen them.
+func waveOptions(inEach bool, batch, example string, fields ...field[Step]) form[Step] {
+	if !inEach {
+		return stepOptions(example, append(fields,
+			newField("nodes", amount(), func(s *Step) *Amount { return &s.Nodes },
+				"Covers only the first so many targets: a count, or a percentage rounded up.").byDefault("all"),
+			newField("batch", amount(), func(s *Step) *Amount { return &s.Batch },
+				"How many nodes a wave takes: a count, or a percentage of the targets rounded down.").byDefault(batch),
+		)...)
+	}
+	f := stepOptions(example, fields...)
+	read := f.read
+	f.read = func(in input) Step {
+		rest := *in.value
+		rest.entries = nil
+		for _, e := range in.entries {
+			if e.key.text == "nodes" || e.key.text == "batch" {
+				in.addf(e.key.at, "a step inside each takes no %s: set it on the each", e.key.text)
+			} else {
+				rest.entries = append(rest.entries, e)
+			}
+		}
+		return read(input{&rest, in.name, in.collector})
+	}
+	return f
+}
+
 func findKind(kinds []stepKind, name string) (stepKind, bool) {
 	if i := slices.IndexFunc(kinds, func(k stepKind) bool { return string(k.kind) == name }); i >= 0 {
 		return kinds[i], true

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/taintctl/taintctl/internal/catalog"
 )
 
 // Waiver lets a plan go on in spite of a finding.
@@ -37,25 +39,18 @@ func waiverForm() form[Waiver] {
 	})
 }
 
-// waivable spells out the codes of package checks, which imports this one. A test holds the two together.
 func waivable() form[string] {
-	f := choice(
-		"whole-cluster", "missing-toleration", "stranded", "no-capacity", "daemonset-evicted", "budget-blocks",
-		"budget-overlap", "unmanaged-pod", "local-data", "do-not-evict", "job-interrupted", "pod-returns",
-		"pods-remain", "last-replica", "camper", "not-pinned", "waits-for-node", "daemonset-excluded",
-		"timed-toleration", "downtime", "autoscaler", "target-out", "slow-shutdown", "taint-remains", "unchecked",
-	)
-	for code, instead := range map[string]string{
-		"no-nodes":           "correct nodes",
-		"forbidden":          "grant the rights that taintctl rbac prints",
-		"node-claimed":       "finish or roll back the other run",
-		"taint-conflict":     "choose another key, or remove the other taint first",
-		"label-conflict":     "choose another key, or remove the other label first",
-		"self-eviction":      "run taintctl away from the targets",
-		"outside-window":     "use --wait, or change window",
-		"missing-executable": "install the program, or correct its path",
-	} {
-		f = f.except(code, code+" cannot be waived: "+instead)
+	var codes []string
+	for _, finding := range catalog.Findings() {
+		if finding.Instead == "" {
+			codes = append(codes, finding.Code)
+		}
+	}
+	f := choice(codes...)
+	for _, finding := range catalog.Findings() {
+		if finding.Instead != "" {
+			f = f.except(finding.Code, finding.Code+" cannot be waived: "+finding.Instead)
+		}
 	}
 	return f
 }

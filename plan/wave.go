@@ -32,6 +32,20 @@ type Wave struct {
 	Returns bool
 }
 
+// Actions lists the plan's steps in order, with the steps of an each after it.
+func (p *Plan) Actions() []Step {
+	var actions []Step
+	for _, step := range p.Steps {
+		actions = append(append(actions, step), step.Steps...)
+	}
+	return actions
+}
+
+// Has reports whether the plan has a step of one of these kinds, inside an each or not.
+func (p *Plan) Has(kinds ...StepKind) bool {
+	return slices.ContainsFunc(p.Actions(), func(s Step) bool { return slices.Contains(kinds, s.Kind) })
+}
+
 // Waves expands the plan over its targets, which are in rollout order.
 // A run outside an each takes one node a wave; limits.maxUnavailable caps the batch of an each.
 func (p *Plan) Waves(targets []string) []Wave {

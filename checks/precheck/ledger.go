@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/catalog"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
@@ -171,19 +172,10 @@ func findingOrder(a, b checks.Finding) int {
 		return cmp.Compare(slices.Index(severities, a.Severity), slices.Index(severities, b.Severity))
 	}
 	if a.Code != b.Code {
-		codes := precheckCodes()
-		return cmp.Compare(slices.Index(codes, a.Code), slices.Index(codes, b.Code))
+		rank := func(code checks.Code) int {
+			return slices.IndexFunc(catalog.Findings(), func(f catalog.Finding) bool { return f.Code == string(code) })
+		}
+		return cmp.Compare(rank(a.Code), rank(b.Code))
 	}
 	return cmp.Or(cmp.Compare(a.Workload, b.Workload), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Message, b.Message))
-}
-
-// precheckCodes lists every code, in the order in which findings are shown.
-func precheckCodes() []checks.Code {
-	return []checks.Code{
-		checks.NoNodes, checks.Forbidden, checks.NodeClaimed, checks.MissingExecutable, checks.OutsideWindow, checks.TaintConflict, checks.LabelConflict, checks.SelfEviction,
-		checks.WholeCluster, checks.MissingToleration, checks.Stranded, checks.NoCapacity, checks.DaemonSetEvicted, checks.BudgetBlocks, checks.BudgetOverlap, checks.UnmanagedPod,
-		checks.LocalData, checks.DoNotEvict, checks.JobInterrupted, checks.PodReturns, checks.PodsRemain, checks.LastReplica,
-		checks.TaintRemains, checks.TargetOut, checks.SlowShutdown,
-		checks.Downtime, checks.WaitsForNode, checks.DaemonSetExcluded, checks.TimedToleration, checks.Camper, checks.NotPinned, checks.Autoscaler, checks.Unchecked,
-	}
 }

@@ -1,15 +1,12 @@
 package precheck
 
 import (
-	"os"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
 	"github.com/taintctl/taintctl/internal/waiver"
-	"github.com/taintctl/taintctl/plan"
 )
 
 func TestWaivers(t *testing.T) {
@@ -46,23 +43,5 @@ func TestTheWaiverThatAFixPrintsLiftsItsFinding(t *testing.T) {
 	}
 	if got := Run(f.build(t)); got.Verdict != checks.Pass || len(got.Findings) != 1 {
 		t.Errorf("with %s: %s", f.more, findingsText(got.Findings))
-	}
-}
-
-// Package plan cannot import checks, so it spells out the codes; so does the manual.
-func TestThePlanFormatAndTheManualKnowEveryCode(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/findings.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	final := []checks.Code{checks.NoNodes, checks.Forbidden, checks.NodeClaimed, checks.TaintConflict, checks.LabelConflict, checks.SelfEviction, checks.OutsideWindow, checks.MissingExecutable}
-	for _, code := range precheckCodes() {
-		if !strings.Contains(string(manual), "`"+string(code)+"`") {
-			t.Errorf("the manual lacks %s", code)
-		}
-		_, err := plan.Parse("plan.yaml", []byte("apiVersion: taintctl/v1\nkind: Plan\nname: a\ntaint: a\nnodes: {names: [n1]}\nsteps: [drain]\n"+strings.Join(waiver.YAML(code, nil), "\n")))
-		if waivable := !slices.Contains(final, code); (err == nil) != waivable {
-			t.Errorf("%s: waivable is %t, and loading a waiver of it gives %v", code, waivable, err)
-		}
 	}
 }

@@ -21,16 +21,10 @@ type Rules struct{ Cluster, State []rbacv1.PolicyRule }
 // ToRun returns the rules that run the plan and roll it back.
 func ToRun(p *plan.Plan) Rules {
 	rules := append(reads(), rule("", "nodes", "get", "patch"), rule("", "events", "create"))
-	var drains, surges bool
-	for _, outer := range p.Steps {
-		for _, step := range append([]plan.Step{outer}, outer.Steps...) {
-			drains, surges = drains || step.Kind == plan.StepDrain, surges || step.Surge
-		}
-	}
-	if drains {
+	if p.Has(plan.StepDrain) {
 		rules = append(rules, rule("", "pods/eviction", "create"))
 	}
-	if surges {
+	if slices.ContainsFunc(p.Actions(), func(s plan.Step) bool { return s.Surge }) {
 		rules = append(rules, rule(appsv1.GroupName, "deployments", "patch"))
 	}
 	// RBAC cannot limit create to a name, and other plans' records are listed to see what they hold.

@@ -62,7 +62,7 @@ func Plan(p executor.Preview) []Line {
 	if p.Plan.Window != nil {
 		lines = append(lines, labelled("Window", Clean(p.Plan.Window.String()))...)
 	}
-	if p.Plan.Limits.MaxUnavailable != nil && !slices.ContainsFunc(p.Plan.Steps, func(s plan.Step) bool { return s.Kind == plan.StepEach }) {
+	if p.Plan.Limits.MaxUnavailable != nil && !p.Plan.Has(plan.StepEach) {
 		lines = append(lines, labelled("Limit", "none: maxUnavailable bounds an each, and this plan has no each")...)
 	}
 	if s := p.Resumes; s != nil {

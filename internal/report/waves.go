@@ -62,25 +62,7 @@ func stepRow(number, what, where, soak string) []string {
 
 // drainRows gives the options that make a drain do more, or less, than its name says.
 func drainRows(indent string, s plan.Step) [][]string {
-	var options []string
-	switch {
-	case s.Cordon && !s.EvictAll:
-		options = append(options, "cordons")
-	case !s.Cordon && s.EvictAll:
-		options = append(options, "does not cordon")
-	}
-	if hold := s.ExcludeFromLoadBalancers; hold != nil {
-		options = append(options, "leaves the load balancers "+words.Duration(*hold)+" ahead")
-	}
-	if s.Surge {
-		options = append(options, "restarts single-replica Deployments")
-	}
-	if s.WaitForJobs > 0 {
-		options = append(options, "waits "+words.Duration(s.WaitForJobs)+" for Jobs")
-	}
-	if s.GracePeriod != nil {
-		options = append(options, "grace period "+words.Duration(*s.GracePeriod))
-	}
+	options := s.Details()
 	if len(options) == 0 {
 		return nil
 	}

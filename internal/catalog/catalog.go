@@ -1,0 +1,33 @@
+// Package catalog lists the finding codes and the built-in gates. It lies below
+// package plan, which refuses a waiver or a gate by these names, and so below package checks.
+package catalog
+
+// Finding is a kind of finding of the pre-check.
+type Finding struct {
+	Code string
+	// Instead is what to do about a finding that cannot be waived, and empty for one that can.
+	Instead string
+}
+
+// Findings lists every kind in the order in which they are shown: the faults of the plan before those of its workloads.
+func Findings() []Finding {
+	return []Finding{
+		{"no-nodes", "correct nodes"},
+		{"forbidden", "grant the rights that taintctl rbac prints"},
+		{"node-claimed", "finish or roll back the other run"},
+		{"missing-executable", "install the program, or correct its path"},
+		{"outside-window", "use --wait, or change window"},
+		{"taint-conflict", "choose another key, or remove the other taint first"},
+		{"label-conflict", "choose another key, or remove the other label first"},
+		{"self-eviction", "run taintctl away from the targets"},
+		{Code: "whole-cluster"}, {Code: "missing-toleration"}, {Code: "stranded"}, {Code: "no-capacity"},
+		{Code: "daemonset-evicted"}, {Code: "budget-blocks"}, {Code: "budget-overlap"}, {Code: "unmanaged-pod"},
+		{Code: "local-data"}, {Code: "do-not-evict"}, {Code: "job-interrupted"}, {Code: "pod-returns"},
+		{Code: "pods-remain"}, {Code: "last-replica"}, {Code: "taint-remains"}, {Code: "target-out"},
+		{Code: "slow-shutdown"}, {Code: "downtime"}, {Code: "waits-for-node"}, {Code: "daemonset-excluded"},
+		{Code: "timed-toleration"}, {Code: "camper"}, {Code: "not-pinned"}, {Code: "autoscaler"}, {Code: "unchecked"},
+	}
+}
+
+// Gates names the built-in gates, in the order in which they are shown.
+func Gates() []string { return []string{"pending pods", "scheduler events", "workloads", "nodes"} }
