@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/checks/precheck"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -66,7 +66,7 @@ func (r *rollout) nothingToDelete(ctx context.Context, node *corev1.Node) error 
 func (r *rollout) requireEmpty(step plan.Step, node, harm string, waived func(*cluster.Workload) bool) error {
 	var findings []checks.Finding
 	r.view(func(snapshot *cluster.Snapshot) {
-		for _, pod := range precheck.Remaining(r.plan, step, snapshot, node) {
+		for _, pod := range podfilter.Remaining(r.plan, step, snapshot, node) {
 			if w := snapshot.WorkloadOf(pod); !waived(w) {
 				findings = append(findings, checks.Finding{
 					Code: checks.PodsRemain, Severity: checks.Blocker, Workload: w.Top.ID(), Kind: w.Top.Kind, Nodes: []string{node},

@@ -9,8 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/taintctl/taintctl/checks/precheck"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/podfilter"
 )
 
 // mover follows the pods of one drain wave off their nodes.
@@ -43,7 +43,7 @@ type mover struct {
 type leaver struct {
 	pod      *cluster.Pod
 	workload *cluster.Workload
-	fate     precheck.Fate
+	fate     podfilter.Fate
 	attempt
 }
 

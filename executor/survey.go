@@ -8,6 +8,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/checks/precheck"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -42,7 +43,7 @@ func (m *mover) survey(ctx context.Context) error {
 
 // consider returns the pod as a leaver if it has yet to leave, and whether there is news of it that no check has covered.
 func (m *mover) consider(snapshot *cluster.Snapshot, pod *cluster.Pod) (_ *leaver, news bool) {
-	fate, workload := precheck.FateOf(m.plan, m.wave.Action, snapshot, pod), snapshot.WorkloadOf(pod)
+	fate, workload := podfilter.FateOf(m.plan, m.wave.Action, snapshot, snapshot.WorkloadOf(pod), pod), snapshot.WorkloadOf(pod)
 	l, arrived := m.pods[pod.UID], !m.seen[pod.UID]
 	m.seen[pod.UID] = true
 	switch {

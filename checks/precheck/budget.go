@@ -11,6 +11,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -201,7 +202,7 @@ func (sim *simulation) wordBudget(wave plan.Wave, m *mover, b *cluster.Budget) w
 	case b.Expected > b.Desired:
 		said.fix = "find out why it is short of pods; a quota or a webhook may refuse them:"
 		said.paste = []string{"kubectl events -n " + b.Namespace + " --types=Warning"}
-	case !wave.Action.Surge && surges(sim.Snapshot, m.workload, m.pod):
+	case !wave.Action.Surge && podfilter.CanSurge(sim.Snapshot, m.workload, m.pod):
 		said.fix = relaxation(b) + ", or set surge: true on the drain to start the new pod first."
 	default:
 		said.fix = relaxation(b) + ". If an operator moves the pod once its node is cordoned, set cordon: true on the drain, and waive this:"

@@ -6,6 +6,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -56,10 +57,10 @@ func (sim *simulation) meantFor(spec *cluster.Spec, node *corev1.Node) bool {
 // judgeDaemonSets raises what a hard effect does to the DaemonSets on the node.
 func (sim *simulation) judgeDaemonSets(wave plan.Wave, node *corev1.Node, effect corev1.TaintEffect) {
 	for _, d := range sim.daemonsOn(node) {
-		running, template := toleranceOf(d.running, sim.Plan.Taints, effect), toleranceOf(d.template, sim.Plan.Taints, effect)
+		running, template := podfilter.ToleranceOf(d.running, sim.Plan.Taints, effect), podfilter.ToleranceOf(d.template, sim.Plan.Taints, effect)
 		switch {
 		case effect == corev1.TaintEffectNoSchedule:
-			if !template.forever {
+			if !template.Forever {
 				sim.found.raise(checks.DaemonSetExcluded, warns, d.workload, d.pod, func() wording {
 					if wave.Returns {
 						return sim.wordDaemonSet(d, "keeps running, but a pod of it that is deleted does not come back until the untaint")
@@ -68,14 +69,14 @@ func (sim *simulation) judgeDaemonSets(wave plan.Wave, node *corev1.Node, effect
 				})
 			}
 		// The taint controller goes by the pod, and the DaemonSet's controller by the template. Either deletes.
-		case running == tolerance{} || template == tolerance{}:
+		case running == podfilter.Tolerance{} || template == podfilter.Tolerance{}:
 			sim.found.raise(checks.DaemonSetEvicted, blocks, d.workload, d.pod, func() wording {
 				return sim.wordDaemonSet(d, "would be deleted from these nodes at once by NoExecute")
 			})
-		case !running.forever:
+		case !running.Forever:
 			sim.found.raise(checks.TimedToleration, warns, d.workload, d.pod, func() wording {
 				return wording{
-					says: "would be deleted from these nodes " + words.Duration(running.lasts) + " after NoExecute is written",
+					says: "would be deleted from these nodes " + words.Duration(running.Lasts) + " after NoExecute is written",
 					fix:  "nothing, if that is meant. To keep it there, take tolerationSeconds out of its toleration.",
 				}
 			})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -18,7 +19,7 @@ type mover struct {
 	workload    *cluster.Workload
 	from        string
 	// fate is zero for a pod that no drain takes.
-	fate Fate
+	fate podfilter.Fate
 	// next is its replacement, or nil if none will come.
 	next    *cluster.Pod
 	outcome landing
@@ -103,7 +104,7 @@ func (sim *simulation) leaving(wave plan.Wave) []*mover {
 	var movers []*mover
 	for _, node := range wave.Nodes {
 		for _, m := range sim.residents(node) {
-			m.fate = fateIn(sim.Plan, wave.Action, sim.Snapshot, m.workload, m.pod)
+			m.fate = podfilter.FateOf(sim.Plan, wave.Action, sim.Snapshot, m.workload, m.pod)
 			switch {
 			case sim.spared[m.workload.Ref] && !wave.Action.EvictAll:
 				sim.kept[m.pod] = "is intended, and lacks the toleration"
@@ -139,4 +140,6 @@ func (sim *simulation) expectsReplacement(drain plan.Step, m *mover) bool {
 	return !m.fate.Completes && !awaitsJob(drain, m.pod)
 }
 
-func awaitsJob(drain plan.Step, pod *cluster.Pod) bool { return jobPod(pod) && drain.WaitForJobs > 0 }
+func awaitsJob(drain plan.Step, pod *cluster.Pod) bool {
+	return podfilter.OfJob(pod) && drain.WaitForJobs > 0
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -19,8 +20,8 @@ import (
 // judgeEviction raises what would be lost with the pod itself, wherever its replacement goes.
 func (sim *simulation) judgeEviction(drain plan.Step, m *mover) {
 	sim.judgeSelf(m, "the drain would evict it")
-	if m.pod.Labels[drainLabel] == "wait-completed" && runsForEver(m.pod) {
-		sim.blockOrWaive(checks.DoNotEvict, m, "is labelled "+drainLabel+"=wait-completed but never completes, so the drain would wait until its timeout",
+	if m.pod.Labels[podfilter.DrainLabel] == "wait-completed" && podfilter.RunsForever(m.pod) {
+		sim.blockOrWaive(checks.DoNotEvict, m, "is labelled "+podfilter.DrainLabel+"=wait-completed but never completes, so the drain would wait until its timeout",
 			"ask its owners to move it or to remove the label. To evict it all the same:")
 	}
 	if m.fate.Completes {
@@ -133,7 +134,7 @@ func (sim *simulation) judgeJob(drain plan.Step, m *mover) {
 
 // judgeTimer tells of a pod that tolerates NoExecute for a while.
 func (sim *simulation) judgeTimer(drain plan.Step, m *mover) {
-	lasts := toleranceOf(m.pod.Spec, sim.Plan.Taints, drain.Effect).lasts
+	lasts := podfilter.ToleranceOf(m.pod.Spec, sim.Plan.Taints, drain.Effect).Lasts
 	switch {
 	case lasts == 0:
 	case lasts < drain.Timeout:
@@ -156,10 +157,7 @@ func (sim *simulation) judgeTimer(drain plan.Step, m *mover) {
 
 // judgeShutdown tells of a pod that has asked for longer to stop than the drain has left by then. Most stop sooner, so it does not block.
 func (sim *simulation) judgeShutdown(drain plan.Step, m *mover) {
-	grace := seconds(m.origin.GraceSeconds)
-	if drain.GracePeriod != nil && !m.fate.Surge {
-		grace = *drain.GracePeriod
-	}
+	grace := m.fate.StopsWithin(m.origin)
 	if grace <= corev1.DefaultTerminationGracePeriodSeconds*time.Second || m.fate.After >= drain.Timeout || m.fate.After+grace < drain.Timeout {
 		return
 	}

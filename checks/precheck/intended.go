@@ -7,6 +7,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -82,7 +83,9 @@ func (sim *simulation) raiseMissingToleration(w *cluster.Workload, spec *cluster
 		said := wording{fix: "add this toleration and roll it out first.", paste: sim.tolerationsFor(spec)}
 		var lacking []string
 		for i, taint := range sim.Plan.Taints {
-			if e := slices.IndexFunc(sim.effects, func(e corev1.TaintEffect) bool { return toleranceOf(spec, sim.Plan.Taints[i:i+1], e) == tolerance{} }); e >= 0 {
+			if e := slices.IndexFunc(sim.effects, func(e corev1.TaintEffect) bool {
+				return podfilter.ToleranceOf(spec, sim.Plan.Taints[i:i+1], e) == podfilter.Tolerance{}
+			}); e >= 0 {
 				lacking = append(lacking, taint.String()+":"+string(sim.effects[e]))
 			}
 		}

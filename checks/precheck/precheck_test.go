@@ -132,7 +132,7 @@ func TestTheCheckBeforeEvictingAddsNoBlocker(t *testing.T) {
 			editEach(func(pod *corev1.Pod) {
 				// A StatefulSet's or a Job's pod has no replacement while it terminates, so this state is complete.
 				if kind := pod.OwnerReferences[0].Kind; evicted > 0 && slices.Contains(wave.Nodes, pod.Spec.NodeName) &&
-					(kind == "StatefulSet" || kind == "Job") && FateOf(in.Plan, wave.Action, in.Snapshot, in.Snapshot.Pod("shop", pod.Name)).Leaves {
+					(kind == "StatefulSet" || kind == "Job") && fateOf(in, wave.Action, in.Snapshot.Pod("shop", pod.Name)).Leaves {
 					pod.DeletionTimestamp = &pod.CreationTimestamp
 					evicted--
 				}

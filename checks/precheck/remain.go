@@ -7,6 +7,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -20,11 +21,11 @@ func (sim *simulation) judgeReturn(drain plan.Step, m *mover) {
 	spec := m.next.Spec
 	// NoExecute leaves a pod with nodeName no node at all, which is the finding that matters.
 	bypasses := spec.NodeName == m.from && drain.Effect != corev1.TaintEffectNoExecute
-	if !bypasses && !toleranceOf(spec, sim.Plan.Taints, corev1.TaintEffectNoSchedule).forever {
+	if !bypasses && !podfilter.ToleranceOf(spec, sim.Plan.Taints, corev1.TaintEffectNoSchedule).Forever {
 		return
 	}
 	// A template that has gained the toleration gives a pod that is welcome to stay.
-	if !sim.reboots && !fateIn(sim.Plan, drain, sim.Snapshot, m.workload, m.next).Leaves {
+	if !sim.reboots && !podfilter.FateOf(sim.Plan, drain, sim.Snapshot, m.workload, m.next).Leaves {
 		return
 	}
 	if slices.ContainsFunc(sim.model.Refusals(m.next, m.from), func(r placement.Refusal) bool { return r.Cause != placement.NoRoom }) {
@@ -47,7 +48,7 @@ func (sim *simulation) wordReturn(drain plan.Step, m *mover) wording {
 	case drain.EvictAll || sim.tolerant(spec):
 		said.detail = []string{"it tolerates " + taint.ToString() + ", and the drain does not cordon"}
 		said.fix = "set cordon: true on the drain." + waive
-	case toleranceOf(spec, sim.Plan.Taints, corev1.TaintEffectNoExecute).lasts > 0:
+	case podfilter.ToleranceOf(spec, sim.Plan.Taints, corev1.TaintEffectNoExecute).Lasts > 0:
 		said.detail = []string{"it tolerates " + taint.ToString() + ", and NoExecute only for a while"}
 		said.fix, said.paste = "set cordon: true on the drain, or take NoSchedule out of its tolerations.", nil
 	default:
@@ -60,7 +61,7 @@ func (sim *simulation) wordReturn(drain plan.Step, m *mover) wording {
 
 // judgeLeftBehind raises pods-remain for a pod that the drain skips and its NoExecute would delete.
 func (sim *simulation) judgeLeftBehind(drain plan.Step, m *mover) {
-	if !stepHits(sim.Plan, drain, m.pod) {
+	if !podfilter.Hits(sim.Plan, drain, m.pod) {
 		return
 	}
 	sim.judgeSelf(m, "NoExecute would delete it")
@@ -98,7 +99,7 @@ func (sim *simulation) wordReboot(m *mover) wording {
 	switch {
 	case !drained:
 		said.detail, said.fix = []string{"no drain comes before the reboot"}, "put drain: {evict: all} before the run."
-	case m.pod.Labels[drainLabel] == "skip":
+	case m.pod.Labels[podfilter.DrainLabel] == "skip":
 		said.detail, said.fix = []string{"it " + why}, "remove that label."
 	default:
 		said.detail, said.fix = []string{"it " + why + ", so the drain leaves it"}, "set evict: all on the drain."

@@ -6,6 +6,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -29,7 +30,7 @@ func (sim *simulation) judgeReplicas(wave plan.Wave, movers []*mover) {
 		}
 	}
 	for _, m := range movers {
-		if !m.pod.Ready || !m.evicted() || m.next == nil || jobPod(m.pod) || m.origin.Declared {
+		if !m.pod.Ready || !m.evicted() || m.next == nil || podfilter.OfJob(m.pod) || m.origin.Declared {
 			continue
 		}
 		w, count := m.workload, sim.replicasOf(m.workload)
@@ -93,7 +94,7 @@ func (sim *simulation) wordDowntime(drain plan.Step, m *mover) wording {
 	switch {
 	case m.outcome == waitsForNode:
 		said.says = "has one replica, and is down for as long as its node is out"
-	case !drain.Surge && surges(sim.Snapshot, m.workload, m.pod):
+	case !drain.Surge && podfilter.CanSurge(sim.Snapshot, m.workload, m.pod):
 		said.fix = "if that matters, add a replica first, or set surge: true on the drain."
 	case m.workload.Surges:
 		said.detail = []string{"it cannot surge, since its volume attaches to one node at a time"}

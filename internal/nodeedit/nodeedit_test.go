@@ -1,4 +1,4 @@
-package executor
+package nodeedit
 
 import (
 	"encoding/json"
@@ -78,14 +78,14 @@ func (s *sharedNode) meddle() {
 }
 
 // write applies an edit as the executor does, with the other writer between its read and its patch, and replies that get lost.
-func (s *sharedNode) write(e edit) {
+func (s *sharedNode) write(e Edit) {
 	for {
 		read := s.node
-		edited, changes, err := e.apply(read, "test", mark.Run{ID: "run"})
-		if err != nil {
-			s.t.Fatal(err)
+		edited, err := e.Apply(read, "test", mark.Run{ID: "run"})
+		if err != nil || edited.Conflict != nil {
+			s.t.Fatal(err, edited.Conflict)
 		}
-		patch := mark.Patch(read, edited)
+		patch := mark.Patch(read, edited.Node)
 		if patch == nil {
 			return
 		}
@@ -101,7 +101,7 @@ func (s *sharedNode) write(e edit) {
 		}
 		s.node = patched
 		s.bump()
-		for _, c := range changes {
+		for _, c := range edited.Changes {
 			if c.Field == mark.Cordon {
 				s.ourCordon = c.After != nil
 			}
@@ -138,9 +138,9 @@ steps:
   - taint: {effect: NoSchedule}
   - drain: {effect: NoExecute, cordon: true, excludeFromLoadBalancers: 1s}
   - untaint`)
-	var edits []edit
+	var edits []Edit
 	for _, w := range p.Waves([]string{"n1"}) {
-		edits = append(edits, editor{plan: p}.of(w)...)
+		edits = append(edits, Edits{Plan: p}.Of(w)...)
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		s := &sharedNode{t: t, node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "1"}}, theirs: &corev1.Node{}}
@@ -149,7 +149,7 @@ steps:
 			s.write(e)
 		}
 		s.meddle()
-		s.write(func(e *mark.Editor) error {
+		s.write(func(e *mark.Editor) *Conflict {
 			e.Revert(func(mark.Change) bool { return false })
 			return nil
 		})
@@ -161,25 +161,28 @@ steps:
 }
 
 func TestTaintEdit(t *testing.T) {
-	ed := editor{plan: parsePlan(t, "steps: [drain]")}
+	ed := Edits{Plan: parsePlan(t, "steps: [drain]")}
 	for _, c := range []struct {
 		has, writes corev1.TaintEffect
 		value, want string
 	}{
-		{soft, hard, "batch", "-dedicated=batch:PreferNoSchedule +dedicated=batch:NoSchedule"},
-		{hard, soft, "batch", ""},
-		{noExecute, soft, "batch", ""},
-		{hard, hard, "batch", ""},
-		{hard, noExecute, "batch", "+dedicated=batch:NoExecute"},
-		{soft, hard, "gpu", "taint-conflict: Another writer gave node n1 the taint dedicated=gpu after the pre-check"},
+		{preferNoSchedule, noSchedule, "batch", "-dedicated=batch:PreferNoSchedule +dedicated=batch:NoSchedule"},
+		{noSchedule, preferNoSchedule, "batch", ""},
+		{noExecute, preferNoSchedule, "batch", ""},
+		{noSchedule, noSchedule, "batch", ""},
+		{noSchedule, noExecute, "batch", "+dedicated=batch:NoExecute"},
+		{preferNoSchedule, noSchedule, "gpu", "taint-conflict: taint dedicated=gpu"},
 	} {
 		t.Run(fmt.Sprintf("%s over %s:%s", c.writes, c.value, c.has), func(t *testing.T) {
 			node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n1"}}
 			node.Spec.Taints = []corev1.Taint{{Key: "dedicated", Value: c.value, Effect: c.has}}
-			_, changes, err := ed.taint(c.writes).apply(node, "test", mark.Run{ID: "run"})
-			got := strings.Join(phrases(changes), " ")
+			edited, err := ed.Taint(c.writes).Apply(node, "test", mark.Run{ID: "run"})
 			if err != nil {
-				got = err.Error()
+				t.Fatal(err)
+			}
+			got := strings.Trim(fmt.Sprint(edited.Changes), "[]")
+			if edited.Conflict != nil {
+				got = fmt.Sprintf("%s: %s", edited.Conflict.Code, edited.Conflict.What)
 			}
 			if got != c.want {
 				t.Errorf("got %q, want %q", got, c.want)

@@ -1,4 +1,5 @@
-package precheck
+// Package podfilter says which pods a drain takes off a node, and at what pace. The pre-check predicts by these rules, and a run obeys them.
+package podfilter
 
 import (
 	"slices"
@@ -13,8 +14,8 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-// drainLabel is how a pod tells Cluster API's drain, and this one, to skip it or to wait for it.
-const drainLabel = "cluster.x-k8s.io/drain"
+// DrainLabel is how a pod tells Cluster API's drain, and this one, to skip it or to wait for it.
+const DrainLabel = "cluster.x-k8s.io/drain"
 
 // Fate is what a drain does with one pod.
 type Fate struct {
@@ -26,18 +27,23 @@ type Fate struct {
 	Completes bool
 	// Surge says that it moves by a rollout restart of its Deployment.
 	Surge bool
+	// GracePeriod replaces the pod's own, unless it is nil.
+	GracePeriod *time.Duration
 	// Why is a phrase for the operator.
 	Why string
 }
 
-// FateOf decides what a drain does with a pod on its node, for the preview and the drain alike.
-func FateOf(p *plan.Plan, drain plan.Step, s *cluster.Snapshot, pod *cluster.Pod) Fate {
-	return fateIn(p, drain, s, s.WorkloadOf(pod), pod)
+// StopsWithin is the longest that the pod may take to stop.
+func (f Fate) StopsWithin(pod *cluster.Pod) time.Duration {
+	if f.GracePeriod != nil {
+		return *f.GracePeriod
+	}
+	return seconds(pod.GraceSeconds)
 }
 
-// fateIn is FateOf for a pod that the snapshot may not hold, such as a predicted replacement.
-func fateIn(p *plan.Plan, drain plan.Step, s *cluster.Snapshot, w *cluster.Workload, pod *cluster.Pod) Fate {
-	bears := toleranceOf(pod.Spec, p.Taints, drain.Effect)
+// FateOf decides what a drain does with a pod of the workload. The snapshot need not hold the pod: it may be a predicted replacement.
+func FateOf(p *plan.Plan, drain plan.Step, s *cluster.Snapshot, w *cluster.Workload, pod *cluster.Pod) Fate {
+	tolerance := ToleranceOf(pod.Spec, p.Taints, drain.Effect)
 	switch {
 	case pod.Finished():
 		return Fate{Why: "has finished"}
@@ -45,32 +51,35 @@ func fateIn(p *plan.Plan, drain plan.Step, s *cluster.Snapshot, w *cluster.Workl
 		return Fate{Why: "is a static pod"}
 	case pod.Daemon():
 		return Fate{Why: "belongs to a DaemonSet"}
-	case pod.Labels[drainLabel] == "skip":
-		return Fate{Why: "is labelled " + drainLabel + "=skip"}
-	case bears.forever && !drain.EvictAll:
+	case pod.Labels[DrainLabel] == "skip":
+		return Fate{Why: "is labelled " + DrainLabel + "=skip"}
+	case tolerance.Forever && !drain.EvictAll:
 		return Fate{Why: "tolerates the taint"}
 	case pod.Terminating:
-		return Fate{Leaves: true, Why: "is terminating"}
-	case pod.Labels[drainLabel] == "wait-completed" && (!runsForEver(pod) || waiver.For(p, checks.DoNotEvict, w) == nil):
-		return Fate{Leaves: true, Completes: true, Why: "is labelled " + drainLabel + "=wait-completed"}
+		return Fate{Leaves: true, GracePeriod: drain.GracePeriod, Why: "is terminating"}
+	case pod.Labels[DrainLabel] == "wait-completed" && (!RunsForever(pod) || waiver.For(p, checks.DoNotEvict, w) == nil):
+		return Fate{Leaves: true, Completes: true, Why: "is labelled " + DrainLabel + "=wait-completed"}
 	}
 
-	fate := Fate{Leaves: true, Why: "does not tolerate the taint", Surge: drain.Surge && surges(s, w, pod)}
+	fate := Fate{Leaves: true, Why: "does not tolerate the taint", Surge: drain.Surge && CanSurge(s, w, pod)}
+	if !fate.Surge {
+		fate.GracePeriod = drain.GracePeriod
+	}
 	if drain.EvictAll {
 		fate.Why = "leaves with every other pod"
 	}
-	if bears.lasts > 0 {
-		fate.After, fate.Why = bears.lasts, "tolerates the taint for "+words.Duration(bears.lasts)
+	if tolerance.Lasts > 0 {
+		fate.After, fate.Why = tolerance.Lasts, "tolerates the taint for "+words.Duration(tolerance.Lasts)
 	}
-	if jobPod(pod) && drain.WaitForJobs > fate.After {
+	if OfJob(pod) && drain.WaitForJobs > fate.After {
 		fate.After, fate.Why = drain.WaitForJobs, "has "+words.Duration(drain.WaitForJobs)+" to finish its Job"
 	}
 	return fate
 }
 
-// surges reports whether a rollout restart would move the pod with no gap. A volume
+// CanSurge reports whether a rollout restart would move the pod with no gap. A volume
 // that attaches to one node at a time would keep the new pod waiting for the old one.
-func surges(s *cluster.Snapshot, w *cluster.Workload, pod *cluster.Pod) bool {
+func CanSurge(s *cluster.Snapshot, w *cluster.Workload, pod *cluster.Pod) bool {
 	exclusive := func(name string) bool {
 		claim := s.Claim(pod.Namespace, name)
 		return claim != nil && !slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany) &&
@@ -84,23 +93,25 @@ func surges(s *cluster.Snapshot, w *cluster.Workload, pod *cluster.Pod) bool {
 func Remaining(p *plan.Plan, step plan.Step, s *cluster.Snapshot, node string) []*cluster.Pod {
 	var hit []*cluster.Pod
 	for _, pod := range s.PodsOn(node) {
-		if stepHits(p, step, pod) {
+		if Hits(p, step, pod) {
 			hit = append(hit, pod)
 		}
 	}
 	return hit
 }
 
-func stepHits(p *plan.Plan, step plan.Step, pod *cluster.Pod) bool {
+// Hits is Remaining for one pod.
+func Hits(p *plan.Plan, step plan.Step, pod *cluster.Pod) bool {
 	if pod.Finished() || pod.Mirror || pod.Daemon() {
 		return false
 	}
-	return step.Reboot || step.Effect == corev1.TaintEffectNoExecute && !toleranceOf(pod.Spec, p.Taints, step.Effect).forever
+	return step.Reboot || step.Effect == corev1.TaintEffectNoExecute && !ToleranceOf(pod.Spec, p.Taints, step.Effect).Forever
 }
 
-// runsForEver reports whether the pod's owner is of a kind whose pods must have restartPolicy Always.
-func runsForEver(pod *cluster.Pod) bool {
+// RunsForever reports whether the pod's owner is of a kind whose pods must have restartPolicy Always.
+func RunsForever(pod *cluster.Pod) bool {
 	return slices.Contains([]string{cluster.KindReplicaSet, cluster.KindStatefulSet, cluster.KindReplicationController}, pod.Owner.Kind)
 }
 
-func jobPod(pod *cluster.Pod) bool { return pod.Owner.Kind == cluster.KindJob }
+// OfJob reports whether the pod belongs to a Job.
+func OfJob(pod *cluster.Pod) bool { return pod.Owner.Kind == cluster.KindJob }

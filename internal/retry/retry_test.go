@@ -1,4 +1,4 @@
-package executor
+package retry
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 )
 
 func TestRetryGoesByCause(t *testing.T) {
+	errOurs := errors.New("the lock was lost")
 	nodes := schema.GroupResource{Resource: "nodes"}
 	forbidden := apierrors.NewForbidden(nodes, "n1", errors.New("no"))
 	for _, c := range []struct {
@@ -24,23 +25,24 @@ func TestRetryGoesByCause(t *testing.T) {
 		least, most time.Duration
 	}{
 		{"a conflict, at once", []error{apierrors.NewConflict(nodes, "n1", nil)}, 2, true, 0, 10 * time.Millisecond},
+		{"an expired list, at once", []error{apierrors.NewResourceExpired("")}, 2, true, 0, 10 * time.Millisecond},
 		{"throttling, as told", []error{apierrors.NewTooManyRequests("", 7)}, 2, true, 7 * time.Second, 7 * time.Second},
 		{"a lost reply", []error{io.EOF, apierrors.NewInternalError(io.EOF)}, 3, true, 0, time.Second},
 		{"a refusal, never", []error{forbidden}, 1, false, 0, 0},
 		{"a refusal by a server that has just come back", []error{io.EOF, forbidden}, 3, true, 0, time.Second},
 		{"an expired credential, once", []error{apierrors.NewUnauthorized(""), apierrors.NewUnauthorized("")}, 2, false, 0, time.Second},
-		{"our own verdict, never", []error{because(ReasonLock, "lost")}, 1, false, 0, 0},
+		{"our own verdict, never", []error{errOurs}, 1, false, 0, 0},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				began, attempts := now(), 0
-				err := (&retrier{patience: time.Minute}).do(t.Context(), func(context.Context) error {
+				began, attempts := time.Now(), 0
+				err := (&Policy{Timeout: time.Minute, Final: func(err error) bool { return errors.Is(err, errOurs) }}).Do(t.Context(), func(context.Context) error {
 					if attempts++; attempts <= len(c.replies) {
 						return c.replies[attempts-1]
 					}
 					return nil
 				})
-				if took := now().Sub(began); attempts != c.attempts || (err == nil) != c.succeeds || took < c.least || took > c.most {
+				if took := time.Now().Sub(began); attempts != c.attempts || (err == nil) != c.succeeds || took < c.least || took > c.most {
 					t.Errorf("%d attempts in %s, ending with %v", attempts, took, err)
 				}
 			})
@@ -50,10 +52,10 @@ func TestRetryGoesByCause(t *testing.T) {
 
 func TestRetryGivesUpAtItsDeadlineAndKeepsSayingWhy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		began, told := now(), 0
-		r := &retrier{patience: time.Minute, notify: func(error) { told++ }}
-		err := r.do(t.Context(), func(context.Context) error { return io.EOF })
-		if took := now().Sub(began); !errors.Is(err, io.EOF) || took < time.Minute || took > 65*time.Second || told < 4 || told > 7 {
+		began, told := time.Now(), 0
+		r := &Policy{Timeout: time.Minute, OnDelay: func(error) { told++ }}
+		err := r.Do(t.Context(), func(context.Context) error { return io.EOF })
+		if took := time.Now().Sub(began); !errors.Is(err, io.EOF) || took < time.Minute || took > 65*time.Second || told < 4 || told > 7 {
 			t.Errorf("gave up after %s with %v, having told %d times", took, err, told)
 		}
 	})
@@ -61,7 +63,7 @@ func TestRetryGivesUpAtItsDeadlineAndKeepsSayingWhy(t *testing.T) {
 
 func TestCancellingLetsAWriteFinish(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	err := (&retrier{}).do(ctx, func(attempt context.Context) error {
+	err := (&Policy{}).Do(ctx, func(attempt context.Context) error {
 		cancel()
 		return attempt.Err()
 	})

@@ -1,0 +1,147 @@
+// Package nodeedit says what each wave does to a node. The pre-check applies these edits to its model, and a run to the cluster.
+package nodeedit
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// ScaleDownDisabled is the annotation that keeps Cluster Autoscaler from deleting a node.
+const ScaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+
+const (
+	preferNoSchedule = corev1.TaintEffectPreferNoSchedule
+	noSchedule       = corev1.TaintEffectNoSchedule
+	noExecute        = corev1.TaintEffectNoExecute
+)
+
+// Edit says what a node should be like, not what to do to it. It is applied
+// afresh after every conflict, and changes nothing if the work is already there.
+type Edit func(*mark.Editor) *Conflict
+
+// Conflict is another writer's taint or label that an edit would overwrite.
+type Conflict struct {
+	Code checks.Code
+	// What reads like "taint dedicated=gpu".
+	What string
+}
+
+// Result is what an edit would do to a node. A run must not write one that has a Conflict.
+type Result struct {
+	Node     *corev1.Node
+	Changes  []mark.Change
+	Conflict *Conflict
+}
+
+// Apply edits a copy of the node for one run of the named plan. It fails if the plan's annotation there cannot be read.
+func (e Edit) Apply(node *corev1.Node, planName string, run mark.Run) (Result, error) {
+	editor, err := mark.Edit(node, planName, run)
+	if err != nil {
+		return Result{}, err
+	}
+	conflict := e(editor)
+	return Result{Node: editor.Node(), Changes: editor.Changes(), Conflict: conflict}, nil
+}
+
+// Edits makes the edits of one plan.
+type Edits struct {
+	Plan           *plan.Plan
+	StateNamespace string
+}
+
+// Taint adds the plan's taints and labels. It never weakens a taint, and replaces
+// PreferNoSchedule by NoSchedule in one patch, because a pod can be scheduled in any gap.
+func (ed Edits) Taint(effect corev1.TaintEffect) Edit {
+	p := ed.Plan
+	return func(e *mark.Editor) (conflict *Conflict) {
+		e.Describe(mark.Mark{Description: p.Description, Owner: p.Owner, ReviewBy: p.ReviewBy, StateNamespace: ed.StateNamespace})
+		for _, t := range p.Taints {
+			hard := false
+			for _, has := range []corev1.TaintEffect{preferNoSchedule, noSchedule, noExecute} {
+				if value := e.Get(mark.TaintSlot(t.With(has))); value != nil && *value != t.Value {
+					conflict = cmp.Or(conflict, &Conflict{checks.TaintConflict, fmt.Sprintf("taint %s=%s", t.Key, *value)})
+				} else if value != nil && has != preferNoSchedule {
+					hard = true
+				}
+			}
+			if effect != preferNoSchedule {
+				e.Set(mark.TaintSlot(t.With(preferNoSchedule)), nil)
+				e.Set(mark.TaintSlot(t.With(noSchedule)), &t.Value)
+			}
+			if effect != preferNoSchedule || !hard {
+				e.Set(mark.TaintSlot(t.With(effect)), &t.Value)
+			}
+		}
+		for _, key := range slices.Sorted(maps.Keys(p.Labels)) {
+			slot := mark.Slot{Field: mark.Label, Key: key}
+			if value := e.Get(slot); value != nil && *value != p.Labels[key] {
+				conflict = cmp.Or(conflict, &Conflict{checks.LabelConflict, fmt.Sprintf("label %s=%s", key, *value)})
+			}
+			e.Set(slot, new(p.Labels[key]))
+		}
+		return conflict
+	}
+}
+
+// CordonAndTaint keeps new pods off a node that the wave is about to drain.
+func (ed Edits) CordonAndTaint(w plan.Wave) Edit {
+	taint, returns := ed.Taint(noSchedule), w.Returns || (&plan.Plan{Steps: ed.Plan.Steps[w.Step+1:]}).Has(plan.StepUntaint)
+	return func(e *mark.Editor) *Conflict {
+		conflict := taint(e)
+		if w.Action.Cordon {
+			e.Set(mark.Slot{Field: mark.Cordon}, new("true"))
+		}
+		// The label works by being there, whatever its value.
+		if slot := (mark.Slot{Field: mark.Label, Key: corev1.LabelNodeExcludeBalancers}); w.Action.ExcludeFromLoadBalancers != nil && e.Get(slot) == nil {
+			e.Set(slot, new("true"))
+		}
+		// Cluster Autoscaler deletes empty nodes, and this one is to be untainted again.
+		if returns {
+			e.Set(mark.Slot{Field: mark.Annotation, Key: ScaleDownDisabled}, new("true"))
+		}
+		return conflict
+	}
+}
+
+// Untaint removes what any run of the plan has added, and with adopt the plan's taints whoever set them.
+func (ed Edits) Untaint(w plan.Wave) Edit {
+	return func(e *mark.Editor) *Conflict {
+		e.Lift()
+		for _, t := range ed.Plan.Taints {
+			for _, effect := range []corev1.TaintEffect{preferNoSchedule, noSchedule, noExecute} {
+				slot := mark.TaintSlot(t.With(effect))
+				if value := e.Get(slot); w.Action.Adopt && value != nil && *value == t.Value {
+					e.Describe(mark.Mark{Description: ed.Plan.Description, Owner: ed.Plan.Owner, StateNamespace: ed.StateNamespace})
+					e.Set(slot, nil)
+				}
+			}
+		}
+		// A batch that is through its untaint is never rolled back.
+		if w.Batch > 0 {
+			e.Forget()
+		}
+		return nil
+	}
+}
+
+// Of lists, in order, the edits that a wave makes to its own nodes.
+func (ed Edits) Of(w plan.Wave) []Edit {
+	switch w.Action.Kind {
+	case plan.StepTaint:
+		return []Edit{ed.Taint(w.Action.Effect)}
+	case plan.StepDrain:
+		return []Edit{ed.CordonAndTaint(w), ed.Taint(w.Action.Effect)}
+	case plan.StepUntaint:
+		return []Edit{ed.Untaint(w)}
+	default:
+		return nil
+	}
+}
