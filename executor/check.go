@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/manifest"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -40,7 +41,7 @@ func Check(ctx context.Context, c Config, p *plan.Plan, o CheckOptions) (*Previe
 		return nil, err
 	}
 	if o.Manifests != "" {
-		if err := snapshot.Apply(o.Manifests, o.Stdin, o.Namespace); err != nil {
+		if err := manifest.Apply(snapshot, o.Manifests, o.Stdin, o.Namespace); err != nil {
 			return nil, &InputError{err}
 		}
 	}
@@ -50,7 +51,7 @@ func Check(ctx context.Context, c Config, p *plan.Plan, o CheckOptions) (*Previe
 
 func (f *forecast) load(ctx context.Context, o CheckOptions) (*cluster.Snapshot, error) {
 	if f.offline {
-		snapshot, err := cluster.ReadFile(o.Snapshot, o.Stdin)
+		snapshot, err := manifest.ReadSnapshot(o.Snapshot, o.Stdin)
 		if err != nil {
 			return nil, &InputError{err}
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
+	"github.com/taintctl/taintctl/internal/manifest"
 )
 
 func TestManifestsAreJudgedAsIfApplied(t *testing.T) {
@@ -15,11 +16,11 @@ func TestManifestsAreJudgedAsIfApplied(t *testing.T) {
 		if replicas > 0 {
 			count = fmt.Sprintf("replicas: %d, ", replicas)
 		}
-		manifest := fmt.Sprintf("apiVersion: apps/v1\nkind: %s\nmetadata: {name: web}\nspec: {%sselector: {matchLabels: {app: web}}, template: "+
+		text := fmt.Sprintf("apiVersion: apps/v1\nkind: %s\nmetadata: {name: web}\nspec: {%sselector: {matchLabels: {app: web}}, template: "+
 			"{metadata: {labels: {app: web}}, spec: {containers: [{name: main, resources: {requests: {cpu: %s}}}], %s}}}\n", kind, count, cpu, spec)
 		return func(in *Input) {
-			if err := in.Snapshot.Apply("-", strings.NewReader(strings.Join(append(more, manifest), "---\n")), "shop"); err != nil {
-				t.Errorf("applying %s: %v", manifest, err)
+			if err := manifest.Apply(in.Snapshot, "-", strings.NewReader(strings.Join(append(more, text), "---\n")), "shop"); err != nil {
+				t.Errorf("applying %s: %v", text, err)
 			}
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/taintctl/taintctl/checks/audit"
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/manifest"
 	"github.com/taintctl/taintctl/internal/report"
 )
 
@@ -112,7 +113,7 @@ func (a *app) audit(ctx context.Context, f auditFlags, in audit.Input) error {
 	}
 	in.Snapshot = src.snapshot
 	if in.Declared {
-		if err := in.Snapshot.Apply(f.manifests, a.in, a.namespace()); err != nil {
+		if err := manifest.Apply(in.Snapshot, f.manifests, a.in, a.namespace()); err != nil {
 			return &executor.InputError{Err: err}
 		}
 	} else if src.confined != "" {

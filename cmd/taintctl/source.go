@@ -11,6 +11,7 @@ import (
 
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/manifest"
 	"github.com/taintctl/taintctl/internal/report"
 )
 
@@ -30,7 +31,7 @@ func snapshotFlag(cmd *cobra.Command) *string {
 // readSource reads the file, or else the cluster. A role that may not list all pods gets those of the namespace.
 func (a *app) readSource(ctx context.Context, file string, options cluster.Options, namespace string) (*source, error) {
 	if file != "" {
-		snapshot, err := cluster.ReadFile(file, a.in)
+		snapshot, err := manifest.ReadSnapshot(file, a.in)
 		if err != nil {
 			return nil, &executor.InputError{Err: err}
 		}
