@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/manifest"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -67,7 +68,7 @@ func (f *forecast) load(ctx context.Context, o CheckOptions) (*cluster.Snapshot,
 	if looksHeld(lease) {
 		f.known = append(f.known, runningElsewhere(f.name, holderOf(lease)))
 	}
-	snapshot, err := cluster.Load(ctx, f.Client, cluster.Options{Progress: f.progress()})
+	snapshot, err := live.Load(ctx, f.Client, live.Options{Progress: f.progress()})
 	if err != nil {
 		return nil, fmt.Errorf("reading the cluster: %w", err)
 	}

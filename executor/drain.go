@@ -10,6 +10,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -56,7 +57,7 @@ func (r *rollout) drain(ctx context.Context, w plan.Wave) (bool, error) {
 // nothingToDelete guards NoExecute, which ignores budgets. Every attempt to write
 // it, however late, first lists the node's pods afresh; no waiver changes that.
 func (r *rollout) nothingToDelete(ctx context.Context, node *corev1.Node) error {
-	if err := r.live.Sync(ctx, cluster.Scope{PodsOn: []string{node.Name}}); err != nil {
+	if err := r.live.Sync(ctx, live.Scope{PodsOn: []string{node.Name}}); err != nil {
 		return err
 	}
 	return r.requireEmpty(r.wave.Action, node.Name, "NoExecute would delete", func(*cluster.Workload) bool { return false })
@@ -85,7 +86,7 @@ func (m *mover) empty(ctx context.Context) error {
 	deadline := now().Add(timeout)
 	for {
 		// The evictions start and end with a fresh list: a pod may have arrived at any time.
-		if err := m.sync(ctx, cluster.Scope{PodsOn: m.wave.Nodes}); err != nil {
+		if err := m.sync(ctx, live.Scope{PodsOn: m.wave.Nodes}); err != nil {
 			return err
 		}
 		waited := false

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -64,7 +65,7 @@ func (r *rollout) hookWait(ctx context.Context, step plan.Step, j *job) (Wait, b
 		return wait, true
 	}
 	// What the hook did to the node may not have reached the watch yet.
-	if err := r.live.Sync(ctx, cluster.Scope{Nodes: true, NodeSelector: r.plan.Nodes.Selector}); err != nil {
+	if err := r.live.Sync(ctx, live.Scope{Nodes: true, NodeSelector: r.plan.Nodes.Selector}); err != nil {
 		return awaitAPI(err), true
 	}
 	return r.nodeWait(step, j)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/process"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
@@ -69,7 +70,7 @@ func (r *rollout) prepareHooks(ctx context.Context, w plan.Wave) ([]*job, error)
 	rec := r.record
 	if w.Action.Reboot {
 		// The boot IDs must be those of now.
-		if err := r.sync(ctx, cluster.Scope{Nodes: true, NodeSelector: r.plan.Nodes.Selector}); err != nil {
+		if err := r.sync(ctx, live.Scope{Nodes: true, NodeSelector: r.plan.Nodes.Selector}); err != nil {
 			return nil, err
 		}
 	}
@@ -110,7 +111,7 @@ func (r *rollout) prepareHooks(ctx context.Context, w plan.Wave) ([]*job, error)
 // clearToRun is the last look before the commands start. Storing the record may have taken a while.
 func (r *rollout) clearToRun(ctx context.Context, w plan.Wave, jobs []*job) error {
 	if w.Action.Reboot {
-		if err := r.sync(ctx, cluster.Scope{PodsOn: w.Nodes}); err != nil {
+		if err := r.sync(ctx, live.Scope{PodsOn: w.Nodes}); err != nil {
 			return err
 		}
 		waived := func(workload *cluster.Workload) bool {

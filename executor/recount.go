@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/live"
 )
 
 // countKeeps is how long the snapshot is trusted after it was compared with the API server.
@@ -16,7 +16,7 @@ type counted struct{ pods, owners map[string]time.Time }
 // doubtful returns what must be read afresh before these pods go: wherever only
 // the snapshot stands between an eviction and an outage. A watch that has stalled
 // may still show a replica that has died, or not yet the owner that makes pods replicas.
-func (m *mover) doubtful(at time.Time, due []*leaver) (scope cluster.Scope) {
+func (m *mover) doubtful(at time.Time, due []*leaver) (scope live.Scope) {
 	for _, l := range due {
 		w, namespace := l.workload, l.pod.Namespace
 		// A budget of its own that keeps a replica makes the API server do the counting.
@@ -33,7 +33,7 @@ func (m *mover) doubtful(at time.Time, due []*leaver) (scope cluster.Scope) {
 }
 
 // recount brings the scope up to date in place of moving the pods, and has the next round choose again.
-func (m *mover) recount(ctx context.Context, due []*leaver, scope cluster.Scope) error {
+func (m *mover) recount(ctx context.Context, due []*leaver, scope live.Scope) error {
 	for _, l := range due {
 		m.refund(l)
 	}

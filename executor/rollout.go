@@ -15,6 +15,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/checks/gates"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -158,7 +159,7 @@ func (r *rollout) begin(ctx context.Context) error {
 			r.remember(node, rec.Run)
 		}
 	}
-	r.awaited = func() cluster.Scope {
+	r.awaited = func() live.Scope {
 		scope := r.gateScope()
 		if r.wave.Action.Kind == plan.StepDrain {
 			scope.PodsOn = r.wave.Nodes

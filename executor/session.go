@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/live"
 )
 
 // session is one process's dealings with the cluster over one plan. Checking,
@@ -22,10 +23,10 @@ type session struct {
 	// wake interrupts a wait when something other than the cluster has changed.
 	wake chan struct{}
 	// awaited, if set, is the part of the cluster that the current wait depends on.
-	awaited func() cluster.Scope
+	awaited func() live.Scope
 
 	// live is set by watch, and the rest by takeOver.
-	live       *cluster.Live
+	live       *live.Watcher
 	lock       *lock
 	record     *record
 	nodeEvents *nodeEvents
@@ -56,7 +57,7 @@ func (s *session) nudge() {
 
 // reach makes the first request.
 func (s *session) reach(ctx context.Context) (Cluster, error) {
-	version, err := cluster.Reach(ctx, s.Client, s.Server)
+	version, err := live.Reach(ctx, s.Client, s.Server)
 	return Cluster{Context: s.Context, Server: s.Server, Version: version}, err
 }
 
@@ -65,7 +66,7 @@ func (s *session) reach(ctx context.Context) (Cluster, error) {
 func (s *session) watch(ctx context.Context) (stop func(), err error) {
 	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, stop)()
-	s.live, err = cluster.Watch(watching, s.Client, cluster.Options{Events: true, Progress: s.progress()})
+	s.live, err = live.Watch(watching, s.Client, live.Options{Events: true, Progress: s.progress()})
 	if err != nil {
 		stop()
 		return nil, fmt.Errorf("reading the cluster: %w", err)

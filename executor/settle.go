@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -86,8 +86,8 @@ func (r *rollout) judgeAfresh(ctx context.Context, w *waiter) (verdict, error) {
 }
 
 // gateScope is the part of the cluster that the gates rest on.
-func (r *rollout) gateScope() cluster.Scope {
-	scope := cluster.Scope{Pending: true, Nodes: true, NodeSelector: r.plan.Nodes.Selector}
+func (r *rollout) gateScope() live.Scope {
+	scope := live.Scope{Pending: true, Nodes: true, NodeSelector: r.plan.Nodes.Selector}
 	if r.wave.Action.Kind == plan.StepUntaint {
 		scope.PodsOn = r.wave.Nodes
 	}

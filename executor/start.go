@@ -12,6 +12,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/checks/precheck"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
@@ -42,7 +43,7 @@ func (r *rollout) awaitStart(ctx context.Context) error {
 
 // refreshPreview brings what the preview decided up to date. It may be days old, and the machine may have slept since.
 func (r *rollout) refreshPreview(ctx context.Context) error {
-	scope := cluster.Scope{Nodes: true, Pending: true, PodsOn: r.record.Targets}
+	scope := live.Scope{Nodes: true, Pending: true, PodsOn: r.record.Targets}
 	if err := r.awaitRead(ctx, func() error { return cmp.Or(r.live.Sync(ctx, scope), r.live.Err()) }); err != nil {
 		return fmt.Errorf("reading the cluster again: %w", err)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks/gates"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -22,7 +23,7 @@ func (u *undo) awaitPods(ctx context.Context) {
 		u.stillPending = append(u.stillPending, pod.ID())
 	}
 	hopeless := map[*cluster.Pod]bool{}
-	if len(u.left) > 0 && u.live.Sync(ctx, cluster.Scope{Nodes: true}) == nil {
+	if len(u.left) > 0 && u.live.Sync(ctx, live.Scope{Nodes: true}) == nil {
 		u.live.View(func(snapshot *cluster.Snapshot) {
 			model := placement.New(snapshot)
 			for _, pod := range u.blamed {

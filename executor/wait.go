@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/live"
 )
 
 const (
@@ -126,7 +126,7 @@ func sleep(ctx context.Context, d time.Duration) {
 }
 
 // sync waits until the snapshot has caught up with the scope.
-func (s *session) sync(ctx context.Context, scope cluster.Scope) error {
+func (s *session) sync(ctx context.Context, scope live.Scope) error {
 	return s.awaitRead(ctx, func() error { return s.live.Sync(ctx, scope) })
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/taintctl/taintctl/checks/audit"
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/manifest"
 	"github.com/taintctl/taintctl/internal/report"
 )
@@ -107,7 +108,7 @@ func (a *app) audit(ctx context.Context, f auditFlags, in audit.Input) error {
 	if !in.Declared {
 		in.Namespace = a.connection.overrides.Context.Namespace
 	}
-	src, err := a.readSource(ctx, *f.snapshot, cluster.Options{Namespace: in.Namespace}, a.namespace())
+	src, err := a.readSource(ctx, *f.snapshot, live.Options{Namespace: in.Namespace}, a.namespace())
 	if err != nil {
 		return err
 	}

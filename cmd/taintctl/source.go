@@ -11,6 +11,7 @@ import (
 
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/manifest"
 	"github.com/taintctl/taintctl/internal/report"
 )
@@ -29,7 +30,7 @@ func snapshotFlag(cmd *cobra.Command) *string {
 }
 
 // readSource reads the file, or else the cluster. A role that may not list all pods gets those of the namespace.
-func (a *app) readSource(ctx context.Context, file string, options cluster.Options, namespace string) (*source, error) {
+func (a *app) readSource(ctx context.Context, file string, options live.Options, namespace string) (*source, error) {
 	if file != "" {
 		snapshot, err := manifest.ReadSnapshot(file, a.in)
 		if err != nil {
@@ -41,7 +42,7 @@ func (a *app) readSource(ctx context.Context, file string, options cluster.Optio
 	if err != nil {
 		return nil, err
 	}
-	if _, err := cluster.Reach(ctx, config.Client, config.Server); err != nil {
+	if _, err := live.Reach(ctx, config.Client, config.Server); err != nil {
 		return nil, err
 	}
 	progress := a.loadingProgress()
@@ -50,7 +51,7 @@ func (a *app) readSource(ctx context.Context, file string, options cluster.Optio
 	}
 	src := &source{config: config}
 	for {
-		if src.snapshot, err = cluster.Load(ctx, config.Client, options); err != nil {
+		if src.snapshot, err = live.Load(ctx, config.Client, options); err != nil {
 			return nil, fmt.Errorf("reading the cluster at %s: %w", config.Server, err)
 		}
 		switch {

@@ -9,6 +9,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/checks/audit"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/report"
 )
 
@@ -35,7 +36,7 @@ It only reads. KIND is deployment, statefulset, daemonset, replicaset, job, cron
 		if err != nil {
 			return err
 		}
-		src, err := a.readSource(cmd.Context(), *snapshot, cluster.Options{Events: true}, ref.Namespace)
+		src, err := a.readSource(cmd.Context(), *snapshot, live.Options{Events: true}, ref.Namespace)
 		if err != nil {
 			return err
 		}

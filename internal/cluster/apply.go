@@ -1,65 +1,62 @@
 package cluster
 
 import (
-	"io"
 	"slices"
 	"strconv"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
-// Apply lays the manifests in a file or folder ("-" is stdin) over the snapshot, as if they had
-// been applied and rolled out. Objects without a namespace go into the one given.
+// Apply lays objects over the snapshot, as if they had been applied and rolled out.
+// Skipped names the kinds of the other objects that came with them; see Unapplied.
 //
 // Pods take on their workload's new template where they run. Those that it no longer
 // allows there, and those that more replicas call for, become Declared pods with no node.
-func (s *Snapshot) Apply(path string, stdin io.Reader, namespace string) error {
-	manifests, skipped, err := readManifests(path, stdin, namespace)
-	if err != nil {
-		return err
-	}
-	if !slices.ContainsFunc(manifests, func(m manifest) bool {
-		return s.controllers[m.kind.name] != nil || m.kind.resource == Pods || m.kind.resource == Budgets
+func (s *Snapshot) Apply(objects []Object, skipped []string) {
+	kinds := Kinds()
+	if !slices.ContainsFunc(objects, func(o Object) bool {
+		k, _ := kindOf(kinds, o)
+		return s.controllers[k.Name] != nil || k.Resource == Pods || k.Resource == Budgets
 	}) {
 		s.unapplied = skipped
 	}
-	touched := map[key]bool{}
+	touched := map[Key]bool{}
 	touch := func(workload Ref) {
 		for _, pod := range s.PodsOf(workload) {
 			for _, b := range s.BudgetsOf(pod) {
-				touched[key{b.Namespace, b.Name}] = true
+				touched[Key{b.Namespace, b.Name}] = true
 			}
 		}
 	}
-	for _, m := range manifests {
-		k, o := m.kind, m.object
-		ref := Ref{k.name, o.GetNamespace(), o.GetName()}
+	for _, o := range objects {
+		k, _ := kindOf(kinds, o)
+		ref := Ref{k.Name, o.GetNamespace(), o.GetName()}
 		touch(ref)
 		switch {
-		case s.controllers[k.name] != nil:
+		case s.controllers[k.Name] != nil:
 			s.applyController(k, o, ref)
-		case k.resource == Pods:
+		case k.Resource == Pods:
 			s.applyPod(s.shared.pod(o.(*corev1.Pod)))
-		case k.resource == Budgets:
-			k.put(s, o)
-			touched[k.keyOf(o)] = true
-		case k.resource == Namespaces:
+		case k.Resource == Budgets:
+			s.Put(k, o)
+			touched[k.KeyOf(o)] = true
+		case k.Resource == Namespaces:
 			o.SetLabels(labels.Merge(s.NamespaceLabels(o.GetName()), o.GetLabels()))
-			k.put(s, o)
-		case k.resource == Claims, k.resource == Volumes, k.resource == StorageClasses:
+			s.Put(k, o)
+		case k.Resource == Claims, k.Resource == Volumes, k.Resource == StorageClasses:
 			// One that exists has been bound since it was written, and what matters of it cannot change.
-			if !k.shelf(s).has(k.keyOf(o)) {
-				k.put(s, o)
+			if !k.store(s).has(k.KeyOf(o)) {
+				s.Put(k, o)
 			}
 		}
 		touch(ref)
 	}
-	s.recount(touched)
+	s.RecountBudgets(touched)
 	s.judgeAbsent()
-	return nil
 }
 
 // Unapplied lists the kinds that Apply skipped, if it found no workload or budget beside them.
@@ -77,11 +74,11 @@ func (s *Snapshot) applyPod(pod *Pod) {
 		pod = &next
 	}
 	pod.applied = true
-	s.pods.put(key{pod.Namespace, pod.Name}, pod)
+	s.pods.put(Key{pod.Namespace, pod.Name}, pod)
 	delete(s.workloads, pod.ownerOrSelf())
 }
 
-func (s *Snapshot) applyController(k kind, o object, ref Ref) {
+func (s *Snapshot) applyController(k Kind, o Object, ref Ref) {
 	before, pods := s.controller(ref), s.PodsOf(ref)
 	if before != nil && ref.Kind == KindJob && !before.finished {
 		return // a Job's template cannot change
@@ -92,16 +89,16 @@ func (s *Snapshot) applyController(k kind, o object, ref Ref) {
 		origins[i] = s.origin(pod)
 	}
 
-	k.put(s, o)
+	s.Put(k, o)
 	c := *s.controller(ref)
 	c.declared, c.pristine, c.held, c.finished, c.partition, c.revision = true, true, false, false, 0, ""
 	if before != nil {
 		c.uid, c.owner, c.ownerUID = before.uid, before.owner, before.ownerUID
-		if declaredReplicas(o) == nil {
+		if DeclaredReplicas(o) == nil {
 			c.wants = before.wants
 		}
 	}
-	s.controllers[ref.Kind].put(k.keyOf(o), &c)
+	s.controllers[ref.Kind].put(k.KeyOf(o), &c)
 	if ref.Kind == KindJob || ref.Kind == KindCronJob || len(pods) == 0 {
 		return
 	}
@@ -114,12 +111,12 @@ func (s *Snapshot) applyController(k kind, o object, ref Ref) {
 		pods[i] = s.rolledOut(pod, origins[i], owner)
 		pods[i].GraceSeconds = c.template.graceSeconds
 		if ref.Kind == KindDaemonSet && pods[i].Declared {
-			s.pods.remove(key{pod.Namespace, pod.Name})
+			s.pods.remove(Key{pod.Namespace, pod.Name})
 		} else {
-			s.pods.put(key{pod.Namespace, pod.Name}, pods[i])
+			s.pods.put(Key{pod.Namespace, pod.Name}, pods[i])
 		}
 	}
-	if declaredReplicas(o) != nil && (before == nil || before.wants != c.wants) {
+	if DeclaredReplicas(o) != nil && (before == nil || before.wants != c.wants) {
 		s.scale(&c, slices.DeleteFunc(pods, func(p *Pod) bool { return p.Terminating }))
 	}
 }
@@ -134,7 +131,7 @@ func (s *Snapshot) rollOutReplicaSet(d *controller) *controller {
 		ref:   Ref{KindReplicaSet, d.ref.Namespace, d.ref.Name + "-" + t.labels[hashLabel]},
 		owner: d.ref, ownerUID: d.uid, template: *t, wants: d.wants,
 	}
-	s.controllers[KindReplicaSet].put(key{set.ref.Namespace, set.ref.Name}, set)
+	s.controllers[KindReplicaSet].put(Key{set.ref.Namespace, set.ref.Name}, set)
 	return set
 }
 
@@ -181,7 +178,7 @@ func (s *Snapshot) scale(c *controller, pods []*Pod) {
 		return 1
 	})
 	for _, pod := range pods[min(len(pods), c.wants):] {
-		s.pods.remove(key{pod.Namespace, pod.Name})
+		s.pods.remove(Key{pod.Namespace, pod.Name})
 	}
 	model := pods[0]
 	for i, missing := c.firstOrdinal, min(c.wants-len(pods), mostDeclared); missing > 0; i++ {
@@ -189,11 +186,26 @@ func (s *Snapshot) scale(c *controller, pods []*Pod) {
 		if s.Pod(model.Namespace, name) != nil {
 			continue
 		}
-		s.pods.put(key{model.Namespace, name}, &Pod{
+		s.pods.put(Key{model.Namespace, name}, &Pod{
 			Namespace: model.Namespace, Name: name, UID: types.UID(model.Namespace + "/" + name),
 			Owner: model.Owner, ownerUID: model.ownerUID, Labels: model.Labels, Marks: model.Marks, Claims: c.template.claims,
 			source: model.source, Spec: model.Spec, GraceSeconds: model.GraceSeconds, Phase: corev1.PodRunning, Ready: true, Declared: true,
 		})
 		missing--
 	}
+}
+
+// DeclaredReplicas is nil where a manifest leaves the count to an autoscaler, or the kind has none.
+func DeclaredReplicas(o Object) *int32 {
+	switch o := o.(type) {
+	case *appsv1.Deployment:
+		return o.Spec.Replicas
+	case *appsv1.StatefulSet:
+		return o.Spec.Replicas
+	case *appsv1.ReplicaSet:
+		return o.Spec.Replicas
+	case *corev1.ReplicationController:
+		return o.Spec.Replicas
+	}
+	return nil
 }

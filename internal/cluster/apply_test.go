@@ -1,14 +1,14 @@
 package cluster
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
 )
 
 const webManifest = `apiVersion: apps/v1
@@ -31,11 +31,22 @@ func running() *Snapshot {
 		newBudget("web", &metav1.LabelSelector{MatchLabels: map[string]string{"app": "web"}}))...)
 }
 
+// applied lays Deployments and budgets, written in YAML, over the snapshot.
 func applied(t *testing.T, s *Snapshot, text string) *Snapshot {
 	t.Helper()
-	if err := s.Apply("-", strings.NewReader(text), "shop"); err != nil {
-		t.Fatal(err)
+	var objects []Object
+	for document := range strings.SplitSeq(text, "---\n") {
+		var o Object = &appsv1.Deployment{}
+		if strings.Contains(document, KindBudget) {
+			o = &policyv1.PodDisruptionBudget{}
+		}
+		if err := yaml.Unmarshal([]byte(document), o); err != nil {
+			t.Fatal(err)
+		}
+		o.SetNamespace("shop")
+		objects = append(objects, o)
 	}
+	s.Apply(objects, nil)
 	return s
 }
 
@@ -69,58 +80,6 @@ func TestAppliedReplicasAndBudgetsAreCounted(t *testing.T) {
 		expect(t, extra+"pods", len(pods), want.pods)
 		expect(t, extra+"allowed", s.BudgetsOf(pods[0])[0].Allowed, want.allowed)
 	}
-}
-
-func TestApplyReadsAFolder(t *testing.T) {
-	dir := t.TempDir()
-	for name, text := range map[string]string{
-		"Chart.yaml":       "apiVersion: v2\nname: shop\n",
-		"README.md":        "{{ not: [yaml",
-		".git/broken.yaml": "{{ not: [yaml",
-		"patch.json":       `[{"op":"add","path":"/spec"}]`,
-		"deep/API.YML":     strings.Replace(webManifest, "{name: web}", "{name: api, namespace: back}", 1),
-		"pod.json":         podJSON,
-		"test.yaml":        "{apiVersion: v1, kind: Pod, metadata: {name: probe, annotations: {helm.sh/hook: test}}}",
-	} {
-		path := filepath.Join(dir, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	s := running()
-	if err := s.Apply(dir, nil, "shop"); err != nil {
-		t.Fatal(err)
-	}
-	var declared []string
-	for _, w := range s.Workloads() {
-		if w.Declared && w.Template != nil {
-			declared = append(declared, w.String())
-		}
-	}
-	expect(t, "declared", declared, []string{"Deployment back/api", "Pod shop/a"})
-	expectError(t, s.Apply(filepath.Join(dir, "absent"), nil, ""), "absent: no such file")
-}
-
-func TestBadManifestsChangeNothing(t *testing.T) {
-	const budget = "apiVersion: policy/v1\nkind: PodDisruptionBudget\nmetadata: {name: web}\nspec: "
-	for text, want := range map[string]string{
-		webManifest + "  replicas: two\n":                    "stdin:10: Deployment web: spec.replicas must be a whole number, not a string",
-		webManifest + "  replicas: -1\n":                     "must not be negative",
-		webManifest + "  replicas: {{ .Values.replicas }}\n": "stdin:18: a key must be text; if this is a Helm template",
-		"{{- if .Values.on }}\n" + webManifest:               "if this is a Helm template",
-		strings.Split(webManifest, "spec:")[0]:               "if this is a patch",
-		budget + "{minAvailable: 1, maxUnavailable: 1}":      "not both",
-		budget + "{minAvailable: half}":                      `"half" is neither a count`,
-		"apiVersion: apps/v1\nmetadata: {name: web}":         "the object has no kind",
-	} {
-		s := running()
-		expectError(t, s.Apply("-", strings.NewReader(webManifest+"---\n"+text), "shop"), want)
-		expect(t, "answers", answers(s), answers(running()))
-	}
-	expectError(t, running().Apply("-", strings.NewReader("# nothing\n"), ""), "standard input holds no Kubernetes objects")
 }
 
 func TestPodsTakeOnTheGracePeriodOfAnAppliedTemplate(t *testing.T) {

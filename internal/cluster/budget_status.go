@@ -2,15 +2,15 @@ package cluster
 
 import "cmp"
 
-// recount gives these budgets the status that their controller would.
-func (s *Snapshot) recount(budgets map[key]bool) {
+// RecountBudgets gives these budgets the status that their controller would.
+func (s *Snapshot) RecountBudgets(budgets map[Key]bool) {
 	if len(budgets) == 0 {
 		return
 	}
-	selected := map[key][]*Pod{}
+	selected := map[Key][]*Pod{}
 	for pod := range s.Pods() {
 		for _, b := range s.BudgetsOf(pod) {
-			if k := (key{b.Namespace, b.Name}); budgets[k] {
+			if k := (Key{b.Namespace, b.Name}); budgets[k] {
 				selected[k] = append(selected[k], pod)
 			}
 		}

@@ -41,12 +41,6 @@ func (s *Snapshot) EventsAbout(ref Ref) []Event {
 	return events
 }
 
-// eventSelector spares the watch the bulk of a cluster's events. A field
-// selector has no "or", so it can only name what is not wanted.
-const eventSelector = "involvedObject.kind!=Node,reason!=Scheduled,reason!=Pulling,reason!=Pulled,reason!=Created," +
-	"reason!=Started,reason!=Killing,reason!=Unhealthy,reason!=BackOff,reason!=SuccessfulCreate," +
-	"reason!=SuccessfulDelete,reason!=ScalingReplicaSet,reason!=Completed,reason!=SawCompletedJob"
-
 func trimEvent(e *corev1.Event) *event {
 	source := cmp.Or(e.Source.Component, e.ReportingController)
 	about := e.InvolvedObject
@@ -77,3 +71,9 @@ func (s *Snapshot) reindexEvent(before, after *event) {
 		s.eventsAbout.add(after.about, after)
 	}
 }
+
+// EventSelector spares the watch the bulk of a cluster's events. A field
+// selector has no "or", so it can only name what is not wanted.
+const EventSelector = "involvedObject.kind!=Node,reason!=Scheduled,reason!=Pulling,reason!=Pulled,reason!=Created," +
+	"reason!=Started,reason!=Killing,reason!=Unhealthy,reason!=BackOff,reason!=SuccessfulCreate," +
+	"reason!=SuccessfulDelete,reason!=ScalingReplicaSet,reason!=Completed,reason!=SawCompletedJob"

@@ -24,13 +24,6 @@ func expect[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-func expectError(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got the error %v, want one with %q", err, want)
-	}
-}
-
 // named takes the owner as "apiVersion Kind name".
 func named(name, owner string) metav1.ObjectMeta {
 	meta := metav1.ObjectMeta{Namespace: "shop", Name: name}
@@ -131,7 +124,7 @@ func outline(p *Pod) string {
 	return fmt.Sprint(p.Spec.Requests.Cpu(), keys)
 }
 
-func kindOf(resource Resource) kind {
-	all := kinds()
-	return all[slices.IndexFunc(all, func(k kind) bool { return k.resource == resource })]
+func kindFor(resource Resource) Kind {
+	all := Kinds()
+	return all[slices.IndexFunc(all, func(k Kind) bool { return k.Resource == resource })]
 }

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"slices"
+
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -53,29 +55,29 @@ const (
 	KindBudget = "PodDisruptionBudget"
 )
 
-// object is a typed API object.
-type object interface {
+// Object is a typed API object.
+type Object interface {
 	metav1.Object
 	runtime.Object
 	Unmarshal(protobuf []byte) error
 }
 
-// kind is one resource: where the API serves it, always at v1, and where a snapshot keeps it.
-type kind struct {
-	resource    Resource
-	group, name string
-	namespaced  bool
-	new         func() object
-	is          func(runtime.Object) bool
-	shelf       func(*Snapshot) shelf
-	// put trims and stores an object, and reports whether the snapshot changed. It may keep parts of the object.
-	put func(*Snapshot, object) bool
+// Kind is one resource: where the API serves it, always at v1, and where a snapshot keeps it.
+type Kind struct {
+	Resource    Resource
+	Group, Name string
+	Namespaced  bool
+	New         func() Object
+
+	is    func(runtime.Object) bool
+	store func(*Snapshot) store
+	put   func(*Snapshot, Object) bool
 }
 
-// kinds lists every kind, the slowest to read first.
-func kinds() []kind {
+// Kinds lists every kind, the slowest to read first.
+func Kinds() []Kind {
 	const namespaced, global = true, false
-	return []kind{
+	return []Kind{
 		newKind(Pods, "", KindPod, namespaced, func(s *Snapshot) *table[Pod] { return &s.pods }, (*interner).pod),
 		nodeKind(),
 		controllerKind(ReplicaSets, appsv1.GroupName, KindReplicaSet, (*interner).replicaSet),
@@ -106,22 +108,22 @@ func kinds() []kind {
 // pointer is *O, for an API type O.
 type pointer[O any] interface {
 	*O
-	object
+	Object
 }
 
 // newKind describes a kind whose trim function returns nil for objects of no interest.
 func newKind[O any, P pointer[O], T any](resource Resource, group, name string, namespaced bool,
 	in func(*Snapshot) *table[T], trim func(*interner, P) *T,
-) kind {
-	return kind{
-		resource: resource, group: group, name: name, namespaced: namespaced,
-		new:   func() object { return P(new(O)) },
+) Kind {
+	return Kind{
+		Resource: resource, Group: group, Name: name, Namespaced: namespaced,
+		New:   func() Object { return P(new(O)) },
 		is:    func(o runtime.Object) bool { _, ok := o.(P); return ok },
-		shelf: func(s *Snapshot) shelf { return in(s) },
-		put: func(s *Snapshot, o object) bool {
-			k := key{name: o.GetName()}
+		store: func(s *Snapshot) store { return in(s) },
+		put: func(s *Snapshot, o Object) bool {
+			k := Key{Name: o.GetName()}
 			if namespaced {
-				k.namespace = s.shared.text(o.GetNamespace())
+				k.Namespace = s.shared.text(o.GetNamespace())
 			}
 			item := trim(s.shared, o.(P))
 			if item == nil {
@@ -132,7 +134,7 @@ func newKind[O any, P pointer[O], T any](resource Resource, group, name string, 
 	}
 }
 
-func controllerKind[O any, P pointer[O]](resource Resource, group, name string, trim func(*interner, P) *controller) kind {
+func controllerKind[O any, P pointer[O]](resource Resource, group, name string, trim func(*interner, P) *controller) Kind {
 	return newKind(resource, group, name, true, func(s *Snapshot) *table[controller] { return s.controllers[name] }, trim)
 }
 
@@ -141,12 +143,12 @@ func plain[P, T any](trim func(P) *T) func(*interner, P) *T {
 	return func(_ *interner, o P) *T { return trim(o) }
 }
 
-// keyOf is where the kind keeps the object.
-func (k kind) keyOf(o metav1.Object) key {
-	if !k.namespaced {
-		return key{name: o.GetName()}
+// KeyOf is where the kind keeps the object.
+func (k Kind) KeyOf(o metav1.Object) Key {
+	if !k.Namespaced {
+		return Key{Name: o.GetName()}
 	}
-	return key{o.GetNamespace(), o.GetName()}
+	return Key{o.GetNamespace(), o.GetName()}
 }
 
 // controllerResources maps each built-in controller kind to its resource.
@@ -155,4 +157,13 @@ func controllerResources() map[string]Resource {
 		KindReplicaSet: ReplicaSets, KindDeployment: Deployments, KindStatefulSet: StatefulSets, KindDaemonSet: DaemonSets,
 		KindReplicationController: ReplicationControllers, KindJob: Jobs, KindCronJob: CronJobs,
 	}
+}
+
+// kindOf finds the kind of an object among these.
+func kindOf(kinds []Kind, o runtime.Object) (Kind, bool) {
+	i := slices.IndexFunc(kinds, func(k Kind) bool { return k.is(o) })
+	if i < 0 {
+		return Kind{}, false
+	}
+	return kinds[i], true
 }

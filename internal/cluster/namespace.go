@@ -14,7 +14,7 @@ func trimNamespace(n *corev1.Namespace) *namespace {
 // NamespaceLabels returns the namespace's labels. One that the snapshot lacks
 // has only the name label, which the API server gives to all.
 func (s *Snapshot) NamespaceLabels(name string) labels.Set {
-	if n := s.namespaces.items[key{name: name}]; n != nil {
+	if n := s.namespaces.items[Key{Name: name}]; n != nil {
 		return n.labels
 	}
 	return labels.Set{corev1.LabelMetadataName: name}
@@ -22,5 +22,5 @@ func (s *Snapshot) NamespaceLabels(name string) labels.Set {
 
 // LacksNamespace reports whether the snapshot has all the namespaces, and not this one.
 func (s *Snapshot) LacksNamespace(name string) bool {
-	return !s.Lacks(Namespaces) && len(s.namespaces.items) > 0 && !s.namespaces.has(key{name: name})
+	return !s.Lacks(Namespaces) && len(s.namespaces.items) > 0 && !s.namespaces.has(Key{Name: name})
 }

@@ -24,7 +24,7 @@ func (s *Snapshot) Nodes() []*corev1.Node {
 }
 
 // Node looks up a node.
-func (s *Snapshot) Node(name string) *corev1.Node { return s.nodes.items[key{name: name}] }
+func (s *Snapshot) Node(name string) *corev1.Node { return s.nodes.items[Key{Name: name}] }
 
 // Ready reports whether the node's Ready condition is True.
 func Ready(node *corev1.Node) bool {
@@ -40,10 +40,10 @@ func Hard(effect corev1.TaintEffect) bool {
 
 // nodeKind stores every resourceVersion, since a guarded patch needs the
 // latest, but does not call a heartbeat a change.
-func nodeKind() kind {
+func nodeKind() Kind {
 	k := newKind(Nodes, "", KindNode, false, func(s *Snapshot) *table[corev1.Node] { return &s.nodes }, plain(trimNode))
 	put := k.put
-	k.put = func(s *Snapshot, o object) bool {
+	k.put = func(s *Snapshot, o Object) bool {
 		before := s.Node(o.GetName())
 		if changed := put(s, o); !changed || before == nil {
 			return changed

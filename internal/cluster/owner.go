@@ -51,7 +51,7 @@ func (in *interner) owner(o metav1.Object) (Ref, types.UID) {
 
 func (s *Snapshot) controller(ref Ref) *controller {
 	if t := s.controllers[ref.Kind]; t != nil {
-		return t.items[key{ref.Namespace, ref.Name}]
+		return t.items[Key{ref.Namespace, ref.Name}]
 	}
 	return nil
 }
@@ -140,4 +140,27 @@ func (s *Snapshot) reindexController(before, after *controller) {
 		delete(s.workloads, after.ref)
 		delete(s.workloads, after.owner)
 	}
+}
+
+// MissingOwners returns the kinds of the owners that living objects name and the snapshot lacks.
+func (s *Snapshot) MissingOwners() map[string]bool {
+	missing := map[string]bool{}
+	note := func(owner Ref) {
+		if s.controller(owner) == nil && s.visible(owner.Kind) {
+			missing[owner.Kind] = true
+		}
+	}
+	for owner := range s.podsByOwner {
+		note(owner)
+	}
+	for owner := range s.children {
+		note(owner)
+	}
+	if missing[KindReplicaSet] {
+		missing[KindDeployment] = s.visible(KindDeployment)
+	}
+	if missing[KindJob] {
+		missing[KindCronJob] = s.visible(KindCronJob)
+	}
+	return missing
 }

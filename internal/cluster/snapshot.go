@@ -1,4 +1,4 @@
-// Package cluster reads a cluster, or a file saved from one, into a trimmed and indexed Snapshot.
+// Package cluster is the model of a cluster: a Snapshot of its objects, trimmed and indexed. The packages live and manifest fill one.
 package cluster
 
 import (
@@ -16,7 +16,7 @@ import (
 // Snapshot is what taintctl knows of a cluster. What its methods return is
 // never modified, by the caller or by a watch: an update replaces the object.
 // Lookups return nil for what does not exist. Lists come sorted by namespace and name.
-// Every method but Apply is safe for concurrent use.
+// Reads may run concurrently, but a write must run alone.
 type Snapshot struct {
 	shared *interner
 	gaps   map[Resource]Gap
@@ -51,7 +51,8 @@ type Snapshot struct {
 	workloads   map[Ref]*Workload
 }
 
-func newSnapshot() *Snapshot {
+// New returns an empty snapshot with no gaps.
+func New() *Snapshot {
 	s := &Snapshot{
 		shared:         newInterner(),
 		gaps:           map[Resource]Gap{},
@@ -80,19 +81,28 @@ func newSnapshot() *Snapshot {
 // FromObjects builds a snapshot from typed API objects, which need neither
 // defaults nor UIDs. It has no gaps, and ignores objects of other kinds.
 func FromObjects(objects ...runtime.Object) *Snapshot {
-	s, all := newSnapshot(), kinds()
+	s, all := New(), Kinds()
 	for _, o := range objects {
-		i := slices.IndexFunc(all, func(k kind) bool { return k.is(o) })
-		if i < 0 {
+		k, ok := kindOf(all, o)
+		if !ok {
 			continue
 		}
-		if all[i].resource != Pods { // a trimmed pod keeps nothing that its source could change
+		if k.Resource != Pods { // a trimmed pod keeps nothing that its source could change
 			o = o.DeepCopyObject()
 		}
-		all[i].put(s, o.(object))
+		s.Put(k, o.(Object))
 	}
 	return s
 }
+
+// Put trims and stores an object, and reports whether the snapshot changed. It may keep parts of the object.
+func (s *Snapshot) Put(k Kind, o Object) bool { return k.put(s, o) }
+
+// Delete removes an object, and reports whether the snapshot had it.
+func (s *Snapshot) Delete(k Kind, key Key) bool { return k.store(s).remove(key) }
+
+// Keys yields the keys of the objects of one kind, in no order.
+func (s *Snapshot) Keys(k Kind) iter.Seq[Key] { return k.store(s).keys() }
 
 // Gap is a resource that the snapshot lacks.
 type Gap struct {
@@ -116,7 +126,8 @@ func (s *Snapshot) Lacks(resource Resource) bool {
 	return gap
 }
 
-func (s *Snapshot) setGap(gap Gap) {
+// SetGap records that a resource could not be read.
+func (s *Snapshot) SetGap(gap Gap) {
 	s.gaps[gap.Resource] = gap
 	clear(s.workloads) // an owner that cannot be read is not thereby deleted
 }
@@ -124,8 +135,11 @@ func (s *Snapshot) setGap(gap Gap) {
 // Pods yields every pod, in no order.
 func (s *Snapshot) Pods() iter.Seq[*Pod] { return maps.Values(s.pods.items) }
 
+// PodCount is how many pods there are.
+func (s *Snapshot) PodCount() int { return len(s.pods.items) }
+
 // Pod looks up a pod.
-func (s *Snapshot) Pod(namespace, name string) *Pod { return s.pods.items[key{namespace, name}] }
+func (s *Snapshot) Pod(namespace, name string) *Pod { return s.pods.items[Key{namespace, name}] }
 
 // PodsOn lists the pods that are bound to the node.
 func (s *Snapshot) PodsOn(node string) []*Pod {

@@ -3,7 +3,9 @@ package cluster
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -81,12 +83,12 @@ func TestHeartbeatsAreNoChange(t *testing.T) {
 		return n
 	}
 	s := FromObjects(node("1", corev1.ConditionTrue), newPod("p", ""))
-	expect(t, "a heartbeat is a change", kindOf(Nodes).put(s, node("2", corev1.ConditionTrue)), false)
+	expect(t, "a heartbeat is a change", s.Put(kindFor(Nodes), node("2", corev1.ConditionTrue)), false)
 	expect(t, "version", s.Nodes()[0].ResourceVersion, "2")
-	expect(t, "a failure is a change", kindOf(Nodes).put(s, node("3", corev1.ConditionFalse)), true)
+	expect(t, "a failure is a change", s.Put(kindFor(Nodes), node("3", corev1.ConditionFalse)), true)
 	addressed := newPod("p", "")
 	addressed.Status.PodIP = "10.0.0.1"
-	expect(t, "a pod's address is a change", kindOf(Pods).put(s, addressed), false)
+	expect(t, "a pod's address is a change", s.Put(kindFor(Pods), addressed), false)
 }
 
 // answers is all that a snapshot says about the objects of randomObject.
@@ -107,31 +109,31 @@ func answers(s *Snapshot) (lines []string) {
 	return lines
 }
 
-func randomObject(r *rand.Rand) (kind, object) {
+func randomObject(r *rand.Rand) (Kind, Object) {
 	pick := func(from ...string) string { return from[r.IntN(len(from))] }
 	edits := []edit{tolerating(pick("x", "y")), labelled("app", pick("a", "b"))}
 	switch set := pick("a-1", "a-2", "b-1"); r.IntN(6) {
 	case 0:
-		return kindOf(Deployments), newDeployment(pick("a", "b"), pick("", "x.io/v1 App top"), edits...)
+		return kindFor(Deployments), newDeployment(pick("a", "b"), pick("", "x.io/v1 App top"), edits...)
 	case 1:
-		return kindOf(ReplicaSets), newReplicaSet(set, pick("", "apps/v1 Deployment a", "apps/v1 Deployment b", "x.io/v1 Rollout a"), edits...)
+		return kindFor(ReplicaSets), newReplicaSet(set, pick("", "apps/v1 Deployment a", "apps/v1 Deployment b", "x.io/v1 Rollout a"), edits...)
 	case 2:
-		return kindOf(Budgets), newBudget(pick("a", "b"), &metav1.LabelSelector{MatchLabels: map[string]string{"app": pick("a", "b")}})
+		return kindFor(Budgets), newBudget(pick("a", "b"), &metav1.LabelSelector{MatchLabels: map[string]string{"app": pick("a", "b")}})
 	default:
-		return kindOf(Pods), newPod(pick("p", "q", "r"), pick("", "apps/v1 ReplicaSet "+set), append(edits, on(pick("", "n1")))...)
+		return kindFor(Pods), newPod(pick("p", "q", "r"), pick("", "apps/v1 ReplicaSet "+set), append(edits, on(pick("", "n1")))...)
 	}
 }
 
 func TestIndexesAgreeWithAFreshSnapshotAfterEveryEvent(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	s, present := newSnapshot(), map[string]runtime.Object{}
+	s, present := New(), map[string]runtime.Object{}
 	for step := 0; step < 3000 && !t.Failed(); step++ {
 		k, o := randomObject(r)
-		if id := k.name + o.GetName(); r.IntN(3) == 0 {
-			k.shelf(s).remove(k.keyOf(o))
+		if id := k.Name + o.GetName(); r.IntN(3) == 0 {
+			s.Delete(k, k.KeyOf(o))
 			delete(present, id)
 		} else {
-			k.put(s, o)
+			s.Put(k, o)
 			present[id] = o
 		}
 		var objects []runtime.Object
@@ -155,4 +157,14 @@ func TestReadersMayRunTogether(t *testing.T) {
 		readers.Go(func() { expect(t, "answers", answers(s), want) })
 	}
 	readers.Wait()
+}
+
+func TestTheManualHasTheSaveCommand(t *testing.T) {
+	page, err := os.ReadFile("../../docs/snapshots.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if command := strings.Join(SaveCommand(), "\n"); !strings.Contains(string(page), command) {
+		t.Errorf("docs/snapshots.md lacks:\n%s", command)
+	}
 }

@@ -13,21 +13,21 @@ import (
 
 // Claim looks up a PersistentVolumeClaim. It keeps its annotations, owners, spec and phase.
 func (s *Snapshot) Claim(namespace, name string) *corev1.PersistentVolumeClaim {
-	return s.claims.items[key{namespace, name}]
+	return s.claims.items[Key{namespace, name}]
 }
 
 // Volume looks up a PersistentVolume. It keeps its labels, annotations, spec and phase.
 func (s *Snapshot) Volume(name string) *corev1.PersistentVolume {
-	return s.volumes.items[key{name: name}]
+	return s.volumes.items[Key{Name: name}]
 }
 
 // StorageClass looks up a StorageClass. It keeps its annotations, provisioner, binding mode and topologies.
 func (s *Snapshot) StorageClass(name string) *storagev1.StorageClass {
-	return s.classes.items[key{name: name}]
+	return s.classes.items[Key{Name: name}]
 }
 
 // CSINode looks up the CSI drivers of a node.
-func (s *Snapshot) CSINode(name string) *storagev1.CSINode { return s.csiNodes.items[key{name: name}] }
+func (s *Snapshot) CSINode(name string) *storagev1.CSINode { return s.csiNodes.items[Key{Name: name}] }
 
 // AttachedTo names the PersistentVolumes that have a VolumeAttachment on the node.
 func (s *Snapshot) AttachedTo(node string) []string {

@@ -10,31 +10,31 @@ import (
 	"sync/atomic"
 )
 
-// key identifies an object among those of its kind.
-type key struct{ namespace, name string }
+// Key identifies an object among those of its kind.
+type Key struct{ Namespace, Name string }
 
 // table holds the trimmed objects of one kind. The zero value is empty.
 type table[T any] struct {
-	items map[key]*T
+	items map[Key]*T
 	// reindex, if set, hears of every change. Either side may be nil.
 	reindex func(before, after *T)
 }
 
-// shelf is what can be done with a table without knowing its type.
-type shelf interface {
-	has(key) bool
-	remove(key) bool
-	keys() iter.Seq[key]
+// store is what can be done with a table without knowing its type.
+type store interface {
+	has(Key) bool
+	remove(Key) bool
+	keys() iter.Seq[Key]
 }
 
 // put stores the item, and reports whether that changed anything.
-func (t *table[T]) put(k key, item *T) bool {
+func (t *table[T]) put(k Key, item *T) bool {
 	before := t.items[k]
 	if before != nil && reflect.DeepEqual(before, item) {
 		return false
 	}
 	if t.items == nil {
-		t.items = map[key]*T{}
+		t.items = map[Key]*T{}
 	}
 	t.items[k] = item
 	if t.reindex != nil {
@@ -43,7 +43,7 @@ func (t *table[T]) put(k key, item *T) bool {
 	return true
 }
 
-func (t *table[T]) remove(k key) bool {
+func (t *table[T]) remove(k Key) bool {
 	before := t.items[k]
 	if before == nil {
 		return false
@@ -55,9 +55,9 @@ func (t *table[T]) remove(k key) bool {
 	return true
 }
 
-func (t *table[T]) has(k key) bool { return t.items[k] != nil }
+func (t *table[T]) has(k Key) bool { return t.items[k] != nil }
 
-func (t *table[T]) keys() iter.Seq[key] { return maps.Keys(t.items) }
+func (t *table[T]) keys() iter.Seq[Key] { return maps.Keys(t.items) }
 
 // index groups values under keys, and forgets a key with its last value.
 type index[K, V comparable] map[K]map[V]struct{}

@@ -79,7 +79,7 @@ func TestAnOwnerThatCannotBeReadIsNotDeleted(t *testing.T) {
 	s := FromObjects(newPod("p", "apps/v1 StatefulSet db"))
 	pod := s.Pod("shop", "p")
 	expect(t, "deleted", s.WorkloadOf(pod).Deleted, true)
-	s.setGap(Gap{Resource: StatefulSets, Forbidden: true})
+	s.SetGap(Gap{Resource: StatefulSets, Forbidden: true})
 	expect(t, "deleted with a gap", s.WorkloadOf(pod).Deleted, false)
 	expect(t, "replacement has its spec", s.Replacement(pod).Spec == pod.Spec, true)
 }
@@ -114,7 +114,7 @@ func TestScaledDownStatefulSetIsBoundByItsClaim(t *testing.T) {
 	set.Spec.VolumeClaimTemplates = []corev1.PersistentVolumeClaim{{ObjectMeta: named("pg-data", "")}}
 	s := FromObjects(set)
 	expect(t, "claims before there is one", s.Workloads()[0].Template.Claims, nil)
-	kindOf(Claims).put(s, &corev1.PersistentVolumeClaim{ObjectMeta: named("pg-data-main-db-0", "")})
+	s.Put(kindFor(Claims), &corev1.PersistentVolumeClaim{ObjectMeta: named("pg-data-main-db-0", "")})
 	expect(t, "claims", s.Workloads()[0].Template.Claims, []string{"pg-data-main-db-0"})
 }
 

@@ -10,7 +10,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 
-	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -58,7 +58,7 @@ func ToCheck(p *plan.Plan) Rules {
 // reads covers all that a snapshot is made of, a rule for each API group.
 func reads() []rbacv1.PolicyRule {
 	resources := map[string][]string{}
-	for _, r := range cluster.Reads(cluster.Options{Events: true}) {
+	for _, r := range live.Reads(live.Options{Events: true}) {
 		resources[r.Group] = append(resources[r.Group], r.Resource)
 	}
 	var rules []rbacv1.PolicyRule

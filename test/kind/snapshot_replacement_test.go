@@ -11,12 +11,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/live"
+	"github.com/taintctl/taintctl/internal/manifest"
 	"github.com/taintctl/taintctl/test/kind/harness"
 )
 
 func loadSnapshot(t *testing.T, c *harness.Cluster) *cluster.Snapshot {
 	t.Helper()
-	s, err := cluster.Load(t.Context(), c.Client, cluster.Options{})
+	s, err := live.Load(t.Context(), c.Client, live.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -153,7 +155,7 @@ func TestSavedClusterReadsLikeTheLiveOne(t *testing.T) {
 			cluster.CronJobs, cluster.CSINodes, cluster.Budgets, cluster.StorageClasses, cluster.VolumeAttachments,
 		}},
 	} {
-		s, err := cluster.Read(name, strings.NewReader(file.text))
+		s, err := manifest.Read(name, strings.NewReader(file.text))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -187,7 +189,7 @@ func TestAppliedBudgetsAgreeWithTheirController(t *testing.T) {
 		return lines
 	}
 	predicted := loadSnapshot(t, c)
-	if err := predicted.Apply("-", strings.NewReader(manifests), ""); err != nil {
+	if err := manifest.Apply(predicted, "-", strings.NewReader(manifests), ""); err != nil {
 		t.Fatal(err)
 	}
 	harness.Equal(t, "budgets", len(status(predicted)), len(rules)+1)

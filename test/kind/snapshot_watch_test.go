@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/test/kind/harness"
 )
 
@@ -28,17 +29,17 @@ func clientAs(t *testing.T, cli harness.CLI) kubernetes.Interface {
 	return client
 }
 
-func watchAs(t *testing.T, cli harness.CLI) *cluster.Live {
+func watchAs(t *testing.T, cli harness.CLI) *live.Watcher {
 	t.Helper()
-	live, err := cluster.Watch(t.Context(), clientAs(t, cli), cluster.Options{Events: true})
+	watcher, err := live.Watch(t.Context(), clientAs(t, cli), live.Options{Events: true})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return live
+	return watcher
 }
 
-func watchedOnN1(live *cluster.Live) (names []string) {
-	live.View(func(s *cluster.Snapshot) {
+func watchedOnN1(watcher *live.Watcher) (names []string) {
+	watcher.View(func(s *cluster.Snapshot) {
 		for _, pod := range s.PodsOn("n1") {
 			names = append(names, pod.Name)
 		}
@@ -46,9 +47,9 @@ func watchedOnN1(live *cluster.Live) (names []string) {
 	return names
 }
 
-func mustSync(t *testing.T, live *cluster.Live, scope cluster.Scope) {
+func mustSync(t *testing.T, watcher *live.Watcher, scope live.Scope) {
 	t.Helper()
-	if err := live.Sync(t.Context(), scope); err != nil {
+	if err := watcher.Sync(t.Context(), scope); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -58,8 +59,8 @@ func TestSyncSeesArrivalsAndDeletionsWithOneRequest(t *testing.T) {
 	c := harness.New(t)
 	c.AddNodes(2)
 	proxy := c.Proxy()
-	live := watchAs(t, proxy.CLI)
-	kinds := len(cluster.Reads(cluster.Options{Events: true}))
+	watcher := watchAs(t, proxy.CLI)
+	kinds := len(live.Reads(live.Options{Events: true}))
 	all := func(harness.Call) bool { return true }
 	harness.Equal(t, "requests to list and watch", len(proxy.Calls(all)), 2*kinds)
 
@@ -67,17 +68,17 @@ func TestSyncSeesArrivalsAndDeletionsWithOneRequest(t *testing.T) {
 	for i := range rounds {
 		name := fmt.Sprint("p", i)
 		c.Pod("shop/"+name, harness.On("n1"), harness.NoWait())
-		mustSync(t, live, cluster.Scope{PodsOn: []string{"n1"}})
-		harness.Equal(t, "pods after a creation", watchedOnN1(live), []string{name})
+		mustSync(t, watcher, live.Scope{PodsOn: []string{"n1"}})
+		harness.Equal(t, "pods after a creation", watchedOnN1(watcher), []string{name})
 		c.DeletePod("shop/" + name)
-		mustSync(t, live, cluster.Scope{PodsIn: []string{"shop"}})
-		harness.Equal(t, "pods after a deletion", watchedOnN1(live), nil)
+		mustSync(t, watcher, live.Scope{PodsIn: []string{"shop"}})
+		harness.Equal(t, "pods after a deletion", watchedOnN1(watcher), nil)
 	}
 	harness.Equal(t, "requests in all", len(proxy.Calls(all)), 2*kinds+2*rounds)
 
 	c.EditNode("n2", harness.Labelled("pool=batch"), harness.Tainted("a=b:NoSchedule"))
-	mustSync(t, live, cluster.Scope{Nodes: true, NodeSelector: "pool=batch", Pending: true})
-	live.View(func(s *cluster.Snapshot) {
+	mustSync(t, watcher, live.Scope{Nodes: true, NodeSelector: "pool=batch", Pending: true})
+	watcher.View(func(s *cluster.Snapshot) {
 		harness.Equal(t, "taints", harness.TaintsOf(s.Node("n2")), []string{"a=b:NoSchedule"})
 	})
 }
@@ -88,7 +89,7 @@ func TestWatchRecoversFromBrokenConnections(t *testing.T) {
 	c.AddNodes(1)
 	c.Pod("shop/p0", harness.On("n1"))
 	proxy := c.Proxy()
-	live := watchAs(t, proxy.CLI)
+	watcher := watchAs(t, proxy.CLI)
 	podLists := func() int {
 		return len(proxy.Calls(func(c harness.Call) bool { return c.List() && c.Resource == "pods" && c.Query.Get("limit") != "1" }))
 	}
@@ -103,10 +104,10 @@ func TestWatchRecoversFromBrokenConnections(t *testing.T) {
 		{"throttled", proxy.CutWatches, harness.Refuse(apierrors.NewTooManyRequests("busy", 1)), 0},
 		{"expired", func() { proxy.ExpireWatches("pods") }, harness.Drop(nil), 1},
 	} {
-		before, changed := podLists(), live.Changed()
+		before, changed := podLists(), watcher.Changed()
 		proxy.Intercept(func(harness.Call) harness.Fault { return outage.fault })
 		outage.cut()
-		c.Eventually("Err to report the outage", func() bool { return live.Err() != nil })
+		c.Eventually("Err to report the outage", func() bool { return watcher.Err() != nil })
 		select {
 		case <-changed:
 		case <-time.After(harness.Patience):
@@ -117,9 +118,9 @@ func TestWatchRecoversFromBrokenConnections(t *testing.T) {
 		c.Pod("shop/"+next, harness.On("n1"))
 
 		proxy.Intercept(nil)
-		c.Eventually("the watches to catch up", func() bool { return live.Err() == nil })
-		mustSync(t, live, cluster.Scope{PodsOn: []string{"n1"}})
-		harness.Equal(t, outage.name+": pods", watchedOnN1(live), []string{next})
+		c.Eventually("the watches to catch up", func() bool { return watcher.Err() == nil })
+		mustSync(t, watcher, live.Scope{PodsOn: []string{"n1"}})
+		harness.Equal(t, outage.name+": pods", watchedOnN1(watcher), []string{next})
 		harness.Equal(t, outage.name+": new lists, but for that of Sync", podLists()-before-1, outage.lists)
 	}
 }
@@ -141,22 +142,22 @@ func TestSyncReadsOnlyOnceARenewalIsSettled(t *testing.T) {
 				}
 				return nil
 			})
-			live := watchAs(t, proxy.CLI)
+			watcher := watchAs(t, proxy.CLI)
 			var renewing, readInDoubt atomic.Bool
 			proxy.Intercept(func(call harness.Call) harness.Fault {
 				if call.Resource == "poddisruptionbudgets" {
 					renewing.Store(true)
 					return trouble
 				}
-				if call.List() && live.Err() == nil {
+				if call.List() && watcher.Err() == nil {
 					readInDoubt.Store(true)
 				}
 				return nil
 			})
 			c.Eventually("a renewal", renewing.Load)
 
-			mustSync(t, live, cluster.Scope{Nodes: true})
-			if err := live.Err(); err == nil || !strings.Contains(err.Error(), "poddisruptionbudgets") {
+			mustSync(t, watcher, live.Scope{Nodes: true})
+			if err := watcher.Err(); err == nil || !strings.Contains(err.Error(), "poddisruptionbudgets") {
 				t.Errorf("after Sync, Err is %v", err)
 			}
 			harness.Equal(t, "Sync read before the renewal was given up", readInDoubt.Load(), false)
@@ -178,9 +179,9 @@ func TestWatchThatAGatewayAnswersWithAPageIsBehind(t *testing.T) {
 			fmt.Fprint(w, "<html>Please sign in</html>")
 		}
 	})
-	live := watchAs(t, proxy.CLI)
+	watcher := watchAs(t, proxy.CLI)
 	c.Eventually("Err to report the watch", func() bool {
-		err := live.Err()
+		err := watcher.Err()
 		return err != nil && strings.Contains(err.Error(), "watching pods")
 	})
 }
@@ -191,18 +192,18 @@ func TestSyncFindsAStalledWatchAndRestartsIt(t *testing.T) {
 	c.AddNodes(1)
 	c.Pod("shop/gone", harness.On("n1"))
 	proxy := c.Proxy()
-	live := watchAs(t, proxy.CLI)
+	watcher := watchAs(t, proxy.CLI)
 	proxy.StallWatches("pods")
 	proxy.StallWatches()
 	c.DeletePod("shop/gone")
 
-	scope := cluster.Scope{PodsOn: []string{"n1"}}
-	if err := live.Sync(t.Context(), scope); err == nil || !strings.Contains(err.Error(), "stalled") {
+	scope := live.Scope{PodsOn: []string{"n1"}}
+	if err := watcher.Sync(t.Context(), scope); err == nil || !strings.Contains(err.Error(), "stalled") {
 		t.Fatalf("Sync with a stalled watch: %v", err)
 	}
-	c.Eventually("the watches to catch up", func() bool { return live.Err() == nil })
-	harness.Equal(t, "pods", watchedOnN1(live), nil)
-	mustSync(t, live, scope)
+	c.Eventually("the watches to catch up", func() bool { return watcher.Err() == nil })
+	harness.Equal(t, "pods", watchedOnN1(watcher), nil)
+	mustSync(t, watcher, scope)
 }
 
 func TestWatchOutlivesAnAPIServerRestart(t *testing.T) {
@@ -211,18 +212,18 @@ func TestWatchOutlivesAnAPIServerRestart(t *testing.T) {
 	c.AddNodes(1)
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	live, err := cluster.Watch(ctx, clientAs(t, c.CLI), cluster.Options{})
+	watcher, err := live.Watch(ctx, clientAs(t, c.CLI), live.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	c.StopAPIServer()
-	c.Eventually("Err to report the outage", func() bool { return live.Err() != nil })
+	c.Eventually("Err to report the outage", func() bool { return watcher.Err() != nil })
 	c.StartAPIServer()
 	c.Pod("shop/after", harness.On("n1"), harness.NoWait())
-	c.Eventually("the new pod to be seen", func() bool { return live.Err() == nil && len(watchedOnN1(live)) == 1 })
+	c.Eventually("the new pod to be seen", func() bool { return watcher.Err() == nil && len(watchedOnN1(watcher)) == 1 })
 
 	stop()
-	c.Eventually("Err to report the end", func() bool { return live.Err() != nil })
+	c.Eventually("Err to report the end", func() bool { return watcher.Err() != nil })
 }
 
 func TestWatchReadsJSONFromAProxyThatInsists(t *testing.T) {
@@ -237,35 +238,35 @@ func TestWatchReadsJSONFromAProxyThatInsists(t *testing.T) {
 			server.ServeHTTP(w, r)
 		}
 	})
-	live := watchAs(t, proxy.CLI)
+	watcher := watchAs(t, proxy.CLI)
 	c.Pod("shop/watched", harness.On("n1"))
-	mustSync(t, live, cluster.Scope{PodsOn: []string{"n1"}})
-	harness.Equal(t, "pods", watchedOnN1(live), []string{"listed", "watched"})
+	mustSync(t, watcher, live.Scope{PodsOn: []string{"n1"}})
+	harness.Equal(t, "pods", watchedOnN1(watcher), []string{"listed", "watched"})
 }
 
 func TestWhatRBACRefusesIsAGap(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t)
 	var granted []string
-	for _, r := range cluster.Reads(cluster.Options{Events: true}) {
+	for _, r := range live.Reads(live.Options{Events: true}) {
 		if r.Resource != "poddisruptionbudgets" && r.Resource != "cronjobs" {
 			granted = append(granted, r.Resource)
 		}
 	}
 	limited := c.Role(harness.Allow("list watch", strings.Join(granted, " ")), harness.Allow("list", "cronjobs"))
 
-	s, err := cluster.Load(t.Context(), clientAs(t, limited), cluster.Options{})
+	s, err := live.Load(t.Context(), clientAs(t, limited), live.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	budgets := cluster.Gap{Resource: cluster.Budgets, Forbidden: true}
 	harness.Equal(t, "gaps of a list", s.Gaps(), []cluster.Gap{budgets})
-	live := watchAs(t, limited)
-	live.View(func(s *cluster.Snapshot) {
+	watcher := watchAs(t, limited)
+	watcher.View(func(s *cluster.Snapshot) {
 		harness.Equal(t, "gaps of a watch", s.Gaps(), []cluster.Gap{budgets})
 	})
-	harness.Equal(t, "what is not followed", fmt.Sprint(live.Unwatched()), "[cronjobs.batch]")
-	if err := live.Err(); err != nil {
+	harness.Equal(t, "what is not followed", fmt.Sprint(watcher.Unwatched()), "[cronjobs.batch]")
+	if err := watcher.Err(); err != nil {
 		t.Errorf("a gap is no outage: %v", err)
 	}
 }
@@ -274,7 +275,7 @@ func TestWatchKeepsTheEventsThatExplainAMissingPod(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t)
 	c.AddNodes(1)
-	live := watchAs(t, c.CLI)
+	watcher := watchAs(t, c.CLI)
 	c.Deployment("shop/picky", 1, harness.NodeSelector("pool=none"), harness.NoWait())
 	c.Deployment("shop/refused", 1, harness.Spec(func(s *corev1.PodSpec) { s.ServiceAccountName = "absent" }), harness.NoWait())
 	pod := c.AwaitUnschedulable("shop/picky")
@@ -285,7 +286,7 @@ func TestWatchKeepsTheEventsThatExplainAMissingPod(t *testing.T) {
 	} {
 		var events []cluster.Event
 		c.Eventually("an event about "+ref.String(), func() bool {
-			live.View(func(s *cluster.Snapshot) { events = s.EventsAbout(ref) })
+			watcher.View(func(s *cluster.Snapshot) { events = s.EventsAbout(ref) })
 			return len(events) > 0
 		})
 		if e := events[0]; e.Reason != reason || e.Time.IsZero() || e.Message == "" {

@@ -1,4 +1,4 @@
-package cluster
+package live
 
 import (
 	"bufio"
@@ -16,6 +16,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/taintctl/taintctl/internal/cluster"
 )
 
 // client-go holds a whole list in memory, twice, before it hands over the first item.
@@ -29,7 +31,7 @@ const (
 )
 
 // readList calls each for every item of one page.
-func readList(body io.Reader, d *decoder, each func(object)) (metav1.ListMeta, error) {
+func readList(body io.Reader, d *decoder, each func(cluster.Object)) (metav1.ListMeta, error) {
 	var meta metav1.ListMeta
 	r := &fieldReader{Reader: bufio.NewReaderSize(body, 64<<10)}
 	if head, _ := r.Peek(len(magic)); string(head) != magic {
@@ -56,7 +58,7 @@ func readList(body io.Reader, d *decoder, each func(object)) (metav1.ListMeta, e
 		case number == 1:
 			err = meta.Unmarshal(value)
 		case number == 2:
-			var o object
+			var o cluster.Object
 			if o, err = d.decode(value); err == nil {
 				each(o)
 			}
@@ -111,7 +113,7 @@ func cutShort(err error) error {
 	return err
 }
 
-func readJSONList(r io.Reader, d *decoder, each func(object)) (metav1.ListMeta, error) {
+func readJSONList(r io.Reader, d *decoder, each func(cluster.Object)) (metav1.ListMeta, error) {
 	var list struct {
 		Metadata metav1.ListMeta   `json:"metadata"`
 		Items    []json.RawMessage `json:"items"`
@@ -133,7 +135,7 @@ func readJSONList(r io.Reader, d *decoder, each func(object)) (metav1.ListMeta, 
 }
 
 // readEvents calls each for every event of a watch, and returns nil if the server ends it.
-func readEvents(body io.Reader, d *decoder, each func(watch.EventType, object)) error {
+func readEvents(body io.Reader, d *decoder, each func(watch.EventType, cluster.Object)) error {
 	r := &fieldReader{Reader: bufio.NewReader(body)}
 	next := r.event
 	if head, _ := r.Peek(1); string(head) == "{" {
@@ -167,7 +169,7 @@ func (r *fieldReader) event(e *metav1.WatchEvent) error {
 	return e.Unmarshal(frame)
 }
 
-func decodeEvent(e *metav1.WatchEvent, d *decoder) (object, error) {
+func decodeEvent(e *metav1.WatchEvent, d *decoder) (cluster.Object, error) {
 	raw, isProtobuf := bytes.CutPrefix(e.Object.Raw, []byte(magic))
 	if isProtobuf {
 		var envelope runtime.Unknown

@@ -1,4 +1,4 @@
-package cluster
+package live
 
 import (
 	"context"
@@ -19,6 +19,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
+
+	"github.com/taintctl/taintctl/internal/cluster"
 )
 
 const (
@@ -49,7 +51,7 @@ func newAPI(client kubernetes.Interface) (*api, error) {
 
 // query selects objects of one kind.
 type query struct {
-	kind                      kind
+	kind                      cluster.Kind
 	namespace, fields, labels string
 	// metadataOnly yields *metav1.PartialObjectMetadata.
 	metadataOnly bool
@@ -57,15 +59,15 @@ type query struct {
 
 func (a *api) request(q query) *rest.Request {
 	prefix := "/api/v1"
-	if q.kind.group != "" {
-		prefix = path.Join("/apis", q.kind.group, "v1")
+	if q.kind.Group != "" {
+		prefix = path.Join("/apis", q.kind.Group, "v1")
 	}
 	accept := acceptObjects
 	if q.metadataOnly {
 		accept = acceptMetadata
 	}
-	r := a.rest.Get().AbsPath(prefix).NamespaceIfScoped(q.namespace, q.kind.namespaced && q.namespace != "").
-		Resource(string(q.kind.resource)).SetHeader("Accept", accept).MaxRetries(0).WarningHandlerWithContext(rest.NoWarnings{})
+	r := a.rest.Get().AbsPath(prefix).NamespaceIfScoped(q.namespace, q.kind.Namespaced && q.namespace != "").
+		Resource(string(q.kind.Resource)).SetHeader("Accept", accept).MaxRetries(0).WarningHandlerWithContext(rest.NoWarnings{})
 	if q.fields != "" {
 		r.Param("fieldSelector", q.fields)
 	}
@@ -88,10 +90,10 @@ func (a *api) open(ctx context.Context, r *rest.Request) (io.ReadCloser, error) 
 }
 
 // list reads every page, consistently, and returns the resourceVersion that they are as of.
-func (a *api) list(ctx context.Context, q query, each func(object)) (string, error) {
-	newObject := q.kind.new
+func (a *api) list(ctx context.Context, q query, each func(cluster.Object)) (string, error) {
+	newObject := q.kind.New
 	if q.metadataOnly {
-		newObject = func() object { return &metav1.PartialObjectMetadata{} }
+		newObject = func() cluster.Object { return &metav1.PartialObjectMetadata{} }
 	}
 	d := newDecoder(newObject)
 	for token := ""; ; {
@@ -109,13 +111,13 @@ func (a *api) list(ctx context.Context, q query, each func(object)) (string, err
 // version returns the resourceVersion that the kind stands at.
 func (a *api) version(ctx context.Context, q query) (string, error) {
 	q.metadataOnly, q.fields = true, ""
-	d := newDecoder(func() object { return &metav1.PartialObjectMetadata{} })
-	meta, err := a.page(ctx, a.request(q).Param("limit", "1"), d, func(object) {})
+	d := newDecoder(func() cluster.Object { return &metav1.PartialObjectMetadata{} })
+	meta, err := a.page(ctx, a.request(q).Param("limit", "1"), d, func(cluster.Object) {})
 	return meta.ResourceVersion, err
 }
 
 // page gives up on a server that falls silent, however long a talkative one takes.
-func (a *api) page(ctx context.Context, r *rest.Request, d *decoder, each func(object)) (metav1.ListMeta, error) {
+func (a *api) page(ctx context.Context, r *rest.Request, d *decoder, each func(cluster.Object)) (metav1.ListMeta, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	patience := 10 * time.Second
@@ -152,7 +154,7 @@ func (t *tapped) Read(p []byte) (int, error) {
 
 // retry repeats a read through transient failures: for half a minute once the
 // server has been heard from, and briefly before, when the address may just be wrong.
-func (a *api) retry(ctx context.Context, what Resource, read func() error) error {
+func (a *api) retry(ctx context.Context, what cluster.Resource, read func() error) error {
 	pause, since := newPause(), time.Now()
 	for first := true; ; first = false {
 		err := read()

@@ -1,4 +1,4 @@
-package cluster
+package live
 
 import (
 	"context"
@@ -10,6 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/taintctl/taintctl/internal/cluster"
 )
 
 // feed keeps one kind current.
@@ -18,7 +20,7 @@ type feed struct {
 	// forbidden is settled before Watch returns.
 	forbidden bool
 
-	// These need Live.mu.
+	// These need Watcher.mu.
 	version   string
 	behind    error
 	interrupt context.CancelCauseFunc
@@ -50,7 +52,7 @@ func reached(have, want string) bool {
 }
 
 // follow watches until ctx ends, and calls tried once the first watch is open or has failed.
-func (l *Live) follow(ctx context.Context, f *feed, tried func()) {
+func (l *Watcher) follow(ctx context.Context, f *feed, tried func()) {
 	defer tried()
 	pause, relist := newPause(), false
 	for first := true; ; first = false {
@@ -77,13 +79,13 @@ func (l *Live) follow(ctx context.Context, f *feed, tried func()) {
 	}
 }
 
-func (l *Live) fallBehind(f *feed, err error) {
+func (l *Watcher) fallBehind(f *feed, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.setBehind(f, err)
 }
 
-func (l *Live) giveUp(f *feed, err error) {
+func (l *Watcher) giveUp(f *feed, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.endRenewal(f)
@@ -91,7 +93,7 @@ func (l *Live) giveUp(f *feed, err error) {
 }
 
 // attempt runs one watch, after a new list if need be, and returns why it ended.
-func (l *Live) attempt(ctx context.Context, f *feed, relist *bool, opened func()) (err error) {
+func (l *Watcher) attempt(ctx context.Context, f *feed, relist *bool, opened func()) (err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer func() {
 		if ctx.Err() != nil {
@@ -152,7 +154,7 @@ func (l *Live) attempt(ctx context.Context, f *feed, relist *bool, opened func()
 		}
 	}
 	check(from)
-	err = readEvents(line{body}, newDecoder(f.kind.new), func(what watch.EventType, o object) {
+	err = readEvents(line{body}, newDecoder(f.kind.New), func(what watch.EventType, o cluster.Object) {
 		// A long View holds up the write, and that is not the server's silence.
 		dead.Stop()
 		quiet.Stop()
@@ -168,12 +170,12 @@ func (l *Live) attempt(ctx context.Context, f *feed, relist *bool, opened func()
 	return err
 }
 
-func (l *Live) apply(f *feed, what watch.EventType, o object) {
+func (l *Watcher) apply(f *feed, what watch.EventType, o cluster.Object) {
 	switch what {
 	case watch.Added, watch.Modified:
-		l.write(func(s *Snapshot) bool { return f.kind.put(s, o) })
+		l.write(func(s *cluster.Snapshot) bool { return s.Put(f.kind, o) })
 	case watch.Deleted:
-		l.write(func(s *Snapshot) bool { return f.kind.shelf(s).remove(f.kind.keyOf(o)) })
+		l.write(func(s *cluster.Snapshot) bool { return s.Delete(f.kind, f.kind.KeyOf(o)) })
 	case watch.Bookmark, watch.Error:
 	}
 	l.advance(f, o.GetResourceVersion())

@@ -1,4 +1,4 @@
-package cluster
+package manifest
 
 import (
 	"bufio"
@@ -19,25 +19,26 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/textfile"
 )
 
 // parser finds the Kubernetes objects in YAML or JSON, whether they stand alone or in lists.
 type parser struct {
-	kinds []kind
+	kinds []cluster.Kind
 	// each is given the objects of the kinds that a snapshot holds.
-	each func(kind, object) error
+	each func(cluster.Kind, cluster.Object) error
 	// name is that of the file being read.
 	name string
 
 	// skipped has the kinds of the other objects.
 	skipped map[string]bool
 	// complete has the resources of which the input says that it holds all there are.
-	complete map[Resource]bool
+	complete map[cluster.Resource]bool
 }
 
-func newParser(each func(kind, object) error) *parser {
-	return &parser{kinds: kinds(), each: each, skipped: map[string]bool{}, complete: map[Resource]bool{}}
+func newParser(each func(cluster.Kind, cluster.Object) error) *parser {
+	return &parser{kinds: cluster.Kinds(), each: each, skipped: map[string]bool{}, complete: map[cluster.Resource]bool{}}
 }
 
 // document is a top-level mapping. Its items are handed on as they are read, since they may be a whole cluster.
@@ -101,7 +102,7 @@ func (p *parser) field(d *document, line int, name string, value []byte) error {
 		return p.errorAt(line, "%s appears twice: separate objects with a line of ---", name)
 	}
 	d.fields[name] = value
-	if name == savedKey {
+	if name == cluster.SavedKey {
 		return p.noteSaved(line, value)
 	}
 	return nil
@@ -158,7 +159,7 @@ func (p *parser) end(d *document) error {
 	}
 	head = d.itemType()
 	if k, ok := p.kindOf(head); ok {
-		p.complete[k.resource] = true
+		p.complete[k.Resource] = true
 	}
 	for _, it := range d.untyped {
 		if head.Kind == "" {
@@ -171,16 +172,16 @@ func (p *parser) end(d *document) error {
 	return nil
 }
 
-func (p *parser) kindOf(head metav1.TypeMeta) (kind, bool) {
+func (p *parser) kindOf(head metav1.TypeMeta) (cluster.Kind, bool) {
 	group := head.GroupVersionKind().Group
 	// A near miss is found too, so that it is refused and not skipped as some other kind.
 	name := strings.TrimFunc(width.Narrow.String(head.Kind), func(r rune) bool { return !unicode.IsLetter(r) })
-	i := slices.IndexFunc(p.kinds, func(k kind) bool {
+	i := slices.IndexFunc(p.kinds, func(k cluster.Kind) bool {
 		// With no group, or the one that it had long ago, a built-in's name is a mistake and not a custom kind.
-		return strings.EqualFold(k.name, name) && (k.group == group || group == "" || group == "extensions")
+		return strings.EqualFold(k.Name, name) && (k.Group == group || group == "" || group == "extensions")
 	})
 	if i < 0 {
-		return kind{}, false
+		return cluster.Kind{}, false
 	}
 	return p.kinds[i], true
 }
@@ -197,23 +198,23 @@ func (p *parser) object(head metav1.TypeMeta, it item) error {
 		}
 		return nil
 	}
-	if head.Kind != k.name {
-		return p.errorAt(it.line, "kind %q must be spelled %s", head.Kind, k.name)
+	if head.Kind != k.Name {
+		return p.errorAt(it.line, "kind %q must be spelled %s", head.Kind, k.Name)
 	}
-	if want := (schema.GroupVersion{Group: k.group, Version: "v1"}).String(); head.APIVersion != want {
-		return p.errorAt(it.line, "a %s needs apiVersion %s, not %q", k.name, want, head.APIVersion)
+	if want := (schema.GroupVersion{Group: k.Group, Version: "v1"}).String(); head.APIVersion != want {
+		return p.errorAt(it.line, "a %s needs apiVersion %s, not %q", k.Name, want, head.APIVersion)
 	}
-	o := k.new()
+	o := k.New()
 	if err := utiljson.Unmarshal(it.json, o); err != nil {
 		var named struct{ Metadata struct{ Name string } }
 		_ = json.Unmarshal(it.json, &named) // the name only adorns the message
-		return p.errorAt(it.line, "%s: %s", strings.TrimSpace(k.name+" "+named.Metadata.Name), explain(err))
+		return p.errorAt(it.line, "%s: %s", strings.TrimSpace(k.Name+" "+named.Metadata.Name), explain(err))
 	}
 	if o.SetName(cmp.Or(o.GetName(), o.GetGenerateName())); o.GetName() == "" {
-		return p.errorAt(it.line, "the %s has no metadata.name", k.name)
+		return p.errorAt(it.line, "the %s has no metadata.name", k.Name)
 	}
 	if err := p.each(k, o); err != nil {
-		return p.errorAt(it.line, "%s %s: %v", k.name, o.GetName(), err)
+		return p.errorAt(it.line, "%s %s: %v", k.Name, o.GetName(), err)
 	}
 	return nil
 }

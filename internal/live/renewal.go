@@ -1,4 +1,4 @@
-package cluster
+package live
 
 import (
 	"context"
@@ -39,7 +39,7 @@ func ranItsCourse(err error) bool {
 }
 
 // renew starts the time that a current feed has to replace its watch.
-func (l *Live) renew(f *feed) {
+func (l *Watcher) renew(f *feed) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if f.behind != nil {
@@ -57,11 +57,11 @@ func (l *Live) renew(f *feed) {
 	l.setBehind(f, errRenewing)
 }
 
-// excused reports whether the feed is behind, but still has time to renew its watch. It needs Live.mu.
+// excused reports whether the feed is behind, but still has time to renew its watch. It needs Watcher.mu.
 func (f *feed) excused() bool { return f.behind != nil && f.renewal != nil }
 
 // endRenewal needs mu.
-func (l *Live) endRenewal(f *feed) {
+func (l *Watcher) endRenewal(f *feed) {
 	if f.excused() {
 		l.changed.fire()
 	}
@@ -69,7 +69,7 @@ func (l *Live) endRenewal(f *feed) {
 }
 
 // awaitRenewals returns once each feed that is being renewed now is current, or is said by Err to be behind.
-func (l *Live) awaitRenewals(ctx context.Context) error {
+func (l *Watcher) awaitRenewals(ctx context.Context) error {
 	awaited := slices.Clone(l.feeds)
 	for {
 		l.mu.Lock()

@@ -1,4 +1,4 @@
-package cluster
+package live
 
 import (
 	"context"
@@ -11,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/taintctl/taintctl/internal/cluster"
 )
 
 // Scope says what Sync compares with the API server.
@@ -34,7 +36,7 @@ type probe struct {
 	feed  *feed
 	query query
 	// held yields what the snapshot takes the list to hold.
-	held func(*Snapshot) iter.Seq[key]
+	held func(*cluster.Snapshot) iter.Seq[cluster.Key]
 }
 
 // Sync reads the scope afresh (consistent, cheap, concurrent lists) and returns once
@@ -42,7 +44,7 @@ type probe struct {
 // within a few seconds has stalled: Sync restarts it and returns an error.
 // Before it reads, it waits out the renewals in progress, so that Err tells of those that fail.
 // It must not be called inside View.
-func (l *Live) Sync(ctx context.Context, scope Scope) error {
+func (l *Watcher) Sync(ctx context.Context, scope Scope) error {
 	probes, err := l.probes(scope)
 	if err != nil {
 		return err
@@ -58,16 +60,16 @@ func (l *Live) Sync(ctx context.Context, scope Scope) error {
 	return group.Wait()
 }
 
-func (l *Live) feedOf(resource Resource) *feed {
-	return l.feeds[slices.IndexFunc(l.feeds, func(f *feed) bool { return f.kind.resource == resource })]
+func (l *Watcher) feedOf(resource cluster.Resource) *feed {
+	return l.feeds[slices.IndexFunc(l.feeds, func(f *feed) bool { return f.kind.Resource == resource })]
 }
 
-func (l *Live) probes(scope Scope) ([]probe, error) {
+func (l *Watcher) probes(scope Scope) ([]probe, error) {
 	probes := l.podProbes(scope)
 	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(scope.OwnersIn))) {
-		for _, resource := range []Resource{Deployments, ReplicaSets, StatefulSets, ReplicationControllers} {
+		for _, resource := range []cluster.Resource{cluster.Deployments, cluster.ReplicaSets, cluster.StatefulSets, cluster.ReplicationControllers} {
 			// An owner that lingers in the snapshot only makes a drain more careful.
-			f, none := l.feedOf(resource), func(*Snapshot) iter.Seq[key] { return slices.Values([]key(nil)) }
+			f, none := l.feedOf(resource), func(*cluster.Snapshot) iter.Seq[cluster.Key] { return slices.Values([]cluster.Key(nil)) }
 			probes = append(probes, probe{f, query{kind: f.kind, namespace: namespace}, none})
 		}
 	}
@@ -76,19 +78,25 @@ func (l *Live) probes(scope Scope) ([]probe, error) {
 		if err != nil {
 			return nil, fmt.Errorf("reading the node selector: %w", err)
 		}
-		f := l.feedOf(Nodes)
-		probes = append(probes, probe{f, query{kind: f.kind, labels: scope.NodeSelector}, func(s *Snapshot) iter.Seq[key] {
-			return keysWhere(s.nodes.items, func(n *corev1.Node) bool { return selector.Matches(labels.Set(n.Labels)) })
+		f := l.feedOf(cluster.Nodes)
+		probes = append(probes, probe{f, query{kind: f.kind, labels: scope.NodeSelector}, func(s *cluster.Snapshot) iter.Seq[cluster.Key] {
+			return func(yield func(cluster.Key) bool) {
+				for _, n := range s.Nodes() {
+					if selector.Matches(labels.Set(n.Labels)) && !yield(cluster.Key{Name: n.Name}) {
+						return
+					}
+				}
+			}
 		}})
 	}
 	return probes, nil
 }
 
-func (l *Live) podProbes(scope Scope) []probe {
-	f := l.feedOf(Pods)
-	where := func(namespace, selector string, match func(*Pod) bool) probe {
-		return probe{f, query{kind: f.kind, namespace: namespace, fields: selector}, func(s *Snapshot) iter.Seq[key] {
-			return keysWhere(s.pods.items, match)
+func (l *Watcher) podProbes(scope Scope) []probe {
+	f := l.feedOf(cluster.Pods)
+	where := func(namespace, selector string, match func(*cluster.Pod) bool) probe {
+		return probe{f, query{kind: f.kind, namespace: namespace, fields: selector}, func(s *cluster.Snapshot) iter.Seq[cluster.Key] {
+			return podKeys(s.Pods(), match)
 		}}
 	}
 	nodes := slices.Compact(slices.Sorted(slices.Values(scope.PodsOn)))
@@ -97,39 +105,33 @@ func (l *Live) podProbes(scope Scope) []probe {
 	// A request costs about as much as a few hundred names in a reply, so a wide scope is one list of all.
 	const fewRequests, podsPerRequest = 8, 200
 	var total int
-	l.View(func(s *Snapshot) { total = len(s.pods.items) })
+	l.View(func(s *cluster.Snapshot) { total = s.PodCount() })
 	if requests := len(nodes) + len(namespaces); requests > fewRequests && requests*podsPerRequest > total {
-		return []probe{where(f.namespace, "", func(*Pod) bool { return true })}
+		return []probe{where(f.namespace, "", func(*cluster.Pod) bool { return true })}
 	}
 
 	var probes []probe
 	for _, node := range nodes {
 		q := query{kind: f.kind, namespace: f.namespace, fields: fields.OneTermEqualSelector("spec.nodeName", node).String()}
-		probes = append(probes, probe{f, q, func(s *Snapshot) iter.Seq[key] {
-			return func(yield func(key) bool) {
-				for _, p := range s.podsByNode.list(node) {
-					if !yield(key{p.Namespace, p.Name}) {
-						return
-					}
-				}
-			}
+		probes = append(probes, probe{f, q, func(s *cluster.Snapshot) iter.Seq[cluster.Key] {
+			return podKeys(slices.Values(s.PodsOn(node)), func(*cluster.Pod) bool { return true })
 		}})
 	}
 	for _, namespace := range namespaces {
 		if f.namespace == "" || f.namespace == namespace {
-			probes = append(probes, where(namespace, "", func(p *Pod) bool { return p.Namespace == namespace }))
+			probes = append(probes, where(namespace, "", func(p *cluster.Pod) bool { return p.Namespace == namespace }))
 		}
 	}
 	if scope.Pending {
-		probes = append(probes, where(f.namespace, "status.phase=Pending", func(p *Pod) bool { return p.Phase == corev1.PodPending }))
+		probes = append(probes, where(f.namespace, "status.phase=Pending", func(p *cluster.Pod) bool { return p.Phase == corev1.PodPending }))
 	}
 	return probes
 }
 
-func keysWhere[T any](items map[key]*T, match func(*T) bool) iter.Seq[key] {
-	return func(yield func(key) bool) {
-		for k, item := range items {
-			if match(item) && !yield(k) {
+func podKeys(pods iter.Seq[*cluster.Pod], match func(*cluster.Pod) bool) iter.Seq[cluster.Key] {
+	return func(yield func(cluster.Key) bool) {
+		for p := range pods {
+			if match(p) && !yield(cluster.Key{Namespace: p.Namespace, Name: p.Name}) {
 				return
 			}
 		}
@@ -139,15 +141,15 @@ func keysWhere[T any](items map[key]*T, match func(*T) bool) iter.Seq[key] {
 // probe waits until the feed has what the list showed. The list's own version is that of the
 // whole cluster, which a quiet feed never reaches. But events come in order, so it is enough that
 // the feed has reached the newest item listed, and holds nothing that the list lacks.
-func (l *Live) probe(ctx context.Context, p probe) error {
-	resource := p.query.kind.resource
+func (l *Watcher) probe(ctx context.Context, p probe) error {
+	resource := p.query.kind.Resource
 	if p.feed.forbidden {
 		return fmt.Errorf("watching %s: forbidden", resource)
 	}
 	p.query.metadataOnly = true
-	listed, newest := map[key]struct{}{}, ""
-	asOf, err := l.api.list(ctx, p.query, func(o object) {
-		listed[p.query.kind.keyOf(o)] = struct{}{}
+	listed, newest := map[cluster.Key]struct{}{}, ""
+	asOf, err := l.api.list(ctx, p.query, func(o cluster.Object) {
+		listed[p.query.kind.KeyOf(o)] = struct{}{}
 		if newest == "" || reached(o.GetResourceVersion(), newest) {
 			newest = o.GetResourceVersion()
 		}
@@ -169,9 +171,9 @@ func (l *Live) probe(ctx context.Context, p probe) error {
 	}
 }
 
-func (l *Live) holdsOnly(p probe, listed map[key]struct{}) bool {
+func (l *Watcher) holdsOnly(p probe, listed map[cluster.Key]struct{}) bool {
 	only := true
-	l.View(func(s *Snapshot) {
+	l.View(func(s *cluster.Snapshot) {
 		for k := range p.held(s) {
 			if _, only = listed[k]; !only {
 				return
@@ -182,7 +184,7 @@ func (l *Live) holdsOnly(p probe, listed map[key]struct{}) bool {
 }
 
 // awaitProgress returns once the feed has moved on from the version.
-func (l *Live) awaitProgress(ctx context.Context, f *feed, from string, advanced <-chan struct{}) error {
+func (l *Watcher) awaitProgress(ctx context.Context, f *feed, from string, advanced <-chan struct{}) error {
 	deadline := time.After(stalledAfter)
 	for moved := false; !moved; {
 		select {
@@ -200,7 +202,7 @@ func (l *Live) awaitProgress(ctx context.Context, f *feed, from string, advanced
 }
 
 // stalled has the feed list again. The others reconnect, since what silenced one may have silenced all.
-func (l *Live) stalled(stuck *feed) error {
+func (l *Watcher) stalled(stuck *feed) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if stuck.interrupt != nil { // or else it is reconnecting already
@@ -218,7 +220,7 @@ func (l *Live) stalled(stuck *feed) error {
 		}
 	}
 	if stuck.behind == nil {
-		return fmt.Errorf("watching %s: %w", stuck.kind.resource, errStalled)
+		return fmt.Errorf("watching %s: %w", stuck.kind.Resource, errStalled)
 	}
-	return fmt.Errorf("watching %s: %w", stuck.kind.resource, stuck.behind)
+	return fmt.Errorf("watching %s: %w", stuck.kind.Resource, stuck.behind)
 }

@@ -1,4 +1,5 @@
-package cluster
+// Package live reads a cluster into a snapshot, and keeps that current with watches.
+package live
 
 import (
 	"context"
@@ -7,15 +8,17 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/taintctl/taintctl/internal/cluster"
 )
 
-// Live is a snapshot that watches keep current.
-type Live struct {
+// Watcher is a snapshot that watches keep current.
+type Watcher struct {
 	api   *api
 	feeds []*feed
 
 	snapshotMu sync.RWMutex
-	snapshot   *Snapshot
+	snapshot   *cluster.Snapshot
 
 	// mu guards the signals and the state of the feeds. It may be taken inside View.
 	mu sync.Mutex
@@ -43,7 +46,7 @@ func (s *signal) fire() {
 // Watch loads the cluster, then follows it until ctx ends. Broken watches
 // reconnect quickly by themselves, and list again when they have expired.
 // A resource that may be listed but not watched stays as it was listed; see Unwatched.
-func Watch(ctx context.Context, client kubernetes.Interface, o Options) (*Live, error) {
+func Watch(ctx context.Context, client kubernetes.Interface, o Options) (*Watcher, error) {
 	l, err := load(ctx, client, o)
 	if err != nil {
 		return nil, err
@@ -63,12 +66,12 @@ func Watch(ctx context.Context, client kubernetes.Interface, o Options) (*Live, 
 }
 
 // Unwatched lists the resources that RBAC allows to be listed, but not followed.
-func (l *Live) Unwatched() []schema.GroupResource {
+func (l *Watcher) Unwatched() []schema.GroupResource {
 	var resources []schema.GroupResource
-	l.View(func(s *Snapshot) {
+	l.View(func(s *cluster.Snapshot) {
 		for _, f := range l.feeds {
-			if f.forbidden && !s.Lacks(f.kind.resource) {
-				resources = append(resources, schema.GroupResource{Group: f.kind.group, Resource: string(f.kind.resource)})
+			if f.forbidden && !s.Lacks(f.kind.Resource) {
+				resources = append(resources, schema.GroupResource{Group: f.kind.Group, Resource: string(f.kind.Resource)})
 			}
 		}
 	})
@@ -76,13 +79,13 @@ func (l *Live) Unwatched() []schema.GroupResource {
 }
 
 // View calls read with the snapshot held still. Calls do not nest.
-func (l *Live) View(read func(*Snapshot)) {
+func (l *Watcher) View(read func(*cluster.Snapshot)) {
 	l.snapshotMu.RLock()
 	defer l.snapshotMu.RUnlock()
 	read(l.snapshot)
 }
 
-func (l *Live) write(change func(*Snapshot) (changed bool)) {
+func (l *Watcher) write(change func(*cluster.Snapshot) (changed bool)) {
 	l.snapshotMu.Lock()
 	changed := change(l.snapshot)
 	l.snapshotMu.Unlock()
@@ -96,7 +99,7 @@ func (l *Live) write(change func(*Snapshot) (changed bool)) {
 // Changed returns a channel that is closed at the next change to the snapshot or to Err.
 // Updates that leave the trimmed object as it was, such as heartbeats, are no change.
 // Call it before View, so that no change falls between the two.
-func (l *Live) Changed() <-chan struct{} {
+func (l *Watcher) Changed() <-chan struct{} {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.changed.listen()
@@ -104,19 +107,19 @@ func (l *Live) Changed() <-chan struct{} {
 
 // Err says why the snapshot may be behind: a watch is down, or has not caught up since it was.
 // It is silent about one that is being renewed; see renewWithin.
-func (l *Live) Err() error {
+func (l *Watcher) Err() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, f := range l.feeds {
 		if f.behind != nil && !f.excused() {
-			return fmt.Errorf("watching %s: %w", f.kind.resource, f.behind)
+			return fmt.Errorf("watching %s: %w", f.kind.Resource, f.behind)
 		}
 	}
 	return nil
 }
 
 // advance records that the snapshot has all that happened to the feed's objects up to this version.
-func (l *Live) advance(f *feed, version string) {
+func (l *Watcher) advance(f *feed, version string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	f.version = version
@@ -124,7 +127,7 @@ func (l *Live) advance(f *feed, version string) {
 }
 
 // setBehind needs mu.
-func (l *Live) setBehind(f *feed, err error) {
+func (l *Watcher) setBehind(f *feed, err error) {
 	if fmt.Sprint(f.behind) != fmt.Sprint(err) {
 		l.changed.fire()
 	}

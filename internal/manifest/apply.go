@@ -1,4 +1,4 @@
-package cluster
+package manifest
 
 import (
 	"cmp"
@@ -17,24 +17,22 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/taintctl/taintctl/internal/cluster"
 )
 
-type manifest struct {
-	kind   kind
-	object object
-}
-
-// readManifests reads them all before any is applied, so that a bad one leaves the snapshot as it was.
-// It also returns the kinds that a snapshot has no use for.
-func readManifests(path string, stdin io.Reader, namespace string) (manifests []manifest, skipped []string, err error) {
+// Apply lays the manifests in a file or folder ("-" is stdin) over the snapshot; see cluster.Snapshot.Apply.
+// Objects without a namespace go into the one given. If any manifest is bad, the snapshot stays as it was.
+func Apply(snapshot *cluster.Snapshot, path string, stdin io.Reader, namespace string) (err error) {
+	var objects []cluster.Object
 	var p *parser
-	p = newParser(func(k kind, o object) error {
+	p = newParser(func(k cluster.Kind, o cluster.Object) error {
 		if strings.HasPrefix(o.GetAnnotations()["helm.sh/hook"], "test") {
 			p.skipped["Helm test hook"] = true // only helm test creates it
 			return nil
 		}
 		o.SetNamespace(namespaceOf(k, o, cmp.Or(namespace, metav1.NamespaceDefault)))
-		manifests = append(manifests, manifest{k, o})
+		objects = append(objects, o)
 		return validate(o)
 	})
 	if path == "-" {
@@ -45,11 +43,14 @@ func readManifests(path string, stdin io.Reader, namespace string) (manifests []
 	} else {
 		err = p.parsePath(path)
 	}
-	skipped = slices.Sorted(maps.Keys(p.skipped))
-	if err == nil && len(manifests)+len(skipped) == 0 {
-		err = fmt.Errorf("%s holds no Kubernetes objects: give YAML or JSON files, or pipe in the output of helm template or kustomize build", path)
+	if err != nil {
+		return err
 	}
-	return manifests, skipped, err
+	if len(objects)+len(p.skipped) == 0 {
+		return fmt.Errorf("%s holds no Kubernetes objects: give YAML or JSON files, or pipe in the output of helm template or kustomize build", path)
+	}
+	snapshot.Apply(objects, slices.Sorted(maps.Keys(p.skipped)))
+	return nil
 }
 
 func (p *parser) parsePath(root string) error {
@@ -84,8 +85,8 @@ func (p *parser) parseFile(path string) error {
 }
 
 // validate refuses what the API server would, where reading on would give a wrong answer.
-func validate(o object) error {
-	if n := declaredReplicas(o); n != nil && *n < 0 {
+func validate(o cluster.Object) error {
+	if n := cluster.DeclaredReplicas(o); n != nil && *n < 0 {
 		return errors.New("spec.replicas must not be negative")
 	}
 	var template *corev1.PodTemplateSpec
@@ -116,21 +117,6 @@ func validateBudget(spec *policyv1.PodDisruptionBudgetSpec) error {
 	}
 	if _, err := metav1.LabelSelectorAsSelector(spec.Selector); err != nil {
 		return fmt.Errorf("spec.selector: %w", err)
-	}
-	return nil
-}
-
-// declaredReplicas is nil where a manifest leaves the count to an autoscaler, or the kind has none.
-func declaredReplicas(o object) *int32 {
-	switch o := o.(type) {
-	case *appsv1.Deployment:
-		return o.Spec.Replicas
-	case *appsv1.StatefulSet:
-		return o.Spec.Replicas
-	case *appsv1.ReplicaSet:
-		return o.Spec.Replicas
-	case *corev1.ReplicationController:
-		return o.Spec.Replicas
 	}
 	return nil
 }

@@ -30,6 +30,8 @@ import (
 
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
+	"github.com/taintctl/taintctl/internal/live"
+	"github.com/taintctl/taintctl/internal/manifest"
 )
 
 func check(b *testing.B, err error) {
@@ -153,7 +155,7 @@ func BenchmarkLoad(b *testing.B) {
 		b.Run(fmt.Sprint(nodes*clustertest.PodsPerNode, "-pods"), func(b *testing.B) {
 			client := served(b, nodes)
 			b.Run("snapshot", func(b *testing.B) {
-				measure(b, func() (*cluster.Snapshot, error) { return cluster.Load(b.Context(), client, cluster.Options{}) })
+				measure(b, func() (*cluster.Snapshot, error) { return live.Load(b.Context(), client, live.Options{}) })
 			})
 			// A bare list reads the pods alone, and keeps nothing.
 			b.Run("bare-list", func(b *testing.B) {
@@ -204,7 +206,7 @@ func BenchmarkRead(b *testing.B) {
 				file, err := os.Open(name)
 				check(b, err)
 				defer file.Close()
-				return cluster.Read(name, file)
+				return manifest.Read(name, file)
 			})
 		})
 	}

@@ -1,4 +1,4 @@
-package cluster
+package live
 
 import (
 	"errors"
@@ -10,6 +10,8 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/taintctl/taintctl/internal/cluster"
 )
 
 // Nine tenths of a pod (managed fields, environment, probes, mounts, most of its
@@ -122,16 +124,16 @@ func putPaddedVarint(room []byte, n int) {
 
 // decoder turns protobuf into objects that hold just what trimming needs. It serves one goroutine.
 type decoder struct {
-	new     func() object
+	new     func() cluster.Object
 	shape   shape
 	scratch []byte
 }
 
-func newDecoder(newObject func() object) *decoder {
+func newDecoder(newObject func() cluster.Object) *decoder {
 	return &decoder{new: newObject, shape: shapeOf(reflect.TypeOf(newObject()), neededFields())}
 }
 
-func (d *decoder) decode(message []byte) (object, error) {
+func (d *decoder) decode(message []byte) (cluster.Object, error) {
 	var err error
 	if d.scratch, err = d.shape.prune(d.scratch[:0], message); err != nil {
 		return nil, err
@@ -140,7 +142,7 @@ func (d *decoder) decode(message []byte) (object, error) {
 	if err := o.Unmarshal(d.scratch); err != nil {
 		return nil, err
 	}
-	if pod, ok := o.(*corev1.Pod); ok && resizing(pod) {
+	if pod, ok := o.(*corev1.Pod); ok && cluster.Resizing(pod) {
 		o = d.new() // rare enough that it may as well keep all its status
 		return o, o.Unmarshal(message)
 	}

@@ -1,4 +1,4 @@
-package cluster
+package live
 
 import (
 	"bytes"
@@ -17,6 +17,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/apitesting/fuzzer"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metafuzzer "k8s.io/apimachinery/pkg/apis/meta/fuzzer"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -24,6 +25,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
+
+	"github.com/taintctl/taintctl/internal/cluster"
 )
 
 type marshaler interface{ Marshal() ([]byte, error) }
@@ -45,10 +48,10 @@ func enveloped(t testing.TB, m marshaler) []byte {
 // This fails when a trim function comes to read a field that neededFields lacks.
 func TestPruningLosesNothingThatIsKept(t *testing.T) {
 	filler := fuzzer.FuzzerFor(metafuzzer.Funcs, rand.NewSource(1), scheme.Codecs).NilChance(0.3).NumElements(0, 2)
-	for _, k := range kinds() {
-		d := newDecoder(k.new)
+	for _, k := range cluster.Kinds() {
+		d := newDecoder(k.New)
 		for range 40 {
-			source, whole := k.new(), k.new()
+			source, whole := k.New(), k.New()
 			filler.Fill(source)
 			data := marshal(t, source.(marshaler))
 			if err := whole.Unmarshal(data); err != nil {
@@ -58,33 +61,38 @@ func TestPruningLosesNothingThatIsKept(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			s := newSnapshot()
-			if k.put(s, whole); k.put(s, pruned) {
-				t.Fatalf("a pruned %s trims to something else than %+v", k.name, whole)
+			s := cluster.New()
+			if s.Put(k, whole); s.Put(k, pruned) {
+				t.Fatalf("a pruned %s trims to something else than %+v", k.Name, whole)
 			}
 		}
 	}
 }
 
 func TestAPodThatIsBeingShrunkCountsForWhatItHolds(t *testing.T) {
-	pod := newPod("p", "x.io/v1 App web", requesting("1"))
+	cpu := func(amount string) corev1.ResourceList {
+		return corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(amount)}
+	}
+	pod := newPod("p", "db")
+	pod.OwnerReferences[0].APIVersion = "x.io/v1"
+	pod.Spec.Containers = []corev1.Container{{Name: "main", Resources: corev1.ResourceRequirements{Requests: cpu("1")}}}
 	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodResizeInProgress}}
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "main", Resources: &corev1.ResourceRequirements{Requests: cpu("4")}}}
-	decoded, err := newDecoder(kindOf(Pods).new).decode(marshal(t, pod))
+	decoded, err := newDecoder(newPodObject).decode(marshal(t, pod))
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := FromObjects(decoded)
-	expect(t, "running", outline(s.Pod("shop", "p")), "4 []")
-	expect(t, "replacement", outline(s.Replacement(s.Pod("shop", "p"))), "1 []")
+	s := cluster.FromObjects(decoded)
+	expect(t, "running", s.Pod("shop", "p").Spec.Requests.Cpu().String(), "4")
+	expect(t, "replacement", s.Replacement(s.Pod("shop", "p")).Spec.Requests.Cpu().String(), "1")
 }
 
 func TestAListThatIsCutShortIsAnError(t *testing.T) {
 	data := enveloped(t, &corev1.PodList{ListMeta: metav1.ListMeta{ResourceVersion: "7"}, Items: []corev1.Pod{*newPod("a", ""), *newPod("b", "")}})
-	d := newDecoder(kindOf(Pods).new)
+	d := newDecoder(newPodObject)
 	for size := range len(data) + 1 {
 		count := 0
-		meta, err := readList(bytes.NewReader(data[:size]), d, func(object) { count++ })
+		meta, err := readList(bytes.NewReader(data[:size]), d, func(cluster.Object) { count++ })
 		if err == nil && (count != 2 || meta.ResourceVersion != "7") || err != nil && size == len(data) {
 			t.Fatalf("%d of %d bytes gave %d pods and the error %v", size, len(data), count, err)
 		}
@@ -102,7 +110,7 @@ func TestAWatchEndsWithTheServersRefusal(t *testing.T) {
 	}
 	var names []string
 	read := func(data []byte) error {
-		return readEvents(bytes.NewReader(data), newDecoder(kindOf(Pods).new), func(_ watch.EventType, o object) { names = append(names, o.GetName()) })
+		return readEvents(bytes.NewReader(data), newDecoder(newPodObject), func(_ watch.EventType, o cluster.Object) { names = append(names, o.GetName()) })
 	}
 	expect(t, "expired", expired(read(stream)), true)
 	expect(t, "pods", names, []string{"a"})
@@ -127,7 +135,7 @@ func TestLoadRidesOutFaultsBetweenPagesAndLists(t *testing.T) {
 	var mu sync.Mutex
 	replies := map[string][][]byte{
 		"/api/v1/pods": {
-			page("more", newPod("deleted-since", "")), nil, page("more", newPod("a", "")), page("", newPod("b", "apps/v1 StatefulSet db")),
+			page("more", newPod("deleted-since", "")), nil, page("more", newPod("a", "")), page("", newPod("b", "db")),
 		},
 		"/apis/apps/v1/statefulsets": {
 			[]byte(empty), []byte(strings.Replace(empty, "[]", `[{"metadata":{"namespace":"shop","name":"db"}}]`, 1)),
@@ -147,13 +155,13 @@ func TestLoadRidesOutFaultsBetweenPagesAndLists(t *testing.T) {
 	}))
 	defer server.Close()
 
-	counts := map[Resource]int{}
-	s, err := Load(t.Context(), clientOf(t, server.URL), Options{Progress: func(r Resource, n int) { counts[r] = n }})
+	counts := map[cluster.Resource]int{}
+	s, err := Load(t.Context(), clientOf(t, server.URL), Options{Progress: func(r cluster.Resource, n int) { counts[r] = n }})
 	if err != nil {
 		t.Fatal(err)
 	}
 	expect(t, "pods", podNames(s.PodsOn("n1")), []string{"a", "b"})
-	expect(t, "progress", counts[Pods], 2)
+	expect(t, "progress", counts[cluster.Pods], 2)
 	expect(t, "an owner younger than its first list is deleted", s.WorkloadOf(s.Pod("shop", "b")).Deleted, false)
 }
 
@@ -173,7 +181,7 @@ func TestLoadGivesUpOnWhatIsNoAPIServer(t *testing.T) {
 }
 
 func FuzzPrune(f *testing.F) {
-	f.Add(marshal(f, newPod("a", "apps/v1 ReplicaSet web", sidecar("1"), claiming("data"))))
+	f.Add(marshal(f, newPod("a", "db")))
 	shape := shapeOf(reflect.TypeFor[corev1.Pod](), neededFields())
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if pruned, err := shape.prune(nil, data); err == nil && len(pruned) > len(data) {

@@ -1,12 +1,13 @@
-package cluster
+package manifest
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/taintctl/taintctl/internal/cluster"
 )
 
 const (
@@ -30,7 +31,7 @@ func listYAML(items ...string) string {
 	return "apiVersion: v1\nitems:\n" + text.String() + "kind: List\nmetadata:\n  resourceVersion: \"\"\n"
 }
 
-func mustRead(t *testing.T, text string) *Snapshot {
+func mustRead(t *testing.T, text string) *cluster.Snapshot {
 	t.Helper()
 	s, err := Read("c.yaml", strings.NewReader(text))
 	if err != nil {
@@ -134,29 +135,19 @@ func TestAnAbsentKindIsAGapUnlessTheFileAccountsForIt(t *testing.T) {
 	withClaim := strings.Replace(podYAML, "nodeName: n1", "volumes: [{persistentVolumeClaim: {claimName: data}}]", 1)
 	for name, c := range map[string]struct {
 		text string
-		gaps []Resource
+		gaps []cluster.Resource
 	}{
-		"not asked for":   {listYAML(podYAML) + others, []Resource{Budgets}},
+		"not asked for":   {listYAML(podYAML) + others, []cluster.Resource{cluster.Budgets}},
 		"asked for":       {listYAML(podYAML) + others + ",pdb", nil},
-		"another group's": {listYAML(podYAML) + others + ",pdb.x.io", []Resource{Budgets}},
+		"another group's": {listYAML(podYAML) + others + ",pdb.x.io", []cluster.Resource{cluster.Budgets}},
 		"an empty list":   {listYAML(podYAML) + others + "\n---\n{apiVersion: policy/v1, kind: PodDisruptionBudgetList, items: []}", nil},
-		"referred to":     {listYAML(withClaim) + others + ",pdb,sc,csinodes,volumeattachments", []Resource{Claims, Volumes}},
+		"referred to":     {listYAML(withClaim) + others + ",pdb,sc,csinodes,volumeattachments", []cluster.Resource{cluster.Claims, cluster.Volumes}},
 	} {
-		var gaps []Resource
+		var gaps []cluster.Resource
 		for _, gap := range mustRead(t, c.text).Gaps() {
 			gaps = append(gaps, gap.Resource)
 		}
 		expect(t, name, gaps, c.gaps)
-	}
-}
-
-func TestTheManualHasTheSaveCommand(t *testing.T) {
-	page, err := os.ReadFile("../../docs/snapshots.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	if command := strings.Join(SaveCommand(), "\n"); !strings.Contains(string(page), command) {
-		t.Errorf("docs/snapshots.md lacks:\n%s", command)
 	}
 }
 
@@ -171,7 +162,7 @@ func FuzzRead(f *testing.F) {
 			expectError(t, err, "c.yaml")
 			return
 		}
-		_ = s.Apply("-", strings.NewReader(text), "")
+		_ = Apply(s, "-", strings.NewReader(text), "")
 		expect(t, "answers asked twice", answers(s), answers(s))
 	})
 }
