@@ -30,12 +30,24 @@ func expectReadsBack(t rapid.TB, want *Plan, data []byte) {
 	}
 }
 
+func expectStoredReadsBack(t rapid.TB, want *Plan) {
+	t.Helper()
+	var got Plan
+	if err := json.Unmarshal(canonical(t, want), &got); err != nil {
+		t.Fatal(err)
+	}
+	if diff := diffPlans(want, &got); diff != "" {
+		t.Fatal(diff)
+	}
+}
+
 func TestCanonicalJSONReadsBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p := anyPlan(t)
 		argument := strings.NewReplacer("\x00", "", innerColon, "").Replace(rapid.String().Draw(t, "argument"))
 		p.Steps = append(p.Steps, Step{Kind: StepRun, Command: []string{"echo", argument}, Timeout: 1})
 		expectReadsBack(t, p, canonical(t, p))
+		expectStoredReadsBack(t, p)
 	})
 }
 

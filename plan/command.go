@@ -18,7 +18,7 @@ func command() form[[]string] {
 		write:  jsonString,
 		schema: schema{Type: []string{"string", "number", "boolean"}},
 	}
-	return someOf(argument, "give the program and its arguments, as in [./patch.sh, --quick]").then(func(in input, argv *[]string) {
+	return someOf(argument.storedAs(same), "give the program and its arguments, as in [./patch.sh, --quick]").then(func(in input, argv *[]string) {
 		switch {
 		case in.shape == textShape:
 			in.failf(`it runs without a shell, so write it as a list: [./patch.sh, --quick], or [sh, -c, %s]`, quote(in.text))

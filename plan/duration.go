@@ -1,7 +1,7 @@
 package plan
 
 import (
-	"errors"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -19,19 +19,17 @@ func duration() form[time.Duration] {
 
 // positiveDuration is left out of the canonical JSON when zero, which stands for "not set".
 func positiveDuration() form[time.Duration] {
-	f := scalar("a duration such as 30s, 5m or 1h30m", func(text string) (time.Duration, error) {
-		d, err := parseDuration(text)
-		if err == nil && d == 0 {
-			err = errors.New("it must be longer than zero: give a duration such as 5m")
+	f := duration().then(func(in input, d *time.Duration) {
+		if *d == 0 {
+			in.failf("it must be longer than zero: give a duration such as 5m")
 		}
-		return d, err
-	}, func(d time.Duration) string {
-		if d == 0 {
-			return ""
-		}
-		return words.Duration(d)
 	})
-	f.schema = duration().schema
+	f.write = func(d time.Duration) json.RawMessage {
+		if d == 0 {
+			return nil
+		}
+		return jsonString(words.Duration(d))
+	}
 	return f
 }
 

@@ -75,18 +75,28 @@ func (in input) list() []input {
 	}
 }
 
-// then adds a rule, which sees only values that were read without fault.
-func (f form[T]) then(rule func(input, *T)) form[T] {
+// after adds work that belongs to reading the value, such as sorting it, and so is done for a stored plan too.
+// It is skipped if the value has a fault.
+func (f form[T]) after(work func(input, *T)) form[T] {
 	read := f.read
 	f.read = func(in input) T {
 		before := in.faults
 		t := read(in)
 		if in.faults == before {
-			rule(in, &t)
+			work(in, &t)
 		}
 		return t
 	}
 	return f
+}
+
+// then adds a rule, which sees only values that were read without fault. A stored plan is not held to it.
+func (f form[T]) then(rule func(input, *T)) form[T] {
+	return f.after(func(in input, t *T) {
+		if !in.stored {
+			rule(in, t)
+		}
+	})
 }
 
 // check adds a rule that runs whatever else is wrong, so that all problems come together.
@@ -95,7 +105,7 @@ func (f form[T]) check(rule func(input, *T)) form[T] {
 	read := f.read
 	f.read = func(in input) T {
 		t := read(in)
-		if in.shape != brokenShape {
+		if in.shape != brokenShape && !in.stored {
 			rule(in, &t)
 		}
 		return t
@@ -141,7 +151,7 @@ func listOf[T any](item form[T]) form[[]T] {
 
 // someOf is a list that must not be empty, mostly because leaving it out means "all".
 func someOf[T any](item form[T], fix string) form[[]T] {
-	f := listOf(item).then(func(in input, list *[]T) {
+	f := listOf(item).after(func(in input, list *[]T) {
 		if len(*list) == 0 {
 			in.addf(in.at, "%s is empty: %s", in.name, fix)
 		}

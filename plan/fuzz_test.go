@@ -20,6 +20,7 @@ func FuzzParse(f *testing.F) {
 		p, err := Parse("plan.yaml", data)
 		if err == nil {
 			expectReadsBack(t, p, canonical(t, p))
+			expectStoredReadsBack(t, p)
 			if len(p.Waves(numbered(3))) == 0 {
 				t.Error("the plan has no waves")
 			}

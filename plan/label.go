@@ -31,16 +31,18 @@ func readLabels(in input) map[string]string {
 		if key == "" {
 			continue
 		}
-		value := input{e.value, "label " + key, in.collector}
-		if !value.is(textShape, `text, or "" for none`) || value.pasted() {
-			continue
-		}
-		if err := checkValue(value.text); err != nil {
-			value.failf("%v", err)
-		}
-		labels[key] = value.text
+		labels[key] = readLabelValue(input{e.value, "label " + key, in.collector})
 	}
 	return labels
+}
+
+func readLabelValue(in input) string {
+	if in.is(textShape, `text, or "" for none`) && !in.stored && !in.pasted() {
+		if err := checkValue(in.text); err != nil {
+			in.failf("%v", err)
+		}
+	}
+	return in.text
 }
 
 // checkKey and checkValue serve taints too, which follow the rules for labels.

@@ -72,7 +72,3 @@ func parse(data []byte, found *collector) Plan {
 	}
 	return p
 }
-
-// MarshalJSON gives the plan in the plan format with every default spelled out,
-// so Parse reads it back, and two plans that mean the same give the same bytes. Dir is left out.
-func (p *Plan) MarshalJSON() ([]byte, error) { return planForm().write(*p), nil }

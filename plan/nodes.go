@@ -29,8 +29,7 @@ func nodesForm() form[Nodes] {
 			"The nodes, by name."),
 		newField("canary", name, func(n *Nodes) *string { return &n.Canary },
 			"The node that goes first. The rest follow by zone, then name."),
-	).then(func(in input, n *Nodes) {
-		slices.Sort(n.Names)
+	).after(func(_ input, n *Nodes) { slices.Sort(n.Names) }).then(func(in input, n *Nodes) {
 		switch {
 		case n.Selector == "" && len(n.Names) == 0:
 			in.failf("no nodes are chosen: add selector or names")

@@ -65,7 +65,7 @@ func planForm() form[Plan] {
 			"Why the taint is there. Kept on the nodes and shown by audit."),
 		newField("owner", prose(maxOwner), func(p *Plan) *string { return &p.Owner },
 			"Whom to ask about the taint. Kept on the nodes and shown by audit."),
-		newField("reviewBy", scalar("a date such as 2027-03-01", parseDate, same).matching(`^[0-9]{4}-[0-9]{2}-[0-9]{2}$`),
+		newField("reviewBy", textOf("a date such as 2027-03-01", parseDate).matching(`^[0-9]{4}-[0-9]{2}-[0-9]{2}$`),
 			func(p *Plan) *string { return &p.ReviewBy },
 			"The date (YYYY-MM-DD) after which audit asks whether the taint is still needed."),
 		newField("context", word("the name of a kubeconfig context", oneLine), func(p *Plan) *string { return &p.Context },
@@ -90,12 +90,12 @@ func planForm() form[Plan] {
 			"What a failure or a signal does: undo this run's changes, or leave them in place.").byDefault(string(Rollback)),
 		newField("steps", stepsForm(false), func(p *Plan) *[]Step { return &p.Steps },
 			"What to do, in order.").required("[{taint: {effect: NoSchedule}}]"),
-	).then(func(_ input, p *Plan) { inheritSoak(p.Steps, p.Gates.Soak) })
+	).after(func(_ input, p *Plan) { inheritSoak(p.Steps, p.Gates.Soak) })
 }
 
 // constant is a field with one possible value, which a Plan need not hold.
-func constant(name, text, about string) field[Plan] {
-	return newField(name, choice(text), func(*Plan) *string { return new(text) }, about).required(text)
+func constant(name, only, about string) field[Plan] {
+	return newField(name, choice(only), func(*Plan) *string { return new(only) }, about).required(only)
 }
 
 func limitsForm() form[Limits] {

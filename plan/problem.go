@@ -39,6 +39,8 @@ type collector struct {
 	problems Problems
 	// faults also counts those that were not kept.
 	faults int
+	// stored is set while reading a plan that a run has stored, to which no rule applies.
+	stored bool
 }
 
 func (c *collector) addf(at position, format string, args ...any) {

@@ -66,9 +66,26 @@ func jsonString(text string) json.RawMessage {
 
 func same(text string) string { return text }
 
+// storedAs says how to read the text in a stored plan, for a form whose own reading applies rules.
+func (f form[T]) storedAs(decode func(string) T) form[T] {
+	read := f.read
+	f.read = func(in input) T {
+		if in.stored && in.shape == textShape {
+			return decode(in.text)
+		}
+		return read(in)
+	}
+	return f
+}
+
+// textOf is text that parse checks and puts in its canonical spelling.
+func textOf(example string, parse func(string) (string, error)) form[string] {
+	return scalar(example, parse, same).storedAs(same)
+}
+
 // word is text that must pass a test.
 func word(example string, test func(string) error) form[string] {
-	return scalar(example, func(text string) (string, error) { return text, test(text) }, same)
+	return textOf(example, func(text string) (string, error) { return text, test(text) })
 }
 
 func oneLine(text string) error {
@@ -96,7 +113,7 @@ func prose(limit int) form[string] {
 		}
 		return text
 	}
-	return f
+	return f.storedAs(same)
 }
 
 // choice is one of the options, in any letter case.
@@ -121,7 +138,7 @@ func choice[T ~string](options ...T) form[T] {
 func (f form[T]) except(text, message string) form[T] {
 	read := f.read
 	f.read = func(in input) T {
-		if !strings.EqualFold(in.text, text) {
+		if in.stored || !strings.EqualFold(in.text, text) {
 			return read(in)
 		}
 		in.failf("%s", message)

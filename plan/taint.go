@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -25,7 +26,7 @@ func (t Taint) With(effect corev1.TaintEffect) corev1.Taint {
 }
 
 func taints() form[[]Taint] {
-	one := scalar("key or key=value, such as dedicated=batch", parseTaint, Taint.String).matching(`^[^:=\s]+(=[^:=\s]*)?$`)
+	one := scalar("key or key=value, such as dedicated=batch", parseTaint, Taint.String).matching(`^[^:=\s]+(=[^:=\s]*)?$`).storedAs(splitTaint)
 	// A node holds one taint for each key and effect.
 	return orOne(distinct(someOf(one, "give key or key=value"), func(t Taint) string { return t.Key }))
 }
@@ -41,15 +42,14 @@ func parseTaint(text string) (Taint, error) {
 	if taint, found := strings.CutSuffix(text, "-"); found {
 		return Taint{}, fmt.Errorf("%s ends in a hyphen: to remove a taint, write %s here, and the step - untaint: {adopt: true}", quote(text), quote(taint))
 	}
-	key, value, _ := strings.Cut(text, "=")
-	if key == "" {
+	taint := splitTaint(text)
+	if taint.Key == "" {
 		return Taint{}, errors.New("the key is missing: write key or key=value")
 	}
-	if err := checkKey(key); err != nil {
-		return Taint{}, err
-	}
-	if err := checkValue(value); err != nil {
-		return Taint{}, err
-	}
-	return Taint{key, value}, nil
+	return taint, cmp.Or(checkKey(taint.Key), checkValue(taint.Value))
+}
+
+func splitTaint(text string) Taint {
+	key, value, _ := strings.Cut(text, "=")
+	return Taint{key, value}
 }

@@ -25,7 +25,7 @@ func waiverForm() form[Waiver] {
 		newField("workloads", orOne(someOf(glob(), "name a workload, or leave it out to waive the finding for all")),
 			func(w *Waiver) *[]string { return (*[]string)(&w.Workloads) },
 			"The workloads to waive it for, as namespace/name patterns. Without it, all."),
-		newField("kind", scalar("a kind such as StatefulSet", parseKind, same), func(w *Waiver) *string { return &w.Kind },
+		newField("kind", textOf("a kind such as StatefulSet", parseKind), func(w *Waiver) *string { return &w.Kind },
 			"Waive it only for workloads of this kind, such as StatefulSet."),
 		newField("acceptPending", boolean(), func(w *Waiver) *bool { return &w.AcceptPending },
 			"With stranded: the gates ignore these pods, which may stay Pending for good.").byDefault("false"),
@@ -52,7 +52,7 @@ func waivable() form[string] {
 			f = f.except(finding.Code, finding.Code+" cannot be waived: "+finding.Instead)
 		}
 	}
-	return f
+	return f.storedAs(same)
 }
 
 // parseKind takes any kind, since a workload may be a custom resource, and mends the case of the built-in ones.

@@ -32,6 +32,7 @@ func windowForm() form[Window] {
 		case !in.has("from") && !in.has("days"):
 			in.failf("it has neither days nor hours: write %s, or leave it out", example)
 		}
+	}).after(func(_ input, w *Window) {
 		if w.to == 0 {
 			w.to = day
 		}
