@@ -15,12 +15,21 @@ import (
 // underPrintedRoles returns a CLI whose only rights are those that rbac prints for the plan.
 func underPrintedRoles(t *testing.T, c *harness.Cluster, plan string, flags ...string) harness.CLI {
 	t.Helper()
+	return underRoles(t, c, printedRoles(c.CLI, plan, flags...))
+}
+
+func printedRoles(cli harness.CLI, plan string, flags ...string) string {
+	return cli.Run(append([]string{"rbac", plan, "--service-account", "default/deployer"}, flags...)...).ExpectExit(0).Stdout
+}
+
+// underRoles applies what rbac printed for default/deployer, and returns a CLI that runs as that account.
+func underRoles(t *testing.T, c *harness.Cluster, printed string) harness.CLI {
+	t.Helper()
 	cli := c.Account("deployer")
 	if cli.Run("status").Code == 0 {
 		t.Fatal("the account has rights before it is given any")
 	}
 	c.ForgetRequests()
-	printed := c.Run(append([]string{"rbac", plan, "--service-account", "default/deployer"}, flags...)...).ExpectExit(0).Stdout
 	c.Kubectl("apply", "-f", c.File("roles.yaml", printed))
 	for document := range strings.SplitSeq(printed, "---\n") {
 		var role rbacv1.Role

@@ -1,0 +1,61 @@
+apiVersion: taintctl/v1
+kind: Plan
+name: every-field
+description: Uses every field of the format.
+owner: platform
+reviewBy: 2027-03-01
+context: prod
+taint: [dedicated=batch, example.com/slow]
+nodes:
+  selector: pool=batch
+  names: [n2, n1]
+  canary: n2
+labels:
+  dedicated: batch
+intended: [batch/*]
+gates:
+  soak: 1m
+  timeout: 10m
+  pendingGrace: 45s
+  commands:
+    - name: smoke
+      command: [./smoke.sh, --quick]
+  prometheus:
+    - name: errors
+      url: https://prometheus.example.com/main
+      query: up{job="shop"} == 0
+      bearerTokenEnv: PROMETHEUS_TOKEN
+limits:
+  maxUnavailable: 25%
+window:
+  days: [Sat, Sun]
+  from: "22:00"
+  to: "04:00"
+  timeZone: Europe/Berlin
+allow:
+  - finding: stranded
+    workloads: [shop/*]
+    kind: StatefulSet
+    acceptPending: true
+onFailure: halt
+steps:
+  - precheck
+  - taint: {effect: PreferNoSchedule, nodes: 1, batch: 2, soak: 5s}
+  - pause: {for: 10m}
+  - pause: {timeout: 2h}
+  - each:
+      nodes: 50%
+      batch: 2
+      soak: 0s
+      steps:
+        - drain:
+            effect: NoExecute
+            timeout: 20m
+            evict: all
+            cordon: false
+            surge: true
+            waitForJobs: 3m
+            gracePeriod: 0s
+            excludeFromLoadBalancers: 30s
+        - run: {command: [./patch.sh], timeout: 1h, reboot: true, soak: 2m}
+        - untaint: {adopt: true}
