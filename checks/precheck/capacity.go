@@ -3,6 +3,7 @@ package precheck
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,26 +15,109 @@ import (
 	"github.com/taintctl/taintctl/internal/waiver"
 )
 
-func (sim *simulation) wordNoCapacity(w *cluster.Workload, next *cluster.Pod, v placement.Verdict, when occasion) wording {
-	said := wording{
-		says:   "would find no node with room" + string(when),
-		detail: sim.whyNoNode(next, v),
-		fix:    "add a node, lower its requests, or take fewer nodes out. If an autoscaler will add one in time:",
-		paste:  waiver.YAML(checks.NoCapacity, w),
-	}
-	for _, group := range v.Groups {
-		if group.Cause == placement.NoRoom {
-			said.detail = append(said.detail, sim.shortfall(next, group)...)
-		}
-	}
-	return said
+// roomMeter measures the room on the open nodes at the moment when the fewest are open.
+type roomMeter struct {
+	facts *facts
+	nodes *nodeState
+	// before is what pods request on each node before the plan.
+	before     map[string]corev1.ResourceList
+	fewestOpen int
+	lowest     []checks.Room
 }
 
-// shortfall says by how much the roomiest node of the group misses, once the other displaced pods have landed.
-func (sim *simulation) shortfall(pod *cluster.Pod, group placement.Group) []string {
+func newRoomMeter(f *facts, nodes *nodeState) *roomMeter {
+	r := &roomMeter{facts: f, nodes: nodes, before: map[string]corev1.ResourceList{}, fewestOpen: math.MaxInt, lowest: []checks.Room{}}
+	if !f.evicting {
+		for _, node := range f.snapshot.Nodes() {
+			_, r.before[node.Name] = nodes.model.Room(node.Name)
+		}
+	}
+	return r
+}
+
+// measure records the room on the open nodes, if fewer are open than at any time before.
+func (r *roomMeter) measure() {
+	if r.nodes.open >= r.fewestOpen || r.facts.evicting {
+		return
+	}
+	r.fewestOpen = r.nodes.open
+	rooms := map[corev1.ResourceName]checks.Room{}
+	for _, node := range r.facts.snapshot.Nodes() {
+		if !takesOrdinaryPods(r.nodes.model.Node(node.Name)) {
+			continue
+		}
+		allocatable, requested := r.nodes.model.Room(node.Name)
+		for name, has := range allocatable {
+			room := rooms[name]
+			room.Allocatable += placement.Amount(name, has)
+			room.Before += placement.Amount(name, r.before[node.Name][name])
+			room.After += placement.Amount(name, requested[name])
+			rooms[name] = room
+		}
+	}
+
+	r.lowest = r.lowest[:0]
+	for _, name := range slices.Sorted(maps.Keys(rooms)) {
+		room := rooms[name]
+		room.Resource, room.Nodes = string(name), r.nodes.open
+		// Any other resource is listed only if the plan raises its use, to more than half.
+		usual := name == corev1.ResourceCPU || name == corev1.ResourceMemory
+		if room.Allocatable > 0 && (usual || room.After > room.Before && room.After > room.Allocatable/2) {
+			r.lowest = append(r.lowest, room)
+		}
+	}
+}
+
+// checkOrder warns of the pods that have a node only if they are scheduled in the best order.
+// Where a blocker already says that the node is short of room, that would only say the same again.
+func checkOrder(atRisk []*displacedPod, refused map[*displacedPod]placement.Verdict, found *findingSet) {
+	// Among replicas that cannot all be scheduled, order decides only which one is left over.
+	short := map[cluster.Ref]bool{}
+	for d := range refused {
+		short[d.workload.Ref] = true
+	}
+	atRisk = slices.DeleteFunc(atRisk, func(d *displacedPod) bool { return d.outcome != scheduled || short[d.workload.Ref] })
+	for blocked, verdict := range refused {
+		for _, group := range verdict.Groups {
+			if blocked.outcome == noRoom && group.Cause == placement.NoRoom {
+				atRisk = slices.DeleteFunc(atRisk, func(d *displacedPod) bool {
+					_, full := slices.BinarySearch(group.Nodes, d.to)
+					return full
+				})
+			}
+		}
+	}
+	for _, d := range atRisk {
+		found.add(checks.NoCapacity, warning, d.workload, d.origin, func() message {
+			return message{
+				says:   "may find no node with room",
+				detail: []string{"it fits if it is scheduled before the other displaced pods, but not after them"},
+				fix:    "add a node, take fewer nodes out, or give it a higher priority.",
+			}
+		})
+	}
+}
+
+func describeNoCapacity(f *facts, model *placement.Model, u unplacedPod) message {
+	msg := message{
+		says:   "would find no node with room" + string(u.when),
+		detail: whyNoNode(f, u.next, u.verdict),
+		fix:    "add a node, lower its requests, or take fewer nodes out. If an autoscaler will add one in time:",
+		paste:  waiver.YAML(checks.NoCapacity, u.workload),
+	}
+	for _, group := range u.verdict.Groups {
+		if group.Cause == placement.NoRoom {
+			msg.detail = append(msg.detail, shortfall(model, u.next, group)...)
+		}
+	}
+	return msg
+}
+
+// shortfall says by how much the roomiest node of the group misses, once the other displaced pods are scheduled.
+func shortfall(model *placement.Model, pod *cluster.Pod, group placement.Group) []string {
 	name := corev1.ResourceName(group.Subject)
 	request, ok := pod.Spec.Requests[name]
-	roomiest, most := sim.model.Roomiest(pod, name)
+	roomiest, most := model.Roomiest(pod, name)
 	needs := placement.Amount(name, request)
 	// Where some node has enough of this and lacks something else, the lines above say all that there is.
 	if !ok || roomiest == "" || most >= needs {
@@ -52,37 +136,4 @@ func amountText(name corev1.ResourceName, amount int64) string {
 		amount = (amount + mebibyte/2) / mebibyte * mebibyte
 	}
 	return resource.NewQuantity(amount, resource.BinarySI).String()
-}
-
-// measureRoom records the room on the open nodes, if fewer are open than at any time before.
-func (sim *simulation) measureRoom() {
-	if sim.open >= sim.fewestOpen || sim.Evicting {
-		return
-	}
-	sim.fewestOpen = sim.open
-	rooms := map[corev1.ResourceName]checks.Room{}
-	for _, node := range sim.Snapshot.Nodes() {
-		if !takesOrdinaryPods(sim.model.Node(node.Name)) {
-			continue
-		}
-		allocatable, requested := sim.model.Room(node.Name)
-		for name, has := range allocatable {
-			room := rooms[name]
-			room.Allocatable += placement.Amount(name, has)
-			room.Before += placement.Amount(name, sim.requested[node.Name][name])
-			room.After += placement.Amount(name, requested[name])
-			rooms[name] = room
-		}
-	}
-
-	sim.room = sim.room[:0]
-	for _, name := range slices.Sorted(maps.Keys(rooms)) {
-		room := rooms[name]
-		room.Resource, room.Nodes = string(name), sim.open
-		// Any other resource earns its line by getting tight.
-		usual := name == corev1.ResourceCPU || name == corev1.ResourceMemory
-		if room.Allocatable > 0 && (usual || room.After > room.Before && room.After > room.Allocatable/2) {
-			sim.room = append(sim.room, room)
-		}
-	}
 }

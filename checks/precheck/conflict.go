@@ -9,13 +9,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/words"
+	"github.com/taintctl/taintctl/plan"
 )
 
-// judgeConflicts refuses taints and labels that would overwrite another writer's, or that a controller would.
-func (sim *simulation) judgeConflicts() {
-	for _, taint := range sim.Plan.Taints {
-		sim.judgeKey(checks.TaintConflict, "taint", taint.Key, taint.Value, taintKeyOwner(taint.Key), func(node *corev1.Node) (values []string) {
+// checkConflicts refuses taints and labels that would overwrite another writer's, or that a controller would overwrite.
+func checkConflicts(f *facts, found *findingSet) {
+	for _, taint := range f.plan.Taints {
+		checkKey(f, found, checks.TaintConflict, "taint", taint.Key, taint.Value, taintKeyOwner(taint.Key), func(node *corev1.Node) (values []string) {
 			for _, t := range node.Spec.Taints {
 				if t.Key == taint.Key {
 					values = append(values, t.Value)
@@ -24,8 +26,8 @@ func (sim *simulation) judgeConflicts() {
 			return values
 		})
 	}
-	for _, key := range slices.Sorted(maps.Keys(sim.Plan.Labels)) {
-		sim.judgeKey(checks.LabelConflict, "label", key, sim.Plan.Labels[key], labelKeyOwner(key), func(node *corev1.Node) []string {
+	for _, key := range slices.Sorted(maps.Keys(f.plan.Labels)) {
+		checkKey(f, found, checks.LabelConflict, "label", key, f.plan.Labels[key], labelKeyOwner(key), func(node *corev1.Node) []string {
 			if value, ok := node.Labels[key]; ok {
 				return []string{value}
 			}
@@ -34,9 +36,9 @@ func (sim *simulation) judgeConflicts() {
 	}
 }
 
-func (sim *simulation) judgeKey(code checks.Code, noun, key, value, owner string, valuesOn func(*corev1.Node) []string) {
+func checkKey(f *facts, found *findingSet, code checks.Code, noun, key, value, owner string, valuesOn func(*corev1.Node) []string) {
 	if owner != "" {
-		sim.found.raiseGeneral(code, bars, nil, wording{
+		found.addGeneral(code, unwaivable, nil, message{
 			says: fmt.Sprintf("The %s key %s belongs to %s, which sets and removes it by its own rules", noun, key, owner),
 			fix:  "use a key of your own, such as dedicated or example.com/maintenance.",
 		})
@@ -44,8 +46,8 @@ func (sim *simulation) judgeKey(code checks.Code, noun, key, value, owner string
 	}
 	holders := map[string][]string{}
 	var nodes []string
-	for _, name := range sim.scope {
-		node := sim.Snapshot.Node(name)
+	for _, name := range f.scope {
+		node := f.snapshot.Node(name)
 		if node == nil {
 			continue
 		}
@@ -57,15 +59,15 @@ func (sim *simulation) judgeKey(code checks.Code, noun, key, value, owner string
 	if len(nodes) == 0 {
 		return
 	}
-	said := wording{
+	msg := message{
 		says:  fmt.Sprintf("The %s %s has another value on %s, and the plan would set %q", noun, key, words.Count(len(nodes), "target"), value),
 		fix:   "use another key, or leave those nodes out. If nothing relies on the old value, remove it first:",
 		paste: []string{fmt.Sprintf("kubectl %s node %s %s-", noun, strings.Join(nodes, " "), key)},
 	}
 	for _, other := range slices.Sorted(maps.Keys(holders)) {
-		said.detail = append(said.detail, fmt.Sprintf("%q on %s", other, words.Some(holders[other])))
+		msg.detail = append(msg.detail, fmt.Sprintf("%q on %s", other, words.Some(holders[other])))
 	}
-	sim.found.raiseGeneral(code, bars, nodes, said)
+	found.addGeneral(code, unwaivable, nodes, msg)
 }
 
 // taintKeyOwner names the controller that manages a taint key, or is empty.
@@ -101,4 +103,74 @@ func keyPrefix(key string) string {
 		return prefix
 	}
 	return ""
+}
+
+// poolProvider is a service that makes nodes from a template, and the label by which it names their pool.
+type poolProvider struct {
+	label, noun string
+	// setting is where the template keeps its taints.
+	setting string
+	// copiesNodes says that Cluster Autoscaler scales it, and so learns a pool's taints from a live node.
+	copiesNodes bool
+}
+
+func poolProviders() []poolProvider {
+	return []poolProvider{
+		{"karpenter.sh/nodepool", "Karpenter NodePool", "spec.template.spec.taints of the NodePool", false},
+		{"eks.amazonaws.com/nodegroup", "EKS node group", "the node group (aws eks update-nodegroup-config --taints)", true},
+		{"alpha.eksctl.io/nodegroup-name", "eksctl node group", "taints of the node group in its ClusterConfig", true},
+		{"cloud.google.com/gke-nodepool", "GKE node pool", "the node pool (gcloud container node-pools update --node-taints)", true},
+		{"kubernetes.azure.com/agentpool", "AKS node pool", "the node pool (az aks nodepool update --node-taints)", true},
+		{"doks.digitalocean.com/node-pool", "DigitalOcean node pool", "the node pool (doctl kubernetes cluster node-pool update --taint)", true},
+		{"kops.k8s.io/instancegroup", "kOps instance group", "spec.taints of the InstanceGroup", true},
+	}
+}
+
+// statusTaintPrefix marks the taints that Cluster Autoscaler leaves out of a pool's template.
+const statusTaintPrefix = "status-taint.cluster-autoscaler.kubernetes.io"
+
+// checkAutoscalers reports each managed pool in which the plan leaves every node tainted.
+func checkAutoscalers(f *facts, model *placement.Model, found *findingSet) {
+	if len(f.effects) == 0 || f.evicting {
+		return
+	}
+	type poolID struct {
+		provider poolProvider
+		name     string
+	}
+	var order []poolID
+	providers, pools := poolProviders(), map[poolID][]string{}
+	for _, node := range f.snapshot.Nodes() {
+		if i := slices.IndexFunc(providers, func(m poolProvider) bool { return node.Labels[m.label] != "" }); i >= 0 {
+			id := poolID{providers[i], node.Labels[providers[i].label]}
+			if pools[id] == nil {
+				order = append(order, id)
+			}
+			pools[id] = append(pools[id], node.Name)
+		}
+	}
+	temporary := !slices.ContainsFunc(f.plan.Taints, func(t plan.Taint) bool { return keyPrefix(t.Key) != statusTaintPrefix })
+	for _, id := range order {
+		nodes := pools[id]
+		whole := !slices.ContainsFunc(nodes, func(name string) bool { return !slices.ContainsFunc(model.Node(name).Spec.Taints, f.planned) })
+		if whole && slices.ContainsFunc(nodes, func(name string) bool { return f.targeted[name] }) && (!temporary || !id.provider.copiesNodes) {
+			found.addGeneral(checks.Autoscaler, warning, nodes, describeAutoscaler(f, id.provider, id.name))
+		}
+	}
+}
+
+func describeAutoscaler(f *facts, provider poolProvider, pool string) message {
+	effect := f.effects[0]
+	var taints []string
+	for _, taint := range f.plan.Taints {
+		taints = append(taints, taint.String()+":"+string(effect))
+	}
+	msg := message{
+		says: "The whole " + provider.noun + " " + pool + " is tainted, but its new nodes will not be",
+		fix:  "if the taint is to last, add " + strings.Join(taints, ",") + " to " + provider.setting + " once the rollout is done.",
+	}
+	if provider.copiesNodes && effect != corev1.TaintEffectPreferNoSchedule {
+		msg.detail = []string{"Cluster Autoscaler takes a live node for the pool's template, so it may stop growing the pool for other pods"}
+	}
+	return msg
 }

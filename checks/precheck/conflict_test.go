@@ -1,6 +1,8 @@
 package precheck
 
-import "testing"
+import (
+	"testing"
+)
 
 func TestConflicts(t *testing.T) {
 	runFixtures(t, []fixture{
@@ -16,5 +18,18 @@ func TestConflicts(t *testing.T) {
 		{name: "the label has another value", more: "labels: {pool: gpu}", want: []string{"blocker label-conflict"}, says: []string{`"batch" on n1`}},
 		{name: "the label has the same value", more: "labels: {pool: batch}"},
 		{name: "a label key of Kubernetes", more: "labels: {topology.kubernetes.io/zone: a}", want: []string{"blocker label-conflict"}},
+	})
+}
+
+func TestAutoscaler(t *testing.T) {
+	const gke = " cloud.google.com/gke-nodepool="
+	whole := []string{"n1 pool=batch" + gke + "a", "n2 pool=batch" + gke + "a", "n3" + gke + "b"}
+	warned := []string{"warning autoscaler"}
+	runFixtures(t, []fixture{
+		{name: "a whole pool", nodes: whole, want: warned, says: []string{"GKE node pool a", "--node-taints", "stop growing"}},
+		{name: "a whole NodePool", nodes: []string{"n1 pool=batch karpenter.sh/nodepool=a", "n2"}, want: warned, says: []string{"spec.template.spec.taints"}},
+		{name: "part of a pool", nodes: whole, steps: "[drain: {nodes: 1}]"},
+		{name: "a pool that is given back", nodes: whole, steps: pairwiseSteps},
+		{name: "a key that the autoscaler ignores", nodes: whole, taint: statusTaintPrefix + "/patching"},
 	})
 }

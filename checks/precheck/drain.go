@@ -1,145 +1,120 @@
 package precheck
 
 import (
-	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/plan"
 )
 
-// mover is a pod that leaves its node, by a drain or at its next restart.
-type mover struct {
+// drain taints the wave's nodes, takes their pods off, and schedules the replacements.
+func (sim *simulation) drain(wave plan.Wave) {
+	f, model, step := sim.facts, sim.nodes.model, wave.Action
+	sim.nodes.softTaintUpcoming(wave)
+	sim.editNodes(wave, sim.nodes.edits.CordonAndTaint(wave), corev1.TaintEffectNoSchedule)
+
+	displaced := sim.leaving(wave)
+	for _, d := range displaced {
+		checkEviction(f, step, d, sim.found)
+		checkJob(f, sim.replicas, d, sim.found)
+		// A surging pod keeps its place until its replacement has one.
+		if !d.fate.Surge {
+			model.Remove(d.pod)
+		}
+		if d.needsReplacement(f) {
+			sim.pods.replace(d)
+		}
+	}
+	for _, d := range displaced {
+		checkPodReturns(f, model, step, d, sim.found)
+	}
+	// Replacements must have a node once NoExecute is written, too.
+	if step.Effect == corev1.TaintEffectNoExecute {
+		sim.taint(wave)
+	}
+
+	sim.scheduler.scheduleEvicted(displaced)
+	checkBudgets(f, sim.budgets, wave, displaced, sim.found)
+	checkReplicas(f, sim.replicas, wave, displaced, sim.found)
+	for _, d := range displaced {
+		checkPredecessors(f, sim.pods.pendingAtStart, d, sim.found)
+		if d.fate.Surge {
+			model.Remove(d.pod)
+		}
+		sim.pods.recordMove(d, wave)
+	}
+}
+
+// leaving lists the pods that the wave takes off its nodes, and checks those that it leaves there.
+func (sim *simulation) leaving(wave plan.Wave) []*displacedPod {
+	var displaced []*displacedPod
+	for _, node := range wave.Nodes {
+		for _, d := range sim.pods.on(sim.nodes.model, node) {
+			d.fate = podfilter.FateOf(sim.facts.plan, wave.Action, sim.facts.snapshot, d.workload, d.pod)
+			d.finishes = d.fate.Completes || podfilter.OfJob(d.pod) && wave.Action.WaitForJobs > 0
+			switch {
+			case sim.workloads.lacksToleration[d.workload.Ref] && !wave.Action.EvictAll:
+				sim.pods.keep(d, "is intended, and lacks the toleration")
+			case d.fate.Leaves:
+				displaced = append(displaced, d)
+			default:
+				sim.pods.keep(d, d.fate.Why)
+				checkLeftBehind(sim.facts, wave.Action, d, sim.found)
+			}
+		}
+	}
+	return displaced
+}
+
+// displacedPod is a pod that leaves its node, by a drain or at its next restart.
+type displacedPod struct {
 	// pod is what the model holds: origin itself, or a replacement predicted by an earlier wave.
 	pod, origin *cluster.Pod
 	workload    *cluster.Workload
 	from        string
 	// fate is zero for a pod that no drain takes.
 	fate podfilter.Fate
+	// finishes says that the drain is expected to wait until the pod has finished.
+	finishes bool
 	// next is its replacement, or nil if none will come.
 	next    *cluster.Pod
-	outcome landing
+	outcome outcome
 	to      string
 }
 
-func (sim *simulation) moverOf(pod *cluster.Pod, node string) *mover {
-	origin := cmp.Or(sim.origins[pod], pod)
-	return &mover{pod: pod, origin: origin, workload: sim.Snapshot.WorkloadOf(origin), from: node}
+// evicted reports whether the pod leaves through the eviction API, and so is subject to its budget.
+func (d *displacedPod) evicted() bool { return d.fate.Leaves && !d.fate.Surge && !d.fate.Completes }
+
+// staysDown reports whether a run that goes ahead has a Ready replica fewer for this pod.
+func (d *displacedPod) staysDown() bool {
+	return d.pod.Ready && (d.outcome == waitsForNode || d.outcome == pendingAccepted)
 }
 
-// latecomer is a pod that was Pending before the simulation began.
-func (sim *simulation) latecomer(pod *cluster.Pod) *mover {
-	m := sim.moverOf(pod, "")
-	next := *pod
-	next.Ready, next.Phase = true, corev1.PodRunning
-	m.next, m.outcome = &next, pendingBefore
-	sim.origins[m.next], sim.awaited[pod] = pod, true
-	return m
-}
+// canStayPending is false for a surge, which ends only when the new pod runs.
+func (d *displacedPod) canStayPending() bool { return !d.fate.Surge }
 
-// replace predicts the pod that takes the mover's place. It is as healthy as the pod it replaces.
-func (sim *simulation) replace(m *mover) {
-	template := sim.Snapshot.Replacement(m.origin)
-	if template == nil {
-		return
-	}
-	next := *template
-	next.Namespace, next.Name, next.Owner = m.origin.Namespace, m.origin.Name, m.origin.Owner
-	next.Phase, next.Ready, next.Started = corev1.PodRunning, m.pod.Ready, sim.Now
-	m.next = &next
-	sim.origins[m.next] = m.origin
-}
-
-// evicted reports whether the pod leaves through the eviction API, and so answers to its budget.
-func (m *mover) evicted() bool { return m.fate.Leaves && !m.fate.Surge && !m.fate.Completes }
-
-func (sim *simulation) drain(wave plan.Wave) {
-	sim.taint(wave, corev1.TaintEffectNoSchedule)
-
-	movers := sim.leaving(wave)
-	for _, m := range movers {
-		sim.judgeEviction(wave.Action, m)
-		// A surging pod keeps its place until its replacement has one.
-		if !m.fate.Surge {
-			sim.model.Remove(m.pod)
-		}
-		if sim.expectsReplacement(wave.Action, m) {
-			sim.replace(m)
-		}
-	}
-	for _, m := range movers {
-		sim.judgeReturn(wave.Action, m)
-	}
-	// Replacements must have a node once NoExecute is written, too.
-	if wave.Action.Effect == corev1.TaintEffectNoExecute {
-		sim.taint(wave, wave.Action.Effect)
-	}
-
-	sim.landBesideSiblings(movers)
-	sim.judgeBudgets(wave, movers)
-	sim.judgeReplicas(wave, movers)
-	for _, m := range movers {
-		sim.judgePredecessors(m)
-		if m.fate.Surge {
-			sim.model.Remove(m.pod)
-		}
-		if m.next != nil && m.outcome != landed {
-			sim.waiting[m.from] = append(sim.waiting[m.from], m)
-		}
-		// Where a replacement lands is a guess, so a second move is simulated and not promised.
-		if m.pod == m.origin && !m.pod.Declared {
-			sim.left[m.pod] = true
-			top := m.workload.Top
-			sim.moves = append(sim.moves, checks.Move{Pod: m.pod.ID(), Workload: top.ID(), Kind: top.Kind, From: m.from, To: m.to, Wave: wave.Index})
-		}
-	}
-}
-
-// leaving lists the pods that the wave takes off its nodes, and judges those that it leaves.
-func (sim *simulation) leaving(wave plan.Wave) []*mover {
-	var movers []*mover
-	for _, node := range wave.Nodes {
-		for _, m := range sim.residents(node) {
-			m.fate = podfilter.FateOf(sim.Plan, wave.Action, sim.Snapshot, m.workload, m.pod)
-			switch {
-			case sim.spared[m.workload.Ref] && !wave.Action.EvictAll:
-				sim.kept[m.pod] = "is intended, and lacks the toleration"
-			case m.fate.Leaves:
-				movers = append(movers, m)
-			default:
-				sim.kept[m.pod] = m.fate.Why
-				sim.judgeLeftBehind(wave.Action, m)
-			}
-		}
-	}
-	return movers
-}
-
-// residents lists, by name, the pods that the model has on the node, but for DaemonSet and mirror pods.
-func (sim *simulation) residents(node string) []*mover {
-	var residents []*mover
-	for _, pod := range sim.model.PodsOn(node) {
-		if !pod.Mirror && !pod.Daemon() {
-			residents = append(residents, sim.moverOf(pod, node))
-		}
-	}
-	return residents
-}
-
-// expectsReplacement is false for a pod that is waited for until it finishes, and for a surge whose new pod has a node already.
-func (sim *simulation) expectsReplacement(drain plan.Step, m *mover) bool {
-	if m.fate.Surge && m.pod == m.origin {
-		return !slices.ContainsFunc(sim.Snapshot.PodsOf(m.workload.Ref), func(pod *cluster.Pod) bool {
-			return pod != m.origin && pod.Placed() && !sim.closed(sim.Snapshot.Node(pod.Node))
+// needsReplacement is false for a pod that is waited for until it finishes, and for a surge whose new pod has a node already.
+func (d *displacedPod) needsReplacement(f *facts) bool {
+	if d.fate.Surge && d.pod == d.origin {
+		return !slices.ContainsFunc(f.snapshot.PodsOf(d.workload.Ref), func(pod *cluster.Pod) bool {
+			return pod != d.origin && pod.Placed() && !f.closed(f.snapshot.Node(pod.Node))
 		})
 	}
-	return !m.fate.Completes && !awaitsJob(drain, m.pod)
+	return !d.finishes
 }
 
-func awaitsJob(drain plan.Step, pod *cluster.Pod) bool {
-	return podfilter.OfJob(pod) && drain.WaitForJobs > 0
+// surgeAdvice says whether setting surge on the drain would move the pod with no gap, or else why it would not, where that is not obvious.
+func (d *displacedPod) surgeAdvice(s *cluster.Snapshot, drain plan.Step) (helps bool, whyNot []string) {
+	switch {
+	case !drain.Surge && podfilter.CanSurge(s, d.workload, d.pod):
+		return true, nil
+	case d.workload.Surges:
+		return false, []string{"it cannot surge, since its volume attaches to one node at a time"}
+	case drain.Surge && d.workload.Kind == cluster.KindDeployment:
+		return false, []string{"it cannot surge, since it is paused or its strategy stops the old pod first"}
+	}
+	return false, nil
 }

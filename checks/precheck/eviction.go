@@ -1,7 +1,6 @@
 package precheck
 
 import (
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -17,52 +16,51 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-// judgeEviction raises what would be lost with the pod itself, wherever its replacement goes.
-func (sim *simulation) judgeEviction(drain plan.Step, m *mover) {
-	sim.judgeSelf(m, "the drain would evict it")
-	if m.pod.Labels[podfilter.DrainLabel] == "wait-completed" && podfilter.RunsForever(m.pod) {
-		sim.blockOrWaive(checks.DoNotEvict, m, "is labelled "+podfilter.DrainLabel+"=wait-completed but never completes, so the drain would wait until its timeout",
+// checkEviction reports what would be lost with the pod itself, wherever its replacement goes.
+func checkEviction(f *facts, drain plan.Step, d *displacedPod, found *findingSet) {
+	checkSelf(f.self, d, "the drain would evict it", found)
+	if d.pod.Labels[podfilter.DrainLabel] == "wait-completed" && podfilter.RunsForever(d.pod) {
+		addWaivable(found, checks.DoNotEvict, d, "is labelled "+podfilter.DrainLabel+"=wait-completed but never completes, so the drain would wait until its timeout",
 			"ask its owners to move it or to remove the label. To evict it all the same:")
 	}
-	if m.fate.Completes {
+	if d.fate.Completes {
 		return
 	}
-	sim.judgeTimer(drain, m)
-	sim.judgeShutdown(drain, m)
-	sim.judgeJob(drain, m)
+	checkTimedToleration(f.plan, drain, d, found)
+	checkShutdown(drain, d, found)
 
-	if m.pod.Owner == (cluster.Ref{}) {
-		sim.blockOrWaive(checks.UnmanagedPod, m, "has no controller, so nothing would bring it back", "move it yourself, or put it under a Deployment. To lose it:")
+	if d.pod.Owner == (cluster.Ref{}) {
+		addWaivable(found, checks.UnmanagedPod, d, "has no controller, so nothing would bring it back", "move it yourself, or put it under a Deployment. To lose it:")
 	}
-	if volumes := unsafeVolumes(m.pod); len(volumes) > 0 {
-		sim.found.raise(checks.LocalData, blocks, m.workload, m.origin, func() wording {
-			return wording{
+	if volumes := unsafeVolumes(d.pod); len(volumes) > 0 {
+		found.add(checks.LocalData, blocker, d.workload, d.origin, func() message {
+			return message{
 				says: "would lose what it keeps in the emptyDir " + words.Some(volumes),
 				fix: "save what matters first. If it is scratch space, give the pod the annotation " +
-					cluster.SafeLocalVolumes + `: "` + strings.Join(m.pod.Spec.EmptyDirs, ",") + `", or waive this:`,
-				paste: waiver.YAML(checks.LocalData, m.workload),
+					cluster.SafeLocalVolumes + `: "` + strings.Join(d.pod.Spec.EmptyDirs, ",") + `", or waive this:`,
+				paste: waiver.YAML(checks.LocalData, d.workload),
 			}
 		})
 	}
-	if mark := optOut(m.pod, sim.Now); mark != "" {
-		sim.blockOrWaive(checks.DoNotEvict, m, "asks not to be evicted, with "+mark, "ask its owners to move it or to remove the annotation. To evict it all the same:")
+	if mark := optOut(d.pod, f.now); mark != "" {
+		addWaivable(found, checks.DoNotEvict, d, "asks not to be evicted, with "+mark, "ask its owners to move it or to remove the annotation. To evict it all the same:")
 	}
 }
 
-// blockOrWaive raises a blocker whose fix ends in the offer of a waiver.
-func (sim *simulation) blockOrWaive(code checks.Code, m *mover, says, fix string) {
-	sim.found.raise(code, blocks, m.workload, m.origin, func() wording {
-		return wording{says: says, fix: fix, paste: waiver.YAML(code, m.workload)}
+// addWaivable adds a blocker whose fix ends in the offer of a waiver.
+func addWaivable(found *findingSet, code checks.Code, d *displacedPod, says, fix string) {
+	found.add(code, blocker, d.workload, d.origin, func() message {
+		return message{says: says, fix: fix, paste: waiver.YAML(code, d.workload)}
 	})
 }
 
-func (sim *simulation) judgeSelf(m *mover, harm string) {
-	if sim.Self == "" || m.origin.ID() != sim.Self {
+func checkSelf(self string, d *displacedPod, harm string, found *findingSet) {
+	if self == "" || d.origin.ID() != self {
 		return
 	}
-	sim.found.raise(checks.SelfEviction, bars, m.workload, m.origin, func() wording {
-		return wording{
-			says: "is where taintctl itself runs, on " + m.from + ", and " + harm,
+	found.add(checks.SelfEviction, unwaivable, d.workload, d.origin, func() message {
+		return message{
+			says: "is where taintctl itself runs, on " + d.from + ", and " + harm,
 			fix:  "run taintctl from outside the cluster, or keep its pod off the targets with node affinity.",
 		}
 	})
@@ -113,40 +111,21 @@ func optOut(pod *cluster.Pod, now time.Time) string {
 	return ""
 }
 
-// judgeJob counts the eviction against the Job's retries, together with those of its other pods.
-func (sim *simulation) judgeJob(drain plan.Step, m *mover) {
-	retries, counts := sim.Snapshot.JobRetries(m.origin)
-	if !counts || drain.WaitForJobs > 0 {
-		return
-	}
-	if sim.jobLosses[m.pod.Owner]++; sim.jobLosses[m.pod.Owner] <= retries {
-		return
-	}
-	sim.found.raise(checks.JobInterrupted, blocks, m.workload, m.origin, func() wording {
-		return wording{
-			says:   "would fail for good, since an eviction counts as a failed pod",
-			detail: []string{fmt.Sprintf("retries left to %s: %d", m.pod.Owner, retries)},
-			fix:    "give it time to finish, or have its podFailurePolicy ignore the condition DisruptionTarget.",
-			paste:  []string{"drain: {waitForJobs: 30m, timeout: 45m}"},
-		}
-	})
-}
-
-// judgeTimer tells of a pod that tolerates NoExecute for a while.
-func (sim *simulation) judgeTimer(drain plan.Step, m *mover) {
-	lasts := podfilter.ToleranceOf(m.pod.Spec, sim.Plan.Taints, drain.Effect).Lasts
+// checkTimedToleration reports a pod that tolerates NoExecute for a while.
+func checkTimedToleration(p *plan.Plan, drain plan.Step, d *displacedPod, found *findingSet) {
+	lasts := podfilter.ToleranceOf(d.pod.Spec, p.Taints, drain.Effect).Lasts
 	switch {
 	case lasts == 0:
 	case lasts < drain.Timeout:
-		sim.found.raise(checks.TimedToleration, warns, m.workload, m.origin, func() wording {
-			return wording{
+		found.add(checks.TimedToleration, warning, d.workload, d.origin, func() message {
+			return message{
 				says: "tolerates the taint for " + words.Duration(lasts) + ", and is evicted that long after its node's drain begins",
 				fix:  "nothing, if that is meant. To keep it there, take tolerationSeconds out of its toleration.",
 			}
 		})
 	default:
-		sim.found.raise(checks.TimedToleration, blocks, m.workload, m.origin, func() wording {
-			return wording{
+		found.add(checks.TimedToleration, blocker, d.workload, d.origin, func() message {
+			return message{
 				says:  "tolerates the taint for " + words.Duration(lasts) + ", and the drain gives up after " + words.Duration(drain.Timeout),
 				fix:   "lower its tolerationSeconds, or give the drain longer.",
 				paste: []string{"drain: {effect: NoExecute, timeout: " + words.Duration(lasts+drain.Timeout) + "}"},
@@ -155,17 +134,17 @@ func (sim *simulation) judgeTimer(drain plan.Step, m *mover) {
 	}
 }
 
-// judgeShutdown tells of a pod that has asked for longer to stop than the drain has left by then. Most stop sooner, so it does not block.
-func (sim *simulation) judgeShutdown(drain plan.Step, m *mover) {
-	grace := m.fate.StopsWithin(m.origin)
-	if grace <= corev1.DefaultTerminationGracePeriodSeconds*time.Second || m.fate.After >= drain.Timeout || m.fate.After+grace < drain.Timeout {
+// checkShutdown reports a pod that has asked for longer to stop than the drain has left by then. Most stop sooner, so it does not block.
+func checkShutdown(drain plan.Step, d *displacedPod, found *findingSet) {
+	grace := d.fate.StopsWithin(d.origin)
+	if grace <= corev1.DefaultTerminationGracePeriodSeconds*time.Second || d.fate.After >= drain.Timeout || d.fate.After+grace < drain.Timeout {
 		return
 	}
-	sim.found.raise(checks.SlowShutdown, warns, m.workload, m.origin, func() wording {
-		return wording{
+	found.add(checks.SlowShutdown, warning, d.workload, d.origin, func() message {
+		return message{
 			says:  "may take " + words.Duration(grace) + " to stop, and the drain gives up after " + words.Duration(drain.Timeout),
 			fix:   "nothing, if it stops sooner. Otherwise cut it short with the drain's gracePeriod, or give the drain longer.",
-			paste: []string{"drain: {timeout: " + words.Duration(m.fate.After+grace+drain.Timeout) + "}"},
+			paste: []string{"drain: {timeout: " + words.Duration(d.fate.After+grace+drain.Timeout) + "}"},
 		}
 	})
 }

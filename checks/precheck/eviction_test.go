@@ -14,7 +14,7 @@ func TestUnmanagedPod(t *testing.T) {
 	runFixtures(t, []fixture{
 		{name: "evicted", apps: []clustertest.App{{Kind: "Pod", On: "n1"}}, want: []string{"blocker unmanaged-pod web"}},
 		{name: "left alone by a taint", apps: []clustertest.App{{Kind: "Pod", On: "n1"}}, steps: hardSteps},
-		{name: "tolerant", apps: []clustertest.App{{Kind: "Pod", On: "n1", Spec: bearsTaint}}},
+		{name: "tolerant", apps: []clustertest.App{{Kind: "Pod", On: "n1", Spec: toleratesTaint}}},
 		{name: "terminating", apps: []clustertest.App{{Kind: "Pod", On: "n1!"}}},
 		{name: "static", apps: []clustertest.App{{Kind: "Node", On: "n1"}}, steps: rollingSteps},
 		{name: "of a custom controller", apps: []clustertest.App{{Kind: "Cache", On: "n1 n2"}}},
@@ -75,7 +75,7 @@ func TestJobInterrupted(t *testing.T) {
 }
 
 func TestTimedToleration(t *testing.T) {
-	timed := []clustertest.App{{On: "n1 n2", Spec: bearsMinute}}
+	timed := []clustertest.App{{On: "n1 n2", Spec: toleratesMinute}}
 	runFixtures(t, []fixture{
 		{name: "within the timeout", apps: timed, steps: noExecuteSteps, want: []string{"warning timed-toleration web"}, says: []string{"for 1m,"}},
 		{name: "past the timeout", apps: timed, steps: "[drain: {effect: NoExecute, timeout: 30s}]", want: []string{"blocker timed-toleration web"}, says: []string{"timeout: 1m30s"}},
@@ -93,7 +93,7 @@ func TestSelfEviction(t *testing.T) {
 		{name: "only its sibling is drained", apps: []clustertest.App{{On: "n2 n1"}}, input: self},
 		{name: "only tainted", apps: []clustertest.App{{On: "n1 n2"}}, input: self, steps: hardSteps},
 		{
-			name: "rebooted, though pods may remain", apps: []clustertest.App{{On: "n1 n2", Spec: bearsTaint}}, input: self,
+			name: "rebooted, though pods may remain", apps: []clustertest.App{{On: "n1 n2", Spec: toleratesTaint}}, input: self,
 			steps: "[drain, run: {command: [patch], reboot: true}]", more: "allow: [finding: pods-remain]",
 			want: []string{"blocker self-eviction web", "allowed pods-remain web"},
 		},

@@ -18,12 +18,12 @@ import (
 
 // Pieces of pod specs and plans that many fixtures share.
 const (
-	inPool        = "nodeSelector: {pool: batch}"
-	bearsAll      = "tolerations: [{operator: Exists}]"
-	bearsTaint    = "tolerations: [{key: dedicated, value: batch}]"
-	bearsSchedule = "tolerations: [{key: dedicated, value: batch, effect: NoSchedule}]"
-	bearsMinute   = "tolerations: [{key: dedicated, value: batch, effect: NoExecute, tolerationSeconds: 60}]"
-	onePerNode    = "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: " +
+	inPool            = "nodeSelector: {pool: batch}"
+	toleratesAll      = "tolerations: [{operator: Exists}]"
+	toleratesTaint    = "tolerations: [{key: dedicated, value: batch}]"
+	toleratesSchedule = "tolerations: [{key: dedicated, value: batch, effect: NoSchedule}]"
+	toleratesMinute   = "tolerations: [{key: dedicated, value: batch, effect: NoExecute, tolerationSeconds: 60}]"
+	onePerNode        = "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: " +
 		"[{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: web}}}]}}"
 
 	softSteps      = "[taint: {effect: PreferNoSchedule}]"

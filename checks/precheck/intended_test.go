@@ -38,7 +38,7 @@ func TestMissingToleration(t *testing.T) {
 
 func TestNotPinned(t *testing.T) {
 	with := func(spec string) []clustertest.App {
-		return []clustertest.App{{On: "n1", Spec: bearsTaint + "," + spec}}
+		return []clustertest.App{{On: "n1", Spec: toleratesTaint + "," + spec}}
 	}
 	const meant = "intended: [shop/web]"
 	loose := []string{"warning not-pinned web"}
@@ -50,20 +50,20 @@ func TestNotPinned(t *testing.T) {
 		{name: "a preference", more: meant, apps: with("affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: " +
 			"[{weight: 1, preference: {matchExpressions: [{key: pool, operator: In, values: [batch]}]}}]}}")},
 		{name: "a device", nodes: []string{"n1 pool=batch nvidia.com/gpu:1", "n2"}, more: meant, apps: with("containers: [{name: c, resources: {requests: {nvidia.com/gpu: 1}}}]")},
-		{name: "a DaemonSet", apps: []clustertest.App{{Kind: "DaemonSet", On: "n1 n2", Spec: bearsTaint}}, more: meant},
+		{name: "a DaemonSet", apps: []clustertest.App{{Kind: "DaemonSet", On: "n1 n2", Spec: toleratesTaint}}, more: meant},
 	})
 }
 
 func TestCamper(t *testing.T) {
-	trainer := clustertest.App{Name: "trainer", On: "n1", Spec: inPool + "," + bearsTaint}
+	trainer := clustertest.App{Name: "trainer", On: "n1", Spec: inPool + "," + toleratesTaint}
 	const meant = "intended: [shop/trainer]"
 	camps := []string{"warning camper web"}
 	runFixtures(t, []fixture{
-		{name: "keyless", apps: []clustertest.App{{On: "n1", Spec: bearsAll}}, want: camps, says: []string{"no key"}},
-		{name: "keyless, off the targets", apps: []clustertest.App{{On: "n2", Spec: bearsAll}}},
-		{name: "keyless and intended", apps: []clustertest.App{{Name: "trainer", On: "n1", Spec: inPool + "," + bearsAll}}, more: meant},
-		{name: "keyless DaemonSet and static pods", apps: []clustertest.App{{Kind: "DaemonSet", On: "n1", Spec: bearsAll}, {Kind: "Node", Name: "proxy", On: "n1", Spec: bearsAll}}},
-		{name: "keyed, when none is intended", apps: []clustertest.App{{On: "n1", Spec: bearsTaint}}},
-		{name: "keyed, when another is intended", apps: []clustertest.App{{On: "n1", Spec: bearsTaint}, trainer}, more: meant, want: camps, says: []string{"not intended"}},
+		{name: "keyless", apps: []clustertest.App{{On: "n1", Spec: toleratesAll}}, want: camps, says: []string{"no key"}},
+		{name: "keyless, off the targets", apps: []clustertest.App{{On: "n2", Spec: toleratesAll}}},
+		{name: "keyless and intended", apps: []clustertest.App{{Name: "trainer", On: "n1", Spec: inPool + "," + toleratesAll}}, more: meant},
+		{name: "keyless DaemonSet and static pods", apps: []clustertest.App{{Kind: "DaemonSet", On: "n1", Spec: toleratesAll}, {Kind: "Node", Name: "proxy", On: "n1", Spec: toleratesAll}}},
+		{name: "keyed, when none is intended", apps: []clustertest.App{{On: "n1", Spec: toleratesTaint}}},
+		{name: "keyed, when another is intended", apps: []clustertest.App{{On: "n1", Spec: toleratesTaint}, trainer}, more: meant, want: camps, says: []string{"not intended"}},
 	})
 }

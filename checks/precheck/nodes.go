@@ -3,108 +3,178 @@ package precheck
 import (
 	"maps"
 	"slices"
-	"strconv"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/waiver"
-	"github.com/taintctl/taintctl/internal/words"
+	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/nodeedit"
+	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/plan"
 )
+
+// nodeState is the model of the cluster with the plan's edits applied so far.
+type nodeState struct {
+	facts *facts
+	edits nodeedit.Edits
+	model *placement.Model
+	// withoutPlan gives the cluster as it is. Few checks need it, so it is built on demand.
+	withoutPlan func() *placement.Model
+
+	// open counts the nodes that take ordinary pods.
+	open int
+	// softTaintedStep is the last drain step whose later nodes got PreferNoSchedule.
+	softTaintedStep int
+	// newlyClosed holds the nodes with a hard taint of the plan whose remaining pods are yet to be checked.
+	// closedForGood says that one of them is not untainted within its batch.
+	newlyClosed   map[string]bool
+	closedForGood bool
+	// returning holds the closed nodes that an untaint gives back within their batch.
+	returning map[string]bool
+	// leftOn has the plan's taints that each node keeps after its untaint, and adopted the nodes that lost them whoever set them.
+	leftOn  map[string][]corev1.Taint
+	adopted map[string]bool
+}
+
+func newNodeState(f *facts) *nodeState {
+	n := &nodeState{
+		facts: f, edits: nodeedit.Edits{Plan: f.plan}, model: newModel(f.snapshot), softTaintedStep: -1,
+		withoutPlan: sync.OnceValue(func() *placement.Model { return newModel(f.snapshot) }),
+		newlyClosed: map[string]bool{}, returning: map[string]bool{}, leftOn: map[string][]corev1.Taint{}, adopted: map[string]bool{},
+	}
+	for _, node := range f.snapshot.Nodes() {
+		if takesOrdinaryPods(node) {
+			n.open++
+		}
+	}
+	return n
+}
+
+// newModel leaves out the pods that are terminating: the room and the places that they hold are about to be free.
+func newModel(s *cluster.Snapshot) *placement.Model {
+	model := placement.New(s)
+	for pod := range s.Pods() {
+		if pod.Terminating && pod.Node != "" && !pod.Finished() {
+			model.Remove(pod)
+		}
+	}
+	return model
+}
 
 // takesOrdinaryPods reports whether a pod with no toleration could be scheduled on the node.
 func takesOrdinaryPods(node *corev1.Node) bool {
 	return !node.Spec.Unschedulable && !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return cluster.Hard(t.Effect) })
 }
 
-// planned reports whether the taint is one of the plan's, with whatever effect.
-func (sim *simulation) planned(t corev1.Taint) bool {
-	return slices.Contains(sim.Plan.Taints, plan.Taint{Key: t.Key, Value: t.Value})
-}
-
-// closed reports whether the node carries one of the plan's taints with a hard effect.
-func (sim *simulation) closed(node *corev1.Node) bool {
-	return node != nil && slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return cluster.Hard(t.Effect) && sim.planned(t) })
-}
-
-// taint writes the plan's taints and labels on the wave's nodes, and a drain's cordon.
-func (sim *simulation) taint(wave plan.Wave, effect corev1.TaintEffect) {
-	wasOpen := sim.open
-	for _, name := range wave.Nodes {
-		old := sim.model.Node(name)
-		if old == nil {
-			continue
-		}
-		node := sim.labelled(old)
-		node.Spec.Taints = withTaints(old.Spec.Taints, sim.Plan.Taints, effect)
-		node.Spec.Unschedulable = old.Spec.Unschedulable || wave.Action.Cordon
-		if !slices.Equal(old.Spec.Taints, node.Spec.Taints) || node.Spec.Unschedulable != old.Spec.Unschedulable || !maps.Equal(old.Labels, node.Labels) {
-			sim.setNode(node)
-		}
-		if cluster.Hard(effect) {
-			sim.unsettled[name], sim.returning[name] = true, wave.Returns
-			sim.closedForGood = sim.closedForGood || !wave.Returns
-			sim.judgeDaemonSets(wave, node, effect)
+// resume notes the targets that are closed already. If a batch is out, it names the first closed node of that batch.
+func (n *nodeState) resume() (out string) {
+	if !slices.ContainsFunc(n.facts.waves, func(w plan.Wave) bool { return cluster.Hard(w.Action.Effect) }) {
+		return ""
+	}
+	for _, name := range n.facts.scope {
+		if n.facts.closed(n.model.Node(name)) {
+			n.newlyClosed[name] = true
 		}
 	}
-	if wasOpen > 0 && sim.open == 0 {
-		sim.raiseWholeCluster(wave)
+	first := n.facts.waves[0]
+	if first.Batch == 0 || !first.Returns && first.Action.Kind != plan.StepUntaint {
+		return ""
 	}
-}
-
-// labelled returns a shallow copy of the node with the plan's labels.
-func (sim *simulation) labelled(node *corev1.Node) *corev1.Node {
-	next := *node
-	if len(sim.Plan.Labels) > 0 {
-		next.Labels = map[string]string{}
-		maps.Copy(next.Labels, node.Labels)
-		maps.Copy(next.Labels, sim.Plan.Labels)
-	}
-	return &next
-}
-
-// withTaints adds the taints with an effect. A hard effect replaces the soft one, and the soft one never joins a hard one.
-func withTaints(have []corev1.Taint, taints []plan.Taint, effect corev1.TaintEffect) []corev1.Taint {
-	have = slices.Clone(have)
-	for _, taint := range taints {
-		ours := func(t corev1.Taint) bool { return t.Key == taint.Key && t.Value == taint.Value }
-		if slices.ContainsFunc(have, func(t corev1.Taint) bool { return ours(t) && (t.Effect == effect || !cluster.Hard(effect)) }) {
-			continue
+	for _, name := range first.Nodes {
+		n.returning[name] = true
+		if out == "" && n.newlyClosed[name] {
+			out = name
 		}
-		have = slices.DeleteFunc(have, func(t corev1.Taint) bool { return ours(t) && !cluster.Hard(t.Effect) })
-		have = append(have, taint.With(effect))
 	}
-	return have
+	return out
 }
 
-func (sim *simulation) setNode(node *corev1.Node) {
-	if takesOrdinaryPods(sim.model.Node(node.Name)) {
-		sim.open--
+// edited returns a copy of the node as the edit leaves it.
+func edited(f *facts, node *corev1.Node, edit nodeedit.Edit) *corev1.Node {
+	result, err := edit.Apply(node, f.plan.Name, mark.Run{})
+	if err != nil {
+		// An annotation that cannot be read claims nothing here; the executor refuses to run over one.
+		unmarked := *node
+		unmarked.Annotations = nil
+		return edited(f, &unmarked, edit)
+	}
+	return result.Node
+}
+
+// tainted is edited for an edit that adds taints. No run overwrites another writer's taint,
+// so the node keeps it; checkConflicts reports the conflict.
+func tainted(f *facts, node *corev1.Node, edit nodeedit.Edit) *corev1.Node {
+	next := edited(f, node, edit)
+	for _, t := range node.Spec.Taints {
+		if !f.planned(t) && !slices.ContainsFunc(next.Spec.Taints, func(has corev1.Taint) bool { return has.MatchTaint(&t) && has.Value == t.Value }) {
+			next.Spec.Taints = append(next.Spec.Taints, t)
+		}
+	}
+	return next
+}
+
+// apply makes an edit that adds taints to those of the nodes that still exist.
+func (n *nodeState) apply(edit nodeedit.Edit, names []string) {
+	for _, name := range names {
+		if node := n.model.Node(name); node != nil {
+			n.set(tainted(n.facts, node, edit))
+		}
+	}
+}
+
+func (n *nodeState) set(node *corev1.Node) {
+	if takesOrdinaryPods(n.model.Node(node.Name)) {
+		n.open--
 	}
 	if takesOrdinaryPods(node) {
-		sim.open++
+		n.open++
 	}
-	sim.model.SetNode(node)
+	n.model.SetNode(node)
 }
 
-func (sim *simulation) raiseWholeCluster(wave plan.Wave) {
-	if slices.ContainsFunc(sim.found.general, func(f checks.Finding) bool { return f.Code == checks.WholeCluster }) {
-		return
+// softTaintUpcoming puts PreferNoSchedule, at a drain step's first wave, on all that the step has yet to drain.
+func (n *nodeState) softTaintUpcoming(wave plan.Wave) {
+	if n.softTaintedStep != wave.Step {
+		n.softTaintedStep = wave.Step
+		n.apply(n.edits.Taint(corev1.TaintEffectPreferNoSchedule), wave.Upcoming)
 	}
-	said := wording{
-		says:   "No node would be left for pods that have no toleration",
-		detail: []string{"the plan targets " + strconv.Itoa(len(sim.Targets)) + " of " + words.Count(len(sim.Snapshot.Nodes()), "node")},
-		fix:    "narrow nodes.selector or nodes.names, or add nodes first. If this is meant:",
-		paste:  waiver.YAML(checks.WholeCluster, nil),
+}
+
+func (n *nodeState) markClosed(name string, returns bool) {
+	n.newlyClosed[name], n.returning[name] = true, returns
+	n.closedForGood = n.closedForGood || !returns
+}
+
+// takeNewlyClosed returns the nodes closed since the last call, by name, and whether any of them stays closed after its batch.
+func (n *nodeState) takeNewlyClosed() (names []string, forGood bool) {
+	names, forGood = slices.Sorted(maps.Keys(n.newlyClosed)), n.closedForGood
+	clear(n.newlyClosed)
+	n.closedForGood = false
+	return names, forGood
+}
+
+func (n *nodeState) untaint(wave plan.Wave) {
+	for _, name := range wave.Nodes {
+		n.adopted[name] = n.adopted[name] || wave.Action.Adopt
+		node := n.untainted(name, n.adopted[name])
+		n.set(node)
+		n.leftOn[name] = slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(t corev1.Taint) bool { return !n.facts.planned(t) })
+		delete(n.returning, name)
 	}
-	switch {
-	case wave.Returns && len(wave.Nodes) > 1:
-		said.detail[0] = "one batch takes out all the nodes that are open to them: " + words.Some(wave.Nodes)
-		said.fix = "make the batch smaller, or add nodes first. If this is meant:"
-	case len(sim.Targets) < len(sim.Snapshot.Nodes()):
-		said.detail[0] += ", and the rest are cordoned or tainted already"
+}
+
+// untainted returns the node without what this plan has added to it. It starts from the snapshot,
+// which has none of the simulated edits, and whose annotation lists what real runs have added.
+func (n *nodeState) untainted(name string, adopt bool) *corev1.Node {
+	return edited(n.facts, n.facts.snapshot.Node(name), n.edits.Untaint(plan.Wave{Action: plan.Step{Adopt: adopt}}))
+}
+
+// whileUntainted calls try with the nodes untainted in the model, and then restores them.
+func (n *nodeState) whileUntainted(names map[string]bool, try func()) {
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		defer n.model.SetNode(n.model.Node(name))
+		n.model.SetNode(n.untainted(name, n.facts.adopts))
 	}
-	sim.found.raiseGeneral(checks.WholeCluster, blocks, wave.Nodes, said)
+	try()
 }

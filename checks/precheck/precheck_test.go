@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +18,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
+	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -32,7 +34,7 @@ func TestMovesAvoidTheNodesThatAreYetToBeDrained(t *testing.T) {
 	report := Run(fixture{
 		nodes: []string{"n1 pool=batch", "n2 pool=batch cpu:64", "n3"},
 		steps: "[precheck, drain]",
-		apps:  []clustertest.App{{On: "n1 n2"}, {Kind: "DaemonSet", Name: "agent", On: "n1", Spec: bearsAll}, {Name: "batch", On: "n2", Spec: bearsTaint}},
+		apps:  []clustertest.App{{On: "n1 n2"}, {Kind: "DaemonSet", Name: "agent", On: "n1", Spec: toleratesAll}, {Name: "batch", On: "n2", Spec: toleratesTaint}},
 	}.build(t))
 	moves := []checks.Move{
 		{Pod: "shop/web-0", Workload: "shop/web", Kind: "Deployment", From: "n1", To: "n3", Wave: 1},
@@ -63,7 +65,7 @@ func TestAReportHasNoNullList(t *testing.T) {
 
 func TestKnownFindingsAreMerged(t *testing.T) {
 	runFixtures(t, []fixture{{
-		name: "in order of gravity", apps: []clustertest.App{{On: "n1"}},
+		name: "in order of severity", apps: []clustertest.App{{On: "n1"}},
 		input: func(in *Input) {
 			in.Known = []checks.Finding{{Code: checks.Forbidden, Severity: checks.Warning, Fix: "ask"}, {Code: checks.NodeClaimed, Severity: checks.Blocker, Fix: "wait"}}
 		},
@@ -91,7 +93,7 @@ func drawFixture(t *rapid.T) fixture {
 		app := clustertest.App{
 			Name:    []string{"web", "a", "b", "c"}[i],
 			Kind:    rapid.SampledFrom([]string{"Deployment", "StatefulSet", "DaemonSet", "Job", "Cache"}).Draw(t, "kind"),
-			Spec:    rapid.SampledFrom([]string{"", "", inPool, bearsAll, bearsTaint, bearsSchedule, bearsMinute, onePerNode}).Draw(t, "spec"),
+			Spec:    rapid.SampledFrom([]string{"", "", inPool, toleratesAll, toleratesTaint, toleratesSchedule, toleratesMinute, onePerNode}).Draw(t, "spec"),
 			CPU:     rapid.SampledFrom([]string{"100m", "1"}).Draw(t, "cpu"),
 			Budgets: rapid.SampledFrom([][]string{nil, nil, {"max 1"}, {"min 1"}}).Draw(t, "budgets"),
 		}
@@ -126,13 +128,16 @@ func TestTheCheckBeforeEvictingAddsNoBlocker(t *testing.T) {
 		foreseen := findingNames(Run(in).Findings)
 
 		wave := in.Waves[0]
+		leaves := func(pod *cluster.Pod) bool {
+			return podfilter.FateOf(in.Plan, wave.Action, in.Snapshot, in.Snapshot.WorkloadOf(pod), pod).Leaves
+		}
 		evicted := rapid.IntRange(0, 2).Draw(t, "evicted")
 		f.edit = func(objects []runtime.Object) {
 			editEach(func(node *corev1.Node) { beginDrain(node, wave) })(objects)
 			editEach(func(pod *corev1.Pod) {
 				// A StatefulSet's or a Job's pod has no replacement while it terminates, so this state is complete.
 				if kind := pod.OwnerReferences[0].Kind; evicted > 0 && slices.Contains(wave.Nodes, pod.Spec.NodeName) &&
-					(kind == "StatefulSet" || kind == "Job") && fateOf(in, wave.Action, in.Snapshot.Pod("shop", pod.Name)).Leaves {
+					(kind == "StatefulSet" || kind == "Job") && leaves(in.Snapshot.Pod("shop", pod.Name)) {
 					pod.DeletionTimestamp = &pod.CreationTimestamp
 					evicted--
 				}
@@ -159,4 +164,13 @@ func beginDrain(node *corev1.Node, wave plan.Wave) {
 	}
 	node.Spec.Taints = append(node.Spec.Taints, taint)
 	node.Annotations = map[string]string{"taintctl/test": clustertest.Mark(node)}
+}
+
+func TestOutsideWindow(t *testing.T) {
+	const nights = `window: {days: [Wed], from: "22:00", to: "04:00", timeZone: UTC}`
+	runFixtures(t, []fixture{
+		{name: "closed", more: nights, want: []string{"blocker outside-window"}, says: []string{"22:00", "--wait"}},
+		{name: "open", more: nights, input: func(in *Input) { in.Now = in.Now.Add(13 * time.Hour) }},
+		{name: "closed, for a check", more: nights, input: func(in *Input) { in.WindowWarns = true }, want: []string{"warning outside-window"}, says: []string{"next opens Wed 3 Mar 22:00"}},
+	})
 }

@@ -6,104 +6,151 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/internal/waiver"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
-// judgeReturn raises pod-returns for a pod that the drain takes off a node that would take its replacement.
+// checkPodReturns adds pod-returns for a pod that the drain takes off a node that would take its replacement.
 // It runs before NoExecute is written, when only NoSchedule and the cordon keep pods off.
-func (sim *simulation) judgeReturn(drain plan.Step, m *mover) {
-	if m.next == nil {
+func checkPodReturns(f *facts, model *placement.Model, drain plan.Step, d *displacedPod, found *findingSet) {
+	if d.next == nil {
 		return
 	}
-	spec := m.next.Spec
+	spec := d.next.Spec
 	// NoExecute leaves a pod with nodeName no node at all, which is the finding that matters.
-	bypasses := spec.NodeName == m.from && drain.Effect != corev1.TaintEffectNoExecute
-	if !bypasses && !podfilter.ToleranceOf(spec, sim.Plan.Taints, corev1.TaintEffectNoSchedule).Forever {
+	bypasses := spec.NodeName == d.from && drain.Effect != corev1.TaintEffectNoExecute
+	if !bypasses && !podfilter.ToleranceOf(spec, f.plan.Taints, corev1.TaintEffectNoSchedule).Forever {
 		return
 	}
-	// A template that has gained the toleration gives a pod that is welcome to stay.
-	if !sim.reboots && !podfilter.FateOf(sim.Plan, drain, sim.Snapshot, m.workload, m.next).Leaves {
+	// A template that has gained the toleration gives a pod that may stay.
+	if !f.reboots && !podfilter.FateOf(f.plan, drain, f.snapshot, d.workload, d.next).Leaves {
 		return
 	}
-	if slices.ContainsFunc(sim.model.Refusals(m.next, m.from), func(r placement.Refusal) bool { return r.Cause != placement.NoRoom }) {
+	if slices.ContainsFunc(model.Refusals(d.next, d.from), func(r placement.Refusal) bool { return r.Cause != placement.NoRoom }) {
 		return
 	}
-	sim.found.raise(checks.PodReturns, blocks, m.workload, m.origin, func() wording { return sim.wordReturn(drain, m) })
+	found.add(checks.PodReturns, blocker, d.workload, d.origin, func() message { return describeReturn(f, model.Node(d.from), drain, d) })
 }
 
-func (sim *simulation) wordReturn(drain plan.Step, m *mover) wording {
-	spec, taint := m.next.Spec, sim.Plan.Taints[0].With(corev1.TaintEffectNoSchedule)
-	said := wording{says: "could land back on the node that it is evicted from", paste: waiver.YAML(checks.PodReturns, m.workload)}
+func describeReturn(f *facts, node *corev1.Node, drain plan.Step, d *displacedPod) message {
+	spec, taint := d.next.Spec, f.plan.Taints[0].With(corev1.TaintEffectNoSchedule)
+	msg := message{says: "could land back on the node that it is evicted from", paste: waiver.YAML(checks.PodReturns, d.workload)}
 	const waive = " To evict it once and let it be:"
 	switch {
 	case spec.NodeName != "":
-		said.detail = []string{"its template sets nodeName, which bypasses the scheduler"}
-		said.fix = "take nodeName out of its template." + waive
-	case sim.model.Node(m.from).Spec.Unschedulable:
-		said.detail = []string{"it tolerates both " + taint.ToString() + " and the cordon"}
-		said.fix = "narrow its tolerations to the taints that it needs, and roll that out first." + waive
-	case drain.EvictAll || sim.tolerant(spec):
-		said.detail = []string{"it tolerates " + taint.ToString() + ", and the drain does not cordon"}
-		said.fix = "set cordon: true on the drain." + waive
-	case podfilter.ToleranceOf(spec, sim.Plan.Taints, corev1.TaintEffectNoExecute).Lasts > 0:
-		said.detail = []string{"it tolerates " + taint.ToString() + ", and NoExecute only for a while"}
-		said.fix, said.paste = "set cordon: true on the drain, or take NoSchedule out of its tolerations.", nil
+		msg.detail = []string{"its template sets nodeName, which bypasses the scheduler"}
+		msg.fix = "take nodeName out of its template." + waive
+	case node.Spec.Unschedulable:
+		msg.detail = []string{"it tolerates both " + taint.ToString() + " and the cordon"}
+		msg.fix = "narrow its tolerations to the taints that it needs, and roll that out first." + waive
+	case drain.EvictAll || f.toleratesForever(spec):
+		msg.detail = []string{"it tolerates " + taint.ToString() + ", and the drain does not cordon"}
+		msg.fix = "set cordon: true on the drain." + waive
+	case podfilter.ToleranceOf(spec, f.plan.Taints, corev1.TaintEffectNoExecute).Lasts > 0:
+		msg.detail = []string{"it tolerates " + taint.ToString() + ", and NoExecute only for a while"}
+		msg.fix, msg.paste = "set cordon: true on the drain, or take NoSchedule out of its tolerations.", nil
 	default:
-		said.detail = []string{"it tolerates " + taint.ToString() + " but not NoExecute, which is written last"}
-		said.fix = "if it must go, set cordon: true on the drain. If it belongs there, add this toleration and roll it out first."
-		said.paste = sim.tolerationsFor(spec)
+		msg.detail = []string{"it tolerates " + taint.ToString() + " but not NoExecute, which is written last"}
+		msg.fix = "if it must go, set cordon: true on the drain. If it belongs there, add this toleration and roll it out first."
+		msg.paste = f.tolerationsFor(spec)
 	}
-	return said
+	return msg
 }
 
-// judgeLeftBehind raises pods-remain for a pod that the drain skips and its NoExecute would delete.
-func (sim *simulation) judgeLeftBehind(drain plan.Step, m *mover) {
-	if !podfilter.Hits(sim.Plan, drain, m.pod) {
+// checkLeftBehind adds pods-remain for a pod that the drain skips and its NoExecute would delete.
+func checkLeftBehind(f *facts, drain plan.Step, d *displacedPod, found *findingSet) {
+	if !podfilter.Hits(f.plan, drain, d.pod) {
 		return
 	}
-	sim.judgeSelf(m, "NoExecute would delete it")
-	sim.found.raise(checks.PodsRemain, bars, m.workload, m.origin, func() wording {
-		return wording{
+	checkSelf(f.self, d, "NoExecute would delete it", found)
+	found.add(checks.PodsRemain, unwaivable, d.workload, d.origin, func() message {
+		return message{
 			says:   "is left by the drain, and NoExecute would delete it without regard to any budget",
-			detail: []string{"it " + m.fate.Why},
+			detail: []string{"it " + d.fate.Why},
 			fix:    "remove that label, drain with effect: NoSchedule, or add this toleration and roll it out first.",
-			paste:  sim.tolerationsFor(m.pod.Spec),
+			paste:  f.tolerationsFor(d.pod.Spec),
 		}
 	})
 }
 
-// judgeReboot raises what a run that reboots its nodes would take down.
-func (sim *simulation) judgeReboot(wave plan.Wave) {
-	if !wave.Action.Reboot {
-		return
-	}
-	for _, node := range wave.Nodes {
-		sim.judgeCriticalDaemonSets(node)
-		for _, m := range sim.residents(node) {
-			// A replacement that may land here has been reported as one that returns.
-			if m.pod != m.origin {
-				continue
-			}
-			sim.judgeSelf(m, "the reboot would end it")
-			sim.found.raise(checks.PodsRemain, blocks, m.workload, m.origin, func() wording { return sim.wordReboot(m) })
+// checkReboot adds pods-remain for the pods of a node that reboots. kept says why a drain has left them.
+func checkReboot(f *facts, pods []*displacedPod, kept map[*cluster.Pod]string, found *findingSet) {
+	for _, d := range pods {
+		// A replacement that may be scheduled here has been reported as one that returns.
+		if d.pod == d.origin {
+			checkSelf(f.self, d, "the reboot would end it", found)
+			found.add(checks.PodsRemain, blocker, d.workload, d.origin, func() message { return describeReboot(d, kept) })
 		}
 	}
 }
 
-func (sim *simulation) wordReboot(m *mover) wording {
-	said := wording{says: "would still be running when its node reboots", paste: waiver.YAML(checks.PodsRemain, m.workload)}
-	why, drained := sim.kept[m.pod]
+func describeReboot(d *displacedPod, kept map[*cluster.Pod]string) message {
+	msg := message{says: "would still be running when its node reboots", paste: waiver.YAML(checks.PodsRemain, d.workload)}
+	why, drained := kept[d.pod]
 	switch {
 	case !drained:
-		said.detail, said.fix = []string{"no drain comes before the reboot"}, "put drain: {evict: all} before the run."
-	case m.pod.Labels[podfilter.DrainLabel] == "skip":
-		said.detail, said.fix = []string{"it " + why}, "remove that label."
+		msg.detail, msg.fix = []string{"no drain comes before the reboot"}, "put drain: {evict: all} before the run."
+	case d.pod.Labels[podfilter.DrainLabel] == "skip":
+		msg.detail, msg.fix = []string{"it " + why}, "remove that label."
 	default:
-		said.detail, said.fix = []string{"it " + why + ", so the drain leaves it"}, "set evict: all on the drain."
+		msg.detail, msg.fix = []string{"it " + why + ", so the drain leaves it"}, "set evict: all on the drain."
 	}
-	said.fix += " To let it go down with the node:"
-	return said
+	msg.fix += " To let it go down with the node:"
+	return msg
+}
+
+// checkDaemonSets reports what a hard effect does to the DaemonSets of a node.
+func checkDaemonSets(f *facts, daemons []daemonPod, wave plan.Wave, effect corev1.TaintEffect, found *findingSet) {
+	for _, d := range daemons {
+		running, template := podfilter.ToleranceOf(d.running, f.plan.Taints, effect), podfilter.ToleranceOf(d.template, f.plan.Taints, effect)
+		switch {
+		case effect == corev1.TaintEffectNoSchedule:
+			if !template.Forever {
+				found.add(checks.DaemonSetExcluded, warning, d.workload, d.pod, func() message {
+					if wave.Returns {
+						return describeDaemonSet(f, d, "keeps running, but a pod of it that is deleted does not come back until the untaint")
+					}
+					return describeDaemonSet(f, d, "keeps running, but a pod of it that is deleted or updated does not come back")
+				})
+			}
+		// The taint controller goes by the pod, and the DaemonSet's controller by the template. Either deletes.
+		case running == podfilter.Tolerance{} || template == podfilter.Tolerance{}:
+			found.add(checks.DaemonSetEvicted, blocker, d.workload, d.pod, func() message {
+				return describeDaemonSet(f, d, "would be deleted from these nodes at once by NoExecute")
+			})
+		case !running.Forever:
+			found.add(checks.TimedToleration, warning, d.workload, d.pod, func() message {
+				return message{
+					says: "would be deleted from these nodes " + words.Duration(running.Lasts) + " after NoExecute is written",
+					fix:  "nothing, if that is meant. To keep it there, take tolerationSeconds out of its toleration.",
+				}
+			})
+		}
+	}
+}
+
+// checkCriticalDaemonSets blocks a reboot after which the node might lack its network or storage agent.
+func checkCriticalDaemonSets(f *facts, daemons []daemonPod, node *corev1.Node, found *findingSet) {
+	for _, d := range daemons {
+		if (d.running.Critical() || d.template.Critical()) && f.keepsOff(d.template, node) {
+			found.add(checks.DaemonSetExcluded, blocker, d.workload, d.pod, func() message {
+				return describeDaemonSet(f, d, "is system-critical, and could not come back after the reboot while the node is tainted")
+			})
+		}
+	}
+}
+
+func describeDaemonSet(f *facts, d daemonPod, says string) message {
+	msg := message{says: says, fix: "add this toleration and roll it out first.", paste: f.tolerationsFor(d.template)}
+	if len(msg.paste) == 0 {
+		msg.detail = []string{"its template tolerates the taint, but these pods are older and do not"}
+		msg.fix = "finish rolling it out first. With updateStrategy OnDelete, that means deleting the old pods."
+	} else if miss := f.nearestMiss(d.template); miss != "" {
+		msg.detail = []string{miss}
+	}
+	return msg
 }

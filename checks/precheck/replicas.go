@@ -12,6 +12,16 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
+// replicaAccount keeps what the waves have cost each workload.
+type replicaAccount struct {
+	facts  *facts
+	counts map[cluster.Ref]replicaCount
+	// down counts the Ready replicas that are gone and not replaced.
+	down map[cluster.Ref]int
+	// jobLosses counts, by Job, the pods evicted.
+	jobLosses map[cluster.Ref]int
+}
+
 // replicaCount is what the snapshot has of a workload.
 type replicaCount struct {
 	ready int
@@ -20,45 +30,25 @@ type replicaCount struct {
 	live   int
 }
 
-// judgeReplicas raises what the wave would cost each workload in Ready replicas.
-func (sim *simulation) judgeReplicas(wave plan.Wave, movers []*mover) {
-	// A stranded pod blocks the plan, so it counts against this wave alone and not against later ones.
-	unplaced := map[cluster.Ref]int{}
-	for _, m := range movers {
-		if m.staysDown() || m.pod.Ready && m.outcome == noNode {
-			unplaced[m.workload.Ref]++
-		}
-	}
-	for _, m := range movers {
-		if !m.pod.Ready || !m.evicted() || m.next == nil || podfilter.OfJob(m.pod) || m.origin.Declared {
-			continue
-		}
-		w, count := m.workload, sim.replicasOf(m.workload)
-		several := w.DesiredReplicas > 1 || w.DesiredReplicas < 0 && count.ready > 1
-		left := count.ready + count.coming - sim.down[w.Ref]
-		switch {
-		case several && left > 1 && unplaced[w.Ref] >= left:
-			sim.found.raise(checks.LastReplica, blocks, w, m.origin, func() wording { return sim.wordLastReplica(wave, m, left) })
-		// In mid-drain the others may be gone only because the drain has just evicted them.
-		case several && left == 1 && !sim.Evicting:
-			sim.found.raise(checks.LastReplica, blocks, w, m.origin, func() wording { return wordSurvivor(m, count) })
-		case w.DesiredReplicas == 1 || w.DesiredReplicas < 0 && count.live == 1:
-			sim.found.raise(checks.Downtime, warns, w, m.origin, func() wording { return sim.wordDowntime(wave.Action, m) })
-		}
-	}
-	for _, m := range movers {
-		if m.staysDown() {
-			sim.down[m.workload.Ref]++
-		}
-	}
+func newReplicaAccount(f *facts) *replicaAccount {
+	return &replicaAccount{facts: f, counts: map[cluster.Ref]replicaCount{}, down: map[cluster.Ref]int{}, jobLosses: map[cluster.Ref]int{}}
 }
 
-func (sim *simulation) replicasOf(w *cluster.Workload) replicaCount {
-	count, known := sim.replicas[w.Ref]
+func (a *replicaAccount) lose(d *displacedPod)    { a.down[d.workload.Ref]++ }
+func (a *replicaAccount) restore(d *displacedPod) { a.down[d.workload.Ref]-- }
+
+// failJobPod counts one more evicted pod of the Job, and returns how many there are.
+func (a *replicaAccount) failJobPod(job cluster.Ref) int {
+	a.jobLosses[job]++
+	return a.jobLosses[job]
+}
+
+func (a *replicaAccount) countOf(w *cluster.Workload) replicaCount {
+	count, known := a.counts[w.Ref]
 	if known {
 		return count
 	}
-	for _, pod := range sim.Snapshot.PodsOf(w.Ref) {
+	for _, pod := range a.facts.snapshot.PodsOf(w.Ref) {
 		if pod.Finished() {
 			continue
 		}
@@ -66,67 +56,99 @@ func (sim *simulation) replicasOf(w *cluster.Workload) replicaCount {
 		switch {
 		case pod.Serving():
 			count.ready++
-		case sim.recovers(pod):
+		case recovers(a.facts, pod):
 			count.coming++
 		}
 	}
-	sim.replicas[w.Ref] = count
+	a.counts[w.Ref] = count
 	return count
 }
 
-func wordSurvivor(m *mover, count replicaCount) wording {
-	said := wording{
+// checkReplicas reports what the wave would cost each workload in Ready replicas.
+func checkReplicas(f *facts, account *replicaAccount, wave plan.Wave, displaced []*displacedPod, found *findingSet) {
+	// A stranded pod blocks the plan, so it counts against this wave alone and not against later ones.
+	unplaced := map[cluster.Ref]int{}
+	for _, d := range displaced {
+		if d.staysDown() || d.pod.Ready && d.outcome == noNode {
+			unplaced[d.workload.Ref]++
+		}
+	}
+	for _, d := range displaced {
+		if !d.pod.Ready || !d.evicted() || d.next == nil || podfilter.OfJob(d.pod) || d.origin.Declared {
+			continue
+		}
+		w, count := d.workload, account.countOf(d.workload)
+		last := func(ready int) bool { return podfilter.Replicas{Workload: w, Ready: ready, Peak: count.ready}.Last() }
+		left := count.ready + count.coming - account.down[w.Ref]
+		switch {
+		// By the turn of the last pod that has no other node, the rest of those are down.
+		case left > 1 && last(left-unplaced[w.Ref]+1):
+			found.add(checks.LastReplica, blocker, w, d.origin, func() message { return describeLastReplica(f, wave, d, left) })
+		// In mid-drain the others may be gone only because the drain has just evicted them.
+		case left == 1 && last(left) && !f.evicting:
+			found.add(checks.LastReplica, blocker, w, d.origin, func() message { return describeOnlyReady(d, count) })
+		case w.DesiredReplicas == 1 || w.DesiredReplicas < 0 && count.live == 1:
+			found.add(checks.Downtime, warning, w, d.origin, func() message { return describeDowntime(f.snapshot, wave.Action, d) })
+		}
+	}
+	for _, d := range displaced {
+		if d.staysDown() {
+			account.lose(d)
+		}
+	}
+}
+
+func describeOnlyReady(d *displacedPod, count replicaCount) message {
+	msg := message{
 		says:  "would lose its last Ready replica, which a drain never evicts",
 		fix:   "get another replica Ready first. To accept the outage:",
-		paste: waiver.YAML(checks.LastReplica, m.workload),
+		paste: waiver.YAML(checks.LastReplica, d.workload),
 	}
 	if count.ready == 1 {
-		said.detail = []string{fmt.Sprintf("it wants %d, and only %s is Ready", m.workload.DesiredReplicas, m.origin.Name)}
+		msg.detail = []string{fmt.Sprintf("it wants %d, and only %s is Ready", d.workload.DesiredReplicas, d.origin.Name)}
 	} else {
-		said.detail = []string{"earlier waves leave the others Pending"}
-		said.fix = "give it another node to run on. To accept the outage:"
+		msg.detail = []string{"earlier waves leave the others Pending"}
+		msg.fix = "give it another node to run on. To accept the outage:"
 	}
-	return said
+	return msg
 }
 
-func (sim *simulation) wordDowntime(drain plan.Step, m *mover) wording {
-	said := wording{says: "has one replica, and is down while it moves", fix: "add a replica first, if that matters."}
-	switch {
-	case m.outcome == waitsForNode:
-		said.says = "has one replica, and is down for as long as its node is out"
-	case !drain.Surge && podfilter.CanSurge(sim.Snapshot, m.workload, m.pod):
-		said.fix = "if that matters, add a replica first, or set surge: true on the drain."
-	case m.workload.Surges:
-		said.detail = []string{"it cannot surge, since its volume attaches to one node at a time"}
-	case drain.Surge && m.workload.Kind == cluster.KindDeployment:
-		said.detail = []string{"it cannot surge, since it is paused or its strategy stops the old pod first"}
+func describeDowntime(s *cluster.Snapshot, drain plan.Step, d *displacedPod) message {
+	msg := message{says: "has one replica, and is down while it moves", fix: "add a replica first, if that matters."}
+	switch surgeHelps, whyNot := d.surgeAdvice(s, drain); {
+	case d.outcome == waitsForNode:
+		msg.says = "has one replica, and is down for as long as its node is out"
+	case surgeHelps:
+		msg.fix = "if that matters, add a replica first, or set surge: true on the drain."
+	default:
+		msg.detail = whyNot
 	}
-	return said
+	return msg
 }
 
-func (sim *simulation) wordLastReplica(wave plan.Wave, m *mover, ready int) wording {
-	said := wording{
+func describeLastReplica(f *facts, wave plan.Wave, d *displacedPod, ready int) message {
+	msg := message{
 		says:  fmt.Sprintf("would lose all %d of its Ready replicas, and none can run elsewhere", ready),
 		fix:   "give it another node to run on. To accept the outage:",
-		paste: waiver.YAML(checks.LastReplica, m.workload),
+		paste: waiver.YAML(checks.LastReplica, d.workload),
 	}
-	if m.outcome != waitsForNode {
-		return said
+	if d.outcome != waitsForNode {
+		return msg
 	}
-	said.detail = []string{"one batch holds them all: " + words.Some(wave.Nodes)}
-	if size := sim.splittingBatch(m.workload, len(wave.Nodes)); size > 0 {
-		said.fix, said.paste = fmt.Sprintf("set batch: %d on the each, so that one stays Ready.", size), nil
+	msg.detail = []string{"one batch holds them all: " + words.Some(wave.Nodes)}
+	if size := splittingBatch(f, d.workload, len(wave.Nodes)); size > 0 {
+		msg.fix, msg.paste = fmt.Sprintf("set batch: %d on the each, so that one stays Ready.", size), nil
 	} else {
-		said.detail = []string{"they are all on " + m.from + ", so no batch size would do"}
+		msg.detail = []string{"they are all on " + d.from + ", so no batch size would do"}
 	}
-	return said
+	return msg
 }
 
 // splittingBatch returns the largest batch size below the present one that takes the workload's Ready replicas out at different times, or 0.
-func (sim *simulation) splittingBatch(w *cluster.Workload, present int) int {
-	first, last := len(sim.Targets), -1
-	for _, pod := range sim.Snapshot.PodsOf(w.Ref) {
-		if place := slices.Index(sim.Targets, pod.Node); place >= 0 && pod.Serving() {
+func splittingBatch(f *facts, w *cluster.Workload, present int) int {
+	first, last := len(f.targets), -1
+	for _, pod := range f.snapshot.PodsOf(w.Ref) {
+		if place := slices.Index(f.targets, pod.Node); place >= 0 && pod.Serving() {
 			first, last = min(first, place), max(last, place)
 		}
 	}
@@ -136,4 +158,44 @@ func (sim *simulation) splittingBatch(w *cluster.Workload, present int) int {
 		}
 	}
 	return 0
+}
+
+// checkPredecessors adds stranded for a Ready pod that its StatefulSet would not make again.
+func checkPredecessors(f *facts, pendingAtStart map[*cluster.Pod]bool, d *displacedPod, found *findingSet) {
+	// In mid-drain, a pod may be unready only because the drain has just moved it.
+	if f.evicting || !d.pod.Ready || d.outcome != scheduled && d.outcome != waitsForNode {
+		return
+	}
+	var stuck []string
+	for _, pod := range f.snapshot.Predecessors(d.origin) {
+		if !pod.Serving() && !pod.Finished() && !recovers(f, pod) && !pendingAtStart[pod] {
+			stuck = append(stuck, pod.Name)
+		}
+	}
+	if len(stuck) == 0 {
+		return
+	}
+	found.add(checks.Stranded, blocker, d.workload, d.origin, func() message {
+		return message{
+			says:   "would not get " + d.origin.Name + " back, since it makes no pod while an earlier one is not Ready",
+			detail: []string{"not Ready: " + words.Some(stuck), "its podManagementPolicy is OrderedReady"},
+			fix:    "get those pods Ready first.",
+		}
+	})
+}
+
+// checkJob counts the eviction against the Job's retries, together with those of its other pods.
+func checkJob(f *facts, account *replicaAccount, d *displacedPod, found *findingSet) {
+	retries, counts := f.snapshot.JobRetries(d.origin)
+	if !counts || d.finishes || account.failJobPod(d.pod.Owner) <= retries {
+		return
+	}
+	found.add(checks.JobInterrupted, blocker, d.workload, d.origin, func() message {
+		return message{
+			says:   "would fail for good, since an eviction counts as a failed pod",
+			detail: []string{fmt.Sprintf("retries left to %s: %d", d.pod.Owner, retries)},
+			fix:    "give it time to finish, or have its podFailurePolicy ignore the condition DisruptionTarget.",
+			paste:  []string{"drain: {waitForJobs: 30m, timeout: 45m}"},
+		}
+	})
 }

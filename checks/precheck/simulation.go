@@ -1,206 +1,160 @@
 package precheck
 
 import (
-	"math"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/plan"
 )
 
-// simulation plays the waves, in order, on one model of the cluster.
+// simulation plays the waves in order. Each of its parts owns its state, and a check is given only the parts that it needs.
 type simulation struct {
-	Input
-	model *placement.Model
-	// unchanged is the cluster without the plan. Few checks need it, so it is built on demand.
-	unchanged *placement.Model
-	// admit gives a template what admission would add to it.
-	admit func(template *cluster.Pod) *cluster.Pod
-	found ledger
-	moves []checks.Move
-
-	// effects are the hard effects that the plan writes, or else its soft one.
-	effects []corev1.TaintEffect
-	// evictsAll and reboots say that some step of the plan does so.
-	evictsAll, reboots bool
-	// scope is the targets that the check answers for.
-	scope    []string
-	targeted map[string]bool
-	// declaredDaemonSets come from manifests, and may have no pods yet.
-	declaredDaemonSets []*cluster.Workload
-
-	// open counts the nodes that take ordinary pods.
-	open int
-	// unsettled holds the closed nodes whose remaining pods are yet to be judged.
-	unsettled map[string]bool
-	// returning holds the closed nodes that an untaint gives back within their batch.
-	returning map[string]bool
-	// leftOn has the plan's taints that each node keeps after its untaint, and adopted the nodes that lost them whoever set them.
-	leftOn  map[string][]corev1.Taint
-	adopted map[string]bool
-	// closedForGood says that a wave has asked for a hard taint that its batch does not lift.
-	closedForGood bool
-
-	// origins maps each predicted replacement to the pod of the snapshot that it descends from.
-	origins map[*cluster.Pod]*cluster.Pod
-	// waiting holds the pods that found no node, under the node that they left.
-	waiting map[string][]*mover
-	// awaited holds the pods that were Pending, when the check began, while a batch was out.
-	awaited map[*cluster.Pod]bool
-	// left holds the pods of the snapshot that a drain takes, and kept says why it leaves others.
-	left map[*cluster.Pod]bool
-	kept map[*cluster.Pod]string
-	// placed holds the workloads for which a node has been sought.
-	placed map[cluster.Ref]bool
-	// spared holds the intended workloads that lack the toleration. They are judged
-	// as if they had it, since nothing else about them matters until they do.
-	spared map[cluster.Ref]bool
-
-	// down counts, by workload, the Ready replicas that are gone and not replaced.
-	down     map[cluster.Ref]int
-	replicas map[cluster.Ref]replicaCount
-	// jobLosses counts, by Job, the pods evicted.
-	jobLosses map[cluster.Ref]int
-	budgets   budgetBook
-
-	room []checks.Room
-	// requested is what pods request on each node before the plan, and fewestOpen is when room was measured.
-	requested  map[string]corev1.ResourceList
-	fewestOpen int
+	facts     *facts
+	nodes     *nodeState
+	pods      *podState
+	workloads *workloadState
+	scheduler scheduler
+	replicas  *replicaAccount
+	budgets   *budgetAccount
+	room      *roomMeter
+	found     *findingSet
 }
 
-func newSimulation(in Input) *simulation {
-	sim := &simulation{
-		Input:      in,
-		model:      settledModel(in.Snapshot),
-		admit:      in.Snapshot.Admitter(),
-		found:      ledger{plan: in.Plan, entries: map[entryKey]*entry{}},
-		moves:      []checks.Move{},
-		scope:      in.Targets,
-		targeted:   map[string]bool{},
-		unsettled:  map[string]bool{},
-		returning:  map[string]bool{},
-		leftOn:     map[string][]corev1.Taint{},
-		adopted:    map[string]bool{},
-		origins:    map[*cluster.Pod]*cluster.Pod{},
-		waiting:    map[string][]*mover{},
-		awaited:    map[*cluster.Pod]bool{},
-		left:       map[*cluster.Pod]bool{},
-		kept:       map[*cluster.Pod]string{},
-		placed:     map[cluster.Ref]bool{},
-		spared:     map[cluster.Ref]bool{},
-		down:       map[cluster.Ref]int{},
-		replicas:   map[cluster.Ref]replicaCount{},
-		jobLosses:  map[cluster.Ref]int{},
-		budgets:    budgetBook{spent: map[cluster.Ref]int{}, tallies: map[cluster.Ref]*budgetTally{}},
-		room:       []checks.Room{},
-		requested:  map[string]corev1.ResourceList{},
-		fewestOpen: math.MaxInt,
+func newSimulation(f *facts, found *findingSet) *simulation {
+	nodes, workloads := newNodeState(f), newWorkloadState(f)
+	if !f.evicting {
+		workloads.scheduleDeclared(nodes.model)
 	}
-	sim.readSteps()
-	for _, name := range in.Targets {
-		sim.targeted[name] = true
-	}
-	if sim.Evicting {
-		sim.scope = in.Waves[0].Nodes
-	} else {
-		sim.admitDeclared()
-	}
-	for _, node := range in.Snapshot.Nodes() {
-		if takesOrdinaryPods(node) {
-			sim.open++
-		}
-		if !sim.Evicting {
-			_, sim.requested[node.Name] = sim.model.Room(node.Name)
-		}
-	}
-	return sim
-}
-
-// settledModel leaves out the pods that are terminating: the room and the places that they hold are about to be free.
-func settledModel(s *cluster.Snapshot) *placement.Model {
-	model := placement.New(s)
-	for pod := range s.Pods() {
-		if pod.Terminating && pod.Node != "" && !pod.Finished() {
-			model.Remove(pod)
-		}
-	}
-	return model
-}
-
-// readSteps looks at the whole plan and not at the waves that remain, so that a check in mid-run judges by the same rules.
-func (sim *simulation) readSteps() {
-	writes := map[corev1.TaintEffect]bool{}
-	for _, outer := range sim.Plan.Steps {
-		for _, step := range append([]plan.Step{outer}, outer.Steps...) {
-			writes[step.Effect] = true
-			sim.evictsAll = sim.evictsAll || step.EvictAll
-			sim.reboots = sim.reboots || step.Reboot
-		}
-	}
-	switch {
-	case writes[corev1.TaintEffectNoExecute]:
-		sim.effects = []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute}
-	case writes[corev1.TaintEffectNoSchedule]:
-		sim.effects = []corev1.TaintEffect{corev1.TaintEffectNoSchedule}
-	case writes[corev1.TaintEffectPreferNoSchedule]:
-		sim.effects = []corev1.TaintEffect{corev1.TaintEffectPreferNoSchedule}
+	return &simulation{
+		facts: f, nodes: nodes, pods: newPodState(f), workloads: workloads,
+		scheduler: scheduler{facts: f, nodes: nodes, workloads: workloads, found: found},
+		replicas:  newReplicaAccount(f), budgets: newBudgetAccount(f), room: newRoomMeter(f, nodes), found: found,
 	}
 }
 
-func (sim *simulation) run() {
-	sim.pickUp()
-	softened := -1
-	for _, wave := range sim.Waves {
-		wave.Nodes = slices.DeleteFunc(slices.Clone(wave.Nodes), func(name string) bool { return sim.model.Node(name) == nil })
-		switch wave.Action.Kind {
-		case plan.StepTaint:
-			sim.taint(wave, wave.Action.Effect)
-		case plan.StepDrain:
-			// A step's first wave softens all that the step has yet to drain.
-			if softened != wave.Step {
-				softened = wave.Step
-				sim.taint(plan.Wave{Nodes: wave.Upcoming}, corev1.TaintEffectPreferNoSchedule)
-			}
-			sim.drain(wave)
-		case plan.StepRun:
-			sim.judgeReboot(wave)
-		case plan.StepUntaint:
-			sim.untaint(wave)
-		case plan.StepPrecheck, plan.StepPause, plan.StepEach:
-		}
+// stepKinds says how to simulate a wave of each kind of step.
+func stepKinds() map[plan.StepKind]func(*simulation, plan.Wave) {
+	changesNothing := func(*simulation, plan.Wave) {}
+	return map[plan.StepKind]func(*simulation, plan.Wave){
+		plan.StepTaint:    (*simulation).taint,
+		plan.StepDrain:    (*simulation).drain,
+		plan.StepRun:      (*simulation).run,
+		plan.StepUntaint:  (*simulation).untaint,
+		plan.StepPrecheck: changesNothing,
+		plan.StepPause:    changesNothing,
+		// The steps inside an each have waves of their own.
+		plan.StepEach: changesNothing,
 	}
-	sim.settle()
-	sim.measureRoom()
 }
 
-// pickUp takes in what earlier waves, earlier runs or other hands have done to the targets.
-func (sim *simulation) pickUp() {
-	if !slices.ContainsFunc(sim.Waves, func(w plan.Wave) bool { return cluster.Hard(w.Action.Effect) }) {
-		return
-	}
-	for _, name := range sim.scope {
-		if node := sim.model.Node(name); node != nil && sim.closed(node) {
-			sim.unsettled[name] = true
+func (sim *simulation) play() {
+	sim.resume()
+	kinds := stepKinds()
+	for _, wave := range sim.facts.waves {
+		simulate, known := kinds[wave.Action.Kind]
+		if !known {
+			sim.found.addGeneral(checks.Unchecked, unwaivable, nil, message{
+				says: fmt.Sprintf("The check cannot predict what a step of the kind %q does", wave.Action.Kind),
+				fix:  "take that step out of the plan.",
+			})
+			return
 		}
+		wave.Nodes = slices.DeleteFunc(slices.Clone(wave.Nodes), func(name string) bool { return sim.nodes.model.Node(name) == nil })
+		simulate(sim, wave)
 	}
-	first := sim.Waves[0]
-	if first.Batch == 0 || !first.Returns && first.Action.Kind != plan.StepUntaint {
-		return
-	}
-	for _, name := range first.Nodes {
-		sim.returning[name] = true
-	}
+	sim.restartPods()
+	sim.room.measure()
+}
+
+// resume takes in what earlier waves, earlier runs or other writers have done to the targets.
+func (sim *simulation) resume() {
 	// Pods that are Pending while a batch is out may be waiting for it.
-	if i := slices.IndexFunc(first.Nodes, func(name string) bool { return sim.unsettled[name] }); i >= 0 {
-		for _, pod := range sim.Snapshot.Unscheduled() {
-			if !pod.Terminating && !pod.Finished() && !pod.Daemon() {
-				sim.waiting[first.Nodes[i]] = append(sim.waiting[first.Nodes[i]], sim.latecomer(pod))
+	if out := sim.nodes.resume(); out != "" {
+		sim.pods.addAlreadyPending(out)
+	}
+}
+
+func (sim *simulation) taint(wave plan.Wave) {
+	sim.editNodes(wave, sim.nodes.edits.Taint(wave.Action.Effect), wave.Action.Effect)
+}
+
+// editNodes applies an edit that writes the effect to the wave's nodes, and checks what the effect does there at once.
+func (sim *simulation) editNodes(wave plan.Wave, edit nodeedit.Edit, effect corev1.TaintEffect) {
+	wasOpen := sim.nodes.open
+	sim.nodes.apply(edit, wave.Nodes)
+	if cluster.Hard(effect) {
+		for _, name := range wave.Nodes {
+			sim.nodes.markClosed(name, wave.Returns)
+			checkDaemonSets(sim.facts, sim.workloads.daemonsOn(sim.nodes.model.Node(name)), wave, effect, sim.found)
+		}
+	}
+	if wasOpen > 0 && sim.nodes.open == 0 {
+		reportWholeCluster(sim.facts, wave, sim.found)
+	}
+}
+
+// run checks what a command that reboots its nodes would take down.
+func (sim *simulation) run(wave plan.Wave) {
+	if !wave.Action.Reboot {
+		return
+	}
+	for _, name := range wave.Nodes {
+		node := sim.nodes.model.Node(name)
+		checkCriticalDaemonSets(sim.facts, sim.workloads.daemonsOn(node), node, sim.found)
+		checkReboot(sim.facts, sim.pods.on(sim.nodes.model, name), sim.pods.kept, sim.found)
+	}
+}
+
+// untaint gives the wave's nodes back, and schedules the pods that waited for them.
+func (sim *simulation) untaint(wave plan.Wave) {
+	if slices.ContainsFunc(wave.Nodes, func(name string) bool { return sim.nodes.newlyClosed[name] }) {
+		sim.restartPods()
+	}
+	sim.nodes.untaint(wave)
+	for _, d := range sim.scheduler.retry(sim.pods.takeWaiting(wave.Nodes)) {
+		sim.replicas.restore(d)
+		sim.budgets.restore(d)
+	}
+}
+
+// restartPods checks what a hard taint does with no drain: nothing now, and then each pod that cannot come back
+// to its node needs another at its next restart. It schedules them all together, and puts them back.
+//
+// Taints only accumulate between untaints, so the moment before one, and the end, are the worst cases.
+func (sim *simulation) restartPods() {
+	closed, forGood := sim.nodes.takeNewlyClosed()
+	if len(closed) == 0 {
+		return
+	}
+	model := sim.nodes.model
+	var displaced []*displacedPod
+	for _, name := range closed {
+		for _, d := range sim.pods.on(model, name) {
+			if sim.workloads.lacksToleration[d.workload.Ref] {
+				continue
+			}
+			if sim.pods.replace(d); d.next != nil && sim.facts.keepsOff(d.next.Spec, model.Node(name)) {
+				displaced = append(displaced, d)
+				model.Remove(d.pod)
 			}
 		}
+	}
+
+	sim.scheduler.schedule(displaced)
+	if forGood && !sim.facts.evicting {
+		checkFuturePods(sim.facts, sim.workloads, sim.nodes, sim.found)
+	}
+	sim.room.measure()
+
+	for _, d := range displaced {
+		if d.outcome == scheduled {
+			model.Remove(d.next)
+		}
+		model.Bind(d.pod, d.from)
 	}
 }

@@ -7,63 +7,78 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
-// occasion is when a pod comes to need a node, as the end of a sentence.
-type occasion string
+// podStart is when a pod comes to need a node, as the end of a sentence.
+type podStart string
 
 const (
-	onEviction occasion = ""
-	onReturn   occasion = ", not even its own after the untaint"
-	onRestart  occasion = " at its next restart"
-	onCreation occasion = " when it next starts a pod"
-	onRollout  occasion = " once its newest template takes effect"
+	onEviction podStart = ""
+	onReturn   podStart = ", not even its own after the untaint"
+	onRestart  podStart = " at its next restart"
+	onCreation podStart = " when it next starts a pod"
+	onRollout  podStart = " once its newest template takes effect"
 )
 
-func (sim *simulation) wordStranded(next *cluster.Pod, v placement.Verdict, when occasion) wording {
-	said := wording{says: "would have no node to run on" + string(when), detail: sim.whyNoNode(next, v)}
+// unplacedPod is a pod, next, for which the model has no node. The pod that it replaces may be nil.
+type unplacedPod struct {
+	workload       *cluster.Workload
+	replaces, next *cluster.Pod
+	verdict        placement.Verdict
+	when           podStart
+}
+
+// reportNoNode adds no-capacity or stranded, and returns which.
+func reportNoNode(f *facts, model *placement.Model, u unplacedPod, found *findingSet) checks.Code {
+	if u.verdict.LacksRoom {
+		found.add(checks.NoCapacity, blocker, u.workload, u.replaces, func() message { return describeNoCapacity(f, model, u) })
+		return checks.NoCapacity
+	}
+	found.add(checks.Stranded, blocker, u.workload, u.replaces, func() message { return describeStranded(f, u.next, u.verdict, u.when) })
+	return checks.Stranded
+}
+
+func describeStranded(f *facts, next *cluster.Pod, v placement.Verdict, when podStart) message {
+	msg := message{says: "would have no node to run on" + string(when), detail: whyNoNode(f, next, v)}
 	remedy := remedyFor(v)
 	switch {
-	case !slices.ContainsFunc(v.Groups, sim.closedByPlan):
-		said.fix = remedy + "."
+	case !slices.ContainsFunc(v.Groups, f.closedByPlan):
+		msg.fix = remedy + "."
 	case when == onReturn:
-		said.fix = remedy + ". The untaint lifts only what this plan added, so see to any other cordon or taint on its node."
-	case sim.evictsAll:
-		said.fix = remedy + ". If the node comes back, put the drain in an each with an untaint."
-	case outranked(v):
-		said.fix, said.paste = remedy+". If it belongs on these nodes, add this toleration and roll it out first.", sim.tolerationsFor(next.Spec)
+		msg.fix = remedy + ". The untaint lifts only what this plan added, so see to any other cordon or taint on its node."
+	case f.evictsAll:
+		msg.fix = remedy + ". If the node comes back, put the drain in an each with an untaint."
+	case openNodesRefuse(v):
+		msg.fix, msg.paste = remedy+". If it belongs on these nodes, add this toleration and roll it out first.", f.tolerationsFor(next.Spec)
 	default:
-		said.fix, said.paste = "add this toleration and roll it out first, or "+remedy+".", sim.tolerationsFor(next.Spec)
+		msg.fix, msg.paste = "add this toleration and roll it out first, or "+remedy+".", f.tolerationsFor(next.Spec)
 	}
-	if miss := sim.missIn(next.Spec); miss != "" && len(said.paste) > 0 {
-		said.detail = append(said.detail, miss)
+	if miss := f.nearestMiss(next.Spec); miss != "" && len(msg.paste) > 0 {
+		msg.detail = append(msg.detail, miss)
 	}
-	return said
+	return msg
 }
 
-func (sim *simulation) wordWaitsForNode(m *mover, v placement.Verdict) wording {
-	said := wording{
+func describeWaitsForNode(f *facts, d *displacedPod, v placement.Verdict) message {
+	msg := message{
 		says:   "has no other node to run on, and stays Pending until its own is back",
-		detail: sim.whyNoNode(m.next, v),
+		detail: whyNoNode(f, d.next, v),
 		fix:    "nothing, if it can be down that long. It must be Ready again before the next batch starts.",
 	}
-	if !m.fate.Leaves {
-		said.says = "has no other node to run on, so if it restarts it stays Pending until its own is back"
+	if !d.fate.Leaves {
+		msg.says = "has no other node to run on, so if it restarts it stays Pending until its own is back"
 	}
-	return said
+	return msg
 }
 
-func (sim *simulation) closedByPlan(g placement.Group) bool {
-	return g.Cause == placement.Taint && sim.planned(g.Taint)
-}
-
-// whyNoNode gives the verdict's lines, and says of the nodes that the plan closes what drew the pod to them.
-func (sim *simulation) whyNoNode(pod *cluster.Pod, v placement.Verdict) []string {
+// whyNoNode gives the verdict's lines, and says why the pod needs the nodes that the plan taints.
+func whyNoNode(f *facts, pod *cluster.Pod, v placement.Verdict) []string {
 	return verdictLines(v, func(g placement.Group) string {
-		if !sim.closedByPlan(g) {
+		if !f.closedByPlan(g) {
 			return ""
 		}
 		agree := func(one, many string) string {
@@ -74,13 +89,13 @@ func (sim *simulation) whyNoNode(pod *cluster.Pod, v placement.Verdict) []string
 		}
 		but := ", but this plan taints " + agree("it ", "them ") + g.Taint.ToString()
 		switch {
-		case refusedFor(v, placement.NodeName) != nil:
+		case refusedFor(v, placement.NodeName):
 			return "is its nodeName" + but
-		case refusedFor(v, placement.Volume) != nil:
+		case refusedFor(v, placement.Volume):
 			return "can reach its volume" + but
-		case refusedFor(v, placement.Selector) != nil:
+		case refusedFor(v, placement.Selector):
 			return agree("matches", "match") + " its selector " + labels.Set(pod.Spec.NodeSelector).String() + but
-		case refusedFor(v, placement.NodeAffinity) != nil:
+		case refusedFor(v, placement.NodeAffinity):
 			return agree("matches", "match") + " its node affinity" + but
 		default:
 			return agree("gets", "get") + " the taint " + g.Taint.ToString() + " from this plan"
@@ -88,21 +103,14 @@ func (sim *simulation) whyNoNode(pod *cluster.Pod, v placement.Verdict) []string
 	})
 }
 
-func refusedFor(v placement.Verdict, cause placement.Cause) *placement.Group {
-	if i := slices.IndexFunc(v.Groups, func(g placement.Group) bool { return g.Cause == cause }); i >= 0 {
-		return &v.Groups[i]
-	}
-	return nil
+func refusedFor(v placement.Verdict, causes ...placement.Cause) bool {
+	return slices.ContainsFunc(v.Groups, func(g placement.Group) bool { return slices.Contains(causes, g.Cause) })
 }
 
-// outranked reports whether nodes that the pod asks for, and that the plan leaves open, refuse it.
+// openNodesRefuse reports whether nodes that the pod asks for, and that the plan leaves open, refuse it.
 // Making one of those fit is then a better fix than a toleration.
-func outranked(v placement.Verdict) bool {
-	return slices.ContainsFunc(v.Groups, func(g placement.Group) bool {
-		return slices.Contains([]placement.Cause{
-			placement.AntiAffinity, placement.Spread, placement.PodAffinity, placement.HostPort, placement.AttachLimit, placement.TooSmall,
-		}, g.Cause)
-	})
+func openNodesRefuse(v placement.Verdict) bool {
+	return refusedFor(v, placement.AntiAffinity, placement.Spread, placement.PodAffinity, placement.HostPort, placement.AttachLimit, placement.TooSmall)
 }
 
 // remedyFor says how to open another node to the pod, beginning with the nodes that come closest.
@@ -123,7 +131,7 @@ func remedyFor(v placement.Verdict) string {
 		{placement.NodeAffinity, "change its node affinity"},
 	}
 	for _, remedy := range remedies {
-		if refusedFor(v, remedy.cause) != nil {
+		if refusedFor(v, remedy.cause) {
 			return remedy.text
 		}
 	}

@@ -23,7 +23,7 @@ func TestStranded(t *testing.T) {
 				"- {key: dedicated, value: batch, effect: NoSchedule}\n"},
 		},
 		{name: "pinned, under a soft taint", apps: []clustertest.App{{On: "n1", Spec: inPool}}, steps: softSteps},
-		{name: "pinned and tolerant", apps: []clustertest.App{{On: "n1", Spec: inPool + "," + bearsTaint}}, steps: noExecuteSteps},
+		{name: "pinned and tolerant", apps: []clustertest.App{{On: "n1", Spec: inPool + "," + toleratesTaint}}, steps: noExecuteSteps},
 		{name: "part of its pool stays open", nodes: pool, apps: []clustertest.App{{On: "n1 n2", Spec: inPool}}, steps: "[drain: {nodes: 1}]"},
 		{name: "only the last wave strands it", nodes: pool, apps: []clustertest.App{{On: "n1", Spec: inPool}}, want: stranded},
 		{
@@ -32,7 +32,7 @@ func TestStranded(t *testing.T) {
 		},
 		{
 			name: "one taint of two tolerated", taint: "[dedicated=batch, tenant=a]", steps: hardSteps, want: stranded,
-			apps: []clustertest.App{{On: "n1", Spec: inPool + "," + bearsTaint}}, says: []string{"nodeSelector.\n- {key: tenant, value: a, effect: NoSchedule}\n"},
+			apps: []clustertest.App{{On: "n1", Spec: inPool + "," + toleratesTaint}}, says: []string{"nodeSelector.\n- {key: tenant, value: a, effect: NoSchedule}\n"},
 		},
 		{name: "a local volume", apps: []clustertest.App{{Kind: "StatefulSet", On: "n1 n2", LocalVolumes: true}}, want: stranded, says: []string{"pv-data-web-0"}},
 		{name: "anti-affinity with no node to spare", apps: []clustertest.App{{On: "n1 n2 n3", Spec: onePerNode}}, want: stranded, says: []string{"anti-affinity"}},
@@ -47,7 +47,7 @@ func TestStranded(t *testing.T) {
 		},
 		{
 			name: "the plan's label draws it back", nodes: pool, steps: hardSteps, more: "labels: {role: batch}",
-			apps: []clustertest.App{{On: "n1", Spec: bearsTaint, Template: "nodeSelector: {role: batch}," + bearsTaint}},
+			apps: []clustertest.App{{On: "n1", Spec: toleratesTaint, Template: "nodeSelector: {role: batch}," + toleratesTaint}},
 		},
 		{
 			name: "a node that carries the taint already", nodes: []string{"n1 pool=batch +dedicated=batch:NoSchedule", "n2 pool=batch", "n3"},
@@ -59,7 +59,7 @@ func TestStranded(t *testing.T) {
 }
 
 func TestRunningPodsAndReplacementsAreJudgedApart(t *testing.T) {
-	tolerant := inPool + "," + bearsTaint
+	tolerant := inPool + "," + toleratesTaint
 	pause := editEach(func(d *appsv1.Deployment) { d.Spec.Paused = true })
 	stranded := []string{"blocker stranded web"}
 	runFixtures(t, []fixture{
@@ -83,7 +83,7 @@ func TestRunningPodsAndReplacementsAreJudgedApart(t *testing.T) {
 
 func TestWorkloadsWithNoPod(t *testing.T) {
 	stranded := []string{"blocker stranded web"}
-	full := clustertest.App{Name: "hog", On: "n1", CPU: "4", Spec: bearsTaint}
+	full := clustertest.App{Name: "hog", On: "n1", CPU: "4", Spec: toleratesTaint}
 	runFixtures(t, []fixture{
 		{name: "a CronJob between runs", apps: []clustertest.App{{Kind: "CronJob", Spec: inPool}}, want: stranded, says: []string{"when it next starts a pod"}},
 		{name: "a Deployment scaled to zero", apps: []clustertest.App{{Spec: inPool}}, steps: hardSteps, want: stranded},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -103,4 +105,86 @@ func unmatchedSelector(chosen plan.Nodes, selector labels.Selector, nodes []*cor
 
 func noNodes(nodes []string, message, fix string) checks.Finding {
 	return checks.Finding{Code: checks.NoNodes, Severity: checks.Blocker, Nodes: append([]string{}, nodes...), Message: message, Fix: fix}
+}
+
+func reportWholeCluster(f *facts, wave plan.Wave, found *findingSet) {
+	if slices.ContainsFunc(found.general, func(f checks.Finding) bool { return f.Code == checks.WholeCluster }) {
+		return
+	}
+	msg := message{
+		says:   "No node would be left for pods that have no toleration",
+		detail: []string{"the plan targets " + strconv.Itoa(len(f.targets)) + " of " + words.Count(len(f.snapshot.Nodes()), "node")},
+		fix:    "narrow nodes.selector or nodes.names, or add nodes first. If this is meant:",
+		paste:  waiver.YAML(checks.WholeCluster, nil),
+	}
+	switch {
+	case wave.Returns && len(wave.Nodes) > 1:
+		msg.detail[0] = "one batch takes out all the nodes that are open to them: " + words.Some(wave.Nodes)
+		msg.fix = "make the batch smaller, or add nodes first. If this is meant:"
+	case len(f.targets) < len(f.snapshot.Nodes()):
+		msg.detail[0] += ", and the rest are cordoned or tainted already"
+	}
+	found.addGeneral(checks.WholeCluster, blocker, wave.Nodes, msg)
+}
+
+// checkNotReady warns of the drained targets that are not Ready. A node may be back by its turn, so it does not block.
+func checkNotReady(s *cluster.Snapshot, moves []checks.Move, found *findingSet) {
+	var notReady []string
+	for _, move := range moves {
+		if !cluster.Ready(s.Node(move.From)) && !slices.Contains(notReady, move.From) {
+			notReady = append(notReady, move.From)
+		}
+	}
+	if len(notReady) > 0 {
+		found.addGeneral(checks.TargetOut, warning, notReady, message{
+			says:   "The drain would wait until its timeout for the pods on " + words.Count(len(notReady), "target") + " that may have no kubelet",
+			detail: []string{"not Ready: " + words.Some(notReady), "an evicted pod is gone only once its kubelet says so, and taintctl forces no deletion"},
+			fix:    "bring the node back, or leave it out of nodes. If its machine is gone for good, delete the Node.",
+		})
+	}
+}
+
+// checkMaxUnavailable counts the unavailable targets as an each does before every batch. Those that the plan has closed do not count.
+func checkMaxUnavailable(f *facts, found *findingSet) {
+	if f.plan.Limits.MaxUnavailable == nil || f.evicting {
+		return
+	}
+	var out []string
+	for _, name := range f.targets {
+		if node := f.snapshot.Node(name); node != nil && !f.closed(node) && (node.Spec.Unschedulable || !cluster.Ready(node)) {
+			out = append(out, name)
+		}
+	}
+	limit := f.plan.Limits.MaxUnavailable.Floor(len(f.targets))
+	needsRoom := func(wave plan.Wave) bool {
+		return wave.Batch > 0 && slices.ContainsFunc(wave.Nodes, func(name string) bool { return !slices.Contains(out, name) })
+	}
+	if len(out) >= limit && slices.ContainsFunc(f.waves, needsRoom) {
+		found.addGeneral(checks.TargetOut, warning, out, message{
+			says:   fmt.Sprintf("limits.maxUnavailable is %d and is used up, so a batch would wait %s and then fail", limit, words.Duration(f.plan.Gates.Timeout)),
+			detail: []string{"cordoned or not Ready already: " + words.Some(out)},
+			fix:    "bring those nodes back, leave them out of nodes, or raise the limit.",
+		})
+	}
+}
+
+// checkTaintsRemain reports the targets that an untaint leaves tainted, since it removes only what this plan added.
+func checkTaintsRemain(f *facts, leftOn map[string][]corev1.Taint, found *findingSet) {
+	nodes := slices.DeleteFunc(slices.Clone(f.targets), func(name string) bool { return len(leftOn[name]) == 0 })
+	if len(nodes) == 0 {
+		return
+	}
+	var taints []string
+	for _, name := range nodes {
+		for _, t := range leftOn[name] {
+			if !slices.Contains(taints, t.ToString()) {
+				taints = append(taints, t.ToString())
+			}
+		}
+	}
+	found.addGeneral(checks.TaintRemains, warning, nodes, message{
+		says:  "The untaint leaves " + words.Some(taints) + " on " + words.Some(nodes) + ", since this plan did not set it",
+		fix:   "nothing, if it is meant to stay. To remove it whoever set it:",
+		paste: []string{"untaint: {adopt: true}"},
+	})
 }

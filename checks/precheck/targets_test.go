@@ -3,6 +3,8 @@ package precheck
 import (
 	"slices"
 	"testing"
+
+	"github.com/taintctl/taintctl/internal/cluster/clustertest"
 )
 
 func TestTargetsComeCanaryFirstThenByZoneAndName(t *testing.T) {
@@ -34,5 +36,52 @@ func TestNoNodes(t *testing.T) {
 			in.Targets = []string{"gone", "n1"}
 			in.Waves = in.Plan.Waves(in.Targets)
 		}},
+	})
+}
+
+func TestWholeCluster(t *testing.T) {
+	all := []string{"n1 pool=batch", "n2 pool=batch"}
+	whole := []string{"blocker whole-cluster"}
+	runFixtures(t, []fixture{
+		{name: "every node", nodes: all, steps: hardSteps, want: whole},
+		{name: "the rest are closed", nodes: []string{"n1 pool=batch", "n2 cordoned", "n3 +control-plane:NoSchedule"}, want: whole, says: []string{"the rest are"}},
+		{name: "the rest have a soft taint", nodes: []string{"n1 pool=batch", "n2 +spot:PreferNoSchedule"}},
+		{name: "every node, softly", nodes: all, steps: softSteps},
+		{name: "every node, in turn", nodes: all, steps: rollingSteps},
+		{name: "every node, in one batch", nodes: all, steps: pairwiseSteps, want: whole, says: []string{"batch smaller"}},
+		{name: "every node had a taint of its own", nodes: []string{"n1 pool=batch +a:NoSchedule", "n2 +b:NoSchedule"}},
+		{name: "waived", nodes: all, more: "allow: [finding: whole-cluster]", want: []string{"allowed whole-cluster"}},
+	})
+}
+
+func TestTargetsThatAreOut(t *testing.T) {
+	pool := func(first string) []string { return []string{"n1 pool=batch " + first, "n2 pool=batch", "n3"} }
+	const one, two = "limits: {maxUnavailable: 1}", "limits: {maxUnavailable: 2}"
+	out := []string{"warning target-out"}
+	runFixtures(t, []fixture{
+		{name: "a dead node with a pod to evict", nodes: pool("broken"), apps: []clustertest.App{{On: "n1? n3"}}, want: out, says: []string{"not Ready: n1"}},
+		{name: "a dead node with none", nodes: pool("broken"), apps: []clustertest.App{{On: "n2 n3"}}},
+		{name: "a dead node that is only tainted", nodes: pool("broken"), apps: []clustertest.App{{On: "n1? n3"}}, steps: hardSteps},
+		{name: "a cordon that uses up the limit", nodes: pool("cordoned"), steps: rollingSteps, more: one, want: out, says: []string{"already: n1"}},
+		{name: "a cordon within the limit", nodes: pool("cordoned"), steps: rollingSteps, more: two},
+		{name: "the plan's own cordon", nodes: pool("+dedicated=batch:NoSchedule cordoned ours"), steps: rollingSteps, more: one},
+		{name: "no other target", nodes: []string{"n1 pool=batch cordoned", "n2"}, steps: rollingSteps, more: one},
+	})
+}
+
+func TestTaintRemains(t *testing.T) {
+	const theirs = "n1 pool=batch +dedicated=batch:NoSchedule"
+	remains := []string{"warning taint-remains"}
+	runFixtures(t, []fixture{
+		{name: "another writer's", nodes: []string{theirs, "n2"}, steps: "[untaint]", want: remains, says: []string{"dedicated=batch:NoSchedule on n1", "adopt: true"}},
+		{name: "there before the maintenance", nodes: []string{theirs, "n2"}, steps: rollingSteps, want: remains},
+		{name: "adopted", nodes: []string{theirs, "n2"}, steps: "[untaint: {adopt: true}]"},
+		{
+			name: "adopted on one node of two", nodes: []string{theirs, "n2 pool=batch +dedicated=batch:NoSchedule", "n3"},
+			steps: "[untaint: {adopt: true, nodes: 1}, untaint]", want: remains, says: []string{"NoSchedule on n2,"},
+		},
+		{name: "an earlier run's", nodes: []string{theirs + " ours", "n2"}, steps: "[untaint]"},
+		{name: "this run's", steps: rollingSteps},
+		{name: "with no untaint", nodes: []string{theirs, "n2"}},
 	})
 }

@@ -1,16 +1,41 @@
-package precheck
+package podfilter_test
 
 import (
+	"cmp"
+	"fmt"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
 	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/plan"
 )
+
+const (
+	toleratesAll      = "tolerations: [{operator: Exists}]"
+	toleratesSchedule = "tolerations: [{key: dedicated, value: batch, effect: NoSchedule}]"
+	toleratesMinute   = "tolerations: [{key: dedicated, value: batch, effect: NoExecute, tolerationSeconds: 60}]"
+	noExecuteSteps    = "[drain: {effect: NoExecute}]"
+)
+
+// parsePlan gives a plan that taints dedicated=batch and drains, unless taint or steps say otherwise.
+func parsePlan(t *testing.T, taint, steps string) *plan.Plan {
+	t.Helper()
+	p, err := plan.Parse("plan.yaml", fmt.Appendf(nil, "apiVersion: taintctl/v1\nkind: Plan\nname: test\ntaint: %s\nnodes: {names: [n1]}\nsteps: %s\n",
+		cmp.Or(taint, "dedicated=batch"), cmp.Or(steps, "[drain]")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func onOneNode(t *testing.T, apps ...clustertest.App) []runtime.Object {
+	return clustertest.Sketch(t, []string{"n1"}, apps)
+}
 
 func TestFateOf(t *testing.T) {
 	const all, twoTaints = "[drain: {evict: all, effect: NoExecute}]", "[dedicated=batch, tenant]"
@@ -29,10 +54,10 @@ func TestFateOf(t *testing.T) {
 		hit bool
 	}{
 		{name: "intolerant", want: podfilter.Fate{Leaves: true}},
-		{name: "tolerant", app: clustertest.App{Spec: bearsSchedule}},
-		{name: "tolerant of NoSchedule only", app: clustertest.App{Spec: bearsSchedule}, steps: noExecuteSteps, want: podfilter.Fate{Leaves: true}, hit: true},
-		{name: "tolerant, when all go", app: clustertest.App{Spec: bearsAll}, steps: all, want: podfilter.Fate{Leaves: true}},
-		{name: "timed", app: clustertest.App{Spec: bearsMinute}, steps: all, want: podfilter.Fate{Leaves: true, After: time.Minute}, hit: true},
+		{name: "tolerant", app: clustertest.App{Spec: toleratesSchedule}},
+		{name: "tolerant of NoSchedule only", app: clustertest.App{Spec: toleratesSchedule}, steps: noExecuteSteps, want: podfilter.Fate{Leaves: true}, hit: true},
+		{name: "tolerant, when all go", app: clustertest.App{Spec: toleratesAll}, steps: all, want: podfilter.Fate{Leaves: true}},
+		{name: "timed", app: clustertest.App{Spec: toleratesMinute}, steps: all, want: podfilter.Fate{Leaves: true, After: time.Minute}, hit: true},
 		{name: "timed beside untimed", app: timed(""), taint: twoTaints, steps: noExecuteSteps, want: podfilter.Fate{Leaves: true, After: time.Minute}, hit: true},
 		{name: "the shorter time wins", app: timed(", effect: NoExecute, tolerationSeconds: 5"), taint: twoTaints, steps: noExecuteSteps, want: podfilter.Fate{Leaves: true, After: 5 * time.Second}, hit: true},
 		{name: "a negative time is none", app: timed(", effect: NoExecute, tolerationSeconds: -1"), taint: twoTaints, steps: noExecuteSteps, want: podfilter.Fate{Leaves: true}, hit: true},
@@ -47,13 +72,13 @@ func TestFateOf(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			c.app.On = "n1"
-			in := fixture{apps: []clustertest.App{c.app}, taint: c.taint, steps: c.steps}.build(t)
-			drain := in.Plan.Steps[0]
-			got := fateOf(in, drain, in.Snapshot.PodsOn("n1")[0])
+			p, s := parsePlan(t, c.taint, c.steps), cluster.FromObjects(onOneNode(t, c.app)...)
+			drain, pod := p.Steps[0], s.PodsOn("n1")[0]
+			got := podfilter.FateOf(p, drain, s, s.WorkloadOf(pod), pod)
 			if c.want.Why = got.Why; got != c.want || got.Why == "" {
 				t.Errorf("got %+v, want %+v", got, c.want)
 			}
-			if hit := len(podfilter.Remaining(in.Plan, drain, in.Snapshot, "n1")) > 0; hit != c.hit {
+			if hit := len(podfilter.Remaining(p, drain, s, "n1")) > 0; hit != c.hit {
 				t.Errorf("Remaining lists it: %t, want %t", hit, c.hit)
 			}
 		})
@@ -61,22 +86,16 @@ func TestFateOf(t *testing.T) {
 }
 
 func TestARebootHitsEveryUnfinishedPodButThoseOfTheNode(t *testing.T) {
-	in := fixture{
-		steps: rebootSteps,
-		apps: []clustertest.App{
-			{On: "n1 n1!", Spec: bearsAll}, {Kind: "DaemonSet", Name: "agent", On: "n1"}, {Kind: "Node", Name: "proxy", On: "n1"}, {Kind: "Pod", Name: "done", On: "n1"},
-		},
-		edit: editEach(func(pod *corev1.Pod) {
-			if pod.Name == "done" {
-				pod.Status.Phase = corev1.PodSucceeded
-			}
-		}),
-	}.build(t)
-	if got := podfilter.Remaining(in.Plan, in.Plan.Steps[1], in.Snapshot, "n1"); len(got) != 2 || got[0].Name != "web-0" || got[1].Name != "web-1" {
+	p := parsePlan(t, "", "[drain: {evict: all}, run: {command: [patch], reboot: true}, untaint]")
+	objects := onOneNode(t,
+		clustertest.App{On: "n1 n1!", Spec: toleratesAll}, clustertest.App{Kind: "DaemonSet", Name: "agent", On: "n1"},
+		clustertest.App{Kind: "Node", Name: "proxy", On: "n1"}, clustertest.App{Kind: "Pod", Name: "done", On: "n1"})
+	for _, object := range objects {
+		if pod, ok := object.(*corev1.Pod); ok && pod.Name == "done" {
+			pod.Status.Phase = corev1.PodSucceeded
+		}
+	}
+	if got := podfilter.Remaining(p, p.Steps[1], cluster.FromObjects(objects...), "n1"); len(got) != 2 || got[0].Name != "web-0" || got[1].Name != "web-1" {
 		t.Errorf("got %v, want both pods of web", got)
 	}
-}
-
-func fateOf(in Input, drain plan.Step, pod *cluster.Pod) podfilter.Fate {
-	return podfilter.FateOf(in.Plan, drain, in.Snapshot, in.Snapshot.WorkloadOf(pod), pod)
 }

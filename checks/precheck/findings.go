@@ -1,0 +1,185 @@
+package precheck
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/catalog"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/waiver"
+	"github.com/taintctl/taintctl/internal/words"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// severity is how serious a finding is before waivers.
+type severity int
+
+const (
+	warning severity = iota
+	blocker
+	// unwaivable is a blocker that no waiver lifts, though its code can be waived in other cases.
+	unwaivable
+)
+
+// message is what a finding says.
+type message struct {
+	// says follows the workload's name. With no workload it is the whole first line.
+	says   string
+	detail []string
+	fix    string
+	paste  []string
+}
+
+// findingSet gathers what the simulation finds, pod by pod, into one finding for each code and workload.
+type findingSet struct {
+	plan    *plan.Plan
+	entries map[entryKey]*entry
+	general []checks.Finding
+}
+
+type entryKey struct {
+	code     checks.Code
+	workload cluster.Ref
+}
+
+type entry struct {
+	message  message
+	workload *cluster.Workload
+	severity severity
+	pods     map[*cluster.Pod]bool
+	nodes    map[string]bool
+}
+
+func newFindingSet(p *plan.Plan) *findingSet {
+	return &findingSet{plan: p, entries: map[entryKey]*entry{}}
+}
+
+// add records a finding about a workload, and about one of its pods unless that is nil.
+// The first of the most severe cases gives the message, so describe is not called for the others.
+func (s *findingSet) add(code checks.Code, level severity, w *cluster.Workload, pod *cluster.Pod, describe func() message) {
+	key := entryKey{code, w.Ref}
+	e := s.entries[key]
+	if e == nil || level > e.severity {
+		e = &entry{message: describe(), workload: w, severity: level, pods: map[*cluster.Pod]bool{}, nodes: map[string]bool{}}
+		s.entries[key] = e
+	}
+	if pod != nil && level == e.severity {
+		e.pods[pod] = true
+		if pod.Node != "" {
+			e.nodes[pod.Node] = true
+		}
+	}
+}
+
+// addGeneral records a finding that is about no workload.
+func (s *findingSet) addGeneral(code checks.Code, level severity, nodes []string, msg message) {
+	s.general = append(s.general, s.finding(code, level, nil, nodes, msg))
+}
+
+func (s *findingSet) finding(code checks.Code, level severity, w *cluster.Workload, nodes []string, msg message) checks.Finding {
+	f := checks.Finding{
+		Code:     code,
+		Severity: checks.Blocker,
+		Nodes:    append([]string{}, nodes...),
+		Message:  strings.Join(append([]string{msg.says}, msg.detail...), "\n"),
+		Fix:      strings.Join(append([]string{msg.fix}, msg.paste...), "\n"),
+	}
+	slices.Sort(f.Nodes)
+	if w != nil {
+		f.Workload, f.Kind = w.Top.ID(), w.Top.Kind
+	}
+	switch {
+	case level != unwaivable && waiver.For(s.plan, code, w) != nil:
+		f.Severity = checks.Allowed
+	case level == warning:
+		f.Severity = checks.Warning
+	}
+	return f
+}
+
+// sorted gives all that was added, and the known findings, most severe first.
+func (s *findingSet) sorted(known []checks.Finding) []checks.Finding {
+	var all []checks.Finding
+	for key, e := range s.entries {
+		if s.redundant(key, e) {
+			continue
+		}
+		msg := e.message
+		msg.says = e.subject() + " " + msg.says
+		all = append(all, s.finding(key.code, e.severity, e.workload, slices.Collect(maps.Keys(e.nodes)), msg))
+	}
+	order := findingOrder()
+	slices.SortFunc(all, order)
+	all = slices.Concat([]checks.Finding{}, joinByOwner(all), s.general, known)
+	for i := range all {
+		if all[i].Nodes == nil {
+			all[i].Nodes = []string{}
+		}
+	}
+	slices.SortFunc(all, order)
+	return append([]checks.Finding{}, all...)
+}
+
+// redundant reports whether a warning only repeats a more severe finding about the same workload.
+func (s *findingSet) redundant(key entryKey, e *entry) bool {
+	stronger := map[checks.Code]checks.Code{checks.Downtime: checks.Stranded, checks.DaemonSetExcluded: checks.DaemonSetEvicted}[key.code]
+	return e.severity == warning && s.entries[entryKey{stronger, key.workload}] != nil
+}
+
+// subject reads like "Deployment shop/checkout (3 pods)".
+func (e *entry) subject() string {
+	w := e.workload
+	var notes []string
+	if len(e.pods) > 0 && w.Kind != cluster.KindPod {
+		notes = append(notes, words.Count(len(e.pods), "pod"))
+	}
+	if w.Top != w.Ref {
+		notes = append(notes, "part of "+w.Top.String())
+	}
+	if len(notes) == 0 {
+		return w.String()
+	}
+	return w.String() + " (" + strings.Join(notes, ", ") + ")"
+}
+
+// joinByOwner folds sorted findings that share a code and a top owner into the most severe of them.
+// The others stay as lines of detail, unless a waiver or a lesser severity sets them apart.
+func joinByOwner(sorted []checks.Finding) []checks.Finding {
+	type owner struct {
+		code           checks.Code
+		kind, workload string
+	}
+	var joined []checks.Finding
+	places := map[owner]int{}
+	for _, f := range sorted {
+		key := owner{f.Code, f.Kind, f.Workload}
+		i, seen := places[key]
+		if !seen {
+			places[key] = len(joined)
+			joined = append(joined, f)
+			continue
+		}
+		if first := &joined[i]; first.Severity == f.Severity {
+			first.Message += "\nalso: " + f.Message
+			first.Nodes = slices.Compact(slices.Sorted(slices.Values(slices.Concat(first.Nodes, f.Nodes))))
+		}
+	}
+	return joined
+}
+
+// findingOrder puts blockers first, and then follows the catalog's order of codes.
+func findingOrder() func(a, b checks.Finding) int {
+	severities := []checks.Severity{checks.Blocker, checks.Warning, checks.Allowed}
+	ranks := map[checks.Code]int{}
+	for i, kind := range catalog.Findings() {
+		ranks[checks.Code(kind.Code)] = i + 1
+	}
+	return func(a, b checks.Finding) int {
+		return cmp.Or(
+			cmp.Compare(slices.Index(severities, a.Severity), slices.Index(severities, b.Severity)), cmp.Compare(ranks[a.Code], ranks[b.Code]),
+			cmp.Compare(a.Workload, b.Workload), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Message, b.Message))
+	}
+}

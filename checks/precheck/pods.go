@@ -1,0 +1,128 @@
+package precheck
+
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// podState records what the waves have done with each pod.
+type podState struct {
+	facts *facts
+	moves []checks.Move
+	// origins maps each predicted replacement to the pod of the snapshot that it descends from.
+	origins map[*cluster.Pod]*cluster.Pod
+	// waiting holds the pods that found no node, under the node that they left.
+	waiting map[string][]*displacedPod
+	// pendingAtStart holds the pods that were Pending, when the check began, while a batch was out.
+	pendingAtStart map[*cluster.Pod]bool
+	// drained holds the pods of the snapshot that a drain takes, and kept says why it leaves others.
+	drained map[*cluster.Pod]bool
+	kept    map[*cluster.Pod]string
+}
+
+func newPodState(f *facts) *podState {
+	return &podState{
+		facts: f, moves: []checks.Move{}, origins: map[*cluster.Pod]*cluster.Pod{}, waiting: map[string][]*displacedPod{},
+		pendingAtStart: map[*cluster.Pod]bool{}, drained: map[*cluster.Pod]bool{}, kept: map[*cluster.Pod]string{},
+	}
+}
+
+// on lists, by name, the pods that the model has on the node, except DaemonSet and mirror pods.
+func (p *podState) on(model *placement.Model, node string) []*displacedPod {
+	var pods []*displacedPod
+	for _, pod := range model.PodsOn(node) {
+		if !pod.Mirror && !pod.Daemon() {
+			origin := cmp.Or(p.origins[pod], pod)
+			pods = append(pods, &displacedPod{pod: pod, origin: origin, workload: p.facts.snapshot.WorkloadOf(origin), from: node})
+		}
+	}
+	return pods
+}
+
+// addAlreadyPending makes the snapshot's Pending pods wait for the node's untaint.
+func (p *podState) addAlreadyPending(node string) {
+	for _, pod := range p.facts.snapshot.Unscheduled() {
+		if pod.Terminating || pod.Finished() || pod.Daemon() {
+			continue
+		}
+		next := *pod
+		next.Ready, next.Phase = true, corev1.PodRunning
+		p.origins[&next], p.pendingAtStart[pod] = pod, true
+		d := &displacedPod{pod: pod, origin: pod, workload: p.facts.snapshot.WorkloadOf(pod), next: &next, outcome: alreadyPending}
+		p.waiting[node] = append(p.waiting[node], d)
+	}
+}
+
+// replace predicts the pod that takes the displaced pod's place. It is as healthy as the pod it replaces.
+func (p *podState) replace(d *displacedPod) {
+	template := p.facts.snapshot.Replacement(d.origin)
+	if template == nil {
+		return
+	}
+	next := *template
+	next.Namespace, next.Name, next.Owner = d.origin.Namespace, d.origin.Name, d.origin.Owner
+	next.Phase, next.Ready, next.Started = corev1.PodRunning, d.pod.Ready, p.facts.now
+	d.next = &next
+	p.origins[d.next] = d.origin
+}
+
+func (p *podState) keep(d *displacedPod, why string) { p.kept[d.pod] = why }
+
+// recordMove notes that the wave has taken the pod off its node.
+func (p *podState) recordMove(d *displacedPod, wave plan.Wave) {
+	if d.next != nil && d.outcome != scheduled {
+		p.waiting[d.from] = append(p.waiting[d.from], d)
+	}
+	// A replacement's node is a guess, so a second move is simulated but not reported.
+	if d.pod == d.origin && !d.pod.Declared {
+		p.drained[d.pod] = true
+		top := d.workload.Top
+		p.moves = append(p.moves, checks.Move{Pod: d.pod.ID(), Workload: top.ID(), Kind: top.Kind, From: d.from, To: d.to, Wave: wave.Index})
+	}
+}
+
+// takeWaiting returns the pods that wait for these nodes, and forgets them.
+func (p *podState) takeWaiting(nodes []string) []*displacedPod {
+	var waiting []*displacedPod
+	for _, name := range nodes {
+		waiting = append(waiting, p.waiting[name]...)
+		delete(p.waiting, name)
+	}
+	return waiting
+}
+
+// stays lists the pods that no drain takes off the targets.
+func (p *podState) stays(model *placement.Model) []checks.Stay {
+	stays := []checks.Stay{}
+	for _, name := range p.facts.scope {
+		for _, pod := range p.facts.snapshot.PodsOn(name) {
+			if !pod.Finished() && !pod.Terminating && !p.drained[pod] {
+				stays = append(stays, checks.Stay{Pod: pod.ID(), Node: name, Why: p.whyStays(pod, model.Node(name))})
+			}
+		}
+	}
+	return stays
+}
+
+func (p *podState) whyStays(pod *cluster.Pod, node *corev1.Node) string {
+	switch why, drained := p.kept[pod]; {
+	case drained:
+		return why
+	case pod.Mirror:
+		return "is a static pod"
+	case pod.Daemon():
+		return "belongs to a DaemonSet"
+	case len(p.facts.effects) > 0 && p.facts.toleratesForever(pod.Spec):
+		return "tolerates the taint"
+	case p.facts.closed(node) && pod.Owner != cluster.Ref{}:
+		return "moves at its next restart"
+	default:
+		return "is not drained"
+	}
+}

@@ -1,0 +1,189 @@
+package precheck
+
+import (
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/waiver"
+	"github.com/taintctl/taintctl/internal/words"
+)
+
+// outcome is what becomes of a displaced pod's replacement.
+type outcome int
+
+const (
+	unreplaced outcome = iota
+	scheduled
+	// waitsForNode can run again once its batch is given back.
+	waitsForNode
+	// pendingAccepted has no node, and the plan accepts that.
+	pendingAccepted
+	// nodeExpected has no node or no room, and the plan's waiver counts on some being added.
+	nodeExpected
+	// noNode and noRoom block the plan.
+	noNode
+	noRoom
+	// alreadyPending had no node when the simulation began.
+	alreadyPending
+)
+
+// scheduler finds nodes for the replacements of displaced pods, and reports those that have none.
+type scheduler struct {
+	facts     *facts
+	nodes     *nodeState
+	workloads *workloadState
+	found     *findingSet
+}
+
+// scheduleEvicted is schedule for a drain, which never evicts all of a workload's Ready replicas at once.
+// Replacements with required affinity to their own workload must therefore run where the last old pod still is.
+func (s scheduler) scheduleEvicted(displaced []*displacedPod) {
+	selfAffine := map[cluster.Ref]int{}
+	var lastOld []*cluster.Pod
+	for _, d := range displaced {
+		if d.pod.Ready && d.evicted() && d.next != nil && s.nodes.model.Clings(d.next) {
+			if selfAffine[d.workload.Ref]++; selfAffine[d.workload.Ref] == 2 {
+				s.nodes.model.Bind(d.pod, d.from)
+				lastOld = append(lastOld, d.pod)
+			}
+		}
+	}
+	s.schedule(displaced)
+	for _, pod := range lastOld {
+		s.nodes.model.Remove(pod)
+	}
+}
+
+// schedule places the replacements together, and adds a finding for each that has no node.
+func (s scheduler) schedule(displaced []*displacedPod) {
+	var unschedulable, mayWait []*displacedPod
+	verdicts := map[*displacedPod]placement.Verdict{}
+	atRisk := s.atRisk(displaced)
+	s.placeEach(displaced, func(d *displacedPod, v placement.Verdict) {
+		s.workloads.placed[d.workload.Ref] = true
+		checkUnmodelled(s.nodes.model, d, s.found)
+		if v.Node != "" {
+			d.outcome, d.to = scheduled, v.Node
+			return
+		}
+		unschedulable, verdicts[d] = append(unschedulable, d), v
+		if s.couldWait(d, v) {
+			mayWait = append(mayWait, d)
+		}
+	})
+	s.tryAfterUntaint(mayWait)
+
+	for _, d := range unschedulable {
+		if d.outcome == waitsForNode {
+			s.found.add(checks.WaitsForNode, warning, d.workload, d.origin, func() message { return describeWaitsForNode(s.facts, d, verdicts[d]) })
+		} else {
+			s.reportUnschedulable(d, verdicts[d])
+		}
+	}
+	checkOrder(atRisk, verdicts, s.found)
+}
+
+// couldWait reports whether a pod that has no node might stay Pending until its own is untainted.
+func (s scheduler) couldWait(d *displacedPod, v placement.Verdict) bool {
+	return s.nodes.returning[d.from] && !v.LacksRoom && d.canStayPending()
+}
+
+// placeEach binds the replacements that fit, and calls visit with the verdict on each.
+func (s scheduler) placeEach(displaced []*displacedPod, visit func(*displacedPod, placement.Verdict)) {
+	replaced, pods := withReplacements(displaced)
+	if len(pods) == 0 {
+		return
+	}
+	for i, verdict := range s.nodes.model.PlaceAll(pods) {
+		visit(replaced[i], verdict)
+	}
+}
+
+// withReplacements returns the pods that are replaced, and their replacements in the same order.
+func withReplacements(displaced []*displacedPod) (replaced []*displacedPod, pods []*cluster.Pod) {
+	for _, d := range displaced {
+		if d.next != nil {
+			replaced, pods = append(replaced, d), append(pods, d.next)
+		}
+	}
+	return replaced, pods
+}
+
+// atRisk lists the pods whose replacements find no node if they come in the order that packs worst.
+func (s scheduler) atRisk(displaced []*displacedPod) []*displacedPod {
+	if s.facts.evicting {
+		return nil
+	}
+	var atRisk []*displacedPod
+	replaced, pods := withReplacements(displaced)
+	for i, risk := range s.nodes.model.AtRisk(pods) {
+		if risk {
+			atRisk = append(atRisk, replaced[i])
+		}
+	}
+	return atRisk
+}
+
+// tryAfterUntaint marks the pods that would run again once their nodes are untainted. It leaves the model as it was.
+func (s scheduler) tryAfterUntaint(displaced []*displacedPod) {
+	nodes := map[string]bool{}
+	for _, d := range displaced {
+		nodes[d.from] = true
+	}
+	s.nodes.whileUntainted(nodes, func() {
+		s.placeEach(displaced, func(d *displacedPod, v placement.Verdict) {
+			if v.Node != "" {
+				d.outcome = waitsForNode
+				s.nodes.model.Remove(d.next)
+			}
+		})
+	})
+}
+
+// retry places the pods that waited for nodes that are now untainted, and returns those that are Ready again because of it.
+func (s scheduler) retry(waiting []*displacedPod) (restored []*displacedPod) {
+	s.placeEach(waiting, func(d *displacedPod, v placement.Verdict) {
+		switch {
+		case v.Node != "" && (d.staysDown() || d.outcome == alreadyPending):
+			restored = append(restored, d)
+		case v.Node == "" && d.outcome == waitsForNode:
+			s.reportUnschedulable(d, v)
+		}
+	})
+	return restored
+}
+
+// reportUnschedulable adds stranded or no-capacity, and sets the outcome by the plan's waivers.
+func (s scheduler) reportUnschedulable(d *displacedPod, v placement.Verdict) {
+	when := onEviction
+	switch {
+	case !d.fate.Leaves:
+		when = onRestart
+	case s.couldWait(d, v):
+		when = onReturn
+	}
+	code := reportNoNode(s.facts, s.nodes.model, unplacedPod{d.workload, d.origin, d.next, v, when}, s.found)
+	switch allowed := waiver.For(s.facts.plan, code, d.workload); {
+	case allowed != nil && allowed.AcceptPending:
+		d.outcome = pendingAccepted
+	case allowed != nil:
+		d.outcome = nodeExpected
+	case code == checks.NoCapacity:
+		d.outcome = noRoom
+	default:
+		d.outcome = noNode
+	}
+}
+
+func checkUnmodelled(model *placement.Model, d *displacedPod, found *findingSet) {
+	constraints := model.Unchecked(d.next)
+	if len(constraints) == 0 {
+		return
+	}
+	found.add(checks.Unchecked, warning, d.workload, d.origin, func() message {
+		return message{
+			says: "has " + words.Some(constraints) + ", which taintctl does not model",
+			fix:  "make sure yourself that it can run on another node, or drain one node first and watch it.",
+		}
+	})
+}

@@ -1,0 +1,149 @@
+package precheck
+
+import (
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/placement"
+)
+
+// workloadState is what the simulation knows of each workload, beyond the snapshot.
+type workloadState struct {
+	facts *facts
+	// admit gives a template what admission would add to it.
+	admit func(template *cluster.Pod) *cluster.Pod
+	// declaredDaemonSets come from manifests, and may have no pods yet.
+	declaredDaemonSets []*cluster.Workload
+	// placed holds the workloads for which a node has been sought.
+	placed map[cluster.Ref]bool
+	// lacksToleration holds the intended workloads that lack the toleration. They are simulated
+	// as if they had it, since nothing else about them matters until they do.
+	lacksToleration map[cluster.Ref]bool
+}
+
+func newWorkloadState(f *facts) *workloadState {
+	return &workloadState{facts: f, admit: f.snapshot.Admitter(), placed: map[cluster.Ref]bool{}, lacksToleration: map[cluster.Ref]bool{}}
+}
+
+// scheduleDeclared gives a node to the replicas that manifests add, before the plan begins. From then on
+// they are checked like any pod. One that finds no node is not the plan's doing.
+func (ws *workloadState) scheduleDeclared(model *placement.Model) {
+	var pods []*cluster.Pod
+	for _, w := range ws.facts.snapshot.Workloads() {
+		switch {
+		case !w.Declared:
+		case w.Kind == cluster.KindDaemonSet:
+			ws.declaredDaemonSets = append(ws.declaredDaemonSets, w)
+		default:
+			pods = append(pods, ws.declaredPods(w)...)
+		}
+	}
+	if len(pods) == 0 {
+		return
+	}
+	for i, verdict := range model.PlaceAll(pods) {
+		if pods[i].Node = verdict.Node; verdict.Node != "" {
+			ws.placed[ws.facts.snapshot.WorkloadOf(pods[i]).Ref] = true
+		}
+	}
+}
+
+// declaredPods returns copies of the workload's pods that have no node yet. A new workload has none in the snapshot, and gets them from its template.
+func (ws *workloadState) declaredPods(w *cluster.Workload) []*cluster.Pod {
+	// This bounds the work that one replica count can ask for.
+	const most = 10_000
+
+	var pods []*cluster.Pod
+	existing := ws.facts.snapshot.PodsOf(w.Ref)
+	for _, pod := range existing {
+		if pod.Declared && pod.Node == "" {
+			pods = append(pods, new(*pod))
+		}
+	}
+	if len(existing) > 0 || w.Template == nil {
+		return pods
+	}
+	template := ws.admit(w.Template)
+	for i := range min(w.DesiredReplicas, most) {
+		pod := *template
+		pod.Name, pod.Owner = w.Name+"-"+strconv.Itoa(i), w.Ref
+		pod.Declared, pod.Ready, pod.Phase = true, true, corev1.PodRunning
+		pods = append(pods, &pod)
+	}
+	return pods
+}
+
+// nextSpec is the spec that the workload's pods are heading for, or a bare pod's own. It is nil for a workload that will make no more pods.
+func (ws *workloadState) nextSpec(w *cluster.Workload) *cluster.Spec {
+	var newest *cluster.Pod
+	for _, pod := range ws.facts.snapshot.PodsOf(w.Ref) {
+		if !pod.Finished() && !pod.Terminating && !pod.Mirror && (newest == nil || pod.Created.After(newest.Created)) {
+			newest = pod
+		}
+	}
+	switch {
+	case w.Deleted:
+		return nil
+	case newest != nil && (w.Kind != cluster.KindDaemonSet || w.Template == nil):
+		if next := ws.facts.snapshot.Upcoming(newest); next != nil {
+			return next.Spec
+		}
+		return newest.Spec
+	case w.Template == nil || w.Kind == cluster.KindPod:
+		return nil
+	default:
+		return ws.admit(w.Template).Spec
+	}
+}
+
+// daemonPod is a DaemonSet's pod on one node, with the template by which its controller decides whether it belongs there.
+type daemonPod struct {
+	workload *cluster.Workload
+	// pod is nil for a DaemonSet that manifests are about to bring.
+	pod               *cluster.Pod
+	running, template *cluster.Spec
+}
+
+// daemonsOn lists the DaemonSets that are meant for the node.
+func (ws *workloadState) daemonsOn(node *corev1.Node) []daemonPod {
+	var daemons []daemonPod
+	running := map[cluster.Ref]bool{}
+	for _, pod := range ws.facts.snapshot.PodsOn(node.Name) {
+		if !pod.Daemon() || pod.Finished() {
+			continue
+		}
+		d := daemonPod{workload: ws.facts.snapshot.WorkloadOf(pod), pod: pod, running: pod.Spec, template: pod.Spec}
+		if d.workload.Template != nil {
+			d.template = d.workload.Template.Spec
+		}
+		running[d.workload.Ref] = true
+		if !d.workload.Deleted && !ws.lacksToleration[d.workload.Ref] && placement.Selects(d.template, node) {
+			daemons = append(daemons, d)
+		}
+	}
+	for _, w := range ws.declaredDaemonSets {
+		if !running[w.Ref] && !ws.lacksToleration[w.Ref] && ws.facts.meantFor(w.Template.Spec, node) {
+			daemons = append(daemons, daemonPod{workload: w, running: w.Template.Spec, template: w.Template.Spec})
+		}
+	}
+	return daemons
+}
+
+// recovers reports whether a pod that is not Ready can be expected to become so: it is younger
+// than the gates' timeout and nothing has gone wrong with it, or the plan takes it off a broken node.
+func recovers(f *facts, pod *cluster.Pod) bool {
+	if pod.Terminating {
+		// A ReplicaSet has made the replacement already. A StatefulSet waits for the name.
+		return pod.Owner.Kind == cluster.KindStatefulSet
+	}
+	if pod.Unschedulable != "" || strings.HasSuffix(pod.Waiting, "BackOff") || strings.Contains(pod.Waiting, "Err") {
+		return false
+	}
+	if node := f.snapshot.Node(pod.Node); node != nil && !cluster.Ready(node) {
+		return f.targeted[pod.Node]
+	}
+	return f.now.Sub(pod.Created) < f.plan.Gates.Timeout
+}
