@@ -31,7 +31,7 @@ func diskOf(pv *corev1.PersistentVolume) disk {
 
 // driver tracks the attachments of one CSI driver that some node limits.
 type driver struct {
-	free ladder
+	free capacityIndex
 	// users counts, for each volume handle, its users on each node. A volume takes one slot however many it has.
 	users map[string]map[int]int
 }
@@ -39,7 +39,7 @@ type driver struct {
 // unlimited is the room on a node that states no limit.
 const unlimited = math.MaxInt32
 
-// start counts the claims of every pod, the first time that one with a claim is judged.
+// start counts the claims of every pod, the first time that one with a claim is filtered.
 func (st *storage) start() {
 	if st.drivers != nil {
 		return
@@ -55,25 +55,25 @@ func (st *storage) start() {
 				continue
 			}
 			if st.drivers[d.Name] == nil {
-				free := ladder{values: slices.Repeat([]int64{unlimited}, len(st.nodes.list))}
+				free := capacityIndex{values: slices.Repeat([]int64{unlimited}, len(st.nodes.list))}
 				st.drivers[d.Name] = &driver{free: free, users: map[string]map[int]int{}}
 			}
 			st.drivers[d.Name].free.values[i] = int64(*d.Allocatable.Count)
 		}
 	}
-	for r := range st.everyone {
+	for r := range st.allPods {
 		st.count(r, +1)
 	}
 	for i, node := range st.nodes.list {
-		for _, d := range st.lingering(node.Name) {
+		for _, d := range st.unusedAttachments(node.Name) {
 			st.attach(d, i, +1)
 		}
 	}
 }
 
-// lingering lists the disks attached to a node for none of its pods. They keep their slots;
+// unusedAttachments lists the disks attached to a node for none of its pods. They keep their slots;
 // the others are taken to detach when their pods leave.
-func (st *storage) lingering(node string) []disk {
+func (st *storage) unusedAttachments(node string) []disk {
 	attached := st.snapshot.AttachedTo(node)
 	if len(attached) == 0 || len(st.drivers) == 0 {
 		return nil
@@ -95,7 +95,7 @@ func (st *storage) lingering(node string) []disk {
 	return disks
 }
 
-func (st *storage) count(r *resident, delta int) {
+func (st *storage) count(r *podInfo, delta int) {
 	if st.drivers == nil {
 		return
 	}
@@ -120,7 +120,7 @@ func (st *storage) attach(disk disk, node, delta int) {
 }
 
 // attachLimits adds, for each driver, the nodes that cannot attach the pod's volumes as well.
-func (st *storage) attachLimits(list []obstacle, pod *cluster.Pod) []obstacle {
+func (st *storage) attachLimits(list []filterFailure, pod *cluster.Pod) []filterFailure {
 	var names []string
 	handles := map[string][]string{}
 	for _, name := range pod.Claims {
@@ -134,7 +134,7 @@ func (st *storage) attachLimits(list []obstacle, pod *cluster.Pod) []obstacle {
 		handles[disk.driver] = append(handles[disk.driver], disk.handle)
 	}
 	for _, name := range names {
-		list = append(list, obstacle{Refusal: Refusal{Cause: AttachLimit, Subject: name}, nodes: st.drivers[name].full(handles[name])})
+		list = append(list, filterFailure{Refusal: Refusal{Cause: AttachLimit, Subject: name}, nodes: st.drivers[name].full(handles[name])})
 	}
 	return list
 }

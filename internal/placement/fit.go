@@ -1,24 +1,27 @@
 package placement
 
 import (
+	"fmt"
 	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/internal/cluster"
 )
 
-// obstacle is one constraint of a pod with the nodes that it rules out.
+// filterFailure is one constraint of a pod with the nodes that it rules out.
 // The set may belong to the model: it is only read, and only until the model next changes.
-type obstacle struct {
+type filterFailure struct {
 	Refusal
 	nodes nodeSet
-	// culprits, if set, counts the pods whose presence decides it.
-	culprits *tally
+	// causedBy, if set, counts the pods whose presence decides it.
+	causedBy *matchCounts
 	// held marks a volume that is refused because another pod has it.
 	held bool
 }
 
-// lasting reports whether it would stand even if every other pod left.
-func (o obstacle) lasting() bool {
+// unresolvable reports whether the failure would remain even if every other pod left.
+func (o filterFailure) unresolvable() bool {
 	switch o.Cause {
 	case NodeName, Selector, NodeAffinity, Volume, Taint, Cordon, TooSmall:
 		return !o.held
@@ -27,27 +30,27 @@ func (o obstacle) lasting() bool {
 	}
 }
 
-// obstacles lists all that stands in the pod's way, in the order of the causes.
-func (m *Model) obstacles(pod *cluster.Pod) []obstacle {
+// filter runs every filter on the pod, and lists the failures in the order of the causes.
+func (m *Model) filter(pod *cluster.Pod) []filterFailure {
 	spec := pod.Spec
-	demands := m.room.demands(spec)
-	list := append(make([]obstacle, 0, 12), m.rules.obstacles(spec)...)
-	list = m.storage.obstacles(list, pod)
-	list = m.taints.obstacles(list, spec)
-	list = tooSmall(list, demands)
-	list = m.ports.obstacles(list, spec)
+	requests := m.room.requests(spec)
+	list := append(make([]filterFailure, 0, 12), m.rules.filter(spec)...)
+	list = m.storage.filter(list, pod)
+	list = m.taints.filter(list, spec)
+	list = tooSmall(list, requests)
+	list = m.ports.filter(list, spec)
 	// A pod with nodeName answers only to the kubelet, which knows nothing of these.
 	if spec.NodeName == "" {
-		list = m.company.affinity(list, pod)
-		list = m.company.antiAffinity(list, pod)
-		list = m.company.spread(list, pod)
+		list = m.interPod.affinity(list, pod)
+		list = m.interPod.antiAffinity(list, pod)
+		list = m.interPod.spread(list, pod)
 		list = m.storage.attachLimits(list, pod)
 	}
-	return noRoom(list, demands)
+	return noRoom(list, requests)
 }
 
-// clearOf returns the nodes that none of the obstacles rules out.
-func clearOf(nodes *nodeTable, list []obstacle) nodeSet {
+// feasibleNodes returns the nodes that none of the failures rules out.
+func feasibleNodes(nodes *nodeTable, list []filterFailure) nodeSet {
 	open := nodes.all.clone()
 	for i := range list {
 		open.drop(list[i].nodes)
@@ -56,20 +59,20 @@ func clearOf(nodes *nodeTable, list []obstacle) nodeSet {
 }
 
 // Fit says whether some node would take the pod, and changes nothing. Pod.Node is ignored,
-// and a pod that the model has on a node is judged as if it had left.
+// and a pod that the model has on a node is treated as if it had left.
 func (m *Model) Fit(pod *cluster.Pod) Verdict {
-	defer m.lift(pod)()
-	if node, _ := m.choose(pod); node != nowhere {
+	defer m.removeTemporarily(pod)()
+	if node, _ := m.choose(pod); node != noNode {
 		return Verdict{Node: m.nodes.list[node].Name}
 	}
 	return m.explain(pod)
 }
 
-// settle binds the pod and names its node, if there is one for it. Like the
+// schedule binds the pod and names its node, if there is one for it. Like the
 // scheduler it avoids PreferNoSchedule taints and prefers the emptier node.
-func (m *Model) settle(pod *cluster.Pod) string {
+func (m *Model) schedule(pod *cluster.Pod) string {
 	node, next := m.choose(pod)
-	if node == nowhere {
+	if node == noNode {
 		return ""
 	}
 	m.nextNode = next
@@ -79,18 +82,18 @@ func (m *Model) settle(pod *cluster.Pod) string {
 }
 
 func (m *Model) choose(pod *cluster.Pod) (node, next int) {
-	open := m.taints.leastDiscouraged(clearOf(m.nodes, m.obstacles(pod)), pod.Spec)
-	return m.room.emptiest(open, m.nextNode, m.room.demands(pod.Spec))
+	open := m.taints.fewestSoftTaints(feasibleNodes(m.nodes, m.filter(pod)), pod.Spec)
+	return m.room.leastAllocated(open, m.nextNode, m.room.requests(pod.Spec))
 }
 
 // explain gives the verdict on a pod that no node takes.
 func (m *Model) explain(pod *cluster.Pod) Verdict {
 	var v Verdict
-	list := m.obstacles(pod)
+	list := m.filter(pod)
 	open, refused := m.nodes.all.clone(), m.nodes.none()
 	for i, o := range list {
 		refused.add(o.nodes)
-		// Obstacles that read alike, such as anti-affinity in each direction, make one group.
+		// Failures that read alike, such as anti-affinity in each direction, make one group.
 		if i+1 < len(list) && list[i+1].Refusal == o.Refusal {
 			continue
 		}
@@ -106,15 +109,15 @@ func (m *Model) explain(pod *cluster.Pod) Verdict {
 	return v
 }
 
-// Refusals lists every reason why the node would not take the pod. Like Fit, it never holds the pod against itself.
+// Refusals lists every reason why the node would not take the pod. Like Fit, it does not count the pod itself.
 func (m *Model) Refusals(pod *cluster.Pod, node string) []Refusal {
 	i, ok := m.nodes.byName[node]
 	if !ok {
 		return []Refusal{{Cause: NodeName, Subject: node}}
 	}
-	defer m.lift(pod)()
+	defer m.removeTemporarily(pod)()
 	var refusals []Refusal
-	for _, o := range m.obstacles(pod) {
+	for _, o := range m.filter(pod) {
 		saidAlready := slices.Contains(refusals, o.Refusal) ||
 			o.Cause == NoRoom && slices.Contains(refusals, Refusal{Cause: TooSmall, Subject: o.Subject})
 		if o.nodes.has(i) && !saidAlready {
@@ -122,4 +125,61 @@ func (m *Model) Refusals(pod *cluster.Pod, node string) []Refusal {
 		}
 	}
 	return refusals
+}
+
+// Roomiest returns, of the nodes that would take the pod but for room, the one that has the most of a
+// resource free, and how much: millicores of CPU, or whole units. With no such node the name is empty.
+func (m *Model) Roomiest(pod *cluster.Pod, resource corev1.ResourceName) (node string, free int64) {
+	defer m.removeTemporarily(pod)()
+	others := slices.DeleteFunc(m.filter(pod), func(o filterFailure) bool { return o.Cause == NoRoom })
+	values := m.room.resourceState(resource).free.values
+	best := noNode
+	for i := range feasibleNodes(m.nodes, others).members() {
+		if best == noNode || values[i] > values[best] {
+			best = i
+		}
+	}
+	if best == noNode {
+		return "", 0
+	}
+	return m.nodes.list[best].Name, max(values[best], 0)
+}
+
+// Unchecked names, as phrases such as "a resource claim", the pod's constraints that are not modelled.
+func (m *Model) Unchecked(pod *cluster.Pod) []string {
+	var phrases []string
+	spec := pod.Spec
+	if spec.NodeName == "" && spec.SchedulerName != "" && spec.SchedulerName != corev1.DefaultSchedulerName {
+		phrases = append(phrases, "the scheduler "+spec.SchedulerName)
+	}
+	if spec.ResourceClaims {
+		phrases = append(phrases, "a resource claim")
+	}
+	for _, name := range pod.Claims {
+		m.load()
+		switch c := m.storage.evaluatedClaim(pod.Namespace, name); {
+		case c.unmodelled != "":
+			phrases = append(phrases, c.unmodelled)
+		case c.fault != "" && !admitted(m.snapshot, pod):
+			phrases = append(phrases, fmt.Sprintf("the claim %s, which %s", name, c.fault))
+		}
+	}
+	byLabel := func(term corev1.PodAffinityTerm) bool {
+		s := term.NamespaceSelector
+		return s != nil && len(s.MatchLabels)+len(s.MatchExpressions) > 0
+	}
+	selectsNamespaces := slices.ContainsFunc(affinityTerms(spec), byLabel) || slices.ContainsFunc(antiAffinityTerms(spec), byLabel)
+	if selectsNamespaces && m.snapshot.Lacks(cluster.Namespaces) {
+		phrases = append(phrases, "a namespace selector, for want of namespaces")
+	}
+	return phrases
+}
+
+// Clings reports whether the pod's required affinity is to pods like itself. While one of them is left, no other can leave its domain.
+func (m *Model) Clings(pod *cluster.Pod) bool {
+	if len(affinityTerms(pod.Spec)) == 0 {
+		return false
+	}
+	m.load()
+	return m.interPod.termsOf(pod).affinity.matches(m.snapshot, pod)
 }

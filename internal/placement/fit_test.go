@@ -20,9 +20,9 @@ func TestVerdictGroupsNodesNearestMissFirst(t *testing.T) {
 		node("d", "pool=batch"), pod("hog", "d", requesting("cpu=3")),
 		node("e", "pool=batch", cordoned),
 		node("f", "pool=batch", offering("cpu=1")),
-		node("g", "pool=batch"), pod("twin", "g", labelled("app=web"), apart(of("app=web", host))),
+		node("g", "pool=batch"), pod("twin", "g", labelled("app=web"), withAntiAffinity(of("app=web", host))),
 	))
-	v := m.Fit(unborn(pod("p", "", labelled("app=web"), selecting("pool=batch"), requesting("cpu=2"), apart(of("app=web", host)))))
+	v := m.Fit(fromTemplate(pod("p", "", labelled("app=web"), selecting("pool=batch"), requesting("cpu=2"), withAntiAffinity(of("app=web", host)))))
 	var got []string
 	for _, g := range v.Groups {
 		got = append(got, strings.Join(g.Nodes, ",")+" "+g.Phrase(len(g.Nodes)))
@@ -49,7 +49,7 @@ func TestPlacePrefersNodesAsTheSchedulerDoes(t *testing.T) {
 	))
 	var got []string
 	for i := range 8 {
-		got = append(got, placeOne(m, unborn(pod(fmt.Sprint(i), "", requesting("cpu=2")))).Node)
+		got = append(got, placeOne(m, fromTemplate(pod(fmt.Sprint(i), "", requesting("cpu=2")))).Node)
 	}
 	if want := []string{"d", "c", "d", "b", "b", "a", "a", ""}; !slices.Equal(got, want) {
 		t.Errorf("pods went to %q, want %q", got, want)
@@ -83,13 +83,13 @@ func TestPlaceAll(t *testing.T) {
 	}, {
 		name:    "a pod waits for the one it must be near",
 		cluster: objects{node("a", "")},
-		pods:    []*corev1.Pod{pod("1", "", requesting("cpu=2"), near(of("app=db", host))), pod("2", "", labelled("app=db"))},
+		pods:    []*corev1.Pod{pod("1", "", requesting("cpu=2"), withAffinity(of("app=db", host))), pod("2", "", labelled("app=db"))},
 		want:    []string{"a", "a"},
 	}} {
 		t.Run(c.name, func(t *testing.T) {
 			var pods []*cluster.Pod
 			for _, p := range c.pods {
-				pods = append(pods, unborn(p))
+				pods = append(pods, fromTemplate(p))
 			}
 			var got []string
 			for _, v := range New(cluster.FromObjects(c.cluster...)).PlaceAll(pods) {
@@ -105,7 +105,7 @@ func TestPlaceAll(t *testing.T) {
 func TestAtRiskFindsWhatABadOrderLeavesOut(t *testing.T) {
 	s := cluster.FromObjects(node("a", ""), node("b", ""), pod("large", "a", requesting("cpu=4")))
 	m := New(s)
-	pods := []*cluster.Pod{s.Pod("shop", "large"), unborn(pod("1", "", requesting("cpu=2"))), unborn(pod("2", "", requesting("cpu=2")))}
+	pods := []*cluster.Pod{s.Pod("shop", "large"), fromTemplate(pod("1", "", requesting("cpu=2"))), fromTemplate(pod("2", "", requesting("cpu=2")))}
 	if got, want := m.AtRisk(pods), []bool{true, false, false}; !slices.Equal(got, want) {
 		t.Errorf("with two small pods: got %v, want %v", got, want)
 	}
@@ -132,14 +132,14 @@ func TestPreemption(t *testing.T) {
 		{"not under the policy Never", objects{pod("x", "a", big, low)}, pod("p", "", big, never), false},
 		{"not through the kubelet", objects{pod("x", "a", big, low)}, pod("p", "a", big), false},
 		{"for a port", objects{pod("x", "a", listening("", 80, ""), low)}, pod("p", "", listening("", 80, "")), true},
-		{"for its anti-affinity", objects{pod("x", "a", db, low)}, pod("p", "", apart(of("app=db", zone))), true},
-		{"for the victim's", objects{pod("x", "a", apart(of("app=db", zone)), low)}, pod("p", "", db), true},
-		{"not from another node", objects{pod("x", "b", db, low), pod("y", "a", low)}, pod("p", "", apart(of("app=db", zone))), false},
-		{"not the pod that it must be near", objects{pod("x", "a", db, big, low)}, pod("p", "", big, near(of("app=db", host))), false},
+		{"for its anti-affinity", objects{pod("x", "a", db, low)}, pod("p", "", withAntiAffinity(of("app=db", zone))), true},
+		{"for the victim's", objects{pod("x", "a", withAntiAffinity(of("app=db", zone)), low)}, pod("p", "", db), true},
+		{"not from another node", objects{pod("x", "b", db, low), pod("y", "a", low)}, pod("p", "", withAntiAffinity(of("app=db", zone))), false},
+		{"not the pod that it must be near", objects{pod("x", "a", db, big, low)}, pod("p", "", big, withAffinity(of("app=db", host))), false},
 		{"for a volume", append(bound("data", exclusive), pod("x", "a", mounting("data"), low)), pod("p", "", mounting("data")), true},
 	} {
 		s := cluster.FromObjects(append(c.others, node("a", "zone=1"), node("b", "zone=1", tainted("k", hard)))...)
-		if v := New(s).Fit(unborn(c.pod)); v.Node != "" || v.Preempts != c.want {
+		if v := New(s).Fit(fromTemplate(c.pod)); v.Node != "" || v.Preempts != c.want {
 			t.Errorf("%s: got %+v, want no node and Preempts %t", c.name, v, c.want)
 		}
 	}
@@ -165,7 +165,7 @@ func TestModelLeavesTheSnapshotAlone(t *testing.T) {
 
 func TestClusterWithNoNodes(t *testing.T) {
 	m := New(cluster.FromObjects())
-	p := unborn(pod("p", "", spreading("app=web", zone), near(of("app=db", host))))
+	p := fromTemplate(pod("p", "", spreading("app=web", zone), withAffinity(of("app=db", host))))
 	m.Bind(p, "gone")
 	if v := placeOne(m, p); v.Node != "" || v.LacksRoom || len(v.Groups) != 0 {
 		t.Errorf("got %+v, want an empty verdict", v)

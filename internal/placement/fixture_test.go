@@ -91,8 +91,8 @@ func pod(name, on string, edits ...edit) *corev1.Pod {
 	return p
 }
 
-// unborn returns the pod as a template would describe it: no snapshot under test holds it.
-func unborn(p *corev1.Pod) *cluster.Pod {
+// fromTemplate returns the pod as a template would describe it: no snapshot under test holds it.
+func fromTemplate(p *corev1.Pod) *cluster.Pod {
 	out := *cluster.FromObjects(p).Pod(p.Namespace, p.Name)
 	spec := *out.Spec
 	spec.NodeName, out.Spec = p.Spec.NodeName, &spec
@@ -162,11 +162,11 @@ type term = corev1.PodAffinityTerm
 
 func of(pods, key string) term { return term{LabelSelector: selector(pods), TopologyKey: key} }
 
-func near(terms ...term) edit {
+func withAffinity(terms ...term) edit {
 	return func(p *corev1.Pod) { affinityOf(p).PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution = terms }
 }
 
-func apart(terms ...term) edit {
+func withAntiAffinity(terms ...term) edit {
 	return func(p *corev1.Pod) {
 		affinityOf(p).PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution = terms
 	}

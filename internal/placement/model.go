@@ -1,10 +1,9 @@
 // Package placement answers whether a pod would fit on a node, and if not, why,
 // by the hard constraints of the default scheduler.
 //
-// Each constraint keeps the set of nodes that it refuses, and updates it as
-// pods and taints come and go. A question about a pod gathers the sets that
-// apply to it; where it fits, why it does not, and what one node has against
-// it are three readings of that one list.
+// Each filter keeps the set of nodes that it refuses, and updates it as pods and
+// taints come and go. Filtering a pod gathers the sets that apply to it. That one
+// list says where the pod fits, why it does not, and why a given node refuses it.
 package placement
 
 import (
@@ -13,12 +12,13 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/taintctl/taintctl/internal/cluster"
 )
 
 // Model is a what-if copy of a cluster. It never modifies the snapshot, and is deterministic.
-// It reads the snapshot as it needs it, so the snapshot must hold still while the model is in use.
+// It reads the snapshot as it needs it, so the snapshot must not change while the model is in use.
 // It is not safe for concurrent use, even by callers that only ask.
 type Model struct {
 	snapshot *cluster.Snapshot
@@ -27,28 +27,28 @@ type Model struct {
 	rules    *ruleTable
 
 	// The rest describes pods, and is filled in by load.
-	residents [][]*resident
+	podsByNode [][]*podInfo
 	// moved has the pods that Remove or Bind has touched. The others are where the snapshot has them.
-	moved    map[*cluster.Pod]*resident
-	room     *room
-	ports    portTable
-	company  *company
-	storage  *storage
-	tiers    *tiers
-	nextNode int
+	moved      map[*cluster.Pod]*podInfo
+	room       *room
+	ports      portTable
+	interPod   *interPodState
+	storage    *storage
+	priorities *priorityTable
+	nextNode   int
 }
 
-// resident is a pod that is, or once was, on a node of the model.
-type resident struct {
-	pod     *cluster.Pod
-	node    int
-	demands []demand
+// podInfo is a pod that is, or once was, on a node of the model.
+type podInfo struct {
+	pod      *cluster.Pod
+	node     int
+	requests []podRequest
 	// indexed says that the podIndex lists it.
 	indexed bool
 }
 
 // nowhere stands for no node.
-const nowhere = -1
+const noNode = -1
 
 // New starts from the nodes and the bound, unfinished pods of the snapshot.
 // It looks at no pod until a question needs them.
@@ -58,33 +58,33 @@ func New(s *cluster.Snapshot) *Model {
 }
 
 func (m *Model) load() {
-	if m.residents != nil {
+	if m.podsByNode != nil {
 		return
 	}
-	m.residents = make([][]*resident, len(m.nodes.list))
-	m.moved = map[*cluster.Pod]*resident{}
+	m.podsByNode = make([][]*podInfo, len(m.nodes.list))
+	m.moved = map[*cluster.Pod]*podInfo{}
 	m.room = newRoom(m.nodes)
 	m.ports = portTable{nodes: m.nodes, taken: map[port]map[string]*multiset{}}
-	m.company = newCompany(m.snapshot, m.nodes, m.everyone)
-	m.storage = newStorage(m.snapshot, m.nodes, m.rules, m.everyone)
-	m.tiers = newTiers(len(m.nodes.list))
+	m.interPod = newInterPodState(m.snapshot, m.nodes, m.allPods)
+	m.storage = newStorage(m.snapshot, m.nodes, m.rules, m.allPods)
+	m.priorities = &priorityTable{nodes: len(m.nodes.list)}
 	for i, node := range m.nodes.list {
 		pods := m.snapshot.PodsOn(node.Name)
-		block := make([]resident, len(pods))
-		m.residents[i] = make([]*resident, 0, len(pods))
+		block := make([]podInfo, len(pods))
+		m.podsByNode[i] = make([]*podInfo, 0, len(pods))
 		for j, pod := range pods {
 			if !pod.Finished() {
-				block[j] = resident{pod: pod, node: nowhere, demands: m.room.demands(pod.Spec)}
+				block[j] = podInfo{pod: pod, node: noNode, requests: m.room.requests(pod.Spec)}
 				m.move(&block[j], i)
 			}
 		}
 	}
 }
 
-// everyone yields the pods that are on a node.
-func (m *Model) everyone(yield func(*resident) bool) {
-	for _, residents := range m.residents {
-		for _, r := range residents {
+// allPods yields the pods that are on a node.
+func (m *Model) allPods(yield func(*podInfo) bool) {
+	for _, pods := range m.podsByNode {
+		for _, r := range pods {
 			if !yield(r) {
 				return
 			}
@@ -110,18 +110,21 @@ func (m *Model) SetNode(node *corev1.Node) {
 	next.Labels = maps.Clone(node.Labels)
 	next.Spec.Taints = slices.Clone(node.Spec.Taints)
 	next.Spec.Unschedulable = node.Spec.Unschedulable
+	m.replaceNode(i, &next)
+}
 
+func (m *Model) replaceNode(i int, node *corev1.Node) {
 	m.taints.forget(i)
-	relabelled := m.nodes.replace(i, &next)
+	relabelled := m.nodes.replace(i, node)
 	m.taints.note(i)
-	m.rules.rejudge(i, relabelled)
+	m.rules.reevaluate(i, relabelled)
 }
 
 // Remove takes a pod, by pointer, off whichever node the model has it on.
 func (m *Model) Remove(pod *cluster.Pod) {
 	if r := m.find(pod); r != nil {
 		m.moved[pod] = r
-		m.move(r, nowhere)
+		m.move(r, noNode)
 	}
 }
 
@@ -134,7 +137,7 @@ func (m *Model) Bind(pod *cluster.Pod, node string) {
 	}
 	r := m.find(pod)
 	if r == nil {
-		r = &resident{pod: pod, node: nowhere, demands: m.room.demands(pod.Spec)}
+		r = &podInfo{pod: pod, node: noNode, requests: m.room.requests(pod.Spec)}
 	}
 	m.moved[pod] = r
 	m.move(r, i)
@@ -147,8 +150,8 @@ func (m *Model) PodsOn(node string) []*cluster.Pod {
 		return nil
 	}
 	m.load()
-	pods := make([]*cluster.Pod, len(m.residents[i]))
-	for j, r := range m.residents[i] {
+	pods := make([]*cluster.Pod, len(m.podsByNode[i]))
+	for j, r := range m.podsByNode[i] {
 		pods[j] = r.pod
 	}
 	slices.SortStableFunc(pods, func(a, b *cluster.Pod) int {
@@ -157,13 +160,13 @@ func (m *Model) PodsOn(node string) []*cluster.Pod {
 	return pods
 }
 
-func (m *Model) find(pod *cluster.Pod) *resident {
+func (m *Model) find(pod *cluster.Pod) *podInfo {
 	m.load()
 	if r, ok := m.moved[pod]; ok {
 		return r
 	}
 	if i, ok := m.nodes.byName[pod.Node]; ok {
-		for _, r := range m.residents[i] {
+		for _, r := range m.podsByNode[i] {
 			if r.pod == pod {
 				return r
 			}
@@ -173,53 +176,69 @@ func (m *Model) find(pod *cluster.Pod) *resident {
 }
 
 // move is the one place where a pod changes node.
-func (m *Model) move(r *resident, to int) {
-	if from := r.node; from != nowhere {
+func (m *Model) move(r *podInfo, to int) {
+	if from := r.node; from != noNode {
 		m.count(r, -1)
-		m.residents[from] = slices.DeleteFunc(m.residents[from], func(other *resident) bool { return other == r })
+		m.podsByNode[from] = slices.DeleteFunc(m.podsByNode[from], func(other *podInfo) bool { return other == r })
 	}
 	r.node = to
-	if to != nowhere {
-		m.residents[to] = append(m.residents[to], r)
+	if to != noNode {
+		m.podsByNode[to] = append(m.podsByNode[to], r)
 		m.count(r, +1)
 	}
 }
 
-func (m *Model) count(r *resident, delta int) {
+func (m *Model) count(r *podInfo, delta int) {
 	m.room.count(r, delta)
 	m.ports.count(r, delta)
-	m.company.count(r, delta)
+	m.interPod.count(r, delta)
 	m.storage.count(r, delta)
-	m.tiers.count(r, delta)
+	m.priorities.count(r, delta)
 }
 
-// lift takes a pod off its node until the returned function is called, so that it is not in its own way.
-func (m *Model) lift(pod *cluster.Pod) (putBack func()) {
+// removeTemporarily takes a pod off its node until the returned function is called, so that it does not count against itself.
+func (m *Model) removeTemporarily(pod *cluster.Pod) (putBack func()) {
 	r := m.find(pod)
-	if r == nil || r.node == nowhere {
+	if r == nil || r.node == noNode {
 		return func() {}
 	}
 	node := r.node
-	m.move(r, nowhere)
+	m.move(r, noNode)
 	return func() { m.move(r, node) }
 }
 
-// admitted tells a pod that the API server has stored from one that a template describes.
+// admitted reports whether the API server has stored the pod. One that a template describes has not been.
 func admitted(s *cluster.Snapshot, pod *cluster.Pod) bool {
 	return s.Pod(pod.Namespace, pod.Name) == pod
 }
 
 // Revive treats a node as if its kubelet were up again. Its taints are SetNode's to change.
 func (m *Model) Revive(name string) {
-	i, ok := m.nodes.byName[name]
-	if !ok {
-		return
+	if i, ok := m.nodes.byName[name]; ok {
+		revived := *m.nodes.list[i]
+		revived.Status.Conditions = nil
+		m.replaceNode(i, &revived)
 	}
-	revived := *m.nodes.list[i]
-	revived.Status.Conditions = nil
+}
 
-	m.taints.forget(i)
-	m.nodes.replace(i, &revived)
-	m.taints.note(i)
-	m.rules.rejudge(i, nil)
+// Room returns what the node has for pods, and how much of it is requested. Each pod requests one of "pods".
+func (m *Model) Room(node string) (allocatable, requested corev1.ResourceList) {
+	i, ok := m.nodes.byName[node]
+	if !ok {
+		return nil, nil
+	}
+	m.load()
+	requested = corev1.ResourceList{}
+	for name, g := range m.room.resources {
+		switch used := g.size.values[i] - g.free.values[i]; {
+		case used == 0:
+		case name == corev1.ResourceCPU:
+			requested[name] = *resource.NewMilliQuantity(used, resource.DecimalSI)
+		case name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage:
+			requested[name] = *resource.NewQuantity(used, resource.BinarySI)
+		default:
+			requested[name] = *resource.NewQuantity(used, resource.DecimalSI)
+		}
+	}
+	return maps.Clone(m.nodes.list[i].Status.Allocatable), requested
 }

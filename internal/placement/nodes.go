@@ -82,9 +82,9 @@ type topology struct {
 	byValue map[string]*domain
 	// domainOf is nil for a node that lacks the label.
 	domainOf []*domain
-	// unlabelled nodes are in no domain, and loners in one by themselves. shared has the other domains.
-	unlabelled, loners nodeSet
-	shared             []*domain
+	// unlabelled nodes are in no domain, and singleNode has those that are alone in theirs. shared has the other domains.
+	unlabelled, singleNode nodeSet
+	shared                 []*domain
 }
 
 // domain is one node, or a set if there are more: a set for each host name would take quadratic space.
@@ -101,7 +101,7 @@ func (t *nodeTable) topology(key string) *topology {
 		byValue:    map[string]*domain{},
 		domainOf:   make([]*domain, len(t.list)),
 		unlabelled: t.none(),
-		loners:     t.none(),
+		singleNode: t.none(),
 	}
 	for i, node := range t.list {
 		value, ok := node.Labels[key]
@@ -113,12 +113,12 @@ func (t *nodeTable) topology(key string) *topology {
 		if d == nil {
 			d = &domain{first: i}
 			top.byValue[value] = d
-			top.loners.put(i, true)
+			top.singleNode.put(i, true)
 		} else {
 			if d.nodes == nil {
 				d.nodes = t.none()
 				d.nodes.put(d.first, true)
-				top.loners.put(d.first, false)
+				top.singleNode.put(d.first, false)
 				top.shared = append(top.shared, d)
 			}
 			d.nodes.put(i, true)
@@ -131,7 +131,7 @@ func (t *nodeTable) topology(key string) *topology {
 
 // domainsAmong counts the domains that have one of these nodes.
 func (top *topology) domainsAmong(nodes nodeSet) int {
-	domains := nodes.clone().keep(top.loners).size()
+	domains := nodes.clone().keep(top.singleNode).size()
 	for _, d := range top.shared {
 		if d.nodes.meets(nodes) {
 			domains++

@@ -27,7 +27,7 @@ func hostPort(p corev1.ContainerPort) (_ port, address string) {
 	return port{p.HostPort, cmp.Or(p.Protocol, corev1.ProtocolTCP)}, cmp.Or(p.HostIP, everyAddress)
 }
 
-func (t portTable) count(r *resident, delta int) {
+func (t portTable) count(r *podInfo, delta int) {
 	for _, declared := range r.pod.Spec.HostPorts {
 		p, address := hostPort(declared)
 		if t.taken[p] == nil {
@@ -40,7 +40,7 @@ func (t portTable) count(r *resident, delta int) {
 	}
 }
 
-func (t portTable) obstacles(list []obstacle, spec *cluster.Spec) []obstacle {
+func (t portTable) filter(list []filterFailure, spec *cluster.Spec) []filterFailure {
 	for _, declared := range spec.HostPorts {
 		p, wanted := hostPort(declared)
 		if p.number <= 0 {
@@ -52,7 +52,7 @@ func (t portTable) obstacles(list []obstacle, spec *cluster.Spec) []obstacle {
 				nodes.add(users.nodes)
 			}
 		}
-		list = append(list, obstacle{Refusal: Refusal{Cause: HostPort, Subject: fmt.Sprintf("%d/%s", p.number, p.protocol)}, nodes: nodes})
+		list = append(list, filterFailure{Refusal: Refusal{Cause: HostPort, Subject: fmt.Sprintf("%d/%s", p.number, p.protocol)}, nodes: nodes})
 	}
 	return list
 }

@@ -12,18 +12,18 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 )
 
-// dice draws nodes and pods from a vocabulary so small that constraints often collide.
-type dice struct{ *rand.Rand }
+// generator draws nodes and pods from a vocabulary so small that constraints often collide.
+type generator struct{ *rand.Rand }
 
-func pick[T any](d dice, options ...T) T { return options[d.IntN(len(options))] }
+func pick[T any](d generator, options ...T) T { return options[d.IntN(len(options))] }
 
-func (d dice) node(name string) *corev1.Node {
+func (d generator) node(name string) *corev1.Node {
 	nothing := func(*corev1.Node) {}
 	return node(name, pick(d, "zone=1", "zone=1,pool=x", "zone=2,pool=x", "zone=2,pool=y", "zone=3", "pool=y"),
 		pick(d, nothing, nothing, nothing, cordoned, tainted("k", hard), tainted("k", soft), tainted("j", execute)))
 }
 
-func (d dice) term() term {
+func (d generator) term() term {
 	t := of(pick(d, "app=a", "app=b", "app in (a,c)", "app notin (a)", "app=b,v=1", "v"), pick(d, host, host, zone, "pool"))
 	switch d.IntN(6) {
 	case 0:
@@ -34,7 +34,7 @@ func (d dice) term() term {
 	return t
 }
 
-func (d dice) pod(name, on string) *corev1.Pod {
+func (d generator) pod(name, on string) *corev1.Pod {
 	nothing := func(*constraint) {}
 	spread := func(key string) edit {
 		return spreading(pick(d, "app=a", "app=b", "v"), key, pick(d, nothing, honouringTaints), pick(d, nothing, ignoringSelectors),
@@ -45,7 +45,7 @@ func (d dice) pod(name, on string) *corev1.Pod {
 		requesting(pick(d, "cpu=500m", "cpu=1,memory=3Gi", "cpu=3", "memory=9Gi")), requesting("cpu=2"),
 		selecting(pick(d, "pool=x", "zone=2")), requiring(nodesWith("pool", "NotIn", "x")),
 		tolerating(pick(d, "k", ""), ""), listening(pick(d, "", "10.0.0.1"), 80, ""), terminating,
-		near(d.term()), apart(d.term()), spread(zone), spread(host), mounting(pick(d, "x", "y", "z")),
+		withAffinity(d.term()), withAntiAffinity(d.term()), spread(zone), spread(host), mounting(pick(d, "x", "y", "z")),
 	} {
 		if d.IntN(5) == 0 {
 			edits = append(edits, e)
@@ -54,9 +54,9 @@ func (d dice) pod(name, on string) *corev1.Pod {
 	return pod(pick(d, "shop/", "shop/", "bank/")+name, on, edits...)
 }
 
-// world is a model under random change, beside the plain objects that it should amount to.
-type world struct {
-	dice
+// randomCluster is a model under random change, beside the plain objects that it should amount to.
+type randomCluster struct {
+	generator
 	model *Model
 	fixed objects
 	nodes []*corev1.Node
@@ -64,19 +64,19 @@ type world struct {
 	api   map[*cluster.Pod]*corev1.Pod
 }
 
-func newWorld(seed uint64) *world {
-	w := &world{dice: dice{rand.New(rand.NewPCG(seed, 0))}, api: map[*cluster.Pod]*corev1.Pod{}}
+func newRandomCluster(seed uint64) *randomCluster {
+	w := &randomCluster{generator: generator{rand.New(rand.NewPCG(seed, 0))}, api: map[*cluster.Pod]*corev1.Pod{}}
 	w.fixed = slices.Concat(bound("x"), bound("y", reachableFrom(nodesWith(zone, "In", "1", "2"))), bound("z", exclusive),
 		objects{namespace("shop", "team=red"), namespace("bank", "team=blue")})
 	// One size needs more than a word for a set of nodes.
-	for i := range pick(w.dice, 2, 3, 4, 5, 6, 7, 8, 70) {
+	for i := range pick(w.generator, 2, 3, 4, 5, 6, 7, 8, 70) {
 		w.nodes = append(w.nodes, w.node(fmt.Sprintf("n%02d", i)))
-		w.fixed = append(w.fixed, limit(w.nodes[i].Name, testDriver, pick[int32](w.dice, 1, 2)))
+		w.fixed = append(w.fixed, limit(w.nodes[i].Name, testDriver, pick[int32](w.generator, 1, 2)))
 	}
 	all := w.objects(nil)
 	var pods []*corev1.Pod
 	for i := range 10 {
-		pods = append(pods, w.pod(fmt.Sprint("old", i), pick(w.dice, w.nodes...).Name))
+		pods = append(pods, w.pod(fmt.Sprint("old", i), pick(w.generator, w.nodes...).Name))
 		all = append(all, pods[i])
 	}
 	s := cluster.FromObjects(all...)
@@ -88,7 +88,7 @@ func newWorld(seed uint64) *world {
 	return w
 }
 
-func (w *world) objects(leaveOut func(*corev1.Pod) bool) objects {
+func (w *randomCluster) objects(leaveOut func(*corev1.Pod) bool) objects {
 	all := slices.Clone(w.fixed)
 	for _, n := range w.nodes {
 		all = append(all, n)
@@ -101,8 +101,8 @@ func (w *world) objects(leaveOut func(*corev1.Pod) bool) objects {
 	return all
 }
 
-func (w *world) change(step int) {
-	p := pick(w.dice, w.pods...)
+func (w *randomCluster) change(step int) {
+	p := pick(w.generator, w.pods...)
 	switch w.IntN(5) {
 	case 0:
 		i := w.IntN(len(w.nodes))
@@ -112,13 +112,13 @@ func (w *world) change(step int) {
 		w.model.Remove(p)
 		w.api[p].Spec.NodeName = ""
 	case 2:
-		w.api[p].Spec.NodeName = pick(w.dice, w.nodes...).Name
+		w.api[p].Spec.NodeName = pick(w.generator, w.nodes...).Name
 		w.model.Bind(p, w.api[p].Spec.NodeName)
 	case 3:
 		w.api[p].Spec.NodeName = placeOne(w.model, p).Node
 	default:
 		api := w.pod(fmt.Sprint("new", step), "")
-		p = unborn(api)
+		p = fromTemplate(api)
 		w.pods, w.api[p] = append(w.pods, p), api
 		api.Spec.NodeName = placeOne(w.model, p).Node
 	}
@@ -127,10 +127,10 @@ func (w *world) change(step int) {
 func TestIncrementalModelEqualsAFreshOne(t *testing.T) {
 	seen := map[Cause]bool{}
 	for seed := range uint64(60) {
-		w := newWorld(seed)
+		w := newRandomCluster(seed)
 		var probes []*cluster.Pod
 		for range 6 {
-			probes = append(probes, unborn(w.pod("probe", "")))
+			probes = append(probes, fromTemplate(w.pod("probe", "")))
 		}
 		for step := range 25 {
 			w.change(step)
@@ -162,8 +162,8 @@ func TestIncrementalModelEqualsAFreshOne(t *testing.T) {
 func TestVerdictsAgreeWithRefusals(t *testing.T) {
 	preempting := 0
 	for seed := range uint64(400) {
-		w := newWorld(seed)
-		probe := unborn(w.pod("probe", ""))
+		w := newRandomCluster(seed)
+		probe := fromTemplate(w.pod("probe", ""))
 		v := w.model.Fit(probe)
 		if v.Node != "" {
 			if refusals := w.model.Refusals(probe, v.Node); len(refusals) > 0 {

@@ -48,8 +48,8 @@ func (q query) matches(s *cluster.Snapshot, pod *cluster.Pod) bool {
 	return q.selector.Matches(labels.Set(pod.Labels)) && q.covers(s, pod.Namespace)
 }
 
-// anchors yields each label key of which a matching pod must have one of a few values.
-func (q query) anchors() iter.Seq2[string, []string] {
+// requiredLabels yields each label key of which a matching pod must have one of a few values.
+func (q query) requiredLabels() iter.Seq2[string, []string] {
 	return func(yield func(string, []string) bool) {
 		requirements, _ := q.selector.Requirements()
 		for _, r := range requirements {
@@ -64,21 +64,21 @@ func (q query) anchors() iter.Seq2[string, []string] {
 	}
 }
 
-// shelf is where an index files things. An empty namespace or key stands for any.
-type shelf struct{ namespace, key, value string }
+// indexKey is a key of queryIndex. An empty namespace or key stands for any.
+type indexKey struct{ namespace, key, value string }
 
-// queryIndex finds, from a pod, the few tallies whose query might match it.
+// queryIndex finds, from a pod, the few counts whose query might match it.
 type queryIndex struct {
-	shelves map[shelf][]*tally
+	entries map[indexKey][]*matchCounts
 	keys    map[string]bool
 }
 
 func newQueryIndex() queryIndex {
-	return queryIndex{shelves: map[shelf][]*tally{}, keys: map[string]bool{}}
+	return queryIndex{entries: map[indexKey][]*matchCounts{}, keys: map[string]bool{}}
 }
 
-// add files a tally under its least crowded anchor, so that a label that every workload has attracts few.
-func (x queryIndex) add(q query, t *tally) {
+// add indexes the counts by the required label that has the fewest entries, since some labels are on every workload.
+func (x queryIndex) add(q query, t *matchCounts) {
 	if labels.MatchesNothing(q.selector) {
 		return
 	}
@@ -87,31 +87,31 @@ func (x queryIndex) add(q query, t *tally) {
 		namespace = q.namespaces[0]
 	}
 	key, values, least := "", []string{""}, 0
-	for k, vs := range q.anchors() {
-		crowd := 0
+	for k, vs := range q.requiredLabels() {
+		size := 0
 		for _, v := range vs {
-			crowd += len(x.shelves[shelf{namespace, k, v}])
+			size += len(x.entries[indexKey{namespace, k, v}])
 		}
-		if key == "" || crowd < least {
-			key, values, least = k, vs, crowd
+		if key == "" || size < least {
+			key, values, least = k, vs, size
 		}
 	}
 	x.keys[key] = true
 	for _, value := range values {
-		at := shelf{namespace, key, value}
-		x.shelves[at] = append(x.shelves[at], t)
+		at := indexKey{namespace, key, value}
+		x.entries[at] = append(x.entries[at], t)
 	}
 }
 
-// near yields each tally at most once, in no order.
-func (x queryIndex) near(pod *cluster.Pod) iter.Seq[*tally] {
-	return func(yield func(*tally) bool) {
+// candidates yields each entry at most once, in no order.
+func (x queryIndex) candidates(pod *cluster.Pod) iter.Seq[*matchCounts] {
+	return func(yield func(*matchCounts) bool) {
 		visit := func(key, value string) bool {
 			if !x.keys[key] {
 				return true
 			}
 			for _, namespace := range [...]string{pod.Namespace, ""} {
-				for _, t := range x.shelves[shelf{namespace, key, value}] {
+				for _, t := range x.entries[indexKey{namespace, key, value}] {
 					if !yield(t) {
 						return false
 					}
@@ -122,7 +122,7 @@ func (x queryIndex) near(pod *cluster.Pod) iter.Seq[*tally] {
 			}
 			return true
 		}
-		if len(x.shelves) == 0 || !visit("", "") {
+		if len(x.entries) == 0 || !visit("", "") {
 			return
 		}
 		for key, value := range pod.Labels {
@@ -137,15 +137,15 @@ func (x queryIndex) near(pod *cluster.Pod) iter.Seq[*tally] {
 type podIndex map[string]*namespacePods
 
 type namespacePods struct {
-	all []*resident
+	all []*podInfo
 	// byLabel has only the keys that some query has used.
-	byLabel map[string]map[string][]*resident
+	byLabel map[string]map[string][]*podInfo
 }
 
-func (x podIndex) add(r *resident) {
+func (x podIndex) add(r *podInfo) {
 	ns := x[r.pod.Namespace]
 	if ns == nil {
-		ns = &namespacePods{byLabel: map[string]map[string][]*resident{}}
+		ns = &namespacePods{byLabel: map[string]map[string][]*podInfo{}}
 		x[r.pod.Namespace] = ns
 	}
 	r.indexed = true
@@ -157,29 +157,29 @@ func (x podIndex) add(r *resident) {
 	}
 }
 
-func (x podIndex) near(s *cluster.Snapshot, q query) []*resident {
-	var found []*resident
+func (x podIndex) candidates(s *cluster.Snapshot, q query) []*podInfo {
+	var found []*podInfo
 	if q.alsoIn == nil {
 		for _, name := range q.namespaces {
 			if ns := x[name]; ns != nil {
-				found = append(found, ns.near(q)...)
+				found = append(found, ns.candidates(q)...)
 			}
 		}
 		return found
 	}
 	for name, ns := range x {
 		if q.covers(s, name) {
-			found = append(found, ns.near(q)...)
+			found = append(found, ns.candidates(q)...)
 		}
 	}
 	return found
 }
 
-func (ns *namespacePods) near(q query) []*resident {
+func (ns *namespacePods) candidates(q query) []*podInfo {
 	fewest := ns.all
-	for key, values := range q.anchors() {
+	for key, values := range q.requiredLabels() {
 		byValue := ns.withKey(key)
-		var pods []*resident
+		var pods []*podInfo
 		for _, value := range values {
 			if pods == nil {
 				pods = slices.Clip(byValue[value])
@@ -194,10 +194,10 @@ func (ns *namespacePods) near(q query) []*resident {
 	return fewest
 }
 
-func (ns *namespacePods) withKey(key string) map[string][]*resident {
+func (ns *namespacePods) withKey(key string) map[string][]*podInfo {
 	byValue := ns.byLabel[key]
 	if byValue == nil {
-		byValue = map[string][]*resident{}
+		byValue = map[string][]*podInfo{}
 		for _, r := range ns.all {
 			if value, ok := r.pod.Labels[key]; ok {
 				byValue[value] = append(byValue[value], r)

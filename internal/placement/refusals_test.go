@@ -25,7 +25,7 @@ func expectRefusals(t *testing.T, cases []refusalCase) {
 	t.Helper()
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
-			s, subject := cluster.FromObjects(c.cluster...), unborn(c.pod)
+			s, subject := cluster.FromObjects(c.cluster...), fromTemplate(c.pod)
 			if c.stored {
 				s = cluster.FromObjects(append(slices.Clone(c.cluster), c.pod)...)
 				subject = s.Pod(c.pod.Namespace, c.pod.Name)
@@ -87,7 +87,7 @@ func TestNodeNameMeetsOnlyTheKubelet(t *testing.T) {
 	expectRefusals(t, []refusalCase{
 		{name: "past NoSchedule and a cordon", cluster: objects{node("a", "", tainted("k", hard), cordoned), node("b", "")}, pod: pod("p", "a"), want: "ok node-name"},
 		{name: "not past NoExecute", cluster: objects{node("a", "", tainted("k", execute))}, pod: pod("p", "a"), want: "taint"},
-		{name: "past anti-affinity and spread", cluster: objects{node("a", ""), web}, pod: pod("p", "a", apart(of("app=web", host)), spreading("app=web", zone)), want: "ok"},
+		{name: "past anti-affinity and spread", cluster: objects{node("a", ""), web}, pod: pod("p", "a", withAntiAffinity(of("app=web", host)), spreading("app=web", zone)), want: "ok"},
 		{name: "not past the rest", cluster: objects{node("a", ""), web}, pod: pod("p", "a", selecting("x=y"), requesting("cpu=2"), listening("", 80, "")), want: "selector+host-port+no-room"},
 	})
 }
@@ -107,7 +107,7 @@ func TestSelectors(t *testing.T) {
 	s := cluster.FromObjects(nodes...)
 	for i, c := range cases {
 		cases[i].cluster = nodes
-		spec := unborn(c.pod).Spec
+		spec := fromTemplate(c.pod).Spec
 		for j, want := range strings.Fields(c.want) {
 			n := s.Nodes()[j]
 			if got := Selects(spec, n); got != (want == "ok") {

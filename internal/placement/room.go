@@ -2,7 +2,6 @@ package placement
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,66 +10,44 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 )
 
-// Room returns what the node has for pods, and how much of it is requested. Each pod requests one of "pods".
-func (m *Model) Room(node string) (allocatable, requested corev1.ResourceList) {
-	i, ok := m.nodes.byName[node]
-	if !ok {
-		return nil, nil
-	}
-	m.load()
-	requested = corev1.ResourceList{}
-	for name, g := range m.room.gauges {
-		switch used := g.size.values[i] - g.free.values[i]; {
-		case used == 0:
-		case name == corev1.ResourceCPU:
-			requested[name] = *resource.NewMilliQuantity(used, resource.DecimalSI)
-		case name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage:
-			requested[name] = *resource.NewQuantity(used, resource.BinarySI)
-		default:
-			requested[name] = *resource.NewQuantity(used, resource.DecimalSI)
-		}
-	}
-	return maps.Clone(m.nodes.list[i].Status.Allocatable), requested
-}
-
 // room tracks what is free of each resource that some pod requests.
 type room struct {
 	nodes             *nodeTable
-	gauges            map[corev1.ResourceName]*gauge
-	cpu, memory, pods *gauge
-	bySpec            map[*cluster.Spec][]demand
+	resources         map[corev1.ResourceName]*resourceState
+	cpu, memory, pods *resourceState
+	bySpec            map[*cluster.Spec][]podRequest
 }
 
-// gauge is one resource on every node.
-type gauge struct {
+// resourceState is one resource on every node.
+type resourceState struct {
 	name       corev1.ResourceName
-	size, free ladder
+	size, free capacityIndex
 	largest    int64
 }
 
-// demand is how much of one resource a pod takes.
-type demand struct {
-	*gauge
+// podRequest is how much of one resource a pod takes.
+type podRequest struct {
+	*resourceState
 	amount int64
 }
 
 func newRoom(nodes *nodeTable) *room {
-	r := &room{nodes: nodes, gauges: map[corev1.ResourceName]*gauge{}, bySpec: map[*cluster.Spec][]demand{}}
-	r.cpu, r.memory, r.pods = r.gauge(corev1.ResourceCPU), r.gauge(corev1.ResourceMemory), r.gauge(corev1.ResourcePods)
+	r := &room{nodes: nodes, resources: map[corev1.ResourceName]*resourceState{}, bySpec: map[*cluster.Spec][]podRequest{}}
+	r.cpu, r.memory, r.pods = r.resourceState(corev1.ResourceCPU), r.resourceState(corev1.ResourceMemory), r.resourceState(corev1.ResourcePods)
 	return r
 }
 
-func (r *room) gauge(name corev1.ResourceName) *gauge {
-	g := r.gauges[name]
+func (r *room) resourceState(name corev1.ResourceName) *resourceState {
+	g := r.resources[name]
 	if g == nil {
-		g = &gauge{name: name}
+		g = &resourceState{name: name}
 		g.size.values = make([]int64, len(r.nodes.list))
 		for i, node := range r.nodes.list {
 			g.size.values[i] = Amount(name, node.Status.Allocatable[name])
 			g.largest = max(g.largest, g.size.values[i])
 		}
 		g.free.values = slices.Clone(g.size.values)
-		r.gauges[name] = g
+		r.resources[name] = g
 	}
 	return g
 }
@@ -83,64 +60,64 @@ func Amount(name corev1.ResourceName, quantity resource.Quantity) int64 {
 	return quantity.Value()
 }
 
-// demands leaves out requests of zero, which even an overcommitted node meets.
-func (r *room) demands(spec *cluster.Spec) []demand {
+// requests leaves out requests of zero, which even an overcommitted node meets.
+func (r *room) requests(spec *cluster.Spec) []podRequest {
 	list, ok := r.bySpec[spec]
 	if ok {
 		return list
 	}
-	list = make([]demand, 0, len(spec.Requests)+1)
+	list = make([]podRequest, 0, len(spec.Requests)+1)
 	for name, quantity := range spec.Requests {
 		if amount := Amount(name, quantity); amount > 0 && name != corev1.ResourcePods {
-			list = append(list, demand{r.gauge(name), amount})
+			list = append(list, podRequest{r.resourceState(name), amount})
 		}
 	}
-	slices.SortFunc(list, func(a, b demand) int { return cmp.Compare(a.name, b.name) })
-	list = append(list, demand{r.pods, 1})
+	slices.SortFunc(list, func(a, b podRequest) int { return cmp.Compare(a.name, b.name) })
+	list = append(list, podRequest{r.pods, 1})
 	r.bySpec[spec] = list
 	return list
 }
 
-func (r *room) count(who *resident, delta int) {
-	for _, d := range who.demands {
-		d.free.change(who.node, -int64(delta)*d.amount)
+func (r *room) count(info *podInfo, delta int) {
+	for _, d := range info.requests {
+		d.free.change(info.node, -int64(delta)*d.amount)
 	}
 }
 
-func tooSmall(list []obstacle, demands []demand) []obstacle {
-	for _, d := range demands {
-		list = append(list, obstacle{Refusal: Refusal{Cause: TooSmall, Subject: string(d.name)}, nodes: d.size.below(d.amount)})
-	}
-	return list
-}
-
-func noRoom(list []obstacle, demands []demand) []obstacle {
-	for _, d := range demands {
-		list = append(list, obstacle{Refusal: Refusal{Cause: NoRoom, Subject: string(d.name)}, nodes: d.free.below(d.amount)})
+func tooSmall(list []filterFailure, requests []podRequest) []filterFailure {
+	for _, d := range requests {
+		list = append(list, filterFailure{Refusal: Refusal{Cause: TooSmall, Subject: string(d.name)}, nodes: d.size.below(d.amount)})
 	}
 	return list
 }
 
-// sampleSize is the fewest feasible nodes that the scheduler scores before it settles for the best of them.
+func noRoom(list []filterFailure, requests []podRequest) []filterFailure {
+	for _, d := range requests {
+		list = append(list, filterFailure{Refusal: Refusal{Cause: NoRoom, Subject: string(d.name)}, nodes: d.free.below(d.amount)})
+	}
+	return list
+}
+
+// sampleSize is the fewest feasible nodes that the scheduler scores before it picks the best of them.
 const sampleSize = 100
 
-// emptiest picks, among a sample of the nodes from start on, the one left with the largest share of
+// leastAllocated picks, among a sample of the nodes from start on, the one left with the largest share of
 // its CPU and memory, or else of its pod slots. It also returns the node after the sample.
-func (r *room) emptiest(nodes nodeSet, start int, demands []demand) (best, next int) {
+func (r *room) leastAllocated(nodes nodeSet, start int, requests []podRequest) (best, next int) {
 	var cpu, memory int64
-	for _, d := range demands {
-		switch d.gauge {
+	for _, d := range requests {
+		switch d.resourceState {
 		case r.cpu:
 			cpu = d.amount
 		case r.memory:
 			memory = d.amount
 		}
 	}
-	best, next = nowhere, start
+	best, next = noNode, start
 	bestScore, seen := 0.0, 0
 	for i := range nodes.from(start) {
 		score := r.cpu.shareLeft(i, cpu) + r.memory.shareLeft(i, memory)
-		if best == nowhere || score > bestScore || score == bestScore && r.pods.shareLeft(i, 1) > r.pods.shareLeft(best, 1) {
+		if best == noNode || score > bestScore || score == bestScore && r.pods.shareLeft(i, 1) > r.pods.shareLeft(best, 1) {
 			best, bestScore = i, score
 		}
 		if seen++; seen == sampleSize {
@@ -151,24 +128,40 @@ func (r *room) emptiest(nodes nodeSet, start int, demands []demand) (best, next 
 	return best, next
 }
 
-func (g *gauge) shareLeft(node int, taken int64) float64 {
+func (g *resourceState) shareLeft(node int, taken int64) float64 {
 	return float64(g.free.values[node]-taken) / float64(max(g.size.values[node], 1))
 }
 
-// Roomiest returns, of the nodes that would take the pod but for room, the one that has the most of a
-// resource free, and how much: millicores of CPU, or whole units. With no such node the name is empty.
-func (m *Model) Roomiest(pod *cluster.Pod, resource corev1.ResourceName) (node string, free int64) {
-	defer m.lift(pod)()
-	others := slices.DeleteFunc(m.obstacles(pod), func(o obstacle) bool { return o.Cause == NoRoom })
-	values := m.room.gauge(resource).free.values
-	best := nowhere
-	for i := range clearOf(m.nodes, others).members() {
-		if best == nowhere || values[i] > values[best] {
-			best = i
+// capacityIndex holds a number for each node and, for each amount ever asked about, the nodes that have less.
+// Pods ask for few distinct amounts, so no search for room has to visit the nodes that lack it.
+type capacityIndex struct {
+	values []int64
+	// amounts is sorted, and short[i] goes with amounts[i].
+	amounts []int64
+	short   []nodeSet
+}
+
+// below returns the nodes that have less than the amount. The set stays current.
+func (l *capacityIndex) below(amount int64) nodeSet {
+	at, found := slices.BinarySearch(l.amounts, amount)
+	if !found {
+		set := newNodeSet(len(l.values))
+		for i, value := range l.values {
+			if value < amount {
+				set.put(i, true)
+			}
 		}
+		l.amounts, l.short = slices.Insert(l.amounts, at, amount), slices.Insert(l.short, at, set)
 	}
-	if best == nowhere {
-		return "", 0
+	return l.short[at]
+}
+
+func (l *capacityIndex) change(node int, delta int64) {
+	was := l.values[node]
+	now := was + delta
+	l.values[node] = now
+	at, _ := slices.BinarySearch(l.amounts, min(was, now)+1)
+	for ; at < len(l.amounts) && l.amounts[at] <= max(was, now); at++ {
+		l.short[at].put(node, now < was)
 	}
-	return m.nodes.list[best].Name, max(values[best], 0)
 }

@@ -10,20 +10,20 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
 )
 
-// evacuation is one target node with its pods and their replacements.
-type evacuation struct {
+// drainedNode is one target node with its pods and their replacements.
+type drainedNode struct {
 	node          *corev1.Node
 	leave, arrive []*cluster.Pod
 }
 
-func evacuations(s *cluster.Snapshot) []evacuation {
+func drainedNodes(s *cluster.Snapshot) []drainedNode {
 	taint := corev1.Taint{Key: "dedicated", Value: "batch", Effect: hard}
-	var all []evacuation
+	var all []drainedNode
 	for _, n := range s.Nodes() {
 		if n.Labels["pool"] != "batch" {
 			continue
 		}
-		e := evacuation{node: n.DeepCopy()}
+		e := drainedNode{node: n.DeepCopy()}
 		e.node.Spec.Taints, e.node.Labels["dedicated"] = []corev1.Taint{taint}, "batch"
 		for _, p := range s.PodsOn(n.Name) {
 			if p.Spec.Toleration(taint) == nil {
@@ -35,8 +35,8 @@ func evacuations(s *cluster.Snapshot) []evacuation {
 	return all
 }
 
-// evacuate empties the nodes in one wave, and returns how many pods were left with no node.
-func evacuate(m *Model, wave ...evacuation) (refused int) {
+// drain empties the nodes in one wave, and returns how many pods were left with no node.
+func drain(m *Model, wave ...drainedNode) (refused int) {
 	var arrive []*cluster.Pod
 	for _, e := range wave {
 		m.SetNode(e.node)
@@ -63,15 +63,15 @@ func TestGeneratedClusterIsSound(t *testing.T) {
 			t.Fatalf("%s could not be on %s: %v", p.ID(), p.Node, refusals)
 		}
 	}
-	targets := evacuations(s)
+	targets := drainedNodes(s)
 	if pods != nodes*clustertest.PodsPerNode || len(targets) != nodes/5 {
 		t.Errorf("got %d pods and %d targets", pods, len(targets))
 	}
-	if refused := evacuate(m, targets...); refused > 0 {
+	if refused := drain(m, targets...); refused > 0 {
 		t.Errorf("%d pods found no node", refused)
 	}
 	tight := clustertest.Snapshot(clustertest.Options{Nodes: nodes, Seed: 1, Tight: true})
-	if evacuate(New(tight), evacuations(tight)...) == 0 {
+	if drain(New(tight), drainedNodes(tight)...) == 0 {
 		t.Error("a tight cluster had room for every pod")
 	}
 }
@@ -82,7 +82,7 @@ func BenchmarkModel(b *testing.B) {
 		for _, tight := range []bool{false, true} {
 			b.Run(fmt.Sprintf("nodes=%d/tight=%t", nodes, tight), func(b *testing.B) {
 				s := clustertest.Snapshot(clustertest.Options{Nodes: nodes, Seed: 1, Tight: tight})
-				targets := evacuations(s)
+				targets := drainedNodes(s)
 				run := func(name string, work func()) {
 					b.Run(name, func(b *testing.B) {
 						b.ReportAllocs()
@@ -95,11 +95,11 @@ func BenchmarkModel(b *testing.B) {
 					run("New", func() { New(s) })
 					run("FirstFit", func() { New(s).Fit(targets[0].arrive[0]) })
 				}
-				run("OneWave", func() { evacuate(New(s), targets...) })
+				run("OneWave", func() { drain(New(s), targets...) })
 				run("WavePerNode", func() {
 					m := New(s)
 					for _, e := range targets {
-						evacuate(m, e)
+						drain(m, e)
 					}
 				})
 			})

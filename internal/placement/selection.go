@@ -67,16 +67,16 @@ type rule struct {
 	refused    nodeSet
 }
 
-// ruleTable judges each distinct rule once, and a node again only when a label that the rule reads changes.
+// ruleTable evaluates each distinct rule once, and a node again only when a label that the rule reads changes.
 type ruleTable struct {
 	nodes   *nodeTable
 	byName  map[Refusal]*rule
 	readers map[string][]*rule
-	bySpec  map[*cluster.Spec][]obstacle
+	bySpec  map[*cluster.Spec][]filterFailure
 }
 
 func newRuleTable(nodes *nodeTable) *ruleTable {
-	return &ruleTable{nodes: nodes, byName: map[Refusal]*rule{}, readers: map[string][]*rule{}, bySpec: map[*cluster.Spec][]obstacle{}}
+	return &ruleTable{nodes: nodes, byName: map[Refusal]*rule{}, readers: map[string][]*rule{}, bySpec: map[*cluster.Spec][]filterFailure{}}
 }
 
 // refused returns the nodes that fail the rule with this name. The set stays current.
@@ -100,7 +100,7 @@ func (t *ruleTable) refused(name Refusal, build func() rule) nodeSet {
 	return r.refused
 }
 
-func (t *ruleTable) rejudge(node int, relabelled []string) {
+func (t *ruleTable) reevaluate(node int, relabelled []string) {
 	for _, key := range relabelled {
 		for _, r := range t.readers[key] {
 			r.refused.put(node, !r.admits(t.nodes.list[node]))
@@ -108,8 +108,8 @@ func (t *ruleTable) rejudge(node int, relabelled []string) {
 	}
 }
 
-// obstacles lists what the spec's nodeName, nodeSelector and node affinity refuse. The list is shared.
-func (t *ruleTable) obstacles(spec *cluster.Spec) []obstacle {
+// filter lists what the spec's nodeName, nodeSelector and node affinity refuse. The list is shared.
+func (t *ruleTable) filter(spec *cluster.Spec) []filterFailure {
 	required := requiredNodeAffinity(spec)
 	if spec.NodeName == "" && len(spec.NodeSelector) == 0 && required == nil {
 		return nil
@@ -120,7 +120,7 @@ func (t *ruleTable) obstacles(spec *cluster.Spec) []obstacle {
 	}
 	add := func(cause Cause, subject string, build func() rule) {
 		refusal := Refusal{Cause: cause, Subject: subject}
-		list = append(list, obstacle{Refusal: refusal, nodes: t.refused(refusal, build)})
+		list = append(list, filterFailure{Refusal: refusal, nodes: t.refused(refusal, build)})
 	}
 	if name := spec.NodeName; name != "" {
 		add(NodeName, name, func() rule {
@@ -181,4 +181,41 @@ func (t *ruleTable) named(set nodeSet, names ...string) nodeSet {
 		}
 	}
 	return set
+}
+
+// describe writes a node selector as kubectl's -l would. Different selectors read differently.
+func describe(selector *corev1.NodeSelector) string {
+	var terms []string
+	for _, term := range selector.NodeSelectorTerms {
+		var parts []string
+		for _, e := range term.MatchExpressions {
+			parts = append(parts, describeRequirement(e))
+		}
+		for _, e := range term.MatchFields {
+			parts = append(parts, "field "+describeRequirement(e))
+		}
+		if len(parts) > 0 {
+			terms = append(terms, strings.Join(parts, ", "))
+		}
+	}
+	if len(terms) == 0 {
+		return "with no terms"
+	}
+	return strings.Join(terms, " or ")
+}
+
+func describeRequirement(e corev1.NodeSelectorRequirement) string {
+	values := strings.Join(e.Values, ",")
+	switch e.Operator {
+	case corev1.NodeSelectorOpExists:
+		return e.Key
+	case corev1.NodeSelectorOpDoesNotExist:
+		return "!" + e.Key
+	case corev1.NodeSelectorOpGt:
+		return e.Key + ">" + values
+	case corev1.NodeSelectorOpLt:
+		return e.Key + "<" + values
+	default:
+		return e.Key + " " + strings.ToLower(string(e.Operator)) + " (" + values + ")"
+	}
 }

@@ -10,14 +10,14 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 )
 
-// taintTable has each distinct taint with the nodes that bear it.
+// taintTable has each distinct taint with the nodes that have it.
 type taintTable struct {
 	nodes *nodeTable
-	// list is sorted, so that a node with several taints is always blamed on the same one.
-	list []*borneTaint
+	// list is sorted, so that a node with several taints is always refused for the same one.
+	list []*taintEntry
 }
 
-type borneTaint struct {
+type taintEntry struct {
 	taint   corev1.Taint
 	refusal Refusal
 	nodes   nodeSet
@@ -32,8 +32,8 @@ func newTaintTable(nodes *nodeTable) *taintTable {
 }
 
 func (t *taintTable) note(node int) {
-	for taint := range settledTaints(t.nodes.list[node]) {
-		at, found := slices.BinarySearchFunc(t.list, taint, func(b *borneTaint, taint corev1.Taint) int {
+	for taint := range effectiveTaints(t.nodes.list[node]) {
+		at, found := slices.BinarySearchFunc(t.list, taint, func(b *taintEntry, taint corev1.Taint) int {
 			// NoSchedule sorts before NoExecute: beside each other, it is the one that came first.
 			return cmp.Or(cmp.Compare(b.taint.Key, taint.Key), cmp.Compare(b.taint.Value, taint.Value), cmp.Compare(taint.Effect, b.taint.Effect))
 		})
@@ -42,14 +42,14 @@ func (t *taintTable) note(node int) {
 			if isCordon(taint) {
 				refusal = Refusal{Cause: Cordon}
 			}
-			t.list = slices.Insert(t.list, at, &borneTaint{taint: taint, refusal: refusal, nodes: t.nodes.none()})
+			t.list = slices.Insert(t.list, at, &taintEntry{taint: taint, refusal: refusal, nodes: t.nodes.none()})
 		}
 		t.list[at].nodes.put(node, true)
 	}
 }
 
 func (t *taintTable) forget(node int) {
-	t.list = slices.DeleteFunc(t.list, func(b *borneTaint) bool {
+	t.list = slices.DeleteFunc(t.list, func(b *taintEntry) bool {
 		if !b.nodes.has(node) {
 			return false
 		}
@@ -58,10 +58,10 @@ func (t *taintTable) forget(node int) {
 	})
 }
 
-// settledTaints yields a node's taints as they are once the node controller has caught up.
+// effectiveTaints yields a node's taints as they are once the node controller has caught up.
 // The scheduler reads no conditions: it is the controller's taints that keep pods off a node
 // that is not Ready. The cordon's taint follows spec.unschedulable in both directions.
-func settledTaints(node *corev1.Node) iter.Seq[corev1.Taint] {
+func effectiveTaints(node *corev1.Node) iter.Seq[corev1.Taint] {
 	return func(yield func(corev1.Taint) bool) {
 		for _, taint := range node.Spec.Taints {
 			taint.TimeAdded = nil
@@ -92,11 +92,11 @@ func isCordon(taint corev1.Taint) bool {
 	return taint.Key == corev1.TaintNodeUnschedulable && taint.Effect == corev1.TaintEffectNoSchedule
 }
 
-// obstacles adds the hard taints that the pod does not tolerate, and then the cordon.
-func (t *taintTable) obstacles(list []obstacle, spec *cluster.Spec) []obstacle {
-	var cordon *borneTaint
+// filter adds the hard taints that the pod does not tolerate, and then the cordon.
+func (t *taintTable) filter(list []filterFailure, spec *cluster.Spec) []filterFailure {
+	var cordon *taintEntry
 	for _, b := range t.list {
-		// A pod with nodeName never meets the scheduler, and the kubelet turns it away only for NoExecute.
+		// A pod with nodeName bypasses the scheduler, and the kubelet rejects it only for NoExecute.
 		hard := b.taint.Effect == corev1.TaintEffectNoExecute ||
 			b.taint.Effect == corev1.TaintEffectNoSchedule && spec.NodeName == ""
 		switch {
@@ -104,17 +104,17 @@ func (t *taintTable) obstacles(list []obstacle, spec *cluster.Spec) []obstacle {
 		case b.refusal.Cause == Cordon:
 			cordon = b
 		default:
-			list = append(list, obstacle{Refusal: b.refusal, nodes: b.nodes})
+			list = append(list, filterFailure{Refusal: b.refusal, nodes: b.nodes})
 		}
 	}
 	if cordon != nil {
-		list = append(list, obstacle{Refusal: cordon.refusal, nodes: cordon.nodes})
+		list = append(list, filterFailure{Refusal: cordon.refusal, nodes: cordon.nodes})
 	}
 	return list
 }
 
-// leastDiscouraged narrows the nodes to those with the fewest PreferNoSchedule taints that the pod does not tolerate.
-func (t *taintTable) leastDiscouraged(nodes nodeSet, spec *cluster.Spec) nodeSet {
+// fewestSoftTaints narrows the nodes to those with the fewest PreferNoSchedule taints that the pod does not tolerate.
+func (t *taintTable) fewestSoftTaints(nodes nodeSet, spec *cluster.Spec) nodeSet {
 	// byCount[n] has the nodes with n such taints so far.
 	byCount := []nodeSet{nodes}
 	for _, b := range t.list {

@@ -15,7 +15,7 @@ type Verdict struct {
 	// Preempts says that it would fit by preempting pods of lower priority.
 	Preempts bool
 	// Groups has every node under its first refusal, nearest misses first.
-	// Taints are judged after selectors and volumes, so nodes grouped under a taint are ones that the pod asks for.
+	// Taints are checked after selectors and volumes, so nodes grouped under a taint are ones that the pod asks for.
 	Groups []Group
 }
 

@@ -18,9 +18,9 @@ type storage struct {
 	snapshot *cluster.Snapshot
 	nodes    *nodeTable
 	rules    *ruleTable
-	everyone iter.Seq[*resident]
+	allPods  iter.Seq[*podInfo]
 	claims   map[claimName]*claim
-	// drivers is nil until a pod with a claim is judged.
+	// drivers is nil until a pod with a claim is filtered.
 	drivers map[string]*driver
 }
 
@@ -36,17 +36,17 @@ type claim struct {
 	// users counts the pods on nodes that mount it.
 	users int
 
-	judged    bool
-	obstacles []obstacle
-	// fault keeps a pod that exists off every node. To a pod yet to be made it is only a doubt,
+	evaluated bool
+	failures  []filterFailure
+	// fault keeps a pod that exists off every node. For a pod yet to be made it is only reported as unchecked,
 	// because claims are created and bound along with their pods.
 	fault string
-	// doubt says what about it is not modelled.
-	doubt string
+	// unmodelled says what about it is not modelled.
+	unmodelled string
 }
 
-func newStorage(s *cluster.Snapshot, nodes *nodeTable, rules *ruleTable, everyone iter.Seq[*resident]) *storage {
-	return &storage{snapshot: s, nodes: nodes, rules: rules, everyone: everyone, claims: map[claimName]*claim{}}
+func newStorage(s *cluster.Snapshot, nodes *nodeTable, rules *ruleTable, allPods iter.Seq[*podInfo]) *storage {
+	return &storage{snapshot: s, nodes: nodes, rules: rules, allPods: allPods, claims: map[claimName]*claim{}}
 }
 
 func (st *storage) claim(namespace, name string) *claim {
@@ -68,16 +68,16 @@ func (st *storage) claim(namespace, name string) *claim {
 	return c
 }
 
-// judgedClaim works out where the claim can be used, which only a pod that is being placed needs to know.
-func (st *storage) judgedClaim(namespace, name string) *claim {
+// evaluatedClaim works out where the claim can be used, which only a pod that is being placed needs to know.
+func (st *storage) evaluatedClaim(namespace, name string) *claim {
 	c := st.claim(namespace, name)
-	if c.judged {
+	if c.evaluated {
 		return c
 	}
-	c.judged = true
+	c.evaluated = true
 	missing := func(resource cluster.Resource, fault string) {
 		if st.snapshot.Lacks(resource) {
-			c.doubt = fmt.Sprintf("the claim %s, for want of %s", name, resource)
+			c.unmodelled = fmt.Sprintf("the claim %s, for want of %s", name, resource)
 		} else {
 			c.fault = fault
 		}
@@ -88,7 +88,7 @@ func (st *storage) judgedClaim(namespace, name string) *claim {
 	case c.object.DeletionTimestamp != nil:
 		c.fault = "is being deleted"
 	case c.volume != nil:
-		st.judgeBound(c)
+		st.restrictBound(c)
 	case c.object.Spec.VolumeName != "":
 		missing(cluster.Volumes, "has lost its volume")
 	case c.class == nil:
@@ -96,32 +96,32 @@ func (st *storage) judgedClaim(namespace, name string) *claim {
 	case c.class.VolumeBindingMode == nil || *c.class.VolumeBindingMode != storagev1.VolumeBindingWaitForFirstConsumer:
 		c.fault = "is not bound"
 	default:
-		st.judgeUnbound(c)
+		st.restrictUnbound(c)
 	}
 	return c
 }
 
-func (st *storage) confine(c *claim, subject, ruleName string, build func() rule) {
+func (st *storage) restrict(c *claim, subject, ruleName string, build func() rule) {
 	nodes := st.rules.refused(Refusal{Cause: Volume, Subject: ruleName}, build)
-	c.obstacles = append(c.obstacles, obstacle{Refusal: Refusal{Cause: Volume, Subject: subject}, nodes: nodes})
+	c.failures = append(c.failures, filterFailure{Refusal: Refusal{Cause: Volume, Subject: subject}, nodes: nodes})
 }
 
-func (st *storage) confineTo(c *claim, subject string, selector *corev1.NodeSelector) {
-	st.confine(c, subject, describe(selector), func() rule { return st.rules.selectorRule(selector) })
+func (st *storage) restrictTo(c *claim, subject string, selector *corev1.NodeSelector) {
+	st.restrict(c, subject, describe(selector), func() rule { return st.rules.selectorRule(selector) })
 }
 
-func (st *storage) judgeBound(c *claim) {
+func (st *storage) restrictBound(c *claim) {
 	pv := c.volume
 	subject := fmt.Sprintf("%s (claim %s)", pv.Name, c.name)
 	if affinity := pv.Spec.NodeAffinity; affinity != nil && affinity.Required != nil {
 		if slices.ContainsFunc(affinity.Required.NodeSelectorTerms, func(t corev1.NodeSelectorTerm) bool { return len(t.MatchFields) > 0 }) {
 			// A volume sees a node's labels but not its name, which only the library's own check reproduces.
-			st.confine(c, subject, "labels for "+describe(affinity.Required), func() rule {
+			st.restrict(c, subject, "labels for "+describe(affinity.Required), func() rule {
 				admits := func(node *corev1.Node) bool { return volume.CheckNodeAffinity(pv, node.Labels) == nil }
 				return rule{reads: st.rules.selectorRule(affinity.Required).reads, admits: admits}
 			})
 		} else {
-			st.confineTo(c, subject, affinity.Required)
+			st.restrictTo(c, subject, affinity.Required)
 		}
 	}
 	for _, key := range zoneLabels() {
@@ -132,7 +132,7 @@ func (st *storage) judgeBound(c *claim) {
 		}
 		// The scheduler passes over a list that it cannot parse.
 		if ok && !slices.Contains(zones, "") {
-			st.confine(c, subject, "zone "+key+"="+value, func() rule {
+			st.restrict(c, subject, "zone "+key+"="+value, func() rule {
 				return rule{reads: zoneLabels(), admits: func(node *corev1.Node) bool { return inZone(node, key, zones) }}
 			})
 		}
@@ -162,17 +162,17 @@ func inZone(node *corev1.Node, key string, zones []string) bool {
 	})
 }
 
-// judgeUnbound handles a claim that gets its volume once its first pod has a node.
-func (st *storage) judgeUnbound(c *claim) {
+// restrictUnbound handles a claim that gets its volume once its first pod has a node.
+func (st *storage) restrictUnbound(c *claim) {
 	if node, ok := c.object.Annotations[volume.AnnSelectedNode]; ok {
-		st.confineTo(c, fmt.Sprintf("%s (being provisioned for %s)", c.name, node), &corev1.NodeSelector{
+		st.restrictTo(c, fmt.Sprintf("%s (being provisioned for %s)", c.name, node), &corev1.NodeSelector{
 			NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchFields: []corev1.NodeSelectorRequirement{
 				{Key: "metadata.name", Operator: corev1.NodeSelectorOpIn, Values: []string{node}},
 			}}},
 		})
 	}
 	if c.class.Provisioner == "" || c.class.Provisioner == volume.NotSupportedProvisioner {
-		c.doubt = fmt.Sprintf("the claim %s, which has yet to find a volume of class %s", c.name, c.class.Name)
+		c.unmodelled = fmt.Sprintf("the claim %s, which has yet to find a volume of class %s", c.name, c.class.Name)
 		return
 	}
 	if len(c.class.AllowedTopologies) == 0 {
@@ -186,20 +186,20 @@ func (st *storage) judgeUnbound(c *claim) {
 		}
 		allowed.NodeSelectorTerms = append(allowed.NodeSelectorTerms, term)
 	}
-	st.confineTo(c, fmt.Sprintf("%s (allowedTopologies of class %s)", c.name, c.class.Name), allowed)
+	st.restrictTo(c, fmt.Sprintf("%s (allowedTopologies of class %s)", c.name, c.class.Name), allowed)
 }
 
-// obstacles adds the nodes from which the pod could not use one of its claims.
-func (st *storage) obstacles(list []obstacle, pod *cluster.Pod) []obstacle {
+// filter adds the nodes from which the pod could not use one of its claims.
+func (st *storage) filter(list []filterFailure, pod *cluster.Pod) []filterFailure {
 	for _, name := range pod.Claims {
 		st.start()
-		c := st.judgedClaim(pod.Namespace, name)
-		list = append(list, c.obstacles...)
+		c := st.evaluatedClaim(pod.Namespace, name)
+		list = append(list, c.failures...)
 		switch {
 		case c.fault != "" && admitted(st.snapshot, pod):
-			list = append(list, obstacle{Refusal: Refusal{Cause: Volume, Subject: fmt.Sprintf("%s (the claim %s)", name, c.fault)}, nodes: st.nodes.all})
+			list = append(list, filterFailure{Refusal: Refusal{Cause: Volume, Subject: fmt.Sprintf("%s (the claim %s)", name, c.fault)}, nodes: st.nodes.all})
 		case c.users > 0 && c.object != nil && slices.Contains(c.object.Spec.AccessModes, corev1.ReadWriteOncePod):
-			list = append(list, obstacle{Refusal: Refusal{Cause: Volume, Subject: name + " (ReadWriteOncePod, and in use)"}, nodes: st.nodes.all, held: true})
+			list = append(list, filterFailure{Refusal: Refusal{Cause: Volume, Subject: name + " (ReadWriteOncePod, and in use)"}, nodes: st.nodes.all, held: true})
 		}
 	}
 	return list

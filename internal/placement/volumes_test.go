@@ -113,7 +113,7 @@ func TestUnchecked(t *testing.T) {
 		"the claim gone, which does not exist": mounting("gone"),
 		"the claim local, which has yet to find a volume of class disks": mounting("local"),
 	} {
-		got := m.Unchecked(unborn(pod("p", "", edit)))
+		got := m.Unchecked(fromTemplate(pod("p", "", edit)))
 		if want == "" && len(got) > 0 || want != "" && !slices.Equal(got, []string{want}) {
 			t.Errorf("got %q, want %q", got, want)
 		}

@@ -12,7 +12,7 @@ const (
 
 func nodeConstraints() []constraint {
 	return []constraint{
-		{name: "toleration of the plan's taint", alone: true, apply: always(func(c *cell, w *workload) {
+		{name: "toleration of the plan's taint", alone: true, apply: always(func(c *scenario, w *workload) {
 			w.pod.Spec.NodeSelector["pool"] = "target"
 			w.tolerate(pick(c,
 				corev1.Toleration{Key: "dedicated", Value: "batch"},
@@ -23,34 +23,34 @@ func nodeConstraints() []constraint {
 				corev1.Toleration{Key: "dedicated"},
 			))
 		})},
-		{name: "nodeName", alone: true, apply: always(func(c *cell, w *workload) {
-			w.pod.Spec.NodeName, w.movers = c.targets[0].Name, 1
+		{name: "nodeName", alone: true, apply: always(func(c *scenario, w *workload) {
+			w.pod.Spec.NodeName, w.displaced = c.targets[0].Name, 1
 		})},
-		{name: "taint", apply: onOwnNode(func(c *cell, w *workload, node *corev1.Node) {
+		{name: "taint", apply: onOwnNode(func(c *scenario, w *workload, node *corev1.Node) {
 			addTaint(node, w.name, pick(c, noSchedule, noExecute))
 			w.tolerate(corev1.Toleration{Key: w.name, Effect: pick(c, noSchedule, noExecute, "")})
 		})},
-		{name: "cordon", apply: onOwnNode(func(c *cell, w *workload, node *corev1.Node) {
+		{name: "cordon", apply: onOwnNode(func(c *scenario, w *workload, node *corev1.Node) {
 			node.Spec.Unschedulable = true
 			w.tolerate(corev1.Toleration{Key: corev1.TaintNodeUnschedulable, Effect: pick(c, noSchedule, noExecute)})
 		})},
-		{name: "node not Ready", apply: onOwnNode(func(c *cell, w *workload, node *corev1.Node) {
+		{name: "node not Ready", apply: onOwnNode(func(c *scenario, w *workload, node *corev1.Node) {
 			node.Labels["sandbox/kubelet"] = "dead"
 			node.Status.Conditions[0].Status = corev1.ConditionFalse
 			if c.oneIn(2) {
 				w.tolerate(corev1.Toleration{Key: corev1.TaintNodeNotReady})
 			}
 		})},
-		{name: "pod count", apply: onOwnNode(func(c *cell, w *workload, node *corev1.Node) {
+		{name: "pod count", apply: onOwnNode(func(c *scenario, w *workload, node *corev1.Node) {
 			addTaint(node, w.name, noSchedule)
 			w.tolerate(corev1.Toleration{Key: w.name})
 			offer(node, corev1.ResourcePods, units(corev1.ResourcePods, 1+c.IntN(3)))
-			c.bystander(node, nil)
+			c.fixedPod(node, nil)
 		})},
-		{name: "nodeSelector", apply: always(func(c *cell, w *workload) {
+		{name: "nodeSelector", apply: always(func(c *scenario, w *workload) {
 			w.pod.Spec.NodeSelector["disk"] = pick(c, c.nodes...).Labels["disk"]
 		})},
-		{name: "node affinity", apply: always(func(c *cell, w *workload) {
+		{name: "node affinity", apply: always(func(c *scenario, w *workload) {
 			required := &corev1.NodeSelector{}
 			for range 1 + c.IntN(2) {
 				required.NodeSelectorTerms = append(required.NodeSelectorTerms, c.nodeTerm())
@@ -61,8 +61,8 @@ func nodeConstraints() []constraint {
 }
 
 // onOwnNode confines a workload to a node that is added for it. No other workload's outcome turns on that node's room.
-func onOwnNode(shape func(*cell, *workload, *corev1.Node)) func(*cell, *workload) bool {
-	return func(c *cell, w *workload) bool {
+func onOwnNode(shape func(*scenario, *workload, *corev1.Node)) func(*scenario, *workload) bool {
+	return func(c *scenario, w *workload) bool {
 		if w.pod.Spec.NodeSelector["pool"] != "" {
 			return false
 		}
@@ -91,7 +91,7 @@ func requirement(key string, operator corev1.NodeSelectorOperator, values ...str
 	return corev1.NodeSelectorRequirement{Key: key, Operator: operator, Values: values}
 }
 
-func (c *cell) nodeTerm() corev1.NodeSelectorTerm {
+func (c *scenario) nodeTerm() corev1.NodeSelectorTerm {
 	var term corev1.NodeSelectorTerm
 	if c.oneIn(4) {
 		operator := pick(c, corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn)

@@ -26,22 +26,22 @@ func TestPredictionAgreesWithTheScheduler(t *testing.T) {
 	}
 	score := newScore()
 	for round := range rounds {
-		var cells []*cell
+		var scenarios []*scenario
 		for i := range independent {
-			cells = append(cells, independentCell(*seed, round*independent+i))
+			scenarios = append(scenarios, independentScenario(*seed, round*independent+i))
 		}
 		for i := range tight {
-			cells = append(cells, tightCell(*seed, rounds*independent+round*tight+i))
+			scenarios = append(scenarios, tightScenario(*seed, rounds*independent+round*tight+i))
 		}
 		t.Run(fmt.Sprint("round ", round+1), func(t *testing.T) {
-			s := newStage(t, cells)
+			s := newTestCluster(t, scenarios)
 			tainted, drained := s.predict("taint: {effect: NoSchedule}"), s.predict("drain: {batch: 100%}")
-			fates := s.recreate(*seed)
-			for _, c := range cells {
-				score.add(c, fates, tainted)
+			outcomes := s.recreate(*seed)
+			for _, c := range scenarios {
+				score.add(c, outcomes, tainted)
 				for _, w := range c.workloads {
 					if !c.tight {
-						compare(t, w, fates[w], tainted[w.name], drained[w.name])
+						compare(t, w, outcomes[w], tainted[w.name], drained[w.name])
 					}
 				}
 			}
@@ -51,30 +51,30 @@ func TestPredictionAgreesWithTheScheduler(t *testing.T) {
 	score.expectCoverage(t, *full)
 }
 
-// forecast is what check says of one workload.
-type forecast struct {
+// prediction is what check says of one workload.
+type prediction struct {
 	// code is that of its blocker: stranded, no-capacity or empty.
 	code     string
 	preempts bool
-	// warned says that it fits only if the scheduler's order is kind.
+	// warned says that it fits only if the scheduler's order is favourable.
 	warned bool
-	// homeless counts the moves with no destination.
-	homeless int
-	finding  string
+	// unschedulable counts the moves with no destination.
+	unschedulable int
+	finding       string
 }
 
-func (s *stage) predict(step string) map[string]forecast {
+func (s *testCluster) predict(step string) map[string]prediction {
 	plan := s.Plan("name: reserve\ntaint: dedicated=batch\nnodes: {selector: pool=target}\nsteps:\n  - " + step)
 	result := s.Run("check", plan, "-o", "json").ExpectExit(3)
-	forecasts := map[string]forecast{}
+	predictions := map[string]prediction{}
 	for _, f := range result.Report().Findings {
 		switch name := strings.TrimPrefix(f.Workload, home+"/"); {
 		case f.Code == "no-capacity" && f.Severity == "warning":
-			warned := forecasts[name]
+			warned := predictions[name]
 			warned.warned = true
-			forecasts[name] = warned
+			predictions[name] = warned
 		case f.Code == "stranded" || f.Code == "no-capacity":
-			forecasts[name] = forecast{code: f.Code, preempts: strings.Contains(f.Raw, "preempting"), finding: f.Raw}
+			predictions[name] = prediction{code: f.Code, preempts: strings.Contains(f.Raw, "preempting"), finding: f.Raw}
 		case f.Code == "unchecked":
 			s.t.Errorf("everything here is modelled, but check says: %s", f.Raw)
 		}
@@ -85,25 +85,25 @@ func (s *stage) predict(step string) map[string]forecast {
 	result.JSON(&report)
 	for _, move := range report.Moves {
 		if name := strings.TrimPrefix(move.Workload, home+"/"); move.To == "" {
-			f := forecasts[name]
-			f.homeless++
-			forecasts[name] = f
+			f := predictions[name]
+			f.unschedulable++
+			predictions[name] = f
 		}
 	}
-	return forecasts
+	return predictions
 }
 
 // compare holds both plans to the scheduler's answer, and the drain to the very number of pods.
-func compare(t *testing.T, w *workload, actual fate, tainted, drained forecast) {
+func compare(t *testing.T, w *workload, actual outcome, tainted, drained prediction) {
 	t.Helper()
-	homeless := actual.pending
+	unschedulable := actual.pending
 	if actual.preempted {
-		homeless++
+		unschedulable++
 	}
-	agrees := func(f forecast) bool {
-		return (f.code != "") == (homeless > 0) && f.preempts == actual.preempted && !f.warned
+	agrees := func(f prediction) bool {
+		return (f.code != "") == (unschedulable > 0) && f.preempts == actual.preempted && !f.warned
 	}
-	if !agrees(tainted) || !agrees(drained) || drained.homeless != homeless {
+	if !agrees(tainted) || !agrees(drained) || drained.unschedulable != unschedulable {
 		t.Errorf("%s %s, with %s:\nthe scheduler: %+v\ncheck of the taint: %+v\ncheck of the drain: %+v",
 			w.kind, w.name, strings.Join(w.constraints, ", "), actual, tainted, drained)
 	}

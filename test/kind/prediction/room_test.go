@@ -12,16 +12,16 @@ const expendable, urgent, polite = "expendable", "urgent", "polite"
 
 func roomConstraints() []constraint {
 	return []constraint{
-		{name: "requests", apply: standard(func(c *cell, spec *corev1.PodSpec, name corev1.ResourceName) {
+		{name: "requests", apply: standard(func(c *scenario, spec *corev1.PodSpec, name corev1.ResourceName) {
 			spec.Containers = append(spec.Containers, container("second"))
 			request(&spec.Containers[0], name, units(name, 1+c.IntN(2)))
 			request(&spec.Containers[len(spec.Containers)-1], name, units(name, c.IntN(2)))
 		})},
-		{name: "init container", apply: standard(func(c *cell, spec *corev1.PodSpec, name corev1.ResourceName) {
+		{name: "init container", apply: standard(func(c *scenario, spec *corev1.PodSpec, name corev1.ResourceName) {
 			request(&spec.Containers[0], name, units(name, 1))
 			request(addInit(spec, "prepare"), name, units(name, 2+c.IntN(2)))
 		})},
-		{name: "sidecar", apply: standard(func(c *cell, spec *corev1.PodSpec, name corev1.ResourceName) {
+		{name: "sidecar", apply: standard(func(c *scenario, spec *corev1.PodSpec, name corev1.ResourceName) {
 			request(&spec.Containers[0], name, units(name, 1))
 			sidecar := addInit(spec, "proxy")
 			sidecar.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
@@ -29,20 +29,20 @@ func roomConstraints() []constraint {
 			// This one runs beside the sidecar, so their requests add up.
 			request(addInit(spec, "migrate"), name, units(name, c.IntN(3)))
 		})},
-		{name: "overhead", apply: standard(func(c *cell, spec *corev1.PodSpec, name corev1.ResourceName) {
+		{name: "overhead", apply: standard(func(c *scenario, spec *corev1.PodSpec, name corev1.ResourceName) {
 			request(&spec.Containers[0], name, units(name, 1+c.IntN(2)))
 			spec.RuntimeClassName = new(string(name))
 		})},
-		{name: "pod-level requests", apply: standard(func(c *cell, spec *corev1.PodSpec, name corev1.ResourceName) {
+		{name: "pod-level requests", apply: standard(func(c *scenario, spec *corev1.PodSpec, name corev1.ResourceName) {
 			request(&spec.Containers[0], name, units(name, 1))
 			spec.Resources = &corev1.ResourceRequirements{Requests: corev1.ResourceList{name: units(name, 2+c.IntN(2))}}
 		})},
-		{name: "extended resource", apply: always(func(c *cell, w *workload) {
+		{name: "extended resource", apply: always(func(c *scenario, w *workload) {
 			name := corev1.ResourceName("example.com/gpu-" + w.name)
-			c.ration(name)
+			c.leaveFewUnits(name)
 			limit(&w.pod.Spec.Containers[0], name, units(name, 1+c.IntN(3)))
 		})},
-		{name: "host port", apply: always(func(c *cell, w *workload) {
+		{name: "host port", apply: always(func(c *scenario, w *workload) {
 			number := int32(8000 + len(c.workloads))
 			listen := func(spec *corev1.PodSpec) {
 				spec.Containers[0].Ports = []corev1.ContainerPort{{
@@ -52,47 +52,47 @@ func roomConstraints() []constraint {
 			}
 			listen(&w.pod.Spec)
 			for _, node := range c.spares {
-				listen(&c.bystander(node, nil).Spec)
+				listen(&c.fixedPod(node, nil).Spec)
 			}
 		})},
 		{name: "preemption", alone: true, apply: always(preemption)},
 	}
 }
 
-// standard gives the workload the cell's CPU or its memory, if no other has it.
-func standard(shape func(*cell, *corev1.PodSpec, corev1.ResourceName)) func(*cell, *workload) bool {
-	return func(c *cell, w *workload) bool {
+// standard gives the workload the scenario's CPU or its memory, if no other has it.
+func standard(shape func(*scenario, *corev1.PodSpec, corev1.ResourceName)) func(*scenario, *workload) bool {
+	return func(c *scenario, w *workload) bool {
 		if len(c.unclaimed) == 0 || len(w.pod.Spec.Containers[0].Resources.Requests) > 0 {
 			return false
 		}
 		name := pick(c, c.unclaimed...)
 		c.unclaimed = slices.DeleteFunc(c.unclaimed, func(other corev1.ResourceName) bool { return other == name })
-		c.ration(name)
+		c.leaveFewUnits(name)
 		shape(c, &w.pod.Spec, name)
 		return true
 	}
 }
 
-// ration leaves each spare a few units of a resource.
-func (c *cell) ration(name corev1.ResourceName) {
+// leaveFewUnits leaves each spare a few units of a resource.
+func (c *scenario) leaveFewUnits(name corev1.ResourceName) {
 	for _, node := range c.spares {
 		offer(node, name, units(name, 2+c.IntN(4)))
 		if c.oneIn(2) {
-			limit(&c.bystander(node, nil).Spec.Containers[0], name, units(name, 1+c.IntN(2)))
+			limit(&c.fixedPod(node, nil).Spec.Containers[0], name, units(name, 1+c.IntN(2)))
 		}
 	}
 }
 
 // preemption fills the spares with pods of mixed priority. They hold nothing that another workload wants.
-func preemption(c *cell, w *workload) {
+func preemption(c *scenario, w *workload) {
 	name := corev1.ResourceName("example.com/slot-" + w.name)
-	w.movers = 1
+	w.displaced = 1
 	limit(&w.pod.Spec.Containers[0], name, units(name, 1+c.IntN(2)))
 	w.pod.Spec.PriorityClassName = pick(c, "", "", polite)
 	for _, node := range c.spares {
 		offer(node, name, units(name, 2))
 		for range 2 {
-			holder := c.bystander(node, nil)
+			holder := c.fixedPod(node, nil)
 			limit(&holder.Spec.Containers[0], name, units(name, 1))
 			holder.Spec.PriorityClassName = pick(c, expendable, expendable, "", urgent)
 			w.victims = append(w.victims, holder.Name)

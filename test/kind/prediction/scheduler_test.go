@@ -13,11 +13,11 @@ import (
 	"github.com/taintctl/taintctl/test/kind/harness"
 )
 
-// sentinel is a node that belongs to no cell.
+// sentinel is a node that belongs to no scenario.
 const sentinel = "sentinel"
 
-// fate is what the scheduler did with a workload's replacements.
-type fate struct {
+// outcome is what the scheduler did with a workload's replacements.
+type outcome struct {
 	pending   int
 	preempted bool
 	// message is the scheduler's, about a Pending pod.
@@ -25,9 +25,9 @@ type fate struct {
 }
 
 // recreate taints the targets, deletes the workloads' pods there, and lets
-// the scheduler at the replacements, in a seeded random order.
-func (s *stage) recreate(seed uint64) map[*workload]fate {
-	targets := gather(s, func(c *cell) []*corev1.Node { return c.targets })
+// the scheduler place the replacements, in a seeded random order.
+func (s *testCluster) recreate(seed uint64) map[*workload]outcome {
+	targets := gather(s, func(c *scenario) []*corev1.Node { return c.targets })
 	each(s, targets, func(ctx context.Context, node *corev1.Node) error {
 		patch := `{"spec":{"taints":[{"key":"dedicated","value":"batch","effect":"NoSchedule"}]}}`
 		_, err := s.Client.CoreV1().Nodes().Patch(ctx, node.Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
@@ -61,40 +61,40 @@ func (s *stage) recreate(seed uint64) map[*workload]fate {
 		_, err := pods.Patch(ctx, pod.Name, types.MergePatchType, []byte(`{"spec":{"schedulingGates":null}}`), metav1.PatchOptions{})
 		return err
 	})
-	// A refusal is final, because no pod that lands later makes a place for another.
+	// A refusal is final, because no pod that is bound later makes a place for another.
 	awaitAll(s, "the scheduler's answers", func() ([]*corev1.Pod, error) { return replacements(), nil }, func(pod *corev1.Pod) bool {
 		refused := harness.PodCondition(pod, corev1.PodScheduled).Reason == corev1.PodReasonUnschedulable
 		return pod.Spec.NodeName == "" && (!refused || pod.Status.NominatedNodeName != "")
 	})
-	return s.fates()
+	return s.outcomes()
 }
 
 // awaitScheduler returns once the scheduler has seen every change so far. Its watches deliver in
 // order, so it is enough that it binds the newest pod on the strength of the newest node label.
-func (s *stage) awaitScheduler() {
+func (s *testCluster) awaitScheduler() {
 	s.EditNode(sentinel, func(node *corev1.Node) { node.Labels["seen"] = "all" })
 	s.Pod(home+"/probe", harness.NodeSelector("seen=all"))
 }
 
-func (s *stage) fates() map[*workload]fate {
+func (s *testCluster) outcomes() map[*workload]outcome {
 	byWorkload, present := map[string][]*corev1.Pod{}, map[string]bool{}
 	for _, pod := range s.pods() {
 		byWorkload[pod.Labels["app"]] = append(byWorkload[pod.Labels["app"]], pod)
 		present[pod.Name] = pod.DeletionTimestamp == nil
 	}
-	fates := map[*workload]fate{}
+	outcomes := map[*workload]outcome{}
 	for _, w := range s.workloads {
 		if got, want := len(byWorkload[w.name]), int(*w.replicas()); got != want {
 			s.t.Fatalf("%s has %d pods, want %d", w.name, got, want)
 		}
-		f := fate{preempted: slices.ContainsFunc(w.victims, func(name string) bool { return !present[name] })}
+		f := outcome{preempted: slices.ContainsFunc(w.victims, func(name string) bool { return !present[name] })}
 		for _, pod := range byWorkload[w.name] {
 			if pod.Spec.NodeName == "" {
 				f.pending++
 				f.message = harness.PodCondition(pod, corev1.PodScheduled).Message
 			}
 		}
-		fates[w] = f
+		outcomes[w] = f
 	}
-	return fates
+	return outcomes
 }

@@ -36,8 +36,8 @@ func (c confusion) String() string {
 type score struct {
 	independent confusion
 	// The first of each pair takes blockers for predictions, and the second warnings as well.
-	tight, tightCells    [2]confusion
-	stranded, preempting int
+	tight, tightScenarios [2]confusion
+	stranded, preempting  int
 	// with counts the workloads that have a constraint, and only those that have no other.
 	with, only map[string]*confusion
 }
@@ -50,22 +50,22 @@ func newScore() *score {
 	return s
 }
 
-func (s *score) add(c *cell, fates map[*workload]fate, forecasts map[string]forecast) {
+func (s *score) add(c *scenario, outcomes map[*workload]outcome, predictions map[string]prediction) {
 	var anyRefused, anyPredicted, anyWarned bool
 	for _, w := range c.workloads {
-		forecast := forecasts[w.name]
-		refused, predicted := fates[w].pending > 0, forecast.code != "" && !forecast.preempts
-		anyRefused, anyPredicted, anyWarned = anyRefused || refused, anyPredicted || predicted, anyWarned || forecast.warned
+		prediction := predictions[w.name]
+		refused, predicted := outcomes[w].pending > 0, prediction.code != "" && !prediction.preempts
+		anyRefused, anyPredicted, anyWarned = anyRefused || refused, anyPredicted || predicted, anyWarned || prediction.warned
 		if c.tight {
 			s.tight[0].add(refused, predicted)
-			s.tight[1].add(refused, predicted || forecast.warned)
+			s.tight[1].add(refused, predicted || prediction.warned)
 			continue
 		}
 		s.independent.add(refused, predicted)
-		if refused && forecast.code == "stranded" {
+		if refused && prediction.code == "stranded" {
 			s.stranded++
 		}
-		if fates[w].preempted {
+		if outcomes[w].preempted {
 			s.preempting++
 		}
 		for _, name := range w.constraints {
@@ -76,8 +76,8 @@ func (s *score) add(c *cell, fates map[*workload]fate, forecasts map[string]fore
 		}
 	}
 	if c.tight {
-		s.tightCells[0].add(anyRefused, anyPredicted)
-		s.tightCells[1].add(anyRefused, anyPredicted || anyWarned)
+		s.tightScenarios[0].add(anyRefused, anyPredicted)
+		s.tightScenarios[1].add(anyRefused, anyPredicted || anyWarned)
 	}
 }
 
@@ -91,7 +91,7 @@ func (s *score) String() string {
 	fmt.Fprintf(table, "workloads that order cannot affect\t%s\n", s.independent)
 	for i, by := range []string{"blockers", "blockers and warnings"} {
 		fmt.Fprintf(table, "tight workloads, by %s\t%s\n", by, s.tight[i])
-		fmt.Fprintf(table, "tight clusters, by %s\t%s\n", by, s.tightCells[i])
+		fmt.Fprintf(table, "tight clusters, by %s\t%s\n", by, s.tightScenarios[i])
 	}
 	if err := table.Flush(); err != nil {
 		return err.Error()
@@ -109,7 +109,7 @@ func (s *score) expectCoverage(t *testing.T, full bool) {
 		t.Error("no workload landed by preempting")
 	}
 	for _, c := range constraints() {
-		// NoSchedule cannot strand a pod that never meets the scheduler.
+		// NoSchedule cannot strand a pod that bypasses the scheduler.
 		canStrand := c.name != "nodeName"
 		switch only := s.only[c.name]; {
 		case s.with[c.name].total() == 0:

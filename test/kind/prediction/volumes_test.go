@@ -13,13 +13,13 @@ import (
 
 func volumeConstraints() []constraint {
 	return []constraint{
-		{name: "volume node affinity", apply: always(func(c *cell, w *workload) {
+		{name: "volume node affinity", apply: always(func(c *scenario, w *workload) {
 			reach := pick(c, requirement(host, corev1.NodeSelectorOpIn, pick(c, c.nodes...).Name), requirement(zone, corev1.NodeSelectorOpIn, pick(c, "a", "b")))
 			c.volumeFor(w, harness.CSIDriver).Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{
 				NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{reach}}},
 			}}
 		})},
-		{name: "volume zone", apply: always(func(c *cell, w *workload) {
+		{name: "volume zone", apply: always(func(c *scenario, w *workload) {
 			c.volumeFor(w, harness.CSIDriver).Labels = map[string]string{pick(c, zone, corev1.LabelFailureDomainBetaZone): pick(c, "a", "b", "b__c")}
 		})},
 		{name: "attach limit", apply: always(attachLimit)},
@@ -27,7 +27,7 @@ func volumeConstraints() []constraint {
 }
 
 // attachLimit gives the workload a driver of its own, whose slots are partly taken by pods and by leftover attachments.
-func attachLimit(c *cell, w *workload) {
+func attachLimit(c *scenario, w *workload) {
 	driver := w.name + ".csi.example.com"
 	for range 1 + c.IntN(2) {
 		c.volumeFor(w, driver)
@@ -46,14 +46,14 @@ func attachLimit(c *cell, w *workload) {
 			continue
 		}
 		for range 1 + c.IntN(2) {
-			mount(&c.bystander(node, nil).Spec, "data", claim)
+			mount(&c.fixedPod(node, nil).Spec, "data", claim)
 		}
 	}
 }
 
-func (c *cell) nextVolume() string { return fmt.Sprintf("%s-v%d", c.name, len(c.volumes)) }
+func (c *scenario) nextVolume() string { return fmt.Sprintf("%s-v%d", c.name, len(c.volumes)) }
 
-func (c *cell) volumeFor(w *workload, driver string) *corev1.PersistentVolume {
+func (c *scenario) volumeFor(w *workload, driver string) *corev1.PersistentVolume {
 	name := c.nextVolume()
 	if w.kind == statefulSet {
 		w.claimTemplates = append(w.claimTemplates, name)
@@ -63,7 +63,7 @@ func (c *cell) volumeFor(w *workload, driver string) *corev1.PersistentVolume {
 	return c.volume(name, driver)
 }
 
-func (c *cell) volume(claimName, driver string) *corev1.PersistentVolume {
+func (c *scenario) volume(claimName, driver string) *corev1.PersistentVolume {
 	name := c.nextVolume()
 	claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: claimName}, Spec: claimSpec(name)}
 	volume := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.PersistentVolumeSpec{

@@ -21,11 +21,11 @@ const (
 
 type workload struct {
 	name, kind string
-	cell       *cell
+	scenario   *scenario
 	pod        corev1.PodTemplateSpec
-	// movers is how many of its pods start on targets. One more starts on staysOn, if that is set.
-	movers  int
-	staysOn *corev1.Node
+	// displaced is how many of its pods start on targets. One more starts on staysOn, if that is set.
+	displaced int
+	staysOn   *corev1.Node
 	// tied says that a term makes its pods depend on one another.
 	tied        bool
 	constraints []string
@@ -33,21 +33,21 @@ type workload struct {
 	claimTemplates, victims []string
 }
 
-func (c *cell) workload(movers int) *workload {
-	w := &workload{name: fmt.Sprintf("%s-w%d", c.name, len(c.workloads)), cell: c, movers: movers}
+func (c *scenario) workload(displaced int) *workload {
+	w := &workload{name: fmt.Sprintf("%s-w%d", c.name, len(c.workloads)), scenario: c, displaced: displaced}
 	w.kind = pick(c, deployment, deployment, replicaSet, replicaSet, replicaSet, statefulSet)
-	// The owner selects by app. Terms select by group, which bystanders can bear without being adopted.
+	// The owner selects by app. Terms select by group, which fixed pods can have without being adopted.
 	w.pod.Labels = map[string]string{"app": w.name, "group": w.name, "version": "2"}
 	w.pod.Spec = podSpec()
 	w.pod.Spec.NodeSelector = map[string]string{"cell": c.name}
 	if w.kind == statefulSet {
-		w.movers = 1
+		w.displaced = 1
 	}
 	c.workloads = append(c.workloads, w)
 	return w
 }
 
-func (w *workload) constrain(c *cell, by constraint) bool {
+func (w *workload) constrain(c *scenario, by constraint) bool {
 	if slices.Contains(w.constraints, by.name) || !by.apply(c, w) {
 		return false
 	}
@@ -58,7 +58,7 @@ func (w *workload) constrain(c *cell, by constraint) bool {
 // tie notes a term by which the workload's pods depend on one another.
 func (w *workload) tie() {
 	if w.tied {
-		w.movers = 1
+		w.displaced = 1
 	}
 	w.tied = true
 }
@@ -82,8 +82,8 @@ func (w *workload) revised(template corev1.PodTemplateSpec) corev1.PodTemplateSp
 // firstPods are created on their nodes, for the owner to adopt.
 func (w *workload) firstPods() []*corev1.Pod {
 	var nodes []*corev1.Node
-	for i := range w.movers {
-		nodes = append(nodes, w.cell.targets[i%len(w.cell.targets)])
+	for i := range w.displaced {
+		nodes = append(nodes, w.scenario.targets[i%len(w.scenario.targets)])
 	}
 	if w.staysOn != nil {
 		nodes = append(nodes, w.staysOn)
@@ -106,9 +106,9 @@ func (w *workload) firstPods() []*corev1.Pod {
 
 func (w *workload) replicas() *int32 {
 	if w.staysOn != nil {
-		return new(int32(w.movers + 1))
+		return new(int32(w.displaced + 1))
 	}
-	return new(int32(w.movers))
+	return new(int32(w.displaced))
 }
 
 func (w *workload) template() corev1.PodTemplateSpec {
@@ -136,7 +136,7 @@ func (w *workload) deployment() *appsv1.Deployment {
 func (w *workload) statefulSet() *appsv1.StatefulSet {
 	set := &appsv1.StatefulSet{ObjectMeta: w.meta(w.name), Spec: appsv1.StatefulSetSpec{
 		Replicas: w.replicas(), Selector: matching("app", w.name), Template: w.template(),
-		// The adopted pod bears no revision, and would otherwise be rolled.
+		// The adopted pod has no revision, and would otherwise be rolled.
 		UpdateStrategy: appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType},
 	}}
 	for _, name := range w.claimTemplates {

@@ -20,9 +20,9 @@ const (
 	home, annex, outpost = "shop", "bank", "lab"
 )
 
-// cell is a small cluster of its own. Its pods select its nodes, and their terms name
-// labels that no other cell uses, so many cells can share a control plane.
-type cell struct {
+// scenario is a small cluster of its own. Its pods select its nodes, and their terms name
+// labels that no other scenario uses, so many scenarios can share a control plane.
+type scenario struct {
 	*rand.Rand
 	name string
 	// tight says that its workloads compete for room, so that the scheduler's order matters.
@@ -30,8 +30,8 @@ type cell struct {
 	// targets get the taint, and spares are open to all. nodes has both, and any that a constraint added.
 	targets, spares, nodes []*corev1.Node
 	workloads              []*workload
-	// bystanders are bare pods that tolerate everything and never move.
-	bystanders  []*corev1.Pod
+	// fixedPods are bare pods that tolerate everything and never move.
+	fixedPods   []*corev1.Pod
 	volumes     []*corev1.PersistentVolume
 	claims      []*corev1.PersistentVolumeClaim
 	attachments []*storagev1.VolumeAttachment
@@ -40,8 +40,8 @@ type cell struct {
 	unclaimed []corev1.ResourceName
 }
 
-func newCell(seed uint64, index, spares int) *cell {
-	c := &cell{
+func newScenario(seed uint64, index, spares int) *scenario {
+	c := &scenario{
 		Rand:      rand.New(rand.NewPCG(seed, uint64(index))),
 		name:      fmt.Sprint("c", index),
 		drivers:   map[string][]storagev1.CSINodeDriver{},
@@ -56,11 +56,11 @@ func newCell(seed uint64, index, spares int) *cell {
 	return c
 }
 
-func pick[T any](c *cell, options ...T) T { return options[c.IntN(len(options))] }
+func pick[T any](c *scenario, options ...T) T { return options[c.IntN(len(options))] }
 
-func (c *cell) oneIn(n int) bool { return c.IntN(n) == 0 }
+func (c *scenario) oneIn(n int) bool { return c.IntN(n) == 0 }
 
-func (c *cell) node(pool string) *corev1.Node {
+func (c *scenario) node(pool string) *corev1.Node {
 	node := harness.NewNode(fmt.Sprintf("%s-n%d", c.name, len(c.nodes)))
 	node.Labels["cell"], node.Labels["pool"] = c.name, pool
 	node.Labels["disk"], node.Labels["generation"] = pick(c, "ssd", "hdd", "nvme"), pick(c, "3", "5", "12")
@@ -74,22 +74,22 @@ func (c *cell) node(pool string) *corev1.Node {
 	return node
 }
 
-// anyNode is usually a spare, where a bystander is most likely to matter.
-func (c *cell) anyNode() *corev1.Node {
+// anyNode is usually a spare, where a fixed pod is most likely to matter.
+func (c *scenario) anyNode() *corev1.Node {
 	if c.oneIn(5) {
 		return pick(c, c.targets...)
 	}
 	return pick(c, c.spares...)
 }
 
-func (c *cell) bystander(node *corev1.Node, labels map[string]string) *corev1.Pod {
+func (c *scenario) fixedPod(node *corev1.Node, labels map[string]string) *corev1.Pod {
 	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: fmt.Sprintf("%s-b%d", c.name, len(c.bystanders)), Labels: labels},
+		ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: fmt.Sprintf("%s-b%d", c.name, len(c.fixedPods)), Labels: labels},
 		Spec:       podSpec(),
 	}
 	pod.Spec.NodeName = node.Name
 	pod.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
-	c.bystanders = append(c.bystanders, pod)
+	c.fixedPods = append(c.fixedPods, pod)
 	return pod
 }
 
@@ -99,18 +99,18 @@ func podSpec() corev1.PodSpec {
 
 func container(name string) corev1.Container { return corev1.Container{Name: name, Image: "pause"} }
 
-// constraint is one way to restrict a workload. It also arranges the cell so that
+// constraint is one way to restrict a workload. It also arranges the scenario so that
 // the restriction may or may not leave a node. It reports false if it cannot apply.
 type constraint struct {
 	name  string
-	apply func(*cell, *workload) bool
+	apply func(*scenario, *workload) bool
 	// alone says that it is never combined with another.
 	alone bool
 }
 
 // always adapts a constraint that can apply to any workload.
-func always(apply func(*cell, *workload)) func(*cell, *workload) bool {
-	return func(c *cell, w *workload) bool {
+func always(apply func(*scenario, *workload)) func(*scenario, *workload) bool {
+	return func(c *scenario, w *workload) bool {
 		apply(c, w)
 		return true
 	}
@@ -118,28 +118,28 @@ func always(apply func(*cell, *workload)) func(*cell, *workload) bool {
 
 func constraints() []constraint {
 	var all []constraint
-	for _, group := range [][]constraint{nodeConstraints(), roomConstraints(), companyConstraints(), volumeConstraints()} {
+	for _, group := range [][]constraint{nodeConstraints(), roomConstraints(), interPodConstraints(), volumeConstraints()} {
 		all = append(all, group...)
 	}
 	return all
 }
 
-const workloadsPerCell = 8
+const workloadsPerScenario = 8
 
-// independentCell is one whose outcome cannot depend on the scheduler's order or its choices, by construction:
+// independentScenario is one whose outcome cannot depend on the scheduler's order or its choices, by construction:
 //
 //   - No two workloads request the same resource, port or CSI driver, or name each other's labels.
-//   - The pods of one workload are alike, and at most one term ties them to one another. Each that lands
+//   - The pods of one workload are alike, and at most one term ties them to one another. Each that is bound
 //     then uses up one place, whichever it is. A workload with more such terms has one pod to move.
 //
-// The workloads take their first constraint in turn, so that a few cells cover them all.
-func independentCell(seed uint64, index int) *cell {
-	c := newCell(seed, index, 1+index%3)
+// The workloads take their first constraint in turn, so that a few scenarios cover them all.
+func independentScenario(seed uint64, index int) *scenario {
+	c := newScenario(seed, index, 1+index%3)
 	all := constraints()
-	for i := range workloadsPerCell {
+	for i := range workloadsPerScenario {
 		w := c.workload(pick(c, 1, 1, 2, 3))
-		// The stride keeps neighbours in the list, which may want the same resource, in different cells.
-		first := all[(index+i*len(all)/workloadsPerCell)%len(all)]
+		// The stride keeps neighbours in the list, which may want the same resource, in different scenarios.
+		first := all[(index+i*len(all)/workloadsPerScenario)%len(all)]
 		for !w.constrain(c, first) {
 			first = pick(c, all...)
 		}
@@ -158,9 +158,9 @@ func independentCell(seed uint64, index int) *cell {
 	return c
 }
 
-// tightCell is one whose displaced pods want 75 to 105% of the CPU that is free, and memory as well.
-func tightCell(seed uint64, index int) *cell {
-	c := newCell(seed, index, 3+index%2)
+// tightScenario is one whose displaced pods want 75 to 105% of the CPU that is free, and memory as well.
+func tightScenario(seed uint64, index int) *scenario {
+	c := newScenario(seed, index, 3+index%2)
 	c.tight = true
 	const allocatable, unit = 16, 250
 	free := 0
@@ -169,17 +169,17 @@ func tightCell(seed uint64, index int) *cell {
 		free += allocatable - held
 		offer(node, corev1.ResourceCPU, units(corev1.ResourceCPU, allocatable*unit/1000))
 		offer(node, corev1.ResourceMemory, units(corev1.ResourceMemory, allocatable))
-		request(&c.bystander(node, nil).Spec.Containers[0], corev1.ResourceCPU, milli(held*unit))
+		request(&c.fixedPod(node, nil).Spec.Containers[0], corev1.ResourceCPU, milli(held*unit))
 	}
 	for left := free * (75 + c.IntN(31)) / 100; left > 0; {
 		cpu := min(pick(c, 1, 1, 2, 2, 3, 4, 6, 8), left)
 		w := c.workload(min(1+c.IntN(3), left/cpu))
-		left -= cpu * w.movers
+		left -= cpu * w.displaced
 		request(&w.pod.Spec.Containers[0], corev1.ResourceCPU, milli(cpu*unit))
 		request(&w.pod.Spec.Containers[0], corev1.ResourceMemory, units(corev1.ResourceMemory, 1+c.IntN(cpu)))
 		switch c.IntN(6) {
 		case 0:
-			shun(&w.pod.Spec, corev1.PodAffinityTerm{TopologyKey: host, LabelSelector: matching("group", w.name)})
+			addAntiAffinity(&w.pod.Spec, corev1.PodAffinityTerm{TopologyKey: host, LabelSelector: matching("group", w.name)})
 		case 1:
 			w.spread(host).NodeTaintsPolicy = new(corev1.NodeInclusionPolicyHonor)
 		}

@@ -29,15 +29,15 @@ func (c refusalCase) admitted() refusalCase {
 func TestPodAffinity(t *testing.T) {
 	db := pod("db", "a", labelled("app=db"))
 	expectRefusals(t, []refusalCase{
-		{name: "by zone", cluster: zoned(db), pod: pod("p", "", near(of("app=db", zone))), want: "ok ok pod-affinity pod-affinity"},
-		{name: "with no such pod", cluster: zoned(), pod: pod("p", "", near(of("app=db", host))), want: "pod-affinity pod-affinity pod-affinity pod-affinity"},
-		{name: "the first of its kind needs only the label", cluster: zoned(), pod: pod("p", "", labelled("app=db"), near(of("app=db", zone))), want: "ok ok ok pod-affinity"},
-		{name: "the second follows it", cluster: zoned(db), pod: pod("p", "", labelled("app=db"), near(of("app=db", host))), want: "ok pod-affinity pod-affinity pod-affinity"},
-		{name: "one in no domain does not count", cluster: zoned(pod("db", "d", labelled("app=db"))), pod: pod("p", "", labelled("app=db"), near(of("app=db", zone))), want: "ok ok ok pod-affinity"},
+		{name: "by zone", cluster: zoned(db), pod: pod("p", "", withAffinity(of("app=db", zone))), want: "ok ok pod-affinity pod-affinity"},
+		{name: "with no such pod", cluster: zoned(), pod: pod("p", "", withAffinity(of("app=db", host))), want: "pod-affinity pod-affinity pod-affinity pod-affinity"},
+		{name: "the first of its kind needs only the label", cluster: zoned(), pod: pod("p", "", labelled("app=db"), withAffinity(of("app=db", zone))), want: "ok ok ok pod-affinity"},
+		{name: "the second follows it", cluster: zoned(db), pod: pod("p", "", labelled("app=db"), withAffinity(of("app=db", host))), want: "ok pod-affinity pod-affinity pod-affinity"},
+		{name: "one in no domain does not count", cluster: zoned(pod("db", "d", labelled("app=db"))), pod: pod("p", "", labelled("app=db"), withAffinity(of("app=db", zone))), want: "ok ok ok pod-affinity"},
 		{
 			name:    "one pod must meet every term",
 			cluster: objects{node("a", ""), node("b", ""), db, pod("hot", "a", labelled("hot=yes")), pod("both", "b", labelled("app=db,hot=yes"))},
-			pod:     pod("p", "", near(of("app=db", host), of("hot=yes", host))),
+			pod:     pod("p", "", withAffinity(of("app=db", host), of("hot=yes", host))),
 			want:    "pod-affinity ok",
 		},
 	})
@@ -56,20 +56,20 @@ func TestAntiAffinity(t *testing.T) {
 	folded.LabelSelector = selector("app=db,v in (1)")
 
 	expectRefusals(t, []refusalCase{
-		{name: "its own term", cluster: twoNamespaces, pod: pod("p", "", apart(of("app=db", zone))), want: ab},
-		{name: "another pod's term", cluster: zoned(pod("db", "a", apart(of("app=web", zone)))), pod: pod("p", "", labelled("app=web")), want: ab},
-		{name: "a terminating pod still repels", cluster: zoned(pod("db", "a", labelled("app=db"), terminating)), pod: pod("p", "", apart(of("app=db", host))), want: a},
-		{name: "no selector matches nothing", cluster: twoNamespaces, pod: pod("p", "", apart(term{TopologyKey: host})), want: none},
-		{name: "an empty one matches all", cluster: twoNamespaces, pod: pod("p", "", apart(of("", host))), want: a},
-		{name: "named namespaces replace its own", cluster: twoNamespaces, pod: pod("p", "", apart(within([]string{"bank", "bank"}, nil))), want: c},
-		{name: "so does a namespace selector", cluster: twoNamespaces, pod: pod("p", "", apart(within(nil, selector("team=blue")))), want: c},
-		{name: "the two add up", cluster: twoNamespaces, pod: pod("p", "", apart(within([]string{"shop"}, selector("team=blue")))), want: "anti-affinity ok anti-affinity ok"},
-		{name: "another pod's term stays in its namespace", cluster: zoned(pod("bank/x", "a", apart(of("app=db", host)))), pod: pod("p", "", labelled("app=db")), want: none},
-		{name: "unless it selects this one", cluster: zoned(pod("bank/x", "a", apart(within(nil, selector("team=red"))))), pod: pod("p", "", labelled("app=db")), want: a},
-		{name: "matchLabelKeys on a template", cluster: versions, pod: pod("p", "", labelled("v=2"), apart(same)), want: c},
-		{name: "mismatchLabelKeys on a template", cluster: versions, pod: pod("p", "", labelled("v=2"), apart(other)), want: a},
-		{name: "a key that the pod lacks", cluster: versions, pod: pod("p", "", apart(same)), want: "anti-affinity ok anti-affinity ok"},
-		refusalCase{name: "an admitted pod keeps the selector it was given", cluster: versions, pod: pod("p", "", labelled("v=2"), apart(folded)), want: a}.admitted(),
+		{name: "its own term", cluster: twoNamespaces, pod: pod("p", "", withAntiAffinity(of("app=db", zone))), want: ab},
+		{name: "another pod's term", cluster: zoned(pod("db", "a", withAntiAffinity(of("app=web", zone)))), pod: pod("p", "", labelled("app=web")), want: ab},
+		{name: "a terminating pod still repels", cluster: zoned(pod("db", "a", labelled("app=db"), terminating)), pod: pod("p", "", withAntiAffinity(of("app=db", host))), want: a},
+		{name: "no selector matches nothing", cluster: twoNamespaces, pod: pod("p", "", withAntiAffinity(term{TopologyKey: host})), want: none},
+		{name: "an empty one matches all", cluster: twoNamespaces, pod: pod("p", "", withAntiAffinity(of("", host))), want: a},
+		{name: "named namespaces replace its own", cluster: twoNamespaces, pod: pod("p", "", withAntiAffinity(within([]string{"bank", "bank"}, nil))), want: c},
+		{name: "so does a namespace selector", cluster: twoNamespaces, pod: pod("p", "", withAntiAffinity(within(nil, selector("team=blue")))), want: c},
+		{name: "the two add up", cluster: twoNamespaces, pod: pod("p", "", withAntiAffinity(within([]string{"shop"}, selector("team=blue")))), want: "anti-affinity ok anti-affinity ok"},
+		{name: "another pod's term stays in its namespace", cluster: zoned(pod("bank/x", "a", withAntiAffinity(of("app=db", host)))), pod: pod("p", "", labelled("app=db")), want: none},
+		{name: "unless it selects this one", cluster: zoned(pod("bank/x", "a", withAntiAffinity(within(nil, selector("team=red"))))), pod: pod("p", "", labelled("app=db")), want: a},
+		{name: "matchLabelKeys on a template", cluster: versions, pod: pod("p", "", labelled("v=2"), withAntiAffinity(same)), want: c},
+		{name: "mismatchLabelKeys on a template", cluster: versions, pod: pod("p", "", labelled("v=2"), withAntiAffinity(other)), want: a},
+		{name: "a key that the pod lacks", cluster: versions, pod: pod("p", "", withAntiAffinity(same)), want: "anti-affinity ok anti-affinity ok"},
+		refusalCase{name: "an admitted pod keeps the selector it was given", cluster: versions, pod: pod("p", "", labelled("v=2"), withAntiAffinity(folded)), want: a}.admitted(),
 	})
 }
 

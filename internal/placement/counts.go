@@ -7,19 +7,19 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 )
 
-// tally counts some kind of pod on each node: those that match all its queries or, for a
-// term of anti-affinity seen from the other side, those that carry the term.
-type tally struct {
+// matchCounts counts some kind of pod on each node: those that match all its queries or, for the
+// anti-affinity of existing pods, those that have the term.
+type matchCounts struct {
 	queries []query
-	// living leaves out terminating pods, as topology spread does and affinity does not.
-	living bool
-	// topologyKey is set for the carriers of a term.
-	topologyKey string
-	on          map[int]int
-	censuses    []*census
+	// skipTerminating leaves out terminating pods, as topology spread does and affinity does not.
+	skipTerminating bool
+	// topologyKey is set when it counts the pods that have a term.
+	topologyKey   string
+	on            map[int]int
+	byTopologyKey []*domainCounts
 }
 
-func (t *tally) matches(s *cluster.Snapshot, pod *cluster.Pod) bool {
+func (t *matchCounts) matches(s *cluster.Snapshot, pod *cluster.Pod) bool {
 	for _, q := range t.queries {
 		if !q.matches(s, pod) {
 			return false
@@ -28,31 +28,31 @@ func (t *tally) matches(s *cluster.Snapshot, pod *cluster.Pod) bool {
 	return true
 }
 
-func (t *tally) counts(s *cluster.Snapshot, pod *cluster.Pod) bool {
-	return (!t.living || !pod.Terminating) && t.matches(s, pod)
+func (t *matchCounts) counts(s *cluster.Snapshot, pod *cluster.Pod) bool {
+	return (!t.skipTerminating || !pod.Terminating) && t.matches(s, pod)
 }
 
-func (t *tally) count(node, delta int) {
+func (t *matchCounts) count(node, delta int) {
 	bump(t.on, node, delta)
-	for _, c := range t.censuses {
+	for _, c := range t.byTopologyKey {
 		if c.within.has(node) {
 			c.count(node, delta)
 		}
 	}
 }
 
-// census returns the tally summed by the domains of a label, over the nodes given.
+// byDomain returns the counts summed by the domains of a label, over the nodes given.
 // Asked again with other nodes, it corrects for the difference alone.
-func (t *tally) census(nodes *nodeTable, key string, within nodeSet) *census {
+func (t *matchCounts) byDomain(nodes *nodeTable, key string, within nodeSet) *domainCounts {
 	top := nodes.topology(key)
-	at := slices.IndexFunc(t.censuses, func(c *census) bool { return c.key == key })
+	at := slices.IndexFunc(t.byTopologyKey, func(c *domainCounts) bool { return c.key == key })
 	if at < 0 {
-		at, t.censuses = len(t.censuses), append(t.censuses, &census{key: key})
+		at, t.byTopologyKey = len(t.byTopologyKey), append(t.byTopologyKey, &domainCounts{key: key})
 	}
-	c := t.censuses[at]
+	c := t.byTopologyKey[at]
 	switch {
 	case c.topology != top:
-		*c = census{key: key, topology: top, within: within, pods: map[*domain]int{}}
+		*c = domainCounts{key: key, topology: top, within: within, pods: map[*domain]int{}}
 		for node, pods := range t.on {
 			if d := top.domainOf[node]; d != nil && within.has(node) {
 				c.pods[d] += pods
@@ -70,8 +70,8 @@ func (t *tally) census(nodes *nodeTable, key string, within nodeSet) *census {
 	return c
 }
 
-// census is a tally by domain.
-type census struct {
+// domainCounts is a matchCounts summed by topology domain.
+type domainCounts struct {
 	key      string
 	topology *topology
 	within   nodeSet
@@ -87,7 +87,7 @@ type level struct {
 	nodes         nodeSet
 }
 
-func (c *census) correct(t *tally, nodes nodeSet, sign int) {
+func (c *domainCounts) correct(t *matchCounts, nodes nodeSet, sign int) {
 	if nodes.size() < len(t.on) {
 		for node := range nodes.members() {
 			c.count(node, sign*t.on[node])
@@ -101,7 +101,7 @@ func (c *census) correct(t *tally, nodes nodeSet, sign int) {
 	}
 }
 
-func (c *census) count(node, delta int) {
+func (c *domainCounts) count(node, delta int) {
 	d := c.topology.domainOf[node]
 	if d == nil || delta == 0 {
 		return
@@ -117,7 +117,7 @@ func (c *census) count(node, delta int) {
 	}
 }
 
-func (c *census) enter(d *domain, pods int) {
+func (c *domainCounts) enter(d *domain, pods int) {
 	at := slices.IndexFunc(c.levels, func(l level) bool { return l.pods == pods })
 	if at < 0 {
 		at = slices.IndexFunc(c.levels, func(l level) bool { return l.domains == 0 })
@@ -132,7 +132,7 @@ func (c *census) enter(d *domain, pods int) {
 }
 
 // over returns the nodes whose domain has more than so many pods.
-func (c *census) over(pods int) nodeSet {
+func (c *domainCounts) over(pods int) nodeSet {
 	nodes := make(nodeSet, len(c.within))
 	for _, l := range c.levels {
 		if l.pods > pods {
@@ -143,7 +143,7 @@ func (c *census) over(pods int) nodeSet {
 }
 
 // fewest is the number of pods in the emptiest domain. While there are fewer domains than wanted, the missing ones count as empty.
-func (c *census) fewest(minDomains int) int {
+func (c *domainCounts) fewest(minDomains int) int {
 	if len(c.pods) < minDomains {
 		return 0
 	}

@@ -19,19 +19,19 @@ import (
 	"github.com/taintctl/taintctl/test/kind/harness"
 )
 
-// stage is a control plane with some cells on it.
-type stage struct {
+// testCluster is a control plane with some scenarios on it.
+type testCluster struct {
 	*harness.Cluster
 	t         *testing.T
-	cells     []*cell
+	scenarios []*scenario
 	workloads []*workload
 	watched   informers.SharedInformerFactory
 }
 
-// newStage returns once every pod runs where its cell put it, under its owner.
-func newStage(t *testing.T, cells []*cell) *stage {
-	s := &stage{Cluster: harness.Dedicated(t, harness.WithoutAudit), t: t, cells: cells}
-	s.workloads = gather(s, func(c *cell) []*workload { return c.workloads })
+// newTestCluster returns once every pod runs where its scenario put it, under its owner.
+func newTestCluster(t *testing.T, scenarios []*scenario) *testCluster {
+	s := &testCluster{Cluster: harness.Dedicated(t, harness.WithoutAudit), t: t, scenarios: scenarios}
+	s.workloads = gather(s, func(c *scenario) []*workload { return c.workloads })
 	s.watched = informers.NewSharedInformerFactory(s.Client, 0)
 	s.watched.Core().V1().Pods().Informer()
 	s.watched.Start(t.Context().Done())
@@ -44,16 +44,16 @@ func newStage(t *testing.T, cells []*cell) *stage {
 	return s
 }
 
-func gather[T any](s *stage, from func(*cell) []T) []T {
+func gather[T any](s *testCluster, from func(*scenario) []T) []T {
 	var all []T
-	for _, c := range s.cells {
+	for _, c := range s.scenarios {
 		all = append(all, from(c)...)
 	}
 	return all
 }
 
 // each makes a few requests at a time, and ends the test at the first that fails.
-func each[T any](s *stage, items []T, do func(context.Context, T) error) {
+func each[T any](s *testCluster, items []T, do func(context.Context, T) error) {
 	s.t.Helper()
 	group, ctx := errgroup.WithContext(s.t.Context())
 	group.SetLimit(8)
@@ -65,7 +65,7 @@ func each[T any](s *stage, items []T, do func(context.Context, T) error) {
 	}
 }
 
-func createAll[T metav1.Object](s *stage, objects []T, create func(context.Context, T, metav1.CreateOptions) (T, error)) {
+func createAll[T metav1.Object](s *testCluster, objects []T, create func(context.Context, T, metav1.CreateOptions) (T, error)) {
 	s.t.Helper()
 	each(s, objects, func(ctx context.Context, object T) error {
 		_, err := create(ctx, object, metav1.CreateOptions{})
@@ -73,12 +73,12 @@ func createAll[T metav1.Object](s *stage, objects []T, create func(context.Conte
 	})
 }
 
-// awaitAll waits until no item is amiss.
-func awaitAll[T metav1.Object](s *stage, what string, list func() ([]T, error), amiss func(T) bool) {
+// awaitAll waits until notDone is false for every item.
+func awaitAll[T metav1.Object](s *testCluster, what string, list func() ([]T, error), notDone func(T) bool) {
 	s.t.Helper()
 	harness.Succeeds(s.t, "waiting for "+what, func() error {
 		items, err := list()
-		if i := slices.IndexFunc(items, amiss); i >= 0 {
+		if i := slices.IndexFunc(items, notDone); i >= 0 {
 			return fmt.Errorf("%s is not there yet", items[i].GetName())
 		}
 		return err
@@ -93,7 +93,7 @@ func pointers[T any](items []T) []*T {
 	return out
 }
 
-func (s *stage) createClasses() {
+func (s *testCluster) createClasses() {
 	for name, team := range map[string]string{home: "red", annex: "blue", outpost: "blue"} {
 		s.Create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"team": team}}})
 		s.Namespace(name)
@@ -109,10 +109,10 @@ func (s *stage) createClasses() {
 	}
 }
 
-func (s *stage) createNodes() {
-	nodes := append(gather(s, func(c *cell) []*corev1.Node { return c.nodes }), harness.NewNode(sentinel))
+func (s *testCluster) createNodes() {
+	nodes := append(gather(s, func(c *scenario) []*corev1.Node { return c.nodes }), harness.NewNode(sentinel))
 	createAll(s, nodes, s.Client.CoreV1().Nodes().Create)
-	createAll(s, gather(s, func(c *cell) (list []*storagev1.CSINode) {
+	createAll(s, gather(s, func(c *scenario) (list []*storagev1.CSINode) {
 		for name, drivers := range c.drivers {
 			list = append(list, &storagev1.CSINode{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: storagev1.CSINodeSpec{Drivers: drivers}})
 		}
@@ -127,25 +127,25 @@ func (s *stage) createNodes() {
 	})
 }
 
-func (s *stage) createVolumes() {
+func (s *testCluster) createVolumes() {
 	volumes, claims := s.Client.CoreV1().PersistentVolumes(), s.Client.CoreV1().PersistentVolumeClaims(home)
-	createAll(s, gather(s, func(c *cell) []*corev1.PersistentVolume { return c.volumes }), volumes.Create)
+	createAll(s, gather(s, func(c *scenario) []*corev1.PersistentVolume { return c.volumes }), volumes.Create)
 	// A claim that the controller sees before its volume waits for the next resync.
 	awaitAll(s, "volumes to be available", func() ([]*corev1.PersistentVolume, error) {
 		list, err := volumes.List(s.t.Context(), metav1.ListOptions{})
 		return pointers(list.Items), err
 	}, func(v *corev1.PersistentVolume) bool { return v.Status.Phase != corev1.VolumeAvailable })
 
-	createAll(s, gather(s, func(c *cell) []*storagev1.VolumeAttachment { return c.attachments }), s.Client.StorageV1().VolumeAttachments().Create)
-	createAll(s, gather(s, func(c *cell) []*corev1.PersistentVolumeClaim { return c.claims }), claims.Create)
+	createAll(s, gather(s, func(c *scenario) []*storagev1.VolumeAttachment { return c.attachments }), s.Client.StorageV1().VolumeAttachments().Create)
+	createAll(s, gather(s, func(c *scenario) []*corev1.PersistentVolumeClaim { return c.claims }), claims.Create)
 	awaitAll(s, "claims to be bound", func() ([]*corev1.PersistentVolumeClaim, error) {
 		list, err := claims.List(s.t.Context(), metav1.ListOptions{})
 		return pointers(list.Items), err
 	}, func(c *corev1.PersistentVolumeClaim) bool { return c.Status.Phase != corev1.ClaimBound })
 }
 
-func (s *stage) createPods() {
-	pods := gather(s, func(c *cell) []*corev1.Pod { return c.bystanders })
+func (s *testCluster) createPods() {
+	pods := gather(s, func(c *scenario) []*corev1.Pod { return c.fixedPods })
 	var (
 		replicaSets  []*appsv1.ReplicaSet
 		deployments  []*appsv1.Deployment
@@ -186,7 +186,7 @@ func (s *stage) createPods() {
 	})
 }
 
-func (s *stage) pods() []*corev1.Pod {
+func (s *testCluster) pods() []*corev1.Pod {
 	pods, err := s.watched.Core().V1().Pods().Lister().List(labels.Everything())
 	if err != nil {
 		s.t.Fatal(err)
