@@ -3,63 +3,66 @@ package audit
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/toleration"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
-// judgeAccess reports a workload that taints keep from the nodes it asks for.
+// checkAccess reports a workload that taints keep from the nodes it asks for.
 // It returns the tolerations that it named as near misses, which need no finding of their own.
-func (a *auditor) judgeAccess(w *auditSubject) []corev1.Toleration {
+func (a *auditor) checkAccess(w *auditedWorkload) []corev1.Toleration {
 	spec := w.next.Spec
-	// A pod that names its node, or has one and no successor, never meets the scheduler.
+	// A pod that names its node, or has one and no successor, is not scheduled again.
 	if spec.NodeName != "" || w.next.Node != "" {
 		return nil
 	}
-	reach := a.reachOf(spec)
-	var shut []*nodePool
-	for p := range reach.in {
+	selection := a.index.selectedBy(spec)
+	var excluded []*nodePool
+	for p := range selection.in {
 		switch {
 		case len(untoleratedOf(spec, p.hard)) == 0:
-			if !w.agent {
+			if !w.daemonSet {
 				return nil
 			}
 		case a.views[p] == nil:
-		// A provider's own agents are not the operator's to change, and it keeps some of them off the device pools that it taints.
-		case !w.agent, (p.has(roleDedication) || p.has(roleDevice) && !w.system) && !p.has(roleSystem) && !a.views[p].changing:
-			shut = append(shut, p)
+		// A provider's own DaemonSets are not the operator's to change, and it keeps some of them off the device pools that it taints.
+		case !w.daemonSet, (p.has(roleDedication) || p.has(roleDevice) && !w.system) && !p.has(roleSystem) && !a.views[p].changing:
+			excluded = append(excluded, p)
 		}
 	}
-	if len(shut) == 0 {
+	if len(excluded) == 0 {
 		return nil
 	}
 	// The pool that it most nearly tolerates is the one that it was meant for.
-	slices.SortFunc(shut, func(x, y *nodePool) int {
+	slices.SortFunc(excluded, func(x, y *nodePool) int {
 		return cmp.Or(cmp.Compare(distanceTo(spec, x), distanceTo(spec, y)), cmp.Compare(x.name, y.name))
 	})
 	f := checks.Finding{}
 	var details []string
 	var needed []corev1.Taint
-	for i, p := range shut {
-		for _, node := range reach.in[p] {
+	for i, p := range excluded {
+		for _, node := range selection.in[p] {
 			f.Nodes = append(f.Nodes, node.Name)
 		}
 		left := untoleratedOf(spec, p.hard)
-		details = append(details, fmt.Sprintf("%s  tainted %s", words.Count(len(reach.in[p]), "node"), taintNames(left)))
-		// An ordinary workload needs one pool, and an agent all of them.
-		if i == 0 || w.agent {
+		details = append(details, fmt.Sprintf("%s  tainted %s", words.Count(len(selection.in[p]), "node"), taintNames(left)))
+		// An ordinary workload needs one pool, and a DaemonSet all of them.
+		if i == 0 || w.daemonSet {
 			needed = append(needed, slices.DeleteFunc(left, func(t corev1.Taint) bool { return slices.Contains(needed, t) })...)
 		}
 	}
 	slices.Sort(f.Nodes)
-	remedy := a.tolerate(spec, needed)
+	remedy := a.index.tolerate(spec, needed)
 	details = append(details, remedy.misses...)
-	if w.agent {
+	if w.daemonSet {
 		f.Code, f.Message = checks.DaemonSetExcluded, fmt.Sprintf("%s is shut out of %s that it selects", w.Top, words.Count(len(f.Nodes), "node"))
 		if left := countOn(w.pods, f.Nodes); left > 0 {
 			details = append(details, words.Count(left, "pod")+"  still there, and would not come back once deleted")
@@ -78,7 +81,7 @@ func (a *auditor) judgeAccess(w *auditSubject) []corev1.Toleration {
 		f.Fix = remedy.fix("or let it select other nodes")
 	}
 	f.Message += "\n" + strings.Join(details, "\n")
-	a.raise(w, f)
+	a.add(w, f)
 	return remedy.replaces
 }
 
@@ -106,4 +109,85 @@ func countOn(pods []*cluster.Pod, sortedNodes []string) int {
 		}
 	}
 	return count
+}
+
+// tolerationFix is the change to a list of tolerations that gets a pod past some taints.
+type tolerationFix struct {
+	taints []corev1.Taint
+	// misses describes the near misses, and replaces has those of them that do nothing else.
+	misses   []string
+	replaces []corev1.Toleration
+}
+
+func (f *poolIndex) tolerate(spec *cluster.Spec, taints []corev1.Taint) tolerationFix {
+	remedy := tolerationFix{taints: taints}
+	for _, taint := range taints {
+		miss, how := closestToleration(spec, taint)
+		if miss == nil {
+			continue
+		}
+		if !slices.Contains(remedy.misses, how) {
+			remedy.misses = append(remedy.misses, how)
+		}
+		if !toleration.Keyless(*miss) && !f.matchesTaint(*miss) && !slices.Contains(remedy.replaces, *miss) {
+			remedy.replaces = append(remedy.replaces, *miss)
+		}
+	}
+	return remedy
+}
+
+// fix gives the sentence and the YAML. The alternative may be empty.
+func (r tolerationFix) fix(alternative string) string {
+	what := "this toleration"
+	if len(r.taints) > 1 {
+		what = "these tolerations"
+	}
+	sentence := "add " + what
+	if len(r.replaces) > 0 {
+		old := make([]string, len(r.replaces))
+		for i, t := range r.replaces {
+			old[i] = toleration.Text(t)
+		}
+		sentence = "replace " + strings.Join(old, " and ") + " with " + what
+	}
+	sentence += " and roll it out"
+	if alternative != "" {
+		sentence += ", " + alternative
+	}
+	return sentence + ".\n" + toleration.ForAll(r.taints)
+}
+
+// matchesTaint reports whether a toleration with a key matches a taint on some node.
+func (f *poolIndex) matchesTaint(t corev1.Toleration) bool {
+	alone := cluster.Spec{Tolerations: []corev1.Toleration{t}}
+	return slices.ContainsFunc(f.taints[t.Key], func(taint corev1.Taint) bool { return alone.Toleration(taint) != nil })
+}
+
+// closestToleration returns the toleration that is the taint's nearest miss, and how it misses; or nil.
+func closestToleration(spec *cluster.Spec, taint corev1.Taint) (*corev1.Toleration, string) {
+	nearest, ok := toleration.NearestMiss(spec.Tolerations, taint)
+	if !ok {
+		return nil, ""
+	}
+	i := slices.IndexFunc(spec.Tolerations, func(t corev1.Toleration) bool {
+		miss, _ := toleration.NearestMiss([]corev1.Toleration{t}, taint)
+		return miss == nearest
+	})
+	return &spec.Tolerations[i], nearest.String()
+}
+
+// durationText says how long a toleration keeps a pod on a NoExecute node: "for 5m" or "for ever".
+func durationText(t *corev1.Toleration) string {
+	if t.TolerationSeconds == nil {
+		return "for ever"
+	}
+	return "for " + secondsText(*t.TolerationSeconds)
+}
+
+// secondsText also takes a count that would overflow a Duration, which it gives in whole hours.
+func secondsText(seconds int64) string {
+	if seconds > int64(math.MaxInt64/time.Second) {
+		return fmt.Sprintf("%dh", seconds/3600)
+	}
+	return words.Duration(time.Duration(max(seconds, 0)) * time.Second)
 }

@@ -1,10 +1,12 @@
-// Package audit judges a cluster with no plan in hand: who may ignore which taint,
+// Package audit examines a cluster without a plan: who may ignore which taint,
 // what looks wrong, and why a pod is where it is.
 package audit
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,19 +14,20 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
-// Input is what an audit judges.
+// Input is what an audit examines.
 type Input struct {
 	Snapshot *cluster.Snapshot
 	Now      time.Time
-	// Namespace keeps to its workloads, and Declared to those of the manifests laid over the snapshot.
+	// Namespace limits the audit to its workloads, and Declared to those of the manifests laid over the snapshot.
 	// Either leaves out the findings about nodes alone.
 	Namespace string
 	Declared  bool
-	// Nodes, unless nil, keeps to the nodes that it matches and the workloads that may use them.
+	// Nodes, unless nil, limits it to the nodes that it matches and the workloads that may use them.
 	Nodes labels.Selector
-	// TaintKey keeps to the pools that have the key and the tolerations that cover it.
+	// TaintKey limits it to the pools that have the key and the tolerations that cover it.
 	TaintKey string
 	// Runs has, by name, the latest run of each plan whose record could be read.
 	Runs map[string]LatestRun
@@ -38,7 +41,7 @@ type LatestRun struct {
 
 // Run says who may ignore which taint, and what looks wrong.
 func Run(in Input) *Report {
-	a := &auditor{Input: in, fleet: newFleet(in.Snapshot), findings: []checks.Finding{}}
+	a := newAuditor(in)
 	report := &Report{Namespace: in.Namespace, Pools: []Pool{}}
 	a.selectPools(report)
 	for _, w := range in.Snapshot.Workloads() {
@@ -49,20 +52,20 @@ func Run(in Input) *Report {
 		if subject == nil {
 			continue
 		}
-		stays := a.staysOf(subject)
-		if in.Nodes != nil && len(stays) == 0 && !slices.ContainsFunc(subject.pods, a.onSelectedNode) && !a.asksForSelected(subject) {
+		uses := a.usesOf(subject)
+		if in.Nodes != nil && len(uses) == 0 && !slices.ContainsFunc(subject.pods, a.onSelectedNode) && !a.asksForSelected(subject) {
 			continue
 		}
 		report.Workloads++
-		a.judgeStays(subject, stays)
-		a.judgeTolerations(subject, a.judgeAccess(subject))
+		a.checkPoolUse(subject, uses)
+		a.checkTolerations(subject, a.checkAccess(subject))
 	}
 	if in.Namespace == "" && !in.Declared {
-		a.judgeNodes()
+		a.checkNodes()
 	}
-	a.judgeGaps()
+	a.checkGaps()
 
-	for _, p := range a.pools {
+	for _, p := range a.index.pools {
 		if view := a.views[p]; view != nil {
 			view.sortTenants()
 			report.Pools = append(report.Pools, view.Pool)
@@ -76,46 +79,50 @@ func Run(in Input) *Report {
 }
 
 type auditor struct {
-	Input
-	*fleet
+	in    Input
+	index *poolIndex
 	// views has the pools that pass the filters.
 	views    map[*nodePool]*poolView
 	findings []checks.Finding
 }
 
-// auditSubject is a workload with what every judgement needs to know of it.
-type auditSubject struct {
+func newAuditor(in Input) *auditor {
+	return &auditor{in: in, index: newPoolIndex(in.Snapshot), findings: []checks.Finding{}}
+}
+
+// auditedWorkload is a workload with what every check needs to know of it.
+type auditedWorkload struct {
 	*cluster.Workload
 	// pods are those that hold, or wait for, a place on a node.
 	pods []*cluster.Pod
 	// next is the pod that it would create now; for a bare pod, the pod itself.
 	next *cluster.Pod
-	// system is one of the cluster's own components. An agent runs on every node by design.
-	system, agent bool
+	// system is one of the cluster's own components. daemonSet says that it runs on every node by design.
+	system, daemonSet bool
 }
 
-// application reports whether the workload's tolerations are its owner's to justify.
-func (w *auditSubject) application() bool { return !w.system && !w.agent }
+// application reports whether the workload's tolerations are audited in full.
+func (w *auditedWorkload) application() bool { return !w.system && !w.daemonSet }
 
 // subjectOf returns nil for a workload that has no pod and will have none.
-func (a *auditor) subjectOf(w *cluster.Workload) *auditSubject {
-	subject := &auditSubject{Workload: w, next: w.Template, agent: w.Kind == cluster.KindDaemonSet}
-	all := a.Snapshot.PodsOf(w.Ref)
+func (a *auditor) subjectOf(w *cluster.Workload) *auditedWorkload {
+	subject := &auditedWorkload{Workload: w, next: w.Template, daemonSet: w.Kind == cluster.KindDaemonSet}
+	all := a.in.Snapshot.PodsOf(w.Ref)
 	for _, pod := range all {
 		if !pod.Finished() && !pod.Terminating {
 			subject.pods = append(subject.pods, pod)
 		}
 	}
 	switch {
-	case subject.agent && w.Template != nil:
+	case subject.daemonSet && w.Template != nil:
 		// Its pods each select one node, so only the template says where it is meant to run.
 	case len(subject.pods) > 0:
 		newest := slices.MaxFunc(subject.pods, func(x, y *cluster.Pod) int { return x.Created.Compare(y.Created) })
-		subject.next = cmp.Or(a.Snapshot.Upcoming(newest), newest)
+		subject.next = cmp.Or(a.in.Snapshot.Upcoming(newest), newest)
 	case w.Template == nil || w.Deleted || (w.Kind == cluster.KindJob || w.Kind == cluster.KindPod) && !w.Declared:
 		return nil
 	default:
-		subject.next = a.admit(w.Template)
+		subject.next = a.index.admit(w.Template)
 	}
 	subject.system = systemPod(subject.next)
 	return subject
@@ -126,18 +133,18 @@ func systemPod(pod *cluster.Pod) bool {
 }
 
 func (a *auditor) selected(node *corev1.Node) bool {
-	return a.Nodes == nil || a.Nodes.Matches(labels.Set(node.Labels))
+	return a.in.Nodes == nil || a.in.Nodes.Matches(labels.Set(node.Labels))
 }
 
 func (a *auditor) onSelectedNode(pod *cluster.Pod) bool {
-	node := a.Snapshot.Node(pod.Node)
+	node := a.in.Snapshot.Node(pod.Node)
 	return node != nil && a.selected(node)
 }
 
-// asksForSelected reports whether the workload asks for a pool that passes the filters, welcome there or not.
-func (a *auditor) asksForSelected(w *auditSubject) bool {
-	for p := range a.reachOf(w.next.Spec).in {
-		if a.views[p] != nil && (w.agent || a.pinning(w.next, p) == PinnedYes) {
+// asksForSelected reports whether the workload asks for a pool that passes the filters, whether or not it tolerates its taints.
+func (a *auditor) asksForSelected(w *auditedWorkload) bool {
+	for p := range a.index.selectedBy(w.next.Spec).in {
+		if a.views[p] != nil && (w.daemonSet || a.index.pinning(w.next, p) == PinnedYes) {
 			return true
 		}
 	}
@@ -145,10 +152,12 @@ func (a *auditor) asksForSelected(w *auditSubject) bool {
 }
 
 // covers reports whether a taint or toleration with this key passes the filter.
-func (a *auditor) covers(key string) bool { return a.TaintKey == "" || key == "" || key == a.TaintKey }
+func (a *auditor) covers(key string) bool {
+	return a.in.TaintKey == "" || key == "" || key == a.in.TaintKey
+}
 
-// raise records a warning, unless the finding has another severity. The workload may be nil.
-func (a *auditor) raise(w *auditSubject, f checks.Finding) {
+// add records a warning, unless the finding has another severity. The workload may be nil.
+func (a *auditor) add(w *auditedWorkload, f checks.Finding) {
 	if w != nil {
 		f.Workload, f.Kind = w.Top.ID(), w.Top.Kind
 	}
@@ -157,4 +166,70 @@ func (a *auditor) raise(w *auditSubject, f checks.Finding) {
 		f.Nodes = []string{}
 	}
 	a.findings = append(a.findings, f)
+}
+
+func (a *auditor) checkGaps() {
+	effects := []gapEffect{{"pools, campers and whatever else depends on a taint are not audited", []cluster.Resource{cluster.Nodes}}}
+	// Manifests bring their own workloads.
+	if !a.in.Declared {
+		effects = append(effects,
+			gapEffect{"campers and shares of pools are not audited", []cluster.Resource{cluster.Pods}},
+			gapEffect{"those workloads are judged by their pods alone", a.missedWorkloads()})
+	}
+	a.reportGaps(effects)
+	if kinds := a.in.Snapshot.Unapplied(); len(kinds) > 0 {
+		a.add(nil, checks.Finding{
+			Code:    checks.Unchecked,
+			Message: "The manifests bring no workload to audit; skipped: " + words.Some(kinds),
+			Fix:     "if they are meant to bring workloads, pipe in the output of helm template or kustomize build.",
+		})
+	}
+}
+
+// missedWorkloads lists the kinds of workload whose absence matters. A file holds no
+// CronJob when the cluster has none, so it is at fault only if a pod names such an owner.
+func (a *auditor) missedWorkloads() []cluster.Resource {
+	resources := map[string]cluster.Resource{
+		cluster.KindDeployment: cluster.Deployments, cluster.KindReplicaSet: cluster.ReplicaSets, cluster.KindStatefulSet: cluster.StatefulSets,
+		cluster.KindDaemonSet: cluster.DaemonSets, cluster.KindJob: cluster.Jobs, cluster.KindCronJob: cluster.CronJobs,
+	}
+	var missed []cluster.Resource
+	for _, gap := range a.in.Snapshot.Gaps() {
+		for kind, resource := range resources {
+			if resource == gap.Resource && (gap.Forbidden || slices.ContainsFunc(a.in.Snapshot.Workloads(), func(w *cluster.Workload) bool { return w.Kind == kind })) {
+				missed = append(missed, resource)
+			}
+		}
+	}
+	return missed
+}
+
+// gapEffect says what goes unchecked when one of the resources is missing from a snapshot.
+type gapEffect struct {
+	effect    string
+	resources []cluster.Resource
+}
+
+func (a *auditor) reportGaps(effects []gapEffect) {
+	for _, e := range effects {
+		var names []string
+		forbidden := false
+		for _, gap := range a.in.Snapshot.Gaps() {
+			if slices.Contains(e.resources, gap.Resource) {
+				names, forbidden = append(names, string(gap.Resource)), gap.Forbidden
+			}
+		}
+		if len(names) == 0 {
+			continue
+		}
+		f := checks.Finding{Code: checks.Unchecked}
+		if forbidden {
+			f.Message = fmt.Sprintf("You may not list %s, so %s", strings.Join(names, ", "), e.effect)
+			f.Fix = "ask for the right to list them, or for a file to give to --snapshot."
+		} else {
+			f.Message = fmt.Sprintf("The snapshot has no %s, so %s", strings.Join(names, ", "), e.effect)
+			f.Fix = "save it again with this, which also records the kinds of which the cluster has none.\n" + strings.Join(cluster.SaveCommand(), "\n")
+		}
+		a.add(nil, f)
+	}
 }

@@ -14,9 +14,9 @@ import (
 	"github.com/taintctl/taintctl/checks/audit"
 )
 
-// busyScene has a camper, a trainer, a loose job, an agent, and a pool that a plan made and one node missed.
-func busyScene(t *testing.T) *scene {
-	s := newScene(t)
+// busyFixture has a camper, a trainer, an unpinned job, a DaemonSet, and a pool that a plan made and one node missed.
+func busyFixture(t *testing.T) *fixture {
+	s := newFixture(t)
 	s.marked("2027-06-01")
 	s.node("b2", "pool=batch")
 	s.deployment("shop/cache", "requests: {cpu: 4, memory: 16Gi}, "+bearsAll, "g1", "g2", "n1")
@@ -28,7 +28,7 @@ func busyScene(t *testing.T) *scene {
 }
 
 func TestAuditTabulatesPools(t *testing.T) {
-	report := busyScene(t).audit()
+	report := busyFixture(t).audit()
 	none, blanket := map[string]int64{}, []string{"{operator: Exists}"}
 	proxy := audit.Tenant{Workload: "kube-system/proxy", Kind: "DaemonSet", System: true, Tolerations: blanket, Pinned: audit.PinnedElsewhere, Requests: none}
 	want := []audit.Pool{{
@@ -77,7 +77,7 @@ func TestAuditFilters(t *testing.T) {
 		"key of no taint": {func(in *audit.Input) { in.TaintKey = "legacy" }, 0, []string{keyless, unused}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := busyScene(t)
+			s := busyFixture(t)
 			c.filter(&s.in)
 			report := s.audit()
 			if got := s.codes(report.Findings); len(report.Pools) != c.pools || !slices.Equal(got, c.findings) {
@@ -88,7 +88,7 @@ func TestAuditFilters(t *testing.T) {
 }
 
 func TestAuditDoesNotDependOnOrder(t *testing.T) {
-	s := busyScene(t)
+	s := busyFixture(t)
 	want, random := s.audit(), rand.New(rand.NewPCG(1, 2))
 	for range 20 {
 		random.Shuffle(len(s.objects), func(i, j int) { s.objects[i], s.objects[j] = s.objects[j], s.objects[i] })
@@ -99,7 +99,7 @@ func TestAuditDoesNotDependOnOrder(t *testing.T) {
 }
 
 func TestAuditOfNothingHasEmptyLists(t *testing.T) {
-	if diff := cmp.Diff(&audit.Report{Pools: []audit.Pool{}, Findings: []checks.Finding{}}, emptyScene(t).audit()); diff != "" {
+	if diff := cmp.Diff(&audit.Report{Pools: []audit.Pool{}, Findings: []checks.Finding{}}, emptyFixture(t).audit()); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -113,7 +113,7 @@ func TestAuditIsQuietOnAHealthyManagedCluster(t *testing.T) {
 		gpu          = "{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}"
 		linux        = "nodeSelector: {kubernetes.io/os: linux}, "
 	)
-	s := emptyScene(t)
+	s := emptyFixture(t)
 	s.node("cp", "node-role.kubernetes.io/control-plane=", "node-role.kubernetes.io/control-plane:NoSchedule")
 	s.node("sys", "kubernetes.azure.com/agentpool=system", "CriticalAddonsOnly=true:NoSchedule")
 	s.node("n1", "cloud.google.com/gke-nodepool=default")

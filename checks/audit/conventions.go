@@ -18,9 +18,9 @@ const (
 	roleDevice
 	// roleSystem keeps nodes for the cluster's own components.
 	roleSystem
-	// roleCaution marks nodes that only some pods can live with. Tolerating it is consent, not a claim to the nodes.
-	roleCaution
-	// roleCondition is written and lifted by a controller as the node's state changes. It makes no pool.
+	// roleOptIn marks nodes that suit only some pods, such as spot nodes. A pod that tolerates it need not be meant for them.
+	roleOptIn
+	// roleCondition is written and removed by a controller as the node's state changes. It makes no pool.
 	roleCondition
 )
 
@@ -33,7 +33,7 @@ func roleOf(key string) taintRole {
 		return roleSystem
 	case "kubernetes.io/arch", "kubernetes.io/os", "node.kubernetes.io/os", "sandbox.gke.io/runtime", "virtual-kubelet.io/provider",
 		"cloud.google.com/gke-spot", "cloud.google.com/gke-preemptible", "kubernetes.azure.com/scalesetpriority":
-		return roleCaution
+		return roleOptIn
 	case "ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler", "cloud.google.com/impending-node-termination",
 		// Fargate's own scheduler ignores the taint on its nodes, so no pod needs to tolerate it.
 		"eks.amazonaws.com/compute-type":
@@ -44,7 +44,7 @@ func roleOf(key string) taintRole {
 		"startup-taint.cluster-autoscaler.kubernetes.io", "aws-node-termination-handler":
 		return roleCondition
 	default:
-		// Network and storage agents lift this from a new node once they run.
+		// Network and storage agents remove this from a new node once they run.
 		if name == "agent-not-ready" {
 			return roleCondition
 		}

@@ -15,7 +15,7 @@ import (
 // findingCase is a cluster, with all its findings and some of what they say. One with no findings is a look-alike.
 type findingCase struct {
 	name       string
-	build      func(*scene)
+	build      func(*fixture)
 	want, says []string
 }
 
@@ -23,7 +23,7 @@ func expectFindings(t *testing.T, cases []findingCase) {
 	t.Helper()
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
-			s := newScene(t)
+			s := newFixture(t)
 			c.build(s)
 			findings := s.audit().Findings
 			var text strings.Builder
@@ -42,8 +42,8 @@ func expectFindings(t *testing.T, cases []findingCase) {
 }
 
 // app builds the Deployment shop/app.
-func app(spec string, nodes ...string) func(*scene) {
-	return func(s *scene) { s.deployment("shop/app", spec, nodes...) }
+func app(spec string, nodes ...string) func(*fixture) {
+	return func(s *fixture) { s.deployment("shop/app", spec, nodes...) }
 }
 
 const (
@@ -58,9 +58,9 @@ func TestAuditKeylessTolerationsAndCampers(t *testing.T) {
 		{"keyless, on plain nodes", app(bearsAll, "n1"), camper[1:], []string{"stays for ever", "\n- {operator: Exists}"}},
 		{"keyless for one effect", app("tolerations: [{operator: Exists, effect: NoSchedule}]", "n1"), camper[1:], []string{"cordoned"}},
 		{"keyless for the soft effect only", app("tolerations: [{operator: Exists, effect: PreferNoSchedule}]", "n1"), nil, nil},
-		{"keyless on a DaemonSet", func(s *scene) { s.daemonSet("logs/agent", bearsAll, "n1", "n2", "g1", "g2") }, nil, nil},
-		{"keyless on a system Deployment", func(s *scene) { s.deployment("kube-system/tunnel", bearsAll, "g1") }, nil, nil},
-		{"keyless on a finished pod", func(s *scene) { s.pod("shop/once", bearsAll, "g1").Status.Phase = corev1.PodSucceeded }, nil, nil},
+		{"keyless on a DaemonSet", func(s *fixture) { s.daemonSet("logs/agent", bearsAll, "n1", "n2", "g1", "g2") }, nil, nil},
+		{"keyless on a system Deployment", func(s *fixture) { s.deployment("kube-system/tunnel", bearsAll, "g1") }, nil, nil},
+		{"keyless on a finished pod", func(s *fixture) { s.pod("shop/once", bearsAll, "g1").Status.Phase = corev1.PodSucceeded }, nil, nil},
 		{
 			"camper", app("requests: {cpu: 6, memory: 8Gi}, "+bearsAll, "g1", "g2", "n1"), camper,
 			[]string{"[g1 g2]", "2 pods  on dedicated=gpu:NoSchedule, holding 75% of the CPU, 25% of the memory"},
@@ -71,19 +71,19 @@ func TestAuditKeylessTolerationsAndCampers(t *testing.T) {
 		},
 		{"keyless but asking for a GPU is no camper", app("requests: {nvidia.com/gpu: 1}, "+bearsAll, "g1"), camper[1:], nil},
 		{"camper from before the taint", app("", "g1"), camper[:1], []string{"from before the taint", "restart the workload"}},
-		{"camper whose template is already put right", func(s *scene) {
+		{"camper whose template is already put right", func(s *fixture) {
 			d, _ := s.deployment("shop/app", bearsAll, "g1")
 			d.Spec.Template.Spec.Tolerations = nil
 		}, camper[:1], []string{"restart the workload"}},
-		{"a pod under a soft taint is no camper", func(s *scene) {
+		{"a pod under a soft taint is no camper", func(s *fixture) {
 			s.node("b1", "pool=batch", "dedicated=batch:PreferNoSchedule")
 			s.deployment("shop/app", "", "b1")
 		}, nil, nil},
-		{"a pod on a cordoned node is no camper", func(s *scene) {
+		{"a pod on a cordoned node is no camper", func(s *fixture) {
 			s.node("n3", "pool=general", "node.kubernetes.io/unschedulable:NoSchedule")
 			s.deployment("shop/app", "", "n3")
 		}, nil, nil},
-		{"a pod that a live run has yet to move is no camper", func(s *scene) {
+		{"a pod that a live run has yet to move is no camper", func(s *fixture) {
 			s.marked("")
 			s.in.Runs["reserve-batch"] = audit.LatestRun{ID: "r1", Live: true}
 			s.deployment("shop/app", "", "b1")
@@ -101,7 +101,7 @@ func TestAuditPinning(t *testing.T) {
 		{"pinned by a device", app("requests: {nvidia.com/gpu: 1}, "+bearsGPU, "g1"), nil, nil},
 		{"pinned by affinity", app("affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: ["+term+"]}}}, "+bearsGPU, "g1"), nil, nil},
 		{"drawn by a preference", app("affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, preference: "+term+"}]}}, "+bearsGPU, "n1"), nil, nil},
-		{"pinned by a local volume", func(s *scene) {
+		{"pinned by a local volume", func(s *fixture) {
 			volume := &corev1.PersistentVolume{ObjectMeta: s.meta("/disk")}
 			volume.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
 				MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelHostname, Operator: "In", Values: []string{"g1"}}},
@@ -109,11 +109,11 @@ func TestAuditPinning(t *testing.T) {
 			s.objects = append(s.objects, volume, &corev1.PersistentVolumeClaim{ObjectMeta: s.meta("shop/data"), Spec: corev1.PersistentVolumeClaimSpec{VolumeName: "disk"}})
 			s.deployment("shop/app", "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}], "+bearsGPU, "g1")
 		}, nil, nil},
-		{"consent to spot nodes needs no pin", func(s *scene) {
+		{"consent to spot nodes needs no pin", func(s *fixture) {
 			s.node("s1", "pool=spot", "cloud.google.com/gke-spot=true:NoSchedule")
 			s.deployment("shop/app", "tolerations: [{key: cloud.google.com/gke-spot, operator: Exists}]", "n1")
 		}, nil, nil},
-		{"one untainted node in the pool does not unpin", func(s *scene) {
+		{"one untainted node in the pool does not unpin", func(s *fixture) {
 			s.node("g3", "pool=gpu")
 			s.deployment("shop/app", inPool+bearsGPU, "g1")
 		}, []string{"uneven-pool"}, nil},
@@ -126,12 +126,12 @@ func TestAuditPinning(t *testing.T) {
 		},
 		{"the wrong key", app(inPool+"tolerations: [{key: dedicatd, value: gpu}]", ""), missing, []string{`the key "dedicatd"`}},
 		{"the wrong effect", app(inPool+"tolerations: [{key: dedicated, value: gpu, effect: NoExecute}]", ""), missing, []string{"the effect NoExecute"}},
-		{"a near miss that serves another pool is kept", func(s *scene) {
+		{"a near miss that serves another pool is kept", func(s *fixture) {
 			s.marked("")
 			s.deployment("shop/app", inPool+"tolerations: [{key: dedicated, value: batch}]", "")
 		}, missing, []string{"add this toleration"}},
 		{"selecting no node at all is not a taint's doing", app("nodeSelector: {pool: tpu}", ""), nil, nil},
-		{"pinned to a pool with a soft taint", func(s *scene) {
+		{"pinned to a pool with a soft taint", func(s *fixture) {
 			s.node("b1", "pool=batch", "dedicated=batch:PreferNoSchedule")
 			s.deployment("shop/app", "nodeSelector: {pool: batch}", "b1")
 		}, nil, nil},
@@ -140,13 +140,13 @@ func TestAuditPinning(t *testing.T) {
 
 func TestAuditAllowsForInjectedDeviceTolerations(t *testing.T) {
 	const asks = "requests: {example.com/fpga: 1}"
-	idle := func(s *scene) {
+	idle := func(s *fixture) {
 		s.node("f1", "pool=fpga", "example.com/fpga=present:NoSchedule").Status.Allocatable["example.com/fpga"] = resource.MustParse("2")
 		s.deployment("shop/idle", asks)
 	}
 	expectFindings(t, []findingCase{
 		{"with no sign of the plugin", idle, []string{"missing-toleration shop/idle"}, []string{"warning", "ExtendedResourceToleration"}},
-		{"with a pod that it has edited", func(s *scene) {
+		{"with a pod that it has edited", func(s *fixture) {
 			idle(s)
 			_, pods := s.deployment("shop/busy", asks, "f1")
 			pods[0].Spec.Tolerations = append(pods[0].Spec.Tolerations, corev1.Toleration{Key: "example.com/fpga", Operator: "Exists", Effect: "NoSchedule"})
@@ -155,7 +155,7 @@ func TestAuditAllowsForInjectedDeviceTolerations(t *testing.T) {
 }
 
 func TestAuditTolerationLists(t *testing.T) {
-	list := func(items ...string) func(*scene) {
+	list := func(items ...string) func(*fixture) {
 		return app(inPool+"tolerations: [{key: dedicated, value: gpu, effect: NoSchedule}, "+strings.Join(items, ", ")+"]", "g1")
 	}
 	const (
@@ -180,7 +180,7 @@ func TestAuditTolerationLists(t *testing.T) {
 		{"not ready for a day", list("{key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 86400}"), slow, []string{"for 24h"}},
 		{"unreachable for longer than a Duration holds", list(unreachable + ", tolerationSeconds: 9000000000000000}"), slow, []string{"2500000000000h"}},
 		{"unreachable for ten minutes", list(unreachable + ", tolerationSeconds: 600}"), nil, nil},
-		{"a long default that admission gave", func(s *scene) {
+		{"a long default that admission gave", func(s *fixture) {
 			_, pods := s.deployment("shop/app", "", "n1")
 			pods[0].Spec.Tolerations[0].TolerationSeconds = new(int64(3600))
 		}, nil, nil},
@@ -193,12 +193,12 @@ func TestAuditTolerationLists(t *testing.T) {
 func TestAuditDaemonSets(t *testing.T) {
 	excluded := []string{"daemonset-excluded logs/agent"}
 	expectFindings(t, []findingCase{
-		{"shut out of two pools", func(s *scene) {
+		{"shut out of two pools", func(s *fixture) {
 			s.marked("")
 			s.daemonSet("logs/agent", "", "n1", "n2", "g1")
 		}, excluded, []string{"[b1 g1 g2]", "1 pod  still there", "value: batch", "value: gpu"}},
-		{"not selecting the pool", func(s *scene) { s.daemonSet("logs/agent", "nodeSelector: {pool: general}", "n1", "n2") }, nil, nil},
-		{"kept off the control plane", func(s *scene) {
+		{"not selecting the pool", func(s *fixture) { s.daemonSet("logs/agent", "nodeSelector: {pool: general}", "n1", "n2") }, nil, nil},
+		{"kept off the control plane", func(s *fixture) {
 			s.node("cp", "", "node-role.kubernetes.io/control-plane:NoSchedule")
 			s.daemonSet("logs/agent", bearsGPU, "n1", "n2", "g1", "g2")
 		}, nil, nil},
@@ -212,8 +212,8 @@ func TestAuditNodes(t *testing.T) {
 		}
 		return taints
 	}
-	onePerKey := func(n int) func(*scene) {
-		return func(s *scene) {
+	onePerKey := func(n int) func(*fixture) {
+		return func(s *fixture) {
 			for i, taint := range keys(n) {
 				s.node(fmt.Sprint("t", i), "", taint)
 			}
@@ -221,52 +221,52 @@ func TestAuditNodes(t *testing.T) {
 	}
 	uneven := []string{"uneven-pool"}
 	expectFindings(t, []findingCase{
-		{"a node lacks its pool's taint", func(s *scene) { s.node("g3", "pool=gpu") }, uneven, []string{"[g3]", "pool=gpu", "1 node  no taint: g3"}},
-		{"a node has another effect", func(s *scene) { s.node("g3", "pool=gpu", "dedicated=gpu:PreferNoSchedule") }, uneven, nil},
-		{"two labels for one pool give one finding", func(s *scene) {
+		{"a node lacks its pool's taint", func(s *fixture) { s.node("g3", "pool=gpu") }, uneven, []string{"[g3]", "pool=gpu", "1 node  no taint: g3"}},
+		{"a node has another effect", func(s *fixture) { s.node("g3", "pool=gpu", "dedicated=gpu:PreferNoSchedule") }, uneven, nil},
+		{"two labels for one pool give one finding", func(s *fixture) {
 			s.node("b1", "eks.amazonaws.com/nodegroup=b,batch=yes", "batch=yes:NoSchedule")
 			s.node("b2", "eks.amazonaws.com/nodegroup=b,batch=yes")
 		}, uneven, []string{"[b2]"}},
-		{"a node's condition is no disagreement", func(s *scene) {
+		{"a node's condition is no disagreement", func(s *fixture) {
 			s.node("g3", "pool=gpu", "dedicated=gpu:NoSchedule", "node.kubernetes.io/not-ready:NoExecute", "ToBeDeletedByClusterAutoscaler=1:NoSchedule")
 		}, nil, nil},
-		{"a live run is halfway", func(s *scene) {
+		{"a live run is halfway", func(s *fixture) {
 			s.marked("")
 			s.node("b2", "pool=batch")
 			s.in.Runs["reserve-batch"] = audit.LatestRun{ID: "r1", Live: true}
 		}, nil, nil},
 
-		{"six taints", func(s *scene) { s.node("x", "", keys(6)...) }, []string{"too-many-taints"}, []string{"6 taint keys are on x"}},
-		{"five, a second effect and a condition", func(s *scene) {
+		{"six taints", func(s *fixture) { s.node("x", "", keys(6)...) }, []string{"too-many-taints"}, []string{"6 taint keys are on x"}},
+		{"five, a second effect and a condition", func(s *fixture) {
 			s.node("x", "", append(keys(5), "team-0:NoExecute", "node.kubernetes.io/unschedulable:NoSchedule")...)
 		}, nil, nil},
 		{"21 keys", onePerKey(20), []string{"too-many-keys"}, []string{"21 taint keys"}},
 		{"20 keys", onePerKey(19), nil, nil},
 
-		{"a deprecated taint", func(s *scene) { s.node("cp", "", "node-role.kubernetes.io/master:NoSchedule") }, []string{"deprecated-key"}, []string{"[cp]"}},
-		{"its successor", func(s *scene) { s.node("cp", "", "node-role.kubernetes.io/control-plane:NoSchedule") }, nil, nil},
+		{"a deprecated taint", func(s *fixture) { s.node("cp", "", "node-role.kubernetes.io/master:NoSchedule") }, []string{"deprecated-key"}, []string{"[cp]"}},
+		{"its successor", func(s *fixture) { s.node("cp", "", "node-role.kubernetes.io/control-plane:NoSchedule") }, nil, nil},
 	})
 }
 
 func TestAuditMarks(t *testing.T) {
-	latest := func(run audit.LatestRun) func(*scene) {
-		return func(s *scene) {
+	latest := func(run audit.LatestRun) func(*fixture) {
+		return func(s *fixture) {
 			s.marked("")
 			s.in.Runs["reserve-batch"] = run
 		}
 	}
 	expectFindings(t, []findingCase{
-		{"a review due yesterday", func(s *scene) { s.marked("2027-02-28") }, []string{"review-overdue"}, []string{"2027-02-28", "ask data-platform", "nightly jobs"}},
-		{"a review due today", func(s *scene) { s.marked("2027-03-01") }, nil, nil},
-		{"a review of a taint that is gone", func(s *scene) { s.marked("2020-01-01").Spec.Taints = nil }, nil, nil},
+		{"a review due yesterday", func(s *fixture) { s.marked("2027-02-28") }, []string{"review-overdue"}, []string{"2027-02-28", "ask data-platform", "nightly jobs"}},
+		{"a review due today", func(s *fixture) { s.marked("2027-03-01") }, nil, nil},
+		{"a review of a taint that is gone", func(s *fixture) { s.marked("2020-01-01").Spec.Taints = nil }, nil, nil},
 
 		{"a stopped run", latest(audit.LatestRun{ID: "r1"}), []string{"unfinished-run"}, []string{"[b1]", "\ntaintctl rollback reserve-batch"}},
 		{"a live run", latest(audit.LatestRun{ID: "r1", Live: true}), nil, nil},
 		{"a finished run", latest(audit.LatestRun{ID: "r1", Finished: true}), nil, nil},
 		{"a later run stopped, which did not write this taint", latest(audit.LatestRun{ID: "r2"}), nil, nil},
 
-		{"no record", func(s *scene) { s.marked(""); s.in.Runs = nil }, []string{"unchecked"}, []string{"reserve-batch"}},
-		{"no record, and no mark to need one", func(s *scene) { s.in.Runs = nil }, nil, nil},
-		{"a damaged mark", func(s *scene) { s.marked("").Annotations["taintctl/reserve-batch"] = "{" }, []string{"unchecked"}, []string{"damaged"}},
+		{"no record", func(s *fixture) { s.marked(""); s.in.Runs = nil }, []string{"unchecked"}, []string{"reserve-batch"}},
+		{"no record, and no mark to need one", func(s *fixture) { s.in.Runs = nil }, nil, nil},
+		{"a damaged mark", func(s *fixture) { s.marked("").Annotations["taintctl/reserve-batch"] = "{" }, []string{"unchecked"}, []string{"damaged"}},
 	})
 }

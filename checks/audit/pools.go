@@ -18,13 +18,13 @@ import (
 // poolView is a pool's row in the report, over the nodes that pass the filters.
 type poolView struct {
 	Pool
-	// changing says that a live run wrote one of its taints, so who sits there now says little.
+	// changing says that a live run wrote one of its taints, so the pods there may be about to move.
 	changing bool
 }
 
 func (a *auditor) selectPools(report *Report) {
 	a.views = map[*nodePool]*poolView{}
-	for _, p := range a.pools {
+	for _, p := range a.index.pools {
 		nodes := slices.DeleteFunc(slices.Clone(p.nodes), func(n *corev1.Node) bool { return !a.selected(n) })
 		report.Nodes += len(nodes)
 		if len(p.taints) == 0 {
@@ -53,15 +53,15 @@ func (a *auditor) newView(p *nodePool, nodes []*corev1.Node) *poolView {
 			if !run.Started.Before(latest) {
 				shown, latest = record, run.Started
 			}
-			view.changing = view.changing || a.Runs[record.Plan].Live
+			view.changing = view.changing || a.in.Runs[record.Plan].Live
 		}
 		view.Taints = append(view.Taints, shown)
 	}
 	return view
 }
 
-// poolStay is how one workload stands with one pool.
-type poolStay struct {
+// poolUse is one workload's use of one pool.
+type poolUse struct {
 	pool    *nodePool
 	view    *poolView
 	pods    []*cluster.Pod
@@ -70,37 +70,37 @@ type poolStay struct {
 	held map[string]int64
 }
 
-// staysOf lists the pools of the report that the workload tolerates or has pods on.
-func (a *auditor) staysOf(w *auditSubject) []*poolStay {
-	stays := map[*nodePool]*poolStay{}
-	enter := func(p *nodePool) *poolStay {
-		if stays[p] == nil {
-			stays[p] = &poolStay{pool: p, view: a.views[p], pinning: a.pinning(w.next, p), held: map[string]int64{}}
+// usesOf lists the pools of the report that the workload tolerates or has pods on.
+func (a *auditor) usesOf(w *auditedWorkload) []*poolUse {
+	uses := map[*nodePool]*poolUse{}
+	enter := func(p *nodePool) *poolUse {
+		if uses[p] == nil {
+			uses[p] = &poolUse{pool: p, view: a.views[p], pinning: a.index.pinning(w.next, p), held: map[string]int64{}}
 		}
-		return stays[p]
+		return uses[p]
 	}
 	for _, t := range w.next.Spec.Tolerations {
-		pools := a.byKey[t.Key]
+		pools := a.index.byKey[t.Key]
 		if t.Key == "" {
-			pools = a.pools
+			pools = a.index.pools
 		}
 		for _, p := range pools {
-			if a.views[p] != nil && len(untoleratedOf(w.next.Spec, p.barrier())) == 0 {
+			if a.views[p] != nil && len(untoleratedOf(w.next.Spec, p.requiredTaints())) == 0 {
 				enter(p)
 			}
 		}
 	}
 	for _, pod := range w.pods {
-		if p := a.poolOf[pod.Node]; a.views[p] != nil && a.onSelectedNode(pod) {
-			stay := enter(p)
-			stay.pods = append(stay.pods, pod)
-			addAmounts(stay.held, pod.Spec.Requests)
+		if p := a.index.poolOf[pod.Node]; a.views[p] != nil && a.onSelectedNode(pod) {
+			use := enter(p)
+			use.pods = append(use.pods, pod)
+			addAmounts(use.held, pod.Spec.Requests)
 		}
 	}
-	return slices.SortedFunc(maps.Values(stays), func(x, y *poolStay) int { return cmp.Compare(x.pool.name, y.pool.name) })
+	return slices.SortedFunc(maps.Values(uses), func(x, y *poolUse) int { return cmp.Compare(x.pool.name, y.pool.name) })
 }
 
-func (s *poolStay) tenant(w *auditSubject, camper bool) Tenant {
+func (s *poolUse) tenant(w *auditedWorkload, camper bool) Tenant {
 	t := Tenant{
 		Workload: w.Top.ID(), Kind: w.Top.Kind, System: w.system, Tolerations: []string{},
 		Pinned: s.pinning, Camper: camper, Pods: len(s.pods), Requests: s.held,
@@ -111,8 +111,8 @@ func (s *poolStay) tenant(w *auditSubject, camper bool) Tenant {
 			continue
 		}
 		seen[pod.Spec] = true
-		for _, pass := range passesOf(pod.Spec, s.pool.barrier()) {
-			if text := toleration.Text(pass); !slices.Contains(t.Tolerations, text) {
+		for _, match := range matchingTolerations(pod.Spec, s.pool.requiredTaints()) {
+			if text := toleration.Text(match); !slices.Contains(t.Tolerations, text) {
 				t.Tolerations = append(t.Tolerations, text)
 			}
 		}
@@ -120,21 +120,21 @@ func (s *poolStay) tenant(w *auditSubject, camper bool) Tenant {
 	return t
 }
 
-// passesOf returns the tolerations that get the spec past all the taints, or nil if some taint stops it.
+// matchingTolerations returns the tolerations that get the spec past all the taints, or nil if some taint stops it.
 // One that names the key is preferred, as it is the one that was written for the taint.
-func passesOf(spec *cluster.Spec, taints []corev1.Taint) []corev1.Toleration {
+func matchingTolerations(spec *cluster.Spec, taints []corev1.Taint) []corev1.Toleration {
 	keyed := toleration.Keyed(spec)
-	var passes []corev1.Toleration
+	var matching []corev1.Toleration
 	for _, taint := range taints {
-		pass := cmp.Or(keyed.Toleration(taint), spec.Toleration(taint))
-		if pass == nil {
+		match := cmp.Or(keyed.Toleration(taint), spec.Toleration(taint))
+		if match == nil {
 			return nil
 		}
-		if !slices.Contains(passes, *pass) {
-			passes = append(passes, *pass)
+		if !slices.Contains(matching, *match) {
+			matching = append(matching, *match)
 		}
 	}
-	return passes
+	return matching
 }
 
 // shares reads like "75% of the CPU, 50% of the memory", and is empty when the pods request nothing.

@@ -13,40 +13,40 @@ import (
 	"github.com/taintctl/taintctl/internal/words"
 )
 
-// judgeStays enters the workload in its pools' tables, and reports where it sits uninvited or is invited for nothing.
-func (a *auditor) judgeStays(w *auditSubject, stays []*poolStay) {
-	var camps, loose []*poolStay
-	for _, stay := range stays {
-		camper := w.application() && stay.camps()
-		stay.view.Tenants = append(stay.view.Tenants, stay.tenant(w, camper))
+// checkPoolUse enters the workload in its pools' tables, and reports where it runs without being meant to, or tolerates a pool that it does not select.
+func (a *auditor) checkPoolUse(w *auditedWorkload, uses []*poolUse) {
+	var camping, unpinned []*poolUse
+	for _, use := range uses {
+		camper := w.application() && use.isCamper()
+		use.view.Tenants = append(use.view.Tenants, use.tenant(w, camper))
 		switch {
 		case camper:
-			camps = append(camps, stay)
-		case w.application() && stay.pinning == PinnedNo && stay.pool.dedicated() && a.reachOf(w.next.Spec).open &&
-			passesOf(toleration.Keyed(w.next.Spec), stay.pool.hard) != nil:
-			loose = append(loose, stay)
+			camping = append(camping, use)
+		case w.application() && use.pinning == PinnedNo && use.pool.dedicated() && a.index.selectedBy(w.next.Spec).open &&
+			matchingTolerations(toleration.Keyed(w.next.Spec), use.pool.hard) != nil:
+			unpinned = append(unpinned, use)
 		}
 	}
-	if len(camps) > 0 {
-		a.raiseCamper(w, camps)
+	if len(camping) > 0 {
+		a.reportCamper(w, camping)
 	}
-	if len(loose) > 0 {
-		a.raiseNotPinned(w, loose)
+	if len(unpinned) > 0 {
+		a.reportNotPinned(w, unpinned)
 	}
 }
 
-// camps reports whether a pod sits on nodes that are kept for others: it names none of their keys, and does not ask for them.
-func (s *poolStay) camps() bool {
+// isCamper reports whether a pod runs on nodes that are kept for others: it names none of their keys, and does not ask for them.
+func (s *poolUse) isCamper() bool {
 	if s.view.changing || s.pinning == PinnedYes || s.pinning == PinnedPreferred || !s.pool.dedicated() && !s.pool.has(roleSystem) {
 		return false
 	}
 	return slices.ContainsFunc(s.pods, func(pod *cluster.Pod) bool {
-		// A pod that passes for NoSchedule by name was invited, whatever lets it outlast NoExecute.
+		// A pod that tolerates NoSchedule by its key is meant to be there, however it tolerates NoExecute.
 		return len(untoleratedOf(toleration.Keyed(pod.Spec), s.pool.hard)) == len(s.pool.hard)
 	})
 }
 
-func (s *poolStay) holding() string {
+func (s *poolUse) holding() string {
 	text := fmt.Sprintf("%s  on %s", words.Count(len(s.pods), "pod"), s.pool.name)
 	if held := shares(s.held, s.view.Allocatable); held != "" {
 		text += ", holding " + held
@@ -54,23 +54,23 @@ func (s *poolStay) holding() string {
 	return text
 }
 
-func (a *auditor) raiseCamper(w *auditSubject, camps []*poolStay) {
+func (a *auditor) reportCamper(w *auditedWorkload, camping []*poolUse) {
 	var nodes, details []string
-	var passes []corev1.Toleration
-	for _, stay := range camps {
-		details = append(details, stay.holding())
-		for _, pod := range stay.pods {
+	var matching []corev1.Toleration
+	for _, use := range camping {
+		details = append(details, use.holding())
+		for _, pod := range use.pods {
 			nodes = append(nodes, pod.Node)
 		}
-		if passesOf(toleration.Keyed(w.next.Spec), stay.pool.hard) == nil {
-			passes = append(passes, passesOf(w.next.Spec, stay.pool.hard)...)
+		if matchingTolerations(toleration.Keyed(w.next.Spec), use.pool.hard) == nil {
+			matching = append(matching, matchingTolerations(w.next.Spec, use.pool.hard)...)
 		}
 	}
 	slices.Sort(nodes)
 	f := checks.Finding{Code: checks.Camper, Nodes: slices.Compact(nodes)}
 	how := "through a toleration that names no key"
 	switch {
-	case slices.ContainsFunc(passes, toleration.Keyless):
+	case slices.ContainsFunc(matching, toleration.Keyless):
 		f.Fix = a.keylessFix(w)
 	case w.Kind == cluster.KindPod:
 		how, f.Fix = "without tolerating their taint", "delete the pod when it can be spared; nothing will bring it back."
@@ -79,67 +79,63 @@ func (a *auditor) raiseCamper(w *auditSubject, camps []*poolStay) {
 		f.Fix = "replace those pods: restart the workload, or run a plan with a drain step on these nodes."
 	}
 	f.Message = fmt.Sprintf("%s sits on nodes that are kept for others, %s\n%s", w.Top, how, strings.Join(details, "\n"))
-	a.raise(w, f)
+	a.add(w, f)
 }
 
 // keylessFix says how to do without the keyless tolerations, and keeps the workload schedulable.
-func (a *auditor) keylessFix(w *auditSubject) string {
-	var blankets []string
+func (a *auditor) keylessFix(w *auditedWorkload) string {
+	var keyless []string
 	for _, t := range w.next.Spec.Tolerations {
 		if toleration.Keyless(t) && t.Effect != corev1.TaintEffectPreferNoSchedule {
-			blankets = append(blankets, toleration.Text(t))
+			keyless = append(keyless, toleration.Text(t))
 		}
 	}
-	reach, keyed := a.reachOf(w.next.Spec), toleration.Keyed(w.next.Spec)
-	if len(reach.homes) == 0 || slices.ContainsFunc(reach.homes, func(p *nodePool) bool { return len(untoleratedOf(keyed, p.hard)) == 0 }) {
-		return "remove this toleration and roll it out; tolerate by its key any taint that it does need.\n- " + strings.Join(blankets, "\n- ")
+	selection, keyed := a.index.selectedBy(w.next.Spec), toleration.Keyed(w.next.Spec)
+	if len(selection.pools) == 0 || slices.ContainsFunc(selection.pools, func(p *nodePool) bool { return len(untoleratedOf(keyed, p.hard)) == 0 }) {
+		return "remove this toleration and roll it out; tolerate by its key any taint that it does need.\n- " + strings.Join(keyless, "\n- ")
 	}
-	home := slices.MaxFunc(reach.homes, func(x, y *nodePool) int { return len(reach.in[x]) - len(reach.in[y]) })
+	pool := slices.MaxFunc(selection.pools, func(x, y *nodePool) int { return len(selection.in[x]) - len(selection.in[y]) })
 	return fmt.Sprintf("every node that it asks for is tainted, so replace %s with this and roll it out.\n%s",
-		strings.Join(blankets, " and "), toleration.ForAll(untoleratedOf(keyed, home.hard)))
+		strings.Join(keyless, " and "), toleration.ForAll(untoleratedOf(keyed, pool.hard)))
 }
 
-func (a *auditor) raiseNotPinned(w *auditSubject, loose []*poolStay) {
-	var nodes, details []string
+func (a *auditor) reportNotPinned(w *auditedWorkload, unpinned []*poolUse) {
+	var nodes, names, details []string
 	on := 0
-	for _, stay := range loose {
-		nodes, on = append(nodes, stay.view.Nodes...), on+len(stay.pods)
-		if len(stay.pods) > 0 {
-			details = append(details, stay.holding())
+	for _, use := range unpinned {
+		nodes, on = append(nodes, use.view.Nodes...), on+len(use.pods)
+		names = append(names, use.pool.name)
+		if len(use.pods) > 0 {
+			details = append(details, use.holding())
 		}
 	}
 	if away := len(w.pods) - on; away > 0 {
 		details = append(details, words.Count(away, "pod")+"  elsewhere")
 	}
-	names := make([]string, len(loose))
-	for i, stay := range loose {
-		names[i] = stay.pool.name
-	}
 	fix := "if it belongs there, give those nodes a label of their own and select it; if not, remove the toleration."
-	if label, ok := a.labelOf(loose[0].pool); ok {
+	if label, ok := a.index.labelOf(unpinned[0].pool); ok {
 		fix = fmt.Sprintf("if it belongs there, add this to its pod template; if not, remove the toleration.\nnodeSelector: {%s: %s}",
 			words.YAML(label.key), words.YAML(label.value))
 	}
 	slices.Sort(nodes)
-	a.raise(w, checks.Finding{
+	a.add(w, checks.Finding{
 		Code: checks.NotPinned, Nodes: nodes, Fix: fix,
 		Message: strings.Join(append([]string{fmt.Sprintf("%s tolerates %s, but nothing draws it to those nodes", w.Top, words.Some(names))}, details...), "\n"),
 	})
 }
 
-// labelOf finds a label that all of the pool has, and no node that is there for everyone.
-// One that names a pool or echoes a taint will be on the pool's future nodes too, so it comes first.
-func (f *fleet) labelOf(p *nodePool) (nodeLabel, bool) {
+// labelOf finds a label that all of the pool has, and no node that is open to all pods.
+// One that names a pool or has a taint's key will be on the pool's future nodes too, so it comes first.
+func (f *poolIndex) labelOf(p *nodePool) (nodeLabel, bool) {
 	var found []nodeLabel
 	for key, value := range p.nodes[0].Labels {
-		if key != corev1.LabelHostname {
+		if key == corev1.LabelHostname {
+			continue
+		}
+		if selection := f.selectedBy(&cluster.Spec{NodeSelector: map[string]string{key: value}}); len(selection.in[p]) == len(p.nodes) && selection.narrow && !selection.open {
 			found = append(found, nodeLabel{key, value})
 		}
 	}
-	found = slices.DeleteFunc(found, func(l nodeLabel) bool {
-		reach := f.reachOfLabel(l)
-		return len(reach.in[p]) < len(p.nodes) || !reach.narrow || reach.open
-	})
 	if len(found) == 0 {
 		return nodeLabel{}, false
 	}

@@ -17,25 +17,25 @@ import (
 // slowFailoverAfter is twice what Kubernetes gives every pod.
 const slowFailoverAfter = 10 * time.Minute
 
-// judgeTolerations reads the list of tolerations itself. Those in explained already have a finding.
-func (a *auditor) judgeTolerations(w *auditSubject, explained []corev1.Toleration) {
+// checkTolerations reads the list of tolerations itself. Those in explained already have a finding.
+func (a *auditor) checkTolerations(w *auditedWorkload, explained []corev1.Toleration) {
 	if w.system {
 		return
 	}
-	a.judgeShadows(w)
-	a.judgeDeprecated(w)
-	// An agent's chart tolerates whatever any cluster might have, and its controller adds the rest.
-	if w.agent {
+	a.checkShadows(w)
+	a.checkDeprecated(w)
+	// A DaemonSet's chart tolerates whatever any cluster might have, and its controller adds the rest.
+	if w.daemonSet {
 		return
 	}
-	a.judgeKeyless(w)
-	a.judgeFailover(w)
-	if len(a.nodes) > 0 {
-		a.judgeUnused(w, explained)
+	a.checkKeyless(w)
+	a.checkFailover(w)
+	if len(a.index.nodes) > 0 {
+		a.checkUnused(w, explained)
 	}
 }
 
-func (a *auditor) judgeKeyless(w *auditSubject) {
+func (a *auditor) checkKeyless(w *auditedWorkload) {
 	spec := w.next.Spec
 	if !slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool {
 		return toleration.Keyless(t) && t.Effect != corev1.TaintEffectPreferNoSchedule
@@ -47,12 +47,12 @@ func (a *auditor) judgeKeyless(w *auditSubject) {
 		message += "\nit can land on any dedicated node, and on one that is cordoned"
 	}
 	if t := spec.Toleration(corev1.Taint{Key: corev1.TaintNodeUnreachable, Effect: corev1.TaintEffectNoExecute}); t != nil && toleration.Keyless(*t) {
-		message += "\nit stays " + stayText(t) + " on a node that has died"
+		message += "\nit stays " + durationText(t) + " on a node that has died"
 	}
-	a.raise(w, checks.Finding{Code: KeylessToleration, Message: message, Fix: a.keylessFix(w)})
+	a.add(w, checks.Finding{Code: KeylessToleration, Message: message, Fix: a.keylessFix(w)})
 }
 
-func (a *auditor) judgeFailover(w *auditSubject) {
+func (a *auditor) checkFailover(w *auditedWorkload) {
 	var details, pastes []string
 	for _, key := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
 		t := w.next.Spec.Toleration(corev1.Taint{Key: key, Effect: corev1.TaintEffectNoExecute})
@@ -63,10 +63,10 @@ func (a *auditor) judgeFailover(w *auditSubject) {
 		if w.Template != nil && !slices.ContainsFunc(w.Template.Spec.Tolerations, func(own corev1.Toleration) bool { return own.Key == key }) {
 			continue
 		}
-		details, pastes = append(details, key+"  "+stayText(t)), append(pastes, "- "+toleration.Text(*t))
+		details, pastes = append(details, key+"  "+durationText(t)), append(pastes, "- "+toleration.Text(*t))
 	}
 	if len(details) > 0 {
-		a.raise(w, checks.Finding{
+		a.add(w, checks.Finding{
 			Code:    SlowFailover,
 			Message: fmt.Sprintf("%s stays on a dead node instead of being replaced\n%s", w.Top, strings.Join(details, "\n")),
 			Fix:     "remove what follows, and Kubernetes gives it 5 minutes; or set a shorter tolerationSeconds.\n" + strings.Join(pastes, "\n"),
@@ -74,21 +74,21 @@ func (a *auditor) judgeFailover(w *auditSubject) {
 	}
 }
 
-// judgeShadows finds a NoExecute toleration whose seconds never count, because the first match in the list decides.
-func (a *auditor) judgeShadows(w *auditSubject) {
+// checkShadows finds a NoExecute toleration whose seconds never count, because the first match in the list decides.
+func (a *auditor) checkShadows(w *auditedWorkload) {
 	list := w.next.Spec.Tolerations
 	for i, later := range list {
-		if later.Effect != corev1.TaintEffectNoExecute || !a.covers(later.Key) || w.agent && roleOf(later.Key) == roleCondition {
+		if later.Effect != corev1.TaintEffectNoExecute || !a.covers(later.Key) || w.daemonSet && roleOf(later.Key) == roleCondition {
 			continue
 		}
 		first := slices.IndexFunc(list[:i], func(earlier corev1.Toleration) bool { return shadows(earlier, later) })
-		if first < 0 || stayText(&list[first]) == stayText(&later) {
+		if first < 0 || durationText(&list[first]) == durationText(&later) {
 			continue
 		}
-		a.raise(w, checks.Finding{
+		a.add(w, checks.Finding{
 			Code: ShadowedToleration,
 			Message: fmt.Sprintf("%s would stay %s on a NoExecute node, not %s: the first toleration that matches decides\nfirst  %s\nlater  %s",
-				w.Top, stayText(&list[first]), stayText(&later), toleration.Text(list[first]), toleration.Text(later)),
+				w.Top, durationText(&list[first]), durationText(&later), toleration.Text(list[first]), toleration.Text(later)),
 			Fix: fmt.Sprintf("move this toleration above %s, or remove the one that is not meant.\n- %s", toleration.Text(list[first]), toleration.Text(later)),
 		})
 	}
@@ -103,7 +103,7 @@ func shadows(earlier, later corev1.Toleration) bool {
 	return alone.Toleration(corev1.Taint{Key: later.Key, Value: later.Value, Effect: corev1.TaintEffectNoExecute}) != nil
 }
 
-func (a *auditor) judgeDeprecated(w *auditSubject) {
+func (a *auditor) checkDeprecated(w *auditedWorkload) {
 	list := w.next.Spec.Tolerations
 	for _, t := range list {
 		successor := successorOf(t.Key)
@@ -116,7 +116,7 @@ func (a *auditor) judgeDeprecated(w *auditSubject) {
 		}
 		renamed := t
 		renamed.Key = successor
-		a.raise(w, checks.Finding{
+		a.add(w, checks.Finding{
 			Code:    DeprecatedKey,
 			Message: fmt.Sprintf("%s tolerates %s, which Kubernetes has replaced with %s", w.Top, t.Key, successor),
 			Fix:     "add this toleration, and remove the old one once no node has the old taint.\n- " + toleration.Text(renamed),
@@ -124,15 +124,15 @@ func (a *auditor) judgeDeprecated(w *auditSubject) {
 	}
 }
 
-func (a *auditor) judgeUnused(w *auditSubject, explained []corev1.Toleration) {
+func (a *auditor) checkUnused(w *auditedWorkload, explained []corev1.Toleration) {
 	spec := w.next.Spec
 	for _, t := range spec.Tolerations {
 		if toleration.Keyless(t) || !a.covers(t.Key) || roleOf(t.Key) != roleDedication || successorOf(t.Key) != "" ||
 			slices.Contains(spec.Devices(), corev1.ResourceName(t.Key)) || slices.Contains(explained, t) {
 			continue
 		}
-		// Tolerating a second effect of a taint in use is foresight.
-		if slices.ContainsFunc(spec.Tolerations, func(o corev1.Toleration) bool { return o.Key == t.Key && o.Value == t.Value && a.matchesTaint(o) }) {
+		// A toleration for another effect of a taint that is in use may be needed later.
+		if slices.ContainsFunc(spec.Tolerations, func(o corev1.Toleration) bool { return o.Key == t.Key && o.Value == t.Value && a.index.matchesTaint(o) }) {
 			continue
 		}
 		f := checks.Finding{
@@ -140,16 +140,16 @@ func (a *auditor) judgeUnused(w *auditSubject, explained []corev1.Toleration) {
 			Message: fmt.Sprintf("%s has a toleration that matches no taint on any node", w.Top),
 			Fix:     "remove it, unless its pool is scaled to zero or about to be tainted.\n- " + toleration.Text(t),
 		}
-		if taint, how := a.nearestTaint(spec, t); how != "" {
+		if taint, how := a.index.nearestTaint(spec, t); how != "" {
 			f.Message += "\n" + how
 			f.Fix = fmt.Sprintf("remove %s, or if it was meant for that taint, replace it with this.\n%s", toleration.Text(t), toleration.ForAll([]corev1.Taint{taint}))
 		}
-		a.raise(w, f)
+		a.add(w, f)
 	}
 }
 
 // nearestTaint finds a taint that the toleration nearly matches and the spec does not tolerate.
-func (f *fleet) nearestTaint(spec *cluster.Spec, t corev1.Toleration) (corev1.Taint, string) {
+func (f *poolIndex) nearestTaint(spec *cluster.Spec, t corev1.Toleration) (corev1.Taint, string) {
 	alone := &cluster.Spec{Tolerations: []corev1.Toleration{t}}
 	keys := []string{t.Key}
 	if len(f.taints[t.Key]) == 0 {

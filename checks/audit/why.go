@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/toleration"
@@ -34,26 +33,27 @@ func Why(s *cluster.Snapshot, ref cluster.Ref, now time.Time) *WhyReport {
 	if workload == nil {
 		return nil
 	}
-	e := &explainer{auditor: &auditor{Input: Input{Snapshot: s, Now: now}, fleet: newFleet(s), findings: []checks.Finding{}}, workload: workload}
-	e.model = placement.New(s)
+	a := newAuditor(Input{Snapshot: s, Now: now})
+	e := &explainer{snapshot: s, now: now, index: a.index, audit: a, model: placement.New(s), workload: workload}
 	report := &WhyReport{Workload: workload.Top.ID(), Kind: workload.Top.Kind, Pods: e.explainAll(pods, ref == workload.Ref)}
-	if w := e.subjectOf(workload); w != nil && w.agent && ref.Kind != cluster.KindPod {
-		e.selectPools(&Report{})
-		e.judgeAccess(w)
+	if w := a.subjectOf(workload); w != nil && w.daemonSet && ref.Kind != cluster.KindPod {
+		a.selectPools(&Report{})
+		a.checkAccess(w)
 	}
-	report.Findings = slices.Concat(e.findings, gapFindings(s, []gapEffect{
+	a.reportGaps([]gapEffect{
 		{"taints and room cannot be compared with the pod", []cluster.Resource{cluster.Nodes}},
 		{"where its volumes can attach is not checked", e.volumeResources(pods)},
-	}))
-	if report.Findings == nil {
-		report.Findings = []checks.Finding{}
-	}
+	})
+	report.Findings = a.findings
 	return report
 }
 
-// explainer borrows the audit's knowledge of pools and workloads.
+// explainer explains the pods of one workload. Its findings go to audit.
 type explainer struct {
-	*auditor
+	snapshot *cluster.Snapshot
+	now      time.Time
+	index    *poolIndex
+	audit    *auditor
 	model    *placement.Model
 	workload *cluster.Workload
 }
@@ -80,7 +80,7 @@ func (e *explainer) explainAll(pods []*cluster.Pod, whole bool) []Explanation {
 	explanations, index := []Explanation{}, map[situation]int{}
 	for _, pod := range pods {
 		key := situation{spec: pod.Spec, state: stateOf(pod), place: strings.Join(pod.Claims, " "), waiting: pod.Waiting, gated: pod.Gated}
-		if node := e.Snapshot.Node(pod.Node); node != nil {
+		if node := e.snapshot.Node(pod.Node); node != nil {
 			key.place = taintNames(node.Spec.Taints)
 			if pod.Daemon() {
 				key.spec = nil
@@ -95,7 +95,7 @@ func (e *explainer) explainAll(pods []*cluster.Pod, whole bool) []Explanation {
 	}
 	replicated := e.workload.Kind == cluster.KindDeployment || e.workload.Kind == cluster.KindStatefulSet
 	if e.workload.Template != nil && (len(pods) == 0 || whole && replicated && e.missing() > 0) {
-		explanations = append(explanations, e.explain(e.admit(e.workload.Template), PodAbsent))
+		explanations = append(explanations, e.explain(e.index.admit(e.workload.Template), PodAbsent))
 	}
 	slices.SortStableFunc(explanations, func(x, y Explanation) int { return cmp.Compare(x.Node, y.Node) })
 	return explanations
@@ -141,7 +141,7 @@ func (e *explainer) explain(pod *cluster.Pod, state PodState) Explanation {
 }
 
 func (e *explainer) quote(x *Explanation, about cluster.Ref, uid types.UID) {
-	for _, event := range e.Snapshot.EventsAbout(about) {
+	for _, event := range e.snapshot.EventsAbout(about) {
 		quote := &Quote{Reason: event.Reason, Message: event.Message, Time: event.Time}
 		switch {
 		case uid != "" && event.AboutUID != "" && event.AboutUID != uid:
@@ -153,7 +153,7 @@ func (e *explainer) quote(x *Explanation, about cluster.Ref, uid types.UID) {
 	}
 }
 
-// matchTaints sets each taint of the nodes beside the spec's answer to it, those that it does not tolerate first.
+// matchTaints sets each taint of the nodes beside the toleration that matches it, those that it does not tolerate first.
 func matchTaints(spec *cluster.Spec, nodes []*corev1.Node) []TaintMatch {
 	matches, index := []TaintMatch{}, map[string]int{}
 	for _, node := range nodes {
@@ -162,8 +162,8 @@ func matchTaints(spec *cluster.Spec, nodes []*corev1.Node) []TaintMatch {
 			if !seen {
 				i, index[taint.ToString()] = len(matches), len(matches)
 				matches = append(matches, TaintMatch{})
-				if passes := passesOf(spec, []corev1.Taint{taint}); passes != nil {
-					matches[i].Toleration = toleration.Text(passes[0])
+				if matching := matchingTolerations(spec, []corev1.Taint{taint}); matching != nil {
+					matches[i].Toleration = toleration.Text(matching[0])
 				} else if roleOf(taint.Key) != roleCondition {
 					_, matches[i].NearMiss = closestToleration(spec, taint)
 				}

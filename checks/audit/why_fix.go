@@ -28,13 +28,13 @@ func (e *explainer) explainRefusals(x *Explanation, pod *cluster.Pod, verdict pl
 	x.Fix = e.fixesFor(pod, nearest, refusals)
 }
 
-// nearestNode finds the node whose refusals are the least trouble to lift.
+// nearestNode finds the node whose refusals are the easiest to fix.
 func (e *explainer) nearestNode(pod *cluster.Pod) (nearest *corev1.Node, refusals []placement.Refusal) {
 	least := 0
-	for _, node := range e.nodes {
+	for _, node := range e.index.nodes {
 		own, total := e.model.Refusals(pod, node.Name), 0
 		for _, r := range own {
-			total += troubleOf(pod, r)
+			total += fixCost(pod, r)
 		}
 		if nearest == nil || total < least {
 			nearest, refusals, least = node, own, total
@@ -43,7 +43,7 @@ func (e *explainer) nearestNode(pod *cluster.Pod) (nearest *corev1.Node, refusal
 	return nearest, refusals
 }
 
-// fixesFor says how to lift all of the node's refusals.
+// fixesFor says how to fix all of the node's refusals.
 func (e *explainer) fixesFor(pod *cluster.Pod, nearest *corev1.Node, refusals []placement.Refusal) []string {
 	fixes := []string{}
 	var taints []corev1.Taint
@@ -65,7 +65,7 @@ func (e *explainer) fixesFor(pod *cluster.Pod, nearest *corev1.Node, refusals []
 		if record, run := authorOf(nearest, taints[0]); run != nil {
 			alternative = "if " + cmp.Or(strings.Join(strings.Fields(record.Owner), " "), "the owner of the plan "+record.Plan) + " agrees that it belongs there"
 		}
-		fixes = append(fixes, e.tolerate(pod.Spec, taints).fix(alternative))
+		fixes = append(fixes, e.index.tolerate(pod.Spec, taints).fix(alternative))
 	}
 	if len(lacking) > 0 {
 		fixes = append(fixes, e.roomFix(pod, nearest, lacking))
@@ -73,9 +73,9 @@ func (e *explainer) fixesFor(pod *cluster.Pod, nearest *corev1.Node, refusals []
 	return fixes
 }
 
-// troubleOf ranks refusals by what it takes to lift them. Making room changes nothing about the pod, and a
-// near miss is a slip; to enter a pool is someone else's decision; to select other nodes undoes the author's.
-func troubleOf(pod *cluster.Pod, r placement.Refusal) int {
+// fixCost ranks refusals by what it takes to fix them. Making room changes nothing about the pod, and a near miss is a typo.
+// Entering a pool needs its owner's consent, and selecting other nodes goes against what the pod's author chose.
+func fixCost(pod *cluster.Pod, r placement.Refusal) int {
 	switch {
 	case r.Cause == placement.NoRoom:
 		return 1
@@ -131,19 +131,19 @@ func (e *explainer) roomFix(pod *cluster.Pod, node *corev1.Node, lacking []corev
 		short[i] = amount.String() + " " + string(name)
 	}
 	held, campers := map[cluster.Ref]*resource.Quantity{}, map[cluster.Ref]bool{}
-	p := e.poolOf[node.Name]
+	p := e.index.poolOf[node.Name]
 	for _, other := range e.model.PodsOn(node.Name) {
 		amount := requestOf(other, lacking[0])
 		if amount.IsZero() || other.Daemon() || other.Mirror {
 			continue
 		}
-		top := e.Snapshot.WorkloadOf(other).Top
+		top := e.snapshot.WorkloadOf(other).Top
 		if held[top] == nil {
 			held[top] = &resource.Quantity{}
 		}
 		held[top].Add(amount)
-		stay := poolStay{pool: p, view: &poolView{}, pods: []*cluster.Pod{other}, pinning: e.pinning(other, p)}
-		campers[top] = campers[top] || !systemPod(other) && stay.camps()
+		use := poolUse{pool: p, view: &poolView{}, pods: []*cluster.Pod{other}, pinning: e.index.pinning(other, p)}
+		campers[top] = campers[top] || !systemPod(other) && use.isCamper()
 	}
 	holders := slices.SortedFunc(maps.Keys(held), func(x, y cluster.Ref) int {
 		return cmp.Or(held[y].Cmp(*held[x]), cmp.Compare(x.String(), y.String()))

@@ -15,12 +15,12 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 )
 
-func (s *scene) why(kind, id string) *audit.WhyReport {
+func (s *fixture) why(kind, id string) *audit.WhyReport {
 	meta := s.meta(id)
 	return audit.Why(s.snapshot(), cluster.Ref{Kind: kind, Namespace: meta.Namespace, Name: meta.Name}, s.in.Now)
 }
 
-func (s *scene) event(kind, id, reason, message string, ago time.Duration) *corev1.Event {
+func (s *fixture) event(kind, id, reason, message string, ago time.Duration) *corev1.Event {
 	meta := s.meta(id)
 	event := &corev1.Event{
 		ObjectMeta: s.meta(fmt.Sprint(id, ".", len(s.objects))), Reason: reason, Message: message, LastTimestamp: metav1.NewTime(s.in.Now.Add(-ago)),
@@ -35,40 +35,40 @@ func (s *scene) event(kind, id, reason, message string, ago time.Duration) *core
 
 func TestWhyGivesTheSmallestFix(t *testing.T) {
 	for name, c := range map[string]struct {
-		build func(*scene)
+		build func(*fixture)
 		cause string
 		fixes []string
 	}{
 		"a taint": {app(inPool, ""), "taint", []string{"add this toleration and roll it out.\n- {key: dedicated, value: gpu, effect: NoSchedule}"}},
-		"a near miss and a camper together": {func(s *scene) {
+		"a near miss and a camper together": {func(s *fixture) {
 			s.deployment("shop/app", "requests: {cpu: 4}, "+inPool+"tolerations: [{key: dedicated, value: gpus}]", "")
 			s.deployment("shop/cache", "requests: {cpu: 6}, "+bearsAll, "g1", "g2")
 		}, "taint", []string{"replace {key: dedicated, value: gpus} with", "free 2 cpu on g1, request less, or add a node: Deployment shop/cache camps there and holds 6 of its 8 cpu"}},
-		"room, and not someone else's pool": {func(s *scene) {
+		"room, and not someone else's pool": {func(s *fixture) {
 			s.deployment("shop/app", "requests: {cpu: 4}", "")
 			s.deployment("shop/big", "requests: {cpu: 7}", "n1", "n2")
 		}, "no-room", []string{"free 3 cpu on n1, request less, or add a node: Deployment shop/big holds the most"}},
-		"a plan's taint": {func(s *scene) {
+		"a plan's taint": {func(s *fixture) {
 			s.marked("")
 			s.deployment("shop/app", "nodeSelector: {pool: batch}", "")
 		}, "taint", []string{"if data-platform agrees"}},
-		"a cordon": {func(s *scene) {
+		"a cordon": {func(s *fixture) {
 			s.node("x", "pool=x", "node.kubernetes.io/unschedulable:NoSchedule").Spec.Unschedulable = true
 			s.deployment("shop/app", "nodeSelector: {pool: x}", "")
 		}, "cordon", []string{"\nkubectl uncordon x"}},
-		"a node's condition is not for tolerating": {func(s *scene) {
+		"a node's condition is not for tolerating": {func(s *fixture) {
 			s.node("x", "pool=x", "node.kubernetes.io/disk-pressure:NoSchedule")
 			s.deployment("shop/app", "nodeSelector: {pool: x}", "")
 		}, "taint", []string{"\nkubectl describe node x"}},
 		"a selector":     {app("nodeSelector: {pool: tpu}", ""), "selector", []string{"pool=tpu: correct what the pod selects"}},
 		"a huge request": {app("requests: {cpu: 64}", ""), "too-small", []string{"request less"}},
-		"a pod from before the template was put right": {func(s *scene) {
+		"a pod from before the template was put right": {func(s *fixture) {
 			d, _ := s.deployment("shop/app", inPool, "")
 			d.Spec.Template = s.template("app", inPool+bearsGPU)
 		}, "taint", []string{"\nkubectl delete pod app-0 --namespace shop"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t)
+			s := newFixture(t)
 			c.build(s)
 			x := s.why("Pod", "shop/app-0").Pods[0]
 			if x.State != audit.PodPending || len(x.Fix) != len(c.fixes) ||
@@ -83,7 +83,7 @@ func TestWhyGivesTheSmallestFix(t *testing.T) {
 }
 
 func TestWhyNamesTheTaintItsPlanAndTheLatestEvent(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.marked("2027-06-01")
 	s.pod("data/etl", "nodeSelector: {pool: batch}, tolerations: [{key: dedicated, value: bach}]", "").UID = "now"
 	s.event("Pod", "data/etl", "FailedScheduling", "older", time.Hour).InvolvedObject.UID = "now"
@@ -104,7 +104,7 @@ func TestWhyNamesTheTaintItsPlanAndTheLatestEvent(t *testing.T) {
 }
 
 func TestWhyBlamesNoTaintForAPodThatFits(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.pod("shop/fresh", "", "")
 	s.pod("shop/other", "schedulerName: volcano", "")
 	if r := s.why("Pod", "shop/fresh"); len(r.Pods[0].Fix)+len(r.Pods[0].Refusals)+len(r.Findings) > 0 || !strings.Contains(r.Pods[0].Summary, "would take it now") {
@@ -116,7 +116,7 @@ func TestWhyBlamesNoTaintForAPodThatFits(t *testing.T) {
 }
 
 func TestWhyNamesASchedulingGate(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.pod("shop/queued", "schedulingGates: [{name: example.com/quota}]", "")
 	x := s.why("Pod", "shop/queued").Pods[0]
 	s.mentions(fmt.Sprint(x.Notes, x.Fix), "it has scheduling gates", "kubectl get pod queued --namespace shop")
@@ -125,7 +125,7 @@ func TestWhyNamesASchedulingGate(t *testing.T) {
 func TestWhyExplainsAPodThatHasANode(t *testing.T) {
 	const dead, other = "after 5m  if the node became not ready or unreachable", "at once  by a NoExecute taint that it does not name"
 	for name, c := range map[string]struct {
-		build   func(*scene)
+		build   func(*fixture)
 		says    []string
 		removal []string
 	}{
@@ -140,17 +140,17 @@ func TestWhyExplainsAPodThatHasANode(t *testing.T) {
 		}},
 		"from before the taint":   {app("", "g1"), []string{"came before the taint", "would fit on n"}, nil},
 		"with nowhere to restart": {app(inPool, "g1"), []string{"no node would take its replacement", "add this toleration"}, nil},
-		"the first toleration decides": {func(s *scene) {
+		"the first toleration decides": {func(s *fixture) {
 			s.node("x", "", "leaving:NoExecute")
 			s.deployment("shop/app", "tolerations: [{key: leaving, operator: Exists, effect: NoExecute, tolerationSeconds: 90}, {key: leaving, operator: Exists}]", "x")
 		}, nil, []string{"after 1m30s  by leaving:NoExecute, which the node has; the taint does not say since when", dead, other}},
-		"an unreachable node": {func(s *scene) {
+		"an unreachable node": {func(s *fixture) {
 			s.node("x", "", "node.kubernetes.io/unreachable:NoExecute").Spec.Taints[0].TimeAdded = new(metav1.NewTime(s.in.Now.Add(-2 * time.Minute)))
 			s.deployment("shop/app", "", "x")
 		}, nil, []string{"after 5m  by node.kubernetes.io/unreachable:NoExecute, which the node has; about 3m left", other}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t)
+			s := newFixture(t)
 			c.build(s)
 			x := s.why("Pod", "shop/app-0").Pods[0]
 			s.mentions(fmt.Sprint(x.Summary, x.Notes, x.Fix), c.says...)
@@ -162,7 +162,7 @@ func TestWhyExplainsAPodThatHasANode(t *testing.T) {
 }
 
 func TestWhyAnswersOnceForPodsThatAreAlike(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	s.deployment("shop/app", bearsGPU, "n1", "g1", "n2", "", "")
 	for kind, id := range map[string]string{"Deployment": "shop/app", "ReplicaSet": "shop/app-7d9"} {
 		var got []string
@@ -176,7 +176,7 @@ func TestWhyAnswersOnceForPodsThatAreAlike(t *testing.T) {
 }
 
 func TestWhyExplainsPodsThatDoNotExist(t *testing.T) {
-	s := newScene(t)
+	s := newFixture(t)
 	d, _ := s.deployment("shop/app", "")
 	d.Spec.Replicas = new(int32(2))
 	s.event("ReplicaSet", "shop/app-7d9", "FailedCreate", "exceeded quota", time.Minute)

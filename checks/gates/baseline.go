@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/podfilter"
 )
 
 // Baseline is the cluster as it was before a run's first write. What was wrong
@@ -64,8 +65,5 @@ func (b *Baseline) ExpectedReady(w *cluster.Workload) int {
 	if !w.Replicated() {
 		return 0
 	}
-	if w.DesiredReplicas >= 0 {
-		return min(b.Ready[w.String()], w.DesiredReplicas)
-	}
-	return b.Ready[w.String()]
+	return podfilter.Replicas{Workload: w, Peak: b.Ready[w.String()]}.Full()
 }

@@ -1,12 +1,15 @@
-// Package gates judges whether a run has hurt anything, by comparing a snapshot with
+// Package gates says whether a run has hurt anything, by comparing a snapshot with
 // the baseline that was taken before its first write.
 package gates
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -66,19 +69,19 @@ type Hold struct {
 	Patience time.Duration
 }
 
-// Judge judges the built-in gates. How long a hold has lasted is the caller's to count.
+// Judge evaluates the built-in gates. How long a hold has lasted is the caller's to count.
 func Judge(in Input) *Report {
 	r := &Report{Excused: map[cluster.Ref]int{}}
-	r.judgeNodes(in)
-	r.judgePending(in)
-	r.judgeWorkloads(in)
-	r.judgeDaemonSets(in)
-	r.judgeEvents()
+	r.checkNodes(in)
+	r.checkPending(in)
+	r.checkWorkloads(in)
+	r.checkDaemonSets(in)
+	r.checkEvents()
 	return r
 }
 
-// judgeEvents holds the scheduler-events gate for as long as what an event is about holds another.
-func (r *Report) judgeEvents() {
+// checkEvents adds a hold on the scheduler-events gate for each event that another hold quotes.
+func (r *Report) checkEvents() {
 	for _, h := range r.Holds {
 		for _, e := range h.Events {
 			if !e.Autoscaler {
@@ -91,7 +94,7 @@ func (r *Report) judgeEvents() {
 	}
 }
 
-// latestEvents keeps the last word of the scheduler or controller, and the last of an autoscaler.
+// latestEvents keeps the last event of the scheduler or controller, and the last of an autoscaler.
 func latestEvents(events []cluster.Event, relevant func(cluster.Event) bool) []cluster.Event {
 	last := map[bool]cluster.Event{}
 	for _, e := range events {
@@ -106,4 +109,46 @@ func latestEvents(events []cluster.Event, relevant func(cluster.Event) bool) []c
 		}
 	}
 	return latest
+}
+
+// checkNodes adds holds that fail the gate at once.
+func (r *Report) checkNodes(in Input) {
+	for _, name := range in.Targets {
+		node := in.Snapshot.Node(name)
+		held, holds := in.Held[name]
+		if node == nil || holds && node.UID != held.UID {
+			r.Gone = append(r.Gone, name)
+			continue
+		}
+		if beingRemoved(node) {
+			continue
+		}
+		about := cluster.Ref{Kind: cluster.KindNode, Name: name}
+		if !cluster.Ready(node) && !in.Baseline.NotReady[name] && !slices.Contains(in.Down, name) {
+			r.Holds = append(r.Holds, Hold{Gate: checks.GateNodes, About: about, Problem: fmt.Sprintf("node %s is no longer Ready", name)})
+		}
+		// Until the watch shows the run's own write, the taint is not missing but on its way.
+		if order, err := resourceversion.CompareResourceVersion(node.ResourceVersion, held.ResourceVersion); err == nil && order < 0 {
+			continue
+		}
+		for _, taint := range held.Taints {
+			if !slices.ContainsFunc(node.Spec.Taints, isTaint(taint)) {
+				r.Holds = append(r.Holds, Hold{
+					Gate: checks.GateNodes, About: about,
+					Problem: fmt.Sprintf("another writer removed %s from node %s", taint.ToString(), name),
+				})
+			}
+		}
+	}
+}
+
+// beingRemoved recognises a node on its way to being gone. Its machine stops, and it goes NotReady, before it is deleted.
+func beingRemoved(node *corev1.Node) bool {
+	return node.DeletionTimestamp != nil || slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
+		return t.Key == "ToBeDeletedByClusterAutoscaler" || t.Key == "karpenter.sh/disrupted"
+	})
+}
+
+func isTaint(want corev1.Taint) func(corev1.Taint) bool {
+	return func(t corev1.Taint) bool { return t.MatchTaint(&want) && t.Value == want.Value }
 }

@@ -14,40 +14,40 @@ import (
 	"github.com/taintctl/taintctl/internal/words"
 )
 
-// suspect is a pod that became unschedulable during the run. The scheduler's
-// message does not name the taint, so blame is worked out from specs.
-type suspect struct {
+// newlyPending is a pod that became unschedulable during the run. The scheduler's
+// message does not name the taint, so the cause is worked out from specs.
+type newlyPending struct {
 	pod     *cluster.Pod
 	verdict placement.Verdict
-	// home is a node that would take it but for the run, and waits says that the batch will give that node back.
-	home  string
-	waits bool
+	// fitsOn is a node that would take it but for the run, and waits says that the batch will give that node back.
+	fitsOn string
+	waits  bool
 }
 
-func (r *Report) judgePending(in Input) {
-	var suspects []*suspect
-	var bystanders []checks.PendingPod
+func (r *Report) checkPending(in Input) {
+	var candidates []*newlyPending
+	var notCounted []checks.PendingPod
 	for _, pod := range in.Snapshot.Unscheduled() {
 		switch {
 		case pod.Unschedulable == "" || pod.Terminating || pod.Finished():
 		case in.Baseline.Pending[pod.UID]:
-			bystanders = append(bystanders, pendingPod(in, pod, "Pending since before the run: "+pod.Unschedulable))
+			notCounted = append(notCounted, pendingPod(in, pod, "Pending since before the run: "+pod.Unschedulable))
 		default:
-			suspects = append(suspects, &suspect{pod: pod})
+			candidates = append(candidates, &newlyPending{pod: pod})
 		}
 	}
-	findHomes(in, suspects)
+	findNodes(in, candidates)
 
 	missing := map[cluster.Ref]int{}
-	for _, s := range suspects {
+	for _, s := range candidates {
 		w := in.Snapshot.WorkloadOf(s.pod)
 		if _, ok := missing[w.Ref]; !ok {
 			missing[w.Ref] = unplaced(in, w)
 		}
 		replaces := missing[w.Ref] > 0
 		missing[w.Ref]--
-		if s.home == "" && !replaces {
-			bystanders = append(bystanders, pendingPod(in, s.pod, "not this rollout's doing: "+s.pod.Unschedulable))
+		if s.fitsOn == "" && !replaces {
+			notCounted = append(notCounted, pendingPod(in, s.pod, "not this rollout's doing: "+s.pod.Unschedulable))
 			continue
 		}
 		r.Blamed = append(r.Blamed, s.pod)
@@ -55,18 +55,18 @@ func (r *Report) judgePending(in Input) {
 		switch {
 		case s.waits:
 			r.Excused[w.Ref]++
-			bystanders = append(bystanders, pendingPod(in, s.pod, "waits for node "+s.home+" to come back"))
+			notCounted = append(notCounted, pendingPod(in, s.pod, "waits for node "+s.fitsOn+" to come back"))
 		case allowed != nil && allowed.AcceptPending:
 			r.Excused[w.Ref]++
-			bystanders = append(bystanders, pendingPod(in, s.pod, "accepted by the plan: "+s.cause(in)))
+			notCounted = append(notCounted, pendingPod(in, s.pod, "accepted by the plan: "+s.cause(in)))
 		default:
-			r.blame(in, s, w, allowed != nil)
+			r.holdForPending(in, s, w, allowed != nil)
 		}
 	}
-	r.Pending = append(r.Pending, bystanders...)
+	r.Pending = append(r.Pending, notCounted...)
 }
 
-func (r *Report) blame(in Input, s *suspect, w *cluster.Workload, waived bool) {
+func (r *Report) holdForPending(in Input, s *newlyPending, w *cluster.Workload, waived bool) {
 	pending := pendingPod(in, s.pod, s.cause(in))
 	pending.Counts = true
 	r.Pending = append(r.Pending, pending)
@@ -91,22 +91,22 @@ func (r *Report) blame(in Input, s *suspect, w *cluster.Workload, waived bool) {
 		h.Details = append(h.Details, groupPhrase(g))
 	}
 	if len(h.Events) == 0 {
-		// Events are best effort, and the pod's condition carries the same words.
+		// Events are best effort, and the pod's condition has the same message.
 		h.Details = append(h.Details, "FailedScheduling: "+s.pod.Unschedulable)
 	}
 	r.Holds = append(r.Holds, h)
 }
 
-func (s *suspect) cause(in Input) string {
-	held := in.Held[s.home]
+func (s *newlyPending) cause(in Input) string {
+	held := in.Held[s.fitsOn]
 	for _, taint := range held.Taints {
 		if cluster.Hard(taint.Effect) && s.pod.Spec.Toleration(taint) == nil {
-			return fmt.Sprintf("this rollout's taint %s keeps it off %s, and no other node can take it", taint.ToString(), s.home)
+			return fmt.Sprintf("this rollout's taint %s keeps it off %s, and no other node can take it", taint.ToString(), s.fitsOn)
 		}
 	}
 	switch {
 	case held.Cordon:
-		return fmt.Sprintf("this rollout's cordon keeps it off %s, and no other node can take it", s.home)
+		return fmt.Sprintf("this rollout's cordon keeps it off %s, and no other node can take it", s.fitsOn)
 	case len(s.verdict.Groups) > 0:
 		return groupPhrase(s.verdict.Groups[0])
 	default:
@@ -118,53 +118,53 @@ func groupPhrase(g placement.Group) string {
 	return words.Count(len(g.Nodes), "node") + " " + g.Phrase(len(g.Nodes))
 }
 
-// findHomes asks where each suspect would fit, first with the batch back and then with the whole run undone.
-func findHomes(in Input, suspects []*suspect) {
-	if len(suspects) == 0 {
+// findNodes asks where each pod would fit, first with the batch back and then with the whole run undone.
+func findNodes(in Input, candidates []*newlyPending) {
+	if len(candidates) == 0 {
 		return
 	}
 	model := placement.New(in.Snapshot)
-	var homeless []*suspect
-	for _, s := range suspects {
+	var unschedulable []*newlyPending
+	for _, s := range candidates {
 		if s.verdict = model.Fit(s.pod); s.verdict.Node == "" {
-			homeless = append(homeless, s)
+			unschedulable = append(unschedulable, s)
 		}
 	}
 	for _, name := range in.Out {
-		liftHeld(model, name, in.Held[name], true)
+		removeHeld(model, name, in.Held[name], true)
 	}
-	for _, s := range homeless {
-		if len(in.Out) > 0 {
-			s.home = model.Fit(s.pod).Node
-			s.waits = s.home != "" && s.verdict.Hopeless()
+	if len(in.Out) > 0 {
+		for _, s := range unschedulable {
+			s.fitsOn = model.Fit(s.pod).Node
+			s.waits = s.fitsOn != "" && s.verdict.Hopeless()
 		}
 	}
 	for name, held := range in.Held {
-		liftHeld(model, name, held, false)
+		removeHeld(model, name, held, false)
 	}
-	for _, s := range homeless {
-		if s.home == "" {
-			s.home = model.Fit(s.pod).Node
+	for _, s := range unschedulable {
+		if s.fitsOn == "" {
+			s.fitsOn = model.Fit(s.pod).Node
 		}
 	}
 }
 
-// liftHeld takes the run's taints and cordon off a node of the model. A node
-// that is out for maintenance also loses the taints that its being down brought.
-func liftHeld(model *placement.Model, name string, held Held, out bool) {
+// removeHeld takes the run's taints and cordon off a node of the model. A node
+// that is out for maintenance also loses the taints that it got by being down.
+func removeHeld(model *placement.Model, name string, held Held, out bool) {
 	node := model.Node(name)
 	if node == nil {
 		return
 	}
-	lifted := *node
-	lifted.Spec.Unschedulable = node.Spec.Unschedulable && !held.Cordon
-	lifted.Spec.Taints = slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(t corev1.Taint) bool {
+	restored := *node
+	restored.Spec.Unschedulable = node.Spec.Unschedulable && !held.Cordon
+	restored.Spec.Taints = slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(t corev1.Taint) bool {
 		if t.Key == corev1.TaintNodeUnschedulable {
-			return !lifted.Spec.Unschedulable
+			return !restored.Spec.Unschedulable
 		}
 		return out && strings.HasPrefix(t.Key, "node.kubernetes.io/") || slices.ContainsFunc(held.Taints, isTaint(t))
 	})
-	model.SetNode(&lifted)
+	model.SetNode(&restored)
 	if out {
 		model.Revive(name)
 	}

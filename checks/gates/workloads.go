@@ -17,15 +17,15 @@ import (
 // eventSkew allows for the cluster's clock being behind ours when telling new events from old.
 const eventSkew = time.Minute
 
-func (r *Report) judgeWorkloads(in Input) {
+func (r *Report) checkWorkloads(in Input) {
 	for _, ref := range in.Touched {
 		w := in.Snapshot.Workload(ref)
-		owed := in.Baseline.ExpectedReady(w)
+		expected := in.Baseline.ExpectedReady(w)
 		// A StatefulSet creates no further pod while one is Pending.
-		if owed == 0 || ref.Kind == cluster.KindStatefulSet && r.Excused[ref] > 0 {
+		if expected == 0 || ref.Kind == cluster.KindStatefulSet && r.Excused[ref] > 0 {
 			continue
 		}
-		owed -= r.Excused[ref]
+		expected -= r.Excused[ref]
 		var ready int
 		var starting []*cluster.Pod
 		for _, pod := range in.Snapshot.PodsOf(ref) {
@@ -34,24 +34,24 @@ func (r *Report) judgeWorkloads(in Input) {
 				ready++
 			case pod.Terminating || pod.Finished():
 			case slices.Contains(in.Down, pod.Node):
-				owed--
+				expected--
 			default:
 				starting = append(starting, pod)
 			}
 		}
-		if ready >= owed {
+		if ready >= expected {
 			continue
 		}
 		h := Hold{
 			Gate: checks.GateWorkloads, About: ref, Patience: in.Plan.Gates.Timeout,
-			Problem: fmt.Sprintf("%s has %d of %d replicas Ready", ref, ready, owed),
-			Awaits:  fmt.Sprintf("%s to be Ready again (%d of %d)", ref, ready, owed),
+			Problem: fmt.Sprintf("%s has %d of %d replicas Ready", ref, ready, expected),
+			Awaits:  fmt.Sprintf("%s to be Ready again (%d of %d)", ref, ready, expected),
 		}
 		for _, pod := range starting[:min(len(starting), 3)] {
 			h.Details = append(h.Details, notReadyPhrase(pod))
 		}
 		// A replacement that a quota or a webhook refused never exists: its owner's event is all there is.
-		if ready+len(starting) < owed {
+		if ready+len(starting) < expected {
 			h.Events = latestEvents(in.Snapshot.EventsAbout(ref), func(e cluster.Event) bool {
 				return e.Time.After(in.Baseline.Taken.Add(-eventSkew))
 			})
@@ -67,8 +67,8 @@ func notReadyPhrase(pod *cluster.Pod) string {
 	return fmt.Sprintf("pod %s on %s is not Ready: %s", pod.Name, pod.Node, cmp.Or(pod.Waiting, string(pod.Phase)))
 }
 
-// judgeDaemonSets looks at the pods on the node, because a DaemonSet's status goes stale under a taint.
-func (r *Report) judgeDaemonSets(in Input) {
+// checkDaemonSets looks at the pods on the node, because a DaemonSet's status goes stale under a taint.
+func (r *Report) checkDaemonSets(in Input) {
 	for _, name := range in.Returned {
 		node := in.Snapshot.Node(name)
 		if node == nil {

@@ -10,17 +10,17 @@ import (
 	"github.com/taintctl/taintctl/internal/placement"
 )
 
-// nodeReach is the nodes that a pod asks for, whatever their taints.
-type nodeReach struct {
+// selectedNodes is the nodes that a pod asks for, whatever their taints.
+type selectedNodes struct {
 	in map[*nodePool][]*corev1.Node
-	// homes is the pools of those nodes, with a node that missed its siblings' taint counted in their pool.
-	homes []*nodePool
-	// narrow says that it leaves out some node, and open that some of the homes have no hard taint.
+	// pools has the pools of those nodes. A node that lacks its node group's taint counts in the group's pool.
+	pools []*nodePool
+	// narrow says that it leaves out some node, and open that some of the pools have no hard taint.
 	narrow, open bool
 }
 
-// reachOf judges a spec by its node name, selector, required affinity and the devices that it requests.
-func (f *fleet) reachOf(spec *cluster.Spec) *nodeReach {
+// selectedBy finds the nodes that a spec selects by its node name, selector, required affinity and the devices that it requests.
+func (f *poolIndex) selectedBy(spec *cluster.Spec) *selectedNodes {
 	if r := f.bySpec[spec]; r != nil {
 		return r
 	}
@@ -32,35 +32,35 @@ func (f *fleet) reachOf(spec *cluster.Spec) *nodeReach {
 		Required *corev1.NodeSelector
 		Devices  []corev1.ResourceName
 	}{spec.NodeName, spec.NodeSelector, nodeAffinityOf(spec).RequiredDuringSchedulingIgnoredDuringExecution, devices})
-	r := f.reaches[string(key)]
+	r := f.bySelector[string(key)]
 	if r == nil {
-		r = f.newReach(slices.DeleteFunc(slices.Clone(f.candidates(spec)), func(node *corev1.Node) bool {
+		r = f.newSelectedNodes(slices.DeleteFunc(slices.Clone(f.candidates(spec)), func(node *corev1.Node) bool {
 			return !placement.Selects(spec, node) || !placement.Equips(spec, node)
 		}))
-		f.reaches[string(key)] = r
+		f.bySelector[string(key)] = r
 	}
 	f.bySpec[spec] = r
 	return r
 }
 
-func (f *fleet) newReach(nodes []*corev1.Node) *nodeReach {
-	r := &nodeReach{in: map[*nodePool][]*corev1.Node{}, narrow: len(nodes) < len(f.nodes)}
+func (f *poolIndex) newSelectedNodes(nodes []*corev1.Node) *selectedNodes {
+	r := &selectedNodes{in: map[*nodePool][]*corev1.Node{}, narrow: len(nodes) < len(f.nodes)}
 	seen := map[*nodePool]bool{}
 	for _, node := range nodes {
-		home := f.poolOf[node.Name]
-		r.in[home] = append(r.in[home], node)
-		if r.narrow && f.meant[node.Name] != nil {
-			home = f.meant[node.Name]
+		pool := f.poolOf[node.Name]
+		r.in[pool] = append(r.in[pool], node)
+		if r.narrow && f.expectedPool[node.Name] != nil {
+			pool = f.expectedPool[node.Name]
 		}
-		if !seen[home] {
-			seen[home], r.homes, r.open = true, append(r.homes, home), r.open || len(home.hard) == 0
+		if !seen[pool] {
+			seen[pool], r.pools, r.open = true, append(r.pools, pool), r.open || len(pool.hard) == 0
 		}
 	}
 	return r
 }
 
 // candidates narrows the nodes by the label index, so that a selector for one node costs one node.
-func (f *fleet) candidates(spec *cluster.Spec) []*corev1.Node {
+func (f *poolIndex) candidates(spec *cluster.Spec) []*corev1.Node {
 	fewest := f.nodes
 	consider := func(key, value string) {
 		if nodes := f.byLabel[nodeLabel{key, value}]; len(nodes) < len(fewest) {
@@ -80,44 +80,40 @@ func (f *fleet) candidates(spec *cluster.Spec) []*corev1.Node {
 	return fewest
 }
 
-// keepsTo reports whether the reach has nodes of the pool, and none that are there for everyone.
-func (r *nodeReach) keepsTo(p *nodePool) bool {
+// limitedTo reports whether the selection has nodes of the pool, and none that are open to all pods.
+func (r *selectedNodes) limitedTo(p *nodePool) bool {
 	return len(r.in[p]) > 0 &&
-		(r.narrow && !r.open || !slices.ContainsFunc(r.homes, func(home *nodePool) bool { return !home.sharesTaint(p) }))
+		(r.narrow && !r.open || !slices.ContainsFunc(r.pools, func(pool *nodePool) bool { return !pool.sharesTaint(p) }))
 }
 
-func (f *fleet) pinning(pod *cluster.Pod, p *nodePool) Pinning {
-	reach := f.reachOf(pod.Spec)
-	if len(reach.in[p]) == 0 {
+func (f *poolIndex) pinning(pod *cluster.Pod, p *nodePool) Pinning {
+	selection := f.selectedBy(pod.Spec)
+	if len(selection.in[p]) == 0 {
 		return PinnedElsewhere
 	}
-	if reach.keepsTo(p) {
+	if selection.limitedTo(p) {
 		return PinnedYes
 	}
 	for _, name := range pod.Claims {
-		if required := f.volumeAffinity(pod.Namespace, name); required != nil && f.reachOfTerms(required.NodeSelectorTerms...).keepsTo(p) {
+		if required := f.volumeAffinity(pod.Namespace, name); required != nil && f.selectedByTerms(required.NodeSelectorTerms...).limitedTo(p) {
 			return PinnedYes
 		}
 	}
 	for _, term := range nodeAffinityOf(pod.Spec).PreferredDuringSchedulingIgnoredDuringExecution {
-		if f.reachOfTerms(term.Preference).keepsTo(p) {
+		if f.selectedByTerms(term.Preference).limitedTo(p) {
 			return PinnedPreferred
 		}
 	}
 	return PinnedNo
 }
 
-func (f *fleet) reachOfTerms(terms ...corev1.NodeSelectorTerm) *nodeReach {
-	return f.reachOf(&cluster.Spec{Affinity: &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
+func (f *poolIndex) selectedByTerms(terms ...corev1.NodeSelectorTerm) *selectedNodes {
+	return f.selectedBy(&cluster.Spec{Affinity: &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
 		RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: terms},
 	}}})
 }
 
-func (f *fleet) reachOfLabel(l nodeLabel) *nodeReach {
-	return f.reachOf(&cluster.Spec{NodeSelector: map[string]string{l.key: l.value}})
-}
-
-func (f *fleet) volumeAffinity(namespace, claimName string) *corev1.NodeSelector {
+func (f *poolIndex) volumeAffinity(namespace, claimName string) *corev1.NodeSelector {
 	if claim := f.snapshot.Claim(namespace, claimName); claim != nil {
 		if volume := f.snapshot.Volume(claim.Spec.VolumeName); volume != nil && volume.Spec.NodeAffinity != nil {
 			return volume.Spec.NodeAffinity.Required

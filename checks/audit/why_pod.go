@@ -7,8 +7,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/toleration"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -21,55 +24,55 @@ func (e *explainer) explainScheduled(x *Explanation, pod *cluster.Pod) {
 		x.Notes = append(x.Notes, "it has a node but is not Ready: "+pod.Waiting)
 	}
 	var taints []corev1.Taint
-	if node := e.Snapshot.Node(pod.Node); node != nil {
+	if node := e.snapshot.Node(pod.Node); node != nil {
 		taints = node.Spec.Taints
 		x.Taints = matchTaints(pod.Spec, []*corev1.Node{node})
-		x.Summary += entryOf(pod, node)
-		e.explainDraw(x, pod, node)
-	} else if len(e.nodes) > 0 {
+		x.Summary += whyAdmitted(pod, node)
+		e.explainPinning(x, pod, node)
+	} else if len(e.index.nodes) > 0 {
 		x.Summary += ", which no longer exists"
 	}
-	x.Removal = removalOf(pod.Spec, taints, e.Now)
+	x.Removal = removalOf(pod.Spec, taints, e.now)
 }
 
-// entryOf says what let the pod onto the node.
-func entryOf(pod *cluster.Pod, node *corev1.Node) string {
+// whyAdmitted says what let the pod onto the node.
+func whyAdmitted(pod *cluster.Pod, node *corev1.Node) string {
 	hard := hardTaints(node.Spec.Taints)
-	passes := passesOf(pod.Spec, hard)
+	matching := matchingTolerations(pod.Spec, hard)
 	switch {
 	case pod.Mirror:
 		return ", whose kubelet runs it from a file"
 	case len(hard) == 0:
 		return ", which has no taint that keeps pods off"
-	case passes == nil && pod.Spec.NodeName != "":
+	case matching == nil && pod.Spec.NodeName != "":
 		return ", which it names, and so passed the scheduler by"
-	case passes == nil:
+	case matching == nil:
 		return fmt.Sprintf(" without tolerating %s: it came before the taint, or named the node", taintNames(untoleratedOf(pod.Spec, hard)))
-	case slices.ContainsFunc(passes, toleration.Keyless):
+	case slices.ContainsFunc(matching, toleration.Keyless):
 		return ", let in by a toleration that names no key"
 	default:
 		return ", whose taints it tolerates"
 	}
 }
 
-// explainDraw says whether it would come back to the node's pool, and what if it could not.
-func (e *explainer) explainDraw(x *Explanation, pod *cluster.Pod, node *corev1.Node) {
-	p := e.poolOf[node.Name]
-	if len(p.hard) > 0 && !pod.Daemon() && !pod.Mirror && passesOf(pod.Spec, p.hard) != nil {
+// explainPinning says whether it would come back to the node's pool, and what if it could not.
+func (e *explainer) explainPinning(x *Explanation, pod *cluster.Pod, node *corev1.Node) {
+	p := e.index.poolOf[node.Name]
+	if len(p.hard) > 0 && !pod.Daemon() && !pod.Mirror && matchingTolerations(pod.Spec, p.hard) != nil {
 		x.Notes = append(x.Notes, map[Pinning]string{
 			PinnedYes:       "it is pinned to such nodes, by a selector, affinity, volume or device",
 			PinnedPreferred: "it prefers such nodes, by its node affinity",
 			PinnedNo:        "nothing draws it to this node: the scheduler found room here",
 			PinnedElsewhere: "the node no longer matches what it selects",
-		}[e.pinning(pod, p)])
+		}[e.index.pinning(pod, p)])
 	}
-	next := e.Snapshot.Replacement(pod)
+	next := e.snapshot.Replacement(pod)
 	if next == nil || len(untoleratedOf(next.Spec, p.hard)) == 0 {
 		return
 	}
 	if pod.Daemon() {
 		x.Notes = append(x.Notes, "once deleted, it would not come back to this node")
-		x.Fix = append(x.Fix, e.tolerate(next.Spec, untoleratedOf(next.Spec, p.hard)).fix(""))
+		x.Fix = append(x.Fix, e.index.tolerate(next.Spec, untoleratedOf(next.Spec, p.hard)).fix(""))
 		return
 	}
 	e.model.Remove(pod)
@@ -137,4 +140,79 @@ func timeLeft(spec *cluster.Spec, taint corev1.Taint, now time.Time) string {
 		return "; that time is up"
 	}
 	return "; about " + secondsText(left) + " left"
+}
+
+func (e *explainer) explainPending(x *Explanation, pod *cluster.Pod) {
+	state := "is Pending"
+	if x.State == PodAbsent {
+		state = "has no pod"
+		if missing := e.missing(); e.workload.DesiredReplicas == 0 {
+			state = "is scaled to zero"
+		} else if missing > 0 && missing < e.workload.DesiredReplicas {
+			state = fmt.Sprintf("lacks %d of its %d pods", missing, e.workload.DesiredReplicas)
+		}
+	}
+	if len(e.index.nodes) == 0 {
+		x.Summary = state + ", and the cluster has no nodes"
+		if e.snapshot.Lacks(cluster.Nodes) {
+			x.Summary = state
+		}
+		return
+	}
+	asked := slices.DeleteFunc(slices.Clone(e.index.nodes), func(node *corev1.Node) bool {
+		return !placement.Selects(pod.Spec, node) || !placement.Equips(pod.Spec, node)
+	})
+	x.Taints = matchTaints(pod.Spec, asked)
+	unmodelled := e.model.Unchecked(pod)
+	if len(unmodelled) > 0 {
+		e.audit.add(&auditedWorkload{Workload: e.workload}, checks.Finding{
+			Code:    checks.Unchecked,
+			Message: fmt.Sprintf("%s has %s, which taintctl does not model", e.workload.Top, words.Some(unmodelled)),
+			Fix:     "go by the scheduler's event for that part.",
+		})
+	}
+
+	if pod.Gated {
+		x.Notes = append(x.Notes, "it has scheduling gates: the scheduler ignores it until the controller that set them lifts them")
+	}
+
+	verdict := e.model.Fit(pod)
+	switch {
+	case verdict.Node != "" && x.State == PodAbsent:
+		x.Summary = fmt.Sprintf("%s; a new one would fit on %s", state, verdict.Node)
+		return
+	case verdict.Node != "":
+		x.Summary = fmt.Sprintf("%s, though %s would take it now", state, verdict.Node)
+		if pod.Gated {
+			x.Fix = []string{fmt.Sprintf("find the controller that its gates name, and what it waits for.\nkubectl get pod %s --namespace %s -o 'jsonpath={.spec.schedulingGates}'",
+				pod.Name, pod.Namespace)}
+		} else if len(unmodelled) == 0 {
+			x.Notes = append(x.Notes, "no taint is to blame: the scheduler has yet to try again, or a volume or plugin holds it")
+		}
+		return
+	case x.State == PodAbsent:
+		x.Summary = state + ", and no node would take a new one"
+	default:
+		x.Summary = state + ": no node takes it"
+	}
+	e.explainRefusals(x, pod, verdict)
+	if verdict.Preempts {
+		x.Notes = append(x.Notes, "it would fit by preempting pods of lower priority, which the scheduler may be doing")
+	}
+	// The template may have been put right already, with this pod left over from before.
+	if next := e.snapshot.Replacement(pod); x.State == PodPending && next != nil && next.Spec != pod.Spec && e.model.Fit(next).Node != "" {
+		x.Fix = []string{fmt.Sprintf("delete this pod: %s has changed since, and its replacement would fit.\nkubectl delete pod %s --namespace %s",
+			e.workload.Ref, pod.Name, pod.Namespace)}
+	}
+}
+
+// missing counts the replicas that do not exist at all, as when a quota or a webhook refuses them.
+func (e *explainer) missing() int {
+	missing := e.workload.DesiredReplicas
+	for _, pod := range e.snapshot.PodsOf(e.workload.Ref) {
+		if !pod.Finished() {
+			missing--
+		}
+	}
+	return missing
 }

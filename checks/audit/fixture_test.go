@@ -21,16 +21,16 @@ import (
 	"github.com/taintctl/taintctl/internal/mark"
 )
 
-// scene is a cluster for audit and why to look at. Pod specs are written as the inside of a YAML flow map.
-type scene struct {
+// fixture is a cluster for audit and why to look at. Pod specs are written as the inside of a YAML flow map.
+type fixture struct {
 	t       *testing.T
 	objects []runtime.Object
 	in      audit.Input
 }
 
-// newScene has the plain nodes n1 and n2, and g1 and g2, which are kept for GPU work. Each has 8 CPUs and 32 GiB.
-func newScene(t *testing.T) *scene {
-	s := emptyScene(t)
+// newFixture has the plain nodes n1 and n2, and g1 and g2, which are kept for GPU work. Each has 8 CPUs and 32 GiB.
+func newFixture(t *testing.T) *fixture {
+	s := emptyFixture(t)
 	s.node("n1", "pool=general")
 	s.node("n2", "pool=general")
 	for _, name := range []string{"g1", "g2"} {
@@ -39,11 +39,11 @@ func newScene(t *testing.T) *scene {
 	return s
 }
 
-func emptyScene(t *testing.T) *scene {
-	return &scene{t: t, in: audit.Input{Now: time.Date(2027, 3, 1, 12, 0, 0, 0, time.UTC)}}
+func emptyFixture(t *testing.T) *fixture {
+	return &fixture{t: t, in: audit.Input{Now: time.Date(2027, 3, 1, 12, 0, 0, 0, time.UTC)}}
 }
 
-func (s *scene) node(name, labelList string, taints ...string) *corev1.Node {
+func (s *fixture) node(name, labelList string, taints ...string) *corev1.Node {
 	set, err := labels.ConvertSelectorToLabelsMap(labelList)
 	if err != nil {
 		s.t.Fatal(err)
@@ -62,7 +62,7 @@ func (s *scene) node(name, labelList string, taints ...string) *corev1.Node {
 }
 
 // marked adds the node b1, with a taint that run r1 of the plan reserve-batch wrote.
-func (s *scene) marked(reviewBy string) *corev1.Node {
+func (s *fixture) marked(reviewBy string) *corev1.Node {
 	node := s.node("b1", "pool=batch", "dedicated=batch:NoSchedule")
 	value, err := json.Marshal(mark.Mark{
 		Format: 1, Owner: "data-platform", Description: "nightly jobs", ReviewBy: reviewBy,
@@ -77,7 +77,7 @@ func (s *scene) marked(reviewBy string) *corev1.Node {
 }
 
 // template reads a pod spec, in which "requests" stands for those of its one container.
-func (s *scene) template(name, text string) corev1.PodTemplateSpec {
+func (s *fixture) template(name, text string) corev1.PodTemplateSpec {
 	var spec struct {
 		corev1.PodSpec
 		Requests corev1.ResourceList `json:"requests"`
@@ -89,13 +89,13 @@ func (s *scene) template(name, text string) corev1.PodTemplateSpec {
 	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": name}}, Spec: spec.PodSpec}
 }
 
-func (*scene) meta(id string) metav1.ObjectMeta {
+func (*fixture) meta(id string) metav1.ObjectMeta {
 	namespace, name, _ := strings.Cut(id, "/")
 	return metav1.ObjectMeta{Namespace: namespace, Name: name}
 }
 
 // pod adds a bare pod, with the tolerations that admission gives. With no node it is Pending.
-func (s *scene) pod(id, spec, node string) *corev1.Pod {
+func (s *fixture) pod(id, spec, node string) *corev1.Pod {
 	pod := &corev1.Pod{ObjectMeta: s.meta(id), Spec: s.template("", spec).Spec, Status: corev1.PodStatus{Phase: corev1.PodRunning}}
 	if pod.Spec.NodeName = node; node == "" {
 		pod.Status.Phase = corev1.PodPending
@@ -111,7 +111,7 @@ func (s *scene) pod(id, spec, node string) *corev1.Pod {
 }
 
 // pods adds <name>-0, <name>-1 and so on, one for each node.
-func (s *scene) pods(id, spec, ownerKind, owner string, nodes []string) (pods []*corev1.Pod) {
+func (s *fixture) pods(id, spec, ownerKind, owner string, nodes []string) (pods []*corev1.Pod) {
 	for i, node := range nodes {
 		pod := s.pod(fmt.Sprintf("%s-%d", id, i), spec, node)
 		pod.Labels = map[string]string{"app": s.meta(id).Name}
@@ -121,7 +121,7 @@ func (s *scene) pods(id, spec, ownerKind, owner string, nodes []string) (pods []
 	return pods
 }
 
-func (s *scene) deployment(id, spec string, nodes ...string) (*appsv1.Deployment, []*corev1.Pod) {
+func (s *fixture) deployment(id, spec string, nodes ...string) (*appsv1.Deployment, []*corev1.Pod) {
 	d := &appsv1.Deployment{ObjectMeta: s.meta(id)}
 	d.Spec = appsv1.DeploymentSpec{Replicas: new(int32(len(nodes))), Template: s.template(d.Name, spec)}
 	set := &appsv1.ReplicaSet{ObjectMeta: s.meta(id + "-7d9"), Spec: appsv1.ReplicaSetSpec{Replicas: d.Spec.Replicas, Template: s.template(d.Name, spec)}}
@@ -130,14 +130,14 @@ func (s *scene) deployment(id, spec string, nodes ...string) (*appsv1.Deployment
 	return d, s.pods(id, spec, "ReplicaSet", set.Name, nodes)
 }
 
-func (s *scene) daemonSet(id, spec string, nodes ...string) {
+func (s *fixture) daemonSet(id, spec string, nodes ...string) {
 	d := &appsv1.DaemonSet{ObjectMeta: s.meta(id)}
 	d.Spec.Template = s.template(d.Name, spec)
 	s.objects = append(s.objects, d)
 	s.pods(id, spec, "DaemonSet", d.Name, nodes)
 }
 
-func (s *scene) snapshot() *cluster.Snapshot {
+func (s *fixture) snapshot() *cluster.Snapshot {
 	copies := make([]runtime.Object, len(s.objects))
 	for i, object := range s.objects {
 		copies[i] = object.DeepCopyObject()
@@ -145,13 +145,13 @@ func (s *scene) snapshot() *cluster.Snapshot {
 	return cluster.FromObjects(copies...)
 }
 
-func (s *scene) audit() *audit.Report {
+func (s *fixture) audit() *audit.Report {
 	s.in.Snapshot = s.snapshot()
 	return audit.Run(s.in)
 }
 
 // codes gives each finding as "code" or "code namespace/name".
-func (*scene) codes(findings []checks.Finding) []string {
+func (*fixture) codes(findings []checks.Finding) []string {
 	var codes []string
 	for _, f := range findings {
 		codes = append(codes, strings.TrimSpace(string(f.Code)+" "+f.Workload))
@@ -159,7 +159,7 @@ func (*scene) codes(findings []checks.Finding) []string {
 	return codes
 }
 
-func (s *scene) mentions(text string, parts ...string) {
+func (s *fixture) mentions(text string, parts ...string) {
 	s.t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {

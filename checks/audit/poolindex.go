@@ -12,8 +12,8 @@ import (
 	"github.com/taintctl/taintctl/internal/mark"
 )
 
-// fleet is a cluster's nodes, grouped into pools by their taints.
-type fleet struct {
+// poolIndex is a cluster's nodes, grouped into pools by their taints.
+type poolIndex struct {
 	snapshot *cluster.Snapshot
 	nodes    []*corev1.Node
 	// pools is in order of name, and has the untainted nodes as a pool named "".
@@ -23,10 +23,10 @@ type fleet struct {
 	// taints has every taint in the cluster once, those of conditions too.
 	taints  map[string][]corev1.Taint
 	byLabel map[nodeLabel][]*corev1.Node
-	// meant has the pool that an untainted node would be in, were it like its tainted siblings.
-	meant   map[string]*nodePool
-	reaches map[string]*nodeReach
-	bySpec  map[*cluster.Spec]*nodeReach
+	// expectedPool has the pool that an untainted node would be in if it had the taints of its node group.
+	expectedPool map[string]*nodePool
+	bySelector   map[string]*selectedNodes
+	bySpec       map[*cluster.Spec]*selectedNodes
 	// admit gives a template what admission would add to it.
 	admit func(template *cluster.Pod) *cluster.Pod
 }
@@ -42,11 +42,11 @@ type nodePool struct {
 	nodes        []*corev1.Node
 }
 
-func newFleet(s *cluster.Snapshot) *fleet {
-	f := &fleet{
+func newPoolIndex(s *cluster.Snapshot) *poolIndex {
+	f := &poolIndex{
 		snapshot: s, nodes: s.Nodes(), poolOf: map[string]*nodePool{}, byKey: map[string][]*nodePool{},
-		taints: map[string][]corev1.Taint{}, byLabel: map[nodeLabel][]*corev1.Node{}, meant: map[string]*nodePool{},
-		reaches: map[string]*nodeReach{}, bySpec: map[*cluster.Spec]*nodeReach{},
+		taints: map[string][]corev1.Taint{}, byLabel: map[nodeLabel][]*corev1.Node{}, expectedPool: map[string]*nodePool{},
+		bySelector: map[string]*selectedNodes{}, bySpec: map[*cluster.Spec]*selectedNodes{},
 		admit: s.Admitter(),
 	}
 	byName, seen := map[string]*nodePool{}, map[corev1.Taint]bool{}
@@ -81,25 +81,25 @@ func newFleet(s *cluster.Snapshot) *fleet {
 			}
 		}
 	}
-	f.findStrays()
+	f.findMissingTaints()
 	return f
 }
 
-func (f *fleet) findStrays() {
+func (f *poolIndex) findMissingTaints() {
 	for _, label := range f.groups() {
-		siblings := f.byLabel[label]
-		if i := slices.IndexFunc(siblings, func(n *corev1.Node) bool { return len(f.poolOf[n.Name].hard) > 0 }); i >= 0 {
-			for _, node := range siblings {
-				if len(f.poolOf[node.Name].hard) == 0 && f.meant[node.Name] == nil {
-					f.meant[node.Name] = f.poolOf[siblings[i].Name]
+		group := f.byLabel[label]
+		if i := slices.IndexFunc(group, func(n *corev1.Node) bool { return len(f.poolOf[n.Name].hard) > 0 }); i >= 0 {
+			for _, node := range group {
+				if len(f.poolOf[node.Name].hard) == 0 && f.expectedPool[node.Name] == nil {
+					f.expectedPool[node.Name] = f.poolOf[group[i].Name]
 				}
 			}
 		}
 	}
 }
 
-// groups lists the labels whose nodes should have the same taints: those that name a pool, and those that echo a taint.
-func (f *fleet) groups() []nodeLabel {
+// groups lists the labels whose nodes should have the same taints: those that name a pool, and those with a taint's key and value.
+func (f *poolIndex) groups() []nodeLabel {
 	var groups []nodeLabel
 	for label := range f.byLabel {
 		if namesPool(label.key) || roleOf(label.key).dedicates() &&
@@ -118,8 +118,8 @@ func (p *nodePool) sharesTaint(other *nodePool) bool {
 	})
 }
 
-// barrier is what a pod must tolerate to be welcome: the hard taints, or with none, the soft ones.
-func (p *nodePool) barrier() []corev1.Taint {
+// requiredTaints is what a pod must tolerate to use the pool: the hard taints, or with none, the soft ones.
+func (p *nodePool) requiredTaints() []corev1.Taint {
 	if len(p.hard) > 0 {
 		return p.hard
 	}
