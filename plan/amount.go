@@ -34,11 +34,11 @@ func amount() form[Amount] {
 	f.write = func(a Amount) json.RawMessage {
 		switch {
 		case a.Value == 0:
-			return jsonString("100%")
+			return toJSON("100%")
 		case a.Percent:
-			return jsonString(strconv.Itoa(a.Value) + "%")
+			return toJSON(strconv.Itoa(a.Value) + "%")
 		}
-		return json.RawMessage(strconv.Itoa(a.Value))
+		return toJSON(a.Value)
 	}
 	f.schema = schema{Type: []string{"integer", "string"}, Minimum: 1, Pattern: `^([1-9][0-9]*|([1-9][0-9]?|100) ?%|all)$`}
 	return f

@@ -15,7 +15,7 @@ func command() form[[]string] {
 			}
 			return in.text
 		},
-		write:  jsonString,
+		write:  toJSON[string],
 		schema: schema{Type: []string{"string", "number", "boolean"}},
 	}
 	return someOf(argument.storedAs(same), "give the program and its arguments, as in [./patch.sh, --quick]").then(func(in input, argv *[]string) {

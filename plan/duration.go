@@ -28,7 +28,7 @@ func positiveDuration() form[time.Duration] {
 		if d == 0 {
 			return nil
 		}
-		return jsonString(words.Duration(d))
+		return toJSON(words.Duration(d))
 	}
 	return f
 }

@@ -65,11 +65,7 @@ func (in input) list() []input {
 	case nullShape:
 		return nil
 	case listShape:
-		items := make([]input, len(in.items))
-		for i, item := range in.items {
-			items[i] = input{item, in.name, in.collector}
-		}
-		return items
+		return convert(in.items, func(item *value) input { return input{item, in.name, in.collector} })
 	default:
 		return []input{in}
 	}
@@ -128,21 +124,12 @@ func optional[T any](f form[T]) form[*T] {
 
 func listOf[T any](item form[T]) form[[]T] {
 	return form[[]T]{
-		read: func(in input) []T {
-			var list []T
-			for _, in := range in.list() {
-				list = append(list, item.read(in))
-			}
-			return list
-		},
+		read: func(in input) []T { return convert(in.list(), item.read) },
 		write: func(list []T) json.RawMessage {
 			if len(list) == 0 {
 				return nil
 			}
-			items := make([]string, len(list))
-			for i, t := range list {
-				items[i] = string(item.write(t))
-			}
+			items := convert(list, func(t T) string { return string(item.write(t)) })
 			return json.RawMessage("[" + strings.Join(items, ",") + "]")
 		},
 		schema: schema{Type: []string{"array"}, Items: &item.schema},
@@ -178,4 +165,13 @@ func distinct[T any](f form[[]T], identity func(T) string) form[[]T] {
 			seen[id] = true
 		}
 	})
+}
+
+// convert applies f to each item. It returns nil for an empty list.
+func convert[A, B any](list []A, f func(A) B) []B {
+	var converted []B
+	for _, item := range list {
+		converted = append(converted, f(item))
+	}
+	return converted
 }

@@ -14,8 +14,7 @@ func nodeLabels() form[map[string]string] {
 			if len(labels) == 0 {
 				return nil
 			}
-			sorted, _ := json.Marshal(labels) // A map of strings always has a JSON form.
-			return sorted
+			return toJSON(labels)
 		},
 		schema: schema{Type: []string{"object"}, AdditionalProperties: json.RawMessage(`{"type":["string","number","boolean"]}`)},
 	}
@@ -27,11 +26,9 @@ func readLabels(in input) map[string]string {
 	}
 	labels := map[string]string{}
 	for _, e := range in.entries {
-		key := word("a label key", checkKey).read(input{e.key, in.name, in.collector})
-		if key == "" {
-			continue
+		if key := word("a label key", checkKey).read(input{e.key, in.name, in.collector}); key != "" {
+			labels[key] = readLabelValue(input{e.value, "label " + key, in.collector})
 		}
-		labels[key] = readLabelValue(input{e.value, "label " + key, in.collector})
 	}
 	return labels
 }

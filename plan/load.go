@@ -10,10 +10,7 @@ import (
 	"github.com/taintctl/taintctl/internal/textfile"
 )
 
-const (
-	apiVersion = "taintctl/v1"
-	kind       = "Plan"
-)
+const apiVersion = "taintctl/v1"
 
 // Load reads the plan in a file. A faulty plan gives a Problems error.
 func Load(path string) (*Plan, error) {
@@ -57,8 +54,7 @@ func parse(data []byte, found *collector) Plan {
 	case err != nil:
 		found.addf(start, "the file is not text (%v): save it as UTF-8", err)
 		return Plan{}
-	}
-	if !checkText(source, found) {
+	case !checkText(source, found):
 		return Plan{}
 	}
 	var p Plan

@@ -52,10 +52,7 @@ func parseSelector(text string) (string, error) {
 	}
 	// The library's own order is not stable among terms that share a key.
 	requirements, _ := selector.Requirements()
-	terms := make([]string, len(requirements))
-	for i, r := range requirements {
-		terms[i] = r.String()
-	}
+	terms := convert(requirements, func(r labels.Requirement) string { return r.String() })
 	slices.Sort(terms)
 	return strings.Join(terms, ","), nil
 }

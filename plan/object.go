@@ -55,9 +55,8 @@ func (f field[S]) withDefaults() field[S] {
 // object is a map of the fields. The example shows its shape in messages.
 func object[S any](example string, fields ...field[S]) form[S] {
 	described := schema{Type: []string{"object"}, Properties: map[string]schema{}, AdditionalProperties: json.RawMessage("false")}
-	var names []string
+	names := convert(fields, func(f field[S]) string { return f.name })
 	for _, f := range fields {
-		names = append(names, f.name)
 		described.Properties[f.name] = f.schema
 		if f.example != "" {
 			described.Required = append(described.Required, f.name)

@@ -57,7 +57,7 @@ const (
 func planForm() form[Plan] {
 	return object("a plan",
 		constant("apiVersion", apiVersion, "The version of the plan format."),
-		constant("kind", kind, "What this file is."),
+		constant("kind", "Plan", "What this file is."),
 		newField("name", word("a name such as reserve-batch", checkName).matching(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`),
 			func(p *Plan) *string { return &p.Name },
 			"Identifies the rollout in the cluster. A DNS label.").required("reserve-batch"),

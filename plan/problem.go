@@ -13,10 +13,9 @@ type Problems []Problem //nolint:errname // The manual calls them problems.
 
 // Error gives one "file:line:column: message" a line.
 func (p Problems) Error() string {
-	lines := make([]string, len(p))
-	for i, problem := range p {
-		lines[i] = fmt.Sprintf("%s:%d:%d: %s", problem.File, problem.Line, problem.Column, problem.Message)
-	}
+	lines := convert(p, func(problem Problem) string {
+		return fmt.Sprintf("%s:%d:%d: %s", problem.File, problem.Line, problem.Column, problem.Message)
+	})
 	return strings.Join(lines, "\n")
 }
 

@@ -13,8 +13,7 @@ import (
 // scalar is a value written as one word or line. What format gives as "" is left out of the canonical JSON.
 func scalar[T any](example string, parse func(string) (T, error), format func(T) string) form[T] {
 	return form[T]{
-		read: func(in input) T {
-			var zero T
+		read: func(in input) (zero T) {
 			if !in.is(textShape, example) || in.pasted() {
 				return zero
 			}
@@ -32,7 +31,7 @@ func scalar[T any](example string, parse func(string) (T, error), format func(T)
 		},
 		write: func(t T) json.RawMessage {
 			if text := format(t); text != "" {
-				return jsonString(text)
+				return toJSON(text)
 			}
 			return nil
 		},
@@ -59,9 +58,9 @@ func (f form[T]) matching(pattern string) form[T] {
 	return f
 }
 
-func jsonString(text string) json.RawMessage {
-	quoted, _ := json.Marshal(text) // A string always has a JSON form.
-	return quoted
+func toJSON[T string | bool | int | map[string]string](t T) json.RawMessage {
+	encoded, _ := json.Marshal(t) // These types always have a JSON form.
+	return encoded
 }
 
 func same(text string) string { return text }
@@ -118,10 +117,8 @@ func prose(limit int) form[string] {
 
 // choice is one of the options, in any letter case.
 func choice[T ~string](options ...T) form[T] {
-	names := make([]string, len(options))
-	for i, option := range options {
-		names[i] = string(option)
-	}
+	format := func(t T) string { return string(t) }
+	names := convert(options, format)
 	f := scalar(anyOf(names), func(text string) (T, error) {
 		for _, option := range options {
 			if strings.EqualFold(text, string(option)) {
@@ -129,7 +126,7 @@ func choice[T ~string](options ...T) form[T] {
 			}
 		}
 		return "", fmt.Errorf("%s is not valid: %s", quote(text), suggest(text, names))
-	}, func(t T) string { return string(t) })
+	}, format)
 	f.schema.Enum = names
 	return f
 }
@@ -137,12 +134,11 @@ func choice[T ~string](options ...T) form[T] {
 // except gives its own message to a value that people try for good reason.
 func (f form[T]) except(text, message string) form[T] {
 	read := f.read
-	f.read = func(in input) T {
+	f.read = func(in input) (zero T) {
 		if in.stored || !strings.EqualFold(in.text, text) {
 			return read(in)
 		}
 		in.failf("%s", message)
-		var zero T
 		return zero
 	}
 	return f
@@ -159,7 +155,7 @@ func boolean() form[bool] {
 		}
 		return false, fmt.Errorf("%s is not valid: use true or false", quote(text))
 	}, strconv.FormatBool)
-	f.write = func(b bool) json.RawMessage { return json.RawMessage(strconv.FormatBool(b)) }
+	f.write = toJSON[bool]
 	f.schema = schema{Type: []string{"boolean"}}
 	return f
 }

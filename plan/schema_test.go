@@ -91,7 +91,7 @@ func TestEveryFieldIsDescribedTestedAndInTheManual(t *testing.T) {
 		if !strings.HasSuffix(field.Description, ".") {
 			t.Errorf("%s has the description %q", name, field.Description)
 		}
-		if !bytes.Contains(tested, append(jsonString(name), ':')) {
+		if !bytes.Contains(tested, append(toJSON(name), ':')) {
 			t.Errorf("testdata/every-field.yaml lacks %s", name)
 		}
 		if !regexp.MustCompile("[`.]" + name + "[`.]").Match(manual) {

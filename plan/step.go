@@ -106,11 +106,7 @@ func (s Step) String() string {
 			return "untaint (adopt)"
 		}
 	case StepEach:
-		inner := make([]string, len(s.Steps))
-		for i, step := range s.Steps {
-			inner[i] = step.String()
-		}
-		return "each: " + strings.Join(inner, "; ")
+		return "each: " + strings.Join(convert(s.Steps, Step.String), "; ")
 	case StepPrecheck:
 	}
 	return string(s.Kind)

@@ -31,7 +31,7 @@ func stepsForm(inEach bool) form[[]Step] {
 			if k, ok := findKind(kinds, string(s.Kind)); ok {
 				options = k.options.write(s)
 			}
-			return slices.Concat([]byte("{"), jsonString(string(s.Kind)), []byte(":"), options, []byte("}"))
+			return slices.Concat([]byte("{"), toJSON(string(s.Kind)), []byte(":"), options, []byte("}"))
 		},
 		schema: schema{AnyOf: []schema{bare, keyed}},
 	}, "add a step, such as - taint: {effect: NoSchedule}")
@@ -97,7 +97,8 @@ func readStep(in input, kinds []stepKind) Step {
 		refuseStep(input{step.key, "step", in.collector}, kinds)
 		return Step{}
 	}
-	if refuseSiblings(in, step.key, kinds) && step.value.shape == nullShape {
+	refuseSiblings(in, step.key, kinds)
+	if len(in.entries) > 1 && step.value.shape == nullShape {
 		return Step{}
 	}
 	s := k.options.read(input{step.value, step.key.text, in.collector})
@@ -106,10 +107,7 @@ func readStep(in input, kinds []stepKind) Step {
 }
 
 func refuseStep(name input, kinds []stepKind) {
-	names := make([]string, len(kinds))
-	for i, k := range kinds {
-		names[i] = string(k.kind)
-	}
+	names := convert(kinds, func(k stepKind) string { return string(k.kind) })
 	before, _, joined := strings.Cut(name.text, ":")
 	switch {
 	case name.pasted():
@@ -124,8 +122,8 @@ func refuseStep(name input, kinds []stepKind) {
 	}
 }
 
-// refuseSiblings reports the keys beside the one that names the step, and says whether there were any.
-func refuseSiblings(in input, name *value, kinds []stepKind) bool {
+// refuseSiblings reports the keys beside the one that names the step.
+func refuseSiblings(in input, name *value, kinds []stepKind) {
 	for _, e := range in.entries {
 		_, isStep := findKind(kinds, e.key.text)
 		switch {
@@ -136,7 +134,6 @@ func refuseSiblings(in input, name *value, kinds []stepKind) bool {
 			in.addf(e.key.at, "%s stands beside %[2]s, not under it: indent the options of %[2]s two spaces more", quote(e.key.text), name.text)
 		}
 	}
-	return len(in.entries) > 1
 }
 
 func inheritSoak(steps []Step, soak time.Duration) {

@@ -36,17 +36,10 @@ func jsonValue(decoded any) *value {
 	case nil:
 		return &value{shape: nullShape}
 	case []any:
-		v := &value{shape: listShape}
-		for _, item := range decoded {
-			v.items = append(v.items, jsonValue(item))
-		}
-		return v
+		return &value{shape: listShape, items: convert(decoded, jsonValue)}
 	case map[string]any:
-		v := &value{shape: mapShape}
-		for _, key := range slices.Sorted(maps.Keys(decoded)) {
-			v.entries = append(v.entries, entry{jsonValue(key), jsonValue(decoded[key])})
-		}
-		return v
+		toEntry := func(key string) entry { return entry{jsonValue(key), jsonValue(decoded[key])} }
+		return &value{shape: mapShape, entries: convert(slices.Sorted(maps.Keys(decoded)), toEntry)}
 	case float64:
 		return &value{shape: textShape, text: strconv.FormatFloat(decoded, 'f', -1, 64)}
 	default:

@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/taintctl/taintctl/internal/catalog"
@@ -40,13 +41,8 @@ func waiverForm() form[Waiver] {
 }
 
 func waivable() form[string] {
-	var codes []string
-	for _, finding := range catalog.Findings() {
-		if finding.Instead == "" {
-			codes = append(codes, finding.Code)
-		}
-	}
-	f := choice(codes...)
+	allowed := slices.DeleteFunc(catalog.Findings(), func(f catalog.Finding) bool { return f.Instead != "" })
+	f := choice(convert(allowed, func(f catalog.Finding) string { return f.Code })...)
 	for _, finding := range catalog.Findings() {
 		if finding.Instead != "" {
 			f = f.except(finding.Code, finding.Code+" cannot be waived: "+finding.Instead)

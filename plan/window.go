@@ -1,12 +1,14 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sort"
 	"strings"
 	"time"
 	_ "time/tzdata" // A scratch container or Windows has no zone files.
+	"unicode"
 )
 
 const day = 24 * time.Hour
@@ -67,12 +69,7 @@ func (w *Window) reaches(reading time.Time) time.Time {
 	return at(jump).In(w.location())
 }
 
-func (w *Window) location() *time.Location {
-	if w.zone == nil {
-		return time.UTC
-	}
-	return w.zone
-}
+func (w *Window) location() *time.Location { return cmp.Or(w.zone, time.UTC) }
 
 // String reads like "Sat, Sun 22:00-04:00 Europe/Berlin".
 func (w *Window) String() string {
@@ -81,11 +78,7 @@ func (w *Window) String() string {
 	}
 	days := "daily"
 	if len(w.days) > 0 {
-		names := make([]string, len(w.days))
-		for i, d := range w.days {
-			names[i] = formatWeekday(d)
-		}
-		days = strings.Join(names, ", ")
+		days = strings.Join(convert(w.days, formatWeekday), ", ")
 	}
 	return fmt.Sprintf("%s %s-%s %s", days, formatClock(w.from), formatClock(w.to), w.location())
 }
@@ -94,4 +87,79 @@ func formatWeekday(d time.Weekday) string { return d.String()[:3] }
 
 func formatClock(d time.Duration) string {
 	return fmt.Sprintf("%02d:%02d", d/time.Hour, d%time.Hour/time.Minute)
+}
+
+func windowForm() form[Window] {
+	const example = `{days: [Sat, Sun], from: "22:00", to: "04:00", timeZone: Europe/Berlin}`
+	weekday := scalar("a day such as Sat", parseWeekday, formatWeekday)
+	weekday.schema.Enum = []string{"Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"}
+	clock := scalar(`a time such as "22:00"`, parseClock, formatClock).matching(`^(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)$`)
+	return object(example,
+		newField("days", orOne(someOf(weekday, "name a day, or leave it out for every day")),
+			func(w *Window) *[]time.Weekday { return &w.days },
+			"The days on which the window opens. Without it, every day."),
+		newField("from", clock.except("24:00", `a day starts at "00:00": write that, with the next day in days`),
+			func(w *Window) *time.Duration { return &w.from },
+			"When it opens, on the 24-hour clock. Without from and to, it is open all day."),
+		newField("to", clock, func(w *Window) *time.Duration { return &w.to },
+			"When it closes. Unless it is later than from, it is on the next day."),
+		newField("timeZone", scalar("a zone such as Europe/Berlin", parseZone, (*time.Location).String),
+			func(w *Window) **time.Location { return &w.zone },
+			"The IANA time zone of days, from and to.").byDefault("UTC"),
+	).then(func(in input, w *Window) {
+		switch {
+		case in.has("from") != in.has("to"):
+			in.failf("from and to go together: give both, or neither for whole days")
+		case !in.has("from") && !in.has("days"):
+			in.failf("it has neither days nor hours: write %s, or leave it out", example)
+		}
+	}).after(func(_ input, w *Window) {
+		if w.to == 0 {
+			w.to = day
+		}
+		slices.SortFunc(w.days, func(a, b time.Weekday) int { return int((a+6)%7 - (b+6)%7) })
+		if w.days = slices.Compact(w.days); len(w.days) == 7 {
+			w.days = nil
+		}
+	})
+}
+
+func parseWeekday(text string) (time.Weekday, error) {
+	var names []string
+	for d := time.Sunday; d <= time.Saturday; d++ {
+		if len(text) >= 3 && strings.HasPrefix(strings.ToLower(d.String()), strings.ToLower(text)) {
+			return d, nil
+		}
+		names = append(names, formatWeekday(d), d.String())
+	}
+	if meant := nearest(text, names); meant != "" {
+		return 0, fmt.Errorf("%s is not a day: did you mean %s?", quote(text), meant)
+	}
+	return 0, fmt.Errorf("%s is not a day: list each one, as in [Mon, Tue, Wed, Thu, Fri, Sat, Sun]", quote(text))
+}
+
+func parseClock(text string) (time.Duration, error) {
+	if text == "24:00" {
+		return day, nil
+	}
+	for _, layout := range []string{"15:04", time.TimeOnly} {
+		if t, err := time.Parse(layout, text); err == nil && t.Second() == 0 && t.Nanosecond() == 0 {
+			return time.Duration(t.Hour())*time.Hour + time.Duration(t.Minute())*time.Minute, nil
+		}
+	}
+	return 0, fmt.Errorf(`%s is not a time of day: write hours and minutes on the 24-hour clock, in quotes, as in "22:00"`, quote(text))
+}
+
+func parseZone(text string) (*time.Location, error) {
+	if strings.EqualFold(text, "UTC") {
+		return time.UTC, nil
+	}
+	if strings.EqualFold(text, "Local") || strings.EqualFold(text, "localtime") {
+		return nil, fmt.Errorf("%s would differ between the machines that run and resume the plan: name the zone, as in Europe/Berlin", quote(text))
+	}
+	// Every IANA name starts with a capital. The other files in a system's zone folder are not on every machine.
+	if zone, err := time.LoadLocation(text); err == nil && unicode.IsUpper(rune(text[0])) {
+		return zone, nil
+	}
+	return nil, fmt.Errorf("%s is not a time zone: use an IANA name, with its capitals, such as Europe/Berlin, America/New_York or UTC", quote(text))
 }
