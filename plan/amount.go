@@ -29,7 +29,7 @@ func (a Amount) resolve(total, roundUp int) int {
 	return min(max(n, 1), total)
 }
 
-func amount() form[Amount] {
+func amount() codec[Amount] {
 	f := scalar("a count such as 2 or a percentage such as 25%", parseAmount, nil)
 	f.write = func(a Amount) json.RawMessage {
 		switch {

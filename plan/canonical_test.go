@@ -44,7 +44,7 @@ func expectStoredReadsBack(t rapid.TB, want *Plan) {
 func TestCanonicalJSONReadsBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p := anyPlan(t)
-		argument := strings.NewReplacer("\x00", "", innerColon, "").Replace(rapid.String().Draw(t, "argument"))
+		argument := strings.NewReplacer("\x00", "", colonPlaceholder, "").Replace(rapid.String().Draw(t, "argument"))
 		p.Steps = append(p.Steps, Step{Kind: StepRun, Command: []string{"echo", argument}, Timeout: 1})
 		expectReadsBack(t, p, canonical(t, p))
 		expectStoredReadsBack(t, p)

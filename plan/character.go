@@ -18,7 +18,7 @@ func checkText(source string, found *collector) bool {
 		case r == utf8.RuneError && !strings.HasPrefix(source[i:], string(utf8.RuneError)):
 			found.addf(at, "byte 0x%X is not UTF-8: save the file as UTF-8", source[i])
 			return false
-		case r < ' ' && r != '\t', string(r) == innerColon:
+		case r < ' ' && r != '\t', string(r) == colonPlaceholder:
 			found.addf(at, "control character %U: remove it, or check that this is the right file", r)
 			return false
 		}
@@ -28,7 +28,7 @@ func checkText(source string, found *collector) bool {
 }
 
 // lookalike describes the first character of the text that a word processor, wiki or
-// chat puts in place of a plain one, and says how far in it is. Without one it returns "".
+// chat puts in place of a plain one, and gives its offset in characters. It returns "" if there is none.
 func lookalike(text string) (message string, offset int) {
 	for _, r := range text {
 		switch {
@@ -49,17 +49,17 @@ func lookalike(text string) (message string, offset int) {
 	return "", 0
 }
 
-// blameFalseSpaces replaces the problems found so far, if a line has a lookalike where
-// YAML needs a space or a dash. The structure was then misread, and they would only mislead.
-func blameFalseSpaces(source string, found *collector) {
+// explainLookalikeSpaces replaces the problems found so far, if a line has a lookalike where
+// YAML needs a space or a dash. The parser then misread the structure, so those problems would mislead.
+func explainLookalikeSpaces(source string, found *collector) {
 	structural := regexp.MustCompile(`^[ -]*(?:(?:\w+:)?[^\PZ ]|\p{Cf}|[–—] )`)
-	blamed := collector{file: found.file}
+	lookalikes := collector{file: found.file}
 	for i, line := range strings.Split(source, "\n") {
 		if message, offset := lookalike(structural.FindString(line)); message != "" {
-			blamed.addf(position{i + 1, offset + 1}, "%s", message)
+			lookalikes.addf(position{i + 1, offset + 1}, "%s", message)
 		}
 	}
-	if len(blamed.problems) > 0 {
-		*found = blamed
+	if len(lookalikes.problems) > 0 {
+		*found = lookalikes
 	}
 }

@@ -3,11 +3,11 @@ package plan
 import "strings"
 
 // command is an argv. Its arguments are kept exactly, spaces and empty ones too.
-func command() form[[]string] {
-	argument := form[string]{
+func command() codec[[]string] {
+	argument := codec[string]{
 		read: func(in input) string {
-			// Quotes or a block say that an odd character is meant.
-			if !in.is(textShape, "text (in quotes if it is null, or has a colon or brackets)") || !in.quoted && in.pasted() {
+			// In quotes or a block, a lookalike character is taken to be intended.
+			if !in.expect(textShape, "text (in quotes if it is null, or has a colon or brackets)") || !in.quoted && in.reportLookalike() {
 				return ""
 			}
 			if strings.ContainsRune(in.text, 0) {
@@ -18,7 +18,7 @@ func command() form[[]string] {
 		write:  toJSON[string],
 		schema: schema{Type: []string{"string", "number", "boolean"}},
 	}
-	return someOf(argument.storedAs(same), "give the program and its arguments, as in [./patch.sh, --quick]").then(func(in input, argv *[]string) {
+	return nonEmptyList(argument.storedAs(unchanged), "give the program and its arguments, as in [./patch.sh, --quick]").validate(func(in input, argv *[]string) {
 		switch {
 		case in.shape == textShape:
 			in.failf(`it runs without a shell, so write it as a list: [./patch.sh, --quick], or [sh, -c, %s]`, quote(in.text))

@@ -10,7 +10,7 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-// readDocument parses the file's first YAML document. It returns nil if there is nothing to go on with.
+// readDocument parses the file's first YAML document. It returns nil if there is none, or it cannot be read as a plan.
 func readDocument(source string, found *collector) *value {
 	tokens := scan(source)
 	if bad := tokens.InvalidToken(); bad != nil {
@@ -23,7 +23,7 @@ func readDocument(source string, found *collector) *value {
 		return nil
 	}
 	if !withinLimits(documents[0], found) {
-		blameManifest(source, found)
+		explainManifest(source, found)
 		return nil
 	}
 	if !checkTabs(documents[0], found) {
@@ -49,7 +49,7 @@ func readDocument(source string, found *collector) *value {
 }
 
 // splitDocuments drops comments, directives, markers and empty documents.
-// The parser would stop in silence at an empty document, and lose those after it.
+// The parser would stop at an empty document with no error, and lose those after it.
 func splitDocuments(tokens token.Tokens) []token.Tokens {
 	var documents []token.Tokens
 	between, directiveLine := true, 0
@@ -69,7 +69,7 @@ func splitDocuments(tokens token.Tokens) []token.Tokens {
 	return documents
 }
 
-// explainSyntax looks at the line for the usual causes, since the parser speaks only of tokens.
+// explainSyntax looks at the line for the usual causes, since the parser's messages name only tokens.
 func explainSyntax(source string, at position, message string, found *collector) {
 	lines := strings.Split(source, "\n")
 	at.line = min(max(at.line, 1), len(lines))
@@ -102,9 +102,9 @@ func positionOf(t *token.Token) position {
 	return position{t.Position.Line, t.Position.Column}
 }
 
-const whereManifestsGo = "taintctl init prints a plan, and check takes manifests in --manifests and a saved cluster in --snapshot"
+const manifestHint = "taintctl init prints a plan, and check takes manifests in --manifests and a saved cluster in --snapshot"
 
-// isPlan tells a file of another kind from a plan with faults, to spare its reader a page of unknown fields.
+// isPlan reports a file of another kind as one problem, in place of a page of unknown fields.
 func isPlan(in input) bool {
 	if in.shape != mapShape {
 		in.addf(in.at, "this is %s, not a plan: a plan is a map that starts with apiVersion: %s; taintctl init prints one", in.shape, apiVersion)
@@ -115,15 +115,15 @@ func isPlan(in input) bool {
 		return true
 	}
 	in.addf(version.at, "this is a Kubernetes manifest (kind %s, apiVersion %s), not a plan: %s",
-		quote(in.get("kind").text), quote(version.text), whereManifestsGo)
+		quote(in.get("kind").text), quote(version.text), manifestHint)
 	return false
 }
 
-// blameManifest replaces the problem of a file that is over a limit, if it starts as what kubectl prints does. Splitting it would not help.
-func blameManifest(source string, found *collector) {
+// explainManifest replaces the advice to split a file that is over a limit, if the file starts like a Kubernetes manifest.
+func explainManifest(source string, found *collector) {
 	start := regexp.MustCompile(`^(?:[\s{]|---|#.*)*"?apiVersion"?: *"?([\w./-]+)`).FindStringSubmatch(source)
 	if start != nil && !strings.HasPrefix(start[1], "taintctl") {
 		*found = collector{file: found.file}
-		found.addf(position{1, 1}, "this is a Kubernetes manifest (apiVersion %s), not a plan: %s", quote(start[1]), whereManifestsGo)
+		found.addf(position{1, 1}, "this is a Kubernetes manifest (apiVersion %s), not a plan: %s", quote(start[1]), manifestHint)
 	}
 }

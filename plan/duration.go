@@ -11,15 +11,15 @@ import (
 	"github.com/taintctl/taintctl/internal/words"
 )
 
-// duration may be zero.
-func duration() form[time.Duration] {
+// duration is a length of time, which may be zero.
+func duration() codec[time.Duration] {
 	return scalar("a duration such as 30s, 5m or 1h30m", parseDuration, words.Duration).
-		matching(`^(0|([0-9]*\.?[0-9]+(ns|us|µs|ms|s|m|h))+)$`)
+		withPattern(`^(0|([0-9]*\.?[0-9]+(ns|us|µs|ms|s|m|h))+)$`)
 }
 
 // positiveDuration is left out of the canonical JSON when zero, which stands for "not set".
-func positiveDuration() form[time.Duration] {
-	f := duration().then(func(in input, d *time.Duration) {
+func positiveDuration() codec[time.Duration] {
+	f := duration().validate(func(in input, d *time.Duration) {
 		if *d == 0 {
 			in.failf("it must be longer than zero: give a duration such as 5m")
 		}
@@ -34,7 +34,7 @@ func positiveDuration() form[time.Duration] {
 }
 
 func parseDuration(text string) (time.Duration, error) {
-	// "1h 30m" and "30 s" are plain enough; "1 5m" is not.
+	// Spaces are allowed around a unit, as in "1h 30m" and "30 s", but not inside a number, as in "1 5m".
 	joined := text
 	if strings.Contains(text, " ") {
 		joined = regexp.MustCompile(`([0-9.]+) *([a-zµ]+) *`).ReplaceAllString(text, "$1$2")

@@ -21,7 +21,7 @@ func FuzzParse(f *testing.F) {
 		if err == nil {
 			expectReadsBack(t, p, canonical(t, p))
 			expectStoredReadsBack(t, p)
-			if len(p.Waves(numbered(3))) == 0 {
+			if len(p.Waves(nodeNames(3))) == 0 {
 				t.Error("the plan has no waves")
 			}
 			return
@@ -47,8 +47,8 @@ func FuzzParseTaint(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if faults := append(validation.IsQualifiedName(taint.Key), validation.IsValidLabelValue(taint.Value)...); len(faults) > 0 {
-			t.Errorf("the API server would refuse %q: %q", text, faults)
+		if errs := append(validation.IsQualifiedName(taint.Key), validation.IsValidLabelValue(taint.Value)...); len(errs) > 0 {
+			t.Errorf("the API server would refuse %q: %q", text, errs)
 		}
 		if got := taint.String(); got != strings.TrimSuffix(text, "=") {
 			t.Errorf("%q became %q", text, got)

@@ -14,7 +14,7 @@ import (
 
 // Gates says what must hold after each wave.
 type Gates struct {
-	// Soak is what the loader gave each step that has none of its own. A run goes by the steps.
+	// Soak is the default that the loader copies to each step. A run reads only Step.Soak.
 	Soak                  time.Duration
 	Timeout, PendingGrace time.Duration
 	Commands              []CommandGate
@@ -34,19 +34,19 @@ type PrometheusGate struct {
 	BearerTokenEnv string
 }
 
-func gatesForm() form[Gates] {
+func gatesCodec() codec[Gates] {
 	return object("a map such as {soak: 1m}",
 		newField("soak", duration(), func(g *Gates) *time.Duration { return &g.Soak },
-			"How long the gates must stay clean after each wave.").byDefault("30s"),
+			"How long the gates must stay clean after each wave.").withDefault("30s"),
 		newField("timeout", positiveDuration(), func(g *Gates) *time.Duration { return &g.Timeout },
-			"How long the gates may take to become clean.").byDefault("5m"),
+			"How long the gates may take to become clean.").withDefault("5m"),
 		newField("pendingGrace", duration(), func(g *Gates) *time.Duration { return &g.PendingGrace },
-			"How long a pod that this rollout left with no possible node may stay Pending.").byDefault("30s"),
-		newField("commands", listOf(commandGateForm()), func(g *Gates) *[]CommandGate { return &g.Commands },
+			"How long a pod that this rollout left with no possible node may stay Pending.").withDefault("30s"),
+		newField("commands", listOf(commandGateCodec()), func(g *Gates) *[]CommandGate { return &g.Commands },
 			"Your own gates, each clean when its command exits 0."),
-		newField("prometheus", listOf(prometheusGateForm()), func(g *Gates) *[]PrometheusGate { return &g.Prometheus },
+		newField("prometheus", listOf(prometheusGateCodec()), func(g *Gates) *[]PrometheusGate { return &g.Prometheus },
 			"Your own gates, each clean when its query returns nothing."),
-	).check(func(in input, _ *Gates) {
+	).validateAlways(func(in input, _ *Gates) {
 		seen := map[string]bool{}
 		for _, gate := range append(in.get("commands").list(), in.get("prometheus").list()...) {
 			name := gate.get("name")
@@ -59,16 +59,16 @@ func gatesForm() form[Gates] {
 	})
 }
 
-func commandGateForm() form[CommandGate] {
+func commandGateCodec() codec[CommandGate] {
 	return object("{name: smoke, command: [./smoke.sh]}",
-		newField("name", word("a name", checkGateName), func(g *CommandGate) *string { return &g.Name },
+		newField("name", checkedText("a name", checkGateName), func(g *CommandGate) *string { return &g.Name },
 			"What the output calls this gate.").required("smoke"),
 		newField("command", command(), func(g *CommandGate) *[]string { return &g.Command },
 			"The program and its arguments, run without a shell in the plan's folder.").required("[./smoke.sh]"),
 	)
 }
 
-func prometheusGateForm() form[PrometheusGate] {
+func prometheusGateCodec() codec[PrometheusGate] {
 	const variable = `^[A-Za-z_][A-Za-z0-9_]*$`
 	// These messages never repeat the value, which may be the secret itself.
 	checkVariable := func(name string) error {
@@ -78,15 +78,15 @@ func prometheusGateForm() form[PrometheusGate] {
 		return nil
 	}
 	return object("{name: errors, url: http://prometheus:9090, query: up == 0}",
-		newField("name", word("a name", checkGateName), func(g *PrometheusGate) *string { return &g.Name },
+		newField("name", checkedText("a name", checkGateName), func(g *PrometheusGate) *string { return &g.Name },
 			"What the output calls this gate.").required("errors"),
-		newField("url", word("a URL such as http://prometheus:9090", checkURL).matching(`^https?://[^@?#]+$`),
+		newField("url", checkedText("a URL such as http://prometheus:9090", checkURL).withPattern(`^https?://[^@?#]+$`),
 			func(g *PrometheusGate) *string { return &g.URL },
 			"The server's base URL, without /api/v1 and without credentials.").required("http://prometheus:9090"),
-		newField("query", word("PromQL, in quotes if it starts with {", func(string) error { return nil }),
+		newField("query", checkedText("PromQL, in quotes if it starts with {", func(string) error { return nil }),
 			func(g *PrometheusGate) *string { return &g.Query },
 			"PromQL that returns series only when something is wrong, like an alert's expression.").required("up == 0"),
-		newField("bearerTokenEnv", word("the name of an environment variable", checkVariable).matching(variable),
+		newField("bearerTokenEnv", checkedText("the name of an environment variable", checkVariable).withPattern(variable),
 			func(g *PrometheusGate) *string { return &g.BearerTokenEnv },
 			"The environment variable that holds a bearer token. The token is never printed or stored."),
 	)

@@ -20,11 +20,11 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// anyPlan draws a plan such as loading gives.
+// anyPlan draws a valid plan with its defaults filled in.
 func anyPlan(t *rapid.T) *Plan {
 	text := func(pattern string) string { return rapid.StringMatching(pattern).Draw(t, "text") }
 	texts := func(pattern string) []string {
-		return append([]string(nil), rapid.SliceOfNDistinct(rapid.StringMatching(pattern), 0, 3, same).Draw(t, "texts")...)
+		return append([]string(nil), rapid.SliceOfNDistinct(rapid.StringMatching(pattern), 0, 3, unchanged).Draw(t, "texts")...)
 	}
 	const value, prose = `([a-zA-Z0-9]([-_.]?[a-z0-9]){0,4}|true|null|010|)`, `[ -~\n\té🚀“\x{a0}\x{2028}]{0,30}`
 	p := &Plan{
@@ -61,7 +61,7 @@ func anySteps(t *rapid.T, inEach bool) []Step {
 	if inEach {
 		kinds = kinds[1:]
 	}
-	coin := func() bool { return rapid.Bool().Draw(t, "coin") }
+	anyBool := func() bool { return rapid.Bool().Draw(t, "coin") }
 	steps := make([]Step, rapid.IntRange(1, 4).Draw(t, "steps"))
 	for i := range steps {
 		s := Step{Kind: rapid.SampledFrom(kinds).Draw(t, "kind"), Soak: anyDuration(t, 0)}
@@ -73,8 +73,8 @@ func anySteps(t *rapid.T, inEach bool) []Step {
 			s.Effect = rapid.SampledFrom([]corev1.TaintEffect{"PreferNoSchedule", "NoSchedule"}).Draw(t, "effect")
 		case StepDrain:
 			s.Effect = rapid.SampledFrom([]corev1.TaintEffect{"NoSchedule", "NoExecute"}).Draw(t, "effect")
-			s.Timeout, s.WaitForJobs, s.EvictAll, s.Cordon, s.Surge = anyDuration(t, 1), anyDuration(t, 0), coin(), coin(), coin()
-			if coin() {
+			s.Timeout, s.WaitForJobs, s.EvictAll, s.Cordon, s.Surge = anyDuration(t, 1), anyDuration(t, 0), anyBool(), anyBool(), anyBool()
+			if anyBool() {
 				s.GracePeriod, s.ExcludeFromLoadBalancers = new(anyDuration(t, 0).Truncate(time.Second)), new(anyDuration(t, 0))
 			}
 		case StepPause:
@@ -82,9 +82,9 @@ func anySteps(t *rapid.T, inEach bool) []Step {
 				s.Timeout = anyDuration(t, 1)
 			}
 		case StepRun:
-			s.Command, s.Timeout, s.Reboot = anyCommand(t), anyDuration(t, 1), coin()
+			s.Command, s.Timeout, s.Reboot = anyCommand(t), anyDuration(t, 1), anyBool()
 		case StepUntaint:
-			s.Adopt = coin()
+			s.Adopt = anyBool()
 		case StepEach:
 			s.Steps = anySteps(t, true)
 		}

@@ -18,11 +18,11 @@ func (g Globs) Match(workload string) bool {
 	})
 }
 
-func glob() form[string] {
-	return word("a pattern such as shop/checkout or shop/*", checkGlob).matching(`^[^/]+/[^/]+$`)
+func glob() codec[string] {
+	return checkedText("a pattern such as shop/checkout or shop/*", checkGlob).withPattern(`^[^/]+/[^/]+$`)
 }
 
-// checkGlob refuses the patterns that could match no workload, since they would fail in silence.
+// checkGlob refuses the patterns that could match no workload, since the mistake would otherwise go unnoticed.
 func checkGlob(pattern string) error {
 	namespace, name, _ := strings.Cut(pattern, "/")
 	_, err := path.Match(pattern, "")

@@ -7,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-func nodeLabels() form[map[string]string] {
-	return form[map[string]string]{
+func nodeLabels() codec[map[string]string] {
+	return codec[map[string]string]{
 		read: readLabels,
 		write: func(labels map[string]string) json.RawMessage {
 			if len(labels) == 0 {
@@ -21,12 +21,12 @@ func nodeLabels() form[map[string]string] {
 }
 
 func readLabels(in input) map[string]string {
-	if in.shape == nullShape || !in.is(mapShape, "a map such as {dedicated: batch}") || len(in.entries) == 0 {
+	if in.shape == nullShape || !in.expect(mapShape, "a map such as {dedicated: batch}") || len(in.entries) == 0 {
 		return nil
 	}
 	labels := map[string]string{}
 	for _, e := range in.entries {
-		if key := word("a label key", checkKey).read(input{e.key, in.name, in.collector}); key != "" {
+		if key := checkedText("a label key", checkKey).read(input{e.key, in.name, in.collector}); key != "" {
 			labels[key] = readLabelValue(input{e.value, "label " + key, in.collector})
 		}
 	}
@@ -34,7 +34,7 @@ func readLabels(in input) map[string]string {
 }
 
 func readLabelValue(in input) string {
-	if in.is(textShape, `text, or "" for none`) && !in.stored && !in.pasted() {
+	if in.expect(textShape, `text, or "" for none`) && !in.stored && !in.reportLookalike() {
 		if err := checkValue(in.text); err != nil {
 			in.failf("%v", err)
 		}

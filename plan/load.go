@@ -12,7 +12,7 @@ import (
 
 const apiVersion = "taintctl/v1"
 
-// Load reads the plan in a file. A faulty plan gives a Problems error.
+// Load reads the plan in a file. An invalid plan gives a Problems error.
 func Load(path string) (*Plan, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -26,7 +26,7 @@ func Load(path string) (*Plan, error) {
 	return parseIn(filepath.Dir(path), path, data)
 }
 
-// Parse reads a plan from data. The name stands in messages, and Dir is the working directory.
+// Parse reads a plan from data. The name is used as the file name in messages, and Dir is the working directory.
 func Parse(name string, data []byte) (*Plan, error) { return parseIn(".", name, data) }
 
 func parseIn(dir, name string, data []byte) (*Plan, error) {
@@ -49,7 +49,7 @@ func parse(data []byte, found *collector) Plan {
 	switch {
 	case len(data) > maxBytes:
 		found.addf(start, "the file is over 1 MiB, the limit for a plan: check that it is the right file")
-		blameManifest(source, found)
+		explainManifest(source, found)
 		return Plan{}
 	case err != nil:
 		found.addf(start, "the file is not text (%v): save it as UTF-8", err)
@@ -59,10 +59,10 @@ func parse(data []byte, found *collector) Plan {
 	}
 	var p Plan
 	if root := readDocument(source, found); root != nil {
-		p = planForm().read(input{root, "the plan", found})
+		p = planCodec().read(input{root, "the plan", found})
 	}
 	if len(found.problems) > 0 {
-		blameFalseSpaces(source, found)
+		explainLookalikeSpaces(source, found)
 	} else {
 		checkStoredSize(p, found)
 	}

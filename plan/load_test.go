@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 )
 
-// head takes lines 1 to 5 and minimal line 6 too.
+// Tests rely on the line numbers: head is lines 1 to 5, and minimal adds line 6.
 const (
 	head    = "apiVersion: taintctl/v1\nkind: Plan\nname: reserve\ntaint: dedicated=batch\nnodes: {selector: pool=batch}\n"
 	minimal = head + "steps: [drain]\n"

@@ -30,7 +30,7 @@ func readAll(t *testing.T, patterns ...string) map[string]string {
 }
 
 func TestExamplesAreValid(t *testing.T) {
-	judge, recipes := editor(t), readAll(t, "../docs/recipes.md")["../docs/recipes.md"]
+	judge, recipes := schemaValidator(t), readAll(t, "../docs/recipes.md")["../docs/recipes.md"]
 	for path, source := range readAll(t, "../examples/plans/*.yaml") {
 		if _, err := Load(path); err != nil {
 			t.Error(err)
@@ -45,16 +45,16 @@ func TestExamplesAreValid(t *testing.T) {
 }
 
 func TestPlansInTheManualAreValid(t *testing.T) {
-	judge, whole := editor(t), 0
+	judge, whole := schemaValidator(t), 0
 	for path, page := range readAll(t, "../*.md", "../docs/*.md") {
 		for _, at := range regexp.MustCompile("(?s)```ya?ml\n(.*?)```").FindAllStringSubmatchIndex(page, -1) {
 			source := page[at[2]:at[3]]
 			if strings.Contains(source, "apiVersion: taintctl/") {
 				whole++
-			} else if source = completed(source); source == "" {
+			} else if source = completeExcerpt(source); source == "" {
 				continue
 			}
-			// The blank lines make a problem's line that of the page.
+			// The blank lines make a problem's line number match the page's.
 			if _, err := Parse(path, []byte(strings.Repeat("\n", strings.Count(page[:at[2]], "\n"))+source)); err != nil {
 				t.Error(err)
 			}
@@ -68,13 +68,13 @@ func TestPlansInTheManualAreValid(t *testing.T) {
 	}
 }
 
-// completed adds to an excerpt of a plan the fields that it lacks. For other YAML it returns "".
-func completed(excerpt string) string {
+// completeExcerpt adds to an excerpt of a plan the fields that it lacks. For other YAML it returns "".
+func completeExcerpt(excerpt string) string {
 	var fields map[string]any
 	if yaml.Unmarshal([]byte(excerpt), &fields) != nil {
 		return ""
 	}
-	if _, ours := planForm().schema.Properties[regexp.MustCompile(`(?m)^\w+`).FindString(excerpt)]; !ours ||
+	if _, ours := planCodec().schema.Properties[regexp.MustCompile(`(?m)^\w+`).FindString(excerpt)]; !ours ||
 		fields["apiVersion"] != nil || fields["kind"] != nil || fields["jobs"] != nil {
 		return ""
 	}

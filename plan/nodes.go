@@ -18,18 +18,18 @@ type Nodes struct {
 	Canary string
 }
 
-func nodesForm() form[Nodes] {
-	name := word("a node's name", checkNodeName)
+func nodesCodec() codec[Nodes] {
+	name := checkedText("a node's name", checkNodeName)
 	f := object("{selector: pool=batch} or {names: [node-1, node-2]}",
-		newField("selector", scalar(`a selector as for kubectl -l, such as pool=batch or "pool in (a,b),!spot"`, parseSelector, same),
+		newField("selector", scalar(`a selector as for kubectl -l, such as pool=batch or "pool in (a,b),!spot"`, parseSelector, unchanged),
 			func(n *Nodes) *string { return &n.Selector },
 			"A label selector, as for kubectl -l. With names as well, a node must match both."),
-		newField("names", orOne(distinct(someOf(name, "name a node, or leave it out"), same)),
+		newField("names", orSingleItem(unique(nonEmptyList(name, "name a node, or leave it out"), unchanged)),
 			func(n *Nodes) *[]string { return &n.Names },
 			"The nodes, by name."),
 		newField("canary", name, func(n *Nodes) *string { return &n.Canary },
 			"The node that goes first. The rest follow by zone, then name."),
-	).after(func(_ input, n *Nodes) { slices.Sort(n.Names) }).then(func(in input, n *Nodes) {
+	).afterRead(func(_ input, n *Nodes) { slices.Sort(n.Names) }).validate(func(in input, n *Nodes) {
 		switch {
 		case n.Selector == "" && len(n.Names) == 0:
 			in.failf("no nodes are chosen: add selector or names")

@@ -13,13 +13,13 @@ type field[S any] struct {
 	write func(S) json.RawMessage
 	// absent runs in place of read for a map without the key.
 	absent func(input, *S)
-	// example, on a required field, is a value to show to whoever left it out.
+	// example, on a required field, is the value suggested when the field is missing.
 	example string
 	schema  schema
 }
 
-func newField[S, T any](name string, f form[T], place func(*S) *T, about string) field[S] {
-	f.schema.Description = about
+func newField[S, T any](name string, f codec[T], place func(*S) *T, description string) field[S] {
+	f.schema.Description = description
 	return field[S]{
 		name:   name,
 		read:   func(in input, s *S) { *place(s) = f.read(in) },
@@ -34,8 +34,8 @@ func (f field[S]) required(example string) field[S] {
 	return f
 }
 
-// byDefault reads the text as if the plan had it.
-func (f field[S]) byDefault(text string) field[S] {
+// withDefault makes an absent field read as this text.
+func (f field[S]) withDefault(text string) field[S] {
 	f.absent = func(in input, s *S) {
 		in.value = &value{shape: textShape, text: text, at: in.at}
 		f.read(in, s)
@@ -46,14 +46,14 @@ func (f field[S]) byDefault(text string) field[S] {
 	return f
 }
 
-// withDefaults reads a map that is left out as an empty one.
-func (f field[S]) withDefaults() field[S] {
+// emptyIfAbsent reads a map that is left out as an empty one.
+func (f field[S]) emptyIfAbsent() field[S] {
 	f.absent = f.read
 	return f
 }
 
 // object is a map of the fields. The example shows its shape in messages.
-func object[S any](example string, fields ...field[S]) form[S] {
+func object[S any](example string, fields ...field[S]) codec[S] {
 	described := schema{Type: []string{"object"}, Properties: map[string]schema{}, AdditionalProperties: json.RawMessage("false")}
 	names := convert(fields, func(f field[S]) string { return f.name })
 	for _, f := range fields {
@@ -64,10 +64,10 @@ func object[S any](example string, fields ...field[S]) form[S] {
 	}
 	read := func(in input) S {
 		var s S
-		if in.shape != nullShape && !in.is(mapShape, example) {
+		if in.shape != nullShape && !in.expect(mapShape, example) {
 			return s
 		}
-		misspelled := refuseUnknown(in, names)
+		misspelled := reportUnknownKeys(in, names)
 		for _, f := range fields {
 			switch {
 			case in.has(f.name):
@@ -89,11 +89,11 @@ func object[S any](example string, fields ...field[S]) form[S] {
 		}
 		return json.RawMessage("{" + strings.Join(pairs, ",") + "}")
 	}
-	return form[S]{read, write, described}
+	return codec[S]{read, write, described}
 }
 
-// refuseUnknown reports the keys that are not among the names, and returns the names that they seem to stand for.
-func refuseUnknown(in input, names []string) (meant []string) {
+// reportUnknownKeys reports the keys that are not among the names, and returns the names that were probably meant.
+func reportUnknownKeys(in input, names []string) (meant []string) {
 	for _, e := range in.entries {
 		key := e.key.text
 		if slices.Contains(names, key) {
@@ -104,7 +104,7 @@ func refuseUnknown(in input, names []string) (meant []string) {
 			meant = append(meant, nearest(strings.Trim(key, "“”‘’"), names))
 			continue
 		}
-		fix := misplaced(in.name, key)
+		fix := hintForMisplacedKey(in.name, key)
 		name, rest, joined := strings.Cut(key, ":")
 		switch {
 		case fix != "":
@@ -122,8 +122,8 @@ func refuseUnknown(in input, names []string) (meant []string) {
 	return meant
 }
 
-// misplaced gives the fix for a key that is no slip of the finger, but a habit from elsewhere or a wrong indent.
-func misplaced(parent, key string) string {
+// hintForMisplacedKey gives the fix for a key that is not misspelled, but wrongly indented or taken from another format.
+func hintForMisplacedKey(parent, key string) string {
 	switch parent + "." + key {
 	case "the plan.metadata", "the plan.spec":
 		return "a plan is flat, so move what is under it to the top level"

@@ -9,7 +9,7 @@ import (
 )
 
 // Plan is a loaded plan: valid, and with every default filled in. A program may change it, and the executor
-// refuses one that a file could not say. To make one, give [Parse] YAML or JSON: only the loader knows the defaults.
+// refuses one that no plan file could produce. To make one, give [Parse] YAML or JSON: only the loader knows the defaults.
 type Plan struct {
 	Name    string
 	Taints  []Taint
@@ -48,57 +48,57 @@ const (
 	Halt     OnFailure = "halt"
 )
 
-// These go into an annotation on every target, and a node's annotations share 256 KiB.
+// The description and owner go into an annotation on every target, and a node's annotations share 256 KiB.
 const (
 	maxDescription = 1024
 	maxOwner       = 256
 )
 
-func planForm() form[Plan] {
+func planCodec() codec[Plan] {
 	return object("a plan",
 		constant("apiVersion", apiVersion, "The version of the plan format."),
 		constant("kind", "Plan", "What this file is."),
-		newField("name", word("a name such as reserve-batch", checkName).matching(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`),
+		newField("name", checkedText("a name such as reserve-batch", checkName).withPattern(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`),
 			func(p *Plan) *string { return &p.Name },
 			"Identifies the rollout in the cluster. A DNS label.").required("reserve-batch"),
-		newField("description", prose(maxDescription), func(p *Plan) *string { return &p.Description },
+		newField("description", freeText(maxDescription), func(p *Plan) *string { return &p.Description },
 			"Why the taint is there. Kept on the nodes and shown by audit."),
-		newField("owner", prose(maxOwner), func(p *Plan) *string { return &p.Owner },
+		newField("owner", freeText(maxOwner), func(p *Plan) *string { return &p.Owner },
 			"Whom to ask about the taint. Kept on the nodes and shown by audit."),
-		newField("reviewBy", textOf("a date such as 2027-03-01", parseDate).matching(`^[0-9]{4}-[0-9]{2}-[0-9]{2}$`),
+		newField("reviewBy", parsedText("a date such as 2027-03-01", parseDate).withPattern(`^[0-9]{4}-[0-9]{2}-[0-9]{2}$`),
 			func(p *Plan) *string { return &p.ReviewBy },
 			"The date (YYYY-MM-DD) after which audit asks whether the taint is still needed."),
-		newField("context", word("the name of a kubeconfig context", oneLine), func(p *Plan) *string { return &p.Context },
+		newField("context", checkedText("the name of a kubeconfig context", oneLine), func(p *Plan) *string { return &p.Context },
 			"Refuse to run against any other kubeconfig context."),
 		newField("taint", taints(), func(p *Plan) *[]Taint { return &p.Taints },
 			"key or key=value, or a list of them. Effects belong to steps.").required("dedicated=batch"),
-		newField("nodes", nodesForm(), func(p *Plan) *Nodes { return &p.Nodes },
+		newField("nodes", nodesCodec(), func(p *Plan) *Nodes { return &p.Nodes },
 			"Chooses the targets.").required("{selector: pool=batch}"),
 		newField("labels", nodeLabels(), func(p *Plan) *map[string]string { return &p.Labels },
 			"Node labels written with the first taint, for affinity to select on."),
-		newField("intended", orOne(listOf(glob())), func(p *Plan) *[]string { return (*[]string)(&p.Intended) },
+		newField("intended", orSingleItem(listOf(glob())), func(p *Plan) *[]string { return (*[]string)(&p.Intended) },
 			"The workloads that are meant to run on these nodes, as namespace/name patterns."),
-		newField("gates", gatesForm(), func(p *Plan) *Gates { return &p.Gates },
-			"What must hold after each wave.").withDefaults(),
-		newField("limits", limitsForm(), func(p *Plan) *Limits { return &p.Limits },
+		newField("gates", gatesCodec(), func(p *Plan) *Gates { return &p.Gates },
+			"What must hold after each wave.").emptyIfAbsent(),
+		newField("limits", limitsCodec(), func(p *Plan) *Limits { return &p.Limits },
 			"Bounds how much of the cluster the plan takes out."),
-		newField("window", optional(windowForm()), func(p *Plan) **Window { return &p.Window },
+		newField("window", optional(windowCodec()), func(p *Plan) **Window { return &p.Window },
 			"The weekly window in which the plan may run."),
-		newField("allow", listOf(waiverForm()), func(p *Plan) *[]Waiver { return &p.Allow },
+		newField("allow", listOf(waiverCodec()), func(p *Plan) *[]Waiver { return &p.Allow },
 			"Waivers: findings that shall not stop this plan."),
-		newField("onFailure", choice(Rollback, Halt), func(p *Plan) *OnFailure { return &p.OnFailure },
-			"What a failure or a signal does: undo this run's changes, or leave them in place.").byDefault(string(Rollback)),
-		newField("steps", stepsForm(false), func(p *Plan) *[]Step { return &p.Steps },
+		newField("onFailure", enum(Rollback, Halt), func(p *Plan) *OnFailure { return &p.OnFailure },
+			"What a failure or a signal does: undo this run's changes, or leave them in place.").withDefault(string(Rollback)),
+		newField("steps", stepsCodec(false), func(p *Plan) *[]Step { return &p.Steps },
 			"What to do, in order.").required("[{taint: {effect: NoSchedule}}]"),
-	).after(func(_ input, p *Plan) { inheritSoak(p.Steps, p.Gates.Soak) })
+	).afterRead(func(_ input, p *Plan) { inheritSoak(p.Steps, p.Gates.Soak) })
 }
 
 // constant is a field with one possible value, which a Plan need not hold.
-func constant(name, only, about string) field[Plan] {
-	return newField(name, choice(only), func(*Plan) *string { return new(only) }, about).required(only)
+func constant(name, only, description string) field[Plan] {
+	return newField(name, enum(only), func(*Plan) *string { return new(only) }, description).required(only)
 }
 
-func limitsForm() form[Limits] {
+func limitsCodec() codec[Limits] {
 	return object("a map such as {maxUnavailable: 2}",
 		newField("maxUnavailable", optional(amount()), func(l *Limits) **Amount { return &l.MaxUnavailable },
 			"The most targets that an each has out at once, counting those already cordoned or NotReady. A count, or a percentage rounded down."),

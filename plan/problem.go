@@ -19,7 +19,7 @@ func (p Problems) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// Problem is one fault in a plan.
+// Problem is one mistake in a plan.
 type Problem struct {
 	File         string
 	Line, Column int
@@ -36,19 +36,19 @@ type position struct{ line, column int }
 type collector struct {
 	file     string
 	problems Problems
-	// faults also counts those that were not kept.
-	faults int
+	// problemCount includes duplicates, and problems past maxProblems.
+	problemCount int
 	// stored is set while reading a plan that a run has stored, to which no rule applies.
 	stored bool
 }
 
 func (c *collector) addf(at position, format string, args ...any) {
-	c.faults++
+	c.problemCount++
 	if len(c.problems) > maxProblems {
 		return
 	}
 	problem := Problem{c.file, max(at.line, 1), max(at.column, 1), fmt.Sprintf(format, args...)}
-	// A fault under an anchor is met again at each alias.
+	// A problem under an anchor is found again at each alias.
 	if !slices.Contains(c.problems, problem) {
 		c.problems = append(c.problems, problem)
 	}

@@ -19,12 +19,12 @@ func problemsOf(t *testing.T, source string) Problems {
 	return problems
 }
 
-// fault is a plan with one mistake, which must give exactly one problem: no other may follow from it.
-type fault struct{ source, at, says string }
+// badPlan is a plan with one mistake, which must give exactly one problem.
+type badPlan struct{ source, at, says string }
 
-func expectFaults(t *testing.T, faults []fault) {
+func expectOneProblem(t *testing.T, plans []badPlan) {
 	t.Helper()
-	for _, f := range faults {
+	for _, f := range plans {
 		got := problemsOf(t, f.source)
 		if len(got) != 1 || !strings.HasPrefix(got.Error(), "plan.yaml:"+f.at+":") || !strings.Contains(got[0].Message, f.says) {
 			t.Errorf("want one problem at %s that says %q, got\n%v\nfor:\n%.400s", f.at, f.says, got, f.source)
@@ -32,7 +32,9 @@ func expectFaults(t *testing.T, faults []fault) {
 	}
 }
 
-func swap(old, replacement string) string { return strings.Replace(minimal, old, replacement, 1) }
+func minimalWith(old, replacement string) string {
+	return strings.Replace(minimal, old, replacement, 1)
+}
 
 func TestAllProblemsComeTogetherInFileOrder(t *testing.T) {
 	got := problemsOf(t, `apiVersion: taintctl/v1
@@ -59,8 +61,8 @@ plan.yaml:10:9: soak: "30" has no unit: write 30s for seconds or 30m for minutes
 	}
 }
 
-func TestFaultsOfTheFile(t *testing.T) {
-	expectFaults(t, []fault{
+func TestProblemsOfTheFile(t *testing.T) {
+	expectOneProblem(t, []badPlan{
 		{"", "1:1", "the plan is empty"},
 		{"# nothing\n---\n", "1:1", "the plan is empty"},
 		{"hello", "1:1", "this is text, not a plan"},
@@ -76,19 +78,19 @@ func TestFaultsOfTheFile(t *testing.T) {
 		{minimal + "gates:\n\tsoak: 1s", "8:1", "indent with spaces"},
 		{minimal + "gates:\n  soak: 1s\n  \ttimeout: 1s", "9:3", "indent with spaces"},
 		{head + "steps:\n\t- drain", "7:1", "indent with spaces"},
-		{swap("name: ", "name:\u00a0"), "3:6", "non-breaking space"},
+		{minimalWith("name: ", "name:\u00a0"), "3:6", "non-breaking space"},
 		{minimal + "gates:\n\u00a0\u00a0soak: 1s", "8:1", "non-breaking space"},
 		{head + "steps:\n  -\u00a0drain", "7:4", "non-breaking space"},
 		{head + "steps:\n  – drain", "7:3", "plain hyphen"},
-		{swap("reserve", "reserve\u200b"), "3:14", "invisible character"},
-		{swap("dedicated=batch", "“dedicated=batch”"), "4:8", "curly quote"},
-		{swap("name:", "“name”:"), "3:1", "curly quote"},
+		{minimalWith("reserve", "reserve\u200b"), "3:14", "invisible character"},
+		{minimalWith("dedicated=batch", "“dedicated=batch”"), "4:8", "curly quote"},
+		{minimalWith("name:", "“name”:"), "3:1", "curly quote"},
 		{head + "steps:\n  - run: {command: [x, –quick]}", "7:24", "plain hyphen"},
-		{swap("reserve", `"reserve`), "3:7", "not valid YAML"},
-		{swap("[drain]", "[drain"), "6:8", "not valid YAML"},
-		{swap("reserve", "{{ .Values.name }}"), "3", "template"},
+		{minimalWith("reserve", `"reserve`), "3:7", "not valid YAML"},
+		{minimalWith("[drain]", "[drain"), "6:8", "not valid YAML"},
+		{minimalWith("reserve", "{{ .Values.name }}"), "3", "template"},
 		{minimal + "intended: [*/agent]", "7:12", "starts with * in quotes"},
-		{swap("{selector: pool=batch}", "\n  selector: !spot pool=batch"), "6:13", "starts with ! in quotes"},
+		{minimalWith("{selector: pool=batch}", "\n  selector: !spot pool=batch"), "6:13", "starts with ! in quotes"},
 		{minimal + "owner: the\tteam", "7", "tab inside text"},
 		{minimal + "owner: \"the\tteam\"", "7", "tab inside text"},
 		{minimal + "gates: {<<: 5m}", "7:9", "merges maps"},
@@ -96,14 +98,14 @@ func TestFaultsOfTheFile(t *testing.T) {
 	})
 }
 
-func TestFaultsOfFields(t *testing.T) {
-	expectFaults(t, []fault{
-		{swap("/v1", "/v2"), "1:13", "taintctl/v1"},
-		{swap("kind: Plan\n", ""), "1:1", "kind is missing"},
-		{swap("name:", "Name:"), "3:1", "did you mean name?"},
-		{swap("reserve", strings.Repeat("a", 64)), "3:7", "DNS label"},
-		{swap("reserve", "a.b"), "3:7", "DNS label"},
-		{swap("reserve", "[a]"), "3:7", "not a list"},
+func TestProblemsOfFields(t *testing.T) {
+	expectOneProblem(t, []badPlan{
+		{minimalWith("/v1", "/v2"), "1:13", "taintctl/v1"},
+		{minimalWith("kind: Plan\n", ""), "1:1", "kind is missing"},
+		{minimalWith("name:", "Name:"), "3:1", "did you mean name?"},
+		{minimalWith("reserve", strings.Repeat("a", 64)), "3:7", "DNS label"},
+		{minimalWith("reserve", "a.b"), "3:7", "DNS label"},
+		{minimalWith("reserve", "[a]"), "3:7", "not a list"},
 		{minimal + "on_failure: halt", "7:1", "did you mean onFailure?"},
 		{minimal + "colour: red", "7:1", "use apiVersion, kind, name"},
 		{minimal + "soak: 1s", "7:1", "indent it under gates"},
@@ -116,26 +118,26 @@ func TestFaultsOfFields(t *testing.T) {
 		{minimal + "description: " + strings.Repeat("é", 1025), "7:14", "over the limit of 1024"},
 		{minimal + "owner: " + strings.Repeat("a", 257), "7:8", "over the limit of 256"},
 		{minimal + `owner: "\e[2J"`, "7:8", "control character"},
-		{swap("dedicated=batch", "dedicated-"), "4:8", "untaint: {adopt: true}"},
-		{swap("dedicated=batch", "a=1,b=2"), "4:8", "as a list"},
-		{swap("dedicated=batch", "=batch"), "4:8", "key is missing"},
-		{swap("dedicated=batch", "a/b/c"), "4:8", "not a valid key"},
-		{swap("dedicated=batch", "a=b c"), "4:8", "not a valid value"},
-		{swap("dedicated=batch", "[a=1, a=2]"), "4:14", "listed twice"},
-		{swap("dedicated=batch", "{key: a, value: b}"), "4:9", "expected key or key=value"},
-		{swap("dedicated=batch", "[]"), "4:8", "taint is empty"},
-		{swap("{selector: pool=batch}", "{}"), "5:8", "add selector or names"},
-		{swap("{selector: pool=batch}", "pool=batch"), "5:8", "expected {selector: pool=batch}"},
-		{swap("pool=batch", "pool in batch"), "5:19", "not a label selector"},
-		{swap("pool=batch", "{pool: batch}"), "5:20", "kubectl -l"},
-		{swap("pool=batch", "pool=batch,zone=a"), "5:30", "a comma ends a value"},
-		{swap("pool=batch", `""`), "5:19", "selector has no value"},
-		{swap("pool=batch", "pool=batch, names: []"), "5:38", "names is empty"},
-		{swap("selector: pool=batch", "names: [n1, n1]"), "5:21", "listed twice"},
-		{swap("selector: pool=batch", "names: n1 n2"), "5:16", "as a list"},
-		{swap("selector: pool=batch", "names: [node/n1]"), "5:17", "leave out node/"},
-		{swap("selector: pool=batch", "names: [gpu-*]"), "5:17", "use selector"},
-		{swap("selector: pool=batch", "names: [n1], canary: n2"), "5:30", "not among names"},
+		{minimalWith("dedicated=batch", "dedicated-"), "4:8", "untaint: {adopt: true}"},
+		{minimalWith("dedicated=batch", "a=1,b=2"), "4:8", "as a list"},
+		{minimalWith("dedicated=batch", "=batch"), "4:8", "key is missing"},
+		{minimalWith("dedicated=batch", "a/b/c"), "4:8", "not a valid key"},
+		{minimalWith("dedicated=batch", "a=b c"), "4:8", "not a valid value"},
+		{minimalWith("dedicated=batch", "[a=1, a=2]"), "4:14", "listed twice"},
+		{minimalWith("dedicated=batch", "{key: a, value: b}"), "4:9", "expected key or key=value"},
+		{minimalWith("dedicated=batch", "[]"), "4:8", "taint is empty"},
+		{minimalWith("{selector: pool=batch}", "{}"), "5:8", "add selector or names"},
+		{minimalWith("{selector: pool=batch}", "pool=batch"), "5:8", "expected {selector: pool=batch}"},
+		{minimalWith("pool=batch", "pool in batch"), "5:19", "not a label selector"},
+		{minimalWith("pool=batch", "{pool: batch}"), "5:20", "kubectl -l"},
+		{minimalWith("pool=batch", "pool=batch,zone=a"), "5:30", "a comma ends a value"},
+		{minimalWith("pool=batch", `""`), "5:19", "selector has no value"},
+		{minimalWith("pool=batch", "pool=batch, names: []"), "5:38", "names is empty"},
+		{minimalWith("selector: pool=batch", "names: [n1, n1]"), "5:21", "listed twice"},
+		{minimalWith("selector: pool=batch", "names: n1 n2"), "5:16", "as a list"},
+		{minimalWith("selector: pool=batch", "names: [node/n1]"), "5:17", "leave out node/"},
+		{minimalWith("selector: pool=batch", "names: [gpu-*]"), "5:17", "use selector"},
+		{minimalWith("selector: pool=batch", "names: [n1], canary: n2"), "5:30", "not among names"},
 		{minimal + "labels: [a=b]", "7:9", "expected a map"},
 		{minimal + "labels: {a b: c}", "7:10", "not a valid key"},
 		{minimal + "labels: {a: b/c}", "7:13", "not a valid value"},
@@ -171,9 +173,9 @@ func TestFaultsOfFields(t *testing.T) {
 	})
 }
 
-func TestFaultsOfSteps(t *testing.T) {
+func TestProblemsOfSteps(t *testing.T) {
 	step := func(text string) string { return head + "steps:\n  - " + text }
-	expectFaults(t, []fault{
+	expectOneProblem(t, []badPlan{
 		{head + "steps:", "6:1", "steps is empty"},
 		{step(""), "7", "step has no value"},
 		{step("taint"), "7:5", "effect is missing"},
@@ -221,20 +223,20 @@ func TestSecretsAreRefusedAndNotRepeated(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	var bomb, stairs strings.Builder
+	var bomb, nested strings.Builder
 	bomb.WriteString("a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n")
 	for i := range 100 {
 		fmt.Fprintf(&bomb, "a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 10))
-		fmt.Fprintf(&stairs, "%*sa:\n", i, "")
+		fmt.Fprintf(&nested, "%*sa:\n", i, "")
 	}
-	expectFaults(t, []fault{
+	expectOneProblem(t, []badPlan{
 		{minimal + "#" + strings.Repeat(" ", maxBytes), "1:1", "over 1 MiB"},
 		{"a: [" + strings.Repeat("1,", maxTokens) + "]", "1", "over 50000 YAML tokens"},
 		{"a: " + strings.Repeat("[", 10_000), "1", "over 32 levels"},
 		{strings.Repeat("- ", 10_000), "1:65", "over 32 levels"},
 		{strings.Repeat("a:\n", maxKeys+1), "5001", "over 5000 keys"},
 		{strings.Repeat("a", maxKeyBytes+1) + ": b", "1:1", "over 512 bytes"},
-		{stairs.String(), "33", "over 32 levels"},
+		{nested.String(), "33", "over 32 levels"},
 		{bomb.String(), "6", "aliases expand"},
 		{head + "steps: [" + strings.Repeat("drain,", 1000) + "]", "1:1", "with its defaults filled in"},
 	})
@@ -248,18 +250,18 @@ func TestTheLargestClusterFitsTheLimits(t *testing.T) {
 	for i := range 5000 {
 		fmt.Fprintf(&names, "\n    - ip-10-0-%d-%d.eu-central-1.compute.internal", i/250, i%250)
 	}
-	if p := mustParse(t, swap("{selector: pool=batch}", "\n  names:"+names.String())); len(p.Nodes.Names) != 5000 {
+	if p := mustParse(t, minimalWith("{selector: pool=batch}", "\n  names:"+names.String())); len(p.Nodes.Names) != 5000 {
 		t.Errorf("got %d names", len(p.Nodes.Names))
 	}
 }
 
-func TestAMistakeIsNotBlamedOnWhatFollowsFromIt(t *testing.T) {
+func TestOnlyTheCauseOfAProblemIsReported(t *testing.T) {
 	const head = "apiVersion: taintctl/v1\nkind: Plan\nname: a\ntaint: a\n"
 	item := `{"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n1"}},` + "\n"
 	saved := func(items int) string {
 		return "{\n    \"apiVersion\": \"v1\",\n\"items\": [" + strings.Repeat(item, items) + "], \"kind\": \"List\"}"
 	}
-	expectFaults(t, []fault{
+	expectOneProblem(t, []badPlan{
 		{head + "nodes:\n  selector: !spot\nsteps: [drain]\n", "6:13", "put text that starts with ! in quotes"},
 		{head + "nodes: {names: [n1]}\nsteps: [drain]\nallow:\n  - {finding: stranded}\nallow:\n  - {finding: local-data}\n", "9:1", "put the items of both under one"},
 		{head + "nodes: {names: [n1]}\nsteps: [drain]\ngates: {commands: [{name: a, command: [a]}, {name: 'a ', command: [a]}]}\n", "7:52", "two gates are called"},

@@ -10,11 +10,12 @@ import (
 	"unicode/utf8"
 )
 
-// scalar is a value written as one word or line. What format gives as "" is left out of the canonical JSON.
-func scalar[T any](example string, parse func(string) (T, error), format func(T) string) form[T] {
-	return form[T]{
+// scalar is a value written as one word or line. If format returns "", the value is left out of the canonical JSON.
+// An error from parse refuses a stored plan too, so a rule belongs in validate.
+func scalar[T any](example string, parse func(string) (T, error), format func(T) string) codec[T] {
+	return codec[T]{
 		read: func(in input) (zero T) {
-			if !in.is(textShape, example) || in.pasted() {
+			if !in.expect(textShape, example) || in.reportLookalike() {
 				return zero
 			}
 			text := strings.TrimSpace(in.text)
@@ -39,8 +40,8 @@ func scalar[T any](example string, parse func(string) (T, error), format func(T)
 	}
 }
 
-// pasted reports a lookalike character in the text, if there is one.
-func (in input) pasted() bool {
+// reportLookalike reports a lookalike character in the text, if there is one.
+func (in input) reportLookalike() bool {
 	message, offset := lookalike(in.text)
 	if message == "" {
 		return false
@@ -53,7 +54,7 @@ func (in input) pasted() bool {
 	return true
 }
 
-func (f form[T]) matching(pattern string) form[T] {
+func (f codec[T]) withPattern(pattern string) codec[T] {
 	f.schema.Pattern = pattern
 	return f
 }
@@ -63,10 +64,10 @@ func toJSON[T string | bool | int | map[string]string](t T) json.RawMessage {
 	return encoded
 }
 
-func same(text string) string { return text }
+func unchanged(text string) string { return text }
 
-// storedAs says how to read the text in a stored plan, for a form whose own reading applies rules.
-func (f form[T]) storedAs(decode func(string) T) form[T] {
+// storedAs says how to read the text in a stored plan, for a codec whose own reading applies rules.
+func (f codec[T]) storedAs(decode func(string) T) codec[T] {
 	read := f.read
 	f.read = func(in input) T {
 		if in.stored && in.shape == textShape {
@@ -77,14 +78,14 @@ func (f form[T]) storedAs(decode func(string) T) form[T] {
 	return f
 }
 
-// textOf is text that parse checks and puts in its canonical spelling.
-func textOf(example string, parse func(string) (string, error)) form[string] {
-	return scalar(example, parse, same).storedAs(same)
+// parsedText is text that parse checks and puts in its canonical spelling.
+func parsedText(example string, parse func(string) (string, error)) codec[string] {
+	return scalar(example, parse, unchanged).storedAs(unchanged)
 }
 
-// word is text that must pass a test.
-func word(example string, test func(string) error) form[string] {
-	return textOf(example, func(text string) (string, error) { return text, test(text) })
+// checkedText is text that must pass a test.
+func checkedText(example string, test func(string) error) codec[string] {
+	return parsedText(example, func(text string) (string, error) { return text, test(text) })
 }
 
 func oneLine(text string) error {
@@ -94,32 +95,32 @@ func oneLine(text string) error {
 	return nil
 }
 
-// prose is text for people, in which curly quotes are at home.
-func prose(limit int) form[string] {
-	f := word("text", oneLine)
+// freeText is text for people to read, so it may have curly quotes and other lookalike characters.
+func freeText(limit int) codec[string] {
+	f := checkedText("text", oneLine)
 	f.schema.MaxLength = limit
 	f.read = func(in input) string {
-		if in.shape == nullShape || !in.is(textShape, "text (in quotes if it has a colon or brackets)") {
+		if in.shape == nullShape || !in.expect(textShape, "text (in quotes if it has a colon or brackets)") {
 			return ""
 		}
 		text := strings.TrimSpace(in.text)
 		if length := utf8.RuneCountInString(text); length > limit {
 			in.failf("%d characters is over the limit of %d, as it is stored on every node: shorten it, or link to the rest", length, limit)
 		}
-		// It is printed on the terminal of whoever runs audit.
+		// The audit prints this text, so it must not be able to control a terminal.
 		if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }) {
 			in.failf("it has a control character: remove it")
 		}
 		return text
 	}
-	return f.storedAs(same)
+	return f.storedAs(unchanged)
 }
 
-// choice is one of the options, in any letter case.
-func choice[T ~string](options ...T) form[T] {
+// enum is one of the options, in any letter case.
+func enum[T ~string](options ...T) codec[T] {
 	format := func(t T) string { return string(t) }
 	names := convert(options, format)
-	f := scalar(anyOf(names), func(text string) (T, error) {
+	f := scalar(joinWithOr(names), func(text string) (T, error) {
 		for _, option := range options {
 			if strings.EqualFold(text, string(option)) {
 				return option, nil
@@ -131,8 +132,8 @@ func choice[T ~string](options ...T) form[T] {
 	return f
 }
 
-// except gives its own message to a value that people try for good reason.
-func (f form[T]) except(text, message string) form[T] {
+// reject refuses one likely value with a message of its own.
+func (f codec[T]) reject(text, message string) codec[T] {
 	read := f.read
 	f.read = func(in input) (zero T) {
 		if in.stored || !strings.EqualFold(in.text, text) {
@@ -145,7 +146,7 @@ func (f form[T]) except(text, message string) form[T] {
 }
 
 // boolean takes the words of YAML 1.1 too, as kubectl does.
-func boolean() form[bool] {
+func boolean() codec[bool] {
 	f := scalar("true or false", func(text string) (bool, error) {
 		switch strings.ToLower(text) {
 		case "true", "yes", "on":

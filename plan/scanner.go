@@ -7,8 +7,8 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-// innerColon is a noncharacter, which Unicode reserves for a program's internal use.
-const innerColon = "\ufdd0"
+// colonPlaceholder is a noncharacter, which Unicode reserves for a program's internal use.
+const colonPlaceholder = "\ufdd0"
 
 // scan splits YAML into tokens. Inside {...} the library's scanner ends a word at almost any
 // colon, and so reads {command: [at, 22:00]} as if it held a map. YAML does so only before
@@ -19,7 +19,7 @@ func scan(source string) token.Tokens {
 	afterQuote := false
 	for i, r := range source {
 		if r == ':' && !afterQuote && !strings.ContainsAny(source[i+1:i+2], " \t\n,[]{}") {
-			masked.WriteString(innerColon)
+			masked.WriteString(colonPlaceholder)
 		} else {
 			masked.WriteRune(r)
 		}
@@ -27,7 +27,7 @@ func scan(source string) token.Tokens {
 	}
 	tokens := lexer.Tokenize(masked.String())
 	for _, t := range tokens {
-		t.Value = strings.ReplaceAll(t.Value, innerColon, ":")
+		t.Value = strings.ReplaceAll(t.Value, colonPlaceholder, ":")
 	}
 	return tokens
 }

@@ -2,7 +2,7 @@ package plan
 
 import "encoding/json"
 
-// schema is the part of JSON Schema that the forms need.
+// schema is the part of JSON Schema that the codecs need.
 type schema struct {
 	Dialect              string            `json:"$schema,omitempty"`
 	Title                string            `json:"title,omitempty"`
@@ -36,7 +36,7 @@ func (t types) MarshalJSON() ([]byte, error) {
 // Schema returns the JSON Schema of the plan format. It describes the usual spelling of
 // each value: Parse also takes other letter cases, and applies the rules that span fields.
 func Schema() []byte {
-	root := planForm().schema
+	root := planCodec().schema
 	root.Dialect = "http://json-schema.org/draft-07/schema#"
 	root.Title = "taintctl plan"
 	root.Description = "A staged change to the taints of Kubernetes nodes."

@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// editor returns what an editor does with the schema: it judges a plan's YAML.
-func editor(t *testing.T) func(source []byte) error {
+// schemaValidator returns a function that validates a plan's YAML against the schema, as an editor does.
+func schemaValidator(t *testing.T) func(source []byte) error {
 	t.Helper()
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(Schema()))
 	if err != nil {
@@ -39,7 +39,7 @@ func editor(t *testing.T) func(source []byte) error {
 }
 
 func TestSchemaAcceptsWhatTheLoaderWrites(t *testing.T) {
-	judge := editor(t)
+	judge := schemaValidator(t)
 	rapid.Check(t, func(t *rapid.T) {
 		if err := judge(canonical(t, anyPlan(t))); err != nil {
 			t.Fatal(err)
@@ -49,13 +49,13 @@ func TestSchemaAcceptsWhatTheLoaderWrites(t *testing.T) {
 
 // Each key of the plan with every field is misspelled, and each line removed, in turn.
 func TestSchemaAndLoaderAgreeOnWhatIsUnknownOrRequired(t *testing.T) {
-	judge, source := editor(t), everyField(t)
+	judge, source := schemaValidator(t), everyField(t)
 	variants := []string{source}
 	for _, key := range regexp.MustCompile(`\w+:\s`).FindAllStringIndex(source, -1) {
 		variants = append(variants, source[:key[0]]+"x"+source[key[0]:])
 	}
 	for _, line := range regexp.MustCompile(`(?m)^ *\w+: .*\n`).FindAllStringIndex(source, -1) {
-		// These leave a null, or a lone from or to, of which the schema knows nothing.
+		// These leave a null, or a lone from or to, which the loader refuses and the schema does not describe.
 		if !regexp.MustCompile(`^ *(dedicated|maxUnavailable|from|to):`).MatchString(source[line[0]:]) {
 			variants = append(variants, source[:line[0]]+source[line[1]:])
 		}
@@ -87,7 +87,7 @@ func TestEveryFieldIsDescribedTestedAndInTheManual(t *testing.T) {
 		t.Fatal(err)
 	}
 	tested := canonical(t, mustParse(t, everyField(t)))
-	planForm().schema.walk(func(name string, field schema) {
+	planCodec().schema.walk(func(name string, field schema) {
 		if !strings.HasSuffix(field.Description, ".") {
 			t.Errorf("%s has the description %q", name, field.Description)
 		}

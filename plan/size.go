@@ -11,9 +11,9 @@ const (
 	maxDepth    = 32
 )
 
-// checkStoredSize makes sure that the plan can be read back from the record of its run.
+// checkStoredSize makes sure that Parse accepts the plan's canonical JSON, which is longer than the file.
 func checkStoredSize(p Plan, found *collector) {
-	stored := planForm().write(p)
+	stored := planCodec().write(p)
 	if len(stored) > maxBytes || !withinLimits(scan(string(stored)), &collector{}) {
 		found.addf(position{1, 1}, "with its defaults filled in the plan is over the limits of 1 MiB, %d keys or %d YAML tokens: split it", maxKeys, maxTokens)
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// nearest returns the valid word that the given one is most likely a slip for, or "".
+// nearest returns the valid word that the given one is most likely a misspelling of, or "".
 func nearest(word string, valid []string) string {
 	fold := strings.NewReplacer("-", "", "_", "", " ", "")
 	typed := fold.Replace(strings.ToLower(word))
@@ -28,10 +28,10 @@ func suggest(word string, valid []string) string {
 	if meant := nearest(word, valid); meant != "" {
 		return "did you mean " + meant + "?"
 	}
-	return "use " + anyOf(valid)
+	return "use " + joinWithOr(valid)
 }
 
-func anyOf(words []string) string {
+func joinWithOr(words []string) string {
 	last := len(words) - 1
 	if last == 0 {
 		return words[0]

@@ -28,7 +28,7 @@ const (
 type Step struct {
 	Kind         StepKind
 	Nodes, Batch Amount
-	// Soak is the step's own, or else its each's, or else gates.soak.
+	// Soak is the step's own, or else that of the each around it, or else gates.soak.
 	Soak time.Duration
 	// Effect belongs to taint and drain.
 	Effect corev1.TaintEffect
@@ -61,9 +61,9 @@ type Step struct {
 
 // stepKind is a kind of step with the options that it takes.
 type stepKind struct {
-	kind    StepKind
-	about   string
-	options form[Step]
+	kind        StepKind
+	description string
+	options     codec[Step]
 }
 
 func stepKinds(inEach bool) []stepKind {
@@ -112,16 +112,16 @@ func (s Step) String() string {
 	return string(s.Kind)
 }
 
-func effectField(f form[corev1.TaintEffect], about string) field[Step] {
-	return newField("effect", f, func(s *Step) *corev1.TaintEffect { return &s.Effect }, about)
+func effectField(f codec[corev1.TaintEffect], description string) field[Step] {
+	return newField("effect", f, func(s *Step) *corev1.TaintEffect { return &s.Effect }, description)
 }
 
-func timeoutField(about string) field[Step] {
-	return newField("timeout", positiveDuration(), func(s *Step) *time.Duration { return &s.Timeout }, about)
+func timeoutField(description string) field[Step] {
+	return newField("timeout", positiveDuration(), func(s *Step) *time.Duration { return &s.Timeout }, description)
 }
 
-func taintOptions(inEach bool) form[Step] {
-	effect := choice(corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoSchedule).except(string(corev1.TaintEffectNoExecute),
+func taintOptions(inEach bool) codec[Step] {
+	effect := enum(corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoSchedule).reject(string(corev1.TaintEffectNoExecute),
 		"NoExecute deletes pods without regard to their budgets: use - drain: {effect: NoExecute}, which evicts them first")
 	return waveOptions(inEach, "all", "options such as {effect: NoSchedule}",
 		effectField(effect, "The effect to write. For NoExecute, use drain.").required("NoSchedule"))
@@ -164,34 +164,34 @@ func (s Step) Details() []string {
 	return details
 }
 
-func drainOptions(inEach bool) form[Step] {
-	effect := choice(corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute).except(string(corev1.TaintEffectPreferNoSchedule),
+func drainOptions(inEach bool) codec[Step] {
+	effect := enum(corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute).reject(string(corev1.TaintEffectPreferNoSchedule),
 		"under PreferNoSchedule an evicted pod could land back: use NoSchedule or NoExecute")
-	who := choice(evictIntolerant, evictAll)
-	evict := form[bool]{
-		read:   func(in input) bool { return who.read(in) == evictAll },
-		write:  func(all bool) json.RawMessage { return who.write(Step{EvictAll: all}.evict()) },
-		schema: who.schema,
+	evictChoice := enum(evictIntolerant, evictAll)
+	evict := codec[bool]{
+		read:   func(in input) bool { return evictChoice.read(in) == evictAll },
+		write:  func(all bool) json.RawMessage { return evictChoice.write(Step{EvictAll: all}.evict()) },
+		schema: evictChoice.schema,
 	}
 	cordon := newField("cordon", boolean(), func(s *Step) *bool { return &s.Cordon }, "Cordons the node too. By default, only with evict: all.")
 	cordon.absent = func(_ input, s *Step) { s.Cordon = s.EvictAll }
-	grace := duration().then(func(in input, d *time.Duration) {
+	grace := duration().validate(func(in input, d *time.Duration) {
 		if *d%time.Second != 0 {
 			in.failf("Kubernetes counts it in whole seconds: round %s", words.Duration(*d))
 		}
 	})
-	hold := duration().except("true", "it takes the time to hold before the first eviction: give a duration such as 30s").
-		except("false", "to keep the node in its load balancers, leave the field out")
+	hold := duration().reject("true", "it takes the time to hold before the first eviction: give a duration such as 30s").
+		reject("false", "to keep the node in its load balancers, leave the field out")
 	return waveOptions(inEach, "1", "options such as {evict: all} or {effect: NoExecute}",
-		effectField(effect, "The effect that the node ends with. NoExecute is written last.").byDefault(string(corev1.TaintEffectNoSchedule)),
-		timeoutField("How long one wave may take.").byDefault("15m"),
+		effectField(effect, "The effect that the node ends with. NoExecute is written last.").withDefault(string(corev1.TaintEffectNoSchedule)),
+		timeoutField("How long one wave may take.").withDefault("15m"),
 		newField("evict", evict, func(s *Step) *bool { return &s.EvictAll },
-			"Which pods leave: those that do not tolerate the effect, or all but DaemonSet, mirror and finished pods.").byDefault(evictIntolerant),
+			"Which pods leave: those that do not tolerate the effect, or all but DaemonSet, mirror and finished pods.").withDefault(evictIntolerant),
 		cordon,
 		newField("surge", boolean(), func(s *Step) *bool { return &s.Surge },
-			"Moves a single-replica Deployment by a rollout restart, so that the new pod starts first.").byDefault("false"),
+			"Moves a single-replica Deployment by a rollout restart, so that the new pod starts first.").withDefault("false"),
 		newField("waitForJobs", duration(), func(s *Step) *time.Duration { return &s.WaitForJobs },
-			"How long the pods of Jobs get to finish before they are evicted.").byDefault("0s"),
+			"How long the pods of Jobs get to finish before they are evicted.").withDefault("0s"),
 		newField("gracePeriod", optional(grace), func(s *Step) **time.Duration { return &s.GracePeriod },
 			"Replaces each pod's own termination grace period."),
 		newField("excludeFromLoadBalancers", optional(hold), func(s *Step) **time.Duration { return &s.ExcludeFromLoadBalancers },
@@ -199,8 +199,8 @@ func drainOptions(inEach bool) form[Step] {
 	)
 }
 
-func pauseOptions() form[Step] {
-	timeout := timeoutField("Without for: how long to wait for the operator before stopping with exit 5.").byDefault("1h")
+func pauseOptions() codec[Step] {
+	timeout := timeoutField("Without for: how long to wait for the operator before stopping with exit 5.").withDefault("1h")
 	byDefault := timeout.absent
 	timeout.absent = func(in input, s *Step) {
 		if s.For == 0 {
@@ -211,31 +211,31 @@ func pauseOptions() form[Step] {
 		newField("for", positiveDuration(), func(s *Step) *time.Duration { return &s.For },
 			"How long to wait. Without it, the pause lasts until the operator continues."),
 		timeout,
-	).check(func(in input, _ *Step) {
+	).validateAlways(func(in input, _ *Step) {
 		if in.has("for") && in.has("timeout") {
 			in.get("timeout").failf("it bounds the wait for an operator, and a pause with for does not wait for one: keep for or timeout")
 		}
 	})
 }
 
-func runOptions() form[Step] {
+func runOptions() codec[Step] {
 	return stepOptions("options such as {command: [./patch.sh]}",
 		newField("command", command(), func(s *Step) *[]string { return &s.Command },
 			"The program and its arguments, run without a shell in the plan's folder, with TAINTCTL_NODE and TAINTCTL_PLAN set.").required("[./patch.sh]"),
-		timeoutField("How long the command, and the reboot after it, may take.").byDefault("30m"),
+		timeoutField("How long the command, and the reboot after it, may take.").withDefault("30m"),
 		newField("reboot", boolean(), func(s *Step) *bool { return &s.Reboot },
-			"The command reboots the node: make sure first that it is empty, and wait afterwards for a new boot ID and Ready.").byDefault("false"),
+			"The command reboots the node: make sure first that it is empty, and wait afterwards for a new boot ID and Ready.").withDefault("false"),
 	)
 }
 
-func untaintOptions(inEach bool) form[Step] {
+func untaintOptions(inEach bool) codec[Step] {
 	return waveOptions(inEach, "all", "options such as {adopt: true}",
 		newField("adopt", boolean(), func(s *Step) *bool { return &s.Adopt },
-			"Removes the plan's taints whoever set them.").byDefault("false"))
+			"Removes the plan's taints whoever set them.").withDefault("false"))
 }
 
-func eachOptions() form[Step] {
+func eachOptions() codec[Step] {
 	return waveOptions(false, "1", "options such as {steps: [drain, untaint]}",
-		newField("steps", stepsForm(true), func(s *Step) *[]Step { return &s.Steps },
+		newField("steps", stepsCodec(true), func(s *Step) *[]Step { return &s.Steps },
 			"What to do to each batch. These steps take no nodes or batch.").required("[drain, untaint]"))
 }

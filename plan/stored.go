@@ -10,7 +10,7 @@ import (
 
 // MarshalJSON gives the plan in the plan format with every default spelled out,
 // so Parse reads it back, and two plans that mean the same give the same bytes. Dir is left out.
-func (p *Plan) MarshalJSON() ([]byte, error) { return planForm().write(*p), nil }
+func (p *Plan) MarshalJSON() ([]byte, error) { return planCodec().write(*p), nil }
 
 // UnmarshalJSON reads what MarshalJSON gave, in this release or an earlier one. It fills in the defaults
 // of absent fields but applies none of Parse's rules and limits, which may have grown stricter since the plan
@@ -21,7 +21,7 @@ func (p *Plan) UnmarshalJSON(data []byte) error {
 		return fmt.Errorf("the stored plan is damaged: %w", err)
 	}
 	found := &collector{stored: true}
-	read := planForm().read(input{jsonValue(document), "the plan", found})
+	read := planCodec().read(input{jsonValue(document), "the plan", found})
 	if len(found.problems) > 0 {
 		return fmt.Errorf("the stored plan is damaged, or from a newer taintctl: %s", found.problems[0].Message)
 	}

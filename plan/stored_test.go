@@ -105,7 +105,7 @@ func FuzzUnmarshalJSON(f *testing.F) {
 		if p.UnmarshalJSON(data) != nil {
 			return
 		}
-		waves := p.Waves(numbered(3))
+		waves := p.Waves(nodeNames(3))
 		if len(waves) == 0 || len(p.Taints) == 0 {
 			t.Errorf("the plan has %d waves and %d taints", len(waves), len(p.Taints))
 		}

@@ -20,15 +20,15 @@ func (t Taint) String() string {
 	return t.Key + "=" + t.Value
 }
 
-// With completes the taint.
+// With returns the Kubernetes taint with this effect.
 func (t Taint) With(effect corev1.TaintEffect) corev1.Taint {
 	return corev1.Taint{Key: t.Key, Value: t.Value, Effect: effect}
 }
 
-func taints() form[[]Taint] {
-	one := scalar("key or key=value, such as dedicated=batch", parseTaint, Taint.String).matching(`^[^:=\s]+(=[^:=\s]*)?$`).storedAs(splitTaint)
+func taints() codec[[]Taint] {
+	one := scalar("key or key=value, such as dedicated=batch", parseTaint, Taint.String).withPattern(`^[^:=\s]+(=[^:=\s]*)?$`).storedAs(splitTaint)
 	// A node holds one taint for each key and effect.
-	return orOne(distinct(someOf(one, "give key or key=value"), func(t Taint) string { return t.Key }))
+	return orSingleItem(unique(nonEmptyList(one, "give key or key=value"), func(t Taint) string { return t.Key }))
 }
 
 func parseTaint(text string) (Taint, error) {

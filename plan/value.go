@@ -7,7 +7,7 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-// shape is what a value is, in the words of a message.
+// shape is the type of a value, worded as messages show it.
 type shape string
 
 const (
@@ -15,8 +15,8 @@ const (
 	textShape shape = "text"
 	listShape shape = "a list"
 	mapShape  shape = "a map"
-	// brokenShape stands in for a value whose fault has been reported.
-	brokenShape shape = "broken"
+	// invalidShape stands in for a value whose problem has been reported.
+	invalidShape shape = "broken"
 )
 
 // value is YAML with its aliases and merge keys resolved. Every scalar is the text
@@ -44,7 +44,7 @@ type resolver struct {
 // resolve returns nil for a document that cannot be read to its end.
 func resolve(node ast.Node, found *collector) *value {
 	r := resolver{collector: found, anchors: map[string]*value{}}
-	if root := r.value(node); !r.stopped && root.shape != brokenShape {
+	if root := r.value(node); !r.stopped && root.shape != invalidShape {
 		return root
 	}
 	return nil
@@ -66,12 +66,12 @@ func (r *resolver) value(node ast.Node) *value {
 		if anchored, ok := r.anchors[name]; ok {
 			return anchored
 		}
-		return r.broken(v, "%s is read as an alias, and no anchor before it has that name: put text that starts with * in quotes", quote("*"+name))
+		return r.invalid(v, "%s is read as an alias, and no anchor before it has that name: put text that starts with * in quotes", quote("*"+name))
 	case *ast.TagNode:
 		if !slices.Contains([]string{"!!str", "!!int", "!!bool", "!!null", "!!map", "!!seq", "!!merge", "!!timestamp"}, n.Start.Value) {
 			// A tag that ends its line takes the next lines for its value, which would then seem to be missing.
 			r.stopped = n.Value != nil && positionOf(n.Value.GetToken()).line > v.at.line
-			return r.broken(v, "%s is read as a YAML tag, which plans do not use: put text that starts with ! in quotes", quote(n.Start.Value))
+			return r.invalid(v, "%s is read as a YAML tag, which plans do not use: put text that starts with ! in quotes", quote(n.Start.Value))
 		}
 		return r.value(n.Value)
 	case *ast.MappingKeyNode:
@@ -85,7 +85,7 @@ func (r *resolver) value(node ast.Node) *value {
 		for _, node := range n.Values {
 			item := r.value(node)
 			v.items = append(v.items, item)
-			r.grow(v, item)
+			r.addSize(v, item)
 		}
 	case *ast.LiteralNode:
 		v.shape, v.text, v.quoted = textShape, n.Value.Value, true
@@ -110,13 +110,13 @@ func (r *resolver) fillMap(v *value, pairs []*ast.MappingValueNode) {
 		if val.shape == nullShape {
 			val = &value{shape: nullShape, at: key.at}
 		}
-		r.grow(v, key)
-		r.grow(v, val)
+		r.addSize(v, key)
+		r.addSize(v, val)
 		first, repeated := lines[key.text]
 		switch {
 		case r.stopped:
 			return
-		case key.shape == brokenShape:
+		case key.shape == invalidShape:
 		case key.shape != textShape:
 			r.addf(key.at, "a key must be text, and this is %s: if it is a template, render it first", key.shape)
 		case key.text == "<<" && !key.quoted && val.shape == listShape:
@@ -134,7 +134,7 @@ func (r *resolver) fillMap(v *value, pairs []*ast.MappingValueNode) {
 	}
 	// The map's own keys win over merged ones, and an earlier merge over a later.
 	for _, source := range merged {
-		if source.shape != mapShape && source.shape != brokenShape {
+		if source.shape != mapShape && source.shape != invalidShape {
 			r.addf(v.at, "<< merges maps, and this is %s: give it the alias of a map", source.shape)
 		}
 		for _, e := range source.entries {
@@ -146,8 +146,8 @@ func (r *resolver) fillMap(v *value, pairs []*ast.MappingValueNode) {
 	}
 }
 
-// grow counts an alias at its full size though it shares its anchor's memory, so a bomb is refused unexploded.
-func (r *resolver) grow(v, child *value) {
+// addSize counts an alias at its full size though it shares its anchor's memory, so an alias bomb is refused before it is expanded.
+func (r *resolver) addSize(v, child *value) {
 	if r.stopped {
 		return
 	}
@@ -157,8 +157,8 @@ func (r *resolver) grow(v, child *value) {
 	}
 }
 
-func (r *resolver) broken(v *value, format string, args ...any) *value {
+func (r *resolver) invalid(v *value, format string, args ...any) *value {
 	r.addf(v.at, format, args...)
-	v.shape = brokenShape
+	v.shape = invalidShape
 	return v
 }

@@ -19,18 +19,18 @@ type Waiver struct {
 	AcceptPending bool
 }
 
-func waiverForm() form[Waiver] {
+func waiverCodec() codec[Waiver] {
 	return object("{finding: local-data, workloads: [shop/*]}",
-		newField("finding", waivable(), func(w *Waiver) *string { return &w.Finding },
+		newField("finding", waivableFinding(), func(w *Waiver) *string { return &w.Finding },
 			"The code of the finding to waive.").required("local-data"),
-		newField("workloads", orOne(someOf(glob(), "name a workload, or leave it out to waive the finding for all")),
+		newField("workloads", orSingleItem(nonEmptyList(glob(), "name a workload, or leave it out to waive the finding for all")),
 			func(w *Waiver) *[]string { return (*[]string)(&w.Workloads) },
 			"The workloads to waive it for, as namespace/name patterns. Without it, all."),
-		newField("kind", textOf("a kind such as StatefulSet", parseKind), func(w *Waiver) *string { return &w.Kind },
+		newField("kind", parsedText("a kind such as StatefulSet", parseKind), func(w *Waiver) *string { return &w.Kind },
 			"Waive it only for workloads of this kind, such as StatefulSet."),
 		newField("acceptPending", boolean(), func(w *Waiver) *bool { return &w.AcceptPending },
-			"With stranded: the gates ignore these pods, which may stay Pending for good.").byDefault("false"),
-	).then(func(in input, w *Waiver) {
+			"With stranded: the gates ignore these pods, which may stay Pending for good.").withDefault("false"),
+	).validate(func(in input, w *Waiver) {
 		if w.AcceptPending && w.Finding != "stranded" {
 			in.get("acceptPending").failf("it goes only with finding: stranded, not %s: remove it", w.Finding)
 		}
@@ -40,18 +40,18 @@ func waiverForm() form[Waiver] {
 	})
 }
 
-func waivable() form[string] {
+func waivableFinding() codec[string] {
 	allowed := slices.DeleteFunc(catalog.Findings(), func(f catalog.Finding) bool { return f.Instead != "" })
-	f := choice(convert(allowed, func(f catalog.Finding) string { return f.Code })...)
+	f := enum(convert(allowed, func(f catalog.Finding) string { return f.Code })...)
 	for _, finding := range catalog.Findings() {
 		if finding.Instead != "" {
-			f = f.except(finding.Code, finding.Code+" cannot be waived: "+finding.Instead)
+			f = f.reject(finding.Code, finding.Code+" cannot be waived: "+finding.Instead)
 		}
 	}
-	return f.storedAs(same)
+	return f.storedAs(unchanged)
 }
 
-// parseKind takes any kind, since a workload may be a custom resource, and mends the case of the built-in ones.
+// parseKind takes any kind, since a workload may be a custom resource, and corrects the letter case of the built-in ones.
 func parseKind(text string) (string, error) {
 	for _, known := range []string{"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job", "CronJob", "Pod"} {
 		if strings.EqualFold(text, known) {

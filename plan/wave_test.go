@@ -12,7 +12,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-func numbered(count int) []string {
+func nodeNames(count int) []string {
 	names := make([]string, count)
 	for i := range names {
 		names[i] = fmt.Sprint("n", i+1)
@@ -31,7 +31,7 @@ steps:
       batch: 3
       steps: [drain: {evict: all}, run: {command: [./patch.sh], reboot: true}, untaint: {adopt: true}]`)
 	var got strings.Builder
-	for _, wave := range p.Waves(numbered(3)) {
+	for _, wave := range p.Waves(nodeNames(3)) {
 		if err := json.NewEncoder(&got).Encode(wave); err != nil {
 			t.Fatal(err)
 		}
@@ -55,7 +55,7 @@ steps:
 
 func TestWavesCoverEachStepsNodesOnceAndInOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		p, targets := anyPlan(t), numbered(rapid.IntRange(0, 40).Draw(t, "targets"))
+		p, targets := anyPlan(t), nodeNames(rapid.IntRange(0, 40).Draw(t, "targets"))
 		waves := p.Waves(targets)
 		for i, w := range waves {
 			if w.Index != i || i > 0 && w.Step < waves[i-1].Step || w.Action.Kind == StepEach {
@@ -64,7 +64,7 @@ func TestWavesCoverEachStepsNodesOnceAndInOrder(t *testing.T) {
 			// An append to a wave's nodes must not write into the targets.
 			_, _ = append(w.Nodes, "intruder"), append(w.Upcoming, "intruder")
 		}
-		if !slices.Equal(targets, numbered(len(targets))) {
+		if !slices.Equal(targets, nodeNames(len(targets))) {
 			t.Fatalf("the targets became %q", targets)
 		}
 		for place, step := range p.Steps {

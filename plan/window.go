@@ -17,7 +17,7 @@ const day = 24 * time.Hour
 type Window struct {
 	// days are those it opens on, from Monday; none means every day.
 	days []time.Weekday
-	// from and to are what the clock reads. Unless to is the later, it is on the next day.
+	// from and to are times of day. If to is not later than from, it is on the next day.
 	from, to time.Duration
 	zone     *time.Location
 }
@@ -35,11 +35,11 @@ func (w *Window) Next(t time.Time) time.Time {
 		length += day
 	}
 	// Yesterday's window may still be open. The loop ends because clocks do not skip the same hour every week.
-	for date := w.reading(t).Truncate(day).Add(-day); ; date = date.Add(day) {
+	for date := w.clockTime(t).Truncate(day).Add(-day); ; date = date.Add(day) {
 		if len(w.days) > 0 && !slices.Contains(w.days, date.Weekday()) {
 			continue
 		}
-		opens, closes := w.reaches(date.Add(w.from)), w.reaches(date.Add(w.from+length))
+		opens, closes := w.firstTimeShowing(date.Add(w.from)), w.firstTimeShowing(date.Add(w.from+length))
 		if opens.Before(t) {
 			opens = t
 		}
@@ -49,23 +49,23 @@ func (w *Window) Next(t time.Time) time.Time {
 	}
 }
 
-// reading gives what the zone's clocks show at t, as a time in UTC, where every day has 24 hours.
-func (w *Window) reading(t time.Time) time.Time {
+// clockTime gives what the zone's clocks show at t, as a time in UTC, where every day has 24 hours.
+func (w *Window) clockTime(t time.Time) time.Time {
 	_, offset := t.In(w.location()).Zone()
 	return t.UTC().Add(time.Duration(offset) * time.Second)
 }
 
-// reaches returns the first moment when the zone's clocks show the reading or a later one.
-// time.Date would do, but for the hour that a clock change skips or repeats: there it may pick either side.
-func (w *Window) reaches(reading time.Time) time.Time {
-	byOffsetAt := func(t time.Time) time.Time { return reading.Add(t.Sub(w.reading(t))) }
-	before, after := byOffsetAt(reading.Add(-day)), byOffsetAt(reading.Add(day))
-	if w.reading(before).Equal(reading) {
+// firstTimeShowing returns the first moment when the zone's clocks show this time or a later one.
+// time.Date is not used because, in the hour that a clock change skips or repeats, it may pick either side.
+func (w *Window) firstTimeShowing(shown time.Time) time.Time {
+	byOffsetAt := func(t time.Time) time.Time { return shown.Add(t.Sub(w.clockTime(t))) }
+	before, after := byOffsetAt(shown.Add(-day)), byOffsetAt(shown.Add(day))
+	if w.clockTime(before).Equal(shown) {
 		return before.In(w.location())
 	}
 	at := func(second int) time.Time { return after.Add(time.Duration(second) * time.Second) }
 	skipped := max(0, int(before.Sub(after)/time.Second))
-	jump := sort.Search(skipped, func(second int) bool { return !w.reading(at(second)).Before(reading) })
+	jump := sort.Search(skipped, func(second int) bool { return !w.clockTime(at(second)).Before(shown) })
 	return at(jump).In(w.location())
 }
 
@@ -89,31 +89,31 @@ func formatClock(d time.Duration) string {
 	return fmt.Sprintf("%02d:%02d", d/time.Hour, d%time.Hour/time.Minute)
 }
 
-func windowForm() form[Window] {
+func windowCodec() codec[Window] {
 	const example = `{days: [Sat, Sun], from: "22:00", to: "04:00", timeZone: Europe/Berlin}`
 	weekday := scalar("a day such as Sat", parseWeekday, formatWeekday)
 	weekday.schema.Enum = []string{"Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"}
-	clock := scalar(`a time such as "22:00"`, parseClock, formatClock).matching(`^(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)$`)
+	clock := scalar(`a time such as "22:00"`, parseClock, formatClock).withPattern(`^(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)$`)
 	return object(example,
-		newField("days", orOne(someOf(weekday, "name a day, or leave it out for every day")),
+		newField("days", orSingleItem(nonEmptyList(weekday, "name a day, or leave it out for every day")),
 			func(w *Window) *[]time.Weekday { return &w.days },
 			"The days on which the window opens. Without it, every day."),
-		newField("from", clock.except("24:00", `a day starts at "00:00": write that, with the next day in days`),
+		newField("from", clock.reject("24:00", `a day starts at "00:00": write that, with the next day in days`),
 			func(w *Window) *time.Duration { return &w.from },
 			"When it opens, on the 24-hour clock. Without from and to, it is open all day."),
 		newField("to", clock, func(w *Window) *time.Duration { return &w.to },
 			"When it closes. Unless it is later than from, it is on the next day."),
 		newField("timeZone", scalar("a zone such as Europe/Berlin", parseZone, (*time.Location).String),
 			func(w *Window) **time.Location { return &w.zone },
-			"The IANA time zone of days, from and to.").byDefault("UTC"),
-	).then(func(in input, w *Window) {
+			"The IANA time zone of days, from and to.").withDefault("UTC"),
+	).validate(func(in input, w *Window) {
 		switch {
 		case in.has("from") != in.has("to"):
 			in.failf("from and to go together: give both, or neither for whole days")
 		case !in.has("from") && !in.has("days"):
 			in.failf("it has neither days nor hours: write %s, or leave it out", example)
 		}
-	}).after(func(_ input, w *Window) {
+	}).afterRead(func(_ input, w *Window) {
 		if w.to == 0 {
 			w.to = day
 		}

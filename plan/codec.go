@@ -6,17 +6,17 @@ import (
 	"strings"
 )
 
-// form is how a T is written in a plan. The loader, the canonical JSON and the
-// JSON Schema all come from the forms, so the three cannot drift apart.
-type form[T any] struct {
-	// read reports what is wrong to the input, and returns as much as it could make out.
+// codec reads, writes and describes a T in a plan. The loader, the canonical JSON and the
+// JSON Schema all come from the codecs, so the three cannot drift apart.
+type codec[T any] struct {
+	// read reports problems to the input, and returns the parts that it could read.
 	read func(input) T
 	// write gives the canonical JSON, or nil for a value that is left out.
 	write  func(T) json.RawMessage
 	schema schema
 }
 
-// input is a value being read, under the name that messages call it by.
+// input is a value being read, with the name that messages use for it.
 type input struct {
 	*value
 	name string
@@ -27,15 +27,15 @@ func (in input) failf(format string, args ...any) {
 	in.addf(in.at, "%s: "+format, append([]any{in.name}, args...)...)
 }
 
-// is reports whether the value has the shape, and complains if not.
-func (in input) is(want shape, example string) bool {
+// expect reports whether the value has the shape, and reports a problem if not.
+func (in input) expect(want shape, example string) bool {
 	switch in.shape {
 	case want:
 		return true
-	case brokenShape:
-		in.faults++
+	case invalidShape:
+		in.problemCount++
 	case nullShape:
-		// Not the default: a variable that expanded to nothing must not turn "batch: $N" into all nodes.
+		// An empty value does not get the default: if $N is unset, "batch: $N" must not mean all nodes.
 		in.addf(in.at, "%s has no value: write %s", in.name, example)
 	case textShape:
 		in.failf("expected %s, not %s", example, quote(in.text))
@@ -71,14 +71,14 @@ func (in input) list() []input {
 	}
 }
 
-// after adds work that belongs to reading the value, such as sorting it, and so is done for a stored plan too.
-// It is skipped if the value has a fault.
-func (f form[T]) after(work func(input, *T)) form[T] {
+// afterRead adds work that belongs to reading the value, such as sorting it, and so is done for a stored plan too.
+// It is skipped if the value has a problem.
+func (f codec[T]) afterRead(work func(input, *T)) codec[T] {
 	read := f.read
 	f.read = func(in input) T {
-		before := in.faults
+		before := in.problemCount
 		t := read(in)
-		if in.faults == before {
+		if in.problemCount == before {
 			work(in, &t)
 		}
 		return t
@@ -86,22 +86,22 @@ func (f form[T]) after(work func(input, *T)) form[T] {
 	return f
 }
 
-// then adds a rule, which sees only values that were read without fault. A stored plan is not held to it.
-func (f form[T]) then(rule func(input, *T)) form[T] {
-	return f.after(func(in input, t *T) {
+// validate adds a rule, which sees only values that were read without a problem. It is skipped for a stored plan.
+func (f codec[T]) validate(rule func(input, *T)) codec[T] {
+	return f.afterRead(func(in input, t *T) {
 		if !in.stored {
 			rule(in, t)
 		}
 	})
 }
 
-// check adds a rule that runs whatever else is wrong, so that all problems come together.
-// A part that had a fault of its own is zero.
-func (f form[T]) check(rule func(input, *T)) form[T] {
+// validateAlways adds a rule that runs even if parts of the value have problems, so that all are reported at once.
+// Such parts are zero. It is skipped for a stored plan.
+func (f codec[T]) validateAlways(rule func(input, *T)) codec[T] {
 	read := f.read
 	f.read = func(in input) T {
 		t := read(in)
-		if in.shape != brokenShape && !in.stored {
+		if in.shape != invalidShape && !in.stored {
 			rule(in, &t)
 		}
 		return t
@@ -109,8 +109,8 @@ func (f form[T]) check(rule func(input, *T)) form[T] {
 	return f
 }
 
-func optional[T any](f form[T]) form[*T] {
-	return form[*T]{
+func optional[T any](f codec[T]) codec[*T] {
+	return codec[*T]{
 		read: func(in input) *T { return new(f.read(in)) },
 		write: func(t *T) json.RawMessage {
 			if t == nil {
@@ -122,8 +122,8 @@ func optional[T any](f form[T]) form[*T] {
 	}
 }
 
-func listOf[T any](item form[T]) form[[]T] {
-	return form[[]T]{
+func listOf[T any](item codec[T]) codec[[]T] {
+	return codec[[]T]{
 		read: func(in input) []T { return convert(in.list(), item.read) },
 		write: func(list []T) json.RawMessage {
 			if len(list) == 0 {
@@ -136,9 +136,9 @@ func listOf[T any](item form[T]) form[[]T] {
 	}
 }
 
-// someOf is a list that must not be empty, mostly because leaving it out means "all".
-func someOf[T any](item form[T], fix string) form[[]T] {
-	f := listOf(item).after(func(in input, list *[]T) {
+// nonEmptyList is a list that must not be empty, mostly because leaving it out means "all".
+func nonEmptyList[T any](item codec[T], fix string) codec[[]T] {
+	f := listOf(item).afterRead(func(in input, list *[]T) {
 		if len(*list) == 0 {
 			in.addf(in.at, "%s is empty: %s", in.name, fix)
 		}
@@ -147,15 +147,15 @@ func someOf[T any](item form[T], fix string) form[[]T] {
 	return f
 }
 
-// orOne tells editors that a list may be written as its only item.
-func orOne[T any](f form[[]T]) form[[]T] {
+// orSingleItem tells editors that a list may be written as its only item.
+func orSingleItem[T any](f codec[[]T]) codec[[]T] {
 	f.schema = schema{AnyOf: []schema{*f.schema.Items, f.schema}}
 	return f
 }
 
-// distinct refuses a list in which two items have the same identity. Faulty items have none.
-func distinct[T any](f form[[]T], identity func(T) string) form[[]T] {
-	return f.check(func(in input, list *[]T) {
+// unique refuses a list in which two items have the same identity. Items that could not be read are skipped.
+func unique[T any](f codec[[]T], identity func(T) string) codec[[]T] {
+	return f.validateAlways(func(in input, list *[]T) {
 		seen := map[string]bool{}
 		for i, item := range in.list() {
 			id := identity((*list)[i])

@@ -7,24 +7,24 @@ import (
 	"time"
 )
 
-// inherited marks a step's Soak until the whole plan is read.
-const inherited time.Duration = -1
+// soakNotSet marks a step's Soak until the whole plan is read.
+const soakNotSet time.Duration = -1
 
-// stepsForm is a list of steps, each a bare word or a map with one key.
-func stepsForm(inEach bool) form[[]Step] {
+// stepsCodec is a list of steps, each a bare word or a map with one key.
+func stepsCodec(inEach bool) codec[[]Step] {
 	kinds := stepKinds(inEach)
 	bare := schema{Type: []string{"string"}}
 	keyed := schema{Type: []string{"object"}, Properties: map[string]schema{}, MinProperties: 1, MaxProperties: 1, AdditionalProperties: json.RawMessage("false")}
 	for _, k := range kinds {
 		options := k.options.schema
-		options.Description = k.about
+		options.Description = k.description
 		if len(options.Required) == 0 {
 			bare.Enum = append(bare.Enum, string(k.kind))
 			options.Type = []string{"object", "null"}
 		}
 		keyed.Properties[string(k.kind)] = options
 	}
-	return someOf(form[Step]{
+	return nonEmptyList(codec[Step]{
 		read: func(in input) Step { return readStep(in, kinds) },
 		write: func(s Step) json.RawMessage {
 			options := json.RawMessage("null")
@@ -38,20 +38,20 @@ func stepsForm(inEach bool) form[[]Step] {
 }
 
 // stepOptions adds soak, which every step takes.
-func stepOptions(example string, fields ...field[Step]) form[Step] {
+func stepOptions(example string, fields ...field[Step]) codec[Step] {
 	soak := newField("soak", duration(), func(s *Step) *time.Duration { return &s.Soak }, "Overrides gates.soak for this step.")
-	soak.absent = func(_ input, s *Step) { s.Soak = inherited }
+	soak.absent = func(_ input, s *Step) { s.Soak = soakNotSet }
 	return object(example, append(fields, soak)...)
 }
 
 // waveOptions adds nodes and batch, unless an each around the step has already chosen them.
-func waveOptions(inEach bool, batch, example string, fields ...field[Step]) form[Step] {
+func waveOptions(inEach bool, batch, example string, fields ...field[Step]) codec[Step] {
 	if !inEach {
 		return stepOptions(example, append(fields,
 			newField("nodes", amount(), func(s *Step) *Amount { return &s.Nodes },
-				"Covers only the first so many targets: a count, or a percentage rounded up.").byDefault("all"),
+				"Covers only the first so many targets: a count, or a percentage rounded up.").withDefault("all"),
 			newField("batch", amount(), func(s *Step) *Amount { return &s.Batch },
-				"How many nodes a wave takes: a count, or a percentage of the targets rounded down.").byDefault(batch),
+				"How many nodes a wave takes: a count, or a percentage of the targets rounded down.").withDefault(batch),
 		)...)
 	}
 	f := stepOptions(example, fields...)
@@ -83,7 +83,7 @@ func readStep(in input, kinds []stepKind) Step {
 	step := entry{in.value, &value{shape: nullShape, at: in.at}}
 	if len(in.entries) > 0 {
 		step = in.entries[0]
-	} else if !in.is(textShape, "a word such as precheck, or a map such as taint: {effect: NoSchedule}") {
+	} else if !in.expect(textShape, "a word such as precheck, or a map such as taint: {effect: NoSchedule}") {
 		return Step{}
 	}
 	// A formatter that sorts keys may have moved a stray option to the front.
@@ -94,10 +94,10 @@ func readStep(in input, kinds []stepKind) Step {
 	}
 	k, ok := findKind(kinds, step.key.text)
 	if !ok {
-		refuseStep(input{step.key, "step", in.collector}, kinds)
+		reportUnknownStep(input{step.key, "step", in.collector}, kinds)
 		return Step{}
 	}
-	refuseSiblings(in, step.key, kinds)
+	reportSiblingKeys(in, step.key, kinds)
 	if len(in.entries) > 1 && step.value.shape == nullShape {
 		return Step{}
 	}
@@ -106,11 +106,11 @@ func readStep(in input, kinds []stepKind) Step {
 	return s
 }
 
-func refuseStep(name input, kinds []stepKind) {
+func reportUnknownStep(name input, kinds []stepKind) {
 	names := convert(kinds, func(k stepKind) string { return string(k.kind) })
 	before, _, joined := strings.Cut(name.text, ":")
 	switch {
-	case name.pasted():
+	case name.reportLookalike():
 	case name.text == string(StepEach):
 		name.addf(name.at, "each does not nest: move its steps into the outer each")
 	case name.text == "cordon" || name.text == "uncordon":
@@ -122,8 +122,8 @@ func refuseStep(name input, kinds []stepKind) {
 	}
 }
 
-// refuseSiblings reports the keys beside the one that names the step.
-func refuseSiblings(in input, name *value, kinds []stepKind) {
+// reportSiblingKeys reports the keys beside the one that names the step.
+func reportSiblingKeys(in input, name *value, kinds []stepKind) {
 	for _, e := range in.entries {
 		_, isStep := findKind(kinds, e.key.text)
 		switch {
@@ -138,7 +138,7 @@ func refuseSiblings(in input, name *value, kinds []stepKind) {
 
 func inheritSoak(steps []Step, soak time.Duration) {
 	for i := range steps {
-		if steps[i].Soak == inherited {
+		if steps[i].Soak == soakNotSet {
 			steps[i].Soak = soak
 		}
 		inheritSoak(steps[i].Steps, steps[i].Soak)
