@@ -99,3 +99,11 @@ func TestAScriptInABlockIsKept(t *testing.T) {
 		t.Errorf("got %q and %d steps, want %q and 2", got, len(p.Steps), want)
 	}
 }
+
+// Not every YAML library reads these: go.yaml.in/yaml/v3 refuses both.
+func TestQuestionMarksInBracketsAndSurrogatePairsAreRead(t *testing.T) {
+	p := mustParse(t, head+`description: "\ud83d\ude80"`+"\nintended: [shop/web-?]\nsteps:\n  - run: {command: [curl, http://lb/drain?now=1]}")
+	if diff := cmp.Diff([]string{"🚀", "shop/web-?", "http://lb/drain?now=1"}, []string{p.Description, p.Intended[0], p.Steps[0].Command[1]}); diff != "" {
+		t.Error(diff)
+	}
+}
