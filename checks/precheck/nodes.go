@@ -67,7 +67,8 @@ func takesOrdinaryPods(node *corev1.Node) bool {
 	return !node.Spec.Unschedulable && !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return cluster.Hard(t.Effect) })
 }
 
-// resume notes the targets that are closed already. If a batch is out, it names the first closed node of that batch.
+// resume notes the targets that earlier waves, earlier runs or other writers have closed.
+// If a batch is out, it names the first closed node of that batch.
 func (n *nodeState) resume() (out string) {
 	if !slices.ContainsFunc(n.facts.waves, func(w plan.Wave) bool { return cluster.Hard(w.Action.Effect) }) {
 		return ""

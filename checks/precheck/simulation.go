@@ -53,7 +53,10 @@ func stepKinds() map[plan.StepKind]func(*simulation, plan.Wave) {
 }
 
 func (sim *simulation) play() {
-	sim.resume()
+	// Pods that are Pending while a batch is out may be waiting for it.
+	if out := sim.nodes.resume(); out != "" {
+		sim.pods.addAlreadyPending(out)
+	}
 	kinds := stepKinds()
 	for _, wave := range sim.facts.waves {
 		simulate, known := kinds[wave.Action.Kind]
@@ -69,14 +72,6 @@ func (sim *simulation) play() {
 	}
 	sim.restartPods()
 	sim.room.measure()
-}
-
-// resume takes in what earlier waves, earlier runs or other writers have done to the targets.
-func (sim *simulation) resume() {
-	// Pods that are Pending while a batch is out may be waiting for it.
-	if out := sim.nodes.resume(); out != "" {
-		sim.pods.addAlreadyPending(out)
-	}
 }
 
 func (sim *simulation) taint(wave plan.Wave) {
