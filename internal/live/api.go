@@ -3,16 +3,13 @@ package live
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"net/http"
 	"net/url"
 	"path"
 	"strconv"
 	"sync/atomic"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -21,6 +18,8 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/retry"
+	"github.com/taintctl/taintctl/internal/wallclock"
 )
 
 const (
@@ -31,6 +30,8 @@ const (
 	pageSize = 10_000
 	// parallelLists bounds the lists in flight.
 	parallelLists = 6
+	// maxDelay is the longest pause between attempts, so that a restarted API server is found within about a second.
+	maxDelay = time.Second
 )
 
 // api sends the lists and watches.
@@ -152,56 +153,20 @@ func (t *tapped) Read(p []byte) (int, error) {
 	return t.Reader.Read(p)
 }
 
-// retry repeats a read through transient failures: for half a minute once the
-// server has been heard from, and briefly before, when the address may just be wrong.
-func (a *api) retry(ctx context.Context, what cluster.Resource, read func() error) error {
-	pause, since := newPause(), time.Now()
-	for first := true; ; first = false {
+// retry repeats a read through transient failures: for half a minute once the server has answered, and briefly before,
+// when the address may just be wrong. Each read has its own policy, so that only its own outage makes it doubt a 403.
+func (a *api) retry(ctx context.Context, read func() error) error {
+	var policy retry.Policy
+	delays, deadline := retry.Delays{Max: maxDelay}, wallclock.Now().Add(3*time.Second)
+	for extended := false; ctx.Err() == nil; {
 		err := read()
-		if err == nil {
-			return nil
+		if !extended && a.answered.Load() {
+			extended, deadline = true, policy.Deadline()
 		}
-		limit := 3 * time.Second
-		if a.answered.Load() {
-			limit = 30 * time.Second
-			if first {
-				since = time.Now()
-			}
+		if err == nil || policy.Classify(err) == retry.Refused || wallclock.Now().After(deadline) {
+			return err
 		}
-		if !transient(err) || time.Since(since) > limit || !wait(ctx, pause, err) {
-			return fmt.Errorf("listing %s: %w", what, err)
-		}
+		wallclock.Sleep(ctx, delays.Next(err))
 	}
-}
-
-func transient(err error) bool {
-	status, ok := errors.AsType[*apierrors.StatusError](err)
-	if !ok {
-		return true
-	}
-	code := status.Status().Code
-	return code >= http.StatusInternalServerError || code == http.StatusTooManyRequests || code == http.StatusRequestTimeout || expired(err)
-}
-
-// expired reports whether the server cannot go on from the resourceVersion that it was given.
-func expired(err error) bool {
-	return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) ||
-		apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge)
-}
-
-// newPause stays short, so that a restarted API server is found within a second or so.
-func newPause() backoff.BackOff {
-	return backoff.NewExponentialBackOff(backoff.WithInitialInterval(50*time.Millisecond), backoff.WithMultiplier(2),
-		backoff.WithMaxInterval(time.Second), backoff.WithMaxElapsedTime(0))
-}
-
-// wait sits out the next pause, or the server's Retry-After, and reports false if ctx ends first.
-func wait(ctx context.Context, pause backoff.BackOff, err error) bool {
-	seconds, _ := apierrors.SuggestsClientDelay(err)
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(max(pause.NextBackOff(), time.Duration(seconds)*time.Second)):
-		return true
-	}
+	return context.Cause(ctx)
 }

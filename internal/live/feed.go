@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/retry"
+	"github.com/taintctl/taintctl/internal/wallclock"
 )
 
 // feed keeps one kind current.
@@ -54,7 +56,7 @@ func reached(have, want string) bool {
 // follow watches until ctx ends, and calls tried once the first watch is open or has failed.
 func (l *Watcher) follow(ctx context.Context, f *feed, tried func()) {
 	defer tried()
-	pause, relist := newPause(), false
+	delays, relist := retry.Delays{Max: maxDelay}, false
 	for first := true; ; first = false {
 		var opened time.Time
 		err := l.attempt(ctx, f, &relist, func() { opened = time.Now(); tried() })
@@ -63,16 +65,16 @@ func (l *Watcher) follow(ctx context.Context, f *feed, tried func()) {
 			return
 		}
 		if !opened.IsZero() && time.Since(opened) > time.Second {
-			pause.Reset()
+			delays = retry.Delays{Max: maxDelay}
 			if ctx.Err() == nil && ranItsCourse(err) {
 				l.renew(f)
 				continue
 			}
 		}
-		relist = relist || expired(err) || errors.Is(err, errStalled)
+		relist = relist || retry.Expired(err) || errors.Is(err, errStalled)
 		l.fallBehind(f, err)
 		tried()
-		if !wait(ctx, pause, err) {
+		if wallclock.Sleep(ctx, delays.Next(err)); ctx.Err() != nil {
 			l.giveUp(f, context.Cause(ctx))
 			return
 		}

@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -75,12 +76,13 @@ func (l *Watcher) listAll(ctx context.Context, feeds []*feed, progress func(clus
 	group.SetLimit(parallelLists)
 	for _, f := range feeds {
 		group.Go(func() error {
-			err := l.api.retry(ctx, f.kind.Resource, func() error { return l.list(ctx, f, progress) })
+			err := l.api.retry(ctx, func() error { return l.list(ctx, f, progress) })
 			if apierrors.IsForbidden(err) {
 				l.forbid(f)
-				return nil
+			} else if err != nil {
+				return fmt.Errorf("listing %s: %w", f.kind.Resource, err)
 			}
-			return err
+			return nil
 		})
 	}
 	return group.Wait()

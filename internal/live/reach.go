@@ -10,6 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/taintctl/taintctl/internal/retry"
+	"github.com/taintctl/taintctl/internal/wallclock"
 )
 
 // Reach makes the first request to a cluster and returns its version, which is empty if RBAC hides it. It tells a cluster
@@ -33,22 +36,18 @@ func Reach(ctx context.Context, client kubernetes.Interface, server string) (str
 	return info.GitVersion, nil
 }
 
-func (a *api) serverVersion(ctx context.Context) (version.Info, error) {
-	// A credential plugin that is slow to answer uses up only the first attempt.
-	const attempts, each = 3, 4 * time.Second
-	var info version.Info
-	for attempt, pause := 1, newPause(); ; attempt++ {
-		limited, cancel := context.WithTimeout(ctx, each)
-		body, err := a.rest.Get().AbsPath("/version").SetHeader("Accept", runtime.ContentTypeJSON).MaxRetries(0).DoRaw(limited)
-		cancel()
-		if err == nil {
-			err = json.Unmarshal(body, &info)
-			return info, err
-		}
-		// client-go renews an expired credential when it sees a 401, so that is worth one more try.
-		again := transient(err) && attempt < attempts || apierrors.IsUnauthorized(err) && attempt == 1
-		if !again || !wait(ctx, pause, nil) {
-			return info, err
-		}
+// serverVersion makes the three attempts that the policy grants even past a deadline.
+// A credential plugin that is slow to answer uses up only the first.
+func (a *api) serverVersion(ctx context.Context) (info version.Info, err error) {
+	var body []byte
+	err = new(retry.Policy).Until(ctx, wallclock.Now(), func() (err error) {
+		ctx, cancel := context.WithTimeout(ctx, 4*time.Second)
+		defer cancel()
+		body, err = a.rest.Get().AbsPath("/version").SetHeader("Accept", runtime.ContentTypeJSON).MaxRetries(0).DoRaw(ctx)
+		return err
+	})
+	if err == nil {
+		err = json.Unmarshal(body, &info)
 	}
+	return info, err
 }

@@ -27,6 +27,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/retry"
 )
 
 type marshaler interface{ Marshal() ([]byte, error) }
@@ -112,7 +113,7 @@ func TestAWatchEndsWithTheServersRefusal(t *testing.T) {
 	read := func(data []byte) error {
 		return readEvents(bytes.NewReader(data), newDecoder(newPodObject), func(_ watch.EventType, o cluster.Object) { names = append(names, o.GetName()) })
 	}
-	expect(t, "expired", expired(read(stream)), true)
+	expect(t, "expired", retry.Expired(read(stream)), true)
 	expect(t, "pods", names, []string{"a"})
 	expect(t, "cut short", errors.Is(read(stream[:20]), io.ErrUnexpectedEOF), true)
 }
