@@ -95,6 +95,7 @@ func served(b *testing.B, nodes int) kubernetes.Interface {
 			}
 			check(b, meta.SetList(list, items))
 			list.GetObjectKind().SetGroupVersionKind(kind)
+			list.(metav1.ListInterface).SetResourceVersion("1")
 			if i+1 < len(pages) {
 				list.(metav1.ListInterface).SetContinue(strconv.Itoa(i + 1))
 			}
@@ -106,6 +107,7 @@ func served(b *testing.B, nodes int) kubernetes.Interface {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		page := filepath.Join(dir, path.Base(r.URL.Path+r.URL.Query().Get("continue")))
 		if _, err := os.Stat(page); err != nil {
+			w.Header().Set("Content-Type", runtime.ContentTypeJSON)
 			fmt.Fprint(w, `{"metadata":{"resourceVersion":"1"}}`)
 			return
 		}

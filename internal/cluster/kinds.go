@@ -59,7 +59,6 @@ const (
 type Object interface {
 	metav1.Object
 	runtime.Object
-	Unmarshal(protobuf []byte) error
 }
 
 // Kind is one resource: where the API serves it, always at v1, and where a snapshot keeps it.

@@ -130,7 +130,7 @@ func (in *interner) pod(p *corev1.Pod) *Pod {
 		spec.Affinity = unpinned(spec.Affinity)
 	}
 	out.source, out.Spec = in.spec(spec)
-	if Resizing(p) {
+	if resizing(p) {
 		out.Spec = in.resized(out.Spec, p)
 	}
 	return out
@@ -167,8 +167,8 @@ func waitingReason(statuses []corev1.ContainerStatus) string {
 	return ""
 }
 
-// Resizing reports whether the pod may hold other resources than its spec asks for.
-func Resizing(p *corev1.Pod) bool {
+// resizing reports whether the pod may hold other resources than its spec asks for.
+func resizing(p *corev1.Pod) bool {
 	for i := range p.Status.Conditions {
 		if t := p.Status.Conditions[i].Type; t == corev1.PodResizePending || t == corev1.PodResizeInProgress {
 			return true

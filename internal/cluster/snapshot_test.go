@@ -168,3 +168,12 @@ func TestTheManualHasTheSaveCommand(t *testing.T) {
 		t.Errorf("docs/snapshots.md lacks:\n%s", command)
 	}
 }
+
+func TestAPodThatIsBeingShrunkCountsForWhatItHolds(t *testing.T) {
+	pod := newPod("p", "x.io/v1 App web", requesting("1"))
+	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodResizeInProgress}}
+	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "main", Resources: &corev1.ResourceRequirements{Requests: cpu("4")}}}
+	s := FromObjects(pod)
+	expect(t, "running", outline(s.Pod("shop", "p")), "4 []")
+	expect(t, "replacement", outline(s.Replacement(s.Pod("shop", "p"))), "1 []")
+}

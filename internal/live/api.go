@@ -3,17 +3,19 @@ package live
 import (
 	"context"
 	"errors"
-	"io"
+	"net/http/httptrace"
 	"net/url"
 	"path"
-	"strconv"
 	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
@@ -26,8 +28,11 @@ const (
 	acceptObjects  = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 	acceptMetadata = runtime.ContentTypeProtobuf + ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1," + acceptObjects
 
-	// pageSize keeps each request well inside the API server's minute. Pages are streamed, so their size costs no memory here.
-	pageSize = 10_000
+	// A page is in memory whole, and each costs the server time in proportion to the rest of the list.
+	// So pages start at minPageSize, and grow to hold a long list in about pagesPerList.
+	minPageSize, pagesPerList = 250, 100
+	// selectedPageSize is for metadata and events, which are small, and whose lists do not say how long they are.
+	selectedPageSize = 5000
 	// parallelLists bounds the lists in flight.
 	parallelLists = 6
 	// maxDelay is the longest pause between attempts, so that a restarted API server is found within about a second.
@@ -78,33 +83,39 @@ func (a *api) request(q query) *rest.Request {
 	return r
 }
 
-// open sends a request, with client-go's log lines kept off the operator's terminal.
-func (a *api) open(ctx context.Context, r *rest.Request) (io.ReadCloser, error) {
-	body, err := r.Stream(klog.NewContext(ctx, klog.Logger{}))
+var errSilent = errors.New("the API server does not answer")
+
+// explain notes whether the server answered a request, and returns the cause of a failure without the URL, which would drown it.
+func (a *api) explain(ctx context.Context, err error) error {
 	if _, refused := errors.AsType[*apierrors.StatusError](err); err == nil || refused {
 		a.answered.Store(true)
 	}
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = failed.Err // the URL, with its selectors, would drown the cause
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
-	return body, err
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return failed.Err
+	}
+	return err
 }
 
-// list reads every page, consistently, and returns the resourceVersion that they are as of.
+// list calls each for the objects of every page, read consistently, and returns the resourceVersion that they are as of.
 func (a *api) list(ctx context.Context, q query, each func(cluster.Object)) (string, error) {
-	newObject := q.kind.New
-	if q.metadataOnly {
-		newObject = func() cluster.Object { return &metav1.PartialObjectMetadata{} }
+	limit := int64(minPageSize)
+	if q.metadataOnly || q.fields != "" {
+		limit = selectedPageSize
 	}
-	d := newDecoder(newObject)
 	for token := ""; ; {
-		r := a.request(q).Param("limit", strconv.Itoa(pageSize))
-		if token != "" {
-			r.Param("continue", token)
+		page, err := a.page(ctx, q, limit, token)
+		if err != nil {
+			return "", err
 		}
-		meta, err := a.page(ctx, r, d, each)
-		if token = meta.Continue; err != nil || token == "" {
-			return meta.ResourceVersion, err
+		err = meta.EachListItem(page, func(o runtime.Object) error { each(o.(cluster.Object)); return nil })
+		if token = page.GetContinue(); err != nil || token == "" {
+			return page.GetResourceVersion(), err
+		}
+		if remaining := page.GetRemainingItemCount(); remaining != nil {
+			limit = max(limit, *remaining/pagesPerList)
 		}
 	}
 }
@@ -112,45 +123,43 @@ func (a *api) list(ctx context.Context, q query, each func(cluster.Object)) (str
 // version returns the resourceVersion that the kind stands at.
 func (a *api) version(ctx context.Context, q query) (string, error) {
 	q.metadataOnly, q.fields = true, ""
-	d := newDecoder(func() cluster.Object { return &metav1.PartialObjectMetadata{} })
-	meta, err := a.page(ctx, a.request(q).Param("limit", "1"), d, func(cluster.Object) {})
-	return meta.ResourceVersion, err
+	page, err := a.page(ctx, q, 1, "")
+	if err != nil {
+		return "", err
+	}
+	return page.GetResourceVersion(), nil
 }
 
-// page gives up on a server that falls silent, however long a talkative one takes.
-func (a *api) page(ctx context.Context, r *rest.Request, d *decoder, each func(cluster.Object)) (metav1.ListMeta, error) {
-	ctx, cancel := context.WithCancelCause(ctx)
+type listObject interface {
+	metav1.ListInterface
+	runtime.Object
+}
+
+// page gives the server its own limit of a minute, but only ten seconds to begin its first reply.
+func (a *api) page(ctx context.Context, q query, limit int64, token string) (listObject, error) {
+	ctx, cancel := context.WithCancelCause(klog.NewContext(ctx, klog.Logger{}))
 	defer cancel(nil)
-	patience := 10 * time.Second
+	timeout := 10 * time.Second
 	if a.answered.Load() {
-		patience = time.Minute
+		timeout = time.Minute
 	}
-	silence := time.AfterFunc(patience, func() { cancel(errSilent) })
-	defer silence.Stop()
+	timer := time.AfterFunc(timeout, func() { cancel(errSilent) })
+	defer timer.Stop()
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotFirstResponseByte: func() { timer.Reset(time.Minute) }})
 
-	var meta metav1.ListMeta
-	body, err := a.open(ctx, r)
-	if err == nil {
-		defer func() { _ = body.Close() }()
-		meta, err = readList(&tapped{body, func() { silence.Reset(time.Minute) }}, d, each)
+	var page runtime.Object = &metav1.PartialObjectMetadataList{}
+	if !q.metadataOnly {
+		var err error
+		if page, err = scheme.Scheme.New(schema.GroupVersionKind{Group: q.kind.Group, Version: "v1", Kind: q.kind.Name + "List"}); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil && ctx.Err() != nil {
-		err = context.Cause(ctx)
+	err := a.request(q).VersionedParams(&metav1.ListOptions{Limit: limit, Continue: token}, scheme.ParameterCodec).Do(ctx).Into(page)
+	list := page.(listObject)
+	if err == nil && list.GetResourceVersion() == "" {
+		return nil, errors.New("the reply is not a Kubernetes list")
 	}
-	return meta, err
-}
-
-var errSilent = errors.New("the API server does not answer")
-
-// tapped reports every read.
-type tapped struct {
-	io.Reader
-	onRead func()
-}
-
-func (t *tapped) Read(p []byte) (int, error) {
-	t.onRead()
-	return t.Reader.Read(p)
+	return list, a.explain(ctx, err)
 }
 
 // retry repeats a read through transient failures: for half a minute once the server has answered, and briefly before,

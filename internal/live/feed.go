@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"strconv"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -44,7 +43,6 @@ const (
 var (
 	errStalled = errors.New("the watch has stalled")
 	errSuspect = errors.New("another watch on its connection has stalled")
-	errClosed  = errors.New("the API server closed the watch")
 )
 
 // reached reports whether one resourceVersion is no older than another.
@@ -131,8 +129,7 @@ func (l *Watcher) attempt(ctx context.Context, f *feed, relist *bool, opened fun
 	dead := time.AfterFunc(10*time.Second, func() { cancel(errSilent) })
 	defer dead.Stop()
 	life := watchLife + rand.N(watchLife) //nolint:gosec // It only keeps the watches from all ending together.
-	body, err := l.api.open(ctx, l.api.request(f.query).Throttle(nil).Param("watch", "true").Param("resourceVersion", from).
-		Param("allowWatchBookmarks", "true").Param("timeoutSeconds", strconv.Itoa(int(life.Seconds()))))
+	body, err := l.api.watch(ctx, f.query, from, life)
 	if err != nil {
 		return err
 	}
@@ -156,7 +153,7 @@ func (l *Watcher) attempt(ctx context.Context, f *feed, relist *bool, opened fun
 		}
 	}
 	check(from)
-	err = readEvents(line{body}, newDecoder(f.kind.New), func(what watch.EventType, o cluster.Object) {
+	return readEvents(body, func(what watch.EventType, o cluster.Object) {
 		// A long View holds up the write, and that is not the server's silence.
 		dead.Stop()
 		quiet.Stop()
@@ -166,10 +163,6 @@ func (l *Watcher) attempt(ctx context.Context, f *feed, relist *bool, opened fun
 			quiet.Reset(settle)
 		}
 	})
-	if err == nil {
-		return errClosed
-	}
-	return err
 }
 
 func (l *Watcher) apply(f *feed, what watch.EventType, o cluster.Object) {

@@ -41,5 +41,3 @@ func newPod(name, statefulSet string) *corev1.Pod {
 	}
 	return pod
 }
-
-func newPodObject() cluster.Object { return &corev1.Pod{} }

@@ -3,11 +3,8 @@ package live
 import (
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"time"
-
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 )
 
 // renewWithin is how long a feed has to replace a watch that ran its course, before it counts as behind. The new
@@ -16,20 +13,6 @@ import (
 const renewWithin = 5 * time.Second
 
 var errRenewing = errors.New("the API server has yet to accept a new watch")
-
-// line is the body of a watch. It tells a cut connection from a reply that cannot be decoded.
-type line struct{ io.Reader }
-
-type cutError struct{ error }
-
-func (l line) Read(p []byte) (int, error) {
-	n, err := l.Reader.Read(p)
-	// A connection that is found dead was so for a while.
-	if err != nil && !errors.Is(err, io.EOF) && !utilnet.IsHTTP2ConnectionLost(err) {
-		err = cutError{err}
-	}
-	return n, err
-}
 
 // ranItsCourse reports whether a watch ended with no sign that it had stopped delivering:
 // the server ends each in time, and so may a proxy or the client's request timeout.
