@@ -86,7 +86,10 @@ func TestReadSaysWhereAndWhy(t *testing.T) {
 		{"\x1f\x8b\x08", "c.yaml is compressed"},
 		{podYAML + "---\n" + podYAML + "\tstatus: {}\n", "c.yaml:10: not valid YAML"},
 		{podYAML + "x: \x00\n", "c.yaml:5: not valid YAML"},
+		{podYAML + "x:\n  y:\n    <<: 3\n", "c.yaml:7: not valid YAML: map merge requires"},
+		{listYAML(podYAML, asB(podYAML)+"x: .inf"), "c.yaml:11: not valid YAML"},
 		{podYAML + podYAML, "c.yaml:6: kind appears twice: separate objects with a line of ---"},
+		{"{kind: List, items: [" + podJSON + "], items: [" + asB(podJSON) + "]}", "c.yaml:1: items appears twice"},
 		{cutShort, "c.yaml:1: the list has no kind, which kubectl writes last: the file was cut short"},
 		{strings.Replace(list, `resourceVersion: ""`, "continue: abc", 1), "only the first page"},
 		{listYAML(podYAML, "metadata: {name: b}"), "c.yaml:7: the item has no kind"},
@@ -101,6 +104,7 @@ func TestReadSaysWhereAndWhy(t *testing.T) {
 		{"{\"kind\": \"List\", \"items\": [\n" + podJSON + ",\n" + strings.Replace(podJSON, `"n1"`, "\n[]", 1) + "]}", "c.yaml:3: Pod a: spec.nodeName must be"},
 		{podYAML + "saved: [pods]\n", "c.yaml:5: saved must be the kinds"},
 		{bomb, "its aliases expand"},
+		{"a: &a " + strings.Repeat("x", 1<<16) + "\nb: [" + strings.Repeat("*a,", 1000) + "]\n", "c.yaml:2: its aliases expand"},
 		{merges, "its aliases expand"},
 		{"a: &a [*a]\n", "c.yaml:1: its aliases expand"},
 	} {

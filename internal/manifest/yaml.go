@@ -3,14 +3,18 @@ package manifest
 import (
 	"bufio"
 	"bytes"
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	kubeyaml "sigs.k8s.io/yaml"
 )
 
 // A YAML parser holds a whole document as a tree, at some twenty times its
@@ -28,6 +32,8 @@ type yamlStream struct {
 	// inItems says that the lines are those of the top-level items, whose entries start with dash.
 	inItems bool
 	dash    []byte
+	// hasItems says that text has the key items.
+	hasItems bool
 }
 
 func (p *parser) parseYAML(r *bufio.Reader) error {
@@ -72,10 +78,20 @@ func (s *yamlStream) add(number int, line []byte) error {
 			if err := s.flush(); err != nil {
 				return err
 			}
-			s.text, s.offset = append(s.text, "items:\n"...), number-2
+			s.text, s.offset, s.hasItems = append(s.text, "items:\n"...), number-2, true
 		}
 	case indent == 0 || s.dash == nil:
 		s.inItems, s.dash = string(bytes.TrimSpace(line)) == "items:" && indent == 0, nil
+		// Of a repeated key only the last counts, so a list that was appended to another starts a piece.
+		if indent == 0 && startsWith(line, "items:") {
+			if s.hasItems {
+				if err := s.flush(); err != nil {
+					return err
+				}
+				s.offset = number - 1
+			}
+			s.hasItems = true
+		}
 	}
 	s.text = append(s.text, line...)
 	return nil
@@ -90,62 +106,111 @@ func (s *yamlStream) endDocument() error {
 	return s.end(d)
 }
 
+// flush reads the text twice: as a tree, which has the lines and can be checked before
+// any alias is expanded, and then with kubectl's own converter, which gives the values.
 func (s *yamlStream) flush() error {
-	defer func() { s.text = s.text[:0] }()
+	defer func() { s.text, s.hasItems = s.text[:0], false }()
 	var tree yaml.Node
 	if err := yaml.Unmarshal(s.text, &tree); err != nil {
 		return s.badYAML(err)
 	}
-	if len(tree.Content) == 0 {
+	if len(tree.Content) == 0 || tree.Content[0].Kind == yaml.ScalarNode {
 		return nil
 	}
-	root, w := tree.Content[0], newJSONWriter(len(s.text))
-	switch root.Kind {
-	case yaml.MappingNode:
-		if s.document == nil {
-			s.document = newDocument(s.offset + root.Line)
-		}
-		return s.fields(w, root)
-	case yaml.SequenceNode:
-		// A bare list is of objects only if it looks so: JSON patches and Ansible tasks are lists too.
-		s.document = newDocument(s.offset + root.Line)
-		return s.items(w, root)
-	case yaml.DocumentNode, yaml.ScalarNode, yaml.AliasNode:
+	root, allowance := tree.Content[0], 4<<20+10*len(s.text)
+	if line, err := checkTree(root, &allowance, 0); err != nil {
+		return s.errorAt(s.offset+line, "%v", err)
 	}
-	return nil
+	converted, err := kubeyaml.YAMLToJSON(s.text)
+	if err != nil {
+		return s.errorAt(s.offset+faultLine(root, err), "not valid YAML: %s", yamlErrorText.ReplaceAllString(err.Error(), ""))
+	}
+	if s.document == nil {
+		s.document = newDocument(s.offset + root.Line)
+	}
+	if root.Kind == yaml.SequenceNode {
+		// A bare list is of objects only if it looks so: JSON patches and Ansible tasks are lists too.
+		return s.items(root, converted)
+	}
+	return s.fields(root, converted)
 }
 
-func (s *yamlStream) fields(w *jsonWriter, root *yaml.Node) error {
-	pairs, err := w.pairs(root, 0)
-	if err != nil {
+var (
+	errExpansion = errors.New("its aliases expand to far more than the file holds: write the values out")
+	errTemplate  = errors.New("if this is a Helm template, render it first: helm template CHART | taintctl check PLAN --manifests -")
+)
+
+// checkTree finds what has no JSON form, and aliases that would fill memory: the converter
+// limits how many values they add, but not how long those are. It returns the line of a fault.
+func checkTree(n *yaml.Node, allowance *int, depth int) (int, error) {
+	const deepest = 200
+	if *allowance -= 2 + len(n.Value); *allowance < 0 {
+		return n.Line, errExpansion
+	}
+	if depth > deepest {
+		return n.Line, fmt.Errorf("it is nested more than %d deep", deepest)
+	}
+	if n.Alias != nil {
+		if _, err := checkTree(n.Alias, allowance, depth+1); err != nil {
+			return n.Line, errExpansion
+		}
+	}
+	for i, child := range n.Content {
+		if n.Kind == yaml.MappingNode && i%2 == 0 && cmp.Or(child.Alias, child).Kind != yaml.ScalarNode {
+			return child.Line, fmt.Errorf("a key must be text; %w", errTemplate)
+		}
+		if line, err := checkTree(child, allowance, depth+1); err != nil {
+			return line, err
+		}
+	}
+	return 0, nil
+}
+
+// faultLine returns the line of the innermost node that gives the converter's error, which names no line itself.
+func faultLine(n *yaml.Node, fault error) int {
+	for _, child := range n.Content {
+		text, _ := yaml.Marshal(child) // a node that cannot be written is not searched
+		if _, err := kubeyaml.YAMLToJSON(text); err != nil && err.Error() == fault.Error() {
+			return faultLine(child, fault)
+		}
+	}
+	return n.Line
+}
+
+func (s *yamlStream) fields(root *yaml.Node, converted []byte) error {
+	var values map[string]json.RawMessage
+	if err := json.Unmarshal(converted, &values); err != nil {
 		return s.errorAt(s.offset+root.Line, "%v", err)
 	}
-	for _, pair := range pairs {
-		if pair.key == "items" && (pair.value.Kind == yaml.SequenceNode || pair.value.ShortTag() == "!!null") {
-			if err := s.items(w, pair.value); err != nil {
-				return err
-			}
-			continue
+	for pair := range slices.Chunk(root.Content, 2) {
+		var err error
+		if key, value := pair[0], pair[1]; key.Value == "items" && (value.Kind == yaml.SequenceNode || value.ShortTag() == "!!null") {
+			err = s.items(value, values[key.Value])
+			delete(values, key.Value) // so that a second list is refused, and not read as the first
+		} else if values[key.Value] != nil {
+			err = s.field(s.document, s.offset+key.Line, key.Value, values[key.Value])
 		}
-		value, err := w.convert(pair.value)
 		if err != nil {
-			return s.errorAt(s.offset+w.line, "%v", err)
-		}
-		if err := s.field(s.document, s.offset+pair.line, pair.key, bytes.Clone(value)); err != nil {
 			return err
 		}
 	}
+	// Fields that << merges in have no line of their own.
+	for name, value := range values {
+		if s.document.fields[name] == nil && name != "items" {
+			s.document.fields[name] = value
+		}
+	}
 	return nil
 }
 
-func (s *yamlStream) items(w *jsonWriter, list *yaml.Node) error {
+func (s *yamlStream) items(list *yaml.Node, converted []byte) error {
 	s.document.hasItems = true
-	for _, node := range list.Content {
-		value, err := w.convert(node)
-		if err != nil {
-			return s.errorAt(s.offset+w.line, "%v", err)
-		}
-		if err := s.item(s.document, item{s.offset + node.Line, value}); err != nil {
+	var values []json.RawMessage
+	if json.Unmarshal(converted, &values) != nil || len(values) != len(list.Content) {
+		return s.errorAt(s.offset+list.Line, "items appears twice: separate lists with a line of ---")
+	}
+	for i, node := range list.Content {
+		if err := s.item(s.document, item{s.offset + node.Line, values[i]}); err != nil {
 			return err
 		}
 	}
