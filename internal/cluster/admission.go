@@ -11,24 +11,24 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-// revisions is all that the spec of a replacement depends on.
-type revisions struct {
-	// Admission made running out of origin. With no origin, what it did has to be
-	// guessed; with no target either, the replacement is like the running pod.
-	origin, running, target source
+// rebaseKey has every input to the spec of a replacement, and is the key under which that spec is cached.
+type rebaseKey struct {
+	// running is the pod's spec, origin the template that it was created from, and target the template of its replacement.
+	// With no origin, what admission added is guessed. With no target either, the replacement is like the running pod.
+	origin, running, target encodedSpec
 	// pin is the node of a DaemonSet's pod.
 	pin string
 	// labels is set where matchLabelKeys make them matter.
 	labels string
 }
 
-// rebase does to the target template what admission did to the origin.
-func (in *interner) rebase(r revisions, podLabels map[string]string) (source, *Spec) {
+// rebase applies to the target template the changes that admission made to the origin.
+func (in *interner) rebase(r rebaseKey, podLabels map[string]string) (encodedSpec, *Spec) {
 	in.mu.Lock()
-	known, ok := in.forecast[r]
+	known, ok := in.rebased[r]
 	in.mu.Unlock()
 	if ok {
-		return known.source, known.spec
+		return known.encoded, known.spec
 	}
 
 	spec := r.running.decode()
@@ -47,12 +47,12 @@ func (in *interner) rebase(r revisions, podLabels map[string]string) (source, *S
 		pin(spec, wanted, r.pin)
 	}
 	resolveLabelKeys(spec, podLabels)
-	known.source, known.spec = in.spec(spec)
+	known.encoded, known.spec = in.spec(spec)
 
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.forecast[r] = known
-	return known.source, known.spec
+	in.rebased[r] = known
+	return known.encoded, known.spec
 }
 
 // rebaseSpec is a three-way merge of trimmed specs. Where admission and the template's author changed the same thing, the author wins.

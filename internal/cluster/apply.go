@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -40,7 +41,7 @@ func (s *Snapshot) Apply(objects []Object, skipped []string) {
 		case s.controllers[k.Name] != nil:
 			s.applyController(k, o, ref)
 		case k.Resource == Pods:
-			s.applyPod(s.shared.pod(o.(*corev1.Pod)))
+			s.applyPod(s.interner.pod(o.(*corev1.Pod)))
 		case k.Resource == Budgets:
 			s.Put(k, o)
 			touched[k.KeyOf(o)] = true
@@ -48,7 +49,7 @@ func (s *Snapshot) Apply(objects []Object, skipped []string) {
 			o.SetLabels(labels.Merge(s.NamespaceLabels(o.GetName()), o.GetLabels()))
 			s.Put(k, o)
 		case k.Resource == Claims, k.Resource == Volumes, k.Resource == StorageClasses:
-			// One that exists has been bound since it was written, and what matters of it cannot change.
+			// An existing one is kept: it may have been bound since, and the fields that matter are immutable.
 			if !k.store(s).has(k.KeyOf(o)) {
 				s.Put(k, o)
 			}
@@ -56,7 +57,7 @@ func (s *Snapshot) Apply(objects []Object, skipped []string) {
 		touch(ref)
 	}
 	s.RecountBudgets(touched)
-	s.judgeAbsent()
+	s.addGapsForAbsent()
 }
 
 // Unapplied lists the kinds that Apply skipped, if it found no workload or budget beside them.
@@ -68,9 +69,9 @@ func (s *Snapshot) applyPod(pod *Pod) {
 		// Of what matters here, a pod's labels and annotations can change, and its tolerations grow.
 		next := *running
 		next.Labels, next.Marks = labels.Merge(running.Labels, pod.Labels), pod.Marks
-		spec := running.source.decode()
+		spec := running.encoded.decode()
 		spec.Tolerations = rebaseList(nil, pod.Spec.Tolerations, spec.Tolerations)
-		next.source, next.Spec = s.shared.spec(spec)
+		next.encoded, next.Spec = s.interner.spec(spec)
 		pod = &next
 	}
 	pod.applied = true
@@ -91,11 +92,11 @@ func (s *Snapshot) applyController(k Kind, o Object, ref Ref) {
 
 	s.Put(k, o)
 	c := *s.controller(ref)
-	c.declared, c.pristine, c.held, c.finished, c.partition, c.revision = true, true, false, false, 0, ""
+	c.declared, c.neverEdited, c.held, c.finished, c.partition, c.revision = true, true, false, false, 0, ""
 	if before != nil {
 		c.uid, c.owner, c.ownerUID = before.uid, before.owner, before.ownerUID
 		if DeclaredReplicas(o) == nil {
-			c.wants = before.wants
+			c.desiredReplicas = before.desiredReplicas
 		}
 	}
 	s.controllers[ref.Kind].put(k.KeyOf(o), &c)
@@ -116,20 +117,20 @@ func (s *Snapshot) applyController(k Kind, o Object, ref Ref) {
 			s.pods.put(Key{pod.Namespace, pod.Name}, pods[i])
 		}
 	}
-	if DeclaredReplicas(o) != nil && (before == nil || before.wants != c.wants) {
+	if DeclaredReplicas(o) != nil && (before == nil || before.desiredReplicas != c.desiredReplicas) {
 		s.scale(&c, slices.DeleteFunc(pods, func(p *Pod) bool { return p.Terminating }))
 	}
 }
 
-// rollOutReplicaSet returns the Deployment's ReplicaSet for its present template, which it makes if need be.
+// rollOutReplicaSet returns the Deployment's ReplicaSet for its current template, which it makes if need be.
 func (s *Snapshot) rollOutReplicaSet(d *controller) *controller {
 	if set := s.newReplicaSet(d, nil); set != nil {
 		return set
 	}
-	t := s.present(d, nil)
+	t := s.currentTemplate(d, nil)
 	set := &controller{
 		ref:   Ref{KindReplicaSet, d.ref.Namespace, d.ref.Name + "-" + t.labels[hashLabel]},
-		owner: d.ref, ownerUID: d.uid, template: *t, wants: d.wants,
+		owner: d.ref, ownerUID: d.uid, template: *t, desiredReplicas: d.desiredReplicas,
 	}
 	s.controllers[KindReplicaSet].put(Key{set.ref.Namespace, set.ref.Name}, set)
 	return set
@@ -137,15 +138,15 @@ func (s *Snapshot) rollOutReplicaSet(d *controller) *controller {
 
 // rolledOut is the pod after a rollout to its new owner's template.
 func (s *Snapshot) rolledOut(pod *Pod, origin *template, owner *controller) *Pod {
-	next, made := *pod, s.forecast(pod, origin, &owner.template, "")
-	next.Owner, next.ownerUID, next.Labels, next.Marks = owner.ref, owner.uid, made.Labels, made.Marks
-	next.Claims = slices.Concat(made.Claims, pod.Claims[len(pod.Claims)-pod.ephemeral:])
-	spec := made.source.decode()
+	next, predicted := *pod, s.predictPod(pod, origin, &owner.template, "")
+	next.Owner, next.ownerUID, next.Labels, next.Marks = owner.ref, owner.uid, predicted.Labels, predicted.Marks
+	next.Claims = slices.Concat(predicted.Claims, pod.Claims[len(pod.Claims)-pod.ephemeral:])
+	spec := predicted.encoded.decode()
 	spec.NodeName = ""
-	next.source, next.Spec = s.shared.spec(spec)
+	next.encoded, next.Spec = s.interner.spec(spec)
 
 	node := s.Node(pod.Node)
-	if node != nil && next.source != pod.source && !admits(node, spec, next.Spec) {
+	if node != nil && next.encoded != pod.encoded && !admits(node, spec, next.Spec) {
 		next.Node, next.Declared = "", true
 	}
 	return &next
@@ -158,8 +159,8 @@ func admits(node *corev1.Node, trimmed *corev1.PodSpec, spec *Spec) bool {
 	})
 }
 
-// mostDeclared bounds the pods that one replica count can add to the snapshot.
-const mostDeclared = 10_000
+// maxDeclared bounds the pods that one replica count can add to the snapshot.
+const maxDeclared = 10_000
 
 // scale drops the pods that the controller would drop first, or adds Declared ones.
 func (s *Snapshot) scale(c *controller, pods []*Pod) {
@@ -177,11 +178,11 @@ func (s *Snapshot) scale(c *controller, pods []*Pod) {
 		}
 		return 1
 	})
-	for _, pod := range pods[min(len(pods), c.wants):] {
+	for _, pod := range pods[min(len(pods), c.desiredReplicas):] {
 		s.pods.remove(Key{pod.Namespace, pod.Name})
 	}
 	model := pods[0]
-	for i, missing := c.firstOrdinal, min(c.wants-len(pods), mostDeclared); missing > 0; i++ {
+	for i, missing := c.firstOrdinal, min(c.desiredReplicas-len(pods), maxDeclared); missing > 0; i++ {
 		name := c.ref.Name + "-" + strconv.Itoa(i)
 		if s.Pod(model.Namespace, name) != nil {
 			continue
@@ -189,7 +190,7 @@ func (s *Snapshot) scale(c *controller, pods []*Pod) {
 		s.pods.put(Key{model.Namespace, name}, &Pod{
 			Namespace: model.Namespace, Name: name, UID: types.UID(model.Namespace + "/" + name),
 			Owner: model.Owner, ownerUID: model.ownerUID, Labels: model.Labels, Marks: model.Marks, Claims: c.template.claims,
-			source: model.source, Spec: model.Spec, GraceSeconds: model.GraceSeconds, Phase: corev1.PodRunning, Ready: true, Declared: true,
+			encoded: model.encoded, Spec: model.Spec, GraceSeconds: model.GraceSeconds, Phase: corev1.PodRunning, Ready: true, Declared: true,
 		})
 		missing--
 	}
@@ -208,4 +209,55 @@ func DeclaredReplicas(o Object) *int32 {
 		return o.Spec.Replicas
 	}
 	return nil
+}
+
+// RecountBudgets gives these budgets the status that their controller would.
+func (s *Snapshot) RecountBudgets(budgets map[Key]bool) {
+	if len(budgets) == 0 {
+		return
+	}
+	selected := map[Key][]*Pod{}
+	for pod := range s.Pods() {
+		for _, b := range s.BudgetsOf(pod) {
+			if k := (Key{b.Namespace, b.Name}); budgets[k] {
+				selected[k] = append(selected[k], pod)
+			}
+		}
+	}
+	for k := range budgets {
+		b := *s.budgets.items[k]
+		s.count(&b.Budget, selected[k])
+		s.budgets.put(k, &b)
+	}
+}
+
+func (s *Snapshot) count(b *Budget, pods []*Pod) {
+	b.Observed, b.Disrupted, b.Healthy = true, nil, 0
+	scale, counted := 0, map[Ref]bool{}
+	for _, pod := range pods {
+		if pod.Serving() {
+			b.Healthy++
+		}
+		switch w := s.WorkloadOf(pod); {
+		case w.Kind == KindPod, w.Kind == KindDaemonSet, w.Kind == KindJob, w.Kind == KindCronJob:
+			// These have no scale subresource for the controller to ask.
+		case w.DesiredReplicas < 0:
+			scale++
+		case !counted[w.Ref]:
+			scale, counted[w.Ref] = scale+w.DesiredReplicas, true
+		}
+	}
+	switch amount := cmp.Or(b.MaxUnavailable, b.MinAvailable); {
+	case amount == nil:
+		b.Expected, b.Desired = 0, 0
+	case b.MaxUnavailable != nil:
+		b.Expected, b.Desired = scale, max(0, scale-scaled(amount, scale, true))
+	case amount.StrVal != "":
+		b.Expected, b.Desired = scale, scaled(amount, scale, true)
+	default:
+		b.Expected, b.Desired = len(pods), amount.IntValue()
+	}
+	if b.Allowed = max(0, b.Healthy-b.Desired); b.Expected == 0 {
+		b.Allowed = 0
+	}
 }

@@ -3,7 +3,6 @@ package cluster
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -41,39 +40,6 @@ type budget struct {
 
 // label is one pod label within a namespace. With no key it stands for the whole namespace.
 type label struct{ namespace, key, value string }
-
-// BudgetsOf lists the PodDisruptionBudgets that select the pod.
-func (s *Snapshot) BudgetsOf(pod *Pod) []*Budget {
-	var found []*Budget
-	try := func(l label) {
-		for b := range s.budgetsByLabel[l] {
-			if b.selector.Matches(labels.Set(pod.Labels)) {
-				found = append(found, &b.Budget)
-			}
-		}
-	}
-	try(label{namespace: pod.Namespace})
-	for k, v := range pod.Labels {
-		try(label{pod.Namespace, k, v})
-	}
-	slices.SortFunc(found, func(a, b *Budget) int { return strings.Compare(a.Name, b.Name) })
-	return found
-}
-
-// reindexBudget files each budget under the least crowded of its required
-// labels, so that a lookup tries few selectors even in a namespace of thousands.
-func (s *Snapshot) reindexBudget(before, after *budget) {
-	if before != nil {
-		for _, l := range before.required {
-			s.budgetsByLabel.drop(l, before)
-		}
-	}
-	if after != nil {
-		s.budgetsByLabel.add(slices.MinFunc(after.required, func(a, b label) int {
-			return len(s.budgetsByLabel[a]) - len(s.budgetsByLabel[b])
-		}), after)
-	}
-}
 
 func trimBudget(p *policyv1.PodDisruptionBudget) *budget {
 	policy := p.Spec.UnhealthyPodEvictionPolicy

@@ -12,23 +12,23 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// controller is a built-in object that makes pods, or makes what does.
+// controller is a built-in object that creates pods, ReplicaSets or Jobs.
 type controller struct {
 	ref, owner    Ref
 	uid, ownerUID types.UID
 	template      template
-	// wants is -1 for a kind that has no replicas.
-	wants, maxUnavailable int
-	deleting, declared    bool
-	// pristine says that its spec was never edited, so that all its pods come from this template.
-	pristine bool
+	// desiredReplicas is -1 for a kind that has no replicas.
+	desiredReplicas, maxUnavailable int
+	deleting, declared              bool
+	// neverEdited says that its spec was never edited, so that all its pods come from this template.
+	neverEdited bool
 
-	// held says that a Deployment's rollout is paused or has stalled.
+	// surges is Workload.Surges. held says that a Deployment's rollout is paused or has stalled.
 	surges, held bool
-	// sequence orders the ReplicaSets of one owner.
-	sequence int
+	// revisionNumber orders the ReplicaSets of one owner.
+	revisionNumber int
 	// revision is the value that the label revisionKey has on pods of the
-	// present template. It is empty until the controller has seen that template.
+	// current template. It is empty until the controller has seen that template.
 	revisionKey, revision string
 	// A StatefulSet's pods count from firstOrdinal, and the first partition of them keep the old revision.
 	firstOrdinal, partition int
@@ -39,24 +39,15 @@ type controller struct {
 	finished bool
 }
 
-// template is a trimmed pod template.
-type template struct {
-	labels, marks map[string]string
-	claims        []string
-	source        source
-	spec          *Spec
-	graceSeconds  int64
-}
-
 func (in *interner) controller(kind string, meta *metav1.ObjectMeta, t *corev1.PodTemplateSpec) *controller {
 	c := &controller{
 		ref: Ref{kind, in.text(meta.Namespace), in.text(meta.Name)}, uid: meta.UID,
-		wants: -1, maxUnavailable: 1, deleting: meta.DeletionTimestamp != nil, pristine: meta.Generation == 1,
+		desiredReplicas: -1, maxUnavailable: 1, deleting: meta.DeletionTimestamp != nil, neverEdited: meta.Generation == 1,
 		template: template{labels: in.labels(t.Labels), marks: in.labels(marks(t.Annotations)), claims: claimsOf(&t.Spec)},
 	}
 	c.template.graceSeconds = graceOf(&t.Spec)
 	c.owner, c.ownerUID = in.owner(meta)
-	c.template.source, c.template.spec = in.spec(trimSpec(&t.Spec, nil))
+	c.template.encoded, c.template.spec = in.spec(trimSpec(&t.Spec, nil))
 	return c
 }
 
@@ -67,7 +58,7 @@ func replicas(n *int32) int {
 	return int(*n)
 }
 
-// scaled resolves a count or percentage. Nonsense, which the API server would refuse, is 0.
+// scaled resolves a count or percentage. An invalid one, which the API server would refuse, is 0.
 func scaled(v *intstr.IntOrString, total int, roundUp bool) int {
 	n, _ := intstr.GetScaledValueFromIntOrPercent(v, total, roundUp)
 	return n
@@ -75,20 +66,20 @@ func scaled(v *intstr.IntOrString, total int, roundUp bool) int {
 
 func (in *interner) replicaSet(r *appsv1.ReplicaSet) *controller {
 	c := in.controller(KindReplicaSet, &r.ObjectMeta, &r.Spec.Template)
-	c.wants = replicas(r.Spec.Replicas)
-	c.sequence, _ = strconv.Atoi(cmp.Or(r.Annotations["deployment.kubernetes.io/revision"], r.Annotations["rollout.argoproj.io/revision"]))
+	c.desiredReplicas = replicas(r.Spec.Replicas)
+	c.revisionNumber, _ = strconv.Atoi(cmp.Or(r.Annotations["deployment.kubernetes.io/revision"], r.Annotations["rollout.argoproj.io/revision"]))
 	return c
 }
 
 func (in *interner) replicationController(r *corev1.ReplicationController) *controller {
 	c := in.controller(KindReplicationController, &r.ObjectMeta, cmp.Or(r.Spec.Template, &corev1.PodTemplateSpec{}))
-	c.wants = replicas(r.Spec.Replicas)
+	c.desiredReplicas = replicas(r.Spec.Replicas)
 	return c
 }
 
 func (in *interner) deployment(d *appsv1.Deployment) *controller {
 	c := in.controller(KindDeployment, &d.ObjectMeta, &d.Spec.Template)
-	c.wants = replicas(d.Spec.Replicas)
+	c.desiredReplicas = replicas(d.Spec.Replicas)
 	c.held = d.Spec.Paused || slices.ContainsFunc(d.Status.Conditions, func(c appsv1.DeploymentCondition) bool {
 		return c.Type == appsv1.DeploymentProgressing && c.Status == corev1.ConditionFalse
 	})
@@ -97,15 +88,15 @@ func (in *interner) deployment(d *appsv1.Deployment) *controller {
 	}
 	rolling := cmp.Or(d.Spec.Strategy.RollingUpdate, &appsv1.RollingUpdateDeployment{})
 	quarter := intstr.FromString("25%")
-	unavailable := scaled(cmp.Or(rolling.MaxUnavailable, &quarter), c.wants, false)
+	unavailable := scaled(cmp.Or(rolling.MaxUnavailable, &quarter), c.desiredReplicas, false)
 	c.maxUnavailable = max(1, unavailable)
-	c.surges = !d.Spec.Paused && unavailable < c.wants && scaled(cmp.Or(rolling.MaxSurge, &quarter), c.wants, true) > 0
+	c.surges = !d.Spec.Paused && unavailable < c.desiredReplicas && scaled(cmp.Or(rolling.MaxSurge, &quarter), c.desiredReplicas, true) > 0
 	return c
 }
 
 func (in *interner) statefulSet(s *appsv1.StatefulSet) *controller {
 	c := in.controller(KindStatefulSet, &s.ObjectMeta, &s.Spec.Template)
-	c.wants = replicas(s.Spec.Replicas)
+	c.desiredReplicas = replicas(s.Spec.Replicas)
 	c.revisionKey = appsv1.StatefulSetRevisionLabel
 	c.ordered = s.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
 	if s.Status.ObservedGeneration >= s.Generation {
@@ -115,7 +106,7 @@ func (in *interner) statefulSet(s *appsv1.StatefulSet) *controller {
 		c.firstOrdinal = int(s.Spec.Ordinals.Start)
 	}
 	if rolling := s.Spec.UpdateStrategy.RollingUpdate; rolling != nil {
-		c.maxUnavailable = max(1, scaled(rolling.MaxUnavailable, c.wants, false))
+		c.maxUnavailable = max(1, scaled(rolling.MaxUnavailable, c.desiredReplicas, false))
 		if rolling.Partition != nil {
 			c.partition = int(*rolling.Partition)
 		}
@@ -141,10 +132,10 @@ func (in *interner) daemonSet(d *appsv1.DaemonSet) *controller {
 	c := in.controller(KindDaemonSet, &d.ObjectMeta, &t)
 	c.revisionKey, c.revision = "pod-template-generation", d.Annotations[appsv1.DeprecatedTemplateGeneration]
 	if d.Status.ObservedGeneration > 0 || d.Status.DesiredNumberScheduled > 0 {
-		c.wants = int(d.Status.DesiredNumberScheduled)
+		c.desiredReplicas = int(d.Status.DesiredNumberScheduled)
 	}
 	if rolling := d.Spec.UpdateStrategy.RollingUpdate; rolling != nil {
-		c.maxUnavailable = max(1, scaled(rolling.MaxUnavailable, c.wants, true))
+		c.maxUnavailable = max(1, scaled(rolling.MaxUnavailable, c.desiredReplicas, true))
 	}
 	return c
 }
@@ -169,4 +160,15 @@ func daemonTolerations(spec *corev1.PodSpec) []corev1.Toleration {
 		add(corev1.TaintEffectNoSchedule, corev1.TaintNodeNetworkUnavailable)
 	}
 	return all
+}
+
+// fromCurrentTemplate reports whether the pod is known to come from the template that its direct owner has now.
+func (c *controller) fromCurrentTemplate(pod *Pod) bool {
+	switch {
+	case c.neverEdited, c.ref.Kind == KindJob:
+		return true
+	case c.revisionKey != "":
+		return c.revision != "" && pod.Labels[c.revisionKey] == c.revision
+	}
+	return c.owner != Ref{} // a Deployment makes a new ReplicaSet and leaves the old template alone
 }

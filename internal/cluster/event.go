@@ -26,21 +26,6 @@ type event struct {
 	about Ref
 }
 
-// EventsAbout lists, oldest first, the FailedScheduling, FailedCreate and autoscaler
-// events about a pod (kind Pod) or a workload. Those of a ReplicaSet or Job count for its workload.
-func (s *Snapshot) EventsAbout(ref Ref) []Event {
-	var events []Event
-	for _, member := range s.members(ref) {
-		for e := range s.eventsAbout[member] {
-			events = append(events, e.Event)
-		}
-	}
-	slices.SortFunc(events, func(a, b Event) int {
-		return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.UID, b.UID), cmp.Compare(a.Message, b.Message))
-	})
-	return events
-}
-
 func trimEvent(e *corev1.Event) *event {
 	source := cmp.Or(e.Source.Component, e.ReportingController)
 	about := e.InvolvedObject
@@ -60,15 +45,6 @@ func trimEvent(e *corev1.Event) *event {
 	return &event{
 		Event: Event{UID: e.UID, Reason: e.Reason, Message: e.Message, Time: latest, AboutUID: about.UID, Autoscaler: autoscaler},
 		about: Ref{qualifiedKind(about.APIVersion, about.Kind), cmp.Or(about.Namespace, e.Namespace), about.Name},
-	}
-}
-
-func (s *Snapshot) reindexEvent(before, after *event) {
-	if before != nil {
-		s.eventsAbout.drop(before.about, before)
-	}
-	if after != nil {
-		s.eventsAbout.add(after.about, after)
 	}
 }
 

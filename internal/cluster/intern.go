@@ -11,9 +11,9 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 )
 
-// source is a trimmed PodSpec in protobuf. It is a tenth of the size of the
-// struct, and equal specs have equal sources.
-type source string
+// encodedSpec is a trimmed PodSpec in protobuf. It is a tenth of the size of the
+// struct, and equal specs have equal encodings.
+type encodedSpec string
 
 func encode(spec *corev1.PodSpec) []byte {
 	data, err := spec.Marshal()
@@ -24,9 +24,9 @@ func encode(spec *corev1.PodSpec) []byte {
 }
 
 // decode returns a PodSpec that is the caller's own.
-func (src source) decode() *corev1.PodSpec {
+func (e encodedSpec) decode() *corev1.PodSpec {
 	spec := &corev1.PodSpec{}
-	if err := spec.Unmarshal([]byte(src)); err != nil {
+	if err := spec.Unmarshal([]byte(e)); err != nil {
 		panic(fmt.Sprintf("decoding a pod spec that encode wrote: %v", err))
 	}
 	return spec
@@ -39,25 +39,25 @@ type interner struct {
 	texts     map[string]string
 	labelSets map[uint64]map[string]string
 
-	mu       sync.Mutex
-	sources  map[source]sourced
-	specs    map[[sha256.Size]byte]*Spec
-	forecast map[revisions]sourced
+	mu         sync.Mutex
+	byEncoding map[encodedSpec]internedSpec
+	specs      map[[sha256.Size]byte]*Spec
+	rebased    map[rebaseKey]internedSpec
 }
 
-type sourced struct {
-	source source
-	spec   *Spec
+type internedSpec struct {
+	encoded encodedSpec
+	spec    *Spec
 }
 
-// forgetAt bounds the tables whose entries are merely nice to share, since a
+// maxInterned is the size at which the tables of strings and labels are cleared, since a
 // long run sees the names and labels of many pods that are long gone.
-const forgetAt = 1 << 17
+const maxInterned = 1 << 17
 
 func newInterner() *interner {
 	return &interner{
 		seed: maphash.MakeSeed(), texts: map[string]string{}, labelSets: map[uint64]map[string]string{},
-		sources: map[source]sourced{}, specs: map[[sha256.Size]byte]*Spec{}, forecast: map[revisions]sourced{},
+		byEncoding: map[encodedSpec]internedSpec{}, specs: map[[sha256.Size]byte]*Spec{}, rebased: map[rebaseKey]internedSpec{},
 	}
 }
 
@@ -65,7 +65,7 @@ func (in *interner) text(s string) string {
 	if known, ok := in.texts[s]; ok {
 		return known
 	}
-	if len(in.texts) >= forgetAt {
+	if len(in.texts) >= maxInterned {
 		clear(in.texts)
 	}
 	in.texts[s] = s
@@ -88,28 +88,28 @@ func (in *interner) labels(set map[string]string) map[string]string {
 	for k, v := range set {
 		own[in.text(k)] = in.text(v)
 	}
-	if len(in.labelSets) >= forgetAt {
+	if len(in.labelSets) >= maxInterned {
 		clear(in.labelSets)
 	}
 	in.labelSets[sum] = own
 	return own
 }
 
-// spec returns the shared source and Spec of a trimmed PodSpec, and keeps no part of it.
-func (in *interner) spec(trimmed *corev1.PodSpec) (source, *Spec) {
+// spec returns the shared encoding and Spec of a trimmed PodSpec, and keeps no part of it.
+func (in *interner) spec(trimmed *corev1.PodSpec) (encodedSpec, *Spec) {
 	data := encode(trimmed)
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	known, ok := in.sources[source(data)]
+	known, ok := in.byEncoding[encodedSpec(data)]
 	if !ok {
-		known.source = source(data)
-		known.spec = in.share(summarise(known.source.decode()))
-		in.sources[known.source] = known
+		known.encoded = encodedSpec(data)
+		known.spec = in.share(summarise(known.encoded.decode()))
+		in.byEncoding[known.encoded] = known
 	}
-	return known.source, known.spec
+	return known.encoded, known.spec
 }
 
-// resized is the spec with what the scheduler counts during an in-place resize: the larger of asked and held.
+// resized is the spec with what the scheduler counts during an in-place resize: the larger of the requested and the allocated resources.
 func (in *interner) resized(spec *Spec, p *corev1.Pod) *Spec {
 	held := *spec
 	held.Requests = resourcehelper.PodRequests(p, resourcehelper.PodResourcesOptions{UseStatusResources: true})
@@ -118,7 +118,7 @@ func (in *interner) resized(spec *Spec, p *corev1.Pod) *Spec {
 	return in.share(&held)
 }
 
-// share makes one Spec of those that differ only in how their containers are named or cut. It needs mu.
+// share returns one Spec for all that differ only in the names of their containers, or in how requests are divided among them. It needs mu.
 func (in *interner) share(s *Spec) *Spec {
 	data := encode(&corev1.PodSpec{
 		NodeName: s.NodeName, Tolerations: s.Tolerations, NodeSelector: s.NodeSelector, Affinity: s.Affinity,

@@ -15,16 +15,6 @@ type retries struct {
 	overall, byIndex int
 }
 
-// JobRetries returns how many more pod failures the pod's Job survives. It
-// reports false if the pod has no Job, or the Job does not count disruptions.
-func (s *Snapshot) JobRetries(pod *Pod) (int, bool) {
-	job := s.ownerOf(pod)
-	if job == nil || job.ref.Kind != KindJob || job.retries.ignored {
-		return 0, false
-	}
-	return max(0, min(job.retries.overall, job.retries.byIndex-pod.indexFailures)), true
-}
-
 func (in *interner) job(j *batchv1.Job) *controller {
 	c := in.controller(KindJob, &j.ObjectMeta, &j.Spec.Template)
 	c.finished = slices.ContainsFunc(j.Status.Conditions, func(c batchv1.JobCondition) bool {

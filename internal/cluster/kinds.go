@@ -110,7 +110,7 @@ type pointer[O any] interface {
 	Object
 }
 
-// newKind describes a kind whose trim function returns nil for objects of no interest.
+// newKind describes a kind whose trim function returns nil for objects that are not kept.
 func newKind[O any, P pointer[O], T any](resource Resource, group, name string, namespaced bool,
 	in func(*Snapshot) *table[T], trim func(*interner, P) *T,
 ) Kind {
@@ -122,9 +122,9 @@ func newKind[O any, P pointer[O], T any](resource Resource, group, name string, 
 		put: func(s *Snapshot, o Object) bool {
 			k := Key{Name: o.GetName()}
 			if namespaced {
-				k.Namespace = s.shared.text(o.GetNamespace())
+				k.Namespace = s.interner.text(o.GetNamespace())
 			}
-			item := trim(s.shared, o.(P))
+			item := trim(s.interner, o.(P))
 			if item == nil {
 				return in(s).remove(k)
 			}
@@ -137,12 +137,12 @@ func controllerKind[O any, P pointer[O]](resource Resource, group, name string, 
 	return newKind(resource, group, name, true, func(s *Snapshot) *table[controller] { return s.controllers[name] }, trim)
 }
 
-// plain adapts a trim function that shares nothing.
+// plain adapts a trim function that needs no interner.
 func plain[P, T any](trim func(P) *T) func(*interner, P) *T {
 	return func(_ *interner, o P) *T { return trim(o) }
 }
 
-// KeyOf is where the kind keeps the object.
+// KeyOf returns the key of an object of this kind.
 func (k Kind) KeyOf(o metav1.Object) Key {
 	if !k.Namespaced {
 		return Key{Name: o.GetName()}

@@ -1,30 +1,12 @@
 package cluster
 
 import (
-	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
-
-// Nodes keep their name, UID, resourceVersion, labels, annotations, spec, allocatable, Ready condition and boot ID.
-func (s *Snapshot) Nodes() []*corev1.Node {
-	sorted := s.sortedNodes.Load()
-	if sorted == nil {
-		nodes := slices.SortedFunc(maps.Values(s.nodes.items), func(a, b *corev1.Node) int {
-			return strings.Compare(a.Name, b.Name)
-		})
-		sorted = &nodes
-		s.sortedNodes.Store(sorted)
-	}
-	return slices.Clip(*sorted)
-}
-
-// Node looks up a node.
-func (s *Snapshot) Node(name string) *corev1.Node { return s.nodes.items[Key{Name: name}] }
 
 // Ready reports whether the node's Ready condition is True.
 func Ready(node *corev1.Node) bool {

@@ -46,10 +46,10 @@ type Pod struct {
 	// counts as Ready, but which node it would run on is unknown.
 	Declared bool
 
-	// applied says that the manifests have this very pod.
+	// applied says that the manifests have this pod itself.
 	applied bool
-	// source is the trimmed PodSpec behind Spec.
-	source   source
+	// encoded is the trimmed PodSpec behind Spec.
+	encoded  encodedSpec
 	ownerUID types.UID
 	// ephemeral counts the claims, last in Claims, that are deleted with the pod.
 	ephemeral int
@@ -57,7 +57,7 @@ type Pod struct {
 	indexFailures int
 }
 
-// The annotations by which pods speak to autoscalers about eviction. They are the keys of Pod.Marks.
+// The annotations that tell autoscalers whether a pod may be evicted. They are the keys of Pod.Marks.
 const (
 	DoNotDisrupt     = "karpenter.sh/do-not-disrupt"
 	DoNotEvict       = "karpenter.sh/do-not-evict" // the older name
@@ -109,7 +109,7 @@ func (in *interner) pod(p *corev1.Pod) *Pod {
 		out.Started = p.Status.StartTime.Time
 	}
 	if count, ok := p.Annotations[batchv1.JobIndexFailureCountAnnotation]; ok {
-		out.indexFailures, _ = strconv.Atoi(count) // the Job controller, too, reads nonsense as none
+		out.indexFailures, _ = strconv.Atoi(count) // the Job controller, too, reads an invalid count as 0
 	}
 	// The owner of a mirror pod is its node, which replaces nothing.
 	if _, out.Mirror = p.Annotations[corev1.MirrorPodAnnotationKey]; !out.Mirror {
@@ -129,7 +129,7 @@ func (in *interner) pod(p *corev1.Pod) *Pod {
 	if out.Owner.Kind == KindDaemonSet && out.Node != "" {
 		spec.Affinity = unpinned(spec.Affinity)
 	}
-	out.source, out.Spec = in.spec(spec)
+	out.encoded, out.Spec = in.spec(spec)
 	if resizing(p) {
 		out.Spec = in.resized(out.Spec, p)
 	}

@@ -2,13 +2,10 @@ package cluster
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -48,20 +45,20 @@ func (s *Snapshot) replacement(pod *Pod, newest bool) *Pod {
 	origin := s.origin(pod)
 	target := origin
 	if c := s.controller(w.Ref); c != nil && (newest || !s.heldBack(c, pod)) {
-		target = s.present(c, pod)
+		target = s.currentTemplate(c, pod)
 	}
-	return s.forecast(pod, origin, target, pin)
+	return s.predictPod(pod, origin, target, pin)
 }
 
-// forecast is the pod that the target template makes, if admission treats it as it did
+// predictPod is the pod that the target template makes, if admission treats it as it did
 // this one, which came from origin. Either template may be nil, for unknown.
-func (s *Snapshot) forecast(pod *Pod, origin, target *template, pin string) *Pod {
+func (s *Snapshot) predictPod(pod *Pod, origin, target *template, pin string) *Pod {
 	next := &Pod{
 		Namespace: pod.Namespace, Name: pod.Name, Owner: pod.Owner, ownerUID: pod.ownerUID, Phase: corev1.PodPending,
 		Labels: withoutTopology(pod.Labels, cmp.Or(origin, target)), Marks: pod.Marks,
-		Claims: slices.Clip(pod.Claims[:len(pod.Claims)-pod.ephemeral]), source: pod.source, Spec: pod.Spec,
+		Claims: slices.Clip(pod.Claims[:len(pod.Claims)-pod.ephemeral]), encoded: pod.encoded, Spec: pod.Spec,
 	}
-	r, keyed := revisions{running: pod.source, pin: pin}, pod.Spec.usesLabelKeys()
+	r, keyed := rebaseKey{running: pod.encoded, pin: pin}, pod.Spec.usesLabelKeys()
 	if target != nil {
 		if origin == nil {
 			origin = likelyOrigin(next, target)
@@ -69,24 +66,24 @@ func (s *Snapshot) forecast(pod *Pod, origin, target *template, pin string) *Pod
 		next.Labels = rebaseMap(origin.labels, next.Labels, target.labels)
 		next.Marks = rebaseMap(origin.marks, next.Marks, target.marks)
 		next.Claims = rebaseList(origin.claims, next.Claims, target.claims)
-		if origin.source != target.source || target.spec.NodeName != "" || pin != "" {
-			r.origin, r.target, keyed = origin.source, target.source, keyed || target.spec.usesLabelKeys()
+		if origin.encoded != target.encoded || target.spec.NodeName != "" || pin != "" {
+			r.origin, r.target, keyed = origin.encoded, target.encoded, keyed || target.spec.usesLabelKeys()
 		}
 	}
-	if pod.source == "" {
+	if pod.encoded == "" {
 		return next // made by hand, not trimmed from an API object
 	}
 	if keyed {
 		r.labels = labels.Set(next.Labels).String()
 	}
-	next.source, next.Spec = s.shared.rebase(r, next.Labels)
+	next.encoded, next.Spec = s.interner.rebase(r, next.Labels)
 	next.Node = next.Spec.NodeName
 	return next
 }
 
 // origin returns the template that the pod came from, or nil if that is no longer kept.
 func (s *Snapshot) origin(pod *Pod) *template {
-	if direct := s.ownerOf(pod); direct != nil && direct.made(pod) {
+	if direct := s.ownerOf(pod); direct != nil && direct.fromCurrentTemplate(pod) {
 		return &direct.template
 	}
 	return nil
@@ -103,18 +100,7 @@ func (s *Snapshot) heldBack(workload *controller, pod *Pod) bool {
 	case workload.partition > 0:
 		return ordinal(pod) < workload.firstOrdinal+workload.partition
 	}
-	return workload.held && direct.wants > 0
-}
-
-// made reports whether the pod is known to come from the template that its direct owner has now.
-func (c *controller) made(pod *Pod) bool {
-	switch {
-	case c.pristine, c.ref.Kind == KindJob:
-		return true
-	case c.revisionKey != "":
-		return c.revision != "" && pod.Labels[c.revisionKey] == c.revision
-	}
-	return c.owner != Ref{} // a Deployment makes a new ReplicaSet and leaves the old template alone
+	return workload.held && direct.desiredReplicas > 0
 }
 
 // Predecessors lists the pods that must be Ready before this one is made again: those
@@ -134,8 +120,8 @@ func ordinal(pod *Pod) int {
 	return n
 }
 
-// present is the controller's template, with the revision label that its pods get. The pod may be nil.
-func (s *Snapshot) present(c *controller, pod *Pod) *template {
+// currentTemplate is the controller's template, with the revision label that its pods get. The pod may be nil.
+func (s *Snapshot) currentTemplate(c *controller, pod *Pod) *template {
 	t := c.template
 	switch {
 	case c.ref.Kind == KindDeployment:
@@ -153,7 +139,7 @@ func (s *Snapshot) present(c *controller, pod *Pod) *template {
 	return &t
 }
 
-// newReplicaSet returns the Deployment's ReplicaSet for its present template, if it has made one yet.
+// newReplicaSet returns the Deployment's ReplicaSet for its current template, if it has made one yet.
 func (s *Snapshot) newReplicaSet(d *controller, pod *Pod) *controller {
 	var best *controller
 	for ref := range s.children[d.ref] {
@@ -161,15 +147,15 @@ func (s *Snapshot) newReplicaSet(d *controller, pod *Pod) *controller {
 		if !set.template.equalButForHash(&d.template) {
 			continue
 		}
-		if best == nil || set.sequence > best.sequence ||
-			set.sequence == best.sequence && preferred(set.ref, best.ref, pod) {
+		if best == nil || set.revisionNumber > best.revisionNumber ||
+			set.revisionNumber == best.revisionNumber && preferred(set.ref, best.ref, pod) {
 			best = set
 		}
 	}
 	return best
 }
 
-// preferred breaks a tie between ReplicaSets that bear no revision.
+// preferred breaks a tie between ReplicaSets that have no revision.
 func preferred(a, b Ref, pod *Pod) bool {
 	if pod != nil && (pod.Owner == a || pod.Owner == b) {
 		return pod.Owner == a
@@ -177,49 +163,39 @@ func preferred(a, b Ref, pod *Pod) bool {
 	return a.Name < b.Name
 }
 
-func (t *template) equalButForHash(other *template) bool {
-	within := func(a, b map[string]string) bool {
-		for k, v := range a {
-			if have, ok := b[k]; k != hashLabel && (!ok || have != v) {
-				return false
+// Admitter returns a function that gives a Workload's Template the device tolerations that this
+// cluster would add to it. The snapshot must hold still while the function is in use.
+func (s *Snapshot) Admitter() func(template *Pod) *Pod {
+	injects := sync.OnceValue(s.injectsDeviceTolerations)
+	return func(template *Pod) *Pod {
+		devices := template.Spec.Devices()
+		if len(devices) == 0 || !injects() {
+			return template
+		}
+		pod, spec := *template, *template.Spec
+		spec.Tolerations = slices.Clone(spec.Tolerations)
+		for _, device := range devices {
+			spec.Tolerations = append(spec.Tolerations, deviceToleration(device))
+		}
+		pod.Spec = &spec
+		return &pod
+	}
+}
+
+// deviceToleration is what the ExtendedResourceToleration admission plugin gives a pod that requests the device.
+func deviceToleration(device corev1.ResourceName) corev1.Toleration {
+	return corev1.Toleration{Key: string(device), Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule}
+}
+
+// injectsDeviceTolerations looks for that plugin's work: no API says whether it is on.
+func (s *Snapshot) injectsDeviceTolerations() bool {
+	for pod := range s.Pods() {
+		for _, device := range pod.Spec.Devices() {
+			if template := s.WorkloadOf(pod).Template; template != nil &&
+				slices.Contains(pod.Spec.Tolerations, deviceToleration(device)) && !slices.Contains(template.Spec.Tolerations, deviceToleration(device)) {
+				return true
 			}
 		}
-		return true
 	}
-	return t.source == other.source && within(t.labels, other.labels) && within(other.labels, t.labels) &&
-		maps.Equal(t.marks, other.marks) && slices.Equal(t.claims, other.claims)
-}
-
-// digest stands in for the hash of a revision that does not exist yet. All that matters is that it is new.
-func (t *template) digest() string {
-	sum := sha256.Sum256(fmt.Append(nil, t.source, t.labels, t.marks, t.claims))
-	return hex.EncodeToString(sum[:5])
-}
-
-// withoutTopology drops the labels that admission copies from a pod's node when it is bound.
-func withoutTopology(set map[string]string, t *template) map[string]string {
-	for _, name := range [...]string{corev1.LabelTopologyZone, corev1.LabelTopologyRegion} {
-		if _, ok := set[name]; ok && (t == nil || t.labels[name] == "") {
-			set = maps.Clone(set)
-			delete(set, name)
-		}
-	}
-	return set
-}
-
-// likelyOrigin stands in for a template that is no longer kept. Labels and marks that the
-// target lacks are taken for injected, and claims, but for a StatefulSet's own, for dropped.
-func likelyOrigin(pod *Pod, target *template) *template {
-	common := func(running, target map[string]string) map[string]string {
-		both := maps.Clone(running)
-		maps.DeleteFunc(both, func(k, _ string) bool { _, ok := target[k]; return !ok })
-		return both
-	}
-	origin := &template{labels: common(pod.Labels, target.labels), marks: common(pod.Marks, target.marks)}
-	for _, claim := range pod.Claims {
-		if pod.Owner.Kind != KindStatefulSet || !strings.HasSuffix(claim, "-"+pod.Name) {
-			origin.claims = append(origin.claims, claim)
-		}
-	}
-	return origin
+	return false
 }

@@ -2,9 +2,10 @@
 package cluster
 
 import (
+	"cmp"
 	"iter"
-	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -18,8 +19,8 @@ import (
 // Lookups return nil for what does not exist. Lists come sorted by namespace and name.
 // Reads may run concurrently, but a write must run alone.
 type Snapshot struct {
-	shared *interner
-	gaps   map[Resource]Gap
+	interner *interner
+	gaps     map[Resource]Gap
 	// absent has the resources that a file lacked, whether or not that matters yet.
 	absent    []Resource
 	unapplied []string
@@ -38,14 +39,15 @@ type Snapshot struct {
 
 	podsByNode  podIndex[string]
 	podsByOwner podIndex[Ref]
-	// children has the controllers under each owner, and namesakes the
-	// ReplicaSets that pods name, under the Deployment that their names imply.
-	children, namesakes index[Ref, Ref]
-	budgetsByLabel      index[label, *budget]
-	attachedTo          index[string, *attachment]
-	eventsAbout         index[Ref, *event]
+	// children has the controllers under each owner.
+	children index[Ref, Ref]
+	// impliedChildren has the ReplicaSets that own pods, under the Deployment that each one's name implies.
+	impliedChildren index[Ref, Ref]
+	budgetsByLabel  index[label, *budget]
+	attachedTo      index[string, *attachment]
+	eventsAbout     index[Ref, *event]
 
-	// What follows is worked out by readers on first use, and dropped by the writes that outdate it.
+	// These are caches. Readers fill them on first use, and writes clear what they make stale.
 	sortedNodes atomic.Pointer[[]*corev1.Node]
 	workloadsMu sync.Mutex
 	workloads   map[Ref]*Workload
@@ -54,17 +56,17 @@ type Snapshot struct {
 // New returns an empty snapshot with no gaps.
 func New() *Snapshot {
 	s := &Snapshot{
-		shared:         newInterner(),
-		gaps:           map[Resource]Gap{},
-		controllers:    map[string]*table[controller]{},
-		podsByNode:     podIndex[string]{},
-		podsByOwner:    podIndex[Ref]{},
-		children:       index[Ref, Ref]{},
-		namesakes:      index[Ref, Ref]{},
-		budgetsByLabel: index[label, *budget]{},
-		attachedTo:     index[string, *attachment]{},
-		eventsAbout:    index[Ref, *event]{},
-		workloads:      map[Ref]*Workload{},
+		interner:        newInterner(),
+		gaps:            map[Resource]Gap{},
+		controllers:     map[string]*table[controller]{},
+		podsByNode:      podIndex[string]{},
+		podsByOwner:     podIndex[Ref]{},
+		children:        index[Ref, Ref]{},
+		impliedChildren: index[Ref, Ref]{},
+		budgetsByLabel:  index[label, *budget]{},
+		attachedTo:      index[string, *attachment]{},
+		eventsAbout:     index[Ref, *event]{},
+		workloads:       map[Ref]*Workload{},
 	}
 	for name := range controllerResources() {
 		s.controllers[name] = &table[controller]{reindex: s.reindexController}
@@ -111,47 +113,45 @@ type Gap struct {
 	Forbidden bool
 }
 
-// Gaps lists the resources that could not be read.
-func (s *Snapshot) Gaps() []Gap {
-	var gaps []Gap
-	for _, resource := range slices.Sorted(maps.Keys(s.gaps)) {
-		gaps = append(gaps, s.gaps[resource])
-	}
-	return gaps
-}
-
-// Lacks reports whether the resource could not be read.
-func (s *Snapshot) Lacks(resource Resource) bool {
-	_, gap := s.gaps[resource]
-	return gap
-}
-
 // SetGap records that a resource could not be read.
 func (s *Snapshot) SetGap(gap Gap) {
 	s.gaps[gap.Resource] = gap
-	clear(s.workloads) // an owner that cannot be read is not thereby deleted
+	clear(s.workloads) // an owner that cannot be read must not count as deleted
 }
 
-// Pods yields every pod, in no order.
-func (s *Snapshot) Pods() iter.Seq[*Pod] { return maps.Values(s.pods.items) }
+// SetAbsent records the resources that a saved cluster lacks. Each is a gap as soon as it could change an answer.
+func (s *Snapshot) SetAbsent(resources []Resource) {
+	s.absent = resources
+	s.addGapsForAbsent()
+}
 
-// PodCount is how many pods there are.
-func (s *Snapshot) PodCount() int { return len(s.pods.items) }
-
-// Pod looks up a pod.
-func (s *Snapshot) Pod(namespace, name string) *Pod { return s.pods.items[Key{namespace, name}] }
-
-// PodsOn lists the pods that are bound to the node.
-func (s *Snapshot) PodsOn(node string) []*Pod {
-	if node == "" {
-		return nil
+// addGapsForAbsent records as gaps the kinds that a file lacks, but for those that could change no answer.
+func (s *Snapshot) addGapsForAbsent() {
+	var claims, namespaceSelectors, replicationControllers bool
+	specs := map[*Spec]struct{}{}
+	for pod := range s.Pods() {
+		claims = claims || len(pod.Claims) > 0
+		replicationControllers = replicationControllers || pod.Owner.Kind == KindReplicationController
+		specs[pod.Spec] = struct{}{}
 	}
-	return s.podsByNode.list(node)
-}
-
-// Unscheduled lists the pods that have no node, but for those that are Declared.
-func (s *Snapshot) Unscheduled() []*Pod {
-	return slices.DeleteFunc(s.podsByNode.list(""), func(p *Pod) bool { return p.Declared })
+	for _, t := range s.controllers {
+		for _, c := range t.items {
+			claims = claims || len(c.template.claims)+len(c.claimTemplates) > 0
+			specs[c.template.spec] = struct{}{}
+		}
+	}
+	for spec := range specs {
+		namespaceSelectors = namespaceSelectors || selectsNamespaces(spec.Affinity)
+	}
+	needed := map[Resource]bool{
+		Claims: claims, Volumes: claims, StorageClasses: claims, CSINodes: claims, VolumeAttachments: claims,
+		Namespaces: namespaceSelectors, ReplicationControllers: replicationControllers,
+	}
+	for _, resource := range s.absent {
+		if matters, conditional := needed[resource]; matters || !conditional {
+			s.SetGap(Gap{Resource: resource})
+		}
+	}
 }
 
 func (s *Snapshot) reindexPod(before, after *Pod) {
@@ -160,16 +160,77 @@ func (s *Snapshot) reindexPod(before, after *Pod) {
 		s.podsByNode.drop(before.Node, before)
 		s.podsByOwner.drop(owner, before)
 		if s.podsByOwner[owner] == nil {
-			s.namesakes.drop(namesake(owner), owner)
+			s.impliedChildren.drop(impliedDeployment(owner), owner)
 			delete(s.workloads, owner)
 		}
 	}
 	if after != nil {
 		owner := after.ownerOrSelf()
 		if s.podsByOwner[owner] == nil && owner.Kind == KindReplicaSet {
-			s.namesakes.add(namesake(owner), owner)
+			s.impliedChildren.add(impliedDeployment(owner), owner)
 		}
 		s.podsByNode.add(after.Node, after)
 		s.podsByOwner.add(owner, after)
+	}
+}
+
+func (s *Snapshot) reindexController(before, after *controller) {
+	if before != nil {
+		s.children.drop(before.owner, before.ref)
+		delete(s.workloads, before.ref)
+		delete(s.workloads, before.owner)
+	}
+	if after != nil {
+		if after.owner != (Ref{}) {
+			s.children.add(after.owner, after.ref)
+		}
+		delete(s.workloads, after.ref)
+		delete(s.workloads, after.owner)
+	}
+}
+
+// reindexBudget indexes each budget under the required label that the fewest
+// others use, so that a lookup tries few selectors even in a namespace of thousands.
+func (s *Snapshot) reindexBudget(before, after *budget) {
+	if before != nil {
+		for _, l := range before.required {
+			s.budgetsByLabel.drop(l, before)
+		}
+	}
+	if after != nil {
+		s.budgetsByLabel.add(slices.MinFunc(after.required, func(a, b label) int {
+			return len(s.budgetsByLabel[a]) - len(s.budgetsByLabel[b])
+		}), after)
+	}
+}
+
+func (s *Snapshot) reindexAttachment(before, after *attachment) {
+	if before != nil {
+		s.attachedTo.drop(before.node, before)
+	}
+	if after != nil {
+		s.attachedTo.add(after.node, after)
+	}
+}
+
+// reindexClaim clears the cached StatefulSets whose Template may name the claim, which is called template-set-ordinal.
+func (s *Snapshot) reindexClaim(before, after *corev1.PersistentVolumeClaim) {
+	if before != nil && after != nil {
+		return
+	}
+	claim := cmp.Or(before, after)
+	name := claim.Name[:max(0, strings.LastIndexByte(claim.Name, '-'))]
+	for more := true; more; {
+		_, name, more = strings.Cut(name, "-")
+		delete(s.workloads, Ref{KindStatefulSet, claim.Namespace, name})
+	}
+}
+
+func (s *Snapshot) reindexEvent(before, after *event) {
+	if before != nil {
+		s.eventsAbout.drop(before.about, before)
+	}
+	if after != nil {
+		s.eventsAbout.add(after.about, after)
 	}
 }

@@ -3,6 +3,8 @@ package cluster
 import (
 	"cmp"
 	"maps"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
@@ -160,4 +162,21 @@ func summarise(p *corev1.PodSpec) *Spec {
 		s.EmptyDirs = append(s.EmptyDirs, p.Volumes[i].Name)
 	}
 	return s
+}
+
+// IsDevice reports whether the resource is an extended one, such as nvidia.com/gpu.
+func IsDevice(name corev1.ResourceName) bool {
+	return strings.Contains(string(name), "/") && !strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix)
+}
+
+// Devices lists, in order, the extended resources that the spec requests.
+func (s *Spec) Devices() []corev1.ResourceName {
+	var devices []corev1.ResourceName
+	for name, amount := range s.Requests {
+		if IsDevice(name) && !amount.IsZero() {
+			devices = append(devices, name)
+		}
+	}
+	slices.Sort(devices)
+	return devices
 }

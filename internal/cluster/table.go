@@ -16,11 +16,11 @@ type Key struct{ Namespace, Name string }
 // table holds the trimmed objects of one kind. The zero value is empty.
 type table[T any] struct {
 	items map[Key]*T
-	// reindex, if set, hears of every change. Either side may be nil.
+	// reindex, if set, is called at every change. Either side may be nil.
 	reindex func(before, after *T)
 }
 
-// store is what can be done with a table without knowing its type.
+// store has the methods of a table that do not depend on its type.
 type store interface {
 	has(Key) bool
 	remove(Key) bool

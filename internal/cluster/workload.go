@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // Ref names a namespaced object.
@@ -19,7 +20,7 @@ func (r Ref) ID() string { return r.Namespace + "/" + r.Name }
 // String reads like "Deployment shop/checkout".
 func (r Ref) String() string { return r.Kind + " " + r.ID() }
 
-// Workload is a set of pods that stand in for one another: a Deployment,
+// Workload is a set of interchangeable pods: a Deployment,
 // StatefulSet, DaemonSet, CronJob, a Job, ReplicaSet or ReplicationController with
 // no owner, a custom controller of pods or ReplicaSets, or a bare pod.
 type Workload struct {
@@ -72,7 +73,7 @@ func (s *Snapshot) Workloads() []*Workload {
 	return all
 }
 
-// Workload looks up a workload. A ReplicaSet or Job that belongs to another is none.
+// Workload looks up a workload. A ReplicaSet or Job that belongs to another workload is not one itself.
 func (s *Snapshot) Workload(ref Ref) *Workload {
 	if s.workloadRef(ref) != ref || s.controller(ref) == nil && s.podsByOwner[ref] == nil && len(s.members(ref)) == 1 {
 		return nil
@@ -83,7 +84,7 @@ func (s *Snapshot) Workload(ref Ref) *Workload {
 // WorkloadOf is never nil.
 func (s *Snapshot) WorkloadOf(pod *Pod) *Workload {
 	w := s.workload(s.workloadRef(pod.ownerOrSelf()))
-	if !w.Deleted && s.disowned(pod) {
+	if !w.Deleted && s.ownerRecreated(pod) {
 		gone := *w
 		gone.Deleted = true
 		return &gone
@@ -91,8 +92,8 @@ func (s *Snapshot) WorkloadOf(pod *Pod) *Workload {
 	return w
 }
 
-// disowned reports whether the pod is left from a deleted workload whose name a new one has taken.
-func (s *Snapshot) disowned(pod *Pod) bool {
+// ownerRecreated reports whether the pod is left from a deleted workload whose name a new one has taken.
+func (s *Snapshot) ownerRecreated(pod *Pod) bool {
 	ref, uid := pod.Owner, pod.ownerUID
 	if workload := s.workloadRef(ref); workload != ref {
 		c := s.controller(ref)
@@ -101,7 +102,7 @@ func (s *Snapshot) disowned(pod *Pod) bool {
 		}
 		ref, uid = workload, c.ownerUID
 	}
-	return s.controller(ref) != nil && s.incarnation(ref, uid) == nil
+	return s.controller(ref) != nil && s.controllerWithUID(ref, uid) == nil
 }
 
 // PodsOf lists the workload's pods, of every revision.
@@ -128,9 +129,9 @@ func (s *Snapshot) workload(ref Ref) *Workload {
 }
 
 func (s *Snapshot) describe(ref Ref) *Workload {
-	w := &Workload{Ref: ref, Top: s.top(ref), DesiredReplicas: -1, MaxUnavailable: 1}
+	w := &Workload{Ref: ref, Top: s.topOwner(ref), DesiredReplicas: -1, MaxUnavailable: 1}
 	if c := s.controller(ref); c != nil {
-		w.DesiredReplicas, w.MaxUnavailable, w.Deleted, w.Surges, w.Declared = c.wants, c.maxUnavailable, c.deleting, c.surges, c.declared
+		w.DesiredReplicas, w.MaxUnavailable, w.Deleted, w.Surges, w.Declared = c.desiredReplicas, c.maxUnavailable, c.deleting, c.surges, c.declared
 		if !c.finished {
 			w.Template = s.templatePod(c)
 		}
@@ -139,13 +140,13 @@ func (s *Snapshot) describe(ref Ref) *Workload {
 	if pod := s.Pod(ref.Namespace, ref.Name); ref.Kind == KindPod && pod != nil && pod.applied {
 		w.Declared, w.Template = true, pod
 	}
-	w.Deleted = s.visible(ref.Kind)
-	// What a custom controller wants can be told from its ReplicaSets.
+	w.Deleted = s.holdsKind(ref.Kind)
+	// A custom controller's desired replicas are the sum of its ReplicaSets'.
 	var newest *controller
 	for _, member := range s.members(ref)[1:] {
-		if c := s.controller(member); c != nil && c.wants >= 0 {
-			w.DesiredReplicas = max(0, w.DesiredReplicas) + c.wants
-			if newest == nil || cmp.Or(c.sequence-newest.sequence, c.wants-newest.wants) > 0 {
+		if c := s.controller(member); c != nil && c.desiredReplicas >= 0 {
+			w.DesiredReplicas = max(0, w.DesiredReplicas) + c.desiredReplicas
+			if newest == nil || cmp.Or(c.revisionNumber-newest.revisionNumber, c.desiredReplicas-newest.desiredReplicas) > 0 {
 				newest = c
 			}
 		}
@@ -157,15 +158,15 @@ func (s *Snapshot) describe(ref Ref) *Workload {
 }
 
 func (s *Snapshot) templatePod(c *controller) *Pod {
-	t := s.present(c, nil)
+	t := s.currentTemplate(c, nil)
 	pod := &Pod{
 		Namespace: c.ref.Namespace, Name: c.ref.Name, Owner: c.ref, Phase: corev1.PodPending, Node: t.spec.NodeName,
-		Labels: t.labels, Marks: t.marks, Claims: t.claims, source: t.source, Spec: t.spec, GraceSeconds: c.template.graceSeconds,
+		Labels: t.labels, Marks: t.marks, Claims: t.claims, encoded: t.encoded, Spec: t.spec, GraceSeconds: c.template.graceSeconds,
 	}
 	if t.spec.usesLabelKeys() {
-		spec := t.source.decode()
+		spec := t.encoded.decode()
 		resolveLabelKeys(spec, t.labels)
-		pod.source, pod.Spec = s.shared.spec(spec)
+		pod.encoded, pod.Spec = s.interner.spec(spec)
 	}
 	if c.ref.Kind == KindStatefulSet {
 		// Claims outlive a scale to zero, and still bind the first pod when it returns.
@@ -176,4 +177,76 @@ func (s *Snapshot) templatePod(c *controller) *Pod {
 		}
 	}
 	return pod
+}
+
+func (s *Snapshot) controller(ref Ref) *controller {
+	if t := s.controllers[ref.Kind]; t != nil {
+		return t.items[Key{ref.Namespace, ref.Name}]
+	}
+	return nil
+}
+
+// controllerWithUID returns nil if the controller with that name has another UID. An empty UID matches any.
+func (s *Snapshot) controllerWithUID(ref Ref, uid types.UID) *controller {
+	c := s.controller(ref)
+	if c == nil || uid != "" && c.uid != "" && uid != c.uid {
+		return nil
+	}
+	return c
+}
+
+func (s *Snapshot) ownerOf(pod *Pod) *controller { return s.controllerWithUID(pod.Owner, pod.ownerUID) }
+
+// holdsKind reports whether the snapshot would hold an owner of this kind, if it existed.
+func (s *Snapshot) holdsKind(kind string) bool {
+	return s.controllers[kind] != nil && !s.Lacks(controllerResources()[kind])
+}
+
+// workloadRef returns the workload that the pods of this owner belong to.
+func (s *Snapshot) workloadRef(owner Ref) Ref {
+	c := s.controller(owner)
+	switch {
+	case c == nil:
+		// A pod can be seen before its ReplicaSet, or outlive it, or come from a file that has none.
+		if owner.Kind == KindReplicaSet && s.controller(impliedDeployment(owner)) != nil {
+			return impliedDeployment(owner)
+		}
+	case c.owner == Ref{}:
+	case owner.Kind == KindReplicaSet, owner.Kind == KindReplicationController, owner.Kind == KindJob && c.owner.Kind == KindCronJob:
+		return c.owner
+	}
+	return owner
+}
+
+// members lists the workload and the ReplicaSets or Jobs through which it has pods.
+func (s *Snapshot) members(workload Ref) []Ref {
+	refs := []Ref{workload}
+	for child := range s.children[workload] {
+		if s.workloadRef(child) == workload {
+			refs = append(refs, child)
+		}
+	}
+	for child := range s.impliedChildren[workload] {
+		if s.controller(child) == nil && s.workloadRef(child) == workload {
+			refs = append(refs, child)
+		}
+	}
+	slices.SortFunc(refs[1:], compareRefs)
+	return refs
+}
+
+// topOwner follows owners as far as the snapshot knows them.
+func (s *Snapshot) topOwner(ref Ref) Ref {
+	const deepest = 8 // owner references can form a cycle
+	for range deepest {
+		c := s.controller(ref)
+		if c == nil || c.owner == (Ref{}) {
+			break
+		}
+		ref = c.owner
+	}
+	if ref.Kind == kindDriver {
+		ref.Kind = KindPod
+	}
+	return ref
 }

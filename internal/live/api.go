@@ -42,7 +42,7 @@ const (
 // api sends the lists and watches.
 type api struct {
 	rest rest.Interface
-	// answered says that the server is known to exist, and so deserves more patience.
+	// answered says that the server is known to exist, and so is given longer timeouts.
 	answered atomic.Bool
 }
 
@@ -85,8 +85,8 @@ func (a *api) request(q query) *rest.Request {
 
 var errSilent = errors.New("the API server does not answer")
 
-// explain notes whether the server answered a request, and returns the cause of a failure without the URL, which would drown it.
-func (a *api) explain(ctx context.Context, err error) error {
+// cause notes whether the server answered a request, and returns why it failed, without the long URL.
+func (a *api) cause(ctx context.Context, err error) error {
 	if _, refused := errors.AsType[*apierrors.StatusError](err); err == nil || refused {
 		a.answered.Store(true)
 	}
@@ -159,7 +159,7 @@ func (a *api) page(ctx context.Context, q query, limit int64, token string) (lis
 	if err == nil && list.GetResourceVersion() == "" {
 		return nil, errors.New("the reply is not a Kubernetes list")
 	}
-	return list, a.explain(ctx, err)
+	return list, a.cause(ctx, err)
 }
 
 // retry repeats a read through transient failures: for half a minute once the server has answered, and briefly before,

@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/iotest"
+	"testing/synctest"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -49,7 +51,7 @@ func clientOf(t testing.TB, host string) kubernetes.Interface {
 }
 
 // The real server cannot be made to expire a page, or to order two lists, on cue.
-func TestLoadRidesOutFaultsBetweenPagesAndLists(t *testing.T) {
+func TestLoadRecoversFromFaultsBetweenPagesAndLists(t *testing.T) {
 	page := func(token string, pod *corev1.Pod) []byte {
 		return enveloped(t, &corev1.PodList{ListMeta: metav1.ListMeta{ResourceVersion: "5", Continue: token}, Items: []corev1.Pod{*pod}})
 	}
@@ -87,7 +89,7 @@ func TestLoadRidesOutFaultsBetweenPagesAndLists(t *testing.T) {
 	expect(t, "an owner younger than its first list is deleted", s.WorkloadOf(s.Pod("shop", "b")).Deleted, false)
 }
 
-func TestLoadGivesUpOnWhatIsNoAPIServer(t *testing.T) {
+func TestLoadGivesUpOnAServerThatRefusesOrHangsUp(t *testing.T) {
 	t.Parallel()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }))
 	defer server.Close()
@@ -190,8 +192,33 @@ func TestAWatchSaysWhyItEnded(t *testing.T) {
 		body := io.MultiReader(strings.NewReader(added+c.rest), iotest.ErrReader(c.end))
 		err := readEvents(body, func(_ watch.EventType, o cluster.Object) { names = append(names, o.GetName()) })
 		expect(t, name+": pods", names, []string{"a"})
-		expect(t, name+": ended normally", ranItsCourse(err), c.normal)
+		expect(t, name+": ended normally", endedNormally(err), c.normal)
 		expect(t, name+": expired", retry.Expired(err), c.expired)
-		t.Log(name, err)
+	}
+}
+
+func TestRetryLastsLongerOnceTheServerHasAnswered(t *testing.T) {
+	down, forbidden := errors.New("connection refused"), apierrors.NewForbidden(corev1.Resource("pods"), "", errors.New("no role"))
+	for name, c := range map[string]struct {
+		answered bool
+		// replies are given in turn, and the last for ever.
+		replies     []error
+		least, most time.Duration
+	}{
+		"never answered":             {false, []error{down}, 3 * time.Second, 5 * time.Second},
+		"answered before":            {true, []error{down}, 30 * time.Second, 32 * time.Second},
+		"forbidden":                  {true, []error{forbidden}, 0, 0},
+		"forbidden while warming up": {true, []error{down, forbidden, nil}, 0, time.Second},
+		"forbidden after an outage":  {true, []error{down, forbidden}, 10 * time.Second, 12 * time.Second},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var a api
+			a.answered.Store(c.answered)
+			start, reads := time.Now(), 0
+			err := a.retry(t.Context(), func() error { reads++; return c.replies[min(reads, len(c.replies))-1] })
+			if took := time.Since(start); !errors.Is(err, c.replies[len(c.replies)-1]) || took < c.least || took > c.most {
+				t.Errorf("%s: got %v after %s", name, err, took)
+			}
+		})
 	}
 }

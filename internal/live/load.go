@@ -39,11 +39,11 @@ func Reads(o Options) []schema.GroupResource {
 
 // Load lists the cluster once, retrying what is transient. A resource that RBAC refuses is a Gap, not an error.
 func Load(ctx context.Context, client kubernetes.Interface, o Options) (*cluster.Snapshot, error) {
-	l, err := load(ctx, client, o)
+	w, err := load(ctx, client, o)
 	if err != nil {
 		return nil, err
 	}
-	return l.snapshot, nil
+	return w.cache.snapshot, nil
 }
 
 func load(ctx context.Context, client kubernetes.Interface, o Options) (*Watcher, error) {
@@ -51,83 +51,43 @@ func load(ctx context.Context, client kubernetes.Interface, o Options) (*Watcher
 	if err != nil {
 		return nil, err
 	}
-	l := &Watcher{api: server, snapshot: cluster.New()}
+	w := &Watcher{api: server, cache: &cache{snapshot: cluster.New()}}
 	for _, k := range o.kinds() {
-		f := &feed{query: query{kind: k, namespace: o.Namespace}}
+		r := &resourceWatch{api: server, cache: w.cache, query: query{kind: k, namespace: o.Namespace}}
 		if k.Resource == cluster.Events {
-			f.fields = cluster.EventSelector
+			r.query.fields = cluster.EventSelector
 		}
-		l.feeds = append(l.feeds, f)
+		w.watches = append(w.watches, r)
 	}
-	if err := l.listAll(ctx, l.feeds, o.Progress); err != nil {
+	if err := listAll(ctx, w.watches, o.Progress); err != nil {
 		return nil, err
 	}
-	// Each list is of its own moment. An owner that seems deleted may just be younger than its list.
-	missing := l.snapshot.MissingOwners()
-	again := slices.DeleteFunc(slices.Clone(l.feeds), func(f *feed) bool { return !missing[f.kind.Name] })
-	if err := l.listAll(ctx, again, nil); err != nil {
+	// The lists are read at different times, so an owner that seems deleted may have been created after its list. Those kinds are listed again.
+	missing := w.cache.snapshot.MissingOwners()
+	again := slices.DeleteFunc(slices.Clone(w.watches), func(r *resourceWatch) bool { return !missing[r.query.kind.Name] })
+	if err := listAll(ctx, again, nil); err != nil {
 		return nil, err
 	}
-	return l, nil
+	return w, nil
 }
 
-func (l *Watcher) listAll(ctx context.Context, feeds []*feed, progress func(cluster.Resource, int)) error {
+func listAll(ctx context.Context, watches []*resourceWatch, progress func(cluster.Resource, int)) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelLists)
-	for _, f := range feeds {
+	for _, r := range watches {
 		group.Go(func() error {
-			err := l.api.retry(ctx, func() error { return l.list(ctx, f, progress) })
+			err := r.api.retry(ctx, func() error { return r.list(ctx, progress) })
 			if apierrors.IsForbidden(err) {
-				l.forbid(f)
+				r.forbidden = true
+				r.cache.write(func(s *cluster.Snapshot) bool {
+					s.SetGap(cluster.Gap{Resource: r.query.kind.Resource, Forbidden: true})
+					return true
+				})
 			} else if err != nil {
-				return fmt.Errorf("listing %s: %w", f.kind.Resource, err)
+				return fmt.Errorf("listing %s: %w", r.query.kind.Resource, err)
 			}
 			return nil
 		})
 	}
 	return group.Wait()
-}
-
-func (l *Watcher) forbid(f *feed) {
-	l.write(func(s *cluster.Snapshot) bool {
-		f.forbidden = true
-		s.SetGap(cluster.Gap{Resource: f.kind.Resource, Forbidden: true})
-		return true
-	})
-}
-
-// list makes the snapshot's objects of one kind those that the server has now.
-// Each is trimmed as it arrives, so the whole list is never in memory.
-func (l *Watcher) list(ctx context.Context, f *feed, progress func(cluster.Resource, int)) error {
-	const progressEvery = 1000
-	gone := map[cluster.Key]struct{}{}
-	l.View(func(s *cluster.Snapshot) {
-		for k := range s.Keys(f.kind) {
-			gone[k] = struct{}{}
-		}
-	})
-	count := 0
-	version, err := l.api.list(ctx, f.query, func(o cluster.Object) {
-		delete(gone, f.kind.KeyOf(o))
-		l.write(func(s *cluster.Snapshot) bool {
-			if count++; progress != nil && count%progressEvery == 0 {
-				progress(f.kind.Resource, count)
-			}
-			return s.Put(f.kind, o)
-		})
-	})
-	if err != nil {
-		return err
-	}
-	l.write(func(s *cluster.Snapshot) bool {
-		for k := range gone {
-			s.Delete(f.kind, k)
-		}
-		if progress != nil {
-			progress(f.kind.Resource, count)
-		}
-		return len(gone) > 0
-	})
-	l.advance(f, version)
-	return nil
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // Reach makes the first request to a cluster and returns its version, which is empty if RBAC hides it. It tells a cluster
-// that is out of reach from a large one, for which a load waits, and gives up within 15 seconds. The server stands in messages.
+// that is out of reach from a large one, for which a load waits, and gives up within 15 seconds. Messages name the server.
 func Reach(ctx context.Context, client kubernetes.Interface, server string) (string, error) {
 	a, err := newAPI(client)
 	if err != nil {

@@ -22,7 +22,7 @@ import (
 
 var errClosed = errors.New("the API server closed the watch")
 
-// cutError is a watch's connection closed under it, as by a proxy.
+// cutError says that something, such as a proxy, closed the connection of a watch.
 type cutError struct{ error }
 
 // watch opens a watch that the server ends after the timeout. It returns the
@@ -30,7 +30,7 @@ type cutError struct{ error }
 func (a *api) watch(ctx context.Context, q query, from string, timeout time.Duration) (io.ReadCloser, error) {
 	options := &metav1.ListOptions{Watch: true, ResourceVersion: from, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(timeout.Seconds()))}
 	body, err := a.request(q).Throttle(nil).VersionedParams(options, scheme.ParameterCodec).Stream(klog.NewContext(ctx, klog.Logger{}))
-	return body, a.explain(ctx, err)
+	return body, a.cause(ctx, err)
 }
 
 // errorRecorder keeps the error of the latest read, which the frame decoder may replace with one of its own.
@@ -64,7 +64,7 @@ func readEvents(body io.Reader, each func(watch.EventType, cluster.Object)) erro
 		case err == nil:
 			return apierrors.FromObject(decoded)
 		case utilnet.IsHTTP2ConnectionLost(connection.err):
-			return connection.err // a connection that is found dead was so for a while
+			return connection.err // it had been dead for some time, so events may be late
 		case connection.err != nil && !errors.Is(connection.err, io.EOF):
 			return cutError{connection.err}
 		case errors.Is(err, io.EOF):
@@ -72,4 +72,11 @@ func readEvents(body io.Reader, each func(watch.EventType, cluster.Object)) erro
 		}
 		return err
 	}
+}
+
+// endedNormally reports whether a watch ended with no sign that it had stopped delivering:
+// the server ends each in time, and so may a proxy or the client's request timeout.
+func endedNormally(err error) bool {
+	_, cut := errors.AsType[cutError](err)
+	return cut || errors.Is(err, errClosed)
 }

@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -17,13 +18,13 @@ import (
 
 // Scope says what Sync compares with the API server.
 type Scope struct {
-	// PodsOn takes the pods on these nodes, and PodsIn those in these namespaces.
+	// PodsOn selects the pods on these nodes, and PodsIn those in these namespaces.
 	PodsOn, PodsIn []string
-	// OwnersIn takes the controllers of replicas in these namespaces.
+	// OwnersIn selects the controllers of replicas in these namespaces.
 	OwnersIn []string
-	// Pending takes the Pending pods.
+	// Pending selects the Pending pods.
 	Pending bool
-	// Nodes takes the nodes that NodeSelector matches; an empty selector matches all.
+	// Nodes selects the nodes that NodeSelector matches; an empty selector matches all.
 	Nodes        bool
 	NodeSelector string
 }
@@ -31,12 +32,12 @@ type Scope struct {
 // stalledAfter is how long a watch that is behind may deliver nothing.
 const stalledAfter = 3 * time.Second
 
-// probe is one list that a feed is held against.
-type probe struct {
-	feed  *feed
+// comparison is one fresh list, which Sync compares with the snapshot.
+type comparison struct {
+	watch *resourceWatch
 	query query
-	// held yields what the snapshot takes the list to hold.
-	held func(*cluster.Snapshot) iter.Seq[cluster.Key]
+	// cached yields the objects of the snapshot that the query selects.
+	cached func(*cluster.Snapshot) iter.Seq[cluster.Key]
 }
 
 // Sync reads the scope afresh (consistent, cheap, concurrent lists) and returns once
@@ -44,33 +45,33 @@ type probe struct {
 // within a few seconds has stalled: Sync restarts it and returns an error.
 // Before it reads, it waits out the renewals in progress, so that Err tells of those that fail.
 // It must not be called inside View.
-func (l *Watcher) Sync(ctx context.Context, scope Scope) error {
-	probes, err := l.probes(scope)
+func (w *Watcher) Sync(ctx context.Context, scope Scope) error {
+	comparisons, err := w.comparisons(scope)
 	if err != nil {
 		return err
 	}
-	if err := l.awaitRenewals(ctx); err != nil {
+	if err := w.awaitRenewals(ctx); err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelLists)
-	for _, p := range probes {
-		group.Go(func() error { return l.probe(ctx, p) })
+	for _, c := range comparisons {
+		group.Go(func() error { return w.compare(ctx, c) })
 	}
 	return group.Wait()
 }
 
-func (l *Watcher) feedOf(resource cluster.Resource) *feed {
-	return l.feeds[slices.IndexFunc(l.feeds, func(f *feed) bool { return f.kind.Resource == resource })]
+func (w *Watcher) watchOf(resource cluster.Resource) *resourceWatch {
+	return w.watches[slices.IndexFunc(w.watches, func(r *resourceWatch) bool { return r.query.kind.Resource == resource })]
 }
 
-func (l *Watcher) probes(scope Scope) ([]probe, error) {
-	probes := l.podProbes(scope)
+func (w *Watcher) comparisons(scope Scope) ([]comparison, error) {
+	comparisons := w.podComparisons(scope)
 	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(scope.OwnersIn))) {
 		for _, resource := range []cluster.Resource{cluster.Deployments, cluster.ReplicaSets, cluster.StatefulSets, cluster.ReplicationControllers} {
-			// An owner that lingers in the snapshot only makes a drain more careful.
-			f, none := l.feedOf(resource), func(*cluster.Snapshot) iter.Seq[cluster.Key] { return slices.Values([]cluster.Key(nil)) }
-			probes = append(probes, probe{f, query{kind: f.kind, namespace: namespace}, none})
+			// Deleted owners are not looked for: one that stays in the snapshot only makes a drain more careful.
+			r, none := w.watchOf(resource), func(*cluster.Snapshot) iter.Seq[cluster.Key] { return slices.Values([]cluster.Key(nil)) }
+			comparisons = append(comparisons, comparison{r, query{kind: r.query.kind, namespace: namespace}, none})
 		}
 	}
 	if scope.Nodes {
@@ -78,8 +79,8 @@ func (l *Watcher) probes(scope Scope) ([]probe, error) {
 		if err != nil {
 			return nil, fmt.Errorf("reading the node selector: %w", err)
 		}
-		f := l.feedOf(cluster.Nodes)
-		probes = append(probes, probe{f, query{kind: f.kind, labels: scope.NodeSelector}, func(s *cluster.Snapshot) iter.Seq[cluster.Key] {
+		r := w.watchOf(cluster.Nodes)
+		comparisons = append(comparisons, comparison{r, query{kind: r.query.kind, labels: scope.NodeSelector}, func(s *cluster.Snapshot) iter.Seq[cluster.Key] {
 			return func(yield func(cluster.Key) bool) {
 				for _, n := range s.Nodes() {
 					if selector.Matches(labels.Set(n.Labels)) && !yield(cluster.Key{Name: n.Name}) {
@@ -89,13 +90,13 @@ func (l *Watcher) probes(scope Scope) ([]probe, error) {
 			}
 		}})
 	}
-	return probes, nil
+	return comparisons, nil
 }
 
-func (l *Watcher) podProbes(scope Scope) []probe {
-	f := l.feedOf(cluster.Pods)
-	where := func(namespace, selector string, match func(*cluster.Pod) bool) probe {
-		return probe{f, query{kind: f.kind, namespace: namespace, fields: selector}, func(s *cluster.Snapshot) iter.Seq[cluster.Key] {
+func (w *Watcher) podComparisons(scope Scope) []comparison {
+	r := w.watchOf(cluster.Pods)
+	where := func(namespace, selector string, match func(*cluster.Pod) bool) comparison {
+		return comparison{r, query{kind: r.query.kind, namespace: namespace, fields: selector}, func(s *cluster.Snapshot) iter.Seq[cluster.Key] {
 			return podKeys(s.Pods(), match)
 		}}
 	}
@@ -105,27 +106,27 @@ func (l *Watcher) podProbes(scope Scope) []probe {
 	// A request costs about as much as a few hundred names in a reply, so a wide scope is one list of all.
 	const fewRequests, podsPerRequest = 8, 200
 	var total int
-	l.View(func(s *cluster.Snapshot) { total = s.PodCount() })
+	w.View(func(s *cluster.Snapshot) { total = s.PodCount() })
 	if requests := len(nodes) + len(namespaces); requests > fewRequests && requests*podsPerRequest > total {
-		return []probe{where(f.namespace, "", func(*cluster.Pod) bool { return true })}
+		return []comparison{where(r.query.namespace, "", func(*cluster.Pod) bool { return true })}
 	}
 
-	var probes []probe
+	var comparisons []comparison
 	for _, node := range nodes {
-		q := query{kind: f.kind, namespace: f.namespace, fields: fields.OneTermEqualSelector("spec.nodeName", node).String()}
-		probes = append(probes, probe{f, q, func(s *cluster.Snapshot) iter.Seq[cluster.Key] {
+		q := query{kind: r.query.kind, namespace: r.query.namespace, fields: fields.OneTermEqualSelector("spec.nodeName", node).String()}
+		comparisons = append(comparisons, comparison{r, q, func(s *cluster.Snapshot) iter.Seq[cluster.Key] {
 			return podKeys(slices.Values(s.PodsOn(node)), func(*cluster.Pod) bool { return true })
 		}})
 	}
 	for _, namespace := range namespaces {
-		if f.namespace == "" || f.namespace == namespace {
-			probes = append(probes, where(namespace, "", func(p *cluster.Pod) bool { return p.Namespace == namespace }))
+		if r.query.namespace == "" || r.query.namespace == namespace {
+			comparisons = append(comparisons, where(namespace, "", func(p *cluster.Pod) bool { return p.Namespace == namespace }))
 		}
 	}
 	if scope.Pending {
-		probes = append(probes, where(f.namespace, "status.phase=Pending", func(p *cluster.Pod) bool { return p.Phase == corev1.PodPending }))
+		comparisons = append(comparisons, where(r.query.namespace, "status.phase=Pending", func(p *cluster.Pod) bool { return p.Phase == corev1.PodPending }))
 	}
-	return probes
+	return comparisons
 }
 
 func podKeys(pods iter.Seq[*cluster.Pod], match func(*cluster.Pod) bool) iter.Seq[cluster.Key] {
@@ -138,18 +139,18 @@ func podKeys(pods iter.Seq[*cluster.Pod], match func(*cluster.Pod) bool) iter.Se
 	}
 }
 
-// probe waits until the feed has what the list showed. The list's own version is that of the
-// whole cluster, which a quiet feed never reaches. But events come in order, so it is enough that
-// the feed has reached the newest item listed, and holds nothing that the list lacks.
-func (l *Watcher) probe(ctx context.Context, p probe) error {
-	resource := p.query.kind.Resource
-	if p.feed.forbidden {
+// compare lists, and waits until the snapshot has what the list showed. The list's own version is that of the
+// whole cluster, which the watch of a quiet resource never reaches. But events come in order, so it is enough
+// that the watch has reached the newest item listed, and the snapshot holds nothing that the list lacks.
+func (w *Watcher) compare(ctx context.Context, c comparison) error {
+	resource := c.query.kind.Resource
+	if c.watch.forbidden {
 		return fmt.Errorf("watching %s: forbidden", resource)
 	}
-	p.query.metadataOnly = true
+	c.query.metadataOnly = true
 	listed, newest := map[cluster.Key]struct{}{}, ""
-	asOf, err := l.api.list(ctx, p.query, func(o cluster.Object) {
-		listed[p.query.kind.KeyOf(o)] = struct{}{}
+	asOf, err := w.api.list(ctx, c.query, func(o cluster.Object) {
+		listed[c.query.kind.KeyOf(o)] = struct{}{}
 		if newest == "" || reached(o.GetResourceVersion(), newest) {
 			newest = o.GetResourceVersion()
 		}
@@ -159,22 +160,24 @@ func (l *Watcher) probe(ctx context.Context, p probe) error {
 	}
 
 	for {
-		l.mu.Lock()
-		advanced, version := l.advanced.listen(), p.feed.version
-		l.mu.Unlock()
-		if reached(version, asOf) || (newest == "" || reached(version, newest)) && l.holdsOnly(p, listed) {
+		w.cache.mu.Lock()
+		advanced, version := w.cache.advanced.listen(), c.watch.version
+		w.cache.mu.Unlock()
+		if reached(version, asOf) || (newest == "" || reached(version, newest)) && w.holdsOnly(c, listed) {
 			return nil
 		}
-		if err := l.awaitProgress(ctx, p.feed, version, advanced); err != nil {
+		if err := c.watch.awaitProgress(ctx, version, advanced); errors.Is(err, errStalled) {
+			return w.restartStalled(c.watch)
+		} else if err != nil {
 			return err
 		}
 	}
 }
 
-func (l *Watcher) holdsOnly(p probe, listed map[cluster.Key]struct{}) bool {
+func (w *Watcher) holdsOnly(c comparison, listed map[cluster.Key]struct{}) bool {
 	only := true
-	l.View(func(s *cluster.Snapshot) {
-		for k := range p.held(s) {
+	w.View(func(s *cluster.Snapshot) {
+		for k := range c.cached(s) {
 			if _, only = listed[k]; !only {
 				return
 			}
@@ -183,44 +186,45 @@ func (l *Watcher) holdsOnly(p probe, listed map[cluster.Key]struct{}) bool {
 	return only
 }
 
-// awaitProgress returns once the feed has moved on from the version.
-func (l *Watcher) awaitProgress(ctx context.Context, f *feed, from string, advanced <-chan struct{}) error {
-	deadline := time.After(stalledAfter)
-	for moved := false; !moved; {
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-deadline:
-			return l.stalled(f)
-		case <-advanced:
-		}
-		l.mu.Lock()
-		advanced, moved = l.advanced.listen(), f.version != from
-		l.mu.Unlock()
-	}
-	return nil
-}
-
-// stalled has the feed list again. The others reconnect, since what silenced one may have silenced all.
-func (l *Watcher) stalled(stuck *feed) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+// restartStalled makes a stalled watch list again. The others reconnect, since they may share its connection.
+func (w *Watcher) restartStalled(stuck *resourceWatch) error {
+	w.cache.mu.Lock()
+	defer w.cache.mu.Unlock()
 	if stuck.interrupt != nil { // or else it is reconnecting already
-		for _, f := range l.feeds {
-			cause := errSuspect
-			if f == stuck {
+		for _, r := range w.watches {
+			cause := errOtherStalled
+			if r == stuck {
 				cause = errStalled
 			}
-			if f.interrupt != nil {
-				f.interrupt(cause)
-				f.interrupt = nil
-				l.endRenewal(f)
-				l.setBehind(f, cause)
+			if r.interrupt != nil {
+				r.interrupt(cause)
+				r.interrupt = nil
+				r.endRenewal()
+				r.setBehind(cause)
 			}
 		}
 	}
 	if stuck.behind == nil {
-		return fmt.Errorf("watching %s: %w", stuck.kind.Resource, errStalled)
+		return fmt.Errorf("watching %s: %w", stuck.query.kind.Resource, errStalled)
 	}
-	return fmt.Errorf("watching %s: %w", stuck.kind.Resource, stuck.behind)
+	return fmt.Errorf("watching %s: %w", stuck.query.kind.Resource, stuck.behind)
+}
+
+// awaitRenewals returns once each watch that is being renewed now has caught up, or is reported by Err.
+func (w *Watcher) awaitRenewals(ctx context.Context) error {
+	awaited := slices.Clone(w.watches)
+	for {
+		w.cache.mu.Lock()
+		changed := w.cache.changed.listen()
+		awaited = slices.DeleteFunc(awaited, func(r *resourceWatch) bool { return !r.withinGrace() })
+		w.cache.mu.Unlock()
+		if len(awaited) == 0 {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-changed:
+		}
+	}
 }

@@ -110,7 +110,7 @@ func (p *parser) field(d *document, line int, name string, value []byte) error {
 
 func (p *parser) item(d *document, it item) error {
 	var head metav1.TypeMeta
-	_ = utiljson.Unmarshal(it.json, &head) // what has no readable kind is judged with its list
+	_ = utiljson.Unmarshal(it.json, &head) // an item with no readable kind takes that of its list
 	if head.Kind == "" {
 		if head = d.itemType(); head.Kind == "" || head.APIVersion == "" {
 			d.untyped = append(d.untyped, item{it.line, bytes.Clone(it.json)})
@@ -174,7 +174,7 @@ func (p *parser) end(d *document) error {
 
 func (p *parser) kindOf(head metav1.TypeMeta) (cluster.Kind, bool) {
 	group := head.GroupVersionKind().Group
-	// A near miss is found too, so that it is refused and not skipped as some other kind.
+	// A misspelled kind is found too, so that it is refused and not skipped as some other kind.
 	name := strings.TrimFunc(width.Narrow.String(head.Kind), func(r rune) bool { return !unicode.IsLetter(r) })
 	i := slices.IndexFunc(p.kinds, func(k cluster.Kind) bool {
 		// With no group, or the one that it had long ago, a built-in's name is a mistake and not a custom kind.
@@ -207,7 +207,7 @@ func (p *parser) object(head metav1.TypeMeta, it item) error {
 	o := k.New()
 	if err := utiljson.Unmarshal(it.json, o); err != nil {
 		var named struct{ Metadata struct{ Name string } }
-		_ = json.Unmarshal(it.json, &named) // the name only adorns the message
+		_ = json.Unmarshal(it.json, &named) // the name is only for the message
 		return p.errorAt(it.line, "%s: %s", strings.TrimSpace(k.Name+" "+named.Metadata.Name), explain(err))
 	}
 	if o.SetName(cmp.Or(o.GetName(), o.GetGenerateName())); o.GetName() == "" {

@@ -32,7 +32,7 @@ func ReadSnapshot(path string, stdin io.Reader) (*cluster.Snapshot, error) {
 	return Read(path, file)
 }
 
-// Read builds a snapshot from what kubectl get -o yaml or -o json saves. The name stands in messages.
+// Read builds a snapshot from what kubectl get -o yaml or -o json saves. Messages use the name.
 // A kind that the file lacks is a Gap, unless the file says that it was asked for or nothing in it refers to one.
 func Read(name string, r io.Reader) (*cluster.Snapshot, error) {
 	s, held, uncounted := cluster.New(), map[cluster.Resource]bool{}, map[cluster.Key]bool{}
