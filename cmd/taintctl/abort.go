@@ -7,7 +7,7 @@ import (
 )
 
 func (a *app) abortCommand() *cobra.Command {
-	return a.steers(&cobra.Command{
+	return a.steerCommand(&cobra.Command{
 		Use:   "abort NAME",
 		Short: "Stop a running rollout and roll it back",
 		Long: `Make a running rollout stop and roll back, wherever it runs and whatever its onFailure says.

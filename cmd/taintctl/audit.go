@@ -23,7 +23,7 @@ import (
 	"github.com/taintctl/taintctl/internal/report"
 )
 
-// auditFlags is what audit was asked.
+// auditFlags holds the flags of audit.
 type auditFlags struct {
 	snapshot                   *string
 	manifests, selector, taint string
@@ -104,7 +104,7 @@ func (f auditFlags) input() (audit.Input, error) {
 }
 
 func (a *app) audit(ctx context.Context, f auditFlags, in audit.Input) error {
-	// With manifests, --namespace is only the home of those that name none.
+	// With manifests, --namespace only sets the namespace of those that name none.
 	if !in.Declared {
 		in.Namespace = a.connection.overrides.Context.Namespace
 	}
@@ -117,9 +117,9 @@ func (a *app) audit(ctx context.Context, f auditFlags, in audit.Input) error {
 		if err := manifest.Apply(in.Snapshot, f.manifests, a.in, a.namespace()); err != nil {
 			return &executor.InputError{Err: err}
 		}
-	} else if src.confined != "" {
-		in.Namespace = src.confined
-		fmt.Fprintf(a.err, "You may not list pods in every namespace, so this covers only %s.\n", report.Clean(src.confined))
+	} else if src.onlyNamespace != "" {
+		in.Namespace = src.onlyNamespace
+		fmt.Fprintf(a.err, "You may not list pods in every namespace, so this covers only %s.\n", report.Clean(src.onlyNamespace))
 	}
 	in.Runs = latestRuns(ctx, src)
 	result := audit.Run(in)

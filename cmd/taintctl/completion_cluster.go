@@ -18,8 +18,8 @@ import (
 // completionTimeout is as long as a shell may hang on Tab.
 const completionTimeout = 3 * time.Second
 
-// offer completes a word with what list finds in the cluster. A shell has no place for an error, so a failure offers nothing.
-func (a *app) offer(cmd *cobra.Command, prefix string, list func(context.Context, executor.Config) map[string]string) ([]cobra.Completion, cobra.ShellCompDirective) {
+// completeFromCluster completes a word with what list finds in the cluster. A shell has no place for an error, so a failure offers nothing.
+func (a *app) completeFromCluster(cmd *cobra.Command, prefix string, list func(context.Context, executor.Config) map[string]string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	config, err := a.connect()
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
@@ -41,7 +41,7 @@ func (a *app) completeRuns(cmd *cobra.Command, args []string, prefix string) ([]
 	if len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	return a.offer(cmd, prefix, func(ctx context.Context, config executor.Config) map[string]string {
+	return a.completeFromCluster(cmd, prefix, func(ctx context.Context, config executor.Config) map[string]string {
 		runs, _ := executor.Runs(ctx, config)
 		states := map[string]string{}
 		for _, run := range runs {
@@ -53,7 +53,7 @@ func (a *app) completeRuns(cmd *cobra.Command, args []string, prefix string) ([]
 
 // completeRunIDs offers the runs that have changes on some node: those of the plan, once it is named.
 func (a *app) completeRunIDs(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	return a.offer(cmd, prefix, func(ctx context.Context, config executor.Config) map[string]string {
+	return a.completeFromCluster(cmd, prefix, func(ctx context.Context, config executor.Config) map[string]string {
 		nodes, err := config.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{ResourceVersion: "0"})
 		if err != nil {
 			return nil
@@ -77,7 +77,7 @@ func (a *app) completePods(cmd *cobra.Command, args []string, prefix string) ([]
 	if len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	return a.offer(cmd, prefix, func(ctx context.Context, config executor.Config) map[string]string {
+	return a.completeFromCluster(cmd, prefix, func(ctx context.Context, config executor.Config) map[string]string {
 		pods, err := config.Client.CoreV1().Pods(a.namespace()).List(ctx, metav1.ListOptions{ResourceVersion: "0"})
 		if err != nil {
 			return nil
@@ -94,7 +94,7 @@ func (a *app) completePods(cmd *cobra.Command, args []string, prefix string) ([]
 }
 
 func (a *app) completeNamespaces(cmd *cobra.Command, _ []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	return a.offer(cmd, prefix, func(ctx context.Context, config executor.Config) map[string]string {
+	return a.completeFromCluster(cmd, prefix, func(ctx context.Context, config executor.Config) map[string]string {
 		namespaces, err := config.Client.CoreV1().Namespaces().List(ctx, metav1.ListOptions{ResourceVersion: "0"})
 		if err != nil {
 			return nil

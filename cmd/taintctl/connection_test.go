@@ -107,7 +107,7 @@ func TestNextCommandsCarryTheFlagsButNoSecret(t *testing.T) {
 	}
 }
 
-func TestServiceAccountIsOnlyForWantOfAnyKubeconfig(t *testing.T) {
+func TestServiceAccountIsUsedOnlyWithoutAKubeconfig(t *testing.T) {
 	inPod := func() (*rest.Config, error) {
 		return &rest.Config{Host: "https://pod.invalid", BearerToken: "own"}, nil
 	}

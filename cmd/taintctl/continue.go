@@ -7,7 +7,7 @@ import (
 )
 
 func (a *app) continueCommand() *cobra.Command {
-	return a.steers(&cobra.Command{
+	return a.steerCommand(&cobra.Command{
 		Use:   "continue NAME",
 		Short: "Let a paused rollout go on",
 		Long: `Let a rollout go on after a pause, or past a pause step that waits for the operator.

@@ -28,9 +28,9 @@ type display struct {
 	run    *executor.Run
 	stdout *spool
 	log    *report.Log
-	// unanswered is a preview that the TUI took, as long as the run has not gone past it.
-	unanswered *executor.Event
-	// notices are those that the TUI took, as long as there is no preview to show them under.
+	// pendingPreview is a preview that went to the TUI, until the run goes past it.
+	pendingPreview *executor.Event
+	// notices are those that went to the TUI, while there is no preview to show them under.
 	notices   []report.Line
 	previewed bool
 	ended     bool
@@ -55,7 +55,7 @@ func (d *display) show(parent context.Context, start func(context.Context) *exec
 		close(killed)
 	})()
 
-	if d.draws() {
+	if d.usesTUI() {
 		err := d.draw(ctx, killed)
 		switch {
 		case d.following && ctx.Err() != nil:
@@ -64,12 +64,12 @@ func (d *display) show(parent context.Context, start func(context.Context) *exec
 			return d.close(d.run.Result())
 		case err != nil:
 			fmt.Fprintf(d.err, "The screen failed (%s); going on in plain lines.\n", report.Clean(err.Error()))
-			if d.unanswered != nil {
-				d.print(*d.unanswered)
+			if d.pendingPreview != nil {
+				d.print(*d.pendingPreview)
 			}
 		case d.following:
 			return nil
-		case d.unanswered == nil && secondSignal.Err() == nil:
+		case d.pendingPreview == nil && secondSignal.Err() == nil:
 			d.log.TakeOver(d.name, time.Now())
 		}
 	}
@@ -109,23 +109,23 @@ func (d *display) observe(event executor.Event) {
 			d.notices = append(d.notices, report.Event(event.Data)...)
 		}
 	case executor.Preview, executor.RollbackPreview:
-		d.unanswered, d.notices, d.previewed = &event, nil, true
+		d.pendingPreview, d.notices, d.previewed = &event, nil, true
 	case executor.Started, executor.RollbackStarted:
-		d.unanswered = nil
+		d.pendingPreview = nil
 	case executor.Result:
 		d.ended = true
 	}
 }
 
-// close leaves in the scrollback what the TUI took with it.
+// close prints what was only on the TUI, so that it stays in the scrollback.
 func (d *display) close(result executor.Result) error {
-	if d.couldNotFollow(result) {
+	if d.followFailed(result) {
 		d.printError(result.Cause)
 		return exitFor(result.Outcome)
 	}
 	lines := d.notices
-	if d.unanswered != nil {
-		if preview, ok := d.unanswered.Data.(executor.Preview); ok && preview.Verdict == checks.Blocked {
+	if d.pendingPreview != nil {
+		if preview, ok := d.pendingPreview.Data.(executor.Preview); ok && preview.Verdict == checks.Blocked {
 			lines = append(d.invocation(d.path).Adapt(report.Preview(preview)), report.Line{})
 		}
 	}
@@ -142,7 +142,7 @@ func (d *display) print(event executor.Event) {
 		}
 	}
 	switch {
-	case last && d.couldNotFollow(result):
+	case last && d.followFailed(result):
 		d.printError(result.Cause)
 	case !d.json, question != "", last && result.Outcome != executor.Succeeded:
 		d.log.Print(event)
@@ -150,7 +150,7 @@ func (d *display) print(event executor.Event) {
 	if question == "" {
 		return
 	}
-	if !d.json && outOfSight(d.out) {
+	if !d.json && goesToFile(d.out) {
 		// Nobody should have to answer for a preview that went to a file.
 		report.NewLog(d.err, io.Discard, d.invocation(d.path)).Print(event)
 	}
@@ -164,8 +164,8 @@ func (d *display) print(event executor.Event) {
 	}()
 }
 
-// couldNotFollow tells a watcher's own failure, whose summary would seem to speak for the run.
-func (d *display) couldNotFollow(result executor.Result) bool {
+// followFailed reports whether following failed, and not the run. A summary would then be mistaken for the run's.
+func (d *display) followFailed(result executor.Result) bool {
 	return d.following && result.Cause != nil && (result.Outcome == executor.Failed || result.Outcome == executor.Refused)
 }
 
@@ -197,8 +197,8 @@ func (d *display) abandon() error {
 	if d.following {
 		return nil
 	}
-	d.stdout.hurry()
-	d.err.hurry()
+	d.stdout.shortenTimeout()
+	d.err.shortenTimeout()
 	d.print(executor.Event{Time: time.Now(), Data: executor.Result{
 		Outcome: executor.Stopped, Name: d.name, Resumable: d.path != "",
 		Cause: &executor.Cause{Reason: executor.ReasonInterrupted, Message: "a second signal ended the process before it could finish"},

@@ -11,7 +11,7 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-// exit is an exit code. As an error it says that the output has told the rest.
+// exit is an exit code. As an error it means that the message has been printed already.
 type exit int
 
 //nolint:errname // They are named for the codes of the manual, and one is success.
@@ -48,7 +48,7 @@ func usagef(format string, args ...any) error {
 	return &executor.InputError{Err: fmt.Errorf(format, args...)}
 }
 
-// exitCode prints the error that a command ended with, if it has not been told yet.
+// exitCode prints the error that a command ended with, unless it has been printed.
 func (a *app) exitCode(cmd *cobra.Command, err error) int {
 	if err == nil {
 		return int(exitDone)
@@ -60,7 +60,7 @@ func (a *app) exitCode(cmd *cobra.Command, err error) int {
 	_, badPlan := errors.AsType[plan.Problems](err)
 	_, badInput := errors.AsType[*executor.InputError](err)
 	switch {
-	case !a.understood:
+	case !a.parsed:
 		if cmd.Name() == "help" {
 			cmd = cmd.Root()
 		}

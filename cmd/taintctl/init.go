@@ -72,7 +72,7 @@ func (s starter) render(purpose string) ([]byte, error) {
 	if err := templates.ExecuteTemplate(&text, purpose+".tmpl", s); err != nil {
 		return nil, fmt.Errorf("writing the starter plan: %w", err)
 	}
-	// The loader judges the flags. Its positions are in a file that nobody will see.
+	// The loader validates the flags' values. Its line numbers are dropped, since the user never sees this file.
 	_, err = plan.Parse(purpose, text.Bytes())
 	if problems, ok := errors.AsType[plan.Problems](err); ok {
 		var messages []string

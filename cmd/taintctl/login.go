@@ -34,16 +34,16 @@ func newClient(config *rest.Config) (*kubernetes.Clientset, error) {
 		return nil, err
 	}
 	if config.ExecProvider != nil {
-		client.Transport = impatient{client.Transport}
+		client.Transport = cancelOnContext{client.Transport}
 	}
 	return kubernetes.NewForConfigAndClient(config, client)
 }
 
-// impatient leaves a request when its context ends. client-go runs the plugin again in the middle
+// cancelOnContext abandons a request when its context ends. client-go runs the plugin again in the middle
 // of one, with no deadline, and a plugin that waits for a person may never return.
-type impatient struct{ next http.RoundTripper }
+type cancelOnContext struct{ next http.RoundTripper }
 
-func (t impatient) RoundTrip(request *http.Request) (*http.Response, error) {
+func (t cancelOnContext) RoundTrip(request *http.Request) (*http.Response, error) {
 	type reply struct {
 		response *http.Response
 		err      error
@@ -68,4 +68,4 @@ func (t impatient) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 // WrappedRoundTripper lets client-go reach the transport, to close its idle connections.
-func (t impatient) WrappedRoundTripper() http.RoundTripper { return t.next }
+func (t cancelOnContext) WrappedRoundTripper() http.RoundTripper { return t.next }

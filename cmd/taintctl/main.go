@@ -35,8 +35,8 @@ type app struct {
 	program    string
 	connection connection
 	warnings   warnings
-	// understood is set once the command line has parsed. An error before that is one of usage.
-	understood bool
+	// parsed is set once the command line has parsed. An error before that is one of usage.
+	parsed bool
 }
 
 // run is the whole program: argv starts with its name, and the result is its exit code.

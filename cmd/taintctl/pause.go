@@ -7,7 +7,7 @@ import (
 )
 
 func (a *app) pauseCommand() *cobra.Command {
-	return a.steers(&cobra.Command{
+	return a.steerCommand(&cobra.Command{
 		Use:   "pause NAME",
 		Short: "Hold a running rollout at its next safe point",
 		Long: `Hold a running rollout at its next safe point, wherever it runs. Its gates keep watching,

@@ -8,7 +8,7 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-// stdinLimit is far past the loader's own limit, which it leaves to give the message.
+// stdinLimit is far above the loader's own limit, so that the loader reports a plan that is too large.
 const stdinLimit = 64 << 20
 
 // loadPlan reads the plan at the path, or on stdin for "-".

@@ -36,7 +36,7 @@ To roll back a run that another process is still driving, use abort.`,
 			app: a, name: args[0],
 			json: output.name == formatJSON, useTUI: !*noTUI && !options.Confirmed, confirmed: options.Confirmed,
 		}
-		if err := d.mayAsk(); err != nil {
+		if err := d.checkConfirmable(); err != nil {
 			return err
 		}
 		config, err := a.connect()

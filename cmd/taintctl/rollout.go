@@ -51,7 +51,7 @@ signal leaves at once, and the run can then be resumed or rolled back from anywh
 			app: a, name: p.Name, path: args[0],
 			json: output.name == formatJSON, useTUI: !*noTUI && !options.Confirmed, confirmed: options.Confirmed,
 		}
-		if err := d.mayAsk(); err != nil {
+		if err := d.checkConfirmable(); err != nil {
 			return err
 		}
 		config, err := a.connect()

@@ -25,7 +25,7 @@ which pods will move, whether they fit elsewhere, and what would block.`,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			err := cmp.Or(refuseEmptyFlags(cmd), a.connection.validate())
-			a.understood = err == nil
+			a.parsed = err == nil
 			return err
 		},
 	}

@@ -37,17 +37,17 @@ func countSignals(signals <-chan os.Signal, first, second func()) {
 	at := time.Now()
 	first()
 	for sig := range signals {
-		if time.Since(at) >= echoTime(sig) {
+		if time.Since(at) >= duplicateWindow(sig) {
 			second()
 			return
 		}
 	}
 }
 
-// echoTime is how soon after the first signal another is the same request to stop, and no call to
-// abandon the rollback. A closing terminal hangs up twice, through the shell and the kernel,
+// duplicateWindow is how soon after the first signal another counts as the same request to stop, and not as
+// one to abandon the rollback. A closing terminal hangs up twice, through the shell and the kernel,
 // and timeout(1) signals the process and then its group.
-func echoTime(sig os.Signal) time.Duration {
+func duplicateWindow(sig os.Signal) time.Duration {
 	if sig == syscall.SIGHUP {
 		return time.Second
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-func TestSecondSignalIsToldFromAnEcho(t *testing.T) {
+func TestSecondSignalIsToldFromADuplicate(t *testing.T) {
 	for name, c := range map[string]struct {
 		first, next os.Signal
 		after       time.Duration

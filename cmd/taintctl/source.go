@@ -21,8 +21,8 @@ type source struct {
 	snapshot *cluster.Snapshot
 	// config has no client when the snapshot came from a file.
 	config executor.Config
-	// confined is the one namespace that was read, if the role allowed no more.
-	confined string
+	// onlyNamespace is the one namespace that was read, if the role allowed no more.
+	onlyNamespace string
 }
 
 func snapshotFlag(cmd *cobra.Command) *string {
@@ -61,7 +61,7 @@ func (a *app) readSource(ctx context.Context, file string, options live.Options,
 			return nil, fmt.Errorf("you may not list pods in namespace %s: pass --namespace with one that you may read, or --snapshot with a saved cluster",
 				options.Namespace)
 		}
-		options.Namespace, src.confined = namespace, namespace
+		options.Namespace, src.onlyNamespace = namespace, namespace
 	}
 }
 

@@ -8,10 +8,10 @@ import (
 )
 
 const (
-	// writePatience is how long a write waits for its reader. Waiting at all keeps stdout and stderr in order.
-	writePatience = 200 * time.Millisecond
-	// exitPatience is how long the program stays for a reader that takes nothing.
-	exitPatience = 10 * time.Second
+	// writeTimeout is how long a write waits for its reader. Waiting at all keeps stdout and stderr in order.
+	writeTimeout = 200 * time.Millisecond
+	// flushTimeout is how long the program waits at exit for a reader that reads nothing.
+	flushTimeout = 10 * time.Second
 )
 
 // spool is a writer that cannot fail or hang: what its reader is not ready for waits in memory.
@@ -23,11 +23,11 @@ type spool struct {
 	queue   bytes.Buffer
 	written int
 	// drained is closed when the queue has been written, and is nil while nothing is being written.
-	drained  chan struct{}
-	patience time.Duration
+	drained chan struct{}
+	timeout time.Duration
 }
 
-func newSpool(out io.Writer) *spool { return &spool{out: out, patience: exitPatience} }
+func newSpool(out io.Writer) *spool { return &spool{out: out, timeout: flushTimeout} }
 
 func (s *spool) Write(p []byte) (int, error) {
 	s.mu.Lock()
@@ -43,7 +43,7 @@ func (s *spool) Write(p []byte) (int, error) {
 	go s.drain()
 	select {
 	case <-drained:
-	case <-time.After(writePatience):
+	case <-time.After(writeTimeout):
 	}
 	return len(p), nil
 }
@@ -63,11 +63,11 @@ func (s *spool) drain() {
 	s.drained = nil
 }
 
-// hurry makes flush give up almost at once.
-func (s *spool) hurry() {
+// shortenTimeout makes flush give up almost at once.
+func (s *spool) shortenTimeout() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.patience = writePatience
+	s.timeout = writeTimeout
 }
 
 // flush waits for the queue to be written, for as long as its reader keeps reading.
@@ -75,19 +75,19 @@ func (s *spool) flush() {
 	before := -1
 	for {
 		s.mu.Lock()
-		drained, written, patience := s.drained, s.written, s.patience
+		drained, written, timeout := s.drained, s.written, s.timeout
 		s.mu.Unlock()
 		if drained == nil {
 			return
 		}
 		if written == before {
-			s.hurry()
+			s.shortenTimeout()
 			return
 		}
 		before = written
 		select {
 		case <-drained:
-		case <-time.After(patience):
+		case <-time.After(timeout):
 		}
 	}
 }

@@ -17,7 +17,7 @@ func TestSpoolKeepsAllForASlowReader(t *testing.T) {
 		for i := range 5000 {
 			fmt.Fprintln(io.MultiWriter(s, &want), "line", i)
 		}
-		if took := time.Since(start); took > writePatience {
+		if took := time.Since(start); took > writeTimeout {
 			t.Errorf("writing to a stuck reader took %v", took)
 		}
 		go func() {
@@ -25,7 +25,7 @@ func TestSpoolKeepsAllForASlowReader(t *testing.T) {
 			_ = w.Close()
 		}()
 		for err := error(nil); err == nil; {
-			time.Sleep(exitPatience / 2)
+			time.Sleep(flushTimeout / 2)
 			_, err = io.CopyN(&got, r, 8192)
 		}
 		if got.String() != want.String() {
@@ -41,8 +41,8 @@ func TestSpoolLeavesAReaderThatTakesNothing(t *testing.T) {
 		fmt.Fprintln(s, "unread")
 		start := time.Now()
 		s.flush()
-		if took := time.Since(start); took != exitPatience {
-			t.Errorf("waited %v, want %v", took, exitPatience)
+		if took := time.Since(start); took != flushTimeout {
+			t.Errorf("waited %v, want %v", took, flushTimeout)
 		}
 		_ = r.Close()
 		if _, err := fmt.Fprintln(s, "to nobody"); err != nil {

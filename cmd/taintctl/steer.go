@@ -9,8 +9,8 @@ import (
 	"github.com/taintctl/taintctl/internal/report"
 )
 
-// steers makes the verb send a command to a running rollout, and say what that run now does.
-func (a *app) steers(verb *cobra.Command, command executor.Command, effect string) *cobra.Command {
+// steerCommand makes the verb send a command to a running rollout, and say what that run now does.
+func (a *app) steerCommand(verb *cobra.Command, command executor.Command, effect string) *cobra.Command {
 	verb.Args, verb.ValidArgsFunction = takesName(1), a.completeRuns
 	verb.RunE = func(cmd *cobra.Command, args []string) error {
 		config, err := a.connect()

@@ -17,8 +17,8 @@ func isTerminal(stream any) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// outOfSight reports whether a stream goes to a file. A pipe may end on the screen, as through tee.
-func outOfSight(stream io.Writer) bool {
+// goesToFile reports whether a stream goes to a file. A pipe may end on the screen, as through tee.
+func goesToFile(stream io.Writer) bool {
 	file, ok := stream.(*os.File)
 	if !ok || isTerminal(file) {
 		return false
@@ -27,19 +27,19 @@ func outOfSight(stream io.Writer) bool {
 	return err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) == 0
 }
 
-// draws reports whether the TUI is wanted, and has a terminal.
-func (d *display) draws() bool {
+// usesTUI reports whether the TUI is wanted, and has a terminal.
+func (d *display) usesTUI() bool {
 	return d.useTUI && !d.json && isTerminal(d.in) && isTerminal(d.out) && os.Getenv("TERM") != "dumb"
 }
 
-// mayAsk refuses a change that nobody has confirmed and nobody can.
-func (d *display) mayAsk() error {
+// checkConfirmable refuses a change that nobody has confirmed and nobody can.
+func (d *display) checkConfirmable() error {
 	switch {
 	case d.confirmed:
 		return nil
 	case !isTerminal(d.in):
 		return usagef("stdin is not a terminal, so there is nobody to confirm: pass --yes to go ahead without asking")
-	case !d.draws() && outOfSight(d.err.out):
+	case !d.usesTUI() && goesToFile(d.err.out):
 		return usagef("stderr goes to a file, so nobody would see the question: pipe it through tee, or pass --yes to go ahead without asking")
 	default:
 		return nil

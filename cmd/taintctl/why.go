@@ -45,10 +45,10 @@ It only reads. KIND is deployment, statefulset, daemonset, replicaset, job, cron
 		if result == nil {
 			return notFound(src.snapshot, ref)
 		}
-		if src.confined != "" && !src.snapshot.Lacks(cluster.Nodes) {
+		if src.onlyNamespace != "" && !src.snapshot.Lacks(cluster.Nodes) {
 			result.Findings = append(result.Findings, checks.Finding{
 				Code: checks.Unchecked, Severity: checks.Warning, Nodes: []string{},
-				Message: fmt.Sprintf("You may list pods only in %s, so the room and ports that other pods hold are not counted", src.confined),
+				Message: fmt.Sprintf("You may list pods only in %s, so the room and ports that other pods hold are not counted", src.onlyNamespace),
 				Fix:     "go by the scheduler's event for that part.",
 			})
 		}

@@ -32,14 +32,14 @@ func parseRef(arg, namespace string) (cluster.Ref, error) {
 		"or name one of its pods\nif it is a namespace, write: %s", word, words.Shell(name, "--namespace", word))
 }
 
-// notFound suggests what may have been meant: a namesake of another kind or namespace, or a pod that starts alike.
+// notFound suggests what may have been meant: the same name in another kind or namespace, or a pod with the same prefix.
 func notFound(s *cluster.Snapshot, ref cluster.Ref) error {
 	var meant []string
 	suggest := func(other cluster.Ref) {
 		meant = append(meant, strings.TrimPrefix(strings.ToLower(other.Kind)+"/", "pod/")+other.Name+" --namespace "+other.Namespace)
 	}
 	for _, w := range s.Workloads() {
-		// A pod that has been replaced leaves its workload's name behind.
+		// The name of a pod that has been replaced still starts with that of its workload.
 		if w.Kind != cluster.KindPod && (w.Name == ref.Name || w.Namespace == ref.Namespace && strings.HasPrefix(ref.Name, w.Name+"-")) {
 			suggest(w.Ref)
 		}
