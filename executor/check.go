@@ -7,9 +7,15 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/executor/internal/lease"
+	"github.com/taintctl/taintctl/executor/internal/preflight"
+	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/manifest"
+	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -27,50 +33,52 @@ type CheckOptions struct {
 // Check predicts what the plan would do, and writes nothing. An error that is the
 // caller's mistake (a bad plan or file, the wrong context) is an *InputError.
 func Check(ctx context.Context, c Config, p *plan.Plan, o CheckOptions) (*Preview, error) {
-	p, err := vetted(p)
+	p, err := validate(p)
 	if err != nil {
 		return nil, err
 	}
-	s := newSession(c, p.Name, func(data EventData) {
+	conn := newConnection(c, p.Name, func(data EventData) {
 		if loading, ok := data.(Loading); ok && o.Progress != nil {
 			o.Progress(loading)
 		}
 	})
-	f := &forecast{session: s, plan: p, readOnly: true, offline: o.Snapshot != ""}
-	snapshot, err := f.load(ctx, o)
-	if err != nil {
-		return nil, err
+	var snapshot *cluster.Snapshot
+	var where Cluster
+	var known []checks.Finding
+	checker := &preflight.Checker{Plan: p, Emit: conn.emit, Pod: c.Pod, ReadOnly: true, View: func(read func(*cluster.Snapshot)) { read(snapshot) }}
+	if o.Snapshot != "" {
+		if snapshot, err = manifest.ReadSnapshot(o.Snapshot, o.Stdin); err != nil {
+			return nil, &InputError{Err: err}
+		}
+	} else {
+		if where, err = conn.connect(ctx, p.Context); err != nil {
+			return nil, err
+		}
+		if snapshot, known, err = load(ctx, conn); err != nil {
+			return nil, err
+		}
+		checker.Server = &preflight.Server{Store: conn.store, Claims: state.NewClaims(conn.store, p.Name)}
 	}
 	if o.Manifests != "" {
 		if err := manifest.Apply(snapshot, o.Manifests, o.Stdin, o.Namespace); err != nil {
-			return nil, &InputError{err}
+			return nil, &InputError{Err: err}
 		}
 	}
-	f.view = func(read func(*cluster.Snapshot)) { read(snapshot) }
-	return f.preview(ctx)
+	preview, _, err := checker.Preview(ctx, where, known)
+	return preview, err
 }
 
-func (f *forecast) load(ctx context.Context, o CheckOptions) (*cluster.Snapshot, error) {
-	if f.offline {
-		snapshot, err := manifest.ReadSnapshot(o.Snapshot, o.Stdin)
-		if err != nil {
-			return nil, &InputError{err}
-		}
-		return snapshot, nil
-	}
-	if err := f.connect(ctx); err != nil {
-		return nil, err
-	}
-	lease, err := f.readLease(ctx)
+// load reads the cluster once. The finding, if there is one, says that another process is running the plan.
+func load(ctx context.Context, conn *connection) (snapshot *cluster.Snapshot, findings []checks.Finding, err error) {
+	held, err := conn.leases.Get(ctx)
 	if err != nil && !apierrors.IsForbidden(err) {
-		return nil, err
+		return nil, nil, err
 	}
-	if looksHeld(lease) {
-		f.known = append(f.known, runningElsewhere(f.name, holderOf(lease)))
+	if lease.LooksHeld(held, wallclock.Now()) {
+		findings = failure.Findings(conn.leases.HeldError(held))
 	}
-	snapshot, err := live.Load(ctx, f.Client, live.Options{Progress: f.progress()})
-	if err != nil {
-		return nil, fmt.Errorf("reading the cluster: %w", err)
+	if snapshot, err = live.Load(ctx, conn.config.Client, live.Options{Progress: conn.reportLoading()}); err != nil {
+		return nil, nil, fmt.Errorf("reading the cluster: %w", err)
 	}
-	return snapshot, nil
+	return snapshot, findings, nil
 }

@@ -6,9 +6,6 @@
 package executor
 
 import (
-	"cmp"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 )
 
@@ -23,5 +20,3 @@ type Config struct {
 	// Pod is the pod that this process runs in, as namespace/name, or empty.
 	Pod string
 }
-
-func (c Config) stateNamespace() string { return cmp.Or(c.StateNamespace, metav1.NamespaceSystem) }

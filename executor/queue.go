@@ -1,6 +1,10 @@
 package executor
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/taintctl/taintctl/internal/wallclock"
+)
 
 // maxBacklog is the number of unread events past which hook output is dropped.
 // Nothing else is: the rest is bounded by the size of the plan.
@@ -35,7 +39,7 @@ func (q *queue) put(data EventData) {
 	if _, output := data.(HookOutput); q.closed || output && len(q.backlog) >= maxBacklog {
 		return
 	}
-	q.backlog = append(q.backlog, Event{Time: now(), Data: data})
+	q.backlog = append(q.backlog, Event{Time: wallclock.Now(), Data: data})
 	_, q.closed = data.(Result)
 	q.more.Signal()
 }

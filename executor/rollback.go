@@ -4,6 +4,12 @@ import (
 	"cmp"
 	"context"
 	"time"
+
+	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/executor/internal/lease"
+	"github.com/taintctl/taintctl/executor/internal/nodes"
+	"github.com/taintctl/taintctl/executor/internal/rollback"
+	"github.com/taintctl/taintctl/internal/wallclock"
 )
 
 // defaultTimeout stands in for gates.timeout when the plan was lost with its record.
@@ -20,86 +26,72 @@ type RollbackOptions struct {
 // Rollback undoes the latest run of the named plan that changed anything. Once
 // it is confirmed, cancelling ctx ends only the wait for Pending pods.
 func Rollback(ctx context.Context, c Config, name string, o RollbackOptions) *Run {
-	ctx, cancel := context.WithCancelCause(ctx)
-	run := newRun()
-	run.steer = func(command Command) {
-		if command == Abort {
-			cancel(aborted())
-		}
-	}
-	s := newSession(c, name, run.events.put)
-	return run.start(func() Result {
-		defer cancel(nil)
-		result, err := s.rollBackByName(ctx, run, o)
-		if err != nil {
-			return unstarted(ctx, name, err)
-		}
-		return result
-	})
+	run, ctx := newRun(ctx)
+	return run.start(ctx, name, func() (Result, error) { return rollBack(ctx, newConnection(c, name, run.events.put), run, o) })
 }
 
-func (s *session) rollBackByName(ctx context.Context, run *Run, o RollbackOptions) (Result, error) {
-	where, err := s.reach(ctx)
+func rollBack(ctx context.Context, conn *connection, run *Run, o RollbackOptions) (Result, error) {
+	name := conn.leases.Plan
+	where, err := conn.connect(ctx, "")
 	if err != nil {
 		return Result{}, err
 	}
-	lease, err := s.awaitLease(ctx)
+	free, err := conn.leases.AwaitFree(ctx, conn.waiter)
 	if err != nil {
 		return Result{}, err
 	}
-	stopWatching, err := s.watch(ctx)
+	watcher, stopWatching, err := conn.watch(ctx)
 	if err != nil {
 		return Result{}, err
 	}
 	defer stopWatching()
-	u, err := s.chooseUndo(ctx, o.Run)
+	chosen, err := rollback.Choose(ctx, conn.store, watcher, name, o.Run, conn.emit)
 	if err != nil {
 		return Result{}, err
 	}
-	rec := s.record
-	result := Result{Outcome: Succeeded, Name: s.name, Run: u.run}
-	preview := RollbackPreview{Name: s.name, Run: u.run, Cluster: where, Nodes: u.changes()}
-	if !rec.State.Finished() {
-		preview.UnfinishedHooks = rec.unfinishedHooks()
+
+	record := chosen.Record
+	changes := rollback.Changes{Plan: name, Run: chosen.Run.ID, Record: record, Cluster: watcher, Nodes: nodes.NewCache(watcher, name)}
+	result := Result{Outcome: Succeeded, Name: name, Run: changes.Run}
+	preview := RollbackPreview{Name: name, Run: changes.Run, Cluster: where, Nodes: changes.List()}
+	if !record.State.Finished() {
+		preview.UnfinishedHooks = record.UnfinishedHooks()
 	} else if len(preview.Nodes) == 0 {
-		s.emit(Notice{Reason: ReasonRecord, Message: s.nothingToUndo(u.run)})
+		conn.emit(Notice{Reason: ReasonRecord, Message: chosen.NothingToUndo()})
 		return result, nil
 	}
-	if u.weakens() {
-		s.emit(Notice{Reason: ReasonOperator, Message: "NoExecute will come back as NoSchedule, because it would delete the pods that have arrived since"})
+	if changes.RemovedNoExecute() {
+		conn.emit(Notice{Reason: ReasonOperator, Message: "NoExecute will come back as NoSchedule, because it would delete the pods that have arrived since"})
 	}
-	s.emit(preview)
+	conn.emit(preview)
 	if err := run.awaitConfirm(ctx, o.Confirmed); err != nil {
 		return Result{}, err
 	}
 
-	if err := s.takeOver(ctx, lease, func(Command) {}, func(error) {}); err != nil {
+	w, err := conn.acquire(ctx, free, lease.Holder{OnCommand: func(Command) {}, OnLost: func(error) {}}, record, changes.Nodes)
+	if err != nil {
 		return Result{}, err
 	}
-	defer s.release(ctx)
-	if again, err := s.store.get(ctx, s.name); err != nil || again.version != rec.version {
-		return Result{}, cmp.Or(err, error(because(ReasonRecord, "the run changed while you were deciding: look again")))
+	defer w.release(ctx)
+	if again, err := conn.store.Get(ctx, name); err != nil || again.Version != record.Version() {
+		return Result{}, cmp.Or(err, error(failure.Because(ReasonRecord, "the run changed while you were deciding: look again")))
 	}
-	began := now()
-	// The record is now about the run being undone, so that a rollback which is cut short goes on with the same one.
-	rec.Run, rec.Started = cmp.Or(u.run, rec.Run), cmp.Or(u.started, rec.Started)
-	if len(preview.Nodes) > 0 {
-		rec.noteChange()
+	began, operator, timeout := wallclock.Now(), w.journal.Lock.Identity(), defaultTimeout
+	if p, err := record.Plan(); err == nil {
+		timeout = p.Gates.Timeout
 	}
-	rec.By, rec.Hooks, rec.Claiming = s.lock.identity, nil, false
-	if rec.State == StateSucceeded {
-		rec.Done = nil // Only a run that failed leaves nodes for the next to skip.
+	if record.TakeOverToUndo(operator, chosen.Run); len(preview.Nodes) > 0 {
+		record.NoteChange()
 	}
-	u.findBlamed()
-	u.do(context.WithoutCancel(ctx), because(ReasonOperator, "asked for by "+s.lock.identity))
-	u.awaitPods(ctx)
-	result.Done, result.Elapsed = rec.done(), now().Sub(began)
-	u.report(&result)
-	if result.Outcome == Stopped {
-		result.Cause, result.Resumable = because(ReasonAPI, "the rollback could not put everything back as it was"), false
-		if !u.open {
-			result.Cause = because(ReasonOperator, "the rollback put NoSchedule in the place of NoExecute")
-		}
+	undo, pending := &rollback.Rollback{Changes: changes, Journal: w.journal, Patcher: w.patcher, Emit: conn.emit}, changes.PendingPods()
+	undo.Run(context.WithoutCancel(ctx), failure.Because(ReasonOperator, "asked for by "+operator))
+	undo.AwaitPods(ctx, conn.waiter, pending, timeout)
+	result = undo.Complete(result)
+	result.Done, result.Elapsed = record.DoneNodes(), wallclock.Now().Sub(began)
+	if result.Resumable {
+		result.Cause, result.Resumable = failure.Because(ReasonAPI, "the rollback could not put everything back as it was"), false
+	} else if result.Outcome == Stopped {
+		result.Cause = failure.Because(ReasonOperator, "the rollback put NoSchedule in the place of NoExecute")
 	}
 	return result, nil
 }

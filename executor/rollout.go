@@ -1,21 +1,31 @@
 package executor
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
-	"sync"
-	"time"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/checks/gates"
+	"github.com/taintctl/taintctl/checks/precheck"
+	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/executor/internal/hook"
+	"github.com/taintctl/taintctl/executor/internal/lease"
+	"github.com/taintctl/taintctl/executor/internal/monitor"
+	"github.com/taintctl/taintctl/executor/internal/names"
+	"github.com/taintctl/taintctl/executor/internal/nodes"
+	"github.com/taintctl/taintctl/executor/internal/preflight"
+	"github.com/taintctl/taintctl/executor/internal/rollback"
+	"github.com/taintctl/taintctl/executor/internal/state"
+	"github.com/taintctl/taintctl/executor/internal/status"
+	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/live"
+	"github.com/taintctl/taintctl/internal/nodeedit"
+	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -30,168 +40,217 @@ type RolloutOptions struct {
 	RetryHooks bool
 }
 
-// rollout is one process's part in a run. One goroutine runs it from top to
-// bottom; only pause is touched by others.
-type rollout struct {
-	*forecast
-	run     *Run
-	options RolloutOptions
-	cancel  context.CancelCauseFunc
-	began   time.Time
-
-	pause struct {
-		sync.Mutex
-		on bool
-	}
-	gates gateMemory
-	// wave is the one in progress, and interrupted says that an earlier process may have done part of it.
-	wave        plan.Wave
-	interrupted bool
-}
-
 // Rollout previews the plan and runs it, or resumes its unfinished run. Cancelling
 // ctx interrupts it, as a signal does: it then obeys the plan's onFailure.
 func Rollout(ctx context.Context, c Config, p *plan.Plan, o RolloutOptions) *Run {
-	p, err := vetted(p)
+	run, ctx := newRun(ctx)
+	p, err := validate(p)
 	if err != nil {
-		return newRun().start(func() Result { return unstarted(ctx, "", err) })
+		return run.start(ctx, "", func() (Result, error) { return Result{}, err })
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	r := &rollout{run: newRun(), options: o, cancel: cancel}
-	r.forecast = &forecast{session: newSession(c, p.Name, r.run.events.put), plan: p, waits: o.Wait}
-	r.api.patience = max(minPatience, p.Gates.Timeout)
-	r.run.steer = r.steer
-	return r.run.start(func() Result {
-		defer cancel(nil)
-		return r.main(ctx)
-	})
+	conn := newConnection(c, p.Name, run.events.put)
+	conn.retry.Timeout = p.Gates.Timeout
+	r := &rollout{plan: p, options: o, run: run, conn: conn, pause: &pauseRequest{emit: conn.emit}}
+	abort := run.steer
+	run.steer = func(command Command) {
+		abort(command)
+		r.pause.steer(command)
+		conn.waiter.Wake()
+	}
+	return run.start(ctx, p.Name, func() (Result, error) { return r.main(ctx) })
 }
 
-func (r *rollout) main(ctx context.Context) Result {
-	lease, err := r.approach(ctx)
-	if err != nil {
-		return unstarted(ctx, r.name, err)
+// rollout is one process's part in a run, from the preview to the result. One goroutine runs it from top to bottom.
+type rollout struct {
+	plan    *plan.Plan
+	options RolloutOptions
+	run     *Run
+	conn    *connection
+	pause   *pauseRequest
+
+	// These are set once the cluster has been loaded.
+	cluster *live.Watcher
+	nodes   *nodes.Cache
+	checker *preflight.Checker
+	outlook preflight.Outlook
+}
+
+func (r *rollout) main(ctx context.Context) (Result, error) {
+	conn, name := r.conn, r.plan.Name
+	if err := requireTokens(r.plan); err != nil {
+		return Result{}, err
 	}
-	stopWatching, err := r.watch(ctx)
+	where, err := conn.connect(ctx, r.plan.Context)
 	if err != nil {
-		return unstarted(ctx, r.name, err)
+		return Result{}, err
+	}
+	// A live holder and a missing right come out in the preview, with all the other findings.
+	free, err := conn.leases.AwaitFree(ctx, conn.waiter)
+	known := failure.Findings(err)
+	if err != nil && known == nil && !apierrors.IsForbidden(err) {
+		return Result{}, err
+	}
+	watcher, stopWatching, err := conn.watch(ctx)
+	if err != nil {
+		return Result{}, err
 	}
 	defer stopWatching()
-	r.view = r.live.View
+	r.cluster, r.nodes = watcher, nodes.NewCache(watcher, name)
+	r.checker = &preflight.Checker{
+		Plan: r.plan, View: watcher.View, Emit: conn.emit, Pod: conn.config.Pod, WaitsForWindow: r.options.Wait,
+		Server: &preflight.Server{Store: conn.store, Claims: state.NewClaims(conn.store, name), Unwatched: watcher.Unwatched()},
+	}
 
-	preview, err := r.preview(ctx)
-	if err != nil {
-		return unstarted(ctx, r.name, err)
+	var preview *Preview
+	if preview, r.outlook, err = r.checker.Preview(ctx, where, known); err != nil {
+		return Result{}, err
 	}
-	r.emit(*preview)
-	if preview.Verdict == checks.Blocked {
-		return Result{Outcome: Blocked, Name: r.name}
+	if conn.emit(*preview); preview.Verdict == checks.Blocked {
+		return Result{Outcome: Blocked, Name: name}, nil
 	}
-	if nodes := r.record.hooksToRetry(); len(nodes) > 0 && !r.options.RetryHooks {
-		return r.result(Stopped, because(ReasonHook,
-			fmt.Sprintf("the hook on %s began and has no recorded success, so it is not run again unasked", words.Some(nodes))))
+	if failed := r.outlook.Record.HooksToRetry(); len(failed) > 0 && !r.options.RetryHooks {
+		return r.result(Stopped, failure.Because(ReasonHook,
+			fmt.Sprintf("the hook on %s began and has no recorded success, so it is not run again unasked", words.Some(failed)))), nil
 	}
 	if err := r.awaitStart(ctx); err != nil {
-		return unstarted(ctx, r.name, err)
+		return Result{}, err
 	}
 
-	if err := r.takeOver(ctx, lease, r.steer, r.cancel); err != nil {
-		return unstarted(ctx, r.name, err)
+	w, err := conn.acquire(ctx, free, lease.Holder{OnCommand: r.run.steer, OnLost: r.run.cancel}, r.outlook.Record, r.nodes)
+	if err != nil {
+		return Result{}, err
 	}
-	defer r.release(ctx)
-	if err := r.begin(ctx); err != nil {
-		return r.withdraw(ctx, err)
+	defer w.release(ctx)
+	began := wallclock.Now()
+	if err := r.begin(ctx, w.journal); err != nil {
+		w.journal.AbandonClaim(ctx, failure.Unstarted(ctx, name, err).Cause)
+		return Result{}, err
 	}
-	return r.conclude(ctx, r.runWaves(ctx))
+	p := r.wire(w)
+	result := r.conclude(ctx, p, runWaves(ctx, p))
+	result.Elapsed = wallclock.Now().Sub(began)
+	return result, nil
 }
 
-// approach does what comes before reading the cluster, and returns the Lease to take.
-func (r *rollout) approach(ctx context.Context) (*coordinationv1.Lease, error) {
-	for _, gate := range r.plan.Gates.Prometheus {
+func requireTokens(p *plan.Plan) error {
+	for _, gate := range p.Gates.Prometheus {
 		if gate.BearerTokenEnv != "" && strings.TrimSpace(os.Getenv(gate.BearerTokenEnv)) == "" {
-			return nil, &InputError{because(ReasonGate,
-				fmt.Sprintf("gate %q takes its token from $%s, which is not set: set it, or remove bearerTokenEnv", gate.Name, gate.BearerTokenEnv))}
+			return failure.Input(ReasonGate,
+				fmt.Sprintf("gate %q takes its token from $%s, which is not set: set it, or remove bearerTokenEnv", gate.Name, gate.BearerTokenEnv))
 		}
 	}
-	if err := r.connect(ctx); err != nil {
-		return nil, err
-	}
-	lease, err := r.awaitLease(ctx)
-	// These two come out in the preview, with all the other findings.
-	if blocked, ok := errors.AsType[*blockedError](err); ok {
-		r.known = append(r.known, blocked.findings...)
-	} else if err != nil && !apierrors.IsForbidden(err) {
-		return nil, err
-	}
-	return lease, nil
-}
-
-// begin stores the record, and makes sure that no run which started at the same moment has our targets.
-func (r *rollout) begin(ctx context.Context) error {
-	rec := r.record
-	r.began, r.interrupted = now(), r.resumes
-	rec.State, rec.By, rec.Cause, rec.FailedIn = StateRunning, r.lock.identity, nil, 0
-	if !r.resumes {
-		r.view(func(snapshot *cluster.Snapshot) { rec.Baseline = gates.TakeBaseline(snapshot, rec.Targets, now()) })
-	}
-	if err := r.checkpoint(ctx); err != nil {
-		if cause := causeOf(ctx, err); cause.Reason == ReasonLock {
-			return blockedBy(checks.Finding{
-				Code: checks.NodeClaimed, Severity: checks.Blocker, Nodes: []string{},
-				Message: fmt.Sprintf("Plan %s was run since this preview was made\n%s", r.name, cause.Message),
-				Fix:     "run the plan again to see what is left to do.",
-			})
-		}
-		return err
-	}
-	if rec.Claiming {
-		claimed, err := r.claims.onTargets(ctx, rec.Targets, rec)
-		if err != nil {
-			return err
-		}
-		if len(claimed) > 0 {
-			return blockedBy(claimed...)
-		}
-		rec.Claiming = false
-	}
-	for _, name := range rec.Targets {
-		if node := r.node(name); node != nil && r.resumes {
-			r.remember(node, rec.Run)
-		}
-	}
-	r.awaited = func() live.Scope {
-		scope := r.gateScope()
-		if r.wave.Action.Kind == plan.StepDrain {
-			scope.PodsOn = r.wave.Nodes
-		}
-		return scope
-	}
-	r.emit(Started{Run: rec.Run, At: rec.Started})
 	return nil
 }
 
-// withdraw closes the record of a run that did not get to begin, so that it holds no node.
-func (r *rollout) withdraw(ctx context.Context, err error) Result {
-	result := unstarted(ctx, r.name, err)
-	if r.record.Claiming && r.record.saved != nil {
-		r.record.State, r.record.Cause = StateRolledBack, result.Cause
-		r.saveLast(context.WithoutCancel(ctx))
+// awaitStart waits for the operator and the window, and checks again if it had to wait.
+func (r *rollout) awaitStart(ctx context.Context) (err error) {
+	window, waiter := r.plan.Window, r.conn.waiter
+	if err := r.run.awaitConfirm(ctx, r.options.Confirmed); err != nil || r.options.Confirmed && window.Open(wallclock.Now()) {
+		return err
+	}
+	if err := waiter.Until(ctx, wallclock.Now(), func(round *wait.Round) ([]Wait, error) {
+		if !r.options.Wait || window.Open(round.Now) {
+			return nil, nil
+		}
+		round.Deadline = window.Next(round.Now)
+		return []Wait{wait.For(ReasonWindow, "the window to open: %s", window)}, nil
+	}); err != nil {
+		return err
+	}
+	scope := live.Scope{Nodes: true, Pending: true, PodsOn: r.outlook.Record.Targets}
+	if err := waiter.Read(ctx, func() error { return cmp.Or(r.cluster.Sync(ctx, scope), r.cluster.Err()) }); err != nil {
+		return fmt.Errorf("reading the cluster again: %w", err)
+	}
+	r.outlook, err = r.checker.Refresh(r.outlook)
+	return err
+}
+
+// begin stores the record, and makes sure that no run which started at the same moment has our targets.
+func (r *rollout) begin(ctx context.Context, journal *state.Journal) error {
+	record := journal.Record
+	r.cluster.View(func(snapshot *cluster.Snapshot) { record.Begin(journal.Lock.Identity(), snapshot) })
+	if err := journal.Checkpoint(ctx); err != nil {
+		if cause := failure.CauseOf(ctx, err); cause.Reason == ReasonLock {
+			return failure.BlockedBy(checks.NodeClaimed, nil, fmt.Sprintf("Plan %s was run since this preview was made\n%s", r.plan.Name, cause.Message),
+				"run the plan again to see what is left to do.")
+		}
+		return err
+	}
+	if record.Claiming {
+		claimed, err := r.checker.Server.Claims.OnTargets(ctx, record.Targets, record)
+		if err := cmp.Or(err, failure.Blocked(claimed)); err != nil {
+			return err
+		}
+		record.WinClaim()
+	}
+	if r.outlook.Resumes {
+		r.nodes.Remember(record.Run, r.nodes.List(record.Targets)...)
+	}
+	r.conn.emit(Started{Run: record.Run, At: record.Started})
+	return nil
+}
+
+// wire puts together what the steps work with.
+func (r *rollout) wire(w writers) *parts {
+	conn, record := r.conn, w.journal.Record
+	gates := &monitor.Monitor{
+		Plan: r.plan, Record: record, Cluster: r.cluster, Nodes: r.nodes, Lock: w.journal.Lock, Waiter: conn.waiter, Processes: &r.run.processes, Emit: conn.emit,
+		OnGone: func(node string) {
+			record.NoteGone(node)
+			conn.emit(NodeChanged{Node: node, State: NodeGone})
+		},
+	}
+	conn.waiter.Awaited = gates.Awaited
+	return &parts{
+		plan: r.plan, record: record, idle: r.outlook.Idle, resumes: r.outlook.Resumes, emit: conn.emit,
+		cluster: r.cluster, nodes: r.nodes, waiter: conn.waiter, journal: w.journal, checker: r.checker, monitor: gates, processes: &r.run.processes,
+		edits:  nodeedit.Edits{Plan: r.plan, StateNamespace: conn.store.Namespace},
+		writer: nodeWriter{journal: w.journal, patcher: w.patcher, claims: r.checker.Server.Claims, emit: conn.emit},
+		pauser: pauser{request: r.pause, journal: w.journal, monitor: gates},
+	}
+}
+
+// conclude ends the run as the last wave's error and onFailure say.
+func (r *rollout) conclude(ctx context.Context, p *parts, err error) Result {
+	record, uncancelled := p.record, context.WithoutCancel(ctx)
+	if err == nil {
+		if err = finish(uncancelled, p); err == nil {
+			return r.result(Succeeded, nil)
+		}
+		// The work is sound and only its bookkeeping is not: that is no reason to undo it.
+		err = &failure.StopError{Cause: failure.CauseOf(uncancelled, err)}
+	}
+	cause := failure.CauseOf(ctx, err)
+	var result Result
+	if failure.Stops(err) || cause.Reason == ReasonLock || r.plan.OnFailure == plan.Halt && cause.Reason != ReasonAborted {
+		if record.End(StateStopped, cause); p.journal.Lock.Valid() {
+			p.journal.TryCheckpoint(uncancelled)
+		}
+		result = r.result(Stopped, cause)
+	} else {
+		hook.FailWhereNotReady(record, r.nodes, r.plan.Name)
+		changes := rollback.Changes{Plan: r.plan.Name, Run: record.Run, Record: record, Cluster: r.cluster, Nodes: r.nodes}
+		undo, pending := &rollback.Rollback{Changes: changes, Journal: p.journal, Patcher: p.writer.patcher, Emit: r.conn.emit}, p.monitor.Report().Blamed
+		undo.Run(uncancelled, cause)
+		undo.AwaitPods(uncancelled, r.conn.waiter, pending, r.plan.Gates.Timeout)
+		result = undo.Complete(r.result(RolledBack, cause))
+	}
+	if result.Findings = failure.Findings(err); result.Findings != nil && result.Outcome == RolledBack && record.LastChange != record.Run {
+		result.Outcome = Blocked
 	}
 	return result
 }
 
-func (r *rollout) steer(command Command) {
-	r.pause.Lock()
-	defer r.pause.Unlock()
-	switch {
-	case command == Abort:
-		r.cancel(aborted())
-	case command == Pause && !r.pause.on:
-		r.pause.on = true
-		r.emit(PauseChanged{PauseRequested})
-	case command == Continue && r.pause.on:
-		r.pause.on = false
-		r.emit(PauseChanged{PauseOver})
+func (r *rollout) result(outcome Outcome, cause *Cause) Result {
+	record := r.outlook.Record
+	result := Result{
+		Outcome: outcome, Name: r.plan.Name, Run: record.Run, Cause: cause, Resumable: outcome == Stopped,
+		Changed: status.ChangesOf(r.nodes.List(record.Targets), r.plan.Name, record.Run),
+		Done:    record.DoneNodes(), Gone: record.Gone, UnfinishedHooks: record.HooksToRetry(), Moved: record.Moved,
 	}
-	r.nudge()
+	r.cluster.View(func(snapshot *cluster.Snapshot) {
+		matching, _ := precheck.Targets(r.plan, snapshot)
+		result.Joined = names.Without(matching, record.Targets)
+	})
+	return result
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/internal/process"
 )
 
@@ -12,6 +13,7 @@ import (
 type Run struct {
 	events    *queue
 	steer     func(Command)
+	cancel    context.CancelCauseFunc
 	processes process.Runner
 
 	confirm   sync.Once
@@ -21,14 +23,26 @@ type Run struct {
 	result Result
 }
 
-func newRun() *Run {
-	return &Run{events: newQueue(), steer: func(Command) {}, confirmed: make(chan struct{}), ended: make(chan struct{})}
+// newRun returns a Run and the context of its work. Until steer is replaced, it takes only Abort.
+func newRun(ctx context.Context) (*Run, context.Context) {
+	r := &Run{events: newQueue(), confirmed: make(chan struct{}), ended: make(chan struct{})}
+	ctx, r.cancel = context.WithCancelCause(ctx)
+	r.steer = func(command Command) {
+		if command == Abort {
+			r.cancel(failure.Because(ReasonAborted, "aborted by the operator"))
+		}
+	}
+	return r, ctx
 }
 
-// start does the work in the background and ends the stream with its result.
-func (r *Run) start(work func() Result) *Run {
+// start does the work in the background and ends the stream with its result. An error means that the work changed nothing.
+func (r *Run) start(ctx context.Context, name string, work func() (Result, error)) *Run {
 	go func() {
-		r.result = work()
+		var err error
+		if r.result, err = work(); err != nil {
+			r.result = failure.Unstarted(ctx, name, err)
+		}
+		r.cancel(nil)
 		r.events.put(r.result)
 		close(r.ended)
 	}()

@@ -17,7 +17,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -84,7 +84,7 @@ func someText(r *rand.Rand) string {
 	return b.String()
 }
 
-func somePreview(r *rand.Rand) executor.Preview {
+func somePreview(r *rand.Rand) event.Preview {
 	text := func() string { return someText(r) }
 	p := []*plan.Plan{standardPlan(), maintenancePlan()}[r.IntN(2)]
 	p.Name, p.Nodes.Selector, p.Taints[0].Value = text(), text(), text()
@@ -94,35 +94,35 @@ func somePreview(r *rand.Rand) executor.Preview {
 		targets[i] = text()
 	}
 	preview := previewOf(p, targets, checks.Finding{Code: checks.Code(text()), Severity: checks.Warning, Message: text(), Fix: text()})
-	preview.Cluster = executor.Cluster{Context: text(), Server: text(), Version: text()}
+	preview.Cluster = event.Cluster{Context: text(), Server: text(), Version: text()}
 	preview.Moves[0].Pod, preview.Moves[0].To, preview.Stays[0].Why = text(), text(), text()
 	return preview
 }
 
-func someEvent(r *rand.Rand, s *scene) executor.EventData {
+func someEvent(r *rand.Rand, s *scene) event.Data {
 	text := func() string { return someText(r) }
 	node, wave := s.nodes.list[r.IntN(len(s.nodes.list))].name, s.waves[r.IntN(len(s.waves))]
 	looks := s.theme.nodeLooks()
-	cause := executor.Cause{Message: text()}
-	events := []executor.EventData{
-		executor.RollbackStarted{Cause: cause, Nodes: []string{node, text()}},
-		executor.Result{Outcome: executor.Stopped, Name: text(), Cause: &cause, Changed: []executor.NodeChanges{{Node: node, Kept: text()}}},
-		executor.Started{Run: text(), At: s.now},
-		executor.WaveStarted{Wave: wave},
-		executor.WaveFinished{Index: wave.Index},
-		executor.NodeChanged{Node: node, State: looks[r.IntN(len(looks))].state, Changes: []string{text()}, PodsLeft: r.IntN(200)},
-		executor.NodeChanged{Node: text(), State: executor.NodeState(text())},
-		executor.PodChanged{Pod: text(), Node: node, State: executor.PodEvicted},
-		executor.Waiting{Waits: slices.Repeat([]executor.Wait{{Message: text()}}, r.IntN(6)), Since: s.now, Deadline: s.now.Add(time.Hour)},
-		executor.Waiting{Waits: []executor.Wait{{Reason: executor.ReasonSoak, Message: text()}}, Deadline: s.now.Add(-time.Hour)},
-		executor.GatesChanged{
+	cause := event.Cause{Message: text()}
+	events := []event.Data{
+		event.RollbackStarted{Cause: cause, Nodes: []string{node, text()}},
+		event.Result{Outcome: event.Stopped, Name: text(), Cause: &cause, Changed: []event.NodeChanges{{Node: node, Kept: text()}}},
+		event.Started{Run: text(), At: s.now},
+		event.WaveStarted{Wave: wave},
+		event.WaveFinished{Index: wave.Index},
+		event.NodeChanged{Node: node, State: looks[r.IntN(len(looks))].state, Changes: []string{text()}, PodsLeft: r.IntN(200)},
+		event.NodeChanged{Node: text(), State: event.NodeState(text())},
+		event.PodChanged{Pod: text(), Node: node, State: event.PodEvicted},
+		event.Waiting{Waits: slices.Repeat([]event.Wait{{Message: text()}}, r.IntN(6)), Since: s.now, Deadline: s.now.Add(time.Hour)},
+		event.Waiting{Waits: []event.Wait{{Reason: event.ReasonSoak, Message: text()}}, Deadline: s.now.Add(-time.Hour)},
+		event.GatesChanged{
 			Gates:   slices.Repeat([]checks.Gate{{Name: text(), State: checks.GateHolding, Detail: text()}}, r.IntN(12)),
 			Pending: slices.Repeat([]checks.PendingPod{{Pod: text(), Reason: text(), Counts: r.IntN(2) == 0}}, r.IntN(30)),
 		},
-		executor.ClusterEvent{Object: text(), Reason: text(), Message: text()},
-		executor.HookOutput{Node: node, Line: text()},
-		executor.PauseChanged{State: executor.PauseHolding},
-		executor.Notice{Message: text()},
+		event.ClusterEvent{Object: text(), Reason: text(), Message: text()},
+		event.HookOutput{Node: node, Line: text()},
+		event.PauseChanged{State: event.PauseHolding},
+		event.Notice{Message: text()},
 	}
 	// The first two end the rollout, so they come seldom.
 	if r.IntN(4) > 0 {
@@ -156,7 +156,7 @@ func TestWrappingLosesNoText(t *testing.T) {
 }
 
 func TestEveryStateOfANodeHasItsOwnGlyph(t *testing.T) {
-	seen := map[string]executor.NodeState{}
+	seen := map[string]event.NodeState{}
 	for _, look := range basicTheme().nodeLooks() {
 		if other, taken := seen[look.glyph]; taken || cells(look.glyph) != 1 {
 			t.Errorf("%s has %q, which is wide or belongs to %q", look.state, look.glyph, other)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 )
 
 func TestKeys(t *testing.T) {
@@ -83,7 +83,7 @@ func TestTheResultOfABlockedRunLeavesTheOperatorWhereTheyAre(t *testing.T) {
 	for _, k := range []string{"?", "end"} {
 		s := newScene(80, 24).emit(standardPreview(stranded)).keys(k)
 		before := s.text()
-		if after := s.emit(executor.Result{Outcome: executor.Blocked}).text(); after != before {
+		if after := s.emit(event.Result{Outcome: event.Blocked}).text(); after != before {
 			t.Errorf("after %s, the screen went from\n%s\nto\n%s", k, before, after)
 		}
 	}
@@ -98,19 +98,19 @@ func TestAFollowerNeverConfirms(t *testing.T) {
 }
 
 func TestWhenTheScreenClosesByItself(t *testing.T) {
-	end := func(o executor.Outcome) executor.Result { return executor.Result{Outcome: o} }
+	end := func(o event.Outcome) event.Result { return event.Result{Outcome: o} }
 	for name, c := range map[string]struct {
 		play  func(*scene)
 		quits bool
 	}{
-		"an error before any preview": {func(s *scene) { s.emit(executor.Loading{}, end(executor.Failed)) }, true},
-		"a decline":                   {func(s *scene) { s.emit(standardPreview()).keys("n").emit(end(executor.Declined)) }, true},
-		"an error after the preview":  {func(s *scene) { s.emit(standardPreview()).keys("y").emit(end(executor.Failed)) }, false},
-		"a watcher loses sight":       {func(s *scene) { s.following = true; s.emit(standardPreview(), end(executor.Failed)) }, true},
-		"success":                     {func(s *scene) { s.start(standardPreview()).emit(end(executor.Succeeded)) }, false},
+		"an error before any preview": {func(s *scene) { s.emit(event.Loading{}, end(event.Failed)) }, true},
+		"a decline":                   {func(s *scene) { s.emit(standardPreview()).keys("n").emit(end(event.Declined)) }, true},
+		"an error after the preview":  {func(s *scene) { s.emit(standardPreview()).keys("y").emit(end(event.Failed)) }, false},
+		"a watcher loses sight":       {func(s *scene) { s.following = true; s.emit(standardPreview(), end(event.Failed)) }, true},
+		"success":                     {func(s *scene) { s.start(standardPreview()).emit(end(event.Succeeded)) }, false},
 		"a signal, while running":     {func(s *scene) { s.start(standardPreview()).send(signalMsg{}) }, false},
-		"a signal, then the end":      {func(s *scene) { s.start(standardPreview()).send(signalMsg{}); s.emit(end(executor.RolledBack)) }, true},
-		"the end, then a signal":      {func(s *scene) { s.start(standardPreview()).emit(end(executor.Succeeded)).send(signalMsg{}) }, true},
+		"a signal, then the end":      {func(s *scene) { s.start(standardPreview()).send(signalMsg{}); s.emit(end(event.RolledBack)) }, true},
+		"the end, then a signal":      {func(s *scene) { s.start(standardPreview()).emit(end(event.Succeeded)).send(signalMsg{}) }, true},
 	} {
 		s := newScene(80, 24)
 		if c.play(s); s.quit != c.quits {
@@ -121,7 +121,7 @@ func TestWhenTheScreenClosesByItself(t *testing.T) {
 
 func TestARollbackIsSeenFromAnyPage(t *testing.T) {
 	for _, k := range []string{"l", "v", "?", "enter", "r", "q"} {
-		s := newScene(80, 24).start(standardPreview()).through(3).keys(k).emit(executor.RollbackStarted{Cause: gateFailure})
+		s := newScene(80, 24).start(standardPreview()).through(3).keys(k).emit(event.RollbackStarted{Cause: gateFailure})
 		if text := s.text(); !strings.Contains(text, "gate pending pods failed") {
 			t.Errorf("after %s, the cause is not shown:\n%s", k, text)
 		}
@@ -133,10 +133,10 @@ func TestARollbackIsSeenFromAnyPage(t *testing.T) {
 
 func TestTheLogFollowsUnlessScrolledBack(t *testing.T) {
 	s := newScene(80, 24).start(standardPreview()).through(10).keys("l")
-	if s.emit(executor.Notice{Message: "first notice"}); !strings.Contains(s.text(), "first notice") {
+	if s.emit(event.Notice{Message: "first notice"}); !strings.Contains(s.text(), "first notice") {
 		t.Errorf("the log did not follow:\n%s", s.text())
 	}
-	if s.keys("home").emit(executor.Notice{Message: "second notice"}); !strings.Contains(s.text(), "run k7x2m") {
+	if s.keys("home").emit(event.Notice{Message: "second notice"}); !strings.Contains(s.text(), "run k7x2m") {
 		t.Errorf("the log jumped:\n%s", s.text())
 	}
 }

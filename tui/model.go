@@ -7,7 +7,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 )
 
 // controls is the part of an executor.Run that the keys work. None of its methods blocks.
@@ -21,7 +21,7 @@ type controls interface {
 // The messages that come from outside Bubble Tea.
 type (
 	// eventsMsg is all that has happened since the last one.
-	eventsMsg []executor.Event
+	eventsMsg []event.Event
 	tickMsg   time.Time
 	// signalMsg says that nobody may be there to press q.
 	signalMsg struct{}
@@ -89,7 +89,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	return m, cmd
 }
 
-func (m *model) take(events []executor.Event) {
+func (m *model) take(events []event.Event) {
 	before := m.phase
 	for _, e := range events {
 		if m.apply(e); e.Time.After(m.now) {
@@ -116,8 +116,8 @@ func (m *model) take(events []executor.Event) {
 
 // worthStaying reports whether an ended run leaves anything to look at. A watcher's own failure would seem to be the run's.
 func (m *model) worthStaying() bool {
-	lostSight := m.following && m.result.Outcome == executor.Failed
-	return m.previewed() && m.result.Outcome != executor.Declined && !lostSight
+	lostSight := m.following && m.result.Outcome == event.Failed
+	return m.previewed() && m.result.Outcome != event.Declined && !lostSight
 }
 
 func (m *model) blocked() bool { return m.preview != nil && m.preview.Verdict != checks.Pass }

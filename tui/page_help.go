@@ -3,7 +3,7 @@ package tui
 import (
 	"strings"
 
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 )
 
 func (c canvas) helpPage() []string {
@@ -22,19 +22,19 @@ func (c canvas) helpPage() []string {
 		{"esc", "back, and let the cursor follow the run again"},
 		{"q", leave},
 	}
-	meanings := map[executor.NodeState]string{
-		executor.NodeUntouched: "not changed yet",
-		executor.NodeSoft:      "PreferNoSchedule",
-		executor.NodeHard:      "NoSchedule",
-		executor.NodeDraining:  "pods are leaving",
-		executor.NodeDrained:   "pods have left",
-		executor.NodeHook:      "running a command",
-		executor.NodeRebooting: "not back yet",
-		executor.NodeDone:      "back in service",
-		executor.NodeRestored:  "rolled back",
-		executor.NodeKept:      "not rolled back",
-		executor.NodeGone:      "deleted",
-		nodeChanged:            "to be rolled back",
+	meanings := map[event.NodeState]string{
+		event.NodeUntouched: "not changed yet",
+		event.NodeSoft:      "PreferNoSchedule",
+		event.NodeHard:      "NoSchedule",
+		event.NodeDraining:  "pods are leaving",
+		event.NodeDrained:   "pods have left",
+		event.NodeHook:      "running a command",
+		event.NodeRebooting: "not back yet",
+		event.NodeDone:      "back in service",
+		event.NodeRestored:  "rolled back",
+		event.NodeKept:      "not rolled back",
+		event.NodeGone:      "deleted",
+		nodeChanged:         "to be rolled back",
 	}
 
 	var keyLines, glyphLines []string

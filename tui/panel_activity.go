@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/internal/words"
 )
@@ -78,7 +78,7 @@ func (c canvas) quotesPanel(width, most int) box {
 			if len(lines) >= rows {
 				break
 			}
-			q := e.Data.(executor.ClusterEvent)
+			q := e.Data.(event.ClusterEvent)
 			head := c.stamp(e.Time) + c.warn.of(q.Reason) + " "
 			lines = append(lines, hang(head, q.Object+": "+q.Message, c.plain, c.inner(width))...)
 		}

@@ -5,14 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
 // nodeLook is how one state of a node is drawn.
 type nodeLook struct {
-	state executor.NodeState
+	state event.NodeState
 	glyph string
 	ink   ink
 }
@@ -20,22 +20,22 @@ type nodeLook struct {
 // nodeLooks has the states that need an operator's eye first.
 func (t *theme) nodeLooks() []nodeLook {
 	return []nodeLook{
-		{executor.NodeKept, report.GlyphWarn, t.bad.bold()},
-		{executor.NodeDraining, "▼", t.warn},
-		{executor.NodeHook, "»", t.warn},
-		{executor.NodeRebooting, "↻", t.warn},
-		{executor.NodeGone, "×", t.dim},
-		{executor.NodeRestored, report.GlyphRollback, t.accent},
-		{executor.NodeDone, report.GlyphGood, t.good},
-		{executor.NodeDrained, "■", t.good},
+		{event.NodeKept, report.GlyphWarn, t.bad.bold()},
+		{event.NodeDraining, "▼", t.warn},
+		{event.NodeHook, "»", t.warn},
+		{event.NodeRebooting, "↻", t.warn},
+		{event.NodeGone, "×", t.dim},
+		{event.NodeRestored, report.GlyphRollback, t.accent},
+		{event.NodeDone, report.GlyphGood, t.good},
+		{event.NodeDrained, "■", t.good},
 		{nodeChanged, report.GlyphChange, t.hard},
-		{executor.NodeHard, "●", t.hard},
-		{executor.NodeSoft, "○", t.soft},
-		{executor.NodeUntouched, "·", t.dim},
+		{event.NodeHard, "●", t.hard},
+		{event.NodeSoft, "○", t.soft},
+		{event.NodeUntouched, "·", t.dim},
 	}
 }
 
-func (t *theme) nodeLook(state executor.NodeState) nodeLook {
+func (t *theme) nodeLook(state event.NodeState) nodeLook {
 	looks := t.nodeLooks()
 	if i := slices.IndexFunc(looks, func(l nodeLook) bool { return l.state == state }); i >= 0 {
 		return looks[i]
@@ -44,7 +44,7 @@ func (t *theme) nodeLook(state executor.NodeState) nodeLook {
 }
 
 func (n *node) briefly() string {
-	if n.state == executor.NodeDraining && n.podsLeft > 0 {
+	if n.state == event.NodeDraining && n.podsLeft > 0 {
 		return words.Count(n.podsLeft, "pod") + " left"
 	}
 	return string(n.state)

@@ -3,7 +3,7 @@ package tui
 import (
 	"strings"
 
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/internal/report"
 )
 
@@ -91,11 +91,11 @@ func (c canvas) pods(n *node, width int) []string {
 
 func (c canvas) fate(p leavingPod) (in ink, glyph, fate string) {
 	switch {
-	case p.state == executor.PodGone:
+	case p.state == event.PodGone:
 		return c.good, report.GlyphGood, "moved"
-	case p.state == executor.PodEvicted:
+	case p.state == event.PodEvicted:
 		return c.warn, "▼", "evicted, shutting down"
-	case p.state == executor.PodSurging:
+	case p.state == event.PodSurging:
 		return c.warn, "▲", "surging: its replacement starts first"
 	case c.begun() && c.phase > running:
 		return c.dim, "·", "was not evicted"

@@ -3,7 +3,7 @@ package tui
 import (
 	"fmt"
 
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -63,7 +63,7 @@ func (c canvas) stepName(st plan.Step, done, current bool) string {
 		return c.good.of(report.GlyphGood) + " " + c.plain.of(name)
 	case !current:
 		return c.dim.of("· " + name)
-	case c.rollback != nil || c.phase == ended && c.result.Outcome != executor.Succeeded:
+	case c.rollback != nil || c.phase == ended && c.result.Outcome != event.Succeeded:
 		return c.bad.bold().of(report.GlyphBad + " " + name)
 	default:
 		return c.accent.bold().of(report.GlyphStart + " " + name)

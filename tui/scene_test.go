@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -43,13 +43,13 @@ func (s *scene) send(msg tea.Msg) {
 	}
 }
 
-func (s *scene) emit(data ...executor.EventData) *scene {
+func (s *scene) emit(data ...event.Data) *scene {
 	var batch eventsMsg
 	for _, d := range data {
-		if p, ok := d.(executor.Preview); ok {
+		if p, ok := d.(event.Preview); ok {
 			s.waves = p.Plan.Waves(p.Nodes)
 		}
-		batch = append(batch, executor.Event{Time: s.now, Data: d})
+		batch = append(batch, event.Event{Time: s.now, Data: d})
 	}
 	s.send(batch)
 	return s
@@ -86,42 +86,42 @@ func (s *scene) text() string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-func (s *scene) start(p executor.Preview) *scene {
-	return s.emit(p).keys("y").emit(executor.Started{Run: "k7x2m", At: s.now}, gates())
+func (s *scene) start(p event.Preview) *scene {
+	return s.emit(p).keys("y").emit(event.Started{Run: "k7x2m", At: s.now}, gates())
 }
 
 // through plays whole waves up to the one given, and opens that one.
 func (s *scene) through(index int) *scene {
 	for _, w := range s.waves[s.steps.done:index] {
-		data := []executor.EventData{executor.WaveStarted{Wave: w}}
+		data := []event.Data{event.WaveStarted{Wave: w}}
 		for _, name := range w.Nodes {
 			data = append(data, leftBy(w.Action, name))
 		}
-		s.emit(data...).after(31 * time.Second).emit(executor.WaveFinished{Index: w.Index})
+		s.emit(data...).after(31 * time.Second).emit(event.WaveFinished{Index: w.Index})
 	}
-	return s.emit(executor.WaveStarted{Wave: s.waves[index]})
+	return s.emit(event.WaveStarted{Wave: s.waves[index]})
 }
 
-func leftBy(step plan.Step, node string) executor.NodeChanged {
-	c := executor.NodeChanged{Node: node, State: executor.NodeDrained}
+func leftBy(step plan.Step, node string) event.NodeChanged {
+	c := event.NodeChanged{Node: node, State: event.NodeDrained}
 	switch {
 	case step.Kind == plan.StepUntaint:
-		c.State, c.Changes = executor.NodeDone, []string{"-maintenance:NoSchedule"}
+		c.State, c.Changes = event.NodeDone, []string{"-maintenance:NoSchedule"}
 	case step.Effect == corev1.TaintEffectPreferNoSchedule:
-		c.State, c.Changes = executor.NodeSoft, []string{"+dedicated=batch:PreferNoSchedule"}
+		c.State, c.Changes = event.NodeSoft, []string{"+dedicated=batch:PreferNoSchedule"}
 	case step.Kind == plan.StepTaint:
-		c.State, c.Changes = executor.NodeHard, []string{"+dedicated=batch:NoSchedule"}
+		c.State, c.Changes = event.NodeHard, []string{"+dedicated=batch:NoSchedule"}
 	}
 	return c
 }
 
-func (s *scene) wait(spent, left time.Duration, waits ...executor.Wait) *scene {
-	return s.emit(executor.Waiting{Waits: waits, Since: s.now, Deadline: s.now.Add(spent + left)}).after(spent)
+func (s *scene) wait(spent, left time.Duration, waits ...event.Wait) *scene {
+	return s.emit(event.Waiting{Waits: waits, Since: s.now, Deadline: s.now.Add(spent + left)}).after(spent)
 }
 
 // gates gives the built-in gates, clean but for those given.
-func gates(others ...checks.Gate) executor.GatesChanged {
-	var g executor.GatesChanged
+func gates(others ...checks.Gate) event.GatesChanged {
+	var g event.GatesChanged
 	for _, name := range []string{"pending pods", "scheduler events", "workloads", "nodes"} {
 		gate := checks.Gate{Name: name, State: checks.GateClean}
 		for _, other := range others {
@@ -169,9 +169,9 @@ func maintenancePlan() *plan.Plan {
 	return p
 }
 
-var production = executor.Cluster{Context: "prod-eu-1", Server: "https://prod-eu-1.example:6443", Version: "v1.37.2", Nodes: 8}
+var production = event.Cluster{Context: "prod-eu-1", Server: "https://prod-eu-1.example:6443", Version: "v1.37.2", Nodes: 8}
 
-func previewOf(p *plan.Plan, targets []string, findings ...checks.Finding) executor.Preview {
+func previewOf(p *plan.Plan, targets []string, findings ...checks.Finding) event.Preview {
 	r := &checks.Report{Verdict: checks.Pass, Nodes: targets, Waves: p.Waves(targets), Findings: findings, Room: []checks.Room{
 		{Resource: "cpu", Nodes: 4, Allocatable: 32000, Before: 11000, After: 19500},
 		{Resource: "memory", Nodes: 4, Allocatable: 128 << 30, Before: 40 << 30, After: 61 << 30},
@@ -190,10 +190,10 @@ func previewOf(p *plan.Plan, targets []string, findings ...checks.Finding) execu
 	}
 	cluster := production
 	cluster.Nodes = len(targets) + 4
-	return executor.Preview{Report: r, Plan: p, Cluster: cluster, Total: len(r.Waves)}
+	return event.Preview{Report: r, Plan: p, Cluster: cluster, Total: len(r.Waves)}
 }
 
-func standardPreview(findings ...checks.Finding) executor.Preview {
+func standardPreview(findings ...checks.Finding) event.Preview {
 	return previewOf(standardPlan(), named("batch-%d", 4), findings...)
 }
 
@@ -208,5 +208,5 @@ var (
 			"4 nodes  match its selector pool=batch, but this plan taints them dedicated=batch:NoSchedule\n8 nodes  do not match pool=batch",
 		Fix: "add this toleration and roll it out first, or change its nodeSelector.\n- {key: dedicated, value: batch, effect: NoSchedule}",
 	}
-	soak = executor.Wait{Reason: executor.ReasonSoak, Message: "the gates to stay clean"}
+	soak = event.Wait{Reason: event.ReasonSoak, Message: "the gates to stay clean"}
 )

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -29,78 +29,78 @@ const noticesSize = 3
 // It knows nothing of terminals, and holds text as it came, unsafe to print.
 type state struct {
 	phase   phase
-	loading executor.Loading
-	cluster executor.Cluster
+	loading event.Loading
+	cluster event.Cluster
 	name    string
 
 	// A rollout has a preview and a rollback command an undo; never both.
-	preview *executor.Preview
-	undo    *executor.RollbackPreview
+	preview *event.Preview
+	undo    *event.RollbackPreview
 
 	started, ended time.Time
 	steps          steps
 	nodes          nodes
-	waiting        executor.Waiting
-	pause          executor.PauseState
-	gates          executor.GatesChanged
-	rollback       *executor.RollbackStarted
-	result         *executor.Result
+	waiting        event.Waiting
+	pause          event.PauseState
+	gates          event.GatesChanged
+	rollback       *event.RollbackStarted
+	result         *event.Result
 
 	history []entry
 	// quotes holds the latest ClusterEvents.
-	quotes []executor.Event
+	quotes []event.Event
 	// notices are those that came before the preview, while there was no log in sight.
-	notices []executor.Notice
+	notices []event.Notice
 }
 
-func (s *state) apply(e executor.Event) {
+func (s *state) apply(e event.Event) {
 	s.record(e)
 	switch d := e.Data.(type) {
-	case executor.Loading:
+	case event.Loading:
 		s.loading = d
-	case executor.Preview:
+	case event.Preview:
 		s.preview, s.name, s.cluster, s.phase = &d, d.Plan.Name, d.Cluster, asking
-		s.steps, s.nodes, s.waiting = stepsOf(d), targetsOf(d), executor.Waiting{}
-	case executor.RollbackPreview:
+		s.steps, s.nodes, s.waiting = stepsOf(d), targetsOf(d), event.Waiting{}
+	case event.RollbackPreview:
 		s.undo, s.name, s.cluster, s.phase = &d, d.Name, d.Cluster, asking
-		s.nodes, s.waiting = changedNodesOf(d), executor.Waiting{}
-	case executor.Started:
-		s.phase, s.started, s.waiting = running, d.At, executor.Waiting{}
-	case executor.WaveStarted:
+		s.nodes, s.waiting = changedNodesOf(d), event.Waiting{}
+	case event.Started:
+		s.phase, s.started, s.waiting = running, d.At, event.Waiting{}
+	case event.WaveStarted:
 		s.steps.start(d.Wave)
-		s.waiting = executor.Waiting{}
-	case executor.WaveFinished:
+		s.waiting = event.Waiting{}
+	case event.WaveFinished:
 		s.steps.finish(d.Index)
-		s.waiting = executor.Waiting{}
-	case executor.NodeChanged:
+		s.waiting = event.Waiting{}
+	case event.NodeChanged:
 		s.nodes.change(d)
-	case executor.PodChanged:
+	case event.PodChanged:
 		s.nodes.movePod(d)
-	case executor.Waiting:
+	case event.Waiting:
 		s.waiting = d
-	case executor.GatesChanged:
+	case event.GatesChanged:
 		s.gates = d
-	case executor.PauseChanged:
+	case event.PauseChanged:
 		s.pause = d.State
-	case executor.HookOutput:
+	case event.HookOutput:
 		n := s.nodes.named(d.Node)
 		n.output = keepLast(n.output, d.Line, outputSize)
-	case executor.ClusterEvent:
+	case event.ClusterEvent:
 		s.quotes = keepLast(s.quotes, e, historySize)
-	case executor.RollbackStarted:
-		s.phase, s.rollback, s.pause, s.waiting = rollingBack, &d, executor.PauseOver, executor.Waiting{}
+	case event.RollbackStarted:
+		s.phase, s.rollback, s.pause, s.waiting = rollingBack, &d, event.PauseOver, event.Waiting{}
 		if s.started.IsZero() {
 			s.started = e.Time
 		}
-	case executor.Result:
-		s.phase, s.result, s.ended, s.waiting = ended, &d, e.Time, executor.Waiting{}
+	case event.Result:
+		s.phase, s.result, s.ended, s.waiting = ended, &d, e.Time, event.Waiting{}
 		if s.rollback != nil {
 			// The gates do not report on a rollback, so only the result knows who is still Pending.
 			s.gates.Pending = slices.DeleteFunc(slices.Clone(s.gates.Pending), func(p checks.PendingPod) bool {
 				return !slices.Contains(d.StillPending, p.Pod)
 			})
 		}
-	case executor.Notice:
+	case event.Notice:
 		if !s.previewed() {
 			s.notices = keepLast(s.notices, d, noticesSize)
 		}
@@ -115,13 +115,13 @@ func (s *state) begun() bool { return !s.started.IsZero() }
 
 // paused reports whether the run holds, or will at its next safe point.
 func (s *state) paused() bool {
-	return s.pause == executor.PauseRequested || s.pause == executor.PauseHolding
+	return s.pause == event.PauseRequested || s.pause == event.PauseHolding
 }
 
 // waitsForGate reports whether the first thing that the run waits for is one of its gates.
 func (s *state) waitsForGate() bool {
 	waits := s.waiting.Waits
-	return len(waits) > 0 && slices.Contains([]executor.Reason{executor.ReasonGate, executor.ReasonAnswer, executor.ReasonPending}, waits[0].Reason)
+	return len(waits) > 0 && slices.Contains([]event.Reason{event.ReasonGate, event.ReasonAnswer, event.ReasonPending}, waits[0].Reason)
 }
 
 func (s *state) elapsed(now time.Time) time.Duration {
@@ -139,7 +139,7 @@ func (s *state) focus(cursor int) int {
 	var names []string
 	switch {
 	case s.phase == ended:
-		if i := slices.IndexFunc(s.nodes.list, func(n *node) bool { return n.state == executor.NodeKept }); i >= 0 {
+		if i := slices.IndexFunc(s.nodes.list, func(n *node) bool { return n.state == event.NodeKept }); i >= 0 {
 			return i
 		}
 	case s.rollback != nil:
@@ -149,7 +149,7 @@ func (s *state) focus(cursor int) int {
 	}
 	busy := slices.IndexFunc(names, func(name string) bool {
 		switch s.nodes.stateOf(name) {
-		case executor.NodeDrained, executor.NodeDone, executor.NodeRestored, executor.NodeGone:
+		case event.NodeDrained, event.NodeDone, event.NodeRestored, event.NodeGone:
 			return false
 		default:
 			return true
@@ -167,7 +167,7 @@ func (s *state) focus(cursor int) int {
 func (s *state) restored() (done, total int) {
 	for _, name := range s.rollback.Nodes {
 		switch s.nodes.stateOf(name) {
-		case executor.NodeRestored, executor.NodeKept, executor.NodeGone:
+		case event.NodeRestored, event.NodeKept, event.NodeGone:
 			done++
 		default:
 		}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/internal/report"
 )
 
@@ -20,15 +20,15 @@ type entry struct {
 }
 
 // record words an event for the log. It must see the event before the rest of the state does.
-func (s *state) record(e executor.Event) {
+func (s *state) record(e event.Event) {
 	next := entry{time: e.Time, lines: report.Event(e.Data)}
 	switch d := e.Data.(type) {
-	case executor.Loading:
+	case event.Loading:
 		return
-	case executor.WaveStarted:
+	case event.WaveStarted:
 		text := fmt.Sprintf("wave %d/%d: %s", d.Wave.Index+1, s.steps.total, report.Wave(d.Wave))
 		next.lines, next.opens = []report.Line{{Head: report.GlyphStart + " ", Text: text}}, true
-	case executor.WaveFinished:
+	case event.WaveFinished:
 		if s.steps.wave == nil || s.steps.wave.Index != d.Index {
 			// A follower is told of the waves that ended before it came.
 			return
@@ -39,12 +39,12 @@ func (s *state) record(e executor.Event) {
 			return
 		}
 		next.lines = []report.Line{{Head: report.GlyphGood + " ", Text: fmt.Sprintf("wave %d/%d done", d.Index+1, s.steps.total), Tone: report.Good}}
-	case executor.NodeChanged:
+	case event.NodeChanged:
 		if len(d.Changes) == 0 && d.State == s.nodes.stateOf(d.Node) {
 			return
 		}
-	case executor.PodChanged:
-		if d.State == executor.PodGone {
+	case event.PodChanged:
+		if d.State == event.PodGone {
 			return
 		}
 	}

@@ -3,7 +3,7 @@ package tui
 import (
 	"slices"
 
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 )
 
 // outputSize is how many lines of a hook's output each node keeps.
@@ -20,7 +20,7 @@ type nodes struct {
 // node is one target and what becomes of its pods.
 type node struct {
 	name     string
-	state    executor.NodeState
+	state    event.NodeState
 	podsLeft int
 	changes  []string
 	leaving  []leavingPod
@@ -31,12 +31,12 @@ type node struct {
 // leavingPod is a pod that a drain takes off its node. Its state is empty until the drain gets to it.
 type leavingPod struct {
 	name, to string
-	state    executor.PodState
+	state    event.PodState
 }
 
 type stayingPod struct{ name, why string }
 
-func targetsOf(p executor.Preview) nodes {
+func targetsOf(p event.Preview) nodes {
 	var ns nodes
 	for _, name := range p.Nodes {
 		if n := ns.named(name); p.States[name] != "" {
@@ -44,7 +44,7 @@ func targetsOf(p executor.Preview) nodes {
 		}
 	}
 	for _, name := range p.Done {
-		ns.named(name).state = executor.NodeDone
+		ns.named(name).state = event.NodeDone
 	}
 	for _, m := range p.Moves {
 		n := ns.named(m.From)
@@ -61,9 +61,9 @@ func targetsOf(p executor.Preview) nodes {
 }
 
 // nodeChanged is the state of a node that a rollback command has yet to reach: its preview does not say more.
-const nodeChanged executor.NodeState = "changed"
+const nodeChanged event.NodeState = "changed"
 
-func changedNodesOf(p executor.RollbackPreview) nodes {
+func changedNodesOf(p event.RollbackPreview) nodes {
 	var ns nodes
 	for _, c := range p.Nodes {
 		n := ns.named(c.Node)
@@ -81,25 +81,25 @@ func (ns *nodes) named(name string) *node {
 		}
 		i = len(ns.list)
 		ns.index[name] = i
-		ns.list = append(ns.list, &node{name: name, state: executor.NodeUntouched})
+		ns.list = append(ns.list, &node{name: name, state: event.NodeUntouched})
 	}
 	return ns.list[i]
 }
 
-func (ns *nodes) stateOf(name string) executor.NodeState {
+func (ns *nodes) stateOf(name string) event.NodeState {
 	if i, ok := ns.index[name]; ok {
 		return ns.list[i].state
 	}
-	return executor.NodeUntouched
+	return event.NodeUntouched
 }
 
-func (ns *nodes) change(c executor.NodeChanged) {
+func (ns *nodes) change(c event.NodeChanged) {
 	n := ns.named(c.Node)
 	n.state, n.podsLeft = c.State, c.PodsLeft
 	n.changes = append(n.changes, c.Changes...)
 }
 
-func (ns *nodes) movePod(c executor.PodChanged) {
+func (ns *nodes) movePod(c event.PodChanged) {
 	n := ns.named(c.Node)
 	i := slices.IndexFunc(n.leaving, func(p leavingPod) bool { return p.name == c.Pod })
 	if i < 0 {
@@ -107,15 +107,15 @@ func (ns *nodes) movePod(c executor.PodChanged) {
 		n.leaving = append(n.leaving, leavingPod{name: c.Pod})
 		n.staying = slices.DeleteFunc(n.staying, func(p stayingPod) bool { return p.name == c.Pod })
 	}
-	if c.State == executor.PodGone && n.leaving[i].state != executor.PodGone {
+	if c.State == event.PodGone && n.leaving[i].state != event.PodGone {
 		ns.moved++
 	}
 	n.leaving[i].state = c.State
 }
 
 // census counts the nodes in each state.
-func (ns *nodes) census() map[executor.NodeState]int {
-	count := map[executor.NodeState]int{}
+func (ns *nodes) census() map[event.NodeState]int {
+	count := map[event.NodeState]int{}
 	for _, n := range ns.list {
 		count[n.state]++
 	}

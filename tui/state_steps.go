@@ -1,7 +1,7 @@
 package tui
 
 import (
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -24,7 +24,7 @@ type step struct {
 	nodes  int
 }
 
-func stepsOf(p executor.Preview) steps {
+func stepsOf(p event.Preview) steps {
 	// The preview of a resumed run lacks the waves that are done, which still belong on the screen.
 	waves := p.Plan.Waves(p.Nodes)
 	if len(waves) != p.Total {

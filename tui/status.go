@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/internal/words"
 )
@@ -76,7 +76,7 @@ func (c canvas) headline() string {
 	case c.steps.wave != nil:
 		where = c.plain.bold().of(c.place()) + "  "
 		wave := report.Wave(*c.steps.wave)
-		if c.pause == executor.PauseHolding && c.steps.done > c.steps.wave.Index {
+		if c.pause == event.PauseHolding && c.steps.done > c.steps.wave.Index {
 			wave = "after " + wave
 		}
 		where += c.plain.of(squeeze(wave, c.width-cells(badge+where+clock)-2))
@@ -104,9 +104,9 @@ func (c canvas) standing() (ink, string) {
 		return c.bad, "ROLLING BACK"
 	case c.phase != running:
 		return c.accent, "STARTING"
-	case c.pause == executor.PauseHolding:
+	case c.pause == event.PauseHolding:
 		return c.warn, "PAUSED"
-	case c.pause == executor.PauseRequested:
+	case c.pause == event.PauseRequested:
 		return c.warn, "PAUSING"
 	default:
 		return c.accent, "RUNNING"
@@ -127,7 +127,7 @@ func (c canvas) outcome() []string {
 	return atMost(slices.Concat(cause, rest), c.height/2, c.width)
 }
 
-func (c canvas) cause(cause executor.Cause) []string {
+func (c canvas) cause(cause event.Cause) []string {
 	var lines []string
 	head, in := c.label("Cause")+c.bad.of(report.GlyphBad+" "), c.bad.bold()
 	for _, text := range report.CleanLines(cause.Message) {

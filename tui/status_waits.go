@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/internal/report"
 )
 
@@ -18,7 +18,7 @@ func (c canvas) waits(rows int) []string {
 	}
 	glyph := c.warn.of(report.GlyphWait + " ")
 	first := "for " + waits[0].Message
-	if waits[0].Reason == executor.ReasonOperator {
+	if waits[0].Reason == event.ReasonOperator {
 		first = pressToContinue
 	}
 	lines := atMost(hang(label+glyph, first, c.plain.bold(), c.width), rows, c.width)
@@ -54,9 +54,9 @@ func (c canvas) noteEdge(need int) int {
 
 func (c canvas) idle() string {
 	switch c.pause {
-	case executor.PauseRequested:
+	case event.PauseRequested:
 		return "for a safe point to pause at"
-	case executor.PauseHolding:
+	case event.PauseHolding:
 		return pressToContinue
 	default:
 		return "–"

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 )
 
 // Options says where to draw.
@@ -27,7 +28,7 @@ type Options struct {
 	// Kill, once closed, restores the terminal and returns at once.
 	Kill <-chan struct{}
 	// Observe, if set, is called with each event that Show takes from the run. It must not block.
-	Observe func(executor.Event)
+	Observe func(event.Event)
 }
 
 // Show draws the run until it has ended and the operator has left. It handles no signals itself, and
@@ -51,7 +52,7 @@ const (
 	patience = time.Second
 )
 
-func show(run controls, events <-chan executor.Event, ended <-chan struct{}, o Options) error {
+func show(run controls, events <-chan event.Event, ended <-chan struct{}, o Options) error {
 	options := []tea.ProgramOption{tea.WithInput(o.In), tea.WithOutput(o.Out), tea.WithoutSignalHandler(), tea.WithFPS(30)}
 	// Bubble Tea heeds only a NO_COLOR that reads as true; the convention is any value.
 	if os.Getenv("NO_COLOR") != "" {
@@ -108,12 +109,12 @@ func show(run controls, events <-chan executor.Event, ended <-chan struct{}, o O
 var errFrozen = errors.New("the terminal takes no output")
 
 // gather passes events on in batches, until they end or it is stopped.
-func gather(events <-chan executor.Event, observe func(executor.Event), batches chan<- eventsMsg, stop <-chan struct{}) {
+func gather(events <-chan event.Event, observe func(event.Event), batches chan<- eventsMsg, stop <-chan struct{}) {
 	defer close(batches)
 	var batch eventsMsg
 	due := time.After(typeAhead)
 	for events != nil || len(batch) > 0 {
-		var in <-chan executor.Event
+		var in <-chan event.Event
 		if len(batch) < historySize {
 			in = events
 		}

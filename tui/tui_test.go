@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/test/terminal"
 )
 
@@ -19,7 +19,7 @@ type session struct {
 	*terminal.Terminal
 	t                  *testing.T
 	ctx                context.Context
-	events             chan executor.Event
+	events             chan event.Event
 	orders             chan string
 	ended, leave, kill chan struct{}
 	returned           chan error
@@ -41,12 +41,12 @@ func newSession(t *testing.T, colours terminal.Colours) *session {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(func() { cancel(); _ = term.Close() })
 	return &session{
-		Terminal: term, t: t, ctx: ctx, events: make(chan executor.Event, 10), orders: make(chan string, 10),
+		Terminal: term, t: t, ctx: ctx, events: make(chan event.Event, 10), orders: make(chan string, 10),
 		ended: make(chan struct{}), leave: make(chan struct{}), kill: make(chan struct{}), returned: make(chan error, 1),
 	}
 }
 
-func (s *session) show(data ...executor.EventData) *session {
+func (s *session) show(data ...event.Data) *session {
 	s.emit(data...)
 	// A program that was given up as frozen outlives show, so it gets a file that only the collector closes.
 	tty, err := os.OpenFile(s.TTY.Name(), os.O_RDWR|syscall.O_NOCTTY, 0)
@@ -58,14 +58,14 @@ func (s *session) show(data ...executor.EventData) *session {
 }
 
 func (s *session) running() *session {
-	s.show(standardPreview(), executor.Started{At: time.Now()}, gates()).sees("RUNNING")
+	s.show(standardPreview(), event.Started{At: time.Now()}, gates()).sees("RUNNING")
 	return s
 }
 
-func (s *session) emit(data ...executor.EventData) {
+func (s *session) emit(data ...event.Data) {
 	for _, d := range data {
-		s.events <- executor.Event{Time: time.Now(), Data: d}
-		if _, last := d.(executor.Result); last {
+		s.events <- event.Event{Time: time.Now(), Data: d}
+		if _, last := d.(event.Result); last {
 			close(s.events)
 			close(s.ended)
 		}
@@ -113,12 +113,12 @@ func TestAKeyTypedInAdvanceStartsNothing(t *testing.T) {
 	if order := <-s.orders; order != "abort" {
 		t.Errorf("the first order is %s", order)
 	}
-	s.emit(executor.Result{Outcome: executor.Declined})
+	s.emit(event.Result{Outcome: event.Declined})
 	s.must(s.result())
 }
 
 func TestAStreamWithNoPreviewReturnsByItself(t *testing.T) {
-	s := newSession(t, terminal.Dark()).show(executor.Result{Outcome: executor.Refused})
+	s := newSession(t, terminal.Dark()).show(event.Result{Outcome: event.Refused})
 	s.must(s.result())
 	s.until("the terminal to be restored", s.Restored)
 }
@@ -127,7 +127,7 @@ func TestClosingTheScreenLeavesTheEventsToTheCaller(t *testing.T) {
 	s := newSession(t, terminal.Dark()).running()
 	s.must(s.Type("qy"))
 	s.must(s.result())
-	s.emit(executor.Result{Outcome: executor.Succeeded})
+	s.emit(event.Result{Outcome: event.Succeeded})
 	if e := <-s.events; e.Data == nil || len(s.orders) > 0 {
 		t.Errorf("the caller got %v, and the run %d orders", e, len(s.orders))
 	}
@@ -168,7 +168,7 @@ func TestTheTerminalIsRestoredAfterAPanic(t *testing.T) {
 func TestAFrozenTerminalDoesNotKeepShowFromReturning(t *testing.T) {
 	for name, end := range map[string]func(*session){
 		"killed":    func(s *session) { close(s.kill) },
-		"signalled": func(s *session) { close(s.leave); s.emit(executor.Result{Outcome: executor.RolledBack}) },
+		"signalled": func(s *session) { close(s.leave); s.emit(event.Result{Outcome: event.RolledBack}) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSession(t, terminal.Dark()).running()

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // Prefix starts the key of every mark; the plan's name follows.
@@ -19,6 +20,17 @@ const Prefix = "taintctl/"
 
 // StateName is the name of the plan's ConfigMap and of its Lease, in a mark's StateNamespace.
 func StateName(plan string) string { return "taintctl-" + plan }
+
+// PlanLabel is the label that names the plan on its ConfigMap and its Lease.
+const PlanLabel = "taintctl/plan"
+
+// StateMeta is the metadata that those two objects are created with.
+func StateMeta(namespace, plan string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Namespace: namespace, Name: StateName(plan),
+		Labels: map[string]string{PlanLabel: plan, "app.kubernetes.io/managed-by": "taintctl"},
+	}
+}
 
 const format = 1
 
@@ -89,6 +101,20 @@ func (m *Mark) Run(id string) *Run {
 		return &m.Runs[i]
 	}
 	return nil
+}
+
+// Standing lists the run's changes that the node still shows. The run may be nil.
+func (r *Run) Standing(node *corev1.Node) []Change {
+	if r == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(r.Changes), func(c Change) bool { return !c.Stands(node) })
+}
+
+// Standing is Run.Standing by the node's own mark. One that cannot be read is reported by whatever would edit it.
+func Standing(node *corev1.Node, plan, run string) []Change {
+	m, _ := Read(node, plan)
+	return m.Run(run).Standing(node)
 }
 
 // Author returns the latest run that wrote the taint, or nil. The mark may be nil.

@@ -112,6 +112,15 @@ func (c Change) String() string {
 	}
 }
 
+// Phrases gives each change as a string. The list is never nil.
+func Phrases(changes []Change) []string {
+	phrases := make([]string, len(changes))
+	for i, c := range changes {
+		phrases[i] = c.String()
+	}
+	return phrases
+}
+
 // fold adds a later change to a list that has one change a slot. A slot that is back to its first value drops out.
 func fold(changes []Change, c Change) []Change {
 	if i := slices.IndexFunc(changes, func(old Change) bool { return old.Slot == c.Slot }); i >= 0 {

@@ -18,7 +18,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/taintctl/taintctl/internal/mark"
-	"github.com/taintctl/taintctl/plan"
+	"github.com/taintctl/taintctl/test/plantest"
 )
 
 func TestMain(m *testing.M) {
@@ -27,15 +27,6 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	os.Exit(m.Run())
-}
-
-func parsePlan(t *testing.T, rest string) *plan.Plan {
-	t.Helper()
-	p, err := plan.Parse("plan.yaml", []byte("apiVersion: taintctl/v1\nkind: Plan\nname: test\ntaint: dedicated=batch\nnodes: {selector: pool=batch}\n"+rest))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return p
 }
 
 // sharedNode is a node with two writers. Theirs is what it would be had only the other one written.
@@ -131,7 +122,7 @@ func (s *sharedNode) expectTheirsIntact() {
 }
 
 func TestAnotherWriterLosesNothingAndRollbackLeavesNothing(t *testing.T) {
-	p := parsePlan(t, `
+	p := plantest.Parse(t, `
 labels: {reserved: batch}
 steps:
   - taint: {effect: PreferNoSchedule}
@@ -161,7 +152,7 @@ steps:
 }
 
 func TestTaintEdit(t *testing.T) {
-	ed := Edits{Plan: parsePlan(t, "steps: [drain]")}
+	ed := Edits{Plan: plantest.Parse(t, "steps: [drain]")}
 	for _, c := range []struct {
 		has, writes corev1.TaintEffect
 		value, want string

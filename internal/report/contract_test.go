@@ -11,27 +11,27 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
 // hostile would recolour the screen, retitle the window and reverse the line, and has no text of its own.
 const hostile = "\x1b[31m\x1b]0;title\x07\u009b2J\u202e\x08"
 
-func logged(events []executor.Event) string {
+func logged(events []event.Event) string {
 	var out strings.Builder
 	log := NewLog(&out, &out, Invocation{Plan: "plan.yaml"})
-	for _, event := range events {
-		log.Print(event)
+	for _, e := range events {
+		log.Print(e)
 	}
 	return out.String()
 }
 
-func jsonLines(t *testing.T, events []executor.Event) string {
+func jsonLines(t *testing.T, events []event.Event) string {
 	t.Helper()
 	var out strings.Builder
-	for _, event := range events {
-		if err := JSONLine(&out, event); err != nil {
+	for _, e := range events {
+		if err := JSONLine(&out, e); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -40,10 +40,10 @@ func jsonLines(t *testing.T, events []executor.Event) string {
 
 func TestSampleHasEveryTypeOfEvent(t *testing.T) {
 	sampled := map[string]bool{}
-	for _, event := range sampleRun(t, "") {
-		sampled[fmt.Sprintf("%T", event.Data)] = true
+	for _, e := range sampleRun(t, "") {
+		sampled[fmt.Sprintf("%T", e.Data)] = true
 	}
-	files, _ := filepath.Glob("../../executor/*.go")
+	files, _ := filepath.Glob("../../executor/event/*.go")
 	declared := 0
 	for _, path := range files {
 		file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
@@ -53,7 +53,7 @@ func TestSampleHasEveryTypeOfEvent(t *testing.T) {
 		for _, decl := range file.Decls {
 			if method, ok := decl.(*ast.FuncDecl); ok && method.Name.Name == "eventType" {
 				declared++
-				if name := fmt.Sprintf("executor.%s", method.Recv.List[0].Type); !sampled[name] {
+				if name := fmt.Sprintf("event.%s", method.Recv.List[0].Type); !sampled[name] {
 					t.Errorf("the sample run has no %s", name)
 				}
 			}
@@ -73,15 +73,15 @@ func TestEveryPrinterTakesEveryEvent(t *testing.T) {
 func TestForeignTextIsOnlyText(t *testing.T) {
 	clean, foreign := sampleRun(t, ""), sampleRun(t, hostile)
 	// The workload that got another kind would be listed apart.
-	for _, events := range [][]executor.Event{clean, foreign} {
-		preview := events[1].Data.(executor.Preview)
+	for _, events := range [][]event.Event{clean, foreign} {
+		preview := events[1].Data.(event.Preview)
 		preview.Moves = preview.Moves[:1]
 	}
 	if got, want := logged(foreign), logged(clean); got != want {
 		t.Errorf("plain lines changed to:\n%q\nfrom:\n%q", got, want)
 	}
-	markdown := func(events []executor.Event, text string) string {
-		preview := events[1].Data.(executor.Preview)
+	markdown := func(events []event.Event, text string) string {
+		preview := events[1].Data.(event.Preview)
 		preview.Findings = sampleFindings(text)
 		return PreviewMarkdown(preview)
 	}
@@ -95,12 +95,12 @@ func TestJSONKeepsForeignTextExactAndInert(t *testing.T) {
 		if strings.ContainsFunc(strings.TrimSuffix(line, "\n"), words.Invisible) {
 			t.Errorf("not safe to print: %q", line)
 		}
-		var event struct{ Time, Type, Line string }
-		if err := json.Unmarshal([]byte(line), &event); err != nil || event.Time == "" || event.Type == "" {
+		var e struct{ Time, Type, Line string }
+		if err := json.Unmarshal([]byte(line), &e); err != nil || e.Time == "" || e.Type == "" {
 			t.Errorf("no event (%v): %s", err, line)
 		}
-		if want := "installing updates" + hostile + "\U000e0041"; event.Type == "hook-output" && event.Line != want {
-			t.Errorf("the hook's line came back as %q, want %q", event.Line, want)
+		if want := "installing updates" + hostile + "\U000e0041"; e.Type == "hook-output" && e.Line != want {
+			t.Errorf("the hook's line came back as %q, want %q", e.Line, want)
 		}
 	}
 }

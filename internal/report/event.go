@@ -6,31 +6,31 @@ import (
 	"time"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
 // Event words an event that makes sense alone. It gives no lines for the
 // others: previews, waves, waits, gates and the result.
-func Event(data executor.EventData) []Line {
+func Event(data event.Data) []Line {
 	switch e := data.(type) {
-	case executor.Loading:
+	case event.Loading:
 		return say(GlyphWait, fmt.Sprintf("reading the cluster: %d %s so far", e.Count, e.Resource))
-	case executor.Started:
+	case event.Started:
 		return say(GlyphStart, "run "+e.Run)
-	case executor.NodeChanged:
+	case event.NodeChanged:
 		return say(GlyphChange, nodeText(e))
-	case executor.PodChanged:
+	case event.PodChanged:
 		return say(GlyphChange, podText(e))
-	case executor.ClusterEvent:
+	case event.ClusterEvent:
 		return say(GlyphQuote, fmt.Sprintf("%s: %s: %s", e.Object, e.Reason, e.Message))
-	case executor.HookOutput:
+	case event.HookOutput:
 		return say(GlyphQuote, e.Node+": "+e.Line)
-	case executor.PauseChanged:
+	case event.PauseChanged:
 		return pauseLines(e.State)
-	case executor.Notice:
+	case event.Notice:
 		return sayAll(GlyphWarn, e.Message)
-	case executor.RollbackStarted:
+	case event.RollbackStarted:
 		if len(e.Nodes) == 0 {
 			return sayAll(GlyphRollback, "ending, with no node to roll back: "+e.Cause.Message)
 		}
@@ -41,7 +41,7 @@ func Event(data executor.EventData) []Line {
 }
 
 // Waiting says what a run waits for, and how long is left.
-func Waiting(w executor.Waiting, now time.Time) []Line {
+func Waiting(w event.Waiting, now time.Time) []Line {
 	if len(w.Waits) == 0 {
 		return nil
 	}
@@ -66,9 +66,9 @@ func Waiting(w executor.Waiting, now time.Time) []Line {
 }
 
 // EndsWell reports whether a wait is meant to last until its deadline. For the others, that is a timeout.
-func EndsWell(w executor.Wait) bool {
+func EndsWell(w event.Wait) bool {
 	switch w.Reason {
-	case executor.ReasonSoak, executor.ReasonPause, executor.ReasonWindow, executor.ReasonLoadBalancer:
+	case event.ReasonSoak, event.ReasonPause, event.ReasonWindow, event.ReasonLoadBalancer:
 		return true
 	default:
 		return false
@@ -94,16 +94,16 @@ func sayAll(glyph, message string) []Line {
 	return append(say(glyph, first), indented("    ", CleanLines(detail))...)
 }
 
-func nodeText(e executor.NodeChanged) string {
+func nodeText(e event.NodeChanged) string {
 	state := string(e.State)
 	switch e.State {
-	case executor.NodeSoft, executor.NodeHard:
+	case event.NodeSoft, event.NodeHard:
 		state = "tainted"
-	case executor.NodeHook:
+	case event.NodeHook:
 		state = "runs its hook"
-	case executor.NodeKept:
+	case event.NodeKept:
 		state = "keeps its changes"
-	case executor.NodeDraining:
+	case event.NodeDraining:
 		if e.PodsLeft > 0 {
 			state = "draining, " + words.Count(e.PodsLeft, "pod") + " left"
 		}
@@ -118,18 +118,18 @@ func nodeText(e executor.NodeChanged) string {
 	return e.Node + " " + state + ": " + strings.Join(e.Changes, " ")
 }
 
-func podText(e executor.PodChanged) string {
-	if e.State == executor.PodSurging {
+func podText(e event.PodChanged) string {
+	if e.State == event.PodSurging {
 		return fmt.Sprintf("restarting %s to move %s off %s", e.Workload, e.Pod, e.Node)
 	}
 	return fmt.Sprintf("%s %s from %s", e.Pod, e.State, e.Node)
 }
 
-func pauseLines(state executor.PauseState) []Line {
+func pauseLines(state event.PauseState) []Line {
 	switch state {
-	case executor.PauseRequested:
+	case event.PauseRequested:
 		return say(GlyphWait, "pausing at the next safe point")
-	case executor.PauseHolding:
+	case event.PauseHolding:
 		return say(GlyphWait, "paused, with the gates watching")
 	default:
 		return say(GlyphStart, "continuing")

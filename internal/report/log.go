@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
@@ -25,16 +25,16 @@ type Log struct {
 	now   time.Time
 	total int
 	// unsaid is a wave that has started but may yet turn out to be skipped.
-	unsaid   *executor.Event
+	unsaid   *event.Event
 	skipped  int
 	sawStart bool
 	// overheard is what the run waited for while another display showed it.
-	overheard executor.Waiting
+	overheard event.Waiting
 
 	loadingSaid time.Time
 	waits       waitPace
 	floods      [floodKinds]flood
-	nodes       map[string]executor.NodeState
+	nodes       map[string]event.NodeState
 	troubled    map[string]checks.GateState
 	pending     map[checks.PendingPod]bool
 }
@@ -43,70 +43,70 @@ type Log struct {
 func NewLog(results, progress io.Writer, i Invocation) *Log {
 	return &Log{
 		results: results, progress: progress, invocation: i,
-		nodes: map[string]executor.NodeState{}, troubled: map[string]checks.GateState{}, pending: map[checks.PendingPod]bool{},
+		nodes: map[string]event.NodeState{}, troubled: map[string]checks.GateState{}, pending: map[checks.PendingPod]bool{},
 	}
 }
 
 // Print shows the event, unless it would only repeat or flood.
-func (l *Log) Print(event executor.Event) {
-	l.now = event.Time
-	if finished, ok := event.Data.(executor.WaveFinished); ok && finished.Skipped && l.unsaid != nil {
+func (l *Log) Print(happened event.Event) {
+	l.now = happened.Time
+	if finished, ok := happened.Data.(event.WaveFinished); ok && finished.Skipped && l.unsaid != nil {
 		l.unsaid = nil
 		l.skipped++
 		return
 	}
 	// A drain with nothing to do still looks at the gates, and says that its nodes are drained. Neither shows that it has work.
-	switch e := event.Data.(type) {
-	case executor.GatesChanged:
+	switch e := happened.Data.(type) {
+	case event.GatesChanged:
 		l.printGates(e)
 		return
-	case executor.NodeChanged:
-		if l.unsaid != nil && e.State == executor.NodeDrained && len(e.Changes) == 0 && !e.HookSucceeded {
+	case event.NodeChanged:
+		if l.unsaid != nil && e.State == event.NodeDrained && len(e.Changes) == 0 && !e.HookSucceeded {
 			return
 		}
 	}
 	l.announceWave()
 
-	switch e := event.Data.(type) {
-	case executor.Loading:
+	switch e := happened.Data.(type) {
+	case event.Loading:
 		if l.now.Sub(l.loadingSaid) >= loadingInterval {
 			l.loadingSaid = l.now
 			l.say(Event(e))
 		}
-	case executor.Preview:
+	case event.Preview:
 		l.total = e.Total
 		if l.Following {
 			_ = Write(l.results, outline(e))
 		} else {
 			_ = Write(l.results, l.invocation.Adapt(Preview(e)))
 		}
-	case executor.RollbackPreview:
+	case event.RollbackPreview:
 		_ = Write(l.results, RollbackPreview(e))
-	case executor.WaveStarted:
-		l.unsaid, l.waits, l.sawStart = &event, waitPace{}, true
-	case executor.WaveFinished:
+	case event.WaveStarted:
+		l.unsaid, l.waits, l.sawStart = &happened, waitPace{}, true
+	case event.WaveFinished:
 		if l.sawStart || !l.Following {
 			l.say(say(GlyphGood, l.waveNumber(e.Index)+" done"))
 		}
-	case executor.NodeChanged:
+	case event.NodeChanged:
 		if len(e.Changes) > 0 || e.HookSucceeded || l.nodes[e.Node] != e.State {
 			l.nodes[e.Node] = e.State
 			l.ration(nodeFlood, Event(e))
 		}
-	case executor.PodChanged:
-		if e.State != executor.PodGone {
+	case event.PodChanged:
+		if e.State != event.PodGone {
 			l.ration(podFlood, Event(e))
 		}
-	case executor.ClusterEvent:
+	case event.ClusterEvent:
 		l.ration(remarkFlood, Event(e))
-	case executor.Waiting:
+	case event.Waiting:
 		if l.waits.due(e, l.now) {
 			l.say(l.invocation.Adapt(Waiting(e, l.now)))
 		}
-	case executor.RollbackStarted:
+	case event.RollbackStarted:
 		l.say(Event(e))
 		l.waits, l.floods = waitPace{}, [floodKinds]flood{}
-	case executor.Result:
+	case event.Result:
 		l.catchUp(l.now)
 		_ = Write(l.results, append([]Line{{}}, Summary(e, l.invocation)...))
 	default:
@@ -118,7 +118,7 @@ func (l *Log) announceWave() {
 	if l.unsaid == nil {
 		return
 	}
-	wave := l.unsaid.Data.(executor.WaveStarted).Wave
+	wave := l.unsaid.Data.(event.WaveStarted).Wave
 	l.catchUp(l.unsaid.Time)
 	l.write(l.unsaid.Time, say(GlyphStart, l.waveNumber(wave.Index)+": "+Wave(wave)))
 	l.unsaid, l.floods = nil, [floodKinds]flood{}
@@ -132,7 +132,7 @@ func (l *Log) waveNumber(index int) string {
 }
 
 // printGates leaves out a gate that only holds, which is what the wait says.
-func (l *Log) printGates(e executor.GatesChanged) {
+func (l *Log) printGates(e event.GatesChanged) {
 	for _, gate := range e.Gates {
 		was, troubled := l.troubled[gate.Name]
 		switch {

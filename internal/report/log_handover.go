@@ -3,19 +3,19 @@ package report
 import (
 	"time"
 
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 )
 
 // Overhear notes an event that another display showed, in case the log has to take over from it.
-func (l *Log) Overhear(event executor.Event) {
-	switch e := event.Data.(type) {
-	case executor.Preview:
+func (l *Log) Overhear(happened event.Event) {
+	switch e := happened.Data.(type) {
+	case event.Preview:
 		l.total = e.Total
-	case executor.WaveStarted:
-		l.unsaid, l.overheard, l.sawStart = &event, executor.Waiting{}, true
-	case executor.WaveFinished, executor.RollbackStarted:
-		l.unsaid, l.overheard = nil, executor.Waiting{}
-	case executor.Waiting:
+	case event.WaveStarted:
+		l.unsaid, l.overheard, l.sawStart = &happened, event.Waiting{}, true
+	case event.WaveFinished, event.RollbackStarted:
+		l.unsaid, l.overheard = nil, event.Waiting{}
+	case event.Waiting:
 		l.overheard = e
 	}
 }
@@ -26,5 +26,5 @@ func (l *Log) TakeOver(name string, now time.Time) {
 	if l.unsaid != nil {
 		l.unsaid.Time = now
 	}
-	l.Print(executor.Event{Time: now, Data: l.overheard})
+	l.Print(event.Event{Time: now, Data: l.overheard})
 }

@@ -4,14 +4,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 )
 
 func TestALogThatTakesOverSaysWhereTheRunStands(t *testing.T) {
 	var out strings.Builder
 	log, now, preview := NewLog(&out, &out, Invocation{}), sampleTime(), samplePreview(t, standardPlan, 4)
-	for _, data := range []executor.EventData{preview, executor.WaveStarted{Wave: preview.Waves[1]}, waitingFor("PDB shop/web", now)} {
-		log.Overhear(executor.Event{Time: now, Data: data})
+	for _, data := range []event.Data{preview, event.WaveStarted{Wave: preview.Waves[1]}, waitingFor("PDB shop/web", now)} {
+		log.Overhear(event.Event{Time: now, Data: data})
 	}
 	if out.Len() > 0 {
 		t.Fatalf("printed over the other display:\n%s", &out)

@@ -10,38 +10,38 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/plan"
 )
 
 // timeline builds a stream of events.
 type timeline struct {
-	events []executor.Event
+	events []event.Event
 	now    time.Time
 }
 
-func (l *timeline) after(d time.Duration, data executor.EventData) {
+func (l *timeline) after(d time.Duration, data event.Data) {
 	l.now = l.now.Add(d)
-	l.events = append(l.events, executor.Event{Time: l.now, Data: data})
+	l.events = append(l.events, event.Event{Time: l.now, Data: data})
 }
 
 func TestLogFoldsAThousandNodes(t *testing.T) {
 	l, waves := timeline{now: sampleTime()}, samplePreview(t, standardPlan, 4000).Waves
-	l.after(0, executor.WaveStarted{Wave: waves[3]})
+	l.after(0, event.WaveStarted{Wave: waves[3]})
 	for _, node := range waves[3].Nodes {
-		l.after(3*time.Millisecond, executor.NodeChanged{Node: node, State: executor.NodeHard, Changes: []string{"+dedicated=batch:NoSchedule"}})
+		l.after(3*time.Millisecond, event.NodeChanged{Node: node, State: event.NodeHard, Changes: []string{"+dedicated=batch:NoSchedule"}})
 	}
-	l.after(0, executor.WaveFinished{Index: 3})
+	l.after(0, event.WaveFinished{Index: 3})
 	for _, wave := range waves[4:] {
-		l.after(0, executor.WaveStarted{Wave: wave})
-		l.after(0, executor.WaveFinished{Index: wave.Index, Skipped: true})
+		l.after(0, event.WaveStarted{Wave: wave})
+		l.after(0, event.WaveFinished{Index: wave.Index, Skipped: true})
 	}
-	l.after(0, executor.Result{Outcome: executor.Succeeded, Name: "reserve-batch", Elapsed: 3 * time.Second})
+	l.after(0, event.Result{Outcome: event.Succeeded, Name: "reserve-batch", Elapsed: 3 * time.Second})
 	matchGolden(t, "thousand-nodes.txt", logged(l.events))
 }
 
-func waitingFor(message string, since time.Time) executor.Waiting {
-	return executor.Waiting{Waits: []executor.Wait{{Reason: executor.ReasonBudget, Message: message}}, Since: since, Deadline: since.Add(5 * time.Minute)}
+func waitingFor(message string, since time.Time) event.Waiting {
+	return event.Waiting{Waits: []event.Wait{{Reason: event.ReasonBudget, Message: message}}, Since: since, Deadline: since.Add(5 * time.Minute)}
 }
 
 func TestLongWaitKeepsSayingWhatForAndHowLong(t *testing.T) {
@@ -57,7 +57,7 @@ func TestQuicklyChangingWaitDoesNotFlood(t *testing.T) {
 	l := timeline{now: sampleTime()}
 	for i := range 1000 {
 		l.after(10*time.Millisecond, waitingFor(fmt.Sprintf("%d pods", 1000-i), sampleTime()))
-		l.after(0, executor.Waiting{})
+		l.after(0, event.Waiting{})
 	}
 	l.after(10*time.Second, waitingFor("the last pod", sampleTime()))
 	if got := logged(l.events); strings.Count(got, "\n") != 3 || !strings.Contains(got, "the last pod") {
@@ -68,8 +68,8 @@ func TestQuicklyChangingWaitDoesNotFlood(t *testing.T) {
 func TestLogSendsResultsAndProgressApart(t *testing.T) {
 	var results, progress strings.Builder
 	log := NewLog(&results, &progress, Invocation{})
-	for _, event := range sampleRun(t, "") {
-		log.Print(event)
+	for _, e := range sampleRun(t, "") {
+		log.Print(e)
 	}
 	for line := range strings.Lines(progress.String()) {
 		if !strings.HasPrefix(line, "03:00:") {
@@ -84,14 +84,14 @@ func TestLogSendsResultsAndProgressApart(t *testing.T) {
 func TestFollowerClaimsNoCheckAndReplaysNoWaves(t *testing.T) {
 	l, preview := timeline{now: sampleTime()}, samplePreview(t, standardPlan, 4)
 	l.after(0, preview)
-	l.after(0, executor.WaveFinished{Index: 0})
-	l.after(0, executor.WaveStarted{Wave: preview.Waves[1]})
-	l.after(0, executor.WaveFinished{Index: 1})
+	l.after(0, event.WaveFinished{Index: 0})
+	l.after(0, event.WaveStarted{Wave: preview.Waves[1]})
+	l.after(0, event.WaveFinished{Index: 1})
 	var out strings.Builder
 	log := NewLog(&out, &out, Invocation{})
 	log.Following = true
-	for _, event := range l.events {
-		log.Print(event)
+	for _, e := range l.events {
+		log.Print(e)
 	}
 	for text, want := range map[string]bool{"Steps": true, "wave 2/11 done": true, "wave 1/11": false, "Check passed": false, "Moves": false} {
 		if strings.Contains(out.String(), text) != want {
@@ -104,15 +104,15 @@ func TestLogSkipsADrainThatHadNothingToDoAndKeepsTimeInOrder(t *testing.T) {
 	var progress strings.Builder
 	log := NewLog(io.Discard, &progress, Invocation{})
 	drain := plan.Step{Kind: plan.StepDrain, Effect: corev1.TaintEffectNoSchedule}
-	for second, data := range []executor.EventData{
-		executor.WaveStarted{Wave: plan.Wave{Action: drain, Nodes: []string{"n1"}}},
-		executor.GatesChanged{Gates: []checks.Gate{{Name: checks.GateNodes, State: checks.GateClean}}},
-		executor.NodeChanged{Node: "n1", State: executor.NodeDrained},
-		executor.WaveFinished{Skipped: true},
-		executor.WaveStarted{Wave: plan.Wave{Index: 1, Action: drain, Nodes: []string{"n2"}}},
-		executor.NodeChanged{Node: "n2", State: executor.NodeHard, Changes: []string{"+a:NoSchedule"}},
+	for second, data := range []event.Data{
+		event.WaveStarted{Wave: plan.Wave{Action: drain, Nodes: []string{"n1"}}},
+		event.GatesChanged{Gates: []checks.Gate{{Name: checks.GateNodes, State: checks.GateClean}}},
+		event.NodeChanged{Node: "n1", State: event.NodeDrained},
+		event.WaveFinished{Skipped: true},
+		event.WaveStarted{Wave: plan.Wave{Index: 1, Action: drain, Nodes: []string{"n2"}}},
+		event.NodeChanged{Node: "n2", State: event.NodeHard, Changes: []string{"+a:NoSchedule"}},
 	} {
-		log.Print(executor.Event{Time: sampleTime().Add(time.Duration(second) * time.Second), Data: data})
+		log.Print(event.Event{Time: sampleTime().Add(time.Duration(second) * time.Second), Data: data})
 	}
 	const want = "03:00:04 ✓ 1 wave skipped: nothing to change\n03:00:04 ► wave 2: drain (NoSchedule): n2\n03:00:05 • n2 tainted: +a:NoSchedule\n"
 	if progress.String() != want {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
@@ -14,7 +14,7 @@ import (
 const commentBudget = 50_000
 
 // PreviewMarkdown gives the preview for a pull request: the verdict and findings first, then the work.
-func PreviewMarkdown(p executor.Preview) string {
+func PreviewMarkdown(p event.Preview) string {
 	var b strings.Builder
 	verdict := Verdict(p.Report)
 	fmt.Fprintf(&b, "## %s%s\n\n", verdict.Head, markdown(p.Plan.Name))

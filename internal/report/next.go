@@ -3,18 +3,18 @@ package report
 import (
 	"slices"
 
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 )
 
 // next gives the commands that can follow a run.
-func next(r executor.Result, i Invocation) []Line {
+func next(r event.Result, i Invocation) []Line {
 	var lines []Line
 	switch {
-	case r.Outcome == executor.Succeeded && len(r.Changed) > 0 && len(r.Restored) == 0:
+	case r.Outcome == event.Succeeded && len(r.Changed) > 0 && len(r.Restored) == 0:
 		lines = offer("To undo it", i.Command("rollback", r.Name))
-	case r.Outcome == executor.RolledBack && i.Plan != "":
+	case r.Outcome == event.RolledBack && i.Plan != "":
 		lines = offer("To try again", i.resume())
-	case r.Outcome == executor.Stopped && !undoneAsFarAsIsSafe(r):
+	case r.Outcome == event.Stopped && !undoneAsFarAsIsSafe(r):
 		if len(r.UnfinishedHooks) > 0 {
 			lines = offer("To resume, and run the unfinished hooks again", i.resume("--retry-hooks"))
 		} else if r.Resumable {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 )
 
 const loadingInterval = 2 * time.Second
@@ -39,14 +39,14 @@ func (f *flood) admit(now time.Time) bool {
 
 // waitPace decides which reports of one wave's waits get a line.
 type waitPace struct {
-	reasons []executor.Reason
+	reasons []event.Reason
 	message string
 	last    time.Time
 }
 
 // due passes a new kind of wait at once, a changed one after a breath, and
 // the same one ever more rarely, though often enough for a CI job to look alive.
-func (p *waitPace) due(w executor.Waiting, now time.Time) bool {
+func (p *waitPace) due(w event.Waiting, now time.Time) bool {
 	if len(w.Waits) == 0 {
 		return false
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -22,7 +22,7 @@ const (
 )
 
 // Preview gives all the sections, with the findings and the verdict last, where the eye rests.
-func Preview(p executor.Preview) []Line {
+func Preview(p event.Preview) []Line {
 	lines := slices.Concat(outline(p), Moves(p.Report, someMoves), Room(p.Report))
 	if len(p.Findings) > 0 {
 		lines = slices.Concat(lines, []Line{{}}, Findings(p.Findings, someFindings))
@@ -31,12 +31,12 @@ func Preview(p executor.Preview) []Line {
 }
 
 // outline is the part of a preview that needs no check.
-func outline(p executor.Preview) []Line {
+func outline(p event.Preview) []Line {
 	return slices.Concat(Cluster(p.Cluster), Plan(p), Targets(p), Waves(p), Gates(p.Plan))
 }
 
 // Cluster says where the run takes place.
-func Cluster(c executor.Cluster) []Line {
+func Cluster(c event.Cluster) []Line {
 	facts := []string{c.Context, c.Server, c.Version}
 	if c.Nodes > 0 {
 		facts = append(facts, words.Count(c.Nodes, "node"))
@@ -46,7 +46,7 @@ func Cluster(c executor.Cluster) []Line {
 }
 
 // Plan says what the plan writes, when it may run, and which run it continues.
-func Plan(p executor.Preview) []Line {
+func Plan(p event.Preview) []Line {
 	var taints, labels []string
 	for _, taint := range p.Plan.Taints {
 		taints = append(taints, taint.String())
@@ -72,7 +72,7 @@ func Plan(p executor.Preview) []Line {
 }
 
 // Targets names the nodes in rollout order, and those that an earlier attempt finished.
-func Targets(p executor.Preview) []Line {
+func Targets(p event.Preview) []Line {
 	text := words.Count(len(p.Nodes), "node")
 	// With no target and no finding that says so, the nodes could not be read.
 	if len(p.Nodes) == 0 && !slices.ContainsFunc(p.Findings, func(f checks.Finding) bool { return f.Code == checks.NoNodes }) {
@@ -111,7 +111,7 @@ func Gates(p *plan.Plan) []Line {
 }
 
 // RollbackPreview says what a rollback would undo.
-func RollbackPreview(p executor.RollbackPreview) []Line {
+func RollbackPreview(p event.RollbackPreview) []Line {
 	lines := slices.Concat(Cluster(p.Cluster), labelled("Rollback", Clean(p.Name+"  run "+p.Run)))
 	if len(p.Nodes) == 0 {
 		return append(lines, labelled("Undoes", "nothing: no node has changes of this run")...)

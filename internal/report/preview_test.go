@@ -6,10 +6,10 @@ import (
 	"testing"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 )
 
-func blockedPreview(t *testing.T) executor.Preview {
+func blockedPreview(t *testing.T) event.Preview {
 	t.Helper()
 	p := samplePreview(t, standardPlan, 4)
 	p.Verdict, p.Findings = checks.Blocked, sampleFindings("")
@@ -22,7 +22,7 @@ func TestPreview(t *testing.T) {
 
 	resumed := samplePreview(t, maintenancePlan, 1000)
 	resumed.Waves, resumed.Done = resumed.Waves[4:], resumed.Nodes[:3]
-	resumed.Resumes = &executor.Status{Run: "k7x2", By: "deployer on runner-3", State: executor.StateInterrupted, Wave: 5, Waves: resumed.Total}
+	resumed.Resumes = &event.Status{Run: "k7x2", By: "deployer on runner-3", State: event.StateInterrupted, Wave: 5, Waves: resumed.Total}
 	matchGolden(t, "preview-resumed.txt", printed(Preview(resumed)))
 }
 

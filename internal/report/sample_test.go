@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -56,7 +56,7 @@ func nodeNames(count int) []string {
 	return names
 }
 
-func samplePreview(t *testing.T, source string, targets int) executor.Preview {
+func samplePreview(t *testing.T, source string, targets int) event.Preview {
 	t.Helper()
 	p, err := plan.Parse("plan.yaml", []byte(source))
 	if err != nil {
@@ -75,9 +75,9 @@ func samplePreview(t *testing.T, source string, targets int) executor.Preview {
 		workload := fmt.Sprintf("shop/app%d", i/3)
 		r.Moves = append(r.Moves, checks.Move{Pod: workload + "-" + node, Workload: workload, Kind: "Deployment", From: node, Wave: len(waves) - 1})
 	}
-	return executor.Preview{
+	return event.Preview{
 		Report: r, Plan: p, Total: len(waves),
-		Cluster: executor.Cluster{Context: "prod-eu", Server: "https://k8s.example.com", Version: "v1.34.3", Nodes: targets + 8},
+		Cluster: event.Cluster{Context: "prod-eu", Server: "https://k8s.example.com", Version: "v1.34.3", Nodes: targets + 8},
 	}
 }
 
@@ -98,48 +98,48 @@ func sampleFindings(foreign string) []checks.Finding {
 }
 
 // sampleRun has every type of event, with foreign added to each text that comes from outside.
-func sampleRun(t *testing.T, foreign string) []executor.Event {
+func sampleRun(t *testing.T, foreign string) []event.Event {
 	t.Helper()
 	preview := samplePreview(t, standardPlan, 4)
 	preview.Cluster.Context += foreign
 	preview.Moves[0].Kind += foreign
 	preview.Findings = sampleFindings(foreign)[1:]
 	n1, start := "n1"+foreign, sampleTime()
-	changed := []executor.NodeChanges{{
+	changed := []event.NodeChanges{{
 		Node: n1, Changes: []string{"+dedicated=batch:NoSchedule" + foreign}, Kept: "admission denied the patch" + foreign,
 		Undo: [][]string{{"taint", "node", "n1", "dedicated=batch:NoSchedule-"}},
 	}}
-	cause := executor.Cause{Reason: executor.ReasonGate, Message: "shop/web-3 stayed Pending" + foreign + "\n0/12 nodes are available" + foreign}
+	cause := event.Cause{Reason: event.ReasonGate, Message: "shop/web-3 stayed Pending" + foreign + "\n0/12 nodes are available" + foreign}
 
-	var events []executor.Event
-	for i, data := range []executor.EventData{
-		executor.Loading{Resource: "pods" + foreign, Count: 12000},
+	var events []event.Event
+	for i, data := range []event.Data{
+		event.Loading{Resource: "pods" + foreign, Count: 12000},
 		preview,
-		executor.Started{Run: "k7x2" + foreign, At: start},
-		executor.WaveStarted{Wave: preview.Waves[2]},
-		executor.NodeChanged{Node: n1, State: executor.NodeHard, Changes: changed[0].Changes},
-		executor.Waiting{Waits: []executor.Wait{{Reason: executor.ReasonSoak, Message: "the soak"}}, Since: start, Deadline: start.Add(35 * time.Second)},
-		executor.Waiting{Waits: []executor.Wait{}},
-		executor.WaveFinished{Index: 2},
-		executor.WaveStarted{Wave: preview.Waves[3]},
-		executor.WaveFinished{Index: 3, Skipped: true},
-		executor.PauseChanged{State: executor.PauseRequested},
-		executor.PauseChanged{State: executor.PauseHolding},
-		executor.PauseChanged{State: executor.PauseOver},
-		executor.WaveStarted{Wave: preview.Waves[7]},
-		executor.NodeChanged{Node: n1, State: executor.NodeDraining, PodsLeft: 2},
-		executor.PodChanged{Pod: "shop/web-1" + foreign, Node: n1, Workload: "shop/web", State: executor.PodEvicted},
-		executor.PodChanged{Pod: "shop/admin-1", Node: n1, Workload: "shop/admin" + foreign, State: executor.PodSurging},
-		executor.PodChanged{Pod: "shop/web-1", Node: n1, Workload: "shop/web", State: executor.PodGone},
-		executor.Waiting{Since: start, Deadline: start.Add(15 * time.Minute), Waits: []executor.Wait{
-			{Reason: executor.ReasonBudget, Message: "PDB shop/web, which allows 0 disruptions" + foreign},
-			{Reason: executor.ReasonReplacement, Message: "a replacement of shop/web-1" + foreign},
+		event.Started{Run: "k7x2" + foreign, At: start},
+		event.WaveStarted{Wave: preview.Waves[2]},
+		event.NodeChanged{Node: n1, State: event.NodeHard, Changes: changed[0].Changes},
+		event.Waiting{Waits: []event.Wait{{Reason: event.ReasonSoak, Message: "the soak"}}, Since: start, Deadline: start.Add(35 * time.Second)},
+		event.Waiting{Waits: []event.Wait{}},
+		event.WaveFinished{Index: 2},
+		event.WaveStarted{Wave: preview.Waves[3]},
+		event.WaveFinished{Index: 3, Skipped: true},
+		event.PauseChanged{State: event.PauseRequested},
+		event.PauseChanged{State: event.PauseHolding},
+		event.PauseChanged{State: event.PauseOver},
+		event.WaveStarted{Wave: preview.Waves[7]},
+		event.NodeChanged{Node: n1, State: event.NodeDraining, PodsLeft: 2},
+		event.PodChanged{Pod: "shop/web-1" + foreign, Node: n1, Workload: "shop/web", State: event.PodEvicted},
+		event.PodChanged{Pod: "shop/admin-1", Node: n1, Workload: "shop/admin" + foreign, State: event.PodSurging},
+		event.PodChanged{Pod: "shop/web-1", Node: n1, Workload: "shop/web", State: event.PodGone},
+		event.Waiting{Since: start, Deadline: start.Add(15 * time.Minute), Waits: []event.Wait{
+			{Reason: event.ReasonBudget, Message: "PDB shop/web, which allows 0 disruptions" + foreign},
+			{Reason: event.ReasonReplacement, Message: "a replacement of shop/web-1" + foreign},
 		}},
-		executor.HookOutput{Node: n1, Line: "installing updates" + foreign},
-		executor.NodeChanged{Node: n1, State: executor.NodeDrained, HookSucceeded: true},
-		executor.Notice{Reason: executor.ReasonAPI, Message: "the API server is not answering; retrying" + foreign},
-		executor.ClusterEvent{Object: "Pod shop/web-3", Reason: "FailedScheduling" + foreign, Message: "0/12 nodes are available" + foreign},
-		executor.GatesChanged{
+		event.HookOutput{Node: n1, Line: "installing updates" + foreign},
+		event.NodeChanged{Node: n1, State: event.NodeDrained, HookSucceeded: true},
+		event.Notice{Reason: event.ReasonAPI, Message: "the API server is not answering; retrying" + foreign},
+		event.ClusterEvent{Object: "Pod shop/web-3", Reason: "FailedScheduling" + foreign, Message: "0/12 nodes are available" + foreign},
+		event.GatesChanged{
 			Gates: []checks.Gate{
 				{Name: "pending pods", State: checks.GateFailed, Detail: "shop/web-3 has no node" + foreign},
 				{Name: "nodes", State: checks.GateClean},
@@ -150,15 +150,15 @@ func sampleRun(t *testing.T, foreign string) []executor.Event {
 				{Pod: "ml/train-0" + foreign, Workload: "ml/train", Reason: "insufficient GPUs"},
 			},
 		},
-		executor.RollbackPreview{Name: "reserve-batch", Run: "k7x2" + foreign, Cluster: preview.Cluster, Nodes: changed, UnfinishedHooks: []string{n1}},
-		executor.RollbackStarted{Cause: cause, Nodes: []string{n1, "n2"}},
-		executor.NodeChanged{Node: "n2", State: executor.NodeRestored, Changes: []string{"-dedicated=batch:PreferNoSchedule"}},
-		executor.Result{
-			Outcome: executor.Stopped, Name: "reserve-batch", Run: "k7x2", Cause: &cause, Findings: sampleFindings(foreign)[:1],
+		event.RollbackPreview{Name: "reserve-batch", Run: "k7x2" + foreign, Cluster: preview.Cluster, Nodes: changed, UnfinishedHooks: []string{n1}},
+		event.RollbackStarted{Cause: cause, Nodes: []string{n1, "n2"}},
+		event.NodeChanged{Node: "n2", State: event.NodeRestored, Changes: []string{"-dedicated=batch:PreferNoSchedule"}},
+		event.Result{
+			Outcome: event.Stopped, Name: "reserve-batch", Run: "k7x2", Cause: &cause, Findings: sampleFindings(foreign)[:1],
 			Changed: changed, Restored: []string{"n2" + foreign}, Moved: 1, StillPending: []string{"shop/web-3" + foreign}, Resumable: true,
 		},
 	} {
-		events = append(events, executor.Event{Time: start.Add(time.Duration(i) * time.Second), Data: data})
+		events = append(events, event.Event{Time: start.Add(time.Duration(i) * time.Second), Data: data})
 	}
 	return events
 }

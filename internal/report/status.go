@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
 // Runs gives a table of the latest run of each plan.
-func Runs(runs []executor.Status, now time.Time) []Line {
+func Runs(runs []event.Status, now time.Time) []Line {
 	rows := [][]string{{"NAME", "STATE", "WAVE", "NODES", "CHANGED", "UPDATED", "BY"}}
 	for _, s := range runs {
 		wave, targets, updated := "-", "-", "-"
@@ -31,7 +31,7 @@ func Runs(runs []executor.Status, now time.Time) []Line {
 }
 
 // Status says who ran a plan, when, where it stands and why, and what can be done about it.
-func Status(s executor.Status, i Invocation, now time.Time) []Line {
+func Status(s event.Status, i Invocation, now time.Time) []Line {
 	var lines []Line
 	add := func(label, text string, known bool) {
 		if known {
@@ -64,36 +64,36 @@ func Status(s executor.Status, i Invocation, now time.Time) []Line {
 	return append(i.Adapt(lines), statusNext(s, i)...)
 }
 
-func stateText(state executor.State) string {
+func stateText(state event.State) string {
 	switch state {
-	case executor.StateInterrupted:
+	case event.StateInterrupted:
 		return "interrupted: the process that ran it is gone"
-	case executor.StateStopped:
+	case event.StateStopped:
 		return "stopped, with changes in place"
-	case executor.StateUnknown:
+	case event.StateUnknown:
 		return "unknown: nodes carry its changes, but it has no readable record"
 	default:
 		return string(state)
 	}
 }
 
-func statusNext(s executor.Status, i Invocation) []Line {
+func statusNext(s event.Status, i Invocation) []Line {
 	watch := offer("To watch it", i.Command("status", s.Name, "--watch"))
 	abort := offer("To stop it and roll back", i.Command("abort", s.Name))
-	as := executor.Result{Name: s.Name, Changed: s.Changed, UnfinishedHooks: s.UnfinishedHooks}
+	as := event.Result{Name: s.Name, Changed: s.Changed, UnfinishedHooks: s.UnfinishedHooks}
 	switch s.State {
-	case executor.StateRunning:
+	case event.StateRunning:
 		return slices.Concat([]Line{{}}, watch, abort)
-	case executor.StatePaused:
+	case event.StatePaused:
 		return slices.Concat([]Line{{}}, offer("To continue", i.Command("continue", s.Name)), abort)
-	case executor.StateRollingBack:
+	case event.StateRollingBack:
 		return slices.Concat([]Line{{}}, watch)
-	case executor.StateInterrupted, executor.StateStopped:
-		as.Outcome, as.Resumable = executor.Stopped, true
-	case executor.StateUnknown:
-		as.Outcome = executor.Stopped
-	case executor.StateSucceeded:
-		as.Outcome = executor.Succeeded
+	case event.StateInterrupted, event.StateStopped:
+		as.Outcome, as.Resumable = event.Stopped, true
+	case event.StateUnknown:
+		as.Outcome = event.Stopped
+	case event.StateSucceeded:
+		as.Outcome = event.Succeeded
 	default:
 	}
 	return next(as, i)

@@ -5,19 +5,19 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
 // Summary closes a run: how it ended, what is changed, and what to type next.
-func Summary(r executor.Result, i Invocation) []Line {
+func Summary(r event.Result, i Invocation) []Line {
 	return slices.Concat(i.Adapt(Outcome(r)), next(r, i))
 }
 
 // Outcome says how a run ended, why, and what it left behind.
-func Outcome(r executor.Result) []Line {
+func Outcome(r event.Result) []Line {
 	why := cause(r.Cause)
-	if len(r.Findings) > 0 && r.Cause != nil && r.Cause.Reason == executor.ReasonFinding {
+	if len(r.Findings) > 0 && r.Cause != nil && r.Cause.Reason == event.ReasonFinding {
 		why = nil // It is the headline of the first finding.
 	}
 	lines := slices.Concat([]Line{Headline(r)}, why, Findings(r.Findings, 0), labelled("Changed", changeTexts(r.Changed)...))
@@ -45,40 +45,40 @@ func Outcome(r executor.Result) []Line {
 }
 
 // Headline says in one line how a run ended.
-func Headline(r executor.Result) Line {
+func Headline(r event.Result) Line {
 	name, took := Clean(r.Name), Duration(r.Elapsed)
 	line := func(tone Tone, glyph, word, text string) Line {
 		return Line{Head: glyph + " " + word + ": ", Text: text, Tone: tone}
 	}
 	switch r.Outcome {
-	case executor.Succeeded:
+	case event.Succeeded:
 		if len(r.Restored) > 0 {
 			return line(Good, GlyphGood, "Rolled back", name+" in "+took)
 		}
 		return line(Good, GlyphGood, "Done", name+" in "+took)
-	case executor.Blocked:
+	case event.Blocked:
 		// With no cause of its own, it follows the preview's verdict.
 		if r.Cause == nil {
 			return line(Bad, GlyphBad, "Not started", name+" is blocked; nothing was changed")
 		}
 		return line(Bad, GlyphBad, "Blocked", "nothing was changed")
-	case executor.Declined:
+	case event.Declined:
 		return line(Warn, GlyphWarn, "Declined", "nothing was changed")
-	case executor.RolledBack:
+	case event.RolledBack:
 		// A watcher may find a run that had finished before the rollback command undid it.
-		if r.Cause != nil && r.Cause.Reason == executor.ReasonOperator {
+		if r.Cause != nil && r.Cause.Reason == event.ReasonOperator {
 			return line(Bad, GlyphRollback, "Rolled back", "the changes of "+name+" are undone")
 		}
 		if len(r.Restored) == 0 {
 			return line(Bad, GlyphRollback, "Rolled back", name+" did not finish, and left nothing to undo")
 		}
 		return line(Bad, GlyphRollback, "Rolled back", name+" did not finish, and its changes are undone")
-	case executor.Stopped:
+	case event.Stopped:
 		if undoneAsFarAsIsSafe(r) {
 			return line(Bad, GlyphBad, "Stopped", name+" is rolled back as far as is safe")
 		}
 		return line(Bad, GlyphBad, "Stopped", name+" is unfinished, with its changes in place")
-	case executor.Refused:
+	case event.Refused:
 		return line(Bad, GlyphBad, "Refused", "nothing was changed")
 	default:
 		return line(Bad, GlyphBad, "Error", "nothing was changed")
@@ -87,12 +87,12 @@ func Headline(r executor.Result) Line {
 
 // undoneAsFarAsIsSafe tells a rollback that left only what it chose to, such as a NoExecute
 // that came back as NoSchedule. That run is over, and another rollback would do nothing.
-func undoneAsFarAsIsSafe(r executor.Result) bool {
-	undoable := func(n executor.NodeChanges) bool { return n.Kept == "" || len(n.Changes) == 0 || len(n.Undo) > 0 }
+func undoneAsFarAsIsSafe(r event.Result) bool {
+	undoable := func(n event.NodeChanges) bool { return n.Kept == "" || len(n.Changes) == 0 || len(n.Undo) > 0 }
 	return !r.Resumable && len(r.UnfinishedHooks) == 0 && len(r.Changed) > 0 && !slices.ContainsFunc(r.Changed, undoable)
 }
 
-func cause(c *executor.Cause) []Line {
+func cause(c *event.Cause) []Line {
 	if c == nil {
 		return nil
 	}
@@ -100,7 +100,7 @@ func cause(c *executor.Cause) []Line {
 }
 
 // changeTexts groups the nodes that have the same changes, in whatever order they were made.
-func changeTexts(nodes []executor.NodeChanges) []string {
+func changeTexts(nodes []event.NodeChanges) []string {
 	type group struct{ changes, kept string }
 	var order []group
 	names, shown := map[group][]string{}, map[group]string{}

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -23,7 +23,7 @@ func Wave(w plan.Wave) string {
 }
 
 // Waves lists the work that remains, with the waves of each step folded into one line.
-func Waves(p executor.Preview) []Line {
+func Waves(p event.Preview) []Line {
 	var rows [][]string
 	for rest := p.Waves; len(rest) > 0; {
 		end := slices.IndexFunc(rest, func(w plan.Wave) bool { return w.Step != rest[0].Step })

@@ -111,7 +111,7 @@ func (p *Policy) Until(ctx context.Context, deadline time.Time, try func() error
 		class, left := p.Classify(err), deadline.Sub(wallclock.Now())
 		// client-go renews an expired credential when it sees a 401, so that is worth one more try.
 		if class == Refused && (attempts > 1 || !apierrors.IsUnauthorized(err)) || attempts >= minAttempts && left < 0 {
-			return err
+			return cmp.Or(ctx.Err(), err)
 		}
 		delay := delays.Next(nil)
 		if class == Conflict {

@@ -2,9 +2,11 @@ package compat_test
 
 import (
 	"flag"
+	"go/token"
 	"go/types"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,10 +26,7 @@ func TestTheAPIIsAsListed(t *testing.T) {
 		t.Fatal(err)
 	}
 	listed := sets.New(strings.FieldsFunc(string(saved), func(r rune) bool { return r == '\n' || r == '\r' })...)
-	exported := sets.New[string]()
-	for _, pkg := range loadTypes(t, module+"checks", module+"executor", module+"plan", module+"tui") {
-		exported.Insert(exportsOf(pkg)...)
-	}
+	exported := sets.New(exportsOf(loadTypes(t, module+"checks", module+"executor", module+"executor/event", module+"plan", module+"tui"))...)
 	if *extendAPI {
 		listed = listed.Union(exported)
 		if err := os.WriteFile(path, []byte(strings.Join(sets.List(listed), "\n")+"\n"), 0o644); err != nil {
@@ -56,24 +55,23 @@ func loadTypes(t *testing.T, paths ...string) []*types.Package {
 }
 
 // exportsOf gives a line for each exported constant, variable, function, type, field and method. A type
-// that the package exports through an alias goes by that name, since programs cannot tell the difference.
-func exportsOf(pkg *types.Package) []string {
+// that is also exported through an alias goes by that name, since programs cannot tell the difference.
+func exportsOf(pkgs []*types.Package) []string {
 	var lines []string
 	aliases := map[string]string{}
-	for _, name := range pkg.Scope().Names() {
-		object := pkg.Scope().Lookup(name)
-		if !object.Exported() {
-			continue
-		}
-		name = pkg.Name() + "." + name
-		switch object := object.(type) {
-		case *types.Const:
-			lines = append(lines, name+" "+typeString(object.Type())+" = "+object.Val().ExactString())
-		case *types.TypeName:
-			aliases[typeString(types.Unalias(object.Type()))] = name
-			lines = append(lines, describeType(name, types.Unalias(object.Type()))...)
-		default:
-			lines = append(lines, name+" "+typeString(object.Type()))
+	for _, pkg := range pkgs {
+		for _, name := range slices.DeleteFunc(pkg.Scope().Names(), func(name string) bool { return !token.IsExported(name) }) {
+			switch name, object := pkg.Name()+"."+name, pkg.Scope().Lookup(name); object := object.(type) {
+			case *types.Const:
+				lines = append(lines, name+" "+typeString(object.Type())+" = "+object.Val().ExactString())
+			case *types.TypeName:
+				if object.IsAlias() {
+					aliases[typeString(types.Unalias(object.Type()))] = name
+				}
+				lines = append(lines, describeType(name, types.Unalias(object.Type()))...)
+			default:
+				lines = append(lines, name+" "+typeString(object.Type()))
+			}
 		}
 	}
 	qualified := regexp.MustCompile(`\w+\.\w+`)

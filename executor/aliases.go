@@ -1,0 +1,105 @@
+package executor
+
+import "github.com/taintctl/taintctl/executor/event"
+
+// The types of package [event], where they are described.
+//
+//nolint:revive // One comment serves them all.
+type (
+	Event           = event.Event
+	EventData       = event.Data
+	Loading         = event.Loading
+	Preview         = event.Preview
+	Cluster         = event.Cluster
+	Started         = event.Started
+	WaveStarted     = event.WaveStarted
+	WaveFinished    = event.WaveFinished
+	NodeState       = event.NodeState
+	NodeChanged     = event.NodeChanged
+	PodState        = event.PodState
+	PodChanged      = event.PodChanged
+	Waiting         = event.Waiting
+	Wait            = event.Wait
+	GatesChanged    = event.GatesChanged
+	ClusterEvent    = event.ClusterEvent
+	HookOutput      = event.HookOutput
+	PauseState      = event.PauseState
+	PauseChanged    = event.PauseChanged
+	Notice          = event.Notice
+	RollbackStarted = event.RollbackStarted
+	RollbackPreview = event.RollbackPreview
+	Outcome         = event.Outcome
+	Result          = event.Result
+	NodeChanges     = event.NodeChanges
+	Cause           = event.Cause
+	InputError      = event.InputError
+	Reason          = event.Reason
+	State           = event.State
+	Status          = event.Status
+	Command         = event.Command
+)
+
+// The constants of package [event].
+const (
+	NodeUntouched      = event.NodeUntouched
+	NodeSoft           = event.NodeSoft
+	NodeHard           = event.NodeHard
+	NodeDraining       = event.NodeDraining
+	NodeHook           = event.NodeHook
+	NodeRebooting      = event.NodeRebooting
+	NodeDrained        = event.NodeDrained
+	NodeDone           = event.NodeDone
+	NodeGone           = event.NodeGone
+	NodeRestored       = event.NodeRestored
+	NodeKept           = event.NodeKept
+	PodEvicted         = event.PodEvicted
+	PodSurging         = event.PodSurging
+	PodGone            = event.PodGone
+	PauseRequested     = event.PauseRequested
+	PauseHolding       = event.PauseHolding
+	PauseOver          = event.PauseOver
+	Succeeded          = event.Succeeded
+	Failed             = event.Failed
+	Refused            = event.Refused
+	Blocked            = event.Blocked
+	Declined           = event.Declined
+	RolledBack         = event.RolledBack
+	Stopped            = event.Stopped
+	ReasonAborted      = event.ReasonAborted
+	ReasonAnswer       = event.ReasonAnswer
+	ReasonAPI          = event.ReasonAPI
+	ReasonBudget       = event.ReasonBudget
+	ReasonContext      = event.ReasonContext
+	ReasonDrain        = event.ReasonDrain
+	ReasonFinding      = event.ReasonFinding
+	ReasonGate         = event.ReasonGate
+	ReasonHook         = event.ReasonHook
+	ReasonInterrupted  = event.ReasonInterrupted
+	ReasonLimit        = event.ReasonLimit
+	ReasonLoadBalancer = event.ReasonLoadBalancer
+	ReasonLock         = event.ReasonLock
+	ReasonOperator     = event.ReasonOperator
+	ReasonPace         = event.ReasonPace
+	ReasonPause        = event.ReasonPause
+	ReasonPending      = event.ReasonPending
+	ReasonPlan         = event.ReasonPlan
+	ReasonPodTime      = event.ReasonPodTime
+	ReasonReboot       = event.ReasonReboot
+	ReasonRecord       = event.ReasonRecord
+	ReasonReplacement  = event.ReasonReplacement
+	ReasonSoak         = event.ReasonSoak
+	ReasonTerminating  = event.ReasonTerminating
+	ReasonVolume       = event.ReasonVolume
+	ReasonWindow       = event.ReasonWindow
+	StateRunning       = event.StateRunning
+	StatePaused        = event.StatePaused
+	StateRollingBack   = event.StateRollingBack
+	StateInterrupted   = event.StateInterrupted
+	StateStopped       = event.StateStopped
+	StateUnknown       = event.StateUnknown
+	StateSucceeded     = event.StateSucceeded
+	StateRolledBack    = event.StateRolledBack
+	Pause              = event.Pause
+	Continue           = event.Continue
+	Abort              = event.Abort
+)

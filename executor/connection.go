@@ -1,0 +1,107 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/executor/internal/lease"
+	"github.com/taintctl/taintctl/executor/internal/nodes"
+	"github.com/taintctl/taintctl/executor/internal/state"
+	"github.com/taintctl/taintctl/executor/internal/wait"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/live"
+	"github.com/taintctl/taintctl/internal/retry"
+	"github.com/taintctl/taintctl/internal/wallclock"
+)
+
+// connection wires up the parts that talk to the cluster about one plan.
+type connection struct {
+	config   Config
+	emit     func(EventData)
+	retry    *retry.Policy
+	waiter   *wait.Waiter
+	store    state.Store
+	leases   lease.Client
+	progress *lease.Progress
+}
+
+func newConnection(c Config, name string, publish func(EventData)) *connection {
+	progress, namespace := &lease.Progress{}, cmp.Or(c.StateNamespace, metav1.NamespaceSystem)
+	emit := func(data EventData) {
+		progress.Observe(data)
+		publish(data)
+	}
+	policy := &retry.Policy{Final: failure.IsVerdict, OnDelay: func(err error) {
+		emit(Notice{Reason: ReasonAPI, Message: "trying again: " + err.Error()})
+	}}
+	return &connection{
+		config: c, emit: emit, retry: policy, waiter: wait.New(policy, emit), progress: progress,
+		store:  state.Store{API: c.Client, Retry: policy, Namespace: namespace},
+		leases: lease.Client{API: c.Client, Retry: policy, Namespace: namespace, Plan: name, Now: wallclock.Now},
+	}
+}
+
+// connect makes the first request, unless the plan wants another kubeconfig context.
+func (c *connection) connect(ctx context.Context, wantContext string) (Cluster, error) {
+	if wantContext != "" && wantContext != c.config.Context {
+		return Cluster{}, failure.Input(ReasonContext,
+			fmt.Sprintf("plan %s runs only against context %q, and this is %q", c.leases.Plan, wantContext, c.config.Context),
+			fmt.Sprintf("Pass --context %s, or change the plan's context.", wantContext))
+	}
+	version, err := live.Reach(ctx, c.config.Client, c.config.Server)
+	return Cluster{Context: c.config.Context, Server: c.config.Server, Version: version}, err
+}
+
+// watch loads the cluster and keeps following it until stop is called. The end
+// of ctx interrupts only the load, because a rollback still needs the watches.
+func (c *connection) watch(ctx context.Context) (_ *live.Watcher, stop func(), err error) {
+	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer context.AfterFunc(ctx, stop)()
+	if c.waiter.Cluster, err = live.Watch(watching, c.config.Client, live.Options{Events: true, Progress: c.reportLoading()}); err != nil {
+		stop()
+		return nil, nil, fmt.Errorf("reading the cluster: %w", err)
+	}
+	return c.waiter.Cluster, stop, nil
+}
+
+// reportLoading tells of a load once a second, so a quick one says nothing.
+func (c *connection) reportLoading() func(cluster.Resource, int) {
+	last := time.Now()
+	return func(resource cluster.Resource, count int) {
+		if time.Since(last) >= time.Second {
+			last = time.Now()
+			c.emit(Loading{Resource: string(resource), Count: count})
+		}
+	}
+}
+
+// writers are the parts that change the cluster, which only the holder of the plan's lock has.
+type writers struct {
+	journal *state.Journal
+	patcher *nodes.Patcher
+}
+
+// acquire takes the Lease that AwaitFree returned. The caller must call release.
+func (c *connection) acquire(ctx context.Context, free *coordinationv1.Lease, holder lease.Holder, record *state.Record, cache *nodes.Cache) (writers, error) {
+	client := c.config.Client
+	holder.Identity, holder.Progress = lease.Identity(ctx, client), c.progress
+	lock, err := c.leases.Acquire(ctx, free, holder)
+	if err != nil {
+		return writers{}, err
+	}
+	return writers{
+		journal: &state.Journal{Record: record, Plan: c.leases.Plan, Store: c.store, Lock: lock, Emit: c.emit},
+		patcher: &nodes.Patcher{API: client, Retry: c.retry, Lock: lock, Cache: cache, Events: nodes.NewEvents(ctx, client, lock)},
+	}, nil
+}
+
+func (w writers) release(ctx context.Context) {
+	w.patcher.Events.Flush()
+	w.journal.Lock.Release(ctx)
+}

@@ -1,0 +1,110 @@
+package event
+
+import (
+	"time"
+
+	"github.com/taintctl/taintctl/checks"
+)
+
+// Outcome is how a run ended.
+type Outcome string
+
+// The outcomes, with the exit code that the command line gives each.
+const (
+	Succeeded  Outcome = "succeeded"   // 0; a completed Rollback too
+	Failed     Outcome = "error"       // 1: could not work, and changed nothing
+	Refused    Outcome = "refused"     // 2: a bad plan, the wrong context, or no such run
+	Blocked    Outcome = "blocked"     // 3
+	Declined   Outcome = "declined"    // 3
+	RolledBack Outcome = "rolled-back" // 4
+	Stopped    Outcome = "stopped"     // 5: changes are in place
+)
+
+// Result is the last event of every run.
+type Result struct {
+	Outcome Outcome `json:"outcome"`
+	Name    string  `json:"name"`
+	Run     string  `json:"run,omitempty"`
+	// Cause is why the run did not succeed.
+	Cause *Cause `json:"cause,omitempty"`
+	// Findings are the blockers that stopped it, if any did after the preview.
+	Findings []checks.Finding `json:"findings,omitempty"`
+	// Changed has this run's changes that are in place.
+	Changed []NodeChanges `json:"changed,omitempty"`
+	// Restored lists the nodes that were rolled back, and Done those that an each took through their untaint.
+	Restored []string `json:"restored,omitempty"`
+	Done     []string `json:"done,omitempty"`
+	// Gone lists the targets that were deleted, and Joined the nodes that came to match the selector.
+	Gone   []string `json:"gone,omitempty"`
+	Joined []string `json:"joined,omitempty"`
+	// UnfinishedHooks lists the nodes whose hook runs again only with RetryHooks.
+	UnfinishedHooks []string `json:"unfinishedHooks,omitempty"`
+	// Moved counts the pods that were moved.
+	Moved int `json:"moved"`
+	// Rescheduled counts the pods that the run left Pending and that got a node after
+	// the rollback; StillPending lists those that did not.
+	Rescheduled  int      `json:"rescheduled,omitempty"`
+	StillPending []string `json:"stillPending,omitempty"`
+	// Resumable says that running the plan again continues this run.
+	Resumable bool          `json:"resumable,omitempty"`
+	Elapsed   time.Duration `json:"-"`
+}
+
+// NodeChanges is what a run has changed on one node.
+type NodeChanges struct {
+	Node string `json:"node"`
+	// Changes read like "+dedicated=batch:NoSchedule".
+	Changes []string `json:"changes"`
+	// Kept says why a rollback left them, and Undo holds the kubectl arguments that undo them by hand, a command each.
+	Kept string     `json:"kept,omitempty"`
+	Undo [][]string `json:"undo,omitempty"`
+}
+
+// Cause says why a run failed or stopped.
+type Cause struct { //nolint:errname // It is data in results and records first, and an error second.
+	Reason Reason `json:"reason"`
+	// Message is its first line, then any lines of detail.
+	Message string `json:"message"`
+}
+
+// Error returns the message.
+func (c *Cause) Error() string { return c.Message }
+
+// InputError is a fault in what the caller gave, as opposed to one in the cluster.
+type InputError struct{ Err error }
+
+func (e *InputError) Error() string { return e.Err.Error() }
+func (e *InputError) Unwrap() error { return e.Err }
+
+// Reason is the code of a Cause, a Wait or a Notice.
+type Reason string
+
+// The reasons. Later releases may add more.
+const (
+	ReasonAborted      Reason = "aborted"
+	ReasonAnswer       Reason = "answer"
+	ReasonAPI          Reason = "api"
+	ReasonBudget       Reason = "budget"
+	ReasonContext      Reason = "context"
+	ReasonDrain        Reason = "drain"
+	ReasonFinding      Reason = "finding"
+	ReasonGate         Reason = "gate"
+	ReasonHook         Reason = "hook"
+	ReasonInterrupted  Reason = "interrupted"
+	ReasonLimit        Reason = "max-unavailable"
+	ReasonLoadBalancer Reason = "load-balancer"
+	ReasonLock         Reason = "lock"
+	ReasonOperator     Reason = "operator"
+	ReasonPace         Reason = "pace"
+	ReasonPause        Reason = "pause"
+	ReasonPending      Reason = "pending"
+	ReasonPlan         Reason = "plan"
+	ReasonPodTime      Reason = "pod-time"
+	ReasonReboot       Reason = "reboot"
+	ReasonRecord       Reason = "record"
+	ReasonReplacement  Reason = "replacement"
+	ReasonSoak         Reason = "soak"
+	ReasonTerminating  Reason = "terminating"
+	ReasonVolume       Reason = "volume"
+	ReasonWindow       Reason = "window"
+)

@@ -1,0 +1,58 @@
+package event
+
+import "time"
+
+// State is where a run stands.
+type State string
+
+// The states of a run. The last two are finished.
+const (
+	StateRunning     State = "running"
+	StatePaused      State = "paused"
+	StateRollingBack State = "rolling-back"
+	// StateInterrupted is a run whose process died.
+	StateInterrupted State = "interrupted"
+	StateStopped     State = "stopped"
+	// StateUnknown is a plan that has marks on nodes but no readable record.
+	StateUnknown    State = "unknown"
+	StateSucceeded  State = "succeeded"
+	StateRolledBack State = "rolled-back"
+)
+
+// Finished reports whether the run has let go of its nodes.
+func (s State) Finished() bool { return s == StateSucceeded || s == StateRolledBack }
+
+// Status describes the latest run of a plan.
+type Status struct {
+	Name  string `json:"name"`
+	Run   string `json:"run"`
+	State State  `json:"state"`
+	// By is who last drove it.
+	By      string    `json:"by"`
+	Started time.Time `json:"started"`
+	Updated time.Time `json:"updated"`
+	Taints  []string  `json:"taints"`
+	Targets int       `json:"targets"`
+	// Wave counts from 1 to Waves, and Step describes it.
+	Wave  int    `json:"wave"`
+	Waves int    `json:"waves"`
+	Step  string `json:"step"`
+	// Waiting is what a live run waits for, and Cause why one stopped or was rolled back.
+	Waiting *Waiting `json:"waiting,omitempty"`
+	Cause   *Cause   `json:"cause,omitempty"`
+	// Changed has the run's changes that are in place; for one that found its work done, those of the run that did it.
+	Changed         []NodeChanges `json:"changed"`
+	Done            []string      `json:"done,omitempty"`
+	UnfinishedHooks []string      `json:"unfinishedHooks,omitempty"`
+	Moved           int           `json:"moved"`
+}
+
+// Command steers a rollout.
+type Command string
+
+// The commands.
+const (
+	Pause    Command = "pause"
+	Continue Command = "continue"
+	Abort    Command = "abort"
+)

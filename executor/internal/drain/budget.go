@@ -1,0 +1,103 @@
+package drain
+
+import (
+	"slices"
+	"time"
+
+	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/executor/internal/wait"
+	"github.com/taintctl/taintctl/internal/cluster"
+)
+
+const (
+	// askEvery is how often an eviction is tried while its budget seems to forbid it: the API server has the last word.
+	askEvery = 5 * time.Second
+	// askAnyway takes its place while the drain's own last eviction explains the budget's numbers.
+	askAnyway = 30 * time.Second
+)
+
+// budgetUse is what a drain knows of a PodDisruptionBudget beyond what the watch shows.
+type budgetUse struct {
+	// version is the last one seen, and since when it was first seen or last asked against.
+	version string
+	since   time.Time
+	// busy is when one of the drain's own moves was last seen to be using it.
+	busy time.Time
+	// spent says that an eviction was sent against this version, so its numbers are out of date.
+	spent bool
+}
+
+// after is the use once an eviction of the pod has been sent.
+func (u budgetUse) after(pod *cluster.Pod, now time.Time) budgetUse {
+	u.since, u.spent = now, u.spent || pod.Ready
+	return u
+}
+
+// overdue reports whether it is time to ask the API server, whatever the watch shows.
+func (u budgetUse) overdue(now time.Time) bool {
+	return now.Sub(u.since) >= askEvery && (now.Sub(u.busy) >= askEvery || now.Sub(u.since) >= askAnyway)
+}
+
+// budgetWait holds an eviction back while the watch shows that it would be refused, or granted on numbers that are out of date.
+func (c *chooser) budgetWait(m move) (event.Wait, bool) {
+	e := m.eviction
+	if len(m.budgets) == 0 {
+		// The watch may not show a new budget yet.
+		refused := e.refusedBy != "" && len(e.budgets) == 0 && c.now.Before(e.refusedAt.Add(askEvery))
+		return wait.For(event.ReasonBudget, "a budget to allow the eviction of pod %s: %s", e.pod.ID(), e.refusedBy), refused
+	}
+	b := m.budgets[0]
+	use := c.use(b, e.workload)
+	allowed := len(m.budgets) == 1 && b.Observed && b.Allowed > c.uncounted(b) && !use.spent && !c.scalingDown(b, e.workload)
+	if !e.pod.Ready {
+		// Whether a pod that is not Ready may go takes more than the numbers to tell, so the API server is asked once for each version.
+		allowed = len(e.budgets) == 0 || e.budgets[0].ResourceVersion != b.ResourceVersion
+	}
+	switch {
+	case allowed || use.overdue(c.now):
+		return event.Wait{}, false
+	case len(m.budgets) > 1:
+		return wait.For(event.ReasonBudget, "only one budget to select pod %s: %s and %s both do", e.pod.ID(), b.Name, m.budgets[1].Name), true
+	case b.Observed && b.Allowed > 0 && e.refusedBy == "":
+		return wait.For(event.ReasonDrain, "%s to catch up with its pods", b.Ref()), true
+	}
+	return wait.For(event.ReasonBudget, "%s (%s) to allow an eviction: %d healthy, %d needed, %d allowed", b.Ref(), b.Rule, b.Healthy, b.Desired, b.Allowed), true
+}
+
+// use notes what the snapshot shows of the budget, and returns its use once the moves that are due have been sent.
+func (c *chooser) use(b *cluster.Budget, w *cluster.Workload) budgetUse {
+	use := c.out.budgets[b.Ref()]
+	if use.version != b.ResourceVersion {
+		use = budgetUse{version: b.ResourceVersion, since: c.now}
+	}
+	if c.ready[w.Ref] < c.pods.record.Baseline.ExpectedReady(w) {
+		use.busy = c.now
+	}
+	c.out.budgets[b.Ref()] = use
+	for _, m := range c.out.due {
+		if len(m.budgets) > 0 && m.budgets[0].Ref() == b.Ref() {
+			use = use.after(m.eviction.pod, c.now)
+		}
+	}
+	return use
+}
+
+// scalingDown reports whether the budget counts replicas that their owner is deleting. For that
+// moment it allows more than it should, and the API server would grant all of it.
+func (c *chooser) scalingDown(b *cluster.Budget, w *cluster.Workload) bool {
+	if !w.Replicated() || w.DesiredReplicas < 0 {
+		return false
+	}
+	ready, itsOwn := c.ready[w.Ref], b.Expected <= max(w.DesiredReplicas, c.out.peak[w.Ref])
+	return ready > w.DesiredReplicas || b.Healthy > b.Expected || itsOwn && ready <= b.Desired
+}
+
+// uncounted is how many of the evictions sent against the budget its numbers cannot include yet.
+func (c *chooser) uncounted(b *cluster.Budget) (n int) {
+	for _, e := range c.going {
+		if len(e.budgets) > 0 && e.budgets[0].Ref() == b.Ref() && !slices.Contains(b.Disrupted, e.pod.Name) {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,218 @@
+package drain
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/executor/internal/state"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/cluster/clustertest"
+	"github.com/taintctl/taintctl/internal/retry"
+	"github.com/taintctl/taintctl/test/plantest"
+)
+
+type app = clustertest.App
+
+// scene is a drain of n1, with a clock that the test moves.
+type scene struct {
+	t        *testing.T
+	pods     *Pods
+	snapshot *cluster.Snapshot
+	excused  map[cluster.Ref]int
+	now      time.Time
+	version  int
+}
+
+func newScene(t *testing.T, fields string, apps ...app) *scene {
+	s := &scene{t: t, now: clustertest.Now()}
+	p, record := plantest.Parse(t, cmp.Or(fields, "steps: [drain]")), &state.Record{Targets: []string{"n1"}}
+	s.pods = NewPods(p, p.Waves(record.Targets)[0], record, false, s.now, func(event.Data) {})
+	s.show(apps...)
+	return s
+}
+
+// show has the watch bring these workloads, and a new version of every budget.
+func (s *scene) show(apps ...app) {
+	s.version++
+	objects := clustertest.Sketch(s.t, []string{"n1", "n2"}, apps)
+	for _, o := range objects {
+		if b, ok := o.(*policyv1.PodDisruptionBudget); ok {
+			b.ResourceVersion = strconv.Itoa(s.version)
+		}
+	}
+	s.snapshot = cluster.FromObjects(objects...)
+	s.pods.record.Begin("test", s.snapshot)
+	s.pods.update(s.snapshot)
+}
+
+func (s *scene) after(d time.Duration) { s.now = s.now.Add(d) }
+
+// send commits one decision, and has the API server give every request this reply.
+func (s *scene) send(err error) (failed error) {
+	next := choose(s.pods, s.snapshot, s.excused, s.now)
+	s.pods.peak, s.pods.budgets = next.peak, next.budgets
+	for _, m := range next.due {
+		if s.pods.start(s.snapshot, m, s.now) {
+			failed = cmp.Or(failed, s.pods.takeReply(reply{m.eviction, err, (&retry.Policy{}).Classify(err)}, s.now))
+		}
+	}
+	return failed
+}
+
+func budgetRefusal() error {
+	err := apierrors.NewTooManyRequests("cannot evict", 0)
+	err.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: policyv1.DisruptionBudgetCause, Message: "needs 2 healthy pods"}}
+	return err
+}
+
+func TestChoose(t *testing.T) {
+	three, oneAtATime := app{On: "n1 n1 n1"}, app{On: "n1 n1 n1", Budgets: []string{"max 1"}}
+	held := app{On: "n1 n2", Budgets: []string{"min 2"}}
+	timed := app{On: "n1 n2", Spec: "tolerations: [{key: dedicated, operator: Exists, effect: NoExecute, tolerationSeconds: 60}]"}
+	for name, c := range map[string]struct {
+		plan string
+		apps []app
+		then func(*scene)
+		// due names the pods to move now. waits is part of what the others wait for, and wakes is when to look again.
+		due, waits string
+		wakes      time.Duration
+	}{
+		"without a budget, at the pace of the rolling update": {apps: []app{three}, due: "web-0", waits: "Ready again (2 of 3)"},
+		"a quarter of eight is two":                           {apps: []app{{On: "n1 n1 n1 n1 n2 n2 n2 n2"}}, due: "web-0 web-1"},
+		"an eviction that the watch does not show yet counts": {apps: []app{three}, then: func(s *scene) { _ = s.send(nil) }, waits: "Ready again (2 of 3)"},
+		"a replacement that is starting does not": {
+			apps: []app{three}, then: func(s *scene) { _ = s.send(nil); s.show(app{On: "n1! n1 n1 n2*"}) }, waits: "Ready again (2 of 3)",
+		},
+		"one that is Ready does": {apps: []app{three}, then: func(s *scene) { _ = s.send(nil); s.show(app{On: "n1! n1 n1 n2"}) }, due: "web-1"},
+		"an excused replica is not waited for": {
+			apps: []app{three}, due: "web-1",
+			then: func(s *scene) {
+				s.show(app{On: "- n1 n1"})
+				s.excused = map[cluster.Ref]int{{Kind: "Deployment", Namespace: "shop", Name: "web"}: 1}
+			},
+		},
+		"a single replica goes":                 {apps: []app{{On: "n1"}}, due: "web-0"},
+		"the last Ready one of several stays":   {apps: []app{{On: "n1 n2?"}}, waits: "web-0 is its last"},
+		"even if its budget allows":             {apps: []app{{On: "n1 n1", Budgets: []string{"max 2"}}}, due: "web-0"},
+		"but not if the plan waives that":       {plan: "allow: [{finding: last-replica}]\nsteps: [drain]", apps: []app{{On: "n1 n2?"}}, due: "web-0"},
+		"pods that are not Ready have no pace":  {apps: []app{{On: "n1? n1? n2"}}, due: "web-0 web-1"},
+		"nor have those of a Job":               {apps: []app{{Kind: "Job", On: "n1 n1"}}, due: "web-0 web-1"},
+		"DaemonSet pods and tolerant pods stay": {apps: []app{{Kind: "DaemonSet", Name: "agent", On: "n1"}, {On: "n1", Spec: "tolerations: [{operator: Exists}]"}}},
+		"a blocked workload holds up no other":  {apps: []app{held, {Name: "worker", On: "n1 n2"}}, due: "worker-0", waits: "2 healthy, 2 needed, 0 allowed"},
+		"system-critical pods go last": {
+			apps: []app{{Name: "dns", On: "n1 n2", Spec: "priorityClassName: system-cluster-critical, priority: 2000000000"}, {On: "n1 n2"}}, due: "web-0", waits: "before the system-critical ones",
+		},
+
+		"one eviction for each version of a budget": {apps: []app{{On: "n1 n1 n1 n2", Budgets: []string{"max 2"}}}, due: "web-0", waits: "to catch up"},
+		"the next version allows the next": {
+			apps: []app{oneAtATime}, then: func(s *scene) { _ = s.send(nil); s.show(app{On: "n1! n1 n1 n2", Budgets: oneAtATime.Budgets}) }, due: "web-1",
+		},
+		"a held budget is not asked at once":   {apps: []app{held}, then: func(s *scene) { _ = s.send(nil); s.after(askEvery - 1) }, waits: "0 allowed"},
+		"but the API server has the last word": {apps: []app{held}, then: func(s *scene) { _ = s.send(nil); s.after(askEvery) }, due: "web-0"},
+		"a refusal starts that time again": {
+			apps: []app{held}, waits: "0 allowed",
+			then: func(s *scene) { _ = s.send(nil); s.after(askEvery); _ = s.send(budgetRefusal()); s.after(askEvery - 1) },
+		},
+		"a budget that the drain itself uses is asked less often": {apps: []app{oneAtATime}, then: func(s *scene) { _ = s.send(nil); s.after(askAnyway - 1) }, waits: "to catch up"},
+		"but it is asked":                         {apps: []app{oneAtATime}, then: func(s *scene) { _ = s.send(nil); s.after(askAnyway) }, due: "web-1"},
+		"two budgets":                             {apps: []app{{On: "n1 n2", Budgets: []string{"max 1", "max 1"}}}, waits: "web and web-too both do"},
+		"a pod that is not Ready is asked for":    {apps: []app{{On: "n1? n2", Budgets: []string{"min 2"}}}, due: "web-0"},
+		"once for each version":                   {apps: []app{{On: "n1? n2", Budgets: []string{"min 2"}}}, then: func(s *scene) { _ = s.send(budgetRefusal()) }, waits: "0 allowed"},
+		"a budget that the watch has yet to show": {apps: []app{{On: "n1 n2"}}, then: func(s *scene) { _ = s.send(budgetRefusal()) }, waits: "needs 2 healthy pods"},
+
+		"a pod gets its tolerationSeconds": {plan: "steps: [drain: {effect: NoExecute}]", apps: []app{timed}, then: func(s *scene) { s.after(59 * time.Second) }, waits: "use up its 1m", wakes: time.Second},
+		"and no more":                      {plan: "steps: [drain: {effect: NoExecute}]", apps: []app{timed}, then: func(s *scene) { s.after(time.Minute) }, due: "web-0"},
+		"throttling is waited out": {
+			apps: []app{{On: "n1 n2"}}, then: func(s *scene) { _ = s.send(apierrors.NewTooManyRequests("slow down", 7)) }, waits: "another try", wakes: 7 * time.Second,
+		},
+		"a lost reply is asked again, and holds the others": {apps: []app{three}, then: func(s *scene) { _ = s.send(io.EOF); s.after(time.Second) }, due: "web-0", waits: "(2 of 3)"},
+		"a surge needs no budget":                           {plan: "steps: [drain: {surge: true}]", apps: []app{{On: "n1", Budgets: []string{"min 1"}}}, due: "web-0"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t, c.plan, c.apps...)
+			if c.then != nil {
+				c.then(s)
+			}
+			next := choose(s.pods, s.snapshot, s.excused, s.now)
+			var due []string
+			for _, m := range next.due {
+				due = append(due, m.eviction.pod.Name)
+			}
+			if got := strings.Join(due, " "); got != c.due {
+				t.Errorf("due: %q, want %q; waits: %v", got, c.due, next.waits)
+			}
+			if c.waits != "" && !slices.ContainsFunc(next.waits, func(w event.Wait) bool { return strings.Contains(w.Message, c.waits) }) {
+				t.Errorf("no wait says %q: %v", c.waits, next.waits)
+			}
+			if wakes := max(0, next.wakeAt.Sub(s.now)); wakes != c.wakes {
+				t.Errorf("it wakes in %s, want %s", wakes, c.wakes)
+			}
+			if again := choose(s.pods, s.snapshot, s.excused, s.now); !reflect.DeepEqual(next, again) {
+				t.Errorf("choosing changed the drain: then %+v, now %+v", next, again)
+			}
+		})
+	}
+}
+
+func TestNoMoreRequestsAreSentThanMayBeInFlight(t *testing.T) {
+	s := newScene(t, "", app{Kind: "Job", On: strings.Repeat("n1 ", 40)})
+	s.pods.start(s.snapshot, choose(s.pods, s.snapshot, nil, s.now).due[0], s.now)
+	if due := choose(s.pods, s.snapshot, nil, s.now).due; len(due) != retry.MaxInFlight-1 {
+		t.Errorf("%d are due beside one in flight", len(due))
+	}
+}
+
+func TestReplies(t *testing.T) {
+	pods := corev1.Resource("pods")
+	for name, c := range map[string]struct {
+		reply error
+		fails bool
+		moved int
+	}{
+		"granted":               {nil, false, 1},
+		"refused by a budget":   {budgetRefusal(), false, 0},
+		"the pod is gone":       {apierrors.NewNotFound(pods, "web-0"), false, 0},
+		"its name is another's": {apierrors.NewConflict(pods, "web-0", nil), false, 0},
+		"an expired credential": {apierrors.NewUnauthorized(""), false, 0},
+		"forbidden":             {apierrors.NewForbidden(pods, "web-0", errors.New("no")), true, 0},
+	} {
+		s := newScene(t, "", app{On: "n1 n2"})
+		if err := s.send(c.reply); (err != nil) != c.fails || s.pods.record.Moved != c.moved {
+			t.Errorf("%s: %v, with %d moved", name, err, s.pods.record.Moved)
+		}
+	}
+}
+
+func TestTheSnapshotAloneIsTrustedOnlyWhileFresh(t *testing.T) {
+	for name, c := range map[string]struct {
+		app   app
+		age   time.Duration
+		stale bool
+	}{
+		"replicas, just counted":         {app{On: "n1 n2"}, freshFor, false},
+		"replicas, counted a while ago":  {app{On: "n1 n2"}, freshFor + 1, true},
+		"under a budget that keeps one":  {app{On: "n1 n2", Budgets: []string{"max 1"}}, time.Hour, false},
+		"under a budget that keeps none": {app{On: "n1 n2", Budgets: []string{"max 2"}}, time.Hour, true},
+		"a single replica":               {app{On: "n1"}, time.Hour, false},
+		"a pod that is not Ready":        {app{On: "n1? n2"}, time.Hour, false},
+	} {
+		s := newScene(t, "", c.app)
+		due := choose(s.pods, s.snapshot, nil, s.now).due
+		if stale := staleScope(due, map[syncKey]time.Time{{namespace: "shop"}: s.now.Add(-c.age)}, s.now); len(due) != 1 || (len(stale) > 0) != c.stale {
+			t.Errorf("%s: of %d due, stale is %v", name, len(due), stale)
+		}
+	}
+}

@@ -1,0 +1,169 @@
+// Package monitor watches the gates over time: how long each has been unclean, when it fails, and when a soak is over.
+package monitor
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/checks/gates"
+	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/executor/internal/lease"
+	"github.com/taintctl/taintctl/executor/internal/names"
+	"github.com/taintctl/taintctl/executor/internal/nodes"
+	"github.com/taintctl/taintctl/executor/internal/state"
+	"github.com/taintctl/taintctl/executor/internal/wait"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/live"
+	"github.com/taintctl/taintctl/internal/process"
+	"github.com/taintctl/taintctl/internal/retry"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// syncedNamespaces bounds the fresh read before a gate passes, which takes those of the workloads that were moved last.
+const syncedNamespaces = 8
+
+// Monitor judges the gates of one run. It reads the record and never changes it.
+type Monitor struct {
+	Plan      *plan.Plan
+	Record    *state.Record
+	Cluster   *live.Watcher
+	Nodes     *nodes.Cache
+	Lock      *lease.Lock
+	Waiter    *wait.Waiter
+	Processes *process.Runner
+	Emit      func(event.Data)
+	// OnGone is told of a target that has been deleted, until the record lists it as gone.
+	OnGone func(node string)
+
+	wave      plan.Wave
+	deadlines deadlines
+	display   display
+	probes    probes
+}
+
+// Verdict is one look at all the gates.
+type Verdict struct {
+	*gates.Report
+	// Unknown says that the snapshot cannot be trusted, so that nothing may be concluded from it.
+	Unknown bool
+	// FailsAt is when the first gate fails if nothing changes, or zero.
+	FailsAt time.Time
+}
+
+// Waits lists what the gates wait for.
+func (v Verdict) Waits() []event.Wait {
+	var waits []event.Wait
+	for _, h := range v.Holds {
+		reason := event.ReasonGate
+		switch {
+		case h.Unanswered:
+			reason = event.ReasonAnswer
+		case h.Gate == checks.GatePending:
+			reason = event.ReasonPending
+		case h.Gate == checks.GateWorkloads:
+			reason = event.ReasonReplacement
+		}
+		if h.Awaits != "" {
+			waits = append(waits, event.Wait{Reason: reason, Message: h.Awaits})
+		}
+	}
+	return waits
+}
+
+// EnterWave says which wave is in progress.
+func (m *Monitor) EnterWave(w plan.Wave) { m.wave = w }
+
+// Judge looks at the gates and tells what changed. It returns an error when one has failed.
+func (m *Monitor) Judge(round *wait.Round) (Verdict, error) {
+	v := m.judgeBuiltIn()
+	probed, unreadable := m.probes.holds(m.Plan.Gates.Timeout)
+	v.Holds = append(v.Holds, probed...)
+
+	timing := m.deadlines.observe(v.Holds, v.Unknown, round.Now)
+	round.WakeAt(timing.next)
+	v.FailsAt = timing.failsAt
+	m.display.update(v, timing.failed, m.probes.names(), unreadable, m.Emit)
+	if timing.failed != nil {
+		return v, gateFailure(*timing.failed)
+	}
+	return v, nil
+}
+
+// judgeBuiltIn is unknown when the watches or the lock show that this process has lost touch.
+func (m *Monitor) judgeBuiltIn() Verdict {
+	err := m.Cluster.Err()
+	if err == nil && !m.Lock.Valid() {
+		err = errors.New("the lock has not been renewed")
+	}
+	if err != nil {
+		return m.unknown(err)
+	}
+	v := Verdict{Report: m.Report()}
+	for _, name := range v.Gone {
+		m.OnGone(name)
+	}
+	return v
+}
+
+func (m *Monitor) unknown(err error) Verdict {
+	return Verdict{Unknown: true, Report: &gates.Report{Pending: m.display.shown.Pending, Holds: []gates.Hold{{
+		Problem: "the cluster cannot be seen: " + err.Error(), Awaits: wait.ForAPI(err).Message, Patience: max(m.Plan.Gates.Timeout, retry.MinTimeout),
+	}}}}
+}
+
+// Report is what the built-in gates see in the snapshot, however old that is.
+func (m *Monitor) Report() (report *gates.Report) {
+	rec := m.Record
+	in := gates.Input{
+		Plan: m.Plan, Baseline: rec.Baseline, Targets: names.Without(rec.Targets, rec.Gone),
+		Touched: rec.TouchedWorkloads(), Held: m.Nodes.Held(), Down: rec.UnfinishedHooks(),
+	}
+	// A node that a failed hook left out stays excused when the run resumes, until its batch comes round again.
+	if in.Out = in.Down; m.wave.Returns {
+		in.Out = slices.Concat(in.Out, m.wave.Nodes)
+	}
+	if m.wave.Action.Kind == plan.StepUntaint {
+		in.Returned = m.wave.Nodes
+	}
+	m.Cluster.View(func(snapshot *cluster.Snapshot) {
+		in.Snapshot = snapshot
+		report = gates.Judge(in)
+	})
+	return report
+}
+
+// RestartDeadline gives a workload its full time again: it cannot be blamed while the drain is still taking its pods.
+func (m *Monitor) RestartDeadline(workload cluster.Ref) { m.deadlines.restart(workload) }
+
+// Awaited is the part of the cluster that a wait in this wave depends on.
+func (m *Monitor) Awaited() live.Scope {
+	scope := m.scope()
+	if m.wave.Action.Kind == plan.StepDrain {
+		scope.PodsOn = m.wave.Nodes
+	}
+	return scope
+}
+
+// scope is the part of the cluster that the gates depend on.
+func (m *Monitor) scope() live.Scope {
+	scope := live.Scope{Pending: true, Nodes: true, NodeSelector: m.Plan.Nodes.Selector}
+	if m.wave.Action.Kind == plan.StepUntaint {
+		scope.PodsOn = m.wave.Nodes
+	}
+	for _, ref := range slices.Backward(m.Record.Touched) {
+		if len(scope.PodsIn) < syncedNamespaces && !slices.Contains(scope.PodsIn, ref.Namespace) {
+			scope.PodsIn = append(scope.PodsIn, ref.Namespace)
+		}
+	}
+	return scope
+}
+
+// Until is wait.Waiter.Until while the plan's own gates are polled. They are not polled
+// during a drain or a hook, which would trip the very alerts that they watch.
+func (m *Monitor) Until(ctx context.Context, deadline time.Time, look func(*wait.Round) ([]event.Wait, error)) error {
+	defer m.probes.start(ctx, m.Plan, m.Processes, m.Waiter.Wake)()
+	return m.Waiter.Until(ctx, deadline, look)
+}

@@ -1,0 +1,79 @@
+package monitor
+
+import (
+	"context"
+	"time"
+
+	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/executor/internal/wait"
+	"github.com/taintctl/taintctl/internal/wallclock"
+	"github.com/taintctl/taintctl/internal/words"
+)
+
+const (
+	// maxGap is the longest time between two looks. A longer one shows that the process was not running, so the soak was not watched.
+	maxGap = 10 * time.Second
+	// maxRestarts is about how often a soak may start again before the gates count as never settling.
+	maxRestarts = 10
+)
+
+// soakClock times a soak. All the periods in which the gates are not clean share one allowance.
+type soakClock struct {
+	soak, allowance, leastCharge time.Duration
+
+	clean    bool
+	since    time.Time
+	lastLook time.Time
+}
+
+// look notes how the gates stand. It returns when the soak ends if they are clean, and when the allowance does if not.
+func (c *soakClock) look(at time.Time, clean bool) time.Time {
+	switch {
+	case c.since.IsZero(), at.Sub(c.lastLook) > maxGap:
+		c.since = at
+	case clean != c.clean:
+		if clean {
+			c.allowance -= max(at.Sub(c.since), c.leastCharge)
+		}
+		c.since = at
+	}
+	if c.clean, c.lastLook = clean, at; clean {
+		return c.since.Add(c.soak)
+	}
+	return c.since.Add(c.allowance)
+}
+
+// Soak returns once the gates have been clean for the whole soak, and a fresh read agrees.
+func (m *Monitor) Soak(ctx context.Context, soak time.Duration) error {
+	allowance := max(m.Plan.Gates.Timeout, m.Plan.Gates.PendingGrace)
+	clock := &soakClock{soak: soak, allowance: allowance, leastCharge: allowance / maxRestarts}
+	err := m.Until(ctx, wallclock.Now().Add(allowance), func(round *wait.Round) ([]event.Wait, error) {
+		// Time spent in this round is no gap.
+		defer func() { clock.lastLook = wallclock.Now() }()
+		v, err := m.Judge(round)
+		if err == nil && len(v.Holds) == 0 {
+			if round.Deadline = clock.look(round.Now, true); !round.Over() {
+				return []event.Wait{wait.For(event.ReasonSoak, "the gates to stay clean for %s", words.Duration(soak))}, nil
+			}
+			v, err = m.judgeAfresh(ctx, round)
+		}
+		if err != nil || len(v.Holds) == 0 {
+			return nil, err
+		}
+		round.Deadline, round.FailsAt = clock.look(round.Now, false), v.FailsAt
+		return v.Waits(), nil
+	})
+	return wait.Explain(err, event.ReasonGate, "the gates did not settle within "+words.Duration(allowance))
+}
+
+// judgeAfresh is the last look before the gates pass. A watch can stall without
+// breaking, so it compares the snapshot with the API server first.
+func (m *Monitor) judgeAfresh(ctx context.Context, round *wait.Round) (Verdict, error) {
+	m.probes.readAgain(ctx)
+	if err := m.Cluster.Sync(ctx, m.scope()); err != nil {
+		v := m.unknown(err)
+		m.display.update(v, nil, m.probes.names(), nil, m.Emit)
+		return v, context.Cause(ctx)
+	}
+	return m.Judge(round)
+}

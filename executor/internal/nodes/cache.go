@@ -1,0 +1,102 @@
+// Package nodes reads and writes the targets. Every change to a node goes through its Patcher.
+package nodes
+
+import (
+	"maps"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+
+	"github.com/taintctl/taintctl/checks/gates"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/live"
+	"github.com/taintctl/taintctl/internal/mark"
+)
+
+// Cache is the nodes as the watch shows them, with this process's own writes that it does not show yet.
+type Cache struct {
+	cluster *live.Watcher
+	plan    string
+
+	mu      sync.Mutex
+	written map[string]*corev1.Node
+	held    map[string]gates.Held
+	unsure  map[string]bool
+}
+
+// NewCache returns the Cache of the named plan.
+func NewCache(watcher *live.Watcher, plan string) *Cache {
+	return &Cache{cluster: watcher, plan: plan, written: map[string]*corev1.Node{}, held: map[string]gates.Held{}, unsure: map[string]bool{}}
+}
+
+// Get returns the newest known version of a node, or nil if it is gone. It must not be called inside a View.
+func (c *Cache) Get(name string) (node *corev1.Node) {
+	c.cluster.View(func(snapshot *cluster.Snapshot) { node = snapshot.Node(name) })
+	if ours := c.LastWritten(name); ours != nil && node != nil {
+		if order, err := resourceversion.CompareResourceVersion(ours.ResourceVersion, node.ResourceVersion); err == nil && order > 0 {
+			return ours
+		}
+	}
+	return node
+}
+
+// List returns those of the named nodes that exist, in order.
+func (c *Cache) List(names []string) []*corev1.Node { return Existing(names, c.Get) }
+
+// Existing looks the names up, and leaves out those for which get returns nil.
+func Existing(names []string, get func(string) *corev1.Node) []*corev1.Node {
+	var nodes []*corev1.Node
+	for _, name := range names {
+		if node := get(name); node != nil {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
+}
+
+// Remember notes a version of each node, and what the run holds on it.
+func (c *Cache) Remember(run string, nodes ...*corev1.Node) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, node := range nodes {
+		held := gates.Held{UID: node.UID, ResourceVersion: node.ResourceVersion}
+		for _, change := range mark.Standing(node, c.plan, run) {
+			held.Cordon = held.Cordon || change.Field == mark.Cordon
+			if change.Field == mark.Taint && change.After != nil {
+				held.Taints = append(held.Taints, corev1.Taint{Key: change.Key, Value: *change.After, Effect: change.Effect})
+			}
+		}
+		c.written[node.Name], c.held[node.Name] = node, held
+		if len(held.Taints) == 0 && !held.Cordon {
+			delete(c.held, node.Name)
+		}
+	}
+}
+
+// LastWritten returns the version of the node that was last remembered, or nil.
+func (c *Cache) LastWritten(name string) *corev1.Node {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.written[name]
+}
+
+// Held returns the taints and cordons that the run has put on each node.
+func (c *Cache) Held() map[string]gates.Held {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return maps.Clone(c.held)
+}
+
+// Unsure reports whether the node was sent a patch that may or may not have taken effect.
+func (c *Cache) Unsure(name string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.unsure[name]
+}
+
+func (c *Cache) setUnsure(name string, unsure bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.unsure[name] = unsure
+}

@@ -1,0 +1,214 @@
+// Package preflight works out what a plan has left to do and what stands in its way, for
+// a check and a rollout alike. It adds to the pre-check what a snapshot cannot show.
+package preflight
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/checks/precheck"
+	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/executor/internal/names"
+	"github.com/taintctl/taintctl/executor/internal/nodes"
+	"github.com/taintctl/taintctl/executor/internal/state"
+	"github.com/taintctl/taintctl/executor/internal/status"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/nodeedit"
+	"github.com/taintctl/taintctl/internal/wallclock"
+	"github.com/taintctl/taintctl/internal/words"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// Checker predicts one run of a plan.
+type Checker struct {
+	Plan *plan.Plan
+	View func(read func(*cluster.Snapshot))
+	// Server is nil for a saved cluster.
+	Server *Server
+	Emit   func(event.Data)
+	// Pod is the one that this process runs in, as namespace/name, or empty.
+	Pod string
+	// ReadOnly says that no run will follow, and WaitsForWindow that one will wait for the plan's window.
+	ReadOnly, WaitsForWindow bool
+}
+
+// Outlook is the run that a plan would start or resume.
+type Outlook struct {
+	Record *state.Record
+	// Resumes says that the record is of an unfinished run, and Idle that all of the plan's work is there already.
+	Resumes, Idle bool
+}
+
+// Preview chooses the run and checks it. The known findings are added to its report.
+func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []checks.Finding) (*event.Preview, Outlook, error) {
+	run, findings, err := c.chooseRun(ctx)
+	if err != nil {
+		return nil, run, err
+	}
+	p, record := c.Plan, run.Record
+	preview := &event.Preview{Plan: p, Cluster: where, Total: len(p.Waves(record.Targets)), Done: record.DoneNodes()}
+	if record.Wave > preview.Total {
+		return nil, run, failure.Because(event.ReasonRecord, "the run record does not match its plan: roll the run back, and start again")
+	}
+	var targets []*corev1.Node
+	var namespaces []string
+	c.View(func(snapshot *cluster.Snapshot) {
+		preview.Cluster.Nodes, targets = len(snapshot.Nodes()), nodes.Existing(record.Targets, snapshot.Node)
+		namespaces = namespacesOn(snapshot, record.Targets)
+	})
+	preview.States = status.NodeStates(p, record, targets)
+	maps.DeleteFunc(preview.States, func(_ string, s event.NodeState) bool { return s == event.NodeUntouched })
+	if run.Resumes {
+		preview.Resumes = new(status.Describe(p.Name, record, nil, targets))
+		c.rewindIfUntainted(record, targets)
+	}
+
+	waves := record.RemainingWaves(p)
+	patches := c.trials(record, targets, waves)
+	known = slices.Concat(known, findings, missingExecutables(p))
+	if c.Server != nil {
+		if findings, err = c.askServer(ctx, record, targets, namespaces, patches); err != nil {
+			return nil, run, err
+		}
+		known = append(known, findings...)
+	}
+	preview.Report = c.Predict(record, precheck.Input{Waves: waves, Known: known})
+	for i, finding := range preview.Findings {
+		if c.WaitsForWindow && finding.Code == checks.OutsideWindow {
+			preview.Findings[i].Fix = "none is needed: the run waits for the window, and checks again when it opens."
+		}
+	}
+	run.Idle = c.idle(run, patches, preview.Report)
+	return preview, run, nil
+}
+
+// Refresh checks again after a wait. The preview may be days old, and the machine may have slept since.
+func (c *Checker) Refresh(run Outlook) (Outlook, error) {
+	record := run.Record
+	var targets []*corev1.Node
+	var unselected []string
+	c.View(func(snapshot *cluster.Snapshot) {
+		selected, _ := precheck.Targets(c.Plan, snapshot)
+		targets, unselected = nodes.Existing(record.Targets, snapshot.Node), names.Without(record.Targets, selected)
+		// A target that was deleted is merely gone, unless all are.
+		unselected = slices.DeleteFunc(slices.Clone(unselected), func(name string) bool { return len(targets) > 0 && snapshot.Node(name) == nil })
+	})
+	if !run.Resumes && len(unselected) > 0 {
+		return run, failure.BlockedBy(checks.NoNodes, unselected, fmt.Sprintf("The plan no longer selects %s, as it did in the preview", words.Some(unselected)),
+			"run the plan again to preview the targets that it has now.")
+	}
+	if !run.Resumes {
+		record.StartNow()
+	}
+	waves := record.RemainingWaves(c.Plan)
+	report := c.Predict(record, precheck.Input{Waves: waves})
+	run.Idle = c.idle(run, c.trials(record, targets, waves), report)
+	return run, failure.Blocked(report.Findings)
+}
+
+// Predict runs the pre-check on the cluster as it is now. It fills in all of the input that the run knows.
+func (c *Checker) Predict(record *state.Record, in precheck.Input) (report *checks.Report) {
+	in.Plan, in.Targets, in.Self = c.Plan, record.Targets, c.Pod
+	in.Now, in.WindowWarns = wallclock.Now(), c.ReadOnly || c.WaitsForWindow
+	c.View(func(snapshot *cluster.Snapshot) {
+		in.Snapshot = snapshot
+		report = precheck.Run(in)
+	})
+	return report
+}
+
+// chooseRun takes up the plan's unfinished run, or opens a new one.
+func (c *Checker) chooseRun(ctx context.Context) (run Outlook, findings []checks.Finding, err error) {
+	name := c.Plan.Name
+	var found state.Stored
+	if c.Server != nil {
+		var missing bool
+		if c.View(func(snapshot *cluster.Snapshot) { missing = snapshot.LacksNamespace(c.Server.Store.Namespace) }); missing {
+			return run, nil, failure.NoStateNamespace(c.Server.Store.Namespace)
+		}
+		// A missing right is reported with the others.
+		if found, err = c.Server.Store.Get(ctx, name); err != nil && !apierrors.IsForbidden(err) || found.Unreadable != nil {
+			return run, nil, cmp.Or(err, found.Err())
+		}
+	}
+	if found.Unfinished() && found.Record.IsOf(c.Plan) {
+		return Outlook{Record: found.Record, Resumes: true}, nil, nil
+	}
+	var targets []string
+	c.View(func(snapshot *cluster.Snapshot) { targets, findings = precheck.Targets(c.Plan, snapshot) })
+	if other := found.Record; found.Unfinished() {
+		findings = append(findings, failure.Blocker(checks.NodeClaimed, other.Targets,
+			fmt.Sprintf("Plan %s has changed, and a run of it as it was is unfinished\nrun %s, by %s", name, other.Run, other.By),
+			"finish that run with the plan as it was, or roll it back first.\ntaintctl rollback "+name))
+	}
+	run.Record, err = state.New(c.Plan, targets, found.Record)
+	return run, findings, err
+}
+
+// rewindIfUntainted goes through the plan again if another writer has removed a
+// taint of this run. Just writing it back would skip the drain that made it safe.
+func (c *Checker) rewindIfUntainted(record *state.Record, targets []*corev1.Node) {
+	var untainted []string
+	for _, node := range targets {
+		m, _ := mark.Read(node, c.Plan.Name) // Server.claimed reports a mark that cannot be read.
+		if run := m.Run(record.Run); run != nil && slices.ContainsFunc(run.Changes, func(c mark.Change) bool {
+			return c.Field == mark.Taint && c.After != nil && !c.Stands(node)
+		}) {
+			untainted = append(untainted, node.Name)
+		}
+	}
+	if len(untainted) > 0 {
+		record.Rewind(c.Plan.Name, targets)
+		c.Emit(event.Notice{Reason: event.ReasonRecord, Message: fmt.Sprintf(
+			"another writer has removed this run's taint from %s, so it resumes from its first wave", words.Some(untainted))})
+	}
+}
+
+func (c *Checker) trials(record *state.Record, targets []*corev1.Node, waves []plan.Wave) []trial {
+	edits := nodeedit.Edits{Plan: c.Plan}
+	if c.Server != nil {
+		edits.StateNamespace = c.Server.Store.Namespace
+	}
+	return trials(edits, targets, waves, record.MarkRun())
+}
+
+func (c *Checker) askServer(ctx context.Context, record *state.Record, targets []*corev1.Node, namespaces []string, patches []trial) ([]checks.Finding, error) {
+	claimed, err := c.Server.claimed(ctx, c.Plan.Name, record, targets)
+	if err != nil {
+		return nil, err
+	}
+	severity := checks.Blocker
+	if c.ReadOnly {
+		severity = checks.Warning
+	}
+	refusals, err := c.Server.refusals(ctx, c.Plan, namespaces, patches, severity)
+	return append(claimed, refusals...), err
+}
+
+func (c *Checker) idle(run Outlook, patches []trial, report *checks.Report) bool {
+	return len(patches) == 0 && len(report.Moves) == 0 && !run.Resumes &&
+		!c.Plan.Has(plan.StepRun) && c.Plan.Has(plan.StepTaint, plan.StepDrain, plan.StepUntaint)
+}
+
+// namespacesOn lists those of the pods that a drain of the nodes could evict.
+func namespacesOn(snapshot *cluster.Snapshot, nodes []string) []string {
+	namespaces := sets.New[string]()
+	for _, name := range nodes {
+		for _, pod := range snapshot.PodsOn(name) {
+			if snapshot.WorkloadOf(pod).Kind != cluster.KindDaemonSet && !pod.Mirror {
+				namespaces.Insert(pod.Namespace)
+			}
+		}
+	}
+	return sets.List(namespaces)
+}

@@ -1,0 +1,78 @@
+package preflight
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/kubectl/pkg/drain"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/executor/internal/state"
+	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// Server finds what takes a request: other runs' claims, missing rights, and what admission refuses.
+type Server struct {
+	Store  state.Store
+	Claims *state.Claims
+	// Unwatched lists the resources whose watch was refused.
+	Unwatched []schema.GroupResource
+}
+
+// claimed reports the other runs that hold a target.
+func (s *Server) claimed(ctx context.Context, name string, record *state.Record, targets []*corev1.Node) ([]checks.Finding, error) {
+	claimed, err := s.Claims.OnTargets(ctx, record.Targets, nil)
+	if err != nil && !apierrors.IsForbidden(err) {
+		return nil, err
+	}
+	// A run that is under way won its claim when it began.
+	if !record.Claiming {
+		claimed = nil
+	}
+	for _, node := range targets {
+		if failure.Blocked(claimed) != nil {
+			break
+		}
+		if _, err := mark.Read(node, name); err != nil {
+			return nil, failure.Because(event.ReasonRecord, err.Error())
+		}
+		findings, err := s.Claims.OnNode(ctx, node)
+		if err != nil {
+			return nil, err
+		}
+		claimed = append(claimed, findings...)
+	}
+	return claimed, nil
+}
+
+// refusals reports what the API server would not let the plan do. A missing right has the given severity.
+func (s *Server) refusals(ctx context.Context, p *plan.Plan, namespaces []string, trials []trial, severity checks.Severity) ([]checks.Finding, error) {
+	missing, err := s.missingRights(ctx, p, namespaces)
+	if err != nil {
+		return nil, err
+	}
+	// What a watch was told counts, whatever an access review says.
+	for _, r := range s.Unwatched {
+		if watch := (right{Verb: "watch", Group: r.Group, Resource: r.Resource}); !slices.Contains(missing, watch) {
+			missing = append(missing, watch)
+		}
+	}
+	findings := forbidden(missing, severity)
+	if !slices.Contains(missing, right{Verb: "patch", Resource: "nodes"}) {
+		findings = append(findings, s.dryRun(ctx, trials)...)
+	}
+	if p.Has(plan.StepDrain) {
+		// Discovery that fails proves nothing, and the first eviction would fail with its own reason.
+		if api, err := drain.CheckEvictionSupport(s.Store.API); err == nil && api.Empty() {
+			findings = append(findings, failure.Blocker(checks.Forbidden, nil,
+				"This cluster does not serve the Eviction API, and taintctl never deletes a pod", "leave the drain out of the plan."))
+		}
+	}
+	return findings, nil
+}

@@ -1,0 +1,113 @@
+package state
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/executor/internal/names"
+	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/words"
+)
+
+// Claims finds the unfinished runs of other plans that hold our targets.
+type Claims struct {
+	store Store
+	plan  string
+
+	mu sync.Mutex
+	// free has the runs that are known to hold nothing. A finished run stays finished.
+	free map[string]bool
+}
+
+// NewClaims returns the Claims of the named plan.
+func NewClaims(store Store, plan string) *Claims {
+	return &Claims{store: store, plan: plan, free: map[string]bool{}}
+}
+
+// OnTargets reports the runs whose record names one of the targets.
+//
+// Two runs that start together both store a claiming record and then call this
+// with their own, so at least one sees the other. If both do, the record that was stored first wins.
+func (c *Claims) OnTargets(ctx context.Context, targets []string, own *Record) ([]checks.Finding, error) {
+	records, err := c.store.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var findings []checks.Finding
+	for _, name := range slices.Sorted(maps.Keys(records)) {
+		other := records[name]
+		if name == c.plan || !other.Unfinished() {
+			continue
+		}
+		if own != nil && other.Record.Claiming {
+			if order, err := resourceversion.CompareResourceVersion(own.version, other.Version); err == nil && order < 0 {
+				continue
+			}
+		}
+		if shared := names.Only(targets, other.Record.Targets); len(shared) > 0 {
+			findings = append(findings, claimedBy(name, other, shared))
+		}
+	}
+	return findings, nil
+}
+
+// OnNode reports a run that has its mark on the node and is unfinished. This
+// also finds those that keep their record in another namespace.
+func (c *Claims) OnNode(ctx context.Context, node *corev1.Node) ([]checks.Finding, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, name := range mark.Plans(node) {
+		m, err := mark.Read(node, name)
+		if name == c.plan || err != nil || len(m.Runs) == 0 {
+			continue
+		}
+		run := m.Runs[len(m.Runs)-1].ID
+		if c.free[name+"/"+run] {
+			continue
+		}
+		store := c.store
+		store.Namespace = cmp.Or(m.StateNamespace, store.Namespace)
+		records, err := store.List(ctx)
+		if apierrors.IsForbidden(err) {
+			c.free[name+"/"+run] = true
+			return []checks.Finding{{
+				Code: checks.Unchecked, Severity: checks.Warning, Nodes: []string{node.Name},
+				Message: fmt.Sprintf("Plan %s has changed node %s, and whether its run is finished cannot be read", name, node.Name),
+				Fix:     fmt.Sprintf("ask its owner, or get the right to list ConfigMaps in %s.", store.Namespace),
+			}}, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		if other := records[name]; other.Unreadable != nil || other.Unfinished() && other.Record.Run == run {
+			return []checks.Finding{claimedBy(name, other, []string{node.Name})}, nil
+		}
+		c.free[name+"/"+run] = true
+	}
+	return nil, nil
+}
+
+// Guard refuses a node that another unfinished run holds.
+func (c *Claims) Guard(ctx context.Context, node *corev1.Node) error {
+	findings, err := c.OnNode(ctx, node)
+	return cmp.Or(err, failure.Blocked(findings))
+}
+
+func claimedBy(name string, other Stored, nodes []string) checks.Finding {
+	message := fmt.Sprintf("Plan %s may still hold %s\n%v", name, words.Some(nodes), other.Unreadable)
+	if r := other.Record; r != nil {
+		message = fmt.Sprintf("The unfinished run of plan %s holds %s\nrun %s, by %s", name, words.Some(nodes), r.Run, r.By)
+	}
+	return failure.Blocker(checks.NodeClaimed, nodes, message,
+		fmt.Sprintf("let that run finish, resume it, or roll it back.\ntaintctl status %s\ntaintctl rollback %[1]s", name))
+}

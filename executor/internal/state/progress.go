@@ -1,0 +1,180 @@
+package state
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/taintctl/taintctl/executor/internal/names"
+	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// batch is the batch of an each that is in progress.
+type batch struct {
+	// Key is the eachKey of its step.
+	Key   string   `json:"key"`
+	Nodes []string `json:"nodes"`
+	// Rest lists the nodes of the batch that limits.maxUnavailable has held back.
+	Rest []string `json:"rest,omitempty"`
+	// Returning says that its untaint has begun.
+	Returning bool `json:"returning,omitempty"`
+}
+
+// InBatch reports whether some nodes of an each are out.
+func (r *Record) InBatch() bool { return r.Batch != nil && len(r.Batch.Nodes) > 0 }
+
+// EnterWave narrows the wave in progress to the nodes that it is for now. At the start
+// of a batch, admit chooses those that may go out, and the others wait for another pass.
+func (r *Record) EnterWave(p *plan.Plan, w plan.Wave, admit func([]string) ([]string, error)) (plan.Wave, error) {
+	skipped := r.skipped(p, w.Step)
+	if w.Batch == 0 {
+		w.Nodes, w.Upcoming = names.Without(w.Nodes, skipped), names.Without(w.Upcoming, skipped)
+		return w, nil
+	}
+	if r.Batch == nil {
+		r.Batch = &batch{Key: eachKey(p, w.Step), Rest: w.Nodes}
+	}
+	b := r.Batch
+	if !r.InBatch() && w.Inner == 0 {
+		b.Rest = names.Without(b.Rest, skipped)
+		admitted, err := admit(b.Rest)
+		if err != nil {
+			return w, err
+		}
+		b.Nodes, b.Rest = admitted, names.Without(b.Rest, admitted)
+	}
+	w.Nodes = names.Without(b.Nodes, r.Gone)
+	if w.Action.Kind == plan.StepDrain {
+		w.Upcoming = names.Without(slices.Concat(b.Rest, w.Upcoming), skipped)
+	}
+	return w, nil
+}
+
+// BeginUntaint notes that the batch in progress, if there is one, is being given back.
+func (r *Record) BeginUntaint() {
+	if r.Batch != nil {
+		r.Batch.Returning = true
+	}
+}
+
+// FinishWave moves on to the next wave, or back to the start of the batch for the nodes that were held back.
+func (r *Record) FinishWave(p *plan.Plan, w plan.Wave) {
+	r.Wave++
+	if w.Batch == 0 || w.Inner+1 < len(p.Steps[w.Step].Steps) {
+		return
+	}
+	r.finishBatch(nil)
+	if len(r.Batch.Rest) == 0 {
+		r.Batch = nil
+		return
+	}
+	r.Batch.Nodes, r.Wave = nil, w.Index-w.Inner
+}
+
+// finishBatch records the nodes of the batch that got through their untaint as done, which is all but those still out.
+func (r *Record) finishBatch(stillOut []string) {
+	if r.Batch == nil || !r.Batch.Returning {
+		return
+	}
+	if r.Done == nil {
+		r.Done = map[string][]string{}
+	}
+	r.Done[r.Batch.Key] = append(r.Done[r.Batch.Key], names.Without(r.Batch.Nodes, slices.Concat(stillOut, r.UnfinishedHooks()))...)
+	r.Batch.Returning = false
+}
+
+// Rewind sets the run back to its first wave. Resuming from there redoes just what is missing.
+func (r *Record) Rewind(planName string, targets []*corev1.Node) {
+	var marked []string
+	for _, node := range targets {
+		if _, ok := node.Annotations[mark.Prefix+planName]; ok {
+			marked = append(marked, node.Name)
+		}
+	}
+	r.finishBatch(marked)
+	r.FailedIn, r.Wave, r.Batch = max(r.FailedIn, r.Wave), 0, nil
+}
+
+// RemainingWaves returns the waves that the run has yet to get through, without the nodes that need nothing more.
+func (r *Record) RemainingWaves(p *plan.Plan) []plan.Wave {
+	all := p.Waves(r.Targets)
+	waves := all[r.Wave:]
+	if b := r.Batch; b != nil && len(waves) > 0 && waves[0].Batch > 0 {
+		first := waves[0]
+		whole := all[first.Index-first.Inner:][:len(p.Steps[first.Step].Steps)]
+		waves = slices.Concat(onNodes(whole[first.Inner:], b.Nodes), onNodes(whole, b.Rest), waves[len(whole)-first.Inner:])
+	}
+	skipped := map[int]sets.Set[string]{}
+	left := waves[:0]
+	for _, w := range waves {
+		if skipped[w.Step] == nil {
+			skipped[w.Step] = sets.New(r.skipped(p, w.Step)...)
+		}
+		had := len(w.Nodes)
+		if len(skipped[w.Step]) > 0 {
+			w.Nodes = slices.DeleteFunc(slices.Clone(w.Nodes), skipped[w.Step].Has)
+		}
+		if len(w.Nodes) > 0 || had == 0 && w.Batch == 0 {
+			left = append(left, w)
+		}
+	}
+	return left
+}
+
+func onNodes(waves []plan.Wave, nodes []string) []plan.Wave {
+	waves = slices.Clone(waves)
+	for i := range waves {
+		waves[i].Nodes = nodes
+	}
+	return waves
+}
+
+// DoneNodes lists the targets that any each has taken through its untaint.
+func (r *Record) DoneNodes() []string {
+	return names.Only(r.Targets, slices.Concat(slices.Collect(maps.Values(r.Done))...))
+}
+
+// doneUnder keeps of the done nodes those that the plan would do again.
+func (r *Record) doneUnder(p *plan.Plan) map[string][]string {
+	done := map[string][]string{}
+	for i, step := range p.Steps {
+		if key := eachKey(p, i); step.Kind == plan.StepEach && r.Done[key] != nil {
+			done[key] = r.Done[key]
+		}
+	}
+	return done
+}
+
+// skipped lists the nodes that a step must leave alone: those that are gone, and
+// those that it or a later each has finished with, whose taint nothing would take off again.
+func (r *Record) skipped(p *plan.Plan, step int) []string {
+	skipped := slices.Clone(r.Gone)
+	for i := step; i < len(p.Steps); i++ {
+		if p.Steps[i].Kind == plan.StepEach {
+			skipped = append(skipped, r.Done[eachKey(p, i)]...)
+		}
+	}
+	return skipped
+}
+
+// eachKey identifies an each across runs. A plan that was edited after a
+// failure keeps its done nodes, unless the edit changes what is run on them.
+func eachKey(p *plan.Plan, step int) string {
+	ordinal := 0
+	for _, s := range p.Steps[:step] {
+		if s.Kind == plan.StepEach {
+			ordinal++
+		}
+	}
+	key := fmt.Appendf(nil, "each %d", ordinal+1)
+	for _, s := range p.Steps[step].Steps {
+		if s.Kind == plan.StepRun {
+			key = fmt.Appendf(key, " %q", s.Command)
+		}
+	}
+	return string(key)
+}

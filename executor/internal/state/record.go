@@ -1,0 +1,242 @@
+// Package state keeps a plan's run record: what it says, how it changes, and the ConfigMap that holds it.
+package state
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/checks/gates"
+	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/executor/internal/names"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/wallclock"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// Record is what the cluster keeps of a plan's latest run: enough to resume it elsewhere. Its JSON is
+// a stored format; see recordFormat. Other packages read its fields, and change them only through its methods.
+type Record struct {
+	Run   string      `json:"run"`
+	State event.State `json:"state"`
+	// Claiming is true until the run has seen that no other holds its targets.
+	Claiming bool         `json:"claiming,omitempty"`
+	By       string       `json:"by"`
+	Started  time.Time    `json:"started"`
+	Updated  time.Time    `json:"updated"`
+	Cause    *event.Cause `json:"cause,omitempty"`
+
+	PlanJSON json.RawMessage `json:"plan,omitempty"`
+	Targets  []string        `json:"targets"`
+	Baseline *gates.Baseline `json:"baseline"`
+
+	// Wave is the index of the wave in progress. It is stored before that wave has any effect.
+	Wave  int    `json:"wave"`
+	Batch *batch `json:"batch,omitempty"`
+	// FailedIn is where Wave stood when the run was rewound.
+	FailedIn int `json:"failedIn,omitempty"`
+	// Done lists, by eachKey, the nodes that are through their untaint.
+	Done    map[string][]string `json:"done,omitempty"`
+	Hooks   []*Hook             `json:"hooks,omitempty"`
+	Touched []workloadRef       `json:"touched,omitempty"`
+	Gone    []string            `json:"gone,omitempty"`
+	Moved   int                 `json:"moved"`
+
+	// LastChange is the latest run that changed anything, which may be an earlier one.
+	LastChange string `json:"lastChange,omitempty"`
+	// Swept has the marks that LastChange took off nodes that it left as they were first found.
+	Swept map[string]mark.Mark `json:"swept,omitempty"`
+
+	// version is the resourceVersion of the ConfigMap that it was read from or last stored in.
+	version string
+}
+
+type workloadRef struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+// New opens a run of the plan after the previous one, which may be nil.
+func New(p *plan.Plan, targets []string, previous *Record) (*Record, error) {
+	written, err := p.MarshalJSON()
+	r := &Record{State: event.StateRunning, Claiming: true, PlanJSON: written, Targets: targets}
+	r.StartNow()
+	if previous != nil {
+		r.version, r.LastChange, r.Swept = previous.version, previous.LastChange, previous.Swept
+		if previous.State == event.StateRolledBack {
+			r.Done = previous.doneUnder(p)
+		}
+	}
+	return r, err
+}
+
+// FromMarks stands in for a record that is missing or damaged. The nodes' marks name these runs, oldest first.
+func FromMarks(found Stored, marked []string, runs []mark.Run) *Record {
+	r := &Record{State: event.StateRunning, Targets: marked, Baseline: &gates.Baseline{}, version: found.Version}
+	if r.StartNow(); len(runs) > 0 {
+		r.Run, r.Started = runs[len(runs)-1].ID, runs[len(runs)-1].Started
+	}
+	r.NoteChange()
+	return r
+}
+
+// Version is the resourceVersion under which the record is stored, or empty.
+func (r *Record) Version() string { return r.version }
+
+// Plan returns the stored plan. The loader's rules may have grown stricter since, and do not apply.
+func (r *Record) Plan() (*plan.Plan, error) {
+	p := &plan.Plan{}
+	return p, p.UnmarshalJSON(r.PlanJSON)
+}
+
+// IsOf reports whether the record is a run of this very plan. It writes the stored plan out
+// again, so that a release which spells out a new default still resumes an older one's run.
+func (r *Record) IsOf(p *plan.Plan) bool {
+	stored, err := r.Plan()
+	if err != nil {
+		return false
+	}
+	before, errBefore := stored.MarshalJSON()
+	now, errNow := p.MarshalJSON()
+	return cmp.Or(errBefore, errNow) == nil && bytes.Equal(before, now)
+}
+
+// MarkRun is this run as the marks on nodes name it.
+func (r *Record) MarkRun() mark.Run { return mark.Run{ID: r.Run, Started: r.Started, Wave: r.Wave} }
+
+// StartNow dates and names a run that has yet to be stored.
+func (r *Record) StartNow() {
+	r.Started = wallclock.Now().UTC().Truncate(time.Second)
+	r.Run = r.Started.Format("20060102-150405-") + strings.ToLower(rand.Text()[:4])
+}
+
+// Begin starts or resumes the run. A new run takes its baseline from the snapshot.
+func (r *Record) Begin(by string, snapshot *cluster.Snapshot) {
+	r.State, r.By, r.Cause, r.FailedIn = event.StateRunning, by, nil, 0
+	if r.Baseline == nil {
+		r.Baseline = gates.TakeBaseline(snapshot, r.Targets, wallclock.Now())
+	}
+}
+
+// WinClaim notes that no other run holds the targets.
+func (r *Record) WinClaim() { r.Claiming = false }
+
+// End leaves the run succeeded, stopped or rolled back.
+func (r *Record) End(state event.State, cause *event.Cause) { r.State, r.Cause = state, cause }
+
+// TakeOverToUndo makes the record that of the run to undo, so that a rollback which is cut short goes on with the same one.
+func (r *Record) TakeOverToUndo(by string, run mark.Run) {
+	r.Run, r.Started = cmp.Or(run.ID, r.Run), cmp.Or(run.Started, r.Started)
+	r.By, r.Hooks, r.Claiming = by, nil, false
+	if r.State == event.StateSucceeded {
+		r.Done = nil // Only a run that failed leaves nodes for the next to skip.
+	}
+}
+
+// BeginRollback comes before the first node is reverted.
+func (r *Record) BeginRollback(cause *event.Cause) { r.State, r.Cause = event.StateRollingBack, cause }
+
+// NoteChange makes this run the one that a rollback undoes.
+func (r *Record) NoteChange() {
+	if r.LastChange != r.Run {
+		r.LastChange, r.Swept = r.Run, nil
+	}
+}
+
+// NoteSwept keeps a mark that is about to be taken off its node, for a rollback.
+func (r *Record) NoteSwept(node string, m mark.Mark) {
+	if r.Swept == nil {
+		r.Swept = map[string]mark.Mark{}
+	}
+	r.Swept[node] = m
+}
+
+// NoteGone notes that a target has been deleted.
+func (r *Record) NoteGone(node string) { r.Gone = append(r.Gone, node) }
+
+// NoteMove counts a pod as moved.
+func (r *Record) NoteMove() { r.Moved++ }
+
+// Touch puts a workload under the gates, as the one that was moved last.
+func (r *Record) Touch(snapshot *cluster.Snapshot, w *cluster.Workload) {
+	if ref := workloadRef(w.Ref); w.Replicated() {
+		r.Baseline.Cover(snapshot, w)
+		r.Touched = append(slices.DeleteFunc(r.Touched, func(old workloadRef) bool { return old == ref }), ref)
+	}
+}
+
+// TouchedWorkloads lists the workloads whose pods the run has set out to move, the latest last.
+func (r *Record) TouchedWorkloads() []cluster.Ref {
+	refs := make([]cluster.Ref, len(r.Touched))
+	for i, ref := range r.Touched {
+		refs[i] = cluster.Ref(ref)
+	}
+	return refs
+}
+
+// Hook is one run step on one node.
+type Hook struct {
+	Step  int    `json:"step"`
+	Inner int    `json:"inner"`
+	Node  string `json:"node"`
+	// BootID is the node's before the command.
+	BootID string `json:"bootID,omitempty"`
+	// Exited says that the command exited 0, and Succeeded that the node is Ready again too.
+	Exited    bool `json:"exited,omitempty"`
+	Succeeded bool `json:"succeeded,omitempty"`
+}
+
+// NoteExit notes that the command exited 0.
+func (h *Hook) NoteExit() { h.Exited = true }
+
+// Succeed notes that the node is back.
+func (h *Hook) Succeed() { h.Succeeded = true }
+
+// Fail takes back the hook's progress, so that it runs again only when the operator asks.
+func (h *Hook) Fail() { h.Exited, h.Succeeded = false, false }
+
+// StartHooks notes the start of the wave's hook on each node, and returns those that have yet to succeed.
+// One whose command has exited 0 is kept as it is. If no command is started after all, the caller must call cancel.
+func (r *Record) StartHooks(w plan.Wave, nodes []*corev1.Node) (open []*Hook, cancel func()) {
+	before := r.Hooks
+	r.Hooks = slices.Clone(before)
+	for _, node := range nodes {
+		same := func(h *Hook) bool { return h.Step == w.Step && h.Inner == w.Inner && h.Node == node.Name }
+		if i := slices.IndexFunc(r.Hooks, same); i < 0 || !r.Hooks[i].Exited {
+			h := &Hook{Step: w.Step, Inner: w.Inner, Node: node.Name, BootID: node.Status.NodeInfo.BootID}
+			r.Hooks, open = append(slices.DeleteFunc(r.Hooks, same), h), append(open, h)
+		} else if !r.Hooks[i].Succeeded {
+			open = append(open, r.Hooks[i])
+		}
+	}
+	if len(open) > 0 {
+		r.NoteChange()
+	}
+	return open, func() { r.Hooks = before }
+}
+
+// UnfinishedHooks lists the nodes whose hook began and has no recorded success.
+func (r *Record) UnfinishedHooks() []string {
+	return r.hookNodes(func(h *Hook) bool { return !h.Succeeded })
+}
+
+// HooksToRetry lists those of them whose command did not exit 0, and so runs again only when asked.
+func (r *Record) HooksToRetry() []string { return r.hookNodes(func(h *Hook) bool { return !h.Exited }) }
+
+func (r *Record) hookNodes(match func(*Hook) bool) []string {
+	var nodes []string
+	for _, h := range r.Hooks {
+		if match(h) {
+			nodes = append(nodes, h.Node)
+		}
+	}
+	return names.Without(nodes, r.Gone)
+}

@@ -1,0 +1,178 @@
+// Package status says where runs stand, from their records, their Leases and the nodes. It only reads.
+package status
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/executor/internal/lease"
+	"github.com/taintctl/taintctl/executor/internal/state"
+	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/retry"
+	"github.com/taintctl/taintctl/internal/wallclock"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// List describes the latest run of every plan, by name.
+func List(ctx context.Context, store state.Store) ([]event.Status, error) {
+	records, err := store.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	list, err := retry.Get(ctx, store.Retry, func(ctx context.Context) (*corev1.NodeList, error) {
+		return store.API.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	})
+	if err != nil {
+		return nil, fmt.Errorf("listing the nodes: %w", err)
+	}
+	marked := map[string][]*corev1.Node{}
+	for i := range list.Items {
+		for _, name := range mark.Plans(&list.Items[i]) {
+			marked[name] = append(marked[name], &list.Items[i])
+			if _, ok := records[name]; !ok {
+				records[name] = state.Stored{}
+			}
+		}
+	}
+
+	statuses := []event.Status{}
+	for _, name := range slices.Sorted(maps.Keys(records)) {
+		found := records[name]
+		if found.Record == nil {
+			statuses = append(statuses, describeMarks(name, store.Namespace, found, marked[name]))
+			continue
+		}
+		var held *coordinationv1.Lease
+		if found.Unfinished() {
+			// A role that is made for one plan cannot read the others' locks.
+			leases := lease.Client{API: store.API, Retry: store.Retry, Namespace: store.Namespace, Plan: name}
+			if held, err = leases.Get(ctx); err != nil && !apierrors.IsForbidden(err) {
+				return nil, err
+			}
+		}
+		status := Describe(name, found.Record, held, marked[name])
+		if found.Unfinished() && held == nil {
+			status.State = found.Record.State
+		}
+		statuses = append(statuses, status)
+	}
+	return statuses, nil
+}
+
+// Describe reads a run's status from its record, its Lease (nil for none) and its nodes.
+func Describe(name string, r *state.Record, held *coordinationv1.Lease, nodes []*corev1.Node) event.Status {
+	nodes = slices.SortedFunc(slices.Values(nodes), func(a, b *corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
+	// A run that found its work done leaves the changes of the one before, which are what a rollback undoes.
+	author := r.Run
+	if r.State == event.StateSucceeded {
+		author = cmp.Or(r.LastChange, r.Run)
+	}
+	status := event.Status{
+		Name: name, Run: r.Run, State: r.State, By: r.By, Started: r.Started, Updated: r.Updated, Cause: r.Cause,
+		Taints: []string{}, Targets: len(r.Targets), Changed: ChangesOf(nodes, name, author), Done: r.DoneNodes(), Moved: r.Moved,
+	}
+	wave := max(r.Wave, r.FailedIn)
+	switch active, beat := r.State == event.StateRunning || r.State == event.StateRollingBack, lease.HeartbeatOf(held, wallclock.Now()); {
+	case active && lease.LooksHeld(held, wallclock.Now()):
+		status.Waiting, status.Updated = beat.Waiting, held.Spec.RenewTime.Time
+		if r.State == event.StateRunning && beat.Pause == event.PauseHolding {
+			status.State = event.StatePaused
+		}
+		// The record of a run that is paused between waves is at the next one already.
+		if beat.Wave != nil && (*beat.Wave > wave || status.State == event.StatePaused) {
+			wave = *beat.Wave
+		}
+	case active:
+		status.State = event.StateInterrupted
+		fallthrough
+	default:
+		status.UnfinishedHooks = r.HooksToRetry()
+	}
+	if p, err := r.Plan(); err == nil {
+		for _, t := range p.Taints {
+			status.Taints = append(status.Taints, t.String())
+		}
+		if waves := p.Waves(r.Targets); len(waves) > 0 {
+			wave = min(wave, len(waves)-1)
+			status.Wave, status.Waves, status.Step = wave+1, len(waves), waves[wave].Action.String()
+		}
+	}
+	return status
+}
+
+// describeMarks says what can be known of a plan from the nodes alone.
+func describeMarks(name, namespace string, found state.Stored, nodes []*corev1.Node) event.Status {
+	status := event.Status{Name: name, State: event.StateUnknown, Taints: []string{}, Targets: len(nodes)}
+	why := fmt.Sprintf("namespace %s has no record of this plan; a rollback works from the nodes' annotations", namespace)
+	for _, node := range nodes {
+		m, _ := mark.Read(node, name)
+		if m == nil || len(m.Runs) == 0 {
+			continue
+		}
+		if latest := m.Runs[len(m.Runs)-1]; latest.Started.After(status.Started) {
+			status.Run, status.Started, status.Updated = latest.ID, latest.Started, latest.Started
+		}
+		if m.StateNamespace != "" && m.StateNamespace != namespace {
+			why = "its record is elsewhere: pass --state-namespace " + m.StateNamespace
+		}
+	}
+	if found.Unreadable != nil {
+		why = found.Unreadable.Error()
+	}
+	status.Cause, status.Changed = failure.Because(event.ReasonRecord, why), ChangesOf(nodes, name, status.Run)
+	return status
+}
+
+// ChangesOf lists what a run of the named plan has in place on the nodes.
+func ChangesOf(nodes []*corev1.Node, name, run string) []event.NodeChanges {
+	all := []event.NodeChanges{}
+	for _, node := range nodes {
+		if changes := mark.Standing(node, name, run); len(changes) > 0 {
+			all = append(all, event.NodeChanges{Node: node.Name, Changes: mark.Phrases(changes)})
+		}
+	}
+	return all
+}
+
+// TaintState is what the node's taints alone say of it.
+func TaintState(p *plan.Plan, node *corev1.Node) event.NodeState {
+	has := func(effect corev1.TaintEffect) bool {
+		return slices.ContainsFunc(p.Taints, func(t plan.Taint) bool { return mark.TaintSlot(t.With(effect)).Get(node) != nil })
+	}
+	switch {
+	case has(corev1.TaintEffectNoExecute):
+		return event.NodeDrained
+	case has(corev1.TaintEffectNoSchedule):
+		return event.NodeHard
+	case has(corev1.TaintEffectPreferNoSchedule):
+		return event.NodeSoft
+	}
+	return event.NodeUntouched
+}
+
+// NodeStates says where each target stands, from the record and the targets that exist.
+func NodeStates(p *plan.Plan, r *state.Record, targets []*corev1.Node) map[string]event.NodeState {
+	states := map[string]event.NodeState{}
+	for _, name := range r.Targets {
+		states[name] = event.NodeGone
+	}
+	for _, node := range targets {
+		states[node.Name] = TaintState(p, node)
+	}
+	for _, name := range r.DoneNodes() {
+		if states[name] == event.NodeUntouched {
+			states[name] = event.NodeDone
+		}
+	}
+	return states
+}

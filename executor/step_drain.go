@@ -1,0 +1,79 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/checks/precheck"
+	"github.com/taintctl/taintctl/executor/internal/drain"
+	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/executor/internal/names"
+	"github.com/taintctl/taintctl/executor/internal/wait"
+	"github.com/taintctl/taintctl/internal/wallclock"
+	"github.com/taintctl/taintctl/internal/words"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// drainStep closes the wave's nodes to new pods, moves the pods off them, and writes NoExecute last.
+func drainStep(ctx context.Context, p *parts, w plan.Wave, resumed bool) (bool, error) {
+	// Pods that are evicted now should not land where they would be evicted again.
+	softTainted, err := p.writer.apply(ctx, w.Upcoming, p.edits.Taint(corev1.TaintEffectPreferNoSchedule), taintState(p.plan))
+	if err != nil {
+		return false, err
+	}
+	closed, err := p.writer.apply(ctx, w.Nodes, p.edits.CordonAndTaint(w), taintState(p.plan))
+	if hold := w.Action.ExcludeFromLoadBalancers; err == nil && hold != nil && (closed || resumed) {
+		err = p.pauser.pauseFor(ctx, *hold, wait.For(ReasonLoadBalancer, "load balancers to stop sending to %s", words.Some(w.Nodes)))
+	}
+	if err != nil {
+		return false, err
+	}
+
+	pods := drain.NewPods(p.plan, w, p.record, resumed, wallclock.Now(), p.emit)
+	if err := movePods(ctx, p, w, pods); err != nil {
+		return false, err
+	}
+
+	noExecuteSet := false
+	if w.Action.Effect == corev1.TaintEffectNoExecute {
+		// Every attempt to write it, however late, first lists the node's pods afresh.
+		requireEmpty := func(ctx context.Context, node *corev1.Node) error {
+			return drain.RequireEmpty(ctx, p.writer.patcher.API, p.cluster, p.plan, w.Action, node.Name)
+		}
+		if noExecuteSet, err = p.writer.apply(ctx, w.Nodes, p.edits.Taint(w.Action.Effect), taintState(p.plan), requireEmpty); err != nil {
+			return false, err
+		}
+	}
+	for _, name := range names.Without(w.Nodes, p.record.Gone) {
+		p.emit(NodeChanged{Node: name, State: NodeDrained})
+	}
+	return softTainted || closed || noExecuteSet || pods.Any(), nil
+}
+
+// movePods runs the drain. The time that the operator keeps it paused does not count against its timeout.
+func movePods(ctx context.Context, p *parts, w plan.Wave, pods *drain.Pods) error {
+	drainer := &drain.Drainer{
+		Pods: pods, Cluster: p.cluster, Monitor: p.monitor, Waiter: p.waiter, Journal: p.journal, Paused: p.pauser.request.on,
+		Evictor: &drain.Evictor{API: p.writer.patcher.API, Retry: p.writer.patcher.Retry, Lock: p.journal.Lock},
+		Check: func() error {
+			// What is left out here is what the drain can wait for, and the window, which lets a wave finish.
+			report := p.checker.Predict(p.record, precheck.Input{Waves: []plan.Wave{w}, Evicting: true})
+			return failure.Blocked(report.Findings, checks.BudgetBlocks, checks.BudgetOverlap, checks.LastReplica, checks.OutsideWindow)
+		},
+	}
+	defer drainer.Close()
+	for deadline := wallclock.Now().Add(w.Action.Timeout); ; {
+		if err := drainer.Run(ctx, deadline); !errors.Is(err, drain.ErrPaused) {
+			return err
+		}
+		pausedAt := wallclock.Now()
+		if err := p.pauser.awaitOperator(ctx, pauseTimeout, drainer.TakeReplies); err != nil {
+			return err
+		}
+		deadline = deadline.Add(wallclock.Now().Sub(pausedAt).Round(time.Second))
+	}
+}

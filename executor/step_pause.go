@@ -1,0 +1,121 @@
+package executor
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/executor/internal/monitor"
+	"github.com/taintctl/taintctl/executor/internal/state"
+	"github.com/taintctl/taintctl/executor/internal/wait"
+	"github.com/taintctl/taintctl/internal/wallclock"
+	"github.com/taintctl/taintctl/internal/words"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// pauseTimeout bounds an operator's pause, as it does a pause step by default.
+const pauseTimeout = time.Hour
+
+// pauseStep waits for a time or for the operator. The gates must be clean before the run goes on.
+func pauseStep(ctx context.Context, p *parts, w plan.Wave, _ bool) (worked bool, err error) {
+	switch {
+	case p.idle:
+		return false, nil
+	case w.Action.For > 0:
+		err = p.pauser.pauseFor(ctx, w.Action.For, wait.For(ReasonPause, "the pause of %s to end", words.Duration(w.Action.For)))
+	default:
+		p.pauser.request.set()
+		err = p.pauser.awaitOperator(ctx, w.Action.Timeout, nil)
+	}
+	if err != nil {
+		return true, err
+	}
+	return true, p.monitor.Soak(ctx, 0)
+}
+
+// pauseRequest is whether the run should hold. Any goroutine may steer it.
+type pauseRequest struct {
+	emit func(EventData)
+
+	mu     sync.Mutex
+	paused bool
+}
+
+func (r *pauseRequest) steer(command Command) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case command == Pause && !r.paused:
+		r.paused = true
+		r.emit(PauseChanged{State: PauseRequested})
+	case command == Continue && r.paused:
+		r.paused = false
+		r.emit(PauseChanged{State: PauseOver})
+	}
+}
+
+// set is the plan's own request, of which nobody needs to be told.
+func (r *pauseRequest) set() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.paused = true
+}
+
+func (r *pauseRequest) on() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.paused
+}
+
+// acknowledge says that the run is holding, unless it has been continued already.
+func (r *pauseRequest) acknowledge() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.paused {
+		r.emit(PauseChanged{State: PauseHolding})
+	}
+}
+
+// pauser holds a run, with its record stored and the gates watching.
+type pauser struct {
+	request *pauseRequest
+	journal *state.Journal
+	monitor *monitor.Monitor
+}
+
+// awaitOperator returns once the run is continued. meanwhile, if set, is called before each look at the gates.
+func (p pauser) awaitOperator(ctx context.Context, timeout time.Duration, meanwhile func() error) error {
+	if err := p.journal.Checkpoint(ctx); err != nil {
+		return err
+	}
+	p.request.acknowledge()
+	err := p.monitor.Until(ctx, wallclock.Now().Add(timeout), func(round *wait.Round) ([]Wait, error) {
+		if meanwhile != nil {
+			if err := meanwhile(); err != nil {
+				return nil, err
+			}
+		}
+		if _, err := p.monitor.Judge(round); err != nil || !p.request.on() {
+			return nil, err
+		}
+		return []Wait{wait.For(ReasonOperator, "the operator to continue: taintctl continue %s", p.journal.Plan)}, nil
+	})
+	if wait.Expired(err) {
+		return failure.Stop(ReasonPause, "nobody continued the run within "+words.Duration(timeout))
+	}
+	return err
+}
+
+// pauseFor lets time pass.
+func (p pauser) pauseFor(ctx context.Context, d time.Duration, why Wait) error {
+	if err := p.journal.Checkpoint(ctx); err != nil {
+		return err
+	}
+	return p.monitor.Until(ctx, wallclock.Now().Add(d), func(round *wait.Round) ([]Wait, error) {
+		if _, err := p.monitor.Judge(round); err != nil || round.Over() {
+			return nil, err
+		}
+		return []Wait{why}, nil
+	})
+}

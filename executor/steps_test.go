@@ -1,0 +1,17 @@
+package executor
+
+import (
+	"testing"
+
+	"github.com/taintctl/taintctl/plan"
+	"github.com/taintctl/taintctl/test/plantest"
+)
+
+func TestEveryKindOfStepCanBeRun(t *testing.T) {
+	for _, kind := range plantest.StepKinds(t) {
+		// An each is never a wave: its steps are.
+		if steps()[kind] == nil && kind != plan.StepEach {
+			t.Errorf("%s has no step", kind)
+		}
+	}
+}
