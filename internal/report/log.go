@@ -24,18 +24,18 @@ type Log struct {
 
 	now   time.Time
 	total int
-	// unsaid is a wave that has started but may yet turn out to be skipped.
-	unsaid   *event.Event
-	skipped  int
-	sawStart bool
-	// overheard is what the run waited for while another display showed it.
-	overheard event.Waiting
+	// unannounced is a wave that has started but may yet turn out to be skipped.
+	unannounced *event.Event
+	skipped     int
+	sawStart    bool
+	// lastWait is what the run waited for while another display showed it.
+	lastWait event.Waiting
 
 	loadingSaid time.Time
-	waits       waitPace
-	floods      [floodKinds]flood
+	waits       waitThrottle
+	throttles   [throttledKinds]throttle
 	nodes       map[string]event.NodeState
-	troubled    map[string]checks.GateState
+	notClean    map[string]checks.GateState
 	pending     map[checks.PendingPod]bool
 }
 
@@ -43,15 +43,15 @@ type Log struct {
 func NewLog(results, progress io.Writer, i Invocation) *Log {
 	return &Log{
 		results: results, progress: progress, invocation: i,
-		nodes: map[string]event.NodeState{}, troubled: map[string]checks.GateState{}, pending: map[checks.PendingPod]bool{},
+		nodes: map[string]event.NodeState{}, notClean: map[string]checks.GateState{}, pending: map[checks.PendingPod]bool{},
 	}
 }
 
 // Print shows the event, unless it would only repeat or flood.
 func (l *Log) Print(happened event.Event) {
 	l.now = happened.Time
-	if finished, ok := happened.Data.(event.WaveFinished); ok && finished.Skipped && l.unsaid != nil {
-		l.unsaid = nil
+	if finished, ok := happened.Data.(event.WaveFinished); ok && finished.Skipped && l.unannounced != nil {
+		l.unannounced = nil
 		l.skipped++
 		return
 	}
@@ -61,7 +61,7 @@ func (l *Log) Print(happened event.Event) {
 		l.printGates(e)
 		return
 	case event.NodeChanged:
-		if l.unsaid != nil && e.State == event.NodeDrained && len(e.Changes) == 0 && !e.HookSucceeded {
+		if l.unannounced != nil && e.State == event.NodeDrained && len(e.Changes) == 0 && !e.HookSucceeded {
 			return
 		}
 	}
@@ -83,7 +83,7 @@ func (l *Log) Print(happened event.Event) {
 	case event.RollbackPreview:
 		_ = Write(l.results, RollbackPreview(e))
 	case event.WaveStarted:
-		l.unsaid, l.waits, l.sawStart = &happened, waitPace{}, true
+		l.unannounced, l.waits, l.sawStart = &happened, waitThrottle{}, true
 	case event.WaveFinished:
 		if l.sawStart || !l.Following {
 			l.say(say(GlyphGood, l.waveNumber(e.Index)+" done"))
@@ -91,21 +91,21 @@ func (l *Log) Print(happened event.Event) {
 	case event.NodeChanged:
 		if len(e.Changes) > 0 || e.HookSucceeded || l.nodes[e.Node] != e.State {
 			l.nodes[e.Node] = e.State
-			l.ration(nodeFlood, Event(e))
+			l.sayThrottled(nodeLines, Event(e))
 		}
 	case event.PodChanged:
 		if e.State != event.PodGone {
-			l.ration(podFlood, Event(e))
+			l.sayThrottled(podLines, Event(e))
 		}
 	case event.ClusterEvent:
-		l.ration(remarkFlood, Event(e))
+		l.sayThrottled(remarkLines, Event(e))
 	case event.Waiting:
 		if l.waits.due(e, l.now) {
 			l.say(l.invocation.Adapt(Waiting(e, l.now)))
 		}
 	case event.RollbackStarted:
 		l.say(Event(e))
-		l.waits, l.floods = waitPace{}, [floodKinds]flood{}
+		l.waits, l.throttles = waitThrottle{}, [throttledKinds]throttle{}
 	case event.Result:
 		l.catchUp(l.now)
 		_ = Write(l.results, append([]Line{{}}, Summary(e, l.invocation)...))
@@ -115,13 +115,13 @@ func (l *Log) Print(happened event.Event) {
 }
 
 func (l *Log) announceWave() {
-	if l.unsaid == nil {
+	if l.unannounced == nil {
 		return
 	}
-	wave := l.unsaid.Data.(event.WaveStarted).Wave
-	l.catchUp(l.unsaid.Time)
-	l.write(l.unsaid.Time, say(GlyphStart, l.waveNumber(wave.Index)+": "+Wave(wave)))
-	l.unsaid, l.floods = nil, [floodKinds]flood{}
+	wave := l.unannounced.Data.(event.WaveStarted).Wave
+	l.catchUp(l.unannounced.Time)
+	l.write(l.unannounced.Time, say(GlyphStart, l.waveNumber(wave.Index)+": "+Wave(wave)))
+	l.unannounced, l.throttles = nil, [throttledKinds]throttle{}
 }
 
 func (l *Log) waveNumber(index int) string {
@@ -134,30 +134,30 @@ func (l *Log) waveNumber(index int) string {
 // printGates leaves out a gate that only holds, which is what the wait says.
 func (l *Log) printGates(e event.GatesChanged) {
 	for _, gate := range e.Gates {
-		was, troubled := l.troubled[gate.Name]
+		was, notClean := l.notClean[gate.Name]
 		switch {
-		case gate.State == checks.GateClean && troubled:
-			delete(l.troubled, gate.Name)
-			l.ration(remarkFlood, gateLines(gate))
+		case gate.State == checks.GateClean && notClean:
+			delete(l.notClean, gate.Name)
+			l.sayThrottled(remarkLines, gateLines(gate))
 		case gate.State == checks.GateFailed && was != gate.State:
-			l.troubled[gate.Name] = gate.State
+			l.notClean[gate.Name] = gate.State
 			l.say(gateLines(gate))
 		case gate.State == checks.GateUnknown && was != gate.State:
-			l.troubled[gate.Name] = gate.State
-			l.ration(remarkFlood, gateLines(gate))
+			l.notClean[gate.Name] = gate.State
+			l.sayThrottled(remarkLines, gateLines(gate))
 		}
 	}
 	for _, pod := range e.Pending {
 		if key := (checks.PendingPod{Pod: pod.Pod, Counts: pod.Counts}); !l.pending[key] {
 			l.pending[key] = true
-			l.ration(remarkFlood, pendingLines(pod))
+			l.sayThrottled(remarkLines, pendingLines(pod))
 		}
 	}
 }
 
-func (l *Log) ration(kind int, lines []Line) {
+func (l *Log) sayThrottled(kind int, lines []Line) {
 	l.announceWave()
-	if l.floods[kind].admit(l.now) {
+	if l.throttles[kind].admit(l.now) {
 		l.say(lines)
 	}
 }
@@ -174,10 +174,10 @@ func (l *Log) catchUp(at time.Time) {
 		l.write(at, say(GlyphGood, words.Count(l.skipped, "wave")+" skipped: nothing to change"))
 		l.skipped = 0
 	}
-	for kind, noun := range [floodKinds]string{nodeFlood: "more node change", podFlood: "more pod move", remarkFlood: "more cluster message"} {
-		if n := l.floods[kind].held; n > 0 {
+	for kind, noun := range [throttledKinds]string{nodeLines: "more node change", podLines: "more pod move", remarkLines: "more cluster message"} {
+		if n := l.throttles[kind].held; n > 0 {
 			l.write(at, say(GlyphChange, "and "+words.Count(n, noun)))
-			l.floods[kind].held = 0
+			l.throttles[kind].held = 0
 		}
 	}
 }
@@ -188,4 +188,27 @@ func (l *Log) write(at time.Time, lines []Line) {
 		lines[i].Head = at.Format(time.TimeOnly) + " " + lines[i].Head
 	}
 	_ = Write(l.progress, lines)
+}
+
+// Overhear notes an event that another display showed, in case the log has to take over from it.
+func (l *Log) Overhear(happened event.Event) {
+	switch e := happened.Data.(type) {
+	case event.Preview:
+		l.total = e.Total
+	case event.WaveStarted:
+		l.unannounced, l.lastWait, l.sawStart = &happened, event.Waiting{}, true
+	case event.WaveFinished, event.RollbackStarted:
+		l.unannounced, l.lastWait = nil, event.Waiting{}
+	case event.Waiting:
+		l.lastWait = e
+	}
+}
+
+// TakeOver says where the run stands, since its next event may be long in coming.
+func (l *Log) TakeOver(name string, now time.Time) {
+	l.write(now, say(GlyphStart, name+" goes on here, in plain lines; Ctrl-C interrupts it"))
+	if l.unannounced != nil {
+		l.unannounced.Time = now
+	}
+	l.Print(event.Event{Time: now, Data: l.lastWait})
 }

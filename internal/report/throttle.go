@@ -11,19 +11,19 @@ const loadingInterval = 2 * time.Second
 
 // The kinds of line that a large cluster can produce by the thousand.
 const (
-	nodeFlood = iota
-	podFlood
-	remarkFlood
-	floodKinds
+	nodeLines = iota
+	podLines
+	remarkLines
+	throttledKinds
 )
 
-// flood lets a burst of lines through, and after it one at every interval.
-type flood struct {
+// throttle lets a burst of lines through, and after it one at every interval.
+type throttle struct {
 	said, held int
 	last       time.Time
 }
 
-func (f *flood) admit(now time.Time) bool {
+func (f *throttle) admit(now time.Time) bool {
 	const (
 		burst    = 12
 		interval = 2 * time.Second
@@ -37,16 +37,16 @@ func (f *flood) admit(now time.Time) bool {
 	return true
 }
 
-// waitPace decides which reports of one wave's waits get a line.
-type waitPace struct {
+// waitThrottle decides which reports of one wave's waits get a line.
+type waitThrottle struct {
 	reasons []event.Reason
 	message string
 	last    time.Time
 }
 
-// due passes a new kind of wait at once, a changed one after a breath, and
+// due passes a new kind of wait at once, a changed one after five seconds, and
 // the same one ever more rarely, though often enough for a CI job to look alive.
-func (p *waitPace) due(w event.Waiting, now time.Time) bool {
+func (p *waitThrottle) due(w event.Waiting, now time.Time) bool {
 	if len(w.Waits) == 0 {
 		return false
 	}
