@@ -1,3 +1,8 @@
+// Package executor checks, runs and rolls back plans. It is the only part of
+// taintctl that writes to a cluster.
+//
+// [Check] predicts. [Rollout] and [Rollback] return a [Run], which reports in
+// events and takes the operator's commands.
 package executor
 
 import (
@@ -8,6 +13,7 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/lease"
@@ -19,6 +25,18 @@ import (
 	"github.com/taintctl/taintctl/internal/retry"
 	"github.com/taintctl/taintctl/internal/wallclock"
 )
+
+// Config says which cluster to work on.
+type Config struct {
+	// Client must talk to a real API server. Give it a QPS well above client-go's default of 5.
+	Client kubernetes.Interface
+	// Context and Server are shown to the operator; Context is also compared with the plan's.
+	Context, Server string
+	// StateNamespace holds the lock and the run record. It defaults to kube-system.
+	StateNamespace string
+	// Pod is the pod that this process runs in, as namespace/name, or empty.
+	Pod string
+}
 
 // connection wires up the parts that talk to the cluster about one plan.
 type connection struct {

@@ -1,7 +1,6 @@
 package precheck
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"testing"
@@ -9,31 +8,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
-	"github.com/taintctl/taintctl/plan"
+	"github.com/taintctl/taintctl/test/plantest"
 )
 
 func TestEveryKindOfStepIsSimulated(t *testing.T) {
-	var schema struct {
-		Properties struct {
-			Steps struct {
-				Items struct {
-					AnyOf []struct {
-						Enum       []plan.StepKind
-						Properties map[plan.StepKind]json.RawMessage
-					}
-				}
-			}
-		}
-	}
-	if err := json.Unmarshal(plan.Schema(), &schema); err != nil {
-		t.Fatal(err)
-	}
-	var accepted []plan.StepKind
-	for _, form := range schema.Properties.Steps.Items.AnyOf {
-		accepted = slices.AppendSeq(append(accepted, form.Enum...), maps.Keys(form.Properties))
-	}
-	slices.Sort(accepted)
-	accepted = slices.Compact(accepted)
+	accepted := plantest.StepKinds(t)
 	if simulated := slices.Sorted(maps.Keys(stepKinds())); !slices.Equal(simulated, accepted) {
 		t.Errorf("the simulation knows %v, and a plan may have %v", simulated, accepted)
 	}

@@ -54,7 +54,7 @@ func TestKindsMissingFromAFileAreUnchecked(t *testing.T) {
 	runFixtures(t, []fixture{{
 		name: "a file of nodes", steps: softSteps, want: []string{"warning unchecked"}, says: []string{"poddisruptionbudgets", cluster.SaveCommand()[0]},
 		input: func(in *Input) {
-			s, err := cluster.Read("saved", strings.NewReader("apiVersion: v1\nkind: Node\nmetadata: {name: n1}\n"))
+			s, err := manifest.Read("saved", strings.NewReader("apiVersion: v1\nkind: Node\nmetadata: {name: n1}\n"))
 			if err != nil {
 				t.Errorf("reading the file: %v", err)
 				return

@@ -1,13 +1,20 @@
 package main
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/report"
 )
 
 func (a *app) completionCommand() *cobra.Command {
@@ -77,4 +84,96 @@ func (a *app) completeContexts(_ *cobra.Command, _ []string, prefix string) ([]c
 	}
 	names := slices.Sorted(maps.Keys(file.Contexts))
 	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, prefix) }), cobra.ShellCompDirectiveNoFileComp
+}
+
+// completionTimeout is as long as a shell may hang on Tab.
+const completionTimeout = 3 * time.Second
+
+// completeFromCluster completes a word with what list finds in the cluster. A shell has no place for an error, so a failure offers nothing.
+func (a *app) completeFromCluster(cmd *cobra.Command, prefix string, list func(context.Context, executor.Config) map[string]string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	config, err := a.connect()
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+	defer cancel()
+	described := list(ctx, config)
+	var words []cobra.Completion
+	for _, word := range slices.Sorted(maps.Keys(described)) {
+		if strings.HasPrefix(word, prefix) {
+			words = append(words, cobra.CompletionWithDesc(report.Clean(word), report.Clean(described[word])))
+		}
+	}
+	return words, cobra.ShellCompDirectiveNoFileComp
+}
+
+// completeRuns offers the plans that have a run, with its state beside each.
+func (a *app) completeRuns(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return a.completeFromCluster(cmd, prefix, func(ctx context.Context, config executor.Config) map[string]string {
+		runs, _ := executor.Runs(ctx, config)
+		states := map[string]string{}
+		for _, run := range runs {
+			states[run.Name] = string(run.State)
+		}
+		return states
+	})
+}
+
+// completeRunIDs offers the runs that have changes on some node: those of the plan, once it is named.
+func (a *app) completeRunIDs(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return a.completeFromCluster(cmd, prefix, func(ctx context.Context, config executor.Config) map[string]string {
+		nodes, err := config.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{ResourceVersion: "0"})
+		if err != nil {
+			return nil
+		}
+		plans := map[string]string{}
+		for i := range nodes.Items {
+			for _, name := range mark.Plans(&nodes.Items[i]) {
+				if m, err := mark.Read(&nodes.Items[i], name); err == nil && (len(args) == 0 || args[0] == name) {
+					for _, run := range m.Runs {
+						plans[run.ID] = name
+					}
+				}
+			}
+		}
+		return plans
+	})
+}
+
+// completePods offers the namespace's pods, with the phase and node beside each.
+func (a *app) completePods(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return a.completeFromCluster(cmd, prefix, func(ctx context.Context, config executor.Config) map[string]string {
+		pods, err := config.Client.CoreV1().Pods(a.namespace()).List(ctx, metav1.ListOptions{ResourceVersion: "0"})
+		if err != nil {
+			return nil
+		}
+		states := map[string]string{}
+		for i := range pods.Items {
+			pod := &pods.Items[i]
+			if states[pod.Name] = string(pod.Status.Phase); pod.Spec.NodeName != "" {
+				states[pod.Name] += " on " + pod.Spec.NodeName
+			}
+		}
+		return states
+	})
+}
+
+func (a *app) completeNamespaces(cmd *cobra.Command, _ []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return a.completeFromCluster(cmd, prefix, func(ctx context.Context, config executor.Config) map[string]string {
+		namespaces, err := config.Client.CoreV1().Namespaces().List(ctx, metav1.ListOptions{ResourceVersion: "0"})
+		if err != nil {
+			return nil
+		}
+		phases := map[string]string{}
+		for i := range namespaces.Items {
+			phases[namespaces.Items[i].Name] = string(namespaces.Items[i].Status.Phase)
+		}
+		return phases
+	})
 }

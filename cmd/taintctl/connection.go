@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net/url"
 
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/internal/report"
 )
 
 // defaultQPS lets a wave of 1,000 nodes through in one burst. The executor bounds how many requests are in flight.
@@ -84,4 +86,40 @@ func (a *app) connect() (executor.Config, error) {
 		Client: client, Context: context, Server: withoutUser(config.Host),
 		StateNamespace: c.stateNamespace, Pod: ownPod(),
 	}, nil
+}
+
+// invocation lets the commands that the output suggests reach the same cluster.
+func (a *app) invocation(planPath string) report.Invocation {
+	i := report.Invocation{Program: a.program, Plan: planPath}
+	a.connection.flags.VisitAll(func(flag *pflag.Flag) {
+		if !flag.Changed {
+			return
+		}
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		switch flag.Name {
+		case clientcmd.FlagBearerToken, clientcmd.FlagUsername, clientcmd.FlagPassword, clientcmd.FlagNamespace, "qps", "cache-dir":
+			return
+		case "state-namespace":
+			i.StateNamespace = values[0]
+			return
+		case clientcmd.FlagAPIServer, clientcmd.FlagProxyURL:
+			values[0] = withoutUser(values[0])
+		}
+		for _, value := range values {
+			i.Connection = append(i.Connection, "--"+flag.Name+"="+value)
+		}
+	})
+	return i
+}
+
+func withoutUser(address string) string {
+	u, err := url.Parse(address)
+	if err != nil || u.User == nil {
+		return address
+	}
+	u.User = nil
+	return u.String()
 }

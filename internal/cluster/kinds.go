@@ -9,6 +9,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
@@ -165,4 +166,23 @@ func kindOf(kinds []Kind, o runtime.Object) (Kind, bool) {
 		return Kind{}, false
 	}
 	return kinds[i], true
+}
+
+type namespace struct{ labels labels.Set }
+
+func trimNamespace(n *corev1.Namespace) *namespace {
+	return &namespace{labels.Merge(n.Labels, labels.Set{corev1.LabelMetadataName: n.Name})}
+}
+
+// SavedKey names the resources that kubectl was asked for. Its output does not: a cluster
+// with no budgets and a command that forgot them give the same file.
+const SavedKey = "saved"
+
+// SaveCommand is the shell command that saves all that a snapshot needs. It adds the list of
+// kinds only if kubectl read them all, and that list is what makes an absence mean "none".
+func SaveCommand() []string {
+	return []string{
+		"kinds=nodes,ns,pods,deploy,rs,sts,ds,rc,jobs,cronjobs,pdb,pvc,pv,sc,csinodes,volumeattachments",
+		`kubectl get $kinds -A -o json > cluster.json && echo "{\"` + SavedKey + `\": \"$kinds\"}" >> cluster.json`,
+	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks/audit"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/manifest"
 )
 
 func auditSample(t *testing.T) audit.Input {
@@ -17,7 +18,7 @@ func auditSample(t *testing.T) audit.Input {
 		t.Fatal(err)
 	}
 	defer file.Close()
-	s, err := cluster.Read(file.Name(), file)
+	s, err := manifest.Read(file.Name(), file)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
+	"time"
 
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -69,3 +71,43 @@ func (t cancelOnContext) RoundTrip(request *http.Request) (*http.Response, error
 
 // WrappedRoundTripper lets client-go reach the transport, to close its idle connections.
 func (t cancelOnContext) WrappedRoundTripper() http.RoundTripper { return t.next }
+
+// limitRequests applies --request-timeout. The timeout in rest.Config would cut every watch too.
+func limitRequests(config *rest.Config, timeout time.Duration) {
+	config.Timeout = 0
+	if timeout > 0 {
+		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return timeLimit{next, timeout} })
+	}
+}
+
+type timeLimit struct {
+	next    http.RoundTripper
+	timeout time.Duration
+}
+
+func (t timeLimit) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.URL.Query().Get("watch") == "true" {
+		return t.next.RoundTrip(request)
+	}
+	ctx, cancel := context.WithTimeout(request.Context(), t.timeout)
+	response, err := t.next.RoundTrip(request.WithContext(ctx))
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	response.Body = timedBody{response.Body, cancel}
+	return response, nil
+}
+
+// WrappedRoundTripper lets client-go reach the transport, to close its idle connections.
+func (t timeLimit) WrappedRoundTripper() http.RoundTripper { return t.next }
+
+type timedBody struct {
+	io.ReadCloser
+	cancel context.CancelFunc
+}
+
+func (b timedBody) Close() error {
+	defer b.cancel()
+	return b.ReadCloser.Close()
+}

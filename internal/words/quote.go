@@ -3,6 +3,8 @@ package words
 import (
 	"fmt"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -51,4 +53,13 @@ func spelledOut(arg string) string {
 // Invisible reports whether a character is a control, a format mark or a line separator.
 func Invisible(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp)
+}
+
+// YAML quotes a label key or value that YAML 1.1, which kubectl reads, could take for a number, a boolean or null.
+func YAML(s string) string {
+	keywords := []string{"", "y", "n", "yes", "no", "on", "off", "true", "false", "null"}
+	if slices.Contains(keywords, strings.ToLower(s)) || s[0] >= '0' && s[0] <= '9' {
+		return strconv.Quote(s)
+	}
+	return s
 }
