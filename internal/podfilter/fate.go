@@ -88,19 +88,8 @@ func CanSurge(s *cluster.Snapshot, w *cluster.Workload, pod *cluster.Pod) bool {
 	return w.Surges && w.DesiredReplicas == 1 && !w.Deleted && !slices.ContainsFunc(pod.Claims, exclusive)
 }
 
-// Remaining lists the unfinished pods on the node, other than DaemonSet and mirror
-// pods, that the step would hit: a drain's NoExecute taint (now or after tolerationSeconds), or a run's reboot.
-func Remaining(p *plan.Plan, step plan.Step, s *cluster.Snapshot, node string) []*cluster.Pod {
-	var hit []*cluster.Pod
-	for _, pod := range s.PodsOn(node) {
-		if Hits(p, step, pod) {
-			hit = append(hit, pod)
-		}
-	}
-	return hit
-}
-
-// Hits is Remaining for one pod.
+// Hits reports whether the step would take the pod down: a drain's NoExecute taint (now or after tolerationSeconds),
+// or a run's reboot. Finished, DaemonSet and mirror pods do not count.
 func Hits(p *plan.Plan, step plan.Step, pod *cluster.Pod) bool {
 	if pod.Finished() || pod.Mirror || pod.Daemon() {
 		return false
@@ -115,3 +104,35 @@ func RunsForever(pod *cluster.Pod) bool {
 
 // OfJob reports whether the pod belongs to a Job.
 func OfJob(pod *cluster.Pod) bool { return pod.Owner.Kind == cluster.KindJob }
+
+// Tolerance is how long a pod tolerates a set of taints. The zero value is not at all.
+type Tolerance struct {
+	Forever bool
+	Lasts   time.Duration
+}
+
+// ToleranceOf follows the taint eviction controller: for each taint the first matching
+// toleration decides, and across taints the shortest time wins.
+func ToleranceOf(spec *cluster.Spec, taints []plan.Taint, effect corev1.TaintEffect) Tolerance {
+	shortest := Tolerance{Forever: true}
+	for _, taint := range taints {
+		t := spec.Toleration(taint.With(effect))
+		if t == nil {
+			return Tolerance{}
+		}
+		if effect != corev1.TaintEffectNoExecute || t.TolerationSeconds == nil {
+			continue
+		}
+		if lasts := seconds(*t.TolerationSeconds); shortest.Forever || lasts < shortest.Lasts {
+			shortest = Tolerance{Lasts: lasts}
+		}
+	}
+	return shortest
+}
+
+// seconds reads a count from a pod's spec.
+func seconds(count int64) time.Duration {
+	// Far longer than any drain, and short enough not to overflow a Duration.
+	const century = 100 * 365 * 24 * 60 * 60
+	return time.Duration(min(max(count, 0), century)) * time.Second
+}

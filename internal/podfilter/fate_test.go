@@ -3,6 +3,7 @@ package podfilter_test
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -78,8 +79,8 @@ func TestFateOf(t *testing.T) {
 			if c.want.Why = got.Why; got != c.want || got.Why == "" {
 				t.Errorf("got %+v, want %+v", got, c.want)
 			}
-			if hit := len(podfilter.Remaining(p, drain, s, "n1")) > 0; hit != c.hit {
-				t.Errorf("Remaining lists it: %t, want %t", hit, c.hit)
+			if hit := podfilter.Hits(p, drain, pod); hit != c.hit {
+				t.Errorf("the step hits it: %t, want %t", hit, c.hit)
 			}
 		})
 	}
@@ -95,7 +96,8 @@ func TestARebootHitsEveryUnfinishedPodButThoseOfTheNode(t *testing.T) {
 			pod.Status.Phase = corev1.PodSucceeded
 		}
 	}
-	if got := podfilter.Remaining(p, p.Steps[1], cluster.FromObjects(objects...), "n1"); len(got) != 2 || got[0].Name != "web-0" || got[1].Name != "web-1" {
+	got := slices.DeleteFunc(cluster.FromObjects(objects...).PodsOn("n1"), func(pod *cluster.Pod) bool { return !podfilter.Hits(p, p.Steps[1], pod) })
+	if len(got) != 2 || got[0].Name != "web-0" || got[1].Name != "web-1" {
 		t.Errorf("got %v, want both pods of web", got)
 	}
 }

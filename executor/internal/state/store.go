@@ -1,7 +1,11 @@
 package state
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
+	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -10,8 +14,10 @@ import (
 
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/executor/internal/lease"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/retry"
+	"github.com/taintctl/taintctl/internal/wallclock"
 )
 
 // Store reads the run records in one namespace.
@@ -75,4 +81,87 @@ func (s Store) List(ctx context.Context) (map[string]Stored, error) {
 		}
 	}
 	return records, nil
+}
+
+// Journal stores one plan's record, for the holder of its lock.
+type Journal struct {
+	Record *Record
+	Plan   string
+	Store  Store
+	Lock   *lease.Lock
+	Emit   func(event.Data)
+
+	// saved is what was last stored, Updated aside.
+	saved []byte
+}
+
+// Checkpoint stores the record, if it has changed. What is about to happen is
+// stored before it does, so that a kill at any moment loses nothing.
+func (j *Journal) Checkpoint(ctx context.Context) error {
+	r := j.Record
+	r.Updated = time.Time{}
+	content, err := json.Marshal(r)
+	r.Updated = wallclock.Now().UTC()
+	if err != nil || bytes.Equal(content, j.saved) {
+		return err
+	}
+	cm, err := encode(r, j.Store.Namespace, j.Plan, j.Lock.Identity())
+	if err != nil {
+		return err
+	}
+	if err := j.Lock.Write(ctx, j.Store.Retry.Deadline(), func(ctx context.Context) error { return j.put(ctx, cm) }); err != nil {
+		return fmt.Errorf("storing the run record: %w", err)
+	}
+	r.version, j.saved = cm.ResourceVersion, content
+	return nil
+}
+
+// TryCheckpoint is Checkpoint where a failure can change nothing any more, and so is only told.
+func (j *Journal) TryCheckpoint(ctx context.Context) (stored bool) {
+	err := j.Checkpoint(ctx)
+	if err != nil {
+		j.Emit(event.Notice{Reason: event.ReasonRecord, Message: err.Error()})
+	}
+	return err == nil
+}
+
+// AbandonClaim closes the record of a run that did not get to begin, so that it holds no node.
+func (j *Journal) AbandonClaim(ctx context.Context, cause *event.Cause) {
+	if j.Record.Claiming && j.saved != nil {
+		j.Record.End(event.StateRolledBack, cause)
+		j.TryCheckpoint(context.WithoutCancel(ctx))
+	}
+}
+
+// put writes the ConfigMap over the version in it, and leaves the new version there.
+func (j *Journal) put(ctx context.Context, cm *corev1.ConfigMap) error {
+	configMaps := j.Store.API.CoreV1().ConfigMaps(cm.Namespace)
+	write := func() (*corev1.ConfigMap, error) {
+		if cm.ResourceVersion == "" {
+			return configMaps.Create(ctx, cm, metav1.CreateOptions{})
+		}
+		return configMaps.Update(ctx, cm, metav1.UpdateOptions{})
+	}
+	got, err := write()
+	switch {
+	case apierrors.IsNotFound(err) && cm.ResourceVersion != "":
+		cm.ResourceVersion = ""
+		got, err = write()
+	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err):
+		if got, err = configMaps.Get(ctx, cm.Name, metav1.GetOptions{}); err != nil {
+			return err
+		}
+		if writer := got.Data[writerKey]; writer != "" && writer != j.Lock.Identity() && got.ResourceVersion != j.Record.version {
+			return failure.Because(event.ReasonLock, "the run record was changed by "+writer)
+		}
+		// It is our own write whose reply was lost, or an edit by hand.
+		if !bytes.Equal(got.BinaryData[recordKey], cm.BinaryData[recordKey]) {
+			cm.ResourceVersion = got.ResourceVersion
+			got, err = write()
+		}
+	}
+	if err == nil {
+		cm.ResourceVersion = got.ResourceVersion
+	}
+	return err
 }
