@@ -14,6 +14,7 @@ linters:
     - durationcheck
     - errname
     - errorlint
+    - exhaustive
     - exptostd
     - gocheckcompilerdirectives
     - gochecknoinits
@@ -44,8 +45,9 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
-    # Imports run one way: cmd -> tui -> report -> executor -> precheck, gates, audit -> placement -> cluster.
-    # Any of them may import plan, checks, and the small packages under internal/, which import at most cluster.
+    exhaustive:
+      default-signifies-exhaustive: true
+    # The layout and the direction of imports are in docs/architecture.md.
     depguard:
       rules:
         everything:
@@ -53,7 +55,7 @@ linters:
             - {pkg: k8s.io/kubernetes, desc: it needs replace lines and so breaks go install}
             - {pkg: github.com/charmbracelet/bubbletea, desc: use charm.land/bubbletea/v2}
         product:
-          files: ["!$test", "!**/test/kind/**", "!**/test/*/*.go"]
+          files: ["!$test", "!${base-path}/test/**"]
           deny:
             - {pkg: github.com/taintctl/taintctl/test, desc: the product does not use test code}
         outside-cmd:
@@ -66,35 +68,71 @@ linters:
             - {pkg: charm.land/bubbletea, desc: only tui imports Bubble Tea}
             - {pkg: charm.land/bubbles, desc: only tui imports Bubble Tea}
         clientless:
-          files: ["**/plan/*.go", "**/tui/*.go"]
+          files: ["${base-path}/{plan,tui,checks,executor/event}/**", "${base-path}/internal/{cluster,placement,podfilter,nodeedit,report}/**", "!$test"]
           deny:
-            - {pkg: k8s.io/client-go, desc: plan and tui hold no client}
+            - {pkg: k8s.io/client-go, desc: models and pure functions hold no client}
+            - {pkg: github.com/taintctl/taintctl/internal/live, desc: models and pure functions hold no client}
         below-tui:
-          files: ["**/internal/*/*.go", "**/executor/*.go", "**/checks/*.go", "**/plan/*.go"]
+          files: ["${base-path}/{executor,internal,checks,plan}/**", "!$test"]
           deny:
-            - {pkg: github.com/taintctl/taintctl/tui, desc: imports run one way}
-        below-report:
-          files: ["**/internal/*/*.go", "**/executor/*.go", "**/checks/*.go", "**/plan/*.go", "!**/internal/report/*.go"]
+            - {pkg: github.com/taintctl/taintctl/tui, desc: imports run down the layout}
+        report:
+          files: ["${base-path}/internal/report/**", "!$test"]
           deny:
-            - {pkg: github.com/taintctl/taintctl/internal/report, desc: imports run one way}
-        below-executor:
-          files: ["**/internal/*/*.go", "**/checks/*.go", "**/plan/*.go", "!**/internal/report/*.go"]
+            - {pkg: "github.com/taintctl/taintctl/executor$", desc: imports run down the layout}
+        executor:
+          files: ["${base-path}/executor/**", "!$test"]
           deny:
-            - {pkg: github.com/taintctl/taintctl/executor, desc: imports run one way}
-        below-judges:
-          files: ["**/internal/*/*.go", "**/checks/*.go", "**/plan/*.go", "!**/internal/report/*.go", "!**/checks/precheck/*.go", "!**/checks/gates/*.go", "!**/checks/audit/*.go"]
+            - {pkg: github.com/taintctl/taintctl/internal/report, desc: imports run down the layout}
+        activities:
+          files: ["${base-path}/executor/internal/{drain,hook,rollback,preflight}/**", "!$test"]
           deny:
-            - {pkg: github.com/taintctl/taintctl/checks/precheck, desc: imports run one way}
-            - {pkg: github.com/taintctl/taintctl/checks/gates, desc: imports run one way}
-            - {pkg: github.com/taintctl/taintctl/checks/audit, desc: imports run one way}
-        below-placement:
-          files: ["**/internal/*/*.go", "**/checks/*.go", "**/plan/*.go", "!**/internal/report/*.go", "!**/checks/precheck/*.go", "!**/checks/gates/*.go", "!**/checks/audit/*.go", "!**/internal/placement/*.go"]
+            - {pkg: github.com/taintctl/taintctl/executor/internal/drain, desc: imports run down the layout}
+            - {pkg: github.com/taintctl/taintctl/executor/internal/hook, desc: imports run down the layout}
+            - {pkg: github.com/taintctl/taintctl/executor/internal/rollback, desc: imports run down the layout}
+            - {pkg: github.com/taintctl/taintctl/executor/internal/preflight, desc: imports run down the layout}
+        below-activities:
+          files: ["${base-path}/executor/internal/{status,monitor,nodes,state,lease,wait,failure,names}/**", "!$test"]
           deny:
-            - {pkg: github.com/taintctl/taintctl/internal/placement, desc: imports run one way}
-        below-cluster:
-          files: ["**/internal/*/*.go", "**/checks/*.go", "**/plan/*.go", "!**/internal/report/*.go", "!**/checks/precheck/*.go", "!**/checks/gates/*.go", "!**/checks/audit/*.go", "!**/internal/placement/*.go", "!**/internal/cluster/*.go", "!**/internal/rbac/*.go", "!**/internal/toleration/*.go", "!**/internal/waiver/*.go"]
+            - {pkg: github.com/taintctl/taintctl/executor/internal/drain, desc: imports run down the layout}
+            - {pkg: github.com/taintctl/taintctl/executor/internal/hook, desc: imports run down the layout}
+            - {pkg: github.com/taintctl/taintctl/executor/internal/rollback, desc: imports run down the layout}
+            - {pkg: github.com/taintctl/taintctl/executor/internal/preflight, desc: imports run down the layout}
+            - {pkg: github.com/taintctl/taintctl/executor/internal/status, desc: imports run down the layout}
+            - {pkg: github.com/taintctl/taintctl/executor/internal/monitor, desc: imports run down the layout}
+        events:
+          files: ["${base-path}/executor/event/**", "!$test"]
           deny:
-            - {pkg: github.com/taintctl/taintctl/internal/cluster, desc: imports run one way}
+            - {pkg: github.com/taintctl/taintctl/executor/internal, desc: imports run down the layout}
+            - {pkg: github.com/taintctl/taintctl/internal, desc: imports run down the layout}
+            - {pkg: github.com/taintctl/taintctl/checks/, desc: imports run down the layout}
+        checks:
+          files: ["${base-path}/checks/**", "!$test"]
+          deny:
+            - {pkg: github.com/taintctl/taintctl/executor, desc: imports run down the layout}
+            - {pkg: github.com/taintctl/taintctl/internal/report, desc: imports run down the layout}
+        below-checks:
+          files: ["${base-path}/internal/{nodeedit,podfilter,placement,toleration,waiver,rbac,live,manifest}/**", "!$test"]
+          deny:
+            - {pkg: github.com/taintctl/taintctl/executor, desc: imports run down the layout}
+            - {pkg: github.com/taintctl/taintctl/checks/, desc: imports run down the layout}
+            - {pkg: github.com/taintctl/taintctl/internal/report, desc: imports run down the layout}
+        plan:
+          list-mode: lax
+          files: ["${base-path}/plan/**", "!$test"]
+          deny:
+            - {pkg: github.com/taintctl/taintctl, desc: plan imports only leaves}
+          allow:
+            - github.com/taintctl/taintctl/internal/catalog
+            - github.com/taintctl/taintctl/internal/textfile
+            - github.com/taintctl/taintctl/internal/words
+        leaves:
+          list-mode: lax
+          files: ["${base-path}/internal/{cluster,catalog,mark,process,retry,textfile,wallclock,words}/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/taintctl/taintctl, desc: a leaf imports nothing of the project but the clock}
+          allow:
+            - github.com/taintctl/taintctl/internal/wallclock
 
 formatters:
   enable: [gofmt, goimports]

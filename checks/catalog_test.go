@@ -65,3 +65,13 @@ func TestAPlanCannotNameItsOwnGateAfterABuiltInOne(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryGateIsInTheCatalog(t *testing.T) {
+	var constants []string
+	for _, match := range regexp.MustCompile(`(?m)^\tGate\w+ += "(.+)"`).FindAllStringSubmatch(read(t, "report.go"), -1) {
+		constants = append(constants, match[1])
+	}
+	if diff := cmp.Diff(constants, catalog.Gates()); diff != "" {
+		t.Errorf("(-constants +catalog):\n%s", diff)
+	}
+}
