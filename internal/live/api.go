@@ -110,6 +110,15 @@ func (a *api) list(ctx context.Context, q query, each func(cluster.Object)) (str
 	}
 	for token := ""; ; {
 		page, err := a.page(ctx, q, limit, token)
+		// On a busy server, a long list would never end if one failed page began it again. Only an expired token must.
+		if token != "" && err != nil && !retry.Expired(err) {
+			_ = a.retry(ctx, func() error {
+				if page, err = a.page(ctx, q, limit, token); retry.Expired(err) {
+					return nil
+				}
+				return err
+			})
+		}
 		if err != nil {
 			return "", err
 		}

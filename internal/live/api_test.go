@@ -254,3 +254,20 @@ func TestReachTriesAgainAndSaysWhatToDo(t *testing.T) {
 		})
 	}
 }
+
+func TestAPageThatFailsIsAskedForAgainWithoutTheOthers(t *testing.T) {
+	var asked []string
+	list := podsFrom(t, func(w http.ResponseWriter, r *http.Request) {
+		token := r.URL.Query().Get("continue")
+		if asked = append(asked, token); len(asked) == 2 {
+			w.WriteHeader(http.StatusTooManyRequests)
+			return
+		}
+		next := map[string]string{"": "second"}[token]
+		serve(w, enveloped(t, &corev1.PodList{ListMeta: metav1.ListMeta{ResourceVersion: "5", Continue: next}, Items: []corev1.Pod{*newPod("on-"+token, "")}}))
+	})
+	if count, _, err := list(); count != 2 || err != nil {
+		t.Errorf("got %d pods and %v", count, err)
+	}
+	expect(t, "tokens", asked, []string{"", "second", "second"})
+}

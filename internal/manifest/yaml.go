@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kubeyaml "sigs.k8s.io/yaml"
 )
 
@@ -123,7 +124,11 @@ func (s *yamlStream) flush() error {
 	}
 	converted, err := kubeyaml.YAMLToJSON(s.text)
 	if err != nil {
-		return s.errorAt(s.offset+faultLine(root, err), "not valid YAML: %s", yamlErrorText.ReplaceAllString(err.Error(), ""))
+		head, skipped := s.skippedHead(root)
+		if !skipped {
+			return s.errorAt(s.offset+faultLine(root, err), "not valid YAML: %s", yamlErrorText.ReplaceAllString(err.Error(), ""))
+		}
+		converted, _ = json.Marshal(head) // two strings always encode
 	}
 	if s.document == nil {
 		s.document = newDocument(s.offset + root.Line)
@@ -133,6 +138,15 @@ func (s *yamlStream) flush() error {
 		return s.items(root, converted)
 	}
 	return s.fields(root, converted)
+}
+
+// skippedHead returns the type of a document that is not read further, and so may hold what JSON cannot, such as .inf.
+func (s *yamlStream) skippedHead(root *yaml.Node) (_ metav1.TypeMeta, skipped bool) {
+	var fields map[string]yaml.Node
+	_ = root.Decode(&fields) // what is no mapping has no kind
+	head := metav1.TypeMeta{APIVersion: fields["apiVersion"].Value, Kind: fields["kind"].Value}
+	_, known := s.kindOf(head)
+	return head, fields != nil && !known && fields["items"].Kind == 0 && s.document == nil
 }
 
 var (
@@ -199,6 +213,10 @@ func (s *yamlStream) fields(root *yaml.Node, converted []byte) error {
 		if s.document.fields[name] == nil && name != "items" {
 			s.document.fields[name] = value
 		}
+	}
+	var merged []json.RawMessage
+	if json.Unmarshal(values["items"], &merged) == nil && merged != nil {
+		return s.items(&yaml.Node{Content: slices.Repeat([]*yaml.Node{root}, len(merged))}, values["items"])
 	}
 	return nil
 }

@@ -1,11 +1,14 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -92,5 +95,100 @@ func spread(waves []plan.Wave, unit string) string {
 		return fmt.Sprintf("%s in %s of %d", words.Count(total, "node"), words.Count(len(waves), unit), largest)
 	default:
 		return fmt.Sprintf("%s in %s of up to %d", words.Count(total, "node"), words.Count(len(waves), unit), largest)
+	}
+}
+
+// Moves lists the workloads whose pods will move, most pods first. A limit of 0 is none.
+func Moves(r *checks.Report, limit int) []Line {
+	moving := movingWorkloads(r.Moves)
+	if len(moving) == 0 {
+		return labelled("Moves", "no pod is evicted")
+	}
+	texts := []string{words.Count(len(r.Moves), "pod") + " of " + words.Count(len(moving), "workload")}
+	shown := moving
+	if limit > 0 && len(moving) > limit+1 {
+		shown = moving[:limit]
+	}
+	var rows [][]string
+	for _, w := range shown {
+		rows = append(rows, []string{Clean(w.kind + " " + w.name), words.Count(w.pods, "pod"), "from " + Names(w.from, 2)})
+	}
+	texts = append(texts, columns(rows)...)
+	if rest := len(moving) - len(shown); rest > 0 {
+		texts = append(texts, fmt.Sprintf("and %d more workloads (check -o json lists every pod)", rest))
+	}
+	return labelled("Moves", texts...)
+}
+
+type movingWorkload struct {
+	kind, name string
+	pods       int
+	from       []string
+}
+
+func movingWorkloads(moves []checks.Move) []movingWorkload {
+	var moving []movingWorkload
+	index := map[[2]string]int{}
+	left := map[[3]string]bool{}
+	for _, move := range moves {
+		i, ok := index[[2]string{move.Kind, move.Workload}]
+		if !ok {
+			i = len(moving)
+			index[[2]string{move.Kind, move.Workload}] = i
+			moving = append(moving, movingWorkload{kind: move.Kind, name: move.Workload})
+		}
+		moving[i].pods++
+		if from := [3]string{move.Kind, move.Workload, move.From}; !left[from] {
+			left[from] = true
+			moving[i].from = append(moving[i].from, move.From)
+		}
+	}
+	slices.SortFunc(moving, func(a, b movingWorkload) int {
+		return cmp.Or(b.pods-a.pods, cmp.Compare(a.name, b.name), cmp.Compare(a.kind, b.kind))
+	})
+	return moving
+}
+
+const barWidth = 20
+
+// Room draws how full the nodes that stay open are now (█), and once the displaced pods have landed (▒).
+func Room(r *checks.Report) []Line {
+	var rows [][]string
+	for _, room := range r.Room {
+		if room.Allocatable <= 0 {
+			continue
+		}
+		before, after := float64(room.Before)/float64(room.Allocatable), float64(room.After)/float64(room.Allocatable)
+		rows = append(rows, []string{
+			Clean(room.Resource), bar(before, after),
+			fmt.Sprintf("%3.0f%% → %.0f%% of %s", 100*before, 100*after, quantity(room.Resource, room.Allocatable)),
+		})
+	}
+	if len(rows) == 0 {
+		return nil
+	}
+	title := "requests on the " + words.Count(r.Room[0].Nodes, "node") + " left open, now → after"
+	return labelled("Room", append([]string{title}, columns(rows)...)...)
+}
+
+func bar(before, after float64) string {
+	cells := func(share float64) int { return min(max(int(math.Round(share*barWidth)), 0), barWidth) }
+	used := cells(min(before, after))
+	return strings.Repeat("█", used) + strings.Repeat("▒", cells(after)-used) + strings.Repeat("·", barWidth-cells(after))
+}
+
+func quantity(resource string, amount int64) string {
+	short := func(value float64) string { return strconv.FormatFloat(math.Round(value*10)/10, 'f', -1, 64) }
+	switch {
+	case resource == "cpu":
+		return short(float64(amount)/1000) + " CPU"
+	case resource == "memory", resource == "ephemeral-storage", strings.HasPrefix(resource, "hugepages-"):
+		value, units := float64(amount)/(1<<20), []string{"MiB", "GiB", "TiB", "PiB"}
+		for value >= 1024 && len(units) > 1 {
+			value, units = value/1024, units[1:]
+		}
+		return short(value) + " " + units[0]
+	default:
+		return strconv.FormatInt(amount, 10)
 	}
 }

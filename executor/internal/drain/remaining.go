@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
@@ -67,7 +68,7 @@ func RequireEmpty(ctx context.Context, client kubernetes.Interface, watcher *liv
 
 // kubectlPods lists, in one request, the pods that kubectl drain would evict from the node.
 func kubectlPods(ctx context.Context, client kubernetes.Interface, node string) ([]*cluster.Pod, error) {
-	ctx, cancel := context.WithTimeout(ctx, retry.RequestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, time.Minute) // as long as the API server gives a list
 	defer cancel()
 	helper := kubectl.Helper{Ctx: ctx, Client: daemonSetsExist{client}, Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true}
 	list, errs := helper.GetPodsForDeletion(node)
