@@ -31,7 +31,7 @@ type (
 	Outcome         = event.Outcome
 	Result          = event.Result
 	NodeChanges     = event.NodeChanges
-	Cause           = event.Cause
+	Cause           = event.Cause //nolint:errname // It is data first, and an error second.
 	InputError      = event.InputError
 	Reason          = event.Reason
 	State           = event.State

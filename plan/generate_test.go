@@ -87,6 +87,7 @@ func anySteps(t *rapid.T, inEach bool) []Step {
 			s.Adopt = anyBool()
 		case StepEach:
 			s.Steps = anySteps(t, true)
+		case StepPrecheck:
 		}
 		steps[i] = s
 	}

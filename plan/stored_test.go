@@ -43,7 +43,7 @@ func TestAStoredPlanIsReadThoughParseRefusesIt(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			stored := storedWith(t, edit[0], edit[1])
-			problemsOf(t, string(stored))
+			_ = problemsOf(t, string(stored)) // It ends the test if the loader accepts the plan.
 			var p Plan
 			if err := json.Unmarshal(stored, &p); err != nil {
 				t.Fatal(err)

@@ -106,7 +106,7 @@ func windowCodec() codec[Window] {
 		newField("timeZone", scalar("a zone such as Europe/Berlin", parseZone, (*time.Location).String),
 			func(w *Window) **time.Location { return &w.zone },
 			"The IANA time zone of days, from and to.").withDefault("UTC"),
-	).validate(func(in input, w *Window) {
+	).validate(func(in input, _ *Window) {
 		switch {
 		case in.has("from") != in.has("to"):
 			in.failf("from and to go together: give both, or neither for whole days")

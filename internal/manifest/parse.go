@@ -243,7 +243,7 @@ func explain(err error) string {
 	if !ok {
 		return err.Error()
 	}
-	want := "a whole number"
+	var want string
 	switch kind := wrong.Type.Kind(); kind {
 	case reflect.String:
 		want = "a string (put it in quotes)"
@@ -253,6 +253,8 @@ func explain(err error) string {
 		want = "a list"
 	case reflect.Map, reflect.Struct:
 		want = "a mapping"
+	default:
+		want = "a whole number"
 	}
 	got := map[string]string{"array": "a list", "object": "a mapping", "string": "a string", "number": "a number", "bool": "a boolean"}
 	return fmt.Sprintf("%s must be %s, not %s", wrong.Field, want, cmp.Or(got[wrong.Value], strings.TrimPrefix(wrong.Value, "number ")))

@@ -42,7 +42,7 @@ func TestRetryGoesByCause(t *testing.T) {
 					}
 					return nil
 				})
-				if took := time.Now().Sub(began); attempts != c.attempts || (err == nil) != c.succeeds || took < c.least || took > c.most {
+				if took := time.Since(began); attempts != c.attempts || (err == nil) != c.succeeds || took < c.least || took > c.most {
 					t.Errorf("%d attempts in %s, ending with %v", attempts, took, err)
 				}
 			})
@@ -55,7 +55,7 @@ func TestRetryGivesUpAtItsDeadlineAndKeepsSayingWhy(t *testing.T) {
 		began, told := time.Now(), 0
 		r := &Policy{Timeout: time.Minute, OnDelay: func(error) { told++ }}
 		err := r.Do(t.Context(), func(context.Context) error { return io.EOF })
-		if took := time.Now().Sub(began); !errors.Is(err, io.EOF) || took < time.Minute || took > 65*time.Second || told < 4 || told > 7 {
+		if took := time.Since(began); !errors.Is(err, io.EOF) || took < time.Minute || took > 65*time.Second || told < 4 || told > 7 {
 			t.Errorf("gave up after %s with %v, having told %d times", took, err, told)
 		}
 	})

@@ -57,7 +57,7 @@ func (s *Server) claimed(ctx context.Context, name string, record *state.Record,
 		}
 		claimed = append(claimed, findings...)
 	}
-	return claimed, nil
+	return claimed, nil //nolint:nilerr // A blocker among the findings only ends the search.
 }
 
 // refusals reports what the API server would not let the plan do. A missing right has the given severity.

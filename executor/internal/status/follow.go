@@ -113,7 +113,7 @@ func (f *Follower) follow(ctx context.Context, told *replay) (event.Result, erro
 			var err error
 			if alive, err = f.lookAgain(ctx); ctx.Err() != nil {
 				status.State = event.StateRunning
-				return told.result(f.record, status), nil
+				return told.result(f.record, status), nil //nolint:nilerr // Ceasing to watch is no failure.
 			} else if err != nil {
 				return event.Result{}, fmt.Errorf("lost sight of the run, which may be going on: %w", err)
 			}
@@ -124,7 +124,7 @@ func (f *Follower) follow(ctx context.Context, told *replay) (event.Result, erro
 		told.update(f.record, status, lease.HeartbeatOf(held, wallclock.Now()), targets)
 		over := status.State != event.StateRunning && status.State != event.StatePaused && status.State != event.StateRollingBack
 		if over && ended || ctx.Err() != nil {
-			return told.result(f.record, status), nil
+			return told.result(f.record, status), nil //nolint:nilerr // Ceasing to watch is no failure.
 		}
 		ended = over
 	}
