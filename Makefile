@@ -40,6 +40,12 @@ SEED ?= 1
 test-prediction: servers
 	$(E2E) ./test/kind/prediction -v -full -seed $(SEED)
 
+# Drains random mixes of workloads, and holds each run to the promises. `make test` runs eight cases.
+.PHONY: test-workloads
+CASES ?= 200
+test-workloads: servers
+	$(E2E) -timeout 2h ./test/kind/property -cases $(CASES) -seed $(SEED)
+
 # Kills the standard plan before and after each of its writes, then resumes it or rolls it back.
 .PHONY: test-kills
 test-kills: servers

@@ -28,6 +28,7 @@ const (
 	PodReturns        Code = "pod-returns"
 	PodsRemain        Code = "pods-remain"
 	LastReplica       Code = "last-replica"
+	RevisionChange    Code = "revision-change"
 	OutsideWindow     Code = "outside-window"
 	MissingExecutable Code = "missing-executable"
 
@@ -39,6 +40,9 @@ const (
 	Downtime          Code = "downtime"
 	Autoscaler        Code = "autoscaler"
 	SlowShutdown      Code = "slow-shutdown"
+	SlowStart         Code = "slow-start"
+	AbruptStop        Code = "abrupt-stop"
+	SurgeUndone       Code = "surge-undone"
 	TaintRemains      Code = "taint-remains"
 	TargetOut         Code = "target-out"
 	Unchecked         Code = "unchecked"

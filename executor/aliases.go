@@ -89,6 +89,9 @@ const (
 	ReasonReplacement  = event.ReasonReplacement
 	ReasonSoak         = event.ReasonSoak
 	ReasonTerminating  = event.ReasonTerminating
+	ReasonTurn         = event.ReasonTurn
+	ReasonUpdate       = event.ReasonUpdate
+	ReasonWebhook      = event.ReasonWebhook
 	ReasonVolume       = event.ReasonVolume
 	ReasonWindow       = event.ReasonWindow
 	StateRunning       = event.StateRunning

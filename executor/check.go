@@ -54,7 +54,7 @@ func Check(ctx context.Context, c Config, p *plan.Plan, o CheckOptions) (*Previe
 		if where, err = conn.connect(ctx, p.Context); err != nil {
 			return nil, err
 		}
-		if snapshot, known, err = load(ctx, conn); err != nil {
+		if snapshot, known, err = load(ctx, conn, p); err != nil {
 			return nil, err
 		}
 		checker.Server = &preflight.Server{Store: conn.store, Claims: state.NewClaims(conn.store, p.Name)}
@@ -69,7 +69,7 @@ func Check(ctx context.Context, c Config, p *plan.Plan, o CheckOptions) (*Previe
 }
 
 // load reads the cluster once. The finding, if there is one, says that another process is running the plan.
-func load(ctx context.Context, conn *connection) (snapshot *cluster.Snapshot, findings []checks.Finding, err error) {
+func load(ctx context.Context, conn *connection, p *plan.Plan) (snapshot *cluster.Snapshot, findings []checks.Finding, err error) {
 	held, err := conn.leases.Get(ctx)
 	if err != nil && !apierrors.IsForbidden(err) {
 		return nil, nil, err
@@ -77,7 +77,7 @@ func load(ctx context.Context, conn *connection) (snapshot *cluster.Snapshot, fi
 	if lease.LooksHeld(held, wallclock.Now()) {
 		findings = failure.Findings(conn.leases.HeldError(held))
 	}
-	if snapshot, err = live.Load(ctx, conn.config.Client, live.Options{Progress: conn.reportLoading()}); err != nil {
+	if snapshot, err = live.Load(ctx, conn.config.Client, live.Options{Services: p.Has(plan.StepDrain), Progress: conn.reportLoading()}); err != nil {
 		return nil, nil, fmt.Errorf("reading the cluster: %w", err)
 	}
 	return snapshot, findings, nil

@@ -78,10 +78,10 @@ func (c *connection) connect(ctx context.Context, wantContext string) (Cluster, 
 
 // watch loads the cluster and keeps following it until stop is called. The end
 // of ctx interrupts only the load, because a rollback still needs the watches.
-func (c *connection) watch(ctx context.Context) (_ *live.Watcher, stop func(), err error) {
+func (c *connection) watch(ctx context.Context, services bool) (_ *live.Watcher, stop func(), err error) {
 	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, stop)()
-	if c.waiter.Cluster, err = live.Watch(watching, c.config.Client, live.Options{Events: true, Progress: c.reportLoading()}); err != nil {
+	if c.waiter.Cluster, err = live.Watch(watching, c.config.Client, live.Options{Events: true, Services: services, Progress: c.reportLoading()}); err != nil {
 		stop()
 		return nil, nil, fmt.Errorf("reading the cluster: %w", err)
 	}

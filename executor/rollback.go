@@ -40,7 +40,7 @@ func rollBack(ctx context.Context, conn *connection, run *Run, o RollbackOptions
 	if err != nil {
 		return Result{}, err
 	}
-	watcher, stopWatching, err := conn.watch(ctx)
+	watcher, stopWatching, err := conn.watch(ctx, false)
 	if err != nil {
 		return Result{}, err
 	}

@@ -90,7 +90,7 @@ func (r *rollout) main(ctx context.Context) (Result, error) {
 	if err != nil && known == nil && !apierrors.IsForbidden(err) {
 		return Result{}, err
 	}
-	watcher, stopWatching, err := conn.watch(ctx)
+	watcher, stopWatching, err := conn.watch(ctx, r.plan.Has(plan.StepDrain))
 	if err != nil {
 		return Result{}, err
 	}

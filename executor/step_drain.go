@@ -12,6 +12,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/drain"
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/names"
+	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/internal/words"
@@ -58,11 +59,12 @@ func drainStep(ctx context.Context, p *parts, w plan.Wave, resumed bool) (bool, 
 func movePods(ctx context.Context, p *parts, w plan.Wave, pods *drain.Pods) error {
 	drainer := &drain.Drainer{
 		Pods: pods, Cluster: p.cluster, Monitor: p.monitor, Waiter: p.waiter, Journal: p.journal, Paused: p.pauser.request.on,
+		Turns:   state.NewTurns(p.journal, wallclock.Now),
 		Evictor: &drain.Evictor{API: p.writer.patcher.API, Retry: p.writer.patcher.Retry, Lock: p.journal.Lock},
 		Check: func() error {
 			// What is left out here is what the drain can wait for, and the window, which lets a wave finish.
 			report := p.checker.Predict(p.record, precheck.Input{Waves: []plan.Wave{w}, Evicting: true})
-			return failure.Blocked(report.Findings, checks.BudgetBlocks, checks.BudgetOverlap, checks.LastReplica, checks.OutsideWindow)
+			return failure.Blocked(report.Findings, checks.BudgetBlocks, checks.BudgetOverlap, checks.LastReplica, checks.RevisionChange, checks.OutsideWindow)
 		},
 	}
 	defer drainer.Close()
@@ -70,6 +72,7 @@ func movePods(ctx context.Context, p *parts, w plan.Wave, pods *drain.Pods) erro
 		if err := drainer.Run(ctx, deadline); !errors.Is(err, drain.ErrPaused) {
 			return err
 		}
+		drainer.Turns.Release()
 		pausedAt := wallclock.Now()
 		if err := p.pauser.awaitOperator(ctx, pauseTimeout, drainer.TakeReplies); err != nil {
 			return err

@@ -41,7 +41,7 @@ func gatesCodec() codec[Gates] {
 		newField("timeout", positiveDuration(), func(g *Gates) *time.Duration { return &g.Timeout },
 			"How long the gates may take to become clean.").withDefault("5m"),
 		newField("pendingGrace", duration(), func(g *Gates) *time.Duration { return &g.PendingGrace },
-			"How long a pod that this rollout left with no possible node may stay Pending.").withDefault("30s"),
+			"How long a pod that this rollout left with no possible node may stay Pending, and a target NotReady.").withDefault("30s"),
 		newField("commands", listOf(commandGateCodec()), func(g *Gates) *[]CommandGate { return &g.Commands },
 			"Your own gates, each clean when its command exits 0."),
 		newField("prometheus", listOf(prometheusGateCodec()), func(g *Gates) *[]PrometheusGate { return &g.Prometheus },

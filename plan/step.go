@@ -191,7 +191,7 @@ func drainOptions(inEach bool) codec[Step] {
 		newField("surge", boolean(), func(s *Step) *bool { return &s.Surge },
 			"Moves a single-replica Deployment by a rollout restart, so that the new pod starts first.").withDefault("false"),
 		newField("waitForJobs", duration(), func(s *Step) *time.Duration { return &s.WaitForJobs },
-			"How long the pods of Jobs get to finish before they are evicted.").withDefault("0s"),
+			"How long run-once pods, such as those of Jobs, get to finish before they are evicted.").withDefault("0s"),
 		newField("gracePeriod", optional(grace), func(s *Step) **time.Duration { return &s.GracePeriod },
 			"Replaces each pod's own termination grace period."),
 		newField("excludeFromLoadBalancers", optional(hold), func(s *Step) **time.Duration { return &s.ExcludeFromLoadBalancers },

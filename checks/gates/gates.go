@@ -5,6 +5,7 @@ package gates
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,7 +14,6 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -30,6 +30,9 @@ type Input struct {
 	// Out lists the nodes of a batch that has yet to reach its untaint, Down those
 	// whose hook is at work, and Returned those that were just untainted.
 	Out, Down, Returned []string
+	// Hooked lists the nodes on which a hook has been started.
+	Hooked []string
+	Now    time.Time
 }
 
 // Held is what a run has put on a node to keep pods off it, as of a version of the node.
@@ -68,6 +71,8 @@ type Hold struct {
 	Events []cluster.Event
 	// Patience is how long it may last before the gate fails.
 	Patience time.Duration
+	// Deferred says that its time has not begun, since it waits for something that has a deadline of its own.
+	Deferred bool
 }
 
 // Judge evaluates the built-in gates. How long a hold has lasted is the caller's to count.
@@ -77,6 +82,7 @@ func Judge(in Input) *Report {
 	r.checkPending(in)
 	r.checkWorkloads(in)
 	r.checkDaemonSets(in)
+	r.checkPerNodePods(in)
 	r.checkEvents()
 	return r
 }
@@ -87,7 +93,7 @@ func (r *Report) checkEvents() {
 		for _, e := range h.Events {
 			if !e.Autoscaler {
 				r.Holds = append(r.Holds, Hold{
-					Gate: checks.GateEvents, About: h.About, Patience: h.Patience,
+					Gate: checks.GateEvents, About: h.About, Patience: h.Patience, Deferred: h.Deferred,
 					Problem: e.Reason + " for " + h.About.String() + ": " + e.Message,
 				})
 			}
@@ -112,7 +118,6 @@ func latestEvents(events []cluster.Event, relevant func(cluster.Event) bool) []c
 	return latest
 }
 
-// checkNodes adds holds that fail the gate at once.
 func (r *Report) checkNodes(in Input) {
 	for _, name := range in.Targets {
 		node := in.Snapshot.Node(name)
@@ -126,7 +131,7 @@ func (r *Report) checkNodes(in Input) {
 		}
 		about := cluster.Ref{Kind: cluster.KindNode, Name: name}
 		if !cluster.Ready(node) && !in.Baseline.NotReady[name] && !slices.Contains(in.Down, name) {
-			r.Holds = append(r.Holds, Hold{Gate: checks.GateNodes, About: about, Problem: fmt.Sprintf("node %s is no longer Ready", name)})
+			r.Holds = append(r.Holds, notReadyHold(in, node))
 		}
 		// Until the watch shows the run's own write, the taint is not missing but on its way.
 		if order, err := resourceversion.CompareResourceVersion(node.ResourceVersion, held.ResourceVersion); err == nil && order < 0 {
@@ -143,6 +148,28 @@ func (r *Report) checkNodes(in Input) {
 	}
 }
 
+// notReadyHold gives a node time to be deleted: a machine that the cloud reclaims stops first. One that has had a hook gets none.
+func notReadyHold(in Input, node *corev1.Node) Hold {
+	h := Hold{
+		Gate: checks.GateNodes, About: cluster.Ref{Kind: cluster.KindNode, Name: node.Name}, Patience: in.Plan.Gates.PendingGrace,
+		Problem: fmt.Sprintf("node %s is no longer Ready", node.Name),
+		Awaits:  fmt.Sprintf("node %s to be Ready again, or to be deleted if the cloud has reclaimed it", node.Name),
+	}
+	switch {
+	case slices.Contains(in.Hooked, node.Name):
+		h.Patience = 0
+	case slices.ContainsFunc(node.Spec.Taints, warnsOfShutdown):
+		h.Patience = max(h.Patience, in.Plan.Gates.Timeout)
+	}
+	return h
+}
+
+// warnsOfShutdown recognises the taints by which a cloud or its termination handler says that the machine is going.
+func warnsOfShutdown(t corev1.Taint) bool {
+	return t.Key == "node.cloudprovider.kubernetes.io/shutdown" || t.Key == "cloud.google.com/impending-node-termination" ||
+		strings.HasPrefix(t.Key, "aws-node-termination-handler/")
+}
+
 // beingRemoved recognises a node on its way to being gone. Its machine stops, and it goes NotReady, before it is deleted.
 func beingRemoved(node *corev1.Node) bool {
 	return node.DeletionTimestamp != nil || slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
@@ -152,63 +179,4 @@ func beingRemoved(node *corev1.Node) bool {
 
 func isTaint(want corev1.Taint) func(corev1.Taint) bool {
 	return func(t corev1.Taint) bool { return t.MatchTaint(&want) && t.Value == want.Value }
-}
-
-// Baseline is the cluster as it was before a run's first write. What was wrong
-// then is not the run's doing. It is part of the stored run record.
-type Baseline struct {
-	Taken time.Time `json:"taken"`
-	// Ready counts the Ready replicas of each workload with a pod on a target, by "Kind namespace/name".
-	Ready map[string]int `json:"ready"`
-	// Pending has the pods that had no node, and NotReady the targets that were not Ready.
-	Pending  map[types.UID]bool `json:"pending"`
-	NotReady map[string]bool    `json:"notReady"`
-	// DaemonSets lists, by target, those with a Ready pod there, as namespace/name.
-	DaemonSets map[string][]string `json:"daemonSets"`
-}
-
-// TakeBaseline records what the gates will compare with.
-func TakeBaseline(s *cluster.Snapshot, targets []string, now time.Time) *Baseline {
-	b := &Baseline{
-		Taken: now, Ready: map[string]int{}, Pending: map[types.UID]bool{},
-		NotReady: map[string]bool{}, DaemonSets: map[string][]string{},
-	}
-	for _, pod := range s.Unscheduled() {
-		b.Pending[pod.UID] = true
-	}
-	for _, name := range targets {
-		if node := s.Node(name); node != nil && !cluster.Ready(node) {
-			b.NotReady[name] = true
-		}
-		for _, pod := range s.PodsOn(name) {
-			w := s.WorkloadOf(pod)
-			b.Cover(s, w)
-			if w.Kind == cluster.KindDaemonSet && pod.Serving() {
-				b.DaemonSets[name] = append(b.DaemonSets[name], w.ID())
-			}
-		}
-	}
-	return b
-}
-
-// Cover adds a workload as it is now, unless the baseline has it.
-func (b *Baseline) Cover(s *cluster.Snapshot, w *cluster.Workload) {
-	if _, ok := b.Ready[w.String()]; ok || !w.Replicated() {
-		return
-	}
-	ready := 0
-	for _, pod := range s.PodsOf(w.Ref) {
-		if pod.Serving() {
-			ready++
-		}
-	}
-	b.Ready[w.String()] = ready
-}
-
-// ExpectedReady is how many Ready replicas the workload must come back to.
-func (b *Baseline) ExpectedReady(w *cluster.Workload) int {
-	if !w.Replicated() {
-		return 0
-	}
-	return podfilter.Replicas{Workload: w, Peak: b.Ready[w.String()]}.Full()
 }

@@ -39,6 +39,7 @@ type gateCase struct {
 
 func TestGates(t *testing.T) {
 	web := func(on, spec string) []clustertest.App { return []clustertest.App{{On: on, Spec: spec}} }
+	custom := func(on string) []clustertest.App { return []clustertest.App{{Kind: "Database", On: on}} }
 	hog := clustertest.App{Name: "hog", On: "n2 n3", CPU: "4"}
 	maintenance := func(in *Input) { in.Out = []string{"n1"} }
 	const soon, late, short = "pending pods 30s", "pending pods 5m0s", "workloads 5m0s"
@@ -64,6 +65,17 @@ func TestGates(t *testing.T) {
 		},
 		{name: "a replacement that is not Ready", before: web("n1 n2", ""), after: web("n3? n2", ""), drained: true, want: []string{short}, says: "1 of 2"},
 		{name: "a workload that was never whole", before: web("n1 n2?", ""), after: web("n3 n2?", ""), drained: true},
+		{name: "a replica that fails where the run did nothing", before: web("n1 n2 n3", ""), after: web("n2 n2? n3", ""), drained: true},
+		{
+			name: "or where it ran a hook", before: web("n1 n2 n3", ""), after: web("n2 n2? n3", ""), drained: true,
+			input: func(in *Input) { in.Hooked = []string{"n2"} }, want: []string{short},
+		},
+		{name: "it excuses no replacement", before: web("n1 n2 n3", ""), after: web("n2? n2? n3", ""), drained: true, want: []string{short}, says: "1 of 2"},
+		{name: "a custom resource's only pod", before: custom("n1"), drained: true, want: []string{short}, says: "Database shop/web has 0 of 1 replicas"},
+		{name: "one that was not Ready", before: custom("n1?"), drained: true, want: []string{short}, says: "0 of its 1 pod"},
+		{name: "a pod that its operator removed", before: custom("n1 n2 n3"), after: custom("n2 n2"), drained: true},
+		{name: "it excuses no replacement either", before: custom("n1 n2 n3"), after: custom("n2? n2"), drained: true, want: []string{short}, says: "1 of 2"},
+		{name: "a run-once pod", before: []clustertest.App{{Kind: "TaskRun", On: "n1", Spec: "restartPolicy: Never"}}, drained: true},
 		{name: "a workload scaled down", before: web("n1 n2 n3", ""), after: web("n2", ""), drained: true},
 		{name: "a workload deleted", before: web("n1 n2", ""), drained: true},
 		{name: "an untouched workload that fails", before: web("n1 n2", ""), after: web("n1? n2?", "")},
@@ -75,7 +87,9 @@ func TestGates(t *testing.T) {
 				LastTimestamp:  metav1.NewTime(clustertest.Now()),
 			}},
 		},
-		{name: "a target that fails", nodes: []string{shutNode + " broken"}, want: []string{"nodes 0s"}},
+		{name: "a target that fails may be about to be deleted", nodes: []string{shutNode + " broken"}, want: []string{"nodes 30s"}},
+		{name: "more so if the cloud says that it is off", nodes: []string{shutNode + " broken +node.cloudprovider.kubernetes.io/shutdown:NoSchedule"}, want: []string{"nodes 5m0s"}},
+		{name: "but not after its hook", nodes: []string{shutNode + " broken"}, input: func(in *Input) { in.Hooked = []string{"n1"} }, want: []string{"nodes 0s"}},
 		{name: "another node that fails", nodes: []string{shutNode, "n2 broken"}},
 		{name: "a target that an autoscaler is removing", nodes: []string{shutNode + " broken +ToBeDeletedByClusterAutoscaler:NoSchedule"}},
 		{name: "a target that is deleted", nodes: []string{"n2"}},
@@ -100,13 +114,18 @@ func (c gateCase) run(t *testing.T) {
 		c.nodes = []string{shutNode, "n2", "n3"}
 	}
 	in := Input{
-		Plan: p, Targets: targets, Baseline: TakeBaseline(before, targets, clustertest.Now()),
+		Plan: p, Targets: targets, Now: clustertest.Now(), Baseline: TakeBaseline(before, targets, clustertest.Now()),
 		Snapshot: cluster.FromObjects(slices.Concat(clustertest.Sketch(t, c.nodes, c.after), c.extra)...),
 		Held:     map[string]Held{"n1": {UID: before.Node("n1").UID, Taints: clustertest.Node(shutNode).Spec.Taints}},
 	}
 	for _, w := range before.Workloads() {
 		if c.drained {
 			in.Touched = append(in.Touched, w.Ref)
+		}
+	}
+	for _, pod := range before.PodsOn("n1") {
+		if c.drained {
+			in.Baseline.SetAsked(before.WorkloadOf(pod).Ref, pod.UID, true)
 		}
 	}
 	if c.input != nil {

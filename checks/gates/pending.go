@@ -1,7 +1,9 @@
 package gates
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -22,6 +24,8 @@ type newlyPending struct {
 	// fitsOn is a node that would take it but for the run, and waits says that the batch will give that node back.
 	fitsOn string
 	waits  bool
+	// behind is a pod that is stopping on one of the run's nodes, if that is all that it waits for.
+	behind *cluster.Pod
 }
 
 func (r *Report) checkPending(in Input) {
@@ -32,6 +36,8 @@ func (r *Report) checkPending(in Input) {
 		case pod.Unschedulable == "" || pod.Terminating || pod.Finished():
 		case in.Baseline.Pending[pod.UID]:
 			notCounted = append(notCounted, pendingPod(in, pod, "Pending since before the run: "+pod.Unschedulable))
+		case in.Snapshot.RoleOf(pod) == cluster.PerNode && heldShut(in, pod.Pinned):
+			notCounted = append(notCounted, pendingPod(in, pod, "waits for node "+pod.Pinned+" to be open again"))
 		default:
 			candidates = append(candidates, &newlyPending{pod: pod})
 		}
@@ -53,6 +59,8 @@ func (r *Report) checkPending(in Input) {
 		r.Blamed = append(r.Blamed, s.pod)
 		allowed := waiver.For(in.Plan, checks.Stranded, w)
 		switch {
+		case s.behind != nil:
+			r.holdForPending(in, s, w, true)
 		case s.waits:
 			r.Excused[w.Ref]++
 			notCounted = append(notCounted, pendingPod(in, s.pod, "waits for node "+s.fitsOn+" to come back"))
@@ -77,7 +85,7 @@ func (r *Report) holdForPending(in Input, s *newlyPending, w *cluster.Workload, 
 		whose += " of " + w.Top.String()
 	}
 	h := Hold{
-		Gate: checks.GatePending, About: about, Patience: in.Plan.Gates.Timeout,
+		Gate: checks.GatePending, About: about, Patience: in.Plan.Gates.Timeout, Deferred: s.behind != nil,
 		Problem: fmt.Sprintf("pod %s is Pending: %s", whose, pending.Reason),
 		Awaits:  fmt.Sprintf("a node for pod %s: %s", s.pod.ID(), pending.Reason),
 		Events: latestEvents(in.Snapshot.EventsAbout(about), func(e cluster.Event) bool {
@@ -98,6 +106,9 @@ func (r *Report) holdForPending(in Input, s *newlyPending, w *cluster.Workload, 
 }
 
 func (s *newlyPending) cause(in Input) string {
+	if s.behind != nil {
+		return fmt.Sprintf("it can be scheduled once pod %s has stopped", s.behind.ID())
+	}
 	held := in.Held[s.fitsOn]
 	for _, taint := range held.Taints {
 		if cluster.Hard(taint.Effect) && s.pod.Spec.Toleration(taint) == nil {
@@ -130,6 +141,7 @@ func findNodes(in Input, candidates []*newlyPending) {
 			unschedulable = append(unschedulable, s)
 		}
 	}
+	unschedulable = setAsideStopping(in, model, candidates, unschedulable)
 	for _, name := range in.Out {
 		removeHeld(model, name, in.Held[name], true)
 	}
@@ -147,6 +159,43 @@ func findNodes(in Input, candidates []*newlyPending) {
 			s.fitsOn = model.Fit(s.pod).Node
 		}
 	}
+}
+
+// setAsideStopping takes out of the model the pods that are stopping on the run's nodes, and returns the candidates that still fit nowhere.
+// The scheduler holds such a pod's anti-affinity, ports and volumes against others until it has gone.
+func setAsideStopping(in Input, model *placement.Model, candidates, unschedulable []*newlyPending) []*newlyPending {
+	var first *cluster.Pod
+	stopping := map[cluster.Ref]*cluster.Pod{}
+	for _, name := range slices.Sorted(maps.Keys(in.Held)) {
+		for _, pod := range in.Snapshot.PodsOn(name) {
+			if pod.Terminating && !pod.Finished() {
+				first, stopping[in.Snapshot.WorkloadOf(pod).Ref] = cmp.Or(first, pod), pod
+				model.Remove(pod)
+			}
+		}
+	}
+	if first == nil {
+		return unschedulable
+	}
+	for _, s := range candidates {
+		own := stopping[in.Snapshot.WorkloadOf(s.pod).Ref]
+		if s.verdict.Node != "" {
+			s.behind = own
+		} else if model.Fit(s.pod).Node != "" {
+			s.behind = cmp.Or(own, first)
+		}
+	}
+	return slices.DeleteFunc(unschedulable, func(s *newlyPending) bool { return s.behind != nil })
+}
+
+// heldShut reports whether the run keeps pods off the node with this name or hostname.
+func heldShut(in Input, host string) bool {
+	for name, held := range in.Held {
+		if node := in.Snapshot.Node(name); name == host || node != nil && node.Labels[corev1.LabelHostname] == host {
+			return held.Cordon || slices.ContainsFunc(held.Taints, func(t corev1.Taint) bool { return cluster.Hard(t.Effect) })
+		}
+	}
+	return false
 }
 
 // removeHeld takes the run's taints and cordon off a node of the model. A node
@@ -175,8 +224,9 @@ func unplaced(in Input, w *cluster.Workload) int {
 	if !slices.Contains(in.Touched, w.Ref) {
 		return 0
 	}
-	missing := in.Baseline.ExpectedReady(w)
-	for _, pod := range in.Snapshot.PodsOf(w.Ref) {
+	owed := in.Baseline.Owed(in.Snapshot, w)
+	missing := owed.Ready
+	for _, pod := range owed.Replicas {
 		if pod.Placed() {
 			missing--
 		}

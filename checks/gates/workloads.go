@@ -12,6 +12,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // eventSkew allows for the cluster's clock being behind ours when telling new events from old.
@@ -19,48 +20,97 @@ const eventSkew = time.Minute
 
 func (r *Report) checkWorkloads(in Input) {
 	for _, ref := range in.Touched {
-		w := in.Snapshot.Workload(ref)
-		expected := in.Baseline.ExpectedReady(w)
-		// A StatefulSet creates no further pod while one is Pending.
-		if expected == 0 || ref.Kind == cluster.KindStatefulSet && r.Excused[ref] > 0 {
+		w := in.Baseline.Workload(in.Snapshot, ref)
+		// An ordered StatefulSet creates no further pod while one is Pending.
+		if !w.Replicated() || w.Ordered && r.Excused[ref] > 0 {
 			continue
 		}
-		expected -= r.Excused[ref]
-		var ready int
-		var starting []*cluster.Pod
-		for _, pod := range in.Snapshot.PodsOf(ref) {
-			switch {
-			case pod.Serving():
-				ready++
-			case pod.Terminating || pod.Finished():
-			case slices.Contains(in.Down, pod.Node):
-				expected--
-			default:
-				starting = append(starting, pod)
-			}
+		if h, short := shortfall(in, w, r.Excused[ref]); short {
+			r.Holds = append(r.Holds, h)
 		}
-		if ready >= expected {
-			continue
-		}
-		h := Hold{
-			Gate: checks.GateWorkloads, About: ref, Patience: in.Plan.Gates.Timeout,
-			Problem: fmt.Sprintf("%s has %d of %d replicas Ready", ref, ready, expected),
-			Awaits:  fmt.Sprintf("%s to be Ready again (%d of %d)", ref, ready, expected),
-		}
-		for _, pod := range starting[:min(len(starting), 3)] {
-			h.Details = append(h.Details, notReadyPhrase(pod))
-		}
-		// A replacement that a quota or a webhook refused never exists: its owner's event is all there is.
-		if ready+len(starting) < expected {
-			h.Events = latestEvents(in.Snapshot.EventsAbout(ref), func(e cluster.Event) bool {
-				return e.Time.After(in.Baseline.Taken.Add(-eventSkew))
-			})
-		}
-		r.Holds = append(r.Holds, h)
 	}
 }
 
-func notReadyPhrase(pod *cluster.Pod) string {
+// shortfall returns a hold if the workload is not back to what it is owed.
+func shortfall(in Input, w *cluster.Workload, excused int) (Hold, bool) {
+	owed := in.Baseline.Owed(in.Snapshot, w)
+	expected := answeredFor(in, w, owed) - excused
+	var available, live int
+	var coming []*cluster.Pod
+	for _, pod := range owed.Replicas {
+		if pod.Terminating {
+			continue
+		}
+		switch live++; {
+		case w.Available(pod, in.Now):
+			available++
+		case slices.Contains(in.Down, pod.Node):
+			expected--
+		default:
+			coming = append(coming, pod)
+		}
+	}
+	h := Hold{Gate: checks.GateWorkloads, About: w.Ref, Patience: in.Plan.Gates.Timeout + w.MinReady}
+	switch {
+	case available < expected:
+		h.Problem = fmt.Sprintf("%s has %d of %d replicas %s", w.Ref, available, expected, ReadyWord(w))
+		h.Awaits = fmt.Sprintf("%s to be %s again (%d of %d)", w.Ref, ReadyWord(w), available, expected)
+	case live < owed.Live:
+		h.Problem = fmt.Sprintf("%s has %d of its %s", w.Ref, live, words.Count(owed.Live, "pod"))
+		h.Awaits = fmt.Sprintf("%s to make its pods again (%d of %d)", w.Ref, live, owed.Live)
+	default:
+		return h, false
+	}
+	for _, pod := range coming[:min(len(coming), 3)] {
+		h.Details = append(h.Details, notReadyPhrase(w, pod))
+	}
+	if live < max(expected, owed.Live) {
+		h.Details = append(h.Details, keptByFinalizers(in.Snapshot.PodsOf(w.Ref))...)
+		// A replacement that a quota or a webhook refused never exists: its owner's event is all there is.
+		h.Events = latestEvents(in.Snapshot.EventsAbout(w.Ref), func(e cluster.Event) bool {
+			return e.Time.After(in.Baseline.Taken.Add(-eventSkew))
+		})
+	}
+	return h, true
+}
+
+// answeredFor is how many available replicas the run answers for. It leaves out those that fell ill where
+// the run did nothing, and those that the workload's own update may take, but never the last one.
+func answeredFor(in Input, w *cluster.Workload, owed Owed) int {
+	expected := owed.Ready
+	for _, pod := range owed.Bystanders {
+		if !slices.Contains(in.Hooked, pod.Node) {
+			expected--
+		}
+	}
+	if taken := in.Snapshot.UpdateOf(w).Unavailable; taken > 0 {
+		expected = min(expected, owed.Wanted-taken)
+	}
+	return max(expected, min(owed.Ready, 1))
+}
+
+// ReadyWord is what messages call a replica of the workload that counts.
+func ReadyWord(w *cluster.Workload) string {
+	if w.MinReady > 0 {
+		return "available"
+	}
+	return "Ready"
+}
+
+// keptByFinalizers names the old pods that cannot go. A controller that reuses names makes no new pod meanwhile.
+func keptByFinalizers(pods []*cluster.Pod) (lines []string) {
+	for _, pod := range pods {
+		if pod.Deletion != nil && len(pod.Deletion.Finalizers) > 0 && len(lines) < 3 {
+			lines = append(lines, fmt.Sprintf("pod %s is kept by the finalizer %s", pod.Name, words.Some(pod.Deletion.Finalizers)))
+		}
+	}
+	return lines
+}
+
+func notReadyPhrase(w *cluster.Workload, pod *cluster.Pod) string {
+	if pod.Ready {
+		return fmt.Sprintf("pod %s on %s has not stayed Ready for its minReadySeconds of %s", pod.Name, pod.Node, words.Duration(w.MinReady))
+	}
 	if pod.Node == "" {
 		return fmt.Sprintf("pod %s has no node", pod.Name)
 	}
@@ -85,6 +135,24 @@ func (r *Report) checkDaemonSets(in Input) {
 					Gate: checks.GateWorkloads, About: ref, Patience: in.Plan.Gates.Timeout,
 					Problem: fmt.Sprintf("%s has no Ready pod on %s", ref, name),
 					Awaits:  fmt.Sprintf("%s to be Ready on %s", ref, name),
+				})
+			}
+		}
+	}
+}
+
+// checkPerNodePods waits for the pods that operators keep on each node, once that node is open again.
+func (r *Report) checkPerNodePods(in Input) {
+	for _, name := range in.Returned {
+		if node := in.Snapshot.Node(name); node == nil || node.Spec.Unschedulable {
+			continue
+		}
+		for _, owner := range in.Baseline.PerNode[name] {
+			if !slices.ContainsFunc(in.Snapshot.PodsOn(name), func(pod *cluster.Pod) bool { return pod.Serving() && pod.Owner.String() == owner }) {
+				r.Holds = append(r.Holds, Hold{
+					Gate: checks.GateWorkloads, About: cluster.Ref{Kind: cluster.KindNode, Name: name}, Patience: in.Plan.Gates.Timeout,
+					Problem: fmt.Sprintf("%s has no Ready pod on %s", owner, name),
+					Awaits:  fmt.Sprintf("%s to be Ready on %s", owner, name),
 				})
 			}
 		}

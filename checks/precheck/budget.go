@@ -77,9 +77,14 @@ type budgetPods struct {
 	changing bool
 	// stuck names those that show no sign of becoming Ready.
 	stuck []string
+	// unscaled names those of Jobs and DaemonSets, which have no replica count.
+	unscaled []string
 }
 
 func (c *budgetPods) count(f *facts, pod *cluster.Pod) {
+	if pod.Owner.Kind == cluster.KindJob || pod.Daemon() {
+		c.unscaled = append(c.unscaled, "pod "+pod.Name+" of "+pod.Owner.String())
+	}
 	if pod.Finished() {
 		return
 	}
@@ -144,6 +149,8 @@ func checkBudget(f *facts, account *budgetAccount, wave plan.Wave, d *displacedP
 	switch {
 	case f.afterBatch() && f.evicting:
 		// The drain is about to ask the API server, and waits for a budget that is held.
+	case b.SyncFailure != "" && (d.pod.Ready || !b.AlwaysAllowUnready):
+		found.add(checks.BudgetBlocks, blocker, d.workload, d.origin, func() message { return describeSyncFailure(account, b) })
 	case !b.Observed:
 		found.add(checks.Unchecked, warning, d.workload, d.origin, func() message {
 			return message{
@@ -155,13 +162,30 @@ func checkBudget(f *facts, account *budgetAccount, wave plan.Wave, d *displacedP
 	case b.Allowed > spent:
 	case !d.pod.Ready && (b.AlwaysAllowUnready || b.Desired > 0 && b.Healthy-spent >= b.Desired):
 	// A budget that can find no replica count behind its pods expects none, and allows nothing.
-	case b.Expected == 0 && d.workload.DesiredReplicas < 0, account.healthyAtBest(b)-spent <= b.Desired:
+	case b.Expected == 0 && d.workload.DesiredReplicas < 0, neverAllows(b), account.healthyAtBest(b)-spent <= b.Desired:
 		level := blocker
 		if f.afterBatch() {
 			level = warning
 		}
 		found.add(checks.BudgetBlocks, level, d.workload, d.origin, func() message { return describeBudget(f, account, wave, d, b) })
 	}
+}
+
+// neverAllows recognises a budget with no rule, and one that needs every replica that is wanted, however many an update adds for a while.
+func neverAllows(b *cluster.Budget) bool {
+	return b.MinAvailable == nil && b.MaxUnavailable == nil || b.NeedsScale() && b.Expected > 0 && b.Desired >= b.Expected
+}
+
+func describeSyncFailure(account *budgetAccount, b *cluster.Budget) message {
+	msg := message{
+		says:   "cannot be evicted: the controller cannot sync " + b.Ref().String() + ", so it allows no disruption",
+		detail: []string{b.SyncFailure},
+		fix:    "narrow its selector to pods whose owner has a replica count, or give it a whole number as minAvailable.",
+	}
+	if unscaled := account.podsOf(b).unscaled; len(unscaled) > 0 {
+		msg.detail = append(msg.detail, "it also selects "+words.Some(slices.Sorted(slices.Values(unscaled))))
+	}
+	return msg
 }
 
 func describeBudget(f *facts, account *budgetAccount, wave plan.Wave, d *displacedPod, b *cluster.Budget) message {
@@ -172,6 +196,8 @@ func describeBudget(f *facts, account *budgetAccount, wave plan.Wave, d *displac
 	stuck := slices.Sorted(slices.Values(account.podsOf(b).stuck))
 	surgeHelps, _ := d.surgeAdvice(f.snapshot, wave.Action)
 	switch spent := account.spent[b.Ref()]; {
+	case b.MinAvailable == nil && b.MaxUnavailable == nil:
+		msg.detail, msg.fix = []string{"it has " + b.Rule}, "give the budget maxUnavailable: 1."
 	case b.Expected == 0:
 		msg.detail = []string{b.Rule + " needs a replica count, and these pods have no controller that gives one"}
 		msg.fix = "give the budget a whole number as minAvailable."

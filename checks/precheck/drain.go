@@ -20,6 +20,7 @@ func (sim *simulation) drain(wave plan.Wave) {
 	for _, d := range displaced {
 		checkEviction(f, step, d, sim.found)
 		checkJob(f, sim.replicas, d, sim.found)
+		checkRevision(f, sim.pods.pendingAtStart, d, sim.found)
 		// A surging pod keeps its place until its replacement has one.
 		if !d.fate.Surge {
 			model.Remove(d.pod)
@@ -39,6 +40,7 @@ func (sim *simulation) drain(wave plan.Wave) {
 	sim.scheduler.scheduleEvicted(displaced)
 	checkBudgets(f, sim.budgets, wave, displaced, sim.found)
 	checkReplicas(f, sim.replicas, wave, displaced, sim.found)
+	checkSlowStart(f, step, displaced, sim.found)
 	for _, d := range displaced {
 		checkPredecessors(f, sim.pods.pendingAtStart, d, sim.found)
 		if d.fate.Surge {
@@ -54,7 +56,7 @@ func (sim *simulation) leaving(wave plan.Wave) []*displacedPod {
 	for _, node := range wave.Nodes {
 		for _, d := range sim.pods.on(sim.nodes.model, node) {
 			d.fate = podfilter.FateOf(sim.facts.plan, wave.Action, sim.facts.snapshot, d.workload, d.pod)
-			d.finishes = d.fate.Completes || podfilter.OfJob(d.pod) && wave.Action.WaitForJobs > 0
+			d.finishes = d.fate.Completes || d.runsOnce() && wave.Action.WaitForJobs > 0
 			switch {
 			case sim.workloads.lacksToleration[d.workload.Ref] && !wave.Action.EvictAll:
 				sim.pods.keep(d, "is intended, and lacks the toleration")
@@ -74,6 +76,7 @@ type displacedPod struct {
 	// pod is what the model holds: origin itself, or a replacement predicted by an earlier wave.
 	pod, origin *cluster.Pod
 	workload    *cluster.Workload
+	role        cluster.Role
 	from        string
 	// fate is zero for a pod that no drain takes.
 	fate podfilter.Fate
@@ -85,8 +88,15 @@ type displacedPod struct {
 	to      string
 }
 
+// runsOnce reports whether the pod has work of its own that an eviction would cut short.
+func (d *displacedPod) runsOnce() bool {
+	return d.role == cluster.RunOnce || d.role == cluster.Dependent && d.pod.RunsOnce && !d.fate.Follows
+}
+
 // evicted reports whether the pod leaves through the eviction API, and so is subject to its budget.
-func (d *displacedPod) evicted() bool { return d.fate.Leaves && !d.fate.Surge && !d.fate.Completes }
+func (d *displacedPod) evicted() bool {
+	return d.fate.Leaves && !d.fate.Surge && !d.fate.Completes && !d.fate.Follows
+}
 
 // staysDown reports whether a run that goes ahead has a Ready replica fewer for this pod.
 func (d *displacedPod) staysDown() bool {
@@ -96,14 +106,14 @@ func (d *displacedPod) staysDown() bool {
 // canStayPending is false for a surge, which ends only when the new pod runs.
 func (d *displacedPod) canStayPending() bool { return !d.fate.Surge }
 
-// needsReplacement is false for a pod that is waited for until it finishes, and for a surge whose new pod has a node already.
+// needsReplacement is false for a pod that is waited for until it finishes, one that belongs to its node or to another pod, and a surge whose new pod has a node already.
 func (d *displacedPod) needsReplacement(f *facts) bool {
 	if d.fate.Surge && d.pod == d.origin {
 		return !slices.ContainsFunc(f.snapshot.PodsOf(d.workload.Ref), func(pod *cluster.Pod) bool {
 			return pod != d.origin && pod.Placed() && !f.closed(f.snapshot.Node(pod.Node))
 		})
 	}
-	return !d.finishes
+	return !d.finishes && !d.fate.Follows && d.role != cluster.PerNode
 }
 
 // surgeAdvice says whether setting surge on the drain would move the pod with no gap, or else why it would not, where that is not obvious.
@@ -111,6 +121,7 @@ func (d *displacedPod) surgeAdvice(s *cluster.Snapshot, drain plan.Step) (helps 
 	switch {
 	case !drain.Surge && podfilter.CanSurge(s, d.workload, d.pod):
 		return true, nil
+	case !d.pod.Ready:
 	case d.workload.Surges:
 		return false, []string{"it cannot surge, since its volume attaches to one node at a time"}
 	case drain.Surge && d.workload.Kind == cluster.KindDeployment:

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -23,9 +24,13 @@ func checkEviction(f *facts, drain plan.Step, d *displacedPod, found *findingSet
 		addWaivable(found, checks.DoNotEvict, d, "is labelled "+podfilter.DrainLabel+"=wait-completed but never completes, so the drain would wait until its timeout",
 			"ask its owners to move it or to remove the label. To evict it all the same:")
 	}
-	if d.fate.Completes {
+	if d.fate.Completes || d.fate.Follows {
 		return
 	}
+	if d.role == cluster.PerNode {
+		reportPerNode(d, found)
+	}
+	checkSurge(d, found)
 	checkTimedToleration(f.plan, drain, d, found)
 	checkShutdown(drain, d, found)
 
@@ -44,6 +49,57 @@ func checkEviction(f *facts, drain plan.Step, d *displacedPod, found *findingSet
 	}
 	if mark := optOut(d.pod, f.now); mark != "" {
 		addWaivable(found, checks.DoNotEvict, d, "asks not to be evicted, with "+mark, "ask its owners to move it or to remove the annotation. To evict it all the same:")
+	}
+}
+
+func reportPerNode(d *displacedPod, found *findingSet) {
+	found.add(checks.WaitsForNode, warning, d.workload, d.origin, func() message {
+		return message{
+			says: "is pinned to its node, and once it has stopped it does not run until that node is open again",
+			fix:  "nothing, if it serves only that node. If others depend on it, move it with its operator first.",
+		}
+	})
+}
+
+// checkSurge warns of a restart that the Deployment's owner may put back.
+func checkSurge(d *displacedPod, found *findingSet) {
+	if !d.fate.Surge || d.workload.Top == d.workload.Ref {
+		return
+	}
+	found.add(checks.SurgeUndone, warning, d.workload, d.origin, func() message {
+		return message{
+			says: "moves by a restart, which its owner may undo; the drain would then fail with the pod still in place",
+			fix:  "nothing, if kubectl rollout restart works on it. Otherwise give it a second replica, or drain without surge.",
+		}
+	})
+}
+
+// checkAbruptStops adds one warning for all the moving pods that would be told to stop while their Service still sends to them.
+func checkAbruptStops(f *facts, drained map[*cluster.Pod]bool, found *findingSet) {
+	workloads, nodes, unknown := sets.New[string](), sets.New[string](), false
+	for pod := range drained {
+		w := f.snapshot.WorkloadOf(pod)
+		if pod.PreStop || !pod.Serving() || f.snapshot.RoleOf(pod) != cluster.Replica || waiver.For(f.plan, checks.AbruptStop, w) != nil {
+			continue
+		}
+		if unknown = f.snapshot.Lacks(cluster.Services); f.snapshot.BehindService(pod) {
+			workloads.Insert(w.ID())
+			nodes.Insert(pod.Node)
+		}
+	}
+	switch {
+	case workloads.Len() > 0:
+		found.addGeneral(checks.AbruptStop, warning, sets.List(nodes), message{
+			says:   words.Count(workloads.Len(), "workload") + " behind a Service may drop requests: with no preStop, a pod stops before its traffic does",
+			detail: []string{words.Some(sets.List(workloads))},
+			fix:    "unless they keep serving for a few seconds after SIGTERM, add this to their containers and roll it out first.",
+			paste:  []string{"lifecycle: {preStop: {sleep: {seconds: 5}}}"},
+		})
+	case unknown:
+		found.addGeneral(checks.Unchecked, warning, nil, message{
+			says: "Services could not be read, so pods that would drop requests as they stop were not looked for",
+			fix:  "get the right to list services, or add svc to the kinds that the snapshot saves.",
+		})
 	}
 }
 

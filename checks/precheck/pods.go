@@ -39,7 +39,7 @@ func (p *podState) on(model *placement.Model, node string) []*displacedPod {
 	for _, pod := range model.PodsOn(node) {
 		if !pod.Mirror && !pod.Daemon() {
 			origin := cmp.Or(p.origins[pod], pod)
-			pods = append(pods, &displacedPod{pod: pod, origin: origin, workload: p.facts.snapshot.WorkloadOf(origin), from: node})
+			pods = append(pods, &displacedPod{pod: pod, origin: origin, workload: p.facts.snapshot.WorkloadOf(origin), role: p.facts.snapshot.RoleOf(origin), from: node})
 		}
 	}
 	return pods

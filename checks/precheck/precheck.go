@@ -46,6 +46,7 @@ func Run(in Input) *checks.Report {
 		sim.play()
 		checkTaintsRemain(f, sim.nodes.leftOn, found)
 		checkNotReady(in.Snapshot, sim.pods.moves, found)
+		checkAbruptStops(f, sim.pods.drained, found)
 		checkMaxUnavailable(f, found)
 		checkCampers(f, sim.pods.drained, found)
 		checkAutoscalers(f, sim.nodes.model, found)

@@ -3,6 +3,7 @@ package precheck
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -27,7 +28,8 @@ type replicaCount struct {
 	ready int
 	// coming counts the pods that are not Ready and can be expected to become so.
 	coming int
-	live   int
+	// wanted is how many replicas it asks for. A custom controller is taken to want as many as it has.
+	wanted int
 }
 
 func newReplicaAccount(f *facts) *replicaAccount {
@@ -48,17 +50,20 @@ func (a *replicaAccount) countOf(w *cluster.Workload) replicaCount {
 	if known {
 		return count
 	}
-	for _, pod := range a.facts.snapshot.PodsOf(w.Ref) {
-		if pod.Finished() {
-			continue
+	for _, pod := range a.facts.snapshot.ReplicasOf(w.Ref) {
+		if !pod.Terminating {
+			count.wanted++
 		}
-		count.live++
 		switch {
 		case pod.Serving():
 			count.ready++
-		case recovers(a.facts, pod):
+		// Nothing says how long a custom controller's pod should take, or that it is meant to become Ready at all.
+		case w.DesiredReplicas >= 0 && recovers(a.facts, pod):
 			count.coming++
 		}
+	}
+	if w.DesiredReplicas >= 0 {
+		count.wanted = w.DesiredReplicas
 	}
 	a.counts[w.Ref] = count
 	return count
@@ -74,11 +79,13 @@ func checkReplicas(f *facts, account *replicaAccount, wave plan.Wave, displaced 
 		}
 	}
 	for _, d := range displaced {
-		if !d.pod.Ready || !d.evicted() || d.next == nil || podfilter.OfJob(d.pod) || d.origin.Declared {
+		if !d.pod.Ready || !d.evicted() || d.next == nil || d.role != cluster.Replica || d.origin.Declared {
 			continue
 		}
 		w, count := d.workload, account.countOf(d.workload)
-		last := func(ready int) bool { return podfilter.Replicas{Workload: w, Ready: ready, Peak: count.ready}.Last() }
+		last := func(ready int) bool {
+			return podfilter.Replicas{Workload: w, Available: ready, Wanted: count.wanted}.Last()
+		}
 		left := count.ready + count.coming - account.down[w.Ref]
 		switch {
 		// By the turn of the last pod that has no other node, the rest of those are down.
@@ -87,7 +94,7 @@ func checkReplicas(f *facts, account *replicaAccount, wave plan.Wave, displaced 
 		// In mid-drain the others may be gone only because the drain has just evicted them.
 		case left == 1 && last(left) && !f.evicting:
 			found.add(checks.LastReplica, blocker, w, d.origin, func() message { return describeOnlyReady(d, count) })
-		case w.DesiredReplicas == 1 || w.DesiredReplicas < 0 && count.live == 1:
+		case count.wanted == 1:
 			found.add(checks.Downtime, warning, w, d.origin, func() message { return describeDowntime(f.snapshot, wave.Action, d) })
 		}
 	}
@@ -105,7 +112,7 @@ func describeOnlyReady(d *displacedPod, count replicaCount) message {
 		paste: waiver.YAML(checks.LastReplica, d.workload),
 	}
 	if count.ready == 1 {
-		msg.detail = []string{fmt.Sprintf("it wants %d, and only %s is Ready", d.workload.DesiredReplicas, d.origin.Name)}
+		msg.detail = []string{fmt.Sprintf("it wants %d, and only %s is Ready", count.wanted, d.origin.Name)}
 	} else {
 		msg.detail = []string{"earlier waves leave the others Pending"}
 		msg.fix = "give it another node to run on. To accept the outage:"
@@ -184,18 +191,28 @@ func checkPredecessors(f *facts, pendingAtStart map[*cluster.Pod]bool, d *displa
 	})
 }
 
-// checkJob counts the eviction against the Job's retries, together with those of its other pods.
-func checkJob(f *facts, account *replicaAccount, d *displacedPod, found *findingSet) {
-	retries, counts := f.snapshot.JobRetries(d.origin)
-	if !counts || d.finishes || account.failJobPod(d.pod.Owner) <= retries {
-		return
-	}
-	found.add(checks.JobInterrupted, blocker, d.workload, d.origin, func() message {
-		return message{
-			says:   "would fail for good, since an eviction counts as a failed pod",
-			detail: []string{fmt.Sprintf("retries left to %s: %d", d.pod.Owner, retries)},
-			fix:    "give it time to finish, or have its podFailurePolicy ignore the condition DisruptionTarget.",
-			paste:  []string{"drain: {waitForJobs: 30m, timeout: 45m}"},
+// checkSlowStart warns of a workload whose minReadySeconds alone use up the drain's timeout.
+func checkSlowStart(f *facts, drain plan.Step, displaced []*displacedPod, found *findingSet) {
+	moving := map[cluster.Ref]int{}
+	for _, d := range displaced {
+		w := d.workload
+		if w.MinReady == 0 || !d.pod.Ready || d.outcome != scheduled {
+			continue
 		}
-	})
+		var budget *cluster.Budget
+		if budgets := f.snapshot.BudgetsOf(d.origin); len(budgets) > 0 {
+			budget = budgets[0]
+		}
+		moving[w.Ref]++
+		rounds := (moving[w.Ref]-1)/podfilter.Pace(w, budget) + 1
+		if least := time.Duration(rounds) * w.MinReady; least >= drain.Timeout {
+			found.add(checks.SlowStart, warning, w, d.origin, func() message {
+				return message{
+					says:  "needs " + words.Duration(least) + " or more for its minReadySeconds, and the drain gives up after " + words.Duration(drain.Timeout),
+					fix:   "give the drain longer, or make the batch smaller.",
+					paste: []string{"drain: {timeout: " + words.Duration(least+drain.Timeout) + "}"},
+				}
+			})
+		}
+	}
 }

@@ -130,10 +130,15 @@ func (sim *simulation) restartPods() {
 	var displaced []*displacedPod
 	for _, name := range closed {
 		for _, d := range sim.pods.on(model, name) {
-			if sim.workloads.lacksToleration[d.workload.Ref] {
+			if sim.workloads.lacksToleration[d.workload.Ref] || d.role == cluster.Dependent {
 				continue
 			}
-			if sim.pods.replace(d); d.next != nil && sim.facts.keepsOff(d.next.Spec, model.Node(name)) {
+			if sim.pods.replace(d); d.next == nil || !sim.facts.keepsOff(d.next.Spec, model.Node(name)) {
+				continue
+			}
+			if d.role == cluster.PerNode {
+				reportPerNode(d, sim.found)
+			} else {
 				displaced = append(displaced, d)
 				model.Remove(d.pod)
 			}

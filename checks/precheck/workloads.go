@@ -3,7 +3,6 @@ package precheck
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -140,13 +139,13 @@ func recovers(f *facts, pod *cluster.Pod) bool {
 		// A ReplicaSet has made the replacement already. A StatefulSet waits for the name.
 		return pod.Owner.Kind == cluster.KindStatefulSet
 	}
-	if pod.Unschedulable != "" || strings.HasSuffix(pod.Waiting, "BackOff") || strings.Contains(pod.Waiting, "Err") {
+	if pod.Failing() {
 		return false
 	}
 	if node := f.snapshot.Node(pod.Node); node != nil && !cluster.Ready(node) {
 		return f.targeted[pod.Node]
 	}
-	return f.now.Sub(pod.Created) < f.plan.Gates.Timeout
+	return pod.Starting(f.now, f.plan.Gates.Timeout)
 }
 
 // checkFuturePods looks at the pods that do not exist yet: those of a CronJob between runs, of a Deployment

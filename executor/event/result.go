@@ -105,6 +105,9 @@ const (
 	ReasonReplacement  Reason = "replacement"
 	ReasonSoak         Reason = "soak"
 	ReasonTerminating  Reason = "terminating"
+	ReasonTurn         Reason = "turn"
+	ReasonUpdate       Reason = "update"
+	ReasonWebhook      Reason = "webhook"
 	ReasonVolume       Reason = "volume"
 	ReasonWindow       Reason = "window"
 )

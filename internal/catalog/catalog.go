@@ -23,8 +23,9 @@ func Findings() []Finding {
 		{Code: "whole-cluster"}, {Code: "missing-toleration"}, {Code: "stranded"}, {Code: "no-capacity"},
 		{Code: "daemonset-evicted"}, {Code: "budget-blocks"}, {Code: "budget-overlap"}, {Code: "unmanaged-pod"},
 		{Code: "local-data"}, {Code: "do-not-evict"}, {Code: "job-interrupted"}, {Code: "pod-returns"},
-		{Code: "pods-remain"}, {Code: "last-replica"}, {Code: "taint-remains"}, {Code: "target-out"},
-		{Code: "slow-shutdown"}, {Code: "downtime"}, {Code: "waits-for-node"}, {Code: "daemonset-excluded"},
+		{Code: "pods-remain"}, {Code: "last-replica"}, {Code: "revision-change"}, {Code: "taint-remains"}, {Code: "target-out"},
+		{Code: "slow-shutdown"}, {Code: "slow-start"}, {Code: "downtime"}, {Code: "surge-undone"}, {Code: "abrupt-stop"},
+		{Code: "waits-for-node"}, {Code: "daemonset-excluded"},
 		{Code: "timed-toleration"}, {Code: "camper"}, {Code: "not-pinned"}, {Code: "autoscaler"}, {Code: "unchecked"},
 	}
 }

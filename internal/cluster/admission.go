@@ -20,6 +20,50 @@ type rebaseKey struct {
 	pin string
 	// labels is set where matchLabelKeys make them matter.
 	labels string
+	sizing sizing
+}
+
+// sizing says why a pod's CPU and memory may differ from those of its template.
+type sizing int
+
+const (
+	// admitted is for what admission set, and will set again.
+	admitted sizing = iota
+	// resized is for an edit in place, which a replacement does not inherit.
+	resized
+	// eitherSizing is for a pod that does not say whether it was edited. The larger size is assumed.
+	eitherSizing
+)
+
+func (p *Pod) sizing() sizing {
+	switch {
+	case p.generation == 1 || p.autosized:
+		return admitted
+	case p.generation == 0:
+		return eitherSizing
+	}
+	return resized
+}
+
+// undoResize gives the spec the CPU and memory that the template asks for.
+func undoResize(spec, target *corev1.PodSpec, why sizing) {
+	reset := func(have *corev1.ResourceRequirements, want corev1.ResourceRequirements) {
+		have.Requests = maps.Clone(have.Requests)
+		for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+			running, requested := have.Requests[name]
+			if amount, asked := want.Requests[name]; requested && asked && (why == resized || amount.Cmp(running) > 0) {
+				have.Requests[name] = amount
+			}
+		}
+	}
+	for _, c := range slices.Concat(target.InitContainers, target.Containers) {
+		if own := cmp.Or(containerNamed(spec.Containers, c.Name), containerNamed(spec.InitContainers, c.Name)); own != nil {
+			reset(&own.Resources, c.Resources)
+		}
+	}
+	if spec.Resources != nil && target.Resources != nil {
+		reset(spec.Resources, *target.Resources)
+	}
 }
 
 // rebase applies to the target template the changes that admission made to the origin.
@@ -41,7 +85,9 @@ func (in *interner) rebase(r rebaseKey, podLabels map[string]string) (encodedSpe
 		if r.origin == "" {
 			origin = withoutAdmission(spec, target)
 		}
-		spec = rebaseSpec(origin, spec, target)
+		if spec = rebaseSpec(origin, spec, target); r.sizing != admitted {
+			undoResize(spec, target, r.sizing)
+		}
 	}
 	if r.pin != "" {
 		pin(spec, wanted, r.pin)

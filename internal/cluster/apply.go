@@ -42,6 +42,8 @@ func (s *Snapshot) Apply(objects []Object, skipped []string) {
 			s.applyController(k, o, ref)
 		case k.Resource == Pods:
 			s.applyPod(s.interner.pod(o.(*corev1.Pod)))
+		case k.Resource == Services:
+			s.Put(k, o)
 		case k.Resource == Budgets:
 			s.Put(k, o)
 			touched[k.KeyOf(o)] = true
@@ -110,7 +112,7 @@ func (s *Snapshot) applyController(k Kind, o Object, ref Ref) {
 	}
 	for i, pod := range pods {
 		pods[i] = s.rolledOut(pod, origins[i], owner)
-		pods[i].GraceSeconds = c.template.graceSeconds
+		pods[i].GraceSeconds, pods[i].PreStop, pods[i].images = c.template.graceSeconds, c.template.preStop, nil
 		if ref.Kind == KindDaemonSet && pods[i].Declared {
 			s.pods.remove(Key{pod.Namespace, pod.Name})
 		} else {
@@ -190,7 +192,7 @@ func (s *Snapshot) scale(c *controller, pods []*Pod) {
 		s.pods.put(Key{model.Namespace, name}, &Pod{
 			Namespace: model.Namespace, Name: name, UID: types.UID(model.Namespace + "/" + name),
 			Owner: model.Owner, ownerUID: model.ownerUID, Labels: model.Labels, Marks: model.Marks, Claims: c.template.claims,
-			encoded: model.encoded, Spec: model.Spec, GraceSeconds: model.GraceSeconds, Phase: corev1.PodRunning, Ready: true, Declared: true,
+			encoded: model.encoded, Spec: model.Spec, GraceSeconds: model.GraceSeconds, PreStop: model.PreStop, Phase: corev1.PodRunning, Ready: true, Declared: true,
 		})
 		missing--
 	}
@@ -232,15 +234,18 @@ func (s *Snapshot) RecountBudgets(budgets map[Key]bool) {
 }
 
 func (s *Snapshot) count(b *Budget, pods []*Pod) {
-	b.Observed, b.Disrupted, b.Healthy = true, nil, 0
+	b.Observed, b.Disrupted, b.Healthy, b.SyncFailure = true, nil, 0, ""
 	scale, counted := 0, map[Ref]bool{}
 	for _, pod := range pods {
 		if pod.Serving() {
 			b.Healthy++
 		}
 		switch w := s.WorkloadOf(pod); {
-		case w.Kind == KindPod, w.Kind == KindDaemonSet, w.Kind == KindJob, w.Kind == KindCronJob:
-			// These have no scale subresource for the controller to ask.
+		case w.Kind == KindPod:
+		case w.Kind == KindDaemonSet, w.Kind == KindJob, w.Kind == KindCronJob:
+			if b.NeedsScale() {
+				b.SyncFailure = pod.Owner.String() + " has no scale subresource"
+			}
 		case w.DesiredReplicas < 0:
 			scale++
 		case !counted[w.Ref]:
@@ -257,7 +262,7 @@ func (s *Snapshot) count(b *Budget, pods []*Pod) {
 	default:
 		b.Expected, b.Desired = len(pods), amount.IntValue()
 	}
-	if b.Allowed = max(0, b.Healthy-b.Desired); b.Expected == 0 {
+	if b.Allowed = max(0, b.Healthy-b.Desired); b.Expected == 0 || b.SyncFailure != "" {
 		b.Allowed = 0
 	}
 }

@@ -1,10 +1,12 @@
 package cluster
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -21,6 +23,8 @@ type Budget struct {
 	Allowed, Healthy, Desired, Expected int
 	// Observed is false until its controller has seen the current spec.
 	Observed bool
+	// SyncFailure is why its controller cannot work out its status, or empty. Until it can, the budget allows nothing and keeps its old counts.
+	SyncFailure string
 	// AlwaysAllowUnready is unhealthyPodEvictionPolicy: AlwaysAllow.
 	AlwaysAllowUnready bool
 	// Disrupted names the pods whose eviction the status already accounts for.
@@ -30,6 +34,11 @@ type Budget struct {
 
 // Ref names the budget.
 func (b *Budget) Ref() Ref { return Ref{KindBudget, b.Namespace, b.Name} }
+
+// NeedsScale reports whether its rule depends on how many replicas the owners of its pods want.
+func (b *Budget) NeedsScale() bool {
+	return b.MaxUnavailable != nil || b.MinAvailable != nil && b.MinAvailable.Type == intstr.String
+}
 
 type budget struct {
 	Budget
@@ -52,6 +61,9 @@ func trimBudget(p *policyv1.PodDisruptionBudget) *budget {
 		AlwaysAllowUnready: policy != nil && *policy == policyv1.AlwaysAllow,
 		Disrupted:          slices.Sorted(maps.Keys(p.Status.DisruptedPods)),
 	}}
+	if c := meta.FindStatusCondition(p.Status.Conditions, policyv1.DisruptionAllowedCondition); c != nil && c.Reason == policyv1.SyncFailedReason {
+		b.SyncFailure = cmp.Or(c.Message, c.Reason)
+	}
 	switch {
 	case b.MaxUnavailable != nil:
 		b.Rule = "maxUnavailable " + b.MaxUnavailable.String()

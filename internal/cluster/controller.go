@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -24,6 +25,9 @@ type controller struct {
 	deleting, declared              bool
 	// neverEdited says that its spec was never edited, so that all its pods come from this template.
 	neverEdited bool
+	generation  int64
+	minReady    time.Duration
+	update      updateStatus
 
 	// surges is Workload.Surges. held says that a Deployment's rollout is paused or has stalled.
 	surges, held bool
@@ -32,10 +36,12 @@ type controller struct {
 	// revision is the value that the label revisionKey has on pods of the
 	// current template. It is empty until the controller has seen that template.
 	revisionKey, revision string
+	// previousRevision is the one that a StatefulSet is updating from.
+	previousRevision string
 	// A StatefulSet's pods count from firstOrdinal, and the first partition of them keep the old revision.
 	firstOrdinal, partition int
 	claimTemplates          []string
-	ordered                 bool
+	ordered, partitioned    bool
 	retries                 retries
 	// finished says that a Job will make no more pods.
 	finished bool
@@ -47,7 +53,8 @@ func (in *interner) controller(kind string, meta *metav1.ObjectMeta, t *corev1.P
 		desiredReplicas: -1, maxUnavailable: 1, deleting: meta.DeletionTimestamp != nil, neverEdited: meta.Generation == 1,
 		template: template{labels: in.labels(t.Labels), marks: in.labels(marks(t.Annotations)), claims: claimsOf(&t.Spec)},
 	}
-	c.template.graceSeconds = graceOf(&t.Spec)
+	c.generation, c.template.graceSeconds, c.template.preStop = meta.Generation, graceOf(&t.Spec), hasPreStop(&t.Spec)
+	c.template.images, c.template.restartedAt = in.images(&t.Spec), t.Annotations[RestartedAt]
 	c.owner, c.ownerUID = in.owner(meta)
 	c.template.encoded, c.template.spec = in.spec(trimSpec(&t.Spec, nil))
 	return c
@@ -68,41 +75,43 @@ func scaled(v *intstr.IntOrString, total int, roundUp bool) int {
 
 func (in *interner) replicaSet(r *appsv1.ReplicaSet) *controller {
 	c := in.controller(KindReplicaSet, &r.ObjectMeta, &r.Spec.Template)
-	c.desiredReplicas = replicas(r.Spec.Replicas)
+	c.desiredReplicas, c.minReady = replicas(r.Spec.Replicas), time.Duration(r.Spec.MinReadySeconds)*time.Second
 	c.revisionNumber, _ = strconv.Atoi(cmp.Or(r.Annotations["deployment.kubernetes.io/revision"], r.Annotations["rollout.argoproj.io/revision"]))
 	return c
 }
 
 func (in *interner) replicationController(r *corev1.ReplicationController) *controller {
 	c := in.controller(KindReplicationController, &r.ObjectMeta, cmp.Or(r.Spec.Template, &corev1.PodTemplateSpec{}))
-	c.desiredReplicas = replicas(r.Spec.Replicas)
+	c.desiredReplicas, c.minReady = replicas(r.Spec.Replicas), time.Duration(r.Spec.MinReadySeconds)*time.Second
 	return c
 }
 
 func (in *interner) deployment(d *appsv1.Deployment) *controller {
 	c := in.controller(KindDeployment, &d.ObjectMeta, &d.Spec.Template)
-	c.desiredReplicas = replicas(d.Spec.Replicas)
+	c.desiredReplicas, c.minReady = replicas(d.Spec.Replicas), time.Duration(d.Spec.MinReadySeconds)*time.Second
 	c.held = d.Spec.Paused || slices.ContainsFunc(d.Status.Conditions, func(c appsv1.DeploymentCondition) bool {
 		return c.Type == appsv1.DeploymentProgressing && c.Status == corev1.ConditionFalse
 	})
+	c.update = deploymentUpdate(d)
 	if d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
+		c.update.unavailable = c.desiredReplicas
 		return c
 	}
 	rolling := cmp.Or(d.Spec.Strategy.RollingUpdate, &appsv1.RollingUpdateDeployment{})
 	quarter := intstr.FromString("25%")
 	unavailable := scaled(cmp.Or(rolling.MaxUnavailable, &quarter), c.desiredReplicas, false)
-	c.maxUnavailable = max(1, unavailable)
+	c.maxUnavailable, c.update.unavailable = max(1, unavailable), unavailable
 	c.surges = !d.Spec.Paused && unavailable < c.desiredReplicas && scaled(cmp.Or(rolling.MaxSurge, &quarter), c.desiredReplicas, true) > 0
 	return c
 }
 
 func (in *interner) statefulSet(s *appsv1.StatefulSet) *controller {
 	c := in.controller(KindStatefulSet, &s.ObjectMeta, &s.Spec.Template)
-	c.desiredReplicas = replicas(s.Spec.Replicas)
+	c.desiredReplicas, c.minReady = replicas(s.Spec.Replicas), time.Duration(s.Spec.MinReadySeconds)*time.Second
 	c.revisionKey = appsv1.StatefulSetRevisionLabel
 	c.ordered = s.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
 	if s.Status.ObservedGeneration >= s.Generation {
-		c.revision = s.Status.UpdateRevision
+		c.revision, c.previousRevision = s.Status.UpdateRevision, s.Status.CurrentRevision
 	}
 	if s.Spec.Ordinals != nil {
 		c.firstOrdinal = int(s.Spec.Ordinals.Start)
@@ -110,8 +119,16 @@ func (in *interner) statefulSet(s *appsv1.StatefulSet) *controller {
 	if rolling := s.Spec.UpdateStrategy.RollingUpdate; rolling != nil {
 		c.maxUnavailable = max(1, scaled(rolling.MaxUnavailable, c.desiredReplicas, false))
 		if rolling.Partition != nil {
-			c.partition = int(*rolling.Partition)
+			c.partition, c.partitioned = int(*rolling.Partition), *rolling.Partition > 0
 		}
+	} else if s.Spec.UpdateStrategy.Type == appsv1.RollingUpdateStatefulSetStrategyType && differs(c.revision, c.previousRevision) {
+		// With no rollingUpdate field, the controller takes the count of old pods as the partition, and an evicted one no longer counts.
+		c.partition = max(0, int(s.Status.CurrentReplicas)-1)
+	}
+	c.update = updateStatus{
+		rolls: s.Spec.UpdateStrategy.Type != appsv1.OnDeleteStatefulSetStrategyType, unavailable: c.maxUnavailable,
+		unobserved: s.Status.ObservedGeneration > 0 && s.Status.ObservedGeneration < s.Generation,
+		unfinished: !c.partitioned && differs(c.revision, c.previousRevision),
 	}
 	for i := range s.Spec.VolumeClaimTemplates {
 		c.claimTemplates = append(c.claimTemplates, s.Spec.VolumeClaimTemplates[i].Name)

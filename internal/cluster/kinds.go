@@ -35,6 +35,7 @@ const (
 	CSINodes               Resource = "csinodes"
 	VolumeAttachments      Resource = "volumeattachments"
 	Events                 Resource = "events"
+	Services               Resource = "services"
 )
 
 // The kinds of the built-in workloads, as they stand in a Ref. A custom kind
@@ -101,6 +102,7 @@ func Kinds() []Kind {
 			func(s *Snapshot) *table[storagev1.CSINode] { return &s.csiNodes }, plain(trimCSINode)),
 		newKind(VolumeAttachments, storagev1.GroupName, "VolumeAttachment", global,
 			func(s *Snapshot) *table[attachment] { return &s.attachments }, plain(trimAttachment)),
+		newKind(Services, "", "Service", namespaced, func(s *Snapshot) *table[service] { return &s.services }, plain(trimService)),
 		newKind(Events, "", "Event", namespaced, func(s *Snapshot) *table[event] { return &s.events }, plain(trimEvent)),
 	}
 }
@@ -182,7 +184,7 @@ const SavedKey = "saved"
 // kinds only if kubectl read them all, and that list is what makes an absence mean "none".
 func SaveCommand() []string {
 	return []string{
-		"kinds=nodes,ns,pods,deploy,rs,sts,ds,rc,jobs,cronjobs,pdb,pvc,pv,sc,csinodes,volumeattachments",
+		"kinds=nodes,ns,pods,deploy,rs,sts,ds,rc,jobs,cronjobs,pdb,pvc,pv,sc,csinodes,volumeattachments,svc",
 		`kubectl get $kinds -A -o json > cluster.json && echo "{\"` + SavedKey + `\": \"$kinds\"}" >> cluster.json`,
 	}
 }

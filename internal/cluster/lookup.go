@@ -12,11 +12,13 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// Gaps lists the resources that could not be read.
+// Gaps lists the resources that could not be read, but for Services: only one warning depends on them, and it asks Lacks.
 func (s *Snapshot) Gaps() []Gap {
 	var gaps []Gap
 	for _, resource := range slices.Sorted(maps.Keys(s.gaps)) {
-		gaps = append(gaps, s.gaps[resource])
+		if resource != Services {
+			gaps = append(gaps, s.gaps[resource])
+		}
 	}
 	return gaps
 }

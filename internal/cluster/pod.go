@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -38,6 +39,14 @@ type Pod struct {
 	// Waiting says why a scheduled pod is not Ready, such as ImagePullBackOff, or is empty.
 	Waiting          string
 	Created, Started time.Time
+	// ReadyChanged is when it last became Ready, or ceased to be.
+	ReadyChanged time.Time
+	// Deletion is nil unless it is Terminating.
+	Deletion *Deletion
+	// Pinned is the one node that a custom controller made it for, or empty.
+	Pinned string
+	// RunsOnce says that its restartPolicy is Never or OnFailure, and PreStop that a container has that hook.
+	RunsOnce, PreStop bool
 	// GraceSeconds is its terminationGracePeriodSeconds.
 	GraceSeconds int64
 	// Gated says that scheduling gates keep it from the scheduler.
@@ -55,6 +64,19 @@ type Pod struct {
 	ephemeral int
 	// indexFailures is how often its index of an Indexed Job has failed.
 	indexFailures int
+	// generation is 1 until its spec is edited, and 0 before Kubernetes 1.33.
+	generation int64
+	// images is kept only where the owner's template may have others.
+	images map[string]string
+	// autosized says that an autoscaler's webhook set its requests, and ports that it declares one.
+	autosized, ports bool
+}
+
+// Deletion is what keeps a terminating pod.
+type Deletion struct {
+	// Due is the end of its grace period.
+	Due        time.Time
+	Finalizers []string
 }
 
 // The annotations that tell autoscalers whether a pod may be evicted. They are the keys of Pod.Marks.
@@ -65,6 +87,9 @@ const (
 	SafeLocalVolumes = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
 )
 
+// vpaUpdates is how the Vertical Pod Autoscaler's webhook marks a pod whose requests it has set.
+const vpaUpdates = "vpaUpdates"
+
 // ID is "namespace/name".
 func (p *Pod) ID() string { return p.Namespace + "/" + p.Name }
 
@@ -73,6 +98,16 @@ func (p *Pod) Finished() bool { return p.Phase == corev1.PodSucceeded || p.Phase
 
 // Serving reports whether the pod counts as a Ready replica.
 func (p *Pod) Serving() bool { return p.Ready && !p.Terminating && !p.Finished() }
+
+// Failing reports whether the pod shows a reason why it will not become Ready by itself.
+func (p *Pod) Failing() bool {
+	return p.Unschedulable != "" || strings.HasSuffix(p.Waiting, "BackOff") || strings.Contains(p.Waiting, "Err")
+}
+
+// Starting reports whether a pod that is not Ready can be expected to become so: it is younger than the limit, and not failing.
+func (p *Pod) Starting(now time.Time, limit time.Duration) bool {
+	return !p.Ready && !p.Terminating && !p.Finished() && !p.Failing() && now.Sub(p.Created) < limit
+}
 
 // Placed reports whether the pod has a node and is not on its way out.
 func (p *Pod) Placed() bool { return p.Node != "" && !p.Terminating && !p.Finished() }
@@ -101,6 +136,12 @@ func (in *interner) pod(p *corev1.Pod) *Pod {
 		Gated:        len(p.Spec.SchedulingGates) > 0,
 		GraceSeconds: graceOf(&p.Spec),
 		Created:      p.CreationTimestamp.Time,
+		RunsOnce:     p.Spec.RestartPolicy == corev1.RestartPolicyNever || p.Spec.RestartPolicy == corev1.RestartPolicyOnFailure,
+		PreStop:      hasPreStop(&p.Spec),
+		generation:   p.Generation, ports: hasPorts(&p.Spec), autosized: p.Annotations[vpaUpdates] != "",
+	}
+	if out.Terminating {
+		out.Deletion = &Deletion{Due: p.DeletionTimestamp.Time, Finalizers: slices.Clone(p.Finalizers)}
 	}
 	if out.UID == "" {
 		out.UID = types.UID(out.ID())
@@ -114,6 +155,11 @@ func (in *interner) pod(p *corev1.Pod) *Pod {
 	// The owner of a mirror pod is its node, which replaces nothing.
 	if _, out.Mirror = p.Annotations[corev1.MirrorPodAnnotationKey]; !out.Mirror {
 		out.Owner, out.ownerUID = in.owner(p)
+	}
+	if out.customOwner() {
+		out.Pinned = in.text(pinnedNode(p, out.Owner))
+	} else if p.Generation > 1 || p.Labels[hashLabel] == "" {
+		out.images = in.images(&p.Spec)
 	}
 	out.Claims = claimsOf(&p.Spec)
 	for _, v := range p.Spec.Volumes {
@@ -141,7 +187,7 @@ func (in *interner) readStatus(out *Pod, p *corev1.Pod) {
 	for _, c := range p.Status.Conditions {
 		switch {
 		case c.Type == corev1.PodReady:
-			out.Ready, notReady = c.Status == corev1.ConditionTrue, c.Reason
+			out.Ready, out.ReadyChanged, notReady = c.Status == corev1.ConditionTrue, c.LastTransitionTime.Time, c.Reason
 		case c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse && c.Reason == corev1.PodReasonUnschedulable:
 			out.Unschedulable = cmp.Or(c.Message, c.Reason)
 		}

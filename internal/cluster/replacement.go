@@ -61,6 +61,7 @@ func (s *Snapshot) predictPod(pod *Pod, origin, target *template, pin string) *P
 		Namespace: pod.Namespace, Name: pod.Name, Owner: pod.Owner, ownerUID: pod.ownerUID, Phase: corev1.PodPending,
 		Labels: withoutTopology(pod.Labels, cmp.Or(origin, target)), Marks: pod.Marks,
 		Claims: slices.Clip(pod.Claims[:len(pod.Claims)-pod.ephemeral]), encoded: pod.encoded, Spec: pod.Spec,
+		Pinned: pod.Pinned, RunsOnce: pod.RunsOnce, PreStop: pod.PreStop,
 	}
 	r, keyed := rebaseKey{running: pod.encoded, pin: pin}, pod.Spec.usesLabelKeys()
 	if target != nil {
@@ -70,7 +71,7 @@ func (s *Snapshot) predictPod(pod *Pod, origin, target *template, pin string) *P
 		next.Labels = rebaseMap(origin.labels, next.Labels, target.labels)
 		next.Marks = rebaseMap(origin.marks, next.Marks, target.marks)
 		next.Claims = rebaseList(origin.claims, next.Claims, target.claims)
-		if origin.encoded != target.encoded || target.spec.NodeName != "" || pin != "" {
+		if r.sizing = pod.sizing(); origin.encoded != target.encoded || target.spec.NodeName != "" || pin != "" || r.sizing != admitted {
 			r.origin, r.target, keyed = origin.encoded, target.encoded, keyed || target.spec.usesLabelKeys()
 		}
 	}
@@ -211,6 +212,9 @@ type template struct {
 	encoded       encodedSpec
 	spec          *Spec
 	graceSeconds  int64
+	images        map[string]string
+	restartedAt   string
+	preStop       bool
 }
 
 func (t *template) equalButForHash(other *template) bool {

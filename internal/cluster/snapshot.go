@@ -36,6 +36,7 @@ type Snapshot struct {
 	csiNodes    table[storagev1.CSINode]
 	attachments table[attachment]
 	events      table[event]
+	services    table[service]
 
 	podsByNode  podIndex[string]
 	podsByOwner podIndex[Ref]
@@ -44,6 +45,7 @@ type Snapshot struct {
 	// impliedChildren has the ReplicaSets that own pods, under the Deployment that each one's name implies.
 	impliedChildren index[Ref, Ref]
 	budgetsByLabel  index[label, *budget]
+	servicesByLabel index[label, *service]
 	attachedTo      index[string, *attachment]
 	eventsAbout     index[Ref, *event]
 
@@ -64,6 +66,7 @@ func New() *Snapshot {
 		children:        index[Ref, Ref]{},
 		impliedChildren: index[Ref, Ref]{},
 		budgetsByLabel:  index[label, *budget]{},
+		servicesByLabel: index[label, *service]{},
 		attachedTo:      index[string, *attachment]{},
 		eventsAbout:     index[Ref, *event]{},
 		workloads:       map[Ref]*Workload{},
@@ -77,6 +80,7 @@ func New() *Snapshot {
 	s.budgets.reindex = s.reindexBudget
 	s.attachments.reindex = s.reindexAttachment
 	s.events.reindex = s.reindexEvent
+	s.services.reindex = s.reindexService
 	return s
 }
 
@@ -127,11 +131,12 @@ func (s *Snapshot) SetAbsent(resources []Resource) {
 
 // addGapsForAbsent records as gaps the kinds that a file lacks, but for those that could change no answer.
 func (s *Snapshot) addGapsForAbsent() {
-	var claims, namespaceSelectors, replicationControllers bool
+	var claims, namespaceSelectors, replicationControllers, services bool
 	specs := map[*Spec]struct{}{}
 	for pod := range s.Pods() {
 		claims = claims || len(pod.Claims) > 0
 		replicationControllers = replicationControllers || pod.Owner.Kind == KindReplicationController
+		services = services || pod.ports && !pod.PreStop
 		specs[pod.Spec] = struct{}{}
 	}
 	for _, t := range s.controllers {
@@ -145,7 +150,7 @@ func (s *Snapshot) addGapsForAbsent() {
 	}
 	needed := map[Resource]bool{
 		Claims: claims, Volumes: claims, StorageClasses: claims, CSINodes: claims, VolumeAttachments: claims,
-		Namespaces: namespaceSelectors, ReplicationControllers: replicationControllers,
+		Namespaces: namespaceSelectors, ReplicationControllers: replicationControllers, Services: services,
 	}
 	for _, resource := range s.absent {
 		if matters, conditional := needed[resource]; matters || !conditional {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -34,6 +35,10 @@ type Workload struct {
 	DesiredReplicas int
 	// MaxUnavailable is its own rolling-update pace, at least 1.
 	MaxUnavailable int
+	// MinReady is its minReadySeconds.
+	MinReady time.Duration
+	// Ordered says that it makes no pod while an earlier one is not Ready: a StatefulSet that is not Parallel.
+	Ordered bool
 	// Template is a pod as it would create one, or nil where that is unknown or
 	// it will create none. It lacks what admission adds; see Snapshot.Upcoming.
 	// A DaemonSet's has the tolerations that its controller adds.
@@ -135,6 +140,7 @@ func (s *Snapshot) describe(ref Ref) *Workload {
 	w := &Workload{Ref: ref, Top: s.topOwner(ref), DesiredReplicas: -1, MaxUnavailable: 1}
 	if c := s.controller(ref); c != nil {
 		w.DesiredReplicas, w.MaxUnavailable, w.Deleted, w.Surges, w.Declared = c.desiredReplicas, c.maxUnavailable, c.deleting, c.surges, c.declared
+		w.MinReady, w.Ordered = c.minReady, c.ordered
 		if !c.finished {
 			w.Template = s.templatePod(c)
 		}
@@ -155,7 +161,7 @@ func (s *Snapshot) describe(ref Ref) *Workload {
 		}
 	}
 	if newest != nil && !w.Deleted {
-		w.Template = s.templatePod(newest)
+		w.Template, w.MinReady = s.templatePod(newest), newest.minReady
 	}
 	return w
 }
@@ -165,6 +171,7 @@ func (s *Snapshot) templatePod(c *controller) *Pod {
 	pod := &Pod{
 		Namespace: c.ref.Namespace, Name: c.ref.Name, Owner: c.ref, Phase: corev1.PodPending, Node: t.spec.NodeName,
 		Labels: t.labels, Marks: t.marks, Claims: t.claims, encoded: t.encoded, Spec: t.spec, GraceSeconds: c.template.graceSeconds,
+		PreStop: c.template.preStop,
 	}
 	if t.spec.usesLabelKeys() {
 		spec := t.encoded.decode()

@@ -19,13 +19,17 @@ type Options struct {
 	Namespace string
 	// Events also reads events.
 	Events bool
+	// Services also lists Services, once: they are never watched.
+	Services bool
 	// Progress, if set, is told every so often how many objects of a resource have been read.
 	// It is called by one goroutine at a time, and not after Load or Watch has returned.
 	Progress func(resource cluster.Resource, count int)
 }
 
 func (o Options) kinds() []cluster.Kind {
-	return slices.DeleteFunc(cluster.Kinds(), func(k cluster.Kind) bool { return k.Resource == cluster.Events && !o.Events })
+	return slices.DeleteFunc(cluster.Kinds(), func(k cluster.Kind) bool {
+		return k.Resource == cluster.Events && !o.Events || k.Resource == cluster.Services && !o.Services
+	})
 }
 
 // Reads lists the resources that a snapshot is made of.
@@ -62,6 +66,7 @@ func load(ctx context.Context, client kubernetes.Interface, o Options) (*Watcher
 	if err := listAll(ctx, w.watches, o.Progress); err != nil {
 		return nil, err
 	}
+	w.watches = slices.DeleteFunc(w.watches, func(r *resourceWatch) bool { return r.query.kind.Resource == cluster.Services })
 	// The lists are read at different times, so an owner that seems deleted may have been created after its list. Those kinds are listed again.
 	missing := w.cache.snapshot.MissingOwners()
 	again := slices.DeleteFunc(slices.Clone(w.watches), func(r *resourceWatch) bool { return !missing[r.query.kind.Name] })

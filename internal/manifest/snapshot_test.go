@@ -189,10 +189,11 @@ func TestABudgetWithNoStatusIsCounted(t *testing.T) {
 func TestMergedItemsAreReadAndOtherDocumentsNeedNoJSONForm(t *testing.T) {
 	const node = "{apiVersion: v1, kind: Node, metadata: {name: n1}}"
 	for name, text := range map[string]string{
-		"merged items":      "base: &base {items: [" + node + "]}\n<<: *base\napiVersion: v1\nkind: List\n",
-		"aliased items":     "base: &base [" + node + "]\nitems: *base\napiVersion: v1\nkind: List\n",
-		"a chart's values":  "buckets: [1, .inf]\n---\n" + node,
-		"a custom resource": "{apiVersion: example.com/v1, kind: Alert, spec: {above: .NaN}}\n---\n" + node,
+		"merged items":            "base: &base {items: [" + node + "]}\n<<: *base\napiVersion: v1\nkind: List\n",
+		"aliased items":           "base: &base [" + node + "]\nitems: *base\napiVersion: v1\nkind: List\n",
+		"another group's Service": "{apiVersion: serving.knative.dev/v1, kind: Service, spec: {selector: 1}}\n---\n" + node,
+		"a chart's values":        "buckets: [1, .inf]\n---\n" + node,
+		"a custom resource":       "{apiVersion: example.com/v1, kind: Alert, spec: {above: .NaN}}\n---\n" + node,
 	} {
 		if mustRead(t, text).Node("n1") == nil {
 			t.Errorf("%s: the node is missing", name)

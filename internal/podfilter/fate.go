@@ -23,8 +23,10 @@ type Fate struct {
 	Leaves bool
 	// After is how long the pod is left alone first: its tolerationSeconds, or waitForJobs.
 	After time.Duration
-	// Completes says that it is never evicted, only waited for (cluster.x-k8s.io/drain: wait-completed).
+	// Completes says that it is never evicted, only waited for.
 	Completes bool
+	// Follows says that it leaves only after the pod that owns it.
+	Follows bool
 	// Surge says that it moves by a rollout restart of its Deployment.
 	Surge bool
 	// GracePeriod replaces the pod's own, unless it is nil.
@@ -71,21 +73,37 @@ func FateOf(p *plan.Plan, drain plan.Step, s *cluster.Snapshot, w *cluster.Workl
 	if tolerance.Lasts > 0 {
 		fate.After, fate.Why = tolerance.Lasts, "tolerates the taint for "+words.Duration(tolerance.Lasts)
 	}
-	if OfJob(pod) && drain.WaitForJobs > fate.After {
-		fate.After, fate.Why = drain.WaitForJobs, "has "+words.Duration(drain.WaitForJobs)+" to finish its Job"
+	switch role := s.RoleOf(pod); {
+	case role == cluster.Dependent && ownerLeaves(p, drain, s, pod):
+		fate.Follows, fate.Why = true, "leaves after the pod that owns it"
+	case (role == cluster.RunOnce || role == cluster.Dependent && pod.RunsOnce) && drain.WaitForJobs > fate.After:
+		fate.After, fate.Why = drain.WaitForJobs, "has "+words.Duration(drain.WaitForJobs)+" to finish"
+		// Nothing would run a bare pod again, so it takes a waiver to end it.
+		fate.Completes = pod.Owner == cluster.Ref{} && waiver.For(p, checks.UnmanagedPod, w) == nil
 	}
 	return fate
 }
 
+// ownerLeaves reports whether the drain takes the pod's owner, or the first of its owners that is no dependent itself.
+func ownerLeaves(p *plan.Plan, drain plan.Step, s *cluster.Snapshot, pod *cluster.Pod) bool {
+	const deepest = 8 // owner references can form a cycle
+	for range deepest {
+		if pod = s.OwnerPod(pod); s.RoleOf(pod) != cluster.Dependent {
+			return FateOf(p, drain, s, s.WorkloadOf(pod), pod).Leaves
+		}
+	}
+	return false
+}
+
 // CanSurge reports whether a rollout restart would move the pod with no gap. A volume
-// that attaches to one node at a time would keep the new pod waiting for the old one.
+// that attaches to one node at a time would keep the new pod waiting for the old one, and a pod that is not Ready has no gap to avoid.
 func CanSurge(s *cluster.Snapshot, w *cluster.Workload, pod *cluster.Pod) bool {
 	exclusive := func(name string) bool {
 		claim := s.Claim(pod.Namespace, name)
 		return claim != nil && !slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany) &&
 			!slices.Contains(claim.Spec.AccessModes, corev1.ReadOnlyMany)
 	}
-	return w.Surges && w.DesiredReplicas == 1 && !w.Deleted && !slices.ContainsFunc(pod.Claims, exclusive)
+	return pod.Ready && w.Surges && w.DesiredReplicas == 1 && !w.Deleted && !slices.ContainsFunc(pod.Claims, exclusive)
 }
 
 // Hits reports whether the step would take the pod down: a drain's NoExecute taint (now or after tolerationSeconds),
@@ -101,9 +119,6 @@ func Hits(p *plan.Plan, step plan.Step, pod *cluster.Pod) bool {
 func RunsForever(pod *cluster.Pod) bool {
 	return slices.Contains([]string{cluster.KindReplicaSet, cluster.KindStatefulSet, cluster.KindReplicationController}, pod.Owner.Kind)
 }
-
-// OfJob reports whether the pod belongs to a Job.
-func OfJob(pod *cluster.Pod) bool { return pod.Owner.Kind == cluster.KindJob }
 
 // Tolerance is how long a pod tolerates a set of taints. The zero value is not at all.
 type Tolerance struct {

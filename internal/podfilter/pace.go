@@ -5,26 +5,40 @@ import "github.com/taintctl/taintctl/internal/cluster"
 // Replicas is how a workload stands just before one of its Ready pods is evicted.
 type Replicas struct {
 	Workload *cluster.Workload
-	// Ready includes that pod. Peak is the most that the workload is known to have had Ready.
-	Ready, Peak int
+	// Wanted is how many replicas it should have, and Available how many it has, that pod included.
+	Wanted, Available int
+	// Expected is how many it has when none is moving: fewer than Wanted if some were down before the run.
+	Expected int
 	// Excused counts the replicas that are not expected to run for now.
 	Excused int
 }
 
-// Full is how many Ready replicas the workload has when none is moving.
-func (r Replicas) Full() int {
-	if desired := r.Workload.DesiredReplicas; desired >= 0 {
-		return min(r.Peak, desired)
+// Last reports whether the pod is the only available one of a workload that is meant to have several. No drain evicts it without a waiver.
+func (r Replicas) Last() bool { return r.Available <= 1 && r.Wanted > 1 }
+
+// AtPace reports whether the pod must wait for a replacement. The budget is the pod's own, or nil.
+// A workload that was short of replicas before the run still moves, one pod at a time.
+func (r Replicas) AtPace(budget *cluster.Budget) bool {
+	// An ordered StatefulSet makes no new pod while one is Pending, so none can be waited for.
+	if r.Workload.Ordered && r.Excused > 0 || r.Available >= r.Expected-r.Excused {
+		return false
 	}
-	return r.Peak
+	// The API server keeps a budget, but counts a pod from the moment that it is Ready.
+	if budget != nil && r.Workload.MinReady == 0 {
+		return false
+	}
+	return r.Wanted-r.Excused-r.Available >= Pace(r.Workload, budget)
 }
 
-// Last reports whether the pod is the only Ready one of a workload that is meant to have several. No drain evicts it without a waiver.
-func (r Replicas) Last() bool { return r.Ready <= 1 && max(r.Full(), r.Workload.DesiredReplicas) > 1 }
-
-// AtMaxUnavailable reports whether as many replicas are down as the workload's own rolling update would take.
-func (r Replicas) AtMaxUnavailable() bool {
-	// A StatefulSet makes no new pod while one is Pending, so none can be waited for.
-	stalled := r.Workload.Kind == cluster.KindStatefulSet && r.Excused > 0
-	return !stalled && r.Full()-r.Excused-r.Ready >= r.Workload.MaxUnavailable
+// Pace is how many of the workload's replicas may be down at once: what its budget spares, or without one, what its own rolling update would take.
+func Pace(w *cluster.Workload, budget *cluster.Budget) int {
+	if budget == nil {
+		return w.MaxUnavailable
+	}
+	spare := budget.Expected - budget.Desired
+	// Under a minAvailable, Expected counts terminating pods too.
+	if budget.Desired < w.DesiredReplicas {
+		spare = min(spare, w.DesiredReplicas-budget.Desired)
+	}
+	return max(1, spare)
 }

@@ -2,39 +2,44 @@ package podfilter_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/podfilter"
 )
 
 func TestReplicas(t *testing.T) {
-	const unknown = -1
+	sparesTwo := &cluster.Budget{Expected: 4, Desired: 2}
 	for _, c := range []struct {
-		name, kind              string
-		desired, maxUnavailable int
-		ready, peak, excused    int
-		full                    int
-		last, atMax             bool
+		name                         string
+		wanted, maxUnavailable       int
+		available, expected, excused int
+		ordered                      bool
+		minReady                     time.Duration
+		budget                       *cluster.Budget
+		last, atPace                 bool
 	}{
-		{name: "all Ready", desired: 3, maxUnavailable: 1, ready: 3, peak: 3, full: 3},
-		{name: "one moving", desired: 3, maxUnavailable: 1, ready: 2, peak: 3, full: 3, atMax: true},
-		{name: "one moving, of two allowed", desired: 4, maxUnavailable: 2, ready: 3, peak: 4, full: 4},
-		{name: "one left", desired: 3, maxUnavailable: 3, ready: 1, peak: 3, full: 3, last: true},
-		{name: "a single replica is not a last one", desired: 1, maxUnavailable: 1, ready: 1, peak: 1, full: 1},
-		{name: "the others were never Ready", desired: 3, maxUnavailable: 1, ready: 1, peak: 1, full: 1, last: true},
-		{name: "scaled down to one", desired: 1, maxUnavailable: 1, ready: 1, peak: 3, full: 1},
-		{name: "no replica count, and there were several", desired: unknown, maxUnavailable: 1, ready: 1, peak: 2, full: 2, last: true, atMax: true},
-		{name: "no replica count, and there was one", desired: unknown, maxUnavailable: 1, ready: 1, peak: 1, full: 1},
-		{name: "an excused replica is not waited for", desired: 3, maxUnavailable: 1, ready: 2, peak: 3, excused: 1, full: 3},
-		{name: "one excused and one moving", desired: 4, maxUnavailable: 1, ready: 2, peak: 4, excused: 1, full: 4, atMax: true},
-		{name: "a StatefulSet with an excused replica makes no more", kind: cluster.KindStatefulSet, desired: 4, maxUnavailable: 1, ready: 2, peak: 4, excused: 1, full: 4},
-		{name: "a StatefulSet with none excused", kind: cluster.KindStatefulSet, desired: 3, maxUnavailable: 1, ready: 2, peak: 3, full: 3, atMax: true},
+		{name: "all Ready", wanted: 3, maxUnavailable: 1, available: 3, expected: 3},
+		{name: "one moving", wanted: 3, maxUnavailable: 1, available: 2, expected: 3, atPace: true},
+		{name: "one moving, of two allowed", wanted: 4, maxUnavailable: 2, available: 3, expected: 4},
+		{name: "one left", wanted: 3, maxUnavailable: 3, available: 1, expected: 3, last: true},
+		{name: "a single replica is not a last one", wanted: 1, maxUnavailable: 1, available: 1, expected: 1},
+		{name: "the others were never Ready", wanted: 3, maxUnavailable: 1, available: 1, expected: 1, last: true},
+		{name: "short before the run, it still moves one", wanted: 8, maxUnavailable: 2, available: 6, expected: 6},
+		{name: "but not two", wanted: 8, maxUnavailable: 2, available: 5, expected: 6, atPace: true},
+		{name: "an excused replica is not waited for", wanted: 3, maxUnavailable: 1, available: 2, expected: 3, excused: 1},
+		{name: "one excused and one moving", wanted: 4, maxUnavailable: 1, available: 2, expected: 4, excused: 1, atPace: true},
+		{name: "an ordered StatefulSet with an excused replica makes no more", ordered: true, wanted: 4, maxUnavailable: 1, available: 2, expected: 4, excused: 1},
+		{name: "an ordered StatefulSet with none excused", ordered: true, wanted: 3, maxUnavailable: 1, available: 2, expected: 3, atPace: true},
+		{name: "a budget is the API server's to keep", budget: sparesTwo, wanted: 4, maxUnavailable: 1, available: 2, expected: 4},
+		{name: "but it does not know minReadySeconds", budget: sparesTwo, minReady: time.Second, wanted: 4, maxUnavailable: 1, available: 2, expected: 4, atPace: true},
+		{name: "and still sets the pace", budget: sparesTwo, minReady: time.Second, wanted: 4, maxUnavailable: 1, available: 3, expected: 4},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			w := &cluster.Workload{Ref: cluster.Ref{Kind: c.kind}, DesiredReplicas: c.desired, MaxUnavailable: c.maxUnavailable}
-			r := podfilter.Replicas{Workload: w, Ready: c.ready, Peak: c.peak, Excused: c.excused}
-			if r.Full() != c.full || r.Last() != c.last || r.AtMaxUnavailable() != c.atMax {
-				t.Errorf("Full, Last and AtMaxUnavailable are %d, %t and %t, want %d, %t and %t", r.Full(), r.Last(), r.AtMaxUnavailable(), c.full, c.last, c.atMax)
+			w := &cluster.Workload{DesiredReplicas: c.wanted, MaxUnavailable: c.maxUnavailable, Ordered: c.ordered, MinReady: c.minReady}
+			r := podfilter.Replicas{Workload: w, Wanted: c.wanted, Available: c.available, Expected: c.expected, Excused: c.excused}
+			if r.Last() != c.last || r.AtPace(c.budget) != c.atPace {
+				t.Errorf("Last and AtPace are %t and %t, want %t and %t", r.Last(), r.AtPace(c.budget), c.last, c.atPace)
 			}
 		})
 	}

@@ -22,7 +22,7 @@ type Rules struct{ Cluster, State []rbacv1.PolicyRule }
 func ToRun(p *plan.Plan) Rules {
 	rules := append(reads(), rule("", "nodes", "get", "patch"), rule("", "events", "create"))
 	if p.Has(plan.StepDrain) {
-		rules = append(rules, rule("", "pods/eviction", "create"))
+		rules = append(rules, rule("", "pods/eviction", "create"), rule("", "services", "list"))
 	}
 	if slices.ContainsFunc(p.Actions(), func(s plan.Step) bool { return s.Surge }) {
 		rules = append(rules, rule(appsv1.GroupName, "deployments", "patch"))

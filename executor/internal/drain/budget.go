@@ -58,6 +58,8 @@ func (c *chooser) budgetWait(m move) (event.Wait, bool) {
 		return event.Wait{}, false
 	case len(m.budgets) > 1:
 		return wait.For(event.ReasonBudget, "only one budget to select pod %s: %s and %s both do", e.pod.ID(), b.Name, m.budgets[1].Name), true
+	case b.SyncFailure != "":
+		return wait.For(event.ReasonBudget, "%s to allow an eviction: its controller cannot sync it: %s", b.Ref(), b.SyncFailure), true
 	case b.Observed && b.Allowed > 0 && e.refusedBy == "":
 		return wait.For(event.ReasonDrain, "%s to catch up with its pods", b.Ref()), true
 	}
@@ -70,7 +72,7 @@ func (c *chooser) use(b *cluster.Budget, w *cluster.Workload) budgetUse {
 	if use.version != b.ResourceVersion {
 		use = budgetUse{version: b.ResourceVersion, since: c.now}
 	}
-	if c.ready[w.Ref] < c.pods.record.Baseline.ExpectedReady(w) {
+	if count := c.pacer.count(w); count.ready < count.Expected {
 		use.busy = c.now
 	}
 	c.out.budgets[b.Ref()] = use
@@ -88,7 +90,7 @@ func (c *chooser) scalingDown(b *cluster.Budget, w *cluster.Workload) bool {
 	if !w.Replicated() || w.DesiredReplicas < 0 {
 		return false
 	}
-	ready, itsOwn := c.ready[w.Ref], b.Expected <= max(w.DesiredReplicas, c.out.peak[w.Ref])
+	ready, itsOwn := c.pacer.count(w).ready, b.Expected <= max(w.DesiredReplicas, c.out.peak[w.Ref])
 	return ready > w.DesiredReplicas || b.Healthy > b.Expected || itsOwn && ready <= b.Desired
 }
 

@@ -4,15 +4,15 @@ import (
 	"maps"
 	"time"
 
-	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/internal/retry"
-	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
 )
+
+// overdueAfter is how long after its grace period a pod should have gone.
+const overdueAfter = 10 * time.Second
 
 // decision is what a drain should do at one moment.
 type decision struct {
@@ -31,15 +31,22 @@ type move struct {
 	budgets  []*cluster.Budget
 }
 
+// outside is what a decision depends on beside the snapshot and the drain's own state.
+type outside struct {
+	// excused counts, by workload, the replicas that are not expected to run for now.
+	excused map[cluster.Ref]int
+	// ahead has, by turnKey, the other plan whose run goes first.
+	ahead map[string]string
+}
+
 // chooser works out one decision.
 type chooser struct {
 	pods     *Pods
 	snapshot *cluster.Snapshot
-	excused  map[cluster.Ref]int
+	ahead    map[string]string
 	now      time.Time
 
-	// ready counts each workload's Ready replicas, less those that are going or due.
-	ready map[cluster.Ref]int
+	pacer *pacer
 	// going lists the pods that were sent an eviction and that the watch still shows serving.
 	going []*eviction
 	// ordinary has the nodes with a pod to move that is not system-critical.
@@ -49,9 +56,13 @@ type chooser struct {
 
 // choose decides which pods to move now, and what the others wait for. It changes none of its arguments.
 // Each pod is judged alone, so a blocked workload holds up no other.
-func choose(pods *Pods, snapshot *cluster.Snapshot, excused map[cluster.Ref]int, now time.Time) decision {
+func choose(pods *Pods, snapshot *cluster.Snapshot, given outside, now time.Time) decision {
 	c := &chooser{
-		pods: pods, snapshot: snapshot, excused: excused, now: now, ready: map[cluster.Ref]int{}, ordinary: map[string]bool{},
+		pods: pods, snapshot: snapshot, ahead: given.ahead, now: now, ordinary: map[string]bool{},
+		pacer: &pacer{
+			pods: pods, snapshot: snapshot, excused: given.excused, now: now,
+			counts: map[cluster.Ref]*replicaCount{}, siblingOut: map[cluster.Ref]*cluster.Workload{},
+		},
 		out: decision{peak: maps.Clone(pods.peak), budgets: maps.Clone(pods.budgets)},
 	}
 	slots := retry.MaxInFlight
@@ -72,9 +83,7 @@ func choose(pods *Pods, snapshot *cluster.Snapshot, excused map[cluster.Ref]int,
 		}
 		if c.out.waits = append(c.out.waits, grantWait(e)); len(c.out.due) < slots {
 			c.out.due = append(c.out.due, m)
-			if e.pod.Serving() && !e.sent() {
-				c.ready[e.workload.Ref]--
-			}
+			c.pacer.take(e)
 		}
 	}
 	return c.out
@@ -84,18 +93,9 @@ func (c *chooser) count(e *eviction) {
 	if e.sent() && e.pod.Serving() {
 		c.going = append(c.going, e)
 	}
-	c.ordinary[e.pod.Node] = c.ordinary[e.pod.Node] || !e.pod.Spec.Critical()
-	ref := e.workload.Ref
-	if _, counted := c.ready[ref]; counted {
-		return
-	}
-	c.ready[ref] = 0
-	for _, pod := range c.snapshot.PodsOf(ref) {
-		if other := c.pods.all[pod.UID]; pod.Serving() && (other == nil || !other.sent()) {
-			c.ready[ref]++
-		}
-	}
-	c.out.peak[ref] = max(c.out.peak[ref], c.ready[ref])
+	// A pod that follows a system-critical one must not keep that one waiting.
+	c.ordinary[e.pod.Node] = c.ordinary[e.pod.Node] || !e.pod.Spec.Critical() && !e.fate.Follows
+	c.out.peak[e.workload.Ref] = max(c.out.peak[e.workload.Ref], c.pacer.count(e.workload).ready)
 }
 
 // hold returns what keeps the pod from being moved now, if anything does.
@@ -107,6 +107,12 @@ func (c *chooser) hold(m move) (event.Wait, bool) {
 	if e.pod.Spec.Critical() && c.ordinary[e.pod.Node] {
 		return wait.For(event.ReasonDrain, "the other pods to leave %s before the system-critical ones", e.pod.Node), true
 	}
+	if other := c.ahead[turnKey(e.workload)]; other != "" && e.needsTurn {
+		return wait.For(event.ReasonTurn, "plan %s to finish moving %s", other, turnKey(e.workload)), true
+	}
+	if held, ok := c.pacer.updateWait(e); ok {
+		return held, true
+	}
 	if e.fate.Surge {
 		return event.Wait{}, false
 	}
@@ -114,10 +120,18 @@ func (c *chooser) hold(m move) (event.Wait, bool) {
 	if held, ok := c.budgetWait(m); ok {
 		return held, true
 	}
-	return c.paceWait(m)
+	return c.pacer.paceWait(m)
 }
 
+func deniedWait(e *eviction) event.Wait {
+	return wait.For(event.ReasonWebhook, "the eviction of pod %s to be admitted: %v", e.pod.ID(), e.err)
+}
+
+// grantWait is for a request that is due or in flight. A denial stands until the next answer.
 func grantWait(e *eviction) event.Wait {
+	if deniedByAdmission(e.err) {
+		return deniedWait(e)
+	}
 	return wait.For(event.ReasonDrain, "the API server to grant the moves off %s", e.pod.Node)
 }
 
@@ -128,16 +142,26 @@ func (c *chooser) podWait(e *eviction) (event.Wait, bool) {
 	case pod.Terminating && node != nil && !cluster.Ready(node):
 		return wait.For(event.ReasonTerminating,
 			"pod %s to stop: node %s is not Ready, so its kubelet cannot confirm it, and taintctl never forces a delete", pod.ID(), node.Name), true
+	case pod.Deletion != nil && len(pod.Deletion.Finalizers) > 0:
+		return wait.For(event.ReasonTerminating, "pod %s to stop, and for its finalizer %s to be removed", pod.ID(), words.Some(pod.Deletion.Finalizers)), true
+	case pod.Deletion != nil && c.now.Sub(pod.Deletion.Due) > overdueAfter:
+		return wait.For(event.ReasonTerminating, "pod %s to stop: its grace period is over, so the kubelet on %s may be dead or stuck", pod.ID(), pod.Node), true
 	case going && e.fate.Surge:
 		return wait.For(event.ReasonReplacement, "%s to start a new pod before it stops the one on %s", e.workload.Ref, pod.Node), true
 	case going:
 		return wait.For(event.ReasonTerminating, "pod %s to stop", pod.ID()), true
 	case e.inFlight:
 		return grantWait(e), true
+	case e.fate.Follows:
+		return wait.For(event.ReasonDrain, "pod %s/%s to leave before its own pod %s", pod.Namespace, pod.Owner.Name, pod.Name), true
+	case e.fate.Completes && e.fate.After > 0:
+		return wait.For(event.ReasonPodTime, "pod %s to finish: it has no controller, so only a waiver of unmanaged-pod lets it be evicted", pod.ID()), true
 	case e.fate.Completes:
 		return wait.For(event.ReasonPodTime, "pod %s to finish, as its drain label asks", pod.ID()), true
 	case c.before(leaves):
 		return wait.For(event.ReasonPodTime, "pod %s to finish or use up its %s", pod.ID(), words.Duration(e.fate.After)), true
+	case c.before(e.notBefore) && deniedByAdmission(e.err):
+		return deniedWait(e), true
 	case c.before(e.notBefore):
 		return wait.For(event.ReasonAPI, "another try at evicting pod %s: %v", pod.ID(), e.err), true
 	}
@@ -150,26 +174,4 @@ func (c *chooser) before(t time.Time) bool {
 		c.out.wakeAt = t
 	}
 	return c.now.Before(t)
-}
-
-// paceWait keeps a workload up where no budget does: it keeps one replica Ready
-// and, without a budget, takes no more at once than its own rolling update would.
-func (c *chooser) paceWait(m move) (event.Wait, bool) {
-	e, w := m.eviction, m.eviction.workload
-	if !w.Replicated() || !e.pod.Serving() {
-		return event.Wait{}, false
-	}
-	replicas := podfilter.Replicas{
-		Workload: w, Ready: c.ready[w.Ref], Peak: max(c.pods.record.Baseline.ExpectedReady(w), c.out.peak[w.Ref]), Excused: c.excused[w.Ref],
-	}
-	if e.sent() {
-		replicas.Ready++ // An earlier try may have failed, and the pod must not wait for itself.
-	}
-	switch {
-	case replicas.Last() && waiver.For(c.pods.plan, checks.LastReplica, w) == nil:
-		return wait.For(event.ReasonPace, "another replica of %s to be Ready: %s is its last", w.Ref, e.pod.Name), true
-	case len(m.budgets) == 0 && replicas.AtMaxUnavailable():
-		return wait.For(event.ReasonPace, "%s to be Ready again (%d of %d) before its next pod goes", w.Ref, replicas.Ready, replicas.Full()), true
-	}
-	return event.Wait{}, false
 }

@@ -32,6 +32,7 @@ type scene struct {
 	pods     *Pods
 	snapshot *cluster.Snapshot
 	excused  map[cluster.Ref]int
+	ahead    map[string]string
 	now      time.Time
 	version  int
 }
@@ -62,11 +63,11 @@ func (s *scene) after(d time.Duration) { s.now = s.now.Add(d) }
 
 // send commits one decision, and has the API server give every request this reply.
 func (s *scene) send(err error) (failed error) {
-	next := choose(s.pods, s.snapshot, s.excused, s.now)
+	next := choose(s.pods, s.snapshot, outside{excused: s.excused, ahead: s.ahead}, s.now)
 	s.pods.peak, s.pods.budgets = next.peak, next.budgets
 	for _, m := range next.due {
 		if s.pods.start(s.snapshot, m, s.now) {
-			failed = cmp.Or(failed, s.pods.takeReply(reply{m.eviction, err, (&retry.Policy{}).Classify(err)}, s.now))
+			failed = cmp.Or(failed, s.pods.takeReply(reply{eviction: m.eviction, err: err, class: (&retry.Policy{}).Classify(err)}, s.now))
 		}
 	}
 	return failed
@@ -76,6 +77,10 @@ func budgetRefusal() error {
 	err := apierrors.NewTooManyRequests("cannot evict", 0)
 	err.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: policyv1.DisruptionBudgetCause, Message: "needs 2 healthy pods"}}
 	return err
+}
+
+func denial(code int32) error {
+	return &apierrors.StatusError{ErrStatus: metav1.Status{Code: code, Message: `admission webhook "guard" denied the request: not yet`}}
 }
 
 func TestChoose(t *testing.T) {
@@ -138,6 +143,21 @@ func TestChoose(t *testing.T) {
 		"throttling is waited out": {
 			apps: []app{{On: "n1 n2"}}, then: func(s *scene) { _ = s.send(apierrors.NewTooManyRequests("slow down", 7)) }, waits: "another try", wakes: 7 * time.Second,
 		},
+		"a denial is quoted, and holds up no other replica": {apps: []app{three}, then: func(s *scene) { _ = s.send(denial(500)); s.pods.present[0].notBefore = s.now.Add(time.Second) }, due: "web-1", waits: "not yet", wakes: time.Second},
+		"another run goes first":                            {apps: []app{three}, then: func(s *scene) { s.ahead = map[string]string{"Deployment shop/web": "other"} }, waits: "plan other to finish"},
+		"siblings go one at a time":                         {apps: []app{{Name: "a", On: "n1", Under: "Search"}, {Name: "b", On: "n1", Under: "Search"}}, due: "a-0", waits: "both are part of Search"},
+		"a sibling that was not Ready holds up none":        {apps: []app{{Name: "a", On: "n1", Under: "Search"}, {Name: "b", On: "n2?", Under: "Search"}}, due: "a-0"},
+		"a custom resource keeps its last Ready pod":        {apps: []app{{Kind: "Database", On: "n1 n2? n2?"}}, waits: "is its last"},
+		"a run-once pod gets its waitForJobs": {
+			plan: "steps: [drain: {waitForJobs: 1m}]", apps: []app{{Kind: "TaskRun", On: "n1", Spec: "restartPolicy: Never"}}, waits: "use up its 1m", wakes: time.Minute,
+		},
+		"a bare one is never evicted without a waiver": {
+			plan: "steps: [drain: {waitForJobs: 1m}]", apps: []app{{Kind: "Pod", On: "n1", Spec: "restartPolicy: Never"}}, then: func(s *scene) { s.after(time.Hour) }, waits: "unmanaged-pod",
+		},
+		"a replica that has just failed is waited for": {
+			apps: []app{{On: "n1 n2 n2"}}, then: func(s *scene) { s.show(app{On: "n1 n2? n2"}); s.snapshot.Pod("shop", "web-1").ReadyChanged = s.now }, waits: "Ready again (2 of 3)",
+		},
+		"but not for ever": {apps: []app{{On: "n1 n2 n2"}}, then: func(s *scene) { s.show(app{On: "n1 n2? n2"}) }, due: "web-0"},
 		"a lost reply is asked again, and holds the others": {apps: []app{three}, then: func(s *scene) { _ = s.send(io.EOF); s.after(time.Second) }, due: "web-0", waits: "(2 of 3)"},
 		"a surge needs no budget":                           {plan: "steps: [drain: {surge: true}]", apps: []app{{On: "n1", Budgets: []string{"min 1"}}}, due: "web-0"},
 	} {
@@ -146,7 +166,7 @@ func TestChoose(t *testing.T) {
 			if c.then != nil {
 				c.then(s)
 			}
-			next := choose(s.pods, s.snapshot, s.excused, s.now)
+			next := choose(s.pods, s.snapshot, outside{excused: s.excused, ahead: s.ahead}, s.now)
 			var due []string
 			for _, m := range next.due {
 				due = append(due, m.eviction.pod.Name)
@@ -160,7 +180,7 @@ func TestChoose(t *testing.T) {
 			if wakes := max(0, next.wakeAt.Sub(s.now)); wakes != c.wakes {
 				t.Errorf("it wakes in %s, want %s", wakes, c.wakes)
 			}
-			if again := choose(s.pods, s.snapshot, s.excused, s.now); !reflect.DeepEqual(next, again) {
+			if again := choose(s.pods, s.snapshot, outside{excused: s.excused, ahead: s.ahead}, s.now); !reflect.DeepEqual(next, again) {
 				t.Errorf("choosing changed the drain: then %+v, now %+v", next, again)
 			}
 		})
@@ -169,8 +189,8 @@ func TestChoose(t *testing.T) {
 
 func TestNoMoreRequestsAreSentThanMayBeInFlight(t *testing.T) {
 	s := newScene(t, "", app{Kind: "Job", On: strings.Repeat("n1 ", 40)})
-	s.pods.start(s.snapshot, choose(s.pods, s.snapshot, nil, s.now).due[0], s.now)
-	if due := choose(s.pods, s.snapshot, nil, s.now).due; len(due) != retry.MaxInFlight-1 {
+	s.pods.start(s.snapshot, choose(s.pods, s.snapshot, outside{}, s.now).due[0], s.now)
+	if due := choose(s.pods, s.snapshot, outside{}, s.now).due; len(due) != retry.MaxInFlight-1 {
 		t.Errorf("%d are due beside one in flight", len(due))
 	}
 }
@@ -187,10 +207,16 @@ func TestReplies(t *testing.T) {
 		"the pod is gone":       {apierrors.NewNotFound(pods, "web-0"), false, 0},
 		"its name is another's": {apierrors.NewConflict(pods, "web-0", nil), false, 0},
 		"an expired credential": {apierrors.NewUnauthorized(""), false, 0},
-		"forbidden":             {apierrors.NewForbidden(pods, "web-0", errors.New("no")), true, 0},
+		"denied by a webhook, and moved by its operator": {denial(403), false, 1},
+		"denied by a policy":                             {apierrors.NewForbidden(pods, "web-0", errors.New("ValidatingAdmissionPolicy 'p' with binding 'b' denied request: no")), false, 1},
+		"forbidden":                                      {apierrors.NewForbidden(pods, "web-0", errors.New("no")), true, 0},
 	} {
 		s := newScene(t, "", app{On: "n1 n2"})
-		if err := s.send(c.reply); (err != nil) != c.fails || s.pods.record.Moved != c.moved {
+		err := s.send(c.reply)
+		if s.pods.record.Moved != 0 {
+			t.Errorf("%s: a pod that is still there counts as moved", name)
+		}
+		if s.show(app{On: "n2 n2"}); (err != nil) != c.fails || s.pods.record.Moved != c.moved {
 			t.Errorf("%s: %v, with %d moved", name, err, s.pods.record.Moved)
 		}
 	}
@@ -210,7 +236,7 @@ func TestTheSnapshotAloneIsTrustedOnlyWhileFresh(t *testing.T) {
 		"a pod that is not Ready":        {app{On: "n1? n2"}, time.Hour, false},
 	} {
 		s := newScene(t, "", c.app)
-		due := choose(s.pods, s.snapshot, nil, s.now).due
+		due := choose(s.pods, s.snapshot, outside{}, s.now).due
 		if stale := staleScope(due, map[syncKey]time.Time{{namespace: "shop"}: s.now.Add(-c.age)}, s.now); len(due) != 1 || (len(stale) > 0) != c.stale {
 			t.Errorf("%s: of %d due, stale is %v", name, len(due), stale)
 		}

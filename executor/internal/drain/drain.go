@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/checks/gates"
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/monitor"
 	"github.com/taintctl/taintctl/executor/internal/state"
@@ -33,6 +35,7 @@ type Drainer struct {
 	Monitor *monitor.Monitor
 	Waiter  *wait.Waiter
 	Journal *state.Journal
+	Turns   *state.Turns
 	// Check runs the pre-check on the pods that are on the nodes now, and Paused says whether to hold.
 	Check  func() error
 	Paused func() bool
@@ -73,6 +76,7 @@ func (d *Drainer) Run(ctx context.Context, deadline time.Time) error {
 func (d *Drainer) Close() {
 	d.Evictor.sending.Wait()
 	_ = d.TakeReplies() // The drain has its result already.
+	d.Turns.Release()
 }
 
 // reconcile looks at the nodes, sends the evictions that are due, and returns what is still awaited.
@@ -84,17 +88,24 @@ func (d *Drainer) reconcile(ctx context.Context, round *wait.Round) ([]event.Wai
 		return nil, ErrPaused
 	}
 	v, err := d.Monitor.Judge(round)
-	if round.FailsAt = v.FailsAt; err != nil || v.Unknown {
+	if round.FailsAt = v.FailsAt; err != nil || v.Unknown || v.Holding(checks.GateNodes) {
 		return v.Waits(), err
 	}
 	if err := d.listPods(ctx); err != nil {
 		return nil, err
 	}
+	if err := d.takeTurns(ctx, v.Holds); err != nil {
+		return nil, err
+	}
 	var next decision
 	d.Cluster.View(func(snapshot *cluster.Snapshot) {
-		next = choose(d.Pods, snapshot, v.Excused, round.Now)
+		next = choose(d.Pods, snapshot, outside{excused: v.Excused, ahead: d.Turns.Ahead()}, round.Now)
 		next.waits = append(next.waits, d.Pods.attachedVolumes(snapshot)...)
+		err = d.Pods.checkSurges(snapshot, round.Now)
 	})
+	if err != nil {
+		return nil, err
+	}
 	round.WakeAt(next.wakeAt)
 	if err := d.commit(ctx, next, round.Now); err != nil {
 		next.waits = append(next.waits, wait.ForAPI(err))
@@ -108,15 +119,26 @@ func (d *Drainer) reconcile(ctx context.Context, round *wait.Round) ([]event.Wai
 	return mostUrgentFirst(append(next.waits, v.Waits()...)), nil
 }
 
-// TakeReplies applies the answers to evictions, and returns the first refusal that trying again would not change. It also
-// restarts the deadline of each workload whose evicted pod has yet to go, so it comes before every look at the gates, paused or not.
+// takeTurns queues behind other runs for the workloads that are left. Counts from before a turn may lack what another run did.
+func (d *Drainer) takeTurns(ctx context.Context, holds []gates.Hold) error {
+	gained, err := d.Turns.Want(ctx, d.Pods.turnsWanted(holds))
+	if gained {
+		clear(d.synced)
+	}
+	return err
+}
+
+// TakeReplies applies the answers to evictions and notes the pods that have gone. It returns the first refusal that trying again would not change. It also
+// restarts the deadline of each workload that cannot be blamed yet, so it comes before every look at the gates, paused or not.
 func (d *Drainer) TakeReplies() (err error) {
 	for _, r := range d.Evictor.takeReplies() {
 		err = cmp.Or(err, d.Pods.takeReply(r, wallclock.Now()))
 	}
 	d.Cluster.View(func(snapshot *cluster.Snapshot) {
+		d.Pods.dropDeparted(snapshot)
 		for _, e := range d.Pods.present {
-			if pod := snapshot.Pod(e.pod.Namespace, e.pod.Name); e.sent() && !e.fate.Surge && pod != nil && pod.UID == e.pod.UID {
+			// Its pod has yet to stop, or another run or its own update is moving the others.
+			if e.sent() && !e.fate.Surge || d.Turns.Ahead()[turnKey(e.workload)] != "" || !e.sent() && snapshot.UpdateOf(e.workload).Active {
 				d.Monitor.RestartDeadline(e.workload.Ref)
 			}
 		}
@@ -163,10 +185,8 @@ func (d *Drainer) commit(ctx context.Context, next decision, now time.Time) erro
 func staleScope(due []move, synced map[syncKey]time.Time, now time.Time) (stale []syncKey) {
 	for _, m := range due {
 		w, pod := m.eviction.workload, m.eviction.pod
-		// A budget of its own that keeps a replica makes the API server do the counting.
-		guarded := len(m.budgets) == 1 && m.budgets[0].Desired > 0 && m.budgets[0].Expected == w.DesiredReplicas
-		counted := w.Deleted || w.Replicated() && w.DesiredReplicas != 1
-		if key := (syncKey{pod.Namespace, w.Deleted}); counted && !guarded && pod.Serving() && now.Sub(synced[key]) > freshFor {
+		counted := w.Deleted || m.eviction.role == cluster.Replica && (w.DesiredReplicas != 1 || w.OnlyReplicaOfOwner())
+		if key := (syncKey{pod.Namespace, w.Deleted}); counted && !guarded(w, m.budgets) && pod.Serving() && now.Sub(synced[key]) > freshFor {
 			stale = append(stale, key)
 		}
 	}
@@ -198,7 +218,7 @@ func (d *Drainer) sync(ctx context.Context, stale []syncKey) error {
 // mostUrgentFirst puts what may need the operator before what merely takes time, and drops repeats.
 func mostUrgentFirst(waits []event.Wait) []event.Wait {
 	order := []event.Reason{
-		event.ReasonAPI, event.ReasonPending, event.ReasonBudget, event.ReasonPace, event.ReasonReplacement,
+		event.ReasonAPI, event.ReasonPending, event.ReasonBudget, event.ReasonWebhook, event.ReasonTurn, event.ReasonUpdate, event.ReasonPace, event.ReasonReplacement,
 		event.ReasonPodTime, event.ReasonTerminating, event.ReasonVolume, event.ReasonGate, event.ReasonDrain,
 	}
 	slices.SortFunc(waits, func(a, b event.Wait) int {

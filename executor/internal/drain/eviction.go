@@ -1,8 +1,11 @@
 package drain
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,11 +25,19 @@ type eviction struct {
 	pod      *cluster.Pod
 	workload *cluster.Workload
 	fate     podfilter.Fate
+	role     cluster.Role
 	volumes  []string
+	// needsTurn says that another run could take the workload's other pods, and no budget would stop it.
+	needsTurn bool
 
 	inFlight, accepted bool
 	// unsure says that a try may have taken effect and lost its reply.
 	unsure bool
+	// denied says that admission has refused a try. Its operator may then move the pod itself.
+	denied bool
+	// restarted is the generation that a surge gave the Deployment, and undoneAt when that was first seen to be undone.
+	restarted int64
+	undoneAt  time.Time
 
 	// err is the last failure that was not a budget's, and notBefore when to try again after it.
 	err       error
@@ -51,6 +62,7 @@ func (e *eviction) event(state event.PodState) event.PodChanged {
 // asked for already, which it tells by the new pod.
 func (p *Pods) start(snapshot *cluster.Snapshot, m move, now time.Time) bool {
 	e := m.eviction
+	p.noteAsked(snapshot, e)
 	if e.fate.Surge && p.resumed && slices.ContainsFunc(snapshot.PodsOf(e.workload.Ref), func(pod *cluster.Pod) bool {
 		return pod.UID != e.pod.UID && !pod.Terminating && !pod.Finished()
 	}) {
@@ -63,16 +75,36 @@ func (p *Pods) start(snapshot *cluster.Snapshot, m move, now time.Time) bool {
 	return true
 }
 
+// noteAsked makes the run answer for the pod. A custom controller is not counted again, since it may have started the pod's replacement already.
+func (p *Pods) noteAsked(snapshot *cluster.Snapshot, e *eviction) {
+	if e.role == cluster.Replica && e.workload.DesiredReplicas >= 0 {
+		p.record.Baseline.Cover(snapshot, e.workload)
+	}
+	p.record.Baseline.SetAsked(e.workload.Ref, e.pod.UID, true)
+}
+
+// deniedByAdmission recognises the answer of a webhook or an admission policy. They choose their own status code, so only the API server's wording tells.
+func deniedByAdmission(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && (strings.Contains(status.Error(), `" denied the request`) || strings.Contains(status.Error(), "' denied request"))
+}
+
 // takeReply returns an error for a refusal that trying again would not change.
 func (p *Pods) takeReply(r reply, now time.Time) error {
 	e, err := r.eviction, r.err
 	// The watch may have shown the pod going before the reply came.
-	if e.inFlight = false; err == nil || e.accepted {
+	if e.inFlight, e.restarted = false, r.generation; err == nil || e.accepted {
 		p.accept(e)
 		return nil
 	}
 	if cause, ok := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); ok {
-		e.refusedBy, e.refusedAt, e.unsure = cause.Message, now, false
+		e.refusedBy, e.refusedAt, e.unsure, e.err = cause.Message, now, false, nil
+		return nil
+	}
+	// To an eviction, a denial means "not yet". To a restart it is a policy, and final.
+	if deniedByAdmission(err) && !e.fate.Surge {
+		p.forgetTry(e, err)
+		e.denied, e.notBefore = true, now.Add(e.delays.Next(err))
 		return nil
 	}
 	// Two budgets give a 500 that nothing marks as such; only the watch can tell.
@@ -84,24 +116,52 @@ func (p *Pods) takeReply(r reply, now time.Time) error {
 	if renewable := apierrors.IsUnauthorized(err) && e.err == nil; r.class == retry.Refused && !going && !renewable {
 		return failure.Because(event.ReasonDrain, fmt.Sprintf("pod %s could not be moved off %s: %v", e.pod.ID(), e.pod.Node, err))
 	}
-	// The try never got as far as its budget.
-	if len(e.budgets) > 0 {
-		delete(p.budgets, e.budgets[0].Ref())
-	}
-	e.budgets, e.err, e.unsure = nil, err, e.unsure || r.class == retry.Transient
+	p.forgetTry(e, err)
+	e.unsure = e.unsure || r.class == retry.Transient
 	if e.notBefore = now.Add(e.delays.Next(err)); going || r.class == retry.Conflict {
 		e.notBefore = now.Add(askEvery)
 	}
 	return nil
 }
 
-// accept counts the pod as moved, once.
+// forgetTry notes a failure that never got as far as the pod's budget.
+func (p *Pods) forgetTry(e *eviction, err error) {
+	if len(e.budgets) > 0 {
+		delete(p.budgets, e.budgets[0].Ref())
+	}
+	e.budgets, e.err = nil, err
+}
+
+// undoneFor is how long a restart must stay undone to count. The old pod may have been told to stop in between.
+const undoneFor = 2 * time.Second
+
+// checkSurges fails if the restart of a Deployment has been undone, which leaves its pod where it is for good.
+func (p *Pods) checkSurges(snapshot *cluster.Snapshot, now time.Time) error {
+	for _, e := range p.present {
+		if !e.fate.Surge || !e.accepted || e.pod.Terminating || !snapshot.RestartUndone(e.pod, e.restarted) {
+			e.undoneAt = time.Time{}
+			continue
+		}
+		if e.undoneAt = cmp.Or(e.undoneAt, now); now.Sub(e.undoneAt) < undoneFor {
+			continue
+		}
+		by := "a controller or a webhook"
+		if e.workload.Top != e.workload.Ref {
+			by = "its owner, " + e.workload.Top.String()
+		}
+		return failure.Because(event.ReasonDrain,
+			fmt.Sprintf("the restart of %s was undone, probably by %s, so pod %s is still on %s", e.workload.Ref, by, e.pod.Name, e.pod.Node),
+			"Give it a second replica, or drain without surge and accept the downtime.")
+	}
+	return nil
+}
+
+// accept says, once, that the move was granted.
 func (p *Pods) accept(e *eviction) {
 	if e.accepted {
 		return
 	}
 	e.accepted, e.unsure = true, false
-	p.record.NoteMove()
 	if e.fate.Surge {
 		p.emit(e.event(event.PodSurging))
 	} else {

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,6 +33,8 @@ type reply struct {
 	eviction *eviction
 	err      error
 	class    retry.Class
+	// generation is the Deployment's after a restart.
+	generation int64
 }
 
 // send asks for the pod to be moved, and calls onReply once there is a reply to take. A surge is stamped with the given time.
@@ -39,13 +42,14 @@ func (v *Evictor) send(ctx context.Context, e *eviction, stamp time.Time, onRepl
 	pod, workload, fate := e.pod, e.workload.Ref, e.fate
 	v.sending.Go(func() {
 		r := reply{eviction: e}
-		if r.err = retry.Attempt(ctx, func(ctx context.Context) error {
+		if r.err = retry.Attempt(ctx, func(ctx context.Context) (err error) {
 			switch {
 			case !v.Lock.Valid():
 				// The round decided on what it saw under the lock. That has lapsed, so it must decide again.
 				return apierrors.NewTooManyRequests("the lock has not been renewed", 0)
 			case fate.Surge:
-				return v.restart(ctx, workload, stamp)
+				r.generation, err = v.restart(ctx, workload, stamp)
+				return err
 			}
 			return v.evict(ctx, pod, fate.GracePeriod)
 		}); r.err != nil {
@@ -79,9 +83,11 @@ func (v *Evictor) evict(ctx context.Context, pod *cluster.Pod, grace *time.Durat
 }
 
 // restart does what kubectl rollout restart does. A repeat carries the same stamp, so it makes no second revision.
-func (v *Evictor) restart(ctx context.Context, deployment cluster.Ref, stamp time.Time) error {
-	patch := fmt.Appendf(nil, `{"spec":{"template":{"metadata":{"annotations":{"kubectl.kubernetes.io/restartedAt":%q}}}}}`, stamp.UTC().Format(time.RFC3339Nano))
-	return v.API.AppsV1().RESTClient().Patch(types.MergePatchType).
+func (v *Evictor) restart(ctx context.Context, deployment cluster.Ref, stamp time.Time) (generation int64, err error) {
+	patch := fmt.Appendf(nil, `{"spec":{"template":{"metadata":{"annotations":{%q:%q}}}}}`, cluster.RestartedAt, stamp.UTC().Format(time.RFC3339Nano))
+	var patched appsv1.Deployment
+	err = v.API.AppsV1().RESTClient().Patch(types.MergePatchType).
 		Namespace(deployment.Namespace).Resource("deployments").Name(deployment.Name).
-		Param("fieldManager", "taintctl").Body(patch).MaxRetries(0).Do(ctx).Error()
+		Param("fieldManager", "taintctl").Body(patch).MaxRetries(0).Do(ctx).Into(&patched)
+	return patched.Generation, err
 }

@@ -7,7 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/taintctl/taintctl/checks/gates"
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/executor/internal/state"
@@ -51,16 +53,61 @@ func (p *Pods) Any() bool { return len(p.all) > 0 }
 // update lists the pods that have yet to leave, and reports whether there is news that no check has covered.
 func (p *Pods) update(snapshot *cluster.Snapshot) (unchecked bool) {
 	var present []*eviction
-	for _, node := range p.wave.Nodes {
+	touched := map[cluster.Ref]bool{}
+	// The pods of a node that has been deleted linger for a while, and can be neither evicted nor waited for.
+	for _, node := range names.Without(p.wave.Nodes, p.record.Gone) {
 		for _, pod := range snapshot.PodsOn(node) {
 			e, news := p.track(snapshot, pod)
-			if unchecked = unchecked || news; e != nil {
-				present = append(present, e)
+			if unchecked = unchecked || news; e == nil {
+				continue
+			}
+			if present = append(present, e); news && e.role == cluster.Replica && !touched[e.workload.Ref] {
+				touched[e.workload.Ref] = true
+				p.record.Touch(snapshot, e.workload)
 			}
 		}
 	}
-	p.setPresent(present)
+	p.setPresent(snapshot, present)
 	return unchecked
+}
+
+// dropDeparted is the part of update that needs no check, for a drain that is paused or over.
+func (p *Pods) dropDeparted(snapshot *cluster.Snapshot) {
+	p.setPresent(snapshot, slices.DeleteFunc(slices.Clone(p.present), func(e *eviction) bool {
+		pod := snapshot.Pod(e.pod.Namespace, e.pod.Name)
+		return pod == nil || pod.UID != e.pod.UID || pod.Finished()
+	}))
+}
+
+// turnKey names what runs take turns over: the workload, or the owner of single-replica siblings.
+func turnKey(w *cluster.Workload) string {
+	if w.OnlyReplicaOfOwner() {
+		return w.Top.String()
+	}
+	return w.String()
+}
+
+// turnsWanted lists the workloads that have a pod yet to leave, or that have yet to come back from one.
+func (p *Pods) turnsWanted(holds []gates.Hold) []string {
+	active := sets.New[cluster.Ref]()
+	for _, h := range holds {
+		active.Insert(h.About)
+	}
+	for _, e := range p.present {
+		active.Insert(e.workload.Ref)
+	}
+	wanted := sets.New[string]()
+	for _, e := range p.all {
+		if e.needsTurn && active.Has(e.workload.Ref) {
+			wanted.Insert(turnKey(e.workload))
+		}
+	}
+	return sets.List(wanted)
+}
+
+// guarded reports whether the workload has a budget of its own that keeps a replica, which makes the API server do the counting.
+func guarded(w *cluster.Workload, budgets []*cluster.Budget) bool {
+	return len(budgets) == 1 && budgets[0].Desired > 0 && budgets[0].Expected == w.DesiredReplicas && w.MinReady == 0
 }
 
 // track is update for one pod. The eviction is nil for a pod that stays.
@@ -70,7 +117,7 @@ func (p *Pods) track(snapshot *cluster.Snapshot, pod *cluster.Pod) (_ *eviction,
 	e, arrived := p.all[pod.UID], !p.seen[pod.UID]
 	p.seen[pod.UID] = true
 	switch {
-	case e == nil && (!fate.Leaves || p.landedBack(pod, workload)):
+	case e == nil && (!fate.Leaves || p.landedBack(snapshot, pod, workload)):
 		// NoExecute deletes DaemonSet pods, but only those that a check has named.
 		return nil, arrived && p.wave.Action.Effect == corev1.TaintEffectNoExecute && workload.Kind == cluster.KindDaemonSet
 	case e == nil:
@@ -82,23 +129,28 @@ func (p *Pods) track(snapshot *cluster.Snapshot, pod *cluster.Pod) (_ *eviction,
 		// While it waits its turn it may opt out of eviction, or the watch may catch up with its owner.
 		news = !maps.Equal(e.pod.Marks, pod.Marks) || e.workload.Deleted != workload.Deleted
 	}
-	if news {
-		p.record.Touch(snapshot, workload)
+	if e.pod, e.workload = pod, workload; e.sent() {
+		return e, news
 	}
-	if e.pod, e.workload = pod, workload; !e.sent() {
-		e.fate = fate
+	e.fate = fate
+	// A replica stays one when its operator lifts the budget that made it so.
+	if e.role != cluster.Replica || workload.Deleted {
+		e.role = snapshot.RoleOf(pod)
 	}
+	shared := workload.DesiredReplicas != 1 || workload.OnlyReplicaOfOwner()
+	e.needsTurn = e.needsTurn || e.role == cluster.Replica && shared && !guarded(workload, snapshot.BudgetsOf(pod))
 	return e, news
 }
 
 // landedBack recognises the replacement of an evicted pod on a node that could not keep it off. Evicting it too would never end.
-func (p *Pods) landedBack(pod *cluster.Pod, w *cluster.Workload) bool {
-	bypasses := w.Template != nil && w.Template.Spec.NodeName != ""
+func (p *Pods) landedBack(snapshot *cluster.Snapshot, pod *cluster.Pod, w *cluster.Workload) bool {
+	perNode := snapshot.RoleOf(pod) == cluster.PerNode
+	bypasses := perNode || w.Template != nil && w.Template.Spec.NodeName != ""
 	if !bypasses && !podfilter.ToleranceOf(pod.Spec, p.plan.Taints, corev1.TaintEffectNoSchedule).Forever {
 		return false
 	}
 	for _, e := range p.all {
-		if e.sent() && e.workload.Ref == w.Ref {
+		if e.sent() && e.workload.Ref == w.Ref && (!perNode || e.pod.Node == pod.Node) {
 			return true
 		}
 	}
@@ -106,7 +158,7 @@ func (p *Pods) landedBack(pod *cluster.Pod, w *cluster.Workload) bool {
 }
 
 // setPresent emits what has changed since the last list.
-func (p *Pods) setPresent(present []*eviction) {
+func (p *Pods) setPresent(snapshot *cluster.Snapshot, present []*eviction) {
 	before, left, stillThere := map[string]int{}, map[string]int{}, map[*eviction]bool{}
 	for _, e := range present {
 		left[e.pod.Node]++
@@ -118,10 +170,7 @@ func (p *Pods) setPresent(present []*eviction) {
 		if before[e.pod.Node]++; stillThere[e] {
 			continue
 		}
-		if e.sent() {
-			p.accept(e)
-		}
-		p.emit(e.event(event.PodGone))
+		p.noteDeparture(snapshot, e)
 	}
 	for _, node := range p.wave.Nodes {
 		if left[node] != before[node] {
@@ -129,6 +178,20 @@ func (p *Pods) setPresent(present []*eviction) {
 		}
 	}
 	p.present = present
+}
+
+// noteDeparture counts a pod as moved if it left at the run's request, in this process or an earlier one.
+func (p *Pods) noteDeparture(snapshot *cluster.Snapshot, e *eviction) {
+	if e.sent() {
+		p.accept(e)
+	}
+	if e.accepted || e.denied || p.resumed && e.pod.Terminating {
+		p.record.NoteMove()
+	}
+	if pod := snapshot.Pod(e.pod.Namespace, e.pod.Name); pod != nil && pod.UID == e.pod.UID && pod.Finished() && !pod.Terminating {
+		p.record.Baseline.SetAsked(e.workload.Ref, pod.UID, false)
+	}
+	p.emit(e.event(event.PodGone))
 }
 
 // attachedVolumes waits for the volumes of the pods that left. After a resume those

@@ -52,7 +52,9 @@ func RequireEmpty(ctx context.Context, client kubernetes.Interface, watcher *liv
 		for i, node := range nodes {
 			reported := map[types.UID]bool{}
 			for _, pod := range slices.Concat(snapshot.PodsOn(node), listed[i]) {
-				if w := snapshot.WorkloadOf(pod); !reported[pod.UID] && podfilter.Hits(p, step, pod) && (!step.Reboot || waiver.For(p, checks.PodsRemain, w) == nil) {
+				// A per-node pod that is still here is one that its operator has put straight back, as a DaemonSet would.
+				hit := podfilter.Hits(p, step, pod) && snapshot.RoleOf(pod) != cluster.PerNode
+				if w := snapshot.WorkloadOf(pod); hit && !reported[pod.UID] && (!step.Reboot || waiver.For(p, checks.PodsRemain, w) == nil) {
 					reported[pod.UID] = true
 					findings = append(findings, checks.Finding{
 						Code: checks.PodsRemain, Severity: checks.Blocker, Workload: w.Top.ID(), Kind: w.Top.Kind, Nodes: []string{node},

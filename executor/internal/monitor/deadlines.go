@@ -34,6 +34,10 @@ func (d *deadlines) observe(holds []gates.Hold, unknown bool, now time.Time) (t 
 	}
 	for i, h := range holds {
 		key := holdKey{h.Gate, h.About}
+		if h.Deferred {
+			delete(since, key)
+			continue
+		}
 		since[key] = cmp.Or(d.since[key], now)
 		deadline := since[key].Add(h.Patience)
 		t.next = earlier(t.next, deadline)

@@ -22,6 +22,7 @@ import (
 	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/process"
 	"github.com/taintctl/taintctl/internal/retry"
+	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -77,6 +78,11 @@ func (v Verdict) Waits() []event.Wait {
 	return waits
 }
 
+// Holding reports whether the gate has a hold.
+func (v Verdict) Holding(gate string) bool {
+	return slices.ContainsFunc(v.Holds, func(h gates.Hold) bool { return h.Gate == gate })
+}
+
 // EnterWave says which wave is in progress.
 func (m *Monitor) EnterWave(w plan.Wave) { m.wave = w }
 
@@ -123,7 +129,7 @@ func (m *Monitor) Report() (report *gates.Report) {
 	rec := m.Record
 	in := gates.Input{
 		Plan: m.Plan, Baseline: rec.Baseline, Targets: names.Without(rec.Targets, rec.Gone),
-		Touched: rec.TouchedWorkloads(), Held: m.Nodes.Held(), Down: rec.UnfinishedHooks(),
+		Touched: rec.TouchedWorkloads(), Held: m.Nodes.Held(), Down: rec.UnfinishedHooks(), Hooked: rec.HookedNodes(), Now: wallclock.Now(),
 	}
 	// A node that a failed hook left out stays excused when the run resumes, until its batch comes round again.
 	if in.Out = in.Down; m.wave.Returns {

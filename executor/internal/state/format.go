@@ -57,10 +57,13 @@ func encode(r *Record, namespace, name, writer string) (*corev1.ConfigMap, error
 // ones have passed their gates, and after a resume any other gets its baseline when the run comes to it.
 func withLastTouched(r *Record, keep int) *Record {
 	lean, baseline := *r, *r.Baseline
-	lean.Baseline, baseline.Ready = &baseline, map[string]int{}
+	lean.Baseline, baseline.Ready, baseline.Custom = &baseline, map[string]int{}, map[string]gates.Custom{}
 	lean.Touched = r.Touched[len(r.Touched)-keep:]
 	for _, ref := range lean.TouchedWorkloads() {
 		baseline.Ready[ref.String()] = r.Baseline.Ready[ref.String()]
+		if custom, ok := r.Baseline.Custom[ref.String()]; ok {
+			baseline.Custom[ref.String()] = custom
+		}
 	}
 	return &lean
 }
@@ -89,7 +92,10 @@ func decode(cm *corev1.ConfigMap) (*Record, error) {
 			"to keep the changes instead, delete the ConfigMap", cm.Namespace, cm.Name)
 	}
 	if r.Baseline == nil {
-		r.Baseline = &gates.Baseline{Ready: map[string]int{}}
+		r.Baseline = &gates.Baseline{}
+	}
+	if r.Baseline.Ready == nil {
+		r.Baseline.Ready = map[string]int{}
 	}
 	return r, nil
 }

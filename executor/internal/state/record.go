@@ -10,11 +10,8 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/taintctl/taintctl/checks/gates"
 	"github.com/taintctl/taintctl/executor/event"
-	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/wallclock"
@@ -48,6 +45,8 @@ type Record struct {
 	Touched []workloadRef       `json:"touched,omitempty"`
 	Gone    []string            `json:"gone,omitempty"`
 	Moved   int                 `json:"moved"`
+	// Turns has the workloads that the run is moving, or is queueing to move; see Turns.
+	Turns *queued `json:"turns,omitempty"`
 
 	// LastChange is the latest run that changed anything, which may be an earlier one.
 	LastChange string `json:"lastChange,omitempty"`
@@ -120,9 +119,14 @@ func (r *Record) StartNow() {
 
 // Begin starts or resumes the run. A new run takes its baseline from the snapshot.
 func (r *Record) Begin(by string, snapshot *cluster.Snapshot) {
-	r.State, r.By, r.Cause, r.FailedIn = event.StateRunning, by, nil, 0
+	r.State, r.By, r.Cause, r.FailedIn, r.Turns = event.StateRunning, by, nil, 0, nil
 	if r.Baseline == nil {
 		r.Baseline = gates.TakeBaseline(snapshot, r.Targets, wallclock.Now())
+	}
+	for _, ref := range r.TouchedWorkloads() {
+		if w := snapshot.Workload(ref); w.Replicated() {
+			r.Baseline.Cover(snapshot, w)
+		}
 	}
 }
 
@@ -162,15 +166,14 @@ func (r *Record) NoteSwept(node string, m mark.Mark) {
 // NoteGone notes that a target has been deleted.
 func (r *Record) NoteGone(node string) { r.Gone = append(r.Gone, node) }
 
-// NoteMove counts a pod as moved.
+// NoteMove counts a pod that has left its node.
 func (r *Record) NoteMove() { r.Moved++ }
 
 // Touch puts a workload under the gates, as the one that was moved last.
 func (r *Record) Touch(snapshot *cluster.Snapshot, w *cluster.Workload) {
-	if ref := workloadRef(w.Ref); w.Replicated() {
-		r.Baseline.Cover(snapshot, w)
-		r.Touched = append(slices.DeleteFunc(r.Touched, func(old workloadRef) bool { return old == ref }), ref)
-	}
+	ref := workloadRef(w.Ref)
+	r.Baseline.Cover(snapshot, w)
+	r.Touched = append(slices.DeleteFunc(r.Touched, func(old workloadRef) bool { return old == ref }), ref)
 }
 
 // TouchedWorkloads lists the workloads whose pods the run has set out to move, the latest last.
@@ -180,63 +183,4 @@ func (r *Record) TouchedWorkloads() []cluster.Ref {
 		refs[i] = cluster.Ref(ref)
 	}
 	return refs
-}
-
-// Hook is one run step on one node.
-type Hook struct {
-	Step  int    `json:"step"`
-	Inner int    `json:"inner"`
-	Node  string `json:"node"`
-	// BootID is the node's before the command.
-	BootID string `json:"bootID,omitempty"`
-	// Exited says that the command exited 0, and Succeeded that the node is Ready again too.
-	Exited    bool `json:"exited,omitempty"`
-	Succeeded bool `json:"succeeded,omitempty"`
-}
-
-// NoteExit notes that the command exited 0.
-func (h *Hook) NoteExit() { h.Exited = true }
-
-// Succeed notes that the node is back.
-func (h *Hook) Succeed() { h.Succeeded = true }
-
-// Fail takes back the hook's progress, so that it runs again only when the operator asks.
-func (h *Hook) Fail() { h.Exited, h.Succeeded = false, false }
-
-// StartHooks notes the start of the wave's hook on each node, and returns those that have yet to succeed.
-// One whose command has exited 0 is kept as it is. If no command is started after all, the caller must call cancel.
-func (r *Record) StartHooks(w plan.Wave, nodes []*corev1.Node) (open []*Hook, cancel func()) {
-	before := r.Hooks
-	r.Hooks = slices.Clone(before)
-	for _, node := range nodes {
-		same := func(h *Hook) bool { return h.Step == w.Step && h.Inner == w.Inner && h.Node == node.Name }
-		if i := slices.IndexFunc(r.Hooks, same); i < 0 || !r.Hooks[i].Exited {
-			h := &Hook{Step: w.Step, Inner: w.Inner, Node: node.Name, BootID: node.Status.NodeInfo.BootID}
-			r.Hooks, open = append(slices.DeleteFunc(r.Hooks, same), h), append(open, h)
-		} else if !r.Hooks[i].Succeeded {
-			open = append(open, r.Hooks[i])
-		}
-	}
-	if len(open) > 0 {
-		r.NoteChange()
-	}
-	return open, func() { r.Hooks = before }
-}
-
-// UnfinishedHooks lists the nodes whose hook began and has no recorded success.
-func (r *Record) UnfinishedHooks() []string {
-	return r.hookNodes(func(h *Hook) bool { return !h.Succeeded })
-}
-
-// HooksToRetry lists those of them whose command did not exit 0, and so runs again only when asked.
-func (r *Record) HooksToRetry() []string { return r.hookNodes(func(h *Hook) bool { return !h.Exited }) }
-
-func (r *Record) hookNodes(match func(*Hook) bool) []string {
-	var nodes []string
-	for _, h := range r.Hooks {
-		if match(h) {
-			nodes = append(nodes, h.Node)
-		}
-	}
-	return names.Without(nodes, r.Gone)
 }

@@ -136,7 +136,7 @@ func (w *Waiter) Sync(ctx context.Context, scope live.Scope) error {
 // needsWatch reports whether it is a change to a pod or a node, and not time, that ends the wait.
 func needsWatch(w event.Wait) bool {
 	return slices.Contains([]event.Reason{
-		event.ReasonTerminating, event.ReasonReplacement, event.ReasonPace, event.ReasonPending, event.ReasonReboot, event.ReasonLimit,
+		event.ReasonTerminating, event.ReasonReplacement, event.ReasonPace, event.ReasonUpdate, event.ReasonPending, event.ReasonReboot, event.ReasonLimit,
 	}, w.Reason)
 }
 

@@ -40,7 +40,7 @@
 //
 // Builders return once the state is real: nodes schedulable, pods Ready, budgets
 // observed. See [Cluster.AddNodes], [Cluster.Deployment], [Cluster.StatefulSet],
-// [Cluster.DaemonSet], [Cluster.Job], [Cluster.Pod], [Cluster.PDB] and
+// [Cluster.DaemonSet], [Cluster.Job], [Cluster.Pod], [Cluster.Operator], [Cluster.EvictionWebhook], [Cluster.PDB] and
 // [Cluster.NetworkVolume], and for any other object [Cluster.Apply] and
 // [Cluster.Create]. A workload's pods carry the label app=<name>, by which
 // the harness finds them. [On] starts them on chosen nodes without pinning them there.

@@ -2,7 +2,9 @@ package harness
 
 import (
 	"maps"
+	"math"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -12,8 +14,10 @@ import (
 type State struct {
 	// Revision is that of the change which led to this state, or 0 for the first.
 	Revision int64
-	Pods     map[types.UID]*corev1.Pod
-	Nodes    map[string]*corev1.Node
+	// Seen is when the latest change in it was delivered.
+	Seen  time.Time
+	Pods  map[types.UID]*corev1.Pod
+	Nodes map[string]*corev1.Node
 }
 
 // Ready counts the pods of a workload that are Ready and not terminating.
@@ -28,6 +32,18 @@ func (s State) Ready(workload string) int {
 	return ready
 }
 
+// Available counts the pods of these workloads that have been Ready for minReady, by the rule of the controllers.
+func (s State) Available(minReady time.Duration, workloads ...string) int {
+	available := 0
+	for _, pod := range s.Pods {
+		since := PodCondition(pod, corev1.PodReady).LastTransitionTime
+		if slices.Contains(workloads, WorkloadOf(pod)) && PodReady(pod) && (minReady == 0 || s.Seen.Sub(since.Time) >= minReady) {
+			available++
+		}
+	}
+	return available
+}
+
 // WorkloadOf returns the "namespace/name" by which the harness knows a pod's workload.
 func WorkloadOf(pod *corev1.Pod) string { return pod.Namespace + "/" + pod.Labels[appLabel] }
 
@@ -40,6 +56,9 @@ func (o *Observer) Replay(visit func(State)) {
 		if !change.Initial {
 			visit(state)
 			state.Revision = change.Revision
+		}
+		if change.Seen.After(state.Seen) {
+			state.Seen = change.Seen
 		}
 		switch {
 		case change.Pod != nil && change.Gone:
@@ -61,6 +80,18 @@ func (o *Observer) LowestReady(workload string) int {
 	var counts []int
 	o.Replay(func(s State) { counts = append(counts, s.Ready(workload)) })
 	return slices.Min(counts)
+}
+
+// LowestAvailable returns the fewest available pods that these workloads have had, together, at any moment after the first change.
+func (o *Observer) LowestAvailable(minReady time.Duration, workloads ...string) int {
+	o.c.t.Helper()
+	lowest := math.MaxInt
+	o.Replay(func(s State) {
+		if s.Revision != 0 {
+			lowest = min(lowest, s.Available(minReady, workloads...))
+		}
+	})
+	return lowest
 }
 
 // MostNodesAtOnce returns the greatest number of nodes that have matched at the same moment.

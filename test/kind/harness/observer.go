@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,6 +20,8 @@ import (
 type Change struct {
 	// Revision is etcd's, so it orders changes to pods and nodes alike.
 	Revision int64
+	// Seen is when the watch delivered it.
+	Seen time.Time
 	// One of Pod and Node is set.
 	Pod  *corev1.Pod
 	Node *corev1.Node
@@ -78,7 +81,7 @@ func (o *Observer) record(object any, change Change) {
 	case *corev1.Node:
 		change.Node, meta = typed, typed.ObjectMeta
 	}
-	change.Revision = revision(meta)
+	change.Revision, change.Seen = revision(meta), time.Now()
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.changes = append(o.changes, change)

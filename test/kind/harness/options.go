@@ -47,6 +47,11 @@ func Edit[T runtime.Object](edit func(T)) Option {
 	}
 }
 
+// RunsOnce gives the pods restartPolicy Never.
+func RunsOnce() Option {
+	return Spec(func(s *corev1.PodSpec) { s.RestartPolicy = corev1.RestartPolicyNever })
+}
+
 // PodLabels adds labels, each given as "key=value", to the pods.
 func PodLabels(labels ...string) Option {
 	return func(w *workload) { w.template.Labels = withPairs(w.template.Labels, labels) }

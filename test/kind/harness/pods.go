@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -130,4 +131,34 @@ func describe(pods []corev1.Pod) string {
 			pod.Name, pod.Spec.NodeName, pod.Status.Phase, PodReady(&pod), PodCondition(&pod, corev1.PodScheduled).Message)
 	}
 	return text.String()
+}
+
+// AwaitAvailable waits until a workload has this many pods that have been Ready for minReady.
+func (c *Cluster) AwaitAvailable(workload string, minReady time.Duration, want int) {
+	c.t.Helper()
+	c.Eventually("the pods of "+workload+" to be available", func() bool { return c.Now().Available(minReady, workload) == want })
+}
+
+// Now returns the pods as they are.
+func (c *Cluster) Now() State {
+	c.t.Helper()
+	state := State{Seen: time.Now(), Pods: map[types.UID]*corev1.Pod{}}
+	for _, pod := range c.listPods(metav1.NamespaceAll, metav1.ListOptions{}) {
+		state.Pods[pod.UID] = &pod
+	}
+	return state
+}
+
+// FailPod has a pod cease to be Ready for good, with this reason, such as CrashLoopBackOff.
+func (c *Cluster) FailPod(pod corev1.Pod, reason string) {
+	c.t.Helper()
+	c.needSandbox("failing a pod")
+	pods := c.Client.CoreV1().Pods(pod.Namespace)
+	_, err := pods.Patch(c.t.Context(), pod.Name, types.MergePatchType, []byte(`{"metadata":{"annotations":{"sandbox/ready-on":""}}}`), metav1.PatchOptions{})
+	c.must(err)
+	_, err = pods.Patch(c.t.Context(), pod.Name, types.StrategicMergePatchType, fmt.Appendf(nil, `{"status":{
+		"conditions":[{"type":"Ready","status":"False","lastTransitionTime":%q}],
+		"containerStatuses":[{"name":"main","ready":false,"state":{"waiting":{"reason":%q}}}]}}`,
+		time.Now().UTC().Format(time.RFC3339), reason), metav1.PatchOptions{}, "status")
+	c.must(err)
 }

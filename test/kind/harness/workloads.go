@@ -88,6 +88,17 @@ func (c *Cluster) StatefulSet(name string, replicas int, options ...Option) {
 	})
 }
 
+// ReplicaSet creates one and waits for its pods to be Ready.
+func (c *Cluster) ReplicaSet(name string, replicas int, options ...Option) {
+	c.t.Helper()
+	w := c.newWorkload(name, options)
+	c.launch(w, replicas, "replicasets", func(first int32) runtime.Object {
+		return &appsv1.ReplicaSet{ObjectMeta: w.meta, Spec: appsv1.ReplicaSetSpec{
+			Replicas: &first, Selector: selectorFor(w.meta.Name), Template: w.template,
+		}}
+	})
+}
+
 // DaemonSet creates one and waits for a Ready pod on each node that it wants, of which there must be one.
 func (c *Cluster) DaemonSet(name string, options ...Option) {
 	c.t.Helper()
@@ -108,7 +119,7 @@ func (c *Cluster) DaemonSet(name string, options ...Option) {
 // Job creates a Job of one pod and waits for that to start. It runs until [Cluster.FinishPod].
 func (c *Cluster) Job(name string, options ...Option) {
 	c.t.Helper()
-	w := c.newWorkload(name, append([]Option{Spec(func(s *corev1.PodSpec) { s.RestartPolicy = corev1.RestartPolicyNever })}, options...))
+	w := c.newWorkload(name, append([]Option{RunsOnce()}, options...))
 	c.launch(w, 1, "jobs", func(int32) runtime.Object {
 		return &batchv1.Job{ObjectMeta: w.meta, Spec: batchv1.JobSpec{Template: w.template}}
 	})

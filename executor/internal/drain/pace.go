@@ -1,0 +1,157 @@
+package drain
+
+import (
+	"slices"
+	"time"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/checks/gates"
+	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/executor/internal/wait"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/podfilter"
+	"github.com/taintctl/taintctl/internal/waiver"
+)
+
+// flapsFor is how long a replica that the run left alone is waited for when it ceases to be Ready.
+const flapsFor = 30 * time.Second
+
+// pacer keeps workloads up where no budget does, for one decision.
+type pacer struct {
+	pods     *Pods
+	snapshot *cluster.Snapshot
+	excused  map[cluster.Ref]int
+	now      time.Time
+
+	counts map[cluster.Ref]*replicaCount
+	// siblingOut has, by top owner, a single-replica workload that is down or about to be, or nil.
+	siblingOut map[cluster.Ref]*cluster.Workload
+}
+
+// replicaCount is how a workload stands, less its pods that are going or due.
+type replicaCount struct {
+	podfilter.Replicas
+	// ready includes the replicas that have yet to be available.
+	ready int
+	// updating says that its own rolling update is under way, and is not stuck.
+	updating bool
+}
+
+func (p *pacer) count(w *cluster.Workload) *replicaCount {
+	if count := p.counts[w.Ref]; count != nil {
+		return count
+	}
+	owed := p.pods.record.Baseline.Owed(p.snapshot, w)
+	count := &replicaCount{Replicas: podfilter.Replicas{Workload: w, Wanted: owed.Wanted, Excused: p.excused[w.Ref]}}
+	var going, availableGoing int
+	for _, pod := range owed.Replicas {
+		e := p.pods.all[pod.UID]
+		sent := e != nil && e.sent() && !e.fate.Surge
+		if pod.Serving() {
+			if count.ready++; sent {
+				going++
+			}
+		}
+		if w.Available(pod, p.now) {
+			if count.Available++; sent {
+				availableGoing++
+			}
+		}
+	}
+	stuck := slices.DeleteFunc(owed.Bystanders, func(pod *cluster.Pod) bool { return p.now.Sub(pod.ReadyChanged) < flapsFor })
+	count.Expected = max(owed.Ready-len(stuck), min(count.ready, owed.Wanted))
+	// Replicas beyond those that it wants are about to be deleted by their owner.
+	count.Available, count.ready = min(count.Available, owed.Wanted)-availableGoing, count.ready-going
+	count.updating = p.snapshot.UpdateOf(w).Active && p.progresses(w, owed.Replicas)
+	p.counts[w.Ref] = count
+	return count
+}
+
+// progresses reports whether an update with these pods can go on: one of them is on its way, or none is stuck.
+func (p *pacer) progresses(w *cluster.Workload, replicas []*cluster.Pod) bool {
+	stuck := false
+	for _, pod := range replicas {
+		if pod.Starting(p.now, p.pods.plan.Gates.Timeout) || pod.Serving() && !w.Available(pod, p.now) {
+			return true
+		}
+		stuck = stuck || !pod.Ready && !pod.Terminating
+	}
+	return !stuck
+}
+
+// take counts the pod as due.
+func (p *pacer) take(e *eviction) {
+	if e.role != cluster.Replica || !e.pod.Serving() || e.sent() || e.fate.Surge {
+		return
+	}
+	count := p.count(e.workload)
+	if count.ready--; e.workload.Available(e.pod, p.now) {
+		count.Available--
+	}
+	if e.workload.OnlyReplicaOfOwner() {
+		p.siblingOut[e.workload.Top] = e.workload
+	}
+}
+
+// updateWait leaves a workload to its own rolling update, which takes pods without asking. It also
+// keeps a drain from spreading a template that has yet to show that it works.
+func (p *pacer) updateWait(e *eviction) (event.Wait, bool) {
+	if e.role != cluster.Replica || !e.pod.Serving() {
+		return event.Wait{}, false
+	}
+	w, count := e.workload, p.count(e.workload)
+	if change := p.snapshot.RevisionChangeOf(e.pod, e.fate.Surge); change != nil && !e.sent() && waiver.For(p.pods.plan, checks.RevisionChange, w) == nil {
+		for _, pod := range change.Pods {
+			if !w.Available(pod, p.now) && (pod.Node != "" || count.Excused == 0) {
+				return wait.For(event.ReasonUpdate, "pod %s to be %s: moving %s would start another with its template", pod.ID(), gates.ReadyWord(w), e.pod.Name), true
+			}
+		}
+		if len(change.Pods) == 0 && count.Available < count.Expected-count.Excused {
+			return wait.For(event.ReasonUpdate, "the first pod with the new template of %s to be %s", w.Ref, gates.ReadyWord(w)), true
+		}
+	}
+	return wait.For(event.ReasonUpdate, "%s to finish its own rolling update", w.Ref), count.updating && !e.sent()
+}
+
+// paceWait keeps one replica available, and takes no more at once than the workload's budget or its own rolling update would.
+func (p *pacer) paceWait(m move) (event.Wait, bool) {
+	e, w := m.eviction, m.eviction.workload
+	if e.role != cluster.Replica || !e.pod.Serving() {
+		return event.Wait{}, false
+	}
+	replicas := p.count(w).Replicas
+	// The pod must not wait for itself: an earlier try may have failed, or it may not be available yet.
+	if e.sent() || !w.Available(e.pod, p.now) {
+		replicas.Available++
+	}
+	var budget *cluster.Budget
+	if len(m.budgets) > 0 {
+		budget = m.budgets[0]
+	}
+	switch {
+	case replicas.Last() && waiver.For(p.pods.plan, checks.LastReplica, w) == nil:
+		return wait.For(event.ReasonPace, "another replica of %s to be %s: %s is its last", w.Ref, gates.ReadyWord(w), e.pod.Name), true
+	case replicas.AtPace(budget):
+		return wait.For(event.ReasonPace, "%s to be %s again (%d of %d) before its next pod goes", w.Ref, gates.ReadyWord(w), replicas.Available, replicas.Expected), true
+	}
+	if out := p.siblingDown(w); out != nil && !e.sent() {
+		return wait.For(event.ReasonPace, "%s to be %s again before %s goes: both are part of %s", out.Ref, gates.ReadyWord(out), w.Ref, w.Top), true
+	}
+	return event.Wait{}, false
+}
+
+// siblingDown returns a single-replica workload of the same owner that has yet to come back, or nil.
+func (p *pacer) siblingDown(w *cluster.Workload) *cluster.Workload {
+	if !w.OnlyReplicaOfOwner() {
+		return nil
+	}
+	if _, known := p.siblingOut[w.Top]; !known {
+		p.siblingOut[w.Top] = nil
+		for _, sibling := range p.snapshot.Siblings(w) {
+			if count := p.count(sibling); count.Available < count.Expected-count.Excused {
+				p.siblingOut[w.Top] = sibling
+			}
+		}
+	}
+	return p.siblingOut[w.Top]
+}

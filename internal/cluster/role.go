@@ -1,0 +1,145 @@
+package cluster
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Role is what a pod is to its owner, and so what can be expected once it has left.
+type Role int
+
+const (
+	// Unmanaged is replaced by no one, or only on its own node: a bare, mirror or DaemonSet pod, or one whose owner is gone.
+	Unmanaged Role = iota
+	// Replica is replaced, and its workload is short of a pod until then.
+	Replica
+	// RunOnce is meant to finish. It may be tried again, but nothing is missing while it is not.
+	RunOnce
+	// PerNode is a custom controller's pod for one node. It comes back only there.
+	PerNode
+	// Dependent belongs to a pod on the same node, and goes with it.
+	Dependent
+)
+
+// RoleOf says what the pod is. The snapshot need not hold it.
+func (s *Snapshot) RoleOf(pod *Pod) Role {
+	custom := pod.customOwner()
+	switch owner := s.OwnerPod(pod); {
+	case pod.Mirror || pod.Daemon():
+		return Unmanaged
+	case owner != nil && owner.Node == pod.Node && pod.Node != "":
+		return Dependent
+	// A pinned pod with a claim holds data, and is a replica with nowhere else to go.
+	case custom && pod.Pinned != "" && len(pod.Claims) == 0:
+		return PerNode
+	// Operators that restart pods themselves use restartPolicy Never. A budget shows that such a pod is meant to stay up.
+	case pod.Owner.Kind == KindJob, pod.RunsOnce && (!custom || len(s.BudgetsOf(pod)) == 0):
+		return RunOnce
+	case s.WorkloadOf(pod).Replicated():
+		return Replica
+	}
+	return Unmanaged
+}
+
+// OwnerPod returns the pod that controls this one, as a Spark driver does its executors, or nil.
+func (s *Snapshot) OwnerPod(pod *Pod) *Pod {
+	if pod.Owner.Kind != kindDriver {
+		return nil
+	}
+	return s.Pod(pod.Namespace, pod.Owner.Name)
+}
+
+// LostOwnerPod reports whether the workload is the pods of a pod that has gone. The garbage collector removes them.
+func (s *Snapshot) LostOwnerPod(workload Ref) bool {
+	owner := s.Pod(workload.Namespace, workload.Name)
+	return workload.Kind == kindDriver && (owner == nil || owner.Terminating || owner.Finished())
+}
+
+// ReplicasOf lists the workload's unfinished pods whose role is Replica.
+func (s *Snapshot) ReplicasOf(workload Ref) []*Pod {
+	return slices.DeleteFunc(s.PodsOf(workload), func(pod *Pod) bool { return pod.Finished() || s.RoleOf(pod) != Replica })
+}
+
+// Siblings lists the other single-replica workloads under the top owner of this one. It is empty unless this is one too.
+func (s *Snapshot) Siblings(w *Workload) []*Workload {
+	if !w.OnlyReplicaOfOwner() {
+		return nil
+	}
+	var siblings []*Workload
+	for _, ref := range slices.SortedFunc(maps.Keys(s.children[w.Top]), compareRefs) {
+		if other := s.workload(s.workloadRef(ref)); other.Ref != w.Ref && other.OnlyReplicaOfOwner() {
+			siblings = append(siblings, other)
+		}
+	}
+	return siblings
+}
+
+// OnlyReplicaOfOwner reports whether the workload has one replica and an owner, which is how
+// many operators run each member of a database or storage cluster.
+func (w *Workload) OnlyReplicaOfOwner() bool {
+	return w.Replicated() && w.DesiredReplicas == 1 && w.Top != w.Ref
+}
+
+// Available reports whether the pod has been Ready for the workload's minReadySeconds.
+func (w *Workload) Available(pod *Pod, now time.Time) bool {
+	// A condition's time is cut to the second, so it can be up to that much too early.
+	return pod.Serving() && (w.MinReady == 0 || now.Sub(pod.ReadyChanged) >= w.MinReady+time.Second)
+}
+
+// customOwner reports whether the pod's direct controller is none of Kubernetes' own.
+func (p *Pod) customOwner() bool {
+	switch p.Owner.Kind {
+	case "", KindReplicaSet, KindStatefulSet, KindDaemonSet, KindReplicationController, KindJob, KindNode, kindDriver:
+		return false
+	}
+	return true
+}
+
+// pinnedNode returns the one node that a custom controller's pod was made for, or "".
+func pinnedNode(p *corev1.Pod, owner Ref) string {
+	if host := p.Spec.NodeSelector[corev1.LabelHostname]; host != "" {
+		return cmp.Or(p.Spec.NodeName, host)
+	}
+	if host := onlyHost(p.Spec.Affinity); host != "" {
+		return cmp.Or(p.Spec.NodeName, host)
+	}
+	// A controller that sets nodeName may choose another node next time, unless the pod is named or labelled after this one.
+	node := p.Spec.NodeName
+	named := func(name string) bool { return name == node || strings.HasSuffix(name, "-"+node) }
+	if node != "" && (named(p.Name) || named(owner.Name) || slices.Contains(slices.Collect(maps.Values(p.Labels)), node)) && bypassedScheduler(p) {
+		return node
+	}
+	return ""
+}
+
+// onlyHost returns the name or hostname to which a required node affinity confines a pod, or "".
+func onlyHost(a *corev1.Affinity) string {
+	if a == nil || a.NodeAffinity == nil || a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
+		return ""
+	}
+	terms := a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
+	if len(terms) != 1 {
+		return ""
+	}
+	for _, r := range slices.Concat(terms[0].MatchFields, terms[0].MatchExpressions) {
+		if (r.Key == metav1.ObjectNameField || r.Key == corev1.LabelHostname) && r.Operator == corev1.NodeSelectorOpIn && len(r.Values) == 1 {
+			return r.Values[0]
+		}
+	}
+	return ""
+}
+
+// bypassedScheduler reports whether the pod was created with its nodeName. Only then does the field have a
+// manager, since a binding records none. kubectl get hides managed fields, so for a saved pod it cannot be ruled out.
+func bypassedScheduler(p *corev1.Pod) bool {
+	return len(p.ManagedFields) == 0 || slices.ContainsFunc(p.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:nodeName"`))
+	})
+}

@@ -1,0 +1,73 @@
+// Package property_test drains random mixes of workloads on the real control plane, and holds each run to the promises.
+package property_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	h "github.com/taintctl/taintctl/test/kind/harness"
+)
+
+var (
+	cases = flag.Int("cases", 8, "how many random clusters to drain")
+	seed  = flag.Uint64("seed", 1, "the seed of the random clusters")
+)
+
+func TestMain(m *testing.M) { h.Main(m) }
+
+func TestDrainsKeepTheirPromises(t *testing.T) {
+	for i := range *cases {
+		t.Run(fmt.Sprint(i), func(t *testing.T) {
+			t.Parallel()
+			// One case in four has a workload whose replacements never start.
+			runCase(t, rand.New(rand.NewPCG(*seed, uint64(i))), i%4 == 3)
+		})
+	}
+}
+
+func runCase(t *testing.T, random *rand.Rand, broken bool) {
+	c := h.New(t)
+	m := &mixer{c: c, random: random, nodes: c.AddNodes(4), targets: []string{"n1", "n2"}[:1+random.IntN(2)]}
+	apps := m.workloads(broken)
+	text := m.plan(broken)
+	t.Logf("plan:\n%s\nworkloads: %+v", text, apps)
+	for _, a := range apps {
+		c.AwaitAvailable(a.names[0], a.minReady, a.replicas/len(a.names))
+	}
+	seen := c.Observe()
+	for _, a := range apps {
+		if a.deploys {
+			m.deploy(a)
+		}
+	}
+
+	result := c.Run("rollout", c.Plan(text), "--yes")
+	atExit := c.Now()
+
+	for _, a := range apps {
+		if a.runsOnce {
+			h.Equal(t, "departures of "+a.names[0], seen.Departures(a.names...), nil)
+			continue
+		}
+		if lowest := seen.LowestAvailable(a.minReady, a.names...); lowest < a.floor() {
+			t.Errorf("%v fell to %d available pods, and its pace keeps %d", a.names, lowest, a.floor())
+		}
+		// A deploy that is still going on keeps its own pods down.
+		if back := atExit.Available(a.minReady, a.names...); result.Code == 0 && back < a.replicas && !a.deploys {
+			t.Errorf("%v has %d of %d available pods after exit 0", a.names, back, a.replicas)
+		}
+	}
+	if broken {
+		result.ExpectExit(4)
+		return
+	}
+	result.ExpectExit(0)
+	for _, pod := range atExit.Pods {
+		if !m.returns && slices.Contains(m.targets, pod.Spec.NodeName) && h.PodReady(pod) {
+			t.Errorf("pod %s is still on %s", pod.Name, pod.Spec.NodeName)
+		}
+	}
+}
