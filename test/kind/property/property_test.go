@@ -8,6 +8,8 @@ import (
 	"slices"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+
 	h "github.com/taintctl/taintctl/test/kind/harness"
 )
 
@@ -49,7 +51,7 @@ func runCase(t *testing.T, random *rand.Rand, broken bool) {
 
 	for _, a := range apps {
 		if a.runsOnce {
-			h.Equal(t, "departures of "+a.names[0], seen.Departures(a.names...), nil)
+			expectNotInterrupted(t, seen, a.names[0])
 			continue
 		}
 		if lowest := seen.LowestAvailable(a.minReady, a.names...); lowest < a.floor() {
@@ -68,6 +70,15 @@ func runCase(t *testing.T, random *rand.Rand, broken bool) {
 	for _, pod := range atExit.Pods {
 		if !m.returns && slices.Contains(m.targets, pod.Spec.NodeName) && h.PodReady(pod) {
 			t.Errorf("pod %s is still on %s", pod.Name, pod.Spec.NodeName)
+		}
+	}
+}
+
+// expectNotInterrupted lets a pod be deleted once it has succeeded, as NoExecute does.
+func expectNotInterrupted(t *testing.T, seen *h.Observer, workload string) {
+	for _, change := range seen.Changes() {
+		if pod := change.Pod; pod != nil && h.WorkloadOf(pod) == workload && pod.DeletionTimestamp != nil && pod.Status.Phase != corev1.PodSucceeded {
+			t.Errorf("pod %s was ended before it had finished", pod.Name)
 		}
 	}
 }
