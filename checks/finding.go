@@ -29,6 +29,8 @@ const (
 	PodsRemain        Code = "pods-remain"
 	LastReplica       Code = "last-replica"
 	RevisionChange    Code = "revision-change"
+	Quorum            Code = "quorum"
+	NodeAlive         Code = "node-alive"
 	OutsideWindow     Code = "outside-window"
 	MissingExecutable Code = "missing-executable"
 

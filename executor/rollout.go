@@ -169,6 +169,7 @@ func (r *rollout) awaitStart(ctx context.Context) (err error) {
 func (r *rollout) begin(ctx context.Context, journal *state.Journal) error {
 	record := journal.Record
 	r.cluster.View(func(snapshot *cluster.Snapshot) { record.Begin(journal.Lock.Identity(), snapshot) })
+	r.nodes.Identify(record.Baseline.UIDs)
 	if err := journal.Checkpoint(ctx); err != nil {
 		if cause := failure.CauseOf(ctx, err); cause.Reason == ReasonLock {
 			return failure.BlockedBy(checks.NodeClaimed, nil, fmt.Sprintf("Plan %s was run since this preview was made\n%s", r.plan.Name, cause.Message),
@@ -229,6 +230,7 @@ func (r *rollout) conclude(ctx context.Context, p *parts, err error) Result {
 		result = r.result(Stopped, cause)
 	} else {
 		hook.FailWhereNotReady(record, r.nodes, r.plan.Name)
+		keepIllNodesShut(p)
 		changes := rollback.Changes{Plan: r.plan.Name, Run: record.Run, Record: record, Cluster: r.cluster, Nodes: r.nodes}
 		undo, pending := &rollback.Rollback{Changes: changes, Journal: p.journal, Patcher: p.writer.patcher, Emit: r.conn.emit}, p.monitor.Report().Blamed
 		undo.Run(uncancelled, cause)

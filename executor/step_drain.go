@@ -1,8 +1,10 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,8 +14,13 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/drain"
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/names"
+	"github.com/taintctl/taintctl/executor/internal/nodes"
 	"github.com/taintctl/taintctl/executor/internal/state"
+	"github.com/taintctl/taintctl/executor/internal/status"
 	"github.com/taintctl/taintctl/executor/internal/wait"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/nodeedit"
+	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -52,7 +59,7 @@ func drainStep(ctx context.Context, p *parts, w plan.Wave, resumed bool) (bool, 
 	for _, name := range names.Without(w.Nodes, p.record.Gone) {
 		p.emit(NodeChanged{Node: name, State: NodeDrained})
 	}
-	return softTainted || closed || noExecuteSet || pods.Any(), nil
+	return softTainted || closed || noExecuteSet || pods.Any() || w.Action.OutOfService, nil
 }
 
 // movePods runs the drain. The time that the operator keeps it paused does not count against its timeout.
@@ -68,6 +75,11 @@ func movePods(ctx context.Context, p *parts, w plan.Wave, pods *drain.Pods) erro
 		},
 	}
 	defer drainer.Close()
+	if w.Action.OutOfService {
+		if err := declareOutOfService(ctx, p, w, drainer); err != nil {
+			return err
+		}
+	}
 	for deadline := wallclock.Now().Add(w.Action.Timeout); ; {
 		if err := drainer.Run(ctx, deadline); !errors.Is(err, drain.ErrPaused) {
 			return err
@@ -79,4 +91,40 @@ func movePods(ctx context.Context, p *parts, w plan.Wave, pods *drain.Pods) erro
 		}
 		deadline = deadline.Add(wallclock.Now().Sub(pausedAt).Round(time.Second))
 	}
+}
+
+// declareOutOfService writes the taint that has Kubernetes delete the pods. Every attempt first makes sure that the node is still off.
+func declareOutOfService(ctx context.Context, p *parts, w plan.Wave, drainer *drain.Drainer) error {
+	if err := drainer.List(ctx); err != nil {
+		return err
+	}
+	_, err := p.writer.apply(ctx, w.Nodes, nodeedit.OutOfService, taintState(p.plan), func(ctx context.Context, node *corev1.Node) error {
+		findings, err := nodes.CheckOff(ctx, p.writer.patcher.API, node)
+		return cmp.Or(err, failure.Blocked(findings))
+	})
+	return err
+}
+
+// keepIllNodesShut notes the nodes that the run has emptied and that are not Ready, so that no automatic rollback opens them.
+func keepIllNodesShut(p *parts) {
+	waves := p.plan.Waves(p.record.Targets)
+	for _, w := range waves[:min(p.record.Wave+1, len(waves))] {
+		if w.Action.Kind != plan.StepDrain {
+			continue
+		}
+		for _, node := range p.nodes.List(w.Nodes) {
+			if !cluster.Ready(node) && status.TaintState(p.plan, node) == NodeHard && (w.Index < p.record.Wave || isEmpty(p, w, node.Name)) {
+				p.record.NoteUnwell(node.Name, "it was emptied, and is not Ready")
+			}
+		}
+	}
+}
+
+func isEmpty(p *parts, w plan.Wave, node string) (empty bool) {
+	p.cluster.View(func(snapshot *cluster.Snapshot) {
+		empty = !slices.ContainsFunc(snapshot.PodsOn(node), func(pod *cluster.Pod) bool {
+			return podfilter.FateOf(p.plan, w.Action, snapshot, snapshot.WorkloadOf(pod), pod).Leaves
+		})
+	})
+	return empty
 }

@@ -16,10 +16,3 @@ func taintStep(ctx context.Context, p *parts, w plan.Wave, _ bool) (bool, error)
 func taintState(p *plan.Plan) func(*corev1.Node) NodeState {
 	return func(node *corev1.Node) NodeState { return status.TaintState(p, node) }
 }
-
-func untaintStep(ctx context.Context, p *parts, w plan.Wave, _ bool) (bool, error) {
-	p.record.BeginUntaint()
-	return p.writer.apply(ctx, w.Nodes, p.edits.Untaint(w), done)
-}
-
-func done(*corev1.Node) NodeState { return NodeDone }

@@ -25,7 +25,7 @@ func steps() map[plan.StepKind]step {
 		plan.StepTaint:    thenSoak(taintStep),
 		plan.StepDrain:    thenSoak(drainStep),
 		plan.StepRun:      thenSoak(runStep),
-		plan.StepUntaint:  thenSoak(untaintStep),
+		plan.StepUntaint:  untaintStep,
 	}
 }
 
@@ -59,3 +59,6 @@ type parts struct {
 	writer    nodeWriter
 	pauser    pauser
 }
+
+// wavesBefore lists the plan's waves that come before this one.
+func (p *parts) wavesBefore(w plan.Wave) []plan.Wave { return p.plan.Waves(p.record.Targets)[:w.Index] }

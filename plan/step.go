@@ -40,6 +40,8 @@ type Step struct {
 	Cordon      bool
 	Surge       bool
 	WaitForJobs time.Duration
+	// OutOfService declares the node off, so that Kubernetes frees its pods and volumes.
+	OutOfService bool
 	// GracePeriod is nil to leave each pod its own.
 	GracePeriod *time.Duration
 	// ExcludeFromLoadBalancers is the hold time, or nil to leave the node in.
@@ -155,6 +157,9 @@ func (s Step) Details() []string {
 	if s.Surge {
 		details = append(details, "restarts single-replica Deployments")
 	}
+	if s.OutOfService {
+		details = append(details, "declares the node out of service")
+	}
 	if s.WaitForJobs > 0 {
 		details = append(details, "waits "+words.Duration(s.WaitForJobs)+" for Jobs")
 	}
@@ -196,6 +201,8 @@ func drainOptions(inEach bool) codec[Step] {
 			"Replaces each pod's own termination grace period."),
 		newField("excludeFromLoadBalancers", optional(hold), func(s *Step) **time.Duration { return &s.ExcludeFromLoadBalancers },
 			"Takes the node out of external load balancers, and holds this long before the first eviction."),
+		newField("outOfService", boolean(), func(s *Step) *bool { return &s.OutOfService },
+			"For a machine that is known to be off: has Kubernetes delete its pods and detach their volumes.").withDefault("false").omittedAtDefault(),
 	)
 }
 

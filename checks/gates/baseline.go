@@ -23,6 +23,10 @@ type Baseline struct {
 	NotReady map[string]bool    `json:"notReady"`
 	// DaemonSets lists, by target, those with a Ready pod there, as namespace/name.
 	DaemonSets map[string][]string `json:"daemonSets"`
+	// Static lists, by target, its Ready static pods, as namespace/name.
+	Static map[string][]string `json:"static,omitempty"`
+	// UIDs has the identity of each target.
+	UIDs map[string]types.UID `json:"uids,omitempty"`
 	// PerNode lists, by target, the custom controllers with a Ready per-node pod there, as "Kind namespace/name".
 	PerNode map[string][]string `json:"perNode,omitempty"`
 
@@ -51,13 +55,16 @@ func TakeBaseline(s *cluster.Snapshot, targets []string, now time.Time) *Baselin
 	b := &Baseline{
 		Taken: now, Ready: map[string]int{}, Pending: map[types.UID]bool{},
 		NotReady: map[string]bool{}, DaemonSets: map[string][]string{}, PerNode: map[string][]string{},
+		Static: map[string][]string{},
 	}
 	for _, pod := range s.Unscheduled() {
 		b.Pending[pod.UID] = true
 	}
 	for _, name := range targets {
-		if node := s.Node(name); node != nil && !cluster.Ready(node) {
-			b.NotReady[name] = true
+		if node := s.Node(name); node != nil {
+			if b.Identify(node); !cluster.Ready(node) {
+				b.NotReady[name] = true
+			}
 		}
 		for _, pod := range s.PodsOn(name) {
 			switch w, role := s.WorkloadOf(pod), s.RoleOf(pod); {
@@ -65,12 +72,28 @@ func TakeBaseline(s *cluster.Snapshot, targets []string, now time.Time) *Baselin
 				b.Cover(s, w)
 			case role == cluster.PerNode && pod.Serving():
 				b.PerNode[name] = append(b.PerNode[name], w.String())
+			case pod.Mirror && pod.Serving():
+				b.Static[name] = append(b.Static[name], pod.ID())
 			case w.Kind == cluster.KindDaemonSet && pod.Serving():
 				b.DaemonSets[name] = append(b.DaemonSets[name], w.ID())
 			}
 		}
 	}
 	return b
+}
+
+// Identify makes this Node the target of its name.
+func (b *Baseline) Identify(node *corev1.Node) {
+	if b.UIDs == nil {
+		b.UIDs = map[string]types.UID{}
+	}
+	b.UIDs[node.Name] = node.UID
+}
+
+// Replaced reports whether the Node has taken the name of a target that was deleted.
+func (b *Baseline) Replaced(node *corev1.Node) bool {
+	uid, known := b.UIDs[node.Name]
+	return known && uid != node.UID
 }
 
 // Cover adds a workload as it is now. If the baseline has it already, what it is owed can only grow: it may have scaled up, or finished an update.

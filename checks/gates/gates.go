@@ -30,9 +30,9 @@ type Input struct {
 	// Out lists the nodes of a batch that has yet to reach its untaint, Down those
 	// whose hook is at work, and Returned those that were just untainted.
 	Out, Down, Returned []string
-	// Hooked lists the nodes on which a hook has been started.
-	Hooked []string
-	Now    time.Time
+	// Hooked lists the nodes on which a hook has been started, and Rebooting those that have yet to come back from one that reboots.
+	Hooked, Rebooting []string
+	Now               time.Time
 }
 
 // Held is what a run has put on a node to keep pods off it, as of a version of the node.
@@ -71,6 +71,8 @@ type Hold struct {
 	Events []cluster.Event
 	// Patience is how long it may last before the gate fails.
 	Patience time.Duration
+	// Unwell says that About is a node which is not fit to take pods.
+	Unwell bool
 	// Deferred says that its time has not begun, since it waits for something that has a deadline of its own.
 	Deferred bool
 }
@@ -81,8 +83,7 @@ func Judge(in Input) *Report {
 	r.checkNodes(in)
 	r.checkPending(in)
 	r.checkWorkloads(in)
-	r.checkDaemonSets(in)
-	r.checkPerNodePods(in)
+	r.checkReturned(in)
 	r.checkEvents()
 	return r
 }
@@ -122,8 +123,11 @@ func (r *Report) checkNodes(in Input) {
 	for _, name := range in.Targets {
 		node := in.Snapshot.Node(name)
 		held, holds := in.Held[name]
-		if node == nil || holds && node.UID != held.UID {
-			r.Gone = append(r.Gone, name)
+		if node == nil || holds && node.UID != held.UID || in.Baseline.Replaced(node) {
+			// Some clouds delete the Node while its machine is off, and the kubelet then registers it again.
+			if !slices.Contains(in.Rebooting, name) {
+				r.Gone = append(r.Gone, name)
+			}
 			continue
 		}
 		if beingRemoved(node) {
@@ -151,7 +155,7 @@ func (r *Report) checkNodes(in Input) {
 // notReadyHold gives a node time to be deleted: a machine that the cloud reclaims stops first. One that has had a hook gets none.
 func notReadyHold(in Input, node *corev1.Node) Hold {
 	h := Hold{
-		Gate: checks.GateNodes, About: cluster.Ref{Kind: cluster.KindNode, Name: node.Name}, Patience: in.Plan.Gates.PendingGrace,
+		Gate: checks.GateNodes, About: cluster.Ref{Kind: cluster.KindNode, Name: node.Name}, Unwell: true, Patience: in.Plan.Gates.PendingGrace,
 		Problem: fmt.Sprintf("node %s is no longer Ready", node.Name),
 		Awaits:  fmt.Sprintf("node %s to be Ready again, or to be deleted if the cloud has reclaimed it", node.Name),
 	}

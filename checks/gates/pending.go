@@ -151,6 +151,14 @@ func findNodes(in Input, candidates []*newlyPending) {
 			s.waits = s.fitsOn != "" && s.verdict.Hopeless()
 		}
 	}
+	// The model cannot say what would fit on a node that was deleted during its reboot, so any pod with no other may be waiting for it.
+	if i := slices.IndexFunc(in.Rebooting, func(name string) bool { return in.Snapshot.Node(name) == nil }); i >= 0 {
+		for _, s := range unschedulable {
+			if s.fitsOn == "" && s.verdict.Hopeless() {
+				s.fitsOn, s.waits = in.Rebooting[i], true
+			}
+		}
+	}
 	for name, held := range in.Held {
 		removeHeld(model, name, held, false)
 	}

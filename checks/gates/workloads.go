@@ -4,14 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
@@ -115,57 +111,4 @@ func notReadyPhrase(w *cluster.Workload, pod *cluster.Pod) string {
 		return fmt.Sprintf("pod %s has no node", pod.Name)
 	}
 	return fmt.Sprintf("pod %s on %s is not Ready: %s", pod.Name, pod.Node, cmp.Or(pod.Waiting, string(pod.Phase)))
-}
-
-// checkDaemonSets looks at the pods on the node, because a DaemonSet's status goes stale under a taint.
-func (r *Report) checkDaemonSets(in Input) {
-	for _, name := range in.Returned {
-		node := in.Snapshot.Node(name)
-		if node == nil {
-			continue
-		}
-		for _, id := range in.Baseline.DaemonSets[name] {
-			ref := cluster.Ref{Kind: cluster.KindDaemonSet}
-			ref.Namespace, ref.Name, _ = strings.Cut(id, "/")
-			back := slices.ContainsFunc(in.Snapshot.PodsOn(name), func(pod *cluster.Pod) bool {
-				return pod.Serving() && in.Snapshot.WorkloadOf(pod).Ref == ref
-			})
-			if !back && daemonBelongsOn(in.Snapshot.Workload(ref), node) {
-				r.Holds = append(r.Holds, Hold{
-					Gate: checks.GateWorkloads, About: ref, Patience: in.Plan.Gates.Timeout,
-					Problem: fmt.Sprintf("%s has no Ready pod on %s", ref, name),
-					Awaits:  fmt.Sprintf("%s to be Ready on %s", ref, name),
-				})
-			}
-		}
-	}
-}
-
-// checkPerNodePods waits for the pods that operators keep on each node, once that node is open again.
-func (r *Report) checkPerNodePods(in Input) {
-	for _, name := range in.Returned {
-		if node := in.Snapshot.Node(name); node == nil || node.Spec.Unschedulable {
-			continue
-		}
-		for _, owner := range in.Baseline.PerNode[name] {
-			if !slices.ContainsFunc(in.Snapshot.PodsOn(name), func(pod *cluster.Pod) bool { return pod.Serving() && pod.Owner.String() == owner }) {
-				r.Holds = append(r.Holds, Hold{
-					Gate: checks.GateWorkloads, About: cluster.Ref{Kind: cluster.KindNode, Name: name}, Patience: in.Plan.Gates.Timeout,
-					Problem: fmt.Sprintf("%s has no Ready pod on %s", owner, name),
-					Awaits:  fmt.Sprintf("%s to be Ready on %s", owner, name),
-				})
-			}
-		}
-	}
-}
-
-// daemonBelongsOn disregards Kubernetes' own taints, which linger for a moment on a node that is just back.
-func daemonBelongsOn(w *cluster.Workload, node *corev1.Node) bool {
-	if w == nil || w.Deleted || w.Template == nil || !placement.Selects(w.Template.Spec, node) {
-		return false
-	}
-	return !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
-		return cluster.Hard(t.Effect) && !strings.HasPrefix(t.Key, "node.kubernetes.io/") &&
-			w.Template.Spec.Toleration(t) == nil
-	})
 }

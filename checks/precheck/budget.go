@@ -22,12 +22,14 @@ type budgetAccount struct {
 	spent map[cluster.Ref]int
 	// counted is filled a namespace at a time, and only where a budget has nothing to spare.
 	counted map[cluster.Ref]*budgetPods
+	// daemons counts the Ready pods of each DaemonSet that a reboot has asked about.
+	daemons map[cluster.Ref]int
 	// uncounted holds the pods of the other namespaces.
 	uncounted map[string][]*cluster.Pod
 }
 
 func newBudgetAccount(f *facts) *budgetAccount {
-	return &budgetAccount{facts: f, spent: map[cluster.Ref]int{}, counted: map[cluster.Ref]*budgetPods{}}
+	return &budgetAccount{facts: f, spent: map[cluster.Ref]int{}, daemons: map[cluster.Ref]int{}, counted: map[cluster.Ref]*budgetPods{}}
 }
 
 func (a *budgetAccount) spend(b *cluster.Budget) { a.spent[b.Ref()]++ }
@@ -37,6 +39,13 @@ func (a *budgetAccount) restore(d *displacedPod) {
 	for _, b := range a.facts.snapshot.BudgetsOf(d.origin) {
 		a.spent[b.Ref()]--
 	}
+}
+
+func (a *budgetAccount) readyDaemons(daemonSet cluster.Ref) int {
+	if _, counted := a.daemons[daemonSet]; !counted {
+		a.daemons[daemonSet] = len(slices.DeleteFunc(a.facts.snapshot.PodsOf(daemonSet), func(pod *cluster.Pod) bool { return !pod.Serving() }))
+	}
+	return a.daemons[daemonSet]
 }
 
 // healthyAtBest is how many healthy pods the budget will count once all that can recover has.

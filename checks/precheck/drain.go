@@ -90,12 +90,12 @@ type displacedPod struct {
 
 // runsOnce reports whether the pod has work of its own that an eviction would cut short.
 func (d *displacedPod) runsOnce() bool {
-	return d.role == cluster.RunOnce || d.role == cluster.Dependent && d.pod.RunsOnce && !d.fate.Follows
+	return !d.fate.Deleted && (d.role == cluster.RunOnce || d.role == cluster.Dependent && d.pod.RunsOnce && !d.fate.Follows)
 }
 
 // evicted reports whether the pod leaves through the eviction API, and so is subject to its budget.
 func (d *displacedPod) evicted() bool {
-	return d.fate.Leaves && !d.fate.Surge && !d.fate.Completes && !d.fate.Follows
+	return d.fate.Leaves && !d.fate.Surge && !d.fate.Completes && !d.fate.Follows && !d.fate.Deleted
 }
 
 // staysDown reports whether a run that goes ahead has a Ready replica fewer for this pod.

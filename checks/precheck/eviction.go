@@ -31,8 +31,10 @@ func checkEviction(f *facts, drain plan.Step, d *displacedPod, found *findingSet
 		reportPerNode(d, found)
 	}
 	checkSurge(d, found)
-	checkTimedToleration(f.plan, drain, d, found)
-	checkShutdown(drain, d, found)
+	if !d.fate.Deleted {
+		checkTimedToleration(f.plan, drain, d, found)
+		checkShutdown(drain, d, found)
+	}
 
 	if d.pod.Owner == (cluster.Ref{}) {
 		addWaivable(found, checks.UnmanagedPod, d, "has no controller, so nothing would bring it back", "move it yourself, or put it under a Deployment. To lose it:")

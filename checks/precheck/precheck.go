@@ -45,7 +45,7 @@ func Run(in Input) *checks.Report {
 		checkIntended(f, sim.workloads, found)
 		sim.play()
 		checkTaintsRemain(f, sim.nodes.leftOn, found)
-		checkNotReady(in.Snapshot, sim.pods.moves, found)
+		checkNotReady(f, sim.pods.moves, found)
 		checkAbruptStops(f, sim.pods.drained, found)
 		checkMaxUnavailable(f, found)
 		checkCampers(f, sim.pods.drained, found)

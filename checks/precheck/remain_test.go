@@ -52,7 +52,7 @@ func TestPodsRemain(t *testing.T) {
 		},
 		{name: "tolerant, then a reboot", apps: []clustertest.App{{On: "n1", Spec: toleratesTaint}}, steps: "[drain, run: {command: [patch], reboot: true}]", want: remain, says: []string{"evict: all"}},
 		{name: "tolerant, then a run with no reboot", apps: []clustertest.App{{On: "n1", Spec: toleratesTaint}}, steps: "[drain, run: {command: [patch]}]"},
-		{name: "DaemonSet and static pods", apps: []clustertest.App{{Kind: "DaemonSet", On: "n1", Spec: toleratesAll}, {Kind: "Node", Name: "proxy", On: "n1"}}, steps: rollingSteps},
+		{name: "DaemonSet and static pods", apps: []clustertest.App{{Kind: "DaemonSet", On: "n1 n2", Spec: toleratesAll}, {Kind: "Node", Name: "proxy", On: "n1"}}, steps: rollingSteps},
 	})
 }
 

@@ -21,6 +21,7 @@ type simulation struct {
 	scheduler scheduler
 	replicas  *replicaAccount
 	budgets   *budgetAccount
+	quorum    *quorumAccount
 	room      *roomMeter
 	found     *findingSet
 }
@@ -33,7 +34,8 @@ func newSimulation(f *facts, found *findingSet) *simulation {
 	return &simulation{
 		facts: f, nodes: nodes, pods: newPodState(f), workloads: workloads,
 		scheduler: scheduler{facts: f, nodes: nodes, workloads: workloads, found: found},
-		replicas:  newReplicaAccount(f), budgets: newBudgetAccount(f), room: newRoomMeter(f, nodes), found: found,
+		replicas:  newReplicaAccount(f), budgets: newBudgetAccount(f), quorum: &quorumAccount{snapshot: f.snapshot},
+		room: newRoomMeter(f, nodes), found: found,
 	}
 }
 
@@ -72,6 +74,7 @@ func (sim *simulation) play() {
 	}
 	sim.restartPods()
 	sim.room.measure()
+	sim.quorum.report(sim.found)
 }
 
 func (sim *simulation) taint(wave plan.Wave) {
@@ -95,9 +98,10 @@ func (sim *simulation) editNodes(wave plan.Wave, edit nodeedit.Edit, effect core
 
 // run checks what a command that reboots its nodes would take down.
 func (sim *simulation) run(wave plan.Wave) {
-	if !wave.Action.Reboot {
+	if sim.quorum.take(wave); !wave.Action.Reboot {
 		return
 	}
+	checkRebootedDaemonSets(sim.facts, sim.budgets, wave, sim.found)
 	for _, name := range wave.Nodes {
 		node := sim.nodes.model.Node(name)
 		checkCriticalDaemonSets(sim.facts, sim.workloads.daemonsOn(node), node, sim.found)

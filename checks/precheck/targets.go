@@ -128,10 +128,14 @@ func reportWholeCluster(f *facts, wave plan.Wave, found *findingSet) {
 }
 
 // checkNotReady warns of the drained targets that are not Ready. A node may be back by its turn, so it does not block.
-func checkNotReady(s *cluster.Snapshot, moves []checks.Move, found *findingSet) {
+func checkNotReady(f *facts, moves []checks.Move, found *findingSet) {
 	var notReady []string
+	freed := map[int]bool{}
+	for _, wave := range f.waves {
+		freed[wave.Index] = wave.Action.OutOfService
+	}
 	for _, move := range moves {
-		if !cluster.Ready(s.Node(move.From)) && !slices.Contains(notReady, move.From) {
+		if !cluster.Ready(f.snapshot.Node(move.From)) && !freed[move.Wave] && !slices.Contains(notReady, move.From) {
 			notReady = append(notReady, move.From)
 		}
 	}
@@ -139,7 +143,8 @@ func checkNotReady(s *cluster.Snapshot, moves []checks.Move, found *findingSet) 
 		found.addGeneral(checks.TargetOut, warning, notReady, message{
 			says:   "The drain would wait until its timeout for the pods on " + words.Count(len(notReady), "target") + " that may have no kubelet",
 			detail: []string{"not Ready: " + words.Some(notReady), "an evicted pod is gone only once its kubelet says so, and taintctl forces no deletion"},
-			fix:    "bring the node back, or leave it out of nodes. If its machine is gone for good, delete the Node.",
+			fix:    "bring the node back, or leave it out of nodes. If its machine is gone for good, delete the Node. If you know that it is off, this frees its pods and volumes:",
+			paste:  []string{"drain: {outOfService: true}"},
 		})
 	}
 }

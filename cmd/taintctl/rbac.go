@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -20,7 +21,8 @@ func (a *app) rbacCommand() *cobra.Command {
 		Use:   "rbac PLAN",
 		Short: "Print the least roles that run a plan",
 		Long: `Print the least roles that run a plan and roll it back: a ClusterRole, and a Role in the state
-namespace, both named taintctl-NAME. It needs no cluster.`,
+namespace, both named taintctl-NAME. A plan with a run or outOfService also gets a Role that
+reads the nodes' Leases. It needs no cluster.`,
 		Example: `  # Let a pipeline's service account run a plan
   taintctl rbac plan.yaml --service-account ci/deployer | kubectl apply -f -
 
@@ -45,8 +47,12 @@ namespace, both named taintctl-NAME. It needs no cluster.`,
 		if *readOnly {
 			name, rules = name+"-check", rbac.ToCheck(p)
 		}
+		objects := slices.Concat(grant(name, "", rules.Cluster, subjects), grant(name, a.connection.stateNamespace, rules.State, subjects))
+		if len(rules.NodeLeases) > 0 {
+			objects = append(objects, grant(name+"-node-leases", corev1.NamespaceNodeLease, rules.NodeLeases, subjects)...)
+		}
 		var documents [][]byte
-		for _, object := range slices.Concat(grant(name, "", rules.Cluster, subjects), grant(name, a.connection.stateNamespace, rules.State, subjects)) {
+		for _, object := range objects {
 			document, err := yaml.Marshal(object)
 			if err != nil {
 				return fmt.Errorf("encoding %s: %w", object.Kind, err)

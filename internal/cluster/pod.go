@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"cmp"
+	"fmt"
+	"hash/crc32"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,6 +68,9 @@ type Pod struct {
 	indexFailures int
 	// generation is 1 until its spec is edited, and 0 before Kubernetes 1.33.
 	generation int64
+	// restarts sums those of its containers, and lastStart is when the latest of them started, in Unix seconds.
+	restarts  int32
+	lastStart int64
 	// images is kept only where the owner's template may have others.
 	images map[string]string
 	// autosized says that an autoscaler's webhook set its requests, and ports that it declares one.
@@ -107,6 +112,11 @@ func (p *Pod) Failing() bool {
 // Starting reports whether a pod that is not Ready can be expected to become so: it is younger than the limit, and not failing.
 func (p *Pod) Starting(now time.Time, limit time.Duration) bool {
 	return !p.Ready && !p.Terminating && !p.Finished() && !p.Failing() && now.Sub(p.Created) < limit
+}
+
+// StartStamp is a short text that changes whenever the pod is made again, restarts a container or becomes Ready anew.
+func (p *Pod) StartStamp() string {
+	return strconv.FormatUint(uint64(crc32.ChecksumIEEE(fmt.Append(nil, p.UID, p.restarts, p.lastStart, p.ReadyChanged.Unix()))), 36)
 }
 
 // Placed reports whether the pod has a node and is not on its way out.
@@ -190,6 +200,12 @@ func (in *interner) readStatus(out *Pod, p *corev1.Pod) {
 			out.Ready, out.ReadyChanged, notReady = c.Status == corev1.ConditionTrue, c.LastTransitionTime.Time, c.Reason
 		case c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse && c.Reason == corev1.PodReasonUnschedulable:
 			out.Unschedulable = cmp.Or(c.Message, c.Reason)
+		}
+	}
+	for i := range p.Status.ContainerStatuses {
+		c := &p.Status.ContainerStatuses[i]
+		if out.restarts += c.RestartCount; c.State.Running != nil {
+			out.lastStart = max(out.lastStart, c.State.Running.StartedAt.Unix())
 		}
 	}
 	if out.Phase == "" {

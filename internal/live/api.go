@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -209,6 +210,11 @@ func Reach(ctx context.Context, client kubernetes.Interface, server string) (str
 	case err != nil && !apierrors.IsForbidden(err):
 		return "", fmt.Errorf("cannot reach the cluster at %s: %w\n%s", server, err,
 			"Check your network or VPN and that the cluster is up, or choose another with --context or --kubeconfig.")
+	}
+	// The Eviction API has been policy/v1 since this release.
+	oldest := utilversion.MajorMinor(1, 22)
+	if has, err := utilversion.ParseGeneric(info.GitVersion); err == nil && has.Major() > 0 && has.LessThan(oldest) {
+		return "", fmt.Errorf("the cluster at %s runs Kubernetes %s, and taintctl needs %s or later\nUpgrade the cluster, or use kubectl there", server, info.GitVersion, oldest)
 	}
 	return info.GitVersion, nil
 }

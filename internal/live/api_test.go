@@ -271,3 +271,14 @@ func TestAPageThatFailsIsAskedForAgainWithoutTheOthers(t *testing.T) {
 	}
 	expect(t, "tokens", asked, []string{"", "second", "second"})
 }
+
+func TestAServerThatIsTooOldIsRefused(t *testing.T) {
+	for version, refused := range map[string]bool{"v1.21.14-eks-1": true, "v1.22.0-gke.1": false, "v1.34.3+k3s1": false, "v0.0.0-master": false, "": false} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"gitVersion": %q}`, version) }))
+		_, err := Reach(t.Context(), clientOf(t, server.URL), "here")
+		server.Close()
+		if (err != nil) != refused || refused && !strings.Contains(err.Error(), "needs 1.22 or later") {
+			t.Errorf("%q: %v", version, err)
+		}
+	}
+}

@@ -111,6 +111,19 @@ func (ed Edits) CordonAndTaint(w plan.Wave) Edit {
 	}
 }
 
+// OutOfServiceTaint tells Kubernetes that a node's machine is off. It then deletes the node's pods, and detaches their volumes.
+func OutOfServiceTaint() corev1.Taint {
+	return corev1.Taint{Key: corev1.TaintNodeOutOfService, Value: "nodeshutdown", Effect: noExecute}
+}
+
+// OutOfService adds that taint. It works by its key, so another writer's is left as it is.
+func OutOfService(e *mark.Editor) *Conflict {
+	if taint := OutOfServiceTaint(); e.Get(mark.TaintSlot(taint)) == nil {
+		e.Set(mark.TaintSlot(taint), &taint.Value)
+	}
+	return nil
+}
+
 // Untaint removes what any run of the plan has added, and with adopt the plan's taints whoever set them.
 func (ed Edits) Untaint(w plan.Wave) Edit {
 	return func(e *mark.Editor) *Conflict {
@@ -138,6 +151,9 @@ func (ed Edits) Of(w plan.Wave) []Edit {
 	case plan.StepTaint:
 		return []Edit{ed.Taint(w.Action.Effect)}
 	case plan.StepDrain:
+		if w.Action.OutOfService {
+			return []Edit{ed.CordonAndTaint(w), OutOfService, ed.Taint(w.Action.Effect)}
+		}
 		return []Edit{ed.CordonAndTaint(w), ed.Taint(w.Action.Effect)}
 	case plan.StepUntaint:
 		return []Edit{ed.Untaint(w)}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -27,6 +28,8 @@ type Fate struct {
 	Completes bool
 	// Follows says that it leaves only after the pod that owns it.
 	Follows bool
+	// Deleted says that Kubernetes deletes it, since its node is declared out of service.
+	Deleted bool
 	// Surge says that it moves by a rollout restart of its Deployment.
 	Surge bool
 	// GracePeriod replaces the pod's own, unless it is nil.
@@ -53,6 +56,8 @@ func FateOf(p *plan.Plan, drain plan.Step, s *cluster.Snapshot, w *cluster.Workl
 		return Fate{Why: "is a static pod"}
 	case pod.Daemon():
 		return Fate{Why: "belongs to a DaemonSet"}
+	case drain.OutOfService && pod.Spec.Toleration(nodeedit.OutOfServiceTaint()) == nil:
+		return Fate{Leaves: true, Deleted: true, Why: "is on a node that is out of service"}
 	case pod.Labels[DrainLabel] == "skip":
 		return Fate{Why: "is labelled " + DrainLabel + "=skip"}
 	case tolerance.Forever && !drain.EvictAll:

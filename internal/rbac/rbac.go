@@ -15,8 +15,8 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-// Rules are those for a ClusterRole, and those for a Role in the state namespace.
-type Rules struct{ Cluster, State []rbacv1.PolicyRule }
+// Rules are those for a ClusterRole, for a Role in the state namespace, and for one in that of the nodes' Leases.
+type Rules struct{ Cluster, State, NodeLeases []rbacv1.PolicyRule }
 
 // ToRun returns the rules that run the plan and roll it back.
 func ToRun(p *plan.Plan) Rules {
@@ -27,8 +27,12 @@ func ToRun(p *plan.Plan) Rules {
 	if slices.ContainsFunc(p.Actions(), func(s plan.Step) bool { return s.Surge }) {
 		rules = append(rules, rule(appsv1.GroupName, "deployments", "patch"))
 	}
+	var nodeLeases []rbacv1.PolicyRule
+	if slices.ContainsFunc(p.Actions(), func(s plan.Step) bool { return s.Kind == plan.StepRun || s.OutOfService }) {
+		nodeLeases = append(nodeLeases, rule(coordinationv1.GroupName, "leases", "get"))
+	}
 	// RBAC cannot limit create to a name, and other plans' records are listed to see what they hold.
-	return Rules{Cluster: rules, State: []rbacv1.PolicyRule{
+	return Rules{Cluster: rules, NodeLeases: nodeLeases, State: []rbacv1.PolicyRule{
 		rule("", "configmaps", "create", "list"), ownRule(p, "", "configmaps", "get", "update"),
 		rule(coordinationv1.GroupName, "leases", "create"), ownRule(p, coordinationv1.GroupName, "leases", "get", "update", "delete"),
 	}}
@@ -52,7 +56,7 @@ func ToCheck(p *plan.Plan) Rules {
 		return kept
 	}
 	rules := ToOperate(p)
-	return Rules{Cluster: reading(rules.Cluster), State: reading(rules.State)}
+	return Rules{Cluster: reading(rules.Cluster), State: reading(rules.State), NodeLeases: rules.NodeLeases}
 }
 
 // reads covers all that a snapshot is made of, a rule for each API group.

@@ -241,7 +241,7 @@ func TestAPerNodePodIsOwedBackOnlyOnceItsNodeIsOpen(t *testing.T) {
 		exit                  int
 	}{
 		"it is made again":             {named, true, true, 0},
-		"it is not made again":         {named, true, false, 4},
+		"it is not made again":         {named, true, false, 5},
 		"it is put straight back":      {named, false, true, 0},
 		"it is Pending in the interim": {[]h.Option{h.NodeSelector("kubernetes.io/hostname=n1")}, false, true, 0},
 	} {

@@ -139,9 +139,12 @@ func grantWait(e *eviction) event.Wait {
 func (c *chooser) podWait(e *eviction) (event.Wait, bool) {
 	pod, node := e.pod, c.snapshot.Node(e.pod.Node)
 	switch leaves, going := c.pods.began.Add(e.fate.After), pod.Terminating || e.accepted; {
+	case e.fate.Deleted && (pod.Deletion == nil || len(pod.Deletion.Finalizers) == 0):
+		return wait.For(event.ReasonTerminating, "Kubernetes to delete pod %s from %s, which is out of service", pod.ID(), pod.Node), true
 	case pod.Terminating && node != nil && !cluster.Ready(node):
 		return wait.For(event.ReasonTerminating,
-			"pod %s to stop: node %s is not Ready, so its kubelet cannot confirm it, and taintctl never forces a delete", pod.ID(), node.Name), true
+			"pod %s to stop: node %s is not Ready, so its kubelet cannot confirm it, and taintctl never forces a delete; "+
+				"if the machine is off, drain with outOfService: true", pod.ID(), node.Name), true
 	case pod.Deletion != nil && len(pod.Deletion.Finalizers) > 0:
 		return wait.For(event.ReasonTerminating, "pod %s to stop, and for its finalizer %s to be removed", pod.ID(), words.Some(pod.Deletion.Finalizers)), true
 	case pod.Deletion != nil && c.now.Sub(pod.Deletion.Due) > overdueAfter:

@@ -72,6 +72,14 @@ func (d *Drainer) Run(ctx context.Context, deadline time.Time) error {
 	return nil
 }
 
+// List notes the pods that are on the nodes, and checks them, for a drain in which they may go without being asked.
+func (d *Drainer) List(ctx context.Context) error {
+	if err := d.Waiter.Sync(ctx, live.Scope{PodsOn: d.Pods.wave.Nodes}); err != nil {
+		return err
+	}
+	return d.listPods(ctx)
+}
+
 // Close lets the requests in flight finish, so that they are counted.
 func (d *Drainer) Close() {
 	d.Evictor.sending.Wait()

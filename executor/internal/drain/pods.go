@@ -185,7 +185,7 @@ func (p *Pods) noteDeparture(snapshot *cluster.Snapshot, e *eviction) {
 	if e.sent() {
 		p.accept(e)
 	}
-	if e.accepted || e.denied || p.resumed && e.pod.Terminating {
+	if e.accepted || e.denied || e.fate.Deleted || p.resumed && e.pod.Terminating {
 		p.record.NoteMove()
 	}
 	if pod := snapshot.Pod(e.pod.Namespace, e.pod.Name); pod != nil && pod.UID == e.pod.UID && pod.Finished() && !pod.Terminating {

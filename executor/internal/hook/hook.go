@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/failure"
@@ -28,6 +29,7 @@ import (
 type Runner struct {
 	Plan      *plan.Plan
 	Wave      plan.Wave
+	API       kubernetes.Interface
 	Nodes     *nodes.Cache
 	Journal   *state.Journal
 	Monitor   *monitor.Monitor
@@ -37,19 +39,25 @@ type Runner struct {
 	// BeforeStart may refuse to have the command run on these nodes, and OnBack is told of each node whose hook has succeeded.
 	BeforeStart func(ctx context.Context, nodes []string) error
 	OnBack      func(*corev1.Node)
+	// Adopt makes a Node that registered during its own reboot the target again, and shuts it.
+	Adopt func(context.Context, *corev1.Node) error
+
+	proves bool
 }
 
 // job is a hook that this process has yet to see through.
 type job struct {
 	hook *state.Hook
 	// ended gets the command's result. tail is its last output, and may be read once it has ended.
-	ended chan error
-	tail  []string
-	over  bool
+	ended   chan error
+	tail    []string
+	over    bool
+	renewal renewal
 }
 
 // Run starts the commands all at once. It reports whether there was anything to do.
 func (r *Runner) Run(ctx context.Context) (bool, error) {
+	r.proves = mustProve(r.Plan, r.Wave)
 	hooks, err := r.prepare(ctx)
 	if err != nil || len(hooks) == 0 {
 		return false, err
@@ -74,7 +82,7 @@ func (r *Runner) Run(ctx context.Context) (bool, error) {
 	var failed error
 	err = r.Waiter.Until(ctx, wallclock.Now().Add(r.Wave.Action.Timeout), func(round *wait.Round) ([]event.Wait, error) {
 		_, gateErr := r.Monitor.Judge(round)
-		waits, hookErr := r.follow(ctx, jobs)
+		waits, hookErr := r.follow(ctx, jobs, round)
 		failed = cmp.Or(failed, hookErr, gateErr)
 		return waits, nil
 	})
@@ -88,13 +96,11 @@ func (r *Runner) Run(ctx context.Context) (bool, error) {
 
 // prepare records the start of each hook that has to run, before it does.
 func (r *Runner) prepare(ctx context.Context) ([]*state.Hook, error) {
-	if r.Wave.Action.Reboot {
-		// The boot IDs must be those of now.
-		if err := r.Waiter.Sync(ctx, r.targets()); err != nil {
-			return nil, err
-		}
+	// The boot IDs and the Ready pods must be those of now.
+	if err := r.Waiter.Sync(ctx, r.scope(r.Wave.Nodes...)); err != nil {
+		return nil, err
 	}
-	hooks, cancel := r.Journal.Record.StartHooks(r.Wave, r.Nodes.List(r.Wave.Nodes))
+	hooks, cancel := r.Journal.Record.StartHooks(r.Wave, r.Nodes.Get)
 	if len(hooks) == 0 {
 		return nil, nil
 	}
@@ -102,6 +108,7 @@ func (r *Runner) prepare(ctx context.Context) ([]*state.Hook, error) {
 	for _, h := range hooks {
 		if !h.Exited {
 			starting = append(starting, h.Node)
+			r.noteAgents(h)
 		}
 	}
 	// Storing the record may take a while, so the last look comes after it.
@@ -118,8 +125,8 @@ func (r *Runner) prepare(ctx context.Context) ([]*state.Hook, error) {
 	return hooks, err
 }
 
-func (r *Runner) targets() live.Scope {
-	return live.Scope{Nodes: true, NodeSelector: r.Plan.Nodes.Selector}
+func (r *Runner) scope(nodes ...string) live.Scope {
+	return live.Scope{Nodes: true, NodeSelector: r.Plan.Nodes.Selector, PodsOn: nodes}
 }
 
 func (r *Runner) runCommand(ctx context.Context, j *job) (err error) {
@@ -135,7 +142,7 @@ func (r *Runner) runCommand(ctx context.Context, j *job) (err error) {
 }
 
 // follow takes in the commands that have ended and the nodes that are back.
-func (r *Runner) follow(ctx context.Context, jobs []*job) (waits []event.Wait, failed error) {
+func (r *Runner) follow(ctx context.Context, jobs []*job, round *wait.Round) (waits []event.Wait, failed error) {
 	progressed := false
 	for _, j := range jobs {
 		if len(j.ended) > 0 {
@@ -144,17 +151,24 @@ func (r *Runner) follow(ctx context.Context, jobs []*job) (waits []event.Wait, f
 				j.hook.NoteExit()
 			}
 			if err == nil && r.Wave.Action.Reboot {
+				// The command may have restarted pods before it asked for the reboot.
+				if r.Waiter.Cluster.Sync(ctx, r.scope(j.hook.Node)) == nil {
+					r.noteAgents(j.hook)
+				}
 				r.Emit(event.NodeChanged{Node: j.hook.Node, State: event.NodeRebooting})
 			}
+		}
+		if err := r.adoptIfRegisteredAgain(ctx, j.hook); err != nil {
+			j.over, failed = true, cmp.Or(failed, err)
 		}
 		if j.over {
 			continue
 		}
-		if held, ok := r.hookWait(ctx, j.hook); ok {
+		if held, ok := r.hookWait(ctx, j, round); ok {
 			waits = append(waits, held)
 			continue
 		}
-		j.hook.Succeed()
+		j.hook.Succeed(r.proves)
 		j.over, progressed = true, true
 		if node := r.Nodes.Get(j.hook.Node); node != nil {
 			r.OnBack(node)
@@ -166,29 +180,30 @@ func (r *Runner) follow(ctx context.Context, jobs []*job) (waits []event.Wait, f
 	return waits, failed
 }
 
-func (r *Runner) hookWait(ctx context.Context, h *state.Hook) (event.Wait, bool) {
-	if !h.Exited {
-		return wait.For(event.ReasonHook, "%s to finish on %s", r.Wave.Action.Command[0], h.Node), true
+func (r *Runner) adoptIfRegisteredAgain(ctx context.Context, h *state.Hook) error {
+	var node *corev1.Node
+	r.Waiter.Cluster.View(func(snapshot *cluster.Snapshot) { node = snapshot.Node(h.Node) })
+	if !h.Reboot || h.Succeeded || node == nil || !r.Journal.Record.Baseline.Replaced(node) {
+		return nil
 	}
-	if held, ok := r.nodeWait(h); ok {
+	return r.Adopt(ctx, node)
+}
+
+func (r *Runner) hookWait(ctx context.Context, j *job, round *wait.Round) (event.Wait, bool) {
+	if !j.hook.Exited {
+		return wait.For(event.ReasonHook, "%s to finish on %s", r.Wave.Action.Command[0], j.hook.Node), true
+	}
+	if r.proves {
+		r.readLease(ctx, j, round)
+	}
+	if held, ok := r.nodeWait(j); ok {
 		return held, true
 	}
 	// What the hook did to the node may not have reached the watch yet.
-	if err := r.Waiter.Cluster.Sync(ctx, r.targets()); err != nil {
+	if err := r.Waiter.Cluster.Sync(ctx, r.scope(j.hook.Node)); err != nil {
 		return wait.ForAPI(err), true
 	}
-	return r.nodeWait(h)
-}
-
-func (r *Runner) nodeWait(h *state.Hook) (event.Wait, bool) {
-	switch node, reboots := r.Nodes.Get(h.Node), r.Wave.Action.Reboot; {
-	case node == nil:
-	case reboots && node.Status.NodeInfo.BootID == h.BootID:
-		return wait.For(event.ReasonReboot, "node %s to reboot: its boot ID has not changed", h.Node), true
-	case !cluster.Ready(node) && (reboots || !r.Journal.Record.Baseline.NotReady[h.Node]):
-		return wait.For(event.ReasonReboot, "node %s to be Ready", h.Node), true
-	}
-	return event.Wait{}, false
+	return r.nodeWait(j)
 }
 
 // timedOut counts a node that did not come back as a hook that failed, so that running it again takes --retry-hooks.

@@ -43,7 +43,9 @@ type Monitor struct {
 	// OnGone is told of a target that has been deleted, until the record lists it as gone.
 	OnGone func(node string)
 
-	wave      plan.Wave
+	wave plan.Wave
+	// opened says that an untaint wave has got as far as opening its nodes.
+	opened    bool
 	deadlines deadlines
 	display   display
 	probes    probes
@@ -84,7 +86,10 @@ func (v Verdict) Holding(gate string) bool {
 }
 
 // EnterWave says which wave is in progress.
-func (m *Monitor) EnterWave(w plan.Wave) { m.wave = w }
+func (m *Monitor) EnterWave(w plan.Wave) { m.wave, m.opened = w, false }
+
+// Opened says that the wave's nodes are being given back, so that the pods which waited for them are now due.
+func (m *Monitor) Opened() { m.opened = true }
 
 // Judge looks at the gates and tells what changed. It returns an error when one has failed.
 func (m *Monitor) Judge(round *wait.Round) (Verdict, error) {
@@ -129,14 +134,16 @@ func (m *Monitor) Report() (report *gates.Report) {
 	rec := m.Record
 	in := gates.Input{
 		Plan: m.Plan, Baseline: rec.Baseline, Targets: names.Without(rec.Targets, rec.Gone),
-		Touched: rec.TouchedWorkloads(), Held: m.Nodes.Held(), Down: rec.UnfinishedHooks(), Hooked: rec.HookedNodes(), Now: wallclock.Now(),
+		Touched: rec.TouchedWorkloads(), Held: m.Nodes.Held(), Down: rec.UnfinishedHooks(),
+		Hooked: rec.HookedNodes(), Rebooting: rec.RebootingNodes(), Now: wallclock.Now(),
 	}
 	// A node that a failed hook left out stays excused when the run resumes, until its batch comes round again.
-	if in.Out = in.Down; m.wave.Returns {
+	untaints := m.wave.Action.Kind == plan.StepUntaint
+	if in.Out = in.Down; m.wave.Returns || untaints && !m.opened {
 		in.Out = slices.Concat(in.Out, m.wave.Nodes)
 	}
-	if m.wave.Action.Kind == plan.StepUntaint {
-		in.Returned = m.wave.Nodes
+	if untaints && m.opened {
+		in.Returned = names.Without(m.wave.Nodes, rec.Gone)
 	}
 	m.Cluster.View(func(snapshot *cluster.Snapshot) {
 		in.Snapshot = snapshot

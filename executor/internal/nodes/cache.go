@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/taintctl/taintctl/checks/gates"
@@ -23,6 +24,8 @@ type Cache struct {
 	written map[string]*corev1.Node
 	held    map[string]gates.Held
 	unsure  map[string]bool
+	// uids has the identity of each target, once the run has begun.
+	uids map[string]types.UID
 }
 
 // NewCache returns the Cache of the named plan.
@@ -30,10 +33,27 @@ func NewCache(watcher *live.Watcher, plan string) *Cache {
 	return &Cache{cluster: watcher, plan: plan, written: map[string]*corev1.Node{}, held: map[string]gates.Held{}, unsure: map[string]bool{}}
 }
 
+// Identify says which Node each name stands for. Any other of that name counts as gone.
+func (c *Cache) Identify(uids map[string]types.UID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.uids = maps.Clone(uids)
+}
+
+func (c *Cache) replaced(node *corev1.Node) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	uid, known := c.uids[node.Name]
+	return known && uid != node.UID
+}
+
 // Get returns the newest known version of a node, or nil if it is gone. It must not be called inside a View.
 func (c *Cache) Get(name string) (node *corev1.Node) {
 	c.cluster.View(func(snapshot *cluster.Snapshot) { node = snapshot.Node(name) })
-	if ours := c.LastWritten(name); ours != nil && node != nil {
+	if node == nil || c.replaced(node) {
+		return nil
+	}
+	if ours := c.LastWritten(name); ours != nil {
 		if order, err := resourceversion.CompareResourceVersion(ours.ResourceVersion, node.ResourceVersion); err == nil && order > 0 {
 			return ours
 		}

@@ -67,6 +67,9 @@ func (p *Patcher) Patch(ctx context.Context, deadline time.Time, name string, w 
 				return err
 			}
 		}
+		if p.Cache.replaced(node) {
+			return apierrors.NewNotFound(corev1.Resource("nodes"), name)
+		}
 		stale = true
 		patch, pending, err := w.Prepare(node, p.Cache.plan)
 		if err != nil || patch == nil {

@@ -63,7 +63,10 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 	var targets []*corev1.Node
 	var namespaces []string
 	c.View(func(snapshot *cluster.Snapshot) {
-		preview.Cluster.Nodes, targets = len(snapshot.Nodes()), nodes.Existing(record.Targets, snapshot.Node)
+		if run.Resumes {
+			record.NoteReplaced(snapshot)
+		}
+		preview.Cluster.Nodes, targets = len(snapshot.Nodes()), nodes.Existing(names.Without(record.Targets, record.Gone), snapshot.Node)
 		namespaces = namespacesOn(snapshot, record.Targets)
 	})
 	preview.States = status.NodeStates(p, record, targets)
@@ -81,6 +84,8 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 			return nil, run, err
 		}
 		known = append(known, findings...)
+	} else {
+		known = append(known, savedKubelets(waves, targets)...)
 	}
 	preview.Report = c.Predict(record, precheck.Input{Waves: waves, Known: known})
 	for i, finding := range preview.Findings {
@@ -192,7 +197,11 @@ func (c *Checker) askServer(ctx context.Context, record *state.Record, targets [
 		severity = checks.Warning
 	}
 	refusals, err := c.Server.refusals(ctx, c.Plan, namespaces, patches, severity)
-	return append(claimed, refusals...), err
+	if err != nil {
+		return nil, err
+	}
+	kubelets, err := c.Server.kubelets(ctx, record.RemainingWaves(c.Plan), targets)
+	return slices.Concat(claimed, refusals, kubelets), err
 }
 
 func (c *Checker) idle(run Outlook, patches []trial, report *checks.Report) bool {

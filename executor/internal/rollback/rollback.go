@@ -17,6 +17,7 @@ import (
 	"github.com/taintctl/taintctl/checks/gates"
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/executor/internal/wait"
@@ -113,13 +114,13 @@ type Rollback struct {
 	stillPending []string
 }
 
-// Run undoes as much as it can, newest first, whatever single nodes refuse. A node whose hook did not succeed stays closed to pods.
+// Run undoes as much as it can, newest first, whatever single nodes refuse. A node that is unwell, or whose hook did not succeed, stays closed to pods.
 func (r *Rollback) Run(ctx context.Context, cause *event.Cause) {
 	rec := r.Journal.Record
-	failedHookNodes := rec.UnfinishedHooks()
+	staysClosed := slices.Concat(rec.UnfinishedHooks(), names.Without(slices.Collect(maps.Keys(rec.Unwell)), rec.Gone))
 	rec.Rewind(r.Changes.Plan, r.Changes.Nodes.List(rec.Targets))
 	rec.BeginRollback(cause)
-	r.left, r.unfinished = map[string]event.NodeChanges{}, len(failedHookNodes) > 0
+	r.left, r.unfinished = map[string]event.NodeChanges{}, len(staysClosed) > 0
 
 	waves := r.Changes.byWave()
 	r.Emit(event.RollbackStarted{Cause: *cause, Nodes: append([]string{}, slices.Concat(waves...)...)})
@@ -137,7 +138,7 @@ func (r *Rollback) Run(ctx context.Context, cause *event.Cause) {
 		for _, name := range wave {
 			g.Go(func() error {
 				// Without the lock no other node can be written either.
-				if err := r.revert(reverting, deadline, name, slices.Contains(failedHookNodes, name)); failure.Stops(err) {
+				if err := r.revert(reverting, deadline, name, slices.Contains(staysClosed, name)); failure.Stops(err) {
 					giveUp(err)
 				}
 				return nil
@@ -204,6 +205,8 @@ func (r *Rollback) revert(ctx context.Context, deadline time.Time, name string, 
 		outcome = event.NodeGone
 	case len(mark.Standing(node, c.Plan, c.Run)) > 0 && slices.Contains(c.Record.HooksToRetry(), name):
 		r.left[name] = c.byHand(name, node, "its hook did not succeed, so it may not be fit to run pods")
+	case len(mark.Standing(node, c.Plan, c.Run)) > 0 && c.Record.Unwell[name] != "":
+		r.left[name] = c.byHand(name, node, "it may not be fit to run pods: "+c.Record.Unwell[name])
 	case len(mark.Standing(node, c.Plan, c.Run)) > 0:
 		r.left[name] = c.byHand(name, node, "its hook has ended, but it was not yet seen to be back and Ready")
 	case len(weakened) > 0:

@@ -1,10 +1,12 @@
 package state
 
 import (
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/taintctl/taintctl/checks/gates"
 	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -16,7 +18,10 @@ type Hook struct {
 	Node  string `json:"node"`
 	// BootID is the node's before the command.
 	BootID string `json:"bootID,omitempty"`
-	// Exited says that the command exited 0, and Succeeded that the node is Ready again too.
+	Reboot bool   `json:"reboot,omitempty"`
+	// Agents are the pods that the node must bring back. They are dropped once it has.
+	Agents gates.Agents `json:"agents,omitempty"`
+	// Exited says that the command exited 0, and Succeeded that the node is well again too.
 	Exited    bool `json:"exited,omitempty"`
 	Succeeded bool `json:"succeeded,omitempty"`
 }
@@ -24,24 +29,47 @@ type Hook struct {
 // NoteExit notes that the command exited 0.
 func (h *Hook) NoteExit() { h.Exited = true }
 
-// Succeed notes that the node is back.
-func (h *Hook) Succeed() { h.Succeeded = true }
+// NoteAgents adds to the pods that the node must bring back, and brings their stamps up to date.
+func (h *Hook) NoteAgents(ready gates.Agents) {
+	all := gates.Agents{}
+	maps.Copy(all, h.Agents)
+	maps.Copy(all, ready)
+	h.Agents = all
+}
+
+// Succeed notes that the node is back. If that was not proved, its agents are left to its next hook.
+func (h *Hook) Succeed(proved bool) {
+	if h.Succeeded = true; proved {
+		h.Agents = nil
+	}
+}
 
 // Fail takes back the hook's progress, so that it runs again only when the operator asks.
 func (h *Hook) Fail() { h.Exited, h.Succeeded = false, false }
 
 // StartHooks notes the start of the wave's hook on each node, and returns those that have yet to succeed.
 // One whose command has exited 0 is kept as it is. If no command is started after all, the caller must call cancel.
-func (r *Record) StartHooks(w plan.Wave, nodes []*corev1.Node) (open []*Hook, cancel func()) {
+func (r *Record) StartHooks(w plan.Wave, get func(name string) *corev1.Node) (open []*Hook, cancel func()) {
 	before := r.Hooks
 	r.Hooks = slices.Clone(before)
-	for _, node := range nodes {
-		same := func(h *Hook) bool { return h.Step == w.Step && h.Inner == w.Inner && h.Node == node.Name }
-		if i := slices.IndexFunc(r.Hooks, same); i < 0 || !r.Hooks[i].Exited {
-			h := &Hook{Step: w.Step, Inner: w.Inner, Node: node.Name, BootID: node.Status.NodeInfo.BootID}
+	for _, name := range w.Nodes {
+		same := func(h *Hook) bool { return h.Step == w.Step && h.Inner == w.Inner && h.Node == name }
+		i, node := slices.IndexFunc(r.Hooks, same), get(name)
+		switch {
+		// A node that was deleted during its reboot is still awaited.
+		case i >= 0 && (r.Hooks[i].Exited || node == nil && r.Hooks[i].Reboot):
+			if !r.Hooks[i].Succeeded {
+				open = append(open, r.Hooks[i])
+			}
+		case node != nil:
+			h := &Hook{Step: w.Step, Inner: w.Inner, Node: name, BootID: node.Status.NodeInfo.BootID, Reboot: w.Action.Reboot}
+			// What an earlier hook, or an earlier try of this one, has stopped must come back too.
+			for _, earlier := range r.Hooks {
+				if earlier.Node == name {
+					h.NoteAgents(earlier.Agents)
+				}
+			}
 			r.Hooks, open = append(slices.DeleteFunc(r.Hooks, same), h), append(open, h)
-		} else if !r.Hooks[i].Succeeded {
-			open = append(open, r.Hooks[i])
 		}
 	}
 	if len(open) > 0 {
@@ -53,6 +81,11 @@ func (r *Record) StartHooks(w plan.Wave, nodes []*corev1.Node) (open []*Hook, ca
 // UnfinishedHooks lists the nodes whose hook began and has no recorded success.
 func (r *Record) UnfinishedHooks() []string {
 	return r.hookNodes(func(h *Hook) bool { return !h.Succeeded })
+}
+
+// RebootingNodes lists those of them whose hook reboots.
+func (r *Record) RebootingNodes() []string {
+	return r.hookNodes(func(h *Hook) bool { return h.Reboot && !h.Succeeded })
 }
 
 // HookedNodes lists the nodes whose hook began.

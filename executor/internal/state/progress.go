@@ -54,8 +54,11 @@ func (r *Record) EnterWave(p *plan.Plan, w plan.Wave, admit func([]string) ([]st
 	return w, nil
 }
 
-// BeginUntaint notes that the batch in progress, if there is one, is being given back.
-func (r *Record) BeginUntaint() {
+// BeginUntaint notes that the nodes were found well, and that the batch in progress, if there is one, is being given back.
+func (r *Record) BeginUntaint(nodes []string) {
+	for _, name := range nodes {
+		delete(r.Unwell, name)
+	}
 	if r.Batch != nil {
 		r.Batch.Returning = true
 	}
@@ -83,7 +86,7 @@ func (r *Record) finishBatch(stillOut []string) {
 	if r.Done == nil {
 		r.Done = map[string][]string{}
 	}
-	r.Done[r.Batch.Key] = append(r.Done[r.Batch.Key], names.Without(r.Batch.Nodes, slices.Concat(stillOut, r.UnfinishedHooks()))...)
+	r.Done[r.Batch.Key] = append(r.Done[r.Batch.Key], names.Without(r.Batch.Nodes, slices.Concat(stillOut, r.UnfinishedHooks(), slices.Collect(maps.Keys(r.Unwell))))...)
 	r.Batch.Returning = false
 }
 

@@ -63,7 +63,7 @@ func TestABatchThatIsCutShortGoesRoundAgain(t *testing.T) {
 			t.Fatal(err)
 		}
 		if got = append(got, fmt.Sprint(w.Action.Kind, w.Nodes, w.Upcoming)); w.Action.Kind == plan.StepUntaint {
-			r.BeginUntaint()
+			r.BeginUntaint(nil)
 		}
 		r.FinishWave(p, w)
 	}
@@ -90,12 +90,11 @@ func TestARunResumesThoughTheLoaderWouldRefuseItsStoredPlan(t *testing.T) {
 
 func TestStartHooksKeepsWhatIsDoneAndCanBeCancelled(t *testing.T) {
 	r := &Record{Run: "run", Hooks: []*Hook{{Node: "done", Exited: true, Succeeded: true}, {Node: "rebooting", BootID: "old", Exited: true}, {Node: "failed", BootID: "old"}}}
-	var nodes []*corev1.Node
-	for _, name := range []string{"done", "rebooting", "failed", "new"} {
-		nodes = append(nodes, clustertest.Node(name))
-		nodes[len(nodes)-1].Status.NodeInfo.BootID = "now"
-	}
-	open, cancel := r.StartHooks(plan.Wave{}, nodes)
+	open, cancel := r.StartHooks(plan.Wave{Nodes: []string{"done", "rebooting", "failed", "new"}}, func(name string) *corev1.Node {
+		node := clustertest.Node(name)
+		node.Status.NodeInfo.BootID = "now"
+		return node
+	})
 	var got []string
 	for _, h := range open {
 		got = append(got, fmt.Sprint(h.Node, " ", h.BootID, " ", h.Exited))

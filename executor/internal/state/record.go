@@ -12,6 +12,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks/gates"
 	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/wallclock"
@@ -45,6 +46,8 @@ type Record struct {
 	Touched []workloadRef       `json:"touched,omitempty"`
 	Gone    []string            `json:"gone,omitempty"`
 	Moved   int                 `json:"moved"`
+	// Unwell says why each of these nodes must stay shut until an untaint has found it well.
+	Unwell map[string]string `json:"unwell,omitempty"`
 	// Turns has the workloads that the run is moving, or is queueing to move; see Turns.
 	Turns *queued `json:"turns,omitempty"`
 
@@ -139,7 +142,7 @@ func (r *Record) End(state event.State, cause *event.Cause) { r.State, r.Cause =
 // TakeOverToUndo makes the record that of the run to undo, so that a rollback which is cut short goes on with the same one.
 func (r *Record) TakeOverToUndo(by string, run mark.Run) {
 	r.Run, r.Started = cmp.Or(run.ID, r.Run), cmp.Or(run.Started, r.Started)
-	r.By, r.Hooks, r.Claiming = by, nil, false
+	r.By, r.Hooks, r.Unwell, r.Claiming = by, nil, nil, false
 	if r.State == event.StateSucceeded {
 		r.Done = nil // Only a run that failed leaves nodes for the next to skip.
 	}
@@ -165,6 +168,23 @@ func (r *Record) NoteSwept(node string, m mark.Mark) {
 
 // NoteGone notes that a target has been deleted.
 func (r *Record) NoteGone(node string) { r.Gone = append(r.Gone, node) }
+
+// NoteReplaced notes as gone the targets whose name another Node has taken, other than in their own reboot.
+func (r *Record) NoteReplaced(snapshot *cluster.Snapshot) {
+	for _, name := range names.Without(r.Targets, slices.Concat(r.Gone, r.RebootingNodes())) {
+		if node := snapshot.Node(name); node != nil && r.Baseline.Replaced(node) {
+			r.NoteGone(name)
+		}
+	}
+}
+
+// NoteUnwell keeps the node shut through an automatic rollback.
+func (r *Record) NoteUnwell(node, why string) {
+	if r.Unwell == nil {
+		r.Unwell = map[string]string{}
+	}
+	r.Unwell[node] = cmp.Or(r.Unwell[node], why)
+}
 
 // NoteMove counts a pod that has left its node.
 func (r *Record) NoteMove() { r.Moved++ }

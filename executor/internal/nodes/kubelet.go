@@ -1,0 +1,70 @@
+package nodes
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/retry"
+	"github.com/taintctl/taintctl/internal/wallclock"
+	"github.com/taintctl/taintctl/internal/words"
+)
+
+// Heartbeat is what a node's Lease says of its kubelet. It is zero for a node that has none.
+type Heartbeat struct {
+	Renewed time.Time
+	Lasts   time.Duration
+}
+
+// ReadHeartbeat makes one request for the node's Lease. A dead kubelet shows there long before its node goes NotReady.
+func ReadHeartbeat(ctx context.Context, client kubernetes.Interface, node string) (beat Heartbeat, err error) {
+	err = retry.Attempt(ctx, func(ctx context.Context) error {
+		lease, err := client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, node, metav1.GetOptions{})
+		if err == nil && lease.Spec.RenewTime != nil && lease.Spec.LeaseDurationSeconds != nil {
+			beat = Heartbeat{Renewed: lease.Spec.RenewTime.Time, Lasts: time.Duration(*lease.Spec.LeaseDurationSeconds) * time.Second}
+		}
+		return err
+	})
+	if apierrors.IsNotFound(err) {
+		return beat, nil
+	}
+	return beat, err
+}
+
+// CheckOff returns a blocker unless the node shows that its machine is off. Declaring
+// a running node out of service detaches volumes from under pods that still write to them.
+func CheckOff(ctx context.Context, client kubernetes.Interface, node *corev1.Node) ([]checks.Finding, error) {
+	if refusal := CheckNotReady(node); refusal != nil {
+		return refusal, nil
+	}
+	refuse := func(why, fix string) ([]checks.Finding, error) { return mayBeAlive(node, why, fix), nil }
+	switch beat, err := ReadHeartbeat(ctx, client, node.Name); {
+	case apierrors.IsForbidden(err):
+		return refuse("your role may not read its Lease", "get the right to read Leases in "+corev1.NamespaceNodeLease+", which taintctl rbac prints.")
+	case err != nil:
+		return nil, fmt.Errorf("reading the Lease of node %s: %w", node.Name, err)
+	case wallclock.Now().Before(beat.Renewed.Add(beat.Lasts)):
+		return refuse("its kubelet has renewed its Lease within the last "+words.Duration(beat.Lasts), "make sure that the machine is off, and try again once that time has passed.")
+	}
+	return nil, nil
+}
+
+// CheckNotReady is the part of CheckOff that needs no request.
+func CheckNotReady(node *corev1.Node) []checks.Finding {
+	if !cluster.Ready(node) {
+		return nil
+	}
+	return mayBeAlive(node, "it is Ready", "drain it without outOfService, or leave it out of nodes.")
+}
+
+func mayBeAlive(node *corev1.Node, why, fix string) []checks.Finding {
+	return []checks.Finding{failure.Blocker(checks.NodeAlive, []string{node.Name}, fmt.Sprintf("Node %s cannot be declared out of service: %s", node.Name, why), fix)}
+}

@@ -1,0 +1,68 @@
+package preflight
+
+import (
+	"context"
+	"slices"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/executor/internal/nodes"
+	"github.com/taintctl/taintctl/internal/retry"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// kubelets reports what depends on the nodes' Leases: whether a hook's node can be proved well, and whether a node is off.
+func (s *Server) kubelets(ctx context.Context, waves []plan.Wave, targets []*corev1.Node) (findings []checks.Finding, err error) {
+	for _, node := range outOfService(waves, targets) {
+		refusal, err := retry.Get(ctx, s.Store.Retry, func(ctx context.Context) ([]checks.Finding, error) { return nodes.CheckOff(ctx, s.Store.API, node) })
+		if err != nil {
+			return nil, err
+		}
+		findings = append(findings, refusal...)
+	}
+	if !slices.ContainsFunc(waves, func(w plan.Wave) bool { return w.Action.Kind == plan.StepRun }) {
+		return findings, nil
+	}
+	refused, err := s.refused(ctx, []right{{Namespace: corev1.NamespaceNodeLease, Verb: "get", Group: coordinationv1.GroupName, Resource: "leases"}})
+	if len(refused) > 0 {
+		findings = append(findings, checks.Finding{
+			Code: checks.Unchecked, Severity: checks.Warning,
+			Message: "Your role may not read the nodes' Leases, so a kubelet that a hook stops shows only when its node goes NotReady",
+			Fix:     "get the right to read Leases in " + corev1.NamespaceNodeLease + ". This prints it:\ntaintctl rbac PLAN",
+		})
+	}
+	return findings, err
+}
+
+// savedKubelets is kubelets for a snapshot, which has no Leases.
+func savedKubelets(waves []plan.Wave, targets []*corev1.Node) (findings []checks.Finding) {
+	var unknown []string
+	for _, node := range outOfService(waves, targets) {
+		if refusal := nodes.CheckNotReady(node); refusal != nil {
+			findings = append(findings, refusal...)
+		} else {
+			unknown = append(unknown, node.Name)
+		}
+	}
+	if len(unknown) == 0 {
+		return findings
+	}
+	return append(findings, checks.Finding{
+		Code: checks.Unchecked, Severity: checks.Warning, Nodes: unknown,
+		Message: "A snapshot has no Leases, so it cannot show that the nodes to be declared out of service are off",
+		Fix:     "none is needed: a rollout reads them, and refuses a node whose kubelet is alive.",
+	})
+}
+
+// outOfService returns the targets that a wave declares out of service.
+func outOfService(waves []plan.Wave, targets []*corev1.Node) []*corev1.Node {
+	declared := map[string]bool{}
+	for _, w := range waves {
+		for _, name := range w.Nodes {
+			declared[name] = declared[name] || w.Action.OutOfService
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(targets), func(node *corev1.Node) bool { return !declared[node.Name] })
+}
