@@ -86,6 +86,11 @@ func (cp *controlPlane) start(ctx context.Context, opts options) error {
 	if err := cp.startKubelets(); err != nil {
 		return err
 	}
+	beats, err := newHeartbeats(cp.path("control-plane"))
+	if err != nil {
+		return err
+	}
+	go beats.run(ctx, opts.heartbeat)
 	// No pod is admitted until the controllers have furnished its namespace.
 	for _, namespace := range []string{"default", "kube-system", "kube-public", "kube-node-lease"} {
 		for _, object := range []string{"serviceaccounts/default", "configmaps/kube-root-ca.crt"} {

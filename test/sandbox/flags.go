@@ -54,8 +54,8 @@ func (cp *controlPlane) controllerManagerFlags() []string {
 		"--service-account-private-key-file=tls.key",
 		"--kube-api-qps=2000",
 		"--kube-api-burst=4000",
-		// The simulated kubelets send no heartbeats, which keeps an idle cluster
-		// idle. A node is NotReady only when its status says so.
+		// The simulated kubelets of most nodes send no heartbeats, which keeps
+		// a large cluster idle. A node is NotReady only when its status says so.
 		"--node-monitor-grace-period=8760h",
 		"--node-monitor-period=2s",
 		"--pvclaimbinder-sync-period=1s", // A claim that just missed its volume waits this long.

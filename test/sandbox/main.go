@@ -34,6 +34,7 @@ type options struct {
 	bare        bool
 	control     bool
 	installOnly bool
+	heartbeat   time.Duration
 	command     []string
 }
 
@@ -46,6 +47,7 @@ func main() {
 	flag.BoolVar(&opts.bare, "bare", false, "run only etcd and the API server")
 	flag.BoolVar(&opts.control, "control", false, "take commands on stdin, and exit when it closes")
 	flag.BoolVar(&opts.installOnly, "install", false, "fetch or build the servers, and exit")
+	flag.DurationVar(&opts.heartbeat, "heartbeat", time.Second, "how often a simulated kubelet renews its Lease")
 	flag.Parse()
 	opts.command = flag.Args()
 
@@ -59,8 +61,9 @@ func main() {
 }
 
 func run(opts options) error {
-	// SIGPIPE is here so that a parent's death leads to a cleanup, not a crash.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	// A parent's death must lead to a cleanup, not a crash. A broken connection to the API server raises SIGPIPE too.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

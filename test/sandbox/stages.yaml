@@ -3,6 +3,7 @@
 #
 # Pod annotations:
 #   sandbox/start-seconds: "1.5"  it takes that long to become Ready
+#   sandbox/restart-seconds: "60" it takes that long instead after a reboot
 #   sandbox/stop-seconds: "10"    it takes that long to stop, or its grace period if that is shorter
 #   sandbox/run-seconds: "30"     it succeeds after running that long
 #   sandbox/ready-on: "n1,n2"     on any other node it stays Pending; "" means on every node
@@ -11,6 +12,7 @@
 # Node label:
 #   sandbox/kubelet: dead         nothing on it starts or finishes terminating
 #
+# heartbeat.go renews the Leases, and restarts pods after a reboot.
 # A delay starts again whenever the object changes. kwok ignores a node that has no label at all.
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage
@@ -87,7 +89,10 @@ spec:
           operator: Exists
   delay:
     durationFrom:
-      jq: {expression: '(.metadata.annotations["sandbox/start-seconds"] // "0") + "s"'}
+      jq:
+        expression: |
+          (if (.status.containerStatuses[0].restartCount // 0) > 0 then .metadata.annotations["sandbox/restart-seconds"] else null end
+            // .metadata.annotations["sandbox/start-seconds"] // "0") + "s"
   steps:
     - patch:
         subresource: status
@@ -95,6 +100,8 @@ spec:
         type: strategic
         template: |
           {{ $now := Now | Quote }}
+          {{ $restarts := 0 }}
+          {{ range .status.containerStatuses }}{{ $restarts = or .restartCount 0 }}{{ end }}
           phase: Running
           startTime: {{ with .status.startTime }}{{ . | Quote }}{{ else }}{{ $now }}{{ end }}
           conditions:
@@ -103,7 +110,7 @@ spec:
             {{ end }}
           containerStatuses:
             {{ range .spec.containers }}
-            - {name: {{ .name | Quote }}, image: {{ .image | Quote }}, ready: true, restartCount: 0, state: {running: {startedAt: {{ $now }}}}}
+            - {name: {{ .name | Quote }}, image: {{ .image | Quote }}, ready: true, restartCount: {{ $restarts }}, state: {running: {startedAt: {{ $now }}}}}
             {{ end }}
 ---
 apiVersion: kwok.x-k8s.io/v1alpha1

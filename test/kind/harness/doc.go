@@ -40,12 +40,13 @@
 //
 // Builders return once the state is real: nodes schedulable, pods Ready, budgets
 // observed. See [Cluster.AddNodes], [Cluster.Deployment], [Cluster.StatefulSet],
-// [Cluster.DaemonSet], [Cluster.Job], [Cluster.Pod], [Cluster.Operator], [Cluster.EvictionWebhook], [Cluster.PDB] and
+// [Cluster.DaemonSet], [Cluster.Job], [Cluster.Pod], [Cluster.StaticPod],
+// [Cluster.Operator], [Cluster.EvictionWebhook], [Cluster.PDB] and
 // [Cluster.NetworkVolume], and for any other object [Cluster.Apply] and
 // [Cluster.Create]. A workload's pods carry the label app=<name>, by which
 // the harness finds them. [On] starts them on chosen nodes without pinning them there.
 //
-// Faults: [ReadyOnlyOn], [Cluster.KillKubelet], [Cluster.Reboot],
+// Faults: [ReadyOnlyOn], [RestartsIn], [Cluster.KillKubelet], [Cluster.StopKubeletCommand], [Cluster.Reboot],
 // [Cluster.RebootCommand], [Cluster.RestartAPIServer], [Cluster.Role], and
 // [CLI.Proxy] for lost replies, refusals and stalled watches.
 //

@@ -117,6 +117,37 @@ func TestSimulatedKubelets(t *testing.T) {
 	c.Eventually("the stuck pod to go", func() bool { return len(c.Pods("shop/web")) == 1 })
 }
 
+func TestStoppedKubeletShowsOnlyInItsLease(t *testing.T) {
+	c := New(t)
+	c.AddNodes(2)
+	c.must(exec.CommandContext(t.Context(), "env", "TAINTCTL_NODE=n1", c.Script("stop.sh", c.StopKubeletCommand())).Run())
+	stopped := time.Now()
+	c.Eventually("n2 to go on renewing", func() bool { return c.LastHeartbeat("n2").After(stopped.Add(2 * time.Second)) })
+	Equal(t, "n1 renewed", c.LastHeartbeat("n1").After(stopped), false)
+	Equal(t, "n1 is Ready", NodeReady(c.Node("n1")), true)
+}
+
+func TestPodsRestartAMomentAfterTheNewBootID(t *testing.T) {
+	c := New(t)
+	c.AddNodes(2)
+	c.DaemonSet("kube-system/agent", RestartsIn(time.Second))
+	c.StaticPod("kube-system/etcd", On("n1", "n2"), RestartsIn(time.Hour))
+	seen, bootID := c.Observe(), c.Node("n1").Status.NodeInfo.BootID
+
+	c.Reboot("n1", time.Second)
+	c.Eventually("n1 to boot", func() bool { return c.Node("n1").Status.NodeInfo.BootID != bootID })
+	booted := time.Now().Truncate(time.Second)
+	c.AwaitReady("kube-system/etcd", 1)
+	c.Eventually("the agent to be back", func() bool {
+		agent := c.PodsOn("n1")[0]
+		status := agent.Status.ContainerStatuses[0]
+		return PodReady(&agent) && status.RestartCount == 1 && !status.State.Running.StartedAt.Time.Before(booted) &&
+			!PodCondition(&agent, corev1.PodReady).LastTransitionTime.Time.Before(booted)
+	})
+	Equal(t, "lowest Ready of the agent", seen.LowestReady("kube-system/agent"), 1)
+	Equal(t, "etcd", c.ReadyOn("kube-system/etcd"), []string{"n2"})
+}
+
 func TestClusterSurvivesAnAPIServerRestart(t *testing.T) {
 	c := New(t)
 	c.AddNodes(1)

@@ -54,6 +54,7 @@ func Untainted(taints ...string) NodeOption {
 func Cordoned() NodeOption { return func(n *corev1.Node) { n.Spec.Unschedulable = true } }
 
 // NewNode returns a Ready node without creating it, for loading many at once.
+// Such a node has no Lease, and its pods do not notice a reboot.
 func NewNode(name string, options ...NodeOption) *corev1.Node {
 	room := quantities([]string{"cpu=16", "memory=64Gi", "pods=110"})
 	node := &corev1.Node{
@@ -98,8 +99,9 @@ func (c *Cluster) createNode(name string, options []NodeOption) {
 		c.EditNode(name, options...)
 		return
 	}
-	_, err := c.Client.CoreV1().Nodes().Create(c.t.Context(), NewNode(name, options...), metav1.CreateOptions{})
+	node, err := c.Client.CoreV1().Nodes().Create(c.t.Context(), NewNode(name, options...), metav1.CreateOptions{})
 	c.must(err)
+	c.createLease(node)
 }
 
 // awaitNodesReady also waits out the not-ready taint that admission gives every new node.

@@ -143,6 +143,11 @@ func LocalVolumes() Option { return func(w *workload) { w.volumes = true } }
 // StartsIn has each pod take this long to become Ready. On kind it takes as long as it takes.
 func StartsIn(d time.Duration) Option { return PodAnnotations("sandbox/start-seconds=" + seconds(d)) }
 
+// RestartsIn has each pod take this long to be Ready again after its node's reboot.
+func RestartsIn(d time.Duration) Option {
+	return PodAnnotations("sandbox/restart-seconds=" + seconds(d))
+}
+
 // StopsIn has each pod take this long to terminate, up to its grace period (30 s unless set).
 func StopsIn(d time.Duration) Option { return PodAnnotations("sandbox/stop-seconds=" + seconds(d)) }
 

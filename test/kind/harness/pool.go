@@ -82,7 +82,11 @@ func Bare(t testing.TB) (c *Cluster, etcdURL string) {
 
 func dedicated(t testing.TB, flag string) *Cluster {
 	t.Helper()
-	cp, err := startSandbox(flag)
+	flags := []string{flag}
+	if _, timed := t.(*testing.B); timed {
+		flags = append(flags, "-heartbeat=10s") // A real kubelet's pace, since renewals share the cores with what is timed.
+	}
+	cp, err := startSandbox(flags...)
 	if err != nil {
 		t.Fatal(err)
 	}

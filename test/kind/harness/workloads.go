@@ -141,6 +141,31 @@ func (c *Cluster) Pod(name string, options ...Option) {
 	}
 }
 
+// StaticPod gives each node of [On] a static pod, and waits for them to start.
+// Their mirror pods are named <name>-<node>.
+func (c *Cluster) StaticPod(name string, options ...Option) {
+	c.t.Helper()
+	c.needSandbox("a static pod")
+	w := c.newWorkload(name, options)
+	if len(w.on) == 0 {
+		c.t.Fatalf("%s: StaticPod needs On, to say where it runs", name)
+	}
+	for _, node := range w.on {
+		template := w.template.DeepCopy()
+		pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+		pod.Namespace, pod.Name, pod.Spec.NodeName = w.meta.Namespace, w.meta.Name+"-"+node, node
+		pod.Annotations[corev1.MirrorPodAnnotationKey] = w.meta.Name
+		pod.Annotations["kubernetes.io/config.source"] = "file"
+		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: node, UID: c.Node(node).UID, Controller: new(true)}}
+		// A kubelet adds this to every static pod.
+		pod.Spec.Tolerations = append(pod.Spec.Tolerations, parseToleration(":NoExecute"))
+		c.Create(w.edited(pod))
+	}
+	if !w.noWait {
+		c.awaitStarted(w, len(w.on))
+	}
+}
+
 // Scale sets the replicas of a Deployment, as an autoscaler would, and does not wait.
 func (c *Cluster) Scale(deployment string, replicas int) {
 	c.t.Helper()
