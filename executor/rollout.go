@@ -196,6 +196,7 @@ func (r *rollout) wire(w writers) *parts {
 	conn, record := r.conn, w.journal.Record
 	gates := &monitor.Monitor{
 		Plan: r.plan, Record: record, Cluster: r.cluster, Nodes: r.nodes, Lock: w.journal.Lock, Waiter: conn.waiter, Processes: &r.run.processes, Emit: conn.emit,
+		OnScaledDown: record.Baseline.ScaleDown,
 		OnGone: func(node string) {
 			record.NoteGone(node)
 			conn.emit(NodeChanged{Node: node, State: NodeGone})

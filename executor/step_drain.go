@@ -84,9 +84,8 @@ func movePods(ctx context.Context, p *parts, w plan.Wave, pods *drain.Pods) erro
 		if err := drainer.Run(ctx, deadline); !errors.Is(err, drain.ErrPaused) {
 			return err
 		}
-		drainer.Turns.Release()
 		pausedAt := wallclock.Now()
-		if err := p.pauser.awaitOperator(ctx, pauseTimeout, drainer.TakeReplies); err != nil {
+		if err := p.pauser.awaitOperator(ctx, pauseTimeout, func() error { return drainer.WhilePaused(ctx) }); err != nil {
 			return err
 		}
 		deadline = deadline.Add(wallclock.Now().Sub(pausedAt).Round(time.Second))

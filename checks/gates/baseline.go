@@ -1,7 +1,6 @@
 package gates
 
 import (
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -40,6 +39,8 @@ type Custom struct {
 	Pods int `json:"pods"`
 	// RunsOnce says that they are replicas only because of a budget, which their operator may lift to let one go.
 	RunsOnce bool `json:"runsOnce,omitempty"`
+	// Asked says that the wave in progress has asked for one of them.
+	Asked bool `json:"asked,omitempty"`
 }
 
 // knownPod is a replica that the baseline has seen.
@@ -66,10 +67,17 @@ func TakeBaseline(s *cluster.Snapshot, targets []string, now time.Time) *Baselin
 				b.NotReady[name] = true
 			}
 		}
+	}
+	for _, name := range targets {
 		for _, pod := range s.PodsOn(name) {
 			switch w, role := s.WorkloadOf(pod), s.RoleOf(pod); {
 			case role == cluster.Replica && b.pods[w.Ref] == nil:
 				b.Cover(s, w)
+				for _, sibling := range s.Siblings(w) {
+					if b.pods[sibling.Ref] == nil {
+						b.Cover(s, sibling)
+					}
+				}
 			case role == cluster.PerNode && pod.Serving():
 				b.PerNode[name] = append(b.PerNode[name], w.String())
 			case pod.Mirror && pod.Serving():
@@ -99,15 +107,20 @@ func (b *Baseline) Replaced(node *corev1.Node) bool {
 // Cover adds a workload as it is now. If the baseline has it already, what it is owed can only grow: it may have scaled up, or finished an update.
 func (b *Baseline) Cover(s *cluster.Snapshot, w *cluster.Workload) {
 	key, owed, before := w.String(), b.Owed(s, w), b.pods[w.Ref]
-	known, custom := map[types.UID]knownPod{}, b.Custom[key]
-	var live, ready int
+	custom, covered := b.Custom[key]
+	known := map[types.UID]knownPod{}
+	var live, ready, onTargets int
 	for _, pod := range b.replicas(s, w) {
 		k := before[pod.UID]
-		k.original, k.ended = k.original || before == nil, pod.Finished() || pod.Terminating
+		k.original, k.ended = k.original || before == nil && b.wasThere(w, pod), pod.Finished() || pod.Terminating
 		if !k.ended && !k.asked {
 			live++
-			if k.ready = k.ready || pod.Ready; k.ready {
+			// A resumed run takes a pod that has ceased to be Ready since the baseline as one that was counted.
+			if k.ready = k.ready || pod.Ready || before == nil && k.original && b.resumes(w) && pod.ReadyChanged.Add(time.Second).After(b.Taken); k.ready {
 				ready++
+			}
+			if _, target := b.UIDs[pod.Node]; target {
+				onTargets++
 			}
 			custom.RunsOnce = custom.RunsOnce || pod.RunsOnce
 		}
@@ -121,11 +134,48 @@ func (b *Baseline) Cover(s *cluster.Snapshot, w *cluster.Workload) {
 		b.Ready[key] = max(b.Ready[key], min(ready, w.DesiredReplicas))
 		return
 	}
+	switch custom.Pods = owed.Live; {
+	// A few more pods than it had may be replacements that it started early, on seeing its nodes tainted.
+	case !covered, owed.Live == 0, live > owed.Live+onTargets:
+		custom.Pods = max(owed.Live, live)
+	// What went while no process watched, with nothing asked for, was removed by the controller.
+	case before == nil && !custom.Asked:
+		custom.Pods = min(owed.Live, live)
+	}
 	if b.Custom == nil {
 		b.Custom = map[string]Custom{}
 	}
-	custom.Pods = max(owed.Live, live)
-	b.Ready[key], b.Custom[key] = max(owed.Ready, ready), custom
+	b.Ready[key], b.Custom[key] = min(max(owed.Ready, ready), custom.Pods), custom
+}
+
+// resumes reports whether the workload was covered by an earlier process.
+func (b *Baseline) resumes(w *cluster.Workload) bool {
+	_, counted := b.Ready[w.String()]
+	return counted && b.pods[w.Ref] == nil
+}
+
+// wasThere reports whether a pod of a workload that this process has yet to cover can be no replacement. Creation times are cut to the second.
+func (b *Baseline) wasThere(w *cluster.Workload, pod *cluster.Pod) bool {
+	return !b.resumes(w) || !pod.Created.Add(time.Second).After(b.Taken)
+}
+
+// Settle notes that a wave has passed its gates, so that no custom controller owes it a pod.
+func (b *Baseline) Settle() {
+	for key, custom := range b.Custom {
+		custom.Asked = false
+		b.Custom[key] = custom
+	}
+}
+
+// ScaleDown lowers for good what a workload is owed. The pods that it may add later are not the run's.
+func (b *Baseline) ScaleDown(w *cluster.Workload) { b.Ready[w.String()] = w.DesiredReplicas }
+
+// Expect notes, before the record is stored, that the wave is about to ask for a pod of the workload.
+func (b *Baseline) Expect(w *cluster.Workload) {
+	if custom, ok := b.Custom[w.String()]; ok {
+		custom.Asked = true
+		b.Custom[w.String()] = custom
+	}
 }
 
 // SetAsked notes whether the run answers for the pod's going. It does from the moment that it asks, unless the pod then finishes by itself.
@@ -135,88 +185,4 @@ func (b *Baseline) SetAsked(workload cluster.Ref, pod types.UID, asked bool) {
 		k.asked = asked
 		known[pod] = k
 	}
-}
-
-// Owed is what a workload must come back to.
-type Owed struct {
-	// Replicas are its unfinished ones, as they are now.
-	Replicas []*cluster.Pod
-	// Wanted is how many it should have, and Ready how many of them must be available.
-	Wanted, Ready int
-	// Live is how many pods a custom controller must have, Ready or not. It is 0 for any other.
-	Live int
-	// Bystanders are the replicas that have ceased to be Ready though the run never asked to move them.
-	Bystanders []*cluster.Pod
-}
-
-// Owed compares the workload with its baseline. A custom controller wants as many pods as it had, less those that finished or that it removed itself.
-func (b *Baseline) Owed(s *cluster.Snapshot, w *cluster.Workload) (o Owed) {
-	if !w.Replicated() || s.LostOwnerPod(w.Ref) {
-		return o
-	}
-	pods, known, live := b.replicas(s, w), b.pods[w.Ref], 0
-	for _, pod := range pods {
-		if pod.Finished() {
-			continue
-		}
-		if o.Replicas = append(o.Replicas, pod); pod.Terminating {
-			continue
-		}
-		live++
-		if k := known[pod.UID]; k.original && k.ready && !k.asked && !pod.Ready {
-			o.Bystanders = append(o.Bystanders, pod)
-		}
-	}
-	if o.Ready = b.Ready[w.String()]; w.DesiredReplicas >= 0 {
-		o.Wanted, o.Ready = w.DesiredReplicas, min(o.Ready, w.DesiredReplicas)
-		return o
-	}
-	had := b.Custom[w.String()].Pods
-	removed, removedReady := removedByOwner(known, pods)
-	// A pod that the controller has made again was not removed.
-	removed = min(removed, max(0, had-live))
-	o.Live, o.Ready = had-removed, max(0, o.Ready-min(removedReady, removed))
-	o.Wanted = max(o.Live, live)
-	return o
-}
-
-// removedByOwner counts the pods that have finished or gone without being asked to, and those of them that had been Ready.
-func removedByOwner(known map[types.UID]knownPod, pods []*cluster.Pod) (all, ready int) {
-	running := map[types.UID]bool{}
-	for _, pod := range pods {
-		running[pod.UID] = !pod.Finished()
-		// A replacement that has run to its end.
-		if _, seen := known[pod.UID]; !seen && pod.Phase == corev1.PodSucceeded && !pod.Terminating {
-			all, ready = all+1, ready+1
-		}
-	}
-	for uid, k := range known {
-		if !running[uid] && !k.asked && !k.ended {
-			if all++; k.ready {
-				ready++
-			}
-		}
-	}
-	return all, ready
-}
-
-// replicas lists the pods that count for the workload, finished ones included.
-func (b *Baseline) replicas(s *cluster.Snapshot, w *cluster.Workload) []*cluster.Pod {
-	if w.DesiredReplicas >= 0 {
-		return s.PodsOf(w.Ref)
-	}
-	runsOnce := b.Custom[w.String()].RunsOnce
-	return slices.DeleteFunc(s.PodsOf(w.Ref), func(pod *cluster.Pod) bool {
-		role := s.RoleOf(pod)
-		return role != cluster.Replica && (role != cluster.RunOnce || !runsOnce)
-	})
-}
-
-// Workload looks up a workload that the run has touched. A custom controller is known only by its pods, and is still owed them when it has none.
-func (b *Baseline) Workload(s *cluster.Snapshot, ref cluster.Ref) *cluster.Workload {
-	w := s.Workload(ref)
-	if _, custom := b.Custom[ref.String()]; w == nil && custom {
-		return &cluster.Workload{Ref: ref, Top: ref, DesiredReplicas: -1, MaxUnavailable: 1}
-	}
-	return w
 }

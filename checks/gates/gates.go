@@ -52,6 +52,8 @@ type Report struct {
 	Blamed []*cluster.Pod
 	// Excused counts, by workload, the replicas that are not expected to run for now.
 	Excused map[cluster.Ref]int
+	// ScaledDown lists the workloads that now want fewer replicas than the baseline counted.
+	ScaledDown []*cluster.Workload
 	// Gone lists the targets that have been deleted.
 	Gone []string
 }

@@ -17,6 +17,9 @@ const eventSkew = time.Minute
 func (r *Report) checkWorkloads(in Input) {
 	for _, ref := range in.Touched {
 		w := in.Baseline.Workload(in.Snapshot, ref)
+		if w.Replicated() && w.DesiredReplicas >= 0 && w.DesiredReplicas < in.Baseline.Ready[w.String()] {
+			r.ScaledDown = append(r.ScaledDown, w)
+		}
 		// An ordered StatefulSet creates no further pod while one is Pending.
 		if !w.Replicated() || w.Ordered && r.Excused[ref] > 0 {
 			continue

@@ -2,6 +2,7 @@ package precheck
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -135,6 +136,9 @@ func (e *entry) subject() string {
 	var notes []string
 	if len(e.pods) > 0 && w.Kind != cluster.KindPod {
 		notes = append(notes, words.Count(len(e.pods), "pod"))
+	}
+	if w.Top.Kind == cluster.KindPod && w.Top != w.Ref {
+		return fmt.Sprintf("%s owns %s, and each", w.Top, words.Count(len(e.pods), "pod"))
 	}
 	if w.Top != w.Ref {
 		notes = append(notes, "part of "+w.Top.String())

@@ -3,6 +3,9 @@ package precheck
 import (
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
 )
 
@@ -21,6 +24,13 @@ func TestThePodsOfCustomControllers(t *testing.T) {
 		{name: "a bare one that is waited for", apps: bare, steps: "[drain: {waitForJobs: 1m}]"},
 		{name: "the only Ready pod of several", apps: of("n1 n2* n3*", ""), want: []string{"blocker last-replica web"}},
 		{name: "a per-node pod", apps: of("n1", pinned+", "+never), want: []string{"warning waits-for-node web"}},
+		{name: "several like pods pinned to one node are replicas", apps: of("n1 n1", pinned), want: []string{"blocker stranded web", "blocker last-replica web"}},
+		{
+			name: "a pod with other images is no replica of it", apps: of("n1 n2? n3", ""), want: []string{"blocker last-replica web"},
+			edit: func(objects []runtime.Object) {
+				objects[len(objects)-1].(*corev1.Pod).Spec.Containers[0].Image = "pooler"
+			},
+		},
 		{name: "under a taint alone", apps: of("n1", pinned), steps: hardSteps, want: []string{"warning waits-for-node web"}},
 		{
 			name: "a pinned pod with a claim holds data", apps: []clustertest.App{{Kind: "Custom", On: "n1", Spec: pinned, LocalVolumes: true}},

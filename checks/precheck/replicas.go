@@ -94,6 +94,8 @@ func checkReplicas(f *facts, account *replicaAccount, wave plan.Wave, displaced 
 		// In mid-drain the others may be gone only because the drain has just evicted them.
 		case left == 1 && last(left) && !f.evicting:
 			found.add(checks.LastReplica, blocker, w, d.origin, func() message { return describeOnlyReady(d, count) })
+		case !f.evicting && w.DesiredReplicas < 0 && podfilter.LastOfItsKind(w, d.origin, f.snapshot.ReplicasOf(w.Ref), (*cluster.Pod).Serving):
+			addWaivable(found, checks.LastReplica, d, "would lose "+d.origin.Name+", the last Ready one of its pods with those images", "get another of them Ready first. To accept the outage:")
 		case count.wanted == 1:
 			found.add(checks.Downtime, warning, w, d.origin, func() message { return describeDowntime(f.snapshot, wave.Action, d) })
 		}

@@ -71,7 +71,7 @@ type Pod struct {
 	// restarts sums those of its containers, and lastStart is when the latest of them started, in Unix seconds.
 	restarts  int32
 	lastStart int64
-	// images is kept only where the owner's template may have others.
+	// images is kept only where the owner's template, or its other pods, may have others.
 	images map[string]string
 	// autosized says that an autoscaler's webhook set its requests, and ports that it declares one.
 	autosized, ports bool
@@ -168,7 +168,8 @@ func (in *interner) pod(p *corev1.Pod) *Pod {
 	}
 	if out.customOwner() {
 		out.Pinned = in.text(pinnedNode(p, out.Owner))
-	} else if p.Generation > 1 || p.Labels[hashLabel] == "" {
+	}
+	if out.customOwner() || p.Generation > 1 || p.Labels[hashLabel] == "" {
 		out.images = in.images(&p.Spec)
 	}
 	out.Claims = claimsOf(&p.Spec)

@@ -37,7 +37,7 @@ func (s *Snapshot) RoleOf(pod *Pod) Role {
 	case owner != nil && owner.Node == pod.Node && pod.Node != "":
 		return Dependent
 	// A pinned pod with a claim holds data, and is a replica with nowhere else to go.
-	case custom && pod.Pinned != "" && len(pod.Claims) == 0:
+	case custom && pod.Pinned != "" && len(pod.Claims) == 0 && !s.sharesPin(pod):
 		return PerNode
 	// Operators that restart pods themselves use restartPolicy Never. A budget shows that such a pod is meant to stay up.
 	case pod.Owner.Kind == KindJob, pod.RunsOnce && (!custom || len(s.BudgetsOf(pod)) == 0):
@@ -46,6 +46,23 @@ func (s *Snapshot) RoleOf(pod *Pod) Role {
 		return Replica
 	}
 	return Unmanaged
+}
+
+// sharesPin reports whether the owner keeps another pod like this one for the same node. They are then replicas, and not that node's own.
+func (s *Snapshot) sharesPin(pod *Pod) bool {
+	for _, node := range []string{pod.Pinned, ""} {
+		for other := range cmp.Or(s.podsByNode[node], &podGroup{}).members {
+			if other.Pinned == pod.Pinned && other.Name != pod.Name && other.Like(pod) && !other.Terminating && !other.Finished() && !pod.Terminating {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Like reports whether two pods have the same owner and images. A custom controller may also keep pods that do other work, such as a database's pooler.
+func (p *Pod) Like(other *Pod) bool {
+	return p.Owner == other.Owner && maps.Equal(p.images, other.images)
 }
 
 // OwnerPod returns the pod that controls this one, as a Spark driver does its executors, or nil.

@@ -1,6 +1,10 @@
 package podfilter
 
-import "github.com/taintctl/taintctl/internal/cluster"
+import (
+	"slices"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+)
 
 // Replicas is how a workload stands just before one of its Ready pods is evicted.
 type Replicas struct {
@@ -41,4 +45,13 @@ func Pace(w *cluster.Workload, budget *cluster.Budget) int {
 		spare = min(spare, w.DesiredReplicas-budget.Desired)
 	}
 	return max(1, spare)
+}
+
+// LastOfItsKind is Last among those of a custom controller's replicas that are like the pod. counts says which of them are available.
+func LastOfItsKind(w *cluster.Workload, pod *cluster.Pod, replicas []*cluster.Pod, counts func(*cluster.Pod) bool) bool {
+	if w.DesiredReplicas >= 0 {
+		return false
+	}
+	others := slices.DeleteFunc(slices.Clone(replicas), func(other *cluster.Pod) bool { return other.UID == pod.UID || other.Terminating || !other.Like(pod) })
+	return len(others) > 0 && !slices.ContainsFunc(others, counts)
 }

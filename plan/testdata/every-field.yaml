@@ -54,6 +54,7 @@ steps:
             evict: all
             cordon: false
             surge: true
+            outOfService: true
             waitForJobs: 3m
             gracePeriod: 0s
             excludeFromLoadBalancers: 30s

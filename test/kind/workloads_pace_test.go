@@ -226,3 +226,24 @@ func TestMovingPodsWithNoPreStopGetOneWarning(t *testing.T) {
 	found := report.Expect("warning", "abrupt-stop", "")
 	found.Mentions("2 workloads", "shop/api", "shop/web", "sleep")
 }
+
+func TestAPausedRunKeepsItsTurnUntilItsPodIsBack(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(3)
+	c.Deployment("shop/web", 3, h.On("n1", "n2", "n3"), h.ReadyOnlyOn("n1", "n2", "n3"))
+	c.EditNode("n3", h.Cordoned())
+	c.EditNode("n2", h.Tainted("maintenance:NoSchedule"))
+	c.AddNodes(1)
+	planFor := func(node string) string {
+		return c.Plan("name: patch-" + node + "\ntaint: maintenance\nnodes: {names: [" + node + "]}\ngates: {soak: 0s}\nsteps: [drain]")
+	}
+	first := c.Start("rollout", planFor("n1"), "--yes", "-o", "json")
+	first.AwaitEvent("pod", `"gone"`)
+	c.Run("pause", "patch-n1").ExpectExit(0)
+	first.AwaitEvent("pause", "holding")
+
+	c.Start("rollout", planFor("n2"), "--yes", "-o", "json").AwaitEvent("waiting", `"turn"`, "patch-n1")
+
+	h.Equal(t, "Ready pods", len(c.ReadyOn("shop/web")), 2)
+}

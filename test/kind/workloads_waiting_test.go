@@ -128,3 +128,25 @@ func TestATargetThatTheCloudReclaimsIsGone(t *testing.T) {
 	run.Wait().ExpectExit(0)
 	c.ExpectTaints("n2", maintenanceTaint)
 }
+
+func TestPodsThatAWorkloadAddsAfterScalingDownAreNotTheRuns(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(3)
+	c.Deployment("shop/web", 4, h.On("n1", "n2"), h.ReadyOnlyOn("n1", "n2", "n3"))
+	run := startHeld(c.CLI, impatientPlan(c, "drain, pause, pause"))
+	c.Scale("shop/web", 2)
+	c.AwaitReady("shop/web", 2)
+	c.Run("continue", "patch").ExpectExit(0)
+	run.Await("the second pause", func() bool { return strings.Count(run.Stdout(), `"state":"holding"`+"}") == 2 })
+
+	c.EditNode("n2", h.Cordoned())
+	c.EditNode("n3", h.Cordoned())
+	c.AddNodes(1)
+	c.Scale("shop/web", 4)
+	c.Eventually("the new pods to land", func() bool { return len(c.PodsOn("n4")) == 2 })
+	c.Run("continue", "patch").ExpectExit(0)
+
+	run.Wait().ExpectExit(0)
+	h.Equal(t, "Ready pods", len(c.ReadyOn("shop/web")), 2)
+}

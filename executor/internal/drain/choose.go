@@ -20,10 +20,13 @@ type decision struct {
 	// waits has one entry for each pod, and wakeAt is when time alone ends one of them, or zero.
 	waits  []event.Wait
 	wakeAt time.Time
-	// peak and budgets are those of Pods, with what the snapshot has added.
-	peak    map[cluster.Ref]int
-	budgets map[cluster.Ref]budgetUse
+	// peak, budgets and removedAt are those of Pods, with what the snapshot has added.
+	peak      map[cluster.Ref]int
+	budgets   map[cluster.Ref]budgetUse
+	removedAt map[cluster.Ref]time.Time
 }
+
+func (p *Pods) remember(d decision) { p.peak, p.budgets, p.removedAt = d.peak, d.budgets, d.removedAt }
 
 // move is a pod to move now, with the budgets that select it.
 type move struct {
@@ -61,7 +64,7 @@ func choose(pods *Pods, snapshot *cluster.Snapshot, given outside, now time.Time
 		pods: pods, snapshot: snapshot, ahead: given.ahead, now: now, ordinary: map[string]bool{},
 		pacer: &pacer{
 			pods: pods, snapshot: snapshot, excused: given.excused, now: now,
-			counts: map[cluster.Ref]*replicaCount{}, siblingOut: map[cluster.Ref]*cluster.Workload{},
+			counts: map[cluster.Ref]*replicaCount{}, siblingOut: map[cluster.Ref]*cluster.Workload{}, removedAt: map[cluster.Ref]time.Time{},
 		},
 		out: decision{peak: maps.Clone(pods.peak), budgets: maps.Clone(pods.budgets)},
 	}
@@ -86,6 +89,7 @@ func choose(pods *Pods, snapshot *cluster.Snapshot, given outside, now time.Time
 			c.pacer.take(e)
 		}
 	}
+	c.out.removedAt = c.pacer.removedAt
 	return c.out
 }
 

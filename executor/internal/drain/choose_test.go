@@ -55,7 +55,9 @@ func (s *scene) show(apps ...app) {
 		}
 	}
 	s.snapshot = cluster.FromObjects(objects...)
-	s.pods.record.Begin("test", s.snapshot)
+	if s.version == 1 {
+		s.pods.record.Begin("test", s.snapshot)
+	}
 	s.pods.update(s.snapshot)
 }
 
@@ -64,7 +66,7 @@ func (s *scene) after(d time.Duration) { s.now = s.now.Add(d) }
 // send commits one decision, and has the API server give every request this reply.
 func (s *scene) send(err error) (failed error) {
 	next := choose(s.pods, s.snapshot, outside{excused: s.excused, ahead: s.ahead}, s.now)
-	s.pods.peak, s.pods.budgets = next.peak, next.budgets
+	s.pods.remember(next)
 	for _, m := range next.due {
 		if s.pods.start(s.snapshot, m, s.now) {
 			failed = cmp.Or(failed, s.pods.takeReply(reply{eviction: m.eviction, err: err, class: (&retry.Policy{}).Classify(err)}, s.now))
@@ -148,6 +150,27 @@ func TestChoose(t *testing.T) {
 		"siblings go one at a time":                         {apps: []app{{Name: "a", On: "n1", Under: "Search"}, {Name: "b", On: "n1", Under: "Search"}}, due: "a-0", waits: "both are part of Search"},
 		"a sibling that was not Ready holds up none":        {apps: []app{{Name: "a", On: "n1", Under: "Search"}, {Name: "b", On: "n2?", Under: "Search"}}, due: "a-0"},
 		"a custom resource keeps its last Ready pod":        {apps: []app{{Kind: "Database", On: "n1 n2? n2?"}}, waits: "is its last"},
+		"also while its operator restarts the other":        {apps: []app{{Kind: "Database", On: "n1 n2"}}, then: func(s *scene) { s.show(app{Kind: "Database", On: "n1"}) }, waits: "is its last"},
+		"but not once it has scaled down": {
+			apps: []app{{Kind: "Database", On: "n1 n2"}}, then: func(s *scene) { s.show(app{Kind: "Database", On: "n1"}); _ = s.send(nil); s.after(flapsFor) }, due: "web-0",
+		},
+		"a pod that became Ready after the baseline counts": {
+			apps: []app{{Kind: "Database", On: "n1 n1 n2 n2*"}}, waits: "(3 of 4)",
+			then: func(s *scene) {
+				s.show(app{Kind: "Database", On: "n1 n1 n2 n2"})
+				_ = s.send(nil)
+				s.show(app{Kind: "Database", On: "n1! n1 n2 n2 n2*"})
+			},
+		},
+		"a sibling off the targets is waited for": {
+			apps: []app{{Name: "a", On: "n1", Under: "Search"}, {Name: "b", On: "n2", Under: "Search"}}, waits: "both are part of",
+			then: func(s *scene) {
+				s.show(app{Name: "a", On: "n1", Under: "Search"}, app{Name: "b", On: "n2?", Under: "Search"})
+			},
+		},
+		"so is what another run had moved before this one began": {
+			apps: []app{{On: "n1 n2 n2*"}}, then: func(s *scene) { s.pods.contended["Deployment shop/web"] = true }, waits: "(2 of 3)",
+		},
 		"a run-once pod gets its waitForJobs": {
 			plan: "steps: [drain: {waitForJobs: 1m}]", apps: []app{{Kind: "TaskRun", On: "n1", Spec: "restartPolicy: Never"}}, waits: "use up its 1m", wakes: time.Minute,
 		},

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/checks/gates"
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/monitor"
 	"github.com/taintctl/taintctl/executor/internal/state"
@@ -83,13 +82,13 @@ func (d *Drainer) List(ctx context.Context) error {
 // Close lets the requests in flight finish, so that they are counted.
 func (d *Drainer) Close() {
 	d.Evictor.sending.Wait()
-	_ = d.TakeReplies() // The drain has its result already.
+	_ = d.takeReplies() // The drain has its result already.
 	d.Turns.Release()
 }
 
 // reconcile looks at the nodes, sends the evictions that are due, and returns what is still awaited.
 func (d *Drainer) reconcile(ctx context.Context, round *wait.Round) ([]event.Wait, error) {
-	if err := d.TakeReplies(); err != nil {
+	if err := d.takeReplies(); err != nil {
 		return nil, err
 	}
 	if d.Paused() {
@@ -102,7 +101,7 @@ func (d *Drainer) reconcile(ctx context.Context, round *wait.Round) ([]event.Wai
 	if err := d.listPods(ctx); err != nil {
 		return nil, err
 	}
-	if err := d.takeTurns(ctx, v.Holds); err != nil {
+	if err := d.takeTurns(ctx, v.Holds, false); err != nil {
 		return nil, err
 	}
 	var next decision
@@ -127,18 +126,17 @@ func (d *Drainer) reconcile(ctx context.Context, round *wait.Round) ([]event.Wai
 	return mostUrgentFirst(append(next.waits, v.Waits()...)), nil
 }
 
-// takeTurns queues behind other runs for the workloads that are left. Counts from before a turn may lack what another run did.
-func (d *Drainer) takeTurns(ctx context.Context, holds []gates.Hold) error {
-	gained, err := d.Turns.Want(ctx, d.Pods.turnsWanted(holds))
-	if gained {
-		clear(d.synced)
+// WhilePaused keeps up with the pods that were sent on their way before a pause.
+func (d *Drainer) WhilePaused(ctx context.Context) error {
+	if err := d.takeReplies(); err != nil {
+		return err
 	}
-	return err
+	return d.takeTurns(ctx, d.Monitor.Report().Holds, true)
 }
 
-// TakeReplies applies the answers to evictions and notes the pods that have gone. It returns the first refusal that trying again would not change. It also
+// takeReplies applies the answers to evictions and notes the pods that have gone. It returns the first refusal that trying again would not change. It also
 // restarts the deadline of each workload that cannot be blamed yet, so it comes before every look at the gates, paused or not.
-func (d *Drainer) TakeReplies() (err error) {
+func (d *Drainer) takeReplies() (err error) {
 	for _, r := range d.Evictor.takeReplies() {
 		err = cmp.Or(err, d.Pods.takeReply(r, wallclock.Now()))
 	}
@@ -173,7 +171,7 @@ func (d *Drainer) listPods(ctx context.Context) error {
 // commit sends the moves that are due. If they rest on a snapshot that may be stale,
 // it brings that up to date instead, and has the next round choose again.
 func (d *Drainer) commit(ctx context.Context, next decision, now time.Time) error {
-	d.Pods.peak, d.Pods.budgets = next.peak, next.budgets
+	d.Pods.remember(next)
 	if stale := staleScope(next.due, d.synced, now); len(stale) > 0 {
 		return d.sync(ctx, stale)
 	}

@@ -75,9 +75,9 @@ func (p *Pods) start(snapshot *cluster.Snapshot, m move, now time.Time) bool {
 	return true
 }
 
-// noteAsked makes the run answer for the pod. A custom controller is not counted again, since it may have started the pod's replacement already.
+// noteAsked makes the run answer for the pod, and for the replicas that are Ready beside it.
 func (p *Pods) noteAsked(snapshot *cluster.Snapshot, e *eviction) {
-	if e.role == cluster.Replica && e.workload.DesiredReplicas >= 0 {
+	if e.role == cluster.Replica {
 		p.record.Baseline.Cover(snapshot, e.workload)
 	}
 	p.record.Baseline.SetAsked(e.workload.Ref, e.pod.UID, true)

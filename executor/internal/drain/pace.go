@@ -1,7 +1,7 @@
 package drain
 
 import (
-	"slices"
+	"cmp"
 	"time"
 
 	"github.com/taintctl/taintctl/checks"
@@ -13,7 +13,7 @@ import (
 	"github.com/taintctl/taintctl/internal/waiver"
 )
 
-// flapsFor is how long a replica that the run left alone is waited for when it ceases to be Ready.
+// flapsFor is how long a replica that the run left alone is waited for when it ceases to be Ready, or its operator removes it.
 const flapsFor = 30 * time.Second
 
 // pacer keeps workloads up where no budget does, for one decision.
@@ -23,7 +23,8 @@ type pacer struct {
 	excused  map[cluster.Ref]int
 	now      time.Time
 
-	counts map[cluster.Ref]*replicaCount
+	counts    map[cluster.Ref]*replicaCount
+	removedAt map[cluster.Ref]time.Time
 	// siblingOut has, by top owner, a single-replica workload that is down or about to be, or nil.
 	siblingOut map[cluster.Ref]*cluster.Workload
 }
@@ -31,6 +32,7 @@ type pacer struct {
 // replicaCount is how a workload stands, less its pods that are going or due.
 type replicaCount struct {
 	podfilter.Replicas
+	owed gates.Owed
 	// ready includes the replicas that have yet to be available.
 	ready int
 	// updating says that its own rolling update is under way, and is not stuck.
@@ -42,7 +44,7 @@ func (p *pacer) count(w *cluster.Workload) *replicaCount {
 		return count
 	}
 	owed := p.pods.record.Baseline.Owed(p.snapshot, w)
-	count := &replicaCount{Replicas: podfilter.Replicas{Workload: w, Wanted: owed.Wanted, Excused: p.excused[w.Ref]}}
+	count := &replicaCount{owed: owed, Replicas: podfilter.Replicas{Workload: w, Wanted: owed.Wanted, Excused: p.excused[w.Ref]}}
 	var going, availableGoing int
 	for _, pod := range owed.Replicas {
 		e := p.pods.all[pod.UID]
@@ -58,13 +60,38 @@ func (p *pacer) count(w *cluster.Workload) *replicaCount {
 			}
 		}
 	}
-	stuck := slices.DeleteFunc(owed.Bystanders, func(pod *cluster.Pod) bool { return p.now.Sub(pod.ReadyChanged) < flapsFor })
-	count.Expected = max(owed.Ready-len(stuck), min(count.ready, owed.Wanted))
+	count.Wanted, count.Expected = p.expectation(w, owed, count.ready)
 	// Replicas beyond those that it wants are about to be deleted by their owner.
 	count.Available, count.ready = min(count.Available, owed.Wanted)-availableGoing, count.ready-going
 	count.updating = p.snapshot.UpdateOf(w).Active && p.progresses(w, owed.Replicas)
 	p.counts[w.Ref] = count
 	return count
+}
+
+// expectation returns how many replicas the workload wants, and how many of them are waited for before a further pod may go.
+func (p *pacer) expectation(w *cluster.Workload, owed gates.Owed, ready int) (wanted, expected int) {
+	wanted, expected = owed.Wanted+owed.Failed, owed.Ready
+	for _, pod := range owed.Bystanders {
+		if p.now.Sub(pod.ReadyChanged) >= flapsFor {
+			expected--
+		}
+	}
+	// An operator that restarts a pod has removed it for a moment.
+	if owed.Removed > 0 {
+		if p.removedAt[w.Ref] = cmp.Or(p.pods.removedAt[w.Ref], p.now); p.now.Sub(p.removedAt[w.Ref]) < flapsFor {
+			wanted, expected = owed.Wanted+owed.Removed, expected+owed.Removed
+		}
+	}
+	// What was missing when this run began may be what the other run had moved.
+	if p.pods.contended[turnKey(w)] {
+		expected = owed.Wanted
+		for _, pod := range owed.Replicas {
+			if !pod.Ready && !pod.Terminating && !pod.Starting(p.now, p.pods.plan.Gates.Timeout) {
+				expected--
+			}
+		}
+	}
+	return wanted, max(expected, min(ready, owed.Wanted))
 }
 
 // progresses reports whether an update with these pods can go on: one of them is on its way, or none is stuck.
@@ -128,8 +155,12 @@ func (p *pacer) paceWait(m move) (event.Wait, bool) {
 	if len(m.budgets) > 0 {
 		budget = m.budgets[0]
 	}
+	lastOfItsKind := podfilter.LastOfItsKind(w, e.pod, p.count(w).owed.Replicas, func(other *cluster.Pod) bool {
+		going := p.pods.all[other.UID]
+		return other.Serving() && (going == nil || !going.sent())
+	})
 	switch {
-	case replicas.Last() && waiver.For(p.pods.plan, checks.LastReplica, w) == nil:
+	case (replicas.Last() || lastOfItsKind) && waiver.For(p.pods.plan, checks.LastReplica, w) == nil:
 		return wait.For(event.ReasonPace, "another replica of %s to be %s: %s is its last", w.Ref, gates.ReadyWord(w), e.pod.Name), true
 	case replicas.AtPace(budget):
 		return wait.For(event.ReasonPace, "%s to be %s again (%d of %d) before its next pod goes", w.Ref, gates.ReadyWord(w), replicas.Available, replicas.Expected), true
@@ -148,7 +179,7 @@ func (p *pacer) siblingDown(w *cluster.Workload) *cluster.Workload {
 	if _, known := p.siblingOut[w.Top]; !known {
 		p.siblingOut[w.Top] = nil
 		for _, sibling := range p.snapshot.Siblings(w) {
-			if count := p.count(sibling); count.Available < count.Expected-count.Excused {
+			if count := p.count(sibling); count.Available < max(count.Expected, count.owed.Ready)-count.Excused {
 				p.siblingOut[w.Top] = sibling
 			}
 		}

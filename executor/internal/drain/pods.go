@@ -7,9 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/taintctl/taintctl/checks/gates"
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/executor/internal/state"
@@ -37,6 +35,10 @@ type Pods struct {
 	// peak is the most Ready replicas that each workload has been seen with.
 	peak    map[cluster.Ref]int
 	budgets map[cluster.Ref]budgetUse
+	// removedAt is when each custom controller was first seen to have removed a pod.
+	removedAt map[cluster.Ref]time.Time
+	// contended has, by turnKey, the workloads that another run has been moving.
+	contended map[string]bool
 }
 
 // NewPods returns the state of a drain whose nodes were closed to new pods at that time.
@@ -44,6 +46,7 @@ func NewPods(p *plan.Plan, wave plan.Wave, record *state.Record, resumed bool, b
 	return &Pods{
 		plan: p, wave: wave, record: record, emit: emit, began: began, resumed: resumed,
 		all: map[types.UID]*eviction{}, seen: map[types.UID]bool{}, peak: map[cluster.Ref]int{}, budgets: map[cluster.Ref]budgetUse{},
+		removedAt: map[cluster.Ref]time.Time{}, contended: map[string]bool{},
 	}
 }
 
@@ -77,37 +80,6 @@ func (p *Pods) dropDeparted(snapshot *cluster.Snapshot) {
 		pod := snapshot.Pod(e.pod.Namespace, e.pod.Name)
 		return pod == nil || pod.UID != e.pod.UID || pod.Finished()
 	}))
-}
-
-// turnKey names what runs take turns over: the workload, or the owner of single-replica siblings.
-func turnKey(w *cluster.Workload) string {
-	if w.OnlyReplicaOfOwner() {
-		return w.Top.String()
-	}
-	return w.String()
-}
-
-// turnsWanted lists the workloads that have a pod yet to leave, or that have yet to come back from one.
-func (p *Pods) turnsWanted(holds []gates.Hold) []string {
-	active := sets.New[cluster.Ref]()
-	for _, h := range holds {
-		active.Insert(h.About)
-	}
-	for _, e := range p.present {
-		active.Insert(e.workload.Ref)
-	}
-	wanted := sets.New[string]()
-	for _, e := range p.all {
-		if e.needsTurn && active.Has(e.workload.Ref) {
-			wanted.Insert(turnKey(e.workload))
-		}
-	}
-	return sets.List(wanted)
-}
-
-// guarded reports whether the workload has a budget of its own that keeps a replica, which makes the API server do the counting.
-func guarded(w *cluster.Workload, budgets []*cluster.Budget) bool {
-	return len(budgets) == 1 && budgets[0].Desired > 0 && budgets[0].Expected == w.DesiredReplicas && w.MinReady == 0
 }
 
 // track is update for one pod. The eviction is nil for a pod that stays.

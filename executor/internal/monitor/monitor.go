@@ -42,6 +42,8 @@ type Monitor struct {
 	Emit      func(event.Data)
 	// OnGone is told of a target that has been deleted, until the record lists it as gone.
 	OnGone func(node string)
+	// OnScaledDown is told of a workload that wants fewer replicas than the baseline counted.
+	OnScaledDown func(*cluster.Workload)
 
 	wave plan.Wave
 	// opened says that an untaint wave has got as far as opening its nodes.
@@ -119,6 +121,9 @@ func (m *Monitor) judgeBuiltIn() Verdict {
 	v := Verdict{Report: m.Report()}
 	for _, name := range v.Gone {
 		m.OnGone(name)
+	}
+	for _, w := range v.ScaledDown {
+		m.OnScaledDown(w)
 	}
 	return v
 }

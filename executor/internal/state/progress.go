@@ -66,7 +66,9 @@ func (r *Record) BeginUntaint(nodes []string) {
 
 // FinishWave moves on to the next wave, or back to the start of the batch for the nodes that were held back.
 func (r *Record) FinishWave(p *plan.Plan, w plan.Wave) {
-	r.Wave++
+	if r.Wave++; r.Baseline != nil {
+		r.Baseline.Settle()
+	}
 	if w.Batch == 0 || w.Inner+1 < len(p.Steps[w.Step].Steps) {
 		return
 	}

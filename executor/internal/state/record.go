@@ -193,6 +193,7 @@ func (r *Record) NoteMove() { r.Moved++ }
 func (r *Record) Touch(snapshot *cluster.Snapshot, w *cluster.Workload) {
 	ref := workloadRef(w.Ref)
 	r.Baseline.Cover(snapshot, w)
+	r.Baseline.Expect(w)
 	r.Touched = append(slices.DeleteFunc(r.Touched, func(old workloadRef) bool { return old == ref }), ref)
 }
 

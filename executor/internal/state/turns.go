@@ -3,7 +3,6 @@ package state
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -135,13 +134,14 @@ func (t *Turns) rivals(records map[string]Stored) map[string]map[string]string {
 	return rivals
 }
 
-// firstInLine returns, for each of the workloads, a plan whose ticket is older than our own, if there is one.
+// firstInLine returns, for each of the workloads, the plan with the oldest ticket, unless that is our own.
 func firstInLine(own map[string]string, workloads []string, rivals map[string]map[string]string) map[string]string {
 	ahead := map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(rivals)) {
-		for _, key := range workloads {
-			if order, err := resourceversion.CompareResourceVersion(rivals[name][key], own[key]); err == nil && order < 0 {
-				ahead[key] = name
+	for _, key := range workloads {
+		oldest := own[key]
+		for name, tickets := range rivals {
+			if order, err := resourceversion.CompareResourceVersion(tickets[key], oldest); err == nil && order < 0 {
+				ahead[key], oldest = name, tickets[key]
 			}
 		}
 	}

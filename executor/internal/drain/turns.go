@@ -1,0 +1,55 @@
+package drain
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/taintctl/taintctl/checks/gates"
+	"github.com/taintctl/taintctl/internal/cluster"
+)
+
+// takeTurns queues behind other runs for the workloads that are left. Counts from before a turn may lack what another run did.
+func (d *Drainer) takeTurns(ctx context.Context, holds []gates.Hold, paused bool) error {
+	gained, err := d.Turns.Want(ctx, d.Pods.turnsWanted(holds, paused))
+	if gained {
+		clear(d.synced)
+	}
+	for key := range d.Turns.Ahead() {
+		d.Pods.contended[key] = true
+	}
+	return err
+}
+
+// turnKey names what runs take turns over: the workload, or the owner of single-replica siblings.
+func turnKey(w *cluster.Workload) string {
+	if w.OnlyReplicaOfOwner() {
+		return w.Top.String()
+	}
+	return w.String()
+}
+
+// turnsWanted lists the workloads that have a pod yet to leave, or that have yet to come back from one. A paused drain keeps only those that it has begun on.
+func (p *Pods) turnsWanted(holds []gates.Hold, paused bool) []string {
+	active := sets.New[cluster.Ref]()
+	for _, h := range holds {
+		active.Insert(h.About)
+	}
+	for _, e := range p.present {
+		if !paused || e.sent() {
+			active.Insert(e.workload.Ref)
+		}
+	}
+	wanted := sets.New[string]()
+	for _, e := range p.all {
+		if e.needsTurn && active.Has(e.workload.Ref) && (!paused || e.sent()) {
+			wanted.Insert(turnKey(e.workload))
+		}
+	}
+	return sets.List(wanted)
+}
+
+// guarded reports whether the workload has a budget of its own that keeps a replica, which makes the API server do the counting.
+func guarded(w *cluster.Workload, budgets []*cluster.Budget) bool {
+	return len(budgets) == 1 && budgets[0].Desired > 0 && budgets[0].Expected == w.DesiredReplicas && w.MinReady == 0
+}
