@@ -14,6 +14,13 @@ type coordinates struct {
 	Kubectl    string `json:"kubectl"`
 	Etcd       string `json:"etcd"`
 	AuditLog   string `json:"auditLog,omitempty"`
+	// Nodes holds a directory for each real node, and Image is the one that they have.
+	Nodes string `json:"nodes,omitempty"`
+	Image string `json:"image,omitempty"`
+}
+
+func (cp *controlPlane) coordinates() coordinates {
+	return coordinates{Kubeconfig: cp.kubeconfig, Kubectl: cp.bin.kubectl, Etcd: cp.etcdURL(), AuditLog: cp.auditLog}
 }
 
 // readCommands delivers the parent's lines. The pipe closes however the parent
@@ -30,7 +37,7 @@ func readCommands(parent io.Reader, cancel context.CancelCauseFunc) <-chan strin
 }
 
 func obey(ctx context.Context, cp *controlPlane, commands <-chan string, parent io.Writer) error {
-	err := json.NewEncoder(parent).Encode(coordinates{Kubeconfig: cp.kubeconfig, Kubectl: cp.bin.kubectl, Etcd: cp.etcdURL(), AuditLog: cp.auditLog})
+	err := json.NewEncoder(parent).Encode(cp.coordinates())
 	for err == nil {
 		select {
 		case <-ctx.Done():

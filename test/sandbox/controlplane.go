@@ -15,10 +15,16 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 )
 
 const (
-	loopback = "127.0.0.1"
+	loopback     = "127.0.0.1"
+	serviceRange = "10.96.0.0/16"
 	// startTimeout allows for a small machine that is busy compiling.
 	startTimeout = 5 * time.Minute
 )
@@ -36,6 +42,7 @@ type controlPlane struct {
 	children *family
 	bin      binaries
 	creds    credentials
+	opts     options
 
 	dir, kubeconfig, auditLog   string
 	apiPort, etcdPort, peerPort string
@@ -48,8 +55,8 @@ type controlPlane struct {
 
 func startControlPlane(ctx context.Context, children *family, bin binaries, opts options) (*controlPlane, error) {
 	for attempt := 1; ; attempt++ {
-		cp := &controlPlane{children: children, bin: bin, crashed: make(chan error, 1)}
-		err := cp.start(ctx, opts)
+		cp := &controlPlane{children: children, bin: bin, opts: opts, crashed: make(chan error, 1)}
+		err := cp.start(ctx)
 		if err == nil {
 			return cp, nil
 		}
@@ -62,8 +69,8 @@ func startControlPlane(ctx context.Context, children *family, bin binaries, opts
 	}
 }
 
-func (cp *controlPlane) start(ctx context.Context, opts options) error {
-	if err := cp.configure(opts); err != nil {
+func (cp *controlPlane) start(ctx context.Context) error {
+	if err := cp.configure(); err != nil {
 		return err
 	}
 	if _, err := cp.run(cp.bin.etcd, cp.etcdFlags()); err != nil {
@@ -72,7 +79,7 @@ func (cp *controlPlane) start(ctx context.Context, opts options) error {
 	if err := cp.startAPIServer(ctx); err != nil {
 		return err
 	}
-	if opts.bare {
+	if cp.opts.bare {
 		return cp.await(ctx, "/api/v1/namespaces/default")
 	}
 	for program, flags := range map[string][]string{
@@ -83,14 +90,16 @@ func (cp *controlPlane) start(ctx context.Context, opts options) error {
 			return err
 		}
 	}
-	if err := cp.startKubelets(); err != nil {
-		return err
+	if cp.simulated() {
+		client, err := cp.client()
+		if err != nil {
+			return err
+		}
+		go heartbeats{core: client.CoreV1(), leases: client.CoordinationV1().Leases(corev1.NamespaceNodeLease)}.run(ctx, cp.opts.heartbeat)
+		if err := cp.startKubelets(); err != nil {
+			return err
+		}
 	}
-	beats, err := newHeartbeats(cp.path("control-plane"))
-	if err != nil {
-		return err
-	}
-	go beats.run(ctx, opts.heartbeat)
 	// No pod is admitted until the controllers have furnished its namespace.
 	for _, namespace := range []string{"default", "kube-system", "kube-public", "kube-node-lease"} {
 		for _, object := range []string{"serviceaccounts/default", "configmaps/kube-root-ca.crt"} {
@@ -102,11 +111,11 @@ func (cp *controlPlane) start(ctx context.Context, opts options) error {
 	return nil
 }
 
-func (cp *controlPlane) configure(opts options) (err error) {
+func (cp *controlPlane) configure() (err error) {
 	if cp.dir, err = os.MkdirTemp("", "taintctl-sandbox-"); err != nil {
 		return err
 	}
-	if cp.creds, err = newCredentials(); err != nil {
+	if cp.creds, err = newCredentials(cp.opts.address, cp.opts.realNodes); err != nil {
 		return fmt.Errorf("making credentials: %w", err)
 	}
 	for _, port := range []*string{&cp.apiPort, &cp.etcdPort, &cp.peerPort} {
@@ -114,7 +123,7 @@ func (cp *controlPlane) configure(opts options) (err error) {
 			return err
 		}
 	}
-	if opts.audit {
+	if cp.opts.audit {
 		cp.auditLog = cp.path("audit.log")
 	}
 	cp.kubeconfig = cp.path("kubeconfig")
@@ -135,6 +144,19 @@ func (cp *controlPlane) startAPIServer(ctx context.Context) (err error) {
 		return err
 	}
 	return cp.await(ctx, "/readyz")
+}
+
+func (cp *controlPlane) simulated() bool { return len(cp.opts.realNodes) == 0 }
+
+func (cp *controlPlane) client() (*kubernetes.Clientset, error) {
+	return kubernetes.NewForConfig(&rest.Config{
+		Host:            cp.url(),
+		BearerToken:     cp.creds.controlPlaneToken,
+		TLSClientConfig: rest.TLSClientConfig{CAData: cp.creds.cert},
+		ContentConfig:   rest.ContentConfig{ContentType: runtime.ContentTypeProtobuf},
+		Proxy:           http.ProxyURL(nil), // Not the user's.
+		QPS:             -1,
+	})
 }
 
 func (cp *controlPlane) startKubelets() (err error) {
@@ -195,7 +217,9 @@ func (cp *controlPlane) stop() {
 
 func (cp *controlPlane) path(name string) string { return filepath.Join(cp.dir, name) }
 
-func (cp *controlPlane) url() string { return "https://" + net.JoinHostPort(loopback, cp.apiPort) }
+func (cp *controlPlane) url() string {
+	return "https://" + net.JoinHostPort(cp.opts.address, cp.apiPort)
+}
 
 // freePort picks below the range that the kernel gives to outgoing connections,
 // one of which could otherwise take the API server's port during a restart.

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 )
 
@@ -21,9 +22,11 @@ type credentials struct {
 	cert, key []byte
 	// The audit policy tells the two users apart. Both may do anything.
 	adminToken, controlPlaneToken string
+	// nodeTokens are those of real kubelets, by node. Each has only a node's rights.
+	nodeTokens map[string]string
 }
 
-func newCredentials() (credentials, error) {
+func newCredentials(address string, nodes []string) (credentials, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return credentials{}, err
@@ -34,7 +37,7 @@ func newCredentials() (credentials, error) {
 		NotAfter:              time.Now().AddDate(1, 0, 0),
 		KeyUsage:              x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign,
 		ExtKeyUsage:           []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-		IPAddresses:           []net.IP{net.ParseIP(loopback)},
+		IPAddresses:           []net.IP{net.ParseIP(address)},
 		IsCA:                  true,
 		BasicConstraintsValid: true,
 	}
@@ -46,7 +49,12 @@ func newCredentials() (credentials, error) {
 	if err != nil {
 		return credentials{}, err
 	}
+	nodeTokens := map[string]string{}
+	for _, node := range nodes {
+		nodeTokens[node] = rand.Text()
+	}
 	return credentials{
+		nodeTokens:        nodeTokens,
 		cert:              pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER}),
 		key:               pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: keyDER}),
 		adminToken:        rand.Text(),
@@ -55,7 +63,12 @@ func newCredentials() (credentials, error) {
 }
 
 func (c credentials) tokenFile() string {
-	return fmt.Sprintf("%s,kubernetes-admin,1,system:masters\n%s,control-plane,2,system:masters\n", c.adminToken, c.controlPlaneToken)
+	var file strings.Builder
+	fmt.Fprintf(&file, "%s,kubernetes-admin,1,system:masters\n%s,control-plane,2,system:masters\n", c.adminToken, c.controlPlaneToken)
+	for node, token := range c.nodeTokens {
+		fmt.Fprintf(&file, "%s,system:node:%s,%[2]s,system:nodes\n", token, node)
+	}
+	return file.String()
 }
 
 func (c credentials) kubeconfig(server, token string) string {

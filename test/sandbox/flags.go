@@ -22,19 +22,23 @@ func (cp *controlPlane) etcdFlags() []string {
 func (cp *controlPlane) apiServerFlags() []string {
 	flags := []string{
 		"--etcd-servers=" + cp.etcdURL(),
-		"--bind-address=" + loopback,
-		"--advertise-address=" + loopback,
+		"--bind-address=" + cp.opts.address,
+		"--advertise-address=" + cp.opts.address,
 		"--secure-port=" + cp.apiPort,
 		"--endpoint-reconciler-type=none", // Endpoints may not hold a loopback address.
 		"--tls-cert-file=tls.crt",
 		"--tls-private-key-file=tls.key",
 		"--token-auth-file=tokens.csv",
-		"--authorization-mode=RBAC",
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file=tls.key",
 		"--service-account-signing-key-file=tls.key",
-		"--service-cluster-ip-range=10.96.0.0/16",
+		"--service-cluster-ip-range=" + serviceRange,
 		"--allow-privileged",
+	}
+	if cp.simulated() {
+		flags = append(flags, "--authorization-mode=RBAC")
+	} else {
+		flags = append(flags, "--authorization-mode=Node,RBAC", "--enable-admission-plugins=NodeRestriction")
 	}
 	if cp.auditLog != "" {
 		flags = append(flags,
@@ -46,7 +50,7 @@ func (cp *controlPlane) apiServerFlags() []string {
 }
 
 func (cp *controlPlane) controllerManagerFlags() []string {
-	return []string{
+	flags := []string{
 		"--kubeconfig=control-plane",
 		"--secure-port=0",
 		"--leader-elect=false",
@@ -54,13 +58,16 @@ func (cp *controlPlane) controllerManagerFlags() []string {
 		"--service-account-private-key-file=tls.key",
 		"--kube-api-qps=2000",
 		"--kube-api-burst=4000",
-		// The simulated kubelets of most nodes send no heartbeats, which keeps
-		// a large cluster idle. A node is NotReady only when its status says so.
-		"--node-monitor-grace-period=8760h",
 		"--node-monitor-period=2s",
 		"--pvclaimbinder-sync-period=1s", // A claim that just missed its volume waits this long.
 		"--flex-volume-plugin-dir=flexvolume",
 	}
+	if cp.simulated() {
+		// Nodes that are loaded in bulk send no heartbeats, which keeps a large
+		// cluster idle. A node is NotReady only when its status says so.
+		flags = append(flags, "--node-monitor-grace-period=8760h")
+	}
+	return flags
 }
 
 func (*controlPlane) schedulerFlags() []string {

@@ -9,11 +9,9 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/retry"
 )
 
@@ -30,23 +28,6 @@ const (
 type heartbeats struct {
 	core   coreclient.CoreV1Interface
 	leases coordinationclient.LeaseInterface
-}
-
-func newHeartbeats(kubeconfig string) (heartbeats, error) {
-	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
-	if err != nil {
-		return heartbeats{}, err
-	}
-	config.QPS, config.ContentType = -1, runtime.ContentTypeProtobuf
-	core, err := coreclient.NewForConfig(config)
-	if err != nil {
-		return heartbeats{}, err
-	}
-	coordination, err := coordinationclient.NewForConfig(config)
-	if err != nil {
-		return heartbeats{}, err
-	}
-	return heartbeats{core: core, leases: coordination.Leases(corev1.NamespaceNodeLease)}, nil
 }
 
 // run outlasts every error, as a kubelet does: tests delete nodes and stop the API server.

@@ -39,25 +39,26 @@ type installer struct {
 	children *family
 }
 
-func install(ctx context.Context, children *family) (binaries, error) {
+func newInstaller(children *family) (installer, error) {
 	in := installer{cache: os.Getenv("TAINTCTL_SANDBOX_CACHE"), children: children}
 	if in.cache == "" {
 		userCache, err := os.UserCacheDir()
 		if err != nil {
-			return binaries{}, fmt.Errorf("finding a place for the servers (set TAINTCTL_SANDBOX_CACHE): %w", err)
+			return installer{}, fmt.Errorf("finding a place for the servers (set TAINTCTL_SANDBOX_CACHE): %w", err)
 		}
 		in.cache = filepath.Join(userCache, "taintctl", "sandbox")
 	}
 	var err error
-	if in.cache, err = filepath.Abs(in.cache); err != nil {
-		return binaries{}, err
-	}
+	in.cache, err = filepath.Abs(in.cache)
+	return in, err
+}
 
+func (in installer) install(ctx context.Context) (binaries, error) {
 	kubernetes, version, err := in.kubernetes(ctx)
 	if err != nil {
 		return binaries{}, err
 	}
-	etcd, err := in.tool(ctx, "etcd", "go.etcd.io/etcd/server/v3", "")
+	etcd, err := in.etcd(ctx)
 	if err != nil {
 		return binaries{}, err
 	}
@@ -134,6 +135,10 @@ func (in installer) fromSource(ctx context.Context) (dir, version string, err er
 		return nil
 	})
 	return dir, version, err
+}
+
+func (in installer) etcd(ctx context.Context) (string, error) {
+	return in.tool(ctx, "etcd", "go.etcd.io/etcd/server/v3", "")
 }
 
 // tool builds the one program that a module is required for.

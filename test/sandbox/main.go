@@ -1,10 +1,11 @@
 // Sandbox runs a real Kubernetes control plane on loopback, with kwok playing
-// the kubelets. It needs neither Docker nor root.
+// the kubelets. It needs neither Docker nor, but for -nodes, root.
 //
 //	sandbox [flags]             run until interrupted
 //	sandbox [flags] COMMAND...  run COMMAND against it, with kubectl on PATH
 //	sandbox -control            run for a parent program
 //	sandbox -install            fetch or build the servers, and exit
+//	sandbox -nodes COMMAND...   run COMMAND beside real kubelets instead; see isolate_linux.go
 //
 // With -control it prints its coordinates as one line of JSON once it is ready.
 // It then obeys the lines "stop-apiserver" and "start-apiserver" on stdin,
@@ -34,30 +35,59 @@ type options struct {
 	bare        bool
 	control     bool
 	installOnly bool
+	nodes       bool
 	heartbeat   time.Duration
 	command     []string
+
+	// address is the API server's.
+	address string
+	// realNodes names the nodes whose kubelets are real. Without any, kwok plays them.
+	realNodes []string
 }
 
 func main() {
 	log.SetFlags(0)
 	log.SetPrefix("sandbox: ")
 
-	var opts options
+	if play := role(); play != nil {
+		exit(play(os.Args[1:]))
+	}
+
+	opts := options{address: loopback}
 	flag.BoolVar(&opts.audit, "audit", true, "keep an audit log")
 	flag.BoolVar(&opts.bare, "bare", false, "run only etcd and the API server")
 	flag.BoolVar(&opts.control, "control", false, "take commands on stdin, and exit when it closes")
 	flag.BoolVar(&opts.installOnly, "install", false, "fetch or build the servers, and exit")
+	flag.BoolVar(&opts.nodes, "nodes", false, "run the command beside real kubelets, in private namespaces")
 	flag.DurationVar(&opts.heartbeat, "heartbeat", time.Second, "how often a simulated kubelet renews its Lease")
 	flag.Parse()
 	opts.command = flag.Args()
 
-	err := run(opts)
+	exit(run(opts))
+}
+
+func exit(err error) {
 	if failed, ok := errors.AsType[commandError](err); ok {
 		os.Exit(failed.code)
+	}
+	if _, ok := errors.AsType[refusedError](err); ok {
+		log.Print(err)
+		os.Exit(refusedExit)
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
+	os.Exit(0)
+}
+
+// refusedExit is the exit code for a [refusedError], by which a script tells it from a failure.
+const refusedExit = 77
+
+// refusedError says that the machine does not allow some part of the isolation of real nodes. They never run with less.
+type refusedError struct{ cause error }
+
+func (e refusedError) Error() string {
+	return "real nodes cannot run on this machine: " + e.cause.Error()
 }
 
 func run(opts options) error {
@@ -79,7 +109,17 @@ func run(opts options) error {
 	}
 	defer children.end()
 
-	bin, err := install(ctx, children)
+	in, err := newInstaller(children)
+	if err != nil {
+		return err
+	}
+	if opts.nodes {
+		if len(opts.command) == 0 {
+			return errors.New("-nodes needs a command, since nothing outside their namespaces can reach real nodes")
+		}
+		return runOnRealNodes(ctx, in, opts.command)
+	}
+	bin, err := in.install(ctx)
 	if err != nil || opts.installOnly {
 		return err
 	}
@@ -122,9 +162,13 @@ func runCommand(ctx context.Context, cp *controlPlane, argv []string) error {
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = 30 * time.Second
 
-	err := cmd.Run()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return commandError{code: max(exit.ExitCode(), 1)}
+	return exitCodeOf(cmd.Run())
+}
+
+// exitCodeOf turns the failure of a command, which has said why itself, into a [commandError].
+func exitCodeOf(err error) error {
+	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
+		return commandError{code: max(failed.ExitCode(), 1)}
 	}
 	if errors.Is(err, context.Canceled) {
 		return nil

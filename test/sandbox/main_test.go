@@ -17,7 +17,7 @@ import (
 
 // TestMain lets the test binary stand in for the program.
 func TestMain(m *testing.M) {
-	if os.Getenv("BE_THE_SANDBOX") != "" {
+	if os.Getenv("BE_THE_SANDBOX") != "" || role() != nil {
 		main()
 		return
 	}
