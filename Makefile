@@ -55,6 +55,19 @@ test-kills: servers
 test-kind:
 	KIND='$(KIND)' test/kind/on-kind.sh $(E2E) ./test/kind -run '$(KIND_TESTS)'
 
+# Needs root and cgroup v1; see docs/contributing.md. Run it alone: a starved node fails requests.
+.PHONY: test-nodes
+ON_NODES = TAINTCTL_TEST_BINARY='$(CURDIR)/bin/taintctl' $(E2E) -tags nodes -exec "'$(CURDIR)/bin/sandbox' -nodes"
+test-nodes: build nodes
+	cd test/sandbox && $(GO) test -count=1 -tags nodes -run '^TestRealNodes' .
+	$(ON_NODES) ./test/nodes -v
+	$(ON_NODES) ./test/kind -run '$(KIND_TESTS)'
+
+# Fetches what real nodes need, and sees that this machine lets them start.
+.PHONY: nodes
+nodes: bin/sandbox
+	bin/sandbox -nodes true
+
 .PHONY: demo sandbox servers
 demo: build servers
 	bin/sandbox test/demo/demo.sh
@@ -63,9 +76,12 @@ sandbox: build servers
 	bin/sandbox test/demo/play.sh
 
 # Fetches or builds the sandbox's servers, so that no test's clock runs meanwhile.
-servers:
-	cd test/sandbox && $(GO) build -o ../../bin/sandbox .
+servers: bin/sandbox
 	bin/sandbox -install
+
+.PHONY: bin/sandbox
+bin/sandbox:
+	cd test/sandbox && $(GO) build -o ../../bin/sandbox .
 
 # See docs/performance.md. ROW is one row, or several with | between.
 .PHONY: bench bench-largest
@@ -81,10 +97,10 @@ bench-largest: servers
 .PHONY: lint
 lint:
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "run gofmt -w on: $$unformatted"; exit 1; }
-	$(GO) vet -tags tools ./...
-	cd test/sandbox && $(GO) vet ./...
-	$(GOLANGCI_LINT) run ./...
-	cd test/sandbox && $(GOLANGCI_LINT) run ./...
+	$(GO) vet -tags tools,nodes ./...
+	cd test/sandbox && $(GO) vet -tags nodes ./...
+	$(GOLANGCI_LINT) run --build-tags tools,nodes ./...
+	cd test/sandbox && $(GOLANGCI_LINT) run --build-tags nodes ./...
 
 # The tests behind the build tag "tools", which need Prometheus, promtool, GoReleaser and actionlint on PATH.
 .PHONY: test-tools

@@ -70,8 +70,8 @@ func (c *Cluster) RestartAPIServer() {
 
 func (c *Cluster) needSandbox(what string) {
 	c.t.Helper()
-	if c.cp.onKind() {
-		c.t.Fatalf("%s needs the sandbox: leave this test out of KIND_TESTS in the Makefile", what)
+	if c.cp.attached() {
+		c.t.Fatalf("%s needs simulated kubelets: leave this test out of KIND_TESTS in the Makefile", what)
 	}
 }
 

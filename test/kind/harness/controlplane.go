@@ -31,8 +31,11 @@ type controlPlane struct {
 	Kubectl    string `json:"kubectl"`
 	Etcd       string `json:"etcd"`
 	AuditLog   string `json:"auditLog"`
+	// Nodes holds a directory for each real node, and Image is the one that they have.
+	Nodes string `json:"nodes"`
+	Image string `json:"image"`
 
-	// The sandbox program and its pipes; nil on kind.
+	// The sandbox program and its pipes; nil on kind and on real nodes.
 	sandbox  *exec.Cmd
 	commands io.WriteCloser
 	replies  *bufio.Reader
@@ -44,7 +47,7 @@ type controlPlane struct {
 
 	operatorToken string
 	builtIn       map[objectID]bool
-	kindNodes     []corev1.Node
+	fixedNodes    []corev1.Node
 	discard       bool
 }
 
@@ -98,7 +101,8 @@ func attachToKind(dir string) (*controlPlane, error) {
 	return cp, nil
 }
 
-func (cp *controlPlane) onKind() bool { return cp.sandbox == nil }
+// attached reports whether the cluster was there before the tests, with its nodes: it is kind's, or has real nodes.
+func (cp *controlPlane) attached() bool { return cp.sandbox == nil }
 
 // prepare connects, makes the account that taintctl runs as, and notes what a reset must keep.
 func (cp *controlPlane) prepare() error {
@@ -116,7 +120,7 @@ func (cp *controlPlane) prepare() error {
 	if err != nil {
 		return err
 	}
-	cp.kindNodes = nodes.Items
+	cp.fixedNodes = nodes.Items
 	return cp.noteBuiltIns(ctx)
 }
 
@@ -158,7 +162,7 @@ func (cp *controlPlane) reply() ([]byte, error) {
 }
 
 func (cp *controlPlane) stop() {
-	if !cp.onKind() {
+	if !cp.attached() {
 		_ = cp.commands.Close()
 		_ = cp.sandbox.Wait() // A crash has been reported on stderr and by the test that met it.
 	}

@@ -67,4 +67,11 @@
 // With TAINTCTL_TEST_KIND_DIR set (see `make test-kind`), tests take turns on that
 // cluster instead. Its workers stand in for the nodes that a test adds, and whatever
 // needs a simulated kubelet ends the test.
+//
+// # On real nodes
+//
+// Under `sandbox -nodes` (see `make test-nodes`), tests take turns on three real nodes in
+// the same way. Each pod is a web server that honours [StartsIn], [RestartsIn] and [PreStop],
+// and [Cluster.StartLoad] counts the requests that it fails. [Cluster.StaticPod],
+// [Cluster.RebootCommand] and [Cluster.StopKubeletCommand] do the real thing.
 package harness

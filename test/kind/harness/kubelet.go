@@ -15,10 +15,12 @@ import (
 
 // These steer the simulated kubelets; test/sandbox/stages.yaml has their meanings.
 const (
-	kubeletLabel     = "sandbox/kubelet"
-	rebootAnnotation = "sandbox/reboot-seconds"
-	bootAnnotation   = "sandbox/boot-id"
-	runAnnotation    = "sandbox/run-seconds"
+	kubeletLabel      = "sandbox/kubelet"
+	rebootAnnotation  = "sandbox/reboot-seconds"
+	bootAnnotation    = "sandbox/boot-id"
+	startAnnotation   = "sandbox/start-seconds"
+	restartAnnotation = "sandbox/restart-seconds"
+	runAnnotation     = "sandbox/run-seconds"
 )
 
 // createLease gives a node the Lease that its simulated kubelet then renews.
@@ -52,6 +54,9 @@ func (c *Cluster) LastHeartbeat(node string) time.Time {
 // in a hook's script. Only its Lease shows that: the node stays Ready.
 func (c *Cluster) StopKubeletCommand() string {
 	c.t.Helper()
+	if c.cp.hasRealNodes() {
+		return c.cp.orderCommand("stop-kubelet")
+	}
 	c.needSandbox("stopping a kubelet")
 	return ShellLine(c.KubectlCommand("label", "--overwrite", "node")) + ` "$TAINTCTL_NODE" ` + kubeletLabel + "=dead"
 }
@@ -105,9 +110,12 @@ func (c *Cluster) Reboot(node string, down time.Duration) {
 }
 
 // RebootCommand returns a line of shell that does a [Cluster.Reboot] of
-// $TAINTCTL_NODE, for use in a hook's script (see [CLI.Script]).
+// $TAINTCTL_NODE, for use in a hook's script (see [CLI.Script]). It cuts a real node's power.
 func (c *Cluster) RebootCommand(down time.Duration) string {
 	c.t.Helper()
+	if c.cp.hasRealNodes() {
+		return c.cp.orderCommand("reboot " + down.String())
+	}
 	c.needSandbox("a reboot")
 	return ShellLine(c.KubectlCommand("annotate", "--overwrite", "node")) + ` "$TAINTCTL_NODE" ` + rebootAnnotation + "=" + seconds(down)
 }

@@ -95,7 +95,7 @@ func (c *Cluster) AddNode(name string, options ...NodeOption) {
 
 func (c *Cluster) createNode(name string, options []NodeOption) {
 	c.t.Helper()
-	if c.cp.onKind() {
+	if c.cp.attached() {
 		c.EditNode(name, options...)
 		return
 	}

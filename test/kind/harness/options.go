@@ -141,11 +141,18 @@ func mount(name string, source corev1.VolumeSource) Option {
 func LocalVolumes() Option { return func(w *workload) { w.volumes = true } }
 
 // StartsIn has each pod take this long to become Ready. On kind it takes as long as it takes.
-func StartsIn(d time.Duration) Option { return PodAnnotations("sandbox/start-seconds=" + seconds(d)) }
+func StartsIn(d time.Duration) Option { return PodAnnotations(startAnnotation + "=" + seconds(d)) }
 
 // RestartsIn has each pod take this long to be Ready again after its node's reboot.
 func RestartsIn(d time.Duration) Option {
-	return PodAnnotations("sandbox/restart-seconds=" + seconds(d))
+	return PodAnnotations(restartAnnotation + "=" + seconds(d))
+}
+
+// PreStop has each pod go on serving for this long after it is told to stop, where kubelets are real.
+func PreStop(d time.Duration) Option {
+	return Spec(func(s *corev1.PodSpec) {
+		s.Containers[0].Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: int64(d.Seconds())}}}
+	})
 }
 
 // StopsIn has each pod take this long to terminate, up to its grace period (30 s unless set).

@@ -72,7 +72,7 @@ func (c *Cluster) newDoors() doors {
 	c.t.Helper()
 	d := doors{c: c, closed: map[string]bool{}}
 	for _, node := range c.Nodes() {
-		if !c.cp.onKind() || !node.Spec.Unschedulable {
+		if !c.cp.attached() || !node.Spec.Unschedulable {
 			d.closed[node.Name] = false
 		}
 	}
@@ -91,7 +91,7 @@ func (d doors) openAll() {
 	d.c.t.Helper()
 	for node := range d.closed {
 		d.set(node, false)
-		if d.c.cp.onKind() {
+		if d.c.cp.attached() {
 			d.c.Eventually(node+" to lose its cordon", func() bool { return !hasTaintKey(d.c.Node(node), corev1.TaintNodeUnschedulable) })
 		}
 	}
@@ -105,7 +105,7 @@ func (d doors) set(node string, closed bool) {
 	d.closed[node] = closed
 	patch := `{"metadata":{"labels":{"` + closedLabel + `":null}}}`
 	switch {
-	case d.c.cp.onKind(): // Its scheduler does not know the label.
+	case d.c.cp.attached(): // kind's scheduler does not know the label.
 		patch = fmt.Sprintf(`{"spec":{"unschedulable":%t}}`, closed)
 	case closed:
 		patch = `{"metadata":{"labels":{"` + closedLabel + `":""}}}`

@@ -16,8 +16,8 @@ import (
 var suite struct {
 	mu   sync.Mutex
 	idle []*controlPlane
-	// kindTurn is held by the test that has the one kind cluster.
-	kindTurn sync.Mutex
+	// turn is held by the test that has the one cluster of kind or of real nodes.
+	turn sync.Mutex
 }
 
 // Main runs a package's tests and then stops the sandboxes that they started.
@@ -40,10 +40,16 @@ func Main(m *testing.M) {
 func New(t testing.TB) *Cluster {
 	t.Helper()
 	start := func() (*controlPlane, error) { return startSandbox() }
-	if dir := os.Getenv("TAINTCTL_TEST_KIND_DIR"); dir != "" {
-		suite.kindTurn.Lock()
-		t.Cleanup(suite.kindTurn.Unlock)
-		start = func() (*controlPlane, error) { return attachToKind(dir) }
+	kindDir, realNodes := os.Getenv("TAINTCTL_TEST_KIND_DIR"), os.Getenv(realNodesVariable)
+	switch {
+	case realNodes != "":
+		start = func() (*controlPlane, error) { return attachToRealNodes(realNodes) }
+	case kindDir != "":
+		start = func() (*controlPlane, error) { return attachToKind(kindDir) }
+	}
+	if kindDir != "" || realNodes != "" {
+		suite.turn.Lock()
+		t.Cleanup(suite.turn.Unlock)
 	}
 	cp := takeIdle()
 	if cp == nil {

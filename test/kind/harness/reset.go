@@ -62,11 +62,16 @@ func (cp *controlPlane) noteBuiltIns(ctx context.Context) error {
 func (cp *controlPlane) reset() error {
 	ctx, cancel := context.WithTimeout(context.Background(), Patience)
 	defer cancel()
+	if cp.hasRealNodes() {
+		if err := cp.repairRealNodes(ctx); err != nil {
+			return fmt.Errorf("removing static pods and starting the kubelets: %w", err)
+		}
+	}
 	var last error
 	for ctx.Err() == nil {
 		leftovers, err := cp.leftovers(ctx)
 		if err == nil && len(leftovers) == 0 {
-			return cp.restoreKindNodes(ctx)
+			return cp.restoreFixedNodes(ctx)
 		}
 		if err == nil {
 			// Admission may go on refusing for a moment after its policy has gone.
@@ -162,10 +167,10 @@ func (cp *controlPlane) remove(ctx context.Context, o object) error {
 	return nil
 }
 
-// restoreKindNodes puts back the nodes that a test could only borrow.
-func (cp *controlPlane) restoreKindNodes(ctx context.Context) error {
+// restoreFixedNodes puts back the nodes that a test could only borrow.
+func (cp *controlPlane) restoreFixedNodes(ctx context.Context) error {
 	var errs []error
-	for _, original := range cp.kindNodes {
+	for _, original := range cp.fixedNodes {
 		errs = append(errs, cp.editNode(ctx, original.Name, func(node *corev1.Node) {
 			node.Labels, node.Annotations = original.Labels, original.Annotations
 			node.Spec.Unschedulable = original.Spec.Unschedulable

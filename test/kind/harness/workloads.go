@@ -23,7 +23,7 @@ func (c *Cluster) newWorkload(qualified string, options []Option) *workload {
 	w := &workload{meta: objectMeta(qualified)}
 	w.template.Labels = map[string]string{appLabel: w.meta.Name}
 	w.template.Annotations = map[string]string{}
-	// Only kind runs the container.
+	// Only kind runs this container.
 	w.template.Spec.Containers = []corev1.Container{{
 		Name:    "main",
 		Image:   "busybox:1.37",
@@ -31,6 +31,9 @@ func (c *Cluster) newWorkload(qualified string, options []Option) *workload {
 	}}
 	for _, option := range options {
 		option(w)
+	}
+	if c.cp.hasRealNodes() {
+		w.runApp(c.cp.Image)
 	}
 	if w.simulated {
 		c.needSandbox("a simulated pod life cycle")
@@ -145,7 +148,6 @@ func (c *Cluster) Pod(name string, options ...Option) {
 // Their mirror pods are named <name>-<node>.
 func (c *Cluster) StaticPod(name string, options ...Option) {
 	c.t.Helper()
-	c.needSandbox("a static pod")
 	w := c.newWorkload(name, options)
 	if len(w.on) == 0 {
 		c.t.Fatalf("%s: StaticPod needs On, to say where it runs", name)
@@ -153,13 +155,21 @@ func (c *Cluster) StaticPod(name string, options ...Option) {
 	for _, node := range w.on {
 		template := w.template.DeepCopy()
 		pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
-		pod.Namespace, pod.Name, pod.Spec.NodeName = w.meta.Namespace, w.meta.Name+"-"+node, node
+		pod.Namespace, pod.Name = w.meta.Namespace, w.meta.Name
+		w.edited(pod)
+		if c.cp.hasRealNodes() {
+			c.Namespace(pod.Namespace)
+			c.must(c.cp.addManifest(node, pod))
+			continue
+		}
+		c.needSandbox("a static pod")
+		pod.Name, pod.Spec.NodeName = pod.Name+"-"+node, node
 		pod.Annotations[corev1.MirrorPodAnnotationKey] = w.meta.Name
 		pod.Annotations["kubernetes.io/config.source"] = "file"
 		pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: node, UID: c.Node(node).UID, Controller: new(true)}}
 		// A kubelet adds this to every static pod.
 		pod.Spec.Tolerations = append(pod.Spec.Tolerations, parseToleration(":NoExecute"))
-		c.Create(w.edited(pod))
+		c.Create(pod)
 	}
 	if !w.noWait {
 		c.awaitStarted(w, len(w.on))

@@ -1,0 +1,96 @@
+//go:build nodes
+
+package nodes
+
+import (
+	"testing"
+	"time"
+
+	h "github.com/taintctl/taintctl/test/kind/harness"
+)
+
+// powerOff is how long a reboot keeps a node off.
+const powerOff = 2 * time.Second
+
+func TestRollingRebootLosesNoRequest(t *testing.T) {
+	s := newScene(t)
+	s.gracefulApp("shop/api", "n1", "n1")
+	s.gracefulApp("shop/web", "n1", "n2", "n3")
+	s.budget("shop/web")
+	load, before, seen := s.startLoad(), s.NodeStates(), s.Observe()
+
+	s.Run("rollout", "--yes", s.maintenancePlan(s.RebootCommand(powerOff), "reboot: true")).ExpectExit(0)
+
+	h.Equal(t, "nodes rebooted", rebooted(seen), []string{"n1", "n2", "n3"})
+	h.Equal(t, "most nodes shut at once", seen.MostNodesAtOnce(shut), 1)
+	s.ExpectNodeStates(before)
+	s.expectNoFailedRequest(load)
+}
+
+func TestRebootStopsAtAStaticPodThatNeverComesBack(t *testing.T) {
+	s := newScene(t)
+	s.gracefulApp("shop/web", "n2", "n3")
+	s.StaticPod("kube-system/etcd", h.On("n1", "n2", "n3"), h.RestartsIn(time.Hour))
+	load, seen := s.startLoad(), s.Observe()
+
+	s.Run("rollout", "--yes", s.maintenancePlan(s.RebootCommand(powerOff), "reboot: true, timeout: 25s")).ExpectExit(5).ExpectOutput("etcd-n1")
+
+	h.Equal(t, "nodes rebooted", rebooted(seen), []string{"n1"})
+	h.Equal(t, "nodes with a Ready etcd", s.ReadyOn("kube-system/etcd"), []string{"n2", "n3"})
+	expectNeverOpened(t, seen, "n1")
+	s.expectNoFailedRequest(load)
+}
+
+func TestRebootWaitsForEachNodesDaemonSetPod(t *testing.T) {
+	s := newScene(t)
+	s.DaemonSet("kube-system/agent", h.Tolerates("maintenance"), h.RestartsIn(12*time.Second))
+	load, seen := s.startLoad(), s.Observe()
+
+	s.Run("rollout", "--yes", s.maintenancePlan(s.RebootCommand(powerOff), "reboot: true")).ExpectExit(0)
+
+	h.Equal(t, "nodes rebooted", rebooted(seen), []string{"n1", "n2", "n3"})
+	h.Equal(t, "fewest Ready agents", seen.LowestReady("kube-system/agent"), 2)
+	var openedAfterAgent []string
+	wasShut := map[string]bool{}
+	seen.Replay(func(state h.State) {
+		for _, pod := range state.Pods {
+			node := state.Nodes[pod.Spec.NodeName]
+			if h.WorkloadOf(pod) != "kube-system/agent" {
+				continue
+			}
+			if wasShut[node.Name] && !shut(node) && h.PodReady(pod) && pod.Status.ContainerStatuses[0].RestartCount > 0 {
+				openedAfterAgent = append(openedAfterAgent, node.Name)
+			}
+			wasShut[node.Name] = shut(node)
+		}
+	})
+	h.Equal(t, "nodes opened once their agent had restarted and was Ready", openedAfterAgent, []string{"n1", "n2", "n3"})
+	s.expectNoFailedRequest(load)
+}
+
+func TestNodeStaysShutAfterAHookKillsItsKubelet(t *testing.T) {
+	s := newScene(t)
+	s.gracefulApp("shop/web", "n1", "n2")
+	load, seen := s.startLoad(), s.Observe()
+
+	// The timeout is longer than the 10 s between two renewals of a Lease, and far shorter than NotReady takes to show.
+	s.Run("rollout", "--yes", s.maintenancePlan(s.StopKubeletCommand(), "timeout: 15s")).ExpectExit(5)
+
+	h.Equal(t, "n1 still shows Ready", h.NodeReady(s.Node("n1")), true)
+	h.Equal(t, "workloads on n1", s.WorkloadsOn("n1"), nil)
+	h.Equal(t, "most nodes shut at once", seen.MostNodesAtOnce(shut), 1)
+	expectNeverOpened(t, seen, "n1")
+	s.expectNoFailedRequest(load)
+}
+
+func expectNeverOpened(t *testing.T, seen *h.Observer, node string) {
+	t.Helper()
+	var wasShut, opened bool
+	seen.Replay(func(state h.State) {
+		opened = opened || wasShut && !shut(state.Nodes[node])
+		wasShut = wasShut || shut(state.Nodes[node])
+	})
+	if !wasShut || opened {
+		t.Errorf("%s should have been shut for good. Its taints went: %q", node, seen.TaintLog(node))
+	}
+}
