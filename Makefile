@@ -94,6 +94,11 @@ bench: servers
 bench-largest: servers
 	$(BENCH) -bench '^BenchmarkLargest$$'
 
+# Failed requests on real nodes, which need what test-nodes needs.
+.PHONY: bench-requests
+bench-requests: build nodes
+	$(ON_NODES) ./test/nodes -run '^$$' -bench . -benchtime 1x -timeout 2h -runs $(RUNS)
+
 .PHONY: lint
 lint:
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "run gofmt -w on: $$unformatted"; exit 1; }

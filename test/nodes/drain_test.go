@@ -22,7 +22,7 @@ func TestStandardPlanLosesNoRequest(t *testing.T) {
 	for _, node := range []string{"n1", "n2"} {
 		s.ExpectTaints(node, "maintenance:NoExecute", maintenanceTaint)
 	}
-	h.Equal(t, "workloads left on the targets", s.WorkloadsOn("n1", "n2"), nil)
+	h.Equal(t, "pods running on the targets", s.runningOn("n1", "n2"), nil)
 	h.Equal(t, "moves", len(seen.Departures()), 4)
 	h.Equal(t, "fewest Ready pods of api", seen.LowestReady("shop/api"), 1)
 	h.Equal(t, "fewest Ready pods of web", seen.LowestReady("shop/web"), 2)
@@ -38,7 +38,7 @@ func TestDrainLosesNoRequestWithEveryReplicaOnTheNode(t *testing.T) {
 
 	s.Run("rollout", "--yes", s.plan("n1", "drain")).ExpectExit(0)
 
-	h.Equal(t, "workloads left on n1", s.WorkloadsOn("n1"), nil)
+	h.Equal(t, "pods running on n1", s.runningOn("n1"), nil)
 	h.Equal(t, "fewest Ready pods of api", seen.LowestReady("shop/api"), 1)
 	h.Equal(t, "fewest Ready pods of web", seen.LowestReady("shop/web"), 2)
 	s.expectNoFailedRequest(load)
@@ -51,7 +51,7 @@ func TestSurgeLosesNoRequestOfAnOnlyReplica(t *testing.T) {
 
 	s.Run("rollout", "--yes", s.plan("n1", "{drain: {surge: true}}")).ExpectExit(0)
 
-	h.Equal(t, "workloads left on n1", s.WorkloadsOn("n1"), nil)
+	h.Equal(t, "pods running on n1", s.runningOn("n1"), nil)
 	h.Equal(t, "fewest Ready pods", seen.LowestReady("shop/web"), 1)
 	s.expectNoFailedRequest(load)
 }

@@ -77,7 +77,7 @@ func TestNodeStaysShutAfterAHookKillsItsKubelet(t *testing.T) {
 	s.Run("rollout", "--yes", s.maintenancePlan(s.StopKubeletCommand(), "timeout: 15s")).ExpectExit(5)
 
 	h.Equal(t, "n1 still shows Ready", h.NodeReady(s.Node("n1")), true)
-	h.Equal(t, "workloads on n1", s.WorkloadsOn("n1"), nil)
+	h.Equal(t, "pods running on n1", s.runningOn("n1"), nil)
 	h.Equal(t, "most nodes shut at once", seen.MostNodesAtOnce(shut), 1)
 	expectNeverOpened(t, seen, "n1")
 	s.expectNoFailedRequest(load)

@@ -103,6 +103,20 @@ func (s scene) maintenancePlan(hook, runOptions string) string {
 	return s.plan("n1, n2, n3", fmt.Sprintf("{each: {steps: [{drain: {evict: all}}, {run: {command: [%q], %s}}, untaint]}}", s.Script("hook.sh", hook), runOptions))
 }
 
+// runningOn names the pods on the nodes that have not ended. A real kubelet
+// reports that a pod has ended a moment before it removes the object.
+func (s scene) runningOn(nodes ...string) []string {
+	var names []string
+	for _, node := range nodes {
+		for _, pod := range s.PodsOn(node) {
+			if pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
+				names = append(names, pod.Name)
+			}
+		}
+	}
+	return names
+}
+
 func shut(node *corev1.Node) bool { return slices.Contains(h.TaintsOf(node), maintenanceTaint) }
 
 // rebooted returns the nodes that have shown a new boot ID, in order.

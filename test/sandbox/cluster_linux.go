@@ -28,6 +28,7 @@ func runCluster(command []string) error {
 	if err != nil {
 		return err
 	}
+	defer children.end()
 	const dir = toolsDir + "/bin/"
 	bin := binaries{
 		etcd: dir + "etcd", kubectl: dir + "kubectl",
