@@ -22,8 +22,8 @@ const realNodesVariable = "TAINTCTL_TEST_NODES"
 
 const (
 	// ClientNode is the real node that no test adds. Requests to a Service pass through its kube-proxy.
-	// Only a pod that tolerates [ClientTaint] runs there.
-	ClientNode  = "n0"
+	ClientNode = "n0"
+	// ClientTaint keeps pods off [ClientNode].
 	ClientTaint = "sandbox/client"
 
 	// appPort is where test/sandbox/app listens.
