@@ -99,7 +99,7 @@ func checkAbruptStops(f *facts, drained map[*cluster.Pod]bool, found *findingSet
 		})
 	case unknown:
 		found.addGeneral(checks.Unchecked, warning, nil, message{
-			says: "Services could not be read, so pods that would drop requests as they stop were not looked for",
+			says: "Which pods would drop requests as they stop is not known: Services could not be read",
 			fix:  "get the right to list services, or add svc to the kinds that the snapshot saves.",
 		})
 	}

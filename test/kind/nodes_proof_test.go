@@ -117,7 +117,7 @@ func TestANodeThatIsDeletedDuringItsRebootStillCountsAsOut(t *testing.T) {
 
 	for _, name := range nodes {
 		run.AwaitEvent("waiting", "node "+name+" to register again")
-		c.Create(h.NewNode(name))
+		c.AddNode(name)
 	}
 
 	run.Wait().ExpectExit(0)
