@@ -59,11 +59,13 @@ func (s scene) budget(app string) {
 	s.PDB(app, h.MaxUnavailable("1"))
 }
 
-// awaitSettled returns once every app has all its replicas Ready, and no other pod.
+// awaitSettled returns once every app has all its replicas Ready, and no other pod running.
 func (s scene) awaitSettled() {
 	s.t.Helper()
 	for app, replicas := range s.replicas {
-		s.Eventually(app+" to settle", func() bool { return len(s.ReadyOn(app)) == replicas && len(s.Pods(app)) == replicas })
+		s.Eventually(app+" to settle", func() bool {
+			return len(s.ReadyOn(app)) == replicas && len(slices.DeleteFunc(s.Pods(app), ended)) == replicas
+		})
 	}
 }
 
@@ -103,15 +105,16 @@ func (s scene) maintenancePlan(hook, runOptions string) string {
 	return s.plan("n1, n2, n3", fmt.Sprintf("{each: {steps: [{drain: {evict: all}}, {run: {command: [%q], %s}}, untaint]}}", s.Script("hook.sh", hook), runOptions))
 }
 
-// runningOn names the pods on the nodes that have not ended. A real kubelet
-// reports that a pod has ended a moment before it removes the object.
+// ended is what a real kubelet reports of a pod a moment before it removes the object. One that dies in between never does.
+func ended(pod corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
 func (s scene) runningOn(nodes ...string) []string {
 	var names []string
 	for _, node := range nodes {
-		for _, pod := range s.PodsOn(node) {
-			if pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
-				names = append(names, pod.Name)
-			}
+		for _, pod := range slices.DeleteFunc(s.PodsOn(node), ended) {
+			names = append(names, pod.Name)
 		}
 	}
 	return names
