@@ -45,7 +45,10 @@ func TestEveryCodeIsInTheCatalogAndTheManual(t *testing.T) {
 }
 
 func TestOnlyFaultsOfThePlanCannotBeWaived(t *testing.T) {
-	final := []checks.Code{checks.NoNodes, checks.Forbidden, checks.NodeClaimed, checks.TaintConflict, checks.LabelConflict, checks.SelfEviction, checks.NodeAlive, checks.OutsideWindow, checks.MissingExecutable}
+	final := []checks.Code{
+		checks.NoNodes, checks.Forbidden, checks.NodeClaimed, checks.TaintConflict, checks.LabelConflict, checks.SelfEviction,
+		checks.NodeAlive, checks.OutsideWindow, checks.MissingExecutable, checks.GateUnreadable, checks.GateFiring,
+	}
 	for _, finding := range catalog.Findings() {
 		code := checks.Code(finding.Code)
 		_, err := plan.Parse("plan.yaml", []byte(planHead+strings.Join(waiver.YAML(code, nil), "\n")))

@@ -31,6 +31,7 @@ const (
 	RevisionChange    Code = "revision-change"
 	Quorum            Code = "quorum"
 	NodeAlive         Code = "node-alive"
+	GateUnreadable    Code = "gate-unreadable"
 	OutsideWindow     Code = "outside-window"
 	MissingExecutable Code = "missing-executable"
 
@@ -45,6 +46,7 @@ const (
 	SlowStart         Code = "slow-start"
 	AbruptStop        Code = "abrupt-stop"
 	SurgeUndone       Code = "surge-undone"
+	GateFiring        Code = "gate-firing"
 	TaintRemains      Code = "taint-remains"
 	TargetOut         Code = "target-out"
 	Unchecked         Code = "unchecked"

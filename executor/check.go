@@ -9,13 +9,11 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor/internal/failure"
-	"github.com/taintctl/taintctl/executor/internal/lease"
 	"github.com/taintctl/taintctl/executor/internal/preflight"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/manifest"
-	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -45,7 +43,7 @@ func Check(ctx context.Context, c Config, p *plan.Plan, o CheckOptions) (*Previe
 	var snapshot *cluster.Snapshot
 	var where Cluster
 	var known []checks.Finding
-	checker := &preflight.Checker{Plan: p, Emit: conn.emit, Pod: c.Pod, ReadOnly: true, View: func(read func(*cluster.Snapshot)) { read(snapshot) }}
+	checker := &preflight.Checker{Plan: p, Clock: conn.clock, Emit: conn.emit, Pod: c.Pod, ReadOnly: true, View: func(read func(*cluster.Snapshot)) { read(snapshot) }}
 	if o.Snapshot != "" {
 		if snapshot, err = manifest.ReadSnapshot(o.Snapshot, o.Stdin); err != nil {
 			return nil, &InputError{Err: err}
@@ -70,11 +68,11 @@ func Check(ctx context.Context, c Config, p *plan.Plan, o CheckOptions) (*Previe
 
 // load reads the cluster once. The finding, if there is one, says that another process is running the plan.
 func load(ctx context.Context, conn *connection, p *plan.Plan) (snapshot *cluster.Snapshot, findings []checks.Finding, err error) {
-	held, err := conn.leases.Get(ctx)
+	held, err := conn.leases.GetLive(ctx)
 	if err != nil && !apierrors.IsForbidden(err) {
 		return nil, nil, err
 	}
-	if lease.LooksHeld(held, wallclock.Now()) {
+	if held != nil {
 		findings = failure.Findings(conn.leases.HeldError(held))
 	}
 	if snapshot, err = live.Load(ctx, conn.config.Client, live.Options{Services: p.Has(plan.StepDrain), Progress: conn.reportLoading()}); err != nil {

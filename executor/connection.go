@@ -42,6 +42,7 @@ type Config struct {
 type connection struct {
 	config   Config
 	emit     func(EventData)
+	clock    *wallclock.Server
 	retry    *retry.Policy
 	waiter   *wait.Waiter
 	store    state.Store
@@ -58,10 +59,11 @@ func newConnection(c Config, name string, publish func(EventData)) *connection {
 	policy := &retry.Policy{Final: failure.IsVerdict, OnDelay: func(err error) {
 		emit(Notice{Reason: ReasonAPI, Message: "trying again: " + err.Error()})
 	}}
+	clock := &wallclock.Server{}
 	return &connection{
-		config: c, emit: emit, retry: policy, waiter: wait.New(policy, emit), progress: progress,
+		config: c, emit: emit, clock: clock, retry: policy, waiter: wait.New(policy, emit), progress: progress,
 		store:  state.Store{API: c.Client, Retry: policy, Namespace: namespace},
-		leases: lease.Client{API: c.Client, Retry: policy, Namespace: namespace, Plan: name, Now: wallclock.Now},
+		leases: lease.Client{API: c.Client, Retry: policy, Namespace: namespace, Plan: name, Now: wallclock.Now, Clock: clock},
 	}
 }
 
@@ -73,6 +75,9 @@ func (c *connection) connect(ctx context.Context, wantContext string) (Cluster, 
 			fmt.Sprintf("Pass --context %s, or change the plan's context.", wantContext))
 	}
 	version, err := live.Reach(ctx, c.config.Client, c.config.Server)
+	if err == nil {
+		live.SetClock(ctx, c.config.Client, c.clock)
+	}
 	return Cluster{Context: c.config.Context, Server: c.config.Server, Version: version}, err
 }
 
@@ -85,6 +90,7 @@ func (c *connection) watch(ctx context.Context, services bool) (_ *live.Watcher,
 		stop()
 		return nil, nil, fmt.Errorf("reading the cluster: %w", err)
 	}
+	go live.KeepClock(watching, c.config.Client, c.clock)
 	return c.waiter.Cluster, stop, nil
 }
 
@@ -114,8 +120,8 @@ func (c *connection) acquire(ctx context.Context, free *coordinationv1.Lease, ho
 		return writers{}, err
 	}
 	return writers{
-		journal: &state.Journal{Record: record, Plan: c.leases.Plan, Store: c.store, Lock: lock, Emit: c.emit},
-		patcher: &nodes.Patcher{API: client, Retry: c.retry, Lock: lock, Cache: cache, Events: nodes.NewEvents(ctx, client, lock)},
+		journal: &state.Journal{Record: record, Plan: c.leases.Plan, Store: c.store, Lock: lock, Clock: c.clock, Emit: c.emit},
+		patcher: &nodes.Patcher{API: client, Retry: c.retry, Lock: lock, Cache: cache, Events: nodes.NewEvents(ctx, client, lock, c.clock)},
 	}, nil
 }
 

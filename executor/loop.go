@@ -52,7 +52,7 @@ func enterWave(ctx context.Context, p *parts, w plan.Wave) (_ plan.Wave, err err
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return w, err
 	}
-	if window, now := p.plan.Window, wallclock.Now(); !p.record.InBatch() && !window.Open(now) {
+	if window, now := p.plan.Window, p.clock.Now(); !p.record.InBatch() && !window.Open(now) {
 		return w, failure.Stop(ReasonWindow, fmt.Sprintf("the window (%s) has closed; it next opens %s", window, words.Moment(window.Next(now))))
 	}
 	return p.record.EnterWave(p.plan, w, func(batch []string) ([]string, error) { return admit(ctx, p, batch) })

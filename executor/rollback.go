@@ -45,7 +45,7 @@ func rollBack(ctx context.Context, conn *connection, run *Run, o RollbackOptions
 		return Result{}, err
 	}
 	defer stopWatching()
-	chosen, err := rollback.Choose(ctx, conn.store, watcher, name, o.Run, conn.emit)
+	chosen, err := rollback.Choose(ctx, conn.store, watcher, name, o.Run, conn.clock.Now(), conn.emit)
 	if err != nil {
 		return Result{}, err
 	}

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -18,6 +16,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
 	"github.com/taintctl/taintctl/executor/internal/preflight"
+	"github.com/taintctl/taintctl/executor/internal/prometheus"
 	"github.com/taintctl/taintctl/executor/internal/rollback"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/executor/internal/status"
@@ -77,8 +76,9 @@ type rollout struct {
 
 func (r *rollout) main(ctx context.Context) (Result, error) {
 	conn, name := r.conn, r.plan.Name
-	if err := requireTokens(r.plan); err != nil {
-		return Result{}, err
+	queries, err := prometheus.Gates(r.plan)
+	if err != nil {
+		return Result{}, failure.Input(ReasonGate, err.Error())
 	}
 	where, err := conn.connect(ctx, r.plan.Context)
 	if err != nil {
@@ -97,7 +97,7 @@ func (r *rollout) main(ctx context.Context) (Result, error) {
 	defer stopWatching()
 	r.cluster, r.nodes = watcher, nodes.NewCache(watcher, name)
 	r.checker = &preflight.Checker{
-		Plan: r.plan, View: watcher.View, Emit: conn.emit, Pod: conn.config.Pod, WaitsForWindow: r.options.Wait,
+		Plan: r.plan, View: watcher.View, Clock: conn.clock, Queries: queries, Emit: conn.emit, Pod: conn.config.Pod, WaitsForWindow: r.options.Wait,
 		Server: &preflight.Server{Store: conn.store, Claims: state.NewClaims(conn.store, name), Unwatched: watcher.Unwatched()},
 	}
 
@@ -132,27 +132,18 @@ func (r *rollout) main(ctx context.Context) (Result, error) {
 	return result, nil
 }
 
-func requireTokens(p *plan.Plan) error {
-	for _, gate := range p.Gates.Prometheus {
-		if gate.BearerTokenEnv != "" && strings.TrimSpace(os.Getenv(gate.BearerTokenEnv)) == "" {
-			return failure.Input(ReasonGate,
-				fmt.Sprintf("gate %q takes its token from $%s, which is not set: set it, or remove bearerTokenEnv", gate.Name, gate.BearerTokenEnv))
-		}
-	}
-	return nil
-}
-
 // awaitStart waits for the operator and the window, and checks again if it had to wait.
 func (r *rollout) awaitStart(ctx context.Context) (err error) {
-	window, waiter := r.plan.Window, r.conn.waiter
-	if err := r.run.awaitConfirm(ctx, r.options.Confirmed); err != nil || r.options.Confirmed && window.Open(wallclock.Now()) {
+	window, waiter, clock := r.plan.Window, r.conn.waiter, r.conn.clock
+	if err := r.run.awaitConfirm(ctx, r.options.Confirmed); err != nil || r.options.Confirmed && window.Open(clock.Now()) {
 		return err
 	}
 	if err := waiter.Until(ctx, wallclock.Now(), func(round *wait.Round) ([]Wait, error) {
-		if !r.options.Wait || window.Open(round.Now) {
+		now := clock.Now()
+		if !r.options.Wait || window.Open(now) {
 			return nil, nil
 		}
-		round.Deadline = window.Next(round.Now)
+		round.Deadline = window.Next(now).Add(-clock.Skew())
 		return []Wait{wait.For(ReasonWindow, "the window to open: %s", window)}, nil
 	}); err != nil {
 		return err
@@ -161,14 +152,14 @@ func (r *rollout) awaitStart(ctx context.Context) (err error) {
 	if err := waiter.Read(ctx, func() error { return cmp.Or(r.cluster.Sync(ctx, scope), r.cluster.Err()) }); err != nil {
 		return fmt.Errorf("reading the cluster again: %w", err)
 	}
-	r.outlook, err = r.checker.Refresh(r.outlook)
+	r.outlook, err = r.checker.Refresh(ctx, r.outlook)
 	return err
 }
 
 // begin stores the record, and makes sure that no run which started at the same moment has our targets.
 func (r *rollout) begin(ctx context.Context, journal *state.Journal) error {
 	record := journal.Record
-	r.cluster.View(func(snapshot *cluster.Snapshot) { record.Begin(journal.Lock.Identity(), snapshot) })
+	r.cluster.View(func(snapshot *cluster.Snapshot) { record.Begin(journal.Lock.Identity(), snapshot, r.conn.clock.Now()) })
 	r.nodes.Identify(record.Baseline.UIDs)
 	if err := journal.Checkpoint(ctx); err != nil {
 		if cause := failure.CauseOf(ctx, err); cause.Reason == ReasonLock {
@@ -187,7 +178,7 @@ func (r *rollout) begin(ctx context.Context, journal *state.Journal) error {
 	if r.outlook.Resumes {
 		r.nodes.Remember(record.Run, r.nodes.List(record.Targets)...)
 	}
-	r.conn.emit(Started{Run: record.Run, At: record.Started})
+	r.conn.emit(Started{Run: record.Run, At: record.Started.Add(-r.conn.clock.Skew())})
 	return nil
 }
 
@@ -195,7 +186,8 @@ func (r *rollout) begin(ctx context.Context, journal *state.Journal) error {
 func (r *rollout) wire(w writers) *parts {
 	conn, record := r.conn, w.journal.Record
 	gates := &monitor.Monitor{
-		Plan: r.plan, Record: record, Cluster: r.cluster, Nodes: r.nodes, Lock: w.journal.Lock, Waiter: conn.waiter, Processes: &r.run.processes, Emit: conn.emit,
+		Plan: r.plan, Record: record, Cluster: r.cluster, Nodes: r.nodes, Lock: w.journal.Lock, Waiter: conn.waiter, Clock: conn.clock,
+		Processes: &r.run.processes, Queries: r.checker.Queries, Emit: conn.emit,
 		OnScaledDown: record.Baseline.ScaleDown,
 		OnGone: func(node string) {
 			record.NoteGone(node)
@@ -204,7 +196,7 @@ func (r *rollout) wire(w writers) *parts {
 	}
 	conn.waiter.Awaited = gates.Awaited
 	return &parts{
-		plan: r.plan, record: record, idle: r.outlook.Idle, resumes: r.outlook.Resumes, emit: conn.emit,
+		plan: r.plan, record: record, idle: r.outlook.Idle, resumes: r.outlook.Resumes, clock: conn.clock, emit: conn.emit,
 		cluster: r.cluster, nodes: r.nodes, waiter: conn.waiter, journal: w.journal, checker: r.checker, monitor: gates, processes: &r.run.processes,
 		edits:  nodeedit.Edits{Plan: r.plan, StateNamespace: conn.store.Namespace},
 		writer: nodeWriter{journal: w.journal, patcher: w.patcher, claims: r.checker.Server.Claims, emit: conn.emit},

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 	"time"
 )
@@ -31,6 +32,19 @@ func TestAReaderThatComesLateLosesOnlyHookOutput(t *testing.T) {
 	}
 	if _, ok := last.(Result); !ok || waves != 2*maxBacklog || lines != maxBacklog/2 {
 		t.Errorf("got %d waves and %d lines, ending with %T", waves, lines, last)
+	}
+}
+
+func TestAnUnreadQueueIsBoundedAndSaysWhatItDropped(t *testing.T) {
+	q, line := newQueue(), strings.Repeat("x", 4096)
+	for range 3 * maxBacklog {
+		q.put(HookOutput{Line: line})
+		q.put(Waiting{})
+	}
+	q.put(Result{})
+	want := Notice{Reason: ReasonHook, Message: "dropped 27952 lines of hook output and 12048 updates on waits and gates, which came faster than this output was read"}
+	if got := q.backlog[len(q.backlog)-2].Data; got != want || len(q.backlog) != 2*maxBacklog+2 {
+		t.Errorf("%d events are kept, with %v before the result", len(q.backlog), got)
 	}
 }
 

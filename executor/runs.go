@@ -16,7 +16,7 @@ func Runs(ctx context.Context, c Config) ([]Status, error) {
 	if _, err := conn.connect(ctx, ""); err != nil {
 		return nil, err
 	}
-	return status.List(ctx, conn.store)
+	return status.List(ctx, conn.store, conn.leases)
 }
 
 // Follow reports, in the same events, on a run that another process drives; Pause, Continue

@@ -98,7 +98,7 @@ func declareOutOfService(ctx context.Context, p *parts, w plan.Wave, drainer *dr
 		return err
 	}
 	_, err := p.writer.apply(ctx, w.Nodes, nodeedit.OutOfService, taintState(p.plan), func(ctx context.Context, node *corev1.Node) error {
-		findings, err := nodes.CheckOff(ctx, p.writer.patcher.API, node)
+		findings, err := nodes.CheckOff(ctx, p.writer.patcher.API, node, p.clock.Now())
 		return cmp.Or(err, failure.Blocked(findings))
 	})
 	return err

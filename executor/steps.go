@@ -11,6 +11,7 @@ import (
 	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/internal/process"
+	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -48,6 +49,7 @@ type parts struct {
 	resumes, idle bool
 	emit          func(EventData)
 
+	clock     *wallclock.Server
 	cluster   *live.Watcher
 	nodes     *nodes.Cache
 	waiter    *wait.Waiter

@@ -1,10 +1,7 @@
 package plan
 
 import (
-	"errors"
 	"fmt"
-	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -25,13 +22,6 @@ type Gates struct {
 type CommandGate struct {
 	Name    string
 	Command []string
-}
-
-// PrometheusGate is clean when its query returns nothing.
-type PrometheusGate struct {
-	Name, URL, Query string
-	// BearerTokenEnv names the environment variable that holds the token.
-	BearerTokenEnv string
 }
 
 func gatesCodec() codec[Gates] {
@@ -68,48 +58,9 @@ func commandGateCodec() codec[CommandGate] {
 	)
 }
 
-func prometheusGateCodec() codec[PrometheusGate] {
-	const variable = `^[A-Za-z_][A-Za-z0-9_]*$`
-	// These messages never repeat the value, which may be the secret itself.
-	checkVariable := func(name string) error {
-		if !regexp.MustCompile(variable).MatchString(name) {
-			return errors.New("give the name of an environment variable, such as PROMETHEUS_TOKEN: no $, and not the token itself")
-		}
-		return nil
-	}
-	return object("{name: errors, url: http://prometheus:9090, query: up == 0}",
-		newField("name", checkedText("a name", checkGateName), func(g *PrometheusGate) *string { return &g.Name },
-			"What the output calls this gate.").required("errors"),
-		newField("url", checkedText("a URL such as http://prometheus:9090", checkURL).withPattern(`^https?://[^@?#]+$`),
-			func(g *PrometheusGate) *string { return &g.URL },
-			"The server's base URL, without /api/v1 and without credentials.").required("http://prometheus:9090"),
-		newField("query", checkedText("PromQL, in quotes if it starts with {", func(string) error { return nil }),
-			func(g *PrometheusGate) *string { return &g.Query },
-			"PromQL that returns series only when something is wrong, like an alert's expression.").required("up == 0"),
-		newField("bearerTokenEnv", checkedText("the name of an environment variable", checkVariable).withPattern(variable),
-			func(g *PrometheusGate) *string { return &g.BearerTokenEnv },
-			"The environment variable that holds a bearer token. The token is never printed or stored."),
-	)
-}
-
 func checkGateName(name string) error {
 	if slices.Contains(catalog.Gates(), name) {
 		return fmt.Errorf("a built-in gate is called %s: choose another name, so that a failure says which it was", quote(name))
 	}
 	return oneLine(name)
-}
-
-func checkURL(text string) error {
-	u, err := url.Parse(text)
-	switch {
-	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
-		return errors.New("it is not an http or https URL: write one such as http://prometheus:9090")
-	case u.User != nil:
-		return errors.New("it holds credentials, and a plan is stored in the cluster: remove them, and name a token's environment variable in bearerTokenEnv")
-	case u.RawQuery != "" || u.Fragment != "":
-		return errors.New("it has a part after ? or #: give the server's base URL, with the PromQL in query and any token by bearerTokenEnv")
-	case regexp.MustCompile(`/api/v1(/query(_range)?)?/?$`).MatchString(u.Path):
-		return errors.New("it ends in the API's path: give the server's base URL, without /api/v1")
-	}
-	return nil
 }

@@ -47,7 +47,9 @@ func anyPlan(t *rapid.T) *Plan {
 		p.Taints = append(p.Taints, Taint{key, text(value)})
 		p.Labels = map[string]string{key: text(value), "null": text(value)}
 		p.Gates.Commands = append(p.Gates.Commands, CommandGate{key, anyCommand(t)})
-		p.Gates.Prometheus = append(p.Gates.Prometheus, PrometheusGate{key + " 2", "http://prometheus:9090", text(`[!-~][ -~\n]{0,20}[!-~]`), text(`[A-Z_]{0,5}`)})
+		p.Gates.Prometheus = append(p.Gates.Prometheus, PrometheusGate{
+			Name: key + " 2", URL: "http://prometheus:9090", Query: text(`[!-~][ -~\n]{0,20}[!-~]`), BearerTokenEnv: text(`[A-Z_]{0,5}`),
+		})
 		p.Allow = append(p.Allow, Waiver{"stranded", texts(`shop/[a-z*]`), text("(Job|Rollout)?"), rapid.Bool().Draw(t, "accept")})
 	}
 	if rapid.Bool().Draw(t, "limited") {

@@ -58,7 +58,13 @@ func TestEveryFieldIsRead(t *testing.T) {
 		Gates: Gates{
 			Soak: time.Minute, Timeout: 10 * time.Minute, PendingGrace: 45 * time.Second,
 			Commands:   []CommandGate{{"smoke", []string{"./smoke.sh", "--quick"}}},
-			Prometheus: []PrometheusGate{{"errors", "https://prometheus.example.com/main", `up{job="shop"} == 0`, "PROMETHEUS_TOKEN"}},
+			Prometheus: []PrometheusGate{
+				{Name: "errors", URL: "https://prometheus.example.com/main", Query: `up{job="shop"} == 0`, BearerTokenEnv: "PROMETHEUS_TOKEN"},
+				{
+					Name: "latency", URL: "https://mimir.example.com/prometheus?dedup=1", Query: "shop:latency:p99 > 1", CAFile: "ca.pem",
+					BasicAuth: &BasicAuth{"ci", "MIMIR_PASSWORD"}, Headers: &[]Header{{"X-Scope-OrgID", "MIMIR_TENANT"}},
+				},
+			},
 		},
 		Limits:    Limits{&Amount{25, true}},
 		Window:    &Window{[]time.Weekday{time.Saturday, time.Sunday}, 22 * time.Hour, 4 * time.Hour, berlin},

@@ -150,6 +150,10 @@ func hintForMisplacedKey(parent, key string) string {
 		return "effects belong to steps, as in - taint: {effect: NoSchedule}"
 	case "prometheus.bearerToken", "prometheus.token", "prometheus.password":
 		return "a plan is stored in the cluster and holds no secrets; name an environment variable in bearerTokenEnv"
+	case "basicAuth.password":
+		return "a plan is stored in the cluster and holds no secrets; name an environment variable in passwordEnv"
+	case "headers.value":
+		return "a plan is stored in the cluster and holds no secrets; name an environment variable in valueEnv"
 	case "run.nodes", "run.batch":
 		return "put the run inside an each, which takes " + key
 	}

@@ -208,12 +208,16 @@ func TestProblemsOfSteps(t *testing.T) {
 func TestSecretsAreRefusedAndNotRepeated(t *testing.T) {
 	const secret = "s3cr3t"
 	for fields, says := range map[string]string{
-		"url: https://admin:s3cr3t@prometheus":                "holds credentials",
-		"url: admin:s3cr3t@prometheus":                        "not an http or https URL",
-		`url: "https://prometheus?token=s3cr3t"`:              "base URL",
-		"url: https://prometheus/s3cr3t/api/v1/query":         "without /api/v1",
-		"url: https://prometheus, bearerTokenEnv: eyJ.s3cr3t": "not the token itself",
-		"url: https://prometheus, bearerToken: s3cr3t":        "holds no secrets",
+		"url: https://admin:s3cr3t@prometheus":                                             "holds credentials",
+		"url: admin:s3cr3t@prometheus":                                                     "not an http or https URL",
+		`url: "https://prometheus?token=s3cr3t"`:                                           "base URL",
+		"url: https://prometheus/s3cr3t/api/v1/query":                                      "without /api/v1",
+		"url: https://p, basicAuth: {username: a, password: s3cr3t}":                       "in passwordEnv",
+		"url: https://p, headers: [{name: X-Key, value: s3cr3t}]":                          "in valueEnv",
+		`url: https://p, headers: [{name: "X-Key: s3cr3t", valueEnv: A}]`:                  "the header's name alone",
+		"url: https://p, bearerTokenEnv: A, headers: [{name: authorization, valueEnv: B}]": "keep one",
+		"url: https://prometheus, bearerTokenEnv: eyJ.s3cr3t":                              "not the token itself",
+		"url: https://prometheus, bearerToken: s3cr3t":                                     "holds no secrets",
 	} {
 		got := problemsOf(t, minimal+"gates: {prometheus: [{name: a, query: up, "+fields+"}]}").Error()
 		if !strings.Contains(got, says) || strings.Contains(got, secret) {

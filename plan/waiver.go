@@ -80,17 +80,19 @@ func (g Globs) Match(workload string) bool {
 }
 
 func glob() codec[string] {
-	return checkedText("a pattern such as shop/checkout or shop/*", checkGlob).withPattern(`^[^/]+/[^/]+$`)
+	return checkedText("a pattern such as shop/checkout or shop/*", checkGlob).withPattern(`^[^/]+/([^/]|\\/)+$`)
 }
 
 // checkGlob refuses the patterns that could match no workload, since the mistake would otherwise go unnoticed.
 func checkGlob(pattern string) error {
-	namespace, name, _ := strings.Cut(pattern, "/")
+	// An owner's name may hold anything, and a backslash makes the next character stand for itself.
+	bare := regexp.MustCompile(`(?s)\\.`).ReplaceAllString(pattern, "_")
+	namespace, name, _ := strings.Cut(bare, "/")
 	_, err := path.Match(pattern, "")
 	switch {
-	case strings.ContainsAny(pattern, ", \t\n"):
+	case strings.ContainsAny(bare, ", \t\n"):
 		return fmt.Errorf("%s has a comma or a space: write a list, as in [shop/cart, shop/checkout]", quote(pattern))
-	case !strings.Contains(pattern, "/"):
+	case !strings.Contains(bare, "/"):
 		return fmt.Errorf("%s is not namespace/name: write %s for a whole namespace, or %s for that name in any", quote(pattern), quote(pattern+"/*"), quote("*/"+pattern))
 	case namespace == "" || name == "" || strings.Contains(name, "/"):
 		return fmt.Errorf("%s is not namespace/name: write it like shop/checkout or shop/*", quote(pattern))

@@ -80,7 +80,7 @@ func (a *auditor) checkAccess(w *auditedWorkload) []corev1.Toleration {
 		}
 		f.Fix = remedy.fix("or let it select other nodes")
 	}
-	f.Message += "\n" + strings.Join(details, "\n")
+	f.Message += "\n" + words.Lines(details...)
 	a.add(w, f)
 	return remedy.replaces
 }

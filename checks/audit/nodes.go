@@ -118,7 +118,7 @@ func (a *auditor) checkGroup(label nodeLabel, reported map[string]bool) {
 		reported[key] = true
 		a.add(nil, checks.Finding{
 			Code: UnevenPool, Nodes: odd,
-			Message: fmt.Sprintf("The nodes with %s disagree about their taints\n%s", label, strings.Join(details, "\n")),
+			Message: fmt.Sprintf("The nodes with %s disagree about their taints\n%s", label, words.Lines(details...)),
 			Fix:     a.evenFix(label, group),
 		})
 	}
@@ -201,14 +201,14 @@ func (a *auditor) checkMarks() {
 		a.add(nil, checks.Finding{
 			Code: UnfinishedRun, Nodes: unfinished[name].nodes,
 			Message: fmt.Sprintf("%s was left by a run of %s that did not finish", unfinished[name], name),
-			Fix:     "run the plan again to resume it, or undo it.\ntaintctl rollback " + name,
+			Fix:     "run the plan again to resume it, or undo it.\ntaintctl rollback " + words.Shell(name),
 		})
 	}
 	for _, name := range slices.Sorted(maps.Keys(unknown)) {
 		a.add(nil, checks.Finding{
 			Code: checks.Unchecked, Nodes: unknown[name].nodes,
 			Message: fmt.Sprintf("Whether the run of %s finished is not known: its record was not read\nit wrote %s", name, unknown[name]),
-			Fix:     "ask the live cluster, with the right to list ConfigMaps and Leases in the state namespace.\ntaintctl status " + name,
+			Fix:     "ask the live cluster, with the right to list ConfigMaps and Leases in the state namespace.\ntaintctl status " + words.Shell(name),
 		})
 	}
 }

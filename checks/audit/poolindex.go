@@ -12,6 +12,7 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // poolIndex is a cluster's nodes, grouped into pools by their taints.
@@ -152,7 +153,7 @@ func untoleratedOf(spec *cluster.Spec, taints []corev1.Taint) []corev1.Taint {
 func taintNames(taints []corev1.Taint) string {
 	names := make([]string, len(taints))
 	for i, t := range taints {
-		names[i] = t.ToString()
+		names[i] = words.OneLine(t.ToString())
 	}
 	return strings.Join(names, ", ")
 }

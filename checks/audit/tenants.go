@@ -78,7 +78,7 @@ func (a *auditor) reportCamper(w *auditedWorkload, camping []*poolUse) {
 		how = "with pods from before the taint, or before its own last change"
 		f.Fix = "replace those pods: restart the workload, or run a plan with a drain step on these nodes."
 	}
-	f.Message = fmt.Sprintf("%s sits on nodes that are kept for others, %s\n%s", w.Top, how, strings.Join(details, "\n"))
+	f.Message = fmt.Sprintf("%s sits on nodes that are kept for others, %s\n%s", w.Top, how, words.Lines(details...))
 	a.add(w, f)
 }
 
@@ -120,7 +120,7 @@ func (a *auditor) reportNotPinned(w *auditedWorkload, unpinned []*poolUse) {
 	slices.Sort(nodes)
 	a.add(w, checks.Finding{
 		Code: checks.NotPinned, Nodes: nodes, Fix: fix,
-		Message: strings.Join(append([]string{fmt.Sprintf("%s tolerates %s, but nothing draws it to those nodes", w.Top, words.Some(names))}, details...), "\n"),
+		Message: words.Lines(append([]string{fmt.Sprintf("%s tolerates %s, but nothing draws it to those nodes", w.Top, words.Some(names))}, details...)...),
 	})
 }
 

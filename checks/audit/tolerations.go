@@ -12,6 +12,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/toleration"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // slowFailoverAfter is twice what Kubernetes gives every pod.
@@ -68,7 +69,7 @@ func (a *auditor) checkFailover(w *auditedWorkload) {
 	if len(details) > 0 {
 		a.add(w, checks.Finding{
 			Code:    SlowFailover,
-			Message: fmt.Sprintf("%s stays on a dead node instead of being replaced\n%s", w.Top, strings.Join(details, "\n")),
+			Message: fmt.Sprintf("%s stays on a dead node instead of being replaced\n%s", w.Top, words.Lines(details...)),
 			Fix:     "remove what follows, and Kubernetes gives it 5 minutes; or set a shorter tolerationSeconds.\n" + strings.Join(pastes, "\n"),
 		})
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/toleration"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // explainRefusals groups the nodes by their reason, and gives the fix for the nearest, whose group comes first.
@@ -99,12 +100,13 @@ func fixCost(pod *cluster.Pod, r placement.Refusal) int {
 
 func fixOf(r placement.Refusal, node *corev1.Node) string {
 	if r.Cause == placement.Cordon || r.Taint.Key == corev1.TaintNodeUnschedulable {
-		return fmt.Sprintf("uncordon %s once whoever cordoned it is done.\nkubectl uncordon %s", node.Name, node.Name)
+		return words.Lines("uncordon "+node.Name+" once whoever cordoned it is done.", words.Shell("kubectl", "uncordon", node.Name))
 	}
-	lead := node.Name + " " + r.Phrase(1)
+	lead := words.OneLine(node.Name + " " + r.Phrase(1))
 	switch r.Cause {
 	case placement.Taint:
-		return fmt.Sprintf("find out why %s has %s: a controller lifts that taint when its cause has gone.\nkubectl describe node %s", node.Name, r.Taint.ToString(), node.Name)
+		return words.Lines(fmt.Sprintf("find out why %s has %s: a controller lifts that taint when its cause has gone.", node.Name, r.Taint.ToString()),
+			words.Shell("kubectl", "describe", "node", node.Name))
 	case placement.Selector, placement.NodeAffinity:
 		return lead + ": correct what the pod selects, or add nodes that match."
 	case placement.NodeName:
@@ -152,7 +154,7 @@ func (e *explainer) roomFix(pod *cluster.Pod, node *corev1.Node, lacking []corev
 	total := allocatable[lacking[0]]
 	if i := slices.IndexFunc(holders, func(ref cluster.Ref) bool { return campers[ref] }); i >= 0 {
 		return fmt.Sprintf("%s: %s camps there and holds %s of its %s %s.\ntaintctl audit --namespace %s",
-			fix, holders[i], held[holders[i]], &total, lacking[0], holders[i].Namespace)
+			fix, holders[i], held[holders[i]], &total, lacking[0], words.Shell(holders[i].Namespace))
 	}
 	if len(holders) > 0 {
 		fix += fmt.Sprintf(": %s holds the most, %s of its %s %s", holders[0], held[holders[0]], &total, lacking[0])

@@ -185,7 +185,7 @@ func (e *explainer) explainPending(x *Explanation, pod *cluster.Pod) {
 		x.Summary = fmt.Sprintf("%s, though %s would take it now", state, verdict.Node)
 		if pod.Gated {
 			x.Fix = []string{fmt.Sprintf("find the controller that its gates name, and what it waits for.\nkubectl get pod %s --namespace %s -o 'jsonpath={.spec.schedulingGates}'",
-				pod.Name, pod.Namespace)}
+				words.Shell(pod.Name), words.Shell(pod.Namespace))}
 		} else if len(unmodelled) == 0 {
 			x.Notes = append(x.Notes, "no taint is to blame: the scheduler has yet to try again, or a volume or plugin holds it")
 		}
@@ -202,7 +202,7 @@ func (e *explainer) explainPending(x *Explanation, pod *cluster.Pod) {
 	// The template may have been put right already, with this pod left over from before.
 	if next := e.snapshot.Replacement(pod); x.State == PodPending && next != nil && next.Spec != pod.Spec && e.model.Fit(next).Node != "" {
 		x.Fix = []string{fmt.Sprintf("delete this pod: %s has changed since, and its replacement would fit.\nkubectl delete pod %s --namespace %s",
-			e.workload.Ref, pod.Name, pod.Namespace)}
+			e.workload.Ref, words.Shell(pod.Name), words.Shell(pod.Namespace))}
 	}
 }
 

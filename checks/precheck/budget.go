@@ -145,7 +145,7 @@ func describeOverlap(budgets []*cluster.Budget) message {
 	msg := message{
 		says:  "cannot be evicted: the API server refuses a pod that more than one PodDisruptionBudget selects",
 		fix:   "delete all but one of them, or narrow their selectors. To see them:",
-		paste: []string{"kubectl get pdb -n " + budgets[0].Namespace},
+		paste: []string{words.Shell("kubectl", "get", "pdb", "-n", budgets[0].Namespace)},
 	}
 	for _, b := range budgets {
 		msg.detail = append(msg.detail, b.Ref().ID()+"  "+b.Rule)
@@ -165,7 +165,7 @@ func checkBudget(f *facts, account *budgetAccount, wave plan.Wave, d *displacedP
 			return message{
 				says:  "is under " + b.Ref().String() + ", whose controller has not yet said what it allows",
 				fix:   "check again in a moment. If this stays, every eviction will be refused; its events say why:",
-				paste: []string{"kubectl describe pdb -n " + b.Namespace + " " + b.Name},
+				paste: []string{words.Shell("kubectl", "describe", "pdb", "-n", b.Namespace, b.Name)},
 			}
 		})
 	case b.Allowed > spent:
@@ -225,7 +225,7 @@ func describeBudget(f *facts, account *budgetAccount, wave plan.Wave, d *displac
 		}
 	case b.Expected > b.Desired:
 		msg.fix = "find out why it is short of pods; a quota or a webhook may refuse them:"
-		msg.paste = []string{"kubectl events -n " + b.Namespace + " --types=Warning"}
+		msg.paste = []string{words.Shell("kubectl", "events", "-n", b.Namespace, "--types=Warning")}
 	case surgeHelps:
 		msg.fix = relaxation(b) + ", or set surge: true on the drain to start the new pod first."
 	default:

@@ -62,7 +62,7 @@ func checkKey(f *facts, found *findingSet, code checks.Code, noun, key, value, o
 	msg := message{
 		says:  fmt.Sprintf("The %s %s has another value on %s, and the plan would set %q", noun, key, words.Count(len(nodes), "target"), value),
 		fix:   "use another key, or leave those nodes out. If nothing relies on the old value, remove it first:",
-		paste: []string{fmt.Sprintf("kubectl %s node %s %s-", noun, strings.Join(nodes, " "), key)},
+		paste: []string{words.Shell(slices.Concat([]string{"kubectl", noun, "node"}, nodes, []string{key + "-"})...)},
 	}
 	for _, other := range slices.Sorted(maps.Keys(holders)) {
 		msg.detail = append(msg.detail, fmt.Sprintf("%q on %s", other, words.Some(holders[other])))

@@ -85,8 +85,8 @@ func (s *findingSet) finding(code checks.Code, level severity, w *cluster.Worklo
 		Code:     code,
 		Severity: checks.Blocker,
 		Nodes:    append([]string{}, nodes...),
-		Message:  strings.Join(append([]string{msg.says}, msg.detail...), "\n"),
-		Fix:      strings.Join(append([]string{msg.fix}, msg.paste...), "\n"),
+		Message:  words.Lines(append([]string{msg.says}, msg.detail...)...),
+		Fix:      words.Lines(append([]string{msg.fix}, msg.paste...)...),
 	}
 	slices.Sort(f.Nodes)
 	if w != nil {

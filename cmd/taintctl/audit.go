@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -84,7 +83,7 @@ func auditCodes() []string {
 }
 
 func (f auditFlags) input() (audit.Input, error) {
-	in := audit.Input{Now: time.Now(), TaintKey: f.taint, Declared: f.manifests != ""}
+	in := audit.Input{TaintKey: f.taint, Declared: f.manifests != ""}
 	if *f.snapshot == "-" && f.manifests == "-" {
 		return in, usagef("only one of --snapshot and --manifests can come from stdin")
 	}
@@ -114,7 +113,7 @@ func (a *app) audit(ctx context.Context, f auditFlags, in audit.Input) error {
 	if err != nil {
 		return err
 	}
-	in.Snapshot = src.snapshot
+	in.Snapshot, in.Now = src.snapshot, src.clock.Now()
 	if in.Declared {
 		if err := manifest.Apply(in.Snapshot, f.manifests, a.in, a.namespace()); err != nil {
 			return &executor.InputError{Err: err}

@@ -73,7 +73,16 @@ func (d *display) show(parent context.Context, start func(context.Context) *exec
 			d.log.TakeOver(d.name, time.Now())
 		}
 	}
+	// A reader that has stalled holds up the printing, but never the exit.
+	over, end := context.WithCancel(secondSignal)
+	defer end()
+	go func() {
+		d.run.Result()
+		end()
+	}()
 	for {
+		d.stdout.awaitRoom(over.Done())
+		d.err.awaitRoom(over.Done())
 		select {
 		case <-killed:
 			return d.abandon()

@@ -14,6 +14,7 @@ import (
 	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/manifest"
 	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/internal/wallclock"
 )
 
 // source is where audit and why got their snapshot.
@@ -21,6 +22,8 @@ type source struct {
 	snapshot *cluster.Snapshot
 	// config has no client when the snapshot came from a file.
 	config executor.Config
+	// clock is the API server's, or this machine's for a file.
+	clock wallclock.Server
 	// onlyNamespace is the one namespace that was read, if the role allowed no more.
 	onlyNamespace string
 }
@@ -50,6 +53,7 @@ func (a *app) readSource(ctx context.Context, file string, options live.Options,
 		progress(executor.Loading{Resource: string(resource), Count: count})
 	}
 	src := &source{config: config}
+	live.SetClock(ctx, config.Client, &src.clock)
 	for {
 		if src.snapshot, err = live.Load(ctx, config.Client, options); err != nil {
 			return nil, fmt.Errorf("reading the cluster at %s: %w", config.Server, err)

@@ -9,7 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/internal/wallclock"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -52,15 +54,17 @@ does nothing to the run.`,
 		if err != nil {
 			return err
 		}
+		var clock wallclock.Server
+		live.SetClock(cmd.Context(), config.Client, &clock)
 		if len(args) == 0 {
-			return a.printRuns(runs, json)
+			return a.printRuns(runs, json, clock.Now())
 		}
-		return a.printRun(runs, args[0], json)
+		return a.printRun(runs, args[0], json, clock.Now())
 	}
 	return cmd
 }
 
-func (a *app) printRuns(runs []executor.Status, json bool) error {
+func (a *app) printRuns(runs []executor.Status, json bool, now time.Time) error {
 	switch {
 	case json:
 		return report.JSON(a.out, map[string][]executor.Status{"runs": append([]executor.Status{}, runs...)})
@@ -68,11 +72,11 @@ func (a *app) printRuns(runs []executor.Status, json bool) error {
 		fmt.Fprintf(a.err, "No runs are recorded in namespace %s.\n", a.connection.stateNamespace)
 		return nil
 	default:
-		return report.Write(a.out, report.Runs(runs, time.Now()))
+		return report.Write(a.out, report.Runs(runs, now))
 	}
 }
 
-func (a *app) printRun(runs []executor.Status, name string, json bool) error {
+func (a *app) printRun(runs []executor.Status, name string, json bool, now time.Time) error {
 	i := slices.IndexFunc(runs, func(s executor.Status) bool { return s.Name == name })
 	switch {
 	case i < 0:
@@ -81,6 +85,6 @@ func (a *app) printRun(runs []executor.Status, name string, json bool) error {
 	case json:
 		return report.JSON(a.out, runs[i])
 	default:
-		return report.Write(a.out, report.Status(runs[i], a.invocation(""), time.Now()))
+		return report.Write(a.out, report.Status(runs[i], a.invocation(""), now))
 	}
 }

@@ -15,6 +15,8 @@ const (
 	writeTimeout = 200 * time.Millisecond
 	// flushTimeout is how long the program waits at exit for a reader that reads nothing.
 	flushTimeout = 10 * time.Second
+	// spoolSize is how much may wait in a spool before a run's events are left in their own queue, which is bounded.
+	spoolSize = 4 << 20
 )
 
 // spool is a writer that cannot fail or hang: what its reader is not ready for waits in memory.
@@ -64,6 +66,19 @@ func (s *spool) drain() {
 	}
 	close(s.drained)
 	s.drained = nil
+}
+
+// awaitRoom returns once the spool is not full, or stop is closed.
+func (s *spool) awaitRoom(stop <-chan struct{}) {
+	s.mu.Lock()
+	full, drained := s.queue.Len() >= spoolSize, s.drained
+	s.mu.Unlock()
+	if full {
+		select {
+		case <-drained:
+		case <-stop:
+		}
+	}
 }
 
 // shortenTimeout makes flush give up almost at once.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -43,7 +42,7 @@ It only reads. KIND is deployment, statefulset, daemonset, replicaset, job, cron
 		if err != nil {
 			return err
 		}
-		now := time.Now()
+		now := src.clock.Now()
 		result := audit.Why(src.snapshot, ref, now)
 		if result == nil {
 			return notFound(src.snapshot, ref)

@@ -16,6 +16,8 @@ func Findings() []Finding {
 		{"forbidden", "grant the rights that taintctl rbac prints"},
 		{"node-claimed", "finish or roll back the other run"},
 		{"missing-executable", "install the program, or correct its path"},
+		{"gate-unreadable", "correct the gate, or remove it"},
+		{"gate-firing", "wait until it has cleared, or change its query"},
 		{"outside-window", "use --wait, or change window"},
 		{"taint-conflict", "choose another key, or remove the other taint first"},
 		{"label-conflict", "choose another key, or remove the other label first"},

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	resourcehelper "k8s.io/component-helpers/resource"
 )
 
@@ -43,6 +44,8 @@ type interner struct {
 	byEncoding map[encodedSpec]internedSpec
 	specs      map[[sha256.Size]byte]*Spec
 	rebased    map[rebaseKey]internedSpec
+	// kept is the size of those three tables after the last sweep.
+	kept int
 }
 
 type internedSpec struct {
@@ -59,6 +62,33 @@ func newInterner() *interner {
 		seed: maphash.MakeSeed(), texts: map[string]string{}, labelSets: map[uint64]map[string]string{},
 		byEncoding: map[encodedSpec]internedSpec{}, specs: map[[sha256.Size]byte]*Spec{}, rebased: map[rebaseKey]internedSpec{},
 	}
+}
+
+func (in *interner) specCount() int { return len(in.byEncoding) + len(in.specs) + len(in.rebased) }
+
+// sweepSpecs forgets the specs that nothing has any more, each time that the tables have doubled.
+// Pipelines give every pod a spec of its own, so a long run would otherwise keep one for each that it has seen.
+func (s *Snapshot) sweepSpecs() {
+	in := s.interner
+	// A sweep reads every pod, so it waits for more new specs where there are more pods.
+	if in.specCount() < 2*in.kept+max(1024, len(s.pods.items)/8) {
+		return
+	}
+	encodings, specs := sets.New[encodedSpec](), sets.New[*Spec]()
+	for _, pod := range s.pods.items {
+		encodings.Insert(pod.encoded)
+		specs.Insert(pod.Spec)
+	}
+	for _, t := range s.controllers {
+		for _, c := range t.items {
+			encodings.Insert(c.template.encoded)
+			specs.Insert(c.template.spec)
+		}
+	}
+	clear(in.rebased)
+	maps.DeleteFunc(in.byEncoding, func(encoded encodedSpec, _ internedSpec) bool { return !encodings.Has(encoded) })
+	maps.DeleteFunc(in.specs, func(_ [sha256.Size]byte, spec *Spec) bool { return !specs.Has(spec) })
+	in.kept = in.specCount()
 }
 
 func (in *interner) text(s string) string {

@@ -102,7 +102,10 @@ func FromObjects(objects ...runtime.Object) *Snapshot {
 }
 
 // Put trims and stores an object, and reports whether the snapshot changed. It may keep parts of the object.
-func (s *Snapshot) Put(k Kind, o Object) bool { return k.put(s, o) }
+func (s *Snapshot) Put(k Kind, o Object) bool {
+	s.sweepSpecs()
+	return k.put(s, o)
+}
 
 // Delete removes an object, and reports whether the snapshot had it.
 func (s *Snapshot) Delete(k Kind, key Key) bool { return k.store(s).remove(key) }

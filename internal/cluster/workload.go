@@ -13,6 +13,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // Ref names a namespaced object.
@@ -21,8 +23,8 @@ type Ref struct{ Kind, Namespace, Name string }
 // ID is "namespace/name".
 func (r Ref) ID() string { return r.Namespace + "/" + r.Name }
 
-// String reads like "Deployment shop/checkout".
-func (r Ref) String() string { return r.Kind + " " + r.ID() }
+// String reads like "Deployment shop/checkout". The API server takes any text as the kind and name of an owner.
+func (r Ref) String() string { return words.OneLine(r.Kind + " " + r.ID()) }
 
 // Workload is a set of interchangeable pods: a Deployment,
 // StatefulSet, DaemonSet, CronJob, a Job, ReplicaSet or ReplicationController with

@@ -75,15 +75,6 @@ func (p *parser) parsePath(root string) error {
 	})
 }
 
-func (p *parser) parseFile(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return fmt.Errorf("reading manifests: %w", err)
-	}
-	defer f.Close()
-	return p.parse(path, f)
-}
-
 // validate refuses what the API server would, where reading on would give a wrong answer.
 func validate(o cluster.Object) error {
 	if n := cluster.DeclaredReplicas(o); n != nil && *n < 0 {

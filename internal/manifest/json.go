@@ -23,7 +23,11 @@ type lineCounter struct {
 }
 
 func (c *lineCounter) Read(p []byte) (int, error) {
-	n, err := c.Reader.Read(p)
+	// The decoder scans a run of white space again after each read, so reads must not be small.
+	n, err := io.ReadFull(c.Reader, p[:min(len(p), 1<<20)])
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = nil
+	}
 	c.uncounted.Write(p[:n])
 	return n, err
 }
@@ -40,10 +44,14 @@ func (p *parser) parseJSON(r io.Reader) error {
 	lines := &lineCounter{Reader: r}
 	s := jsonStream{json.NewDecoder(lines), lines}
 	for {
+		p.used.pending = 0
 		start, err := s.Token()
+		_, syntax := errors.AsType[*json.SyntaxError](err)
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil
+		case syntax:
+			err = p.notAnObject(s.line(), lines.uncounted.String())
 		case err != nil:
 			err = p.badJSON(s, err)
 		case start == json.Delim('{'):
@@ -54,7 +62,7 @@ func (p *parser) parseJSON(r io.Reader) error {
 				err = p.end(list)
 			}
 		default:
-			err = p.errorAt(s.line(), "expected a Kubernetes object, not %v", start)
+			err = p.notAnObject(s.line(), fmt.Sprint(start))
 		}
 		if err != nil {
 			return err
@@ -69,7 +77,7 @@ func (p *parser) badJSON(s jsonStream, err error) error {
 		return p.errorAt(last, "the JSON ends too early: the file was cut short, so save it again")
 	}
 	if _, ok := errors.AsType[*json.SyntaxError](err); !ok {
-		return fmt.Errorf("reading %s: %w", p.name, err)
+		return p.readError(line, err)
 	}
 	// The decoder's offsets leave out what it read as tokens, so find the fault again in the value at hand.
 	rest := s.lines.uncounted.Bytes()
@@ -91,7 +99,7 @@ func (p *parser) jsonDocument(s jsonStream) error {
 			return p.end(d)
 		}
 		line := s.line()
-		if kind := d.typeMeta().Kind; name == "items" && (kind == "" || kind == "List" || d.itemType().Kind != "") {
+		if kind := d.head.Kind; name == "items" && (kind == "" || kind == "List" || d.itemType().Kind != "") {
 			err = p.jsonList(s, d)
 		} else {
 			var value json.RawMessage
@@ -129,6 +137,7 @@ func (p *parser) jsonItems(s jsonStream, d *document) error {
 		}
 		// Two thirds of what kubectl writes is indentation, and the item is scanned several times more.
 		line := s.line()
+		p.used.pending = 0
 		compact.Reset()
 		for text := range bytes.Lines(value) {
 			compact.Write(bytes.TrimLeft(text, " "))

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	policyv1 "k8s.io/api/policy/v1"
@@ -18,23 +17,22 @@ import (
 
 // ReadSnapshot is Read for a path, of which "-" is stdin.
 func ReadSnapshot(path string, stdin io.Reader) (*cluster.Snapshot, error) {
-	if path == "-" {
-		if stdin == nil {
-			stdin = strings.NewReader("")
-		}
-		return Read("stdin", stdin)
+	if path != "-" {
+		return read(path, func(p *parser) error { return p.parseFile(path) })
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("reading the snapshot: %w", err)
+	if stdin == nil {
+		stdin = strings.NewReader("")
 	}
-	defer file.Close()
-	return Read(path, file)
+	return Read("stdin", stdin)
 }
 
 // Read builds a snapshot from what kubectl get -o yaml or -o json saves. Messages use the name.
 // A kind that the file lacks is a Gap, unless the file says that it was asked for or nothing in it refers to one.
 func Read(name string, r io.Reader) (*cluster.Snapshot, error) {
+	return read(name, func(p *parser) error { return p.parse(name, r) })
+}
+
+func read(name string, parse func(*parser) error) (*cluster.Snapshot, error) {
 	s, held, uncounted := cluster.New(), map[cluster.Resource]bool{}, map[cluster.Key]bool{}
 	p := newParser(func(k cluster.Kind, o cluster.Object) error {
 		o.SetNamespace(namespaceOf(k, o, metav1.NamespaceDefault))
@@ -46,7 +44,8 @@ func Read(name string, r io.Reader) (*cluster.Snapshot, error) {
 		s.Put(k, o)
 		return nil
 	})
-	if err := p.parse(name, r); err != nil {
+	p.objectsOnly = true
+	if err := parse(p); err != nil {
 		return nil, err
 	}
 	if len(held) == 0 {

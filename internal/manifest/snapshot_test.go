@@ -82,7 +82,7 @@ func TestReadSaysWhereAndWhy(t *testing.T) {
 	cutShort, _, _ := strings.Cut(list, "kind: List")
 	for _, c := range []struct{ text, want string }{
 		{"", "c.yaml holds no nodes, pods or workloads; save the cluster with:\n  kinds="},
-		{"NAME   STATUS\nn1     Ready\n", "holds no nodes"},
+		{"NAME   STATUS\nn1     Ready\n", `c.yaml:1: "NAME   STATUS n1     Ready" is no part of a Kubernetes object: save the cluster with:`},
 		{"\x1f\x8b\x08", "c.yaml is compressed"},
 		{podYAML + "---\n" + podYAML + "\tstatus: {}\n", "c.yaml:10: not valid YAML"},
 		{podYAML + "x: \x00\n", "c.yaml:5: not valid YAML"},
@@ -192,7 +192,6 @@ func TestMergedItemsAreReadAndOtherDocumentsNeedNoJSONForm(t *testing.T) {
 		"merged items":            "base: &base {items: [" + node + "]}\n<<: *base\napiVersion: v1\nkind: List\n",
 		"aliased items":           "base: &base [" + node + "]\nitems: *base\napiVersion: v1\nkind: List\n",
 		"another group's Service": "{apiVersion: serving.knative.dev/v1, kind: Service, spec: {selector: 1}}\n---\n" + node,
-		"a chart's values":        "buckets: [1, .inf]\n---\n" + node,
 		"a custom resource":       "{apiVersion: example.com/v1, kind: Alert, spec: {above: .NaN}}\n---\n" + node,
 	} {
 		if mustRead(t, text).Node("n1") == nil {

@@ -8,9 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -42,7 +41,7 @@ func (p *parser) parseYAML(r *bufio.Reader) error {
 	for number := 1; ; number++ {
 		line, err := r.ReadBytes('\n')
 		if err != nil && !errors.Is(err, io.EOF) {
-			return fmt.Errorf("reading %s: %w", p.name, err)
+			return p.readError(s.offset+1, err)
 		}
 		if err := s.add(number, line); err != nil {
 			return err
@@ -110,16 +109,13 @@ func (s *yamlStream) endDocument() error {
 // flush reads the text twice: as a tree, which has the lines and can be checked before
 // any alias is expanded, and then with kubectl's own converter, which gives the values.
 func (s *yamlStream) flush() error {
-	defer func() { s.text, s.hasItems = s.text[:0], false }()
-	var tree yaml.Node
-	if err := yaml.Unmarshal(s.text, &tree); err != nil {
-		return s.badYAML(err)
+	defer func() { s.text, s.hasItems, s.used.pending = s.text[:0], false, 0 }()
+	root, err := s.tree()
+	if root == nil {
+		return err
 	}
-	if len(tree.Content) == 0 || tree.Content[0].Kind == yaml.ScalarNode {
-		return nil
-	}
-	root, allowance := tree.Content[0], 4<<20+10*len(s.text)
-	if line, err := checkTree(root, &allowance, 0); err != nil {
+	s.used.aliases = max(0, s.used.aliases) - aliasFactor*len(s.text)
+	if line, err := checkTree(root, &s.used.aliases, 0, false); err != nil {
 		return s.errorAt(s.offset+line, "%v", err)
 	}
 	converted, err := kubeyaml.YAMLToJSON(s.text)
@@ -134,61 +130,54 @@ func (s *yamlStream) flush() error {
 		s.document = newDocument(s.offset + root.Line)
 	}
 	if root.Kind == yaml.SequenceNode {
-		// A bare list is of objects only if it looks so: JSON patches and Ansible tasks are lists too.
 		return s.items(root, converted)
 	}
 	return s.fields(root, converted)
 }
 
+// tree parses all of the text, which the libraries' Unmarshal does not: it stops after one value. An empty document gives nil.
+func (s *yamlStream) tree() (*yaml.Node, error) {
+	var tree yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(s.text))
+	if err := decoder.Decode(&tree); errors.Is(err, io.EOF) {
+		return nil, nil
+	} else if err != nil {
+		return nil, s.badYAML(err)
+	}
+	if err := decoder.Decode(new(yaml.Node)); !errors.Is(err, io.EOF) {
+		if err != nil && strings.HasSuffix(err.Error(), "<document start>") {
+			s.offset++ // The library counts this error's line from 0.
+		}
+		return nil, s.badYAML(fmt.Errorf("%w: put a line of --- between objects, and remove any other text", cmp.Or(err, errSecondValue)))
+	}
+	switch root := tree.Content[0]; {
+	case root.Kind != yaml.ScalarNode:
+		return root, nil
+	case root.ShortTag() != "!!null":
+		return nil, s.notAnObject(s.offset+root.Line, root.Value)
+	}
+	if err := s.used.countObject(); err != nil {
+		return nil, s.errorAt(s.offset+1, "%v", err)
+	}
+	return nil, nil
+}
+
 // skippedHead returns the type of a document that is not read further, and so may hold what JSON cannot, such as .inf.
 func (s *yamlStream) skippedHead(root *yaml.Node) (_ metav1.TypeMeta, skipped bool) {
-	var fields map[string]yaml.Node
-	_ = root.Decode(&fields) // what is no mapping has no kind
-	head := metav1.TypeMeta{APIVersion: fields["apiVersion"].Value, Kind: fields["kind"].Value}
+	var head metav1.TypeMeta
+	skipped = root.Kind == yaml.MappingNode && s.document == nil
+	for i := 0; skipped && i < len(root.Content); i += 2 {
+		switch key, value := root.Content[i].Value, root.Content[i+1].Value; key {
+		case "apiVersion":
+			head.APIVersion = value
+		case "kind":
+			skipped, head.Kind = head.Kind == "", value
+		case "items", "<<":
+			skipped = false
+		}
+	}
 	_, known := s.kindOf(head)
-	return head, fields != nil && !known && fields["items"].Kind == 0 && s.document == nil
-}
-
-var (
-	errExpansion = errors.New("its aliases expand to far more than the file holds: write the values out")
-	errTemplate  = errors.New("if this is a Helm template, render it first: helm template CHART | taintctl check PLAN --manifests -")
-)
-
-// checkTree finds what has no JSON form, and aliases that would fill memory: the converter
-// limits how many values they add, but not how long those are. It returns the line of a fault.
-func checkTree(n *yaml.Node, allowance *int, depth int) (int, error) {
-	const deepest = 200
-	if *allowance -= 2 + len(n.Value); *allowance < 0 {
-		return n.Line, errExpansion
-	}
-	if depth > deepest {
-		return n.Line, fmt.Errorf("it is nested more than %d deep", deepest)
-	}
-	if n.Alias != nil {
-		if _, err := checkTree(n.Alias, allowance, depth+1); err != nil {
-			return n.Line, errExpansion
-		}
-	}
-	for i, child := range n.Content {
-		if n.Kind == yaml.MappingNode && i%2 == 0 && cmp.Or(child.Alias, child).Kind != yaml.ScalarNode {
-			return child.Line, fmt.Errorf("a key must be text; %w", errTemplate)
-		}
-		if line, err := checkTree(child, allowance, depth+1); err != nil {
-			return line, err
-		}
-	}
-	return 0, nil
-}
-
-// faultLine returns the line of the innermost node that gives the converter's error, which names no line itself.
-func faultLine(n *yaml.Node, fault error) int {
-	for _, child := range n.Content {
-		text, _ := yaml.Marshal(child) // a node that cannot be written is not searched
-		if _, err := kubeyaml.YAMLToJSON(text); err != nil && err.Error() == fault.Error() {
-			return faultLine(child, fault)
-		}
-	}
-	return n.Line
+	return head, skipped && !known && (head.Kind != "" || !s.objectsOnly)
 }
 
 func (s *yamlStream) fields(root *yaml.Node, converted []byte) error {
@@ -201,6 +190,10 @@ func (s *yamlStream) fields(root *yaml.Node, converted []byte) error {
 		if key, value := pair[0], pair[1]; key.Value == "items" && (value.Kind == yaml.SequenceNode || value.ShortTag() == "!!null") {
 			err = s.items(value, values[key.Value])
 			delete(values, key.Value) // so that a second list is refused, and not read as the first
+		} else if key.Value == "kind" && value.ShortTag() == "!!str" {
+			// The converter has kept only the last of several.
+			kind, _ := json.Marshal(cmp.Or(value.Alias, value).Value) // a string always encodes
+			err = s.field(s.document, s.offset+key.Line, key.Value, kind)
 		} else if values[key.Value] != nil {
 			err = s.field(s.document, s.offset+key.Line, key.Value, values[key.Value])
 		}
@@ -209,9 +202,11 @@ func (s *yamlStream) fields(root *yaml.Node, converted []byte) error {
 		}
 	}
 	// Fields that << merges in have no line of their own.
-	for name, value := range values {
-		if s.document.fields[name] == nil && name != "items" {
-			s.document.fields[name] = value
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if !s.document.has(name) && name != "items" {
+			if err := s.field(s.document, s.offset+root.Line, name, values[name]); err != nil {
+				return err
+			}
 		}
 	}
 	var merged []json.RawMessage
@@ -228,32 +223,12 @@ func (s *yamlStream) items(list *yaml.Node, converted []byte) error {
 		return s.errorAt(s.offset+list.Line, "items appears twice: separate lists with a line of ---")
 	}
 	for i, node := range list.Content {
+		if key := secondObject(node); key != nil {
+			return s.errorAt(s.offset+key.Line, "%s appears twice in one item: start each object with a dash", key.Value)
+		}
 		if err := s.item(s.document, item{s.offset + node.Line, values[i]}); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// The library has the line of an error only in its text.
-var yamlErrorText = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-
-func (s *yamlStream) badYAML(err error) error {
-	line, message := 1, err.Error()
-	if m := yamlErrorText.FindStringSubmatch(message); m != nil {
-		message = strings.TrimPrefix(message, m[0])
-		line, _ = strconv.Atoi(m[1])
-	}
-	if line == 0 {
-		line = 1 + bytes.Count(s.text[:firstUnreadable(s.text)], []byte("\n"))
-	}
-	if before, _, ok := bytes.Cut(s.text, []byte("{{")); ok && s.document == nil && bytes.Count(before, []byte("\n")) <= line {
-		message += "; " + errTemplate.Error()
-	}
-	return s.errorAt(s.offset+line, "not valid YAML: %s", message)
-}
-
-// firstUnreadable returns the offset of the first control character or byte that is not UTF-8, or else 0.
-func firstUnreadable(text []byte) int {
-	return max(0, bytes.IndexFunc(text, func(r rune) bool { return r == '\ufffd' || r < ' ' && r != '\n' && r != '\t' }))
 }

@@ -12,7 +12,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // Prefix starts the key of every mark; the plan's name follows.
@@ -64,6 +68,9 @@ func Read(node *corev1.Node, plan string) (*Mark, error) {
 	if !ok {
 		return nil, nil
 	}
+	if len(value) > apivalidation.TotalAnnotationSizeLimitB {
+		return nil, damaged(node, plan)
+	}
 	// A later format may give the other fields other types.
 	var head struct {
 		Format int `json:"format"`
@@ -73,11 +80,25 @@ func Read(node *corev1.Node, plan string) (*Mark, error) {
 			Prefix+plan, node.Name, head.Format, format, ErrNewer)
 	}
 	var m Mark
-	if err := json.Unmarshal([]byte(value), &m); err != nil || m.Format < 1 {
-		return nil, fmt.Errorf("annotation %s on node %s is damaged: check the node's taints, then remove it with: kubectl annotate node %s %s-",
-			Prefix+plan, node.Name, node.Name, Prefix+plan)
+	if err := json.Unmarshal([]byte(value), &m); err != nil || m.Format < 1 || !m.Valid() {
+		return nil, damaged(node, plan)
 	}
 	return &m, nil
+}
+
+func damaged(node *corev1.Node, plan string) error {
+	return fmt.Errorf("annotation %s on node %s is damaged: check the node's taints, then remove it with: %s",
+		Prefix+plan, node.Name, words.Shell("kubectl", "annotate", "node", node.Name, Prefix+plan+"-"))
+}
+
+// Valid reports whether runs could have written the mark. Undoing any other would send a patch that the API server refuses.
+func (m *Mark) Valid() bool {
+	if m.StateNamespace != "" && len(validation.IsDNS1123Label(m.StateNamespace)) > 0 {
+		return false
+	}
+	return !slices.ContainsFunc(m.Runs, func(r Run) bool {
+		return r.ID == "" || strings.ContainsFunc(r.ID, words.Invisible) || slices.ContainsFunc(r.Changes, func(c Change) bool { return !c.valid() })
+	})
 }
 
 // Plans names, in order, the plans that have a mark on the node.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // Field is a part of a node that a run may change.
@@ -91,6 +92,23 @@ type Change struct {
 	Slot
 	Before *string `json:"before,omitempty"`
 	After  *string `json:"after,omitempty"`
+}
+
+func (c Change) valid() bool {
+	isValue := func(value *string) bool { return value == nil || len(validation.IsValidLabelValue(*value)) == 0 }
+	named := len(validation.IsQualifiedName(c.Key)) == 0
+	switch c.Field {
+	case Cordon:
+		return true
+	case Annotation:
+		return named
+	case Label:
+		return named && isValue(c.Before) && isValue(c.After)
+	case Taint:
+		effects := []corev1.TaintEffect{corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute}
+		return named && isValue(c.Before) && isValue(c.After) && slices.Contains(effects, c.Effect)
+	}
+	return false
 }
 
 // Stands reports whether the node still holds what the change wrote.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -118,9 +119,11 @@ type lines struct {
 
 func (l *lines) Write(p []byte) (int, error) {
 	for piece := range bytes.Lines(p) {
-		l.partial = append(l.partial, piece...)
-		if bytes.HasSuffix(piece, []byte("\n")) || len(l.partial) >= maxLine {
-			l.flush()
+		for part := range slices.Chunk(piece, maxLine) {
+			l.partial = append(l.partial, part...)
+			if bytes.HasSuffix(part, []byte("\n")) || len(l.partial) >= maxLine {
+				l.flush()
+			}
 		}
 	}
 	return len(p), nil

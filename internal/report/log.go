@@ -11,6 +11,9 @@ import (
 	"github.com/taintctl/taintctl/internal/words"
 )
 
+// maxPendingTold is how many Pending pods are remembered as told. A run of days sees any number.
+const maxPendingTold = 20_000
+
 // Log prints a run as plain lines: the preview and the summary as results, and
 // all between them as progress. Its only clock is the time of the events.
 // Write errors are dropped, since a run outlives its display.
@@ -149,6 +152,9 @@ func (l *Log) printGates(e event.GatesChanged) {
 	}
 	for _, pod := range e.Pending {
 		if key := (checks.PendingPod{Pod: pod.Pod, Counts: pod.Counts}); !l.pending[key] {
+			if len(l.pending) >= maxPendingTold {
+				clear(l.pending)
+			}
 			l.pending[key] = true
 			l.sayThrottled(remarkLines, pendingLines(pod))
 		}

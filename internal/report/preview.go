@@ -102,8 +102,8 @@ func Gates(p *plan.Plan) []Line {
 	}
 	for _, gate := range p.Gates.Prometheus {
 		text := fmt.Sprintf("%s: asks %s for %s", gate.Name, withoutPassword(gate.URL), gate.Query)
-		if gate.BearerTokenEnv != "" {
-			text += ", sending $" + gate.BearerTokenEnv
+		if variables := gate.Variables(); len(variables) > 0 {
+			text += ", sending $" + strings.Join(variables, ", $")
 		}
 		texts = append(texts, Clean(text))
 	}

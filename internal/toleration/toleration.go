@@ -21,7 +21,7 @@ func For(taint corev1.Taint) string {
 		fields[1] = "operator: Exists"
 	}
 	if taint.Effect != "" {
-		fields = append(fields, "effect: "+string(taint.Effect))
+		fields = append(fields, "effect: "+words.YAML(string(taint.Effect)))
 	}
 	return "- {" + strings.Join(fields, ", ") + "}"
 }
@@ -42,13 +42,13 @@ func Text(t corev1.Toleration) string {
 		fields = append(fields, "key: "+words.YAML(t.Key))
 	}
 	if t.Operator != "" && t.Operator != corev1.TolerationOpEqual {
-		fields = append(fields, "operator: "+string(t.Operator))
+		fields = append(fields, "operator: "+words.YAML(string(t.Operator)))
 	}
 	if t.Value != "" {
 		fields = append(fields, "value: "+words.YAML(t.Value))
 	}
 	if t.Effect != "" {
-		fields = append(fields, "effect: "+string(t.Effect))
+		fields = append(fields, "effect: "+words.YAML(string(t.Effect)))
 	}
 	if t.TolerationSeconds != nil {
 		fields = append(fields, "tolerationSeconds: "+strconv.FormatInt(*t.TolerationSeconds, 10))

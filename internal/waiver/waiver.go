@@ -3,6 +3,8 @@ package waiver
 
 import (
 	"fmt"
+	"regexp"
+	"strconv"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -36,5 +38,18 @@ func YAML(code checks.Code, w *cluster.Workload) []string {
 	if w == nil {
 		return []string{"allow:", fmt.Sprintf("  - {finding: %s}", code)}
 	}
-	return []string{"allow:", fmt.Sprintf("  - {finding: %s, workloads: [%s]}", code, w.Top.ID())}
+	return []string{"allow:", fmt.Sprintf("  - {finding: %s, workloads: [%s]}", code, Pattern(w.Top))}
+}
+
+var (
+	plainName = regexp.MustCompile(`^[\w.-]+/[\w.-]+$`)
+	special   = regexp.MustCompile(`[^\w.-]`)
+)
+
+// Pattern is the YAML of a pattern that matches this workload and no other, whatever its name holds.
+func Pattern(workload cluster.Ref) string {
+	if plainName.MatchString(workload.ID()) {
+		return workload.ID()
+	}
+	return strconv.Quote(special.ReplaceAllString(workload.Namespace, `\$0`) + "/" + special.ReplaceAllString(workload.Name, `\$0`))
 }

@@ -1,4 +1,4 @@
-// Package wallclock tells the time for deadlines.
+// Package wallclock tells the time: this machine's for deadlines, and the API server's for all that is compared or stored.
 package wallclock
 
 import (

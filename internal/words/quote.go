@@ -55,10 +55,24 @@ func Invisible(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp)
 }
 
-// YAML quotes a label key or value that YAML 1.1, which kubectl reads, could take for a number, a boolean or null.
+// OneLine keeps text of the cluster's from starting a line of its own in a message.
+func OneLine(text string) string { return strings.ReplaceAll(text, "\n", " ") }
+
+// Lines joins the lines of a message, so that none of them becomes two.
+func Lines(lines ...string) string {
+	kept := make([]string, len(lines))
+	for i, line := range lines {
+		kept[i] = OneLine(line)
+	}
+	return strings.Join(kept, "\n")
+}
+
+var plainYAML = regexp.MustCompile(`^[A-Za-z][\w./-]*$`)
+
+// YAML writes text as one string, also inside brackets. It quotes what YAML 1.1, which kubectl reads, could take for anything else.
 func YAML(s string) string {
-	keywords := []string{"", "y", "n", "yes", "no", "on", "off", "true", "false", "null"}
-	if slices.Contains(keywords, strings.ToLower(s)) || s[0] >= '0' && s[0] <= '9' {
+	keywords := []string{"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
+	if slices.Contains(keywords, strings.ToLower(s)) || !plainYAML.MatchString(s) {
 		return strconv.Quote(s)
 	}
 	return s

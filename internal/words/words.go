@@ -22,14 +22,13 @@ func Count(n int, noun string) string {
 // Some names up to three examples, as in "n1 and n2" or "n1, n2, n3 and 5 more".
 func Some(names []string) string {
 	const most = 3
-	switch n := len(names); {
-	case n <= 1:
-		return strings.Join(names, "")
-	case n <= most:
-		return strings.Join(names[:n-1], ", ") + " and " + names[n-1]
-	default:
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), n-most)
+	text := strings.Join(names[:min(len(names), 1)], "")
+	if n := len(names); n > most {
+		text = fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), n-most)
+	} else if n > 1 {
+		text = strings.Join(names[:n-1], ", ") + " and " + names[n-1]
 	}
+	return OneLine(text)
 }
 
 // Duration writes a duration exactly, and as a plan would: 15m where Go writes 15m0s.

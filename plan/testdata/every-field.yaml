@@ -25,6 +25,12 @@ gates:
       url: https://prometheus.example.com/main
       query: up{job="shop"} == 0
       bearerTokenEnv: PROMETHEUS_TOKEN
+    - name: latency
+      url: https://mimir.example.com/prometheus?dedup=1
+      query: shop:latency:p99 > 1
+      basicAuth: {username: ci, passwordEnv: MIMIR_PASSWORD}
+      headers: [{name: X-Scope-OrgID, valueEnv: MIMIR_TENANT}]
+      caFile: ca.pem
 limits:
   maxUnavailable: 25%
 window:

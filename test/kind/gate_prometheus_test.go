@@ -101,14 +101,14 @@ func TestAPrometheusGate(t *testing.T) {
 		{wrong, "shop_errors > 0", "401"},
 		{m.token, "shop_errors >", "parse error"},
 	} {
-		result := c.WithEnv("TOKEN="+unknown.token).Run("rollout", m.plan(c, "3s", unknown.query), "--yes").ExpectExit(4).ExpectOutput(unknown.says)
+		result := c.WithEnv("TOKEN="+unknown.token).Run("rollout", m.plan(c, "3s", unknown.query), "--yes").ExpectExit(3).ExpectOutput("gate-unreadable", unknown.says)
 		printed.WriteString(result.Output())
-		c.ExpectNodeStates(found)
+		c.ExpectNoWrites()
 	}
 
 	m.setErrors(5)
 	withToken := c.WithEnv("TOKEN=" + m.token)
-	printed.WriteString(withToken.Run("rollout", m.plan(c, "3s", "shop_errors > 0"), "--yes").ExpectExit(4).ExpectOutput("checkout").Output())
+	printed.WriteString(withToken.Run("rollout", m.plan(c, "3s", "shop_errors > 0"), "--yes").ExpectExit(4).ExpectOutput("gate-firing", "checkout").Output())
 	c.ExpectNodeStates(found)
 
 	run := withToken.Start("rollout", m.plan(c, "2m", "shop_errors > 0"), "--yes", "-o", "json")

@@ -40,7 +40,7 @@ func TestAMissingHookBlocksBeforeAnyWrite(t *testing.T) {
 	c.AddNodes(2)
 	plan := maintenancePlan(c, 1, "")
 
-	c.Check(plan).Expect("blocker", "missing-executable", "").Mentions("hook.sh")
+	c.Check(plan).Expect("warning", "missing-executable", "").Mentions("hook.sh")
 	c.Run("rollout", plan, "--yes").ExpectExit(3).ExpectOutput("missing-executable")
 	c.ExpectNoWrites()
 }

@@ -40,6 +40,8 @@ type outside struct {
 	excused map[cluster.Ref]int
 	// ahead has, by turnKey, the other plan whose run goes first.
 	ahead map[string]string
+	// skew is how far the API server's clock, which dates the pods, is ahead of the drain's.
+	skew time.Duration
 }
 
 // chooser works out one decision.
@@ -63,7 +65,7 @@ func choose(pods *Pods, snapshot *cluster.Snapshot, given outside, now time.Time
 	c := &chooser{
 		pods: pods, snapshot: snapshot, ahead: given.ahead, now: now, ordinary: map[string]bool{},
 		pacer: &pacer{
-			pods: pods, snapshot: snapshot, excused: given.excused, now: now,
+			pods: pods, snapshot: snapshot, excused: given.excused, now: now.Add(given.skew),
 			counts: map[cluster.Ref]*replicaCount{}, siblingOut: map[cluster.Ref]*cluster.Workload{}, removedAt: map[cluster.Ref]time.Time{},
 		},
 		out: decision{peak: maps.Clone(pods.peak), budgets: maps.Clone(pods.budgets)},
@@ -151,7 +153,7 @@ func (c *chooser) podWait(e *eviction) (event.Wait, bool) {
 				"if the machine is off, drain with outOfService: true", pod.ID(), node.Name), true
 	case pod.Deletion != nil && len(pod.Deletion.Finalizers) > 0:
 		return wait.For(event.ReasonTerminating, "pod %s to stop, and for its finalizer %s to be removed", pod.ID(), words.Some(pod.Deletion.Finalizers)), true
-	case pod.Deletion != nil && c.now.Sub(pod.Deletion.Due) > overdueAfter:
+	case pod.Deletion != nil && c.pacer.now.Sub(pod.Deletion.Due) > overdueAfter:
 		return wait.For(event.ReasonTerminating, "pod %s to stop: its grace period is over, so the kubelet on %s may be dead or stuck", pod.ID(), pod.Node), true
 	case going && e.fate.Surge:
 		return wait.For(event.ReasonReplacement, "%s to start a new pod before it stops the one on %s", e.workload.Ref, pod.Node), true

@@ -56,7 +56,7 @@ func (s *scene) show(apps ...app) {
 	}
 	s.snapshot = cluster.FromObjects(objects...)
 	if s.version == 1 {
-		s.pods.record.Begin("test", s.snapshot)
+		s.pods.record.Begin("test", s.snapshot, time.Now())
 	}
 	s.pods.update(s.snapshot)
 }

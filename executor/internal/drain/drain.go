@@ -106,7 +106,7 @@ func (d *Drainer) reconcile(ctx context.Context, round *wait.Round) ([]event.Wai
 	}
 	var next decision
 	d.Cluster.View(func(snapshot *cluster.Snapshot) {
-		next = choose(d.Pods, snapshot, outside{excused: v.Excused, ahead: d.Turns.Ahead()}, round.Now)
+		next = choose(d.Pods, snapshot, outside{excused: v.Excused, ahead: d.Turns.Ahead(), skew: d.Monitor.Clock.Skew()}, round.Now)
 		next.waits = append(next.waits, d.Pods.attachedVolumes(snapshot)...)
 		err = d.Pods.checkSurges(snapshot, round.Now)
 	})

@@ -21,7 +21,8 @@ type pacer struct {
 	pods     *Pods
 	snapshot *cluster.Snapshot
 	excused  map[cluster.Ref]int
-	now      time.Time
+	// now is by the API server's clock.
+	now time.Time
 
 	counts    map[cluster.Ref]*replicaCount
 	removedAt map[cluster.Ref]time.Time

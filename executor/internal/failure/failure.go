@@ -125,6 +125,14 @@ func CannotRead(what string, err error) error {
 	return fmt.Errorf("reading %s: %w", what, err)
 }
 
+// CannotWrite wraps a failure to write the lock or the record. Managed clusters, policies and quotas may close a namespace whatever a role allows.
+func CannotWrite(doing, namespace string, err error) error {
+	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+		return fmt.Errorf("%s in namespace %s: %w\nIf that namespace is closed to you, choose another with --state-namespace", doing, namespace, err)
+	}
+	return fmt.Errorf("%s: %w", doing, err)
+}
+
 // NoStateNamespace says that the namespace for the record and the Lease does not exist.
 func NoStateNamespace(namespace string) error {
 	return Input(event.ReasonRecord, "namespace "+namespace+" does not exist: create it, or choose another with --state-namespace")

@@ -5,13 +5,11 @@ package lease
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"os/user"
 	"strings"
-	"sync"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -28,13 +26,15 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/retry"
+	"github.com/taintctl/taintctl/internal/wallclock"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 const (
 	duration   = 15 * time.Second
 	renewEvery = 2 * time.Second
-	// longDead is an age of a Lease that no difference between two machines' clocks explains.
-	longDead = 10 * time.Minute
+	// renewalDue is how long a report waits for a renewal before it calls the holder dead.
+	renewalDue = 5 * time.Second
 
 	commandAnnotation = "taintctl/command"
 )
@@ -47,8 +47,9 @@ type Client struct {
 	API             kubernetes.Interface
 	Retry           *retry.Policy
 	Namespace, Plan string
-	// Now is the wall clock.
-	Now func() time.Time
+	// Now is this machine's wall clock.
+	Now   func() time.Time
+	Clock *wallclock.Server
 }
 
 func (c Client) leases() coordinationclient.LeaseInterface {
@@ -73,15 +74,38 @@ func (c Client) Get(ctx context.Context) (*coordinationv1.Lease, error) {
 	return lease, nil
 }
 
+// GetLive returns the Lease if a live process holds it, and otherwise nil. That is good enough to report by, but not to take the lock by.
+// A renewal that looks old proves nothing, since either clock may be wrong: it then waits for the next.
+func (c Client) GetLive(ctx context.Context) (*coordinationv1.Lease, error) {
+	first, err := c.Get(ctx)
+	if err != nil || !taken(first) {
+		return nil, err
+	}
+	if c.Now().Add(c.Clock.Skew()).Sub(first.Spec.RenewTime.Time).Abs() < Lifetime(first) {
+		return first, nil
+	}
+	for deadline := c.Now().Add(min(renewalDue, Lifetime(first))); c.Now().Before(deadline); {
+		wallclock.Sleep(ctx, renewEvery/4)
+		lease, err := c.Get(ctx)
+		if err != nil || !taken(lease) {
+			return nil, err
+		}
+		if !lease.Spec.RenewTime.Equal(first.Spec.RenewTime) {
+			return lease, nil
+		}
+	}
+	return nil, nil
+}
+
 // AwaitFree returns the Lease once it is free to take, which for a dead holder
-// is after it has gone unrenewed for its whole duration. A live holder is a blocker.
+// is after it has been seen unrenewed for its whole duration. A live holder is a blocker.
 func (c Client) AwaitFree(ctx context.Context, waiter *wait.Waiter) (*coordinationv1.Lease, error) {
 	first, err := c.Get(ctx)
-	if err != nil || !renewedWithin(first, longDead, c.Now()) {
+	if err != nil || !taken(first) {
 		return first, err
 	}
 	lease, read := first, c.Now()
-	err = waiter.Until(ctx, read.Add(lifetime(first)), func(round *wait.Round) ([]event.Wait, error) {
+	err = waiter.Until(ctx, read.Add(Lifetime(first)), func(round *wait.Round) ([]event.Wait, error) {
 		if round.Over() || round.Now.Sub(read) >= wait.Tick {
 			if lease, err = c.Get(ctx); err != nil {
 				return nil, err
@@ -103,7 +127,7 @@ func (c Client) AwaitFree(ctx context.Context, waiter *wait.Waiter) (*coordinati
 
 // HeldError is the blocker for a Lease that another process holds.
 func (c Client) HeldError(lease *coordinationv1.Lease) error {
-	return failure.BlockedBy(checks.NodeClaimed, nil, fmt.Sprintf("Plan %s is being run by %s", c.Plan, holderOf(lease)),
+	return failure.BlockedBy(checks.NodeClaimed, nil, fmt.Sprintf("Plan %s is being run by %s", c.Plan, words.OneLine(holderOf(lease))),
 		fmt.Sprintf("let it finish, or stop it.\ntaintctl status %s --watch\ntaintctl abort %[1]s", c.Plan))
 }
 
@@ -116,7 +140,7 @@ func (c Client) Send(ctx context.Context, waiter *wait.Waiter, command event.Com
 			return err
 		}
 		// Nothing overrules an abort.
-		if held = renewedWithin(lease, longDead, c.Now()); !held || lease.Annotations[commandAnnotation] == string(event.Abort) {
+		if held = taken(lease); !held || lease.Annotations[commandAnnotation] == string(event.Abort) {
 			return nil
 		}
 		metav1.SetMetaDataAnnotation(&lease.ObjectMeta, commandAnnotation, string(command))
@@ -156,90 +180,16 @@ func Identity(ctx context.Context, client kubernetes.Interface) string {
 	return fmt.Sprintf("%s (%s)", review.Status.UserInfo.Username, place)
 }
 
-// LooksHeld trusts the holder's clock, which is good enough to report by but not to take the lock by. The Lease may be nil.
-func LooksHeld(lease *coordinationv1.Lease, now time.Time) bool {
-	return lease != nil && renewedWithin(lease, lifetime(lease), now)
+func taken(lease *coordinationv1.Lease) bool {
+	return holderOf(lease) != "" && lease.Spec.RenewTime != nil
 }
 
-func renewedWithin(lease *coordinationv1.Lease, d time.Duration, now time.Time) bool {
-	return holderOf(lease) != "" && lease.Spec.RenewTime != nil && now.Sub(lease.Spec.RenewTime.Time) < d
-}
-
-func lifetime(lease *coordinationv1.Lease) time.Duration {
-	return time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, int32(duration/time.Second))) * time.Second
+// Lifetime is how long the Lease lasts after a renewal. No taintctl writes more than duration, so more is damage.
+func Lifetime(lease *coordinationv1.Lease) time.Duration {
+	if seconds := lease.Spec.LeaseDurationSeconds; seconds != nil && *seconds > 0 {
+		return min(duration, time.Duration(*seconds)*time.Second)
+	}
+	return duration
 }
 
 func holderOf(lease *coordinationv1.Lease) string { return ptr.Deref(lease.Spec.HolderIdentity, "") }
-
-const (
-	heartbeatAnnotation = "taintctl/pulse"
-	maxHeartbeatPods    = 20
-	maxHeartbeatNodes   = 200
-	// maxHeartbeat is well within the 256 KiB that an object's annotations may take.
-	maxHeartbeat = 128 << 10
-)
-
-// Heartbeat is what a run is doing right now. It is sent with each renewal
-// of the Lease, so others can follow the run at no cost in requests.
-type Heartbeat struct {
-	Wave    *int                `json:"wave,omitempty"`
-	Pause   event.PauseState    `json:"pause,omitempty"`
-	Waiting *event.Waiting      `json:"waiting,omitempty"`
-	Gates   *event.GatesChanged `json:"gates,omitempty"`
-	// Busy has the nodes whose state their taints do not show.
-	Busy map[string]event.NodeChanged `json:"busy,omitempty"`
-}
-
-// HeartbeatOf returns what can be read of a live holder's heartbeat. The Lease may be nil.
-func HeartbeatOf(lease *coordinationv1.Lease, now time.Time) Heartbeat {
-	var beat Heartbeat
-	if !LooksHeld(lease, now) || json.Unmarshal([]byte(lease.Annotations[heartbeatAnnotation]), &beat) != nil {
-		return Heartbeat{}
-	}
-	return beat
-}
-
-// Progress folds a run's events into its next heartbeat. Its zero value is ready.
-type Progress struct {
-	mu   sync.Mutex
-	beat Heartbeat
-}
-
-// Observe takes in one event.
-func (p *Progress) Observe(data event.Data) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	beat := &p.beat
-	switch e := data.(type) {
-	case event.WaveStarted:
-		beat.Wave = &e.Wave.Index
-	case event.PauseChanged:
-		beat.Pause = e.State
-	case event.Waiting:
-		if beat.Waiting = &e; len(e.Waits) == 0 {
-			beat.Waiting = nil
-		}
-	case event.GatesChanged:
-		e.Pending = e.Pending[:min(len(e.Pending), maxHeartbeatPods)]
-		beat.Gates = &e
-	case event.NodeChanged:
-		delete(beat.Busy, e.Node)
-		if busy := e.State == event.NodeDraining || e.State == event.NodeHook || e.State == event.NodeRebooting; busy && len(beat.Busy) < maxHeartbeatNodes {
-			if beat.Busy == nil {
-				beat.Busy = map[string]event.NodeChanged{}
-			}
-			beat.Busy[e.Node] = event.NodeChanged{Node: e.Node, State: e.State, PodsLeft: e.PodsLeft}
-		}
-	}
-}
-
-// encode leaves out a heartbeat that is too large, so that it cannot make the renewal fail.
-func (p *Progress) encode() string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	data, err := json.Marshal(p.beat)
-	if err != nil || len(data) > maxHeartbeat {
-		return "{}"
-	}
-	return string(data)
-}

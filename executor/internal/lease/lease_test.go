@@ -126,14 +126,14 @@ func TestTakingTheLock(t *testing.T) {
 		err           string
 	}{
 		"nobody holds it":         {},
-		"its holder is long dead": {before: func(s *server) { s.renewAs("them", time.Hour) }},
+		"its holder is long dead": {before: func(s *server) { s.renewAs("them", time.Hour) }, takes: duration},
 		"its holder has died":     {before: func(s *server) { s.renewAs("them", 0) }, takes: duration},
 		"its holder lets go":      {before: func(s *server) { s.renewAs("them", 0) }, after: func(s *server) { s.lease = nil }, takes: 2 * time.Second},
 		"its holder lives": {
 			before: func(s *server) { s.renewAs("them", 0) }, after: func(s *server) { s.renewAs("them", 0) }, takes: 2 * time.Second, err: "is being run by them",
 		},
-		"its holder lives, with a clock that is a minute behind": {
-			before: func(s *server) { s.renewAs("them", time.Minute) }, after: func(s *server) { s.renewAs("them", time.Minute) }, takes: 2 * time.Second, err: "is being run by them",
+		"its holder lives, with a clock that is an hour behind": {
+			before: func(s *server) { s.renewAs("them", time.Hour) }, after: func(s *server) { s.renewAs("them", time.Hour) }, takes: 2 * time.Second, err: "is being run by them",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -155,6 +155,30 @@ func TestTakingTheLock(t *testing.T) {
 					}
 				}
 			})
+		})
+	}
+}
+
+func TestAHolderIsReportedLiveByItsRenewals(t *testing.T) {
+	for name, c := range map[string]struct {
+		age, takes   time.Duration
+		renews, live bool
+	}{
+		"renewed just now":             {live: true},
+		"alive, 30 s behind":           {age: 30 * time.Second, renews: true, live: true, takes: 2 * time.Second},
+		"alive, 15 minutes behind":     {age: 15 * time.Minute, renews: true, live: true, takes: 2 * time.Second},
+		"dead":                         {age: time.Minute, takes: renewalDue},
+		"dead, with a clock far ahead": {age: -time.Hour, takes: renewalDue},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			s, began := &server{}, time.Now()
+			if s.renewAs("them", c.age); c.renews {
+				time.AfterFunc(1900*time.Millisecond, func() { s.change(func() { s.renewAs("them", c.age) }) })
+			}
+			client, _ := s.client()
+			if held, err := client.GetLive(t.Context()); err != nil || (held != nil) != c.live || time.Since(began) != c.takes {
+				t.Errorf("%s: after %s, got %v (%v)", name, time.Since(began), held, err)
+			}
 		})
 	}
 }

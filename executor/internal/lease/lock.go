@@ -71,7 +71,7 @@ func (c Client) Acquire(ctx context.Context, free *coordinationv1.Lease, holder 
 	case apierrors.IsNotFound(err):
 		return nil, failure.NoStateNamespace(c.Namespace)
 	case err != nil:
-		return nil, fmt.Errorf("taking the lock: %w", err)
+		return nil, failure.CannotWrite("taking the lock", c.Namespace, err)
 	}
 	ctx, l.stop = context.WithCancel(context.WithoutCancel(ctx))
 	l.renewing.Go(func() { l.keepRenewing(ctx) })
@@ -129,10 +129,10 @@ func (l *Lock) put(ctx context.Context) (err error) {
 	sent, sentWall := time.Now(), l.client.Now()
 	lease := l.lease.DeepCopy()
 	delete(lease.Annotations, commandAnnotation)
-	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, heartbeatAnnotation, l.holder.Progress.encode())
+	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, heartbeatAnnotation, l.holder.Progress.encode(l.client.Clock.Skew()))
 	lease.Spec.HolderIdentity = &l.holder.Identity
 	lease.Spec.LeaseDurationSeconds = new(int32(duration / time.Second))
-	lease.Spec.RenewTime = &metav1.MicroTime{Time: sentWall}
+	lease.Spec.RenewTime = &metav1.MicroTime{Time: sentWall.Add(l.client.Clock.Skew())}
 
 	if lease.ResourceVersion == "" {
 		lease, err = l.client.leases().Create(ctx, lease, metav1.CreateOptions{})

@@ -15,6 +15,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/lease"
 	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
+	"github.com/taintctl/taintctl/executor/internal/prometheus"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/catalog"
@@ -38,7 +39,9 @@ type Monitor struct {
 	Nodes     *nodes.Cache
 	Lock      *lease.Lock
 	Waiter    *wait.Waiter
+	Clock     *wallclock.Server
 	Processes *process.Runner
+	Queries   []*prometheus.Gate
 	Emit      func(event.Data)
 	// OnGone is told of a target that has been deleted, until the record lists it as gone.
 	OnGone func(node string)
@@ -140,7 +143,7 @@ func (m *Monitor) Report() (report *gates.Report) {
 	in := gates.Input{
 		Plan: m.Plan, Baseline: rec.Baseline, Targets: names.Without(rec.Targets, rec.Gone),
 		Touched: rec.TouchedWorkloads(), Held: m.Nodes.Held(), Down: rec.UnfinishedHooks(),
-		Hooked: rec.HookedNodes(), Rebooting: rec.RebootingNodes(), Now: wallclock.Now(),
+		Hooked: rec.HookedNodes(), Rebooting: rec.RebootingNodes(), Now: m.Clock.Now(),
 	}
 	// A node that a failed hook left out stays excused when the run resumes, until its batch comes round again.
 	untaints := m.wave.Action.Kind == plan.StepUntaint
@@ -186,11 +189,15 @@ func (m *Monitor) scope() live.Scope {
 // Until is wait.Waiter.Until while the plan's own gates are polled. They are not polled
 // during a drain or a hook, which would trip the very alerts that they watch.
 func (m *Monitor) Until(ctx context.Context, deadline time.Time, look func(*wait.Round) ([]event.Wait, error)) error {
-	defer m.probes.start(ctx, m.Plan, m.Processes, m.Waiter.Wake)()
+	defer m.probes.start(ctx, m.Plan, m.Queries, m.Processes, m.Waiter.Wake)()
 	return m.Waiter.Until(ctx, deadline, look)
 }
 
-const maxPendingShown = 50
+const (
+	maxPendingShown = 50
+	// maxQuoted is how many of the cluster's events are remembered as told. A run of days sees any number.
+	maxQuoted = 20_000
+)
 
 // display remembers what the operator has been told of the gates.
 type display struct {
@@ -200,7 +207,7 @@ type display struct {
 
 // update emits what is new. Of the plan's own gates, it is given the names of all, and of those that could not be read.
 func (d *display) update(v Verdict, failed *gates.Hold, own, unreadable []string, emit func(event.Data)) {
-	if d.quoted == nil {
+	if d.quoted == nil || len(d.quoted) > maxQuoted {
 		d.quoted = map[event.ClusterEvent]bool{}
 	}
 	for _, h := range v.Holds {

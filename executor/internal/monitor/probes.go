@@ -4,20 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
-	"os"
 	"os/exec"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/prometheus/client_golang/api"
-	prometheus "github.com/prometheus/client_golang/api/prometheus/v1"
-	"github.com/prometheus/common/model"
-
 	"github.com/taintctl/taintctl/checks/gates"
+	"github.com/taintctl/taintctl/executor/internal/prometheus"
 	"github.com/taintctl/taintctl/internal/process"
 	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/internal/words"
@@ -55,12 +47,12 @@ type probes struct {
 }
 
 // start polls the gates, and calls onReading after each reading, until the returned function is called.
-func (p *probes) start(ctx context.Context, own *plan.Plan, processes *process.Runner, onReading func()) (stop func()) {
+func (p *probes) start(ctx context.Context, own *plan.Plan, queries []*prometheus.Gate, processes *process.Runner, onReading func()) (stop func()) {
 	if p.all == nil {
 		for _, gate := range own.Gates.Commands {
 			p.all = append(p.all, &probe{name: gate.Name, read: commandProbe(gate, own, processes)})
 		}
-		for _, gate := range own.Gates.Prometheus {
+		for _, gate := range queries {
 			p.all = append(p.all, &probe{name: gate.Name, read: prometheusProbe(gate)})
 		}
 	}
@@ -143,67 +135,14 @@ func commandProbe(gate plan.CommandGate, p *plan.Plan, processes *process.Runner
 }
 
 // prometheusProbe is clean when the query returns no series, as an alerting rule is.
-func prometheusProbe(gate plan.PrometheusGate) func(context.Context) reading {
-	token := strings.TrimSpace(os.Getenv(gate.BearerTokenEnv))
+func prometheusProbe(gate *prometheus.Gate) func(context.Context) reading {
 	return func(ctx context.Context) reading {
-		got := queryPrometheus(ctx, gate, token)
-		if token != "" {
-			// A proxy's error page may quote the request.
-			got.problem = strings.ReplaceAll(got.problem, token, "(token)")
+		switch series, err := gate.Read(ctx); {
+		case err != nil:
+			return reading{problem: "the query failed: " + err.Error(), unknown: true}
+		case len(series) > 0:
+			return reading{problem: "the query returns " + words.Some(series)}
 		}
-		return got
+		return reading{}
 	}
-}
-
-func queryPrometheus(ctx context.Context, gate plan.PrometheusGate, token string) reading {
-	unknown := func(err error) reading { return reading{problem: "the query failed: " + err.Error(), unknown: true} }
-	address, err := url.Parse(gate.URL)
-	if err != nil {
-		return unknown(err)
-	}
-	client, err := api.NewClient(api.Config{Address: gate.URL, RoundTripper: bearer{address: address, token: token}})
-	if err != nil {
-		return unknown(err)
-	}
-	// The zero time means the server's now, whatever this machine's clock says.
-	value, warnings, err := prometheus.NewAPI(client).Query(ctx, gate.Query, time.Time{})
-	if err != nil {
-		return unknown(err)
-	}
-	var series []string
-	switch value := value.(type) {
-	case model.Vector:
-		for _, sample := range value {
-			series = append(series, sample.Metric.String())
-		}
-	case model.Matrix:
-		for _, stream := range value {
-			series = append(series, stream.Metric.String())
-		}
-	default:
-		return unknown(fmt.Errorf("it returns a %s, which is never empty: compare it, as in vector(...) > 0", value.Type()))
-	}
-	if len(series) > 0 {
-		slices.Sort(series)
-		return reading{problem: "the query returns " + words.Some(series)}
-	}
-	// A federated store warns when it could not ask every source, and then empty proves nothing.
-	if len(warnings) > 0 {
-		return unknown(fmt.Errorf("the answer may be partial: %s", words.Some(warnings)))
-	}
-	return reading{}
-}
-
-// bearer sends the token to the plan's address only, not to wherever that redirects.
-type bearer struct {
-	address *url.URL
-	token   string
-}
-
-func (b bearer) RoundTrip(request *http.Request) (*http.Response, error) {
-	if b.token != "" && request.URL.Scheme == b.address.Scheme && request.URL.Host == b.address.Host {
-		request = request.Clone(request.Context())
-		request.Header.Set("Authorization", "Bearer "+b.token)
-	}
-	return api.DefaultRoundTripper.RoundTrip(request)
 }

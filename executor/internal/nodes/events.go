@@ -24,6 +24,7 @@ const flushWithin = 15 * time.Second
 // recorder drops what exceeds its queue of 1,000, and cannot be flushed before exit.
 type Events struct {
 	create  func(*corev1.Event) error
+	clock   *wallclock.Server
 	stop    context.CancelFunc
 	posting sync.WaitGroup
 	sending errgroup.Group
@@ -33,9 +34,9 @@ type Events struct {
 }
 
 // NewEvents returns Events that outlive ctx. The caller must call Flush.
-func NewEvents(ctx context.Context, client kubernetes.Interface, lock *lease.Lock) *Events {
+func NewEvents(ctx context.Context, client kubernetes.Interface, lock *lease.Lock, clock *wallclock.Server) *Events {
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	events := &Events{stop: stop, create: func(e *corev1.Event) error {
+	events := &Events{clock: clock, stop: stop, create: func(e *corev1.Event) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -49,7 +50,7 @@ func NewEvents(ctx context.Context, client kubernetes.Interface, lock *lease.Loc
 }
 
 func (e *Events) add(node *corev1.Node, reason, message string) {
-	at := metav1.NewTime(wallclock.Now())
+	at := metav1.NewTime(e.clock.Now())
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.queued = append(e.queued, &corev1.Event{

@@ -14,7 +14,6 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/retry"
-	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
@@ -41,7 +40,7 @@ func ReadHeartbeat(ctx context.Context, client kubernetes.Interface, node string
 
 // CheckOff returns a blocker unless the node shows that its machine is off. Declaring
 // a running node out of service detaches volumes from under pods that still write to them.
-func CheckOff(ctx context.Context, client kubernetes.Interface, node *corev1.Node) ([]checks.Finding, error) {
+func CheckOff(ctx context.Context, client kubernetes.Interface, node *corev1.Node, now time.Time) ([]checks.Finding, error) {
 	if refusal := CheckNotReady(node); refusal != nil {
 		return refusal, nil
 	}
@@ -51,7 +50,7 @@ func CheckOff(ctx context.Context, client kubernetes.Interface, node *corev1.Nod
 		return refuse("your role may not read its Lease", "get the right to read Leases in "+corev1.NamespaceNodeLease+", which taintctl rbac prints.")
 	case err != nil:
 		return nil, fmt.Errorf("reading the Lease of node %s: %w", node.Name, err)
-	case wallclock.Now().Before(beat.Renewed.Add(beat.Lasts)):
+	case now.Before(beat.Renewed.Add(beat.Lasts)):
 		return refuse("its kubelet has renewed its Lease within the last "+words.Duration(beat.Lasts), "make sure that the machine is off, and try again once that time has passed.")
 	}
 	return nil, nil

@@ -14,7 +14,7 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-func missingExecutables(p *plan.Plan) []checks.Finding {
+func missingExecutables(p *plan.Plan, severity checks.Severity) []checks.Finding {
 	var commands [][]string
 	for _, s := range p.Actions() {
 		if len(s.Command) > 0 {
@@ -33,7 +33,7 @@ func missingExecutables(p *plan.Plan) []checks.Finding {
 		}
 		seen[argv[0]] = true
 		finding := checks.Finding{
-			Code: checks.MissingExecutable, Severity: checks.Blocker, Nodes: []string{},
+			Code: checks.MissingExecutable, Severity: severity, Nodes: []string{},
 			Message: fmt.Sprintf("The plan runs %s, which is not executable", argv[0]),
 			Fix:     "make it executable.\n" + words.Shell("chmod", "+x", fromHere(p.Dir, argv[0])),
 		}

@@ -3,6 +3,7 @@ package preflight
 import (
 	"context"
 	"slices"
+	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -14,9 +15,11 @@ import (
 )
 
 // kubelets reports what depends on the nodes' Leases: whether a hook's node can be proved well, and whether a node is off.
-func (s *Server) kubelets(ctx context.Context, waves []plan.Wave, targets []*corev1.Node) (findings []checks.Finding, err error) {
+func (s *Server) kubelets(ctx context.Context, waves []plan.Wave, targets []*corev1.Node, now time.Time) (findings []checks.Finding, err error) {
 	for _, node := range outOfService(waves, targets) {
-		refusal, err := retry.Get(ctx, s.Store.Retry, func(ctx context.Context) ([]checks.Finding, error) { return nodes.CheckOff(ctx, s.Store.API, node) })
+		refusal, err := retry.Get(ctx, s.Store.Retry, func(ctx context.Context) ([]checks.Finding, error) {
+			return nodes.CheckOff(ctx, s.Store.API, node, now)
+		})
 		if err != nil {
 			return nil, err
 		}

@@ -19,6 +19,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
+	"github.com/taintctl/taintctl/executor/internal/prometheus"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/executor/internal/status"
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -35,7 +36,10 @@ type Checker struct {
 	View func(read func(*cluster.Snapshot))
 	// Server is nil for a saved cluster.
 	Server *Server
-	Emit   func(event.Data)
+	Clock  *wallclock.Server
+	// Queries is empty for a check, which may run where the gates cannot be reached, on a plan that nobody has reviewed.
+	Queries []*prometheus.Gate
+	Emit    func(event.Data)
 	// Pod is the one that this process runs in, as namespace/name, or empty.
 	Pod string
 	// ReadOnly says that no run will follow, and WaitsForWindow that one will wait for the plan's window.
@@ -78,7 +82,7 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 
 	waves := record.RemainingWaves(p)
 	patches := c.trials(record, targets, waves)
-	known = slices.Concat(known, findings, missingExecutables(p))
+	known = slices.Concat(known, findings, missingExecutables(p, c.ofThisMachine()))
 	if c.Server != nil {
 		if findings, err = c.askServer(ctx, record, targets, namespaces, patches); err != nil {
 			return nil, run, err
@@ -88,17 +92,21 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 		known = append(known, savedKubelets(waves, targets)...)
 	}
 	preview.Report = c.Predict(record, precheck.Input{Waves: waves, Known: known})
+	if run.Idle = c.idle(run, patches, preview.Report); !run.Idle {
+		if findings = readGates(ctx, c.Queries); len(findings) > 0 {
+			preview.Report = c.Predict(record, precheck.Input{Waves: waves, Known: append(known, findings...)})
+		}
+	}
 	for i, finding := range preview.Findings {
 		if c.WaitsForWindow && finding.Code == checks.OutsideWindow {
 			preview.Findings[i].Fix = "none is needed: the run waits for the window, and checks again when it opens."
 		}
 	}
-	run.Idle = c.idle(run, patches, preview.Report)
-	return preview, run, nil
+	return preview, run, context.Cause(ctx)
 }
 
 // Refresh checks again after a wait. The preview may be days old, and the machine may have slept since.
-func (c *Checker) Refresh(run Outlook) (Outlook, error) {
+func (c *Checker) Refresh(ctx context.Context, run Outlook) (Outlook, error) {
 	record := run.Record
 	var targets []*corev1.Node
 	var unselected []string
@@ -113,18 +121,20 @@ func (c *Checker) Refresh(run Outlook) (Outlook, error) {
 			"run the plan again to preview the targets that it has now.")
 	}
 	if !run.Resumes {
-		record.StartNow()
+		record.StartAt(c.Clock.Now())
 	}
 	waves := record.RemainingWaves(c.Plan)
 	report := c.Predict(record, precheck.Input{Waves: waves})
-	run.Idle = c.idle(run, c.trials(record, targets, waves), report)
-	return run, failure.Blocked(report.Findings)
+	if run.Idle = c.idle(run, c.trials(record, targets, waves), report); !run.Idle {
+		report.Findings = append(report.Findings, readGates(ctx, c.Queries)...)
+	}
+	return run, cmp.Or(context.Cause(ctx), failure.Blocked(report.Findings))
 }
 
 // Predict runs the pre-check on the cluster as it is now. It fills in all of the input that the run knows.
 func (c *Checker) Predict(record *state.Record, in precheck.Input) (report *checks.Report) {
 	in.Plan, in.Targets, in.Self = c.Plan, record.Targets, c.Pod
-	in.Now, in.WindowWarns = wallclock.Now(), c.ReadOnly || c.WaitsForWindow
+	in.Now, in.WindowWarns = c.Clock.Now(), c.ReadOnly || c.WaitsForWindow
 	c.View(func(snapshot *cluster.Snapshot) {
 		in.Snapshot = snapshot
 		report = precheck.Run(in)
@@ -153,10 +163,10 @@ func (c *Checker) chooseRun(ctx context.Context) (run Outlook, findings []checks
 	c.View(func(snapshot *cluster.Snapshot) { targets, findings = precheck.Targets(c.Plan, snapshot) })
 	if other := found.Record; found.Unfinished() {
 		findings = append(findings, failure.Blocker(checks.NodeClaimed, other.Targets,
-			fmt.Sprintf("Plan %s has changed, and a run of it as it was is unfinished\nrun %s, by %s", name, other.Run, other.By),
+			fmt.Sprintf("Plan %s has changed, and a run of it as it was is unfinished\nrun %s, by %s", name, other.Run, words.OneLine(other.By)),
 			"finish that run with the plan as it was, or roll it back first.\ntaintctl rollback "+name))
 	}
-	run.Record, err = state.New(c.Plan, targets, found.Record)
+	run.Record, err = state.New(c.Plan, targets, found.Record, c.Clock.Now())
 	return run, findings, err
 }
 
@@ -192,16 +202,20 @@ func (c *Checker) askServer(ctx context.Context, record *state.Record, targets [
 	if err != nil {
 		return nil, err
 	}
-	severity := checks.Blocker
-	if c.ReadOnly {
-		severity = checks.Warning
-	}
-	refusals, err := c.Server.refusals(ctx, c.Plan, namespaces, patches, severity)
+	refusals, err := c.Server.refusals(ctx, c.Plan, namespaces, patches, c.ofThisMachine())
 	if err != nil {
 		return nil, err
 	}
-	kubelets, err := c.Server.kubelets(ctx, record.RemainingWaves(c.Plan), targets)
+	kubelets, err := c.Server.kubelets(ctx, record.RemainingWaves(c.Plan), targets, c.Clock.Now())
 	return slices.Concat(claimed, refusals, kubelets), err
+}
+
+// ofThisMachine is the severity of what this user or this machine lacks. A check, such as that of a pull request, may run elsewhere than its rollout.
+func (c *Checker) ofThisMachine() checks.Severity {
+	if c.ReadOnly {
+		return checks.Warning
+	}
+	return checks.Blocker
 }
 
 func (c *Checker) idle(run Outlook, patches []trial, report *checks.Report) bool {

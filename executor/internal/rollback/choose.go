@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -28,7 +29,7 @@ type Choice struct {
 
 // Choose finds the run of the named plan to undo: the wanted one, or else the latest that changed anything.
 // With no record to say which that is, it is the latest that the nodes' marks name.
-func Choose(ctx context.Context, store state.Store, watcher *live.Watcher, name, wanted string, emit func(event.Data)) (Choice, error) {
+func Choose(ctx context.Context, store state.Store, watcher *live.Watcher, name, wanted string, now time.Time, emit func(event.Data)) (Choice, error) {
 	found, err := store.Get(ctx, name)
 	if err != nil {
 		return Choice{}, err
@@ -50,7 +51,7 @@ func Choose(ctx context.Context, store state.Store, watcher *live.Watcher, name,
 		return c, failure.NoSuchRun(name, store.Namespace)
 	default:
 		emit(event.Notice{Reason: event.ReasonRecord, Message: "the run record is missing or damaged, so the nodes' annotations say what to undo"})
-		c.Record = state.FromMarks(found, nodes, runs)
+		c.Record = state.FromMarks(found, nodes, runs, now)
 		c.Run.ID = c.Record.Run
 	}
 	switch {

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -66,6 +67,7 @@ func (c *Claims) OnTargets(ctx context.Context, targets []string, own *Record) (
 func (c *Claims) OnNode(ctx context.Context, node *corev1.Node) ([]checks.Finding, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	var warnings []checks.Finding
 	for _, name := range mark.Plans(node) {
 		m, err := mark.Read(node, name)
 		if name == c.plan || err != nil || len(m.Runs) == 0 {
@@ -80,21 +82,28 @@ func (c *Claims) OnNode(ctx context.Context, node *corev1.Node) ([]checks.Findin
 		records, err := store.List(ctx)
 		if apierrors.IsForbidden(err) {
 			c.free[name+"/"+run] = true
-			return []checks.Finding{{
-				Code: checks.Unchecked, Severity: checks.Warning, Nodes: []string{node.Name},
-				Message: fmt.Sprintf("Plan %s has changed node %s, and whether its run is finished cannot be read", name, node.Name),
-				Fix:     fmt.Sprintf("ask its owner, or get the right to list ConfigMaps in %s.", store.Namespace),
-			}}, nil
+			warnings = append(warnings, unknownClaim(name, node, err.Error(), fmt.Sprintf("ask its owner, or get the right to list ConfigMaps in %s.", store.Namespace)))
+			continue
 		}
 		if err != nil {
 			return nil, err
 		}
-		if other := records[name]; other.Unreadable != nil || other.Unfinished() && other.Record.Run == run {
-			return []checks.Finding{claimedBy(name, other, []string{node.Name})}, nil
+		other := records[name]
+		if errors.Is(other.Unreadable, mark.ErrNewer) || other.Unfinished() && other.Record.Run == run {
+			return append(warnings, claimedBy(name, other, []string{node.Name})), nil
 		}
-		c.free[name+"/"+run] = true
+		if c.free[name+"/"+run] = true; other.Unreadable != nil {
+			warnings = append(warnings, unknownClaim(name, node, other.Unreadable.Error(), "ask its owner whether it has finished with the node."))
+		}
 	}
-	return nil, nil
+	return warnings, nil
+}
+
+func unknownClaim(name string, node *corev1.Node, why, fix string) checks.Finding {
+	return checks.Finding{
+		Code: checks.Unchecked, Severity: checks.Warning, Nodes: []string{node.Name}, Fix: fix,
+		Message: fmt.Sprintf("Plan %s has changed node %s, and whether its run is finished cannot be read\n%s", name, node.Name, words.OneLine(why)),
+	}
 }
 
 // Guard refuses a node that another unfinished run holds.
@@ -106,7 +115,7 @@ func (c *Claims) Guard(ctx context.Context, node *corev1.Node) error {
 func claimedBy(name string, other Stored, nodes []string) checks.Finding {
 	message := fmt.Sprintf("Plan %s may still hold %s\n%v", name, words.Some(nodes), other.Unreadable)
 	if r := other.Record; r != nil {
-		message = fmt.Sprintf("The unfinished run of plan %s holds %s\nrun %s, by %s", name, words.Some(nodes), r.Run, r.By)
+		message = fmt.Sprintf("The unfinished run of plan %s holds %s\nrun %s, by %s", name, words.Some(nodes), r.Run, words.OneLine(r.By))
 	}
 	return failure.Blocker(checks.NodeClaimed, nodes, message,
 		fmt.Sprintf("let that run finish, resume it, or roll it back.\ntaintctl status %s\ntaintctl rollback %[1]s", name))

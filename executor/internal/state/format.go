@@ -2,7 +2,9 @@ package state
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -28,21 +30,20 @@ const (
 	recordKey = "record.json.zst"
 
 	// maxRecord leaves room for the other keys in a ConfigMap's 1 MiB.
-	maxRecord   = 1<<20 - 8<<10
-	maxUnpacked = 256 << 20
+	maxRecord = 1<<20 - 8<<10
 )
 
 // encode packs the record into its ConfigMap. The writer is the holder of the lock.
 func encode(r *Record, namespace, name, writer string) (*corev1.ConfigMap, error) {
 	packed, err := pack(r)
-	for keep := len(r.Touched); err == nil && len(packed) > maxRecord && keep >= 0; keep = keep/2 - 1 {
+	for keep := len(r.Touched); errors.Is(err, errTooLarge) && keep >= 0; keep = keep/2 - 1 {
 		packed, err = pack(withLastTouched(r, keep))
+	}
+	if errors.Is(err, errTooLarge) {
+		return nil, failure.Because(event.ReasonRecord, fmt.Sprintf("the record of %d targets does not fit in a ConfigMap: split the plan", len(r.Targets)))
 	}
 	if err != nil {
 		return nil, err
-	}
-	if len(packed) > maxRecord {
-		return nil, failure.Because(event.ReasonRecord, fmt.Sprintf("the record of %d targets does not fit in a ConfigMap: split the plan", len(r.Targets)))
 	}
 	cm := &corev1.ConfigMap{
 		ObjectMeta: mark.StateMeta(namespace, name),
@@ -70,14 +71,17 @@ func withLastTouched(r *Record, keep int) *Record {
 
 func pack(r *Record) ([]byte, error) {
 	data, err := json.Marshal(r)
-	if err != nil {
+	if err = cmp.Or(err, checkUnpacked(data)); err != nil {
 		return nil, err
 	}
 	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithLowerEncoderMem(true))
 	if err != nil {
 		return nil, err
 	}
-	return encoder.EncodeAll(data, nil), nil
+	if packed := encoder.EncodeAll(data, nil); len(packed) <= maxRecord {
+		return packed, nil
+	}
+	return nil, errTooLarge
 }
 
 func decode(cm *corev1.ConfigMap) (*Record, error) {
@@ -87,7 +91,7 @@ func decode(cm *corev1.ConfigMap) (*Record, error) {
 			cm.Namespace, cm.Name, format, recordFormat, mark.ErrNewer)
 	}
 	r := &Record{version: cm.ResourceVersion}
-	if err := unpack(cm.BinaryData[recordKey], r); err != nil || format < 1 || r.Run == "" || r.Wave < 0 {
+	if err := unpack(cm.BinaryData[recordKey], r); err != nil || format < 1 || !r.valid() {
 		return nil, fmt.Errorf("the run record in ConfigMap %s/%s is damaged: a rollback still works from the nodes' annotations; "+
 			"to keep the changes instead, delete the ConfigMap", cm.Namespace, cm.Name)
 	}
@@ -106,8 +110,8 @@ func unpack(packed []byte, r *Record) error {
 		return err
 	}
 	defer decoder.Close()
-	data, err := io.ReadAll(io.LimitReader(decoder, maxUnpacked))
-	if err != nil {
+	data, err := io.ReadAll(io.LimitReader(decoder, maxUnpacked+1))
+	if err = cmp.Or(err, checkUnpacked(data)); err != nil {
 		return err
 	}
 	return json.Unmarshal(data, r)

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/taintctl/taintctl/checks/gates"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/nodeedit"
@@ -103,7 +104,7 @@ func TestUnreadableRecordsSayWhatToDo(t *testing.T) {
 func TestRecordOf5000TargetsFitsInAConfigMap(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, workloads := range []int{30_000, 150_000} {
-		r := &Record{Run: "run"}
+		r := &Record{Run: "run", State: event.StateRunning}
 		r.Baseline = &gates.Baseline{Ready: map[string]int{}, DaemonSets: map[string][]string{}}
 		for i := range 5000 {
 			name := fmt.Sprintf("gke-production-general-%016x-%08x.c.example-project.internal", random.Uint64(), random.Uint32())

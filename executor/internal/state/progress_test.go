@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -76,7 +77,7 @@ func TestABatchThatIsCutShortGoesRoundAgain(t *testing.T) {
 func TestARunResumesThoughTheLoaderWouldRefuseItsStoredPlan(t *testing.T) {
 	p := plantest.Parse(t, rolling)
 	p.Name = "No longer a valid name"
-	r, err := New(p, []string{"a"}, nil)
+	r, err := New(p, []string{"a"}, nil, time.Now())
 	if _, refused := plan.Parse("stored", r.PlanJSON); err != nil || refused == nil {
 		t.Fatalf("storing gave %v, and loading %v", err, refused)
 	}

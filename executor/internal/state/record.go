@@ -12,10 +12,10 @@ import (
 
 	"github.com/taintctl/taintctl/checks/gates"
 	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
-	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -67,10 +67,13 @@ type workloadRef struct {
 }
 
 // New opens a run of the plan after the previous one, which may be nil.
-func New(p *plan.Plan, targets []string, previous *Record) (*Record, error) {
+func New(p *plan.Plan, targets []string, previous *Record, now time.Time) (*Record, error) {
+	if err := checkSize(p, targets); err != nil {
+		return nil, failure.Input(event.ReasonRecord, err.Error()+": split the plan")
+	}
 	written, err := p.MarshalJSON()
 	r := &Record{State: event.StateRunning, Claiming: true, PlanJSON: written, Targets: targets}
-	r.StartNow()
+	r.StartAt(now)
 	if previous != nil {
 		r.version, r.LastChange, r.Swept = previous.version, previous.LastChange, previous.Swept
 		if previous.State == event.StateRolledBack {
@@ -81,9 +84,9 @@ func New(p *plan.Plan, targets []string, previous *Record) (*Record, error) {
 }
 
 // FromMarks stands in for a record that is missing or damaged. The nodes' marks name these runs, oldest first.
-func FromMarks(found Stored, marked []string, runs []mark.Run) *Record {
+func FromMarks(found Stored, marked []string, runs []mark.Run, now time.Time) *Record {
 	r := &Record{State: event.StateRunning, Targets: marked, Baseline: &gates.Baseline{}, version: found.Version}
-	if r.StartNow(); len(runs) > 0 {
+	if r.StartAt(now); len(runs) > 0 {
 		r.Run, r.Started = runs[len(runs)-1].ID, runs[len(runs)-1].Started
 	}
 	r.NoteChange()
@@ -96,7 +99,10 @@ func (r *Record) Version() string { return r.version }
 // Plan returns the stored plan. The loader's rules may have grown stricter since, and do not apply.
 func (r *Record) Plan() (*plan.Plan, error) {
 	p := &plan.Plan{}
-	return p, p.UnmarshalJSON(r.PlanJSON)
+	if err := p.UnmarshalJSON(r.PlanJSON); err != nil {
+		return p, err
+	}
+	return p, checkSize(p, r.Targets)
 }
 
 // IsOf reports whether the record is a run of this very plan. It writes the stored plan out
@@ -114,17 +120,17 @@ func (r *Record) IsOf(p *plan.Plan) bool {
 // MarkRun is this run as the marks on nodes name it.
 func (r *Record) MarkRun() mark.Run { return mark.Run{ID: r.Run, Started: r.Started, Wave: r.Wave} }
 
-// StartNow dates and names a run that has yet to be stored.
-func (r *Record) StartNow() {
-	r.Started = wallclock.Now().UTC().Truncate(time.Second)
+// StartAt dates and names a run that has yet to be stored.
+func (r *Record) StartAt(now time.Time) {
+	r.Started = now.UTC().Truncate(time.Second)
 	r.Run = r.Started.Format("20060102-150405-") + strings.ToLower(rand.Text()[:4])
 }
 
 // Begin starts or resumes the run. A new run takes its baseline from the snapshot.
-func (r *Record) Begin(by string, snapshot *cluster.Snapshot) {
+func (r *Record) Begin(by string, snapshot *cluster.Snapshot, now time.Time) {
 	r.State, r.By, r.Cause, r.FailedIn, r.Turns = event.StateRunning, by, nil, 0, nil
 	if r.Baseline == nil {
-		r.Baseline = gates.TakeBaseline(snapshot, r.Targets, wallclock.Now())
+		r.Baseline = gates.TakeBaseline(snapshot, r.Targets, now)
 	}
 	for _, ref := range r.TouchedWorkloads() {
 		if w := snapshot.Workload(ref); w.Replicated() {

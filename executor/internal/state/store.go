@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -89,6 +88,7 @@ type Journal struct {
 	Plan   string
 	Store  Store
 	Lock   *lease.Lock
+	Clock  *wallclock.Server
 	Emit   func(event.Data)
 
 	// saved is what was last stored, Updated aside.
@@ -101,7 +101,7 @@ func (j *Journal) Checkpoint(ctx context.Context) error {
 	r := j.Record
 	r.Updated = time.Time{}
 	content, err := json.Marshal(r)
-	r.Updated = wallclock.Now().UTC()
+	r.Updated = j.Clock.Now().UTC()
 	if err != nil || bytes.Equal(content, j.saved) {
 		return err
 	}
@@ -110,7 +110,7 @@ func (j *Journal) Checkpoint(ctx context.Context) error {
 		return err
 	}
 	if err := j.Lock.Write(ctx, j.Store.Retry.Deadline(), func(ctx context.Context) error { return j.put(ctx, cm) }); err != nil {
-		return fmt.Errorf("storing the run record: %w", err)
+		return failure.CannotWrite("storing the run record", j.Store.Namespace, err)
 	}
 	r.version, j.saved = cm.ResourceVersion, content
 	return nil

@@ -36,6 +36,13 @@ type Follower struct {
 	record                 *state.Record
 	records, leases, nodes cache.Store
 	stopInformers          context.CancelFunc
+	renewal                renewal
+}
+
+// renewal is the holder's latest, and when this process saw it. Only the second is compared with a clock.
+type renewal struct {
+	stamp *metav1.MicroTime
+	seen  time.Time
 }
 
 // Run follows the latest run of the Lease's plan, until that run or ctx ends.
@@ -56,12 +63,17 @@ func (f *Follower) Run(ctx context.Context, where event.Cluster) (event.Result, 
 	if err := f.startInformers(ctx); err != nil {
 		return event.Result{}, err
 	}
+	if f.read(); found.Unfinished() {
+		if held, err := f.Leases.GetLive(ctx); err == nil && held == nil {
+			f.renewal.seen = time.Time{}
+		}
+	}
 	where.Nodes = len(f.nodes.ListKeys())
 	waves := p.Waves(f.record.Targets)
 	f.Emit(event.Preview{Plan: p, Cluster: where, Total: len(waves), Done: f.record.DoneNodes(), Report: &checks.Report{
 		Verdict: checks.Pass, Nodes: f.record.Targets, Waves: waves, Moves: []checks.Move{}, Findings: []checks.Finding{}, Room: []checks.Room{},
 	}})
-	f.Emit(event.Started{Run: f.record.Run, At: f.record.Started})
+	f.Emit(event.Started{Run: f.record.Run, At: f.record.Started.Add(-f.Leases.Clock.Skew())})
 	return f.follow(ctx, &replay{plan: p, waves: waves, emit: f.Emit, wave: -1, states: map[string]event.NodeChanged{}})
 }
 
@@ -121,7 +133,7 @@ func (f *Follower) follow(ctx context.Context, told *replay) (event.Result, erro
 			continue
 		}
 		alive = status.State != event.StateInterrupted
-		told.update(f.record, status, lease.HeartbeatOf(held, wallclock.Now()), targets)
+		told.update(f.record, status, lease.HeartbeatOf(held).Shift(-f.Leases.Clock.Skew()), targets)
 		over := status.State != event.StateRunning && status.State != event.StatePaused && status.State != event.StateRollingBack
 		if over && ended || ctx.Err() != nil {
 			return told.result(f.record, status), nil //nolint:nilerr // Ceasing to watch is no failure.
@@ -140,7 +152,7 @@ func (f *Follower) lookAgain(ctx context.Context) (held bool, err error) {
 	return held, f.startInformers(ctx)
 }
 
-// read takes the latest of what the watches have.
+// read takes the latest of what the watches have. The Lease is nil unless it is being renewed.
 func (f *Follower) read() (held *coordinationv1.Lease, targets []*corev1.Node) {
 	for _, object := range f.records.List() {
 		if cm, ok := object.(*corev1.ConfigMap); ok && cm.ResourceVersion != f.record.Version() {
@@ -150,7 +162,14 @@ func (f *Follower) read() (held *coordinationv1.Lease, targets []*corev1.Node) {
 		}
 	}
 	for _, object := range f.leases.List() {
-		held, _ = object.(*coordinationv1.Lease)
+		if latest, ok := object.(*coordinationv1.Lease); ok && latest.Spec.RenewTime != nil {
+			if !latest.Spec.RenewTime.Equal(f.renewal.stamp) {
+				f.renewal = renewal{latest.Spec.RenewTime, wallclock.Now()}
+			}
+			if wallclock.Now().Sub(f.renewal.seen) < lease.Lifetime(latest) {
+				held = latest
+			}
+		}
 	}
 	return held, nodes.Existing(f.record.Targets, func(name string) *corev1.Node {
 		object, _, _ := f.nodes.GetByKey(name)

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,12 +20,11 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/retry"
-	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/plan"
 )
 
 // List describes the latest run of every plan, by name.
-func List(ctx context.Context, store state.Store) ([]event.Status, error) {
+func List(ctx context.Context, store state.Store, leases lease.Client) ([]event.Status, error) {
 	records, err := store.List(ctx)
 	if err != nil {
 		return nil, err
@@ -45,31 +45,39 @@ func List(ctx context.Context, store state.Store) ([]event.Status, error) {
 		}
 	}
 
-	statuses := []event.Status{}
-	for _, name := range slices.Sorted(maps.Keys(records)) {
-		found := records[name]
-		if found.Record == nil {
-			statuses = append(statuses, describeMarks(name, store.Namespace, found, marked[name]))
-			continue
-		}
-		var held *coordinationv1.Lease
-		if found.Unfinished() {
-			// A role that is made for one plan cannot read the others' locks.
-			leases := lease.Client{API: store.API, Retry: store.Retry, Namespace: store.Namespace, Plan: name}
-			if held, err = leases.Get(ctx); err != nil && !apierrors.IsForbidden(err) {
-				return nil, err
-			}
-		}
-		status := Describe(name, found.Record, held, marked[name])
-		if found.Unfinished() && held == nil {
-			status.State = found.Record.State
-		}
-		statuses = append(statuses, status)
+	plans := slices.Sorted(maps.Keys(records))
+	statuses := make([]event.Status, len(plans))
+	// Telling that a holder is dead takes some seconds, which the plans spend together.
+	var g errgroup.Group
+	g.SetLimit(retry.MaxInFlight)
+	for i, name := range plans {
+		g.Go(func() (err error) {
+			own := leases
+			own.Plan = name
+			statuses[i], err = describePlan(ctx, own, records[name], marked[name])
+			return err
+		})
 	}
-	return statuses, nil
+	return statuses, g.Wait()
 }
 
-// Describe reads a run's status from its record, its Lease (nil for none) and its nodes.
+func describePlan(ctx context.Context, leases lease.Client, found state.Stored, nodes []*corev1.Node) (event.Status, error) {
+	switch {
+	case found.Record == nil:
+		return describeMarks(leases.Plan, leases.Namespace, found, nodes), nil
+	case !found.Unfinished():
+		return Describe(leases.Plan, found.Record, nil, nodes), nil
+	}
+	held, err := leases.GetLive(ctx)
+	status := Describe(leases.Plan, found.Record, held, nodes)
+	// A role that is made for one plan cannot read the others' locks.
+	if apierrors.IsForbidden(err) {
+		status.State, err = found.Record.State, nil
+	}
+	return status, err
+}
+
+// Describe reads a run's status from its record, its Lease (nil unless a live process holds it) and its nodes.
 func Describe(name string, r *state.Record, held *coordinationv1.Lease, nodes []*corev1.Node) event.Status {
 	nodes = slices.SortedFunc(slices.Values(nodes), func(a, b *corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
 	// A run that found its work done leaves the changes of the one before, which are what a rollback undoes.
@@ -82,8 +90,8 @@ func Describe(name string, r *state.Record, held *coordinationv1.Lease, nodes []
 		Taints: []string{}, Targets: len(r.Targets), Changed: ChangesOf(nodes, name, author), Done: r.DoneNodes(), Moved: r.Moved,
 	}
 	wave := max(r.Wave, r.FailedIn)
-	switch active, beat := r.State == event.StateRunning || r.State == event.StateRollingBack, lease.HeartbeatOf(held, wallclock.Now()); {
-	case active && lease.LooksHeld(held, wallclock.Now()):
+	switch active, beat := r.State == event.StateRunning || r.State == event.StateRollingBack, lease.HeartbeatOf(held); {
+	case active && held != nil:
 		status.Waiting, status.Updated = beat.Waiting, held.Spec.RenewTime.Time
 		if r.State == event.StateRunning && beat.Pause == event.PauseHolding {
 			status.State = event.StatePaused

@@ -1,0 +1,151 @@
+package preflight
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/rbac"
+	"github.com/taintctl/taintctl/internal/retry"
+	"github.com/taintctl/taintctl/internal/words"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// right is one verb on one resource.
+type right = authorizationv1.ResourceAttributes
+
+// refusal is a right that is not granted, with the authorizer's reason if it gave one. RBAC gives none.
+type refusal struct {
+	right
+	reason string
+}
+
+func lacks(missing []refusal, r right) bool {
+	return slices.ContainsFunc(missing, func(m refusal) bool { return m.right == r })
+}
+
+// expandRules lists the rights in the rules, but for listing the cluster, which loading it tries for real.
+func expandRules(rules []rbacv1.PolicyRule, namespace string) []right {
+	var rights []right
+	for _, rule := range rules {
+		for _, resource := range rule.Resources {
+			for _, verb := range rule.Verbs {
+				r := right{Namespace: namespace, Verb: verb, Group: rule.APIGroups[0], Name: strings.Join(rule.ResourceNames, "")}
+				r.Resource, r.Subresource, _ = strings.Cut(resource, "/")
+				if isNodeEvent(r) {
+					r.Namespace = metav1.NamespaceDefault
+				}
+				if verb != "list" || namespace != "" {
+					rights = append(rights, r)
+				}
+			}
+		}
+	}
+	return rights
+}
+
+func isNodeEvent(r right) bool { return r.Resource == "events" && r.Verb == "create" }
+
+// refused returns those of the rights that the API server does not grant.
+func (s *Server) refused(ctx context.Context, rights []right) ([]refusal, error) {
+	answers := make([]authorizationv1.SubjectAccessReviewStatus, len(rights))
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(retry.MaxInFlight)
+	for i := range rights {
+		g.Go(func() error {
+			return s.Store.Retry.Do(ctx, func(ctx context.Context) error {
+				review, err := s.Store.API.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
+					Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &rights[i]},
+				}, metav1.CreateOptions{})
+				if err == nil {
+					answers[i] = review.Status
+				}
+				return err
+			})
+		})
+	}
+	if err := g.Wait(); err != nil {
+		return nil, fmt.Errorf("asking what your role allows: %w", err)
+	}
+	var refused []refusal
+	for i, r := range rights {
+		if !answers[i].Allowed {
+			refused = append(refused, refusal{r, answers[i].Reason})
+		}
+	}
+	return refused, nil
+}
+
+// missingRights returns the rights that the plan needs and the user lacks. Evicting and
+// restarting are needed only in the given namespaces, so a role may grant them there alone.
+func (s *Server) missingRights(ctx context.Context, p *plan.Plan, namespaces []string) ([]refusal, error) {
+	rules := rbac.ToRun(p)
+	refused, err := s.refused(ctx, slices.Concat(expandRules(rules.Cluster, ""), expandRules(rules.State, s.Store.Namespace)))
+	if err != nil {
+		return nil, err
+	}
+	var missing []refusal
+	var narrower []right
+	for _, r := range refused {
+		if r.Subresource != "eviction" && (r.Resource != "deployments" || r.Verb != "patch") {
+			missing = append(missing, r)
+			continue
+		}
+		for _, r.Namespace = range namespaces {
+			narrower = append(narrower, r.right)
+		}
+	}
+	refused, err = s.refused(ctx, narrower)
+	return append(missing, refused...), err
+}
+
+// forbidden words missing rights as one finding. Events alone are not worth blocking a run for.
+func forbidden(missing []refusal, stateNamespace string, severity checks.Severity) []checks.Finding {
+	if len(missing) == 0 {
+		return nil
+	}
+	if len(missing) == 1 && isNodeEvent(missing[0].right) {
+		severity = checks.Warning
+	}
+	verbs, reasons := map[string][]string{}, sets.New[string]()
+	fix := "run it under a role that has these rights."
+	for _, r := range missing {
+		if r.reason != "" {
+			reasons.Insert(r.reason)
+		}
+		if r.Namespace == stateNamespace && (r.Resource == "configmaps" || r.Resource == "leases") {
+			fix = "if " + stateNamespace + " is closed to you, keep the run's state elsewhere with --state-namespace. Otherwise run it under a role that has these rights."
+		}
+		what := strings.TrimSuffix(r.Resource+"/"+r.Subresource, "/")
+		if r.Namespace != "" {
+			what += " in " + r.Namespace
+		}
+		verbs[what] = append(verbs[what], r.Verb)
+	}
+	// A read-only role lacks the same verb on every resource, which takes one line.
+	resources := map[string][]string{}
+	for _, what := range slices.Sorted(maps.Keys(verbs)) {
+		lacked := strings.Join(verbs[what], ", ")
+		resources[lacked] = append(resources[lacked], what)
+	}
+	lines := []string{"Your role does not allow all that a rollout of this plan needs"}
+	for _, lacked := range slices.Sorted(maps.Keys(resources)) {
+		lines = append(lines, "cannot "+lacked+" "+strings.Join(resources[lacked], ", "))
+	}
+	if reasons.Len() > 0 {
+		lines = append(lines, "the API server says: "+words.Some(sets.List(reasons)))
+	}
+	return []checks.Finding{{
+		Code: checks.Forbidden, Severity: severity, Nodes: []string{}, Message: strings.Join(lines, "\n"),
+		Fix: fix + " This prints the least one:\ntaintctl rbac PLAN",
+	}}
+}

@@ -1,0 +1,63 @@
+package state
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/internal/words"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// These limits hold for writing a record as for reading one. docs/recovery.md states them.
+const (
+	maxUnpacked = 32 << 20
+	// maxEntries bounds what the JSON decodes to, which its size does not: three bytes make an empty Hook.
+	maxEntries = 1_000_000
+	// maxWaves bounds the steps times the targets, since each pair can be a wave.
+	maxWaves = 1_000_000
+)
+
+var errTooLarge = errors.New("the record is too large")
+
+func checkUnpacked(data []byte) error {
+	if len(data) > maxUnpacked || bytes.Count(data, []byte(",")) > maxEntries {
+		return errTooLarge
+	}
+	return nil
+}
+
+func checkSize(p *plan.Plan, targets []string) error {
+	if steps := len(p.Actions()); steps*len(targets) > maxWaves {
+		return fmt.Errorf("%d steps on %d targets are more than a run can hold", steps, len(targets))
+	}
+	return nil
+}
+
+// valid reports whether a run could have stored the record.
+func (r *Record) valid() bool {
+	isName := func(name string) bool { return name != "" && !strings.ContainsFunc(name, words.Invisible) }
+	states := []event.State{event.StateRunning, event.StateSucceeded, event.StateStopped, event.StateRollingBack, event.StateRolledBack}
+	if !isName(r.Run) || !slices.Contains(states, r.State) || min(r.Wave, r.FailedIn, r.Moved) < 0 {
+		return false
+	}
+	targets := sets.New[string]()
+	for _, name := range r.Targets {
+		if !isName(name) || targets.Has(name) {
+			return false
+		}
+		targets.Insert(name)
+	}
+	for _, m := range r.Swept {
+		if !m.Valid() {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(r.Hooks, func(h *Hook) bool { return h == nil || !targets.Has(h.Node) }) &&
+		(r.Batch == nil || targets.HasAll(r.Batch.Nodes...) && targets.HasAll(r.Batch.Rest...))
+}
