@@ -51,7 +51,7 @@ func TestOnlyFaultsOfThePlanCannotBeWaived(t *testing.T) {
 	}
 	for _, finding := range catalog.Findings() {
 		code := checks.Code(finding.Code)
-		_, err := plan.Parse("plan.yaml", []byte(planHead+strings.Join(waiver.YAML(code, nil), "\n")))
+		_, err := plan.Parse("plan.yaml", []byte(planHead+strings.Join(waiver.YAML(waiver.Of(code, "")), "\n")))
 		if waivable := !slices.Contains(final, code); (err == nil) != waivable {
 			t.Errorf("%s: waivable is %t, and loading a waiver of it gives %v", code, waivable, err)
 		}

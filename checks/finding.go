@@ -46,6 +46,8 @@ const (
 	SlowStart         Code = "slow-start"
 	AbruptStop        Code = "abrupt-stop"
 	SurgeUndone       Code = "surge-undone"
+	ScratchData       Code = "scratch-data"
+	LandsOnSpot       Code = "lands-on-spot"
 	GateFiring        Code = "gate-firing"
 	TaintRemains      Code = "taint-remains"
 	TargetOut         Code = "target-out"
@@ -74,4 +76,18 @@ type Finding struct {
 	Message string `json:"message"`
 	// Fix is a sentence, then any lines to paste.
 	Fix string `json:"fix"`
+	// Waivable says that Fix ends in the waiver to paste.
+	Waivable bool `json:"-"`
+	// Reach is how many others depend on the workload.
+	Reach Reach `json:"-"`
 }
+
+// Reach orders the warnings of one code.
+type Reach int
+
+// Whom a workload serves.
+const (
+	ServesItself Reach = iota
+	ServesTraffic
+	ServesCluster
+)

@@ -21,6 +21,8 @@ type Report struct {
 	Moves    []Move      `json:"moves"`
 	Findings []Finding   `json:"findings"`
 	Room     []Room      `json:"room"`
+	// Landings sums up Moves by where they have room.
+	Landings []Landing `json:"landings"`
 	// Stays lists the pods on targets that are not in Moves.
 	Stays []Stay `json:"-"`
 }
@@ -36,6 +38,13 @@ type Move struct {
 	To string `json:"to,omitempty"`
 	// Wave is the Index of the wave that moves it.
 	Wave int `json:"wave"`
+}
+
+// Landing counts the moving pods that have room in one pool and zone. Either is empty where no label names it.
+type Landing struct {
+	Pool string `json:"pool"`
+	Zone string `json:"zone"`
+	Pods int    `json:"pods"`
 }
 
 // Stay is a pod that no drain takes off its target.

@@ -26,6 +26,8 @@ type CheckOptions struct {
 	// Stdin is read where a path is "-".
 	Stdin    io.Reader
 	Progress func(Loading)
+	// Amend is as in RolloutOptions.
+	Amend bool
 }
 
 // Check predicts what the plan would do, and writes nothing. An error that is the
@@ -43,7 +45,7 @@ func Check(ctx context.Context, c Config, p *plan.Plan, o CheckOptions) (*Previe
 	var snapshot *cluster.Snapshot
 	var where Cluster
 	var known []checks.Finding
-	checker := &preflight.Checker{Plan: p, Clock: conn.clock, Emit: conn.emit, Pod: c.Pod, ReadOnly: true, View: func(read func(*cluster.Snapshot)) { read(snapshot) }}
+	checker := &preflight.Checker{Plan: p, Clock: conn.clock, Emit: conn.emit, Pod: c.Pod, ReadOnly: true, Amend: o.Amend, View: func(read func(*cluster.Snapshot)) { read(snapshot) }}
 	if o.Snapshot != "" {
 		if snapshot, err = manifest.ReadSnapshot(o.Snapshot, o.Stdin); err != nil {
 			return nil, &InputError{Err: err}
@@ -55,7 +57,7 @@ func Check(ctx context.Context, c Config, p *plan.Plan, o CheckOptions) (*Previe
 		if snapshot, known, err = load(ctx, conn, p); err != nil {
 			return nil, err
 		}
-		checker.Server = &preflight.Server{Store: conn.store, Claims: state.NewClaims(conn.store, p.Name)}
+		checker.Server = &preflight.Server{Store: conn.store, Leases: conn.leases, Claims: state.NewClaims(conn.store, p)}
 	}
 	if o.Manifests != "" {
 		if err := manifest.Apply(snapshot, o.Manifests, o.Stdin, o.Namespace); err != nil {

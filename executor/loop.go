@@ -36,6 +36,7 @@ func runWaves(ctx context.Context, p *parts) error {
 			return err
 		}
 		p.emit(WaveFinished{Index: w.Index, Skipped: !worked})
+		p.cluster.View(p.record.CoverReplacements)
 		p.record.FinishWave(p.plan, w)
 	}
 	return nil

@@ -37,6 +37,9 @@ type RolloutOptions struct {
 	Wait bool
 	// RetryHooks runs again the hooks that have no recorded success.
 	RetryHooks bool
+	// Amend resumes an unfinished run that has the same name, nodes and taints and no hook, whatever else has changed.
+	// It then goes through the plan from its first wave. Without Amend, only the waivers may differ.
+	Amend bool
 }
 
 // Rollout previews the plan and runs it, or resumes its unfinished run. Cancelling
@@ -97,8 +100,8 @@ func (r *rollout) main(ctx context.Context) (Result, error) {
 	defer stopWatching()
 	r.cluster, r.nodes = watcher, nodes.NewCache(watcher, name)
 	r.checker = &preflight.Checker{
-		Plan: r.plan, View: watcher.View, Clock: conn.clock, Queries: queries, Emit: conn.emit, Pod: conn.config.Pod, WaitsForWindow: r.options.Wait,
-		Server: &preflight.Server{Store: conn.store, Claims: state.NewClaims(conn.store, name), Unwatched: watcher.Unwatched()},
+		Plan: r.plan, View: watcher.View, Clock: conn.clock, Queries: queries, Emit: conn.emit, Pod: conn.config.Pod, WaitsForWindow: r.options.Wait, Amend: r.options.Amend,
+		Server: &preflight.Server{Store: conn.store, Leases: conn.leases, Claims: state.NewClaims(conn.store, r.plan), Unwatched: watcher.Unwatched()},
 	}
 
 	var preview *Preview

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,11 +15,8 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
 	"github.com/taintctl/taintctl/executor/internal/state"
-	"github.com/taintctl/taintctl/executor/internal/status"
 	"github.com/taintctl/taintctl/executor/internal/wait"
-	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/nodeedit"
-	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -29,7 +25,7 @@ import (
 // drainStep closes the wave's nodes to new pods, moves the pods off them, and writes NoExecute last.
 func drainStep(ctx context.Context, p *parts, w plan.Wave, resumed bool) (bool, error) {
 	// Pods that are evicted now should not land where they would be evicted again.
-	softTainted, err := p.writer.apply(ctx, w.Upcoming, p.edits.Taint(corev1.TaintEffectPreferNoSchedule), taintState(p.plan))
+	softTainted, err := p.writer.apply(ctx, w.Upcoming, p.edits.Upcoming(w), taintState(p.plan))
 	if err != nil {
 		return false, err
 	}
@@ -97,33 +93,10 @@ func declareOutOfService(ctx context.Context, p *parts, w plan.Wave, drainer *dr
 	if err := drainer.List(ctx); err != nil {
 		return err
 	}
-	_, err := p.writer.apply(ctx, w.Nodes, nodeedit.OutOfService, taintState(p.plan), func(ctx context.Context, node *corev1.Node) error {
+	// A node that has had its hook was emptied before, and its machine may be on again.
+	_, err := p.writer.apply(ctx, names.Without(w.Nodes, p.record.HookedNodes()), nodeedit.OutOfService, taintState(p.plan), func(ctx context.Context, node *corev1.Node) error {
 		findings, err := nodes.CheckOff(ctx, p.writer.patcher.API, node, p.clock.Now())
 		return cmp.Or(err, failure.Blocked(findings))
 	})
 	return err
-}
-
-// keepIllNodesShut notes the nodes that the run has emptied and that are not Ready, so that no automatic rollback opens them.
-func keepIllNodesShut(p *parts) {
-	waves := p.plan.Waves(p.record.Targets)
-	for _, w := range waves[:min(p.record.Wave+1, len(waves))] {
-		if w.Action.Kind != plan.StepDrain {
-			continue
-		}
-		for _, node := range p.nodes.List(w.Nodes) {
-			if !cluster.Ready(node) && status.TaintState(p.plan, node) == NodeHard && (w.Index < p.record.Wave || isEmpty(p, w, node.Name)) {
-				p.record.NoteUnwell(node.Name, "it was emptied, and is not Ready")
-			}
-		}
-	}
-}
-
-func isEmpty(p *parts, w plan.Wave, node string) (empty bool) {
-	p.cluster.View(func(snapshot *cluster.Snapshot) {
-		empty = !slices.ContainsFunc(snapshot.PodsOn(node), func(pod *cluster.Pod) bool {
-			return podfilter.FateOf(p.plan, w.Action, snapshot, snapshot.WorkloadOf(pod), pod).Leaves
-		})
-	})
-	return empty
 }

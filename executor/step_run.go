@@ -3,21 +3,29 @@ package executor
 import (
 	"context"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/checks/precheck"
 	"github.com/taintctl/taintctl/executor/internal/drain"
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/hook"
 	"github.com/taintctl/taintctl/executor/internal/status"
+	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/wallclock"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
 // runStep runs the step's command for each node of the wave, and waits for the nodes to be back.
-func runStep(ctx context.Context, p *parts, w plan.Wave, _ bool) (bool, error) {
+func runStep(ctx context.Context, p *parts, w plan.Wave, resumed bool) (bool, error) {
+	if w.Action.Reboot && !resumed {
+		if err := awaitSpared(ctx, p, w); err != nil {
+			return false, err
+		}
+	}
 	runner := &hook.Runner{
 		Plan: p.plan, Wave: w, API: p.writer.patcher.API, Nodes: p.nodes, Journal: p.journal, Monitor: p.monitor, Waiter: p.waiter, Processes: p.processes, Emit: p.emit,
 		BeforeStart: func(ctx context.Context, nodes []string) error { return beforeReboot(ctx, p, w, nodes) },
@@ -40,7 +48,7 @@ func runStep(ctx context.Context, p *parts, w plan.Wave, _ bool) (bool, error) {
 	return runner.Run(ctx)
 }
 
-// beforeReboot is the last look before the nodes go down: they are empty, and the control plane can spare them.
+// beforeReboot is the last look before the nodes go down: they are empty, and can be spared.
 func beforeReboot(ctx context.Context, p *parts, w plan.Wave, nodes []string) error {
 	if w.Nodes = nodes; !w.Action.Reboot || len(nodes) == 0 {
 		return nil
@@ -49,8 +57,39 @@ func beforeReboot(ctx context.Context, p *parts, w plan.Wave, nodes []string) er
 		if err := drain.RequireEmpty(ctx, p.writer.patcher.API, p.cluster, p.plan, w.Action, nodes...); err != nil {
 			return err
 		}
-		var findings []checks.Finding
-		p.cluster.View(func(snapshot *cluster.Snapshot) { findings = precheck.Quorum(p.plan, snapshot, w) })
-		return failure.Blocked(findings)
+		return canSpare(ctx, p, w)
+	})
+}
+
+// canSpare is a blocker if the control plane or a DaemonSet's budget cannot do without the wave's nodes now.
+func canSpare(ctx context.Context, p *parts, w plan.Wave) (err error) {
+	var inQuorum bool
+	var elsewhere []string
+	if p.cluster.View(func(snapshot *cluster.Snapshot) { inQuorum = precheck.InQuorum(snapshot, w.Nodes) }); inQuorum {
+		if elsewhere, err = p.checker.Server.Claims.Rebooting(ctx); err != nil {
+			return err
+		}
+	}
+	p.cluster.View(func(snapshot *cluster.Snapshot) {
+		err = failure.Blocked(precheck.BeforeReboot(p.plan, snapshot, w, elsewhere))
+	})
+	return err
+}
+
+// awaitSpared gives a pod that is restarting, or another run's reboot, until the gates' timeout. The last look then has the say.
+func awaitSpared(ctx context.Context, p *parts, w plan.Wave) error {
+	var next time.Time
+	var obstacle error
+	return p.waiter.Until(ctx, wallclock.Now().Add(p.plan.Gates.Timeout), func(round *wait.Round) ([]Wait, error) {
+		if _, err := p.monitor.Judge(round); err != nil {
+			return nil, err
+		}
+		if !round.Now.Before(next) {
+			obstacle, next = canSpare(ctx, p, w), round.Now.Add(wait.Tick)
+		}
+		if obstacle == nil || round.Over() {
+			return nil, nil
+		}
+		return []Wait{wait.For(ReasonLimit, "the reboot of %s to be safe: %v", words.Some(w.Nodes), obstacle)}, nil
 	})
 }

@@ -50,7 +50,7 @@ func anyPlan(t *rapid.T) *Plan {
 		p.Gates.Prometheus = append(p.Gates.Prometheus, PrometheusGate{
 			Name: key + " 2", URL: "http://prometheus:9090", Query: text(`[!-~][ -~\n]{0,20}[!-~]`), BearerTokenEnv: text(`[A-Z_]{0,5}`),
 		})
-		p.Allow = append(p.Allow, Waiver{"stranded", texts(`shop/[a-z*]`), text("(Job|Rollout)?"), rapid.Bool().Draw(t, "accept")})
+		p.Allow = append(p.Allow, Waiver{Finding: "stranded", Workloads: texts(`shop/[a-z*]`), Kind: text("(Job|Rollout)?"), AcceptPending: rapid.Bool().Draw(t, "accept")})
 	}
 	if rapid.Bool().Draw(t, "limited") {
 		p.Limits.MaxUnavailable, p.Window = new(anyAmount(t)), anyWindow(t)

@@ -5,8 +5,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -57,7 +61,7 @@ func TestEveryFieldIsRead(t *testing.T) {
 		Intended: Globs{"batch/*"},
 		Gates: Gates{
 			Soak: time.Minute, Timeout: 10 * time.Minute, PendingGrace: 45 * time.Second,
-			Commands:   []CommandGate{{"smoke", []string{"./smoke.sh", "--quick"}}},
+			Commands: []CommandGate{{"smoke", []string{"./smoke.sh", "--quick"}}},
 			Prometheus: []PrometheusGate{
 				{Name: "errors", URL: "https://prometheus.example.com/main", Query: `up{job="shop"} == 0`, BearerTokenEnv: "PROMETHEUS_TOKEN"},
 				{
@@ -68,7 +72,7 @@ func TestEveryFieldIsRead(t *testing.T) {
 		},
 		Limits:    Limits{&Amount{25, true}},
 		Window:    &Window{[]time.Weekday{time.Saturday, time.Sunday}, 22 * time.Hour, 4 * time.Hour, berlin},
-		Allow:     []Waiver{{"stranded", Globs{"shop/*"}, "StatefulSet", true}},
+		Allow:     []Waiver{{Finding: "stranded", Workloads: Globs{"shop/*"}, Kind: "StatefulSet", AcceptPending: true}, {Finding: "local-data", Volumes: []string{"cache"}}},
 		OnFailure: Halt,
 		Steps: []Step{
 			{Kind: StepPrecheck, Soak: time.Minute},
@@ -78,10 +82,10 @@ func TestEveryFieldIsRead(t *testing.T) {
 			{Kind: StepEach, Nodes: Amount{50, true}, Batch: Amount{Value: 2}, Steps: []Step{
 				{
 					Kind: StepDrain, Effect: "NoExecute", Timeout: 20 * time.Minute, EvictAll: true, Surge: true, WaitForJobs: 3 * time.Minute, OutOfService: true,
-					GracePeriod: new(time.Duration(0)), ExcludeFromLoadBalancers: new(30 * time.Second),
+					PodSelector: "app=web", GracePeriod: new(time.Duration(0)), ExcludeFromLoadBalancers: new(30 * time.Second),
 				},
 				{Kind: StepRun, Command: []string{"./patch.sh"}, Timeout: time.Hour, Reboot: true, Soak: 2 * time.Minute},
-				{Kind: StepUntaint, Adopt: true},
+				{Kind: StepUntaint, Adopt: true, Remove: []corev1.Taint{{Key: "old"}, {Key: "older", Effect: "NoSchedule"}}, Plans: []string{"repair"}},
 			}},
 		},
 	}
@@ -90,6 +94,37 @@ func TestEveryFieldIsRead(t *testing.T) {
 	}
 	if dir, _ := filepath.Abs("testdata"); got.Dir != dir {
 		t.Errorf("Dir is %s, want %s", got.Dir, dir)
+	}
+}
+
+// theRest has the fields that rule out some of those in every-field.yaml.
+const theRest = "apiVersion: taintctl/v1\nkind: Plan\nname: p\ntaint: dedicated=b\nreplaces: [dedicated=a, old]\nnodes: {all: true}\nsteps: [drain]\n"
+
+func TestTheFieldsThatRuleOutOthersAreRead(t *testing.T) {
+	p := mustParse(t, theRest)
+	if want := []Taint{{"dedicated", "a"}, {"old", ""}}; !p.Nodes.All || !slices.Equal(p.Replaces, want) {
+		t.Errorf("got %+v and %v", p.Nodes, p.Replaces)
+	}
+}
+
+func TestOnlyAPlanThatCordonsMayLackATaint(t *testing.T) {
+	for rest, want := range map[string]string{
+		"steps: [drain: {evict: all}]":                                    "",
+		"steps: [each: {steps: [drain: {cordon: true}, untaint]}]":        "",
+		"steps: [untaint: {remove: old}]":                                 "",
+		"steps: [drain]":                                                  "taint is missing",
+		"steps: [drain: {evict: all, effect: NoExecute}]":                 "taint is missing",
+		"steps: [taint: {effect: NoSchedule}]":                            "taint is missing",
+		"steps: [untaint: {adopt: true}]":                                 "taint is missing",
+		"intended: [a/b]\nsteps: [drain: {evict: all}]":                   "taint is missing",
+		"taint: a\nreplaces: b\nsteps: [each: {steps: [drain, untaint]}]": "neither taint",
+		"allow: [{finding: stranded, volumes: a}]\nsteps: [untaint]":      "goes only with finding: local-data",
+		"steps: [untaint: {remove: 'old:Never'}]":                         "is not an effect",
+	} {
+		_, err := Parse("plan.yaml", []byte("apiVersion: taintctl/v1\nkind: Plan\nname: p\nnodes: {all: true}\n"+rest))
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", rest, err, want)
+		}
 	}
 }
 

@@ -16,6 +16,8 @@ type Nodes struct {
 	// Names is sorted.
 	Names  []string
 	Canary string
+	// All chooses every node, and goes with neither Selector nor Names.
+	All bool
 }
 
 func nodesCodec() codec[Nodes] {
@@ -27,11 +29,15 @@ func nodesCodec() codec[Nodes] {
 		newField("names", orSingleItem(unique(nonEmptyList(name, "name a node, or leave it out"), unchanged)),
 			func(n *Nodes) *[]string { return &n.Names },
 			"The nodes, by name."),
+		newField("all", boolean(), func(n *Nodes) *bool { return &n.All },
+			"Chooses every node.").withDefault("false").omittedAtDefault(),
 		newField("canary", name, func(n *Nodes) *string { return &n.Canary },
 			"The node that goes first. The rest follow by zone, then name."),
 	).afterRead(func(_ input, n *Nodes) { slices.Sort(n.Names) }).validate(func(in input, n *Nodes) {
 		switch {
-		case n.Selector == "" && len(n.Names) == 0:
+		case n.All && (n.Selector != "" || len(n.Names) > 0):
+			in.get("all").failf("it chooses every node: remove it, or remove selector and names")
+		case n.Selector == "" && len(n.Names) == 0 && !n.All:
 			in.failf("no nodes are chosen: add selector or names")
 		case n.Canary != "" && len(n.Names) > 0 && !slices.Contains(n.Names, n.Canary):
 			fix := "add it there, or choose one of them"
@@ -41,7 +47,7 @@ func nodesCodec() codec[Nodes] {
 			in.get("canary").failf("%s is not among names: %s", quote(n.Canary), fix)
 		}
 	})
-	f.schema.AnyOf = []schema{{Required: []string{"selector"}}, {Required: []string{"names"}}}
+	f.schema.AnyOf = []schema{{Required: []string{"selector"}}, {Required: []string{"names"}}, {Required: []string{"all"}}}
 	return f
 }
 

@@ -3,19 +3,25 @@ package plan
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // Plan is a loaded plan: valid, and with every default filled in. A program may change it, and the executor
 // refuses one that no plan file could produce. To make one, give [Parse] YAML or JSON: only the loader knows the defaults.
 type Plan struct {
-	Name    string
-	Taints  []Taint
-	Nodes   Nodes
-	Context string
-	Labels  map[string]string
+	Name string
+	// Taints is empty for a plan that closes nodes only by cordoning them.
+	Taints []Taint
+	// Replaces has the taints whose place those take. One with no value stands for any value.
+	Replaces []Taint
+	Nodes    Nodes
+	Context  string
+	Labels   map[string]string
 	// Intended holds namespace/name globs.
 	Intended    Globs
 	Description string
@@ -71,7 +77,9 @@ func planCodec() codec[Plan] {
 		newField("context", checkedText("the name of a kubeconfig context", oneLine), func(p *Plan) *string { return &p.Context },
 			"Refuse to run against any other kubeconfig context."),
 		newField("taint", taints(), func(p *Plan) *[]Taint { return &p.Taints },
-			"key or key=value, or a list of them. Effects belong to steps.").required("dedicated=batch"),
+			"key or key=value, or a list of them. Effects belong to steps. A plan that only cordons may leave it out."),
+		newField("replaces", taints(), func(p *Plan) *[]Taint { return &p.Replaces },
+			"Taints that go in the patch that writes this plan's: key=value, or key for any value."),
 		newField("nodes", nodesCodec(), func(p *Plan) *Nodes { return &p.Nodes },
 			"Chooses the targets.").required("{selector: pool=batch}"),
 		newField("labels", nodeLabels(), func(p *Plan) *map[string]string { return &p.Labels },
@@ -90,7 +98,24 @@ func planCodec() codec[Plan] {
 			"What a failure or a signal does: undo this run's changes, or leave them in place.").withDefault(string(Rollback)),
 		newField("steps", stepsCodec(false), func(p *Plan) *[]Step { return &p.Steps },
 			"What to do, in order.").required("[{taint: {effect: NoSchedule}}]"),
-	).afterRead(func(_ input, p *Plan) { inheritSoak(p.Steps, p.Gates.Soak) })
+	).afterRead(func(_ input, p *Plan) { inheritSoak(p.Steps, p.Gates.Soak) }).validateAlways(checkTaintUse)
+}
+
+// checkTaintUse asks for a taint where a step or a field would do nothing without one.
+func checkTaintUse(in input, p *Plan) {
+	needsTaint := func(s Step) bool {
+		return s.Kind == "" || s.Kind == StepTaint || s.Adopt || s.Kind == StepDrain && (!s.Cordon || s.Effect != corev1.TaintEffectNoSchedule)
+	}
+	written := slices.ContainsFunc(in.entries, func(e entry) bool {
+		return e.key.text == "taint" || strings.HasPrefix(e.key.text, "taint:") || nearest(strings.Trim(e.key.text, "“”‘’"), []string{"taint"}) != ""
+	})
+	switch {
+	case in.shape != mapShape && in.shape != nullShape:
+	case !written && (len(p.Steps) == 0 || len(p.Intended)+len(p.Replaces) > 0 || slices.ContainsFunc(p.Actions(), needsTaint)):
+		in.addf(in.at, "taint is missing from %s: add a line such as taint: dedicated=batch", in.name)
+	case len(p.Replaces) > 0 && p.Has(StepUntaint):
+		in.get("replaces").failf("an untaint would leave the nodes with neither taint: remove one of the two")
+	}
 }
 
 // constant is a field with one possible value, which a Plan need not hold.

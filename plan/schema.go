@@ -4,23 +4,24 @@ import "encoding/json"
 
 // schema is the part of JSON Schema that the codecs need.
 type schema struct {
-	Dialect              string            `json:"$schema,omitempty"`
-	Title                string            `json:"title,omitempty"`
-	Description          string            `json:"description,omitempty"`
-	Type                 types             `json:"type,omitempty"`
-	Default              json.RawMessage   `json:"default,omitempty"`
-	Enum                 []string          `json:"enum,omitempty"`
-	Pattern              string            `json:"pattern,omitempty"`
-	MaxLength            int               `json:"maxLength,omitempty"`
-	Minimum              int               `json:"minimum,omitempty"`
-	Items                *schema           `json:"items,omitempty"`
-	MinItems             int               `json:"minItems,omitempty"`
-	Required             []string          `json:"required,omitempty"`
-	Properties           map[string]schema `json:"properties,omitempty"`
-	MinProperties        int               `json:"minProperties,omitempty"`
-	MaxProperties        int               `json:"maxProperties,omitempty"`
-	AdditionalProperties json.RawMessage   `json:"additionalProperties,omitempty"`
-	AnyOf                []schema          `json:"anyOf,omitempty"`
+	Dialect              string              `json:"$schema,omitempty"`
+	Title                string              `json:"title,omitempty"`
+	Description          string              `json:"description,omitempty"`
+	Type                 types               `json:"type,omitempty"`
+	Default              json.RawMessage     `json:"default,omitempty"`
+	Enum                 []string            `json:"enum,omitempty"`
+	Pattern              string              `json:"pattern,omitempty"`
+	MaxLength            int                 `json:"maxLength,omitempty"`
+	Minimum              int                 `json:"minimum,omitempty"`
+	Items                *schema             `json:"items,omitempty"`
+	MinItems             int                 `json:"minItems,omitempty"`
+	Required             []string            `json:"required,omitempty"`
+	Dependencies         map[string][]string `json:"dependencies,omitempty"`
+	Properties           map[string]schema   `json:"properties,omitempty"`
+	MinProperties        int                 `json:"minProperties,omitempty"`
+	MaxProperties        int                 `json:"maxProperties,omitempty"`
+	AdditionalProperties json.RawMessage     `json:"additionalProperties,omitempty"`
+	AnyOf                []schema            `json:"anyOf,omitempty"`
 }
 
 type types []string
@@ -38,6 +39,7 @@ func (t types) MarshalJSON() ([]byte, error) {
 func Schema() []byte {
 	root := planCodec().schema
 	root.Dialect = "http://json-schema.org/draft-07/schema#"
+	root.Dependencies = map[string][]string{"intended": {"taint"}, "replaces": {"taint"}}
 	root.Title = "taintctl plan"
 	root.Description = "A staged change to the taints of Kubernetes nodes."
 	out, _ := json.MarshalIndent(root, "", "  ") // The schema is a constant, which the tests compile.

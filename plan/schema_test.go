@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -86,7 +87,7 @@ func TestEveryFieldIsDescribedTestedAndInTheManual(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	tested := canonical(t, mustParse(t, everyField(t)))
+	tested := slices.Concat(canonical(t, mustParse(t, everyField(t))), canonical(t, mustParse(t, theRest)))
 	planCodec().schema.walk(func(name string, field schema) {
 		if !strings.HasSuffix(field.Description, ".") {
 			t.Errorf("%s has the description %q", name, field.Description)

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"encoding/json"
 	"strings"
 	"time"
 
@@ -40,6 +39,8 @@ type Step struct {
 	Cordon      bool
 	Surge       bool
 	WaitForJobs time.Duration
+	// PodSelector is a label selector that is known to parse, or empty for all pods.
+	PodSelector string
 	// OutOfService declares the node off, so that Kubernetes frees its pods and volumes.
 	OutOfService bool
 	// GracePeriod is nil to leave each pod its own.
@@ -56,6 +57,10 @@ type Step struct {
 
 	// Adopt makes untaint remove the plan's taints whoever set them.
 	Adopt bool
+	// Remove has other taints for untaint to remove, whatever their value. One with no effect stands for every effect.
+	Remove []corev1.Taint
+	// Plans names other plans, whose changes untaint lifts as it does this plan's.
+	Plans []string
 
 	// Steps are those of an each.
 	Steps []Step
@@ -107,26 +112,17 @@ func (s Step) String() string {
 		if s.Adopt {
 			return "untaint (adopt)"
 		}
+		if len(s.Remove) > 0 {
+			return "untaint (" + strings.Join(convert(s.Remove, removalText), ", ") + ")"
+		}
+		if len(s.Plans) > 0 {
+			return "untaint (what " + words.Some(s.Plans) + " took)"
+		}
 	case StepEach:
 		return "each: " + strings.Join(convert(s.Steps, Step.String), "; ")
 	case StepPrecheck:
 	}
 	return string(s.Kind)
-}
-
-func effectField(f codec[corev1.TaintEffect], description string) field[Step] {
-	return newField("effect", f, func(s *Step) *corev1.TaintEffect { return &s.Effect }, description)
-}
-
-func timeoutField(description string) field[Step] {
-	return newField("timeout", positiveDuration(), func(s *Step) *time.Duration { return &s.Timeout }, description)
-}
-
-func taintOptions(inEach bool) codec[Step] {
-	effect := enum(corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoSchedule).reject(string(corev1.TaintEffectNoExecute),
-		"NoExecute deletes pods without regard to their budgets: use - drain: {effect: NoExecute}, which evicts them first")
-	return waveOptions(inEach, "all", "options such as {effect: NoSchedule}",
-		effectField(effect, "The effect to write. For NoExecute, use drain.").required("NoSchedule"))
 }
 
 // The choices for a drain's evict.
@@ -154,6 +150,9 @@ func (s Step) Details() []string {
 	if hold := s.ExcludeFromLoadBalancers; hold != nil {
 		details = append(details, "leaves the load balancers "+words.Duration(*hold)+" ahead")
 	}
+	if s.PodSelector != "" {
+		details = append(details, "only pods with "+s.PodSelector)
+	}
 	if s.Surge {
 		details = append(details, "restarts single-replica Deployments")
 	}
@@ -167,82 +166,4 @@ func (s Step) Details() []string {
 		details = append(details, "grace period "+words.Duration(*s.GracePeriod))
 	}
 	return details
-}
-
-func drainOptions(inEach bool) codec[Step] {
-	effect := enum(corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute).reject(string(corev1.TaintEffectPreferNoSchedule),
-		"under PreferNoSchedule an evicted pod could land back: use NoSchedule or NoExecute")
-	evictChoice := enum(evictIntolerant, evictAll)
-	evict := codec[bool]{
-		read:   func(in input) bool { return evictChoice.read(in) == evictAll },
-		write:  func(all bool) json.RawMessage { return evictChoice.write(Step{EvictAll: all}.evict()) },
-		schema: evictChoice.schema,
-	}
-	cordon := newField("cordon", boolean(), func(s *Step) *bool { return &s.Cordon }, "Cordons the node too. By default, only with evict: all.")
-	cordon.absent = func(_ input, s *Step) { s.Cordon = s.EvictAll }
-	grace := duration().validate(func(in input, d *time.Duration) {
-		if *d%time.Second != 0 {
-			in.failf("Kubernetes counts it in whole seconds: round %s", words.Duration(*d))
-		}
-	})
-	hold := duration().reject("true", "it takes the time to hold before the first eviction: give a duration such as 30s").
-		reject("false", "to keep the node in its load balancers, leave the field out")
-	return waveOptions(inEach, "1", "options such as {evict: all} or {effect: NoExecute}",
-		effectField(effect, "The effect that the node ends with. NoExecute is written last.").withDefault(string(corev1.TaintEffectNoSchedule)),
-		timeoutField("How long one wave may take.").withDefault("15m"),
-		newField("evict", evict, func(s *Step) *bool { return &s.EvictAll },
-			"Which pods leave: those that do not tolerate the effect, or all but DaemonSet, mirror and finished pods.").withDefault(evictIntolerant),
-		cordon,
-		newField("surge", boolean(), func(s *Step) *bool { return &s.Surge },
-			"Moves a single-replica Deployment by a rollout restart, so that the new pod starts first.").withDefault("false"),
-		newField("waitForJobs", duration(), func(s *Step) *time.Duration { return &s.WaitForJobs },
-			"How long run-once pods, such as those of Jobs, get to finish before they are evicted.").withDefault("0s"),
-		newField("gracePeriod", optional(grace), func(s *Step) **time.Duration { return &s.GracePeriod },
-			"Replaces each pod's own termination grace period."),
-		newField("excludeFromLoadBalancers", optional(hold), func(s *Step) **time.Duration { return &s.ExcludeFromLoadBalancers },
-			"Takes the node out of external load balancers, and holds this long before the first eviction."),
-		newField("outOfService", boolean(), func(s *Step) *bool { return &s.OutOfService },
-			"For a machine that is known to be off: has Kubernetes delete its pods and detach their volumes.").withDefault("false").omittedAtDefault(),
-	)
-}
-
-func pauseOptions() codec[Step] {
-	timeout := timeoutField("Without for: how long to wait for the operator before stopping with exit 5.").withDefault("1h")
-	byDefault := timeout.absent
-	timeout.absent = func(in input, s *Step) {
-		if s.For == 0 {
-			byDefault(in, s)
-		}
-	}
-	return stepOptions("options such as {for: 10m}",
-		newField("for", positiveDuration(), func(s *Step) *time.Duration { return &s.For },
-			"How long to wait. Without it, the pause lasts until the operator continues."),
-		timeout,
-	).validateAlways(func(in input, _ *Step) {
-		if in.has("for") && in.has("timeout") {
-			in.get("timeout").failf("it bounds the wait for an operator, and a pause with for does not wait for one: keep for or timeout")
-		}
-	})
-}
-
-func runOptions() codec[Step] {
-	return stepOptions("options such as {command: [./patch.sh]}",
-		newField("command", command(), func(s *Step) *[]string { return &s.Command },
-			"The program and its arguments, run without a shell in the plan's folder, with TAINTCTL_NODE and TAINTCTL_PLAN set.").required("[./patch.sh]"),
-		timeoutField("How long the command, and the reboot after it, may take.").withDefault("30m"),
-		newField("reboot", boolean(), func(s *Step) *bool { return &s.Reboot },
-			"The command reboots the node: make sure first that it is empty, and wait afterwards for a new boot ID and Ready.").withDefault("false"),
-	)
-}
-
-func untaintOptions(inEach bool) codec[Step] {
-	return waveOptions(inEach, "all", "options such as {adopt: true}",
-		newField("adopt", boolean(), func(s *Step) *bool { return &s.Adopt },
-			"Removes the plan's taints whoever set them.").withDefault("false"))
-}
-
-func eachOptions() codec[Step] {
-	return waveOptions(false, "1", "options such as {steps: [drain, untaint]}",
-		newField("steps", stepsCodec(true), func(s *Step) *[]Step { return &s.Steps },
-			"What to do to each batch. These steps take no nodes or batch.").required("[drain, untaint]"))
 }

@@ -18,6 +18,8 @@ type Waiver struct {
 	Workloads     Globs
 	Kind          string
 	AcceptPending bool
+	// Volumes limits a waiver of local-data to the emptyDirs with these names. It is empty for all.
+	Volumes []string
 }
 
 func waiverCodec() codec[Waiver] {
@@ -31,7 +33,13 @@ func waiverCodec() codec[Waiver] {
 			"Waive it only for workloads of this kind, such as StatefulSet."),
 		newField("acceptPending", boolean(), func(w *Waiver) *bool { return &w.AcceptPending },
 			"With stranded: the gates ignore these pods, which may stay Pending for good.").withDefault("false"),
+		newField("volumes", orSingleItem(nonEmptyList(checkedText("a volume's name", checkName), "name a volume, or leave it out to waive the finding for all")),
+			func(w *Waiver) *[]string { return &w.Volumes },
+			"With local-data: waive it only for the emptyDirs with these names."),
 	).validate(func(in input, w *Waiver) {
+		if len(w.Volumes) > 0 && w.Finding != "local-data" {
+			in.get("volumes").failf("it goes only with finding: local-data, not %s: remove it", w.Finding)
+		}
 		if w.AcceptPending && w.Finding != "stranded" {
 			in.get("acceptPending").failf("it goes only with finding: stranded, not %s: remove it", w.Finding)
 		}

@@ -46,6 +46,11 @@ func (p *Plan) Has(kinds ...StepKind) bool {
 	return slices.ContainsFunc(p.Actions(), func(s Step) bool { return slices.Contains(kinds, s.Kind) })
 }
 
+// Restores names, in order, the other plans whose changes this one's untaint steps lift.
+func (p *Plan) Restores() []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(convert(p.Actions(), func(s Step) []string { return s.Plans })...))))
+}
+
 // Waves expands the plan over its targets, which are in rollout order.
 // A run outside an each takes one node a wave; limits.maxUnavailable caps the batch of an each.
 func (p *Plan) Waves(targets []string) []Wave {

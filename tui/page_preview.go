@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/internal/words"
 )
@@ -85,7 +86,7 @@ func (c canvas) planSection(width int, moves []report.Line) []string {
 	var lines []string
 	for _, part := range [][]report.Line{
 		slices.Concat(report.Cluster(p.Cluster), report.Plan(p), report.Targets(p)),
-		report.Waves(p), report.Gates(p.Plan), moves, report.Room(p.Report),
+		report.Waves(p), report.Gates(p.Plan), slices.Concat(moves, report.Landings(p.Report)), report.Room(p.Report),
 	} {
 		if c.roomy() && len(lines) > 0 && len(part) > 0 {
 			lines = append(lines, "")
@@ -100,17 +101,37 @@ func (c canvas) planSection(width int, moves []report.Line) []string {
 	return c.section("Preview", "", lines, width)
 }
 
+// wording is how the caller wants the findings told.
+type wording struct {
+	verbose bool
+	waivers func(event.Preview) []string
+}
+
+func (w wording) waiverLines(p event.Preview) (lines []report.Line) {
+	if w.waivers == nil {
+		return report.Invocation{}.Waivers(p.Plan, p.Findings)
+	}
+	for i, text := range w.waivers(p) {
+		lines = append(lines, report.Line{Text: report.Clean(text), Paste: i > 0})
+	}
+	return lines
+}
+
 func (c canvas) findingsSection(width int) []string {
 	findings := c.preview.Findings
 	if len(findings) == 0 {
 		return nil
 	}
 	var lines []string
-	for i, f := range findings {
-		if i > 0 {
+	for i, line := range report.Grouped(findings, c.wording.verbose) {
+		// Only the head of a group has no indent.
+		if i > 0 && !strings.HasPrefix(line.Head, " ") {
 			lines = append(lines, "")
 		}
-		lines = append(lines, c.prose(report.Finding(f), c.inner(width))...)
+		lines = append(lines, c.prose([]report.Line{line}, c.inner(width))...)
+	}
+	if waivers := c.wording.waiverLines(*c.preview); len(waivers) > 0 {
+		lines = append(append(lines, ""), c.prose(waivers, c.inner(width))...)
 	}
 	return c.section("Findings", c.dim.of(report.Tally(findings)), lines, width)
 }

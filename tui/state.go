@@ -30,6 +30,7 @@ const noticesSize = 3
 // state is the view model: all that the screen knows, built from events alone.
 // It knows nothing of terminals, and holds text as it came, unsafe to print.
 type state struct {
+	wording wording
 	phase   phase
 	loading event.Loading
 	cluster event.Cluster

@@ -27,6 +27,12 @@ type Options struct {
 	Leave <-chan struct{}
 	// Kill, once closed, restores the terminal and returns at once.
 	Kill <-chan struct{}
+	// Verbose shows every warning in full.
+	Verbose bool
+	// Rewrite, if set, may change each event before it is observed and shown.
+	Rewrite func(event.Event) event.Event
+	// Waivers, if set, words how to waive a preview's blockers, in the place of the lines for a plan's file. The first line is a title.
+	Waivers func(event.Preview) []string
 	// Observe, if set, is called with each event that Show takes from the run. It must not block.
 	Observe func(event.Event)
 }
@@ -58,7 +64,9 @@ func show(run controls, events <-chan event.Event, ended <-chan struct{}, o Opti
 	if os.Getenv("NO_COLOR") != "" {
 		options = append(options, tea.WithColorProfile(colorprofile.ASCII))
 	}
-	program := tea.NewProgram(newModel(run, o.Following, time.Now()), options...)
+	m := newModel(run, o.Following, time.Now())
+	m.wording = wording{verbose: o.Verbose, waivers: o.Waivers}
+	program := tea.NewProgram(m, options...)
 	restoreModes := saveModes(o.In)
 
 	closed := make(chan error, 1)
@@ -73,7 +81,7 @@ func show(run controls, events <-chan event.Event, ended <-chan struct{}, o Opti
 	stop := make(chan struct{})
 	defer close(stop)
 	batches := make(chan eventsMsg)
-	feeding.Go(func() { gather(events, o.Observe, batches, stop) })
+	feeding.Go(func() { gather(events, o, batches, stop) })
 	go func() {
 		for batch := range batches {
 			program.Send(batch)
@@ -109,7 +117,7 @@ func show(run controls, events <-chan event.Event, ended <-chan struct{}, o Opti
 var errFrozen = errors.New("the terminal takes no output")
 
 // gather passes events on in batches, until they end or it is stopped.
-func gather(events <-chan event.Event, observe func(event.Event), batches chan<- eventsMsg, stop <-chan struct{}) {
+func gather(events <-chan event.Event, o Options, batches chan<- eventsMsg, stop <-chan struct{}) {
 	defer close(batches)
 	var batch eventsMsg
 	due := time.After(typeAhead)
@@ -128,8 +136,11 @@ func gather(events <-chan event.Event, observe func(event.Event), batches chan<-
 				events = nil
 				continue
 			}
-			if batch = append(batch, e); observe != nil {
-				observe(e)
+			if o.Rewrite != nil {
+				e = o.Rewrite(e)
+			}
+			if batch = append(batch, e); o.Observe != nil {
+				o.Observe(e)
 			}
 		case <-due:
 			due = nil

@@ -180,8 +180,8 @@ func (a *auditor) checkGaps() {
 	if kinds := a.in.Snapshot.Unapplied(); len(kinds) > 0 {
 		a.add(nil, checks.Finding{
 			Code:    checks.Unchecked,
-			Message: "The manifests bring no workload to audit; skipped: " + words.Some(kinds),
-			Fix:     "if they are meant to bring workloads, pipe in the output of helm template or kustomize build.",
+			Message: "What the manifests bring or change was not all audited; skipped: " + words.Some(kinds),
+			Fix:     "if Helm or Kustomize is meant to render them, pipe in the output of helm template or kustomize build.",
 		})
 	}
 }

@@ -80,11 +80,3 @@ func systemNamespace(name string) bool {
 		return matched
 	})
 }
-
-// namesPool reports whether a node label says which group of like nodes it was made in,
-// as cloud.google.com/gke-nodepool, eks.amazonaws.com/nodegroup and a plain "pool" do.
-func namesPool(label string) bool {
-	name := strings.TrimSuffix(strings.ToLower(path.Base(label)), "-name")
-	return slices.ContainsFunc([]string{"pool", "nodegroup", "node-group", "instancegroup"},
-		func(suffix string) bool { return strings.HasSuffix(name, suffix) })
-}

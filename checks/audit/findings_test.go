@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/taintctl/taintctl/checks/audit"
+	"github.com/taintctl/taintctl/internal/cluster/clustertest"
 )
 
 // findingCase is a cluster, with all its findings and some of what they say. One with no findings is a look-alike.
@@ -113,6 +114,10 @@ func TestAuditPinning(t *testing.T) {
 			s.node("s1", "pool=spot", "cloud.google.com/gke-spot=true:NoSchedule")
 			s.deployment("shop/app", "tolerations: [{key: cloud.google.com/gke-spot, operator: Exists}]", "n1")
 		}, nil, nil},
+		{"a node that is out for repair makes no pool", func(s *fixture) {
+			s.objects = append(s.objects, clustertest.Node("r1 pool=gpu +dedicated=gpu:NoSchedule"), clustertest.Node("w1 pool=web"),
+				clustertest.Node("w2 pool=web +repair=disk:NoSchedule cordoned ours"))
+		}, []string{"unchecked"}, []string{"its record was not read"}},
 		{"one untainted node in the pool does not unpin", func(s *fixture) {
 			s.node("g3", "pool=gpu")
 			s.deployment("shop/app", inPool+bearsGPU, "g1")

@@ -60,7 +60,7 @@ func newPoolIndex(s *cluster.Snapshot) *poolIndex {
 			if !seen[t] {
 				seen[t], f.taints[t.Key] = true, append(f.taints[t.Key], t)
 			}
-			if roleOf(t.Key) != roleCondition {
+			if roleOf(t.Key) != roleCondition && !keepsOutForMaintenance(node, t) {
 				lasting = append(lasting, t)
 			}
 		}
@@ -105,7 +105,7 @@ func (f *poolIndex) findMissingTaints() {
 func (f *poolIndex) groups() []nodeLabel {
 	var groups []nodeLabel
 	for label := range f.byLabel {
-		if namesPool(label.key) || roleOf(label.key).dedicates() &&
+		if cluster.NamesPool(label.key) || roleOf(label.key).dedicates() &&
 			slices.ContainsFunc(f.taints[label.key], func(t corev1.Taint) bool { return t.Value == label.value }) {
 			groups = append(groups, label)
 		}
@@ -290,4 +290,14 @@ func nodeAffinityOf(spec *cluster.Spec) corev1.NodeAffinity {
 		return corev1.NodeAffinity{}
 	}
 	return *spec.Affinity.NodeAffinity
+}
+
+// keepsOutForMaintenance reports whether a plan wrote the taint along with the node's cordon. Such a taint makes no pool.
+func keepsOutForMaintenance(node *corev1.Node, taint corev1.Taint) bool {
+	if !node.Spec.Unschedulable {
+		return false
+	}
+	record, run := authorOf(node, taint)
+	m, _ := mark.Read(node, record.Plan)
+	return run != nil && m.TakesOut()
 }

@@ -140,7 +140,7 @@ func (f *poolIndex) labelOf(p *nodePool) (nodeLabel, bool) {
 		return nodeLabel{}, false
 	}
 	rank := func(l nodeLabel) string {
-		if namesPool(l.key) || len(f.byKey[l.key]) > 0 {
+		if cluster.NamesPool(l.key) || len(f.byKey[l.key]) > 0 {
 			return "0" + l.key
 		}
 		return "1" + l.key

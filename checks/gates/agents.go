@@ -85,7 +85,7 @@ func daemonSetRef(id string) cluster.Ref {
 	return cluster.Ref{Kind: cluster.KindDaemonSet, Namespace: namespace, Name: name}
 }
 
-// checkReturned waits for the DaemonSet and per-node pods of the nodes that are open again.
+// checkReturned waits for the static, DaemonSet and per-node pods of the nodes that are open again.
 // It looks at the pods on the node, because a DaemonSet's status goes stale under a taint.
 func (r *Report) checkReturned(in Input) {
 	for _, name := range in.Returned {
@@ -103,8 +103,13 @@ func (r *Report) checkReturned(in Input) {
 		if !node.Spec.Unschedulable {
 			owners = append(owners, in.Baseline.PerNode[name]...)
 		}
+		for _, id := range in.Baseline.Static[name] {
+			owners = append(owners, staticPrefix+id)
+		}
 		for _, owner := range owners {
-			if !slices.ContainsFunc(in.Snapshot.PodsOn(name), func(pod *cluster.Pod) bool { return pod.Serving() && pod.Owner.String() == owner }) {
+			if !slices.ContainsFunc(in.Snapshot.PodsOn(name), func(pod *cluster.Pod) bool {
+				return pod.Serving() && (pod.Owner.String() == owner || agentName(pod) == owner)
+			}) {
 				r.Holds = append(r.Holds, Hold{
 					Gate: checks.GateWorkloads, About: cluster.Ref{Kind: cluster.KindNode, Name: name}, Unwell: true, Patience: in.Plan.Gates.Timeout,
 					Problem: fmt.Sprintf("%s has no Ready pod on %s", owner, name),

@@ -1,6 +1,8 @@
 package gates
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -70,6 +72,8 @@ func TakeBaseline(s *cluster.Snapshot, targets []string, now time.Time) *Baselin
 	}
 	for _, name := range targets {
 		for _, pod := range s.PodsOn(name) {
+			// No pod of a node that is down is Ready, and a node that has been repaired needs the proof most.
+			owed := pod.Serving() || b.NotReady[name] && !pod.Finished()
 			switch w, role := s.WorkloadOf(pod), s.RoleOf(pod); {
 			case role == cluster.Replica && b.pods[w.Ref] == nil:
 				b.Cover(s, w)
@@ -80,14 +84,27 @@ func TakeBaseline(s *cluster.Snapshot, targets []string, now time.Time) *Baselin
 				}
 			case role == cluster.PerNode && pod.Serving():
 				b.PerNode[name] = append(b.PerNode[name], w.String())
-			case pod.Mirror && pod.Serving():
+			case pod.Mirror && owed:
 				b.Static[name] = append(b.Static[name], pod.ID())
-			case w.Kind == cluster.KindDaemonSet && pod.Serving():
+			case w.Kind == cluster.KindDaemonSet && owed:
 				b.DaemonSets[name] = append(b.DaemonSets[name], w.ID())
 			}
 		}
 	}
 	return b
+}
+
+// Inherit has the nodes owe the static, DaemonSet and per-node pods that they had before another run took them out.
+func (b *Baseline) Inherit(earlier *Baseline, nodes []string) {
+	join := func(own, theirs map[string][]string) map[string][]string {
+		joined := map[string][]string{}
+		maps.Copy(joined, own)
+		for _, name := range nodes {
+			joined[name] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(own[name], theirs[name]))))
+		}
+		return joined
+	}
+	b.Static, b.DaemonSets, b.PerNode = join(b.Static, earlier.Static), join(b.DaemonSets, earlier.DaemonSets), join(b.PerNode, earlier.PerNode)
 }
 
 // Identify makes this Node the target of its name.

@@ -143,6 +143,10 @@ func (r *Report) checkNodes(in Input) {
 		if order, err := resourceversion.CompareResourceVersion(node.ResourceVersion, held.ResourceVersion); err == nil && order < 0 {
 			continue
 		}
+		// With no taint beside it, the cordon is all that keeps pods off.
+		if held.Cordon && len(held.Taints) == 0 && !node.Spec.Unschedulable {
+			r.Holds = append(r.Holds, Hold{Gate: checks.GateNodes, About: about, Problem: "another writer uncordoned node " + name})
+		}
 		for _, taint := range held.Taints {
 			if !slices.ContainsFunc(node.Spec.Taints, isTaint(taint)) {
 				r.Holds = append(r.Holds, Hold{

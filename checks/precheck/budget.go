@@ -10,7 +10,6 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -229,8 +228,8 @@ func describeBudget(f *facts, account *budgetAccount, wave plan.Wave, d *displac
 	case surgeHelps:
 		msg.fix = relaxation(b) + ", or set surge: true on the drain to start the new pod first."
 	default:
-		msg.fix = relaxation(b) + ". If an operator moves the pod once its node is cordoned, set cordon: true on the drain, and waive this:"
-		msg.paste = waiver.YAML(checks.BudgetBlocks, d.workload)
+		msg.fix = relaxation(b) + ". If an operator moves the pod once its node is cordoned, set cordon: true on the drain. To wait for that:"
+		msg.waivable = true
 	}
 	if f.afterBatch() {
 		msg.detail = append(msg.detail, "an operator may be holding it for the node that was just out; the drain waits for it")

@@ -12,7 +12,6 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
-	"github.com/taintctl/taintctl/internal/waiver"
 )
 
 // roomMeter measures the room on the open nodes at the moment when the fewest are open.
@@ -100,10 +99,10 @@ func checkOrder(atRisk []*displacedPod, refused map[*displacedPod]placement.Verd
 
 func describeNoCapacity(f *facts, model *placement.Model, u unplacedPod) message {
 	msg := message{
-		says:   "would find no node with room" + string(u.when),
-		detail: whyNoNode(f, u.next, u.verdict),
-		fix:    "add a node, lower its requests, or take fewer nodes out. If an autoscaler will add one in time:",
-		paste:  waiver.YAML(checks.NoCapacity, u.workload),
+		says:     "would find no node with room" + string(u.when),
+		detail:   whyNoNode(f, u.next, u.verdict),
+		fix:      "add a node, lower its requests, or take fewer nodes out. If an autoscaler will add one in time:",
+		waivable: true,
 	}
 	for _, group := range u.verdict.Groups {
 		if group.Cause == placement.NoRoom {

@@ -7,8 +7,10 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -19,12 +21,27 @@ func checkConflicts(f *facts, found *findingSet) {
 	for _, taint := range f.plan.Taints {
 		checkKey(f, found, checks.TaintConflict, "taint", taint.Key, taint.Value, taintKeyOwner(taint.Key), func(node *corev1.Node) (values []string) {
 			for _, t := range node.Spec.Taints {
-				if t.Key == taint.Key {
+				if t.Key == taint.Key && !nodeedit.Replaces(f.plan, t) {
 					values = append(values, t.Value)
 				}
 			}
 			return values
 		})
+	}
+	removed := sets.New[string]()
+	for _, taint := range f.plan.Replaces {
+		removed.Insert(taint.Key)
+	}
+	for _, step := range f.plan.Actions() {
+		for _, taint := range step.Remove {
+			removed.Insert(taint.Key)
+		}
+	}
+	for _, taint := range f.plan.Taints {
+		removed.Delete(taint.Key)
+	}
+	for _, key := range sets.List(removed) {
+		checkKey(f, found, checks.TaintConflict, "taint", key, "", taintKeyOwner(key), func(*corev1.Node) []string { return nil })
 	}
 	for _, key := range slices.Sorted(maps.Keys(f.plan.Labels)) {
 		checkKey(f, found, checks.LabelConflict, "label", key, f.plan.Labels[key], labelKeyOwner(key), func(node *corev1.Node) []string {
@@ -63,6 +80,12 @@ func checkKey(f *facts, found *findingSet, code checks.Code, noun, key, value, o
 		says:  fmt.Sprintf("The %s %s has another value on %s, and the plan would set %q", noun, key, words.Count(len(nodes), "target"), value),
 		fix:   "use another key, or leave those nodes out. If nothing relies on the old value, remove it first:",
 		paste: []string{words.Shell(slices.Concat([]string{"kubectl", noun, "node"}, nodes, []string{key + "-"})...)},
+	}
+	// Taking the old taint off first would open a whole pool to every pod.
+	if code == checks.TaintConflict && len(nodes) == 1 {
+		msg.fix = "use another key, or set replaces: " + words.YAML(key) + " to change the value. If nothing relies on the old value, remove it first:"
+	} else if code == checks.TaintConflict {
+		msg.fix, msg.paste = "use another key, or leave those nodes out. To change the value with no moment at which the nodes are open:", []string{"replaces: " + words.YAML(key)}
 	}
 	for _, other := range slices.Sorted(maps.Keys(holders)) {
 		msg.detail = append(msg.detail, fmt.Sprintf("%q on %s", other, words.Some(holders[other])))

@@ -10,10 +10,10 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-// drain taints the wave's nodes, takes their pods off, and schedules the replacements.
-func (sim *simulation) drain(wave plan.Wave) {
+// drain taints the wave's nodes, takes their pods off, and schedules the replacements. It returns those pods.
+func (sim *simulation) drain(wave plan.Wave) []*displacedPod {
 	f, model, step := sim.facts, sim.nodes.model, wave.Action
-	sim.nodes.softTaintUpcoming(wave)
+	sim.nodes.closeUpcoming(wave)
 	sim.editNodes(wave, sim.nodes.edits.CordonAndTaint(wave), corev1.TaintEffectNoSchedule)
 
 	displaced := sim.leaving(wave)
@@ -46,8 +46,10 @@ func (sim *simulation) drain(wave plan.Wave) {
 		if d.fate.Surge {
 			model.Remove(d.pod)
 		}
+		sim.spot.check(model, d, sim.found)
 		sim.pods.recordMove(d, wave)
 	}
+	return displaced
 }
 
 // leaving lists the pods that the wave takes off its nodes, and checks those that it leaves there.

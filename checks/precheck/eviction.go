@@ -1,9 +1,6 @@
 package precheck
 
 import (
-	"path"
-	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -39,16 +36,7 @@ func checkEviction(f *facts, drain plan.Step, d *displacedPod, found *findingSet
 	if d.pod.Owner == (cluster.Ref{}) {
 		addWaivable(found, checks.UnmanagedPod, d, "has no controller, so nothing would bring it back", "move it yourself, or put it under a Deployment. To lose it:")
 	}
-	if volumes := unsafeVolumes(d.pod); len(volumes) > 0 {
-		found.add(checks.LocalData, blocker, d.workload, d.origin, func() message {
-			return message{
-				says: "would lose what it keeps in the emptyDir " + words.Some(volumes),
-				fix: "save what matters first. If it is scratch space, give the pod the annotation " +
-					cluster.SafeLocalVolumes + `: "` + strings.Join(d.pod.Spec.EmptyDirs, ",") + `", or waive this:`,
-				paste: waiver.YAML(checks.LocalData, d.workload),
-			}
-		})
-	}
+	checkLocalData(f.plan, d, found)
 	if mark := optOut(d.pod, f.now); mark != "" {
 		addWaivable(found, checks.DoNotEvict, d, "asks not to be evicted, with "+mark, "ask its owners to move it or to remove the annotation. To evict it all the same:")
 	}
@@ -108,7 +96,7 @@ func checkAbruptStops(f *facts, drained map[*cluster.Pod]bool, found *findingSet
 // addWaivable adds a blocker whose fix ends in the offer of a waiver.
 func addWaivable(found *findingSet, code checks.Code, d *displacedPod, says, fix string) {
 	found.add(code, blocker, d.workload, d.origin, func() message {
-		return message{says: says, fix: fix, paste: waiver.YAML(code, d.workload)}
+		return message{says: says, fix: fix, waivable: true}
 	})
 }
 
@@ -121,31 +109,6 @@ func checkSelf(self string, d *displacedPod, harm string, found *findingSet) {
 			says: "is where taintctl itself runs, on " + d.from + ", and " + harm,
 			fix:  "run taintctl from outside the cluster, or keep its pod off the targets with node affinity.",
 		}
-	})
-}
-
-// unsafeVolumes names the disk-backed emptyDirs that nobody has called disposable.
-func unsafeVolumes(pod *cluster.Pod) []string {
-	if len(pod.Spec.EmptyDirs) == 0 || pod.Marks[cluster.SafeToEvict] == "true" {
-		return nil
-	}
-	disposable := strings.FieldsFunc(pod.Marks[cluster.SafeLocalVolumes], func(r rune) bool { return r == ',' || r == ' ' })
-	return slices.DeleteFunc(slices.Clone(pod.Spec.EmptyDirs), func(name string) bool {
-		return slices.Contains(disposable, name) || sidecarVolume(name)
-	})
-}
-
-// sidecarVolume reports whether a service mesh, a secrets agent or a tracer injects
-// an emptyDir of that name, and fills it afresh in each pod.
-func sidecarVolume(name string) bool {
-	return slices.ContainsFunc([]string{
-		"istio-data", "istio-envoy", "workload-socket", "credential-socket", "workload-certs", "gke-workload-certificate",
-		"linkerd-proxy-init-xtables-lock", "linkerd-identity-end-entity", "consul-connect-inject-data", "kuma-sidecar-tmp", "kuma-init-tmp",
-		"vault-secrets", "home-init", "home-sidecar", "dapr-unix-domain-socket", "dapr-components-unix-domain-socket",
-		"opentelemetry-auto-instrumentation*", "datadog-auto-instrumentation*", "gke-gcsfuse-tmp", "gke-gcsfuse-cache",
-	}, func(pattern string) bool {
-		matched, _ := path.Match(pattern, name)
-		return matched
 	})
 }
 

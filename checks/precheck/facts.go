@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/internal/toleration"
@@ -30,6 +31,8 @@ type facts struct {
 	effects []corev1.TaintEffect
 	// evictsAll, reboots and adopts say that some step of the plan does so.
 	evictsAll, reboots, adopts bool
+	// retires says that the plan empties its nodes, and has no further use for them.
+	retires bool
 }
 
 func newFacts(in Input) *facts {
@@ -51,7 +54,9 @@ func newFacts(in Input) *facts {
 		f.reboots = f.reboots || step.Reboot
 		f.adopts = f.adopts || step.Adopt
 	}
+	f.retires = f.evictsAll && len(in.Plan.Intended) == 0 && !in.Plan.Has(plan.StepUntaint, plan.StepRun)
 	switch {
+	case len(in.Plan.Taints) == 0:
 	case writes[corev1.TaintEffectNoExecute]:
 		f.effects = []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute}
 	case writes[corev1.TaintEffectNoSchedule]:
@@ -74,8 +79,11 @@ func (f *facts) planned(t corev1.Taint) bool {
 	return slices.Contains(f.plan.Taints, plan.Taint{Key: t.Key, Value: t.Value})
 }
 
-// closed reports whether the node carries one of the plan's taints with a hard effect.
+// closed reports whether the node carries one of the plan's taints with a hard effect, or the cordon of a plan that has none.
 func (f *facts) closed(node *corev1.Node) bool {
+	if node != nil && len(f.plan.Taints) == 0 {
+		return node.Spec.Unschedulable && node.Annotations[mark.Prefix+f.plan.Name] != ""
+	}
 	return node != nil && slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return cluster.Hard(t.Effect) && f.planned(t) })
 }
 
@@ -86,8 +94,11 @@ func (f *facts) keepsOff(spec *cluster.Spec, node *corev1.Node) bool {
 	})
 }
 
-// closedByPlan reports whether the group's nodes refuse a pod because of one of the plan's taints.
+// closedByPlan reports whether the group's nodes refuse a pod because of the plan's taints, or its cordon if it has none.
 func (f *facts) closedByPlan(g placement.Group) bool {
+	if len(f.plan.Taints) == 0 && (g.Cause == placement.Cordon || g.Taint.Key == corev1.TaintNodeUnschedulable) {
+		return slices.ContainsFunc(g.Nodes, func(name string) bool { return f.targeted[name] })
+	}
 	return g.Cause == placement.Taint && f.planned(g.Taint)
 }
 

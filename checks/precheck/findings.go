@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/catalog"
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -20,6 +22,8 @@ type severity int
 
 const (
 	warning severity = iota
+	// waived is a blocker that waivers of its parts have lifted.
+	waived
 	blocker
 	// unwaivable is a blocker that no waiver lifts, though its code can be waived in other cases.
 	unwaivable
@@ -32,13 +36,16 @@ type message struct {
 	detail []string
 	fix    string
 	paste  []string
+	// waivable ends the fix with the waiver, unless there is something else to paste.
+	waivable bool
 }
 
 // findingSet gathers what the simulation finds, pod by pod, into one finding for each code and workload.
 type findingSet struct {
-	plan    *plan.Plan
-	entries map[entryKey]*entry
-	general []checks.Finding
+	plan     *plan.Plan
+	snapshot *cluster.Snapshot
+	entries  map[entryKey]*entry
+	general  []checks.Finding
 }
 
 type entryKey struct {
@@ -50,12 +57,13 @@ type entry struct {
 	message  message
 	workload *cluster.Workload
 	severity severity
+	reach    checks.Reach
 	pods     map[*cluster.Pod]bool
 	nodes    map[string]bool
 }
 
-func newFindingSet(p *plan.Plan) *findingSet {
-	return &findingSet{plan: p, entries: map[entryKey]*entry{}}
+func newFindingSet(p *plan.Plan, s *cluster.Snapshot) *findingSet {
+	return &findingSet{plan: p, snapshot: s, entries: map[entryKey]*entry{}}
 }
 
 // add records a finding about a workload, and about one of its pods unless that is nil.
@@ -64,7 +72,7 @@ func (s *findingSet) add(code checks.Code, level severity, w *cluster.Workload, 
 	key := entryKey{code, w.Ref}
 	e := s.entries[key]
 	if e == nil || level > e.severity {
-		e = &entry{message: describe(), workload: w, severity: level, pods: map[*cluster.Pod]bool{}, nodes: map[string]bool{}}
+		e = &entry{message: describe(), workload: w, severity: level, reach: reachOf(s.snapshot, pod), pods: map[*cluster.Pod]bool{}, nodes: map[string]bool{}}
 		s.entries[key] = e
 	}
 	if pod != nil && level == e.severity {
@@ -75,25 +83,43 @@ func (s *findingSet) add(code checks.Code, level severity, w *cluster.Workload, 
 	}
 }
 
+func reachOf(s *cluster.Snapshot, pod *cluster.Pod) checks.Reach {
+	switch {
+	case pod == nil:
+	case pod.Spec.Critical(), pod.Namespace == metav1.NamespaceSystem:
+		return checks.ServesCluster
+	case s.BehindService(pod), s.Lacks(cluster.Services) && pod.Ports:
+		return checks.ServesTraffic
+	}
+	return checks.ServesItself
+}
+
 // addGeneral records a finding that is about no workload.
 func (s *findingSet) addGeneral(code checks.Code, level severity, nodes []string, msg message) {
 	s.general = append(s.general, s.finding(code, level, nil, nodes, msg))
 }
 
 func (s *findingSet) finding(code checks.Code, level severity, w *cluster.Workload, nodes []string, msg message) checks.Finding {
+	var kind, workload string
+	if w != nil {
+		kind, workload = w.Top.Kind, w.Top.ID()
+	}
+	if msg.waivable = msg.waivable && len(msg.paste) == 0; msg.waivable {
+		msg.paste = waiver.YAML(waiver.Of(code, workload))
+	}
 	f := checks.Finding{
 		Code:     code,
 		Severity: checks.Blocker,
+		Workload: workload,
+		Kind:     kind,
+		Waivable: msg.waivable,
 		Nodes:    append([]string{}, nodes...),
 		Message:  words.Lines(append([]string{msg.says}, msg.detail...)...),
 		Fix:      words.Lines(append([]string{msg.fix}, msg.paste...)...),
 	}
 	slices.Sort(f.Nodes)
-	if w != nil {
-		f.Workload, f.Kind = w.Top.ID(), w.Top.Kind
-	}
 	switch {
-	case level != unwaivable && waiver.For(s.plan, code, w) != nil:
+	case level == waived, level != unwaivable && waiver.For(s.plan, code, w) != nil:
 		f.Severity = checks.Allowed
 	case level == warning:
 		f.Severity = checks.Warning
@@ -110,7 +136,9 @@ func (s *findingSet) sorted(known []checks.Finding) []checks.Finding {
 		}
 		msg := e.message
 		msg.says = e.subject() + " " + msg.says
-		all = append(all, s.finding(key.code, e.severity, e.workload, slices.Collect(maps.Keys(e.nodes)), msg))
+		f := s.finding(key.code, e.severity, e.workload, slices.Collect(maps.Keys(e.nodes)), msg)
+		f.Reach = e.reach
+		all = append(all, f)
 	}
 	order := findingOrder()
 	slices.SortFunc(all, order)
@@ -126,7 +154,7 @@ func (s *findingSet) sorted(known []checks.Finding) []checks.Finding {
 
 // redundant reports whether a warning only repeats a more severe finding about the same workload.
 func (s *findingSet) redundant(key entryKey, e *entry) bool {
-	stronger := map[checks.Code]checks.Code{checks.Downtime: checks.Stranded, checks.DaemonSetExcluded: checks.DaemonSetEvicted}[key.code]
+	stronger := map[checks.Code]checks.Code{checks.Downtime: checks.Stranded, checks.DaemonSetExcluded: checks.DaemonSetEvicted, checks.ScratchData: checks.LocalData}[key.code]
 	return e.severity == warning && s.entries[entryKey{stronger, key.workload}] != nil
 }
 

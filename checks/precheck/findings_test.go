@@ -37,7 +37,7 @@ func TestWaivers(t *testing.T) {
 func TestTheWaiverThatAFixPrintsLiftsItsFinding(t *testing.T) {
 	f := fixture{apps: []clustertest.App{{Kind: "Pod", On: "n1"}}}
 	in := f.build(t)
-	f.more = strings.Join(waiver.YAML(checks.UnmanagedPod, in.Snapshot.Workloads()[0]), "\n")
+	f.more = strings.Join(waiver.YAML(waiver.Of(checks.UnmanagedPod, in.Snapshot.Workloads()[0].ID())), "\n")
 	if text := findingsText(Run(in).Findings); !strings.Contains(text, f.more) {
 		t.Errorf("the fix lacks %s: %s", f.more, text)
 	}

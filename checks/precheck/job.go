@@ -37,9 +37,9 @@ func checkRunOnce(f *facts, d *displacedPod, found *findingSet) {
 	}
 	found.add(checks.JobInterrupted, blocker, d.workload, d.origin, func() message {
 		return message{
-			says:  "runs once, and an eviction would end its work",
-			fix:   "give it time to finish, with drain: {waitForJobs: 30m, timeout: 45m}. If its owner tries it again, or moves it itself:",
-			paste: waiver.YAML(checks.JobInterrupted, d.workload),
+			says:     "runs once, and an eviction would end its work",
+			fix:      "give it time to finish, with drain: {waitForJobs: 30m, timeout: 45m}. If its owner tries it again, or moves it itself:",
+			waivable: true,
 		}
 	})
 }

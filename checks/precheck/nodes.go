@@ -108,7 +108,7 @@ func edited(f *facts, node *corev1.Node, edit nodeedit.Edit) *corev1.Node {
 func tainted(f *facts, node *corev1.Node, edit nodeedit.Edit) *corev1.Node {
 	next := edited(f, node, edit)
 	for _, t := range node.Spec.Taints {
-		if !f.planned(t) && !slices.ContainsFunc(next.Spec.Taints, func(has corev1.Taint) bool { return has.MatchTaint(&t) && has.Value == t.Value }) {
+		if !f.planned(t) && !nodeedit.Replaces(f.plan, t) && !slices.ContainsFunc(next.Spec.Taints, func(has corev1.Taint) bool { return has.MatchTaint(&t) && has.Value == t.Value }) {
 			next.Spec.Taints = append(next.Spec.Taints, t)
 		}
 	}
@@ -134,11 +134,11 @@ func (n *nodeState) set(node *corev1.Node) {
 	n.model.SetNode(node)
 }
 
-// softTaintUpcoming puts PreferNoSchedule, at a drain step's first wave, on all that the step has yet to drain.
-func (n *nodeState) softTaintUpcoming(wave plan.Wave) {
+// closeUpcoming steers pods away, at a drain step's first wave, from all that the step has yet to drain.
+func (n *nodeState) closeUpcoming(wave plan.Wave) {
 	if n.softTaintedStep != wave.Step {
 		n.softTaintedStep = wave.Step
-		n.apply(n.edits.Taint(corev1.TaintEffectPreferNoSchedule), wave.Upcoming)
+		n.apply(n.edits.Upcoming(wave), wave.Upcoming)
 	}
 }
 
@@ -158,7 +158,7 @@ func (n *nodeState) takeNewlyClosed() (names []string, forGood bool) {
 func (n *nodeState) untaint(wave plan.Wave) {
 	for _, name := range wave.Nodes {
 		n.adopted[name] = n.adopted[name] || wave.Action.Adopt
-		node := n.untainted(name, n.adopted[name])
+		node := edited(n.facts, n.untainted(name, n.adopted[name]), n.edits.Untaint(wave))
 		n.set(node)
 		n.leftOn[name] = slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(t corev1.Taint) bool { return !n.facts.planned(t) })
 		delete(n.returning, name)

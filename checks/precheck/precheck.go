@@ -35,7 +35,7 @@ type Input struct {
 
 // Run simulates the waves and reports all that would go wrong. It reports the snapshot's gaps too.
 func Run(in Input) *checks.Report {
-	f, found := newFacts(in), newFindingSet(in.Plan)
+	f, found := newFacts(in), newFindingSet(in.Plan, in.Snapshot)
 	sim := newSimulation(f, found)
 	checkGaps(in.Snapshot, found)
 	checkWindow(in, found)
@@ -58,6 +58,7 @@ func Run(in Input) *checks.Report {
 		Waves:    append([]plan.Wave{}, in.Waves...),
 		Moves:    sim.pods.moves,
 		Findings: found.sorted(in.Known),
+		Landings: landings(in.Snapshot, sim.pods.moves),
 		Room:     sim.room.lowest,
 		Stays:    sim.pods.stays(sim.nodes.model),
 	}
@@ -94,8 +95,8 @@ func checkGaps(s *cluster.Snapshot, found *findingSet) {
 	}
 	if kinds := s.Unapplied(); len(kinds) > 0 {
 		found.addGeneral(checks.Unchecked, warning, nil, message{
-			says: "The manifests bring no workload or budget to check; skipped: " + words.Some(kinds),
-			fix:  "if they are meant to bring workloads, pipe in the output of helm template or kustomize build.",
+			says: "What the manifests bring or change was not all checked; skipped: " + words.Some(kinds),
+			fix:  "if Helm or Kustomize is meant to render them, pipe in the output of helm template or kustomize build.",
 		})
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/podfilter"
-	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -37,13 +36,20 @@ func checkPodReturns(f *facts, model *placement.Model, drain plan.Step, d *displ
 }
 
 func describeReturn(f *facts, node *corev1.Node, drain plan.Step, d *displacedPod) message {
-	spec, taint := d.next.Spec, f.plan.Taints[0].With(corev1.TaintEffectNoSchedule)
-	msg := message{says: "could land back on the node that it is evicted from", paste: waiver.YAML(checks.PodReturns, d.workload)}
+	spec := d.next.Spec
+	var taint corev1.Taint
+	if len(f.plan.Taints) > 0 {
+		taint = f.plan.Taints[0].With(corev1.TaintEffectNoSchedule)
+	}
+	msg := message{says: "could land back on the node that it is evicted from", waivable: true}
 	const waive = " To evict it once and let it be:"
 	switch {
 	case spec.NodeName != "":
 		msg.detail = []string{"its template sets nodeName, which bypasses the scheduler"}
 		msg.fix = "take nodeName out of its template." + waive
+	case len(f.plan.Taints) == 0:
+		msg.detail = []string{"it tolerates the cordon"}
+		msg.fix = "narrow its tolerations to the taints that it needs, and roll that out first." + waive
 	case node.Spec.Unschedulable:
 		msg.detail = []string{"it tolerates both " + taint.ToString() + " and the cordon"}
 		msg.fix = "narrow its tolerations to the taints that it needs, and roll that out first." + waive
@@ -52,7 +58,7 @@ func describeReturn(f *facts, node *corev1.Node, drain plan.Step, d *displacedPo
 		msg.fix = "set cordon: true on the drain." + waive
 	case podfilter.ToleranceOf(spec, f.plan.Taints, corev1.TaintEffectNoExecute).Lasts > 0:
 		msg.detail = []string{"it tolerates " + taint.ToString() + ", and NoExecute only for a while"}
-		msg.fix, msg.paste = "set cordon: true on the drain, or take NoSchedule out of its tolerations.", nil
+		msg.fix, msg.waivable = "set cordon: true on the drain, or take NoSchedule out of its tolerations.", false
 	default:
 		msg.detail = []string{"it tolerates " + taint.ToString() + " but not NoExecute, which is written last"}
 		msg.fix = "if it must go, set cordon: true on the drain. If it belongs there, add this toleration and roll it out first."
@@ -68,10 +74,14 @@ func checkLeftBehind(f *facts, drain plan.Step, d *displacedPod, found *findingS
 	}
 	checkSelf(f.self, d, "NoExecute would delete it", found)
 	found.add(checks.PodsRemain, unwaivable, d.workload, d.origin, func() message {
+		cause := "remove that label"
+		if d.fate.Why == podfilter.NotSelected {
+			cause = "take podSelector off the drain"
+		}
 		return message{
 			says:   "is left by the drain, and NoExecute would delete it without regard to any budget",
 			detail: []string{"it " + d.fate.Why},
-			fix:    "remove that label, drain with effect: NoSchedule, or add this toleration and roll it out first.",
+			fix:    cause + ", drain with effect: NoSchedule, or add this toleration and roll it out first.",
 			paste:  f.tolerationsFor(d.pod.Spec),
 		}
 	})
@@ -89,13 +99,15 @@ func checkReboot(f *facts, pods []*displacedPod, kept map[*cluster.Pod]string, f
 }
 
 func describeReboot(d *displacedPod, kept map[*cluster.Pod]string) message {
-	msg := message{says: "would still be running when its node reboots", paste: waiver.YAML(checks.PodsRemain, d.workload)}
+	msg := message{says: "would still be running when its node reboots", waivable: true}
 	why, drained := kept[d.pod]
 	switch {
 	case !drained:
 		msg.detail, msg.fix = []string{"no drain comes before the reboot"}, "put drain: {evict: all} before the run."
 	case d.pod.Labels[podfilter.DrainLabel] == "skip":
 		msg.detail, msg.fix = []string{"it " + why}, "remove that label."
+	case why == podfilter.NotSelected:
+		msg.detail, msg.fix = []string{"it " + why}, "take podSelector off the drain."
 	default:
 		msg.detail, msg.fix = []string{"it " + why + ", so the drain leaves it"}, "set evict: all on the drain."
 	}
@@ -109,7 +121,7 @@ func checkDaemonSets(f *facts, daemons []daemonPod, wave plan.Wave, effect corev
 		running, template := podfilter.ToleranceOf(d.running, f.plan.Taints, effect), podfilter.ToleranceOf(d.template, f.plan.Taints, effect)
 		switch {
 		case effect == corev1.TaintEffectNoSchedule:
-			if !template.Forever {
+			if !template.Forever && !f.retires {
 				found.add(checks.DaemonSetExcluded, warning, d.workload, d.pod, func() message {
 					if wave.Returns {
 						return describeDaemonSet(f, d, "keeps running, but a pod of it that is deleted does not come back until the untaint")
@@ -120,7 +132,11 @@ func checkDaemonSets(f *facts, daemons []daemonPod, wave plan.Wave, effect corev
 		// The taint controller goes by the pod, and the DaemonSet's controller by the template. Either deletes.
 		case running == podfilter.Tolerance{} || template == podfilter.Tolerance{}:
 			found.add(checks.DaemonSetEvicted, blocker, d.workload, d.pod, func() message {
-				return describeDaemonSet(f, d, "would be deleted from these nodes at once by NoExecute")
+				const says = "would be deleted from these nodes at once by NoExecute"
+				if f.retires {
+					return message{says: says, fix: "drain with effect: NoSchedule, which is enough for nodes that are going. To delete it with them:", waivable: true}
+				}
+				return describeDaemonSet(f, d, says)
 			})
 		case !running.Forever:
 			found.add(checks.TimedToleration, warning, d.workload, d.pod, func() message {
@@ -136,7 +152,7 @@ func checkDaemonSets(f *facts, daemons []daemonPod, wave plan.Wave, effect corev
 // checkCriticalDaemonSets blocks a reboot after which the node might lack its network or storage agent.
 func checkCriticalDaemonSets(f *facts, daemons []daemonPod, node *corev1.Node, found *findingSet) {
 	for _, d := range daemons {
-		if (d.running.Critical() || d.template.Critical()) && f.keepsOff(d.template, node) {
+		if (d.running.Critical() || d.template.Critical()) && f.keepsOff(d.template, node) && (d.pod == nil || d.pod.Agent.NeededOn(node)) {
 			found.add(checks.DaemonSetExcluded, blocker, d.workload, d.pod, func() message {
 				return describeDaemonSet(f, d, "is system-critical, and could not come back after the reboot while the node is tainted")
 			})

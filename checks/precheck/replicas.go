@@ -8,7 +8,6 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/podfilter"
-	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -109,9 +108,9 @@ func checkReplicas(f *facts, account *replicaAccount, wave plan.Wave, displaced 
 
 func describeOnlyReady(d *displacedPod, count replicaCount) message {
 	msg := message{
-		says:  "would lose its last Ready replica, which a drain never evicts",
-		fix:   "get another replica Ready first. To accept the outage:",
-		paste: waiver.YAML(checks.LastReplica, d.workload),
+		says:     "would lose its last Ready replica, which a drain never evicts",
+		fix:      "get another replica Ready first. To accept the outage:",
+		waivable: true,
 	}
 	if count.ready == 1 {
 		msg.detail = []string{fmt.Sprintf("it wants %d, and only %s is Ready", count.wanted, d.origin.Name)}
@@ -137,16 +136,16 @@ func describeDowntime(s *cluster.Snapshot, drain plan.Step, d *displacedPod) mes
 
 func describeLastReplica(f *facts, wave plan.Wave, d *displacedPod, ready int) message {
 	msg := message{
-		says:  fmt.Sprintf("would lose all %d of its Ready replicas, and none can run elsewhere", ready),
-		fix:   "give it another node to run on. To accept the outage:",
-		paste: waiver.YAML(checks.LastReplica, d.workload),
+		says:     fmt.Sprintf("would lose all %d of its Ready replicas, and none can run elsewhere", ready),
+		fix:      "give it another node to run on. To accept the outage:",
+		waivable: true,
 	}
 	if d.outcome != waitsForNode {
 		return msg
 	}
 	msg.detail = []string{"one batch holds them all: " + words.Some(wave.Nodes)}
 	if size := splittingBatch(f, d.workload, len(wave.Nodes)); size > 0 {
-		msg.fix, msg.paste = fmt.Sprintf("set batch: %d on the each, so that one stays Ready.", size), nil
+		msg.fix, msg.waivable = fmt.Sprintf("set batch: %d on the each, so that one stays Ready.", size), false
 	} else {
 		msg.detail = []string{"they are all on " + d.from + ", so no batch size would do"}
 	}

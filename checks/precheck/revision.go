@@ -7,7 +7,6 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/waiver"
 )
 
 // checkRevision reports a pod whose replacement would not be what it is. That blocks while a pod of the other template is failing.
@@ -34,7 +33,7 @@ func checkRevision(f *facts, pendingAtStart map[*cluster.Pod]bool, d *displacedP
 		pod := change.Pods[failing]
 		level, msg.says = blocker, "would lose a Ready pod to a template that is not working"
 		msg.detail = append(msg.detail, fmt.Sprintf("%s has that template, and is not Ready: %s", pod.Name, cmp.Or(pod.Waiting, pod.Unschedulable, string(pod.Phase))))
-		msg.fix, msg.paste = "wait until that pod is Ready, or revert the update. To evict all the same:", waiver.YAML(checks.RevisionChange, d.workload)
+		msg.fix, msg.waivable = "wait until that pod is Ready, or revert the update. To evict all the same:", true
 	}
 	found.add(checks.RevisionChange, level, d.workload, d.origin, func() message { return msg })
 }

@@ -23,6 +23,7 @@ type simulation struct {
 	budgets   *budgetAccount
 	quorum    *quorumAccount
 	room      *roomMeter
+	spot      *spotNodes
 	found     *findingSet
 }
 
@@ -31,12 +32,22 @@ func newSimulation(f *facts, found *findingSet) *simulation {
 	if !f.evicting {
 		workloads.scheduleDeclared(nodes.model)
 	}
-	return &simulation{
-		facts: f, nodes: nodes, pods: newPodState(f), workloads: workloads,
-		scheduler: scheduler{facts: f, nodes: nodes, workloads: workloads, found: found},
-		replicas:  newReplicaAccount(f), budgets: newBudgetAccount(f), quorum: &quorumAccount{snapshot: f.snapshot},
-		room: newRoomMeter(f, nodes), found: found,
+	sim := &simulation{
+		nodes: nodes, workloads: workloads, replicas: newReplicaAccount(f), budgets: newBudgetAccount(f),
+		room: newRoomMeter(f, nodes), spot: newSpotNodes(f.snapshot),
 	}
+	sim.begin(f, found)
+	return sim
+}
+
+// begin starts the accounts afresh. The model stays as it is, and so does what they have counted in the snapshot.
+func (sim *simulation) begin(f *facts, found *findingSet) {
+	sim.facts, sim.found, sim.pods = f, found, newPodState(f)
+	sim.scheduler = scheduler{facts: f, nodes: sim.nodes, workloads: sim.workloads, found: found}
+	sim.quorum = &quorumAccount{snapshot: f.snapshot}
+	clear(sim.replicas.down)
+	clear(sim.replicas.jobLosses)
+	clear(sim.budgets.spent)
 }
 
 // stepKinds says how to simulate a wave of each kind of step.
@@ -44,7 +55,7 @@ func stepKinds() map[plan.StepKind]func(*simulation, plan.Wave) {
 	changesNothing := func(*simulation, plan.Wave) {}
 	return map[plan.StepKind]func(*simulation, plan.Wave){
 		plan.StepTaint:    (*simulation).taint,
-		plan.StepDrain:    (*simulation).drain,
+		plan.StepDrain:    func(sim *simulation, wave plan.Wave) { sim.drain(wave) },
 		plan.StepRun:      (*simulation).run,
 		plan.StepUntaint:  (*simulation).untaint,
 		plan.StepPrecheck: changesNothing,
@@ -150,7 +161,8 @@ func (sim *simulation) restartPods() {
 	}
 
 	sim.scheduler.schedule(displaced)
-	if forGood && !sim.facts.evicting {
+	// A cordon is not meant to last.
+	if forGood && !sim.facts.evicting && len(sim.facts.plan.Taints) > 0 {
 		checkFuturePods(sim.facts, sim.workloads, sim.nodes, sim.found)
 	}
 	sim.room.measure()

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/taintctl/taintctl/checks"
@@ -44,12 +46,14 @@ func reportNoNode(f *facts, model *placement.Model, u unplacedPod, found *findin
 
 func describeStranded(f *facts, next *cluster.Pod, v placement.Verdict, when podStart) message {
 	msg := message{says: "would have no node to run on" + string(when), detail: whyNoNode(f, next, v)}
-	remedy := remedyFor(v)
+	remedy := remedyFor(v, volumeZones(f.snapshot, next))
 	switch {
 	case !slices.ContainsFunc(v.Groups, f.closedByPlan):
 		msg.fix = remedy + "."
 	case when == onReturn:
 		msg.fix = remedy + ". The untaint lifts only what this plan added, so see to any other cordon or taint on its node."
+	case len(f.plan.Taints) == 0:
+		msg.fix = remedy + ". If it may stay Pending until its node is back, waive this with acceptPending."
 	case f.evictsAll:
 		msg.fix = remedy + ". If the node comes back, put the drain in an each with an untaint."
 	case openNodesRefuse(v):
@@ -88,6 +92,10 @@ func whyNoNode(f *facts, pod *cluster.Pod, v placement.Verdict) []string {
 			return many
 		}
 		but := ", but this plan taints " + agree("it ", "them ") + g.Taint.ToString()
+		cordons := len(f.plan.Taints) == 0
+		if cordons {
+			but = ", but this plan cordons " + agree("it", "them")
+		}
 		switch {
 		case refusedFor(v, placement.NodeName):
 			return "is its nodeName" + but
@@ -97,6 +105,8 @@ func whyNoNode(f *facts, pod *cluster.Pod, v placement.Verdict) []string {
 			return agree("matches", "match") + " its selector " + labels.Set(pod.Spec.NodeSelector).String() + but
 		case refusedFor(v, placement.NodeAffinity):
 			return agree("matches", "match") + " its node affinity" + but
+		case cordons:
+			return agree("is", "are") + " cordoned"
 		default:
 			return agree("gets", "get") + " the taint " + g.Taint.ToString() + " from this plan"
 		}
@@ -113,8 +123,35 @@ func openNodesRefuse(v placement.Verdict) bool {
 	return refusedFor(v, placement.AntiAffinity, placement.Spread, placement.PodAffinity, placement.HostPort, placement.AttachLimit, placement.TooSmall)
 }
 
+// volumeZones returns the zones in which a new node could reach the pod's volumes. It is empty if one is tied to anything narrower, such as a node.
+func volumeZones(s *cluster.Snapshot, pod *cluster.Pod) (zones []string) {
+	for _, name := range pod.Claims {
+		var volume *corev1.PersistentVolume
+		if claim := s.Claim(pod.Namespace, name); claim != nil {
+			volume = s.Volume(claim.Spec.VolumeName)
+		}
+		if volume == nil {
+			continue
+		}
+		own, zonal := cluster.ZonesOf(volume)
+		switch {
+		case !zonal:
+			return nil
+		case zones == nil:
+			zones = own
+		case own != nil:
+			zones = slices.DeleteFunc(zones, func(zone string) bool { return !slices.Contains(own, zone) })
+		}
+	}
+	return zones
+}
+
 // remedyFor says how to open another node to the pod, beginning with the nodes that come closest.
-func remedyFor(v placement.Verdict) string {
+func remedyFor(v placement.Verdict, volumeZones []string) string {
+	forVolume := "move its data to a volume that another node can reach"
+	if len(volumeZones) > 0 {
+		forVolume = "add a node in " + strings.Join(volumeZones, " or ") + ", where its volume is"
+	}
 	remedies := []struct {
 		cause placement.Cause
 		text  string
@@ -126,7 +163,7 @@ func remedyFor(v placement.Verdict) string {
 		{placement.AttachLimit, "add a node that can attach its volumes"},
 		{placement.TooSmall, "add a node that is large enough, or lower its requests"},
 		{placement.NodeName, "take nodeName out of its template"},
-		{placement.Volume, "move its data to a volume that another node can reach"},
+		{placement.Volume, forVolume},
 		{placement.Selector, "change its nodeSelector"},
 		{placement.NodeAffinity, "change its node affinity"},
 	}

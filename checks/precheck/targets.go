@@ -13,7 +13,6 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -112,10 +111,10 @@ func reportWholeCluster(f *facts, wave plan.Wave, found *findingSet) {
 		return
 	}
 	msg := message{
-		says:   "No node would be left for pods that have no toleration",
-		detail: []string{"the plan targets " + strconv.Itoa(len(f.targets)) + " of " + words.Count(len(f.snapshot.Nodes()), "node")},
-		fix:    "narrow nodes.selector or nodes.names, or add nodes first. If this is meant:",
-		paste:  waiver.YAML(checks.WholeCluster, nil),
+		says:     "No node would be left for pods that have no toleration",
+		detail:   []string{"the plan targets " + strconv.Itoa(len(f.targets)) + " of " + words.Count(len(f.snapshot.Nodes()), "node")},
+		fix:      "narrow nodes.selector or nodes.names, or add nodes first. If this is meant:",
+		waivable: true,
 	}
 	switch {
 	case wave.Returns && len(wave.Nodes) > 1:
@@ -189,7 +188,7 @@ func checkTaintsRemain(f *facts, leftOn map[string][]corev1.Taint, found *findin
 	}
 	found.addGeneral(checks.TaintRemains, warning, nodes, message{
 		says:  "The untaint leaves " + words.Some(taints) + " on " + words.Some(nodes) + ", since this plan did not set it",
-		fix:   "nothing, if it is meant to stay. To remove it whoever set it:",
+		fix:   "nothing, if it is meant to stay. To remove it whoever set it, in batches if those nodes are a pool:",
 		paste: []string{"untaint: {adopt: true}"},
 	})
 }

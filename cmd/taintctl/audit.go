@@ -29,7 +29,8 @@ type auditFlags struct {
 	snapshot                   *string
 	manifests, selector, taint string
 	ignore                     []string
-	output, failOn             *format
+	output                     *format
+	failOn                     threshold
 }
 
 func (a *app) auditCommand() *cobra.Command {
@@ -54,14 +55,12 @@ It covers every namespace, or that of --namespace.`,
 	f := auditFlags{
 		snapshot: snapshotFlag(cmd),
 		output:   outputFlag(cmd, formatJSON, formatMarkdown, formatPrometheus),
-		failOn:   &format{name: "never", choices: []string{"never", string(checks.Blocker), string(checks.Warning)}},
+		failOn:   failOnFlag(cmd, never, string(checks.Blocker), string(checks.Warning)),
 	}
 	cmd.Flags().StringVar(&f.manifests, "manifests", "", "audit only the workloads at this `PATH`, a file or folder, as if applied (- for stdin)")
 	cmd.Flags().StringVarP(&f.selector, "selector", "l", "", "keep to the nodes that match this label `SELECTOR`")
 	cmd.Flags().StringVar(&f.taint, "taint", "", "keep to the taints with this `KEY`")
-	cmd.Flags().Var(f.failOn, "fail-on", "exit 3 at a finding of this `SEVERITY` or worse: warning, blocker or never")
 	cmd.Flags().StringSliceVar(&f.ignore, "ignore", nil, "leave out the findings with these `CODES`")
-	_ = cmd.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(f.failOn.choices, cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("ignore", cobra.FixedCompletions(auditCodes(), cobra.ShellCompDirectiveNoFileComp))
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -128,6 +127,7 @@ func (a *app) audit(ctx context.Context, f auditFlags, in audit.Input) error {
 		return err
 	}
 	result.Findings = slices.DeleteFunc(result.Findings, func(x checks.Finding) bool { return slices.Contains(f.ignore, string(x.Code)) })
+	result.Findings = a.invocation("").AdaptFindings(result.Findings)
 
 	switch f.output.name {
 	case formatJSON:
@@ -139,12 +139,7 @@ func (a *app) audit(ctx context.Context, f auditFlags, in audit.Input) error {
 	default:
 		err = report.Write(a.out, a.invocation("").Adapt(report.Audit(result)))
 	}
-	if err == nil && slices.ContainsFunc(result.Findings, func(x checks.Finding) bool {
-		return f.failOn.name == string(checks.Warning) || f.failOn.name == string(x.Severity)
-	}) {
-		return exitBlocked
-	}
-	return err
+	return cmp.Or(err, f.failOn.verdict(result.Findings))
 }
 
 // matched refuses a mistyped selector or namespace, which would otherwise pass as a clean audit.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"io"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/plan"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -32,43 +34,47 @@ It writes nothing, works with a read-only role, and exits 3 if the plan is block
 	snapshot := snapshotFlag(cmd)
 	cmd.Flags().StringVar(&options.Manifests, "manifests", "", "treat the manifests at this `PATH`, a file or folder, as applied (- for stdin)")
 	output := outputFlag(cmd, formatJSON, formatMarkdown)
+	findings, failOn := newFindingFlags(cmd), failOnFlag(cmd, string(checks.Blocker), string(checks.Warning))
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		options.Snapshot = *snapshot
 		if args[0] == "-" && (options.Snapshot == "-" || options.Manifests == "-") || options.Snapshot == "-" && options.Manifests == "-" {
 			return usagef("only one of the plan, --snapshot and --manifests can come from stdin")
 		}
-		return a.check(cmd.Context(), args[0], options, output.name)
+		p, called, err := a.loadWithWaivers(args[0], findings)
+		if err != nil {
+			return err
+		}
+		found, err := a.check(cmd.Context(), p, options, output.name, called)
+		return cmp.Or(err, failOn.verdict(found))
 	}
 	return cmd
 }
 
-func (a *app) check(ctx context.Context, path string, options executor.CheckOptions, format string) error {
-	p, err := a.loadPlan(path)
-	if err != nil {
-		return err
-	}
+// check prints the preview, and returns its findings. A blocker is an error.
+func (a *app) check(ctx context.Context, p *plan.Plan, options executor.CheckOptions, format string, called report.Invocation) (_ []checks.Finding, err error) {
 	var config executor.Config
 	if options.Snapshot == "" {
 		if config, err = a.connect(); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	options.Namespace, options.Stdin, options.Progress = a.namespace(), a.in, a.loadingProgress()
 	preview, err := executor.Check(ctx, config, p, options)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	preview.Findings = called.AdaptFindings(preview.Findings)
 	switch format {
 	case formatJSON:
 		err = report.JSON(a.out, preview)
 	case formatMarkdown:
-		_, err = io.WriteString(a.out, report.PreviewMarkdown(*preview))
+		_, err = io.WriteString(a.out, called.PreviewMarkdown(*preview))
 	default:
-		err = report.Write(a.out, a.invocation(path).Adapt(report.Preview(*preview)))
+		err = report.Write(a.out, called.Preview(*preview))
 	}
 	if err == nil && preview.Verdict == checks.Blocked {
-		return exitBlocked
+		err = exitBlocked
 	}
-	return err
+	return preview.Findings, err
 }

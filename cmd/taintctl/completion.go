@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/report"
 )
@@ -22,7 +23,7 @@ func (a *app) completionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "completion SHELL",
 		Short: "Print the completion script for bash, zsh, fish or powershell",
-		Long: `Print a shell's completion script, which knows commands, flags, plan files, contexts, namespaces, run names and pods.
+		Long: `Print a shell's completion script, which knows commands, flags, plan files, contexts, namespaces, nodes, run names and pods.
 
 For the kubectl plugin no script is needed: link the program into PATH as kubectl_complete-taintctl,
 and kubectl's own completion uses it.`,
@@ -140,6 +141,29 @@ func (a *app) completeRunIDs(cmd *cobra.Command, args []string, prefix string) (
 			}
 		}
 		return plans
+	})
+}
+
+// completeNodes offers the nodes that have not been named yet, with the state beside each.
+func (a *app) completeNodes(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return a.completeFromCluster(cmd, prefix, func(ctx context.Context, config executor.Config) map[string]string {
+		nodes, err := config.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{ResourceVersion: "0"})
+		if err != nil {
+			return nil
+		}
+		states := map[string]string{}
+		for i := range nodes.Items {
+			switch node := &nodes.Items[i]; {
+			case slices.Contains(args, node.Name):
+			case node.Spec.Unschedulable:
+				states[node.Name] = "cordoned"
+			case cluster.Ready(node):
+				states[node.Name] = "Ready"
+			default:
+				states[node.Name] = "not Ready"
+			}
+		}
+		return states
 	})
 }
 

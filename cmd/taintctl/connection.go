@@ -95,10 +95,7 @@ func (a *app) invocation(planPath string) report.Invocation {
 		if !flag.Changed {
 			return
 		}
-		values := []string{flag.Value.String()}
-		if list, ok := flag.Value.(pflag.SliceValue); ok {
-			values = list.GetSlice()
-		}
+		values := valuesOf(flag)
 		switch flag.Name {
 		case clientcmd.FlagBearerToken, clientcmd.FlagUsername, clientcmd.FlagPassword, clientcmd.FlagNamespace, "qps", "cache-dir":
 			return

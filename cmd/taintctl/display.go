@@ -17,11 +17,13 @@ import (
 // display shows one run from its start to its exit code: on the TUI, as plain lines or as JSON.
 type display struct {
 	*app
-	// name is the plan's, and path its file if this is a rollout.
-	name, path string
-	json       bool
-	useTUI     bool
-	confirmed  bool
+	// name is the plan's.
+	name string
+	// called is how the command was given.
+	called    report.Invocation
+	json      bool
+	useTUI    bool
+	confirmed bool
 	// following says that another process drives the run.
 	following bool
 
@@ -41,10 +43,10 @@ func (d *display) show(parent context.Context, start func(context.Context) *exec
 	defer stop()
 	d.stdout = newSpool(d.out)
 	defer flushAll(d.stdout, d.err)
-	d.log = report.NewLog(d.stdout, d.err, d.invocation(d.path))
+	d.log = report.NewLog(d.stdout, d.err, d.called)
 	if d.json {
 		// People still need the question and the next commands.
-		d.log = report.NewLog(d.err, io.Discard, d.invocation(d.path))
+		d.log = report.NewLog(d.err, io.Discard, d.called)
 	}
 	d.log.Following = d.following
 	d.run = start(ctx)
@@ -73,6 +75,11 @@ func (d *display) show(parent context.Context, start func(context.Context) *exec
 			d.log.TakeOver(d.name, time.Now())
 		}
 	}
+	return d.printEvents(ctx, secondSignal, killed)
+}
+
+// printEvents prints the rest of the run in plain lines, or as JSON.
+func (d *display) printEvents(ctx, secondSignal context.Context, killed <-chan struct{}) error {
 	// A reader that has stalled holds up the printing, but never the exit.
 	over, end := context.WithCancel(secondSignal)
 	defer end()
@@ -80,12 +87,14 @@ func (d *display) show(parent context.Context, start func(context.Context) *exec
 		d.run.Result()
 		end()
 	}()
-	for {
+	for tick := time.Tick(time.Second / 4); ; {
 		d.stdout.awaitRoom(over.Done())
 		d.err.awaitRoom(over.Done())
 		select {
 		case <-killed:
 			return d.abandon()
+		case now := <-tick:
+			d.log.Tick(now)
 		case event, open := <-d.run.Events():
 			if !open {
 				return d.close(d.run.Result())
@@ -94,7 +103,7 @@ func (d *display) show(parent context.Context, start func(context.Context) *exec
 			if last && d.following && ctx.Err() != nil {
 				return nil
 			}
-			d.print(event)
+			d.print(d.called.AdaptEvent(event))
 			if last {
 				return exitFor(result.Outcome)
 			}
@@ -107,6 +116,13 @@ func (d *display) draw(ctx context.Context, killed <-chan struct{}) error {
 	defer d.warnings.hold(false)
 	return tui.Show(d.run, tui.Options{
 		In: d.in, Out: d.out, Following: d.following, Leave: ctx.Done(), Kill: killed, Observe: d.observe,
+		Verbose: d.called.Verbose, Rewrite: d.called.AdaptEvent,
+		Waivers: func(p executor.Preview) (texts []string) {
+			for _, line := range d.called.Waivers(p.Plan, p.Findings) {
+				texts = append(texts, line.String())
+			}
+			return texts
+		},
 	})
 }
 
@@ -132,13 +148,14 @@ func (d *display) close(result executor.Result) error {
 		d.printError(result.Cause)
 		return exitFor(result.Outcome)
 	}
+	result.Findings = d.called.AdaptFindings(result.Findings)
 	lines := d.notices
 	if d.pendingPreview != nil {
 		if preview, ok := d.pendingPreview.Data.(executor.Preview); ok && preview.Verdict == checks.Blocked {
-			lines = append(d.invocation(d.path).Adapt(report.Preview(preview)), report.Line{})
+			lines = append(d.called.Preview(preview), report.Line{})
 		}
 	}
-	_ = report.Write(d.stdout, append(lines, report.Summary(result, d.invocation(d.path))...))
+	_ = report.Write(d.stdout, append(lines, report.Summary(result, d.called)...))
 	return exitFor(result.Outcome)
 }
 
@@ -161,7 +178,7 @@ func (d *display) print(event executor.Event) {
 	}
 	if !d.json && goesToFile(d.out) {
 		// Nobody should have to answer for a preview that went to a file.
-		report.NewLog(d.err, io.Discard, d.invocation(d.path)).Print(event)
+		report.NewLog(d.err, io.Discard, d.called).Print(event)
 	}
 	// Events go on meanwhile, so a signal at the prompt ends the run.
 	go func() {
@@ -209,7 +226,7 @@ func (d *display) abandon() error {
 	d.stdout.shortenTimeout()
 	d.err.shortenTimeout()
 	d.print(executor.Event{Time: time.Now(), Data: executor.Result{
-		Outcome: executor.Stopped, Name: d.name, Resumable: d.path != "",
+		Outcome: executor.Stopped, Name: d.name, Resumable: d.called.Plan != "" || d.called.Again != nil,
 		Cause: &executor.Cause{Reason: executor.ReasonInterrupted, Message: "a second signal ended the process before it could finish"},
 	}})
 	return exitStopped

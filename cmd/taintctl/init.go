@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"embed"
-	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -13,8 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
-
-	"github.com/taintctl/taintctl/plan"
 )
 
 //go:embed starters/*.tmpl
@@ -72,15 +69,7 @@ func (s starter) render(purpose string) ([]byte, error) {
 	if err := templates.ExecuteTemplate(&text, purpose+".tmpl", s); err != nil {
 		return nil, fmt.Errorf("writing the starter plan: %w", err)
 	}
-	// The loader validates the flags' values. Its line numbers are dropped, since the user never sees this file.
-	_, err = plan.Parse(purpose, text.Bytes())
-	if problems, ok := errors.AsType[plan.Problems](err); ok {
-		var messages []string
-		for _, problem := range problems {
-			messages = append(messages, problem.Message)
-		}
-		return nil, usagef("these flags make no valid plan:\n  %s", strings.Join(messages, "\n  "))
-	}
+	_, err = parseFromFlags(text.Bytes())
 	return text.Bytes(), err
 }
 

@@ -67,6 +67,9 @@ func flagTable(flags *pflag.FlagSet) string {
 	var b strings.Builder
 	b.WriteString("| Flag | Meaning | Default |\n|---|---|---|\n")
 	flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Hidden {
+			return
+		}
 		value, usage := pflag.UnquoteUsage(flag)
 		name, fallback := strings.TrimSpace("--"+flag.Name+" "+value), ""
 		if flag.Shorthand != "" {

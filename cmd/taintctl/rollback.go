@@ -33,7 +33,7 @@ To roll back a run that another process is still driving, use abort.`,
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		d := display{
-			app: a, name: args[0],
+			app: a, name: args[0], called: a.invocation(""),
 			json: output.name == formatJSON, useTUI: !*noTUI && !options.Confirmed, confirmed: options.Confirmed,
 		}
 		if err := d.checkConfirmable(); err != nil {

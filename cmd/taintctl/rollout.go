@@ -6,6 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/plan"
 )
 
 func (a *app) rolloutCommand() *cobra.Command {
@@ -31,34 +33,51 @@ signal leaves at once, and the run can then be resumed or rolled back from anywh
 		Args:              takesPlan(),
 		ValidArgsFunction: completePlan,
 	}
-	var options executor.RolloutOptions
-	cmd.Flags().BoolVarP(&options.Confirmed, "yes", "y", false, "start without asking; this waives no finding and passes no pause")
-	cmd.Flags().BoolVar(&options.Wait, "wait", false, "wait for the plan's window to open")
-	cmd.Flags().BoolVar(&options.RetryHooks, "retry-hooks", false, "run again the hooks that have no recorded success")
-	dryRun := cmd.Flags().Bool("dry-run", false, "show the preview and write nothing, as check does")
-	noTUI := noTUIFlag(cmd)
-	output := outputFlag(cmd, formatJSON)
+	f := newRunFlags(cmd)
+	cmd.Flags().BoolVar(&f.options.Wait, "wait", false, "wait for the plan's window to open")
+	cmd.Flags().BoolVar(&f.options.RetryHooks, "retry-hooks", false, "run again the hooks that have no recorded success")
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "show the preview and write nothing, as check does")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *dryRun {
-			return a.check(cmd.Context(), args[0], executor.CheckOptions{}, output.name)
-		}
-		p, err := a.loadPlan(args[0])
+		p, called, err := a.loadWithWaivers(args[0], f.findings)
 		if err != nil {
 			return err
 		}
-		d := display{
-			app: a, name: p.Name, path: args[0],
-			json: output.name == formatJSON, useTUI: !*noTUI && !options.Confirmed, confirmed: options.Confirmed,
-		}
-		if err := d.checkConfirmable(); err != nil {
-			return err
-		}
-		config, err := a.connect()
-		if err != nil {
-			return err
-		}
-		return d.show(cmd.Context(), func(ctx context.Context) *executor.Run { return executor.Rollout(ctx, config, p, options) })
+		return a.rollout(cmd.Context(), p, f, called)
 	}
 	return cmd
+}
+
+// runFlags are those of every command that runs a plan.
+type runFlags struct {
+	options  executor.RolloutOptions
+	findings *findingFlags
+	dryRun   bool
+	noTUI    *bool
+	output   *format
+}
+
+func newRunFlags(cmd *cobra.Command) *runFlags {
+	f := &runFlags{findings: newFindingFlags(cmd), noTUI: noTUIFlag(cmd), output: outputFlag(cmd, formatJSON)}
+	cmd.Flags().BoolVarP(&f.options.Confirmed, "yes", "y", false, "start without asking; this waives no finding and passes no pause")
+	return f
+}
+
+func (a *app) rollout(ctx context.Context, p *plan.Plan, f *runFlags, called report.Invocation) error {
+	if f.dryRun {
+		_, err := a.check(ctx, p, executor.CheckOptions{Amend: f.options.Amend}, f.output.name, called)
+		return err
+	}
+	d := display{
+		app: a, name: p.Name, called: called,
+		json: f.output.name == formatJSON, useTUI: !*f.noTUI && !f.options.Confirmed, confirmed: f.options.Confirmed,
+	}
+	if err := d.checkConfirmable(); err != nil {
+		return err
+	}
+	config, err := a.connect()
+	if err != nil {
+		return err
+	}
+	return d.show(ctx, func(ctx context.Context) *executor.Run { return executor.Rollout(ctx, config, p, f.options) })
 }

@@ -18,7 +18,11 @@ func (a *app) rootCommand() *cobra.Command {
 
 A plan says which nodes get which taint, and in what steps. Before the first write you see
 which pods will move, whether they fit elsewhere, and what would block.`,
-		Example: `  # Write a plan, see what it would do, and run it
+		Example: `  # Take a node out, and give it back
+  taintctl drain node-7
+  taintctl restore node-7
+
+  # Write a plan, see what it would do, and run it
   taintctl init dedicate --selector pool=batch --taint dedicated=batch > plan.yaml
   taintctl check plan.yaml
   taintctl rollout plan.yaml`,
@@ -47,6 +51,7 @@ which pods will move, whether they fit elsewhere, and what would block.`,
 			root.AddCommand(verb)
 		}
 	}
+	group("Nodes", a.drainCommand(), a.restoreCommand(), a.taintCommand(), a.drainableCommand())
 	group("Plan", a.initCommand(), a.validateCommand(), a.checkCommand())
 	group("Run", a.rolloutCommand(), a.statusCommand(), a.pauseCommand(), a.continueCommand(), a.abortCommand(), a.rollbackCommand())
 	group("Understand", a.auditCommand(), a.whyCommand())

@@ -47,7 +47,7 @@ does nothing to the run.`,
 		}
 		json := output.name == formatJSON
 		if *watch {
-			d := display{app: a, name: args[0], json: json, useTUI: !*noTUI, following: true}
+			d := display{app: a, name: args[0], called: a.invocation(""), json: json, useTUI: !*noTUI, following: true}
 			return d.show(cmd.Context(), func(ctx context.Context) *executor.Run { return executor.Follow(ctx, config, args[0]) })
 		}
 		runs, err := executor.Runs(cmd.Context(), config)

@@ -54,6 +54,7 @@ It only reads. KIND is deployment, statefulset, daemonset, replicaset, job, cron
 				Fix:     "go by the scheduler's event for that part.",
 			})
 		}
+		result.Findings = a.invocation("").AdaptFindings(result.Findings)
 		if output.name == formatJSON {
 			return report.JSON(a.out, result)
 		}

@@ -32,7 +32,9 @@ type Status struct {
 	Started time.Time `json:"started"`
 	Updated time.Time `json:"updated"`
 	Taints  []string  `json:"taints"`
-	Targets int       `json:"targets"`
+	// Returns says that the plan ends by giving its nodes back, so that its taints are not meant to last.
+	Returns bool `json:"returns,omitempty"`
+	Targets int  `json:"targets"`
 	// Wave counts from 1 to Waves, and Step describes it.
 	Wave  int    `json:"wave"`
 	Waves int    `json:"waves"`

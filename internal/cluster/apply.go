@@ -13,17 +13,18 @@ import (
 )
 
 // Apply lays objects over the snapshot, as if they had been applied and rolled out.
-// Skipped names the kinds of the other objects that came with them; see Unapplied.
+// Unread names the kinds of the other objects that make or change pods, and skipped those of the rest; see Unapplied.
 //
 // Pods take on their workload's new template where they run. Those that it no longer
 // allows there, and those that more replicas call for, become Declared pods with no node.
-func (s *Snapshot) Apply(objects []Object, skipped []string) {
+func (s *Snapshot) Apply(objects []Object, skipped, unread []string) {
 	kinds := Kinds()
+	s.unapplied = unread
 	if !slices.ContainsFunc(objects, func(o Object) bool {
 		k, _ := kindOf(kinds, o)
 		return s.controllers[k.Name] != nil || k.Resource == Pods || k.Resource == Budgets
 	}) {
-		s.unapplied = skipped
+		s.unapplied = slices.Concat(unread, skipped)
 	}
 	touched := map[Key]bool{}
 	touch := func(workload Ref) {
@@ -62,7 +63,7 @@ func (s *Snapshot) Apply(objects []Object, skipped []string) {
 	s.addGapsForAbsent()
 }
 
-// Unapplied lists the kinds that Apply skipped, if it found no workload or budget beside them.
+// Unapplied lists the kinds that Apply could not read: those that make or change pods, and all if it found no workload or budget.
 func (s *Snapshot) Unapplied() []string { return s.unapplied }
 
 func (s *Snapshot) applyPod(pod *Pod) {
@@ -161,8 +162,8 @@ func admits(node *corev1.Node, trimmed *corev1.PodSpec, spec *Spec) bool {
 	})
 }
 
-// maxDeclared bounds the pods that one replica count can add to the snapshot.
-const maxDeclared = 10_000
+// MaxDeclared bounds the pods that one replica count can add to the snapshot.
+const MaxDeclared = 10_000
 
 // scale drops the pods that the controller would drop first, or adds Declared ones.
 func (s *Snapshot) scale(c *controller, pods []*Pod) {
@@ -184,7 +185,7 @@ func (s *Snapshot) scale(c *controller, pods []*Pod) {
 		s.pods.remove(Key{pod.Namespace, pod.Name})
 	}
 	model := pods[0]
-	for i, missing := c.firstOrdinal, min(c.desiredReplicas-len(pods), maxDeclared); missing > 0; i++ {
+	for i, missing := c.firstOrdinal, min(c.desiredReplicas-len(pods), MaxDeclared); missing > 0; i++ {
 		name := c.ref.Name + "-" + strconv.Itoa(i)
 		if s.Pod(model.Namespace, name) != nil {
 			continue

@@ -46,7 +46,7 @@ func applied(t *testing.T, s *Snapshot, text string) *Snapshot {
 		o.SetNamespace("shop")
 		objects = append(objects, o)
 	}
-	s.Apply(objects, nil)
+	s.Apply(objects, nil, nil)
 	return s
 }
 

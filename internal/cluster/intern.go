@@ -154,7 +154,7 @@ func (in *interner) share(s *Spec) *Spec {
 		NodeName: s.NodeName, Tolerations: s.Tolerations, NodeSelector: s.NodeSelector, Affinity: s.Affinity,
 		TopologySpreadConstraints: s.Spread, Overhead: s.Requests, SchedulerName: s.SchedulerName,
 		Priority: &s.Priority, PriorityClassName: s.PriorityClass,
-		Containers: []corev1.Container{{Ports: s.HostPorts, Args: s.EmptyDirs}},
+		Containers: []corev1.Container{{Ports: s.HostPorts, Args: s.EmptyDirs, Command: s.Scratch}},
 	})
 	sum := sha256.Sum256(fmt.Append(data, s.ResourceClaims, s.NeverPreempts))
 	if known := in.specs[sum]; known != nil {

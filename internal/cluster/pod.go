@@ -49,6 +49,10 @@ type Pod struct {
 	Pinned string
 	// RunsOnce says that its restartPolicy is Never or OnFailure, and PreStop that a container has that hook.
 	RunsOnce, PreStop bool
+	// Ports says that it declares one.
+	Ports bool
+	// Agent is set for the pod of a DaemonSet.
+	Agent Agent
 	// GraceSeconds is its terminationGracePeriodSeconds.
 	GraceSeconds int64
 	// Gated says that scheduling gates keep it from the scheduler.
@@ -73,8 +77,8 @@ type Pod struct {
 	lastStart int64
 	// images is kept only where the owner's template, or its other pods, may have others.
 	images map[string]string
-	// autosized says that an autoscaler's webhook set its requests, and ports that it declares one.
-	autosized, ports bool
+	// autosized says that an autoscaler's webhook set its requests.
+	autosized bool
 }
 
 // Deletion is what keeps a terminating pod.
@@ -148,7 +152,7 @@ func (in *interner) pod(p *corev1.Pod) *Pod {
 		Created:      p.CreationTimestamp.Time,
 		RunsOnce:     p.Spec.RestartPolicy == corev1.RestartPolicyNever || p.Spec.RestartPolicy == corev1.RestartPolicyOnFailure,
 		PreStop:      hasPreStop(&p.Spec),
-		generation:   p.Generation, ports: hasPorts(&p.Spec), autosized: p.Annotations[vpaUpdates] != "",
+		generation:   p.Generation, Ports: hasPorts(&p.Spec), autosized: p.Annotations[vpaUpdates] != "",
 	}
 	if out.Terminating {
 		out.Deletion = &Deletion{Due: p.DeletionTimestamp.Time, Finalizers: slices.Clone(p.Finalizers)}
@@ -165,6 +169,9 @@ func (in *interner) pod(p *corev1.Pod) *Pod {
 	// The owner of a mirror pod is its node, which replaces nothing.
 	if _, out.Mirror = p.Annotations[corev1.MirrorPodAnnotationKey]; !out.Mirror {
 		out.Owner, out.ownerUID = in.owner(p)
+	}
+	if out.Daemon() {
+		out.Agent = agentOf(&p.Spec)
 	}
 	if out.customOwner() {
 		out.Pinned = in.text(pinnedNode(p, out.Owner))

@@ -139,7 +139,7 @@ func (s *Snapshot) addGapsForAbsent() {
 	for pod := range s.Pods() {
 		claims = claims || len(pod.Claims) > 0
 		replicationControllers = replicationControllers || pod.Owner.Kind == KindReplicationController
-		services = services || pod.ports && !pod.PreStop
+		services = services || pod.Ports && !pod.PreStop
 		specs[pod.Spec] = struct{}{}
 	}
 	for _, t := range s.controllers {

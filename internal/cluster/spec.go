@@ -24,8 +24,8 @@ type Spec struct {
 	// Requests is the total that the scheduler counts: init containers, sidecars, overhead and pod-level requests included.
 	Requests  corev1.ResourceList
 	HostPorts []corev1.ContainerPort
-	// EmptyDirs names the disk-backed emptyDir volumes.
-	EmptyDirs []string
+	// EmptyDirs names the disk-backed emptyDir volumes that may hold state, and Scratch those that plainly do not.
+	EmptyDirs, Scratch []string
 	// SchedulerName is "default-scheduler" unless the pod names another.
 	SchedulerName  string
 	ResourceClaims bool
@@ -88,11 +88,7 @@ func trimSpec(in *corev1.PodSpec, podLabels map[string]string) *corev1.PodSpec {
 	if len(in.ResourceClaims) > 0 {
 		out.ResourceClaims = []corev1.PodResourceClaim{{}}
 	}
-	for i := range in.Volumes {
-		if v := &in.Volumes[i]; v.EmptyDir != nil && v.EmptyDir.Medium == corev1.StorageMediumDefault {
-			out.Volumes = append(out.Volumes, corev1.Volume{Name: v.Name})
-		}
-	}
+	out.Volumes = trimEmptyDirs(in, podLabels)
 	if in.Resources != nil {
 		out.Resources = &corev1.ResourceRequirements{Requests: podLevelRequests(in.Resources, out)}
 	}
@@ -159,7 +155,11 @@ func summarise(p *corev1.PodSpec) *Spec {
 		s.HostPorts = append(s.HostPorts, p.Containers[i].Ports...)
 	}
 	for i := range p.Volumes {
-		s.EmptyDirs = append(s.EmptyDirs, p.Volumes[i].Name)
+		if v := &p.Volumes[i]; v.EmptyDir != nil {
+			s.Scratch = append(s.Scratch, v.Name)
+		} else {
+			s.EmptyDirs = append(s.EmptyDirs, v.Name)
+		}
 	}
 	return s
 }

@@ -1,7 +1,11 @@
 package cluster
 
 import (
+	"cmp"
 	"maps"
+	"path"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -58,4 +62,26 @@ func trimClass(c *storagev1.StorageClass) *storagev1.StorageClass {
 
 func trimCSINode(n *storagev1.CSINode) *storagev1.CSINode {
 	return &storagev1.CSINode{ObjectMeta: trimMeta(&n.ObjectMeta), Spec: n.Spec}
+}
+
+// ZonesOf returns the zones that the volume is tied to, if any. It reports false if it is tied to anything narrower, such as a node.
+func ZonesOf(v *corev1.PersistentVolume) (zones []string, zonal bool) {
+	if label := cmp.Or(v.Labels[corev1.LabelTopologyZone], v.Labels[corev1.LabelFailureDomainBetaZone]); label != "" {
+		zones = strings.Split(label, "__")
+	}
+	if v.Spec.NodeAffinity == nil || v.Spec.NodeAffinity.Required == nil {
+		return zones, true
+	}
+	for _, term := range v.Spec.NodeAffinity.Required.NodeSelectorTerms {
+		for _, r := range slices.Concat(term.MatchExpressions, term.MatchFields) {
+			switch {
+			// CSI drivers have keys of their own, such as topology.ebs.csi.aws.com/zone.
+			case path.Base(r.Key) == "zone" && r.Operator == corev1.NodeSelectorOpIn:
+				zones = append(zones, r.Values...)
+			case path.Base(r.Key) != "region":
+				return nil, false
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(zones))), true
 }

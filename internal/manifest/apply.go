@@ -17,6 +17,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 
 	"github.com/taintctl/taintctl/internal/cluster"
 )
@@ -26,6 +27,7 @@ import (
 func Apply(snapshot *cluster.Snapshot, path string, stdin io.Reader, namespace string) (err error) {
 	var objects []cluster.Object
 	var p *parser
+	var replicas int
 	p = newParser(func(k cluster.Kind, o cluster.Object) error {
 		if strings.HasPrefix(o.GetAnnotations()["helm.sh/hook"], "test") {
 			p.skipped["Helm test hook"] = true // only helm test creates it
@@ -33,6 +35,9 @@ func Apply(snapshot *cluster.Snapshot, path string, stdin io.Reader, namespace s
 		}
 		o.SetNamespace(namespaceOf(k, o, cmp.Or(namespace, metav1.NamespaceDefault)))
 		objects = append(objects, o)
+		if replicas += min(int(ptr.Deref(cluster.DeclaredReplicas(o), 0)), cluster.MaxDeclared); replicas > maxReplicas {
+			return fmt.Errorf("with it the manifests ask for more than the limit of %d replicas: check them in parts", maxReplicas)
+		}
 		return validate(o)
 	})
 	if path == "-" {
@@ -46,10 +51,10 @@ func Apply(snapshot *cluster.Snapshot, path string, stdin io.Reader, namespace s
 	if err != nil {
 		return err
 	}
-	if len(objects)+len(p.skipped) == 0 {
+	if len(objects)+len(p.skipped)+len(p.unread) == 0 || len(objects)+len(p.skipped) == 0 && p.unread["Kustomization"] {
 		return fmt.Errorf("%s holds no Kubernetes objects: give YAML or JSON files, or pipe in the output of helm template or kustomize build", path)
 	}
-	snapshot.Apply(objects, slices.Sorted(maps.Keys(p.skipped)))
+	snapshot.Apply(objects, slices.Sorted(maps.Keys(p.skipped)), slices.Sorted(maps.Keys(p.unread)))
 	return nil
 }
 

@@ -3,6 +3,9 @@ package manifest
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,11 +24,15 @@ type document struct {
 	// depth counts the lists around it.
 	depth    int
 	hasItems bool
+	// kinds counts how often it names its kind, which is once for each list that was appended.
+	kinds int
 	// untyped has the items that take their kind from the list, which may name it last.
 	untyped []item
 	// stray is the first field that looks like a line of text, such as "error: You must be logged in".
 	stray item
 }
+
+var errCutShort = errors.New("the list has no kind, which kubectl writes last: the file was cut short, so save it again")
 
 type item struct {
 	line int
@@ -50,6 +57,7 @@ func (p *parser) field(d *document, line int, name string, value []byte) error {
 	switch {
 	case name == "kind":
 		d.head.Kind = text
+		d.kinds++
 	case name == "apiVersion":
 		d.head.APIVersion = text
 	case name == cluster.SavedKey:
@@ -73,8 +81,8 @@ func (p *parser) item(d *document, it item) error {
 			return nil
 		}
 	}
-	if head.Kind == "List" {
-		return p.nestedList(d, it)
+	if _, typed := p.kindOf((&document{head: head}).itemType()); typed || head.Kind == "List" {
+		return p.nestedList(d, head, it)
 	}
 	return p.object(head, it)
 }
@@ -95,12 +103,10 @@ func (p *parser) end(d *document) error {
 		return p.errorAt(d.line, "%v", err)
 	case d.head.Kind == "":
 		return p.endWithoutKind(d)
-	case d.head.Kind == "List" && !d.hasItems && d.has("items"):
+	case d.head.Kind == "List" && !d.hasItems:
 		return p.errorAt(d.line, "items must be a list")
 	case d.hasItems && strings.HasSuffix(d.head.Kind, "List"):
 		return p.endList(d)
-	case d.head.Kind == "List":
-		return nil
 	}
 	whole, err := json.Marshal(d.fields)
 	if err != nil {
@@ -110,12 +116,18 @@ func (p *parser) end(d *document) error {
 }
 
 func (p *parser) endWithoutKind(d *document) error {
+	nested := slices.IndexFunc(d.untyped, func(it item) bool { return it.json[0] == '[' && bytes.Contains(it.json, []byte(`"apiVersion"`)) })
 	switch {
+	case nested >= 0:
+		return p.errorAt(d.untyped[nested].line, "a list stands in the place of an object: write its items into the list around it")
 	case d.hasItems && d.has("apiVersion"):
-		return p.errorAt(d.line, "the list has no kind, which kubectl writes last: the file was cut short, so save it again")
+		return p.errorAt(d.line, "%v", errCutShort)
 	case d.has("kind"), d.has("apiVersion") && (d.has("metadata") || d.has("spec")), d.has("metadata") && d.has("spec"):
 		return p.errorAt(d.line, "the object has no kind: add it, or remove the --- that cuts the object in two")
 	case !p.objectsOnly:
+		if strings.HasPrefix(strings.ToLower(filepath.Base(p.name)), "kustomization.") && slices.ContainsFunc(transformers(), d.has) {
+			p.unread["Kustomization"] = true
+		}
 		return nil // Chart.yaml, values.yaml, a JSON patch, the heading of helm install --dry-run
 	case len(d.untyped) > 0:
 		return p.errorAt(d.untyped[0].line, "the item has no kind: save the cluster with kubectl get, which adds it")
@@ -155,7 +167,7 @@ func (p *parser) endList(d *document) error {
 	return nil
 }
 
-func (p *parser) nestedList(outer *document, it item) error {
+func (p *parser) nestedList(outer *document, head metav1.TypeMeta, it item) error {
 	if outer.depth+1 >= maxListDepth {
 		return p.errorAt(it.line, "lists are nested more than %d deep: write their items as one list", maxListDepth)
 	}
@@ -167,7 +179,7 @@ func (p *parser) nestedList(outer *document, it item) error {
 		return p.errorAt(it.line, "List: items must be a list")
 	}
 	d := newDocument(it.line)
-	d.depth, d.hasItems, d.head.Kind, d.fields["metadata"] = outer.depth+1, true, "List", list.Metadata
+	d.depth, d.hasItems, d.head, d.fields["metadata"] = outer.depth+1, true, head, list.Metadata
 	for _, inner := range list.Items {
 		if err := p.item(d, item{it.line, inner}); err != nil {
 			return err

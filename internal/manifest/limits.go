@@ -19,13 +19,17 @@ const (
 	// maxObjectBytes is ten times what etcd stores by default, since kubectl indents what it saves.
 	maxObjectBytes = 16 << 20
 	// maxEntries bounds what one object decodes to: the three bytes of "{}," can make a whole Container.
-	maxEntries    = 200_000
-	maxYAMLDepth  = 200
-	maxListDepth  = 8
-	maxQuantity   = 64
-	aliasReserve  = 4 << 20
-	aliasFactor   = 10
-	aliasValueFee = 32
+	maxEntries  = 200_000
+	maxMappings = 30_000
+	// maxYAMLBrackets and maxYAMLCommas do the same for the tree of a YAML document, which is built before its kind is known.
+	maxYAMLBrackets, maxYAMLCommas = 150_000, 1_000_000
+	maxReplicas                    = 200_000
+	maxYAMLDepth                   = 200
+	maxListDepth                   = 8
+	maxQuantity                    = 64
+	aliasReserve                   = 4 << 20
+	aliasFactor                    = 10
+	aliasValueFee                  = 32
 )
 
 var (
@@ -72,8 +76,8 @@ func (m metered) Read(p []byte) (int, error) {
 
 // checkObject refuses JSON that would take far more time or memory to decode into a value of the type than its size suggests.
 func checkObject(text []byte, into reflect.Type) error {
-	if bytes.Count(text, []byte(",")) > maxEntries {
-		return fmt.Errorf("it has more than the limit of %d fields and list items, which no cluster would store: leave it out", maxEntries)
+	if bytes.Count(text, []byte(",")) > maxEntries || bytes.Count(text, []byte("{")) > maxMappings {
+		return fmt.Errorf("it has more than the limit of %d fields and list items or of %d mappings, which no cluster would store: leave it out", maxEntries, maxMappings)
 	}
 	if !mayHoldVastNumber(text) {
 		return nil

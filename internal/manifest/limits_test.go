@@ -28,6 +28,11 @@ func TestNoTextIsDroppedInSilence(t *testing.T) {
 		{"kind: List\nitems:\n" + asItem(podYAML+asB(podYAML)), ":8: kind appears twice in one item"},
 		{"kind: List\nitems:\n" + asItem(namespace) + "spec: {}\n", "a list has no spec"},
 		{"kind: List\nitems: {kind: Pod}\n", ":1: items must be a list"},
+		{listYAML(podYAML) + "apiVersion: v1\nitems:\n" + asItem(asB(podYAML)), "the file was cut short"},
+		{"kind: List\nItems:\n" + asItem(podYAML), ":1: items must be a list"},
+		{"[" + podJSON + ",\n[" + asB(podJSON) + "]]", ":2: a list stands in the place of an object"},
+		{podJSON + `{"apiVersion":"v1","kind":"Status","message":"pods is forbidden"}`, `the API server answered "pods is forbidden"`},
+		{"kind: ConfigMap\nx: [" + strings.Repeat("{a},", maxYAMLBrackets) + "]", "more than the limit of 150000 brackets"},
 		{podYAML + "---\nmetadata: {name: b}\nspec: {}\n", ":6: the object has no kind"},
 		{listYAML("{kind: List, metadata: {continue: x}, items: []}"), "only the first page"},
 	} {
@@ -52,6 +57,30 @@ func TestOnlyManifestsMayHaveOtherDocumentsBesideThem(t *testing.T) {
 		}
 	}
 	expect(t, "pods after a warning", podNames(mustRead(t, "Warning: v1 X is deprecated\n"+listYAML(podYAML)).PodsOn("n1")), []string{"a"})
+}
+
+func TestATypedListInsideAnotherIsRead(t *testing.T) {
+	untyped := strings.Replace(podJSON, `"apiVersion":"v1","kind":"Pod",`, "", 1)
+	s := mustRead(t, `[{"apiVersion":"v1","kind":"PodList","items":[`+untyped+"]},"+asB(podJSON)+"]")
+	expect(t, "pods", podNames(s.PodsOn("n1")), []string{"a", "b"})
+}
+
+func TestManifestsThatMakeOrChangePodsUnseenAreNamed(t *testing.T) {
+	const kustomization = "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources: [web.yaml]\n"
+	for other, want := range map[string][]string{
+		strings.Replace(webManifest, "kind: Deployment", "kind: Rollout", 1): {"Rollout"},
+		kustomization + "patches: [{path: pin.yaml}]":                        {"Kustomization"},
+		kustomization: nil,
+		"apiVersion: v1\nkind: ConfigMap\ndata: {a: '{\"containers\": []}'}": nil,
+	} {
+		s := cluster.New()
+		if err := Apply(s, "-", strings.NewReader(webManifest+"\n---\n"+other), ""); err != nil {
+			t.Fatal(err)
+		}
+		expect(t, other, s.Unapplied(), want)
+	}
+	many := strings.Repeat("{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: a}, spec: {replicas: 10000}}\n---\n", 21)
+	expectError(t, applyText(strings.NewReader(many)), "stdin:41: ReplicaSet a: with it the manifests ask for more than the limit of 200000 replicas")
 }
 
 // endless repeats its text for ever.

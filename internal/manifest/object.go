@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -36,11 +37,7 @@ func (p *parser) kindOf(head metav1.TypeMeta) (cluster.Kind, bool) {
 func (p *parser) object(head metav1.TypeMeta, it item) error {
 	k, ok := p.kindOf(head)
 	if !ok {
-		// These two have a kind, but are not for the API server.
-		if group := head.GroupVersionKind().Group; group != "kustomize.config.k8s.io" && group != "taintctl" {
-			p.skipped[head.Kind] = true
-		}
-		return nil
+		return p.skip(head, it)
 	}
 	if head.Kind != k.Name {
 		return p.errorAt(it.line, "kind %q must be spelled %s", head.Kind, k.Name)
@@ -59,6 +56,35 @@ func (p *parser) object(head metav1.TypeMeta, it item) error {
 	}
 	if err := p.each(k, o); err != nil {
 		return p.errorAt(it.line, "%s %s: %v", k.Name, o.GetName(), err)
+	}
+	return nil
+}
+
+var hasContainers = regexp.MustCompile(`"containers"\s*:\s*\[`)
+
+// transformers are the fields by which a Kustomization changes what the files beside it say.
+func transformers() []string {
+	return []string{"patches", "patchesStrategicMerge", "patchesJson6902", "replacements", "replicas", "components", "transformers", "namespace", "namePrefix", "nameSuffix"}
+}
+
+// skip notes an object of a kind that taintctl does not read.
+func (p *parser) skip(head metav1.TypeMeta, it item) error {
+	switch group := head.GroupVersionKind().Group; {
+	case head.Kind == "Status" && group == "":
+		var status metav1.Status
+		_ = utiljson.Unmarshal(it.json, &status) // it is only for the message
+		return p.errorAt(it.line, "the API server answered %q in the place of some objects: save them again", status.Message)
+	case group == "kustomize.config.k8s.io":
+		var fields map[string]json.RawMessage
+		_ = json.Unmarshal(it.json, &fields) // it has been read as a mapping before
+		if slices.ContainsFunc(transformers(), func(name string) bool { return fields[name] != nil }) {
+			p.unread[head.Kind] = true
+		}
+	case group == "taintctl":
+	case hasContainers.Match(it.json):
+		p.unread[head.Kind] = true
+	default:
+		p.skipped[head.Kind] = true
 	}
 	return nil
 }

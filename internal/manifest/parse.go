@@ -25,14 +25,14 @@ type parser struct {
 	name string
 	used usage
 
-	// skipped has the kinds of the other objects.
-	skipped map[string]bool
+	// unread has the kinds of the other objects that make or change pods, and skipped those of the rest.
+	unread, skipped map[string]bool
 	// complete has the resources of which the input says that it holds all there are.
 	complete map[cluster.Resource]bool
 }
 
 func newParser(each func(cluster.Kind, cluster.Object) error) *parser {
-	return &parser{kinds: cluster.Kinds(), each: each, skipped: map[string]bool{}, complete: map[cluster.Resource]bool{}}
+	return &parser{kinds: cluster.Kinds(), each: each, unread: map[string]bool{}, skipped: map[string]bool{}, complete: map[cluster.Resource]bool{}}
 }
 
 func (p *parser) errorAt(line int, format string, args ...any) error {

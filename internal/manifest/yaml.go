@@ -34,6 +34,8 @@ type yamlStream struct {
 	dash    []byte
 	// hasItems says that text has the key items.
 	hasItems bool
+	// lists counts how often the document has that key.
+	lists int
 }
 
 func (p *parser) parseYAML(r *bufio.Reader) error {
@@ -91,6 +93,7 @@ func (s *yamlStream) add(number int, line []byte) error {
 				s.offset = number - 1
 			}
 			s.hasItems = true
+			s.lists++
 		}
 	}
 	s.text = append(s.text, line...)
@@ -101,8 +104,10 @@ func (s *yamlStream) endDocument() error {
 	if err := s.flush(); err != nil || s.document == nil {
 		return err
 	}
-	d := s.document
-	s.document = nil
+	d, lists := s.document, s.lists
+	if s.document, s.lists = nil, 0; d.kinds > 0 && d.kinds < lists {
+		return s.errorAt(s.offset+1, "%v", errCutShort)
+	}
 	return s.end(d)
 }
 
@@ -122,7 +127,7 @@ func (s *yamlStream) flush() error {
 	if err != nil {
 		head, skipped := s.skippedHead(root)
 		if !skipped {
-			return s.errorAt(s.offset+faultLine(root, err), "not valid YAML: %s", yamlErrorText.ReplaceAllString(err.Error(), ""))
+			return s.errorAt(s.offset+faultLine(root, err, 0), "not valid YAML: %s", yamlErrorText.ReplaceAllString(err.Error(), ""))
 		}
 		converted, _ = json.Marshal(head) // two strings always encode
 	}
@@ -137,6 +142,10 @@ func (s *yamlStream) flush() error {
 
 // tree parses all of the text, which the libraries' Unmarshal does not: it stops after one value. An empty document gives nil.
 func (s *yamlStream) tree() (*yaml.Node, error) {
+	if count := func(c string) int { return bytes.Count(s.text, []byte(c)) }; count("{")+count("[") > maxYAMLBrackets || count(",") > maxYAMLCommas {
+		return nil, s.errorAt(s.offset+1, "the document has more than the limit of %d brackets or of %d commas: if it is a saved cluster, save it again with kubectl get -o json",
+			maxYAMLBrackets, maxYAMLCommas)
+	}
 	var tree yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(s.text))
 	if err := decoder.Decode(&tree); errors.Is(err, io.EOF) {

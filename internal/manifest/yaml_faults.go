@@ -61,11 +61,16 @@ func secondObject(item *yaml.Node) *yaml.Node {
 }
 
 // faultLine returns the line of the innermost node that gives the converter's error, which names no line itself.
-func faultLine(n *yaml.Node, fault error) int {
+func faultLine(n *yaml.Node, fault error, depth int) int {
+	// Each level converts all that is below it again.
+	const deepest = 10
+	if depth == deepest {
+		return n.Line
+	}
 	for _, child := range n.Content {
 		text, _ := yaml.Marshal(child) // a node that cannot be written is not searched
 		if _, err := kubeyaml.YAMLToJSON(text); err != nil && err.Error() == fault.Error() {
-			return faultLine(child, fault)
+			return faultLine(child, fault, depth+1)
 		}
 	}
 	return n.Line

@@ -3,6 +3,7 @@ package mark
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -96,6 +97,31 @@ func (e *Editor) Lift() {
 	}
 }
 
+// LiftOther is Lift for another plan, and drops that plan's mark. This run cannot undo it. A mark that cannot be read is left.
+func (e *Editor) LiftOther(plan string) {
+	other, err := Edit(e.node, plan, e.run)
+	if err != nil || other.key == e.key {
+		return
+	}
+	other.Lift()
+	other.Forget()
+	e.node = other.Node()
+	for _, c := range other.changes {
+		e.changes = fold(e.changes, c)
+	}
+}
+
+// Taints returns those that the node has now.
+func (e *Editor) Taints() []corev1.Taint { return slices.Clone(e.node.Spec.Taints) }
+
+// WrittenTogether reports whether one run of a plan whose name has the prefix wrote both taints.
+func (e *Editor) WrittenTogether(prefix string, a, b corev1.Taint) bool {
+	return slices.ContainsFunc(Plans(e.node), func(plan string) bool {
+		m, _ := Read(e.node, plan)
+		return strings.HasPrefix(plan, prefix) && m.Author(a) != nil && m.Author(a) == m.Author(b)
+	})
+}
+
 // Revert undoes this run's changes that still stand, except those to keep.
 // Writing NoExecute would delete the pods that arrived while it was off, so it
 // comes back as NoSchedule: Revert returns the taints that this happened to.
@@ -112,6 +138,7 @@ func (e *Editor) Revert(keep func(Change) bool) (weakened []corev1.Taint) {
 			kept = append(kept, c)
 		case c.Effect == corev1.TaintEffectNoExecute && c.Before != nil:
 			weakened = append(weakened, corev1.Taint{Key: c.Key, Value: *c.Before, Effect: c.Effect})
+			e.put(c.Slot, nil)
 		default:
 			e.put(c.Slot, c.Before)
 		}

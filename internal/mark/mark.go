@@ -153,6 +153,13 @@ func (m *Mark) Author(taint corev1.Taint) *Run {
 	return nil
 }
 
+// TakesOut reports whether the runs have taken the node out of service, which no plan means to last. The mark may be nil.
+func (m *Mark) TakesOut() bool {
+	return slices.ContainsFunc(m.Net(), func(c Change) bool {
+		return c.After != nil && (c.Field == Cordon || c.Field == Annotation || c.Key == corev1.TaintNodeOutOfService)
+	})
+}
+
 // Net returns what all the runs together have changed. The mark may be nil.
 func (m *Mark) Net() []Change {
 	if m == nil {

@@ -61,12 +61,22 @@ type Edits struct {
 // PreferNoSchedule by NoSchedule in one patch, because a pod can be scheduled in any gap.
 func (ed Edits) Taint(effect corev1.TaintEffect) Edit {
 	p := ed.Plan
+	onlySoft := !slices.ContainsFunc(p.Actions(), func(s plan.Step) bool { return s.Effect == noSchedule || s.Effect == noExecute })
 	return func(e *mark.Editor) (conflict *Conflict) {
 		e.Describe(mark.Mark{Description: p.Description, Owner: p.Owner, ReviewBy: p.ReviewBy, StateNamespace: ed.StateNamespace})
+		old := slices.DeleteFunc(e.Taints(), func(t corev1.Taint) bool { return !Replaces(p, t) })
+		for _, t := range old {
+			if effect != preferNoSchedule || t.Effect == preferNoSchedule && onlySoft {
+				e.Set(mark.TaintSlot(t), nil)
+			}
+		}
 		for _, t := range p.Taints {
 			hard := false
 			for _, has := range []corev1.TaintEffect{preferNoSchedule, noSchedule, noExecute} {
-				if value := e.Get(mark.TaintSlot(t.With(has))); value != nil && *value != t.Value {
+				if value := e.Get(mark.TaintSlot(t.With(has))); value != nil && Replaces(p, corev1.Taint{Key: t.Key, Value: *value}) {
+					// A soft stage leaves the old taint alone, also where that has the place of the new.
+					hard = hard || has == preferNoSchedule
+				} else if value != nil && *value != t.Value {
 					conflict = cmp.Or(conflict, &Conflict{checks.TaintConflict, fmt.Sprintf("taint %s=%s", t.Key, *value)})
 				} else if value != nil && has != preferNoSchedule {
 					hard = true
@@ -89,6 +99,26 @@ func (ed Edits) Taint(effect corev1.TaintEffect) Edit {
 		}
 		return conflict
 	}
+}
+
+// Replaces reports whether one of the plan's taints is to take the place of this one.
+func Replaces(p *plan.Plan, taint corev1.Taint) bool {
+	return !slices.Contains(p.Taints, plan.Taint{Key: taint.Key, Value: taint.Value}) &&
+		slices.ContainsFunc(p.Replaces, func(old plan.Taint) bool {
+			return old.Key == taint.Key && (old.Value == "" || old.Value == taint.Value)
+		})
+}
+
+// Upcoming steers evicted pods away from the nodes that the wave's step drains later. With no taint to
+// do that softly, it cordons them as kubectl drain does, unless an each is to keep them in service meanwhile.
+func (ed Edits) Upcoming(w plan.Wave) Edit {
+	if len(ed.Plan.Taints) == 0 && w.Batch == 0 {
+		return func(e *mark.Editor) *Conflict {
+			e.Set(mark.Slot{Field: mark.Cordon}, new("true"))
+			return ed.Taint(preferNoSchedule)(e)
+		}
+	}
+	return ed.Taint(preferNoSchedule)
 }
 
 // CordonAndTaint keeps new pods off a node that the wave is about to drain.
@@ -128,6 +158,13 @@ func OutOfService(e *mark.Editor) *Conflict {
 func (ed Edits) Untaint(w plan.Wave) Edit {
 	return func(e *mark.Editor) *Conflict {
 		e.Lift()
+		for _, name := range w.Action.Plans {
+			e.LiftOther(name)
+		}
+		for _, t := range removals(e, w.Action.Remove) {
+			e.Describe(mark.Mark{Description: ed.Plan.Description, Owner: ed.Plan.Owner, StateNamespace: ed.StateNamespace})
+			e.Set(mark.TaintSlot(t), nil)
+		}
 		for _, t := range ed.Plan.Taints {
 			for _, effect := range []corev1.TaintEffect{preferNoSchedule, noSchedule, noExecute} {
 				slot := mark.TaintSlot(t.With(effect))
@@ -143,6 +180,19 @@ func (ed Edits) Untaint(w plan.Wave) Edit {
 		}
 		return nil
 	}
+}
+
+// TaintCommand starts the names of the plans that the taint command builds.
+const TaintCommand = "taint-"
+
+// removals returns the node's taints that match. Whoever asked the taint command for NoExecute alone expects its NoSchedule to go with it.
+func removals(e *mark.Editor, patterns []corev1.Taint) []corev1.Taint {
+	return slices.DeleteFunc(e.Taints(), func(t corev1.Taint) bool {
+		return !slices.ContainsFunc(patterns, func(r corev1.Taint) bool {
+			beside := r.Effect == noExecute && t.Effect == noSchedule && e.WrittenTogether(TaintCommand, t, corev1.Taint{Key: t.Key, Value: t.Value, Effect: noExecute})
+			return r.Key == t.Key && (r.Effect == "" || r.Effect == t.Effect || beside)
+		})
+	})
 }
 
 // Of lists, in order, the edits that a wave makes to its own nodes.

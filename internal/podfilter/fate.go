@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -17,6 +18,9 @@ import (
 
 // DrainLabel is how a pod tells Cluster API's drain, and this one, to skip it or to wait for it.
 const DrainLabel = "cluster.x-k8s.io/drain"
+
+// NotSelected is the Why of a pod that the drain's podSelector leaves out.
+const NotSelected = "does not match the drain's podSelector"
 
 // Fate is what a drain does with one pod.
 type Fate struct {
@@ -48,7 +52,11 @@ func (f Fate) StopsWithin(pod *cluster.Pod) time.Duration {
 
 // FateOf decides what a drain does with a pod of the workload. The snapshot need not hold the pod: it may be a predicted replacement.
 func FateOf(p *plan.Plan, drain plan.Step, s *cluster.Snapshot, w *cluster.Workload, pod *cluster.Pod) Fate {
-	tolerance := ToleranceOf(pod.Spec, p.Taints, drain.Effect)
+	taints := p.Taints
+	if len(taints) == 0 {
+		taints = []plan.Taint{{Key: corev1.TaintNodeUnschedulable}}
+	}
+	tolerance := ToleranceOf(pod.Spec, taints, drain.Effect)
 	switch {
 	case pod.Finished():
 		return Fate{Why: "has finished"}
@@ -58,6 +66,8 @@ func FateOf(p *plan.Plan, drain plan.Step, s *cluster.Snapshot, w *cluster.Workl
 		return Fate{Why: "belongs to a DaemonSet"}
 	case drain.OutOfService && pod.Spec.Toleration(nodeedit.OutOfServiceTaint()) == nil:
 		return Fate{Leaves: true, Deleted: true, Why: "is on a node that is out of service"}
+	case drain.PodSelector != "" && !selects(drain.PodSelector, pod):
+		return Fate{Why: NotSelected}
 	case pod.Labels[DrainLabel] == "skip":
 		return Fate{Why: "is labelled " + DrainLabel + "=skip"}
 	case tolerance.Forever && !drain.EvictAll:
@@ -87,6 +97,11 @@ func FateOf(p *plan.Plan, drain plan.Step, s *cluster.Snapshot, w *cluster.Workl
 		fate.Completes = pod.Owner == cluster.Ref{} && waiver.For(p, checks.UnmanagedPod, w) == nil
 	}
 	return fate
+}
+
+func selects(selector string, pod *cluster.Pod) bool {
+	parsed, err := labels.Parse(selector)
+	return err == nil && parsed.Matches(labels.Set(pod.Labels))
 }
 
 // ownerLeaves reports whether the drain takes the pod's owner, or the first of its owners that is no dependent itself.

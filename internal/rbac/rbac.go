@@ -28,14 +28,19 @@ func ToRun(p *plan.Plan) Rules {
 		rules = append(rules, rule(appsv1.GroupName, "deployments", "patch"))
 	}
 	var nodeLeases []rbacv1.PolicyRule
-	if slices.ContainsFunc(p.Actions(), func(s plan.Step) bool { return s.Kind == plan.StepRun || s.OutOfService }) {
+	if slices.ContainsFunc(p.Actions(), func(s plan.Step) bool { return s.Kind == plan.StepRun || s.OutOfService || len(s.Plans) > 0 }) {
 		nodeLeases = append(nodeLeases, rule(coordinationv1.GroupName, "leases", "get"))
 	}
 	// RBAC cannot limit create to a name, and other plans' records are listed to see what they hold.
-	return Rules{Cluster: rules, NodeLeases: nodeLeases, State: []rbacv1.PolicyRule{
+	state := []rbacv1.PolicyRule{
 		rule("", "configmaps", "create", "list"), ownRule(p, "", "configmaps", "get", "update"),
 		rule(coordinationv1.GroupName, "leases", "create"), ownRule(p, coordinationv1.GroupName, "leases", "get", "update", "delete"),
-	}}
+	}
+	for _, name := range p.Restores() {
+		other := &plan.Plan{Name: name}
+		state = append(state, ownRule(other, "", "configmaps", "get"), ownRule(other, coordinationv1.GroupName, "leases", "get"))
+	}
+	return Rules{Cluster: rules, NodeLeases: nodeLeases, State: state}
 }
 
 // ToOperate adds to ToRun what it takes to follow a run from elsewhere.

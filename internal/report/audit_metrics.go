@@ -1,14 +1,9 @@
 package report
 
 import (
-	"fmt"
 	"io"
 	"strconv"
-	"strings"
 	"time"
-
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/common/expfmt"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/checks/audit"
@@ -16,19 +11,8 @@ import (
 
 // AuditMetrics prints the audit in the Prometheus text format. Samples carry no timestamp, which a textfile collector would refuse.
 func AuditMetrics(w io.Writer, r *audit.Report, now time.Time) error {
-	registry := prometheus.NewRegistry()
-	// A gauge adds up what has the same labels, as two workloads of one custom resource do.
-	gauge := func(name, help string, labels ...string) func(value float64, values ...string) {
-		vector := prometheus.NewGaugeVec(prometheus.GaugeOpts{Namespace: "taintctl", Name: name, Help: help}, labels)
-		registry.MustRegister(vector)
-		return func(value float64, values ...string) {
-			for i := range values {
-				values[i] = strings.ToValidUTF8(Clean(values[i]), "?")
-			}
-			vector.WithLabelValues(values...).Add(value)
-		}
-	}
-
+	m := newMetrics()
+	gauge := m.gauge
 	gauge("audit_timestamp_seconds", "When the audit ran.")(float64(now.Unix()))
 	total := gauge("audit_findings", "Findings, by severity.", "severity")
 	each := gauge("audit_finding", "Findings, by code and workload.", "code", "severity", "kind", "workload")
@@ -68,16 +52,7 @@ func AuditMetrics(w io.Writer, r *audit.Report, now time.Time) error {
 		review(float64(due.Unix()), labels[:]...)
 	}
 
-	families, err := registry.Gather()
-	if err != nil {
-		return fmt.Errorf("gathering metrics: %w", err)
-	}
-	for _, family := range families {
-		if _, err := expfmt.MetricFamilyToText(w, family); err != nil {
-			return fmt.Errorf("writing metrics: %w", err)
-		}
-	}
-	return nil
+	return m.write(w)
 }
 
 func baseUnits(resource string, amount int64) float64 {

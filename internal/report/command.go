@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
@@ -20,7 +22,16 @@ type Invocation struct {
 	StateNamespace string
 	// Plan is the plan's path, "-" for stdin, or empty if there is none.
 	Plan string
+	// Again has the arguments that run the same again, if they are more than rollout and the plan.
+	Again []string
+	// Undo has those that give the nodes back, if they are not rollback and the plan's name.
+	Undo []string
+	// Verbose shows every warning in full.
+	Verbose bool
 }
+
+// flagsOnly reports whether the plan was built from flags, so that there is no file to edit.
+func (i Invocation) flagsOnly() bool { return i.Plan == "" && len(i.Again) > 0 }
 
 // Command gives a taintctl command line, ready to paste.
 func (i Invocation) Command(args ...string) string {
@@ -31,24 +42,83 @@ func (i Invocation) Command(args ...string) string {
 	return cmp.Or(i.Program, "taintctl") + " " + words.Shell(args...)
 }
 
-// suggestion matches a command that a message offers: alone on its line, after a colon, or in backquotes.
-var suggestion = regexp.MustCompile("(^|: |`)taintctl ((?:abort|audit|continue|rbac|rollback|status)(?: [\\w./-]+)*)($|`| \\()")
+var (
+	// suggestion matches a command that a message offers: alone on its line, after a colon, or in backquotes.
+	suggestion = regexp.MustCompile("(?m)(^|: |`)taintctl ((?:abort|audit|continue|rbac|rollback|status)(?: [\\w./-]+)*)($|`| \\()")
+	// kubectlSuggestion matches the start of such a command for kubectl.
+	kubectlSuggestion = regexp.MustCompile(`(?m)(^|: )kubectl (annotate|delete|describe|events|get|label|uncordon) `)
+)
 
-// Adapt rewrites the commands that messages offer, which the packages
-// below word without knowing the program's name or its flags.
+// adapt rewrites the commands that a message offers, which the packages below word
+// without knowing the program's name or its flags. Doing so twice changes nothing more.
+func (i Invocation) adapt(text string) string {
+	if len(i.Connection) > 0 {
+		flags := strings.ReplaceAll(words.Shell(i.Connection...), "$", "$$")
+		text = kubectlSuggestion.ReplaceAllString(text, "${1}kubectl "+flags+" $2 ")
+	}
+	return suggestion.ReplaceAllStringFunc(text, func(match string) string {
+		parts := suggestion.FindStringSubmatch(match)
+		args := strings.Fields(parts[2])
+		switch at := slices.Index(args, "PLAN"); {
+		case at >= 0 && i.flagsOnly():
+			return parts[1] + i.Command(append(slices.Clone(i.Again), "--print-plan")...) + " | " + i.Command(slices.Replace(args, at, at+1, "-")...) + parts[3]
+		case at >= 0 && i.Plan != "-":
+			args[at] = cmp.Or(i.Plan, "PLAN")
+		}
+		return parts[1] + i.Command(args...) + parts[3]
+	})
+}
+
+// Adapt rewrites the commands that the lines offer.
 func (i Invocation) Adapt(lines []Line) []Line {
 	lines = slices.Clone(lines)
 	for n, line := range lines {
-		lines[n].Text = suggestion.ReplaceAllStringFunc(line.Text, func(match string) string {
-			parts := suggestion.FindStringSubmatch(match)
-			args := strings.Fields(parts[2])
-			if at := slices.Index(args, "PLAN"); at >= 0 && i.Plan != "-" {
-				args[at] = cmp.Or(i.Plan, "PLAN")
-			}
-			return parts[1] + i.Command(args...) + parts[3]
-		})
+		lines[n].Text = i.adapt(line.Text)
 	}
 	return lines
+}
+
+// AdaptFindings rewrites the commands that the fixes offer, and the plan's fields where flags stand for them.
+func (i Invocation) AdaptFindings(findings []checks.Finding) []checks.Finding {
+	findings = slices.Clone(findings)
+	for n, f := range findings {
+		if findings[n].Fix = i.adapt(f.Fix); i.flagsOnly() {
+			findings[n].Fix = asFlags(findings[n].Fix)
+		}
+	}
+	return findings
+}
+
+// AdaptEvent is AdaptFindings for the events that have findings or a cause.
+func (i Invocation) AdaptEvent(e event.Event) event.Event {
+	switch data := e.Data.(type) {
+	case event.Preview:
+		report := *data.Report
+		report.Findings, data.Report = i.AdaptFindings(report.Findings), &report
+		e.Data = data
+	case event.Result:
+		if data.Findings = i.AdaptFindings(data.Findings); data.Cause != nil {
+			data.Cause = &event.Cause{Reason: data.Cause.Reason, Message: i.adapt(data.Cause.Message)}
+		}
+		e.Data = data
+	}
+	return e
+}
+
+var (
+	drainOptions = regexp.MustCompile(`(?m)^drain: \{.*\}$`)
+	replacesLine = regexp.MustCompile(`replaces: \S+`)
+)
+
+func asFlags(fix string) string {
+	options := strings.NewReplacer("drain: {", "", "}", "", ", ", " ", "effect: NoExecute, ", "",
+		"timeout: ", "--timeout=", "waitForJobs: ", "--wait-for-jobs=", "outOfService: true", "--out-of-service")
+	fix = replacesLine.ReplaceAllString(drainOptions.ReplaceAllStringFunc(fix, options.Replace), "--overwrite")
+	return strings.NewReplacer(
+		"set surge: true on the drain", "pass --surge", "the drain's gracePeriod", "--grace-period", "without outOfService", "without --out-of-service",
+		"waive this with acceptPending", "pass --allow stranded=NAMESPACE/NAME --accept-pending",
+		"nodes.names", "the names", "nodes.selector", "the selector", " out of nodes", " out", ", set cordon: true on the drain", ", it will do so now",
+	).Replace(fix)
 }
 
 func (i Invocation) kubectl(args []string) string {
@@ -56,7 +126,11 @@ func (i Invocation) kubectl(args []string) string {
 }
 
 func (i Invocation) resume(flags ...string) string {
-	command := i.Command(append([]string{"rollout", cmp.Or(i.Plan, "PLAN")}, flags...)...)
+	again := i.Again
+	if again == nil {
+		again = []string{"rollout", cmp.Or(i.Plan, "PLAN")}
+	}
+	command := i.Command(slices.Concat(again, flags)...)
 	if i.Plan == "-" {
 		command += "  # with the same plan on stdin"
 	}

@@ -83,7 +83,7 @@ func TestForeignTextIsOnlyText(t *testing.T) {
 	markdown := func(events []event.Event, text string) string {
 		preview := events[1].Data.(event.Preview)
 		preview.Findings = sampleFindings(text)
-		return PreviewMarkdown(preview)
+		return (Invocation{}).PreviewMarkdown(preview)
 	}
 	if got, want := markdown(foreign, hostile), markdown(clean, ""); got != want {
 		t.Errorf("Markdown changed to:\n%q\nfrom:\n%q", got, want)

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -98,7 +99,9 @@ func nodeText(e event.NodeChanged) string {
 	state := string(e.State)
 	switch e.State {
 	case event.NodeSoft, event.NodeHard:
-		state = "tainted"
+		if state = "tainted"; slices.Equal(e.Changes, []string{"+cordon"}) {
+			return e.Node + " cordoned"
+		}
 	case event.NodeHook:
 		state = "runs its hook"
 	case event.NodeKept:

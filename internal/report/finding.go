@@ -20,7 +20,11 @@ func Finding(f checks.Finding) []Line {
 	if f.Severity == checks.Allowed {
 		return lines
 	}
-	for i, text := range CleanLines(f.Fix) {
+	return append(lines, fixLines(f.Fix)...)
+}
+
+func fixLines(fix string) (lines []Line) {
+	for i, text := range CleanLines(fix) {
 		if i == 0 {
 			lines = append(lines, Line{Head: "  Fix: ", Text: text, Tone: Label})
 		} else {

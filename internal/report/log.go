@@ -15,7 +15,7 @@ import (
 const maxPendingTold = 20_000
 
 // Log prints a run as plain lines: the preview and the summary as results, and
-// all between them as progress. Its only clock is the time of the events.
+// all between them as progress. Its only clock is the time of the events and of Tick.
 // Write errors are dropped, since a run outlives its display.
 type Log struct {
 	// Following says that another process drives the run. This one then has no check to
@@ -81,7 +81,7 @@ func (l *Log) Print(happened event.Event) {
 		if l.Following {
 			_ = Write(l.results, outline(e))
 		} else {
-			_ = Write(l.results, l.invocation.Adapt(Preview(e)))
+			_ = Write(l.results, l.invocation.Preview(e))
 		}
 	case event.RollbackPreview:
 		_ = Write(l.results, RollbackPreview(e))
@@ -103,9 +103,8 @@ func (l *Log) Print(happened event.Event) {
 	case event.ClusterEvent:
 		l.sayThrottled(remarkLines, Event(e))
 	case event.Waiting:
-		if l.waits.due(e, l.now) {
-			l.say(l.invocation.Adapt(Waiting(e, l.now)))
-		}
+		l.waits.observe(e, l.now)
+		l.Tick(l.now)
 	case event.RollbackStarted:
 		l.say(Event(e))
 		l.waits, l.throttles = waitThrottle{}, [throttledKinds]throttle{}
@@ -114,6 +113,14 @@ func (l *Log) Print(happened event.Event) {
 		_ = Write(l.results, append([]Line{{}}, Summary(e, l.invocation)...))
 	default:
 		l.say(Event(e))
+	}
+}
+
+// Tick prints the wait in progress, if that is due. A wait may last with no event to say so.
+func (l *Log) Tick(now time.Time) {
+	if l.waits.due(now) {
+		l.now = now
+		l.say(l.invocation.Adapt(Waiting(l.waits.current, now)))
 	}
 }
 
@@ -216,70 +223,9 @@ func (l *Log) TakeOver(name string, now time.Time) {
 	if l.unannounced != nil {
 		l.unannounced.Time = now
 	}
-	l.Print(event.Event{Time: now, Data: l.lastWait})
+	l.announceWave()
+	l.waits.observe(l.lastWait, now.Add(-worthSaying))
+	l.Tick(now)
 }
 
 const loadingInterval = 2 * time.Second
-
-// The kinds of line that a large cluster can produce by the thousand.
-const (
-	nodeLines = iota
-	podLines
-	remarkLines
-	throttledKinds
-)
-
-// throttle lets a burst of lines through, and after it one at every interval.
-type throttle struct {
-	said, held int
-	last       time.Time
-}
-
-func (f *throttle) admit(now time.Time) bool {
-	const (
-		burst    = 12
-		interval = 2 * time.Second
-	)
-	if f.said >= burst && now.Sub(f.last) < interval {
-		f.held++
-		return false
-	}
-	f.said++
-	f.last = now
-	return true
-}
-
-// waitThrottle decides which reports of one wave's waits get a line.
-type waitThrottle struct {
-	reasons []event.Reason
-	message string
-	last    time.Time
-}
-
-// due passes a new kind of wait at once, a changed one after five seconds, and
-// the same one ever more rarely, though often enough for a CI job to look alive.
-func (p *waitThrottle) due(w event.Waiting, now time.Time) bool {
-	if len(w.Waits) == 0 {
-		return false
-	}
-	first := w.Waits[0]
-	// The executor repeats a wait every ten seconds, so each interval falls just short of a multiple.
-	var interval time.Duration
-	switch waited := now.Sub(w.Since); {
-	case !slices.Contains(p.reasons, first.Reason):
-		p.reasons = append(p.reasons, first.Reason)
-	case first.Message != p.message:
-		interval = 5 * time.Second
-	case waited <= time.Minute:
-		interval = 9 * time.Second
-	case waited <= 30*time.Minute:
-		interval = 29 * time.Second
-	default:
-		interval = 299 * time.Second
-	}
-	if now.Sub(p.last) < interval {
-		return false
-	}
-	p.message, p.last = first.Message, now
-	return true
-}

@@ -60,8 +60,32 @@ func TestQuicklyChangingWaitDoesNotFlood(t *testing.T) {
 		l.after(0, event.Waiting{})
 	}
 	l.after(10*time.Second, waitingFor("the last pod", sampleTime()))
-	if got := logged(l.events); strings.Count(got, "\n") != 3 || !strings.Contains(got, "the last pod") {
-		t.Errorf("want a line at the start, one after 5s and the last, got:\n%s", got)
+	if got := logged(l.events); strings.Count(got, "\n") != 2 || !strings.Contains(got, "the last pod") {
+		t.Errorf("want a line after 10s and the last, got:\n%s", got)
+	}
+}
+
+func TestAWaitIsSaidOnceItHasLastedAndWhenItsCauseChanges(t *testing.T) {
+	var out strings.Builder
+	log, start := NewLog(&out, &out, Invocation{}), sampleTime()
+	at := func(seconds float64, reason event.Reason) {
+		now := start.Add(time.Duration(seconds * float64(time.Second)))
+		if reason == "" {
+			log.Tick(now)
+			return
+		}
+		log.Print(event.Event{Time: now, Data: event.Waiting{Waits: []event.Wait{{Reason: reason, Message: string(reason)}}, Since: start}})
+	}
+	at(0, event.ReasonAPI)
+	at(0.5, event.ReasonBudget)
+	at(2, "")
+	at(3, "")
+	at(4, event.ReasonTerminating)
+	at(4.5, event.ReasonReplacement)
+	at(7, "")
+	at(8, "")
+	if got, want := out.String(), "03:00:03 ◎ waiting for budget\n03:00:07 ◎ waiting for replacement\n"; got != want {
+		t.Errorf("got:\n%swant:\n%s", got, want)
 	}
 }
 

@@ -15,19 +15,26 @@ import (
 
 // The lengths at which lists are cut, so that a usual preview fits one screen.
 const (
-	fewNames     = 3
-	someNames    = 6
-	someMoves    = 5
-	someFindings = 2
+	fewNames  = 3
+	someNames = 6
+	someMoves = 5
 )
 
 // Preview gives all the sections, with the findings and the verdict last, where the eye rests.
-func Preview(p event.Preview) []Line {
-	lines := slices.Concat(outline(p), Moves(p.Report, someMoves), Room(p.Report))
-	if len(p.Findings) > 0 {
-		lines = slices.Concat(lines, []Line{{}}, Findings(p.Findings, someFindings))
+func (i Invocation) Preview(p event.Preview) []Line {
+	lines := slices.Concat(outline(p), Moves(p.Report, someMoves), Landings(p.Report), Room(p.Report))
+	return i.Adapt(paragraphs(lines, Grouped(p.Findings, i.Verbose), i.Waivers(p.Plan, p.Findings), []Line{Verdict(p.Report)}))
+}
+
+// paragraphs puts an empty line between those that have lines.
+func paragraphs(all ...[]Line) (lines []Line) {
+	for _, paragraph := range all {
+		if len(lines) > 0 && len(paragraph) > 0 {
+			lines = append(lines, Line{})
+		}
+		lines = append(lines, paragraph...)
 	}
-	return append(lines, Line{}, Verdict(p.Report))
+	return lines
 }
 
 // outline is the part of a preview that needs no check.
@@ -54,7 +61,13 @@ func Plan(p event.Preview) []Line {
 	for _, key := range slices.Sorted(maps.Keys(p.Plan.Labels)) {
 		labels = append(labels, key+"="+p.Plan.Labels[key])
 	}
-	text := p.Plan.Name + "  taint " + strings.Join(taints, ", ")
+	text := p.Plan.Name
+	if len(taints) > 0 {
+		text += "  taint " + strings.Join(taints, ", ")
+	}
+	for _, old := range p.Plan.Replaces {
+		text += "  replaces " + old.String()
+	}
 	if len(labels) > 0 {
 		text += "  label " + strings.Join(labels, ", ")
 	}

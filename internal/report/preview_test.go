@@ -17,17 +17,17 @@ func blockedPreview(t *testing.T) event.Preview {
 }
 
 func TestPreview(t *testing.T) {
-	matchGolden(t, "preview-blocked.txt", printed(Preview(blockedPreview(t))))
-	matchGolden(t, "preview-blocked.md", PreviewMarkdown(blockedPreview(t)))
+	matchGolden(t, "preview-blocked.txt", printed((Invocation{}).Preview(blockedPreview(t))))
+	matchGolden(t, "preview-blocked.md", (Invocation{}).PreviewMarkdown(blockedPreview(t)))
 
 	resumed := samplePreview(t, maintenancePlan, 1000)
 	resumed.Waves, resumed.Done = resumed.Waves[4:], resumed.Nodes[:3]
 	resumed.Resumes = &event.Status{Run: "k7x2", By: "deployer on runner-3", State: event.StateInterrupted, Wave: 5, Waves: resumed.Total}
-	matchGolden(t, "preview-resumed.txt", printed(Preview(resumed)))
+	matchGolden(t, "preview-resumed.txt", printed((Invocation{}).Preview(resumed)))
 }
 
 func TestPreviewTellsThePlanAsWritten(t *testing.T) {
-	got := printed(Preview(samplePreview(t, `
+	got := printed((Invocation{}).Preview(samplePreview(t, `
 apiVersion: taintctl/v1
 kind: Plan
 name: retire
@@ -51,7 +51,7 @@ steps:
 }
 
 func TestUsualPreviewFitsOneScreen(t *testing.T) {
-	lines := Preview(samplePreview(t, standardPlan, 12))
+	lines := (Invocation{}).Preview(samplePreview(t, standardPlan, 12))
 	if len(lines) > 22 {
 		t.Errorf("%d lines leave no room for the question on a screen of 24", len(lines))
 	}
@@ -74,7 +74,7 @@ func TestEveryBlockerKeepsItsFix(t *testing.T) {
 func TestMarkdownFitsInAComment(t *testing.T) {
 	p := blockedPreview(t)
 	p.Findings = slices.Repeat(p.Findings, 1000)
-	if got := PreviewMarkdown(p); len(got) > 65_536 || !strings.Contains(got, "Left out for length") {
+	if got := (Invocation{}).PreviewMarkdown(p); len(got) > 65_536 || !strings.Contains(got, "Left out for length") {
 		t.Errorf("got %d bytes, want a comment that fits and says what it left out", len(got))
 	}
 }

@@ -66,6 +66,7 @@ func samplePreview(t *testing.T, source string, targets int) event.Preview {
 	waves := p.Waves(nodes)
 	r := &checks.Report{
 		Verdict: checks.Pass, Nodes: nodes, Waves: waves, Findings: []checks.Finding{},
+		Landings: []checks.Landing{{Pool: "general", Zone: "a", Pods: 2}},
 		Room: []checks.Room{
 			{Resource: "cpu", Nodes: 8, Allocatable: 64_000, Before: 26_000, After: 40_000},
 			{Resource: "memory", Nodes: 8, Allocatable: 256 << 30, Before: 20 << 30, After: 64 << 30},

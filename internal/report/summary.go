@@ -11,7 +11,7 @@ import (
 
 // Summary closes a run: how it ended, what is changed, and what to type next.
 func Summary(r event.Result, i Invocation) []Line {
-	return slices.Concat(i.Adapt(Outcome(r)), next(r, i))
+	return slices.Concat(paragraphs(i.Adapt(Outcome(r)), i.Waivers(nil, r.Findings)), next(r, i))
 }
 
 // Outcome says how a run ended, why, and what it left behind.
@@ -20,7 +20,7 @@ func Outcome(r event.Result) []Line {
 	if len(r.Findings) > 0 && r.Cause != nil && r.Cause.Reason == event.ReasonFinding {
 		why = nil // It is the headline of the first finding.
 	}
-	lines := slices.Concat([]Line{Headline(r)}, why, Findings(r.Findings, 0), labelled("Changed", changeTexts(r.Changed)...))
+	lines := slices.Concat([]Line{Headline(r)}, why, Grouped(r.Findings, true), labelled("Changed", changeTexts(r.Changed)...))
 	list := func(label string, names []string, noun, remark string) {
 		if len(names) > 0 {
 			lines = append(lines, labelled(label, words.Count(len(names), noun)+remark+": "+Names(names, someNames))...)
@@ -124,10 +124,14 @@ func changeTexts(nodes []event.NodeChanges) []string {
 // next gives the commands that can follow a run.
 func next(r event.Result, i Invocation) []Line {
 	var lines []Line
+	undo := i.Command("rollback", r.Name)
+	if i.Undo != nil {
+		undo = i.Command(i.Undo...)
+	}
 	switch {
 	case r.Outcome == event.Succeeded && len(r.Changed) > 0 && len(r.Restored) == 0:
-		lines = offer("To undo it", i.Command("rollback", r.Name))
-	case r.Outcome == event.RolledBack && i.Plan != "":
+		lines = offer("To undo it", undo)
+	case r.Outcome == event.RolledBack && (i.Plan != "" || i.flagsOnly()):
 		lines = offer("To try again", i.resume())
 	case r.Outcome == event.Stopped && !undoneAsFarAsIsSafe(r):
 		if len(r.UnfinishedHooks) > 0 {
@@ -141,7 +145,7 @@ func next(r event.Result, i Invocation) []Line {
 				byHand = append(byHand, i.kubectl(args))
 			}
 		}
-		lines = slices.Concat(lines, offer("To roll back", i.Command("rollback", r.Name)), offer("To undo by hand what is left", byHand...))
+		lines = slices.Concat(lines, offer("To roll back", undo), offer("To undo by hand what is left", byHand...))
 	default:
 		return nil
 	}

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -147,6 +148,33 @@ func movingWorkloads(moves []checks.Move) []movingWorkload {
 		return cmp.Or(b.pods-a.pods, cmp.Compare(a.name, b.name), cmp.Compare(a.kind, b.kind))
 	})
 	return moving
+}
+
+// Landings says by pool and by zone where the moving pods have room. It is empty where no label names either.
+func Landings(r *checks.Report) []Line {
+	by := func(name func(checks.Landing) string) string {
+		counts := map[string]int{}
+		for _, landing := range r.Landings {
+			counts[name(landing)] += landing.Pods
+		}
+		delete(counts, "")
+		names := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
+		for i, name := range names {
+			names[i] = fmt.Sprintf("%s (%d)", name, counts[name])
+		}
+		return Names(names, fewNames)
+	}
+	var parts []string
+	if pools := by(func(l checks.Landing) string { return l.Pool }); pools != "" {
+		parts = append(parts, "on "+pools)
+	}
+	if zones := by(func(l checks.Landing) string { return l.Zone }); zones != "" {
+		parts = append(parts, "in "+zones)
+	}
+	if parts == nil {
+		return nil
+	}
+	return labelled("Lands", "likely "+strings.Join(parts, "; "))
 }
 
 const barWidth = 20

@@ -30,7 +30,7 @@ func Why(r *audit.WhyReport, now time.Time) []Line {
 			labelled("Removed", cells(x.Removal)...),
 			labelled("Event", slices.Concat(quoted(x.Event, now), quoted(x.Autoscaler, now))...),
 			labelled("Note", cells(x.Notes)...),
-			fixLines(x.Fix))
+			whyFixLines(x.Fix))
 	}
 	if len(r.Pods) == 0 {
 		lines = append(lines, Line{Head: GlyphChange + " ", Text: Clean(r.Kind+" "+r.Workload) + " has no pod, and no template to judge"})
@@ -134,7 +134,7 @@ func quoted(q *audit.Quote, now time.Time) []string {
 	return []string{Clean(cmp.Or(q.Reason, "event") + when + ": " + q.Message)}
 }
 
-func fixLines(fixes []string) []Line {
+func whyFixLines(fixes []string) []Line {
 	var lines []Line
 	for i, fix := range fixes {
 		for j, text := range CleanLines(fix) {

@@ -2,12 +2,13 @@
 package waiver
 
 import (
-	"fmt"
 	"regexp"
-	"strconv"
+	"slices"
+	"strings"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -18,11 +19,18 @@ func For(p *plan.Plan, code checks.Code, w *cluster.Workload) *plan.Waiver {
 	for i := range p.Allow {
 		waiver := &p.Allow[i]
 		// Of several that apply, the one that accepts most counts, whatever their order.
-		if waiver.Finding == string(code) && covers(waiver, w) && (found == nil || waiver.AcceptPending && !found.AcceptPending) {
+		if waiver.Finding == string(code) && len(waiver.Volumes) == 0 && covers(waiver, w) && (found == nil || waiver.AcceptPending && !found.AcceptPending) {
 			found = waiver
 		}
 	}
 	return found
+}
+
+// CoversVolumes reports whether waivers that name volumes have waived local-data for each of these.
+func CoversVolumes(p *plan.Plan, w *cluster.Workload, volumes ...string) bool {
+	return !slices.ContainsFunc(volumes, func(name string) bool {
+		return !slices.ContainsFunc(p.Allow, func(waiver plan.Waiver) bool { return slices.Contains(waiver.Volumes, name) && covers(&waiver, w) })
+	})
 }
 
 func covers(waiver *plan.Waiver, w *cluster.Workload) bool {
@@ -33,23 +41,43 @@ func covers(waiver *plan.Waiver, w *cluster.Workload) bool {
 		(len(waiver.Workloads) == 0 || w.Named(waiver.Workloads.Match))
 }
 
-// YAML gives the lines to paste into a plan to waive a finding. The second can also join a list that the plan has.
-func YAML(code checks.Code, w *cluster.Workload) []string {
-	if w == nil {
-		return []string{"allow:", fmt.Sprintf("  - {finding: %s}", code)}
+// Of is the waiver of a finding for one workload and no other, whatever its name holds. The workload is empty for a finding about the cluster.
+func Of(code checks.Code, workload string) plan.Waiver {
+	if workload == "" {
+		return plan.Waiver{Finding: string(code)}
 	}
-	return []string{"allow:", fmt.Sprintf("  - {finding: %s, workloads: [%s]}", code, Pattern(w.Top))}
+	namespace, name, _ := strings.Cut(workload, "/")
+	return plan.Waiver{Finding: string(code), Workloads: plan.Globs{special.ReplaceAllString(namespace, `\$0`) + "/" + special.ReplaceAllString(name, `\$0`)}}
 }
 
-var (
-	plainName = regexp.MustCompile(`^[\w.-]+/[\w.-]+$`)
-	special   = regexp.MustCompile(`[^\w.-]`)
-)
-
-// Pattern is the YAML of a pattern that matches this workload and no other, whatever its name holds.
-func Pattern(workload cluster.Ref) string {
-	if plainName.MatchString(workload.ID()) {
-		return workload.ID()
+// YAML gives the lines to paste into a plan for these waivers.
+func YAML(waivers ...plan.Waiver) []string {
+	lines := []string{"allow:"}
+	for _, w := range waivers {
+		fields := []string{"finding: " + w.Finding}
+		if len(w.Workloads) > 0 {
+			fields = append(fields, "workloads: "+list(w.Workloads))
+		}
+		if w.Kind != "" {
+			fields = append(fields, "kind: "+words.YAML(w.Kind))
+		}
+		if len(w.Volumes) > 0 {
+			fields = append(fields, "volumes: "+list(w.Volumes))
+		}
+		if w.AcceptPending {
+			fields = append(fields, "acceptPending: true")
+		}
+		lines = append(lines, "  - {"+strings.Join(fields, ", ")+"}")
 	}
-	return strconv.Quote(special.ReplaceAllString(workload.Namespace, `\$0`) + "/" + special.ReplaceAllString(workload.Name, `\$0`))
+	return lines
 }
+
+func list(items []string) string {
+	quoted := make([]string, len(items))
+	for i, item := range items {
+		quoted[i] = words.YAML(item)
+	}
+	return "[" + strings.Join(quoted, ", ") + "]"
+}
+
+var special = regexp.MustCompile(`[^\w.-]`)

@@ -43,6 +43,7 @@ allow:
     workloads: [shop/*]
     kind: StatefulSet
     acceptPending: true
+  - {finding: local-data, volumes: [cache]}
 onFailure: halt
 steps:
   - precheck
@@ -58,6 +59,7 @@ steps:
             effect: NoExecute
             timeout: 20m
             evict: all
+            podSelector: app=web
             cordon: false
             surge: true
             outOfService: true
@@ -65,4 +67,4 @@ steps:
             gracePeriod: 0s
             excludeFromLoadBalancers: 30s
         - run: {command: [./patch.sh], timeout: 1h, reboot: true, soak: 2m}
-        - untaint: {adopt: true}
+        - untaint: {adopt: true, remove: [old, "older:NoSchedule"], plans: [repair]}

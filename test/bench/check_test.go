@@ -46,6 +46,7 @@ func compareCheck(b *testing.B, nodes, count int, kubectlLimit time.Duration) *r
 			r.measure(c, t, patience, []string{"read"})
 		case taintctl:
 			r.measure(c, t, patience, []string{"check", planOf(c, "bench", "30s", standardSteps)})
+			r.measure(c, drainable, patience, []string{"drainable"})
 		}
 	})
 	return r
@@ -53,10 +54,14 @@ func compareCheck(b *testing.B, nodes, count int, kubectlLimit time.Duration) *r
 
 func BenchmarkCheck(b *testing.B) {
 	r := compareCheck(b, sized(500, 50), *runs, patience)
-	r.print(r.timeAgainst(kubectl, 0.35), r.memory(130))
+	r.print(r.timeAgainst(kubectl, 0.35), r.memory(130), r.drainableAgainstCheck())
 }
 
 func BenchmarkLargest(b *testing.B) {
 	r := compareCheck(b, sized(5000, 100), 1, 70*time.Second)
-	r.print(r.timeAgainst(floor, 2), r.memory(700))
+	r.print(r.timeAgainst(floor, 2), r.memory(700), r.drainableAgainstCheck())
+}
+
+func (r *row) drainableAgainstCheck() target {
+	return target{"time of drainable against check", r.median(drainable, seconds) / r.median(taintctl, seconds), 2}
 }

@@ -20,6 +20,8 @@ const (
 	kubectl  tool = "kubectl"
 	floor    tool = "floor"
 	taintctl tool = "taintctl"
+	// drainable is that command of taintctl, which is held against its check.
+	drainable tool = "drainable"
 )
 
 // patience ends a run that has hung.
@@ -68,6 +70,9 @@ func inTurn(count int, run func(tool)) {
 
 // program gives every tool the same account, and so the same treatment from the API server and its audit log.
 func (r *row) program(c *harness.Cluster, t tool) []string {
+	if t == drainable {
+		t = taintctl
+	}
 	return map[tool][]string{
 		kubectl:  {c.KubectlCommand()[0], "--kubeconfig", c.Kubeconfig, "--cache-dir", c.Path("kubectl-cache")},
 		floor:    {filepath.Join(r.bin, "floor"), c.Kubeconfig},

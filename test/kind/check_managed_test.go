@@ -41,13 +41,16 @@ func managedCluster(t *testing.T) *h.Cluster {
 	for _, app := range []string{"web", "checkout", "search"} {
 		meshed := h.Spec(func(spec *corev1.PodSpec) {
 			spec.InitContainers = []corev1.Container{{Name: "istio-proxy", Image: spec.Containers[0].Image, RestartPolicy: new(corev1.ContainerRestartPolicyAlways)}}
+			for name, at := range map[string]string{"istio-data": "/var/lib/istio/data", "workload-socket": "/var/run/secrets/workload-spiffe-uds"} {
+				spec.Volumes = append(spec.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})
+				spec.InitContainers[0].VolumeMounts = append(spec.InitContainers[0].VolumeMounts, corev1.VolumeMount{Name: name, MountPath: at})
+			}
 			spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
 				MaxSkew: 1, TopologyKey: corev1.LabelTopologyZone, WhenUnsatisfiable: corev1.DoNotSchedule,
 				LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": app}},
 			}}
 		})
-		c.Deployment("shop/"+app, 6, h.On("n1", "n2", "n3", "n4", "n5", "n6"), meshed,
-			h.EmptyDir("istio-data"), h.EmptyDir("workload-socket"), h.Requests("cpu=500m", "memory=1Gi"))
+		c.Deployment("shop/"+app, 6, h.On("n1", "n2", "n3", "n4", "n5", "n6"), meshed, h.Requests("cpu=500m", "memory=1Gi"))
 		c.PDB("shop/"+app, h.MaxUnavailable("1"))
 	}
 	c.Deployment("shop/forgotten", 1, h.NodeSelector("pool=removed"), h.NoWait())

@@ -32,7 +32,7 @@ func TestReleasedRolesRunTheirPlans(t *testing.T) {
 		cli := underRoles(t, c, readOnly)
 		report := cli.Check(plan)
 		h.Equal(t, "verdict under the read-only roles", report.Verdict, "pass")
-		expectUncheckedOnly(t, report, "Services")
+		expectUncheckedOnly(t, report, "Services", "Leases")
 		c.ExpectNoWrites()
 		c.Kubectl("delete", "-f", c.File("read-only.yaml", readOnly))
 		c.Eventually("the read-only roles to be withdrawn", func() bool { return cli.Run("status").Code != 0 })

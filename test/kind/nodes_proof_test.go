@@ -197,7 +197,7 @@ func TestARebootMayNotTakeHalfOfTheControlPlane(t *testing.T) {
 	c.Check(maintenancePlan(c, 3, "reboot: true")).Expect("blocker", "quorum", "").Mentions("3 of 3", "batch: 1")
 
 	// One at a time passes, until another of them fails after the preview.
-	plan := planForN1(c, "pause, each: {steps: [drain, run: {command: [./hook.sh], reboot: true}, untaint]}")
+	plan := impatientPlan(c, "pause, each: {steps: [drain, run: {command: [./hook.sh], reboot: true}, untaint]}")
 	boot := c.Node("n1").Status.NodeInfo.BootID
 	run := startHeld(c.CLI, plan)
 	c.KillKubelet("n2")

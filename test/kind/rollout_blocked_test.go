@@ -44,7 +44,7 @@ func TestAllBlockersComeInOnePass(t *testing.T) {
 	c.Deployment("shop/ledger", 1, h.On("n1"))
 	c.PDB("shop/ledger", h.MinAvailable("1"))
 	c.Pod("shop/debug", h.On("n1"))
-	c.Deployment("shop/cache", 2, h.On("n1", "n2"), h.EmptyDir("scratch"))
+	c.Deployment("shop/cache", 2, h.On("n1", "n2"), h.EmptyDir("work"))
 	c.Deployment("shop/api", 2, h.On("n1", "n2"))
 	c.PDB("shop/api", h.MaxUnavailable("1"))
 	c.PDB("shop/api-again", h.MaxUnavailable("1"), h.Covering("api"))
@@ -53,7 +53,7 @@ func TestAllBlockersComeInOnePass(t *testing.T) {
 		steps: [drain]`),
 		"budget-blocks shop/ledger", "budget-overlap shop/api", "local-data shop/cache", "unmanaged-pod shop/debug")
 
-	report.Expect("blocker", "local-data", "shop/cache").Mentions("scratch")
+	report.Expect("blocker", "local-data", "shop/cache").Mentions("emptyDir work")
 	report.Expect("blocker", "budget-overlap", "shop/api").Mentions("api-again")
 }
 
@@ -65,8 +65,8 @@ func TestOtherToolsMarksOnPodsAreObeyed(t *testing.T) {
 	for name, mark := range map[string]string{"opted-out": karpenter + "=true", "for-a-day": karpenter + "=24h", "lapsed": karpenter + "=1ms", "unsafe": autoscaler + "=false"} {
 		c.Deployment("shop/"+name, 1, h.PodAnnotations(mark))
 	}
-	for name, mark := range map[string]string{"safe": autoscaler + "=true", "listed": autoscaler + "-local-volumes=scratch", "unlisted": autoscaler + "-local-volumes=other"} {
-		c.Deployment("shop/"+name, 1, h.PodAnnotations(mark), h.EmptyDir("scratch"))
+	for name, mark := range map[string]string{"safe": autoscaler + "=true", "listed": autoscaler + "-local-volumes=work", "unlisted": autoscaler + "-local-volumes=other"} {
+		c.Deployment("shop/"+name, 1, h.PodAnnotations(mark), h.EmptyDir("work"))
 	}
 	c.AddNodes(1)
 

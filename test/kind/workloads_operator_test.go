@@ -49,18 +49,27 @@ func TestTheLastReadyPodOfACustomResourceStays(t *testing.T) {
 
 func TestAPodThatItsOperatorRemovesIsNotOwedBack(t *testing.T) {
 	t.Parallel()
-	c := h.New(t)
-	c.AddNodes(3)
-	operator := c.Operator("Database", "db/pg", 3, h.On("n1", "n2", "n3"))
-	run := c.Start("rollout", impatientPlan(c, "drain, pause"), "--yes", "-o", "json")
-	run.AwaitEvent("pause", "holding")
+	for name, original := range map[string]bool{"one that it had": true, "the replacement": false} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := h.New(t)
+			c.AddNodes(3)
+			operator := c.Operator("Database", "db/pg", 3, h.On("n1", "n2", "n3"))
+			before := c.Pods("db/pg")
+			run := c.Start("rollout", impatientPlan(c, "drain, pause"), "--yes", "-o", "json")
+			run.AwaitEvent("pause", "holding")
 
-	operator.Keep(2)
-	c.DeletePod("db/" + c.PodsOn("n2")[0].Name)
-	c.Run("continue", "patch").ExpectExit(0)
+			operator.Keep(2)
+			pods := c.Pods("db/pg")
+			c.DeletePod("db/" + pods[slices.IndexFunc(pods, func(pod corev1.Pod) bool {
+				return original == slices.ContainsFunc(before, func(old corev1.Pod) bool { return old.UID == pod.UID })
+			})].Name)
+			c.Run("continue", "patch").ExpectExit(0)
 
-	run.Wait().ExpectExit(0)
-	h.Equal(t, "Ready pods", len(c.ReadyOn("db/pg")), 2)
+			run.Wait().ExpectExit(0)
+			h.Equal(t, "Ready pods", len(c.ReadyOn("db/pg")), 2)
+		})
+	}
 }
 
 // Argo Workflows and Tekton own each step's pod directly, with restartPolicy Never.
@@ -149,7 +158,7 @@ func TestAWebhooksDenialMeansNotYet(t *testing.T) {
 		return code, "no pod may be unavailable"
 	})
 
-	c.Run("rollout", planForN1(c, "drain"), "--yes").ExpectExit(0).ExpectOutput("no pod may be unavailable")
+	c.Run("rollout", planForN1(c, "drain"), "--yes", "-o", "json").ExpectExit(0).ExpectOutput("no pod may be unavailable")
 
 	h.Equal(t, "nodes of the pods", c.ReadyOn("shop/web"), []string{"n2", "n2"})
 }

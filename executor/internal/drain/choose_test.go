@@ -56,7 +56,7 @@ func (s *scene) show(apps ...app) {
 	}
 	s.snapshot = cluster.FromObjects(objects...)
 	if s.version == 1 {
-		s.pods.record.Begin("test", s.snapshot, time.Now())
+		s.pods.record.Begin("test", s.snapshot, s.now.Add(-time.Minute))
 	}
 	s.pods.update(s.snapshot)
 }
@@ -104,6 +104,9 @@ func TestChoose(t *testing.T) {
 			apps: []app{three}, then: func(s *scene) { _ = s.send(nil); s.show(app{On: "n1! n1 n1 n2*"}) }, waits: "Ready again (2 of 3)",
 		},
 		"one that is Ready does": {apps: []app{three}, then: func(s *scene) { _ = s.send(nil); s.show(app{On: "n1! n1 n1 n2"}) }, due: "web-1"},
+		"the last pods of a deploy that began before the run are waited for": {
+			apps: []app{{On: "n1 n1 n2? n2?"}}, then: func(s *scene) { s.show(app{On: "n1 n1 n2* n2*"}) }, waits: "Ready again (2 of 4)",
+		},
 		"an excused replica is not waited for": {
 			apps: []app{three}, due: "web-1",
 			then: func(s *scene) {

@@ -92,6 +92,12 @@ func (p *pacer) expectation(w *cluster.Workload, owed gates.Owed, ready int) (wa
 			}
 		}
 	}
+	// A baseline that was taken during a deploy counts too few. The pods that have been made since are on their way.
+	for _, pod := range owed.Replicas {
+		if pod.Created.After(p.pods.record.Baseline.Taken) && pod.Starting(p.now, p.pods.plan.Gates.Timeout) {
+			ready++
+		}
+	}
 	return wanted, max(expected, min(ready, owed.Wanted))
 }
 

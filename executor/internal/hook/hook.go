@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -99,6 +100,14 @@ func (r *Runner) prepare(ctx context.Context) ([]*state.Hook, error) {
 	// The boot IDs and the Ready pods must be those of now.
 	if err := r.Waiter.Sync(ctx, r.scope(r.Wave.Nodes...)); err != nil {
 		return nil, err
+	}
+	// A command that runs again must start from the boot ID of the Node that is there now.
+	for _, h := range r.Journal.Record.Hooks {
+		if slices.Contains(r.Wave.Nodes, h.Node) {
+			if err := r.adoptIfRegisteredAgain(ctx, h); err != nil {
+				return nil, err
+			}
+		}
 	}
 	hooks, cancel := r.Journal.Record.StartHooks(r.Wave, r.Nodes.Get)
 	if len(hooks) == 0 {
@@ -195,6 +204,7 @@ func (r *Runner) hookWait(ctx context.Context, j *job, round *wait.Round) (event
 	}
 	if r.proves {
 		r.readLease(ctx, j, round)
+		r.discountUntilReboot(ctx, j)
 	}
 	if held, ok := r.nodeWait(j); ok {
 		return held, true
@@ -224,7 +234,7 @@ func (r *Runner) timedOut(expired error, jobs []*job) error {
 func FailWhereNotReady(record *state.Record, cache *nodes.Cache, planName string) {
 	for _, h := range record.Hooks {
 		node := cache.Get(h.Node)
-		if h.Succeeded && node != nil && !cluster.Ready(node) && !record.Baseline.NotReady[h.Node] && len(mark.Standing(node, planName, record.Run)) > 0 {
+		if h.Succeeded && !h.Unproved && node != nil && !cluster.Ready(node) && !record.Baseline.NotReady[h.Node] && len(mark.Standing(node, planName, record.Run)) > 0 {
 			h.Fail()
 		}
 	}

@@ -51,8 +51,11 @@ func TestWhichRunsMustLeaveTheirNodesWell(t *testing.T) {
 		"drain, " + run:                      "n",
 		"drain, " + reboot:                   "y",
 		"drain, " + run + ", pause, untaint": "y",
-		"precheck, each: {steps: [drain, " + run + ", " + run + ", untaint]}": "ny",
-		"each: {steps: [drain, " + run + "]}, untaint":                        "y",
+		"precheck, each: {steps: [drain, " + run + ", " + run + ", untaint]}":        "ny",
+		"each: {steps: [drain, untaint]}, " + run:                                    "y",
+		"each: {steps: [" + run + "]}, each: {steps: [drain, " + run + ", untaint]}": "yy",
+		"each: {steps: [" + run + ", " + run + "]}":                                  "ny",
+		"each: {steps: [drain, " + run + "]}, untaint":                               "y",
 	} {
 		p, got := plantest.Parse(t, "steps: ["+steps+"]"), ""
 		for _, w := range p.Waves([]string{"n1"}) {

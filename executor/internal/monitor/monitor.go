@@ -142,7 +142,7 @@ func (m *Monitor) Report() (report *gates.Report) {
 	rec := m.Record
 	in := gates.Input{
 		Plan: m.Plan, Baseline: rec.Baseline, Targets: names.Without(rec.Targets, rec.Gone),
-		Touched: rec.TouchedWorkloads(), Held: m.Nodes.Held(), Down: rec.UnfinishedHooks(),
+		Touched: rec.TouchedWorkloads(), Held: m.Nodes.Held(), Down: slices.Concat(rec.UnfinishedHooks(), rec.UnprovedNodes()),
 		Hooked: rec.HookedNodes(), Rebooting: rec.RebootingNodes(), Now: m.Clock.Now(),
 	}
 	// A node that a failed hook left out stays excused when the run resumes, until its batch comes round again.

@@ -3,6 +3,7 @@ package nodes
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -50,6 +51,10 @@ func CheckOff(ctx context.Context, client kubernetes.Interface, node *corev1.Nod
 		return refuse("your role may not read its Lease", "get the right to read Leases in "+corev1.NamespaceNodeLease+", which taintctl rbac prints.")
 	case err != nil:
 		return nil, fmt.Errorf("reading the Lease of node %s: %w", node.Name, err)
+	case beat.Renewed.IsZero() && slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionFalse
+	}):
+		return refuse("only a live kubelet reports Ready as False", "make sure that the machine is off, and try again once that has turned Unknown.")
 	case now.Before(beat.Renewed.Add(beat.Lasts)):
 		return refuse("its kubelet has renewed its Lease within the last "+words.Duration(beat.Lasts), "make sure that the machine is off, and try again once that time has passed.")
 	}

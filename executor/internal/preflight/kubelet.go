@@ -25,7 +25,7 @@ func (s *Server) kubelets(ctx context.Context, waves []plan.Wave, targets []*cor
 		}
 		findings = append(findings, refusal...)
 	}
-	if !slices.ContainsFunc(waves, func(w plan.Wave) bool { return w.Action.Kind == plan.StepRun }) {
+	if !slices.ContainsFunc(waves, func(w plan.Wave) bool { return w.Action.Kind == plan.StepRun || len(w.Action.Plans) > 0 }) {
 		return findings, nil
 	}
 	refused, err := s.refused(ctx, []right{{Namespace: corev1.NamespaceNodeLease, Verb: "get", Group: coordinationv1.GroupName, Resource: "leases"}})

@@ -44,6 +44,8 @@ type Checker struct {
 	Pod string
 	// ReadOnly says that no run will follow, and WaitsForWindow that one will wait for the plan's window.
 	ReadOnly, WaitsForWindow bool
+	// Amend lets the plan take up an unfinished run whose steps differ.
+	Amend bool
 }
 
 // Outlook is the run that a plan would start or resume.
@@ -156,7 +158,7 @@ func (c *Checker) chooseRun(ctx context.Context) (run Outlook, findings []checks
 			return run, nil, cmp.Or(err, found.Err())
 		}
 	}
-	if found.Unfinished() && found.Record.IsOf(c.Plan) {
+	if found.Unfinished() && found.Record.TakeUp(c.Plan, c.Amend) {
 		return Outlook{Record: found.Record, Resumes: true}, nil, nil
 	}
 	var targets []string
@@ -174,9 +176,13 @@ func (c *Checker) chooseRun(ctx context.Context) (run Outlook, findings []checks
 // taint of this run. Just writing it back would skip the drain that made it safe.
 func (c *Checker) rewindIfUntainted(record *state.Record, targets []*corev1.Node) {
 	var untainted []string
+	closed := sets.New(record.ClosedNodes(c.Plan)...)
 	for _, node := range targets {
 		m, _ := mark.Read(node, c.Plan.Name) // Server.claimed reports a mark that cannot be read.
-		if run := m.Run(record.Run); run != nil && slices.ContainsFunc(run.Changes, func(c mark.Change) bool {
+		// A restore takes the mark off with the taint.
+		state := status.TaintState(c.Plan, node)
+		open := state != event.NodeHard && state != event.NodeDrained && (len(c.Plan.Taints) > 0 || !node.Spec.Unschedulable)
+		if run := m.Run(record.Run); open && closed.Has(node.Name) || run != nil && slices.ContainsFunc(run.Changes, func(c mark.Change) bool {
 			return c.Field == mark.Taint && c.After != nil && !c.Stands(node)
 		}) {
 			untainted = append(untainted, node.Name)
@@ -202,12 +208,18 @@ func (c *Checker) askServer(ctx context.Context, record *state.Record, targets [
 	if err != nil {
 		return nil, err
 	}
+	running, err := c.Server.stillRunning(ctx, names.Without(c.Plan.Restores(), []string{c.Plan.Name}))
+	if err != nil {
+		return nil, err
+	}
 	refusals, err := c.Server.refusals(ctx, c.Plan, namespaces, patches, c.ofThisMachine())
 	if err != nil {
 		return nil, err
 	}
-	kubelets, err := c.Server.kubelets(ctx, record.RemainingWaves(c.Plan), targets, c.Clock.Now())
-	return slices.Concat(claimed, refusals, kubelets), err
+	hooked := record.HookedNodes()
+	unhooked := slices.DeleteFunc(slices.Clone(targets), func(n *corev1.Node) bool { return slices.Contains(hooked, n.Name) })
+	kubelets, err := c.Server.kubelets(ctx, record.RemainingWaves(c.Plan), unhooked, c.Clock.Now())
+	return slices.Concat(claimed, running, refusals, kubelets), err
 }
 
 // ofThisMachine is the severity of what this user or this machine lacks. A check, such as that of a pull request, may run elsewhere than its rollout.

@@ -11,6 +11,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/executor/internal/lease"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/plan"
@@ -19,6 +20,7 @@ import (
 // Server finds what takes a request: other runs' claims, missing rights, and what admission refuses.
 type Server struct {
 	Store  state.Store
+	Leases lease.Client
 	Claims *state.Claims
 	// Unwatched lists the resources whose watch was refused.
 	Unwatched []schema.GroupResource
@@ -48,6 +50,22 @@ func (s *Server) claimed(ctx context.Context, name string, record *state.Record,
 		claimed = append(claimed, findings...)
 	}
 	return claimed, nil //nolint:nilerr // A blocker among the findings only ends the search.
+}
+
+// stillRunning reports the plans, among those whose nodes are to be given back, that a process is running.
+func (s *Server) stillRunning(ctx context.Context, plans []string) (findings []checks.Finding, _ error) {
+	leases := s.Leases
+	for _, leases.Plan = range plans {
+		// A missing right is reported with the others.
+		held, err := leases.GetLive(ctx)
+		if err != nil && !apierrors.IsForbidden(err) {
+			return nil, err
+		}
+		if held != nil {
+			findings = append(findings, failure.Findings(leases.HeldError(held))...)
+		}
+	}
+	return findings, nil
 }
 
 // refusals reports what the API server would not let the plan do. A missing right has the given severity.

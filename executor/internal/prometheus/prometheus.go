@@ -88,16 +88,27 @@ func (g *Gate) read(ctx context.Context) (series []string, _ error) {
 	return series, nil
 }
 
-// wholeAnswers turns VictoriaMetrics' isPartial, which the client does not know, into a warning.
+// wholeAnswers puts into the client's own terms what it does not know: an answer that says it is partial, and null for no series.
 type wholeAnswers struct{ api.Client }
 
 func (c wholeAnswers) Do(ctx context.Context, request *http.Request) (*http.Response, []byte, error) {
 	response, body, err := c.Client.Do(ctx, request)
-	var answer map[string]json.RawMessage
-	if err != nil || json.Unmarshal(body, &answer) != nil || string(answer["isPartial"]) != "true" {
+	var answer struct {
+		Status    string   `json:"status"`
+		IsPartial bool     `json:"isPartial"`
+		Warnings  []string `json:"warnings"`
+		Data      struct {
+			ResultType string            `json:"resultType"`
+			Result     []json.RawMessage `json:"result"`
+		} `json:"data"`
+	}
+	if err != nil || response.StatusCode/100 != 2 || json.Unmarshal(body, &answer) != nil || answer.Status == "error" {
 		return response, body, err
 	}
-	answer["warnings"] = json.RawMessage(`["some of its storage nodes did not answer"]`)
+	if answer.IsPartial || response.StatusCode == http.StatusPartialContent || answer.Status != "success" {
+		answer.Warnings = append(answer.Warnings, "the store does not say that all its sources answered")
+	}
+	answer.Data.Result = append([]json.RawMessage{}, answer.Data.Result...)
 	body, err = json.Marshal(answer)
 	return response, body, err
 }

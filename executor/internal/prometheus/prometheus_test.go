@@ -58,6 +58,8 @@ func TestOnlyAWholeAndEmptyAnswerIsClean(t *testing.T) {
 		{emptyVector + `,"isPartial":true}`, "may be partial"},
 		{emptyVector + `,"warnings":[` + hint + `,"a store is down"]}`, "may be partial: a store is down"},
 		{emptyVector + `,"warnings":["PromQL warning: encountered a mix of histograms and floats"]}`, "may be partial"},
+		{strings.Replace(emptyVector, "[]", "null", 1) + `}`, "clean"},
+		{strings.Replace(emptyVector, `"status":"success",`, "", 1) + `}`, "may be partial"},
 		{firing + `}`, "holding"},
 		{firing + `,"isPartial":true}`, "holding"},
 		{`{"status":"success","data":{"resultType":"scalar","result":[1,"0"]}}`, "never empty"},
@@ -88,6 +90,15 @@ func TestSecretsAreNeitherQuotedNorRedirected(t *testing.T) {
 	}
 	echo.Headers = &[]plan.Header{{Name: "X-Scope-OrgID", ValueEnv: "TEST_UNSET"}}
 	expect(t, read(t, echo, ""), `gate "errors" takes its X-Scope-OrgID from $TEST_UNSET, which is not set`)
+}
+
+func TestEveryFormOfASecretIsHidden(t *testing.T) {
+	var taken secrets
+	taken.add(`Token a"b<cd`, "key")
+	taken.add("1", "tenant")
+	if got, want := taken.hide(`401: Token a\"b\u003ccd, Token a\"b<cd or a"b<cd`), "401: (key), (key) or (key)"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
 }
 
 func TestTheURLsParametersAreSentAlsoWherePostIsRefused(t *testing.T) {

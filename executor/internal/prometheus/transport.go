@@ -3,12 +3,14 @@ package prometheus
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/prometheus/common/config"
@@ -100,7 +102,16 @@ type secrets []secret
 type secret struct{ value, what string }
 
 func (s *secrets) add(value, what string) {
-	*s = append(*s, secret{value, what})
+	// So short a value is no secret, and hiding it would garble every number.
+	const shortest = 4
+	escaped, _ := json.Marshal(value) // a string always encodes
+	quoted := strconv.Quote(value)
+	// A server may echo it escaped, or without the scheme before it.
+	for _, form := range []string{value, string(escaped[1 : len(escaped)-1]), quoted[1 : len(quoted)-1], value[strings.LastIndexByte(value, ' ')+1:]} {
+		if len(form) >= shortest {
+			*s = append(*s, secret{form, what})
+		}
+	}
 	// One may hold another.
 	slices.SortFunc(*s, func(a, b secret) int { return len(b.value) - len(a.value) })
 }

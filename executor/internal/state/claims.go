@@ -14,25 +14,28 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/words"
+	"github.com/taintctl/taintctl/plan"
 )
 
 // Claims finds the unfinished runs of other plans that hold our targets.
 type Claims struct {
 	store Store
-	plan  string
+	// own has this plan, and those whose nodes it is to give back.
+	own []string
 
 	mu sync.Mutex
 	// free has the runs that are known to hold nothing. A finished run stays finished.
 	free map[string]bool
 }
 
-// NewClaims returns the Claims of the named plan.
-func NewClaims(store Store, plan string) *Claims {
-	return &Claims{store: store, plan: plan, free: map[string]bool{}}
+// NewClaims returns the Claims of the plan.
+func NewClaims(store Store, p *plan.Plan) *Claims {
+	return &Claims{store: store, own: append(p.Restores(), p.Name), free: map[string]bool{}}
 }
 
 // OnTargets reports the runs whose record names one of the targets.
@@ -47,7 +50,7 @@ func (c *Claims) OnTargets(ctx context.Context, targets []string, own *Record) (
 	var findings []checks.Finding
 	for _, name := range slices.Sorted(maps.Keys(records)) {
 		other := records[name]
-		if name == c.plan || !other.Unfinished() {
+		if slices.Contains(c.own, name) || !other.Unfinished() {
 			continue
 		}
 		if own != nil && other.Record.Claiming {
@@ -70,7 +73,7 @@ func (c *Claims) OnNode(ctx context.Context, node *corev1.Node) ([]checks.Findin
 	var warnings []checks.Finding
 	for _, name := range mark.Plans(node) {
 		m, err := mark.Read(node, name)
-		if name == c.plan || err != nil || len(m.Runs) == 0 {
+		if slices.Contains(c.own, name) || err != nil || len(m.Runs) == 0 {
 			continue
 		}
 		run := m.Runs[len(m.Runs)-1].ID
@@ -104,6 +107,17 @@ func unknownClaim(name string, node *corev1.Node, why, fix string) checks.Findin
 		Code: checks.Unchecked, Severity: checks.Warning, Nodes: []string{node.Name}, Fix: fix,
 		Message: fmt.Sprintf("Plan %s has changed node %s, and whether its run is finished cannot be read\n%s", name, node.Name, words.OneLine(why)),
 	}
+}
+
+// Rebooting lists the nodes that the runs of other plans are rebooting.
+func (c *Claims) Rebooting(ctx context.Context) (nodes []string, _ error) {
+	records, err := c.store.List(ctx)
+	for name, other := range records {
+		if !slices.Contains(c.own, name) && other.Record != nil && other.Record.State == event.StateRunning {
+			nodes = append(nodes, other.Record.RebootingNodes()...)
+		}
+	}
+	return nodes, err
 }
 
 // Guard refuses a node that another unfinished run holds.

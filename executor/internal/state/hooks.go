@@ -24,6 +24,8 @@ type Hook struct {
 	// Exited says that the command exited 0, and Succeeded that the node is well again too.
 	Exited    bool `json:"exited,omitempty"`
 	Succeeded bool `json:"succeeded,omitempty"`
+	// Unproved says that it succeeded without having to leave the node well.
+	Unproved bool `json:"unproved,omitempty"`
 }
 
 // NoteExit notes that the command exited 0.
@@ -39,7 +41,7 @@ func (h *Hook) NoteAgents(ready gates.Agents) {
 
 // Succeed notes that the node is back. If that was not proved, its agents are left to its next hook.
 func (h *Hook) Succeed(proved bool) {
-	if h.Succeeded = true; proved {
+	if h.Succeeded, h.Unproved = true, !proved; proved {
 		h.Agents = nil
 	}
 }
@@ -86,6 +88,15 @@ func (r *Record) UnfinishedHooks() []string {
 // RebootingNodes lists those of them whose hook reboots.
 func (r *Record) RebootingNodes() []string {
 	return r.hookNodes(func(h *Hook) bool { return h.Reboot && !h.Succeeded })
+}
+
+// UnprovedNodes lists the nodes whose latest hook may have stopped their kubelet on purpose.
+func (r *Record) UnprovedNodes() []string {
+	latest := map[string]*Hook{}
+	for _, h := range r.Hooks {
+		latest[h.Node] = h
+	}
+	return r.hookNodes(func(h *Hook) bool { return h.Succeeded && h.Unproved && latest[h.Node] == h })
 }
 
 // HookedNodes lists the nodes whose hook began.

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/taintctl/taintctl/executor/internal/names"
+	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -102,6 +103,24 @@ func (r *Record) Rewind(planName string, targets []*corev1.Node) {
 	}
 	r.finishBatch(marked)
 	r.FailedIn, r.Wave, r.Batch = max(r.FailedIn, r.Wave), 0, nil
+}
+
+// ClosedNodes lists the targets that the waves so far have closed, and that those to come count on finding so.
+func (r *Record) ClosedNodes(p *plan.Plan) []string {
+	closed, waves := sets.New[string](), p.Waves(r.Targets)
+	for _, w := range waves[:min(r.Wave+1, len(waves))] {
+		current := r.Wave < len(waves) && w.Step == waves[r.Wave].Step && w.Batch == waves[r.Wave].Batch
+		if w.Batch > 0 && current && r.Batch != nil {
+			w.Nodes = r.Batch.Nodes
+		}
+		switch {
+		case w.Action.Kind == plan.StepUntaint:
+			closed.Delete(w.Nodes...)
+		case w.Index < r.Wave && cluster.Hard(w.Action.Effect):
+			closed.Insert(w.Nodes...)
+		}
+	}
+	return names.Without(sets.List(closed), slices.Concat(r.Gone, r.DoneNodes(), r.RebootingNodes()))
 }
 
 // RemainingWaves returns the waves that the run has yet to get through, without the nodes that need nothing more.

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -117,6 +118,27 @@ func (r *Record) IsOf(p *plan.Plan) bool {
 	return cmp.Or(errBefore, errNow) == nil && bytes.Equal(before, now)
 }
 
+// TakeUp makes the unfinished run one of this plan, if it may be, and reports whether it is.
+// The waivers may always differ. With amend so may all but the nodes and taints, if neither plan has a hook: the run then starts over.
+func (r *Record) TakeUp(p *plan.Plan, amend bool) bool {
+	stored, errStored := r.Plan()
+	written, errWritten := p.MarshalJSON()
+	if cmp.Or(errStored, errWritten) != nil {
+		return false
+	}
+	butWaivers := *p
+	butWaivers.Allow = stored.Allow
+	switch {
+	case r.IsOf(&butWaivers):
+	case amend && reflect.DeepEqual(stored.Nodes, p.Nodes) && slices.Equal(stored.Taints, p.Taints) && !stored.Has(plan.StepRun) && !p.Has(plan.StepRun):
+		r.Wave, r.Batch = 0, nil
+	default:
+		return false
+	}
+	r.PlanJSON = written
+	return true
+}
+
 // MarkRun is this run as the marks on nodes name it.
 func (r *Record) MarkRun() mark.Run { return mark.Run{ID: r.Run, Started: r.Started, Wave: r.Wave} }
 
@@ -201,6 +223,15 @@ func (r *Record) Touch(snapshot *cluster.Snapshot, w *cluster.Workload) {
 	r.Baseline.Cover(snapshot, w)
 	r.Baseline.Expect(w)
 	r.Touched = append(slices.DeleteFunc(r.Touched, func(old workloadRef) bool { return old == ref }), ref)
+}
+
+// CoverReplacements has the baseline learn the pods that custom controllers have made, so that it can tell when they remove one of those.
+func (r *Record) CoverReplacements(snapshot *cluster.Snapshot) {
+	for _, ref := range r.TouchedWorkloads() {
+		if w := snapshot.Workload(ref); w.Replicated() && w.DesiredReplicas < 0 {
+			r.Baseline.Cover(snapshot, w)
+		}
+	}
 }
 
 // TouchedWorkloads lists the workloads whose pods the run has set out to move, the latest last.

@@ -19,8 +19,9 @@ const (
 	maxUnpacked = 32 << 20
 	// maxEntries bounds what the JSON decodes to, which its size does not: three bytes make an empty Hook.
 	maxEntries = 1_000_000
-	// maxWaves bounds the steps times the targets, since each pair can be a wave.
-	maxWaves = 1_000_000
+	// maxPlanEntries is what the loader lets a plan have.
+	maxPlanEntries = 50_000
+	maxWaves       = 200_000
 )
 
 var errTooLarge = errors.New("the record is too large")
@@ -33,8 +34,14 @@ func checkUnpacked(data []byte) error {
 }
 
 func checkSize(p *plan.Plan, targets []string) error {
-	if steps := len(p.Actions()); steps*len(targets) > maxWaves {
-		return fmt.Errorf("%d steps on %d targets are more than a run can hold", steps, len(targets))
+	// The waves are counted a step at a time, since building them all is what must be avoided.
+	waves := 0
+	for _, step := range p.Steps {
+		inner := max(1, len(step.Steps))
+		step.Steps = step.Steps[:min(1, len(step.Steps))]
+		if waves += inner * len((&plan.Plan{Limits: p.Limits, Steps: []plan.Step{step}}).Waves(targets)); waves > maxWaves {
+			return fmt.Errorf("on %d targets the plan has more than the limit of %d waves", len(targets), maxWaves)
+		}
 	}
 	return nil
 }
@@ -43,7 +50,8 @@ func checkSize(p *plan.Plan, targets []string) error {
 func (r *Record) valid() bool {
 	isName := func(name string) bool { return name != "" && !strings.ContainsFunc(name, words.Invisible) }
 	states := []event.State{event.StateRunning, event.StateSucceeded, event.StateStopped, event.StateRollingBack, event.StateRolledBack}
-	if !isName(r.Run) || !slices.Contains(states, r.State) || min(r.Wave, r.FailedIn, r.Moved) < 0 {
+	if !isName(r.Run) || !slices.Contains(states, r.State) || min(r.Wave, r.FailedIn, r.Moved) < 0 ||
+		len(r.Targets) > maxWaves || bytes.Count(r.PlanJSON, []byte(",")) > maxPlanEntries {
 		return false
 	}
 	targets := sets.New[string]()

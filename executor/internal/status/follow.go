@@ -71,7 +71,7 @@ func (f *Follower) Run(ctx context.Context, where event.Cluster) (event.Result, 
 	where.Nodes = len(f.nodes.ListKeys())
 	waves := p.Waves(f.record.Targets)
 	f.Emit(event.Preview{Plan: p, Cluster: where, Total: len(waves), Done: f.record.DoneNodes(), Report: &checks.Report{
-		Verdict: checks.Pass, Nodes: f.record.Targets, Waves: waves, Moves: []checks.Move{}, Findings: []checks.Finding{}, Room: []checks.Room{},
+		Verdict: checks.Pass, Nodes: f.record.Targets, Waves: waves, Moves: []checks.Move{}, Findings: []checks.Finding{}, Room: []checks.Room{}, Landings: []checks.Landing{},
 	}})
 	f.Emit(event.Started{Run: f.record.Run, At: f.record.Started.Add(-f.Leases.Clock.Skew())})
 	return f.follow(ctx, &replay{plan: p, waves: waves, emit: f.Emit, wave: -1, states: map[string]event.NodeChanged{}})

@@ -107,6 +107,11 @@ func Describe(name string, r *state.Record, held *coordinationv1.Lease, nodes []
 		status.UnfinishedHooks = r.HooksToRetry()
 	}
 	if p, err := r.Plan(); err == nil {
+		for _, step := range p.Actions() {
+			if step.Kind == plan.StepUntaint || step.Effect != "" {
+				status.Returns = step.Kind == plan.StepUntaint
+			}
+		}
 		for _, t := range p.Taints {
 			status.Taints = append(status.Taints, t.String())
 		}
@@ -152,7 +157,7 @@ func ChangesOf(nodes []*corev1.Node, name, run string) []event.NodeChanges {
 	return all
 }
 
-// TaintState is what the node's taints alone say of it.
+// TaintState is what the node's taints alone say of it, or its cordon for a plan that has none.
 func TaintState(p *plan.Plan, node *corev1.Node) event.NodeState {
 	has := func(effect corev1.TaintEffect) bool {
 		return slices.ContainsFunc(p.Taints, func(t plan.Taint) bool { return mark.TaintSlot(t.With(effect)).Get(node) != nil })
@@ -160,7 +165,7 @@ func TaintState(p *plan.Plan, node *corev1.Node) event.NodeState {
 	switch {
 	case has(corev1.TaintEffectNoExecute):
 		return event.NodeDrained
-	case has(corev1.TaintEffectNoSchedule):
+	case has(corev1.TaintEffectNoSchedule), len(p.Taints) == 0 && node.Spec.Unschedulable && node.Annotations[mark.Prefix+p.Name] != "":
 		return event.NodeHard
 	case has(corev1.TaintEffectPreferNoSchedule):
 		return event.NodeSoft

@@ -58,6 +58,10 @@ func (m *mixer) workloads(broken bool) (apps []app) {
 func (m *mixer) plan(broken bool) string {
 	batch := oneOf(m, "1", "all")
 	options := oneOf(m, "evict: all", "evict: intolerant", "effect: NoExecute", "surge: true") + ", waitForJobs: 90s"
+	// A surge whose new pod never starts hurts nothing, and so lasts until the drain's timeout.
+	if broken {
+		options += ", timeout: 2m"
+	}
 	steps, timeout := "drain: {batch: "+batch+", "+options+"}", "1m"
 	if m.returns = m.random.IntN(3) == 0; m.returns {
 		steps = "each: {batch: " + batch + ", steps: [drain: {" + options + "}, untaint]}"

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/words"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// evictionFlags are those of the commands that may evict pods.
+type evictionFlags struct {
+	timeout, waitForJobs time.Duration
+	graceSeconds         int
+	surge                bool
+}
+
+func newEvictionFlags(cmd *cobra.Command) *evictionFlags {
+	f, flags := &evictionFlags{}, cmd.Flags()
+	flags.DurationVar(&f.timeout, "timeout", 0, "how long one wave's pods may take to move; 0 means 15m")
+	flags.DurationVar(&f.waitForJobs, "wait-for-jobs", 0, "how long run-once pods get to finish before they are evicted")
+	flags.IntVar(&f.graceSeconds, "grace-period", -1, "the `SECONDS` that each pod gets to stop; if negative, its own")
+	flags.BoolVar(&f.surge, "surge", false, "restart a single-replica Deployment, so that its new pod starts first")
+	return f
+}
+
+func (f *evictionFlags) options() draftOptions {
+	o := draftOptions{Surge: f.surge}
+	if f.timeout > 0 {
+		o.Timeout = words.Duration(f.timeout)
+	}
+	if f.waitForJobs != 0 {
+		o.WaitForJobs = words.Duration(f.waitForJobs)
+	}
+	if f.graceSeconds >= 0 {
+		o.GracePeriod = words.Duration(time.Duration(f.graceSeconds) * time.Second)
+	}
+	return o
+}
+
+func (a *app) drainCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "drain NODE... | --selector SELECTOR",
+		Short: "Cordon nodes and move their pods, safely",
+		Long: `Cordon the nodes and evict their pods, as kubectl drain does, but check first that every pod has
+somewhere to go, keep each workload serving, and wait until the replacements are Ready.
+
+If it fails, the nodes stay cordoned. The same command resumes it, also with other flags.`,
+		Example: `  # Take a node out, and give it back later
+  taintctl drain node-7 --reason "failed disk"
+  taintctl restore node-7
+
+  # Empty a pool two nodes at a time, in a script
+  taintctl drain --selector pool=old --batch 2 --delete-emptydir-data --yes`,
+		ValidArgsFunction: a.completeNodes,
+	}
+	f, eviction, flags := newDraftFlags(cmd, "0s"), newEvictionFlags(cmd), cmd.Flags()
+	batch := flags.String("batch", "all", "how many nodes to drain at once: a `COUNT` or a percentage")
+	podSelector := flags.String("pod-selector", "", "evict only the pods that match this label `SELECTOR`")
+	outOfService := flags.Bool("out-of-service", false, "for a machine that is off: have Kubernetes free its pods and volumes")
+	loseData := flags.Bool("delete-emptydir-data", false, "the same as --allow local-data")
+	force := flags.Bool("force", false, "the same as --allow unmanaged-pod")
+	flags.Bool("ignore-daemonsets", false, "accepted as kubectl accepts it; DaemonSet pods always stay")
+	flags.Int64("chunk-size", 0, "")
+	deletes, skipsAfter := flags.Bool("disable-eviction", false, ""), flags.Int("skip-wait-for-delete-timeout", 0, "")
+	hideFlags(cmd, "chunk-size", "disable-eviction", "skip-wait-for-delete-timeout")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		switch {
+		case *deletes:
+			return usagef("--disable-eviction deletes pods without regard to their budgets, which taintctl never does: leave it out, and relax the budget that is in the way")
+		case *skipsAfter > 0:
+			return usagef("--skip-wait-for-delete-timeout calls a node drained while its pods may still run: leave it out, or pass --out-of-service if the machine is off")
+		}
+		nodes, err := f.nodes(cmd, args)
+		if err != nil {
+			return err
+		}
+		options := eviction.options()
+		options.Evict, options.Batch, options.PodSelector, options.OutOfService = "all", *batch, *podSelector, *outOfService
+		d := drainDraft(nodes, options)
+		if *loseData {
+			d.Allow = append(d.Allow, draftWaiver{Finding: string(checks.LocalData)})
+		}
+		if *force {
+			d.Allow = append(d.Allow, draftWaiver{Finding: string(checks.UnmanagedPod)})
+		}
+		return a.runDrafts(cmd, f, append([]string{"restore"}, nodes.args()...), d)
+	}
+	return cmd
+}
+
+func drainDraft(nodes draftNodes, options draftOptions) draft {
+	return draft{Name: draftName("drain-", nodes), Nodes: nodes, OnFailure: plan.Halt, Steps: []draftStep{{plan.StepDrain: options}}}
+}
+
+// hideFlags keeps out of the help those that are there only for scripts written for kubectl.
+func hideFlags(cmd *cobra.Command, names ...string) {
+	for _, name := range names {
+		cmd.Flags().Lookup(name).Hidden = true
+	}
+}

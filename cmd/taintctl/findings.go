@@ -1,0 +1,99 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/catalog"
+	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// findingFlags say which findings are waived, and how many are shown.
+type findingFlags struct {
+	allow                  []string
+	acceptPending, verbose bool
+}
+
+func newFindingFlags(cmd *cobra.Command) *findingFlags {
+	f := &findingFlags{}
+	cmd.Flags().StringArrayVar(&f.allow, "allow", nil, "waive a finding, as `CODE[=NAMESPACE/NAME]`; may be repeated")
+	cmd.Flags().BoolVar(&f.acceptPending, "accept-pending", false, "with --allow stranded: those pods may stay Pending")
+	cmd.Flags().BoolVar(&f.verbose, "verbose", false, "show every warning in full")
+	var codes []string
+	for _, finding := range catalog.Findings() {
+		if finding.Instead == "" {
+			codes = append(codes, finding.Code)
+		}
+	}
+	_ = cmd.RegisterFlagCompletionFunc("allow", cobra.FixedCompletions(codes, cobra.ShellCompDirectiveNoFileComp))
+	return f
+}
+
+func (f *findingFlags) waivers() ([]draftWaiver, error) {
+	var waivers []draftWaiver
+	for _, text := range f.allow {
+		code, workload, named := strings.Cut(text, "=")
+		w := draftWaiver{Finding: code, AcceptPending: f.acceptPending && code == string(checks.Stranded)}
+		if named {
+			w.Workloads = []string{workload}
+		}
+		waivers = append(waivers, w)
+	}
+	if f.acceptPending && !slices.ContainsFunc(waivers, func(w draftWaiver) bool { return w.AcceptPending }) {
+		return nil, usagef("--accept-pending goes with --allow stranded: add that, or leave it out")
+	}
+	return waivers, nil
+}
+
+// loadWithWaivers loads a plan, and adds the waivers of the flags to its own.
+func (a *app) loadWithWaivers(path string, f *findingFlags) (*plan.Plan, report.Invocation, error) {
+	called := a.invocation(path)
+	called.Verbose = f.verbose
+	p, err := a.loadPlan(path)
+	if err != nil {
+		return nil, called, err
+	}
+	waivers, err := f.waivers()
+	if err != nil || len(waivers) == 0 {
+		return p, called, err
+	}
+	// The loader has the rules for a waiver, so it is given a plan that holds nothing else.
+	holder, err := draft{Name: p.Name, Nodes: draftNodes{All: true}, Allow: waivers, Steps: []draftStep{{plan.StepPrecheck: {}}}}.load()
+	if err != nil {
+		return nil, called, err
+	}
+	p.Allow, called.Again = append(p.Allow, holder.Allow...), []string{"rollout", path}
+	for _, text := range f.allow {
+		called.Again = append(called.Again, "--allow", text)
+	}
+	if f.acceptPending {
+		called.Again = append(called.Again, "--accept-pending")
+	}
+	return p, called, nil
+}
+
+const never = "never"
+
+// threshold is the value of --fail-on.
+type threshold struct{ *format }
+
+// failOnFlag gives the command a --fail-on that takes these values, the first by default.
+func failOnFlag(cmd *cobra.Command, choices ...string) threshold {
+	f := &format{name: choices[0], choices: choices}
+	cmd.Flags().Var(f, "fail-on", "exit 3 at a finding of this `SEVERITY` or worse: "+strings.Join(choices, ", "))
+	_ = cmd.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+	return threshold{f}
+}
+
+func (t threshold) verdict(findings []checks.Finding) error {
+	if slices.ContainsFunc(findings, func(f checks.Finding) bool {
+		return t.name == string(f.Severity) || t.name == string(checks.Warning) && f.Severity == checks.Blocker
+	}) {
+		return exitBlocked
+	}
+	return nil
+}

@@ -1,0 +1,167 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/waiver"
+	"github.com/taintctl/taintctl/internal/words"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// fewWarnings is how many workloads stand for a group of warnings.
+const fewWarnings = 2
+
+// group is the findings of one code and severity.
+type group struct {
+	// title follows the code. It is empty for a finding that stands alone.
+	title string
+	parts []groupPart
+}
+
+// groupPart is those findings of a group that have the same fix.
+type groupPart struct {
+	findings []checks.Finding
+	fix      string
+}
+
+// groupsOf keeps the order of the findings, which has the blockers first.
+func groupsOf(findings []checks.Finding, verbose bool) []group {
+	type key struct {
+		code     checks.Code
+		severity checks.Severity
+		// alone sets apart each finding that is about no workload.
+		alone int
+	}
+	var order []key
+	members := map[key][]checks.Finding{}
+	for n, f := range findings {
+		k := key{code: f.Code, severity: f.Severity}
+		if f.Workload == "" {
+			k.alone = n + 1
+		}
+		if members[k] == nil {
+			order = append(order, k)
+		}
+		members[k] = append(members[k], f)
+	}
+	groups := make([]group, len(order))
+	for n, k := range order {
+		groups[n] = newGroup(members[k], verbose || k.severity == checks.Blocker)
+	}
+	return groups
+}
+
+func newGroup(findings []checks.Finding, whole bool) (g group) {
+	slices.SortStableFunc(findings, func(a, b checks.Finding) int { return cmp.Compare(b.Reach, a.Reach) })
+	if len(findings) > 1 {
+		g.title = words.Count(len(findings), "workload")
+	}
+	if !whole && len(findings) > 1 {
+		if len(findings) > fewWarnings+1 {
+			g.title, findings = g.title+", such as these (--verbose lists all)", findings[:fewWarnings]
+		}
+		for n := range findings {
+			findings[n].Message, _, _ = strings.Cut(findings[n].Message, "\n")
+		}
+		g.parts = []groupPart{{findings, fixOf(findings[0])}}
+		return g
+	}
+	for _, f := range findings {
+		fix := fixOf(f)
+		n := slices.IndexFunc(g.parts, func(part groupPart) bool { return part.fix == fix })
+		if n < 0 {
+			n, g.parts = len(g.parts), append(g.parts, groupPart{fix: fix})
+		}
+		g.parts[n].findings = append(g.parts[n].findings, f)
+	}
+	return g
+}
+
+// fixOf leaves out the waiver, which Waivers gives with all the others.
+func fixOf(f checks.Finding) string {
+	if f.Severity == checks.Allowed {
+		return ""
+	}
+	if sentence, _, _ := strings.Cut(f.Fix, "\n"); f.Waivable {
+		return strings.TrimSuffix(sentence, ":") + ", waive it."
+	}
+	return f.Fix
+}
+
+// Grouped gives each code's fix once, under the workloads that it is for. Unless verbose, a few stand for the warnings of a code.
+func Grouped(findings []checks.Finding, verbose bool) []Line {
+	var lines []Line
+	for _, g := range groupsOf(findings, verbose) {
+		lines = append(lines, g.lines()...)
+	}
+	return lines
+}
+
+func (g group) lines() []Line {
+	first := g.parts[0].findings[0]
+	if g.title == "" {
+		first.Fix = g.parts[0].fix
+		return Finding(first)
+	}
+	head, tone := findingHead(first)
+	lines := []Line{{Head: head, Text: g.title, Tone: tone}}
+	for _, part := range g.parts {
+		for _, f := range part.findings {
+			message := indented("      ", CleanLines(f.Message))
+			if len(message) > 0 {
+				message[0].Head = "    "
+			}
+			lines = append(lines, message...)
+		}
+		lines = append(lines, fixLines(part.fix)...)
+	}
+	return lines
+}
+
+// Waivers gives all that the fixes offer to waive, to paste in one go: as flags, or as an allow that has the plan's own waivers too. The plan may be nil.
+func (i Invocation) Waivers(p *plan.Plan, findings []checks.Finding) []Line {
+	var offered []plan.Waiver
+	for _, f := range findings {
+		if !f.Waivable || f.Severity != checks.Blocker {
+			continue
+		}
+		w := waiver.Of(f.Code, f.Workload)
+		n := slices.IndexFunc(offered, func(o plan.Waiver) bool {
+			return o.Finding == w.Finding && (o.Workloads == nil) == (w.Workloads == nil)
+		})
+		if n < 0 {
+			offered = append(offered, w)
+		} else {
+			offered[n].Workloads = append(offered[n].Workloads, w.Workloads...)
+		}
+	}
+	title := "To waive, add this to the plan, less what you do not accept"
+	switch {
+	case len(offered) == 0:
+		return nil
+	case i.flagsOnly():
+		return offer("To waive, run this, less what you do not accept", i.resume(allowFlags(offered)...))
+	case p != nil && len(p.Allow) > 0:
+		title, offered = "To waive, put this in the place of the plan's allow, less what you do not accept", slices.Concat(p.Allow, offered)
+	}
+	lines := []Line{{Text: title + ":"}}
+	for _, text := range waiver.YAML(offered...) {
+		lines = append(lines, Line{Text: Clean(text), Paste: true})
+	}
+	return lines
+}
+
+func allowFlags(waivers []plan.Waiver) (flags []string) {
+	for _, w := range waivers {
+		if w.Workloads == nil {
+			flags = append(flags, "--allow", w.Finding)
+		}
+		for _, workload := range w.Workloads {
+			flags = append(flags, "--allow", w.Finding+"="+workload)
+		}
+	}
+	return flags
+}
