@@ -130,9 +130,10 @@ linters:
           list-mode: lax
           files: ["${base-path}/internal/{cluster,catalog,mark,process,retry,textfile,wallclock,words}/*.go", "!$test"]
           deny:
-            - {pkg: github.com/taintctl/taintctl, desc: a leaf imports nothing of the project but the clock}
+            - {pkg: github.com/taintctl/taintctl, desc: a leaf imports nothing of the project but the clock and words}
           allow:
             - github.com/taintctl/taintctl/internal/wallclock
+            - github.com/taintctl/taintctl/internal/words
 
 formatters:
   enable: [gofmt, goimports]

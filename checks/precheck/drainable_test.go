@@ -39,13 +39,13 @@ func TestDrainableGivesEachCauseOnceWithTheNodesThatItHolds(t *testing.T) {
 				drainable = append(drainable, node.Name)
 			}
 		}
-		got := strings.Join(drainable, " ")
+		parts := []string{strings.Join(drainable, " ")}
 		for _, f := range survey.Findings {
 			if f.Severity == checks.Blocker && f.Code != checks.LastReplica {
-				got += fmt.Sprintf("; %s %s %v", f.Code, f.Workload, f.Nodes)
+				parts = append(parts, fmt.Sprintf("%s %s %v", f.Code, f.Workload, f.Nodes))
 			}
 		}
-		if got != want {
+		if got := strings.Join(parts, "; "); got != want {
 			t.Errorf("by %q: got %s, want %s", label, got, want)
 		}
 	}

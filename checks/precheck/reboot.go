@@ -45,7 +45,7 @@ func checkRebootedDaemonSets(f *facts, budgets *budgetAccount, wave plan.Wave, f
 		for _, b := range f.snapshot.BudgetsOf(pod) {
 			selected := budgets.podsOf(b)
 			if spare := selected.healthy - neededBySpec(b, selected.pods); byBudget[b.Ref()] > spare {
-				found.add(checks.BudgetBlocks, blocker, w, pod, func() message { return describeDaemonBudget(w, b, byBudget[b.Ref()], spare) })
+				found.add(checks.BudgetBlocks, blocker, w, pod, func() message { return describeDaemonBudget(b, byBudget[b.Ref()], spare) })
 			}
 		}
 		if ready := budgets.readyDaemons(w.Ref); byWorkload[w.Ref] == ready {
@@ -74,7 +74,7 @@ func neededBySpec(b *cluster.Budget, pods int) int {
 	return needed
 }
 
-func describeDaemonBudget(w *cluster.Workload, b *cluster.Budget, taken, spare int) message {
+func describeDaemonBudget(b *cluster.Budget, taken, spare int) message {
 	msg := message{
 		says:   "would lose more to one batch of reboots than " + b.Ref().String() + " allows",
 		detail: []string{fmt.Sprintf("%s: it can spare %d, and the batch takes %d", b.Rule, max(0, spare), taken)},

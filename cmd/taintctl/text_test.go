@@ -34,15 +34,16 @@ func onSnapshot(t *testing.T, snapshot, plan, command string) string {
 
 func TestASuggestedWaiverCoversOnlyItsWorkload(t *testing.T) {
 	for _, name := range []string{`x, "*/*"`, "*", "a]\n  - {finding: stranded", `[a-z]?\`, "yes # no", "\x1b[2Jä"} {
-		snapshot := `{"apiVersion":"v1","kind":"Node","metadata":{"name":"n1","labels":{"pool":"a"}}}`
+		var snapshot strings.Builder
+		snapshot.WriteString(`{"apiVersion":"v1","kind":"Node","metadata":{"name":"n1","labels":{"pool":"a"}}}`)
 		for i, owner := range []string{name, "b"} {
 			quoted, _ := json.Marshal(owner)
-			snapshot += fmt.Sprintf(`{"apiVersion":"v1","kind":"Pod","metadata":{"name":"p%d","ownerReferences":[{"apiVersion":"x.io/v1","kind":"App","name":%s,"controller":true}]},
+			fmt.Fprintf(&snapshot, `{"apiVersion":"v1","kind":"Pod","metadata":{"name":"p%d","ownerReferences":[{"apiVersion":"x.io/v1","kind":"App","name":%s,"controller":true}]},
 				"spec":{"nodeName":"n1","volumes":[{"name":"data","emptyDir":{}}]},"status":{"phase":"Running"}}`, i, quoted)
 		}
 		localData := func(plan string) map[string]checks.Finding {
 			var report struct{ Findings []checks.Finding }
-			if err := json.Unmarshal([]byte(onSnapshot(t, snapshot, plan, "check PLAN -o json")), &report); err != nil {
+			if err := json.Unmarshal([]byte(onSnapshot(t, snapshot.String(), plan, "check PLAN -o json")), &report); err != nil {
 				t.Fatal(err)
 			}
 			found := map[string]checks.Finding{}
@@ -66,14 +67,15 @@ func TestTextFromTheClusterStartsNoLine(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var snapshot string
+	var objects strings.Builder
 	for document := range strings.SplitSeq(string(saved), "\n---") {
 		if text, err := yaml.YAMLToJSON([]byte(document)); err != nil {
 			t.Fatal(err)
 		} else if string(text) != "null" {
-			snapshot += string(text)
+			objects.Write(text)
 		}
 	}
+	snapshot := objects.String()
 	injected := regexp.MustCompile(`(?m)^\s*INJECTED.*`)
 	for _, fields := range []string{"name|nodeName|claimName|volumeName", "namespace", "key", "value", "effect", "operator", "pool|app", "message|reason|schedulerName|image"} {
 		marked := regexp.MustCompile(`("(?:`+fields+`)":"[^"]*)"`).ReplaceAllString(snapshot, `$1\nINJECTED"`)

@@ -71,24 +71,7 @@ func (ed Edits) Taint(effect corev1.TaintEffect) Edit {
 			}
 		}
 		for _, t := range p.Taints {
-			hard := false
-			for _, has := range []corev1.TaintEffect{preferNoSchedule, noSchedule, noExecute} {
-				if value := e.Get(mark.TaintSlot(t.With(has))); value != nil && Replaces(p, corev1.Taint{Key: t.Key, Value: *value}) {
-					// A soft stage leaves the old taint alone, also where that has the place of the new.
-					hard = hard || has == preferNoSchedule
-				} else if value != nil && *value != t.Value {
-					conflict = cmp.Or(conflict, &Conflict{checks.TaintConflict, fmt.Sprintf("taint %s=%s", t.Key, *value)})
-				} else if value != nil && has != preferNoSchedule {
-					hard = true
-				}
-			}
-			if effect != preferNoSchedule {
-				e.Set(mark.TaintSlot(t.With(preferNoSchedule)), nil)
-				e.Set(mark.TaintSlot(t.With(noSchedule)), &t.Value)
-			}
-			if effect != preferNoSchedule || !hard {
-				e.Set(mark.TaintSlot(t.With(effect)), &t.Value)
-			}
+			conflict = cmp.Or(conflict, ed.setTaint(e, t, effect))
 		}
 		for _, key := range slices.Sorted(maps.Keys(p.Labels)) {
 			slot := mark.Slot{Field: mark.Label, Key: key}
@@ -99,6 +82,30 @@ func (ed Edits) Taint(effect corev1.TaintEffect) Edit {
 		}
 		return conflict
 	}
+}
+
+func (ed Edits) setTaint(e *mark.Editor, t plan.Taint, effect corev1.TaintEffect) (conflict *Conflict) {
+	hard := false
+	for _, has := range []corev1.TaintEffect{preferNoSchedule, noSchedule, noExecute} {
+		switch value := e.Get(mark.TaintSlot(t.With(has))); {
+		case value == nil:
+		// A soft stage leaves the old taint alone, also where that has the place of the new.
+		case Replaces(ed.Plan, corev1.Taint{Key: t.Key, Value: *value}):
+			hard = hard || has == preferNoSchedule
+		case *value != t.Value:
+			conflict = cmp.Or(conflict, &Conflict{checks.TaintConflict, fmt.Sprintf("taint %s=%s", t.Key, *value)})
+		case has != preferNoSchedule:
+			hard = true
+		}
+	}
+	if effect != preferNoSchedule {
+		e.Set(mark.TaintSlot(t.With(preferNoSchedule)), nil)
+		e.Set(mark.TaintSlot(t.With(noSchedule)), &t.Value)
+	}
+	if effect != preferNoSchedule || !hard {
+		e.Set(mark.TaintSlot(t.With(effect)), &t.Value)
+	}
+	return conflict
 }
 
 // Replaces reports whether one of the plan's taints is to take the place of this one.

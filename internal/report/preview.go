@@ -54,9 +54,12 @@ func Cluster(c event.Cluster) []Line {
 
 // Plan says what the plan writes, when it may run, and which run it continues.
 func Plan(p event.Preview) []Line {
-	var taints, labels []string
+	var taints, replaced, labels []string
 	for _, taint := range p.Plan.Taints {
 		taints = append(taints, taint.String())
+	}
+	for _, old := range p.Plan.Replaces {
+		replaced = append(replaced, old.String())
 	}
 	for _, key := range slices.Sorted(maps.Keys(p.Plan.Labels)) {
 		labels = append(labels, key+"="+p.Plan.Labels[key])
@@ -65,8 +68,8 @@ func Plan(p event.Preview) []Line {
 	if len(taints) > 0 {
 		text += "  taint " + strings.Join(taints, ", ")
 	}
-	for _, old := range p.Plan.Replaces {
-		text += "  replaces " + old.String()
+	if len(replaced) > 0 {
+		text += "  replaces " + strings.Join(replaced, ", ")
 	}
 	if len(labels) > 0 {
 		text += "  label " + strings.Join(labels, ", ")

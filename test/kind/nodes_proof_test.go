@@ -11,12 +11,12 @@ import (
 	h "github.com/taintctl/taintctl/test/kind/harness"
 )
 
-// expectOnlyShut fails the test unless this node, and no other, has the maintenance taint and a cordon.
-func expectOnlyShut(t *testing.T, c *h.Cluster, name string) {
+// expectOnlyN1Shut fails the test unless this node, and no other, has the maintenance taint and a cordon.
+func expectOnlyN1Shut(t *testing.T, c *h.Cluster) {
 	t.Helper()
 	for _, node := range c.Nodes() {
 		shut := slices.Contains(h.TaintsOf(&node), maintenanceTaint) && node.Spec.Unschedulable
-		h.Equal(t, node.Name+" is shut", shut, node.Name == name)
+		h.Equal(t, node.Name+" is shut", shut, node.Name == "n1")
 	}
 }
 
@@ -38,7 +38,7 @@ func TestANodeWhoseStaticPodDoesNotReturnStopsTheRun(t *testing.T) {
 	// The pod is down when the hook is tried again, and is still owed.
 	c.Run("rollout", plan, "--yes", "--retry-hooks").ExpectExit(5).ExpectOutput("static pod db/store-n1")
 
-	expectOnlyShut(t, c, "n1")
+	expectOnlyN1Shut(t, c)
 	h.Equal(t, "Ready static pods", c.Now().Available(0, "db/store-n1", "db/store-n2", "db/store-n3"), 2)
 }
 
@@ -73,7 +73,7 @@ func TestANodeWhoseHookKilledItsKubeletStaysShut(t *testing.T) {
 	c.Run("rollout", maintenancePlan(c, 1, "timeout: 6s"), "--yes").ExpectExit(5).ExpectOutput("the kubelet on n1 to renew its Lease")
 
 	h.Equal(t, "n1 still looks Ready", h.NodeReady(c.Node("n1")), true)
-	expectOnlyShut(t, c, "n1")
+	expectOnlyN1Shut(t, c)
 }
 
 func TestOneHookMayStopTheKubeletForTheNextToStart(t *testing.T) {
@@ -101,7 +101,7 @@ func TestANodeIsShutAgainIfADaemonSetDoesNotReturnToIt(t *testing.T) {
 
 	run.Wait().ExpectExit(5).ExpectOutput("DaemonSet logs/agent has no Ready pod on n1")
 
-	expectOnlyShut(t, c, "n1")
+	expectOnlyN1Shut(t, c)
 	if strings.Contains(run.Stdout(), `"done":["n1"]`) {
 		t.Error("n1 is recorded as done")
 	}
@@ -162,7 +162,7 @@ func TestARollbackLeavesAnEmptiedNodeThatFellIllShut(t *testing.T) {
 	c.KillKubelet("n1")
 
 	run.Wait().ExpectExit(5).ExpectOutput("it was emptied, and is not Ready")
-	expectOnlyShut(t, c, "n1")
+	expectOnlyN1Shut(t, c)
 	c.Run("rollback", "patch", "--yes").ExpectExit(0)
 	c.ExpectTaints("n1")
 }

@@ -33,9 +33,9 @@ func podOfOn(c *h.Cluster, workload, node string) corev1.Pod {
 	return corev1.Pod{}
 }
 
-func expectShut(t *testing.T, c *h.Cluster, node string) {
+func expectN1Shut(t *testing.T, c *h.Cluster) {
 	t.Helper()
-	h.Equal(t, node+" is shut", slices.Contains(c.Taints(node), maintenanceTaint), true)
+	h.Equal(t, "n1 is shut", slices.Contains(c.Taints("n1"), maintenanceTaint), true)
 }
 
 func TestASickEtcdPodCountsAgainstTheQuorum(t *testing.T) {
@@ -61,7 +61,7 @@ func TestAStaticPodThatDiesInTheLastSoakShutsItsNodeAgain(t *testing.T) {
 	c.FailPod(podOfOn(c, "db/etcd", "n1"), "CrashLoopBackOff")
 
 	run.Wait().ExpectExit(5)
-	expectShut(t, c, "n1")
+	expectN1Shut(t, c)
 	atLeast(t, "Ready etcd pods", seen.LowestReady("db/etcd"), 2)
 }
 
@@ -137,7 +137,7 @@ func TestARetriedRebootStartsFromTheNodeThatRegisteredSince(t *testing.T) {
 
 	run := c.Start("rollout", plan, "--yes", "--retry-hooks", "-o", "json")
 	run.AwaitEvent("waiting", "boot ID has not changed")
-	expectShut(t, c, "n1")
+	expectN1Shut(t, c)
 	c.Reboot("n1", 0)
 
 	run.Wait().ExpectExit(0)
@@ -170,7 +170,7 @@ func TestARepairedMachineOwesItsAgentsAndItsRunResumes(t *testing.T) {
 	c.File("fixed", "")
 
 	c.Run("rollout", plan, "--yes", "--retry-hooks").ExpectExit(5).ExpectOutput("net/agent to be Ready on n1")
-	expectShut(t, c, "n1")
+	expectN1Shut(t, c)
 }
 
 func TestAnInterruptOpensNoNodeThatIsYetToBeProved(t *testing.T) {
@@ -195,7 +195,7 @@ func TestAnInterruptOpensNoNodeThatIsYetToBeProved(t *testing.T) {
 			c.Run("abort", "patch")
 
 			run.Wait().ExpectExit(5)
-			expectShut(t, c, "n1")
+			expectN1Shut(t, c)
 		})
 	}
 }
@@ -214,7 +214,7 @@ func TestAnInterruptLeavesNoNodeDoneThatOwesAPod(t *testing.T) {
 	run.Signal(os.Interrupt)
 
 	run.Wait().ExpectExit(5)
-	expectShut(t, c, "n1")
+	expectN1Shut(t, c)
 }
 
 func TestAHookMayStopTheKubeletOfANodeThatIsRetired(t *testing.T) {
@@ -229,5 +229,5 @@ func TestAHookMayStopTheKubeletOfANodeThatIsRetired(t *testing.T) {
 	c.File("off", "")
 
 	run.Wait().ExpectExit(0)
-	expectShut(t, c, "n1")
+	expectN1Shut(t, c)
 }

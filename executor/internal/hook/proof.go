@@ -116,10 +116,10 @@ func mustProve(p *plan.Plan, w plan.Wave) bool {
 		shut, drained = !open && (shut || cluster.Hard(earlier.Effect)), !open && (drained || earlier.Kind == plan.StepDrain)
 	}
 	for i, later := range actions[position+1:] {
-		switch sameBatch := w.Inner+1+i < len(p.Steps[w.Step].Steps); {
-		case later.Kind == plan.StepUntaint:
+		if later.Kind == plan.StepUntaint {
 			return true
-		case later.Kind == plan.StepRun:
+		}
+		if sameBatch := w.Inner+1+i < len(p.Steps[w.Step].Steps); later.Kind == plan.StepRun {
 			return !shut && !sameBatch
 		}
 	}
