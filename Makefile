@@ -10,7 +10,7 @@ UNIT_PACKAGES = $(shell $(GO) list ./... | grep -v '/taintctl/test/')
 # The tests that need three nodes and no simulated kubelet.
 KIND_TESTS = ^(TestDrainKeepsOneReplicaReady|TestNoExecuteIsRefusedWhereItWouldDeleteADaemonSet|TestAllBlockersComeInOnePass|TestPodStrandedDuringASoakRollsBack|TestRollbackLeavesAnotherWritersCordonAndTaint|TestTimedTolerationEndsInAnEviction|TestTaintingEveryNodeIsRefused|TestConcurrentWriterLosesNoTaint|TestRoleWithoutEvictionIsRefusedBeforeAnyWrite|TestSignalRollsBack)$$
 # What differs between Kubernetes versions, and one run of each main kind.
-SHORT_TESTS = ^(TestKubernetes|TestStandardPlan|TestPodStrandedDuringASoakRollsBack|TestAllBlockersComeInOnePass|TestSignalRollsBack)
+SHORT_TESTS = ^(TestKubernetes|TestStandardPlan|TestPodStrandedDuringASoakRollsBack|TestAllBlockersComeInOnePass|TestSignalRollsBack|TestAResourceThatADeviceClass|TestPodsGoWhere)
 
 .PHONY: build
 build:
@@ -34,11 +34,11 @@ test-e2e: servers
 test-short: servers
 	$(E2E) ./test/kind -run '$(SHORT_TESTS)'
 
-# Compares the pre-check with the real scheduler; see docs/prediction.md.
+# Compares the pre-check with the real scheduler, and drains tight clusters; see docs/prediction.md.
 .PHONY: test-prediction
 SEED ?= 1
 test-prediction: servers
-	$(E2E) ./test/kind/prediction -v -full -seed $(SEED)
+	$(E2E) -timeout 2h ./test/kind/prediction -v -full -seed $(SEED) $(if $(TRACE),-trace '$(abspath $(TRACE))')
 
 # Drains random mixes of workloads, and holds each run to the promises. `make test` runs eight cases.
 .PHONY: test-workloads
@@ -46,10 +46,10 @@ CASES ?= 200
 test-workloads: servers
 	$(E2E) -timeout 2h ./test/kind/property -cases $(CASES) -seed $(SEED)
 
-# Kills the standard plan before and after each of its writes, then resumes it or rolls it back.
+# Kills the standard plan, and a drain that steers, before and after each write, and then resumes the run or rolls it back.
 .PHONY: test-kills
 test-kills: servers
-	TAINTCTL_TEST_KILLS=all $(E2E) ./test/kind -v -run '^TestKilledRunIsResumedOrRolledBack$$'
+	TAINTCTL_TEST_KILLS=all $(E2E) ./test/kind -v -run '^(TestKilledRunIsResumedOrRolledBack|TestSteeringKeepsTheRoomAndLeavesNoTrace)$$'
 
 # Needs Docker or Podman. The cluster and its kubeconfig last as long as the run.
 test-kind:

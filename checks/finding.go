@@ -47,6 +47,7 @@ const (
 	AbruptStop        Code = "abrupt-stop"
 	SurgeUndone       Code = "surge-undone"
 	ScratchData       Code = "scratch-data"
+	OffTarget         Code = "off-target"
 	LandsOnSpot       Code = "lands-on-spot"
 	GateFiring        Code = "gate-firing"
 	TaintRemains      Code = "taint-remains"

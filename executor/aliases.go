@@ -79,6 +79,7 @@ const (
 	ReasonLoadBalancer = event.ReasonLoadBalancer
 	ReasonLock         = event.ReasonLock
 	ReasonOperator     = event.ReasonOperator
+	ReasonOrder        = event.ReasonOrder
 	ReasonPace         = event.ReasonPace
 	ReasonPause        = event.ReasonPause
 	ReasonPending      = event.ReasonPending
@@ -87,6 +88,7 @@ const (
 	ReasonReboot       = event.ReasonReboot
 	ReasonRecord       = event.ReasonRecord
 	ReasonReplacement  = event.ReasonReplacement
+	ReasonRoom         = event.ReasonRoom
 	ReasonSoak         = event.ReasonSoak
 	ReasonTerminating  = event.ReasonTerminating
 	ReasonTurn         = event.ReasonTurn

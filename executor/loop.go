@@ -18,6 +18,9 @@ import (
 
 // runWaves is the run loop.
 func runWaves(ctx context.Context, p *parts) error {
+	if err := p.steering.Clear(ctx); err != nil {
+		return err
+	}
 	waves, kinds := p.plan.Waves(p.record.Targets), steps()
 	for resumed := p.resumes; p.record.Wave < len(waves); resumed = false {
 		w, err := enterWave(ctx, p, waves[p.record.Wave])

@@ -201,9 +201,10 @@ func (r *rollout) wire(w writers) *parts {
 	return &parts{
 		plan: r.plan, record: record, idle: r.outlook.Idle, resumes: r.outlook.Resumes, clock: conn.clock, emit: conn.emit,
 		cluster: r.cluster, nodes: r.nodes, waiter: conn.waiter, journal: w.journal, checker: r.checker, monitor: gates, processes: &r.run.processes,
-		edits:  nodeedit.Edits{Plan: r.plan, StateNamespace: conn.store.Namespace},
-		writer: nodeWriter{journal: w.journal, patcher: w.patcher, claims: r.checker.Server.Claims, emit: conn.emit},
-		pauser: pauser{request: r.pause, journal: w.journal, monitor: gates},
+		edits:    nodeedit.Edits{Plan: r.plan, StateNamespace: conn.store.Namespace},
+		writer:   nodeWriter{journal: w.journal, patcher: w.patcher, claims: r.checker.Server.Claims, emit: conn.emit},
+		steering: &nodes.Steering{Journal: w.journal, Patcher: w.patcher},
+		pauser:   pauser{request: r.pause, journal: w.journal, monitor: gates},
 	}
 }
 

@@ -59,6 +59,7 @@ type parts struct {
 	processes *process.Runner
 	edits     nodeedit.Edits
 	writer    nodeWriter
+	steering  *nodes.Steering
 	pauser    pauser
 }
 

@@ -81,7 +81,7 @@ func TestEveryFieldIsRead(t *testing.T) {
 			{Kind: StepPause, Timeout: 2 * time.Hour, Soak: time.Minute},
 			{Kind: StepEach, Nodes: Amount{50, true}, Batch: Amount{Value: 2}, Steps: []Step{
 				{
-					Kind: StepDrain, Effect: "NoExecute", Timeout: 20 * time.Minute, EvictAll: true, Surge: true, WaitForJobs: 3 * time.Minute, OutOfService: true,
+					Kind: StepDrain, Effect: "NoExecute", Timeout: 20 * time.Minute, EvictAll: true, Surge: true, WaitForJobs: 3 * time.Minute, OutOfService: true, Steer: true, To: "pool=new",
 					PodSelector: "app=web", GracePeriod: new(time.Duration(0)), ExcludeFromLoadBalancers: new(30 * time.Second),
 				},
 				{Kind: StepRun, Command: []string{"./patch.sh"}, Timeout: time.Hour, Reboot: true, Soak: 2 * time.Minute},

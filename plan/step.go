@@ -43,6 +43,10 @@ type Step struct {
 	PodSelector string
 	// OutOfService declares the node off, so that Kubernetes frees its pods and volumes.
 	OutOfService bool
+	// Steer lets the drain keep a pod, by a short-lived PreferNoSchedule, out of the room that another needs.
+	Steer bool
+	// To is a label selector, known to parse, of the nodes that the pods are to land on, or empty for any.
+	To string
 	// GracePeriod is nil to leave each pod its own.
 	GracePeriod *time.Duration
 	// ExcludeFromLoadBalancers is the hold time, or nil to leave the node in.
@@ -152,6 +156,12 @@ func (s Step) Details() []string {
 	}
 	if s.PodSelector != "" {
 		details = append(details, "only pods with "+s.PodSelector)
+	}
+	if s.To != "" {
+		details = append(details, "to nodes with "+s.To)
+	}
+	if s.Steer {
+		details = append(details, "steers pods")
 	}
 	if s.Surge {
 		details = append(details, "restarts single-replica Deployments")

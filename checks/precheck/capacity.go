@@ -109,6 +109,9 @@ func describeNoCapacity(f *facts, model *placement.Model, u unplacedPod) message
 			msg.detail = append(msg.detail, shortfall(model, u.next, group)...)
 		}
 	}
+	if u.verdict.CutShort {
+		msg.detail = append(msg.detail, "the search for a packing was cut short, so there may be one that it did not find")
+	}
 	return msg
 }
 

@@ -63,21 +63,23 @@ func TestRoomIsMeasuredWhileMostNodesAreOut(t *testing.T) {
 	}
 }
 
+// Without a drain, pods move when they restart, in an order that nobody chooses.
 func TestRoomThatDependsOnOrderIsAWarning(t *testing.T) {
 	apps := []clustertest.App{{Name: "small", On: "n1 n1 n1 n1", CPU: "1"}, {Name: "large", On: "n1 n1", CPU: "4"}}
 	runFixtures(t, []fixture{
 		{
-			name: "small pods can take a piece of every node", nodes: []string{"n1 pool=batch cpu:16", "n2", "n3", "n4"}, apps: apps,
+			name: "small pods can take a piece of every node", nodes: []string{"n1 pool=batch cpu:16", "n2", "n3", "n4"}, apps: apps, steps: hardSteps,
 			want: []string{"warning no-capacity large"}, says: []string{"may find no node with room"},
 		},
 		{
-			name:  "another pool's lack of room does not hide it",
+			name: "another pool's lack of room does not hide it", steps: hardSteps,
 			nodes: []string{"n1 pool=batch cpu:32", "n2", "n3", "n4", "n5 gpu=yes +gpu:NoSchedule"},
 			apps: append([]clustertest.App{
 				{Name: "trainer", On: "n1 n1", CPU: "3", Spec: "nodeSelector: {gpu: 'yes'}, tolerations: [{key: gpu, operator: Exists}]"},
 			}, apps...),
 			want: []string{"blocker no-capacity trainer", "warning no-capacity large"},
 		},
-		{name: "with room in any order", nodes: []string{"n1 pool=batch cpu:16", "n2 cpu:8", "n3 cpu:8"}, apps: apps},
+		{name: "with room in any order", nodes: []string{"n1 pool=batch cpu:16", "n2 cpu:8", "n3 cpu:8"}, apps: apps, steps: hardSteps},
+		{name: "a drain chooses the order", nodes: []string{"n1 pool=batch cpu:16", "n2", "n3", "n4"}, apps: apps},
 	})
 }

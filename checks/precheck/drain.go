@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -16,17 +17,22 @@ func (sim *simulation) drain(wave plan.Wave) []*displacedPod {
 	sim.nodes.closeUpcoming(wave)
 	sim.editNodes(wave, sim.nodes.edits.CordonAndTaint(wave), corev1.TaintEffectNoSchedule)
 
+	sim.nodes.queue.Admit(model, wave.Nodes...)
+
 	displaced := sim.leaving(wave)
 	for _, d := range displaced {
 		checkEviction(f, step, d, sim.found)
 		checkJob(f, sim.replicas, d, sim.found)
 		checkRevision(f, sim.pods.pendingAtStart, d, sim.found)
+		if d.needsReplacement(f) {
+			sim.pods.replace(d)
+		}
+	}
+	sim.packer.assign(wave, displaced)
+	for _, d := range displaced {
 		// A surging pod keeps its place until its replacement has one.
 		if !d.fate.Surge {
 			model.Remove(d.pod)
-		}
-		if d.needsReplacement(f) {
-			sim.pods.replace(d)
 		}
 	}
 	for _, d := range displaced {
@@ -46,6 +52,9 @@ func (sim *simulation) drain(wave plan.Wave) []*displacedPod {
 		if d.fate.Surge {
 			model.Remove(d.pod)
 		}
+		if step.To != "" {
+			checkTarget(f, model, d, sim.found)
+		}
 		sim.spot.check(model, d, sim.found)
 		sim.pods.recordMove(d, wave)
 	}
@@ -58,7 +67,7 @@ func (sim *simulation) leaving(wave plan.Wave) []*displacedPod {
 	for _, node := range wave.Nodes {
 		for _, d := range sim.pods.on(sim.nodes.model, node) {
 			d.fate = podfilter.FateOf(sim.facts.plan, wave.Action, sim.facts.snapshot, d.workload, d.pod)
-			d.finishes = d.fate.Completes || d.runsOnce() && wave.Action.WaitForJobs > 0
+			d.finishes = podfilter.Finishes(wave.Action, d.fate, d.role, d.pod)
 			switch {
 			case sim.workloads.lacksToleration[d.workload.Ref] && !wave.Action.EvictAll:
 				sim.pods.keep(d, "is intended, and lacks the toleration")
@@ -85,15 +94,15 @@ type displacedPod struct {
 	// finishes says that the drain is expected to wait until the pod has finished.
 	finishes bool
 	// next is its replacement, or nil if none will come.
-	next    *cluster.Pod
-	outcome outcome
-	to      string
+	next *cluster.Pod
+	// wish is where it should go, and cutShort says that the search for a packing of all the drains' pods gave up.
+	wish     placement.Wish
+	cutShort bool
+	outcome  outcome
+	to       string
 }
 
-// runsOnce reports whether the pod has work of its own that an eviction would cut short.
-func (d *displacedPod) runsOnce() bool {
-	return !d.fate.Deleted && (d.role == cluster.RunOnce || d.role == cluster.Dependent && d.pod.RunsOnce && !d.fate.Follows)
-}
+func (d *displacedPod) runsOnce() bool { return podfilter.RunsOnce(d.fate, d.role, d.pod) }
 
 // evicted reports whether the pod leaves through the eviction API, and so is subject to its budget.
 func (d *displacedPod) evicted() bool {

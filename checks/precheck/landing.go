@@ -9,6 +9,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/podfilter"
 )
 
 // landings counts the moves by the pool and zone of the node that has room, most pods first.
@@ -32,18 +33,64 @@ func landings(s *cluster.Snapshot, moves []checks.Move) []checks.Landing {
 	return all
 }
 
+// checkTarget adds off-target for a replacement that could land on a node which the drain's to does not select.
+func checkTarget(f *facts, model *placement.Model, d *displacedPod, found *findingSet) {
+	if d.outcome != scheduled {
+		return
+	}
+	stray, why := placement.Planner{Model: model, Plan: f.plan.Name}.Strays(d.next, d.wish.To)
+	if stray == "" {
+		return
+	}
+	if why == placement.Unseen {
+		found.add(checks.OffTarget, warning, d.workload, d.origin, func() message {
+			return message{
+				says:   "may land outside " + d.wish.To,
+				detail: []string{"in a cluster this large the scheduler looks at only some of the nodes, and may see none of those"},
+				fix:    "nothing, if that will do. To be sure, give it a nodeSelector, or taint the other nodes NoSchedule first.",
+			}
+		})
+		return
+	}
+	found.add(checks.OffTarget, blocker, d.workload, d.origin, func() message {
+		msg := message{says: "would land outside " + d.wish.To + ", on a node such as " + stray, waivable: true}
+		switch why {
+		case placement.Refused:
+			verdict := model.FitWithin(d.next, d.wish.To)
+			if msg.detail = whyNoNode(f, d.next, verdict); len(verdict.Groups) == 0 {
+				msg.detail = []string{"no node matches " + d.wish.To}
+			}
+			msg.fix = "add a node there that takes it, or widen the drain's to."
+		case placement.Avoided:
+			msg.detail = []string{"the nodes there have a PreferNoSchedule taint, which the scheduler avoids"}
+			msg.fix = "remove that taint, or have it tolerate the taint."
+		default:
+			msg.detail = []string{"its tolerations or preferred affinities outweigh the taint that steers it"}
+			msg.fix = "give it a nodeSelector for those nodes, and roll that out first."
+		}
+		msg.fix += " To let it land elsewhere:"
+		return msg
+	})
+}
+
 // spotNodes finds the workloads that could move from an on-demand node to a spot one.
 // Which node the scheduler prefers is not modelled, so any that would take the pod counts.
 type spotNodes struct {
 	snapshot *cluster.Snapshot
 	all      []*corev1.Node
 	// accepting has a few of those whose labels and taints let each spec in.
-	accepting map[*cluster.Spec][]string
+	accepting map[spotKey][]string
+}
+
+// spotKey is a spec, and the selector of the nodes that the drain sends it to.
+type spotKey struct {
+	spec *cluster.Spec
+	to   string
 }
 
 func newSpotNodes(s *cluster.Snapshot) *spotNodes {
 	spot := slices.DeleteFunc(slices.Clone(s.Nodes()), func(n *corev1.Node) bool { return !cluster.Spot(n) })
-	return &spotNodes{snapshot: s, all: spot, accepting: map[*cluster.Spec][]string{}}
+	return &spotNodes{snapshot: s, all: spot, accepting: map[spotKey][]string{}}
 }
 
 func (s *spotNodes) check(model *placement.Model, d *displacedPod, found *findingSet) {
@@ -51,25 +98,25 @@ func (s *spotNodes) check(model *placement.Model, d *displacedPod, found *findin
 		return
 	}
 	takes := func(name string) bool { return len(model.Refusals(d.next, name)) == 0 }
-	if !cluster.Spot(model.Node(d.to)) && !slices.ContainsFunc(s.sample(d.next.Spec), takes) {
+	if !cluster.Spot(model.Node(d.to)) && !slices.ContainsFunc(s.sample(d.next.Spec, d.wish.To), takes) {
 		return
 	}
 	found.add(checks.LandsOnSpot, warning, d.workload, d.origin, func() message {
 		return message{
 			says: "leaves an on-demand node, and may land on a spot one",
-			fix:  "nothing, if it can stand being interrupted. Otherwise taint the spot nodes, or give it a node affinity for on-demand ones.",
+			fix:  "nothing, if it can stand being interrupted. Otherwise drain to on-demand nodes with to, taint the spot nodes, or give it a node affinity.",
 		}
 	})
 }
 
-func (s *spotNodes) sample(spec *cluster.Spec) []string {
+func (s *spotNodes) sample(spec *cluster.Spec, to string) []string {
 	const most = 8
-	names, known := s.accepting[spec]
+	names, known := s.accepting[spotKey{spec, to}]
 	for i := 0; !known && i < len(s.all) && len(names) < most; i++ {
-		if nodeAccepts(s.all[i], spec) {
+		if nodeAccepts(s.all[i], spec) && podfilter.Matches(to, s.all[i].Labels) {
 			names = append(names, s.all[i].Name)
 		}
 	}
-	s.accepting[spec] = names
+	s.accepting[spotKey{spec, to}] = names
 	return names
 }

@@ -19,6 +19,8 @@ type nodeState struct {
 	facts *facts
 	edits nodeedit.Edits
 	model *placement.Model
+	// queue has the Pending pods, which take the room that they find before any replacement does.
+	queue placement.Queue
 	// withoutPlan gives the cluster as it is. Few checks need it, so it is built on demand.
 	withoutPlan func() *placement.Model
 
@@ -38,9 +40,13 @@ type nodeState struct {
 }
 
 func newNodeState(f *facts) *nodeState {
+	model, queue := placement.Settled(f.snapshot, f.plan.Name)
 	n := &nodeState{
-		facts: f, edits: nodeedit.Edits{Plan: f.plan}, model: newModel(f.snapshot), softTaintedStep: -1,
-		withoutPlan: sync.OnceValue(func() *placement.Model { return newModel(f.snapshot) }),
+		facts: f, edits: nodeedit.Edits{Plan: f.plan}, model: model, queue: queue, softTaintedStep: -1,
+		withoutPlan: sync.OnceValue(func() *placement.Model {
+			model, _ := placement.Settled(f.snapshot, f.plan.Name)
+			return model
+		}),
 		newlyClosed: map[string]bool{}, returning: map[string]bool{}, leftOn: map[string][]corev1.Taint{}, adopted: map[string]bool{},
 	}
 	for _, node := range f.snapshot.Nodes() {
@@ -49,17 +55,6 @@ func newNodeState(f *facts) *nodeState {
 		}
 	}
 	return n
-}
-
-// newModel leaves out the pods that are terminating: the room and the places that they hold are about to be free.
-func newModel(s *cluster.Snapshot) *placement.Model {
-	model := placement.New(s)
-	for pod := range s.Pods() {
-		if pod.Terminating && pod.Node != "" && !pod.Finished() {
-			model.Remove(pod)
-		}
-	}
-	return model
 }
 
 // takesOrdinaryPods reports whether a pod with no toleration could be scheduled on the node.

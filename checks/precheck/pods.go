@@ -33,11 +33,11 @@ func newPodState(f *facts) *podState {
 	}
 }
 
-// on lists, by name, the pods that the model has on the node, except DaemonSet and mirror pods.
+// on lists, by name, the pods that the model has on the node, except DaemonSet and mirror pods, and those that are Pending in the snapshot.
 func (p *podState) on(model *placement.Model, node string) []*displacedPod {
 	var pods []*displacedPod
 	for _, pod := range model.PodsOn(node) {
-		if !pod.Mirror && !pod.Daemon() {
+		if pending := pod.Node == "" && p.origins[pod] == nil; !pod.Mirror && !pod.Daemon() && !pending {
 			origin := cmp.Or(p.origins[pod], pod)
 			pods = append(pods, &displacedPod{pod: pod, origin: origin, workload: p.facts.snapshot.WorkloadOf(origin), role: p.facts.snapshot.RoleOf(origin), from: node})
 		}

@@ -54,11 +54,16 @@ func (s scheduler) scheduleEvicted(displaced []*displacedPod) {
 	}
 }
 
-// schedule places the replacements together, and adds a finding for each that has no node.
-func (s scheduler) schedule(displaced []*displacedPod) {
+// scheduleRestarted is schedule for pods that leave when they will, in an order that nobody chooses.
+func (s scheduler) scheduleRestarted(displaced []*displacedPod) {
+	atRisk := s.atRisk(displaced)
+	checkOrder(atRisk, s.schedule(displaced), s.found)
+}
+
+// schedule places the replacements together, adds a finding for each that has no node, and returns the verdicts on those.
+func (s scheduler) schedule(displaced []*displacedPod) map[*displacedPod]placement.Verdict {
 	var unschedulable, mayWait []*displacedPod
 	verdicts := map[*displacedPod]placement.Verdict{}
-	atRisk := s.atRisk(displaced)
 	s.placeEach(displaced, func(d *displacedPod, v placement.Verdict) {
 		s.workloads.placed[d.workload.Ref] = true
 		checkUnmodelled(s.nodes.model, d, s.found)
@@ -66,6 +71,7 @@ func (s scheduler) schedule(displaced []*displacedPod) {
 			d.outcome, d.to = scheduled, v.Node
 			return
 		}
+		v.CutShort = v.CutShort || d.cutShort
 		unschedulable, verdicts[d] = append(unschedulable, d), v
 		if s.couldWait(d, v) {
 			mayWait = append(mayWait, d)
@@ -80,7 +86,7 @@ func (s scheduler) schedule(displaced []*displacedPod) {
 			s.reportUnschedulable(d, verdicts[d])
 		}
 	}
-	checkOrder(atRisk, verdicts, s.found)
+	return verdicts
 }
 
 // couldWait reports whether a pod that has no node might stay Pending until its own is untainted.
@@ -94,7 +100,11 @@ func (s scheduler) placeEach(displaced []*displacedPod, visit func(*displacedPod
 	if len(pods) == 0 {
 		return
 	}
-	for i, verdict := range s.nodes.model.PlaceAll(pods) {
+	wishes := make([]placement.Wish, len(pods))
+	for i, d := range replaced {
+		wishes[i] = d.wish
+	}
+	for i, verdict := range s.nodes.model.PlaceAll(pods, wishes...) {
 		visit(replaced[i], verdict)
 	}
 }

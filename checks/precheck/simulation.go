@@ -19,6 +19,7 @@ type simulation struct {
 	pods      *podState
 	workloads *workloadState
 	scheduler scheduler
+	packer    *packer
 	replicas  *replicaAccount
 	budgets   *budgetAccount
 	quorum    *quorumAccount
@@ -44,6 +45,7 @@ func newSimulation(f *facts, found *findingSet) *simulation {
 func (sim *simulation) begin(f *facts, found *findingSet) {
 	sim.facts, sim.found, sim.pods = f, found, newPodState(f)
 	sim.scheduler = scheduler{facts: f, nodes: sim.nodes, workloads: sim.workloads, found: found}
+	sim.packer = &packer{facts: f, model: sim.nodes.model, found: found}
 	sim.quorum = &quorumAccount{snapshot: f.snapshot}
 	clear(sim.replicas.down)
 	clear(sim.replicas.jobLosses)
@@ -69,9 +71,10 @@ func (sim *simulation) play() {
 	// Pods that are Pending while a batch is out may be waiting for it.
 	if out := sim.nodes.resume(); out != "" {
 		sim.pods.addAlreadyPending(out)
+		sim.nodes.queue = nil
 	}
 	kinds := stepKinds()
-	for _, wave := range sim.facts.waves {
+	for i, wave := range sim.facts.waves {
 		simulate, known := kinds[wave.Action.Kind]
 		if !known {
 			sim.found.addGeneral(checks.Unchecked, unwaivable, nil, message{
@@ -81,6 +84,7 @@ func (sim *simulation) play() {
 			return
 		}
 		wave.Nodes = slices.DeleteFunc(slices.Clone(wave.Nodes), func(name string) bool { return sim.nodes.model.Node(name) == nil })
+		sim.packer.rest = sim.facts.waves[i+1:]
 		simulate(sim, wave)
 	}
 	sim.restartPods()
@@ -126,6 +130,7 @@ func (sim *simulation) untaint(wave plan.Wave) {
 		sim.restartPods()
 	}
 	sim.nodes.untaint(wave)
+	sim.packer.forget()
 	for _, d := range sim.scheduler.retry(sim.pods.takeWaiting(wave.Nodes)) {
 		sim.replicas.restore(d)
 		sim.budgets.restore(d)
@@ -142,6 +147,7 @@ func (sim *simulation) restartPods() {
 		return
 	}
 	model := sim.nodes.model
+	sim.nodes.queue.Admit(model, closed...)
 	var displaced []*displacedPod
 	for _, name := range closed {
 		for _, d := range sim.pods.on(model, name) {
@@ -160,7 +166,7 @@ func (sim *simulation) restartPods() {
 		}
 	}
 
-	sim.scheduler.schedule(displaced)
+	sim.scheduler.scheduleRestarted(displaced)
 	// A cordon is not meant to last.
 	if forGood && !sim.facts.evicting && len(sim.facts.plan.Taints) > 0 {
 		checkFuturePods(sim.facts, sim.workloads, sim.nodes, sim.found)

@@ -162,6 +162,7 @@ func remedyFor(v placement.Verdict, volumeZones []string) string {
 		{placement.HostPort, "add a node, or free its host port on one"},
 		{placement.AttachLimit, "add a node that can attach its volumes"},
 		{placement.TooSmall, "add a node that is large enough, or lower its requests"},
+		{placement.Feature, "add a node whose kubelet has that feature"},
 		{placement.NodeName, "take nodeName out of its template"},
 		{placement.Volume, forVolume},
 		{placement.Selector, "change its nodeSelector"},

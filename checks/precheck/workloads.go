@@ -207,7 +207,7 @@ func checkSuccessor(f *facts, nodes *nodeState, node string, u unplacedPod, foun
 	// The workload's own pods make way for their successors, so only refusals that do not depend on other pods count.
 	aboutNode := func(g placement.Group) bool {
 		return slices.Contains([]placement.Cause{
-			placement.NodeName, placement.Selector, placement.NodeAffinity, placement.Volume, placement.Taint, placement.Cordon, placement.TooSmall,
+			placement.NodeName, placement.Selector, placement.NodeAffinity, placement.Feature, placement.Volume, placement.Taint, placement.Cordon, placement.TooSmall,
 		}, g.Cause)
 	}
 	nowhere := func(v placement.Verdict) bool {

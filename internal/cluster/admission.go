@@ -112,6 +112,7 @@ func rebaseSpec(origin, running, target *corev1.PodSpec) *corev1.PodSpec {
 	out.Containers = rebaseContainers(origin.Containers, running.Containers, target.Containers)
 	out.Resources = rebaseValue(origin.Resources, running.Resources, target.Resources)
 	out.ResourceClaims = rebaseValue(origin.ResourceClaims, running.ResourceClaims, target.ResourceClaims)
+	out.SchedulingGates = rebaseList(origin.SchedulingGates, running.SchedulingGates, target.SchedulingGates)
 	out.SchedulerName = rebaseValue(origin.SchedulerName, running.SchedulerName, target.SchedulerName)
 
 	out.RuntimeClassName = rebaseValue(origin.RuntimeClassName, running.RuntimeClassName, target.RuntimeClassName)

@@ -43,7 +43,7 @@ func (s *Snapshot) Apply(objects []Object, skipped, unread []string) {
 			s.applyController(k, o, ref)
 		case k.Resource == Pods:
 			s.applyPod(s.interner.pod(o.(*corev1.Pod)))
-		case k.Resource == Services:
+		case k.Resource.Optional():
 			s.Put(k, o)
 		case k.Resource == Budgets:
 			s.Put(k, o)

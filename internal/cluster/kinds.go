@@ -7,6 +7,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -36,7 +37,11 @@ const (
 	VolumeAttachments      Resource = "volumeattachments"
 	Events                 Resource = "events"
 	Services               Resource = "services"
+	DeviceClasses          Resource = "deviceclasses"
 )
+
+// Optional reports whether a check can do without the resource. It is listed once and not watched, and what depends on it asks Lacks.
+func (r Resource) Optional() bool { return r == Services || r == DeviceClasses }
 
 // The kinds of the built-in workloads, as they stand in a Ref. A custom kind
 // that shares one of these names carries its group: "StatefulSet.apps.kruise.io".
@@ -103,6 +108,7 @@ func Kinds() []Kind {
 		newKind(VolumeAttachments, storagev1.GroupName, "VolumeAttachment", global,
 			func(s *Snapshot) *table[attachment] { return &s.attachments }, plain(trimAttachment)),
 		newKind(Services, "", "Service", namespaced, func(s *Snapshot) *table[service] { return &s.services }, plain(trimService)),
+		newKind(DeviceClasses, resourcev1.GroupName, "DeviceClass", global, func(s *Snapshot) *table[deviceClass] { return &s.deviceClasses }, plain(trimDeviceClass)),
 		newKind(Events, "", "Event", namespaced, func(s *Snapshot) *table[event] { return &s.events }, plain(trimEvent)),
 	}
 }

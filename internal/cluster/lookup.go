@@ -12,11 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// Gaps lists the resources that could not be read, but for Services: only one warning depends on them, and it asks Lacks.
+// Gaps lists the resources that could not be read, but for the optional ones.
 func (s *Snapshot) Gaps() []Gap {
 	var gaps []Gap
 	for _, resource := range slices.Sorted(maps.Keys(s.gaps)) {
-		if resource != Services {
+		if !resource.Optional() {
 			gaps = append(gaps, s.gaps[resource])
 		}
 	}

@@ -78,7 +78,7 @@ func trimNode(n *corev1.Node) *corev1.Node {
 	if len(out.Status.Allocatable) == 0 {
 		out.Status.Allocatable = n.Status.Capacity // as the API server defaults it
 	}
-	out.Status.NodeInfo.BootID = n.Status.NodeInfo.BootID
+	out.Status.NodeInfo.BootID, out.Status.DeclaredFeatures = n.Status.NodeInfo.BootID, n.Status.DeclaredFeatures
 	for _, c := range n.Status.Conditions {
 		if c.Type == corev1.NodeReady {
 			c.LastHeartbeatTime = metav1.Time{}

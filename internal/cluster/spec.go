@@ -3,10 +3,10 @@ package cluster
 import (
 	"cmp"
 	"maps"
-	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/nodedeclaredfeatures/features"
+	featuretypes "k8s.io/component-helpers/nodedeclaredfeatures/types"
 	resourcehelper "k8s.io/component-helpers/resource"
 	"k8s.io/klog/v2"
 )
@@ -29,9 +29,11 @@ type Spec struct {
 	// SchedulerName is "default-scheduler" unless the pod names another.
 	SchedulerName  string
 	ResourceClaims bool
-	Priority       int32
-	PriorityClass  string
-	NeverPreempts  bool
+	// Features are those that a node must declare to run it.
+	Features      []string
+	Priority      int32
+	PriorityClass string
+	NeverPreempts bool
 }
 
 // Toleration returns the first toleration that matches the taint, which is the one that decides tolerationSeconds, or nil.
@@ -87,6 +89,12 @@ func trimSpec(in *corev1.PodSpec, podLabels map[string]string) *corev1.PodSpec {
 	}
 	if len(in.ResourceClaims) > 0 {
 		out.ResourceClaims = []corev1.PodResourceClaim{{}}
+	}
+	// A trimmed spec has no scheduling gates of its own, so they carry the names of the features.
+	for _, feature := range features.AllFeatures {
+		if feature.InferForScheduling(&featuretypes.PodInfo{Spec: in}) {
+			out.SchedulingGates = append(out.SchedulingGates, corev1.PodSchedulingGate{Name: feature.Name()})
+		}
 	}
 	out.Volumes = trimEmptyDirs(in, podLabels)
 	if in.Resources != nil {
@@ -154,6 +162,9 @@ func summarise(p *corev1.PodSpec) *Spec {
 	for i := range p.Containers {
 		s.HostPorts = append(s.HostPorts, p.Containers[i].Ports...)
 	}
+	for _, gate := range p.SchedulingGates {
+		s.Features = append(s.Features, gate.Name)
+	}
 	for i := range p.Volumes {
 		if v := &p.Volumes[i]; v.EmptyDir != nil {
 			s.Scratch = append(s.Scratch, v.Name)
@@ -162,21 +173,4 @@ func summarise(p *corev1.PodSpec) *Spec {
 		}
 	}
 	return s
-}
-
-// IsDevice reports whether the resource is an extended one, such as nvidia.com/gpu.
-func IsDevice(name corev1.ResourceName) bool {
-	return strings.Contains(string(name), "/") && !strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix)
-}
-
-// Devices lists, in order, the extended resources that the spec requests.
-func (s *Spec) Devices() []corev1.ResourceName {
-	var devices []corev1.ResourceName
-	for name, amount := range s.Requests {
-		if IsDevice(name) && !amount.IsZero() {
-			devices = append(devices, name)
-		}
-	}
-	slices.Sort(devices)
-	return devices
 }

@@ -32,11 +32,13 @@ func (o Options) kinds() []cluster.Kind {
 	})
 }
 
-// Reads lists the resources that a snapshot is made of.
+// Reads lists the resources that a snapshot cannot do without.
 func Reads(o Options) []schema.GroupResource {
 	var resources []schema.GroupResource
 	for _, k := range o.kinds() {
-		resources = append(resources, schema.GroupResource{Group: k.Group, Resource: string(k.Resource)})
+		if !k.Resource.Optional() {
+			resources = append(resources, schema.GroupResource{Group: k.Group, Resource: string(k.Resource)})
+		}
 	}
 	return resources
 }
@@ -66,7 +68,7 @@ func load(ctx context.Context, client kubernetes.Interface, o Options) (*Watcher
 	if err := listAll(ctx, w.watches, o.Progress); err != nil {
 		return nil, err
 	}
-	w.watches = slices.DeleteFunc(w.watches, func(r *resourceWatch) bool { return r.query.kind.Resource == cluster.Services })
+	w.watches = slices.DeleteFunc(w.watches, func(r *resourceWatch) bool { return r.query.kind.Resource.Optional() })
 	// The lists are read at different times, so an owner that seems deleted may have been created after its list. Those kinds are listed again.
 	missing := w.cache.snapshot.MissingOwners()
 	again := slices.DeleteFunc(slices.Clone(w.watches), func(r *resourceWatch) bool { return !missing[r.query.kind.Name] })
@@ -88,7 +90,7 @@ func listAll(ctx context.Context, watches []*resourceWatch, progress func(cluste
 					s.SetGap(cluster.Gap{Resource: r.query.kind.Resource, Forbidden: true})
 					return true
 				})
-			} else if err != nil {
+			} else if unserved := apierrors.IsNotFound(err) && r.query.kind.Resource.Optional(); err != nil && !unserved {
 				return fmt.Errorf("listing %s: %w", r.query.kind.Resource, err)
 			}
 			return nil

@@ -83,6 +83,9 @@ func (e *Editor) Describe(about Mark) {
 	e.mark = about
 }
 
+// Locate says where the plan's record is, and leaves the rest of the description.
+func (e *Editor) Locate(stateNamespace string) { e.mark.StateNamespace = stateNamespace }
+
 // Lift removes what any run of the plan added, as a change of this run.
 func (e *Editor) Lift() {
 	net := slices.DeleteFunc(e.mark.Net(), func(c Change) bool { return !c.Stands(e.node) })

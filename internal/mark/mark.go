@@ -22,6 +22,11 @@ import (
 // Prefix starts the key of every mark; the plan's name follows.
 const Prefix = "taintctl/"
 
+// SteeringTaint is what a drain of the plan puts, for a moment, on nodes that a pod should not land on.
+func SteeringTaint(plan string) corev1.Taint {
+	return corev1.Taint{Key: "steering.taintctl/" + plan, Effect: corev1.TaintEffectPreferNoSchedule}
+}
+
 // StateName is the name of the plan's ConfigMap and of its Lease, in a mark's StateNamespace.
 func StateName(plan string) string { return "taintctl-" + plan }
 
@@ -172,4 +177,10 @@ func (m *Mark) Net() []Change {
 		}
 	}
 	return net
+}
+
+// OnlySteers reports whether the named plan has changed nothing on the node but its steering taint. Such a node is not that plan's.
+func (m *Mark) OnlySteers(plan string) bool {
+	net := m.Net()
+	return len(net) == 1 && net[0].Slot == TaintSlot(SteeringTaint(plan))
 }

@@ -3,6 +3,7 @@ package placement
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -23,7 +24,7 @@ type filterFailure struct {
 // unresolvable reports whether the failure would remain even if every other pod left.
 func (o filterFailure) unresolvable() bool {
 	switch o.Cause {
-	case NodeName, Selector, NodeAffinity, Volume, Taint, Cordon, TooSmall:
+	case NodeName, Selector, NodeAffinity, Feature, Volume, Taint, Cordon, TooSmall:
 		return !o.held
 	default:
 		return false
@@ -60,37 +61,30 @@ func feasibleNodes(nodes *nodeTable, list []filterFailure) nodeSet {
 
 // Fit says whether some node would take the pod, and changes nothing. Pod.Node is ignored,
 // and a pod that the model has on a node is treated as if it had left.
-func (m *Model) Fit(pod *cluster.Pod) Verdict {
+func (m *Model) Fit(pod *cluster.Pod) Verdict { return m.FitWithin(pod, "") }
+
+// FitWithin is Fit among the nodes that match a label selector. Its groups leave the others out.
+func (m *Model) FitWithin(pod *cluster.Pod, selector string) Verdict {
 	defer m.removeTemporarily(pod)()
-	if node, _ := m.choose(pod); node != noNode {
+	within := m.selected(selector)
+	if node, _ := m.choose(pod, m.feasible(pod).keep(within)); node != noNode {
 		return Verdict{Node: m.nodes.list[node].Name}
 	}
-	return m.explain(pod)
+	return m.explain(pod, within)
 }
 
-// schedule binds the pod and names its node, if there is one for it. Like the
-// scheduler it avoids PreferNoSchedule taints and prefers the emptier node.
-func (m *Model) schedule(pod *cluster.Pod) string {
-	node, next := m.choose(pod)
-	if node == noNode {
-		return ""
-	}
-	m.nextNode = next
-	name := m.nodes.list[node].Name
-	m.Bind(pod, name)
-	return name
+// choose is the model's stand-in for the scheduler's scores: it avoids PreferNoSchedule taints and prefers the emptier node.
+func (m *Model) choose(pod *cluster.Pod, open nodeSet) (node, next int) {
+	return m.room.leastAllocated(m.taints.fewestSoftTaints(open, pod.Spec), m.nextNode, m.room.requests(pod.Spec))
 }
 
-func (m *Model) choose(pod *cluster.Pod) (node, next int) {
-	open := m.taints.fewestSoftTaints(feasibleNodes(m.nodes, m.filter(pod)), pod.Spec)
-	return m.room.leastAllocated(open, m.nextNode, m.room.requests(pod.Spec))
-}
+func (m *Model) feasible(pod *cluster.Pod) nodeSet { return feasibleNodes(m.nodes, m.filter(pod)) }
 
-// explain gives the verdict on a pod that no node takes.
-func (m *Model) explain(pod *cluster.Pod) Verdict {
+// explain gives the verdict on a pod that none of these nodes takes.
+func (m *Model) explain(pod *cluster.Pod, nodes nodeSet) Verdict {
 	var v Verdict
 	list := m.filter(pod)
-	open, refused := m.nodes.all.clone(), m.nodes.none()
+	open, refused := nodes.clone(), m.nodes.none()
 	for i, o := range list {
 		refused.add(o.nodes)
 		// Failures that read alike, such as anti-affinity in each direction, make one group.
@@ -155,6 +149,12 @@ func (m *Model) Unchecked(pod *cluster.Pod) []string {
 	if spec.ResourceClaims {
 		phrases = append(phrases, "a resource claim")
 	}
+	for name := range spec.Requests {
+		if strings.Contains(string(name), "/") && m.fromDeviceClass(name) {
+			phrases = append(phrases, "a request for "+string(name)+" from a DeviceClass")
+		}
+	}
+	slices.Sort(phrases)
 	for _, name := range pod.Claims {
 		m.load()
 		switch c := m.storage.evaluatedClaim(pod.Namespace, name); {
@@ -173,6 +173,11 @@ func (m *Model) Unchecked(pod *cluster.Pod) []string {
 		phrases = append(phrases, "a namespace selector, for want of namespaces")
 	}
 	return phrases
+}
+
+func (m *Model) fromDeviceClass(name corev1.ResourceName) bool {
+	m.load()
+	return m.room.resourceState(name).fromDeviceClass
 }
 
 // Clings reports whether the pod's required affinity is to pods like itself. While one of them is left, no other can leave its domain.

@@ -1,5 +1,6 @@
 // Package placement answers whether a pod would fit on a node, and if not, why,
-// by the hard constraints of the default scheduler.
+// by the hard constraints of the default scheduler. It also finds how pods fit
+// together, and in which order they can be moved.
 //
 // Each filter keeps the set of nodes that it refuses, and updates it as pods and
 // taints come and go. Filtering a pod gathers the sets that apply to it. That one
@@ -36,6 +37,7 @@ type Model struct {
 	storage    *storage
 	priorities *priorityTable
 	nextNode   int
+	effort     effort
 }
 
 // podInfo is a pod that is, or once was, on a node of the model.
@@ -47,7 +49,7 @@ type podInfo struct {
 	indexed bool
 }
 
-// nowhere stands for no node.
+// noNode stands for no node.
 const noNode = -1
 
 // New starts from the nodes and the bound, unfinished pods of the snapshot.
@@ -63,7 +65,7 @@ func (m *Model) load() {
 	}
 	m.podsByNode = make([][]*podInfo, len(m.nodes.list))
 	m.moved = map[*cluster.Pod]*podInfo{}
-	m.room = newRoom(m.nodes)
+	m.room = newRoom(m.snapshot, m.nodes)
 	m.ports = portTable{nodes: m.nodes, taken: map[port]map[string]*multiset{}}
 	m.interPod = newInterPodState(m.snapshot, m.nodes, m.allPods)
 	m.storage = newStorage(m.snapshot, m.nodes, m.rules, m.allPods)
@@ -135,12 +137,17 @@ func (m *Model) Bind(pod *cluster.Pod, node string) {
 		m.Remove(pod)
 		return
 	}
+	m.move(m.info(pod), i)
+}
+
+// info returns what the model has of a pod that may move, whether or not it is on a node.
+func (m *Model) info(pod *cluster.Pod) *podInfo {
 	r := m.find(pod)
 	if r == nil {
 		r = &podInfo{pod: pod, node: noNode, requests: m.room.requests(pod.Spec)}
 	}
 	m.moved[pod] = r
-	m.move(r, i)
+	return r
 }
 
 // PodsOn lists the pods that the model has on the node, by namespace and name.
@@ -203,6 +210,7 @@ func (m *Model) removeTemporarily(pod *cluster.Pod) (putBack func()) {
 		return func() {}
 	}
 	node := r.node
+	m.moved[pod] = r
 	m.move(r, noNode)
 	return func() { m.move(r, node) }
 }

@@ -3,6 +3,7 @@ package placement
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +14,7 @@ import (
 
 // room tracks what is free of each resource that some pod requests.
 type room struct {
+	snapshot          *cluster.Snapshot
 	nodes             *nodeTable
 	resources         map[corev1.ResourceName]*resourceState
 	cpu, memory, pods *resourceState
@@ -24,6 +26,8 @@ type resourceState struct {
 	name       corev1.ResourceName
 	size, free capacityIndex
 	largest    int64
+	// fromDeviceClass says that a node which lists none of it may have any amount.
+	fromDeviceClass bool
 }
 
 // podRequest is how much of one resource a pod takes.
@@ -32,8 +36,8 @@ type podRequest struct {
 	amount int64
 }
 
-func newRoom(nodes *nodeTable) *room {
-	r := &room{nodes: nodes, resources: map[corev1.ResourceName]*resourceState{}, bySpec: map[*cluster.Spec][]podRequest{}}
+func newRoom(s *cluster.Snapshot, nodes *nodeTable) *room {
+	r := &room{snapshot: s, nodes: nodes, resources: map[corev1.ResourceName]*resourceState{}, bySpec: map[*cluster.Spec][]podRequest{}}
 	r.cpu, r.memory, r.pods = r.resourceState(corev1.ResourceCPU), r.resourceState(corev1.ResourceMemory), r.resourceState(corev1.ResourcePods)
 	return r
 }
@@ -41,10 +45,13 @@ func newRoom(nodes *nodeTable) *room {
 func (r *room) resourceState(name corev1.ResourceName) *resourceState {
 	g := r.resources[name]
 	if g == nil {
-		g = &resourceState{name: name}
+		g = &resourceState{name: name, fromDeviceClass: r.snapshot.FromDeviceClass(name)}
 		g.size.values = make([]int64, len(r.nodes.list))
 		for i, node := range r.nodes.list {
 			g.size.values[i] = Amount(name, node.Status.Allocatable[name])
+			if g.fromDeviceClass && g.size.values[i] == 0 {
+				g.size.values[i] = math.MaxInt32
+			}
 			g.largest = max(g.largest, g.size.values[i])
 		}
 		g.free.values = slices.Clone(g.size.values)
@@ -127,6 +134,11 @@ func (r *room) leastAllocated(nodes nodeSet, start int, requests []podRequest) (
 		}
 	}
 	return best, next
+}
+
+// share is an amount as a part of what the largest node has.
+func (g *resourceState) share(amount int64) float64 {
+	return float64(amount) / float64(max(g.largest, 1))
 }
 
 func (g *resourceState) shareLeft(node int, taken int64) float64 {

@@ -4,214 +4,233 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/taintctl/taintctl/internal/cluster"
 )
 
-// PlaceAll places pods together, in the order that packs best, and returns their verdicts in the order given.
-// A refusal describes the cluster once all that fit are bound.
-func (m *Model) PlaceAll(pods []*cluster.Pod) []Verdict {
-	for _, pod := range pods {
-		m.Remove(pod)
+// Wish says where a pod should go, if it can.
+type Wish struct {
+	// Node is its place in a packing that was found earlier, and To a label selector of nodes.
+	Node, To string
+}
+
+// item is a pod that needs a node.
+type item struct {
+	*podInfo
+	// within has the nodes that it may be given, and wish the one to try first.
+	within nodeSet
+	wish   int
+	// reach has the nodes that could take it before any other item has a node, whatever its affinity and spread say.
+	reach   nodeSet
+	choices int
+	// size is the sum of its shares of the largest node.
+	size float64
+}
+
+func (m *Model) newItem(pod *cluster.Pod, wish Wish) *item {
+	it := &item{podInfo: m.info(pod), within: m.selected(wish.To), wish: noNode}
+	if node, ok := m.nodes.byName[wish.Node]; ok {
+		it.wish = node
 	}
-	order := m.packingOrder(pods)
-	nodes := m.scheduleInOrder(pods, order)
+	for _, d := range it.requests {
+		it.size += d.share(d.amount)
+	}
+	return it
+}
+
+// selected returns the nodes that match a label selector. The set must not be changed.
+func (m *Model) selected(selector string) nodeSet {
+	if selector == "" {
+		return m.nodes.all
+	}
+	return m.nodes.allBut(m.rules.refused(Refusal{Subject: selector}, func() rule {
+		parsed, err := labels.Parse(selector)
+		if err != nil {
+			parsed = labels.Nothing()
+		}
+		return labelRule(parsed)
+	}))
+}
+
+// measure sets the reach of each item, in the model as it is.
+func (m *Model) measure(items []*item) {
+	for _, it := range items {
+		it.reach = m.reach(it.pod).keep(it.within)
+		it.choices = it.reach.size()
+	}
+}
+
+func (m *Model) reach(pod *cluster.Pod) nodeSet {
+	return feasibleNodes(m.nodes, slices.DeleteFunc(m.filter(pod), func(o filterFailure) bool { return o.Cause == PodAffinity || o.Cause == Spread }))
+}
+
+func (m *Model) open(it *item) nodeSet { return m.feasible(it.pod).keep(it.within) }
+
+// dependent reports whether another pod's arrival could open a node to the item.
+func (it *item) dependent() bool { return len(affinityTerms(it.pod.Spec)) > 0 || spreads(it.pod.Spec) }
+
+// harder orders items by how easily others shut them out: those with the fewest nodes first, and then the largest.
+func harder(a, b *item) int {
+	return cmp.Or(cmp.Compare(a.choices, b.choices), cmp.Compare(b.size, a.size))
+}
+
+// byPriority is the order of the scheduler's queue. A pod that comes late can preempt.
+func byPriority(a, b *item) int { return cmp.Compare(b.pod.Spec.Priority, a.pod.Spec.Priority) }
+
+func sorted(items []*item, order func(a, b *item) int) []*item {
+	return slices.SortedStableFunc(slices.Values(items), order)
+}
+
+// PlaceAll finds a packing of the pods and binds them, and returns their verdicts in the order given. It takes a wish for each, or none.
+// Where there is no packing it binds those that fit, and a refusal describes the cluster once they are bound.
+func (m *Model) PlaceAll(pods []*cluster.Pod, wishes ...Wish) []Verdict {
+	items := make([]*item, len(pods))
+	for i, pod := range pods {
+		var wish Wish
+		if len(wishes) > 0 {
+			wish = wishes[i]
+		}
+		m.Remove(pod)
+		items[i] = m.newItem(pod, wish)
+	}
+	cutShort := m.place(items)
+	for _, it := range items {
+		it.within = m.nodes.all
+	}
+	m.scheduleInOrder(unplaced(items))
 	verdicts := make([]Verdict, len(pods))
-	for _, i := range order {
-		if verdicts[i].Node = nodes[i]; nodes[i] == "" {
-			verdicts[i] = m.explain(pods[i])
+	for i, it := range items {
+		if it.node != noNode {
+			verdicts[i].Node = m.nodes.list[it.node].Name
+		} else {
+			verdicts[i] = m.explain(it.pod, m.nodes.all)
+			verdicts[i].CutShort = cutShort[it]
 		}
 	}
 	return verdicts
 }
 
-// AtRisk says which of the pods find no node in the order that packs worst, and changes nothing.
-// The scheduler takes pods as they come, so one that is at risk may stay Pending though PlaceAll finds it a node.
-func (m *Model) AtRisk(pods []*cluster.Pod) []bool {
-	nextNode := m.nextNode
-	for _, pod := range pods {
-		defer m.removeTemporarily(pod)()
-	}
-	order := m.packingOrder(pods)
-	slices.Reverse(order)
-	// Priority still wins, for a pod that comes late can preempt.
-	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(pods[j].Spec.Priority, pods[i].Spec.Priority) })
+func unplaced(items []*item) []*item {
+	return slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return it.node != noNode })
+}
 
-	atRisk := make([]bool, len(pods))
-	for i, node := range m.scheduleInOrder(pods, order) {
-		atRisk[i] = node == ""
-		m.Remove(pods[i])
+// place binds the items as the scheduler would if they came hardest first. Where that leaves one over, it searches for a packing.
+// It returns the items for which that search was cut short.
+func (m *Model) place(items []*item) (cutShort map[*item]bool) {
+	m.measure(items)
+	order := sorted(items, func(a, b *item) int { return cmp.Or(byPriority(a, b), harder(a, b)) })
+	// Only an item that has a node to begin with, or gets one, can be helped by another packing.
+	hopeful := map[*item]bool{}
+	for _, it := range items {
+		hopeful[it] = it.choices > 0 && (!it.dependent() || !m.open(it).empty())
 	}
-	m.nextNode = nextNode
+	m.scheduleInOrder(order)
+	order = slices.DeleteFunc(order, func(it *item) bool { return it.node == noNode && !hopeful[it] })
+	if len(unplaced(order)) == 0 {
+		return nil
+	}
+
+	cutShort = map[*item]bool{}
+	for _, group := range m.rivalGroups(order) {
+		if len(unplaced(group)) == 0 {
+			continue
+		}
+		before := nodesOf(group)
+		m.unbind(group)
+		found, cut := m.pack(group, nil, thorough)
+		for _, it := range group {
+			if cutShort[it], it.wish = cut, before[it]; found != nil {
+				it.wish = found[it]
+			}
+		}
+		for _, it := range group {
+			m.move(it.podInfo, it.wish)
+		}
+	}
+	return cutShort
+}
+
+// packing has a node for each item.
+type packing map[*item]int
+
+func nodesOf(items []*item) packing {
+	nodes := make(packing, len(items))
+	for _, it := range items {
+		nodes[it] = it.node
+	}
+	return nodes
+}
+
+func (m *Model) unbind(items []*item) {
+	for _, it := range items {
+		m.move(it.podInfo, noNode)
+	}
+}
+
+// rivalGroups splits the items so that no node is within the reach of two groups.
+func (m *Model) rivalGroups(items []*item) [][]*item {
+	var groups [][]*item
+	var reaches []nodeSet
+	covered := m.nodes.none()
+	for _, it := range items {
+		home := -1
+		for i := 0; i < len(groups) && it.reach.meets(covered); i++ {
+			switch {
+			case !reaches[i].meets(it.reach):
+			case home < 0:
+				home = i
+			default:
+				groups[home], reaches[home] = append(groups[home], groups[i]...), reaches[home].add(reaches[i])
+				groups, reaches = slices.Delete(groups, i, i+1), slices.Delete(reaches, i, i+1)
+				i--
+			}
+		}
+		if home < 0 {
+			home, groups, reaches = len(groups), append(groups, nil), append(reaches, m.nodes.none())
+		}
+		groups[home] = append(groups[home], it)
+		reaches[home].add(it.reach)
+		covered.add(it.reach)
+	}
+	return groups
+}
+
+// AtRisk says which of the pods find no node in the order that packs worst, and changes nothing.
+// It is for pods that come as they will: one that is at risk may stay Pending though PlaceAll finds it a node.
+func (m *Model) AtRisk(pods []*cluster.Pod) []bool {
+	defer func(next int) { m.nextNode = next }(m.nextNode)
+	items := make([]*item, len(pods))
+	for i, pod := range pods {
+		defer m.removeTemporarily(pod)()
+		items[i] = m.newItem(pod, Wish{})
+	}
+	m.measure(items)
+	m.scheduleInOrder(sorted(items, func(a, b *item) int { return cmp.Or(byPriority(a, b), harder(b, a)) }))
+	atRisk := make([]bool, len(pods))
+	for i, it := range items {
+		atRisk[i] = it.node == noNode
+	}
+	m.unbind(items)
 	return atRisk
 }
 
-// scheduleInOrder binds the pods that fit, and returns the node of each. As the scheduler does, it
-// tries again while any pod is bound: one may be what another's affinity or spread was waiting for.
-func (m *Model) scheduleInOrder(pods []*cluster.Pod, order []int) []string {
-	nodes := make([]string, len(pods))
-	for waiting, bound := slices.Clone(order), true; bound; {
+// scheduleInOrder binds the items that fit. As the scheduler does, it tries again
+// while any is bound: one may be what another's affinity or spread was waiting for.
+func (m *Model) scheduleInOrder(items []*item) {
+	for waiting, bound := slices.Clone(items), true; bound; {
 		bound = false
-		waiting = slices.DeleteFunc(waiting, func(i int) bool {
-			if nodes[i] = m.schedule(pods[i]); nodes[i] != "" {
-				bound = true
-				return true
+		waiting = slices.DeleteFunc(waiting, func(it *item) bool {
+			node, open := it.wish, m.open(it)
+			if open.empty() {
+				return !it.dependent()
 			}
-			return len(affinityTerms(pods[i].Spec)) == 0 && !spreads(pods[i].Spec)
-		})
-	}
-	return nodes
-}
-
-// packingOrder follows the scheduler's queue in putting priority first. Then come the pods
-// with the fewest nodes to choose from, and the largest of those.
-func (m *Model) packingOrder(pods []*cluster.Pod) []int {
-	type rank struct {
-		priority int32
-		choices  int
-		size     float64
-	}
-	ranks := make([]rank, len(pods))
-	order := make([]int, len(pods))
-	var list []filterFailure
-	for i, pod := range pods {
-		requests := m.room.requests(pod.Spec)
-		list = append(list[:0], m.rules.filter(pod.Spec)...)
-		list = tooSmall(m.taints.filter(m.storage.filter(list, pod), pod.Spec), requests)
-		order[i], ranks[i] = i, rank{priority: pod.Spec.Priority, choices: feasibleNodes(m.nodes, list).size()}
-		for _, d := range requests {
-			ranks[i].size += float64(d.amount) / float64(max(d.largest, 1))
-		}
-	}
-	slices.SortFunc(order, func(i, j int) int {
-		a, b := ranks[i], ranks[j]
-		return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.choices, b.choices), cmp.Compare(b.size, a.size), cmp.Compare(i, j))
-	})
-	return order
-}
-
-// priorityTable knows which nodes have pods of each priority, and what they hold there.
-type priorityTable struct {
-	nodes int
-	list  []*priorityLevel
-}
-
-type priorityLevel struct {
-	priority int32
-	pods     []int32
-	nodes    nodeSet
-	held     map[*resourceState][]int64
-}
-
-func (ts *priorityTable) count(r *podInfo, delta int) {
-	priority := r.pod.Spec.Priority
-	at := slices.IndexFunc(ts.list, func(t *priorityLevel) bool { return t.priority == priority })
-	if at < 0 {
-		at = len(ts.list)
-		ts.list = append(ts.list, &priorityLevel{priority: priority, pods: make([]int32, ts.nodes), nodes: newNodeSet(ts.nodes), held: map[*resourceState][]int64{}})
-	}
-	t := ts.list[at]
-	t.pods[r.node] += int32(delta)
-	t.nodes.put(r.node, t.pods[r.node] > 0)
-	for _, d := range r.requests {
-		held := t.held[d.resourceState]
-		if held == nil {
-			held = make([]int64, ts.nodes)
-			t.held[d.resourceState] = held
-		}
-		held[r.node] += int64(delta) * d.amount
-	}
-}
-
-// preemptible narrows the nodes to those that have pods below the priority, and would have room without them.
-func (ts *priorityTable) preemptible(nodes nodeSet, priority int32, requests []podRequest) nodeSet {
-	lower := slices.DeleteFunc(slices.Clone(ts.list), func(t *priorityLevel) bool { return t.priority >= priority })
-	occupied := newNodeSet(ts.nodes)
-	for _, t := range lower {
-		occupied.add(t.nodes)
-	}
-	nodes.keep(occupied)
-	for _, d := range requests {
-		var held [][]int64
-		for _, t := range lower {
-			if amounts := t.held[d.resourceState]; amounts != nil {
-				held = append(held, amounts)
+			if node == noNode || !open.has(node) {
+				node, m.nextNode = m.choose(it.pod, open)
 			}
-		}
-		for node := range nodes.clone().keep(d.free.below(d.amount)).members() {
-			free := d.free.values[node]
-			for _, amounts := range held {
-				free += amounts[node]
-			}
-			nodes.put(node, free >= d.amount)
-		}
-	}
-	return nodes
-}
-
-// preempts applies the scheduler's test: some one node would take the pod if all its pods of
-// lower priority were gone. Budgets only steer the choice among such nodes.
-func (m *Model) preempts(pod *cluster.Pod, list []filterFailure) bool {
-	spec := pod.Spec
-	// The kubelet makes room only for a critical pod.
-	if spec.NeverPreempts || spec.NodeName != "" && !spec.Critical() {
-		return false
-	}
-	candidates := m.nodes.all.clone()
-	for _, o := range list {
-		switch {
-		case o.unresolvable() || o.Cause == PodAffinity:
-			candidates.drop(o.nodes)
-		case o.causedBy != nil:
-			// Only a node's own pods are preempted, so it must have one of the pods that cause the failure.
-			unhelped := o.nodes.clone()
-			for node := range o.causedBy.on {
-				unhelped.put(node, false)
-			}
-			candidates.drop(unhelped)
-		}
-	}
-	for node := range m.priorities.preemptible(candidates, spec.Priority, m.room.requests(spec)).members() {
-		if m.fitsWithoutLower(pod, node, list) {
+			m.move(it.podInfo, node)
+			bound = true
 			return true
-		}
-	}
-	return false
-}
-
-func (m *Model) fitsWithoutLower(pod *cluster.Pod, node int, list []filterFailure) bool {
-	var victims []*podInfo
-	for _, r := range m.podsByNode[node] {
-		if r.pod.Spec.Priority < pod.Spec.Priority {
-			victims = append(victims, r)
-		}
-	}
-	// The trial is expensive, so first check that some victim could be the cause of each failure on this node.
-	for _, o := range list {
-		if o.nodes.has(node) && !slices.ContainsFunc(victims, func(r *podInfo) bool { return m.couldCause(r.pod, o) }) {
-			return false
-		}
-	}
-	for _, r := range victims {
-		m.count(r, -1)
-	}
-	fits := feasibleNodes(m.nodes, m.filter(pod)).has(node)
-	for _, r := range victims {
-		m.count(r, +1)
-	}
-	return fits
-}
-
-func (m *Model) couldCause(pod *cluster.Pod, o filterFailure) bool {
-	switch {
-	case o.Cause == HostPort:
-		return len(pod.Spec.HostPorts) > 0
-	case o.Cause == Volume || o.Cause == AttachLimit:
-		return len(pod.Claims) > 0
-	case o.causedBy == nil:
-		return true
-	case o.causedBy.topologyKey != "":
-		return slices.Contains(m.interPod.antiAffinityOf(pod), o.causedBy)
-	default:
-		return o.causedBy.counts(m.snapshot, pod)
+		})
 	}
 }

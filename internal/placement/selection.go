@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -108,10 +109,10 @@ func (t *ruleTable) reevaluate(node int, relabelled []string) {
 	}
 }
 
-// filter lists what the spec's nodeName, nodeSelector and node affinity refuse. The list is shared.
+// filter lists what the spec's nodeName, nodeSelector, node affinity and features refuse. The list is shared.
 func (t *ruleTable) filter(spec *cluster.Spec) []filterFailure {
 	required := requiredNodeAffinity(spec)
-	if spec.NodeName == "" && len(spec.NodeSelector) == 0 && required == nil {
+	if spec.NodeName == "" && len(spec.NodeSelector) == 0 && required == nil && len(spec.Features) == 0 {
 		return nil
 	}
 	list, ok := t.bySpec[spec]
@@ -140,6 +141,13 @@ func (t *ruleTable) filter(spec *cluster.Spec) []filterFailure {
 	if required != nil {
 		add(NodeAffinity, describe(required), func() rule { return t.selectorRule(required) })
 	}
+	for _, feature := range spec.Features {
+		declares := func(node *corev1.Node) bool { return slices.Contains(node.Status.DeclaredFeatures, feature) }
+		// Where no node declares it, the cluster is too old to ask for that, or so new that every node has it.
+		if slices.ContainsFunc(t.nodes.list, declares) {
+			add(Feature, feature, func() rule { return rule{admits: declares} })
+		}
+	}
 	t.bySpec[spec] = list
 	return list
 }
@@ -160,6 +168,15 @@ func (t *ruleTable) selectorRule(selector *corev1.NodeSelector) rule {
 			}
 		}
 		r.candidates.add(candidates)
+	}
+	return r
+}
+
+func labelRule(selector labels.Selector) rule {
+	r := rule{admits: func(node *corev1.Node) bool { return selector.Matches(labels.Set(node.Labels)) }}
+	requirements, _ := selector.Requirements()
+	for _, requirement := range requirements {
+		r.reads = append(r.reads, requirement.Key())
 	}
 	return r
 }

@@ -14,6 +14,8 @@ type Verdict struct {
 	LacksRoom bool
 	// Preempts says that it would fit by preempting pods of lower priority.
 	Preempts bool
+	// CutShort says that the search for a packing with the other pods ended before it had tried every way.
+	CutShort bool
 	// Groups has every node under its first refusal, nearest misses first.
 	// Taints are checked after selectors and volumes, so nodes grouped under a taint are ones that the pod asks for.
 	Groups []Group
@@ -51,6 +53,8 @@ func (r Refusal) Phrase(nodes int) string {
 		return fmt.Sprintf("%s not match %s", do, r.Subject)
 	case NodeAffinity:
 		return fmt.Sprintf("%s not match its node affinity %s", do, r.Subject)
+	case Feature:
+		return fmt.Sprintf("%s not declare the feature %s", do, r.Subject)
 	case Volume:
 		return "cannot use the volume " + r.Subject
 	case Taint:
@@ -89,6 +93,7 @@ const (
 	NodeName     Cause = "node-name"
 	Selector     Cause = "selector"
 	NodeAffinity Cause = "node-affinity"
+	Feature      Cause = "feature"
 	Volume       Cause = "volume"
 	Taint        Cause = "taint"
 	Cordon       Cause = "cordon"

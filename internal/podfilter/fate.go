@@ -66,7 +66,7 @@ func FateOf(p *plan.Plan, drain plan.Step, s *cluster.Snapshot, w *cluster.Workl
 		return Fate{Why: "belongs to a DaemonSet"}
 	case drain.OutOfService && pod.Spec.Toleration(nodeedit.OutOfServiceTaint()) == nil:
 		return Fate{Leaves: true, Deleted: true, Why: "is on a node that is out of service"}
-	case drain.PodSelector != "" && !selects(drain.PodSelector, pod):
+	case drain.PodSelector != "" && !Matches(drain.PodSelector, pod.Labels):
 		return Fate{Why: NotSelected}
 	case pod.Labels[DrainLabel] == "skip":
 		return Fate{Why: "is labelled " + DrainLabel + "=skip"}
@@ -99,9 +99,10 @@ func FateOf(p *plan.Plan, drain plan.Step, s *cluster.Snapshot, w *cluster.Workl
 	return fate
 }
 
-func selects(selector string, pod *cluster.Pod) bool {
+// Matches reports whether one of a drain's selectors matches the labels. An empty one matches all.
+func Matches(selector string, set labels.Set) bool {
 	parsed, err := labels.Parse(selector)
-	return err == nil && parsed.Matches(labels.Set(pod.Labels))
+	return err == nil && parsed.Matches(set)
 }
 
 // ownerLeaves reports whether the drain takes the pod's owner, or the first of its owners that is no dependent itself.

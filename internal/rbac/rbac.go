@@ -9,7 +9,9 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 
+	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/plan"
@@ -20,7 +22,7 @@ type Rules struct{ Cluster, State, NodeLeases []rbacv1.PolicyRule }
 
 // ToRun returns the rules that run the plan and roll it back.
 func ToRun(p *plan.Plan) Rules {
-	rules := append(reads(), rule("", "nodes", "get", "patch"), rule("", "events", "create"))
+	rules := append(reads(), rule("", "nodes", "get", "patch"), rule("", "events", "create"), rule(resourcev1.GroupName, string(cluster.DeviceClasses), "list"))
 	if p.Has(plan.StepDrain) {
 		rules = append(rules, rule("", "pods/eviction", "create"), rule("", "services", "list"))
 	}

@@ -63,6 +63,8 @@ steps:
             cordon: false
             surge: true
             outOfService: true
+            steer: true
+            to: pool=new
             waitForJobs: 3m
             gracePeriod: 0s
             excludeFromLoadBalancers: 30s

@@ -2,11 +2,13 @@ package drain
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/retry"
 	"github.com/taintctl/taintctl/internal/words"
 )
@@ -20,18 +22,23 @@ type decision struct {
 	// waits has one entry for each pod, and wakeAt is when time alone ends one of them, or zero.
 	waits  []event.Wait
 	wakeAt time.Time
-	// peak, budgets and removedAt are those of Pods, with what the snapshot has added.
+	// peak, budgets, removedAt and room are those of Pods, with what the snapshot has added.
 	peak      map[cluster.Ref]int
 	budgets   map[cluster.Ref]budgetUse
 	removedAt map[cluster.Ref]time.Time
+	room      room
 }
 
-func (p *Pods) remember(d decision) { p.peak, p.budgets, p.removedAt = d.peak, d.budgets, d.removedAt }
+func (p *Pods) remember(d decision) {
+	p.peak, p.budgets, p.removedAt, p.room = d.peak, d.budgets, d.removedAt, d.room
+}
 
 // move is a pod to move now, with the budgets that select it.
 type move struct {
 	eviction *eviction
 	budgets  []*cluster.Budget
+	// flight is nil if no replacement is due, or an earlier try has begun one.
+	flight *flight
 }
 
 // outside is what a decision depends on beside the snapshot and the drain's own state.
@@ -60,7 +67,7 @@ type chooser struct {
 }
 
 // choose decides which pods to move now, and what the others wait for. It changes none of its arguments.
-// Each pod is judged alone, so a blocked workload holds up no other.
+// A blocked workload holds up no other, unless they need the same room.
 func choose(pods *Pods, snapshot *cluster.Snapshot, given outside, now time.Time) decision {
 	c := &chooser{
 		pods: pods, snapshot: snapshot, ahead: given.ahead, now: now, ordinary: map[string]bool{},
@@ -77,22 +84,56 @@ func choose(pods *Pods, snapshot *cluster.Snapshot, given outside, now time.Time
 			slots--
 		}
 	}
-	for _, e := range pods.present {
-		m := move{eviction: e}
-		if !e.fate.Surge {
-			m.budgets = snapshot.BudgetsOf(e.pod)
-		}
+	retries, candidates := c.triage()
+	seated := seat(pods, snapshot, candidates, now)
+	c.out.waits = append(c.out.waits, seated.waits...)
+	// Each pod that is due counts against the budget and the pace of the next.
+	for _, m := range append(retries, seated.order...) {
 		if held, ok := c.hold(m); ok {
 			c.out.waits = append(c.out.waits, held)
 			continue
 		}
-		if c.out.waits = append(c.out.waits, grantWait(e)); len(c.out.due) < slots {
+		if c.out.waits = append(c.out.waits, grantWait(m.eviction)); len(c.out.due) < slots {
 			c.out.due = append(c.out.due, m)
-			c.pacer.take(e)
+			c.pacer.take(m.eviction)
 		}
 	}
-	c.out.removedAt = c.pacer.removedAt
+	c.out.removedAt, c.out.room = c.pacer.removedAt, seated.room
 	return c.out
+}
+
+// triage judges each pod as if no other went now. It returns those whose last request may have been lost, and those that have yet to be told to leave.
+func (c *chooser) triage() (retries []move, candidates []candidate) {
+	// A budget may never allow its pod to go, so the others give it only so long to go first.
+	patient := c.now.Before(c.pods.began.Add(c.pods.wave.Action.Timeout / 2))
+	for _, e := range c.pods.present {
+		m := move{eviction: e}
+		if !e.fate.Surge {
+			m.budgets = c.snapshot.BudgetsOf(e.pod)
+		}
+		held, ok := c.hold(m)
+		if ok {
+			c.out.waits = append(c.out.waits, held)
+		}
+		switch {
+		case !ok && e.sent():
+			retries = append(retries, m)
+		case e.sent() || e.pod.Terminating:
+		case !ok:
+			candidates = append(candidates, candidate{m, placement.Ready})
+		case patient && c.passes(e, held):
+			candidates = append(candidates, candidate{m, placement.Held})
+		default:
+			candidates = append(candidates, candidate{m, placement.Later})
+		}
+	}
+	return retries, candidates
+}
+
+// passes reports whether the wait will end soon, even if no other pod goes meanwhile.
+func (c *chooser) passes(e *eviction, held event.Wait) bool {
+	last := e.fate.Follows || e.pod.Spec.Critical() && c.ordinary[e.pod.Node]
+	return !last && slices.Contains([]event.Reason{event.ReasonBudget, event.ReasonPace, event.ReasonDrain, event.ReasonAPI}, held.Reason)
 }
 
 func (c *chooser) count(e *eviction) {

@@ -29,6 +29,7 @@ type app = clustertest.App
 // scene is a drain of n1, with a clock that the test moves.
 type scene struct {
 	t        *testing.T
+	nodes    []string
 	pods     *Pods
 	snapshot *cluster.Snapshot
 	excused  map[cluster.Ref]int
@@ -38,7 +39,11 @@ type scene struct {
 }
 
 func newScene(t *testing.T, fields string, apps ...app) *scene {
-	s := &scene{t: t, now: clustertest.Now()}
+	return newSceneOn(t, []string{"n1", "n2 cpu:16"}, fields, apps...)
+}
+
+func newSceneOn(t *testing.T, nodes []string, fields string, apps ...app) *scene {
+	s := &scene{t: t, nodes: nodes, now: clustertest.Now()}
 	p, record := plantest.Parse(t, cmp.Or(fields, "steps: [drain]")), &state.Record{Targets: []string{"n1"}}
 	s.pods = NewPods(p, p.Waves(record.Targets)[0], record, false, s.now, func(event.Data) {})
 	s.show(apps...)
@@ -48,7 +53,7 @@ func newScene(t *testing.T, fields string, apps ...app) *scene {
 // show has the watch bring these workloads, and a new version of every budget.
 func (s *scene) show(apps ...app) {
 	s.version++
-	objects := clustertest.Sketch(s.t, []string{"n1", "n2"}, apps)
+	objects := clustertest.Sketch(s.t, s.nodes, apps)
 	for _, o := range objects {
 		if b, ok := o.(*policyv1.PodDisruptionBudget); ok {
 			b.ResourceVersion = strconv.Itoa(s.version)

@@ -38,6 +38,8 @@ type Drainer struct {
 	// Check runs the pre-check on the pods that are on the nodes now, and Paused says whether to hold.
 	Check  func() error
 	Paused func() bool
+	// Steer leaves the steering taint on these nodes, and on no other.
+	Steer func(context.Context, []string) error
 
 	// synced has when each part of the snapshot was last compared with the API server.
 	synced map[syncKey]time.Time
@@ -114,6 +116,9 @@ func (d *Drainer) reconcile(ctx context.Context, round *wait.Round) ([]event.Wai
 		return nil, err
 	}
 	round.WakeAt(next.wakeAt)
+	if err := d.Steer(ctx, next.room.steering(next.due)); err != nil {
+		return nil, err
+	}
 	if err := d.commit(ctx, next, round.Now); err != nil {
 		next.waits = append(next.waits, wait.ForAPI(err))
 	}
@@ -224,8 +229,8 @@ func (d *Drainer) sync(ctx context.Context, stale []syncKey) error {
 // mostUrgentFirst puts what may need the operator before what merely takes time, and drops repeats.
 func mostUrgentFirst(waits []event.Wait) []event.Wait {
 	order := []event.Reason{
-		event.ReasonAPI, event.ReasonPending, event.ReasonBudget, event.ReasonWebhook, event.ReasonTurn, event.ReasonUpdate, event.ReasonPace, event.ReasonReplacement,
-		event.ReasonPodTime, event.ReasonTerminating, event.ReasonVolume, event.ReasonGate, event.ReasonDrain,
+		event.ReasonAPI, event.ReasonPending, event.ReasonRoom, event.ReasonBudget, event.ReasonWebhook, event.ReasonTurn, event.ReasonUpdate, event.ReasonPace,
+		event.ReasonReplacement, event.ReasonPodTime, event.ReasonTerminating, event.ReasonOrder, event.ReasonVolume, event.ReasonGate, event.ReasonDrain,
 	}
 	slices.SortFunc(waits, func(a, b event.Wait) int {
 		return cmp.Or(cmp.Compare(slices.Index(order, a.Reason), slices.Index(order, b.Reason)), cmp.Compare(a.Message, b.Message))

@@ -58,21 +58,28 @@ func (e *eviction) event(state event.PodState) event.PodChanged {
 	return event.PodChanged{Pod: e.pod.ID(), Node: e.pod.Node, Workload: e.workload.Top.ID(), State: state}
 }
 
-// start notes that a move is being asked for. It reports false for a surge that an interrupted process had
-// asked for already, which it tells by the new pod.
+// start notes that a move is being asked for. It reports false for a surge that has been asked for already.
 func (p *Pods) start(snapshot *cluster.Snapshot, m move, now time.Time) bool {
 	e := m.eviction
 	p.noteAsked(snapshot, e)
-	if e.fate.Surge && p.resumed && slices.ContainsFunc(snapshot.PodsOf(e.workload.Ref), func(pod *cluster.Pod) bool {
-		return pod.UID != e.pod.UID && !pod.Terminating && !pod.Finished()
-	}) {
+	if p.surged(snapshot, e) {
 		p.accept(e)
 		return false
+	}
+	if m.flight != nil {
+		p.room.begin(snapshot, *m.flight)
 	}
 	if e.inFlight, e.budgets = true, m.budgets; len(m.budgets) > 0 {
 		p.budgets[m.budgets[0].Ref()] = p.budgets[m.budgets[0].Ref()].after(e.pod, now)
 	}
 	return true
+}
+
+// surged tells, by the new pod, that an interrupted process had asked for the surge.
+func (p *Pods) surged(snapshot *cluster.Snapshot, e *eviction) bool {
+	return e.fate.Surge && p.resumed && slices.ContainsFunc(snapshot.PodsOf(e.workload.Ref), func(pod *cluster.Pod) bool {
+		return pod.UID != e.pod.UID && !pod.Terminating && !pod.Finished()
+	})
 }
 
 // noteAsked makes the run answer for the pod, and for the replicas that are Ready beside it.

@@ -39,6 +39,7 @@ type Pods struct {
 	removedAt map[cluster.Ref]time.Time
 	// contended has, by turnKey, the workloads that another run has been moving.
 	contended map[string]bool
+	room      room
 }
 
 // NewPods returns the state of a drain whose nodes were closed to new pods at that time.
@@ -46,7 +47,7 @@ func NewPods(p *plan.Plan, wave plan.Wave, record *state.Record, resumed bool, b
 	return &Pods{
 		plan: p, wave: wave, record: record, emit: emit, began: began, resumed: resumed,
 		all: map[types.UID]*eviction{}, seen: map[types.UID]bool{}, peak: map[cluster.Ref]int{}, budgets: map[cluster.Ref]budgetUse{},
-		removedAt: map[cluster.Ref]time.Time{}, contended: map[string]bool{},
+		removedAt: map[cluster.Ref]time.Time{}, contended: map[string]bool{}, room: newRoom(wave, record.RemainingWaves(p)),
 	}
 }
 
@@ -77,8 +78,8 @@ func (p *Pods) update(snapshot *cluster.Snapshot) (unchecked bool) {
 // dropDeparted is the part of update that needs no check, for a drain that is paused or over.
 func (p *Pods) dropDeparted(snapshot *cluster.Snapshot) {
 	p.setPresent(snapshot, slices.DeleteFunc(slices.Clone(p.present), func(e *eviction) bool {
-		pod := snapshot.Pod(e.pod.Namespace, e.pod.Name)
-		return pod == nil || pod.UID != e.pod.UID || pod.Finished()
+		pod := current(snapshot, e.pod)
+		return pod == nil || pod.Finished()
 	}))
 }
 
@@ -95,6 +96,10 @@ func (p *Pods) track(snapshot *cluster.Snapshot, pod *cluster.Pod) (_ *eviction,
 	case e == nil:
 		e, news = &eviction{volumes: volumesOf(snapshot, pod)}, true
 		p.all[pod.UID] = e
+		// A StatefulSet makes the replacement only once this pod has gone.
+		if next := snapshot.Replacement(pod); pod.Terminating && pod.Owner.Kind == cluster.KindStatefulSet && next != nil {
+			p.room.begin(snapshot, flight{eviction: e, move: podfilter.MoveOf(p.plan, p.wave, workload, fate, pod, next)})
+		}
 	case pod.Finished() || !fate.Leaves && !e.sent():
 		return nil, false
 	case !e.sent():
@@ -160,7 +165,7 @@ func (p *Pods) noteDeparture(snapshot *cluster.Snapshot, e *eviction) {
 	if e.accepted || e.denied || e.fate.Deleted || p.resumed && e.pod.Terminating {
 		p.record.NoteMove()
 	}
-	if pod := snapshot.Pod(e.pod.Namespace, e.pod.Name); pod != nil && pod.UID == e.pod.UID && pod.Finished() && !pod.Terminating {
+	if pod := current(snapshot, e.pod); pod != nil && pod.Finished() && !pod.Terminating {
 		p.record.Baseline.SetAsked(e.workload.Ref, pod.UID, false)
 	}
 	p.emit(e.event(event.PodGone))

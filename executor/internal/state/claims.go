@@ -73,7 +73,7 @@ func (c *Claims) OnNode(ctx context.Context, node *corev1.Node) ([]checks.Findin
 	var warnings []checks.Finding
 	for _, name := range mark.Plans(node) {
 		m, err := mark.Read(node, name)
-		if slices.Contains(c.own, name) || err != nil || len(m.Runs) == 0 {
+		if slices.Contains(c.own, name) || err != nil || len(m.Runs) == 0 || m.OnlySteers(name) {
 			continue
 		}
 		run := m.Runs[len(m.Runs)-1].ID

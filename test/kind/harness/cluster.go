@@ -2,6 +2,7 @@ package harness
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"os/exec"
 	"strings"
@@ -42,6 +43,9 @@ func newCluster(t testing.TB, cp *controlPlane) *Cluster {
 	}
 	return c
 }
+
+// For returns the same cluster for a subtest, which may run beside others.
+func (c *Cluster) For(t testing.TB) *Cluster { return newCluster(t, c.cp) }
 
 // Discard keeps the sandbox from being lent to another test.
 func (c *Cluster) Discard() { c.cp.discard = true }
@@ -84,15 +88,22 @@ func (c *Cluster) KubectlCommand(args ...string) []string {
 // Kubectl runs [Cluster.KubectlCommand] and returns its stdout.
 func (c *Cluster) Kubectl(args ...string) string {
 	c.t.Helper()
+	stdout, err := c.TryKubectl(args...)
+	c.must(err)
+	return stdout
+}
+
+// TryKubectl is [Cluster.Kubectl] for a command that may fail.
+func (c *Cluster) TryKubectl(args ...string) (string, error) {
 	argv := c.KubectlCommand(args...)
 	cmd := exec.CommandContext(c.t.Context(), argv[0], argv[1:]...)
 	var stderr bytes.Buffer
 	cmd.Env, cmd.Stderr = []string{"HOME=" + c.t.TempDir()}, &stderr
 	stdout, err := cmd.Output()
 	if err != nil {
-		c.t.Fatalf("kubectl %s: %v\n%s", strings.Join(args, " "), err, &stderr)
+		return "", fmt.Errorf("kubectl %s: %w\n%s", strings.Join(args, " "), err, &stderr)
 	}
-	return string(stdout)
+	return string(stdout), nil
 }
 
 // AwaitKubectl is [Cluster.Kubectl] for `wait` and `rollout status`, with [Patience] as their timeout.

@@ -1,0 +1,204 @@
+package drain
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/executor/internal/wait"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/podfilter"
+	"github.com/taintctl/taintctl/internal/words"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// replacedWithin is how long room is kept for a replacement that its owner has yet to make, once the old pod has gone.
+const replacedWithin = 30 * time.Second
+
+// room is what a drain knows of the nodes that its pods need.
+type room struct {
+	later podfilter.Later
+	// flights has the replacements that are due and have no node yet, oldest first.
+	flights []flight
+	// away has the nodes that the drain's to leaves out, and that a pod could have landed on.
+	away []string
+}
+
+// flight is the replacement of a pod that has been told to leave.
+type flight struct {
+	eviction *eviction
+	move     placement.Move
+	// known has the pods of the workload that are not this replacement.
+	known sets.Set[types.UID]
+	// steer has the nodes that it must be kept off.
+	steer []string
+	// goneAt is when the old pod was first seen to be gone, or zero.
+	goneAt time.Time
+}
+
+// newRoom takes the waves that remain, of which this one may be the first.
+func newRoom(wave plan.Wave, remaining []plan.Wave) room {
+	if len(remaining) > 0 && remaining[0].Index == wave.Index {
+		remaining = remaining[1:]
+	}
+	return room{later: podfilter.LaterOf(remaining)}
+}
+
+// begin notes a flight, before its pod's owner has had the news.
+func (r *room) begin(snapshot *cluster.Snapshot, f flight) {
+	f.known = sets.New[types.UID]()
+	for _, pod := range snapshot.PodsOf(f.eviction.workload.Ref) {
+		f.known.Insert(pod.UID)
+	}
+	r.flights = append(r.flights, f)
+}
+
+// steering lists the nodes that must have the steering taint while these moves are made.
+func (r room) steering(due []move) []string {
+	nodes := sets.New(r.away...)
+	for _, f := range r.flights {
+		nodes.Insert(f.steer...)
+	}
+	for _, m := range due {
+		if m.flight != nil {
+			nodes.Insert(m.flight.steer...)
+		}
+	}
+	return sets.List(nodes)
+}
+
+// landed returns the room without the flights that have ended, and the Pending pods that stand for the others.
+func (r room) landed(snapshot *cluster.Snapshot, now time.Time) (_ room, pending sets.Set[types.UID]) {
+	var flights []flight
+	// Owners do not say which pod replaces which, so each flight takes the first new one that no other has taken.
+	taken, pending, settled := sets.New[types.UID](), sets.New[types.UID](), map[cluster.Ref][]types.UID{}
+	for _, f := range r.flights {
+		if !f.eviction.sent() && !f.eviction.pod.Terminating {
+			continue
+		}
+		if old := current(snapshot, f.eviction.pod); old != nil {
+			f.move.Old = old
+		} else if f.goneAt.IsZero() {
+			f.goneAt = now
+		}
+		next, owner, gone := f.replacement(snapshot, taken), f.eviction.workload.Ref, !f.goneAt.IsZero()
+		if next != nil {
+			taken.Insert(next.UID)
+		}
+		switch {
+		// One that the scheduler has refused is a Pending pod like any other.
+		case next != nil && (next.Node != "" || next.Unschedulable != "" && gone):
+			settled[owner] = append(settled[owner], next.UID)
+		case gone && now.Sub(f.goneAt) >= replacedWithin:
+		case next != nil:
+			flights, pending = append(flights, f), pending.Insert(next.UID)
+		default:
+			flights = append(flights, f)
+		}
+	}
+	for i, f := range flights {
+		if uids := settled[f.eviction.workload.Ref]; len(uids) > 0 {
+			flights[i].known = f.known.Clone().Insert(uids...)
+		}
+	}
+	r.flights = flights
+	return r, pending
+}
+
+// replacement returns a new pod of the workload that is not taken, if possible one with a node, or nil.
+func (f flight) replacement(snapshot *cluster.Snapshot, taken sets.Set[types.UID]) (found *cluster.Pod) {
+	for _, pod := range snapshot.PodsOf(f.eviction.workload.Ref) {
+		if !f.known.Has(pod.UID) && !taken.Has(pod.UID) && (found == nil || pod.Node != "") {
+			found = pod
+		}
+	}
+	return found
+}
+
+// current returns the snapshot's version of the pod, or nil if it is gone.
+func current(snapshot *cluster.Snapshot, pod *cluster.Pod) *cluster.Pod {
+	if now := snapshot.Pod(pod.Namespace, pod.Name); now != nil && now.UID == pod.UID {
+		return now
+	}
+	return nil
+}
+
+// candidate is a pod that has yet to be told to leave.
+type candidate struct {
+	move
+	stage placement.Stage
+}
+
+// seating is the planner's answer for the candidates that are ready.
+type seating struct {
+	// order has those that have room, hardest first, and waits what the others wait for.
+	order []move
+	waits []event.Wait
+	room  room
+}
+
+// seat decides which of the ready candidates can go, so that every replacement finds a node. It changes none of its arguments.
+func seat(p *Pods, snapshot *cluster.Snapshot, candidates []candidate, now time.Time) (s seating) {
+	var pending sets.Set[types.UID]
+	s.room, pending = p.room.landed(snapshot, now)
+	var moves []placement.Move
+	var placed []move
+	for _, c := range candidates {
+		if m, needsNode := p.moveOf(snapshot, c); needsNode {
+			moves, placed = append(moves, m), append(placed, c.move)
+		} else if c.stage == placement.Ready {
+			s.order = append(s.order, c.move)
+		}
+	}
+	if !slices.ContainsFunc(moves, func(m placement.Move) bool { return m.Stage == placement.Ready }) {
+		return s
+	}
+	for _, f := range s.room.flights {
+		f.move.Stage = placement.Leaving
+		moves = append(moves, f.move)
+	}
+	moves = append(moves, s.room.later.Moves(p.plan, snapshot, moves)...)
+
+	model, queue := placement.Settled(snapshot, p.plan.Name)
+	slices.DeleteFunc(queue, func(pod *cluster.Pod) bool { return pending.Has(pod.UID) }).Admit(model)
+	step := placement.Planner{Model: model, Plan: p.plan.Name, Closing: s.room.later.Nodes}.Next(moves)
+	for _, i := range step.Go {
+		placed[i].flight = &flight{eviction: placed[i].eviction, move: moves[i], steer: step.Steer[i]}
+		s.order = append(s.order, placed[i])
+	}
+	for i, w := range step.Waits {
+		s.waits = append(s.waits, roomWait(moves, i, w))
+	}
+	s.room.away = sets.List(sets.New(s.room.away...).Insert(step.Away...))
+	return s
+}
+
+// moveOf returns the candidate's move, unless no pod will need a node in its place.
+func (p *Pods) moveOf(snapshot *cluster.Snapshot, c candidate) (_ placement.Move, needsNode bool) {
+	e, pod := c.eviction, current(snapshot, c.eviction.pod)
+	if pod == nil || e.fate.Follows || e.fate.Deleted || e.role == cluster.PerNode || p.surged(snapshot, e) ||
+		c.stage != placement.Ready && podfilter.Finishes(p.wave.Action, e.fate, e.role, pod) {
+		return placement.Move{}, false
+	}
+	move := podfilter.MoveOf(p.plan, p.wave, e.workload, e.fate, pod, snapshot.Replacement(pod))
+	move.Stage = c.stage
+	return move, move.New != nil
+}
+
+func roomWait(moves []placement.Move, i int, w placement.Wait) event.Wait {
+	pod := moves[i].Old.ID()
+	switch {
+	case w.For >= 0 && moves[w.For].Stage == placement.Held:
+		return wait.For(event.ReasonOrder, "pod %s to go first: pod %s could take its room", moves[w.For].Old.ID(), pod)
+	case w.For >= 0:
+		return wait.For(event.ReasonOrder, "the replacement of pod %s to get a node before pod %s goes", moves[w.For].Old.ID(), pod)
+	case len(w.Verdict.Groups) == 0:
+		return wait.For(event.ReasonRoom, "room for pod %s: no node matches %s", pod, moves[i].To)
+	}
+	nearest := w.Verdict.Groups[0]
+	return wait.For(event.ReasonRoom, "room for pod %s, which stays until then: %s %s", pod, words.Count(len(nearest.Nodes), "node"), nearest.Phrase(len(nearest.Nodes)))
+}

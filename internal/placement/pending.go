@@ -1,0 +1,83 @@
+package placement
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/mark"
+)
+
+// Settled returns the cluster as it is about to be for the named plan. Terminating pods have gone, and so has the plan's steering taint.
+// It also returns the scheduler's queue, whose pods have no node yet.
+func Settled(s *cluster.Snapshot, plan string) (*Model, Queue) {
+	m := New(s)
+	refused := map[kind]bool{}
+	pending := slices.DeleteFunc(slices.Clone(s.Unscheduled()), func(pod *cluster.Pod) bool {
+		if pod.Terminating || pod.Finished() || pod.Gated || pod.Declared || len(m.Unchecked(pod)) > 0 {
+			return true
+		}
+		if pod.Unschedulable == "" || refused[kindOf(pod)] {
+			return false
+		}
+		// If the scheduler refuses what the model would place, it knows of something else that holds the pod.
+		m.load()
+		refused[kindOf(pod)] = m.feasible(pod).empty()
+		return !refused[kindOf(pod)]
+	})
+	for pod := range s.Pods() {
+		if pod.Terminating && pod.Node != "" && !pod.Finished() {
+			m.Remove(pod)
+		}
+	}
+	steering := mark.SteeringTaint(plan)
+	for _, node := range s.Nodes() {
+		if i := slices.IndexFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&steering) }); i >= 0 {
+			unsteered := *node
+			unsteered.Spec.Taints = slices.Delete(slices.Clone(node.Spec.Taints), i, i+1)
+			m.SetNode(&unsteered)
+		}
+	}
+	return m, pending
+}
+
+// kind is shared by pods that the same nodes would take.
+type kind struct {
+	spec  *cluster.Spec
+	owner cluster.Ref
+	// name sets apart a pod with volumes or labels of its own.
+	name string
+}
+
+func kindOf(pod *cluster.Pod) kind {
+	if len(pod.Claims) > 0 || pod.Owner == (cluster.Ref{}) {
+		return kind{pod.Spec, pod.Owner, pod.ID()}
+	}
+	return kind{spec: pod.Spec, owner: pod.Owner}
+}
+
+// Queue has the Pending pods that the scheduler would place if they had room. They are ahead of any pod that has yet to be made.
+type Queue []*cluster.Pod
+
+// Admit binds those of the pods that would get a node now. One that it has put on any of the nodes to be emptied looks for another.
+func (q Queue) Admit(m *Model, emptied ...string) {
+	if len(q) == 0 {
+		return
+	}
+	m.load()
+	refused, leave := map[kind]bool{}, m.rules.named(m.nodes.none(), emptied...)
+	for _, pod := range q {
+		if r := m.info(pod); r.node != noNode && leave.has(r.node) {
+			m.move(r, noNode)
+		}
+		if refused[kindOf(pod)] || m.info(pod).node != noNode {
+			continue
+		}
+		node, next := m.choose(pod, m.feasible(pod))
+		if refused[kindOf(pod)] = node == noNode; node != noNode {
+			m.nextNode = next
+			m.move(m.info(pod), node)
+		}
+	}
+}
