@@ -93,3 +93,12 @@ func TestBadManifestsChangeNothing(t *testing.T) {
 	}
 	expectError(t, Apply(running(t), "-", strings.NewReader("# nothing\n"), ""), "standard input holds no Kubernetes objects")
 }
+
+func TestABetaVersionOfAnOptionalKindIsSkipped(t *testing.T) {
+	manifests := "{apiVersion: resource.k8s.io/v1beta1, kind: DeviceClass, metadata: {name: gpu}}\n---\n" + webManifest
+	s := running(t)
+	if err := Apply(s, "-", strings.NewReader(manifests), "shop"); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, "unapplied kinds", len(s.Unapplied()), 0)
+}

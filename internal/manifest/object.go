@@ -36,7 +36,8 @@ func (p *parser) kindOf(head metav1.TypeMeta) (cluster.Kind, bool) {
 
 func (p *parser) object(head metav1.TypeMeta, it item) error {
 	k, ok := p.kindOf(head)
-	if !ok {
+	// Charts may still have a beta version of a kind that a check can do without.
+	if beta := strings.Contains(head.APIVersion, "/v1alpha") || strings.Contains(head.APIVersion, "/v1beta"); !ok || beta && k.Resource.Optional() {
 		return p.skip(head, it)
 	}
 	if head.Kind != k.Name {
