@@ -2,55 +2,104 @@ package cluster
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
 
-// trimEmptyDirs keeps the names of the disk-backed emptyDirs. Only one that is plainly scratch keeps its source, which marks it so.
+// LocalKind is a kind of volume whose content does not follow the pod to another node.
+type LocalKind string
+
+// The kinds, as a message names them.
+const (
+	DiskEmptyDir    LocalKind = "emptyDir"
+	MemoryEmptyDir  LocalKind = "memory emptyDir"
+	EphemeralVolume LocalKind = "ephemeral volume"
+	HostPath        LocalKind = "hostPath"
+)
+
+// LocalVolume is such a volume that may hold the pod's state.
+type LocalVolume struct {
+	Name string
+	Kind LocalKind
+	// Path is the mount that most suggests state. It is empty if no running container mounts the volume.
+	Path string
+	// Evident says that something shows it to hold state. Otherwise it is only not known to be scratch.
+	Evident bool
+}
+
+// encoded packs it into the fields of a volume, since a trimmed PodSpec is what is stored and compared.
+func (v LocalVolume) encoded() corev1.Volume {
+	return corev1.Volume{Name: v.Name, VolumeSource: corev1.VolumeSource{NFS: &corev1.NFSVolumeSource{Server: string(v.Kind), Path: v.Path, ReadOnly: v.Evident}}}
+}
+
+func decodeLocalVolume(v *corev1.Volume) LocalVolume {
+	return LocalVolume{Name: v.Name, Kind: LocalKind(v.NFS.Server), Path: v.NFS.Path, Evident: v.NFS.ReadOnly}
+}
+
+func localKind(v *corev1.Volume) LocalKind {
+	switch {
+	case v.EmptyDir != nil && v.EmptyDir.Medium == corev1.StorageMediumDefault:
+		return DiskEmptyDir
+	case v.EmptyDir != nil && v.EmptyDir.Medium == corev1.StorageMediumMemory:
+		return MemoryEmptyDir
+	case v.Ephemeral != nil:
+		return EphemeralVolume
+	case v.HostPath != nil && !ofTheNode(v.HostPath):
+		return HostPath
+	}
+	return ""
+}
+
+// ofTheNode reports whether a hostPath is the node's own files, which a pod is meant to find afresh on each node.
+func ofTheNode(source *corev1.HostPathVolumeSource) bool {
+	if t := source.Type; t != nil && slices.Contains([]corev1.HostPathType{corev1.HostPathSocket, corev1.HostPathCharDev, corev1.HostPathBlockDev}, *t) {
+		return true
+	}
+	at := path.Clean(source.Path)
+	return at == "/" || at == "/var" || at == "/var/lib" ||
+		under(at, "/dev", "/proc", "/sys", "/run", "/var/run", "/var/log", "/etc", "/lib", "/var/lib/kubelet", "/var/lib/docker", "/var/lib/containerd", "/var/lib/containers", "/var/lib/cni")
+}
+
+// trimLocalVolumes keeps the volumes that may hold state, encoded, and the disk-backed emptyDirs that are plainly scratch.
 // Those that a sidecar's injector adds and fills afresh are left out.
-func trimEmptyDirs(spec *corev1.PodSpec, podLabels map[string]string) (kept []corev1.Volume) {
+func trimLocalVolumes(spec *corev1.PodSpec, podLabels map[string]string) (kept []corev1.Volume) {
 	for i := range spec.Volumes {
-		v := &spec.Volumes[i]
-		if v.EmptyDir == nil || v.EmptyDir.Medium != corev1.StorageMediumDefault {
+		name, kind := spec.Volumes[i].Name, localKind(&spec.Volumes[i])
+		if kind == "" {
 			continue
 		}
-		switch use := useOf(spec, v.Name); {
-		case use != holdsState && injected(v.Name):
-		case use == scratch, use == unknownUse && v.Name == "scratch-data" && podLabels["cnpg.io/cluster"] != "":
-			kept = append(kept, corev1.Volume{Name: v.Name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})
+		use, at := useOf(spec, name)
+		if use == unknownUse && name == "scratch-data" && podLabels["cnpg.io/cluster"] != "" {
+			use = scratch
+		}
+		switch {
+		case use != holdsState && (injected(name) || kind == HostPath):
+		case kind != DiskEmptyDir && (use == scratch || at == ""):
+		case use == scratch:
+			kept = append(kept, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})
 		default:
-			kept = append(kept, corev1.Volume{Name: v.Name})
+			kept = append(kept, LocalVolume{Name: name, Kind: kind, Path: at, Evident: use == holdsState}.encoded())
 		}
 	}
 	return kept
 }
 
-// volumeUse is what the mounts of an emptyDir say about its content. Of several mounts, the greatest counts.
-type volumeUse int
-
-const (
-	scratch volumeUse = iota
-	unknownUse
-	holdsState
-)
-
-// useOf judges an emptyDir by where it is mounted and by whom, and never by its name. Taking data for scratch is the worse mistake.
-func useOf(spec *corev1.PodSpec, volume string) volumeUse {
+// useOf judges a volume by where it is mounted and by whom, and never by its name. It also returns the mount that decided.
+func useOf(spec *corev1.PodSpec, volume string) (use volumeUse, at string) {
 	mounts := func(c *corev1.Container) bool {
 		return slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume })
 	}
 	var running []*corev1.Container
-	var prepared, preparedByArgoCD bool
+	var preparedBy []string
 	for i := range spec.InitContainers {
 		switch c := &spec.InitContainers[i]; {
 		case !mounts(c):
 		case c.RestartPolicy != nil:
 			running = append(running, c)
 		default:
-			prepared, preparedByArgoCD = true, preparedByArgoCD || imageName(c.Image) == "argocd"
+			preparedBy = append(preparedBy, imageName(c.Image))
 		}
 	}
 	for i := range spec.Containers {
@@ -58,84 +107,22 @@ func useOf(spec *corev1.PodSpec, volume string) volumeUse {
 			running = append(running, c)
 		}
 	}
-	if len(running) == 0 && !prepared {
-		return unknownUse
+	if len(running)+len(preparedBy) == 0 {
+		return unknownUse, ""
 	}
 	// What only init containers write, they write again in the next pod.
-	use := scratch
 	for _, c := range running {
-		// A container that has a claim keeps its state there, and what was prepared for it beside that is its set-up.
-		claimed := mountsClaim(spec, c)
 		for _, m := range c.VolumeMounts {
 			if m.Name != volume || m.ReadOnly {
 				continue
 			}
-			at := path.Clean(m.MountPath)
-			here := useAt(c, at)
-			if here == unknownUse && (preparedByArgoCD || claimed && (prepared || under(at, "/opt/bitnami")) || productScratch(imageName(c.Image), at)) {
-				here = scratch
+			here := writableMount{spec: spec, container: c, at: path.Clean(m.MountPath), preparedBy: preparedBy, shared: len(running) > 1}
+			if found := here.use(); found > use {
+				use, at = found, here.at
 			}
-			use = max(use, here)
 		}
 	}
-	return use
-}
-
-var (
-	// stateWord and scratchWord match a whole word of a path, a flag or a variable.
-	stateWord = regexp.MustCompile(`(?i)(^|[^a-z])(\w*data(dir|base)?s?|[a-z]{0,6}db|storage|stores?|state|wal|journal|queues?|buffers?|spool|uploads?|backups?|` +
-		`checkpoints?|snapshots?|mnesia|persist\w*|sessions?|kafka-logs)($|[^a-z])`)
-	scratchWord = regexp.MustCompile(`(?i)(^|[^a-z])(te?mp(dir)?|caches?|scratch|sock(et)?s?)($|[^a-z])`)
-)
-
-// useAt judges one writable mount by the conventions of Linux and of common images.
-func useAt(c *corev1.Container, at string) volumeUse {
-	switch {
-	case under(at, "/var/lib/istio", "/var/lib/csi/sockets"):
-		return scratch
-	case stateWord.MatchString(at), keepsStateUnder(c, at):
-		return holdsState
-	case scratchWord.MatchString(path.Base(at)), under(at, "/run", "/var/run", "/var/cache", "/var/lock", "/var/log", "/dev/shm", "/opt/ibm/wlp/output", "/opt/ol/wlp/output"), at == "/csi":
-		return scratch
-	case under(at, "/var/lib"):
-		return holdsState
-	// Configuration is made from a ConfigMap or an image at each start. A bare /config is where many images keep their database.
-	case strings.Contains(at+"/", "/etc/"), path.Base(at) == "conf" && under(at, "/opt", "/usr"), strings.HasSuffix(at, ".properties"), strings.HasSuffix(at, ".conf"):
-		return scratch
-	}
-	return unknownUse
-}
-
-// keepsStateUnder looks for a flag or a variable, such as --data-dir or PGDATA, that points into the mount.
-func keepsStateUnder(c *corev1.Container, at string) bool {
-	points := func(name, value string) bool {
-		value = strings.TrimLeft(value[strings.LastIndexByte(value, ':')+1:], "/")
-		return value != "" && under("/"+value, at) && !scratchWord.MatchString(name) && (stateWord.MatchString(name) || stateWord.MatchString(value))
-	}
-	if slices.ContainsFunc(c.Env, func(v corev1.EnvVar) bool { return points(v.Name, v.Value) }) {
-		return true
-	}
-	var previous string
-	for _, arg := range slices.Concat(c.Command, c.Args) {
-		for word := range strings.FieldsSeq(arg) {
-			if name, value, joined := strings.Cut(word, "="); joined && points(name, value) || points(previous, word) {
-				return true
-			}
-			previous = word
-		}
-	}
-	return false
-}
-
-// productScratch knows the products that keep all their state elsewhere, in the API server or in a backend.
-func productScratch(image, at string) bool {
-	return image == "argocd" || (image == "vault" || image == "vault-enterprise") && at == "/home/vault" || image == "openbao" && at == "/home/openbao"
-}
-
-func mountsClaim(spec *corev1.PodSpec, c *corev1.Container) bool {
-	return slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool {
-		return v.PersistentVolumeClaim != nil && slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == v.Name && !m.ReadOnly })
-	})
+	return use, at
 }
 
 // injected reports whether a service mesh, a secrets agent or a tracer adds an emptyDir of that name.

@@ -10,6 +10,9 @@ import (
 
 func TestAnEmptyDirIsScratchOnlyOnEvidence(t *testing.T) {
 	at := func(path string) string { return "volumeMounts: [{name: v, mountPath: " + path + "}]" }
+	beside := func(path, claim string) string {
+		return "volumeMounts: [{name: disk, mountPath: " + claim + "}, {name: v, mountPath: " + path + "}]"
+	}
 	const claim = "volumeMounts: [{name: disk, mountPath: /srv/disk}, {name: v, mountPath: /controller}]"
 	for _, c := range []struct{ name, init, main, want string }{
 		{"data", "", at("/tmp"), "scratch"},
@@ -22,7 +25,21 @@ func TestAnEmptyDirIsScratchOnlyOnEvidence(t *testing.T) {
 		{"v", "", at("/home/argocd") + ", image: quay.io/argoproj/argocd:v3", "scratch"},
 		{"v", at("/out"), "", "scratch"},
 		{"v", at("/out"), "volumeMounts: [{name: v, mountPath: /plugins, readOnly: true}]", "scratch"},
-		{"v", at("/controller"), claim, "scratch"},
+		{"v", "", at("/tmp") + ", args: [--cert-dir=/tmp], env: [{name: HOME, value: /tmp}, {name: JAVA_OPTS, value: -Xmx1g -Djava.io.tmpdir=/tmp}]", "scratch"},
+		{"v", "", at("/tmp") + ", command: [sh, -c, 'mkdir -p /tmp/a && touch /tmp/up; exec app --pid-file /tmp/a/p']", "scratch"},
+		{"v", "", at("/run/app") + ", env: [{name: DB_URL, value: 'unix:///run/app/db.sock'}]", "scratch"},
+		{"v", "", at("/cache") + ", args: [--dir=/cache, '--upstream=http://cache/data']", "scratch"},
+		{"v", "", at("/docker-entrypoint.d"), "scratch"},
+		{"v", "", at("/opt/app/logs"), "scratch"},
+		{"v", "", at("/var/log/mongodb"), "scratch"},
+		{"v", "", at("/opt/bitnami/mongodb/conf"), "scratch"},
+		{"v", "", at("/opt/bitnami/mariadb/tmp") + ", args: [--pid-file=/opt/bitnami/mariadb/tmp/pid]", "scratch"},
+		{"v", "", at("/opt/bitnami/mariadb/logs"), "scratch"},
+		{"v", "", at("/usr/local/etc/haproxy"), "scratch"},
+		{"v", at("/rules") + ", restartPolicy: Always", at("/rules"), "scratch"},
+		{"v", at("/tmp/dashboards") + ", restartPolicy: Always, env: [{name: FOLDER, value: /tmp/dashboards}]", at("/tmp/dashboards"), "scratch"},
+		{"v", at("/out"), beside("/var/lib/rabbitmq/", "/var/lib/rabbitmq/mnesia/"), "scratch"},
+		{"v", "", beside("/opt/bitnami/mq/.mq", "/opt/bitnami/mq/.mq/mnesia") + ", env: [{name: MNESIA_DIR, value: /opt/bitnami/mq/.mq/mnesia/a}]", "scratch"},
 
 		{"tmp", "", "", "state"},
 		{"tmp", "", at("/var/lib/postgresql"), "state"},
@@ -39,6 +56,32 @@ func TestAnEmptyDirIsScratchOnlyOnEvidence(t *testing.T) {
 		{"v", at("/data"), at("/data"), "state"},
 		{"v", at("/out"), at("/srv/site"), "state"},
 		{"v", "", claim, "state"},
+		{"v", at("/controller"), claim, "state"},
+		{"v", at("/bitnami/kafka"), beside("/bitnami/kafka", "/opt/bitnami/kafka/logs"), "state"},
+		{"v", at("/var/jenkins_home"), beside("/var/jenkins_home", "/var/jenkins_home/backup"), "state"},
+		{"v", at("/bitnami/mysql"), beside("/bitnami/mysql", "/mnt/data"), "state"},
+		{"v", at("/export"), beside("/export", "/certs"), "state"},
+		{"v", at("/config"), beside("/config", "/config/data"), "state"},
+		{"v", "", beside("/opt/bitnami/mq/.mq", "/logs") + ", env: [{name: MNESIA_DIR, value: /opt/bitnami/mq/.mq/mnesia/a}]", "state"},
+		{"v", "", at("/var/run/etcd") + `, args: [sh, -c, 'exec etcd --data-dir="/var/run/etcd/default.etcd"']`, "state"},
+		{"v", "", at("/tmp") + ", args: [mongod, --dbpath, /tmp/m]", "state"},
+		{"v", "", at("/tmp") + ", args: [redis-server, --dir, /tmp]", "state"},
+		{"v", "", at("/tmp") + ", args: [-js, -sd, /tmp/nats]", "state"},
+		{"v", "", at("/tmp") + ", env: [{name: KAFKA_LOG_DIRS, value: '/mnt/a,/tmp/combined-logs'}]", "state"},
+		{"v", "", at("/tmp") + ", env: [{name: URI, value: 'sqlite:////tmp/app?mode=a:b'}]", "state"},
+		{"v", "", at("/tmp") + ", env: [{name: JAVA_OPTS, value: -Xmx1g -Dindex.dir=/tmp/i}]", "state"},
+		{"v", "", at("/tmp") + ", env: [{name: INDEX_PATH, value: /tmp/i}]", "state"},
+		{"v", at("/etc/pihole"), at("/etc/pihole"), "state"},
+		{"v", "", at("/etc/openvpn/certs"), "state"},
+		{"v", "", at("/opt/splunk/etc"), "state"},
+		{"v", "", at("/var/log/jobs"), "state"},
+		{"v", "", at("/kafka/logs"), "state"},
+		{"v", "", at("/data/logs"), "state"},
+		{"v", "", at("/rules"), "state"},
+		{"v", at("/var/lib"), at("/var/lib"), "state"},
+		{"v", "", at("/opt/app/config"), "state"},
+		{"v", "", at("/bitnami/mongodb"), "state"},
+		{"v", "", at("/opt/bitnami/mongodb/data"), "state"},
 		{"v", at("/out") + ", restartPolicy: Always", "", "state"},
 		{"v", "", "volumeMounts: [{name: v, mountPath: /tmp}, {name: v, mountPath: /prometheus}]", "state"},
 		{"istio-data", "", at("/var/lib/mysql"), "state"},
@@ -59,5 +102,29 @@ func TestAnEmptyDirIsScratchOnlyOnEvidence(t *testing.T) {
 		if got != c.want {
 			t.Errorf("%s with init {%s} and main {%s} is %s, want %s", c.name, c.init, c.main, got, c.want)
 		}
+	}
+}
+
+func TestStateOnOtherVolumesThatStayBehind(t *testing.T) {
+	const memory, ephemeral = "emptyDir: {medium: Memory}", "ephemeral: {}"
+	for _, c := range []struct {
+		source, mount string
+		want          []LocalVolume
+	}{
+		{memory, "/data", []LocalVolume{{"v", MemoryEmptyDir, "/data", true}}},
+		{memory, "/work", []LocalVolume{{"v", MemoryEmptyDir, "/work", false}}},
+		{memory, "/dev/shm", nil},
+		{ephemeral, "/var/lib/postgresql", []LocalVolume{{"v", EphemeralVolume, "/var/lib/postgresql", true}}},
+		{ephemeral, "/scratch", nil},
+		{"hostPath: {path: /mnt/pg}", "/var/lib/postgresql", []LocalVolume{{"v", HostPath, "/var/lib/postgresql", true}}},
+		{"hostPath: {path: /mnt/pg}", "/data, readOnly: true", nil},
+		{"hostPath: {path: /mnt/tools}", "/tools", nil},
+		{"hostPath: {path: /var/lib/kubelet/pods}", "/var/lib/kubelet/pods", nil},
+	} {
+		var spec corev1.PodSpec
+		if err := yaml.UnmarshalStrict([]byte("{containers: [{volumeMounts: [{name: v, mountPath: "+c.mount+"}]}], volumes: [{name: v, "+c.source+"}]}"), &spec); err != nil {
+			t.Fatal(err)
+		}
+		expect(t, c.source+" at "+c.mount, summarise(trimSpec(&spec, nil)).Local, c.want)
 	}
 }

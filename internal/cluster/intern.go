@@ -156,7 +156,7 @@ func (in *interner) share(s *Spec) *Spec {
 		Priority: &s.Priority, PriorityClassName: s.PriorityClass,
 		Containers: []corev1.Container{{Ports: s.HostPorts, Args: s.EmptyDirs, Command: s.Scratch}},
 	})
-	sum := sha256.Sum256(fmt.Append(data, s.ResourceClaims, s.NeverPreempts))
+	sum := sha256.Sum256(fmt.Append(data, s.ResourceClaims, s.NeverPreempts, s.Local))
 	if known := in.specs[sum]; known != nil {
 		return known
 	}

@@ -26,6 +26,8 @@ type Spec struct {
 	HostPorts []corev1.ContainerPort
 	// EmptyDirs names the disk-backed emptyDir volumes that may hold state, and Scratch those that plainly do not.
 	EmptyDirs, Scratch []string
+	// Local describes those EmptyDirs, and the other volumes that may hold state and would not follow the pod.
+	Local []LocalVolume
 	// SchedulerName is "default-scheduler" unless the pod names another.
 	SchedulerName  string
 	ResourceClaims bool
@@ -88,7 +90,7 @@ func trimSpec(in *corev1.PodSpec, podLabels map[string]string) *corev1.PodSpec {
 	if len(in.ResourceClaims) > 0 {
 		out.ResourceClaims = []corev1.PodResourceClaim{{}}
 	}
-	out.Volumes = trimEmptyDirs(in, podLabels)
+	out.Volumes = trimLocalVolumes(in, podLabels)
 	if in.Resources != nil {
 		out.Resources = &corev1.ResourceRequirements{Requests: podLevelRequests(in.Resources, out)}
 	}
@@ -155,9 +157,13 @@ func summarise(p *corev1.PodSpec) *Spec {
 		s.HostPorts = append(s.HostPorts, p.Containers[i].Ports...)
 	}
 	for i := range p.Volumes {
-		if v := &p.Volumes[i]; v.EmptyDir != nil {
+		v := &p.Volumes[i]
+		if v.EmptyDir != nil {
 			s.Scratch = append(s.Scratch, v.Name)
-		} else {
+			continue
+		}
+		local := decodeLocalVolume(v)
+		if s.Local = append(s.Local, local); local.Kind == DiskEmptyDir {
 			s.EmptyDirs = append(s.EmptyDirs, v.Name)
 		}
 	}

@@ -1,0 +1,90 @@
+package cluster
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+var (
+	// pathIn finds the absolute paths in a value, which may be a list or a URL.
+	pathIn = regexp.MustCompile(`(?:^|[^\w./-])(/[^,:;?]*)`)
+	// harmlessWord is for what a program makes again by itself.
+	harmlessWord = regexp.MustCompile(`(?i)(^|[^a-z])(te?mp\w*|\w*caches?|scratch|sock(et)?s?|unix|pid\w*|locks?|certs?|tls|ssl|keys?|tokens?|secrets?|\w*conf(ig)?\w*|logs?|log(dir|file)|` +
+		`home|xdg|path|health\w*|ready|readiness|live(ness)?|plugins?|metrics|multiproc|heapdump\w*|errorfile|ya?ml)($|[^a-z])`)
+	temporaryRoot = regexp.MustCompile(`^(/var)?/(tmp|run)(/|$)`)
+)
+
+// settingsSay judges a mount by the flags and variables that point into it. One that names state, as --data-dir
+// and PGDATA do, settles it. Any other that is not known to be harmless, such as --dir, means that it may be more than scratch.
+func settingsSay(c *corev1.Container, at string) (use volumeUse) {
+	judge := func(name, value string) {
+		if strings.Contains(value, at) {
+			use = max(use, settingSays(c, at, name, value))
+		}
+	}
+	for _, v := range c.Env {
+		if strings.Contains(v.Value, at) {
+			eachSetting([]string{v.Name + "=" + v.Value}, judge)
+		}
+	}
+	if args := slices.Concat(c.Command, c.Args); slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, at) }) {
+		eachSetting(args, judge)
+	}
+	return use
+}
+
+// eachSetting gives each word of a command line, or of a script in it, with the flag or variable that it is the value of.
+// The name is empty for a word that follows no flag, and for the arguments of the shell's file utilities.
+func eachSetting(args []string, visit func(name, value string)) {
+	const separators = "\n;&|"
+	var flag string
+	for _, arg := range args {
+		for command := range strings.FieldsFuncSeq(arg, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
+			var utility bool
+			for word := range strings.FieldsSeq(strings.NewReplacer(`"`, "", "'", "", `\`, "").Replace(command)) {
+				utility = utility || slices.Contains([]string{"[", "[[", "test", "rm", "mkdir", "cp", "mv", "ln", "ls", "touch", "cat", "chmod", "chown", "sed", "grep", "tail", "tar", "curl", "wget"}, word)
+				if name, value, joined := strings.Cut(word, "="); joined && !strings.Contains(name, "/") {
+					visit(name, value)
+				} else {
+					visit(flag, word)
+				}
+				if flag = ""; strings.HasPrefix(word, "-") && !strings.Contains(word, "=") && !utility {
+					flag = word
+				}
+			}
+		}
+	}
+}
+
+func settingSays(c *corev1.Container, at, name, value string) (use volumeUse) {
+	for _, found := range pathIn.FindAllStringSubmatchIndex(value, -1) {
+		scheme, target := value[:found[2]], value[found[2]:found[3]]
+		isHost := strings.HasSuffix(scheme, ":") && strings.HasPrefix(target, "//") && !strings.HasPrefix(target, "///")
+		if target = path.Clean(target); isHost || mountOf(c, target) != at || scratchWord.MatchString(name) || slices.Contains([]string{".sock", ".pid"}, path.Ext(target)) {
+			continue
+		}
+		// A name that ends in _PATH says no more than one that ends in _DIR. PATH itself is harmless.
+		named, inside := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(name), "_path"), "-path"), temporaryRoot.ReplaceAllString(target, "/")
+		switch all := strings.TrimSuffix(named, ".path") + " " + scheme + " " + productDir.ReplaceAllString(inside, "$1/"); {
+		case stateWord.MatchString(all):
+			return holdsState
+		case name != "" && !harmlessWord.MatchString(all):
+			use = unknownUse
+		}
+	}
+	return use
+}
+
+// mountOf returns the innermost of the container's mounts that has the path in it, or nothing.
+func mountOf(c *corev1.Container, target string) (innermost string) {
+	for _, m := range c.VolumeMounts {
+		if at := path.Clean(m.MountPath); under(target, at) && len(at) > len(innermost) {
+			innermost = at
+		}
+	}
+	return innermost
+}
