@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -62,6 +63,7 @@ type Edits struct {
 func (ed Edits) Taint(effect corev1.TaintEffect) Edit {
 	p := ed.Plan
 	onlySoft := !slices.ContainsFunc(p.Actions(), func(s plan.Step) bool { return s.Effect == noSchedule || s.Effect == noExecute })
+	onlyTaints := !p.Has(plan.StepDrain, plan.StepUntaint)
 	return func(e *mark.Editor) (conflict *Conflict) {
 		e.Describe(mark.Mark{Description: p.Description, Owner: p.Owner, ReviewBy: p.ReviewBy, StateNamespace: ed.StateNamespace})
 		old := slices.DeleteFunc(e.Taints(), func(t corev1.Taint) bool { return !Replaces(p, t) })
@@ -71,7 +73,14 @@ func (ed Edits) Taint(effect corev1.TaintEffect) Edit {
 			}
 		}
 		for _, t := range p.Taints {
+			if onlyTaints && effect == noSchedule {
+				disownCompanion(e, t.With(noSchedule))
+			}
 			conflict = cmp.Or(conflict, ed.setTaint(e, t, effect))
+			// The taint command was asked for this very effect, perhaps to remove the hard one next.
+			if onlySoft && strings.HasPrefix(p.Name, TaintCommand) {
+				e.Set(mark.TaintSlot(t.With(preferNoSchedule)), &t.Value)
+			}
 		}
 		for _, key := range slices.Sorted(maps.Keys(p.Labels)) {
 			slot := mark.Slot{Field: mark.Label, Key: key}
@@ -187,19 +196,6 @@ func (ed Edits) Untaint(w plan.Wave) Edit {
 		}
 		return nil
 	}
-}
-
-// TaintCommand starts the names of the plans that the taint command builds.
-const TaintCommand = "taint-"
-
-// removals returns the node's taints that match. Whoever asked the taint command for NoExecute alone expects its NoSchedule to go with it.
-func removals(e *mark.Editor, patterns []corev1.Taint) []corev1.Taint {
-	return slices.DeleteFunc(e.Taints(), func(t corev1.Taint) bool {
-		return !slices.ContainsFunc(patterns, func(r corev1.Taint) bool {
-			beside := r.Effect == noExecute && t.Effect == noSchedule && e.WrittenTogether(TaintCommand, t, corev1.Taint{Key: t.Key, Value: t.Value, Effect: noExecute})
-			return r.Key == t.Key && (r.Effect == "" || r.Effect == t.Effect || beside)
-		})
-	})
 }
 
 // Of lists, in order, the edits that a wave makes to its own nodes.
