@@ -51,6 +51,7 @@ const (
 	GateFiring        Code = "gate-firing"
 	TaintRemains      Code = "taint-remains"
 	TargetOut         Code = "target-out"
+	NoPods            Code = "no-pods"
 	Unchecked         Code = "unchecked"
 )
 
@@ -78,6 +79,8 @@ type Finding struct {
 	Fix string `json:"fix"`
 	// Waivable says that Fix ends in the waiver to paste.
 	Waivable bool `json:"-"`
+	// Volumes are those that the waiver is limited to, if any.
+	Volumes []string `json:"-"`
 	// Reach is how many others depend on the workload.
 	Reach Reach `json:"-"`
 }

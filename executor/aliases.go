@@ -30,6 +30,7 @@ type (
 	RollbackPreview = event.RollbackPreview
 	Outcome         = event.Outcome
 	Result          = event.Result
+	Holder          = event.Holder
 	NodeChanges     = event.NodeChanges
 	Cause           = event.Cause //nolint:errname // It is data first, and an error second.
 	InputError      = event.InputError

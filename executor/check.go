@@ -57,7 +57,7 @@ func Check(ctx context.Context, c Config, p *plan.Plan, o CheckOptions) (*Previe
 		if snapshot, known, err = load(ctx, conn, p); err != nil {
 			return nil, err
 		}
-		checker.Server = &preflight.Server{Store: conn.store, Leases: conn.leases, Claims: state.NewClaims(conn.store, p)}
+		checker.Server = &preflight.Server{Store: conn.store, Leases: conn.leases, Claims: state.NewClaims(conn.store, conn.leases, p)}
 	}
 	if o.Manifests != "" {
 		if err := manifest.Apply(snapshot, o.Manifests, o.Stdin, o.Namespace); err != nil {

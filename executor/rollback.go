@@ -60,6 +60,10 @@ func rollBack(ctx context.Context, conn *connection, run *Run, o RollbackOptions
 		conn.emit(Notice{Reason: ReasonRecord, Message: chosen.NothingToUndo()})
 		return result, nil
 	}
+	// A role that may not list the records can still roll back.
+	records, _ := conn.store.List(ctx)
+	preview.Holders, preview.Reopens = changes.Holders(), changes.Reopens(records)
+	result.Holders = preview.Holders
 	if changes.RemovedNoExecute() {
 		conn.emit(Notice{Reason: ReasonOperator, Message: "NoExecute will come back as NoSchedule, because it would delete the pods that have arrived since"})
 	}

@@ -101,7 +101,7 @@ func (r *rollout) main(ctx context.Context) (Result, error) {
 	r.cluster, r.nodes = watcher, nodes.NewCache(watcher, name)
 	r.checker = &preflight.Checker{
 		Plan: r.plan, View: watcher.View, Clock: conn.clock, Queries: queries, Emit: conn.emit, Pod: conn.config.Pod, WaitsForWindow: r.options.Wait, Amend: r.options.Amend,
-		Server: &preflight.Server{Store: conn.store, Leases: conn.leases, Claims: state.NewClaims(conn.store, r.plan), Unwatched: watcher.Unwatched()},
+		Server: &preflight.Server{Store: conn.store, Leases: conn.leases, Claims: state.NewClaims(conn.store, conn.leases, r.plan), Unwatched: watcher.Unwatched()},
 	}
 
 	var preview *Preview
@@ -172,7 +172,7 @@ func (r *rollout) begin(ctx context.Context, journal *state.Journal) error {
 		return err
 	}
 	if record.Claiming {
-		claimed, err := r.checker.Server.Claims.OnTargets(ctx, record.Targets, record)
+		claimed, err := r.checker.Server.Claims.OnTargets(ctx, r.nodes.List(record.Targets), record)
 		if err := cmp.Or(err, failure.Blocked(claimed)); err != nil {
 			return err
 		}
@@ -246,6 +246,12 @@ func (r *rollout) result(outcome Outcome, cause *Cause) Result {
 		Changed: status.ChangesOf(r.nodes.List(record.Targets), r.plan.Name, record.Run),
 		Done:    record.DoneNodes(), Gone: record.Gone, UnfinishedHooks: record.HooksToRetry(), Moved: record.Moved,
 	}
+	result.Unchanged = outcome == Stopped && record.LastChange != record.Run && record.Moved == 0 && len(record.Hooks) == 0
+	var changed []string
+	for _, node := range result.Changed {
+		changed = append(changed, node.Node)
+	}
+	result.Holders = status.OtherHolders(r.nodes.List(changed), r.plan.Name)
 	r.cluster.View(func(snapshot *cluster.Snapshot) {
 		matching, _ := precheck.Targets(r.plan, snapshot)
 		result.Joined = names.Without(matching, record.Targets)

@@ -55,6 +55,8 @@ type Preview struct {
 	Done []string `json:"done,omitempty"`
 	// States has the targets that are not Untouched to begin with.
 	States map[string]NodeState `json:"states,omitempty"`
+	// Restores has the other plans whose hold on the targets this one lifts.
+	Restores []Holder `json:"restores,omitempty"`
 }
 
 // Cluster says where a run takes place.
@@ -203,6 +205,9 @@ type RollbackPreview struct {
 	Cluster Cluster `json:"cluster"`
 	// Nodes has the changes to be undone.
 	Nodes []NodeChanges `json:"nodes"`
+	// Holders are the other plans that keep some of those nodes out, and Reopens the later drains that rely on this run's cordon.
+	Holders []Holder `json:"holders,omitempty"`
+	Reopens []Holder `json:"reopens,omitempty"`
 	// UnfinishedHooks lists the nodes whose hook did not succeed. Confirming releases them.
 	UnfinishedHooks []string `json:"unfinishedHooks,omitempty"`
 }

@@ -31,6 +31,10 @@ type Result struct {
 	Findings []checks.Finding `json:"findings,omitempty"`
 	// Changed has this run's changes that are in place.
 	Changed []NodeChanges `json:"changed,omitempty"`
+	// Unchanged says that a run which stopped has changed no node, moved no pod and begun no hook.
+	Unchanged bool `json:"unchanged,omitempty"`
+	// Holders are the other plans that keep out some of the nodes that it changed or restored.
+	Holders []Holder `json:"holders,omitempty"`
 	// Restored lists the nodes that were rolled back, and Done those that an each took through their untaint.
 	Restored []string `json:"restored,omitempty"`
 	Done     []string `json:"done,omitempty"`
@@ -58,6 +62,14 @@ type NodeChanges struct {
 	// Kept says why a rollback left them, and Undo holds the kubectl arguments that undo them by hand, a command each.
 	Kept string     `json:"kept,omitempty"`
 	Undo [][]string `json:"undo,omitempty"`
+}
+
+// Holder is a plan that has taken nodes out of service.
+type Holder struct {
+	Plan string `json:"plan"`
+	// Reason is its description, or the --reason of its command.
+	Reason string   `json:"reason,omitempty"`
+	Nodes  []string `json:"nodes"`
 }
 
 // Cause says why a run failed or stopped.

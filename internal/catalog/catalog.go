@@ -23,6 +23,7 @@ func Findings() []Finding {
 		{"label-conflict", "choose another key, or remove the other label first"},
 		{"self-eviction", "run taintctl away from the targets"},
 		{"node-alive", "turn the machine off, or drain without outOfService"},
+		{"no-pods", "correct the drain's podSelector"},
 		{Code: "whole-cluster"}, {Code: "quorum"}, {Code: "missing-toleration"}, {Code: "stranded"}, {Code: "no-capacity"},
 		{Code: "daemonset-evicted"}, {Code: "budget-blocks"}, {Code: "budget-overlap"}, {Code: "unmanaged-pod"},
 		{Code: "local-data"}, {Code: "do-not-evict"}, {Code: "job-interrupted"}, {Code: "pod-returns"},

@@ -74,7 +74,13 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 		}
 		preview.Cluster.Nodes, targets = len(snapshot.Nodes()), nodes.Existing(names.Without(record.Targets, record.Gone), snapshot.Node)
 		namespaces = namespacesOn(snapshot, record.Targets)
+		if !run.Resumes {
+			findings = append(findings, unmatchedPodSelectors(p, snapshot, record.Targets)...)
+		}
 	})
+	if restored := p.Restores(); len(restored) > 0 {
+		preview.Restores = status.Holders(targets, func(name string, _ *mark.Mark) bool { return slices.Contains(restored, name) })
+	}
 	preview.States = status.NodeStates(p, record, targets)
 	maps.DeleteFunc(preview.States, func(_ string, s event.NodeState) bool { return s == event.NodeUntouched })
 	if run.Resumes {

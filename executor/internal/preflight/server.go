@@ -28,7 +28,7 @@ type Server struct {
 
 // claimed reports the other runs that hold a target.
 func (s *Server) claimed(ctx context.Context, name string, record *state.Record, targets []*corev1.Node) ([]checks.Finding, error) {
-	claimed, err := s.Claims.OnTargets(ctx, record.Targets, nil)
+	claimed, err := s.Claims.OnTargets(ctx, targets, nil)
 	if err != nil && !apierrors.IsForbidden(err) {
 		return nil, err
 	}

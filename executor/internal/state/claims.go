@@ -16,6 +16,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/executor/internal/lease"
 	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/words"
@@ -24,7 +25,8 @@ import (
 
 // Claims finds the unfinished runs of other plans that hold our targets.
 type Claims struct {
-	store Store
+	store  Store
+	leases lease.Client
 	// own has this plan, and those whose nodes it is to give back.
 	own []string
 
@@ -34,18 +36,22 @@ type Claims struct {
 }
 
 // NewClaims returns the Claims of the plan.
-func NewClaims(store Store, p *plan.Plan) *Claims {
-	return &Claims{store: store, own: append(p.Restores(), p.Name), free: map[string]bool{}}
+func NewClaims(store Store, leases lease.Client, p *plan.Plan) *Claims {
+	return &Claims{store: store, leases: leases, own: append(p.Restores(), p.Name), free: map[string]bool{}}
 }
 
-// OnTargets reports the runs whose record names one of the targets.
+// OnTargets reports the runs whose record names one of the targets, unless they have let go of it.
 //
 // Two runs that start together both store a claiming record and then call this
 // with their own, so at least one sees the other. If both do, the record that was stored first wins.
-func (c *Claims) OnTargets(ctx context.Context, targets []string, own *Record) ([]checks.Finding, error) {
+func (c *Claims) OnTargets(ctx context.Context, targets []*corev1.Node, own *Record) ([]checks.Finding, error) {
 	records, err := c.store.List(ctx)
 	if err != nil {
 		return nil, err
+	}
+	wanted := make([]string, len(targets))
+	for i, node := range targets {
+		wanted[i] = node.Name
 	}
 	var findings []checks.Finding
 	for _, name := range slices.Sorted(maps.Keys(records)) {
@@ -58,11 +64,26 @@ func (c *Claims) OnTargets(ctx context.Context, targets []string, own *Record) (
 				continue
 			}
 		}
-		if shared := names.Only(targets, other.Record.Targets); len(shared) > 0 {
+		shared := names.Only(wanted, other.Record.Targets)
+		if released := other.Record.Released(name, targets); len(names.Only(shared, released)) > 0 && c.abandoned(ctx, name, other.Record) {
+			shared = names.Without(shared, released)
+		}
+		if len(shared) > 0 {
 			findings = append(findings, claimedBy(name, other, shared))
 		}
 	}
 	return findings, nil
+}
+
+// abandoned reports whether no process is known to drive the run. A live one may be about to write its mark.
+func (c *Claims) abandoned(ctx context.Context, name string, r *Record) bool {
+	if r.State != event.StateRunning {
+		return r.State == event.StateStopped
+	}
+	leases := c.leases
+	leases.Plan = name
+	held, err := leases.GetLive(ctx)
+	return err == nil && held == nil
 }
 
 // OnNode reports a run that has its mark on the node and is unfinished. This

@@ -123,6 +123,30 @@ func (r *Record) ClosedNodes(p *plan.Plan) []string {
 	return names.Without(sets.List(closed), slices.Concat(r.Gone, r.DoneNodes(), r.RebootingNodes()))
 }
 
+// Released lists those of the nodes that the run no longer holds if it stands still: it came as far as
+// closing them, and they have lost its mark since, as by a restore. A plan that only opens nodes holds none but those with its mark.
+func (r *Record) Released(planName string, nodes []*corev1.Node) (released []string) {
+	p, err := r.Plan()
+	if err != nil {
+		return nil
+	}
+	reached := sets.New(r.ClosedNodes(p)...)
+	switch waves := p.Waves(r.Targets); {
+	case !p.Has(plan.StepTaint, plan.StepDrain, plan.StepRun):
+		reached.Insert(r.Targets...)
+	case r.Batch != nil:
+		reached.Insert(r.Batch.Nodes...)
+	case r.Wave < len(waves) && waves[r.Wave].Batch == 0 && waves[r.Wave].Action.Kind == plan.StepDrain:
+		reached.Insert(slices.Concat(waves[r.Wave].Nodes, waves[r.Wave].Upcoming)...)
+	}
+	for _, node := range nodes {
+		if _, marked := node.Annotations[mark.Prefix+planName]; !marked && reached.Has(node.Name) {
+			released = append(released, node.Name)
+		}
+	}
+	return released
+}
+
 // RemainingWaves returns the waves that the run has yet to get through, without the nodes that need nothing more.
 func (r *Record) RemainingWaves(p *plan.Plan) []plan.Wave {
 	all := p.Waves(r.Targets)

@@ -1,0 +1,49 @@
+package rollback
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/executor/internal/names"
+	"github.com/taintctl/taintctl/executor/internal/state"
+	"github.com/taintctl/taintctl/executor/internal/status"
+	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// Holders lists the other plans that keep the run's nodes out of service once it is undone.
+func (c Changes) Holders() []event.Holder { return status.OtherHolders(c.nodes(), c.Plan) }
+
+// Reopens lists the later drains that found this run's cordon in place. They wrote none of their own, so a rollback opens their nodes too.
+func (c Changes) Reopens(records map[string]state.Stored) (drains []event.Holder) {
+	var cordoned []string
+	var marks []*corev1.Node
+	for _, node := range c.nodes() {
+		if slices.ContainsFunc(c.on(node), func(change mark.Change) bool { return change.Field == mark.Cordon && change.After != nil }) {
+			cordoned, marks = append(cordoned, node.Name), append(marks, node)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(records)) {
+		other := records[name].Record
+		if name == c.Plan || other == nil || other.State == event.StateRolledBack {
+			continue
+		}
+		p, err := other.Plan()
+		if err != nil || p.Has(plan.StepUntaint) || !slices.ContainsFunc(p.Actions(), func(s plan.Step) bool { return s.Cordon }) {
+			continue
+		}
+		shared := names.Only(cordoned, other.Targets)
+		for _, node := range marks {
+			if other.Started.Before(c.markOf(node).Run(c.Run).Started) {
+				shared = names.Without(shared, []string{node.Name})
+			}
+		}
+		if len(shared) > 0 {
+			drains = append(drains, event.Holder{Plan: name, Reason: p.Description, Nodes: shared})
+		}
+	}
+	return drains
+}
