@@ -130,10 +130,24 @@ func (c canvas) findingsSection(width int) []string {
 		}
 		lines = append(lines, c.prose([]report.Line{line}, c.inner(width))...)
 	}
-	if waivers := c.wording.waiverLines(*c.preview); len(waivers) > 0 {
-		lines = append(append(lines, ""), c.prose(waivers, c.inner(width))...)
-	}
+	lines = c.withWaivers(lines, c.prose(c.wording.waiverLines(*c.preview), c.inner(width)))
 	return c.section("Findings", c.dim.of(report.Tally(findings)), lines, width)
+}
+
+// withWaivers puts the way on in sight without scrolling: under the findings if all fits, and else above them.
+// Waivers that would push the first finding off the screen stay below, and a line says so.
+func (c canvas) withWaivers(findings, waivers []string) []string {
+	// The header with the line under it, and the section's title, come first.
+	room := c.height - 3 - pageFooterHeight - len(c.noticeLines())
+	switch {
+	case len(waivers) == 0:
+		return findings
+	case len(findings)+1+len(waivers) <= room:
+		return slices.Concat(findings, []string{""}, waivers)
+	case len(waivers) <= room/2:
+		return slices.Concat(waivers, []string{""}, findings)
+	}
+	return slices.Concat([]string{c.dim.of("The waivers follow the findings; q prints them to paste."), ""}, findings, []string{""}, waivers)
 }
 
 func (c canvas) movesSection(width int) []string {

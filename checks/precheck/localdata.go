@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/waiver"
@@ -11,30 +13,44 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-// checkLocalData reports the disk-backed emptyDirs that go with the pod, but for those that it calls disposable.
+// checkLocalData reports the volumes whose content does not follow the pod, but for those that it calls disposable.
 func checkLocalData(p *plan.Plan, d *displacedPod, found *findingSet) {
 	spec := d.origin.Spec
-	if len(spec.EmptyDirs)+len(spec.Scratch) == 0 || d.pod.Marks[cluster.SafeToEvict] == "true" {
+	if len(spec.Local)+len(spec.Scratch) == 0 || d.pod.Marks[cluster.SafeToEvict] == "true" {
 		return
 	}
 	disposable := strings.FieldsFunc(d.pod.Marks[cluster.SafeLocalVolumes], func(r rune) bool { return r == ',' || r == ' ' })
-	isDisposable := func(name string) bool { return slices.Contains(disposable, name) }
 	isWaived := func(name string) bool { return waiver.CoversVolumes(p, d.workload, name) }
+	comesBack := d.role == cluster.PerNode || spec.NodeSelector[corev1.LabelHostname] != ""
 
-	if volumes := slices.DeleteFunc(slices.Clone(spec.EmptyDirs), isDisposable); len(volumes) > 0 {
-		level := waived
-		if left := slices.DeleteFunc(slices.Clone(volumes), isWaived); len(left) > 0 {
-			level, volumes = blocker, left
+	var lost, doubtful, accepted []cluster.LocalVolume
+	for _, v := range spec.Local {
+		switch {
+		case slices.Contains(disposable, v.Name), v.Kind == cluster.HostPath && comesBack:
+		case isWaived(v.Name):
+			accepted = append(accepted, v)
+		// A hostPath keeps its data, and may be a mount that all nodes share.
+		case v.Kind == cluster.DiskEmptyDir, v.Evident && v.Kind != cluster.HostPath:
+			lost = append(lost, v)
+		default:
+			doubtful = append(doubtful, v)
 		}
-		found.add(checks.LocalData, level, d.workload, d.origin, func() message {
+	}
+	switch {
+	case len(lost) > 0:
+		found.add(checks.LocalData, blocker, d.workload, d.origin, func() message { return describeLoss(d.workload, lost, doubtful) })
+	case len(doubtful) > 0:
+		found.add(checks.LocalData, warning, d.workload, d.origin, func() message {
 			return message{
-				says:     "would lose what it keeps in the emptyDir " + words.Some(volumes),
-				fix:      "save what matters first. If a volume is scratch space, list it in the pod annotation " + cluster.SafeLocalVolumes + ". To lose the data:",
-				waivable: true,
+				says: "leaves behind what it keeps in " + volumeList(doubtful),
+				fix:  "nothing, if it can start without that. Otherwise copy it first, or keep it on a claim.",
 			}
 		})
+	case len(accepted) > 0:
+		found.add(checks.LocalData, waived, d.workload, d.origin, func() message { return describeLoss(d.workload, accepted, nil) })
 	}
-	scratch := slices.DeleteFunc(slices.Clone(spec.Scratch), func(name string) bool { return isDisposable(name) || isWaived(name) })
+
+	scratch := slices.DeleteFunc(slices.Clone(spec.Scratch), func(name string) bool { return slices.Contains(disposable, name) || isWaived(name) })
 	if len(scratch) > 0 && waiver.For(p, checks.LocalData, d.workload) == nil {
 		found.add(checks.ScratchData, warning, d.workload, d.origin, func() message {
 			return message{
@@ -43,4 +59,32 @@ func checkLocalData(p *plan.Plan, d *displacedPod, found *findingSet) {
 			}
 		})
 	}
+}
+
+// describeLoss offers a waiver of just these volumes, so that one which the workload gains later blocks again.
+func describeLoss(w *cluster.Workload, lost, doubtful []cluster.LocalVolume) message {
+	offer := waiver.Of(checks.LocalData, w.Top.ID())
+	for _, v := range lost {
+		offer.Volumes = append(offer.Volumes, v.Name)
+	}
+	msg := message{
+		says:  "would lose what it keeps in " + volumeList(lost),
+		fix:   "save what matters first. If a volume is scratch space, list it in the pod annotation " + cluster.SafeLocalVolumes + ". To lose the data:",
+		paste: waiver.YAML(offer),
+	}
+	if len(doubtful) > 0 {
+		msg.detail = []string{"it also leaves behind " + volumeList(doubtful)}
+	}
+	return msg
+}
+
+// volumeList names them all, since the waiver does.
+func volumeList(volumes []cluster.LocalVolume) string {
+	phrases := make([]string, len(volumes))
+	for i, v := range volumes {
+		if phrases[i] = "the " + string(v.Kind) + " " + v.Name; v.Path != "" {
+			phrases[i] += " at " + v.Path
+		}
+	}
+	return strings.Join(phrases, " and ")
 }

@@ -16,10 +16,10 @@ func TestStateBlocksAndScratchWarns(t *testing.T) {
 		"[{name: scratch-data, mountPath: /run}, {name: scratch-data, mountPath: /controller}]}]"
 	apps := []clustertest.App{{On: "n1 n2", Spec: mixed}}
 	runFixtures(t, []fixture{
-		{name: "only what may be state blocks", apps: apps, want: []string{"blocker local-data web"}, says: []string{"emptyDir db and work"}},
+		{name: "only what may be state blocks", apps: apps, want: []string{"blocker local-data web"}, says: []string{"emptyDir db at /db and the emptyDir work at /work", "workloads: [shop/web], volumes: [db, work]}"}},
 		{
 			name: "a waiver of one volume leaves the other", apps: apps, more: "allow: [{finding: local-data, volumes: [work]}]",
-			want: []string{"blocker local-data web"}, says: []string{"emptyDir db\n"},
+			want: []string{"blocker local-data web"}, says: []string{"emptyDir db at /db\n", "volumes: [db]}"},
 		},
 		{
 			name: "waivers of both lift it", apps: apps, more: "allow: [{finding: local-data, volumes: [work]}, {finding: local-data, volumes: [db]}]",
@@ -29,6 +29,19 @@ func TestStateBlocksAndScratchWarns(t *testing.T) {
 			name: "a database operator's scratch volume only warns", want: []string{"warning scratch-data web"},
 			apps: []clustertest.App{{On: "n1 n2", Spec: postgres, Labels: map[string]string{"cnpg.io/cluster": "pg"}}},
 		},
+	})
+}
+
+func TestStateOnAnyVolumeThatStaysBehindIsReported(t *testing.T) {
+	with := func(source, path string) []clustertest.App {
+		return []clustertest.App{{On: "n1 n2", Spec: "volumes: [{name: v, " + source + "}], containers: [{name: main, volumeMounts: [{name: v, mountPath: " + path + "}]}]"}}
+	}
+	blocks, warns := []string{"blocker local-data web"}, []string{"warning local-data web"}
+	runFixtures(t, []fixture{
+		{name: "state in memory", apps: with("emptyDir: {medium: Memory}", "/data"), want: blocks, says: []string{"memory emptyDir v at /data"}},
+		{name: "its waiver", apps: with("emptyDir: {medium: Memory}", "/data"), more: "allow: [{finding: local-data, volumes: [v]}]", want: []string{"allowed local-data web"}},
+		{name: "something unknown in memory", apps: with("emptyDir: {medium: Memory}", "/work"), want: warns},
+		{name: "state on the node", apps: with("hostPath: {path: /mnt/pg}", "/data"), want: warns, says: []string{"leaves behind", "hostPath v at /data"}},
 	})
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -44,6 +45,7 @@ type draftGates struct {
 type draftWaiver struct {
 	Finding       string   `yaml:"finding"`
 	Workloads     []string `yaml:"workloads,omitempty,flow"`
+	Volumes       []string `yaml:"volumes,omitempty,flow"`
 	AcceptPending bool     `yaml:"acceptPending,omitempty"`
 }
 
@@ -159,16 +161,8 @@ func isNodeKind(word string) bool {
 	return slices.Contains([]string{"node", "nodes", "no"}, strings.TrimSuffix(strings.ToLower(word), ".v1."))
 }
 
-// args gives the arguments that choose these nodes.
-func (n draftNodes) args() []string {
-	if n.Selector != "" {
-		return []string{"--selector", n.Selector}
-	}
-	return n.Names
-}
-
-// runDrafts completes the plans from the flags, and prints them or runs one after another. Undo is as in report.Invocation.
-func (a *app) runDrafts(cmd *cobra.Command, f *draftFlags, undo []string, drafts ...draft) error {
+// runDrafts completes the plans from the flags, and prints them or runs one after another. Verify, unless nil, may refuse to run them.
+func (a *app) runDrafts(cmd *cobra.Command, f *draftFlags, undo report.Undo, verify func([]*plan.Plan) error, drafts ...draft) error {
 	waivers, err := f.run.findings.waivers()
 	if err != nil {
 		return err
@@ -192,12 +186,12 @@ func (a *app) runDrafts(cmd *cobra.Command, f *draftFlags, undo []string, drafts
 	}
 	called := a.invocation("")
 	called.Verbose, called.Again, called.Undo = f.run.findings.verbose, givenAgain(cmd), undo
-	for _, p := range plans {
-		if err := a.rollout(cmd.Context(), p, f.run, called); err != nil && !errors.Is(err, exitDone) {
+	if verify != nil {
+		if err := verify(plans); err != nil {
 			return err
 		}
 	}
-	return nil
+	return a.rolloutAll(cmd.Context(), plans, f.run, called)
 }
 
 // givenAgain returns the command as it was given, less the flags that only say how it is confirmed and shown.

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -87,7 +88,7 @@ If it fails, the nodes stay cordoned. The same command resumes it, also with oth
 		if *force {
 			d.Allow = append(d.Allow, draftWaiver{Finding: string(checks.UnmanagedPod)})
 		}
-		return a.runDrafts(cmd, f, append([]string{"restore"}, nodes.args()...), d)
+		return a.runDrafts(cmd, f, report.ByRestore, nil, d)
 	}
 	return cmd
 }

@@ -54,6 +54,7 @@ Each cause is given once, under its namespace, with the nodes that it holds and 
 			return err
 		}
 		survey, called := precheck.Drainable(p, src.snapshot, nodes, *by, src.clock.Now()), a.invocation("")
+		called.Again, called.Undo, called.Surveys = []string{"drain", nodes[0].Name}, report.ByRestore, true
 		survey.Findings, called.Verbose = called.AdaptFindings(survey.Findings), findings.verbose
 		switch output.name {
 		case formatJSON:

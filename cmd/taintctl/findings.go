@@ -20,7 +20,7 @@ type findingFlags struct {
 
 func newFindingFlags(cmd *cobra.Command) *findingFlags {
 	f := &findingFlags{}
-	cmd.Flags().StringArrayVar(&f.allow, "allow", nil, "waive a finding, as `CODE[=NAMESPACE/NAME]`; may be repeated")
+	cmd.Flags().StringArrayVar(&f.allow, "allow", nil, "waive a finding, as `CODE[=NAMESPACE/NAME]`, with :VOLUME,... after it for local-data; may be repeated")
 	cmd.Flags().BoolVar(&f.acceptPending, "accept-pending", false, "with --allow stranded: those pods may stay Pending")
 	cmd.Flags().BoolVar(&f.verbose, "verbose", false, "show every warning in full")
 	var codes []string
@@ -38,6 +38,10 @@ func (f *findingFlags) waivers() ([]draftWaiver, error) {
 	for _, text := range f.allow {
 		code, workload, named := strings.Cut(text, "=")
 		w := draftWaiver{Finding: code, AcceptPending: f.acceptPending && code == string(checks.Stranded)}
+		// A colon in a workload's own name has a backslash before it.
+		if at := strings.LastIndexByte(workload, ':'); code == string(checks.LocalData) && at > 0 && workload[at-1] != '\\' {
+			workload, w.Volumes = workload[:at], strings.Split(workload[at+1:], ",")
+		}
 		if named {
 			w.Workloads = []string{workload}
 		}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/taintctl/taintctl/executor"
@@ -45,12 +44,12 @@ A taint that is meant to last stays, and so does a cordon that taintctl did not 
 		if err != nil {
 			return err
 		}
-		held, err := readHolders(cmd.Context(), config, nodes)
+		held, err := a.readHolders(cmd.Context(), config, nodes)
 		if err != nil {
 			return err
 		}
 		d.Steps[0][plan.StepUntaint] = draftOptions{Plans: held.plans}
-		if err := a.runDrafts(cmd, f, nil, d); err != nil || f.printPlan {
+		if err := a.runDrafts(cmd, f, report.ByNothing, nil, d); err != nil || f.printPlan {
 			return err
 		}
 		_ = report.Write(a.err, a.invocation("").Adapt(held.left))
@@ -70,17 +69,13 @@ type holders struct {
 	left []report.Line
 }
 
-func readHolders(ctx context.Context, config executor.Config, chosen draftNodes) (holders, error) {
+func (a *app) readHolders(ctx context.Context, config executor.Config, chosen draftNodes) (holders, error) {
 	runs, err := executor.Runs(ctx, config)
 	if err != nil {
 		return holders{}, err
 	}
-	list, err := config.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: chosen.Selector})
-	if err != nil {
-		return holders{}, fmt.Errorf("listing the nodes: %w", err)
-	}
-	nodes := slices.DeleteFunc(list.Items, func(n corev1.Node) bool { return chosen.Selector == "" && !slices.Contains(chosen.Names, n.Name) })
-	return holdersOf(nodes, runs), nil
+	nodes, err := a.listNodes(ctx, chosen)
+	return holdersOf(nodes, runs), err
 }
 
 func holdersOf(nodes []corev1.Node, runs []executor.Status) (h holders) {

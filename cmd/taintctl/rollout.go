@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -43,7 +44,8 @@ signal leaves at once, and the run can then be resumed or rolled back from anywh
 		if err != nil {
 			return err
 		}
-		return a.rollout(cmd.Context(), p, f, called)
+		_, err = a.rollout(cmd.Context(), p, f, called)
+		return err
 	}
 	return cmd
 }
@@ -63,21 +65,23 @@ func newRunFlags(cmd *cobra.Command) *runFlags {
 	return f
 }
 
-func (a *app) rollout(ctx context.Context, p *plan.Plan, f *runFlags, called report.Invocation) error {
+// rollout runs the plan, or only checks it. It also reports whether the run succeeded with changes of its own.
+func (a *app) rollout(ctx context.Context, p *plan.Plan, f *runFlags, called report.Invocation) (changed bool, _ error) {
 	if f.dryRun {
 		_, err := a.check(ctx, p, executor.CheckOptions{Amend: f.options.Amend}, f.output.name, called)
-		return err
+		return false, err
 	}
 	d := display{
 		app: a, name: p.Name, called: called,
 		json: f.output.name == formatJSON, useTUI: !*f.noTUI && !f.options.Confirmed, confirmed: f.options.Confirmed,
 	}
 	if err := d.checkConfirmable(); err != nil {
-		return err
+		return false, err
 	}
 	config, err := a.connect()
 	if err != nil {
-		return err
+		return false, err
 	}
-	return d.show(ctx, func(ctx context.Context) *executor.Run { return executor.Rollout(ctx, config, p, f.options) })
+	err = d.show(ctx, func(ctx context.Context) *executor.Run { return executor.Rollout(ctx, config, p, f.options) })
+	return errors.Is(err, exitDone) && len(d.run.Result().Changed) > 0, err
 }

@@ -6,9 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/taintctl/taintctl/internal/nodeedit"
+	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -20,7 +22,8 @@ func (a *app) taintCommand() *cobra.Command {
 one node, go on in batches, and roll back if pods are left Pending. NoExecute evicts pods within their
 budgets before it is written.
 
-Each effect is a plan of its own, the weakest first, and the removals are the last.`,
+Each effect is a plan of its own, the weakest first, and the removals are the last. All are checked
+before the first is begun.`,
 		Example: `  # Keep other pods off a pool
   taintctl taint nodes --selector pool=batch dedicated=batch:NoSchedule
 
@@ -52,7 +55,18 @@ Each effect is a plan of its own, the weakest first, and the removals are the la
 				return err
 			}
 		}
-		return a.runDrafts(cmd, f, nil, changes.drafts(nodes, *overwrite, eviction.options())...)
+		verify := func(plans []*plan.Plan) error {
+			chosen, err := a.listNodes(cmd.Context(), nodes)
+			// The check reports a missing right, with all the others.
+			if apierrors.IsForbidden(err) {
+				return nil
+			}
+			for i := 0; err == nil && i < len(chosen); i++ {
+				err = changes.verify(&chosen[i], plans)
+			}
+			return err
+		}
+		return a.runDrafts(cmd, f, report.ByRollback, verify, changes.drafts(nodes, *overwrite, eviction.options())...)
 	}
 	return cmd
 }

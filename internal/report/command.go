@@ -24,11 +24,25 @@ type Invocation struct {
 	Plan string
 	// Again has the arguments that run the same again, if they are more than rollout and the plan.
 	Again []string
-	// Undo has those that give the nodes back, if they are not rollback and the plan's name.
-	Undo []string
+	// Undo says what takes the command back.
+	Undo Undo
+	// Earlier names the plans of the same command that have run before this one, and changed something.
+	Earlier []string
+	// Surveys says that the command is drainable, whose fixes are for the drain that Again stands for.
+	Surveys bool
 	// Verbose shows every warning in full.
 	Verbose bool
 }
+
+// Undo is the command that takes a run back.
+type Undo int
+
+// A plan is rolled back, a drain is restored, and a restore is final.
+const (
+	ByRollback Undo = iota
+	ByRestore
+	ByNothing
+)
 
 // flagsOnly reports whether the plan was built from flags, so that there is no file to edit.
 func (i Invocation) flagsOnly() bool { return i.Plan == "" && len(i.Again) > 0 }
@@ -83,7 +97,7 @@ func (i Invocation) AdaptFindings(findings []checks.Finding) []checks.Finding {
 	findings = slices.Clone(findings)
 	for n, f := range findings {
 		if findings[n].Fix = i.adapt(f.Fix); i.flagsOnly() {
-			findings[n].Fix = asFlags(findings[n].Fix)
+			findings[n] = i.asFlags(findings[n])
 		}
 	}
 	return findings
@@ -103,22 +117,6 @@ func (i Invocation) AdaptEvent(e event.Event) event.Event {
 		e.Data = data
 	}
 	return e
-}
-
-var (
-	drainOptions = regexp.MustCompile(`(?m)^drain: \{.*\}$`)
-	replacesLine = regexp.MustCompile(`replaces: \S+`)
-)
-
-func asFlags(fix string) string {
-	options := strings.NewReplacer("drain: {", "", "}", "", ", ", " ", "effect: NoExecute, ", "",
-		"timeout: ", "--timeout=", "waitForJobs: ", "--wait-for-jobs=", "outOfService: true", "--out-of-service")
-	fix = replacesLine.ReplaceAllString(drainOptions.ReplaceAllStringFunc(fix, options.Replace), "--overwrite")
-	return strings.NewReplacer(
-		"set surge: true on the drain", "pass --surge", "the drain's gracePeriod", "--grace-period", "without outOfService", "without --out-of-service",
-		"waive this with acceptPending", "pass --allow stranded=NAMESPACE/NAME --accept-pending",
-		"nodes.names", "the names", "nodes.selector", "the selector", " out of nodes", " out", ", set cordon: true on the drain", ", it will do so now",
-	).Replace(fix)
 }
 
 func (i Invocation) kubectl(args []string) string {

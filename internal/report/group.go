@@ -6,9 +6,7 @@ import (
 	"strings"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
-	"github.com/taintctl/taintctl/plan"
 )
 
 // fewWarnings is how many workloads stand for a group of warnings.
@@ -85,7 +83,7 @@ func fixOf(f checks.Finding) string {
 	if f.Severity == checks.Allowed {
 		return ""
 	}
-	if sentence, _, _ := strings.Cut(f.Fix, "\n"); f.Waivable {
+	if sentence, _, _ := strings.Cut(f.Fix, "\n"); withOffer(f).Waivable {
 		return strings.TrimSuffix(sentence, ":") + ", waive it."
 	}
 	return f.Fix
@@ -119,49 +117,4 @@ func (g group) lines() []Line {
 		lines = append(lines, fixLines(part.fix)...)
 	}
 	return lines
-}
-
-// Waivers gives all that the fixes offer to waive, to paste in one go: as flags, or as an allow that has the plan's own waivers too. The plan may be nil.
-func (i Invocation) Waivers(p *plan.Plan, findings []checks.Finding) []Line {
-	var offered []plan.Waiver
-	for _, f := range findings {
-		if !f.Waivable || f.Severity != checks.Blocker {
-			continue
-		}
-		w := waiver.Of(f.Code, f.Workload)
-		n := slices.IndexFunc(offered, func(o plan.Waiver) bool {
-			return o.Finding == w.Finding && (o.Workloads == nil) == (w.Workloads == nil)
-		})
-		if n < 0 {
-			offered = append(offered, w)
-		} else {
-			offered[n].Workloads = append(offered[n].Workloads, w.Workloads...)
-		}
-	}
-	title := "To waive, add this to the plan, less what you do not accept"
-	switch {
-	case len(offered) == 0:
-		return nil
-	case i.flagsOnly():
-		return offer("To waive, run this, less what you do not accept", i.resume(allowFlags(offered)...))
-	case p != nil && len(p.Allow) > 0:
-		title, offered = "To waive, put this in the place of the plan's allow, less what you do not accept", slices.Concat(p.Allow, offered)
-	}
-	lines := []Line{{Text: title + ":"}}
-	for _, text := range waiver.YAML(offered...) {
-		lines = append(lines, Line{Text: Clean(text), Paste: true})
-	}
-	return lines
-}
-
-func allowFlags(waivers []plan.Waiver) (flags []string) {
-	for _, w := range waivers {
-		if w.Workloads == nil {
-			flags = append(flags, "--allow", w.Finding)
-		}
-		for _, workload := range w.Workloads {
-			flags = append(flags, "--allow", w.Finding+"="+workload)
-		}
-	}
-	return flags
 }

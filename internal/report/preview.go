@@ -75,6 +75,7 @@ func Plan(p event.Preview) []Line {
 		text += "  label " + strings.Join(labels, ", ")
 	}
 	lines := labelled("Plan", Clean(text))
+	lines = append(lines, holders("Restores", "taken out by", p.Restores)...)
 	if p.Plan.Window != nil {
 		lines = append(lines, labelled("Window", Clean(p.Plan.Window.String()))...)
 	}
@@ -132,7 +133,8 @@ func RollbackPreview(p event.RollbackPreview) []Line {
 	if len(p.Nodes) == 0 {
 		return append(lines, labelled("Undoes", "nothing: no node has changes of this run")...)
 	}
-	lines = append(lines, labelled("Undoes", changeTexts(p.Nodes)...)...)
+	lines = slices.Concat(lines, labelled("Undoes", changeTexts(p.Nodes)...),
+		holders("Held", "also kept out by", p.Holders), holders("Reopens", "also drained by", p.Reopens))
 	if len(p.UnfinishedHooks) > 0 {
 		lines = append(lines, Line{}, Line{
 			Head: GlyphWarn + " Unfinished hook  ", Tone: Warn,

@@ -11,8 +11,20 @@ import (
 
 // Summary closes a run: how it ended, what is changed, and what to type next.
 func Summary(r event.Result, i Invocation) []Line {
-	return slices.Concat(paragraphs(i.Adapt(Outcome(r)), i.Waivers(nil, r.Findings)), next(r, i))
+	outcome, earlier := i.Adapt(Outcome(r)), []Line(nil)
+	if len(i.Earlier) > 0 && r.Outcome != event.Succeeded {
+		outcome[0].Text = strings.Replace(outcome[0].Text, nothingChanged, "this plan changed nothing", 1)
+		outcome = append(outcome, labelled("Earlier", "this command has run "+words.Some(i.Earlier)+", whose changes are in place")...)
+		var commands []string
+		for _, name := range slices.Backward(i.Earlier) {
+			commands = append(commands, i.Command("rollback", name))
+		}
+		earlier = append([]Line{{}}, offer("To undo those", commands...)...)
+	}
+	return slices.Concat(paragraphs(outcome, i.Waivers(nil, r.Findings)), next(r, i), earlier)
 }
+
+const nothingChanged = "nothing was changed"
 
 // Outcome says how a run ended, why, and what it left behind.
 func Outcome(r event.Result) []Line {
@@ -28,6 +40,7 @@ func Outcome(r event.Result) []Line {
 	}
 	list("Done", r.Done, "node", "")
 	list("Restored", r.Restored, "node", "")
+	lines = append(lines, holders("Held", "also kept out by", r.Holders)...)
 	list("Hooks", r.UnfinishedHooks, "node", " with a hook that did not succeed")
 	list("Gone", r.Gone, "node", " deleted during the run")
 	list("Joined", r.Joined, "node", " that came to match the selector, left untouched")
@@ -59,11 +72,11 @@ func Headline(r event.Result) Line {
 	case event.Blocked:
 		// With no cause of its own, it follows the preview's verdict.
 		if r.Cause == nil {
-			return line(Bad, GlyphBad, "Not started", name+" is blocked; nothing was changed")
+			return line(Bad, GlyphBad, "Not started", name+" is blocked; "+nothingChanged)
 		}
-		return line(Bad, GlyphBad, "Blocked", "nothing was changed")
+		return line(Bad, GlyphBad, "Blocked", nothingChanged)
 	case event.Declined:
-		return line(Warn, GlyphWarn, "Declined", "nothing was changed")
+		return line(Warn, GlyphWarn, "Declined", nothingChanged)
 	case event.RolledBack:
 		// A watcher may find a run that had finished before the rollback command undid it.
 		if r.Cause != nil && r.Cause.Reason == event.ReasonOperator {
@@ -77,11 +90,14 @@ func Headline(r event.Result) Line {
 		if undoneAsFarAsIsSafe(r) {
 			return line(Bad, GlyphBad, "Stopped", name+" is rolled back as far as is safe")
 		}
+		if r.Unchanged {
+			return line(Bad, GlyphBad, "Stopped", name+" is unfinished, and has changed nothing")
+		}
 		return line(Bad, GlyphBad, "Stopped", name+" is unfinished, with its changes in place")
 	case event.Refused:
-		return line(Bad, GlyphBad, "Refused", "nothing was changed")
+		return line(Bad, GlyphBad, "Refused", nothingChanged)
 	default:
-		return line(Bad, GlyphBad, "Error", "nothing was changed")
+		return line(Bad, GlyphBad, "Error", nothingChanged)
 	}
 }
 
@@ -124,13 +140,10 @@ func changeTexts(nodes []event.NodeChanges) []string {
 // next gives the commands that can follow a run.
 func next(r event.Result, i Invocation) []Line {
 	var lines []Line
-	undo := i.Command("rollback", r.Name)
-	if i.Undo != nil {
-		undo = i.Command(i.Undo...)
-	}
+	undo := i.undo(r)
 	switch {
 	case r.Outcome == event.Succeeded && len(r.Changed) > 0 && len(r.Restored) == 0:
-		lines = offer("To undo it", undo)
+		lines = offer("To undo it", undo...)
 	case r.Outcome == event.RolledBack && (i.Plan != "" || i.flagsOnly()):
 		lines = offer("To try again", i.resume())
 	case r.Outcome == event.Stopped && !undoneAsFarAsIsSafe(r):
@@ -145,11 +158,41 @@ func next(r event.Result, i Invocation) []Line {
 				byHand = append(byHand, i.kubectl(args))
 			}
 		}
-		lines = slices.Concat(lines, offer("To roll back", undo), offer("To undo by hand what is left", byHand...))
-	default:
+		lines = slices.Concat(lines, offer("To roll back", undo...), offer("To undo by hand what is left", byHand...))
+	}
+	if len(lines) == 0 {
 		return nil
 	}
 	return append([]Line{{}}, lines...)
+}
+
+// undo gives the command that takes back this run and no other, if there is one.
+// A restore lifts every plan's hold on a node, so it is offered only for nodes that this run alone took out.
+func (i Invocation) undo(r event.Result) []string {
+	switch {
+	case i.Undo == ByNothing:
+		return nil
+	case i.Undo == ByRollback, len(r.Holders) > 0, len(r.Changed) == 0:
+		return []string{i.Command("rollback", r.Name)}
+	}
+	args := []string{"restore"}
+	for _, node := range r.Changed {
+		args = append(args, node.Node)
+	}
+	return []string{i.Command(args...)}
+}
+
+// holders reads like "n1, also kept out by plan drain-1: failed disk".
+func holders(label, relation string, all []event.Holder) []Line {
+	var texts []string
+	for _, h := range all {
+		text := Names(h.Nodes, someNames) + ", " + relation + " plan " + Clean(h.Plan)
+		if h.Reason != "" {
+			text += ": " + Clean(h.Reason)
+		}
+		texts = append(texts, text)
+	}
+	return labelled(label, texts...)
 }
 
 func offer(purpose string, commands ...string) []Line {

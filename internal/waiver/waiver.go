@@ -72,6 +72,17 @@ func YAML(waivers ...plan.Waiver) []string {
 	return lines
 }
 
+var volumesField = regexp.MustCompile(`, volumes: \[([^\]]+)\]\}$`)
+
+// VolumesIn reads back the volumes of the waiver that YAML has put at the end of the text, or returns nil.
+func VolumesIn(text string) []string {
+	found := volumesField.FindStringSubmatch(text)
+	if found == nil {
+		return nil
+	}
+	return strings.Split(strings.ReplaceAll(found[1], `"`, ""), ", ")
+}
+
 func list(items []string) string {
 	quoted := make([]string, len(items))
 	for i, item := range items {

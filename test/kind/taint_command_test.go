@@ -23,6 +23,8 @@ func TestTaintEndsWithWhatKubectlDoes(t *testing.T) {
 		"nodes --all a=1:PreferNoSchedule; nodes --all a=2:PreferNoSchedule --overwrite; node n3 a:PreferNoSchedule-",
 		"node n1 a=1:NoSchedule a=1:NoExecute; node n1 a:NoExecute-",
 		"node n1 a=1:NoExecute; node n1 a=2:NoExecute --overwrite; node n1 a:NoExecute- b:NoSchedule",
+		"node n1 n2 a=1:NoExecute; node n1 a=1:NoSchedule a:NoExecute-; node n2 a=1:NoSchedule; node n2 a:NoExecute-",
+		"node n1 n2 a=1:NoSchedule; node n1 a=1:PreferNoSchedule a:NoSchedule-; node n2 a=1:NoExecute a:NoSchedule-",
 		"node n1 a=1:NoSchedule --dry-run=client",
 	} {
 		t.Run(script, func(t *testing.T) {
@@ -89,4 +91,39 @@ func TestAPoolChangesItsValueWithoutEverBeingOpen(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAPoolChangesItsEffectWithoutEverBeingOpen(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	poolOfOne(c)
+	c.Run("taint", "n1", "a=1:NoExecute", "--soak=0s", "--yes").ExpectExit(0)
+	seen := c.Observe()
+
+	c.Run("taint", "n1", "a=2:NoSchedule", "--overwrite", "--yes").ExpectExit(2).ExpectOutput("kubectl would leave a=1:NoExecute a=2:NoSchedule")
+	c.Run("taint", "n1", "a=1:NoSchedule", "a:NoExecute-", "--soak=0s", "--yes").ExpectExit(0)
+
+	c.ExpectTaints("n1", "a=1:NoSchedule")
+	seen.Replay(func(s h.State) {
+		if !slices.Contains(h.TaintsOf(s.Nodes["n1"]), "a=1:NoSchedule") {
+			t.Error("n1 was open")
+		}
+	})
+}
+
+func TestNoEffectIsWrittenIfALaterOneIsBlocked(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	poolOfOne(c)
+	c.Pod("shop/bare", h.On("n1"))
+	args := []string{"taint", "n1", "a:PreferNoSchedule", "b:NoExecute", "--soak=0s", "--timeout=1s", "--yes"}
+	c.Run(args...).ExpectExit(3).ExpectOutput("unmanaged-pod", "nothing was changed")
+	c.Run(append(args, "-o", "json")...).ExpectExit(3).ExpectOutput(`"outcome":"blocked"`)
+	c.ExpectNoWrites()
+
+	// What only the run can show leaves the first effect in place, and says so.
+	c.Deployment("shop/web", 1, h.On("n1"))
+	c.PDB("shop/web", h.MaxUnavailable("0"))
+	c.Run(append(args, "--allow=unmanaged-pod", "--allow=budget-blocks")...).ExpectExit(5).ExpectOutput("whose changes are in place")
+	c.ExpectTaints("n1", "a:PreferNoSchedule")
 }

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/taintctl/taintctl/plan"
+)
+
+// taintsAfter gives the commands to a node in turn, each with --overwrite. It returns the node's taints, or "refused".
+func taintsAfter(t *testing.T, script string) string {
+	t.Helper()
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n1"}}
+	for command := range strings.SplitSeq(script, ";") {
+		names, changes, err := parseTaintArgs(strings.Fields(command))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var plans []*plan.Plan
+		for _, d := range changes.drafts(draftNodes{Names: append(names, "n1")}, true, draftOptions{}) {
+			p, err := d.load()
+			if err != nil {
+				t.Fatal(err)
+			}
+			plans = append(plans, p)
+		}
+		if changes.verify(node, plans) != nil {
+			return "refused"
+		}
+		var ok bool
+		if node, ok = playPlans(node, plans); !ok {
+			t.Fatalf("%s conflicts", command)
+		}
+	}
+	return taintsText(node.Spec.Taints)
+}
+
+func TestTaintEndsAsAskedOrRefuses(t *testing.T) {
+	for script, want := range map[string]string{
+		"k=1:NoExecute; k:NoExecute-":                                 "no taint",
+		"k=1:NoExecute; k=2:NoExecute; k:NoExecute-":                  "no taint",
+		"k=1:NoExecute; k=1:NoSchedule k:NoExecute-":                  "k=1:NoSchedule",
+		"k=1:NoExecute; k=1:NoSchedule; k:NoExecute-":                 "k=1:NoSchedule",
+		"k=1:NoExecute; n2 k=1:NoSchedule; k:NoExecute-":              "k=1:NoSchedule",
+		"k=1:NoExecute; k=2:NoSchedule k:NoExecute-":                  "k=2:NoSchedule",
+		"k=1:NoSchedule; k=1:NoExecute; k:NoExecute-":                 "k=1:NoSchedule",
+		"k=1:NoSchedule; k=2:NoExecute; k:NoExecute-":                 "k=2:NoSchedule",
+		"k=1:NoExecute; k-; k=1:NoSchedule; k:NoExecute-":             "k=1:NoSchedule",
+		"k:NoExecute; k-; k:NoSchedule; n2 k:NoExecute; k:NoExecute-": "k:NoSchedule",
+		"k=1:NoSchedule; k=1:NoExecute k:NoSchedule-":                 "k=1:NoExecute",
+		"k=1:NoSchedule; k=1:PreferNoSchedule k:NoSchedule-":          "k=1:PreferNoSchedule",
+		"k=1:NoSchedule; k=1:PreferNoSchedule; k:NoSchedule-":         "k=1:PreferNoSchedule",
+		"k=1:NoExecute; k=2:PreferNoSchedule k:NoExecute-":            "k=2:PreferNoSchedule",
+		"k=1:PreferNoSchedule; k=1:NoSchedule":                        "k=1:NoSchedule",
+		"k=1:NoExecute; k=2:NoSchedule":                               "refused",
+		"k=1:PreferNoSchedule k=1:NoSchedule":                         "refused",
+	} {
+		if got := taintsAfter(t, script); got != want {
+			t.Errorf("%s ends with %s, want %s", script, got, want)
+		}
+	}
+}
+
+func TestATaintThatWasAddedOutlastsTheRemovalOfAnotherEffect(t *testing.T) {
+	for _, first := range effects() {
+		for _, added := range effects() {
+			for _, removed := range slices.DeleteFunc(effects(), func(e corev1.TaintEffect) bool { return e == added }) {
+				for _, separator := range []string{" ", "; "} {
+					script := "k=1:" + string(first) + "; k=1:" + string(added) + separator + "k:" + string(removed) + "-"
+					if got := taintsAfter(t, script); !slices.Contains(strings.Fields(got), "k=1:"+string(added)) {
+						t.Errorf("%s ends with %s", script, got)
+					}
+				}
+			}
+		}
+	}
+}

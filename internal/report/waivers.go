@@ -1,0 +1,85 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/waiver"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// withOffer marks as waivable a finding whose fix ends in the waiver of some volumes.
+func withOffer(f checks.Finding) checks.Finding {
+	if f.Code == checks.LocalData && !f.Waivable {
+		f.Volumes = waiver.VolumesIn(f.Fix)
+		f.Waivable = f.Volumes != nil
+	}
+	return f
+}
+
+// waiverOf returns the narrowest waiver of a blocker, and whether to offer it. A stranded pod may wait only for a node that is merely cordoned.
+func waiverOf(f checks.Finding, onlyCordons bool) (plan.Waiver, bool) {
+	f = withOffer(f)
+	w := waiver.Of(f.Code, f.Workload)
+	w.Volumes, w.AcceptPending = f.Volumes, f.Code == checks.Stranded && onlyCordons
+	return w, f.Waivable || w.AcceptPending || f.Code == checks.JobInterrupted
+}
+
+// Waivers gives all that may be waived, to paste in one go: as flags, or as an allow that has the plan's own waivers too.
+// It names the blockers that would remain. The plan may be nil.
+func (i Invocation) Waivers(p *plan.Plan, findings []checks.Finding) []Line {
+	var offered []plan.Waiver
+	var remain []string
+	for _, f := range findings {
+		w, ok := waiverOf(f, i.Undo == ByRestore || p != nil && len(p.Taints) == 0)
+		n := slices.IndexFunc(offered, func(o plan.Waiver) bool {
+			return o.Finding == w.Finding && (o.Workloads == nil) == (w.Workloads == nil) && slices.Equal(o.Volumes, w.Volumes)
+		})
+		switch {
+		case f.Severity != checks.Blocker:
+		case !ok:
+			remain = append(remain, Clean(string(f.Code)))
+		case n < 0:
+			offered = append(offered, w)
+		default:
+			offered[n].Workloads = append(offered[n].Workloads, w.Workloads...)
+		}
+	}
+	purpose := "To waive"
+	if len(remain) > 0 {
+		purpose += " all but " + strings.Join(slices.Compact(remain), " and ")
+	}
+	how := ", add this to the plan"
+	switch {
+	case len(offered) == 0:
+		return nil
+	case i.flagsOnly():
+		return offer(purpose+", run this, less what you do not accept", i.resume(allowFlags(offered...)...))
+	case p != nil && len(p.Allow) > 0:
+		how, offered = ", put this in the place of the plan's allow", slices.Concat(p.Allow, offered)
+	}
+	lines := []Line{{Text: purpose + how + ", less what you do not accept:"}}
+	for _, text := range waiver.YAML(offered...) {
+		lines = append(lines, Line{Text: Clean(text), Paste: true})
+	}
+	return lines
+}
+
+func allowFlags(waivers ...plan.Waiver) (flags []string) {
+	for _, w := range waivers {
+		if w.Workloads == nil {
+			flags = append(flags, "--allow", w.Finding)
+		}
+		for _, workload := range w.Workloads {
+			if len(w.Volumes) > 0 {
+				workload += ":" + strings.Join(w.Volumes, ",")
+			}
+			flags = append(flags, "--allow", w.Finding+"="+workload)
+		}
+		if w.AcceptPending {
+			flags = append(flags, "--accept-pending")
+		}
+	}
+	return flags
+}
