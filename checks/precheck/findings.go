@@ -38,6 +38,8 @@ type message struct {
 	paste  []string
 	// waivable ends the fix with the waiver, unless there is something else to paste.
 	waivable bool
+	// volumes limits that waiver to them.
+	volumes []string
 }
 
 // findingSet gathers what the simulation finds, pod by pod, into one finding for each code and workload.
@@ -105,7 +107,9 @@ func (s *findingSet) finding(code checks.Code, level severity, w *cluster.Worklo
 		kind, workload = w.Top.Kind, w.Top.ID()
 	}
 	if msg.waivable = msg.waivable && len(msg.paste) == 0; msg.waivable {
-		msg.paste = waiver.YAML(waiver.Of(code, workload))
+		offer := waiver.Of(code, workload)
+		offer.Volumes = msg.volumes
+		msg.paste = waiver.YAML(offer)
 	}
 	f := checks.Finding{
 		Code:     code,
@@ -113,6 +117,7 @@ func (s *findingSet) finding(code checks.Code, level severity, w *cluster.Worklo
 		Workload: workload,
 		Kind:     kind,
 		Waivable: msg.waivable,
+		Volumes:  msg.volumes,
 		Nodes:    append([]string{}, nodes...),
 		Message:  words.Lines(append([]string{msg.says}, msg.detail...)...),
 		Fix:      words.Lines(append([]string{msg.fix}, msg.paste...)...),

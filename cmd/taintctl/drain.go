@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -14,7 +15,8 @@ import (
 type evictionFlags struct {
 	timeout, waitForJobs time.Duration
 	graceSeconds         int
-	surge                bool
+	surge, steer         bool
+	to                   string
 }
 
 func newEvictionFlags(cmd *cobra.Command) *evictionFlags {
@@ -23,11 +25,13 @@ func newEvictionFlags(cmd *cobra.Command) *evictionFlags {
 	flags.DurationVar(&f.waitForJobs, "wait-for-jobs", 0, "how long run-once pods get to finish before they are evicted")
 	flags.IntVar(&f.graceSeconds, "grace-period", -1, "the `SECONDS` that each pod gets to stop; if negative, its own")
 	flags.BoolVar(&f.surge, "surge", false, "restart a single-replica Deployment, so that its new pod starts first")
+	flags.BoolVar(&f.steer, "steer", false, "keep a pod out of the room that a later one needs, by a short-lived taint")
+	flags.StringVar(&f.to, "to", "", "send the pods to the nodes that match this label `SELECTOR`")
 	return f
 }
 
 func (f *evictionFlags) options() draftOptions {
-	o := draftOptions{Surge: f.surge}
+	o := draftOptions{Surge: f.surge, Steer: f.steer, To: f.to}
 	if f.timeout > 0 {
 		o.Timeout = words.Duration(f.timeout)
 	}
@@ -87,7 +91,7 @@ If it fails, the nodes stay cordoned. The same command resumes it, also with oth
 		if *force {
 			d.Allow = append(d.Allow, draftWaiver{Finding: string(checks.UnmanagedPod)})
 		}
-		return a.runDrafts(cmd, f, append([]string{"restore"}, nodes.args()...), d)
+		return a.runDrafts(cmd, f, report.ByRestore, nil, d)
 	}
 	return cmd
 }

@@ -3,7 +3,6 @@ package mark
 import (
 	"encoding/json"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -116,14 +115,6 @@ func (e *Editor) LiftOther(plan string) {
 
 // Taints returns those that the node has now.
 func (e *Editor) Taints() []corev1.Taint { return slices.Clone(e.node.Spec.Taints) }
-
-// WrittenTogether reports whether one run of a plan whose name has the prefix wrote both taints.
-func (e *Editor) WrittenTogether(prefix string, a, b corev1.Taint) bool {
-	return slices.ContainsFunc(Plans(e.node), func(plan string) bool {
-		m, _ := Read(e.node, plan)
-		return strings.HasPrefix(plan, prefix) && m.Author(a) != nil && m.Author(a) == m.Author(b)
-	})
-}
 
 // Revert undoes this run's changes that still stand, except those to keep.
 // Writing NoExecute would delete the pods that arrived while it was off, so it
