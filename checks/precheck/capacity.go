@@ -12,6 +12,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 // roomMeter measures the room on the open nodes at the moment when the fewest are open.
@@ -108,6 +109,9 @@ func describeNoCapacity(f *facts, model *placement.Model, u unplacedPod) message
 		if group.Cause == placement.NoRoom {
 			msg.detail = append(msg.detail, shortfall(model, u.next, group)...)
 		}
+	}
+	if ahead := u.queue.Admitted(model); len(ahead) > 0 {
+		msg.detail = append(msg.detail, "room is taken first by "+words.Count(len(ahead), "Pending pod")+", such as "+ahead[0].ID())
 	}
 	if u.verdict.CutShort {
 		msg.detail = append(msg.detail, "the search for a packing was cut short, so there may be one that it did not find")

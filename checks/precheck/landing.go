@@ -42,12 +42,14 @@ func checkTarget(f *facts, model *placement.Model, d *displacedPod, found *findi
 	if stray == "" {
 		return
 	}
-	if why == placement.Unseen {
+	if doubt := map[placement.Stray]string{
+		placement.Tempted: "its preferences, or other nodes' PreferNoSchedule taints, may outweigh the taint that steers it",
+		placement.Unseen:  "in a cluster this large the scheduler looks at only some of the nodes, and may see none of those",
+	}[why]; doubt != "" {
 		found.add(checks.OffTarget, warning, d.workload, d.origin, func() message {
 			return message{
-				says:   "may land outside " + d.wish.To,
-				detail: []string{"in a cluster this large the scheduler looks at only some of the nodes, and may see none of those"},
-				fix:    "nothing, if that will do. To be sure, give it a nodeSelector, or taint the other nodes NoSchedule first.",
+				says: "may land outside " + d.wish.To + ", which would end the drain", detail: []string{doubt},
+				fix: "to be sure, give it a nodeSelector, or taint the other nodes NoSchedule first. If it may land elsewhere, waive this.",
 			}
 		})
 		return

@@ -21,7 +21,10 @@ func pair(name, on, cpu string) clustertest.App {
 	return clustertest.App{Name: name, On: on + " away", CPU: cpu}
 }
 
-const away = "away cordoned cpu:64"
+const (
+	away          = "away cordoned cpu:64"
+	prefersSpread = "topologySpreadConstraints: [{topologyKey: kubernetes.io/hostname, maxSkew: 1, whenUnsatisfiable: ScheduleAnyway}]"
+)
 
 func TestPackingOfAllWaves(t *testing.T) {
 	twoWaves := []string{"n1 pool=batch cpu:2", "n2 pool=batch cpu:5", "n3 cpu:6", "n4 cpu:3", away}
@@ -59,7 +62,18 @@ func TestPackingOfAllWaves(t *testing.T) {
 			name: "one that is waiting for room takes the node that is given back", steps: "[each: {steps: [drain, untaint]}]",
 			nodes: []string{"n1 pool=batch", "n2 pool=batch", "n3 cpu:1", away},
 			apps:  []clustertest.App{pair("small", "n1", "1"), pair("web", "n2", "3"), {Name: "queued", On: "-", CPU: "4"}},
-			want:  []string{"blocker no-capacity web"},
+			want:  []string{"blocker no-capacity web"}, says: []string{"1 Pending pod, such as shop/queued-0"},
+		},
+		{
+			name: "room is kept beside a pod for one that must follow it", nodes: []string{"n1 pool=batch cpu:8", "n2", "n3 cpu:2", away}, steps: "[drain: {steer: true}]",
+			apps: []clustertest.App{pair("cache", "n1", "1"), pair("other", "n1", "2"), {
+				On: "n1 away", CPU: "3",
+				Spec: "affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: cache}}}]}}",
+			}},
+		},
+		{
+			name: "steering may not hold a pod that has a preference", nodes: twoWaves, steps: "[drain: {steer: true}]",
+			apps: []clustertest.App{{Name: "small", On: "n1 away", CPU: "2", Spec: prefersSpread}, smallThenLarge[1]}, want: []string{"warning no-capacity large"},
 		},
 	})
 }
@@ -117,6 +131,11 @@ func TestDrainTo(t *testing.T) {
 			name: "a pod that ignores steering", nodes: []string{"n1 pool=batch", "new pool=new", "other", away}, steps: toNew,
 			apps: []clustertest.App{{On: "n1 away", Spec: "tolerations: [{operator: Exists, effect: PreferNoSchedule}]"}},
 			want: []string{"blocker off-target web"}, says: []string{"outweigh"},
+		},
+		{name: "a pod with a preference", nodes: nodes, apps: []clustertest.App{{On: "n1 away", Spec: prefersSpread}}, steps: toNew, want: []string{"warning off-target web"}},
+		{
+			name: "a node with two soft taints weakens the steering", nodes: append([]string{"soft +a:PreferNoSchedule +b:PreferNoSchedule"}, nodes...), apps: web, steps: toNew,
+			want: []string{"warning off-target web"}, says: []string{"may outweigh"},
 		},
 		{name: "more nodes than the scheduler looks at", nodes: large, apps: web, steps: toNew, want: []string{"warning off-target web"}},
 	})

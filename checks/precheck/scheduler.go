@@ -172,7 +172,7 @@ func (s scheduler) reportUnschedulable(d *displacedPod, v placement.Verdict) {
 	case s.couldWait(d, v):
 		when = onReturn
 	}
-	code := reportNoNode(s.facts, s.nodes.model, unplacedPod{d.workload, d.origin, d.next, v, when}, s.found)
+	code := reportNoNode(s.facts, s.nodes.model, unplacedPod{d.workload, d.origin, d.next, v, when, s.nodes.queue}, s.found)
 	switch allowed := waiver.For(s.facts.plan, code, d.workload); {
 	case allowed != nil && allowed.AcceptPending:
 		d.outcome = pendingAccepted

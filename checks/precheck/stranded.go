@@ -32,6 +32,8 @@ type unplacedPod struct {
 	replaces, next *cluster.Pod
 	verdict        placement.Verdict
 	when           podStart
+	// queue has the Pending pods that were ahead of it.
+	queue placement.Queue
 }
 
 // reportNoNode adds no-capacity or stranded, and returns which.

@@ -14,8 +14,9 @@ type danger struct {
 
 // crowd is what a group of items asks for together.
 type crowd struct {
-	pods      int
-	requested map[*resourceState]int64
+	pods int
+	// requested has the sums, and largest the most that one of them requests.
+	requested, largest map[*resourceState]int64
 	// weight sums each item's largest share of a node.
 	weight float64
 	ports  map[int32]int
@@ -29,11 +30,12 @@ func (it *item) weight() (largest float64) {
 }
 
 func newCrowd(items []*item) crowd {
-	c := crowd{pods: len(items), requested: map[*resourceState]int64{}, ports: map[int32]int{}}
+	c := crowd{pods: len(items), requested: map[*resourceState]int64{}, largest: map[*resourceState]int64{}, ports: map[int32]int{}}
 	for _, it := range items {
 		c.weight += it.weight()
 		for _, d := range it.requests {
 			c.requested[d.resourceState] += d.amount
+			c.largest[d.resourceState] = max(c.largest[d.resourceState], d.amount)
 		}
 		for _, port := range it.pod.Spec.HostPorts {
 			c.ports[port.HostPort]++
@@ -45,7 +47,7 @@ func newCrowd(items []*item) crowd {
 // cannotFill reports whether the rest of the crowd is too small to close all these nodes to the item. Each rival closes one
 // just by landing on it. Any other node takes pods that outweigh what it could spare.
 func (c crowd) cannotFill(nodes nodeSet, it *item, rivals int) bool {
-	if nodes.size() >= c.pods {
+	if nodes.size() >= c.pods || c.tooFew(nodes, it, rivals) {
 		return true
 	}
 	var total, dearest float64
@@ -58,6 +60,21 @@ func (c crowd) cannotFill(nodes nodeSet, it *item, rivals int) bool {
 		}
 		total, dearest = total+cost, max(dearest, cost)
 		if total-float64(rivals)*dearest > c.weight-it.weight() {
+			return true
+		}
+	}
+	return false
+}
+
+// tooFew counts how many pods it takes to close each node, even if all were as large as the largest. That is exact for pods of one size.
+func (c crowd) tooFew(nodes nodeSet, it *item, rivals int) bool {
+	var total, most int
+	for node := range nodes.members() {
+		takes := c.pods
+		for _, d := range it.requests {
+			takes = min(takes, int((d.free.values[node]-d.amount)/c.largest[d.resourceState])+1)
+		}
+		if total, most = total+takes, max(most, takes); total-rivals*(most-1) >= c.pods {
 			return true
 		}
 	}

@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/mark"
 )
 
 // gamble is a move with the nodes that the scheduler may give it, and those of them that would leave no packing for the rest.
@@ -18,6 +15,8 @@ type gamble struct {
 	loser *leg
 	// risk ranks the gambles where no move is safe. It is the share of harmful nodes, and more if the emptiest is one, since most schedulers prefer that.
 	risk float64
+	// hold is what steering would do for it, where that is allowed and leaves it a node.
+	hold hold
 }
 
 // safest returns the move to make first, so that the kept moves still have a packing. It returns nil if they have none now.
@@ -34,7 +33,7 @@ func (t *turn) safest(movable, kept []*leg) *leg {
 		}
 		g := t.weigh(l, kept, found)
 		switch {
-		case !g.harmful.empty() && (!l.Steer || !t.steerable(g)):
+		case !g.harmful.empty() && g.hold != firmHold:
 			if best == nil || g.risk < best.risk {
 				best = g
 			}
@@ -48,7 +47,9 @@ func (t *turn) safest(movable, kept []*leg) *leg {
 	if safeButHeld != nil {
 		return safeButHeld
 	}
-	t.gamble = best
+	if t.gamble = best; best.hold == looseHold && best.leg.Stage == Ready {
+		t.steered, t.steer = best.leg, best.harmful
+	}
 	return best.leg
 }
 
@@ -84,6 +85,12 @@ func (t *turn) weigh(l *leg, kept []*leg, found packing) *gamble {
 	if emptiest, _ := m.choose(l.pod, g.landings.clone()); g.harmful.has(emptiest) {
 		g.risk++
 	}
+	if l.Steer && g.harmful.size() < g.landings.size() {
+		g.hold = t.holdOn(l.pod, m.reach(l.pod))
+	}
+	if g.hold == looseHold {
+		g.risk /= 4
+	}
 	return g
 }
 
@@ -100,59 +107,4 @@ func (c *interPodState) ignores(pod *cluster.Pod) bool {
 		}
 	}
 	return len(c.antiAffinityOf(pod)) == 0
-}
-
-func (t *turn) steerable(g *gamble) bool {
-	return g.harmful.size() < g.landings.size() && heeds(g.leg.pod.Spec, t.Plan)
-}
-
-// heeds reports whether the steering taint outweighs the pod's own preferences. One kind of them it does, but not two.
-func heeds(spec *cluster.Spec, plan string) bool {
-	a := cmp.Or(spec.Affinity, &corev1.Affinity{})
-	forNodes := a.NodeAffinity != nil && len(a.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0
-	forPods := a.PodAffinity != nil && len(a.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0 ||
-		a.PodAntiAffinity != nil && len(a.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0
-	return spec.Toleration(mark.SteeringTaint(plan)) == nil && (!forNodes || !forPods)
-}
-
-// Stray is why a pod may land outside the nodes that it is meant for.
-type Stray int
-
-// The ways to stray.
-const (
-	// Refused says that none of those nodes takes it.
-	Refused Stray = iota
-	// Avoided says that those which do have more PreferNoSchedule taints than others.
-	Avoided
-	// Unsteerable says that the steering taint does not move it.
-	Unsteerable
-	// Unseen says that so many other nodes take it that the scheduler may stop looking before it has come to one of those.
-	Unseen
-)
-
-// nodesScored is how many feasible nodes the scheduler, as it is configured by default, finds before it chooses among them.
-func nodesScored(nodes int) int { return max(100, nodes*max(5, 50-nodes/125)/100) }
-
-// Strays returns a node outside the selector that the scheduler may give the pod in spite of steering, or "".
-func (p Planner) Strays(pod *cluster.Pod, to string) (node string, why Stray) {
-	m := p.Model
-	defer m.removeTemporarily(pod)()
-	feasible, meant := m.feasible(pod), m.selected(to)
-	landings := m.taints.fewestSoftTaints(feasible.clone(), pod.Spec)
-	switch {
-	case !feasible.meets(meant):
-		why = Refused
-	case !landings.meets(meant):
-		why = Avoided
-	case !heeds(pod.Spec, p.Plan):
-		why = Unsteerable
-	case feasible.drop(meant).size() >= nodesScored(len(m.nodes.list)):
-		why, landings = Unseen, feasible
-	default:
-		return "", why
-	}
-	for node := range landings.drop(meant).members() {
-		return m.nodes.list[node].Name, why
-	}
-	return "", why
 }

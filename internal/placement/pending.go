@@ -9,9 +9,19 @@ import (
 	"github.com/taintctl/taintctl/internal/mark"
 )
 
-// Settled returns the cluster as it is about to be for the named plan. Terminating pods have gone, and so has the plan's steering taint.
-// It also returns the scheduler's queue, whose pods have no node yet.
+// Settled is Current once the terminating pods have gone.
 func Settled(s *cluster.Snapshot, plan string) (*Model, Queue) {
+	m, queue := Current(s, plan)
+	for pod := range s.Pods() {
+		if pod.Terminating && pod.Node != "" && !pod.Finished() {
+			m.Remove(pod)
+		}
+	}
+	return m, queue
+}
+
+// Current returns the cluster without the steering taint of the named plan, and the scheduler's queue, whose pods have no node yet.
+func Current(s *cluster.Snapshot, plan string) (*Model, Queue) {
 	m := New(s)
 	refused := map[kind]bool{}
 	pending := slices.DeleteFunc(slices.Clone(s.Unscheduled()), func(pod *cluster.Pod) bool {
@@ -26,11 +36,6 @@ func Settled(s *cluster.Snapshot, plan string) (*Model, Queue) {
 		refused[kindOf(pod)] = m.feasible(pod).empty()
 		return !refused[kindOf(pod)]
 	})
-	for pod := range s.Pods() {
-		if pod.Terminating && pod.Node != "" && !pod.Finished() {
-			m.Remove(pod)
-		}
-	}
 	steering := mark.SteeringTaint(plan)
 	for _, node := range s.Nodes() {
 		if i := slices.IndexFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&steering) }); i >= 0 {
@@ -80,4 +85,9 @@ func (q Queue) Admit(m *Model, emptied ...string) {
 			m.move(m.info(pod), node)
 		}
 	}
+}
+
+// Admitted lists those of the pods that have a node in the model.
+func (q Queue) Admitted(m *Model) []*cluster.Pod {
+	return slices.DeleteFunc(slices.Clone(q), func(pod *cluster.Pod) bool { return m.info(pod).node == noNode })
 }

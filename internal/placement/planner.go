@@ -160,7 +160,7 @@ func (p Planner) turn(legs []*leg) *turn {
 	defer vacate(m, only(legs, func(l *leg) bool { return l.Stage == Leaving }))()
 	for _, l := range legs {
 		if l.Stage == Ready || l.Stage == Held {
-			t.lookNow(l)
+			t.lookNow(l, legs)
 		}
 	}
 	defer vacate(m, legs)()
@@ -175,16 +175,25 @@ func (p Planner) turn(legs []*leg) *turn {
 }
 
 // lookNow finds the nodes that would take the replacement if the pod alone went now. A ready one that has none waits, unless it may be Pending.
-func (t *turn) lookNow(l *leg) {
+func (t *turn) lookNow(l *leg, all []*leg) {
 	defer vacate(t.Model, []*leg{l})()
 	if l.now = t.Model.feasible(l.pod).keep(l.meant); !l.now.empty() || l.Stage != Ready {
 		return
 	}
-	if v := t.Model.Fit(l.pod); v.Node == "" && (l.MayPend || l.MayWait && !v.LacksRoom) || v.Node != "" && l.MayStray {
+	if v := t.Model.Fit(l.pod); v.Node == "" && (l.MayPend || l.MayWait && !v.LacksRoom && !t.followsPartner(l, all)) || v.Node != "" && l.MayStray {
 		t.going = append(t.going, l)
 	} else {
 		t.waits[l.index] = Wait{For: -1, Verdict: t.Model.FitWithin(l.pod, l.To)}
 	}
+}
+
+// followsPartner reports whether a pod that it must run beside is about to move, and can do so without it.
+func (t *turn) followsPartner(l *leg, all []*leg) bool {
+	affinity := t.Model.interPod.termsOf(l.pod).affinity
+	return affinity != nil && slices.ContainsFunc(all, func(other *leg) bool {
+		free := len(affinityTerms(other.pod.Spec)) == 0 && other.Stage != Later
+		return other != l && (free || other.Stage == Leaving) && affinity.matches(t.Model.snapshot, other.pod)
+	})
 }
 
 // contested returns the moves that could be shut out, and those that could take their room.

@@ -3,6 +3,7 @@ package placement
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -121,9 +122,13 @@ func (m *Model) place(items []*item) (cutShort map[*item]bool) {
 	m.measure(items)
 	order := sorted(items, func(a, b *item) int { return cmp.Or(byPriority(a, b), harder(a, b)) })
 	// Only an item that has a node to begin with, or gets one, can be helped by another packing.
-	hopeful := map[*item]bool{}
+	hopeful, arriving := map[*item]bool{}, sync.OnceValue(func() map[*matchCounts]int { return m.interPod.arriving(items) })
 	for _, it := range items {
-		hopeful[it] = it.choices > 0 && (!it.dependent() || !m.open(it).empty())
+		followsPartner := func() bool {
+			affinity := m.interPod.termsOf(it.pod).affinity
+			return affinity != nil && !m.Clings(it.pod) && arriving()[affinity] > 0
+		}
+		hopeful[it] = it.choices > 0 && (!it.dependent() || !m.open(it).empty() || followsPartner())
 	}
 	m.scheduleInOrder(order)
 	order = slices.DeleteFunc(order, func(it *item) bool { return it.node == noNode && !hopeful[it] })

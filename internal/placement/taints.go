@@ -136,3 +136,18 @@ func (t *taintTable) fewestSoftTaints(nodes nodeSet, spec *cluster.Spec) nodeSet
 	}
 	return nodes
 }
+
+// severalSoft reports whether one of the nodes has more than one PreferNoSchedule taint that the spec does not tolerate.
+func (t *taintTable) severalSoft(nodes nodeSet, spec *cluster.Spec) bool {
+	seen := t.nodes.none()
+	for _, b := range t.list {
+		if b.taint.Effect != corev1.TaintEffectPreferNoSchedule || spec.Toleration(b.taint) != nil {
+			continue
+		}
+		if b.nodes.meets(seen) {
+			return true
+		}
+		seen.add(b.nodes.clone().keep(nodes))
+	}
+	return false
+}

@@ -232,6 +232,42 @@ func TestPodsGoWhereTheDrainSendsThem(t *testing.T) {
 	h.Equal(t, "a spot node", c.NodeStates()["n5"], before["n5"])
 }
 
+func TestAPodThatLandsOffTargetEndsTheDrain(t *testing.T) {
+	t.Parallel()
+	c := oldNewAndSpot(t, h.Spec(func(s *corev1.PodSpec) {
+		spot := corev1.NodeSelectorRequirement{Key: "pool", Operator: corev1.NodeSelectorOpIn, Values: []string{"spot"}}
+		s.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{
+			{Weight: 1, Preference: corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{spot}}},
+		}}}
+	}))
+	plan, before := drainPool(c, "to: pool=new"), c.NodeStates()
+	c.Check(plan).Expect("warning", "off-target", "shop/web")
+
+	c.Run("rollout", plan, "--yes").ExpectExit(4).ExpectOutput("off-target", "has landed on")
+
+	c.ExpectNodeStates(before)
+}
+
+func TestADrainWaitsForAStatefulPodThatWasStoppingAlready(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(1)
+	c.AddNodes(1, h.Capacity("cpu=6"))
+	c.AddNodes(1, h.Capacity("cpu=3"))
+	c.StatefulSet("shop/db", 1, h.On("n1"), h.Requests("cpu=5"), h.StopsIn(time.Hour), h.Spec(func(s *corev1.PodSpec) { s.TerminationGracePeriodSeconds = new(int64(600)) }))
+	c.Deployment("shop/small", 1, h.On("n1"), h.Requests("cpu=2"))
+	c.Kubectl("delete", "--namespace=shop", "pod/db-0", "--wait=false")
+	seen, run := c.Observe(), c.Start("drain", "n1", "--yes", "-o", "json")
+
+	run.AwaitEvent("waiting", `"order"`, "shop/db-0")
+	c.DeletePod("shop/db-0")
+
+	run.Wait().ExpectExit(0)
+	c.AwaitReady("shop/db", 1)
+	h.Equal(t, "nodes", slices.Concat(c.ReadyOn("shop/db"), c.ReadyOn("shop/small")), []string{"n2", "n3"})
+	expectNonePending(t, seen, "shop/small", "shop/db")
+}
+
 func TestARunThatHaltsLeavesNoSteeringTaint(t *testing.T) {
 	t.Parallel()
 	c := oldNewAndSpot(t, h.ReadyOnlyOn("n1", "n2"))

@@ -104,8 +104,6 @@ func choose(pods *Pods, snapshot *cluster.Snapshot, given outside, now time.Time
 
 // triage judges each pod as if no other went now. It returns those whose last request may have been lost, and those that have yet to be told to leave.
 func (c *chooser) triage() (retries []move, candidates []candidate) {
-	// A budget may never allow its pod to go, so the others give it only so long to go first.
-	patient := c.now.Before(c.pods.began.Add(c.pods.wave.Action.Timeout / 2))
 	for _, e := range c.pods.present {
 		m := move{eviction: e}
 		if !e.fate.Surge {
@@ -121,7 +119,7 @@ func (c *chooser) triage() (retries []move, candidates []candidate) {
 		case e.sent() || e.pod.Terminating:
 		case !ok:
 			candidates = append(candidates, candidate{m, placement.Ready})
-		case patient && c.passes(e, held):
+		case c.pods.patient(c.now) && c.passes(e, held):
 			candidates = append(candidates, candidate{m, placement.Held})
 		default:
 			candidates = append(candidates, candidate{m, placement.Later})

@@ -110,7 +110,7 @@ func (d *Drainer) reconcile(ctx context.Context, round *wait.Round) ([]event.Wai
 	d.Cluster.View(func(snapshot *cluster.Snapshot) {
 		next = choose(d.Pods, snapshot, outside{excused: v.Excused, ahead: d.Turns.Ahead(), skew: d.Monitor.Clock.Skew()}, round.Now)
 		next.waits = append(next.waits, d.Pods.attachedVolumes(snapshot)...)
-		err = d.Pods.checkSurges(snapshot, round.Now)
+		err = cmp.Or(d.Pods.checkSurges(snapshot, round.Now), next.room.offTarget(d.Pods.wave.Action.To))
 	})
 	if err != nil {
 		return nil, err

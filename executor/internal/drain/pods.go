@@ -96,10 +96,6 @@ func (p *Pods) track(snapshot *cluster.Snapshot, pod *cluster.Pod) (_ *eviction,
 	case e == nil:
 		e, news = &eviction{volumes: volumesOf(snapshot, pod)}, true
 		p.all[pod.UID] = e
-		// A StatefulSet makes the replacement only once this pod has gone.
-		if next := snapshot.Replacement(pod); pod.Terminating && pod.Owner.Kind == cluster.KindStatefulSet && next != nil {
-			p.room.begin(snapshot, flight{eviction: e, move: podfilter.MoveOf(p.plan, p.wave, workload, fate, pod, next)})
-		}
 	case pod.Finished() || !fate.Leaves && !e.sent():
 		return nil, false
 	case !e.sent():

@@ -1,13 +1,18 @@
 package drain
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
@@ -26,6 +31,8 @@ type room struct {
 	flights []flight
 	// away has the nodes that the drain's to leaves out, and that a pod could have landed on.
 	away []string
+	// stray is a replacement that has landed outside the drain's to, or nil.
+	stray *cluster.Pod
 }
 
 // flight is the replacement of a pod that has been told to leave.
@@ -77,7 +84,7 @@ func (r room) landed(snapshot *cluster.Snapshot, now time.Time) (_ room, pending
 	// Owners do not say which pod replaces which, so each flight takes the first new one that no other has taken.
 	taken, pending, settled := sets.New[types.UID](), sets.New[types.UID](), map[cluster.Ref][]types.UID{}
 	for _, f := range r.flights {
-		if !f.eviction.sent() && !f.eviction.pod.Terminating {
+		if !f.eviction.sent() {
 			continue
 		}
 		if old := current(snapshot, f.eviction.pod); old != nil {
@@ -93,6 +100,9 @@ func (r room) landed(snapshot *cluster.Snapshot, now time.Time) (_ room, pending
 		// One that the scheduler has refused is a Pending pod like any other.
 		case next != nil && (next.Node != "" || next.Unschedulable != "" && gone):
 			settled[owner] = append(settled[owner], next.UID)
+			if r.strays(f, snapshot.Node(next.Node)) {
+				r.stray = next
+			}
 		case gone && now.Sub(f.goneAt) >= replacedWithin:
 		case next != nil:
 			flights, pending = append(flights, f), pending.Insert(next.UID)
@@ -109,6 +119,20 @@ func (r room) landed(snapshot *cluster.Snapshot, now time.Time) (_ room, pending
 	return r, pending
 }
 
+// strays reports whether the node, which may be nil, is no place for the replacement. From one that is drained later, it moves again.
+func (r room) strays(f flight, node *corev1.Node) bool {
+	return node != nil && !f.move.MayStray && !podfilter.Matches(f.move.To, node.Labels) && !slices.Contains(r.later.Nodes, node.Name)
+}
+
+// offTarget ends the drain at the first stray. A steering taint is only a preference, which others can outweigh.
+func (r room) offTarget(to string) error {
+	if r.stray == nil {
+		return nil
+	}
+	return failure.BlockedBy(checks.OffTarget, []string{r.stray.Node}, fmt.Sprintf("Pod %s has landed on %s, outside %s", r.stray.ID(), r.stray.Node, to),
+		"give its workload a nodeSelector for those nodes, or waive off-target to let it land elsewhere.")
+}
+
 // replacement returns a new pod of the workload that is not taken, if possible one with a node, or nil.
 func (f flight) replacement(snapshot *cluster.Snapshot, taken sets.Set[types.UID]) (found *cluster.Pod) {
 	for _, pod := range snapshot.PodsOf(f.eviction.workload.Ref) {
@@ -118,6 +142,29 @@ func (f flight) replacement(snapshot *cluster.Snapshot, taken sets.Set[types.UID
 	}
 	return found
 }
+
+// othersLeaving has the StatefulSet pods that an earlier process, another run or anyone else has told to stop. Their replacements are made
+// only once they have gone, and need room then. One that outlasts the drain's patience keeps its room, but no other pod waits for it.
+func (r room) othersLeaving(p *Pods, snapshot *cluster.Snapshot, now time.Time) (moves []placement.Move) {
+	for pod := range snapshot.Pods() {
+		if !pod.Terminating || pod.Owner.Kind != cluster.KindStatefulSet || !cluster.Ready(snapshot.Node(pod.Node)) ||
+			slices.ContainsFunc(r.flights, func(f flight) bool { return f.eviction.pod.UID == pod.UID }) {
+			continue
+		}
+		if next := snapshot.Replacement(pod); next != nil {
+			move := placement.Move{Old: pod, New: next, Stage: placement.Later}
+			if p.patient(now) {
+				move.Stage = placement.Leaving
+			}
+			moves = append(moves, move)
+		}
+	}
+	slices.SortFunc(moves, func(a, b placement.Move) int { return cmp.Compare(a.Old.ID(), b.Old.ID()) })
+	return moves
+}
+
+// patient reports whether pods still wait for one that should go before them. A budget may never let it go, and it may never stop.
+func (p *Pods) patient(now time.Time) bool { return now.Before(p.began.Add(p.wave.Action.Timeout / 2)) }
 
 // current returns the snapshot's version of the pod, or nil if it is gone.
 func current(snapshot *cluster.Snapshot, pod *cluster.Pod) *cluster.Pod {
@@ -161,9 +208,10 @@ func seat(p *Pods, snapshot *cluster.Snapshot, candidates []candidate, now time.
 		f.move.Stage = placement.Leaving
 		moves = append(moves, f.move)
 	}
+	moves = append(moves, s.room.othersLeaving(p, snapshot, now)...)
 	moves = append(moves, s.room.later.Moves(p.plan, snapshot, moves)...)
 
-	model, queue := placement.Settled(snapshot, p.plan.Name)
+	model, queue := placement.Current(snapshot, p.plan.Name)
 	slices.DeleteFunc(queue, func(pod *cluster.Pod) bool { return pending.Has(pod.UID) }).Admit(model)
 	step := placement.Planner{Model: model, Plan: p.plan.Name, Closing: s.room.later.Nodes}.Next(moves)
 	for _, i := range step.Go {

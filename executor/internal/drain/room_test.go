@@ -49,6 +49,21 @@ func TestRoom(t *testing.T) {
 		"and no longer": {
 			plan: "steps: [drain: {steer: true}]", nodes: twoHoles, apps: []app{small, held}, then: func(s *scene) { _ = s.send(nil); s.show(on(small, "n1! n3*"), held) },
 		},
+		"pods of one size go together": {
+			nodes: []string{closed, "n2 cpu:2", "n3 cpu:2"}, apps: []app{{Kind: "Job", On: "n1 n1 n1 n1", CPU: "1"}}, due: "web-0 web-1 web-2 web-3",
+		},
+		"a terminating pod's room is not free yet": {nodes: []string{closed, "n2 cpu:6"}, apps: []app{large, {Name: "old", On: "n2!", CPU: "2"}}, waits: "too little cpu left"},
+		"a StatefulSet's pod that was stopping already goes first": {
+			nodes: twoHoles, apps: []app{small, {Kind: "StatefulSet", Name: "db", On: "n1!", CPU: "5"}}, waits: "the replacement of pod shop/db-0",
+		},
+		"so does one that another run has evicted": {
+			nodes: append([]string{"other cpu:8 cordoned"}, twoHoles...), apps: []app{small, {Kind: "StatefulSet", Name: "db", On: "other!", CPU: "5"}}, waits: "the replacement of pod shop/db-0",
+		},
+		"in an each, a pod waits for the one that it must run beside": {
+			plan: "steps: [each: {steps: [drain, untaint]}]", nodes: twoHoles, due: "a-small-0", waits: "pod affinity",
+			apps: []app{small, {On: "n1", Spec: "affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: " +
+				"[{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: a-small}}}]}}"}},
+		},
 		"a pod with no room stays":       {nodes: []string{closed, "n2 cpu:6"}, apps: []app{large, {Name: "other", On: "n2", CPU: "2"}}, waits: "1 node has too little cpu left"},
 		"unless that is waived":          {plan: "allow: [{finding: no-capacity}]\nsteps: [drain]", nodes: []string{closed, "n2"}, apps: []app{large}, due: "large-0"},
 		"or it waits for its node":       {plan: "steps: [each: {steps: [drain, untaint]}]", nodes: []string{closed, "n2"}, apps: []app{large}, due: "large-0"},
