@@ -68,7 +68,7 @@ linters:
             - {pkg: charm.land/bubbletea, desc: only tui imports Bubble Tea}
             - {pkg: charm.land/bubbles, desc: only tui imports Bubble Tea}
         clientless:
-          files: ["${base-path}/{plan,tui,checks,executor/event}/**", "${base-path}/internal/{cluster,placement,podfilter,nodeedit,report}/**", "!$test"]
+          files: ["${base-path}/{plan,tui,checks,executor/event}/**", "${base-path}/internal/{cluster,placement,autoscaler,podfilter,nodeedit,report}/**", "!$test"]
           deny:
             - {pkg: k8s.io/client-go, desc: models and pure functions hold no client}
             - {pkg: github.com/taintctl/taintctl/internal/live, desc: models and pure functions hold no client}
@@ -92,7 +92,7 @@ linters:
             - {pkg: github.com/taintctl/taintctl/executor/internal/rollback, desc: imports run down the layout}
             - {pkg: github.com/taintctl/taintctl/executor/internal/preflight, desc: imports run down the layout}
         below-activities:
-          files: ["${base-path}/executor/internal/{status,monitor,nodes,state,lease,wait,failure,names}/**", "!$test"]
+          files: ["${base-path}/executor/internal/{status,monitor,nodes,placeholder,state,lease,wait,failure,names}/**", "!$test"]
           deny:
             - {pkg: github.com/taintctl/taintctl/executor/internal/drain, desc: imports run down the layout}
             - {pkg: github.com/taintctl/taintctl/executor/internal/hook, desc: imports run down the layout}
@@ -112,7 +112,7 @@ linters:
             - {pkg: github.com/taintctl/taintctl/executor, desc: imports run down the layout}
             - {pkg: github.com/taintctl/taintctl/internal/report, desc: imports run down the layout}
         below-checks:
-          files: ["${base-path}/internal/{nodeedit,podfilter,placement,toleration,waiver,rbac,live,manifest}/**", "!$test"]
+          files: ["${base-path}/internal/{nodeedit,podfilter,autoscaler,placement,toleration,waiver,rbac,live,manifest}/**", "!$test"]
           deny:
             - {pkg: github.com/taintctl/taintctl/executor, desc: imports run down the layout}
             - {pkg: github.com/taintctl/taintctl/checks/, desc: imports run down the layout}

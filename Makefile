@@ -46,10 +46,18 @@ CASES ?= 200
 test-workloads: servers
 	$(E2E) -timeout 2h ./test/kind/property -cases $(CASES) -seed $(SEED)
 
-# Kills the standard plan, and a drain that steers, before and after each write, and then resumes the run or rolls it back.
+# Kills the standard plan, a drain that steers and one that scales up, before and after each write, and then resumes the run or rolls it back.
 .PHONY: test-kills
 test-kills: servers
-	TAINTCTL_TEST_KILLS=all $(E2E) ./test/kind -v -run '^(TestKilledRunIsResumedOrRolledBack|TestSteeringKeepsTheRoomAndLeavesNoTrace)$$'
+	TAINTCTL_TEST_KILLS=all $(E2E) ./test/kind -v -run '^(TestKilledRunIsResumedOrRolledBack|TestSteeringKeepsTheRoomAndLeavesNoTrace|TestScaleUpGetsTheNodeFirstAndLeavesNoPlaceholder)$$'
+
+# Runs against the real Karpenter, which has a module of its own. The tests mostly wait, so all run at once.
+.PHONY: test-karpenter bin/karpenter
+test-karpenter: servers bin/karpenter
+	$(E2E) -parallel 8 -tags karpenter ./test/kind/karpenter -v
+
+bin/karpenter:
+	cd test/karpenter && $(GO) build -o ../../bin/karpenter .
 
 # Needs Docker or Podman. The cluster and its kubeconfig last as long as the run.
 test-kind:
@@ -102,10 +110,12 @@ bench-requests: build nodes
 .PHONY: lint
 lint:
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "run gofmt -w on: $$unformatted"; exit 1; }
-	$(GO) vet -tags tools,nodes ./...
+	$(GO) vet -tags tools,nodes,karpenter ./...
 	cd test/sandbox && $(GO) vet -tags nodes ./...
-	$(GOLANGCI_LINT) run --build-tags tools,nodes ./...
+	cd test/karpenter && $(GO) vet ./...
+	$(GOLANGCI_LINT) run --build-tags tools,nodes,karpenter ./...
 	cd test/sandbox && $(GOLANGCI_LINT) run --build-tags nodes ./...
+	cd test/karpenter && $(GOLANGCI_LINT) run ./...
 
 # The tests behind the build tag "tools", which need Prometheus, promtool, GoReleaser and actionlint on PATH.
 .PHONY: test-tools

@@ -48,6 +48,7 @@ const (
 	SurgeUndone       Code = "surge-undone"
 	ScratchData       Code = "scratch-data"
 	OffTarget         Code = "off-target"
+	NeedsNodes        Code = "needs-nodes"
 	LandsOnSpot       Code = "lands-on-spot"
 	GateFiring        Code = "gate-firing"
 	TaintRemains      Code = "taint-remains"

@@ -79,6 +79,7 @@ const (
 	ReasonLimit        = event.ReasonLimit
 	ReasonLoadBalancer = event.ReasonLoadBalancer
 	ReasonLock         = event.ReasonLock
+	ReasonNode         = event.ReasonNode
 	ReasonOperator     = event.ReasonOperator
 	ReasonOrder        = event.ReasonOrder
 	ReasonPace         = event.ReasonPace

@@ -77,7 +77,7 @@ func load(ctx context.Context, conn *connection, p *plan.Plan) (snapshot *cluste
 	if held != nil {
 		findings = failure.Findings(conn.leases.HeldError(held))
 	}
-	if snapshot, err = live.Load(ctx, conn.config.Client, live.Options{Services: p.Has(plan.StepDrain), Progress: conn.reportLoading()}); err != nil {
+	if snapshot, err = live.Load(ctx, conn.config.Client, live.Options{Services: p.Has(plan.StepDrain), Autoscalers: p.Has(plan.StepDrain), Progress: conn.reportLoading()}); err != nil {
 		return nil, nil, fmt.Errorf("reading the cluster: %w", err)
 	}
 	return snapshot, findings, nil

@@ -18,6 +18,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/lease"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
+	"github.com/taintctl/taintctl/executor/internal/placeholder"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -83,10 +84,10 @@ func (c *connection) connect(ctx context.Context, wantContext string) (Cluster, 
 
 // watch loads the cluster and keeps following it until stop is called. The end
 // of ctx interrupts only the load, because a rollback still needs the watches.
-func (c *connection) watch(ctx context.Context, services bool) (_ *live.Watcher, stop func(), err error) {
+func (c *connection) watch(ctx context.Context, drains bool) (_ *live.Watcher, stop func(), err error) {
 	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, stop)()
-	if c.waiter.Cluster, err = live.Watch(watching, c.config.Client, live.Options{Events: true, Services: services, Progress: c.reportLoading()}); err != nil {
+	if c.waiter.Cluster, err = live.Watch(watching, c.config.Client, live.Options{Events: true, Services: drains, Autoscalers: drains, Progress: c.reportLoading()}); err != nil {
 		stop()
 		return nil, nil, fmt.Errorf("reading the cluster: %w", err)
 	}
@@ -128,4 +129,8 @@ func (c *connection) acquire(ctx context.Context, free *coordinationv1.Lease, ho
 func (w writers) release(ctx context.Context) {
 	w.patcher.Events.Flush()
 	w.journal.Lock.Release(ctx)
+}
+
+func (w writers) placeholders(watcher *live.Watcher) *placeholder.Client {
+	return &placeholder.Client{Plan: w.journal.Plan, API: w.patcher.API, Retry: w.patcher.Retry, Lock: w.journal.Lock, Cluster: watcher}
 }

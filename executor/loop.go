@@ -18,7 +18,7 @@ import (
 
 // runWaves is the run loop.
 func runWaves(ctx context.Context, p *parts) error {
-	if err := p.steering.Clear(ctx); err != nil {
+	if err := p.loans.Clear(ctx); err != nil {
 		return err
 	}
 	waves, kinds := p.plan.Waves(p.record.Targets), steps()

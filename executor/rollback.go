@@ -87,7 +87,7 @@ func rollBack(ctx context.Context, conn *connection, run *Run, o RollbackOptions
 	if record.TakeOverToUndo(operator, chosen.Run); len(preview.Nodes) > 0 {
 		record.NoteChange()
 	}
-	undo, pending := &rollback.Rollback{Changes: changes, Journal: w.journal, Patcher: w.patcher, Emit: conn.emit}, changes.PendingPods()
+	undo, pending := &rollback.Rollback{Changes: changes, Journal: w.journal, Patcher: w.patcher, Placeholders: w.placeholders(watcher), Emit: conn.emit}, changes.PendingPods()
 	undo.Run(context.WithoutCancel(ctx), failure.Because(ReasonOperator, "asked for by "+operator))
 	undo.AwaitPods(ctx, conn.waiter, pending, timeout)
 	result = undo.Complete(result)

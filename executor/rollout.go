@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/checks/precheck"
+	"github.com/taintctl/taintctl/executor/internal/drain"
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/hook"
 	"github.com/taintctl/taintctl/executor/internal/lease"
@@ -198,13 +200,17 @@ func (r *rollout) wire(w writers) *parts {
 		},
 	}
 	conn.waiter.Awaited = gates.Awaited
+	edits := nodeedit.Edits{Plan: r.plan, StateNamespace: conn.store.Namespace}
 	return &parts{
 		plan: r.plan, record: record, idle: r.outlook.Idle, resumes: r.outlook.Resumes, clock: conn.clock, emit: conn.emit,
 		cluster: r.cluster, nodes: r.nodes, waiter: conn.waiter, journal: w.journal, checker: r.checker, monitor: gates, processes: &r.run.processes,
-		edits:    nodeedit.Edits{Plan: r.plan, StateNamespace: conn.store.Namespace},
-		writer:   nodeWriter{journal: w.journal, patcher: w.patcher, claims: r.checker.Server.Claims, emit: conn.emit},
-		steering: &nodes.Steering{Journal: w.journal, Patcher: w.patcher},
-		pauser:   pauser{request: r.pause, journal: w.journal, monitor: gates},
+		edits:  edits,
+		writer: nodeWriter{journal: w.journal, patcher: w.patcher, claims: r.checker.Server.Claims, emit: conn.emit},
+		loans: drain.Loans{
+			Steering: &nodes.Loans{Loan: edits.Steering(), Journal: w.journal, Patcher: w.patcher}, Protection: &nodes.Loans{Loan: edits.Protection(), Journal: w.journal, Patcher: w.patcher},
+			Placeholders: w.placeholders(r.cluster),
+		},
+		pauser: pauser{request: r.pause, journal: w.journal, monitor: gates},
 	}
 }
 
@@ -229,7 +235,7 @@ func (r *rollout) conclude(ctx context.Context, p *parts, err error) Result {
 		hook.FailWhereNotReady(record, r.nodes, r.plan.Name)
 		keepIllNodesShut(p)
 		changes := rollback.Changes{Plan: r.plan.Name, Run: record.Run, Record: record, Cluster: r.cluster, Nodes: r.nodes}
-		undo, pending := &rollback.Rollback{Changes: changes, Journal: p.journal, Patcher: p.writer.patcher, Emit: r.conn.emit}, p.monitor.Report().Blamed
+		undo, pending := &rollback.Rollback{Changes: changes, Journal: p.journal, Patcher: p.writer.patcher, Placeholders: p.loans.Placeholders, Emit: r.conn.emit}, p.monitor.Report().Blamed
 		undo.Run(uncancelled, cause)
 		undo.AwaitPods(uncancelled, r.conn.waiter, pending, r.plan.Gates.Timeout)
 		result = undo.Complete(r.result(RolledBack, cause))
@@ -253,6 +259,10 @@ func (r *rollout) result(outcome Outcome, cause *Cause) Result {
 		changed = append(changed, node.Node)
 	}
 	result.Holders = status.OtherHolders(r.nodes.List(changed), r.plan.Name)
+	// The nodes that have come in the place of others are not left for another run.
+	if slices.ContainsFunc(r.plan.Actions(), func(s plan.Step) bool { return s.Recreate }) {
+		return result
+	}
 	r.cluster.View(func(snapshot *cluster.Snapshot) {
 		matching, _ := precheck.Targets(r.plan, snapshot)
 		result.Joined = names.Without(matching, record.Targets)

@@ -38,7 +38,7 @@ func drainStep(ctx context.Context, p *parts, w plan.Wave, resumed bool) (bool, 
 	}
 
 	pods := drain.NewPods(p.plan, w, p.record, resumed, wallclock.Now(), p.emit)
-	if err := cmp.Or(movePods(ctx, p, w, pods), p.steering.Set(context.WithoutCancel(ctx), nil)); err != nil {
+	if err := cmp.Or(movePods(ctx, p, w, pods), p.loans.End(context.WithoutCancel(ctx), w.Action.ScaleUp)); err != nil {
 		return false, err
 	}
 
@@ -62,7 +62,7 @@ func drainStep(ctx context.Context, p *parts, w plan.Wave, resumed bool) (bool, 
 func movePods(ctx context.Context, p *parts, w plan.Wave, pods *drain.Pods) error {
 	drainer := &drain.Drainer{
 		Pods: pods, Cluster: p.cluster, Monitor: p.monitor, Waiter: p.waiter, Journal: p.journal, Paused: p.pauser.request.on,
-		Steer:   p.steering.Set,
+		Loans:   p.loans,
 		Turns:   state.NewTurns(p.journal, wallclock.Now),
 		Evictor: &drain.Evictor{API: p.writer.patcher.API, Retry: p.writer.patcher.Retry, Lock: p.journal.Lock},
 		Check: func() error {

@@ -21,7 +21,7 @@ import (
 
 // runStep runs the step's command for each node of the wave, and waits for the nodes to be back.
 func runStep(ctx context.Context, p *parts, w plan.Wave, resumed bool) (bool, error) {
-	if w.Action.Reboot && !resumed {
+	if w.Action.TakesDown() && !resumed {
 		if err := awaitSpared(ctx, p, w); err != nil {
 			return false, err
 		}
@@ -50,7 +50,7 @@ func runStep(ctx context.Context, p *parts, w plan.Wave, resumed bool) (bool, er
 
 // beforeReboot is the last look before the nodes go down: they are empty, and can be spared.
 func beforeReboot(ctx context.Context, p *parts, w plan.Wave, nodes []string) error {
-	if w.Nodes = nodes; !w.Action.Reboot || len(nodes) == 0 {
+	if w.Nodes = nodes; !w.Action.TakesDown() || len(nodes) == 0 {
 		return nil
 	}
 	return p.waiter.Read(ctx, func() error {

@@ -3,6 +3,7 @@ package executor
 import (
 	"context"
 
+	"github.com/taintctl/taintctl/executor/internal/drain"
 	"github.com/taintctl/taintctl/executor/internal/monitor"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
 	"github.com/taintctl/taintctl/executor/internal/preflight"
@@ -59,7 +60,7 @@ type parts struct {
 	processes *process.Runner
 	edits     nodeedit.Edits
 	writer    nodeWriter
-	steering  *nodes.Steering
+	loans     drain.Loans
 	pauser    pauser
 }
 

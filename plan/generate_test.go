@@ -76,6 +76,9 @@ func anySteps(t *rapid.T, inEach bool) []Step {
 		case StepDrain:
 			s.Effect = rapid.SampledFrom([]corev1.TaintEffect{"NoSchedule", "NoExecute"}).Draw(t, "effect")
 			s.Timeout, s.WaitForJobs, s.EvictAll, s.Cordon, s.Surge = anyDuration(t, 1), anyDuration(t, 0), anyBool(), anyBool(), anyBool()
+			if s.ScaleUp = anyBool(); s.ScaleUp && anyBool() {
+				s.PlaceholderImage, s.PlaceholderNamespace = "pause:3.10", "spare"
+			}
 			s.Steer, s.To = anyBool(), rapid.SampledFrom([]string{"", "pool=new"}).Draw(t, "to")
 			if s.OutOfService = anyBool(); anyBool() {
 				s.GracePeriod, s.ExcludeFromLoadBalancers = new(anyDuration(t, 0).Truncate(time.Second)), new(anyDuration(t, 0))

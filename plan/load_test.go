@@ -82,6 +82,7 @@ func TestEveryFieldIsRead(t *testing.T) {
 			{Kind: StepEach, Nodes: Amount{50, true}, Batch: Amount{Value: 2}, Steps: []Step{
 				{
 					Kind: StepDrain, Effect: "NoExecute", Timeout: 20 * time.Minute, EvictAll: true, Surge: true, WaitForJobs: 3 * time.Minute, OutOfService: true, Steer: true, To: "pool=new",
+					ScaleUp: true, PlaceholderImage: "pause:3.10", PlaceholderNamespace: "spare",
 					PodSelector: "app=web", GracePeriod: new(time.Duration(0)), ExcludeFromLoadBalancers: new(30 * time.Second),
 				},
 				{Kind: StepRun, Command: []string{"./patch.sh"}, Timeout: time.Hour, Reboot: true, Soak: 2 * time.Minute},
@@ -98,7 +99,7 @@ func TestEveryFieldIsRead(t *testing.T) {
 }
 
 // theRest has the fields that rule out some of those in every-field.yaml.
-const theRest = "apiVersion: taintctl/v1\nkind: Plan\nname: p\ntaint: dedicated=b\nreplaces: [dedicated=a, old]\nnodes: {all: true}\nsteps: [drain]\n"
+const theRest = "apiVersion: taintctl/v1\nkind: Plan\nname: p\ntaint: dedicated=b\nreplaces: [dedicated=a, old]\nnodes: {all: true}\nsteps: [drain, run: {command: [destroy], recreate: true}]\n"
 
 func TestTheFieldsThatRuleOutOthersAreRead(t *testing.T) {
 	p := mustParse(t, theRest)

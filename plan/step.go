@@ -47,6 +47,9 @@ type Step struct {
 	Steer bool
 	// To is a label selector, known to parse, of the nodes that the pods are to land on, or empty for any.
 	To string
+	// ScaleUp has placeholder pods make an autoscaler add the room first. Their image and namespace are empty for the defaults.
+	ScaleUp                                bool
+	PlaceholderImage, PlaceholderNamespace string
 	// GracePeriod is nil to leave each pod its own.
 	GracePeriod *time.Duration
 	// ExcludeFromLoadBalancers is the hold time, or nil to leave the node in.
@@ -58,6 +61,8 @@ type Step struct {
 	// Run.
 	Command []string
 	Reboot  bool
+	// Recreate says that the command destroys the machine.
+	Recreate bool
 
 	// Adopt makes untaint remove the plan's taints whoever set them.
 	Adopt bool
@@ -111,6 +116,9 @@ func (s Step) String() string {
 		if s.Reboot {
 			return "run " + words.Shell(s.Command...) + ", which reboots"
 		}
+		if s.Recreate {
+			return "run " + words.Shell(s.Command...) + ", which destroys the machine"
+		}
 		return "run " + words.Shell(s.Command...)
 	case StepUntaint:
 		if s.Adopt {
@@ -128,6 +136,9 @@ func (s Step) String() string {
 	}
 	return string(s.Kind)
 }
+
+// TakesDown reports whether the step's command reboots or destroys its nodes.
+func (s Step) TakesDown() bool { return s.Reboot || s.Recreate }
 
 // The choices for a drain's evict.
 const (
@@ -159,6 +170,9 @@ func (s Step) Details() []string {
 	}
 	if s.To != "" {
 		details = append(details, "to nodes with "+s.To)
+	}
+	if s.ScaleUp {
+		details = append(details, "gets new nodes first")
 	}
 	if s.Steer {
 		details = append(details, "steers pods")

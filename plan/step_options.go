@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/taintctl/taintctl/internal/words"
 )
@@ -59,6 +60,12 @@ func drainOptions(inEach bool) codec[Step] {
 			"Puts a short-lived PreferNoSchedule on the nodes where a pod would take the room that a later one needs.").withDefault("false").omittedAtDefault(),
 		newField("to", scalar("a selector as for kubectl -l, such as pool=new", parseSelector, unchanged), func(s *Step) *string { return &s.To },
 			"Sends the pods to the nodes that match this label selector, by a short-lived PreferNoSchedule on the others."),
+		newField("scaleUp", boolean(), func(s *Step) *bool { return &s.ScaleUp },
+			"Has an autoscaler add the missing room first, by placeholder pods, and evicts only once it is there.").withDefault("false").omittedAtDefault(),
+		newField("placeholderImage", checkedText("an image", checkImage), func(s *Step) *string { return &s.PlaceholderImage },
+			"With scaleUp: the image of the placeholders, in place of Kubernetes' pause image."),
+		newField("placeholderNamespace", checkedText("a namespace", checkNamespace), func(s *Step) *string { return &s.PlaceholderNamespace },
+			"With scaleUp: the namespace of the placeholders, in place of default."),
 		newField("waitForJobs", duration(), func(s *Step) *time.Duration { return &s.WaitForJobs },
 			"How long run-once pods, such as those of Jobs, get to finish before they are evicted.").withDefault("0s"),
 		newField("gracePeriod", optional(grace), func(s *Step) **time.Duration { return &s.GracePeriod },
@@ -68,6 +75,20 @@ func drainOptions(inEach bool) codec[Step] {
 		newField("outOfService", boolean(), func(s *Step) *bool { return &s.OutOfService },
 			"For a machine that is known to be off: has Kubernetes delete its pods and detach their volumes.").withDefault("false").omittedAtDefault(),
 	)
+}
+
+func checkImage(image string) error {
+	if image == "" || strings.ContainsFunc(image, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return fmt.Errorf("%s is not the name of an image: give one such as mirror.example.com/pause:3.10", quote(image))
+	}
+	return nil
+}
+
+func checkNamespace(name string) error {
+	if len(validation.IsDNS1123Label(name)) > 0 {
+		return fmt.Errorf("%s is not the name of a namespace: use lower-case letters, digits and dashes", quote(name))
+	}
+	return nil
 }
 
 func pauseOptions() codec[Step] {
@@ -96,7 +117,13 @@ func runOptions() codec[Step] {
 		timeoutField("How long the command, and the reboot after it, may take.").withDefault("30m"),
 		newField("reboot", boolean(), func(s *Step) *bool { return &s.Reboot },
 			"The command reboots the node: make sure first that it is empty, and wait afterwards for a new boot ID and Ready.").withDefault("false"),
-	)
+		newField("recreate", boolean(), func(s *Step) *bool { return &s.Recreate },
+			"The command destroys the machine: make sure first that it is empty, and wait afterwards until the Node is gone and another is well.").withDefault("false").omittedAtDefault(),
+	).validate(func(in input, s *Step) {
+		if s.Reboot && s.Recreate {
+			in.get("recreate").failf("a machine that is destroyed does not come back from a reboot: keep reboot or recreate")
+		}
+	})
 }
 
 func untaintOptions(inEach bool) codec[Step] {

@@ -97,22 +97,23 @@ func (p *Plan) batchSize(step Step, targets int) int {
 // which nodes. Upcoming is left out, since it would grow with the square of the targets.
 func (w Wave) MarshalJSON() ([]byte, error) {
 	out := struct {
-		Index   int                `json:"index"`
-		Step    int                `json:"step"`
-		Kind    StepKind           `json:"kind"`
-		Effect  corev1.TaintEffect `json:"effect,omitempty"`
-		Nodes   []string           `json:"nodes"`
-		Batch   int                `json:"batch,omitempty"`
-		Evict   string             `json:"evict,omitempty"`
-		Cordon  bool               `json:"cordon,omitempty"`
-		For     string             `json:"for,omitempty"`
-		Command []string           `json:"command,omitempty"`
-		Reboot  bool               `json:"reboot,omitempty"`
-		Adopt   bool               `json:"adopt,omitempty"`
+		Index    int                `json:"index"`
+		Step     int                `json:"step"`
+		Kind     StepKind           `json:"kind"`
+		Effect   corev1.TaintEffect `json:"effect,omitempty"`
+		Nodes    []string           `json:"nodes"`
+		Batch    int                `json:"batch,omitempty"`
+		Evict    string             `json:"evict,omitempty"`
+		Cordon   bool               `json:"cordon,omitempty"`
+		For      string             `json:"for,omitempty"`
+		Command  []string           `json:"command,omitempty"`
+		Reboot   bool               `json:"reboot,omitempty"`
+		Recreate bool               `json:"recreate,omitempty"`
+		Adopt    bool               `json:"adopt,omitempty"`
 	}{
 		Index: w.Index, Step: w.Step, Kind: w.Action.Kind, Effect: w.Action.Effect,
 		Nodes: append([]string{}, w.Nodes...), Batch: w.Batch, Cordon: w.Action.Cordon,
-		Command: w.Action.Command, Reboot: w.Action.Reboot, Adopt: w.Action.Adopt,
+		Command: w.Action.Command, Reboot: w.Action.Reboot, Recreate: w.Action.Recreate, Adopt: w.Action.Adopt,
 	}
 	if w.Action.Kind == StepDrain {
 		out.Evict = w.Action.evict()

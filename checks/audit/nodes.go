@@ -35,6 +35,7 @@ func (a *auditor) checkNodes() {
 		a.checkGroup(label, reported)
 	}
 	a.checkMarks()
+	a.checkPlaceholders()
 }
 
 func (a *auditor) checkPool(p *nodePool, view *poolView) {

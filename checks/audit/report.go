@@ -17,13 +17,14 @@ const (
 	TooManyKeys        checks.Code = "too-many-keys"
 	DeprecatedKey      checks.Code = "deprecated-key"
 	ReviewOverdue      checks.Code = "review-overdue"
+	LeftPlaceholder    checks.Code = "left-placeholder"
 	UnfinishedRun      checks.Code = "unfinished-run"
 )
 
 // Codes lists every finding that an audit can report.
 func Codes() []checks.Code {
 	return []checks.Code{
-		checks.Camper, checks.DaemonSetExcluded, DeprecatedKey, KeylessToleration, checks.MissingToleration,
+		checks.Camper, checks.DaemonSetExcluded, DeprecatedKey, KeylessToleration, LeftPlaceholder, checks.MissingToleration,
 		checks.NotPinned, ReviewOverdue, ShadowedToleration, SlowFailover, TooManyKeys,
 		TooManyTaints, checks.Unchecked, UnevenPool, UnfinishedRun, UnusedToleration,
 	}

@@ -33,6 +33,24 @@ func ReadyAgents(s *cluster.Snapshot, node string) Agents {
 	return agents
 }
 
+// AgentsOn returns those that the node has now, Ready or not. They have no stamps.
+func AgentsOn(s *cluster.Snapshot, node string) Agents {
+	agents := Agents{}
+	for _, pod := range s.PodsOn(node) {
+		if name := agentName(pod); name != "" && pod.Placed() {
+			agents[name] = ""
+		}
+	}
+	return agents
+}
+
+// DaemonSets leaves out the static pods, whose names have that of their node in them.
+func (a Agents) DaemonSets() Agents {
+	daemons := maps.Clone(a)
+	maps.DeleteFunc(daemons, func(name, _ string) bool { return !strings.HasPrefix(name, daemonPrefix) })
+	return daemons
+}
+
 func agentName(pod *cluster.Pod) string {
 	switch {
 	case pod.Mirror:

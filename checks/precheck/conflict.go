@@ -11,9 +11,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/nodeedit"
-	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/words"
-	"github.com/taintctl/taintctl/plan"
 )
 
 // checkConflicts refuses taints and labels that would overwrite another writer's, or that a controller would overwrite.
@@ -126,74 +124,4 @@ func keyPrefix(key string) string {
 		return prefix
 	}
 	return ""
-}
-
-// poolProvider is a service that makes nodes from a template, and the label by which it names their pool.
-type poolProvider struct {
-	label, noun string
-	// setting is where the template keeps its taints.
-	setting string
-	// copiesNodes says that Cluster Autoscaler scales it, and so learns a pool's taints from a live node.
-	copiesNodes bool
-}
-
-func poolProviders() []poolProvider {
-	return []poolProvider{
-		{"karpenter.sh/nodepool", "Karpenter NodePool", "spec.template.spec.taints of the NodePool", false},
-		{"eks.amazonaws.com/nodegroup", "EKS node group", "the node group (aws eks update-nodegroup-config --taints)", true},
-		{"alpha.eksctl.io/nodegroup-name", "eksctl node group", "taints of the node group in its ClusterConfig", true},
-		{"cloud.google.com/gke-nodepool", "GKE node pool", "the node pool (gcloud container node-pools update --node-taints)", true},
-		{"kubernetes.azure.com/agentpool", "AKS node pool", "the node pool (az aks nodepool update --node-taints)", true},
-		{"doks.digitalocean.com/node-pool", "DigitalOcean node pool", "the node pool (doctl kubernetes cluster node-pool update --taint)", true},
-		{"kops.k8s.io/instancegroup", "kOps instance group", "spec.taints of the InstanceGroup", true},
-	}
-}
-
-// statusTaintPrefix marks the taints that Cluster Autoscaler leaves out of a pool's template.
-const statusTaintPrefix = "status-taint.cluster-autoscaler.kubernetes.io"
-
-// checkAutoscalers reports each managed pool in which the plan leaves every node tainted.
-func checkAutoscalers(f *facts, model *placement.Model, found *findingSet) {
-	if len(f.effects) == 0 || f.evicting {
-		return
-	}
-	type poolID struct {
-		provider poolProvider
-		name     string
-	}
-	var order []poolID
-	providers, pools := poolProviders(), map[poolID][]string{}
-	for _, node := range f.snapshot.Nodes() {
-		if i := slices.IndexFunc(providers, func(m poolProvider) bool { return node.Labels[m.label] != "" }); i >= 0 {
-			id := poolID{providers[i], node.Labels[providers[i].label]}
-			if pools[id] == nil {
-				order = append(order, id)
-			}
-			pools[id] = append(pools[id], node.Name)
-		}
-	}
-	temporary := !slices.ContainsFunc(f.plan.Taints, func(t plan.Taint) bool { return keyPrefix(t.Key) != statusTaintPrefix })
-	for _, id := range order {
-		nodes := pools[id]
-		whole := !slices.ContainsFunc(nodes, func(name string) bool { return !slices.ContainsFunc(model.Node(name).Spec.Taints, f.planned) })
-		if whole && slices.ContainsFunc(nodes, func(name string) bool { return f.targeted[name] }) && (!temporary || !id.provider.copiesNodes) {
-			found.addGeneral(checks.Autoscaler, warning, nodes, describeAutoscaler(f, id.provider, id.name))
-		}
-	}
-}
-
-func describeAutoscaler(f *facts, provider poolProvider, pool string) message {
-	effect := f.effects[0]
-	var taints []string
-	for _, taint := range f.plan.Taints {
-		taints = append(taints, taint.String()+":"+string(effect))
-	}
-	msg := message{
-		says: "The whole " + provider.noun + " " + pool + " is tainted, but its new nodes will not be",
-		fix:  "if the taint is to last, add " + strings.Join(taints, ",") + " to " + provider.setting + " once the rollout is done.",
-	}
-	if provider.copiesNodes && effect != corev1.TaintEffectPreferNoSchedule {
-		msg.detail = []string{"Cluster Autoscaler takes a live node for the pool's template, so it may stop growing the pool for other pods"}
-	}
-	return msg
 }

@@ -28,7 +28,7 @@ func TestAutoscaler(t *testing.T) {
 	runFixtures(t, []fixture{
 		{name: "a whole pool", nodes: whole, want: warned, says: []string{"GKE node pool a", "--node-taints", "stop growing"}},
 		{name: "a whole NodePool", nodes: []string{"n1 pool=batch karpenter.sh/nodepool=a", "n2"}, want: warned, says: []string{"spec.template.spec.taints"}},
-		{name: "part of a pool", nodes: whole, steps: "[drain: {nodes: 1}]"},
+		{name: "part of a pool", nodes: whole, steps: "[drain: {nodes: 1, cordon: true}]"},
 		{name: "a pool that is given back", nodes: whole, steps: pairwiseSteps},
 		{name: "a key that the autoscaler ignores", nodes: whole, taint: statusTaintPrefix + "/patching"},
 	})

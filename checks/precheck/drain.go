@@ -58,6 +58,7 @@ func (sim *simulation) drain(wave plan.Wave) []*displacedPod {
 		sim.spot.check(model, d, sim.found)
 		sim.pods.recordMove(d, wave)
 	}
+	sim.scheduler.scaler.release(wave)
 	return displaced
 }
 
@@ -66,6 +67,7 @@ func (sim *simulation) leaving(wave plan.Wave) []*displacedPod {
 	var displaced []*displacedPod
 	for _, node := range wave.Nodes {
 		for _, d := range sim.pods.on(sim.nodes.model, node) {
+			d.drain = wave.Action
 			d.fate = podfilter.FateOf(sim.facts.plan, wave.Action, sim.facts.snapshot, d.workload, d.pod)
 			d.finishes = podfilter.Finishes(wave.Action, d.fate, d.role, d.pod)
 			switch {
@@ -98,8 +100,12 @@ type displacedPod struct {
 	// wish is where it should go, and cutShort says that the search for a packing of all the drains' pods gave up.
 	wish     placement.Wish
 	cutShort bool
-	outcome  outcome
-	to       string
+	// drain is zero for a pod that no drain takes. scalesUp says that it would wait for a new node, and noNewNode why none can come.
+	drain     plan.Step
+	scalesUp  bool
+	noNewNode []string
+	outcome   outcome
+	to        string
 }
 
 func (d *displacedPod) runsOnce() bool { return podfilter.RunsOnce(d.fate, d.role, d.pod) }

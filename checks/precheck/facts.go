@@ -29,8 +29,9 @@ type facts struct {
 	targeted       map[string]bool
 	// effects are the hard effects that the plan writes, or else PreferNoSchedule.
 	effects []corev1.TaintEffect
-	// evictsAll, reboots and adopts say that some step of the plan does so.
+	// evictsAll, reboots, adopts and scalesUp say that some step of the plan does so.
 	evictsAll, reboots, adopts bool
+	scalesUp                   bool
 	// retires says that the plan empties its nodes, and has no further use for them.
 	retires bool
 }
@@ -51,7 +52,8 @@ func newFacts(in Input) *facts {
 	for _, step := range in.Plan.Actions() {
 		writes[step.Effect] = true
 		f.evictsAll = f.evictsAll || step.EvictAll
-		f.reboots = f.reboots || step.Reboot
+		f.reboots = f.reboots || step.TakesDown()
+		f.scalesUp = f.scalesUp || step.ScaleUp
 		f.adopts = f.adopts || step.Adopt
 	}
 	f.retires = f.evictsAll && len(in.Plan.Intended) == 0 && !in.Plan.Has(plan.StepUntaint, plan.StepRun)

@@ -44,7 +44,10 @@ func (p *packer) rehearse(wave plan.Wave, replaced []*displacedPod) {
 	var moves []placement.Move
 	var origins []*cluster.Pod
 	for _, d := range replaced {
-		moves, origins = append(moves, podfilter.MoveOf(f.plan, wave, d.workload, d.fate, d.pod, d.next)), append(origins, d.origin)
+		move := podfilter.MoveOf(f.plan, f.snapshot, wave, d.workload, d.fate, d.pod, d.next)
+		// A pod that loses its room gets a new node.
+		move.Expendable = move.Expendable || move.ScalesUp
+		moves, origins = append(moves, move), append(origins, d.origin)
 	}
 	for _, move := range later.Moves(f.plan, f.snapshot, moves) {
 		moves, origins = append(moves, move), append(origins, move.Old)

@@ -33,11 +33,11 @@ func newPodState(f *facts) *podState {
 	}
 }
 
-// on lists, by name, the pods that the model has on the node, except DaemonSet and mirror pods, and those that are Pending in the snapshot.
+// on lists, by name, the pods that the model has on the node, except DaemonSet and mirror pods, placeholders, and those that are Pending in the snapshot.
 func (p *podState) on(model *placement.Model, node string) []*displacedPod {
 	var pods []*displacedPod
 	for _, pod := range model.PodsOn(node) {
-		if pending := pod.Node == "" && p.origins[pod] == nil; !pod.Mirror && !pod.Daemon() && !pending {
+		if pending := pod.Node == "" && p.origins[pod] == nil; !pod.Mirror && !pod.Daemon() && !pod.Placeholder() && !pending {
 			origin := cmp.Or(p.origins[pod], pod)
 			pods = append(pods, &displacedPod{pod: pod, origin: origin, workload: p.facts.snapshot.WorkloadOf(origin), role: p.facts.snapshot.RoleOf(origin), from: node})
 		}
@@ -48,7 +48,7 @@ func (p *podState) on(model *placement.Model, node string) []*displacedPod {
 // addAlreadyPending makes the snapshot's Pending pods wait for the node's untaint.
 func (p *podState) addAlreadyPending(node string) {
 	for _, pod := range p.facts.snapshot.Unscheduled() {
-		if pod.Terminating || pod.Finished() || pod.Daemon() {
+		if pod.Terminating || pod.Finished() || pod.Daemon() || pod.Placeholder() {
 			continue
 		}
 		next := *pod
@@ -76,7 +76,7 @@ func (p *podState) keep(d *displacedPod, why string) { p.kept[d.pod] = why }
 
 // recordMove notes that the wave has taken the pod off its node.
 func (p *podState) recordMove(d *displacedPod, wave plan.Wave) {
-	if d.next != nil && d.outcome != scheduled {
+	if d.next != nil && d.outcome != scheduled && d.outcome != nodeAdded {
 		p.waiting[d.from] = append(p.waiting[d.from], d)
 	}
 	// A replacement's node is a guess, so a second move is simulated but not reported.

@@ -49,7 +49,7 @@ func Run(in Input) *checks.Report {
 		checkAbruptStops(f, sim.pods.drained, found)
 		checkMaxUnavailable(f, found)
 		checkCampers(f, sim.pods.drained, found)
-		checkAutoscalers(f, sim.nodes.model, found)
+		checkAutoscalers(f, sim.nodes.model, sim.groups, found)
 	}
 
 	report := &checks.Report{

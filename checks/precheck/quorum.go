@@ -79,15 +79,15 @@ func (a *quorumAccount) take(wave plan.Wave) {
 		if len(taken) == 0 || 2*(len(taken)+len(down)) < all {
 			continue
 		}
-		risk := &quorumRisk{level: warning, nodes: taken, msg: describeQuorum(role, wave.Action.Reboot, all, taken, down)}
-		if wave.Action.Reboot && all > 1 {
+		risk := &quorumRisk{level: warning, nodes: taken, msg: describeQuorum(role, wave.Action.TakesDown(), all, taken, down)}
+		if wave.Action.TakesDown() && all > 1 {
 			risk.level = blocker
 		}
 		if a.worst == nil || risk.level > a.worst.level {
 			a.worst = risk
 		}
 	}
-	if wave.Action.Reboot && len(a.members) > 0 {
+	if wave.Action.TakesDown() && len(a.members) > 0 {
 		a.proved = append(a.proved, wave.Nodes...)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
 )
@@ -20,6 +21,8 @@ const (
 	pendingAccepted
 	// nodeExpected has no node or no room, and the plan's waiver counts on some being added.
 	nodeExpected
+	// nodeAdded gets a new node before its pod is evicted.
+	nodeAdded
 	// noNode and noRoom block the plan.
 	noNode
 	noRoom
@@ -32,6 +35,7 @@ type scheduler struct {
 	facts     *facts
 	nodes     *nodeState
 	workloads *workloadState
+	scaler    *scaler
 	found     *findingSet
 }
 
@@ -67,11 +71,20 @@ func (s scheduler) schedule(displaced []*displacedPod) map[*displacedPod]placeme
 	s.placeEach(displaced, func(d *displacedPod, v placement.Verdict) {
 		s.workloads.placed[d.workload.Ref] = true
 		checkUnmodelled(s.nodes.model, d, s.found)
+		// Room outside the drain's to is no reason not to ask for a node.
+		if _, scalesUp := podfilter.NeedOf(s.facts.snapshot, d.drain, d.from, d.next); scalesUp && v.Node != "" && !podfilter.Matches(d.drain.To, s.nodes.model.Node(v.Node).Labels) {
+			s.nodes.model.Remove(d.next)
+			v = s.nodes.model.FitWithin(d.next, d.drain.To)
+		}
 		if v.Node != "" {
 			d.outcome, d.to = scheduled, v.Node
 			return
 		}
 		v.CutShort = v.CutShort || d.cutShort
+		if s.scaler.addsNode(d, v) {
+			d.outcome = nodeAdded
+			return
+		}
 		unschedulable, verdicts[d] = append(unschedulable, d), v
 		if s.couldWait(d, v) {
 			mayWait = append(mayWait, d)
@@ -91,7 +104,7 @@ func (s scheduler) schedule(displaced []*displacedPod) map[*displacedPod]placeme
 
 // couldWait reports whether a pod that has no node might stay Pending until its own is untainted.
 func (s scheduler) couldWait(d *displacedPod, v placement.Verdict) bool {
-	return s.nodes.returning[d.from] && !v.LacksRoom && d.canStayPending()
+	return s.nodes.returning[d.from] && !d.scalesUp && !v.LacksRoom && d.canStayPending()
 }
 
 // placeEach binds the replacements that fit, and calls visit with the verdict on each.
@@ -172,8 +185,10 @@ func (s scheduler) reportUnschedulable(d *displacedPod, v placement.Verdict) {
 	case s.couldWait(d, v):
 		when = onReturn
 	}
-	code := reportNoNode(s.facts, s.nodes.model, unplacedPod{d.workload, d.origin, d.next, v, when, s.nodes.queue}, s.found)
+	code := reportNoNode(s.facts, s.nodes.model, unplacedPod{d.workload, d.origin, d.next, v, when, d.noNewNode, s.nodes.queue}, s.found)
 	switch allowed := waiver.For(s.facts.plan, code, d.workload); {
+	case code == checks.NeedsNodes:
+		d.outcome = nodeExpected
 	case allowed != nil && allowed.AcceptPending:
 		d.outcome = pendingAccepted
 	case allowed != nil:

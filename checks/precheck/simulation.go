@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/autoscaler"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/plan"
@@ -25,6 +26,7 @@ type simulation struct {
 	quorum    *quorumAccount
 	room      *roomMeter
 	spot      *spotNodes
+	groups    *taintedGroups
 	found     *findingSet
 }
 
@@ -44,8 +46,9 @@ func newSimulation(f *facts, found *findingSet) *simulation {
 // begin starts the accounts afresh. The model stays as it is, and so does what they have counted in the snapshot.
 func (sim *simulation) begin(f *facts, found *findingSet) {
 	sim.facts, sim.found, sim.pods = f, found, newPodState(f)
-	sim.scheduler = scheduler{facts: f, nodes: sim.nodes, workloads: sim.workloads, found: found}
+	sim.scheduler = scheduler{facts: f, nodes: sim.nodes, workloads: sim.workloads, scaler: newScaler(f, sim.nodes.model, found), found: found}
 	sim.packer = &packer{facts: f, model: sim.nodes.model, found: found}
+	sim.groups = &taintedGroups{}
 	sim.quorum = &quorumAccount{snapshot: f.snapshot}
 	clear(sim.replicas.down)
 	clear(sim.replicas.jobLosses)
@@ -103,24 +106,31 @@ func (sim *simulation) editNodes(wave plan.Wave, edit nodeedit.Edit, effect core
 	if cluster.Hard(effect) {
 		for _, name := range wave.Nodes {
 			sim.nodes.markClosed(name, wave.Returns)
+			sim.groups.note(sim.nodes.model.Node(name))
 			checkDaemonSets(sim.facts, sim.workloads.daemonsOn(sim.nodes.model.Node(name)), wave, effect, sim.found)
 		}
 	}
-	if wasOpen > 0 && sim.nodes.open == 0 {
+	if wasOpen > 0 && sim.nodes.open == 0 && !sim.facts.scalesUp {
 		reportWholeCluster(sim.facts, wave, sim.found)
 	}
 }
 
-// run checks what a command that reboots its nodes would take down.
+// run checks what a command that reboots or destroys its nodes would take down.
 func (sim *simulation) run(wave plan.Wave) {
-	if sim.quorum.take(wave); !wave.Action.Reboot {
+	if sim.quorum.take(wave); !wave.Action.TakesDown() {
 		return
 	}
 	checkRebootedDaemonSets(sim.facts, sim.budgets, wave, sim.found)
 	for _, name := range wave.Nodes {
 		node := sim.nodes.model.Node(name)
-		checkCriticalDaemonSets(sim.facts, sim.workloads.daemonsOn(node), node, sim.found)
+		if wave.Action.Reboot {
+			checkCriticalDaemonSets(sim.facts, sim.workloads.daemonsOn(node), node, sim.found)
+		}
 		checkReboot(sim.facts, sim.pods.on(sim.nodes.model, name), sim.pods.kept, sim.found)
+	}
+	// The run waits for another node, which is taken to be like the one that it destroys.
+	if wave.Action.Recreate && autoscaler.AwaitsNewNodes(sim.facts.plan) {
+		sim.untaint(plan.Wave{Nodes: wave.Nodes, Action: plan.Step{Adopt: true}})
 	}
 }
 

@@ -6,13 +6,14 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/internal/words"
+	"github.com/taintctl/taintctl/plan"
 )
 
 // podStart is when a pod comes to need a node, as the end of a sentence.
@@ -32,23 +33,31 @@ type unplacedPod struct {
 	replaces, next *cluster.Pod
 	verdict        placement.Verdict
 	when           podStart
+	// noNewNode says why no autoscaler can help a drain that scales up.
+	noNewNode []string
 	// queue has the Pending pods that were ahead of it.
 	queue placement.Queue
 }
 
-// reportNoNode adds no-capacity or stranded, and returns which.
+// reportNoNode adds no-capacity, stranded or needs-nodes, and returns which.
 func reportNoNode(f *facts, model *placement.Model, u unplacedPod, found *findingSet) checks.Code {
+	// A pod that starts later is Pending, and that is all that an autoscaler needs.
+	if _, ok := podfilter.NeedOf(f.snapshot, plan.Step{ScaleUp: f.scalesUp && u.when != onEviction && u.when != onReturn}, "", u.next); ok {
+		found.add(checks.NeedsNodes, warning, u.workload, u.replaces, func() message { return describeNeed(f, u.next, u.verdict, u.when) })
+		return checks.NeedsNodes
+	}
 	if u.verdict.LacksRoom {
-		found.add(checks.NoCapacity, blocker, u.workload, u.replaces, func() message { return describeNoCapacity(f, model, u) })
+		found.add(checks.NoCapacity, blocker, u.workload, u.replaces, func() message { return withAutoscaler(f, u, describeNoCapacity(f, model, u)) })
 		return checks.NoCapacity
 	}
-	found.add(checks.Stranded, blocker, u.workload, u.replaces, func() message { return describeStranded(f, u.next, u.verdict, u.when) })
+	found.add(checks.Stranded, blocker, u.workload, u.replaces, func() message { return withAutoscaler(f, u, describeStranded(f, u.next, u.verdict, u.when)) })
 	return checks.Stranded
 }
 
 func describeStranded(f *facts, next *cluster.Pod, v placement.Verdict, when podStart) message {
 	msg := message{says: "would have no node to run on" + string(when), detail: whyNoNode(f, next, v)}
-	remedy := remedyFor(v, volumeZones(f.snapshot, next))
+	zones, _ := f.snapshot.ZonesOf(next)
+	remedy := remedyFor(v, zones)
 	switch {
 	case !slices.ContainsFunc(v.Groups, f.closedByPlan):
 		msg.fix = remedy + "."
@@ -123,29 +132,6 @@ func refusedFor(v placement.Verdict, causes ...placement.Cause) bool {
 // Making one of those fit is then a better fix than a toleration.
 func openNodesRefuse(v placement.Verdict) bool {
 	return refusedFor(v, placement.AntiAffinity, placement.Spread, placement.PodAffinity, placement.HostPort, placement.AttachLimit, placement.TooSmall)
-}
-
-// volumeZones returns the zones in which a new node could reach the pod's volumes. It is empty if one is tied to anything narrower, such as a node.
-func volumeZones(s *cluster.Snapshot, pod *cluster.Pod) (zones []string) {
-	for _, name := range pod.Claims {
-		var volume *corev1.PersistentVolume
-		if claim := s.Claim(pod.Namespace, name); claim != nil {
-			volume = s.Volume(claim.Spec.VolumeName)
-		}
-		if volume == nil {
-			continue
-		}
-		own, zonal := cluster.ZonesOf(volume)
-		switch {
-		case !zonal:
-			return nil
-		case zones == nil:
-			zones = own
-		case own != nil:
-			zones = slices.DeleteFunc(zones, func(zone string) bool { return !slices.Contains(own, zone) })
-		}
-	}
-	return zones
 }
 
 // remedyFor says how to open another node to the pod, beginning with the nodes that come closest.

@@ -65,6 +65,7 @@ type draftOptions struct {
 	WaitForJobs  string   `yaml:"waitForJobs,omitempty"`
 	Surge        bool     `yaml:"surge,omitempty"`
 	Steer        bool     `yaml:"steer,omitempty"`
+	ScaleUp      bool     `yaml:"scaleUp,omitempty"`
 	OutOfService bool     `yaml:"outOfService,omitempty"`
 }
 

@@ -13,10 +13,10 @@ import (
 
 // evictionFlags are those of the commands that may evict pods.
 type evictionFlags struct {
-	timeout, waitForJobs time.Duration
-	graceSeconds         int
-	surge, steer         bool
-	to                   string
+	timeout, waitForJobs  time.Duration
+	graceSeconds          int
+	surge, steer, scaleUp bool
+	to                    string
 }
 
 func newEvictionFlags(cmd *cobra.Command) *evictionFlags {
@@ -26,12 +26,13 @@ func newEvictionFlags(cmd *cobra.Command) *evictionFlags {
 	flags.IntVar(&f.graceSeconds, "grace-period", -1, "the `SECONDS` that each pod gets to stop; if negative, its own")
 	flags.BoolVar(&f.surge, "surge", false, "restart a single-replica Deployment, so that its new pod starts first")
 	flags.BoolVar(&f.steer, "steer", false, "keep a pod out of the room that a later one needs, by a short-lived taint")
+	flags.BoolVar(&f.scaleUp, "scale-up", false, "have an autoscaler add the missing room first, and evict only once it is there")
 	flags.StringVar(&f.to, "to", "", "send the pods to the nodes that match this label `SELECTOR`")
 	return f
 }
 
 func (f *evictionFlags) options() draftOptions {
-	o := draftOptions{Surge: f.surge, Steer: f.steer, To: f.to}
+	o := draftOptions{Surge: f.surge, Steer: f.steer, To: f.to, ScaleUp: f.scaleUp}
 	if f.timeout > 0 {
 		o.Timeout = words.Duration(f.timeout)
 	}

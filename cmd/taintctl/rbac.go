@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -22,7 +23,8 @@ func (a *app) rbacCommand() *cobra.Command {
 		Short: "Print the least roles that run a plan",
 		Long: `Print the least roles that run a plan and roll it back: a ClusterRole, and a Role in the state
 namespace, both named taintctl-NAME. A plan with a run or outOfService also gets a Role that
-reads the nodes' Leases. It needs no cluster.`,
+reads the nodes' Leases, and one with scaleUp gets Roles for its placeholders and for the status
+of Cluster Autoscaler. It needs no cluster.`,
 		Example: `  # Let a pipeline's service account run a plan
   taintctl rbac plan.yaml --service-account ci/deployer | kubectl apply -f -
 
@@ -50,6 +52,9 @@ reads the nodes' Leases. It needs no cluster.`,
 		objects := slices.Concat(grant(name, "", rules.Cluster, subjects), grant(name, a.connection.stateNamespace, rules.State, subjects))
 		if len(rules.NodeLeases) > 0 {
 			objects = append(objects, grant(name+"-node-leases", corev1.NamespaceNodeLease, rules.NodeLeases, subjects)...)
+		}
+		for _, namespace := range slices.Sorted(maps.Keys(rules.ScaleUp)) {
+			objects = append(objects, grant(name+"-scale-up", namespace, rules.ScaleUp[namespace], subjects)...)
 		}
 		var documents [][]byte
 		for _, object := range objects {

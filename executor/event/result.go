@@ -106,6 +106,7 @@ const (
 	ReasonLimit        Reason = "max-unavailable"
 	ReasonLoadBalancer Reason = "load-balancer"
 	ReasonLock         Reason = "lock"
+	ReasonNode         Reason = "node"
 	ReasonOperator     Reason = "operator"
 	ReasonOrder        Reason = "order"
 	ReasonPace         Reason = "pace"

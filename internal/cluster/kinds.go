@@ -38,10 +38,16 @@ const (
 	Events                 Resource = "events"
 	Services               Resource = "services"
 	DeviceClasses          Resource = "deviceclasses"
+	NodePools              Resource = "nodepools"
+	// ConfigMaps stands for the status of Cluster Autoscaler alone.
+	ConfigMaps Resource = "configmaps"
 )
 
 // Optional reports whether a check can do without the resource. It is listed once and not watched, and what depends on it asks Lacks.
-func (r Resource) Optional() bool { return r == Services || r == DeviceClasses }
+func (r Resource) Optional() bool { return r == Services || r == DeviceClasses || r.OfAutoscaler() }
+
+// OfAutoscaler reports whether the resource tells only of an autoscaler. What manifests say of one is not read.
+func (r Resource) OfAutoscaler() bool { return r == NodePools || r == ConfigMaps }
 
 // The kinds of the built-in workloads, as they stand in a Ref. A custom kind
 // that shares one of these names carries its group: "StatefulSet.apps.kruise.io".
@@ -109,6 +115,8 @@ func Kinds() []Kind {
 			func(s *Snapshot) *table[attachment] { return &s.attachments }, plain(trimAttachment)),
 		newKind(Services, "", "Service", namespaced, func(s *Snapshot) *table[service] { return &s.services }, plain(trimService)),
 		newKind(DeviceClasses, resourcev1.GroupName, "DeviceClass", global, func(s *Snapshot) *table[deviceClass] { return &s.deviceClasses }, plain(trimDeviceClass)),
+		newKind(NodePools, "karpenter.sh", "NodePool", global, func(s *Snapshot) *table[NodePool] { return &s.nodePools }, plain(trimNodePool)),
+		newKind(ConfigMaps, "", "ConfigMap", namespaced, func(s *Snapshot) *table[autoscalerStatus] { return &s.autoscaler }, plain(trimAutoscalerStatus)),
 		newKind(Events, "", "Event", namespaced, func(s *Snapshot) *table[event] { return &s.events }, plain(trimEvent)),
 	}
 }

@@ -38,6 +38,8 @@ type Snapshot struct {
 	events        table[event]
 	services      table[service]
 	deviceClasses table[deviceClass]
+	nodePools     table[NodePool]
+	autoscaler    table[autoscalerStatus]
 
 	podsByNode  podIndex[string]
 	podsByOwner podIndex[Ref]

@@ -64,6 +64,29 @@ func trimCSINode(n *storagev1.CSINode) *storagev1.CSINode {
 	return &storagev1.CSINode{ObjectMeta: trimMeta(&n.ObjectMeta), Spec: n.Spec}
 }
 
+// ZonesOf returns the zones in which a new node could reach the pod's volumes, or none for any. It reports false if one is tied to anything narrower, such as a node.
+func (s *Snapshot) ZonesOf(pod *Pod) (zones []string, zonal bool) {
+	for _, name := range pod.Claims {
+		var volume *corev1.PersistentVolume
+		if claim := s.Claim(pod.Namespace, name); claim != nil {
+			volume = s.Volume(claim.Spec.VolumeName)
+		}
+		if volume == nil {
+			continue
+		}
+		own, zonal := ZonesOf(volume)
+		switch {
+		case !zonal:
+			return nil, false
+		case zones == nil:
+			zones = own
+		case own != nil:
+			zones = slices.DeleteFunc(zones, func(zone string) bool { return !slices.Contains(own, zone) })
+		}
+	}
+	return zones, true
+}
+
 // ZonesOf returns the zones that the volume is tied to, if any. It reports false if it is tied to anything narrower, such as a node.
 func ZonesOf(v *corev1.PersistentVolume) (zones []string, zonal bool) {
 	if label := cmp.Or(v.Labels[corev1.LabelTopologyZone], v.Labels[corev1.LabelFailureDomainBetaZone]); label != "" {

@@ -148,6 +148,15 @@ type listObject interface {
 	runtime.Object
 }
 
+// nodePoolList is not in client-go's scheme, whose decoder then fills it from JSON.
+type nodePoolList struct {
+	metav1.TypeMeta
+	metav1.ListMeta `json:"metadata"`
+	Items           []cluster.NodePool `json:"items"`
+}
+
+func (l *nodePoolList) DeepCopyObject() runtime.Object { return new(*l) }
+
 // page gives the server its own limit of a minute, but only ten seconds to begin its first reply.
 func (a *api) page(ctx context.Context, q query, limit int64, token string) (listObject, error) {
 	ctx, cancel := context.WithCancelCause(klog.NewContext(ctx, klog.Logger{}))
@@ -161,7 +170,9 @@ func (a *api) page(ctx context.Context, q query, limit int64, token string) (lis
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotFirstResponseByte: func() { timer.Reset(time.Minute) }})
 
 	var page runtime.Object = &metav1.PartialObjectMetadataList{}
-	if !q.metadataOnly {
+	if q.kind.Resource == cluster.NodePools {
+		page = &nodePoolList{}
+	} else if !q.metadataOnly {
 		var err error
 		if page, err = scheme.Scheme.New(schema.GroupVersionKind{Group: q.kind.Group, Version: "v1", Kind: q.kind.Name + "List"}); err != nil {
 			return nil, err

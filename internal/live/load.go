@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes"
 
@@ -21,6 +22,8 @@ type Options struct {
 	Events bool
 	// Services also lists Services, once: they are never watched.
 	Services bool
+	// Autoscalers also lists, once, what Karpenter and Cluster Autoscaler say of the nodes that they can add.
+	Autoscalers bool
 	// Progress, if set, is told every so often how many objects of a resource have been read.
 	// It is called by one goroutine at a time, and not after Load or Watch has returned.
 	Progress func(resource cluster.Resource, count int)
@@ -28,7 +31,7 @@ type Options struct {
 
 func (o Options) kinds() []cluster.Kind {
 	return slices.DeleteFunc(cluster.Kinds(), func(k cluster.Kind) bool {
-		return k.Resource == cluster.Events && !o.Events || k.Resource == cluster.Services && !o.Services
+		return k.Resource == cluster.Events && !o.Events || k.Resource == cluster.Services && !o.Services || k.Resource.OfAutoscaler() && !o.Autoscalers
 	})
 }
 
@@ -60,8 +63,12 @@ func load(ctx context.Context, client kubernetes.Interface, o Options) (*Watcher
 	w := &Watcher{api: server, cache: &cache{snapshot: cluster.New()}}
 	for _, k := range o.kinds() {
 		r := &resourceWatch{api: server, cache: w.cache, query: query{kind: k, namespace: o.Namespace}}
-		if k.Resource == cluster.Events {
+		switch k.Resource {
+		case cluster.Events:
 			r.query.fields = cluster.EventSelector
+		case cluster.ConfigMaps:
+			r.query.namespace, r.query.fields = metav1.NamespaceSystem, "metadata.name="+cluster.AutoscalerStatus
+		default:
 		}
 		w.watches = append(w.watches, r)
 	}

@@ -113,6 +113,9 @@ func (e *Editor) LiftOther(plan string) {
 	}
 }
 
+// Net returns what all the plan's runs have changed on the node.
+func (e *Editor) Net() []Change { return e.mark.Net() }
+
 // Taints returns those that the node has now.
 func (e *Editor) Taints() []corev1.Taint { return slices.Clone(e.node.Spec.Taints) }
 

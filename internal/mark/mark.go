@@ -178,9 +178,3 @@ func (m *Mark) Net() []Change {
 	}
 	return net
 }
-
-// OnlySteers reports whether the named plan has changed nothing on the node but its steering taint. Such a node is not that plan's.
-func (m *Mark) OnlySteers(plan string) bool {
-	net := m.Net()
-	return len(net) == 1 && net[0].Slot == TaintSlot(SteeringTaint(plan))
-}

@@ -15,9 +15,6 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-// ScaleDownDisabled is the annotation that keeps Cluster Autoscaler from deleting a node.
-const ScaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
-
 const (
 	preferNoSchedule = corev1.TaintEffectPreferNoSchedule
 	noSchedule       = corev1.TaintEffectNoSchedule
@@ -134,7 +131,14 @@ func (ed Edits) Upcoming(w plan.Wave) Edit {
 			return ed.Taint(preferNoSchedule)(e)
 		}
 	}
-	return ed.Taint(preferNoSchedule)
+	taint := ed.Taint(preferNoSchedule)
+	return func(e *mark.Editor) *Conflict {
+		// Karpenter takes PreferNoSchedule for a hard taint, and would buy nodes although these have room and stay in service.
+		if w.Returns && ofKarpenter(e) {
+			return nil
+		}
+		return taint(e)
+	}
 }
 
 // CordonAndTaint keeps new pods off a node that the wave is about to drain.
@@ -149,9 +153,9 @@ func (ed Edits) CordonAndTaint(w plan.Wave) Edit {
 		if slot := (mark.Slot{Field: mark.Label, Key: corev1.LabelNodeExcludeBalancers}); w.Action.ExcludeFromLoadBalancers != nil && e.Get(slot) == nil {
 			e.Set(slot, new("true"))
 		}
-		// Cluster Autoscaler deletes empty nodes, and this one is to be untainted again.
+		// Autoscalers delete empty nodes, and this one is to be untainted again.
 		if returns {
-			e.Set(mark.Slot{Field: mark.Annotation, Key: ScaleDownDisabled}, new("true"))
+			protect(e)
 		}
 		return conflict
 	}

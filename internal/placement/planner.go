@@ -37,6 +37,8 @@ type Move struct {
 	MayPend, MayWait, MayStray bool
 	// Expendable says that no room is kept for it.
 	Expendable bool
+	// ScalesUp says that the drain gets it a new node if it has none.
+	ScalesUp bool
 }
 
 // Step is what to do next. It names moves by their index.
@@ -139,6 +141,24 @@ func (p Planner) Next(moves []Move) Step {
 		step.Go = append(step.Go, l.index)
 	}
 	return step
+}
+
+// Missing returns the moves that scale up and that the best packing leaves with no node. A node that is drained later counts as room.
+func (p Planner) Missing(moves []Move) (missing []int) {
+	p.Closing = nil
+	m, legs := p.Model, p.legs(moves)
+	defer vacate(m, legs)()
+	defer m.unbind(itemsOf(legs))
+	// The pods that can get no new node have the first choice.
+	m.place(itemsOf(only(legs, func(l *leg) bool { return !l.ScalesUp || l.Stage == Leaving })))
+	legs = only(legs, func(l *leg) bool { return l.ScalesUp && l.Stage != Leaving })
+	m.place(itemsOf(legs))
+	for _, l := range legs {
+		if l.node == noNode {
+			missing = append(missing, l.index)
+		}
+	}
+	return missing
 }
 
 // turn is one decision.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/autoscaler"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/waiver"
@@ -11,14 +12,26 @@ import (
 )
 
 // MoveOf says on what terms the wave may take the pod, whose replacement is next.
-func MoveOf(p *plan.Plan, wave plan.Wave, w *cluster.Workload, fate Fate, pod, next *cluster.Pod) placement.Move {
+func MoveOf(p *plan.Plan, s *cluster.Snapshot, wave plan.Wave, w *cluster.Workload, fate Fate, pod, next *cluster.Pod) placement.Move {
 	waives := func(code checks.Code) bool { return waiver.For(p, code, w) != nil }
+	if _, scalesUp := NeedOf(s, wave.Action, pod.Node, next); scalesUp {
+		return placement.Move{Old: pod, New: next, Wave: wave.Index, To: wave.Action.To, Steer: wave.Action.Steer, Surges: fate.Surge, ScalesUp: true}
+	}
 	// An autoscaler adds a node only for a pod that is Pending.
 	expendable := waives(checks.NoCapacity)
 	return placement.Move{
 		Old: pod, New: next, Wave: wave.Index, To: wave.Action.To, Steer: wave.Action.Steer, Surges: fate.Surge,
 		MayPend: expendable || waives(checks.Stranded), MayWait: wave.Returns && !fate.Surge, MayStray: wave.Action.To != "" && waives(checks.OffTarget), Expendable: expendable,
 	}
+}
+
+// NeedOf reports whether the drain asks an autoscaler for a node, should the replacement of a pod on this node find none, and for what kind.
+func NeedOf(s *cluster.Snapshot, drain plan.Step, from string, next *cluster.Pod) (autoscaler.Need, bool) {
+	if !drain.ScaleUp || next == nil {
+		return autoscaler.Need{}, false
+	}
+	need, ok := autoscaler.NeedOf(s, next, s.Node(from), drain.To)
+	return need, ok && autoscaler.Suits(s, need)
 }
 
 // Finishes reports whether the drain is expected to wait until the pod has finished, so that it needs no other node.
@@ -31,7 +44,7 @@ func RunsOnce(fate Fate, role cluster.Role, pod *cluster.Pod) bool {
 	return !fate.Deleted && (role == cluster.RunOnce || role == cluster.Dependent && pod.RunsOnce && !fate.Follows)
 }
 
-// Later is the drains that follow a wave before any node is given back. Their pods compete with its own for the same room.
+// Later is the drains that follow a wave before any node is given back or replaced. Their pods compete with its own for the same room.
 type Later struct {
 	waves []plan.Wave
 	// Nodes are those that they empty.
@@ -41,7 +54,7 @@ type Later struct {
 // LaterOf takes the waves that follow a drain.
 func LaterOf(rest []plan.Wave) (later Later) {
 	for _, wave := range rest {
-		if wave.Action.Kind == plan.StepUntaint {
+		if wave.Action.Kind == plan.StepUntaint || wave.Action.Recreate {
 			break
 		}
 		if wave.Action.Kind == plan.StepDrain {
@@ -72,8 +85,8 @@ func (l Later) Moves(p *plan.Plan, s *cluster.Snapshot, now []placement.Move) (m
 					continue
 				}
 				if next := s.Replacement(pod); next != nil {
-					move := MoveOf(p, wave, w, fate, pod, next)
-					move.Stage, taken[pod] = placement.Later, true
+					move := MoveOf(p, s, wave, w, fate, pod, next)
+					move.Stage, move.Expendable, taken[pod] = placement.Later, move.Expendable || move.ScalesUp, true
 					moves = append(moves, move)
 				}
 			}

@@ -10,7 +10,9 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	resourcev1 "k8s.io/api/resource/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/taintctl/taintctl/internal/autoscaler"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/mark"
@@ -18,7 +20,11 @@ import (
 )
 
 // Rules are those for a ClusterRole, for a Role in the state namespace, and for one in that of the nodes' Leases.
-type Rules struct{ Cluster, State, NodeLeases []rbacv1.PolicyRule }
+type Rules struct {
+	Cluster, State, NodeLeases []rbacv1.PolicyRule
+	// ScaleUp has, by namespace, those for placeholders and for the status of Cluster Autoscaler.
+	ScaleUp map[string][]rbacv1.PolicyRule
+}
 
 // ToRun returns the rules that run the plan and roll it back.
 func ToRun(p *plan.Plan) Rules {
@@ -42,7 +48,16 @@ func ToRun(p *plan.Plan) Rules {
 		other := &plan.Plan{Name: name}
 		state = append(state, ownRule(other, "", "configmaps", "get"), ownRule(other, coordinationv1.GroupName, "leases", "get"))
 	}
-	return Rules{Cluster: rules, NodeLeases: nodeLeases, State: state}
+	scaleUp := map[string][]rbacv1.PolicyRule{}
+	if autoscaler.ScalesUp(p) {
+		status := rule("", string(cluster.ConfigMaps), "list")
+		status.ResourceNames = []string{cluster.AutoscalerStatus}
+		rules, scaleUp[metav1.NamespaceSystem] = append(rules, rule("karpenter.sh", string(cluster.NodePools), "list")), []rbacv1.PolicyRule{status}
+	}
+	for _, namespace := range autoscaler.Namespaces(p) {
+		scaleUp[namespace] = append(scaleUp[namespace], rule("", "pods", "create", "delete"))
+	}
+	return Rules{Cluster: rules, NodeLeases: nodeLeases, State: state, ScaleUp: scaleUp}
 }
 
 // ToOperate adds to ToRun what it takes to follow a run from elsewhere.
@@ -63,7 +78,13 @@ func ToCheck(p *plan.Plan) Rules {
 		return kept
 	}
 	rules := ToOperate(p)
-	return Rules{Cluster: reading(rules.Cluster), State: reading(rules.State), NodeLeases: rules.NodeLeases}
+	scaleUp := map[string][]rbacv1.PolicyRule{}
+	for namespace, all := range rules.ScaleUp {
+		if kept := reading(all); len(kept) > 0 {
+			scaleUp[namespace] = kept
+		}
+	}
+	return Rules{Cluster: reading(rules.Cluster), State: reading(rules.State), NodeLeases: rules.NodeLeases, ScaleUp: scaleUp}
 }
 
 // reads covers all that a snapshot is made of, a rule for each API group.

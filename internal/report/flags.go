@@ -38,6 +38,7 @@ func (i Invocation) asFlags(f checks.Finding) checks.Finding {
 	fields := strings.NewReplacer(
 		operator+", set cordon: true on the drain. To wait for that:", awaitOperator,
 		"set cordon: true on the drain", "cordon the nodes first", "set surge: true on the drain", surge, "without surge", "without --surge",
+		"set scaleUp: true on the drain", "drain with --scale-up",
 		"set steer: true on the drain", "drain with --steer", "widen the drain's to", "widen --to", "on-demand nodes with to,", "on-demand nodes with --to,",
 		"the drain's gracePeriod", "--grace-period", "without outOfService", "without --out-of-service",
 		"take podSelector off the drain", "leave out --pod-selector", "the drain's podSelector", "--pod-selector",

@@ -65,6 +65,9 @@ steps:
             outOfService: true
             steer: true
             to: pool=new
+            scaleUp: true
+            placeholderImage: pause:3.10
+            placeholderNamespace: spare
             waitForJobs: 3m
             gracePeriod: 0s
             excludeFromLoadBalancers: 30s

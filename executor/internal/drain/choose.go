@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -22,15 +24,19 @@ type decision struct {
 	// waits has one entry for each pod, and wakeAt is when time alone ends one of them, or zero.
 	waits  []event.Wait
 	wakeAt time.Time
-	// peak, budgets, removedAt and room are those of Pods, with what the snapshot has added.
+	// peak, budgets, removedAt, room and scaling are those of Pods, with what the snapshot has added.
 	peak      map[cluster.Ref]int
 	budgets   map[cluster.Ref]budgetUse
 	removedAt map[cluster.Ref]time.Time
 	room      room
+	scaling   scaling
+	// ask has the placeholders to make, and release those to delete.
+	ask     []*corev1.Pod
+	release []*cluster.Pod
 }
 
 func (p *Pods) remember(d decision) {
-	p.peak, p.budgets, p.removedAt, p.room = d.peak, d.budgets, d.removedAt, d.room
+	p.peak, p.budgets, p.removedAt, p.room, p.scaling = d.peak, d.budgets, d.removedAt, d.room, d.scaling
 }
 
 // move is a pod to move now, with the budgets that select it.
@@ -39,6 +45,8 @@ type move struct {
 	budgets  []*cluster.Budget
 	// flight is nil if no replacement is due, or an earlier try has begun one.
 	flight *flight
+	// seat is the placeholder that must make way first, or nil.
+	seat *cluster.Pod
 }
 
 // outside is what a decision depends on beside the snapshot and the drain's own state.
@@ -93,11 +101,16 @@ func choose(pods *Pods, snapshot *cluster.Snapshot, given outside, now time.Time
 			c.out.waits = append(c.out.waits, held)
 			continue
 		}
-		if c.out.waits = append(c.out.waits, grantWait(m.eviction)); len(c.out.due) < slots {
+		switch c.out.waits = append(c.out.waits, grantWait(m.eviction)); {
+		case m.seat != nil:
+			c.out.release = append(c.out.release, m.seat)
+			c.pacer.take(m.eviction)
+		case len(c.out.due) < slots:
 			c.out.due = append(c.out.due, m)
 			c.pacer.take(m.eviction)
 		}
 	}
+	c.out.scaling, c.out.ask, c.out.release = pods.scaling.after(seated.ask, c.out.release), seated.ask, append(c.out.release, seated.stale...)
 	c.out.removedAt, c.out.room = c.pacer.removedAt, seated.room
 	return c.out
 }

@@ -35,11 +35,10 @@ type Drainer struct {
 	Waiter  *wait.Waiter
 	Journal *state.Journal
 	Turns   *state.Turns
+	Loans   Loans
 	// Check runs the pre-check on the pods that are on the nodes now, and Paused says whether to hold.
 	Check  func() error
 	Paused func() bool
-	// Steer leaves the steering taint on these nodes, and on no other.
-	Steer func(context.Context, []string) error
 
 	// synced has when each part of the snapshot was last compared with the API server.
 	synced map[syncKey]time.Time
@@ -116,8 +115,11 @@ func (d *Drainer) reconcile(ctx context.Context, round *wait.Round) ([]event.Wai
 		return nil, err
 	}
 	round.WakeAt(next.wakeAt)
-	if err := d.Steer(ctx, next.room.steering(next.due)); err != nil {
+	if err := d.Loans.apply(ctx, next); err != nil {
 		return nil, err
+	}
+	if len(next.ask)+len(next.release) > 0 {
+		d.Waiter.Wake()
 	}
 	if err := d.commit(ctx, next, round.Now); err != nil {
 		next.waits = append(next.waits, wait.ForAPI(err))
@@ -229,7 +231,7 @@ func (d *Drainer) sync(ctx context.Context, stale []syncKey) error {
 // mostUrgentFirst puts what may need the operator before what merely takes time, and drops repeats.
 func mostUrgentFirst(waits []event.Wait) []event.Wait {
 	order := []event.Reason{
-		event.ReasonAPI, event.ReasonPending, event.ReasonRoom, event.ReasonBudget, event.ReasonWebhook, event.ReasonTurn, event.ReasonUpdate, event.ReasonPace,
+		event.ReasonAPI, event.ReasonPending, event.ReasonNode, event.ReasonRoom, event.ReasonBudget, event.ReasonWebhook, event.ReasonTurn, event.ReasonUpdate, event.ReasonPace,
 		event.ReasonReplacement, event.ReasonPodTime, event.ReasonTerminating, event.ReasonOrder, event.ReasonVolume, event.ReasonGate, event.ReasonDrain,
 	}
 	slices.SortFunc(waits, func(a, b event.Wait) int {

@@ -40,6 +40,7 @@ type Pods struct {
 	// contended has, by turnKey, the workloads that another run has been moving.
 	contended map[string]bool
 	room      room
+	scaling   scaling
 }
 
 // NewPods returns the state of a drain whose nodes were closed to new pods at that time.

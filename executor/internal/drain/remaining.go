@@ -44,7 +44,7 @@ func RequireEmpty(ctx context.Context, client kubernetes.Interface, watcher *liv
 		return err
 	}
 	harm := "NoExecute would delete"
-	if step.Reboot {
+	if step.TakesDown() {
 		harm = "A reboot would take down"
 	}
 	var findings []checks.Finding
@@ -54,7 +54,7 @@ func RequireEmpty(ctx context.Context, client kubernetes.Interface, watcher *liv
 			for _, pod := range slices.Concat(snapshot.PodsOn(node), listed[i]) {
 				// A per-node pod that is still here is one that its operator has put straight back, as a DaemonSet would.
 				hit := podfilter.Hits(p, step, pod) && snapshot.RoleOf(pod) != cluster.PerNode
-				if w := snapshot.WorkloadOf(pod); hit && !reported[pod.UID] && (!step.Reboot || waiver.For(p, checks.PodsRemain, w) == nil) {
+				if w := snapshot.WorkloadOf(pod); hit && !reported[pod.UID] && (!step.TakesDown() || waiver.For(p, checks.PodsRemain, w) == nil) {
 					reported[pod.UID] = true
 					findings = append(findings, checks.Finding{
 						Code: checks.PodsRemain, Severity: checks.Blocker, Workload: w.Top.ID(), Kind: w.Top.Kind, Nodes: []string{node},

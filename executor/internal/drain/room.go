@@ -11,13 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/failure"
-	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/podfilter"
-	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -172,81 +169,4 @@ func current(snapshot *cluster.Snapshot, pod *cluster.Pod) *cluster.Pod {
 		return now
 	}
 	return nil
-}
-
-// candidate is a pod that has yet to be told to leave.
-type candidate struct {
-	move
-	stage placement.Stage
-}
-
-// seating is the planner's answer for the candidates that are ready.
-type seating struct {
-	// order has those that have room, hardest first, and waits what the others wait for.
-	order []move
-	waits []event.Wait
-	room  room
-}
-
-// seat decides which of the ready candidates can go, so that every replacement finds a node. It changes none of its arguments.
-func seat(p *Pods, snapshot *cluster.Snapshot, candidates []candidate, now time.Time) (s seating) {
-	var pending sets.Set[types.UID]
-	s.room, pending = p.room.landed(snapshot, now)
-	var moves []placement.Move
-	var placed []move
-	for _, c := range candidates {
-		if m, needsNode := p.moveOf(snapshot, c); needsNode {
-			moves, placed = append(moves, m), append(placed, c.move)
-		} else if c.stage == placement.Ready {
-			s.order = append(s.order, c.move)
-		}
-	}
-	if !slices.ContainsFunc(moves, func(m placement.Move) bool { return m.Stage == placement.Ready }) {
-		return s
-	}
-	for _, f := range s.room.flights {
-		f.move.Stage = placement.Leaving
-		moves = append(moves, f.move)
-	}
-	moves = append(moves, s.room.othersLeaving(p, snapshot, now)...)
-	moves = append(moves, s.room.later.Moves(p.plan, snapshot, moves)...)
-
-	model, queue := placement.Current(snapshot, p.plan.Name)
-	slices.DeleteFunc(queue, func(pod *cluster.Pod) bool { return pending.Has(pod.UID) }).Admit(model)
-	step := placement.Planner{Model: model, Plan: p.plan.Name, Closing: s.room.later.Nodes}.Next(moves)
-	for _, i := range step.Go {
-		placed[i].flight = &flight{eviction: placed[i].eviction, move: moves[i], steer: step.Steer[i]}
-		s.order = append(s.order, placed[i])
-	}
-	for i, w := range step.Waits {
-		s.waits = append(s.waits, roomWait(moves, i, w))
-	}
-	s.room.away = sets.List(sets.New(s.room.away...).Insert(step.Away...))
-	return s
-}
-
-// moveOf returns the candidate's move, unless no pod will need a node in its place.
-func (p *Pods) moveOf(snapshot *cluster.Snapshot, c candidate) (_ placement.Move, needsNode bool) {
-	e, pod := c.eviction, current(snapshot, c.eviction.pod)
-	if pod == nil || e.fate.Follows || e.fate.Deleted || e.role == cluster.PerNode || p.surged(snapshot, e) ||
-		c.stage != placement.Ready && podfilter.Finishes(p.wave.Action, e.fate, e.role, pod) {
-		return placement.Move{}, false
-	}
-	move := podfilter.MoveOf(p.plan, p.wave, e.workload, e.fate, pod, snapshot.Replacement(pod))
-	move.Stage = c.stage
-	return move, move.New != nil
-}
-
-func roomWait(moves []placement.Move, i int, w placement.Wait) event.Wait {
-	pod := moves[i].Old.ID()
-	switch {
-	case w.For >= 0 && moves[w.For].Stage == placement.Held:
-		return wait.For(event.ReasonOrder, "pod %s to go first: pod %s could take its room", moves[w.For].Old.ID(), pod)
-	case w.For >= 0:
-		return wait.For(event.ReasonOrder, "the replacement of pod %s to get a node before pod %s goes", moves[w.For].Old.ID(), pod)
-	case len(w.Verdict.Groups) == 0:
-		return wait.For(event.ReasonRoom, "room for pod %s: no node matches %s", pod, moves[i].To)
-	}
-	nearest := w.Verdict.Groups[0]
-	return wait.For(event.ReasonRoom, "room for pod %s, which stays until then: %s %s", pod, words.Count(len(nearest.Nodes), "node"), nearest.Phrase(len(nearest.Nodes)))
 }

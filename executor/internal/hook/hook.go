@@ -192,7 +192,7 @@ func (r *Runner) follow(ctx context.Context, jobs []*job, round *wait.Round) (wa
 func (r *Runner) adoptIfRegisteredAgain(ctx context.Context, h *state.Hook) error {
 	var node *corev1.Node
 	r.Waiter.Cluster.View(func(snapshot *cluster.Snapshot) { node = snapshot.Node(h.Node) })
-	if !h.Reboot || h.Succeeded || node == nil || !r.Journal.Record.Baseline.Replaced(node) {
+	if !h.Reboot || r.Wave.Action.Recreate || h.Succeeded || node == nil || !r.Journal.Record.Baseline.Replaced(node) {
 		return nil
 	}
 	return r.Adopt(ctx, node)
@@ -201,6 +201,9 @@ func (r *Runner) adoptIfRegisteredAgain(ctx context.Context, h *state.Hook) erro
 func (r *Runner) hookWait(ctx context.Context, j *job, round *wait.Round) (event.Wait, bool) {
 	if !j.hook.Exited {
 		return wait.For(event.ReasonHook, "%s to finish on %s", r.Wave.Action.Command[0], j.hook.Node), true
+	}
+	if r.Wave.Action.Recreate {
+		return r.replacementWait(j)
 	}
 	if r.proves {
 		r.readLease(ctx, j, round)

@@ -102,7 +102,7 @@ func AwaitKubelets(ctx context.Context, client kubernetes.Interface, waiter *wai
 // mustProve reports whether a run wave must leave its nodes well. Unless it reboots, it may stop the kubelet for a later run to
 // start, where the nodes are shut or that run is in the same batch. It may also retire nodes that are drained and never given back.
 func mustProve(p *plan.Plan, w plan.Wave) bool {
-	if w.Action.Reboot {
+	if w.Action.TakesDown() {
 		return true
 	}
 	position := w.Inner

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/autoscaler"
 	"github.com/taintctl/taintctl/internal/rbac"
 	"github.com/taintctl/taintctl/internal/retry"
 	"github.com/taintctl/taintctl/internal/words"
@@ -89,7 +90,11 @@ func (s *Server) refused(ctx context.Context, rights []right) ([]refusal, error)
 // restarting are needed only in the given namespaces, so a role may grant them there alone.
 func (s *Server) missingRights(ctx context.Context, p *plan.Plan, namespaces []string) ([]refusal, error) {
 	rules := rbac.ToRun(p)
-	refused, err := s.refused(ctx, slices.Concat(expandRules(rules.Cluster, ""), expandRules(rules.State, s.Store.Namespace)))
+	rights := slices.Concat(expandRules(rules.Cluster, ""), expandRules(rules.State, s.Store.Namespace))
+	for _, namespace := range autoscaler.Namespaces(p) {
+		rights = append(rights, slices.DeleteFunc(expandRules(rules.ScaleUp[namespace], namespace), func(r right) bool { return r.Resource != "pods" })...)
+	}
+	refused, err := s.refused(ctx, rights)
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
+	"github.com/taintctl/taintctl/executor/internal/placeholder"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -28,6 +29,7 @@ import (
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/retry"
 	"github.com/taintctl/taintctl/internal/wallclock"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -99,10 +101,11 @@ func (c Changes) RemovedNoExecute() bool {
 
 // Rollback reverts the changes.
 type Rollback struct {
-	Changes Changes
-	Journal *state.Journal
-	Patcher *nodes.Patcher
-	Emit    func(event.Data)
+	Changes      Changes
+	Journal      *state.Journal
+	Patcher      *nodes.Patcher
+	Placeholders *placeholder.Client
+	Emit         func(event.Data)
 
 	mu       sync.Mutex
 	restored []string
@@ -131,6 +134,7 @@ func (r *Rollback) Run(ctx context.Context, cause *event.Cause) {
 	} else {
 		r.Journal.TryCheckpoint(ctx)
 	}
+	r.clearPlaceholders(reverting)
 	deadline := r.Patcher.Retry.Deadline()
 	for _, wave := range waves {
 		var g errgroup.Group
@@ -153,6 +157,18 @@ func (r *Rollback) Run(ctx context.Context, cause *event.Cause) {
 	}
 	if reverting.Err() == nil && !r.Journal.TryCheckpoint(ctx) {
 		r.unfinished = true
+	}
+}
+
+// clearPlaceholders comes before the nodes are opened, where a placeholder could take the room of a Pending pod.
+func (r *Rollback) clearPlaceholders(ctx context.Context) {
+	switch removed, err := r.Placeholders.Clear(ctx); {
+	case err != nil:
+		r.unfinished = true
+		r.Emit(event.Notice{Reason: event.ReasonAPI, Message: fmt.Sprintf("placeholder pods may be left (%v); to remove them: %s", err,
+			words.Shell("kubectl", "delete", "pods", "--all-namespaces", "--selector", cluster.PlaceholderOf+"="+r.Changes.Plan))})
+	case removed > 0:
+		r.Emit(event.Notice{Reason: event.ReasonNode, Message: "removed " + words.Count(removed, "placeholder pod")})
 	}
 }
 

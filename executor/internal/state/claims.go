@@ -19,6 +19,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/lease"
 	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -94,7 +95,7 @@ func (c *Claims) OnNode(ctx context.Context, node *corev1.Node) ([]checks.Findin
 	var warnings []checks.Finding
 	for _, name := range mark.Plans(node) {
 		m, err := mark.Read(node, name)
-		if slices.Contains(c.own, name) || err != nil || len(m.Runs) == 0 || m.OnlySteers(name) {
+		if slices.Contains(c.own, name) || err != nil || len(m.Runs) == 0 || nodeedit.OnlyLoans(m, name) {
 			continue
 		}
 		run := m.Runs[len(m.Runs)-1].ID

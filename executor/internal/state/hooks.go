@@ -18,7 +18,8 @@ type Hook struct {
 	Node  string `json:"node"`
 	// BootID is the node's before the command.
 	BootID string `json:"bootID,omitempty"`
-	Reboot bool   `json:"reboot,omitempty"`
+	// Reboot says that the command takes the machine down, perhaps for good.
+	Reboot bool `json:"reboot,omitempty"`
 	// Agents are the pods that the node must bring back. They are dropped once it has.
 	Agents gates.Agents `json:"agents,omitempty"`
 	// Exited says that the command exited 0, and Succeeded that the node is well again too.
@@ -64,7 +65,7 @@ func (r *Record) StartHooks(w plan.Wave, get func(name string) *corev1.Node) (op
 				open = append(open, r.Hooks[i])
 			}
 		case node != nil:
-			h := &Hook{Step: w.Step, Inner: w.Inner, Node: name, BootID: node.Status.NodeInfo.BootID, Reboot: w.Action.Reboot}
+			h := &Hook{Step: w.Step, Inner: w.Inner, Node: name, BootID: node.Status.NodeInfo.BootID, Reboot: w.Action.TakesDown()}
 			// What an earlier hook, or an earlier try of this one, has stopped must come back too.
 			for _, earlier := range r.Hooks {
 				if earlier.Node == name {

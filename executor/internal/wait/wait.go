@@ -137,7 +137,7 @@ func (w *Waiter) Sync(ctx context.Context, scope live.Scope) error {
 func needsWatch(w event.Wait) bool {
 	return slices.Contains([]event.Reason{
 		event.ReasonTerminating, event.ReasonReplacement, event.ReasonPace, event.ReasonUpdate, event.ReasonPending, event.ReasonReboot, event.ReasonLimit,
-		event.ReasonRoom, event.ReasonOrder,
+		event.ReasonRoom, event.ReasonOrder, event.ReasonNode,
 	}, w.Reason)
 }
 

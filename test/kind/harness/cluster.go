@@ -79,6 +79,9 @@ func (c *Cluster) needSandbox(what string) {
 	}
 }
 
+// AdminKubeconfig is the path of an administrator's kubeconfig, for a controller that the test runs.
+func (c *Cluster) AdminKubeconfig() string { return c.cp.Kubeconfig }
+
 // KubectlCommand returns the argv that runs the cluster's kubectl as an
 // administrator. It needs no environment, so it also serves as a plan's hook.
 func (c *Cluster) KubectlCommand(args ...string) []string {

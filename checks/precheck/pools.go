@@ -1,0 +1,139 @@
+package precheck
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// poolProvider is a service that makes nodes from a template, and the label by which it names their pool.
+type poolProvider struct {
+	label, noun string
+	// setting is where the template keeps its taints.
+	setting string
+	// copiesNodes says that Cluster Autoscaler scales it, and so learns a pool's taints from a live node.
+	copiesNodes bool
+}
+
+func poolProviders() []poolProvider {
+	return []poolProvider{
+		{cluster.NodePoolLabel, "Karpenter NodePool", "spec.template.spec.taints of the NodePool", false},
+		{"eks.amazonaws.com/nodegroup", "EKS node group", "the node group (aws eks update-nodegroup-config --taints)", true},
+		{"alpha.eksctl.io/nodegroup-name", "eksctl node group", "taints of the node group in its ClusterConfig", true},
+		{"cloud.google.com/gke-nodepool", "GKE node pool", "the node pool (gcloud container node-pools update --node-taints)", true},
+		{"kubernetes.azure.com/agentpool", "AKS node pool", "the node pool (az aks nodepool update --node-taints)", true},
+		{"doks.digitalocean.com/node-pool", "DigitalOcean node pool", "the node pool (doctl kubernetes cluster node-pool update --taint)", true},
+		{"kops.k8s.io/instancegroup", "kOps instance group", "spec.taints of the InstanceGroup", true},
+	}
+}
+
+// statusTaintPrefix marks the taints that Cluster Autoscaler leaves out of a pool's template.
+const statusTaintPrefix = "status-taint.cluster-autoscaler.kubernetes.io"
+
+// poolID is one pool of one provider. It is zero for a node that has none.
+type poolID struct {
+	provider poolProvider
+	name     string
+}
+
+func (id poolID) String() string { return id.provider.noun + " " + id.name }
+
+func poolOf(providers []poolProvider, node *corev1.Node) poolID {
+	for _, provider := range providers {
+		if name := node.Labels[provider.label]; name != "" {
+			return poolID{provider, name}
+		}
+	}
+	return poolID{}
+}
+
+// taintedGroups has the nodes that have had a hard taint and no cordon. Cluster Autoscaler may take any such node for its group's template.
+type taintedGroups struct{ nodes map[string]bool }
+
+func (g *taintedGroups) note(node *corev1.Node) {
+	if node.Spec.Unschedulable {
+		return
+	}
+	if g.nodes == nil {
+		g.nodes = map[string]bool{}
+	}
+	g.nodes[node.Name] = true
+}
+
+// checkAutoscalers reports what the plan's taints do to each managed pool.
+func checkAutoscalers(f *facts, model *placement.Model, tainted *taintedGroups, found *findingSet) {
+	if len(f.effects) == 0 || f.evicting {
+		return
+	}
+	var order []poolID
+	providers, pools := poolProviders(), map[poolID][]string{}
+	for _, node := range f.snapshot.Nodes() {
+		if id := poolOf(providers, node); id.name != "" {
+			if pools[id] == nil {
+				order = append(order, id)
+			}
+			pools[id] = append(pools[id], node.Name)
+		}
+	}
+	copied := slices.ContainsFunc(f.plan.Taints, func(t plan.Taint) bool { return keyPrefix(t.Key) != statusTaintPrefix })
+	having := func(nodes []string, match func(string) bool) []string {
+		return slices.DeleteFunc(slices.Clone(nodes), func(name string) bool { return !f.targeted[name] || !match(name) })
+	}
+	planned := func(name string) bool { return slices.ContainsFunc(model.Node(name).Spec.Taints, f.planned) }
+	for _, id := range order {
+		nodes, lasting := pools[id], having(pools[id], planned)
+		whole := len(lasting) > 0 && !slices.ContainsFunc(nodes, func(name string) bool { return !planned(name) })
+		templates := having(nodes, func(name string) bool { return tainted.nodes[name] })
+		switch {
+		case id.provider.copiesNodes && !copied:
+		// Nodes that are being replaced take their taint with them.
+		case whole && !f.scalesUp:
+			found.addGeneral(checks.Autoscaler, warning, nodes, describeWholePool(f, id))
+		case id.provider.copiesNodes && len(templates) > 0:
+			found.addGeneral(checks.Autoscaler, warning, templates, describeTemplate(id))
+		case !id.provider.copiesNodes && len(lasting) > 0 && f.effects[0] == corev1.TaintEffectPreferNoSchedule:
+			found.addGeneral(checks.Autoscaler, warning, lasting, describeSoftTaint(id))
+		}
+	}
+}
+
+func describeWholePool(f *facts, id poolID) message {
+	effect := f.effects[0]
+	var taints []string
+	for _, taint := range f.plan.Taints {
+		taints = append(taints, taint.String()+":"+string(effect))
+	}
+	msg := message{
+		says: "The whole " + id.String() + " is tainted, but its new nodes will not be",
+		fix:  "if the taint is to last, add " + strings.Join(taints, ",") + " to " + id.provider.setting + " once the rollout is done.",
+	}
+	switch {
+	case !id.provider.copiesNodes:
+		msg.detail = []string{"changing a NodePool's template makes Karpenter replace every node of it"}
+	case effect != corev1.TaintEffectPreferNoSchedule:
+		msg.detail = []string{"Cluster Autoscaler takes a live node for the pool's template, so it may stop growing the pool for other pods"}
+	}
+	return msg
+}
+
+func describeTemplate(id poolID) message {
+	return message{
+		says:   "A hard taint on one node can stop the " + id.String() + " from growing",
+		detail: []string{"Cluster Autoscaler takes any uncordoned node for the group's template, taints included, and may keep it after a rollback"},
+		fix:    "drain with cordon: true and no taint step before it, or use a key under " + statusTaintPrefix + "/, which it leaves out.",
+	}
+}
+
+func describeSoftTaint(id poolID) message {
+	return message{
+		says:   "Karpenter may buy nodes for pods that would fit on these nodes of " + id.name,
+		detail: []string{"it takes PreferNoSchedule for a hard taint"},
+		fix:    "nothing, if those nodes are meant to empty. Otherwise remove the taint when it has done its work.",
+	}
+}

@@ -1,0 +1,89 @@
+package precheck
+
+import (
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/autoscaler"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/podfilter"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// scaler plays the autoscalers, for the drains that scale up.
+type scaler struct {
+	facts  *facts
+	model  *placement.Model
+	supply *autoscaler.Supply
+	found  *findingSet
+}
+
+func newScaler(f *facts, model *placement.Model, found *findingSet) *scaler {
+	return &scaler{facts: f, model: model, supply: autoscaler.NewSupply(f.snapshot), found: found}
+}
+
+// release notes the nodes that a drain has emptied for good.
+func (s *scaler) release(wave plan.Wave) {
+	for _, name := range wave.Nodes {
+		if !wave.Returns {
+			s.supply.Release(s.model.Node(name))
+		}
+	}
+}
+
+// addsNode reports whether a node may come for a replacement that has none, and then adds needs-nodes. Otherwise it notes on the pod why none can.
+func (s *scaler) addsNode(d *displacedPod, v placement.Verdict) bool {
+	if !d.drain.ScaleUp {
+		return false
+	}
+	f := s.facts
+	need, possible := autoscaler.NeedOf(f.snapshot, d.next, f.snapshot.Node(d.from), d.drain.To)
+	_, d.scalesUp = podfilter.NeedOf(f.snapshot, d.drain, d.from, d.next)
+	switch {
+	case !possible:
+		d.noNewNode = []string{"it is tied to a node, or has a resource claim, so no placeholder can ask for one"}
+	case d.scalesUp && s.placeholderPreempts(d.next):
+		d.noNewNode = []string{"a placeholder would preempt pods of negative priority instead"}
+	// A run reads the limits once, and they are out of date by its later waves.
+	case !f.evicting || !d.scalesUp:
+		d.noNewNode = s.supply.Take(need)
+	}
+	if len(d.noNewNode) == 0 {
+		s.found.add(checks.NeedsNodes, warning, d.workload, d.origin, func() message { return describeNeed(f, d.next, v, onEviction) })
+	}
+	return len(d.noNewNode) == 0
+}
+
+// placeholderPreempts tries the pod with the priority that its placeholder would have.
+func (s *scaler) placeholderPreempts(next *cluster.Pod) bool {
+	pod, spec := *next, *next.Spec
+	spec.Priority, spec.PriorityClass, spec.NeverPreempts = 0, "", false
+	pod.Spec = &spec
+	return s.model.Fit(&pod).Preempts
+}
+
+func describeNeed(f *facts, next *cluster.Pod, v placement.Verdict, when podStart) message {
+	msg := message{
+		says: "needs a new node" + string(when), detail: whyNoNode(f, next, v),
+		fix: "nothing, if the autoscaler can add one. No pod is evicted until its room is there.",
+	}
+	if !autoscaler.Present(f.snapshot) {
+		msg.detail = append(msg.detail, "no sign of Karpenter or Cluster Autoscaler was seen")
+	}
+	return msg
+}
+
+// withAutoscaler adds to a blocker why scaleUp cannot help, or else offers it where it could.
+func withAutoscaler(f *facts, u unplacedPod, msg message) message {
+	if len(u.noNewNode) > 0 {
+		msg.detail = append(msg.detail, "no new node can come:")
+		msg.detail = append(msg.detail, u.noNewNode...)
+		if u.verdict.LacksRoom {
+			msg.fix, msg.waivable = "lift what keeps a node from coming, or take fewer nodes out.", false
+		}
+		return msg
+	}
+	if _, helps := podfilter.NeedOf(f.snapshot, plan.Step{ScaleUp: u.when == onEviction && autoscaler.Present(f.snapshot)}, "", u.next); helps {
+		msg.fix = "set scaleUp: true on the drain, to get a new node first. Or " + msg.fix
+	}
+	return msg
+}

@@ -1,0 +1,68 @@
+package hook
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/checks/gates"
+	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/executor/internal/state"
+	"github.com/taintctl/taintctl/executor/internal/wait"
+	"github.com/taintctl/taintctl/internal/autoscaler"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/podfilter"
+)
+
+// replacementWait returns what is yet to happen after a command that destroys its machine.
+func (r *Runner) replacementWait(j *job) (held event.Wait, waiting bool) {
+	if r.Nodes.Get(j.hook.Node) != nil {
+		return wait.For(event.ReasonReboot, "node %s to be deleted", j.hook.Node), true
+	}
+	if autoscaler.AwaitsNewNodes(r.Plan) {
+		r.Waiter.Cluster.View(func(snapshot *cluster.Snapshot) {
+			held, waiting = newNodeWait(snapshot, r.Plan.Nodes.Selector, r.Journal.Record, j.hook)
+		})
+	}
+	return held, waiting
+}
+
+// newNodeWait waits until as many nodes match the selector as the run has targets. A new one counts once it is well.
+func newNodeWait(s *cluster.Snapshot, selector string, record *state.Record, h *state.Hook) (event.Wait, bool) {
+	var count int
+	var lacking string
+	for _, node := range s.Nodes() {
+		if !podfilter.Matches(selector, node.Labels) || node.DeletionTimestamp != nil {
+			continue
+		}
+		if slices.Contains(record.Targets, node.Name) && !record.Baseline.Replaced(node) {
+			count++
+		} else if missing := lacks(s, node, h.Agents); missing != "" {
+			lacking = missing
+		} else {
+			count++
+		}
+	}
+	if lacking == "" {
+		lacking = "a node in the place of " + h.Node
+	}
+	return wait.For(event.ReasonNode, "%s (%d of %d nodes are there)", lacking, count, len(record.Targets)), count < len(record.Targets)
+}
+
+// lacks says what a new node has yet to show: that it takes pods, and runs those of the old one's DaemonSets that belong on it, and any static pods of its own.
+func lacks(s *cluster.Snapshot, node *corev1.Node, old gates.Agents) string {
+	starting := func(t corev1.Taint) bool {
+		return cluster.Hard(t.Effect) && (strings.HasPrefix(t.Key, "node.") || t.Key == "karpenter.sh/unregistered")
+	}
+	if !cluster.Ready(node) || slices.ContainsFunc(node.Spec.Taints, starting) {
+		return "the new node " + node.Name + " to be Ready"
+	}
+	agents := gates.AgentsOn(s, node.Name)
+	maps.Copy(agents, old.DaemonSets())
+	if missing := agents.Missing(s, node, false); len(missing) > 0 {
+		return missing[0]
+	}
+	return ""
+}
