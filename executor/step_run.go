@@ -11,6 +11,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/drain"
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/hook"
+	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/executor/internal/status"
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -45,7 +46,11 @@ func runStep(ctx context.Context, p *parts, w plan.Wave, resumed bool) (bool, er
 		}
 		p.emit(back)
 	}
-	return runner.Run(ctx)
+	worked, err := runner.Run(ctx)
+	if err != nil {
+		p.record.NoteDestroyed(func(h *state.Hook) bool { return p.nodes.Get(h.Node) == nil })
+	}
+	return worked, err
 }
 
 // beforeReboot is the last look before the nodes go down: they are empty, and can be spared.

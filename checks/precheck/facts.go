@@ -17,12 +17,13 @@ import (
 
 // facts is the input and what follows from the plan alone. Nothing in it changes during a check.
 type facts struct {
-	plan     *plan.Plan
-	snapshot *cluster.Snapshot
-	waves    []plan.Wave
-	now      time.Time
-	self     string
-	evicting bool
+	plan          *plan.Plan
+	snapshot      *cluster.Snapshot
+	waves         []plan.Wave
+	now           time.Time
+	self          string
+	evicting      bool
+	onPlaceholder func(*corev1.Pod)
 
 	// scope is the targets that the check answers for.
 	targets, scope []string
@@ -38,7 +39,7 @@ type facts struct {
 
 func newFacts(in Input) *facts {
 	f := &facts{
-		plan: in.Plan, snapshot: in.Snapshot, waves: in.Waves, now: in.Now, self: in.Self, evicting: in.Evicting,
+		plan: in.Plan, snapshot: in.Snapshot, waves: in.Waves, now: in.Now, self: in.Self, evicting: in.Evicting, onPlaceholder: in.OnPlaceholder,
 		targets: in.Targets, scope: in.Targets, targeted: map[string]bool{},
 	}
 	for _, name := range in.Targets {

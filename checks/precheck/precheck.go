@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/words"
@@ -31,6 +33,8 @@ type Input struct {
 	Self string
 	// Known holds the findings that need more than a snapshot. They are merged into the report.
 	Known []checks.Finding
+	// OnPlaceholder, if set, is given each placeholder that a drain would make.
+	OnPlaceholder func(*corev1.Pod)
 }
 
 // Run simulates the waves and reports all that would go wrong. It reports the snapshot's gaps too.

@@ -1,6 +1,8 @@
 package precheck
 
 import (
+	"sync"
+
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/autoscaler"
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -15,10 +17,15 @@ type scaler struct {
 	model  *placement.Model
 	supply *autoscaler.Supply
 	found  *findingSet
+	// priority is that of the placeholders.
+	priority func() autoscaler.Priority
 }
 
 func newScaler(f *facts, model *placement.Model, found *findingSet) *scaler {
-	return &scaler{facts: f, model: model, supply: autoscaler.NewSupply(f.snapshot), found: found}
+	return &scaler{
+		facts: f, model: model, supply: autoscaler.NewSupply(f.snapshot), found: found,
+		priority: sync.OnceValue(func() autoscaler.Priority { return autoscaler.LowestPriority(f.snapshot) }),
+	}
 }
 
 // release notes the nodes that a drain has emptied for good.
@@ -41,8 +48,8 @@ func (s *scaler) addsNode(d *displacedPod, v placement.Verdict) bool {
 	switch {
 	case !possible:
 		d.noNewNode = []string{"it is tied to a node, or has a resource claim, so no placeholder can ask for one"}
-	case d.scalesUp && s.placeholderPreempts(d.next):
-		d.noNewNode = []string{"a placeholder would preempt pods of negative priority instead"}
+	case d.scalesUp && s.placeholderPreempts(d, need):
+		d.noNewNode = []string{"a placeholder would preempt pods whose priority is below -10 instead"}
 	// A run reads the limits once, and they are out of date by its later waves.
 	case !f.evicting || !d.scalesUp:
 		d.noNewNode = s.supply.Take(need)
@@ -53,12 +60,13 @@ func (s *scaler) addsNode(d *displacedPod, v placement.Verdict) bool {
 	return len(d.noNewNode) == 0
 }
 
-// placeholderPreempts tries the pod with the priority that its placeholder would have.
-func (s *scaler) placeholderPreempts(next *cluster.Pod) bool {
-	pod, spec := *next, *next.Spec
-	spec.Priority, spec.PriorityClass, spec.NeverPreempts = 0, "", false
-	pod.Spec = &spec
-	return s.model.Fit(&pod).Preempts
+// placeholderPreempts also hands the placeholder to the caller of the check.
+func (s *scaler) placeholderPreempts(d *displacedPod, need autoscaler.Need) bool {
+	pod := need.Placeholder(s.facts.plan.Name, d.drain, d.origin.UID, s.priority())
+	if s.facts.onPlaceholder != nil {
+		s.facts.onPlaceholder(pod)
+	}
+	return s.model.Fit(cluster.FromObjects(pod).Pod(pod.Namespace, pod.Name)).Preempts
 }
 
 func describeNeed(f *facts, next *cluster.Pod, v placement.Verdict, when podStart) message {

@@ -40,8 +40,12 @@ func TestScaleUp(t *testing.T) {
 		},
 		{
 			name: "a placeholder must not preempt", nodes: two, steps: scalesUp,
-			apps: []clustertest.App{pair("web", "n1", "3"), {Name: "batch", On: "n2", CPU: "3", Spec: "priority: -5"}},
+			apps: []clustertest.App{pair("web", "n1", "3"), {Name: "batch", On: "n2", CPU: "3", Spec: "priority: -50"}},
 			want: []string{"blocker no-capacity web"}, says: []string{"a placeholder would preempt"},
+		},
+		{
+			name: "it takes a priority as low as any other pod's", nodes: two, steps: scalesUp, want: []string{"warning needs-nodes web"},
+			apps: []clustertest.App{pair("web", "n1", "3"), {Name: "batch", On: "n2", CPU: "3", Spec: "priority: -5, priorityClassName: low"}},
 		},
 		{
 			name: "room outside to does not count", nodes: append(two, away), apps: []clustertest.App{pair("web", "n1", "1")}, steps: "[drain: {scaleUp: true, to: pool=new}]",

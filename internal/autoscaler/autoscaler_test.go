@@ -30,8 +30,8 @@ func status(text string) *corev1.ConfigMap {
 
 // needOf is that of a pod of 2 CPUs on a node in zone a.
 func needOf(t *testing.T, app clustertest.App, to string, others ...runtime.Object) (*cluster.Snapshot, Need, bool) {
-	app.On, app.CPU = "n1", "2"
-	s := cluster.FromObjects(append(others, clustertest.Sketch(t, []string{"n1 topology.kubernetes.io/zone=a karpenter.sh/nodepool=p added=later"}, []clustertest.App{app})...)...)
+	app.On, app.CPU = "n1 "+app.On, "2"
+	s := cluster.FromObjects(append(others, clustertest.Sketch(t, []string{"n1 topology.kubernetes.io/zone=a karpenter.sh/nodepool=p added=later", "n2 topology.kubernetes.io/zone=b"}, []clustertest.App{app})...)...)
 	need, ok := NeedOf(s, s.Replacement(s.PodsOn("n1")[0]), s.Node("n1"), to)
 	return s, need, ok
 }
@@ -52,14 +52,20 @@ func TestNeed(t *testing.T) {
 		// want is the terms, or empty if no node would do.
 		want string
 	}{
-		"nothing":                     {want: "[[]]"},
-		"its selector, and to":        {app: clustertest.App{Spec: "nodeSelector: {disk: ssd}"}, to: "!spot", want: "[[{spot DoesNotExist []} {disk In [ssd]}]]"},
-		"its own zone, to keep apart": {app: clustertest.App{Spec: keepingApart("podAntiAffinity", corev1.LabelTopologyZone)}, want: "[[{topology.kubernetes.io/zone In [a]}]]"},
-		"any node but one":            {app: clustertest.App{Spec: requiring(fmt.Sprintf(host, "NotIn"))}, want: "[[]]"},
-		"one node, or a kind":         {app: clustertest.App{Spec: requiring(fmt.Sprintf(host, "In") + ", {matchExpressions: [{key: gpu, operator: Exists}]}")}, want: "[[{gpu Exists []}]]"},
-		"one node":                    {app: clustertest.App{Spec: requiring(fmt.Sprintf(host, "In"))}},
-		"a local volume":              {app: clustertest.App{Kind: "StatefulSet", LocalVolumes: true}},
-		"the node of another pod":     {app: clustertest.App{Spec: keepingApart("podAffinity", corev1.LabelHostname)}},
+		"nothing":              {want: "[[]]"},
+		"its selector, and to": {app: clustertest.App{Spec: "nodeSelector: {disk: ssd}"}, to: "!spot", want: "[[{spot DoesNotExist []} {disk In [ssd]}]]"},
+		"its own zone, to stay spread": {
+			app:  clustertest.App{Spec: "topologySpreadConstraints: [{topologyKey: topology.kubernetes.io/zone, maxSkew: 1, whenUnsatisfiable: DoNotSchedule}]"},
+			want: "[[{topology.kubernetes.io/zone In [a]}]]",
+		},
+		"any zone but its siblings'": {
+			app: clustertest.App{On: "n2", Spec: keepingApart("podAntiAffinity", corev1.LabelTopologyZone)}, want: "[[{topology.kubernetes.io/zone NotIn [b]}]]",
+		},
+		"any node but one":        {app: clustertest.App{Spec: requiring(fmt.Sprintf(host, "NotIn"))}, want: "[[]]"},
+		"one node, or a kind":     {app: clustertest.App{Spec: requiring(fmt.Sprintf(host, "In") + ", {matchExpressions: [{key: gpu, operator: Exists}]}")}, want: "[[{gpu Exists []}]]"},
+		"one node":                {app: clustertest.App{Spec: requiring(fmt.Sprintf(host, "In"))}},
+		"a local volume":          {app: clustertest.App{Kind: "StatefulSet", LocalVolumes: true}},
+		"the node of another pod": {app: clustertest.App{Spec: keepingApart("podAffinity", corev1.LabelHostname)}},
 	} {
 		var got string
 		if _, need, ok := needOf(t, c.app, c.to); ok {
@@ -85,13 +91,14 @@ func TestSupply(t *testing.T) {
 		takes int
 		says  string
 	}{
-		"no autoscaler in sight":           {takes: 3},
-		"a pool with no limit":             {objects: one(""), takes: 3},
-		"up to its limit":                  {objects: one("spec: {limits: {cpu: 13}}, status: {resources: {cpu: 8}}"), takes: 2, says: "limit of 13 cpu: it has 8, and at least 6 more"},
-		"a limit on something else":        {objects: one("spec: {limits: {example.com/gpu: 0}}"), takes: 3},
-		"one node more holds any number":   {objects: one("spec: {limits: {nodes: 3}}, status: {resources: {nodes: 2}}"), takes: 3},
-		"no node more":                     {objects: one("spec: {limits: {nodes: 2}}, status: {resources: {nodes: 2}}"), says: "limit of 2 nodes"},
-		"a second pool":                    {objects: append(one("spec: {limits: {cpu: 0}}"), pool(t, "q", "")), takes: 3},
+		"no autoscaler in sight":                        {takes: 3},
+		"a pool with no limit":                          {objects: one(""), takes: 3},
+		"up to its limit":                               {objects: one("spec: {limits: {cpu: 13}}, status: {resources: {cpu: 8}}"), takes: 2, says: "limit of 13 cpu: it has 8, and at least 6 more"},
+		"a limit on something else":                     {objects: one("spec: {limits: {example.com/gpu: 0}}"), takes: 3},
+		"one node more holds any number":                {objects: one("spec: {limits: {nodes: 3}}, status: {resources: {nodes: 2}}"), takes: 3},
+		"no node more":                                  {objects: one("spec: {limits: {nodes: 2}}, status: {resources: {nodes: 2}}"), says: "limit of 2 nodes"},
+		"a second pool":                                 {objects: append(one("spec: {limits: {cpu: 0}}"), pool(t, "q", "")), takes: 3},
+		"between two pools, only each pod alone counts": {objects: append(one("spec: {limits: {cpu: 2}}"), pool(t, "q", "spec: {limits: {cpu: 3}}")), takes: 3},
 		"a taint":                          {objects: one(taint), says: "the taint gpu:NoSchedule"},
 		"a taint that it tolerates":        {spec: "tolerations: [{key: gpu, operator: Exists}]", objects: one(taint), takes: 3},
 		"a requirement":                    {spec: "nodeSelector: {kubernetes.io/arch: amd64}", objects: one(arm), says: "kubernetes.io/arch In amd64"},
@@ -130,10 +137,10 @@ func TestALimitProvesNothingOnceANodeOfThePoolIsToGo(t *testing.T) {
 
 func TestPlaceholderKeepsOffTheWorkloadWithoutJoiningIt(t *testing.T) {
 	_, need, _ := needOf(t, clustertest.App{Spec: keepingApart("podAntiAffinity", corev1.LabelHostname)}, "")
-	pod := need.Placeholder("p", plan.Step{PlaceholderImage: "mirror/pause"}, "uid")
+	pod := need.Placeholder("p", plan.Step{PlaceholderImage: "mirror/pause"}, "uid", Priority{})
 	terms := pod.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 	got := fmt.Sprint(pod.Namespace, " ", pod.Labels["app"], pod.Spec.Containers[0].Image, " ", pod.Spec.Containers[0].Resources.Requests.Cpu(),
-		terms[0].Namespaces, terms[1].LabelSelector.MatchLabels[siblingsLabel] == pod.Labels[siblingsLabel])
+		terms[1].Namespaces, terms[0].LabelSelector.MatchLabels[siblingsLabel] == pod.Labels[siblingsLabel])
 	if want := "default mirror/pause 2 [shop] true"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

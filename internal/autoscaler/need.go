@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 
@@ -44,12 +45,7 @@ func NeedOf(s *cluster.Snapshot, pod *cluster.Pod, from *corev1.Node, to string)
 	if len(zones) > 0 {
 		common = append(common, in(corev1.LabelTopologyZone, zones...))
 	}
-	// A placeholder lacks the pod's labels, so the scheduler cannot count it among the pod's siblings. The zone that the pod leaves always suits them.
-	for _, key := range topologyKeys(spec) {
-		if from != nil && key != corev1.LabelHostname && from.Labels[key] != "" {
-			common = append(common, in(key, from.Labels[key]))
-		}
-	}
+	common = append(common, domains(s, pod, from)...)
 
 	need, terms := Need{Pod: pod}, []corev1.NodeSelectorTerm{{}}
 	if a := spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
@@ -98,22 +94,53 @@ func affinityTerms(spec *cluster.Spec) []corev1.PodAffinityTerm {
 	return spec.Affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 }
 
-// keepsApart lists the pod's required anti-affinity, and its hard spread as if it were that.
+// keepsApart lists the pod's required anti-affinity, and a hard spread of 1 over nodes as if it were that.
 func keepsApart(spec *cluster.Spec) (terms []corev1.PodAffinityTerm) {
 	if spec.Affinity != nil && spec.Affinity.PodAntiAffinity != nil {
 		terms = slices.Clone(spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution)
 	}
 	for _, c := range spec.Spread {
-		if c.WhenUnsatisfiable == corev1.DoNotSchedule {
+		if c.WhenUnsatisfiable == corev1.DoNotSchedule && c.TopologyKey == corev1.LabelHostname && c.MaxSkew == 1 {
 			terms = append(terms, corev1.PodAffinityTerm{TopologyKey: c.TopologyKey, LabelSelector: c.LabelSelector})
 		}
 	}
 	return terms
 }
 
-func topologyKeys(spec *cluster.Spec) (keys []string) {
-	for _, term := range slices.Concat(affinityTerms(spec), keepsApart(spec)) {
-		keys = append(keys, term.TopologyKey)
+func selectsItself(term corev1.PodAffinityTerm, pod *cluster.Pod) bool {
+	selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
+	return err == nil && selector.Matches(labels.Set(pod.Labels))
+}
+
+// domains turns what ties the pod to other pods, over zones or the like, into requirements. A placeholder
+// lacks the pod's labels, so the scheduler cannot count it among the pod's siblings.
+func domains(s *cluster.Snapshot, pod *cluster.Pod, from *corev1.Node) (all []corev1.NodeSelectorRequirement) {
+	stayIn := func(key string) {
+		if from != nil && key != corev1.LabelHostname && from.Labels[key] != "" {
+			all = append(all, in(key, from.Labels[key]))
+		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(keys)))
+	for _, term := range affinityTerms(pod.Spec) {
+		stayIn(term.TopologyKey)
+	}
+	for _, c := range pod.Spec.Spread {
+		if c.WhenUnsatisfiable == corev1.DoNotSchedule {
+			stayIn(c.TopologyKey)
+		}
+	}
+	for _, term := range keepsApart(pod.Spec) {
+		if term.TopologyKey == corev1.LabelHostname || !selectsItself(term, pod) {
+			continue
+		}
+		taken := corev1.NodeSelectorRequirement{Key: term.TopologyKey, Operator: corev1.NodeSelectorOpNotIn}
+		for _, sibling := range s.PodsOf(s.WorkloadOf(pod).Ref) {
+			if node := s.Node(sibling.Node); node != nil && sibling.Placed() && sibling.Name != pod.Name && node.Labels[taken.Key] != "" {
+				taken.Values = append(taken.Values, node.Labels[taken.Key])
+			}
+		}
+		if len(taken.Values) > 0 {
+			all = append(all, taken)
+		}
+	}
+	return all
 }

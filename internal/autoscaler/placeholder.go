@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -36,9 +35,31 @@ func Namespaces(p *plan.Plan) (all []string) {
 	return slices.Compact(slices.Sorted(slices.Values(all)))
 }
 
+// Priority is a PriorityClass, or none, and its value.
+type Priority struct {
+	Class string
+	Value int32
+}
+
+// LowestPriority is that of the least important pod which Cluster Autoscaler would add a node for. A placeholder takes it, so that it preempts none of those.
+func LowestPriority(s *cluster.Snapshot) Priority {
+	const expendableBelow = -10
+	var lowest *cluster.Spec
+	for pod := range s.Pods() {
+		if spec := pod.Spec; pod.Placed() && !pod.Mirror && !spec.Critical() && spec.Priority >= expendableBelow &&
+			(lowest == nil || cmp.Or(cmp.Compare(spec.Priority, lowest.Priority), cmp.Compare(spec.PriorityClass, lowest.PriorityClass)) < 0) {
+			lowest = spec
+		}
+	}
+	if lowest == nil {
+		return Priority{}
+	}
+	return Priority{lowest.PriorityClass, lowest.Priority}
+}
+
 // Placeholder is a pod that needs what the pod with this UID will need, and does nothing. It meets the restricted
 // Pod Security Standard unless it has a host port. It has none of that pod's labels, so that no Service, budget or ReplicaSet selects it.
-func (n Need) Placeholder(planName string, drain plan.Step, uid types.UID) *corev1.Pod {
+func (n Need) Placeholder(planName string, drain plan.Step, uid types.UID, priority Priority) *corev1.Pod {
 	spec, siblings := n.Pod.Spec, map[string]string{siblingsLabel: fmt.Sprintf("%.8x", sha256.Sum256([]byte(n.Pod.Owner.String())))}
 	container := corev1.Container{
 		Name: "placeholder", Image: cmp.Or(drain.PlaceholderImage, pauseImage), Ports: spec.HostPorts,
@@ -48,7 +69,7 @@ func (n Need) Placeholder(planName string, drain plan.Step, uid types.UID) *core
 	}
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: Namespace(drain), Name: strings.Join([]string{"taintctl", planName, string(uid)}, "-"),
+			Namespace: Namespace(drain), Name: fmt.Sprintf("taintctl-placeholder-%.8x", sha256.Sum256([]byte(planName+"/"+string(uid)))),
 			Labels: map[string]string{
 				cluster.PlaceholderOf: planName, cluster.PlaceholderFor: string(uid), siblingsLabel: siblings[siblingsLabel], "app.kubernetes.io/managed-by": "taintctl",
 			},
@@ -56,6 +77,9 @@ func (n Need) Placeholder(planName string, drain plan.Step, uid types.UID) *core
 		},
 		Spec: corev1.PodSpec{
 			Containers: []corev1.Container{container}, Tolerations: spec.Tolerations, Affinity: n.affinity(siblings),
+			TopologySpreadConstraints: n.spread(siblings),
+			// With the value stated, admission refuses the pod if it would give it another.
+			PriorityClassName: priority.Class, Priority: &priority.Value,
 			AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false), TerminationGracePeriodSeconds: new(int64(0)),
 			SecurityContext: &corev1.PodSecurityContext{
 				RunAsNonRoot: new(true), RunAsUser: new(int64(65535)), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
@@ -77,7 +101,12 @@ func (n Need) affinity(siblings map[string]string) *corev1.Affinity {
 	}
 	var apart []corev1.PodAffinityTerm
 	for _, term := range keepsApart(n.Pod.Spec) {
-		if term.TopologyKey != corev1.LabelHostname {
+		own := selectsItself(term, n.Pod)
+		if own {
+			apart = append(apart, corev1.PodAffinityTerm{TopologyKey: term.TopologyKey, LabelSelector: &metav1.LabelSelector{MatchLabels: siblings}})
+		}
+		// The pod itself would keep its placeholder out of its zone, so the need's terms stand in for that term.
+		if own && term.TopologyKey != corev1.LabelHostname {
 			continue
 		}
 		if term.MatchLabelKeys, term.MismatchLabelKeys = nil, nil; len(term.Namespaces) == 0 && term.NamespaceSelector == nil {
@@ -86,8 +115,19 @@ func (n Need) affinity(siblings map[string]string) *corev1.Affinity {
 		apart = append(apart, term)
 	}
 	if len(apart) > 0 {
-		apart = append(apart, corev1.PodAffinityTerm{TopologyKey: corev1.LabelHostname, LabelSelector: &metav1.LabelSelector{MatchLabels: siblings}})
 		a.PodAntiAffinity = &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: apart}
 	}
 	return a
+}
+
+// spread lets no more of a workload's placeholders onto a node than its spread over nodes would let pods.
+func (n Need) spread(siblings map[string]string) []corev1.TopologySpreadConstraint {
+	for _, c := range n.Pod.Spec.Spread {
+		if c.WhenUnsatisfiable == corev1.DoNotSchedule && c.TopologyKey == corev1.LabelHostname {
+			return []corev1.TopologySpreadConstraint{{
+				TopologyKey: c.TopologyKey, MaxSkew: c.MaxSkew, WhenUnsatisfiable: c.WhenUnsatisfiable, LabelSelector: &metav1.LabelSelector{MatchLabels: siblings},
+			}}
+		}
+	}
+	return nil
 }

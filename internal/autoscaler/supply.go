@@ -44,7 +44,12 @@ func (s *Supply) Release(node *corev1.Node) { s.released[node.Labels[cluster.Nod
 
 // Take counts the need. If no node can come for it, it says why, a line for each NodePool and one for the node groups.
 func (s *Supply) Take(need Need) (refusals []string) {
-	for _, pool := range s.snapshot.NodePools() {
+	pools := s.snapshot.NodePools()
+	// Which of several pools takes which pod is Karpenter's choice, so the needs then do not add up against any one limit.
+	if len(slices.DeleteFunc(slices.Clone(pools), func(pool *cluster.NodePool) bool { return mismatch(s.snapshot, pool, need) != "" })) > 1 {
+		defer func(before map[string]corev1.ResourceList) { s.taken = before }(maps.Clone(s.taken))
+	}
+	for _, pool := range pools {
 		why := mismatch(s.snapshot, pool, need)
 		if why == "" {
 			why = s.take(pool, need.Pod.Spec.Requests)

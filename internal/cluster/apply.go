@@ -43,6 +43,11 @@ func (s *Snapshot) Apply(objects []Object, skipped, unread []string) {
 			s.applyController(k, o, ref)
 		case k.Resource == Pods:
 			s.applyPod(s.interner.pod(o.(*corev1.Pod)))
+		case k.Resource == NodePools:
+			if running := s.nodePools.items[k.KeyOf(o)]; running != nil {
+				o.(*NodePool).Status = running.Status
+			}
+			s.Put(k, o)
 		case k.Resource.Optional():
 			s.Put(k, o)
 		case k.Resource == Budgets:

@@ -46,7 +46,7 @@ const (
 // Optional reports whether a check can do without the resource. It is listed once and not watched, and what depends on it asks Lacks.
 func (r Resource) Optional() bool { return r == Services || r == DeviceClasses || r.OfAutoscaler() }
 
-// OfAutoscaler reports whether the resource tells only of an autoscaler. What manifests say of one is not read.
+// OfAutoscaler reports whether the resource tells only of an autoscaler.
 func (r Resource) OfAutoscaler() bool { return r == NodePools || r == ConfigMaps }
 
 // The kinds of the built-in workloads, as they stand in a Ref. A custom kind

@@ -40,7 +40,7 @@ func Apply(snapshot *cluster.Snapshot, path string, stdin io.Reader, namespace s
 		}
 		return validate(o)
 	})
-	p.kinds = slices.DeleteFunc(p.kinds, func(k cluster.Kind) bool { return k.Resource.OfAutoscaler() })
+	p.kinds = slices.DeleteFunc(p.kinds, func(k cluster.Kind) bool { return k.Resource == cluster.ConfigMaps })
 	if path == "-" {
 		path = "standard input"
 		if stdin != nil {

@@ -2,6 +2,7 @@ package placement
 
 import (
 	"cmp"
+	"math/rand/v2"
 	"slices"
 )
 
@@ -24,7 +25,7 @@ type Risk struct {
 	Steering bool
 }
 
-// Rehearse plays the moves wave by wave, in the order that Next would choose, once with a scheduler that spreads pods and once with one that packs them.
+// Rehearse plays the moves wave by wave, in the order that Next would choose, with a scheduler that spreads pods, one that packs them, and some that pick at random.
 func (p Planner) Rehearse(moves []Move) (f Forecast) {
 	m, legs := p.Model, p.legs(moves)
 	defer func(next int) { m.nextNode = next }(m.nextNode)
@@ -32,13 +33,13 @@ func (p Planner) Rehearse(moves []Move) (f Forecast) {
 		return f
 	}
 	legs = only(legs, func(l *leg) bool { return f.Nodes[l.index] != "" })
-	if f.Risks = p.playBoth(legs); len(f.Risks) == 0 || !slices.ContainsFunc(legs, func(l *leg) bool { return !l.Steer }) {
+	if f.Risks = p.playAll(legs); len(f.Risks) == 0 || !slices.ContainsFunc(legs, func(l *leg) bool { return !l.Steer }) {
 		return f
 	}
 	for _, l := range legs {
 		l.Steer = true
 	}
-	steering := len(p.playBoth(legs)) == 0
+	steering := len(p.playAll(legs)) == 0
 	for i := range f.Risks {
 		f.Risks[i].Steering = steering
 	}
@@ -65,17 +66,24 @@ func (p Planner) packing(legs []*leg) (nodes []string, cutShort bool) {
 	return nodes, false
 }
 
-func (p Planner) playBoth(legs []*leg) []Risk {
+func (p Planner) playAll(legs []*leg) []Risk {
+	const atRandom = 6
 	spreading := func(l *leg, nodes nodeSet) int {
 		node, _ := p.Model.choose(l.pod, nodes)
 		return node
 	}
-	if risks := p.play(legs, spreading); len(risks) > 0 {
-		return risks
-	}
-	return p.play(legs, func(l *leg, nodes nodeSet) int {
+	packing := func(l *leg, nodes nodeSet) int {
 		return slices.MinFunc(slices.Collect(nodes.members()), func(a, b int) int { return cmp.Compare(l.spare(a), l.spare(b)) })
-	})
+	}
+	risks := p.play(legs, spreading)
+	if len(risks) == 0 {
+		risks = p.play(legs, packing)
+	}
+	random := rand.New(rand.NewPCG(1, 1))
+	for i := 0; i < atRandom && len(risks) == 0 && len(legs) <= horizon && !p.Model.exhausted(); i++ {
+		risks = p.play(legs, func(_ *leg, nodes nodeSet) int { return slices.Collect(nodes.members())[random.IntN(nodes.size())] })
+	}
+	return risks
 }
 
 // play makes the moves until the rest cannot fail, or one might. It leaves the model as it was.

@@ -9,6 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	h "github.com/taintctl/taintctl/test/kind/harness"
 )
@@ -128,12 +130,49 @@ func TestReplicasThatKeepApartGetANodeEach(t *testing.T) {
 	expectNonePending(t, seen, "shop/db")
 }
 
+func TestReplicasThatMayShareANodeGetOne(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(1, h.Labelled("pool=batch"), h.Capacity("cpu=4"))
+	c.AddNodes(1, h.Labelled(h.GroupLabel+"=general"), h.Capacity("cpu=4"))
+	c.Deployment("shop/web", 8, h.On("n1", "n2"), h.Requests("cpu=1"), h.Spec(func(s *corev1.PodSpec) {
+		s.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
+			TopologyKey: corev1.LabelHostname, MaxSkew: 5, WhenUnsatisfiable: corev1.DoNotSchedule, LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": "web"}},
+		}}
+	}))
+	c.ClusterAutoscaler("general", 9)
+
+	c.Run("rollout", drainPool(c, "scaleUp: true"), "--yes").ExpectExit(0)
+
+	h.Equal(t, "nodes", slices.Compact(c.ReadyOn("shop/web")), []string{"general-1", "n2"})
+	h.Equal(t, "nodes in all", len(c.Nodes()), 3)
+}
+
+func TestAPlaceholderPreemptsNoPodUnderAHighDefaultPriority(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(1, h.Labelled("pool=batch"))
+	c.AddNodes(1, h.Labelled(h.GroupLabel+"=general"), h.Capacity("cpu=4"))
+	c.Create(&schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: "low"}, Value: 100})
+	c.Deployment("shop/web", 2, h.On("n1", "n2"), h.Requests("cpu=3"), h.Spec(func(s *corev1.PodSpec) { s.PriorityClassName = "low" }))
+	c.Create(&schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: "usual"}, Value: 1000, GlobalDefault: true})
+	c.ClusterAutoscaler("general", 3)
+	seen := c.Observe()
+
+	c.Run("rollout", drainPool(c, "scaleUp: true"), "--yes").ExpectExit(0)
+
+	h.Equal(t, "pods that left a node", len(seen.Departures("shop/web")), 1)
+}
+
 func TestPlaceholdersNeedTheirOwnRightsAndPassAdmission(t *testing.T) {
 	t.Parallel()
 	c := fullGroup(t, 3)
 	c.Namespace("spare")
 	c.Kubectl("label", "namespace", "spare", "pod-security.kubernetes.io/enforce=restricted")
 	c.Check(drainPool(c, "scaleUp: true, placeholderNamespace: absent")).Expect("blocker", "forbidden", "").Mentions("placeholder", "absent")
+	c.Apply(`{apiVersion: v1, kind: LimitRange, metadata: {namespace: shop, name: small}, spec: {limits: [{type: Container, max: {cpu: 2}}]}}`)
+	c.Check(drainPool(c, "scaleUp: true, placeholderNamespace: shop")).Expect("blocker", "forbidden", "").Mentions("maximum cpu", "placeholderNamespace")
+	c.Kubectl("delete", "--namespace=shop", "limitrange/small")
 	if text := c.Run("rbac", drainPool(c, "")).ExpectExit(0).Stdout; strings.Contains(text, "nodepools") || strings.Contains(text, "scale-up") {
 		t.Errorf("a plan that does not scale up gets the rights for it:\n%s", text)
 	}
@@ -188,6 +227,28 @@ func TestRecreateWaitsForANewNodeThatIsWell(t *testing.T) {
 	h.Equal(t, "nodes", slices.Compact(c.ReadyOn("shop/web")), []string{"new1"})
 	h.Equal(t, "fewest Ready", seen.LowestReady("shop/web"), 1)
 	c.ExpectTaints("n2")
+}
+
+func TestANodeThatComesLateUnderTheOldNameIsNotDestroyedToo(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	poolOfOne(c)
+	c.Script("destroy.sh", h.ShellLine(c.KubectlCommand("delete", "node"))+` "$TAINTCTL_NODE"`)
+	plan := reservePool(c.CLI, `
+		onFailure: halt
+		gates: {soak: 0s}
+		steps: [each: {steps: [drain: {evict: all}, run: {command: [./destroy.sh], recreate: true}]}]`)
+	run := c.Start("rollout", plan, "--yes", "-o", "json")
+	run.AwaitEvent("waiting", "a node in the place of n1")
+	run.Signal(os.Interrupt)
+	run.Wait().ExpectExit(5)
+	c.AddNode("n1", h.Labelled("pool=batch"))
+	c.Deployment("shop/db", 1, h.On("n1"))
+
+	c.Run("rollout", plan, "--yes").ExpectExit(0)
+
+	h.Equal(t, "nodes", c.ReadyOn("shop/db"), []string{"n1"})
+	h.Equal(t, "evictions", c.Requests().Evictions().Names(), nil)
 }
 
 func TestRecreateDestroysNoNodeThatHasPods(t *testing.T) {

@@ -3,6 +3,7 @@ package drain
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -10,6 +11,7 @@ import (
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/placeholder"
 	"github.com/taintctl/taintctl/executor/internal/wait"
+	"github.com/taintctl/taintctl/internal/autoscaler"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/podfilter"
@@ -64,10 +66,11 @@ func (s seats) waits(snapshot *cluster.Snapshot) (waits []event.Wait) {
 
 // missing returns a placeholder for each of the moves that has no room.
 func (s scaling) missing(p *Pods, snapshot *cluster.Snapshot, planner placement.Planner, moves []placement.Move) (ask []*corev1.Pod) {
+	priority := sync.OnceValue(func() autoscaler.Priority { return autoscaler.LowestPriority(snapshot) })
 	for _, i := range planner.Missing(moves) {
 		old := moves[i].Old
 		if need, ok := podfilter.NeedOf(snapshot, p.wave.Action, old.Node, moves[i].New); ok && s.asked[old.UID] < mostAsked {
-			ask = append(ask, need.Placeholder(p.plan.Name, p.wave.Action, old.UID))
+			ask = append(ask, need.Placeholder(p.plan.Name, p.wave.Action, old.UID, priority()))
 		}
 	}
 	return ask

@@ -8,14 +8,10 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
-	"github.com/taintctl/taintctl/internal/autoscaler"
-	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/internal/retry"
@@ -132,21 +128,4 @@ func (s *Server) dryRun(ctx context.Context, trials []trial) []checks.Finding {
 		}
 	}
 	return findings
-}
-
-// dryRunPlaceholder puts a small placeholder to admission. A quota may still refuse a larger one.
-func (s *Server) dryRunPlaceholder(ctx context.Context, planName string, drain plan.Step) []checks.Finding {
-	small := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("128Mi")}
-	need := autoscaler.Need{Pod: &cluster.Pod{Spec: &cluster.Spec{Requests: small}}, Terms: [][]corev1.NodeSelectorRequirement{nil}}
-	pod := need.Placeholder(planName, drain, "dry-run")
-	err := s.Store.Retry.DoUntil(ctx, wallclock.Now(), func(ctx context.Context) error {
-		_, err := s.Store.API.CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-		return err
-	})
-	if err == nil || s.Store.Retry.Classify(err) != retry.Refused {
-		return nil
-	}
-	return []checks.Finding{failure.Blocker(checks.Forbidden, nil,
-		fmt.Sprintf("The API server refused a dry run of a placeholder pod in namespace %s\n%s", pod.Namespace, words.OneLine(err.Error())),
-		"set placeholderNamespace or placeholderImage on the drain to one that is allowed.")}
 }

@@ -99,9 +99,13 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 	} else {
 		known = append(known, savedKubelets(waves, targets)...)
 	}
-	preview.Report = c.Predict(record, precheck.Input{Waves: waves, Known: known})
+	var placeholders placeholderSample
+	preview.Report = c.Predict(record, precheck.Input{Waves: waves, Known: known, OnPlaceholder: placeholders.add})
 	if run.Idle = c.idle(run, patches, preview.Report); !run.Idle {
-		if findings = readGates(ctx, c.Queries); len(findings) > 0 {
+		if findings = readGates(ctx, c.Queries); c.Server != nil {
+			findings = append(findings, c.Server.dryRunPlaceholders(ctx, placeholders)...)
+		}
+		if len(findings) > 0 {
 			preview.Report = c.Predict(record, precheck.Input{Waves: waves, Known: append(known, findings...)})
 		}
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/lease"
 	"github.com/taintctl/taintctl/executor/internal/state"
-	"github.com/taintctl/taintctl/internal/autoscaler"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -84,11 +83,6 @@ func (s *Server) refusals(ctx context.Context, p *plan.Plan, namespaces []string
 	findings := forbidden(missing, s.Store.Namespace, severity)
 	if !lacks(missing, right{Verb: "patch", Resource: "nodes"}) {
 		findings = append(findings, s.dryRun(ctx, trials)...)
-	}
-	for _, step := range p.Actions() {
-		if step.ScaleUp && !lacks(missing, right{Verb: "create", Resource: "pods", Namespace: autoscaler.Namespace(step)}) {
-			findings = append(findings, s.dryRunPlaceholder(ctx, p.Name, step)...)
-		}
 	}
 	if p.Has(plan.StepDrain) {
 		// Discovery that fails proves nothing, and the first eviction would fail with its own reason.

@@ -18,8 +18,10 @@ type Hook struct {
 	Node  string `json:"node"`
 	// BootID is the node's before the command.
 	BootID string `json:"bootID,omitempty"`
-	// Reboot says that the command takes the machine down, perhaps for good.
+	// Reboot says that the command takes the machine down.
 	Reboot bool `json:"reboot,omitempty"`
+	// Recreate says that it does so for good.
+	Recreate bool `json:"recreate,omitempty"`
 	// Agents are the pods that the node must bring back. They are dropped once it has.
 	Agents gates.Agents `json:"agents,omitempty"`
 	// Exited says that the command exited 0, and Succeeded that the node is well again too.
@@ -65,7 +67,7 @@ func (r *Record) StartHooks(w plan.Wave, get func(name string) *corev1.Node) (op
 				open = append(open, r.Hooks[i])
 			}
 		case node != nil:
-			h := &Hook{Step: w.Step, Inner: w.Inner, Node: name, BootID: node.Status.NodeInfo.BootID, Reboot: w.Action.TakesDown()}
+			h := &Hook{Step: w.Step, Inner: w.Inner, Node: name, BootID: node.Status.NodeInfo.BootID, Reboot: w.Action.TakesDown(), Recreate: w.Action.Recreate}
 			// What an earlier hook, or an earlier try of this one, has stopped must come back too.
 			for _, earlier := range r.Hooks {
 				if earlier.Node == name {
@@ -89,6 +91,11 @@ func (r *Record) UnfinishedHooks() []string {
 // RebootingNodes lists those of them whose hook reboots.
 func (r *Record) RebootingNodes() []string {
 	return r.hookNodes(func(h *Hook) bool { return h.Reboot && !h.Succeeded })
+}
+
+// NoteDestroyed notes as gone the nodes of unfinished recreate hooks for which isGone holds. Their commands must not run again: another machine may have the name by then.
+func (r *Record) NoteDestroyed(isGone func(*Hook) bool) {
+	r.Gone = append(r.Gone, r.hookNodes(func(h *Hook) bool { return h.Recreate && !h.Succeeded && isGone(h) })...)
 }
 
 // UnprovedNodes lists the nodes whose latest hook may have stopped their kubelet on purpose.

@@ -199,6 +199,11 @@ func (r *Record) NoteGone(node string) { r.Gone = append(r.Gone, node) }
 
 // NoteReplaced notes as gone the targets whose name another Node has taken, other than in their own reboot.
 func (r *Record) NoteReplaced(snapshot *cluster.Snapshot) {
+	// A hook that has exited, and whose node has yet to be replaced, is still awaited.
+	r.NoteDestroyed(func(h *Hook) bool {
+		node := snapshot.Node(h.Node)
+		return node == nil && !h.Exited || node != nil && r.Baseline.Replaced(node)
+	})
 	for _, name := range names.Without(r.Targets, slices.Concat(r.Gone, r.RebootingNodes())) {
 		if node := snapshot.Node(name); node != nil && r.Baseline.Replaced(node) {
 			r.NoteGone(name)

@@ -27,10 +27,11 @@ var trace = flag.String("trace", "", "a folder with the openb trace, to draw the
 type way struct{ name, steps string }
 
 const (
-	inOneWave  = "one wave"
-	withSteer  = "node by node, steer"
-	inAnEach   = "each"
-	drainLimit = "timeout: 25s"
+	inOneWave = "one wave"
+	withSteer = "node by node, steer"
+	inAnEach  = "each"
+	// drainLimit ends a drain that is stuck, and leaves a busy machine time for one that is not.
+	drainLimit = "timeout: 1m"
 )
 
 func ways() []way {
