@@ -16,11 +16,11 @@ import (
 )
 
 // fullGroup has n1, in the pool, and n2 in a node group that may grow to the maximum. Each is full with one replica of shop/web.
-func fullGroup(t *testing.T, maximum int, options ...h.Option) *h.Cluster {
+func fullGroup(t *testing.T, maximum int) *h.Cluster {
 	c := h.New(t)
 	c.AddNodes(1, h.Labelled("pool=batch"), h.Capacity("cpu=4"))
 	c.AddNodes(1, h.Labelled(h.GroupLabel+"=general"), h.Capacity("cpu=4"))
-	c.Deployment("shop/web", 2, append([]h.Option{h.On("n1", "n2"), h.Requests("cpu=3")}, options...)...)
+	c.Deployment("shop/web", 2, h.On("n1", "n2"), h.Requests("cpu=3"))
 	c.ClusterAutoscaler("general", maximum)
 	return c
 }

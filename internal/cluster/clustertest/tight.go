@@ -100,7 +100,7 @@ func (a TightApp) admits(on []int, node int) bool {
 	for _, other := range on {
 		inZone[other%zones]++
 	}
-	return !(a.Apart && slices.Contains(on, node)) && !(a.Spread && inZone[node%zones] > slices.Min(inZone[:]))
+	return (!a.Apart || !slices.Contains(on, node)) && (!a.Spread || inZone[node%zones] == slices.Min(inZone[:]))
 }
 
 // Drainable tries every way to put the targets' pods on the other nodes. It shares no code with the product.
