@@ -85,7 +85,7 @@ func withAutoscaler(f *facts, u unplacedPod, msg message) message {
 	if len(u.noNewNode) > 0 {
 		msg.detail = append(msg.detail, "no new node can come:")
 		msg.detail = append(msg.detail, u.noNewNode...)
-		if u.verdict.LacksRoom {
+		if msg.fix = "lift what keeps a node from coming, or " + msg.fix; u.verdict.LacksRoom {
 			msg.fix, msg.waivable = "lift what keeps a node from coming, or take fewer nodes out.", false
 		}
 		return msg
