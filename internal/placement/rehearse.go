@@ -67,7 +67,8 @@ func (p Planner) packing(legs []*leg) (nodes []string, cutShort bool) {
 }
 
 func (p Planner) playAll(legs []*leg) []Risk {
-	const atRandom = 6
+	// A gamble may lie at the end of a rare path. The plays that look for it leave most of the effort to other searches.
+	const atRandom, enough = 100, modelEffort / 4
 	spreading := func(l *leg, nodes nodeSet) int {
 		node, _ := p.Model.choose(l.pod, nodes)
 		return node
@@ -80,7 +81,7 @@ func (p Planner) playAll(legs []*leg) []Risk {
 		risks = p.play(legs, packing)
 	}
 	random := rand.New(rand.NewPCG(1, 1))
-	for i := 0; i < atRandom && len(risks) == 0 && len(legs) <= horizon && !p.Model.exhausted(); i++ {
+	for i := 0; i < atRandom && len(risks) == 0 && len(legs) <= horizon && p.Model.effort < enough; i++ {
 		risks = p.play(legs, func(_ *leg, nodes nodeSet) int { return slices.Collect(nodes.members())[random.IntN(nodes.size())] })
 	}
 	return risks
