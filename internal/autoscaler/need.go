@@ -14,13 +14,13 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-// ScalesUp reports whether any drain of the plan does.
-func ScalesUp(p *plan.Plan) bool {
+// scalesUp reports whether any drain of the plan does.
+func scalesUp(p *plan.Plan) bool {
 	return slices.ContainsFunc(p.Actions(), func(s plan.Step) bool { return s.ScaleUp })
 }
 
 // AwaitsNewNodes reports whether a run that destroys a machine waits for another to match the plan's selector.
-func AwaitsNewNodes(p *plan.Plan) bool { return len(p.Nodes.Names) == 0 && !ScalesUp(p) }
+func AwaitsNewNodes(p *plan.Plan) bool { return len(p.Nodes.Names) == 0 && !scalesUp(p) }
 
 // Need is what a pod asks of a new node.
 type Need struct {

@@ -10,7 +10,6 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	resourcev1 "k8s.io/api/resource/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/taintctl/taintctl/internal/autoscaler"
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -22,7 +21,7 @@ import (
 // Rules are those for a ClusterRole, for a Role in the state namespace, and for one in that of the nodes' Leases.
 type Rules struct {
 	Cluster, State, NodeLeases []rbacv1.PolicyRule
-	// ScaleUp has, by namespace, those for placeholders and for the status of Cluster Autoscaler.
+	// ScaleUp has, by namespace, those for placeholders.
 	ScaleUp map[string][]rbacv1.PolicyRule
 }
 
@@ -30,7 +29,10 @@ type Rules struct {
 func ToRun(p *plan.Plan) Rules {
 	rules := append(reads(), rule("", "nodes", "get", "patch"), rule("", "events", "create"), rule(resourcev1.GroupName, string(cluster.DeviceClasses), "list"))
 	if p.Has(plan.StepDrain) {
-		rules = append(rules, rule("", "pods/eviction", "create"), rule("", "services", "list"))
+		// Whether an autoscaler could add a node decides the fix for a pod that has no room.
+		status := rule("", string(cluster.ConfigMaps), "list")
+		status.ResourceNames = []string{cluster.AutoscalerStatus}
+		rules = append(rules, rule("", "pods/eviction", "create"), rule("", "services", "list"), rule("karpenter.sh", string(cluster.NodePools), "list"), status)
 	}
 	if slices.ContainsFunc(p.Actions(), func(s plan.Step) bool { return s.Surge }) {
 		rules = append(rules, rule(appsv1.GroupName, "deployments", "patch"))
@@ -49,11 +51,6 @@ func ToRun(p *plan.Plan) Rules {
 		state = append(state, ownRule(other, "", "configmaps", "get"), ownRule(other, coordinationv1.GroupName, "leases", "get"))
 	}
 	scaleUp := map[string][]rbacv1.PolicyRule{}
-	if autoscaler.ScalesUp(p) {
-		status := rule("", string(cluster.ConfigMaps), "list")
-		status.ResourceNames = []string{cluster.AutoscalerStatus}
-		rules, scaleUp[metav1.NamespaceSystem] = append(rules, rule("karpenter.sh", string(cluster.NodePools), "list")), []rbacv1.PolicyRule{status}
-	}
 	for _, namespace := range autoscaler.Namespaces(p) {
 		scaleUp[namespace] = append(scaleUp[namespace], rule("", "pods", "create", "delete"))
 	}
@@ -78,13 +75,7 @@ func ToCheck(p *plan.Plan) Rules {
 		return kept
 	}
 	rules := ToOperate(p)
-	scaleUp := map[string][]rbacv1.PolicyRule{}
-	for namespace, all := range rules.ScaleUp {
-		if kept := reading(all); len(kept) > 0 {
-			scaleUp[namespace] = kept
-		}
-	}
-	return Rules{Cluster: reading(rules.Cluster), State: reading(rules.State), NodeLeases: rules.NodeLeases, ScaleUp: scaleUp}
+	return Rules{Cluster: reading(rules.Cluster), State: reading(rules.State), NodeLeases: rules.NodeLeases}
 }
 
 // reads covers all that a snapshot is made of, a rule for each API group.

@@ -49,8 +49,9 @@ func TestReleasedRolesRunTheirPlans(t *testing.T) {
 		}
 		cli.Run("rollback", "reserve-batch", "--yes").ExpectExit(0)
 		c.ExpectNodeStates(before)
+		readSinceTheRelease := []string{"services", "deviceclasses", "nodepools"}
 		h.Equal(t, "other forbidden requests", c.Requests().Where(func(r h.Request) bool {
-			return r.Code == http.StatusForbidden && r.Resource != "services" && r.Namespace != corev1.NamespaceNodeLease
+			return r.Code == http.StatusForbidden && !slices.Contains(readSinceTheRelease, r.Resource) && r.Namespace != corev1.NamespaceNodeLease
 		}), nil)
 	})
 }

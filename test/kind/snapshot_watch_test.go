@@ -60,9 +60,10 @@ func TestSyncSeesArrivalsAndDeletionsWithOneRequest(t *testing.T) {
 	c.AddNodes(2)
 	proxy := c.Proxy()
 	watcher := watchAs(t, proxy.CLI)
-	kinds := len(live.Reads(live.Options{Events: true}))
+	// A list and a watch of each kind, and a list of the DeviceClasses.
+	toLoad := 2*len(live.Reads(live.Options{Events: true})) + 1
 	all := func(harness.Call) bool { return true }
-	harness.Equal(t, "requests to list and watch", len(proxy.Calls(all)), 2*kinds)
+	harness.Equal(t, "requests to list and watch", len(proxy.Calls(all)), toLoad)
 
 	const rounds = 10
 	for i := range rounds {
@@ -74,7 +75,7 @@ func TestSyncSeesArrivalsAndDeletionsWithOneRequest(t *testing.T) {
 		mustSync(t, watcher, live.Scope{PodsIn: []string{"shop"}})
 		harness.Equal(t, "pods after a deletion", watchedOnN1(watcher), nil)
 	}
-	harness.Equal(t, "requests in all", len(proxy.Calls(all)), 2*kinds+2*rounds)
+	harness.Equal(t, "requests in all", len(proxy.Calls(all)), toLoad+2*rounds)
 
 	c.EditNode("n2", harness.Labelled("pool=batch"), harness.Tainted("a=b:NoSchedule"))
 	mustSync(t, watcher, live.Scope{Nodes: true, NodeSelector: "pool=batch", Pending: true})

@@ -92,7 +92,7 @@ func (s *Server) missingRights(ctx context.Context, p *plan.Plan, namespaces []s
 	rules := rbac.ToRun(p)
 	rights := slices.Concat(expandRules(rules.Cluster, ""), expandRules(rules.State, s.Store.Namespace))
 	for _, namespace := range autoscaler.Namespaces(p) {
-		rights = append(rights, slices.DeleteFunc(expandRules(rules.ScaleUp[namespace], namespace), func(r right) bool { return r.Resource != "pods" })...)
+		rights = append(rights, expandRules(rules.ScaleUp[namespace], namespace)...)
 	}
 	refused, err := s.refused(ctx, rights)
 	if err != nil {
