@@ -93,7 +93,7 @@ bin/sandbox:
 
 # See docs/performance.md. ROW is one row, or several with | between.
 .PHONY: bench bench-largest
-ROW ?= Drain|SlowDrain|OneAtATime|Taint|Check
+ROW ?= Drain|SlowDrain|OneAtATime|Taint|Check|Fleet
 RUNS ?= 3
 BENCH = $(GO) test ./test/bench -run '^$$' -benchtime 1x -timeout 1h -runs $(RUNS) $(if $(SMALL),-small)
 bench: servers

@@ -53,6 +53,8 @@ const (
 	GateFiring        Code = "gate-firing"
 	TaintRemains      Code = "taint-remains"
 	TargetOut         Code = "target-out"
+	ExceedsWindow     Code = "exceeds-window"
+	NoBatchLabel      Code = "no-batch-label"
 	NoPods            Code = "no-pods"
 	Unchecked         Code = "unchecked"
 )

@@ -1,6 +1,10 @@
 package checks
 
-import "github.com/taintctl/taintctl/plan"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/taintctl/taintctl/plan"
+)
 
 // Verdict says whether a plan may start.
 type Verdict string
@@ -23,8 +27,19 @@ type Report struct {
 	Room     []Room      `json:"room"`
 	// Landings sums up Moves by where they have room.
 	Landings []Landing `json:"landings"`
+	// MinDuration is what the plan's own soaks, pauses and holds add up to. Moving pods and running hooks come on top.
+	MinDuration metav1.Duration `json:"minDuration"`
+	// Skipped has the targets that limits.maxSkipped sets aside. Waves leaves them out, and their blockers are warnings.
+	Skipped []Skip `json:"skipped,omitempty"`
 	// Stays lists the pods on targets that are not in Moves.
 	Stays []Stay `json:"-"`
+}
+
+// Skip is a target that is set aside because its own pods block its drain.
+type Skip struct {
+	Node string `json:"node"`
+	// Cause is one line.
+	Cause string `json:"cause"`
 }
 
 // Move is a pod that a drain takes off a target.

@@ -37,6 +37,12 @@ type (
 	Reason          = event.Reason
 	State           = event.State
 	Status          = event.Status
+	RunSummary      = event.RunSummary
+	RunReport       = event.RunReport
+	RunLog          = event.RunLog
+	Action          = event.Action
+	NodeTimes       = event.NodeTimes
+	WorkloadMoves   = event.WorkloadMoves
 	Command         = event.Command
 )
 
@@ -53,6 +59,8 @@ const (
 	NodeGone           = event.NodeGone
 	NodeRestored       = event.NodeRestored
 	NodeKept           = event.NodeKept
+	NodeSkipped        = event.NodeSkipped
+	NodePassedOver     = event.NodePassedOver
 	PodEvicted         = event.PodEvicted
 	PodSurging         = event.PodSurging
 	PodGone            = event.PodGone
@@ -66,6 +74,7 @@ const (
 	Declined           = event.Declined
 	RolledBack         = event.RolledBack
 	Stopped            = event.Stopped
+	Partial            = event.Partial
 	ReasonAborted      = event.ReasonAborted
 	ReasonAnswer       = event.ReasonAnswer
 	ReasonAPI          = event.ReasonAPI
@@ -80,6 +89,7 @@ const (
 	ReasonLoadBalancer = event.ReasonLoadBalancer
 	ReasonLock         = event.ReasonLock
 	ReasonNode         = event.ReasonNode
+	ReasonNotify       = event.ReasonNotify
 	ReasonOperator     = event.ReasonOperator
 	ReasonOrder        = event.ReasonOrder
 	ReasonPace         = event.ReasonPace
@@ -91,6 +101,7 @@ const (
 	ReasonRecord       = event.ReasonRecord
 	ReasonReplacement  = event.ReasonReplacement
 	ReasonRoom         = event.ReasonRoom
+	ReasonSkipped      = event.ReasonSkipped
 	ReasonSoak         = event.ReasonSoak
 	ReasonTerminating  = event.ReasonTerminating
 	ReasonTurn         = event.ReasonTurn
@@ -105,6 +116,7 @@ const (
 	StateStopped       = event.StateStopped
 	StateUnknown       = event.StateUnknown
 	StateSucceeded     = event.StateSucceeded
+	StatePartial       = event.StatePartial
 	StateRolledBack    = event.StateRolledBack
 	Pause              = event.Pause
 	Continue           = event.Continue

@@ -16,6 +16,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/executor/internal/history"
+	"github.com/taintctl/taintctl/executor/internal/hookpod"
 	"github.com/taintctl/taintctl/executor/internal/lease"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
 	"github.com/taintctl/taintctl/executor/internal/placeholder"
@@ -49,20 +51,23 @@ type connection struct {
 	store    state.Store
 	leases   lease.Client
 	progress *lease.Progress
+	log      *history.Log
 }
 
 func newConnection(c Config, name string, publish func(EventData)) *connection {
 	progress, namespace := &lease.Progress{}, cmp.Or(c.StateNamespace, metav1.NamespaceSystem)
+	clock := &wallclock.Server{}
+	log := history.New(clock)
 	emit := func(data EventData) {
 		progress.Observe(data)
+		log.Observe(data)
 		publish(data)
 	}
 	policy := &retry.Policy{Final: failure.IsVerdict, OnDelay: func(err error) {
 		emit(Notice{Reason: ReasonAPI, Message: "trying again: " + err.Error()})
 	}}
-	clock := &wallclock.Server{}
 	return &connection{
-		config: c, emit: emit, clock: clock, retry: policy, waiter: wait.New(policy, emit), progress: progress,
+		config: c, emit: emit, clock: clock, retry: policy, waiter: wait.New(policy, emit), progress: progress, log: log,
 		store:  state.Store{API: c.Client, Retry: policy, Namespace: namespace},
 		leases: lease.Client{API: c.Client, Retry: policy, Namespace: namespace, Plan: name, Now: wallclock.Now, Clock: clock},
 	}
@@ -121,7 +126,7 @@ func (c *connection) acquire(ctx context.Context, free *coordinationv1.Lease, ho
 		return writers{}, err
 	}
 	return writers{
-		journal: &state.Journal{Record: record, Plan: c.leases.Plan, Store: c.store, Lock: lock, Clock: c.clock, Emit: c.emit},
+		journal: &state.Journal{Record: record, Plan: c.leases.Plan, Store: c.store, Lock: lock, Clock: c.clock, Log: c.log, Emit: c.emit},
 		patcher: &nodes.Patcher{API: client, Retry: c.retry, Lock: lock, Cache: cache, Events: nodes.NewEvents(ctx, client, lock, c.clock)},
 	}, nil
 }
@@ -133,4 +138,9 @@ func (w writers) release(ctx context.Context) {
 
 func (w writers) placeholders(watcher *live.Watcher) *placeholder.Client {
 	return &placeholder.Client{Plan: w.journal.Plan, API: w.patcher.API, Retry: w.patcher.Retry, Lock: w.journal.Lock, Cluster: watcher}
+}
+
+func (w writers) hookPods(watcher *live.Watcher) *hookpod.Client {
+	j := w.journal
+	return &hookpod.Client{Plan: j.Plan, Namespace: j.Store.Namespace, API: w.patcher.API, Retry: w.patcher.Retry, Lock: j.Lock, Cluster: watcher, Emit: j.Emit}
 }

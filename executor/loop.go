@@ -3,6 +3,7 @@ package executor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -16,37 +17,59 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-// runWaves is the run loop.
-func runWaves(ctx context.Context, p *parts) error {
-	if err := p.loans.Clear(ctx); err != nil {
+// runPlan goes through the waves, and through them again for the nodes that were set aside.
+func runPlan(ctx context.Context, p *parts) error {
+	p.launcher.Pods.Clear(ctx)
+	if err := cmp.Or(p.loans.Clear(ctx), putBack(ctx, p, p.record.LeftOut.SkippedNodes(), NodeSkipped)); err != nil {
 		return err
 	}
-	waves, kinds := p.plan.Waves(p.record.Targets), steps()
-	for resumed := p.resumes; p.record.Wave < len(waves); resumed = false {
+	if err := runWaves(ctx, p, p.resumes); err != nil || !retrySkipped(p) {
+		return err
+	}
+	return runWaves(ctx, p, false)
+}
+
+// runWaves is the run loop. resumed says that part of the first wave may be done already.
+func runWaves(ctx context.Context, p *parts, resumed bool) error {
+	for waves := p.record.Waves(p.plan); p.record.Wave < len(waves); {
 		w, err := enterWave(ctx, p, waves[p.record.Wave])
 		if err != nil {
 			return err
 		}
-		p.monitor.EnterWave(w)
-		p.emit(WaveStarted{Wave: w})
-		worked := false
-		if run := kinds[w.Action.Kind]; run == nil {
-			err = fmt.Errorf("step %q cannot be run", w.Action.Kind)
-		} else if w.Batch == 0 || len(w.Nodes) > 0 {
-			worked, err = run(ctx, p, w, resumed)
+		if len(w.Nodes) > 0 || !p.record.LeftOut.Retrying() {
+			err = runWave(ctx, p, w, resumed)
+		}
+		// A drain that has set some of its nodes aside starts again without them.
+		if stuck, ok := errors.AsType[*skipError](err); ok {
+			resumed, err = true, skipInWave(ctx, p, w, stuck.nodes)
+		} else if resumed = false; err == nil {
+			p.record.FinishWave(p.plan, w)
 		}
 		if err != nil {
 			return err
 		}
-		p.emit(WaveFinished{Index: w.Index, Skipped: !worked})
-		p.cluster.View(p.record.CoverReplacements)
-		p.record.FinishWave(p.plan, w)
 	}
 	return nil
 }
 
+func runWave(ctx context.Context, p *parts, w plan.Wave, resumed bool) (err error) {
+	p.monitor.EnterWave(w)
+	p.emit(WaveStarted{Wave: w})
+	worked := false
+	if run := steps()[w.Action.Kind]; run == nil {
+		err = fmt.Errorf("step %q cannot be run", w.Action.Kind)
+	} else if w.Batch == 0 || len(w.Nodes) > 0 {
+		worked, err = run(ctx, p, w, resumed)
+	}
+	if err == nil {
+		p.emit(WaveFinished{Index: w.Index, Skipped: !worked})
+		p.cluster.View(p.record.CoverReplacements)
+	}
+	return err
+}
+
 // enterWave holds for the operator if asked, and narrows the wave to the nodes that it is for now.
-// Between batches it minds the window and limits.maxUnavailable.
+// Between batches it minds the window, when and limits.maxUnavailable.
 func enterWave(ctx context.Context, p *parts, w plan.Wave) (_ plan.Wave, err error) {
 	for err == nil && p.pauser.request.on() {
 		if err = p.pauser.awaitOperator(ctx, pauseTimeout, nil); err == nil {
@@ -59,7 +82,13 @@ func enterWave(ctx context.Context, p *parts, w plan.Wave) (_ plan.Wave, err err
 	if window, now := p.plan.Window, p.clock.Now(); !p.record.InBatch() && !window.Open(now) {
 		return w, failure.Stop(ReasonWindow, fmt.Sprintf("the window (%s) has closed; it next opens %s", window, words.Moment(window.Next(now))))
 	}
-	return p.record.EnterWave(p.plan, w, func(batch []string) ([]string, error) { return admit(ctx, p, batch) })
+	return p.record.EnterWave(p.plan, w, func(batch []string) ([]string, error) {
+		taken, err := askWhen(ctx, p, w.Step, batch)
+		if err != nil {
+			return nil, err
+		}
+		return admit(ctx, p, taken)
+	})
 }
 
 // admit returns as many of the batch's nodes as limits.maxUnavailable lets out, and waits if that is none.
@@ -108,6 +137,8 @@ func finish(ctx context.Context, p *parts) error {
 	if _, err := p.writer.apply(ctx, swept, func(e *mark.Editor) *nodeedit.Conflict { e.Forget(); return nil }, done); err != nil {
 		return err
 	}
-	p.record.End(StateSucceeded, nil)
+	if p.record.End(StateSucceeded, nil); len(p.record.LeftOut.Skipped) > 0 {
+		p.record.End(StatePartial, nil)
+	}
 	return p.journal.Checkpoint(ctx)
 }

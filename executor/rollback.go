@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/executor/internal/history"
 	"github.com/taintctl/taintctl/executor/internal/lease"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
 	"github.com/taintctl/taintctl/executor/internal/rollback"
@@ -72,7 +73,7 @@ func rollBack(ctx context.Context, conn *connection, run *Run, o RollbackOptions
 		return Result{}, err
 	}
 
-	w, err := conn.acquire(ctx, free, lease.Holder{OnCommand: func(Command) {}, OnLost: func(error) {}}, record, changes.Nodes)
+	w, err := conn.acquire(ctx, free, lease.Holder{OnCommand: func(Command, string) {}, OnLost: func(error) {}}, record, changes.Nodes)
 	if err != nil {
 		return Result{}, err
 	}
@@ -87,6 +88,8 @@ func rollBack(ctx context.Context, conn *connection, run *Run, o RollbackOptions
 	if record.TakeOverToUndo(operator, chosen.Run); len(preview.Nodes) > 0 {
 		record.NoteChange()
 	}
+	conn.log.Begin(record.Log, history.Rollback, operator)
+	w.hookPods(watcher).Clear(context.WithoutCancel(ctx))
 	undo, pending := &rollback.Rollback{Changes: changes, Journal: w.journal, Patcher: w.patcher, Placeholders: w.placeholders(watcher), Emit: conn.emit}, changes.PendingPods()
 	undo.Run(context.WithoutCancel(ctx), failure.Because(ReasonOperator, "asked for by "+operator))
 	undo.AwaitPods(ctx, conn.waiter, pending, timeout)

@@ -12,11 +12,13 @@ import (
 	"github.com/taintctl/taintctl/checks/precheck"
 	"github.com/taintctl/taintctl/executor/internal/drain"
 	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/executor/internal/history"
 	"github.com/taintctl/taintctl/executor/internal/hook"
 	"github.com/taintctl/taintctl/executor/internal/lease"
 	"github.com/taintctl/taintctl/executor/internal/monitor"
 	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
+	"github.com/taintctl/taintctl/executor/internal/notify"
 	"github.com/taintctl/taintctl/executor/internal/preflight"
 	"github.com/taintctl/taintctl/executor/internal/prometheus"
 	"github.com/taintctl/taintctl/executor/internal/rollback"
@@ -40,7 +42,8 @@ type RolloutOptions struct {
 	// RetryHooks runs again the hooks that have no recorded success.
 	RetryHooks bool
 	// Amend resumes an unfinished run that has the same name, nodes and taints and no hook, whatever else has changed.
-	// It then goes through the plan from its first wave. Without Amend, only the waivers may differ.
+	// It then goes through the plan from its first wave. Without Amend, only timeouts, soaks, gates, limits,
+	// the window, waivers and notifications may differ.
 	Amend bool
 }
 
@@ -52,12 +55,23 @@ func Rollout(ctx context.Context, c Config, p *plan.Plan, o RolloutOptions) *Run
 	if err != nil {
 		return run.start(ctx, "", func() (Result, error) { return Result{}, err })
 	}
-	conn := newConnection(c, p.Name, run.events.put)
+	notifier := notify.New(p, run.events.put)
+	run.onEnd = func(result Result) {
+		notifier.Observe(result, wallclock.Now())
+		notifier.Close()
+	}
+	conn := newConnection(c, p.Name, func(data EventData) {
+		run.events.put(data)
+		notifier.Observe(data, wallclock.Now())
+	})
 	conn.retry.Timeout = p.Gates.Timeout
 	r := &rollout{plan: p, options: o, run: run, conn: conn, pause: &pauseRequest{emit: conn.emit}}
 	abort := run.steer
-	run.steer = func(command Command) {
-		abort(command)
+	run.steer = func(command Command, by string) {
+		if slices.Contains([]Command{Pause, Continue, Abort}, command) {
+			conn.log.Note(string(command), by)
+		}
+		abort(command, by)
 		r.pause.steer(command)
 		conn.waiter.Wake()
 	}
@@ -132,7 +146,7 @@ func (r *rollout) main(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	p := r.wire(w)
-	result := r.conclude(ctx, p, runWaves(ctx, p))
+	result := r.conclude(ctx, p, runPlan(ctx, p))
 	result.Elapsed = wallclock.Now().Sub(began)
 	return result, nil
 }
@@ -166,6 +180,11 @@ func (r *rollout) begin(ctx context.Context, journal *state.Journal) error {
 	record := journal.Record
 	r.cluster.View(func(snapshot *cluster.Snapshot) { record.Begin(journal.Lock.Identity(), snapshot, r.conn.clock.Now()) })
 	r.nodes.Identify(record.Baseline.UIDs)
+	action := history.Start
+	if r.outlook.Resumes {
+		action = history.Resume
+	}
+	journal.Log.Begin(record.Log, action, record.By)
 	if err := journal.Checkpoint(ctx); err != nil {
 		if cause := failure.CauseOf(ctx, err); cause.Reason == ReasonLock {
 			return failure.BlockedBy(checks.NodeClaimed, nil, fmt.Sprintf("Plan %s was run since this preview was made\n%s", r.plan.Name, cause.Message),
@@ -203,9 +222,10 @@ func (r *rollout) wire(w writers) *parts {
 	edits := nodeedit.Edits{Plan: r.plan, StateNamespace: conn.store.Namespace}
 	return &parts{
 		plan: r.plan, record: record, idle: r.outlook.Idle, resumes: r.outlook.Resumes, clock: conn.clock, emit: conn.emit,
-		cluster: r.cluster, nodes: r.nodes, waiter: conn.waiter, journal: w.journal, checker: r.checker, monitor: gates, processes: &r.run.processes,
-		edits:  edits,
-		writer: nodeWriter{journal: w.journal, patcher: w.patcher, claims: r.checker.Server.Claims, emit: conn.emit},
+		cluster: r.cluster, nodes: r.nodes, waiter: conn.waiter, journal: w.journal, checker: r.checker, monitor: gates,
+		launcher: hook.Launcher{Plan: r.plan, Processes: &r.run.processes, Pods: w.hookPods(r.cluster), Emit: conn.emit},
+		edits:    edits,
+		writer:   nodeWriter{journal: w.journal, patcher: w.patcher, claims: r.checker.Server.Claims, emit: conn.emit},
 		loans: drain.Loans{
 			Steering: &nodes.Loans{Loan: edits.Steering(), Journal: w.journal, Patcher: w.patcher}, Protection: &nodes.Loans{Loan: edits.Protection(), Journal: w.journal, Patcher: w.patcher},
 			Placeholders: w.placeholders(r.cluster),
@@ -218,7 +238,9 @@ func (r *rollout) wire(w writers) *parts {
 func (r *rollout) conclude(ctx context.Context, p *parts, err error) Result {
 	record, uncancelled := p.record, context.WithoutCancel(ctx)
 	if err == nil {
-		if err = finish(uncancelled, p); err == nil {
+		if err = finish(uncancelled, p); err == nil && record.State == StatePartial {
+			return r.result(Partial, nil)
+		} else if err == nil {
 			return r.result(Succeeded, nil)
 		}
 		// The work is sound and only its bookkeeping is not: that is no reason to undo it.
@@ -252,6 +274,7 @@ func (r *rollout) result(outcome Outcome, cause *Cause) Result {
 		Outcome: outcome, Name: r.plan.Name, Run: record.Run, Cause: cause, Resumable: outcome == Stopped,
 		Changed: status.ChangesOf(r.nodes.List(record.Targets), r.plan.Name, record.Run),
 		Done:    record.DoneNodes(), Gone: record.Gone, UnfinishedHooks: record.HooksToRetry(), Moved: record.Moved,
+		Skipped: record.LeftOut.Skipped, PassedOver: record.LeftOut.PassedOver(),
 	}
 	result.Unchanged = outcome == Stopped && record.LastChange != record.Run && record.Moved == 0 && len(record.Hooks) == 0
 	var changed []string

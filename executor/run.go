@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -11,10 +12,13 @@ import (
 // Run is a rollout or a rollback in progress. Its methods may be called at any
 // time and from any goroutine, and only Result blocks.
 type Run struct {
-	events    *queue
-	steer     func(Command)
+	events *queue
+	// steer takes a command, and who sent it if that is another process.
+	steer     func(command Command, by string)
 	cancel    context.CancelCauseFunc
 	processes process.Runner
+	// onEnd, if set, gets the result before the stream does.
+	onEnd func(Result)
 
 	confirm   sync.Once
 	confirmed chan struct{}
@@ -27,9 +31,9 @@ type Run struct {
 func newRun(ctx context.Context) (*Run, context.Context) {
 	r := &Run{events: newQueue(), confirmed: make(chan struct{}), ended: make(chan struct{})}
 	ctx, r.cancel = context.WithCancelCause(ctx)
-	r.steer = func(command Command) {
+	r.steer = func(command Command, by string) {
 		if command == Abort {
-			r.cancel(failure.Because(ReasonAborted, "aborted by the operator"))
+			r.cancel(failure.Because(ReasonAborted, "aborted by "+cmp.Or(by, "the operator")))
 		}
 	}
 	return r, ctx
@@ -42,7 +46,9 @@ func (r *Run) start(ctx context.Context, name string, work func() (Result, error
 		if r.result, err = work(); err != nil {
 			r.result = failure.Unstarted(ctx, name, err)
 		}
-		r.cancel(nil)
+		if r.cancel(nil); r.onEnd != nil {
+			r.onEnd(r.result)
+		}
 		r.events.put(r.result)
 		close(r.ended)
 	}()
@@ -74,13 +80,13 @@ func (r *Run) Result() Result {
 func (r *Run) Confirm() { r.confirm.Do(func() { close(r.confirmed) }) }
 
 // Pause holds the run at its next safe point, with the gates watching.
-func (r *Run) Pause() { r.steer(Pause) }
+func (r *Run) Pause() { r.steer(Pause, "") }
 
 // Continue ends a pause.
-func (r *Run) Continue() { r.steer(Continue) }
+func (r *Run) Continue() { r.steer(Continue, "") }
 
 // Abort rolls the run back, whatever onFailure says. Before Confirm it declines.
-func (r *Run) Abort() { r.steer(Abort) }
+func (r *Run) Abort() { r.steer(Abort, "") }
 
 // Kill ends the running hooks and gate commands at once. It is for a process that is about to exit.
 func (r *Run) Kill() { r.processes.Kill() }

@@ -19,12 +19,21 @@ func Runs(ctx context.Context, c Config) ([]Status, error) {
 	return status.List(ctx, conn.store, conn.leases)
 }
 
+// Report returns the account of one of the last ten runs of the named plan, or with no ID of its latest.
+func Report(ctx context.Context, c Config, name, run string) (RunReport, error) {
+	conn := newConnection(c, name, func(EventData) {})
+	if _, err := conn.connect(ctx, ""); err != nil {
+		return RunReport{}, err
+	}
+	return status.Report(ctx, conn.store, conn.leases, run)
+}
+
 // Follow reports, in the same events, on a run that another process drives; Pause, Continue
 // and Abort steer it from afar. It ends with the run, or when ctx does (with outcome Stopped and no effect on the run).
 func Follow(ctx context.Context, c Config, name string) *Run {
 	run, ctx := newRun(ctx)
 	conn := newConnection(c, name, run.events.put)
-	run.steer = func(command Command) {
+	run.steer = func(command Command, _ string) {
 		go func() {
 			if err := Steer(ctx, c, name, command); err != nil {
 				conn.emit(Notice{Reason: ReasonOperator, Message: err.Error()})
@@ -55,7 +64,7 @@ func Steer(ctx context.Context, c Config, name string, command Command) error {
 	if record != nil && record.State == StateRollingBack && command != Abort {
 		return &InputError{Err: fmt.Errorf("%s is rolling back, which cannot be paused or continued", name)}
 	}
-	switch err := conn.leases.Send(ctx, conn.waiter, command); {
+	switch err := conn.leases.Send(ctx, conn.waiter, command, lease.Identity(ctx, c.Client)); {
 	case !errors.Is(err, lease.ErrNoHolder):
 		return err
 	case found.Version == "":

@@ -39,7 +39,7 @@ func drainStep(ctx context.Context, p *parts, w plan.Wave, resumed bool) (bool, 
 
 	pods := drain.NewPods(p.plan, w, p.record, resumed, wallclock.Now(), p.emit)
 	if err := cmp.Or(movePods(ctx, p, w, pods), p.loans.End(context.WithoutCancel(ctx), w.Action.ScaleUp)); err != nil {
-		return false, err
+		return false, asStuck(p, w, err)
 	}
 
 	noExecuteSet := false

@@ -10,10 +10,13 @@ import (
 )
 
 // precheckStep checks the rest of the plan. The plan's first step needs no repeating: the preview was it.
-func precheckStep(_ context.Context, p *parts, w plan.Wave, _ bool) (bool, error) {
+func precheckStep(ctx context.Context, p *parts, w plan.Wave, _ bool) (bool, error) {
 	if w.Index == 0 {
 		return true, nil
 	}
-	report := p.checker.Predict(p.record, precheck.Input{Waves: p.record.RemainingWaves(p.plan)})
-	return true, failure.Blocked(report.Findings, checks.OutsideWindow)
+	report := p.checker.PredictRest(p.record, precheck.Input{})
+	if err := failure.Blocked(report.Findings, checks.OutsideWindow); err != nil {
+		return true, err
+	}
+	return true, setAside(ctx, p, report.Skipped)
 }

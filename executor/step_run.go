@@ -28,7 +28,7 @@ func runStep(ctx context.Context, p *parts, w plan.Wave, resumed bool) (bool, er
 		}
 	}
 	runner := &hook.Runner{
-		Plan: p.plan, Wave: w, API: p.writer.patcher.API, Nodes: p.nodes, Journal: p.journal, Monitor: p.monitor, Waiter: p.waiter, Processes: p.processes, Emit: p.emit,
+		Plan: p.plan, Wave: w, API: p.writer.patcher.API, Nodes: p.nodes, Journal: p.journal, Monitor: p.monitor, Waiter: p.waiter, Launcher: p.launcher, Emit: p.emit,
 		BeforeStart: func(ctx context.Context, nodes []string) error { return beforeReboot(ctx, p, w, nodes) },
 		Adopt: func(ctx context.Context, node *corev1.Node) error {
 			p.record.Baseline.Identify(node)

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/taintctl/taintctl/executor/internal/drain"
+	"github.com/taintctl/taintctl/executor/internal/hook"
 	"github.com/taintctl/taintctl/executor/internal/monitor"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
 	"github.com/taintctl/taintctl/executor/internal/preflight"
@@ -11,7 +12,6 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/nodeedit"
-	"github.com/taintctl/taintctl/internal/process"
 	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -50,19 +50,19 @@ type parts struct {
 	resumes, idle bool
 	emit          func(EventData)
 
-	clock     *wallclock.Server
-	cluster   *live.Watcher
-	nodes     *nodes.Cache
-	waiter    *wait.Waiter
-	journal   *state.Journal
-	checker   *preflight.Checker
-	monitor   *monitor.Monitor
-	processes *process.Runner
-	edits     nodeedit.Edits
-	writer    nodeWriter
-	loans     drain.Loans
-	pauser    pauser
+	clock    *wallclock.Server
+	cluster  *live.Watcher
+	nodes    *nodes.Cache
+	waiter   *wait.Waiter
+	journal  *state.Journal
+	checker  *preflight.Checker
+	monitor  *monitor.Monitor
+	launcher hook.Launcher
+	edits    nodeedit.Edits
+	writer   nodeWriter
+	loans    drain.Loans
+	pauser   pauser
 }
 
 // wavesBefore lists the plan's waves that come before this one.
-func (p *parts) wavesBefore(w plan.Wave) []plan.Wave { return p.plan.Waves(p.record.Targets)[:w.Index] }
+func (p *parts) wavesBefore(w plan.Wave) []plan.Wave { return p.record.Waves(p.plan)[:w.Index] }

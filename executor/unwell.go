@@ -28,9 +28,8 @@ func keepIllNodesShut(p *parts) {
 			}
 		})
 	}
-	waves := p.plan.Waves(p.record.Targets)
-	for _, w := range waves[:min(p.record.Wave+1, len(waves))] {
-		if w.Action.Kind != plan.StepDrain {
+	for _, w := range p.record.Waves(p.plan) {
+		if w.Action.Kind != plan.StepDrain || w.Index > p.record.Wave && !p.record.LeftOut.Retrying() {
 			continue
 		}
 		for _, node := range p.nodes.List(w.Nodes) {

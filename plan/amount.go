@@ -40,7 +40,7 @@ func amount() codec[Amount] {
 		}
 		return toJSON(a.Value)
 	}
-	f.schema = schema{Type: []string{"integer", "string"}, Minimum: 1, Pattern: `^([1-9][0-9]*|([1-9][0-9]?|100) ?%|all)$`}
+	f.schema = schema{Type: []string{"integer", "string"}, Minimum: new(1), Pattern: `^([1-9][0-9]*|([1-9][0-9]?|100) ?%|all)$`}
 	return f
 }
 

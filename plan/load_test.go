@@ -70,22 +70,23 @@ func TestEveryFieldIsRead(t *testing.T) {
 				},
 			},
 		},
-		Limits:    Limits{&Amount{25, true}},
+		Limits:    Limits{MaxUnavailable: &Amount{25, true}, MaxSkipped: &Amount{Value: 2}},
 		Window:    &Window{[]time.Weekday{time.Saturday, time.Sunday}, 22 * time.Hour, 4 * time.Hour, berlin},
 		Allow:     []Waiver{{Finding: "stranded", Workloads: Globs{"shop/*"}, Kind: "StatefulSet", AcceptPending: true}, {Finding: "local-data", Volumes: []string{"cache"}}},
 		OnFailure: Halt,
+		Notify:    []Notify{{"SLACK_WEBHOOK", []NotifyEvent{NotifyWaiting, NotifyFinished}}},
 		Steps: []Step{
 			{Kind: StepPrecheck, Soak: time.Minute},
 			{Kind: StepTaint, Effect: "PreferNoSchedule", Nodes: Amount{Value: 1}, Batch: Amount{Value: 2}, Soak: 5 * time.Second},
 			{Kind: StepPause, For: 10 * time.Minute, Soak: time.Minute},
 			{Kind: StepPause, Timeout: 2 * time.Hour, Soak: time.Minute},
-			{Kind: StepEach, Nodes: Amount{50, true}, Batch: Amount{Value: 2}, Steps: []Step{
+			{Kind: StepEach, Nodes: Amount{50, true}, Batch: Amount{Value: 2}, BatchBy: "topology.kubernetes.io/zone", When: Program{[]string{"test", "-e", "/host/run/reboot-required"}, "busybox"}, Steps: []Step{
 				{
 					Kind: StepDrain, Effect: "NoExecute", Timeout: 20 * time.Minute, EvictAll: true, Surge: true, WaitForJobs: 3 * time.Minute, OutOfService: true, Steer: true, To: "pool=new",
 					ScaleUp: true, PlaceholderImage: "pause:3.10", PlaceholderNamespace: "spare",
 					PodSelector: "app=web", GracePeriod: new(time.Duration(0)), ExcludeFromLoadBalancers: new(30 * time.Second),
 				},
-				{Kind: StepRun, Command: []string{"./patch.sh"}, Timeout: time.Hour, Reboot: true, Soak: 2 * time.Minute},
+				{Kind: StepRun, Command: []string{"./patch.sh"}, Image: "tools", Timeout: time.Hour, Reboot: true, Soak: 2 * time.Minute},
 				{Kind: StepUntaint, Adopt: true, Remove: []corev1.Taint{{Key: "old"}, {Key: "older", Effect: "NoSchedule"}}, Plans: []string{"repair"}},
 			}},
 		},

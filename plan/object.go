@@ -144,7 +144,7 @@ func hintForMisplacedKey(parent, key string) string {
 		return "indent it under nodes"
 	case "the plan.soak", "the plan.timeout", "the plan.pendingGrace", "the plan.commands", "the plan.prometheus":
 		return "indent it under gates"
-	case "the plan.maxUnavailable":
+	case "the plan.maxUnavailable", "the plan.maxSkipped":
 		return "indent it under limits"
 	case "the plan.effect":
 		return "effects belong to steps, as in - taint: {effect: NoSchedule}"
@@ -154,7 +154,9 @@ func hintForMisplacedKey(parent, key string) string {
 		return "a plan is stored in the cluster and holds no secrets; name an environment variable in passwordEnv"
 	case "headers.value":
 		return "a plan is stored in the cluster and holds no secrets; name an environment variable in valueEnv"
-	case "run.nodes", "run.batch":
+	case "notify.url":
+		return "a plan is stored in the cluster and holds no secrets; name an environment variable in urlEnv"
+	case "run.nodes", "run.batch", "run.batchBy", "run.when":
 		return "put the run inside an each, which takes " + key
 	}
 	return ""

@@ -34,6 +34,7 @@ type Plan struct {
 	Window    *Window
 	Allow     []Waiver
 	OnFailure OnFailure
+	Notify    []Notify
 	Steps     []Step
 	// Dir is the absolute folder that hooks and gate commands run in.
 	Dir string
@@ -43,6 +44,8 @@ type Plan struct {
 type Limits struct {
 	// MaxUnavailable is nil when there is no limit. A percentage rounds down, to at least 1.
 	MaxUnavailable *Amount
+	// MaxSkipped is nil when no target may be set aside. A percentage rounds in the same way.
+	MaxSkipped *Amount
 }
 
 // OnFailure says what a run does when it fails or is interrupted.
@@ -96,6 +99,8 @@ func planCodec() codec[Plan] {
 			"Waivers: findings that shall not stop this plan."),
 		newField("onFailure", enum(Rollback, Halt), func(p *Plan) *OnFailure { return &p.OnFailure },
 			"What a failure or a signal does: undo this run's changes, or leave them in place.").withDefault(string(Rollback)),
+		newField("notify", listOf(notifyCodec()), func(p *Plan) *[]Notify { return &p.Notify },
+			"Webhooks to tell when the run starts, waits and finishes."),
 		newField("steps", stepsCodec(false), func(p *Plan) *[]Step { return &p.Steps },
 			"What to do, in order.").required("[{taint: {effect: NoSchedule}}]"),
 	).afterRead(func(_ input, p *Plan) { inheritSoak(p.Steps, p.Gates.Soak) }).validateAlways(checkTaintUse)
@@ -124,9 +129,20 @@ func constant(name, only, description string) field[Plan] {
 }
 
 func limitsCodec() codec[Limits] {
+	skipped := optional(amount())
+	read := skipped.read
+	skipped.read = func(in input) *Amount {
+		if in.text == "0" {
+			return nil
+		}
+		return read(in)
+	}
+	skipped.schema.Minimum, skipped.schema.Pattern = new(0), strings.Replace(skipped.schema.Pattern, "|all", "|0|all", 1)
 	return object("a map such as {maxUnavailable: 2}",
 		newField("maxUnavailable", optional(amount()), func(l *Limits) **Amount { return &l.MaxUnavailable },
 			"The most targets that an each has out at once, counting those already cordoned or NotReady. A count, or a percentage rounded down."),
+		newField("maxSkipped", skipped, func(l *Limits) **Amount { return &l.MaxSkipped },
+			"So many targets may be set aside when their own pods block their drain. They are tried again at the end."),
 	)
 }
 

@@ -12,7 +12,7 @@ type schema struct {
 	Enum                 []string            `json:"enum,omitempty"`
 	Pattern              string              `json:"pattern,omitempty"`
 	MaxLength            int                 `json:"maxLength,omitempty"`
-	Minimum              int                 `json:"minimum,omitempty"`
+	Minimum              *int                `json:"minimum,omitempty"`
 	Items                *schema             `json:"items,omitempty"`
 	MinItems             int                 `json:"minItems,omitempty"`
 	Required             []string            `json:"required,omitempty"`

@@ -27,6 +27,10 @@ const (
 type Step struct {
 	Kind         StepKind
 	Nodes, Batch Amount
+	// AutoBatch has the pre-check choose the batches of a drain or an each. Batch is then zero.
+	AutoBatch bool
+	// BatchBy is a node label of which no batch mixes two values, or empty.
+	BatchBy string
 	// Soak is the step's own, or else that of the each around it, or else gates.soak.
 	Soak time.Duration
 	// Effect belongs to taint and drain.
@@ -60,7 +64,9 @@ type Step struct {
 
 	// Run.
 	Command []string
-	Reboot  bool
+	// Image, if set, has the command run on the node, in a privileged pod.
+	Image  string
+	Reboot bool
 	// Recreate says that the command destroys the machine.
 	Recreate bool
 
@@ -73,6 +79,8 @@ type Step struct {
 
 	// Steps are those of an each.
 	Steps []Step
+	// When says which nodes an each is for. Without a command, it is for all.
+	When Program
 }
 
 // stepKind is a kind of step with the options that it takes.
@@ -88,7 +96,7 @@ func stepKinds(inEach bool) []stepKind {
 		{StepTaint, "Writes the plan's taints. It moves no pod and never weakens a taint.", taintOptions(inEach)},
 		{StepDrain, "Writes NoSchedule, evicts pods within their budgets, and waits for their replacements.", drainOptions(inEach)},
 		{StepPause, "Waits, with the gates watching: for a time, or until the operator continues.", pauseOptions()},
-		{StepRun, "Runs a command on this machine, once for each node.", runOptions()},
+		{StepRun, "Runs a command once for each node: on this machine, or with image on the node.", runOptions()},
 		{StepUntaint, "Removes the taints, cordon and marks that this plan added.", untaintOptions(inEach)},
 	}
 	if !inEach {
@@ -113,13 +121,14 @@ func (s Step) String() string {
 		}
 		return "pause for " + words.Duration(s.For)
 	case StepRun:
-		if s.Reboot {
-			return "run " + words.Shell(s.Command...) + ", which reboots"
+		switch run := "run " + s.Program().String(); {
+		case s.Reboot:
+			return run + ", which reboots"
+		case s.Recreate:
+			return run + ", which destroys the machine"
+		default:
+			return run
 		}
-		if s.Recreate {
-			return "run " + words.Shell(s.Command...) + ", which destroys the machine"
-		}
-		return "run " + words.Shell(s.Command...)
 	case StepUntaint:
 		if s.Adopt {
 			return "untaint (adopt)"

@@ -44,15 +44,10 @@ func stepOptions(example string, fields ...field[Step]) codec[Step] {
 	return object(example, append(fields, soak)...)
 }
 
-// waveOptions adds nodes and batch, unless an each around the step has already chosen them.
-func waveOptions(inEach bool, batch, example string, fields ...field[Step]) codec[Step] {
+// waveOptions adds the fields that cut a step into waves, unless an each around the step has already done that.
+func waveOptions(inEach bool, b batching, example string, fields ...field[Step]) codec[Step] {
 	if !inEach {
-		return stepOptions(example, append(fields,
-			newField("nodes", amount(), func(s *Step) *Amount { return &s.Nodes },
-				"Covers only the first so many targets: a count, or a percentage rounded up.").withDefault("all"),
-			newField("batch", amount(), func(s *Step) *Amount { return &s.Batch },
-				"How many nodes a wave takes: a count, or a percentage of the targets rounded down.").withDefault(batch),
-		)...)
+		return stepOptions(example, append(fields, b.fields()...)...)
 	}
 	f := stepOptions(example, fields...)
 	read := f.read
@@ -60,7 +55,7 @@ func waveOptions(inEach bool, batch, example string, fields ...field[Step]) code
 		rest := *in.value
 		rest.entries = nil
 		for _, e := range in.entries {
-			if e.key.text == "nodes" || e.key.text == "batch" {
+			if slices.Contains([]string{"nodes", "batch", "batchBy", "when"}, e.key.text) {
 				in.addf(e.key.at, "a step inside each takes no %s: set it on the each", e.key.text)
 			} else {
 				rest.entries = append(rest.entries, e)

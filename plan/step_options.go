@@ -24,7 +24,7 @@ func timeoutField(description string) field[Step] {
 func taintOptions(inEach bool) codec[Step] {
 	effect := enum(corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoSchedule).reject(string(corev1.TaintEffectNoExecute),
 		"NoExecute deletes pods without regard to their budgets: use - drain: {effect: NoExecute}, which evicts them first")
-	return waveOptions(inEach, "all", "options such as {effect: NoSchedule}",
+	return waveOptions(inEach, batching{size: "all", byLabel: true}, "options such as {effect: NoSchedule}",
 		effectField(effect, "The effect to write. For NoExecute, use drain.").required("NoSchedule"))
 }
 
@@ -46,7 +46,7 @@ func drainOptions(inEach bool) codec[Step] {
 	})
 	hold := duration().reject("true", "it takes the time to hold before the first eviction: give a duration such as 30s").
 		reject("false", "to keep the node in its load balancers, leave the field out")
-	return waveOptions(inEach, "1", "options such as {evict: all} or {effect: NoExecute}",
+	return waveOptions(inEach, batching{size: "1", byLabel: true, auto: true}, "options such as {evict: all} or {effect: NoExecute}",
 		effectField(effect, "The effect that the node ends with. NoExecute is written last.").withDefault(string(corev1.TaintEffectNoSchedule)),
 		timeoutField("How long one wave may take.").withDefault("15m"),
 		newField("evict", evict, func(s *Step) *bool { return &s.EvictAll },
@@ -114,6 +114,8 @@ func runOptions() codec[Step] {
 	return stepOptions("options such as {command: [./patch.sh]}",
 		newField("command", command(), func(s *Step) *[]string { return &s.Command },
 			"The program and its arguments, run without a shell in the plan's folder, with TAINTCTL_NODE and TAINTCTL_PLAN set.").required("[./patch.sh]"),
+		newField("image", checkedText("an image", checkImage), func(s *Step) *string { return &s.Image },
+			"Runs the command on the node, in a privileged pod of this image that has the host's root at /host."),
 		timeoutField("How long the command, and the reboot after it, may take.").withDefault("30m"),
 		newField("reboot", boolean(), func(s *Step) *bool { return &s.Reboot },
 			"The command reboots the node: make sure first that it is empty, and wait afterwards for a new boot ID and Ready.").withDefault("false"),
@@ -127,7 +129,7 @@ func runOptions() codec[Step] {
 }
 
 func untaintOptions(inEach bool) codec[Step] {
-	return waveOptions(inEach, "all", "options such as {adopt: true}",
+	return waveOptions(inEach, batching{size: "all"}, "options such as {adopt: true}",
 		newField("adopt", boolean(), func(s *Step) *bool { return &s.Adopt },
 			"Removes the plan's taints whoever set them.").withDefault("false"),
 		newField("remove", orSingleItem(listOf(scalar("key or key:effect", parseRemoval, removalText))), func(s *Step) *[]corev1.Taint { return &s.Remove },
@@ -148,7 +150,9 @@ func parseRemoval(text string) (corev1.Taint, error) {
 func removalText(t corev1.Taint) string { return t.ToString() }
 
 func eachOptions() codec[Step] {
-	return waveOptions(false, "1", "options such as {steps: [drain, untaint]}",
+	return waveOptions(false, batching{size: "1", byLabel: true, auto: true}, "options such as {steps: [drain, untaint]}",
+		newField("when", whenCodec(), func(s *Step) *Program { return &s.When },
+			"Asked for each node before its batch: exit 0 takes the node, and 1 passes it over. A command, or {image, command} to ask on the node."),
 		newField("steps", stepsCodec(true), func(s *Step) *[]Step { return &s.Steps },
 			"What to do to each batch. These steps take no nodes or batch.").required("[drain, untaint]"))
 }

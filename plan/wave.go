@@ -20,8 +20,8 @@ type Wave struct {
 	Action Step
 	// Nodes is empty for a precheck or a pause outside an each.
 	Nodes []string
-	// Upcoming, on a drain, lists the nodes that the step or its each drains in later waves.
-	// Nodes and Upcoming are slices of the targets, not copies.
+	// Upcoming, on a drain, lists the nodes that the step or its each is sure to drain in later waves.
+	// The waves of a step share the memory of Nodes and Upcoming, often with the targets.
 	Upcoming []string
 	// Batch counts the batches of an each from 1, and is 0 outside one.
 	// The waves of a batch are consecutive and share their Nodes.
@@ -53,44 +53,41 @@ func (p *Plan) Restores() []string {
 
 // Waves expands the plan over its targets, which are in rollout order.
 // A run outside an each takes one node a wave; limits.maxUnavailable caps the batch of an each.
-func (p *Plan) Waves(targets []string) []Wave {
+// It knows no cluster, so it does not follow batchBy or batch: auto. A preview has the waves that do.
+func (p *Plan) Waves(targets []string) []Wave { return p.WavesIn(targets, nil) }
+
+// WavesIn is Waves with the batches of some steps chosen already.
+func (p *Plan) WavesIn(targets []string, chosen Batches) []Wave {
 	var waves []Wave
 	for place, step := range p.Steps {
 		if step.Kind == StepPrecheck || step.Kind == StepPause {
 			waves = append(waves, Wave{Index: len(waves), Step: place, Action: step})
 			continue
 		}
-		covered := slices.Clip(targets[:step.Nodes.ceil(len(targets))])
-		size := p.batchSize(step, len(targets))
-		for start := 0; start < len(covered); start += size {
-			end := min(start+size, len(covered))
-			wave := Wave{Step: place, Nodes: covered[start:end:end]}
-			actions := []Step{step}
-			if step.Kind == StepEach {
-				actions, wave.Batch = step.Steps, start/size+1
+		batches, isChosen := chosen[place]
+		rest := slices.Clip(targets[:step.Nodes.ceil(len(targets))])
+		if isChosen {
+			rest = slices.Clip(slices.Concat(batches...))
+		} else {
+			batches = p.Cut(step, targets)
+		}
+		for i, batch := range batches {
+			wave, actions := Wave{Step: place, Nodes: slices.Clip(rest[:len(batch)])}, []Step{step}
+			if rest = rest[len(batch):]; step.Kind == StepEach {
+				actions, wave.Batch = step.Steps, i+1
 			}
-			for i, action := range actions {
-				wave.Index, wave.Inner, wave.Action, wave.Upcoming = len(waves), i, action, nil
-				wave.Returns = slices.ContainsFunc(actions[i+1:], func(s Step) bool { return s.Kind == StepUntaint })
-				if action.Kind == StepDrain && end < len(covered) {
-					wave.Upcoming = covered[end:]
+			for inner, action := range actions {
+				wave.Index, wave.Inner, wave.Action, wave.Upcoming = len(waves), inner, action, nil
+				wave.Returns = slices.ContainsFunc(actions[inner+1:], func(s Step) bool { return s.Kind == StepUntaint })
+				// A node that when passes over must be left untouched.
+				if action.Kind == StepDrain && len(rest) > 0 && step.When.Command == nil {
+					wave.Upcoming = rest
 				}
 				waves = append(waves, wave)
 			}
 		}
 	}
 	return waves
-}
-
-func (p *Plan) batchSize(step Step, targets int) int {
-	size := step.Batch.Floor(targets)
-	switch {
-	case step.Kind == StepRun:
-		return 1
-	case step.Kind == StepEach && p.Limits.MaxUnavailable != nil:
-		return min(size, p.Limits.MaxUnavailable.Floor(targets))
-	}
-	return size
 }
 
 // MarshalJSON gives the wave as "check -o json" prints it: what is done to
@@ -107,13 +104,14 @@ func (w Wave) MarshalJSON() ([]byte, error) {
 		Cordon   bool               `json:"cordon,omitempty"`
 		For      string             `json:"for,omitempty"`
 		Command  []string           `json:"command,omitempty"`
+		Image    string             `json:"image,omitempty"`
 		Reboot   bool               `json:"reboot,omitempty"`
 		Recreate bool               `json:"recreate,omitempty"`
 		Adopt    bool               `json:"adopt,omitempty"`
 	}{
 		Index: w.Index, Step: w.Step, Kind: w.Action.Kind, Effect: w.Action.Effect,
 		Nodes: append([]string{}, w.Nodes...), Batch: w.Batch, Cordon: w.Action.Cordon,
-		Command: w.Action.Command, Reboot: w.Action.Reboot, Recreate: w.Action.Recreate, Adopt: w.Action.Adopt,
+		Command: w.Action.Command, Image: w.Action.Image, Reboot: w.Action.Reboot, Recreate: w.Action.Recreate, Adopt: w.Action.Adopt,
 	}
 	if w.Action.Kind == StepDrain {
 		out.Evict = w.Action.evict()

@@ -30,6 +30,28 @@ func (w *Window) Next(t time.Time) time.Time {
 	if w == nil {
 		return t
 	}
+	opens, _ := w.occurrence(t)
+	return opens
+}
+
+// Left returns for how long the window stays open from Next(t) on. It reports false for one that never closes.
+func (w *Window) Left(t time.Time) (time.Duration, bool) {
+	if w == nil {
+		return 0, false
+	}
+	opens, closes := w.occurrence(t)
+	// One day's window may end as the next begins.
+	for range 8 {
+		if !w.Open(closes) {
+			return closes.Sub(opens), true
+		}
+		_, closes = w.occurrence(closes)
+	}
+	return 0, false
+}
+
+// occurrence returns what is left at t of the day's window that is open then, or else the next one.
+func (w *Window) occurrence(t time.Time) (opens, closes time.Time) {
 	length := w.to - w.from
 	if length <= 0 {
 		length += day
@@ -39,12 +61,12 @@ func (w *Window) Next(t time.Time) time.Time {
 		if len(w.days) > 0 && !slices.Contains(w.days, date.Weekday()) {
 			continue
 		}
-		opens, closes := w.firstTimeShowing(date.Add(w.from)), w.firstTimeShowing(date.Add(w.from+length))
+		opens, closes = w.firstTimeShowing(date.Add(w.from)), w.firstTimeShowing(date.Add(w.from+length))
 		if opens.Before(t) {
 			opens = t
 		}
 		if opens.Before(closes) {
-			return opens
+			return opens, closes
 		}
 	}
 }

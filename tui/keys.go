@@ -117,7 +117,7 @@ func (m *model) opens(label string, p page) action {
 
 func (m *model) moveCursor(k string) {
 	c := m.canvas()
-	columns, last := c.nodeMap().columns, len(m.nodes.list)-1
+	layout, last := c.nodeMap(), len(m.nodes.list)-1
 	to := c.cursor
 	switch k {
 	case "left":
@@ -125,13 +125,13 @@ func (m *model) moveCursor(k string) {
 	case "right":
 		to++
 	case "up", "k":
-		to -= columns
+		to = layout.below(to, -1)
 	case "down", "j":
-		to += columns
+		to = layout.below(to, 1)
 	case "pgup":
-		to -= 5 * columns
+		to = layout.below(to, -5)
 	case "pgdown":
-		to += 5 * columns
+		to = layout.below(to, 5)
 	case "home", "g":
 		to = 0
 	case "end", "G":

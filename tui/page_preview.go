@@ -86,7 +86,8 @@ func (c canvas) planSection(width int, moves []report.Line) []string {
 	var lines []string
 	for _, part := range [][]report.Line{
 		slices.Concat(report.Cluster(p.Cluster), report.Plan(p), report.Targets(p)),
-		report.Waves(p), report.Gates(p.Plan), slices.Concat(moves, report.Landings(p.Report)), report.Room(p.Report),
+		append(report.Waves(p), report.Time(p)...), append(report.Gates(p.Plan), report.Notify(p.Plan)...),
+		slices.Concat(moves, report.Landings(p.Report)), report.Room(p.Report),
 	} {
 		if c.roomy() && len(lines) > 0 && len(part) > 0 {
 			lines = append(lines, "")

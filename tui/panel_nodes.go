@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,6 +22,7 @@ type nodeLook struct {
 func (t *theme) nodeLooks() []nodeLook {
 	return []nodeLook{
 		{event.NodeKept, report.GlyphWarn, t.bad.bold()},
+		{event.NodeSkipped, "↷", t.warn},
 		{event.NodeDraining, "▼", t.warn},
 		{event.NodeHook, "»", t.warn},
 		{event.NodeRebooting, "↻", t.warn},
@@ -31,6 +33,7 @@ func (t *theme) nodeLooks() []nodeLook {
 		{nodeChanged, report.GlyphChange, t.hard},
 		{event.NodeHard, "●", t.hard},
 		{event.NodeSoft, "○", t.soft},
+		{event.NodePassedOver, "–", t.dim},
 		{event.NodeUntouched, "·", t.dim},
 	}
 }
@@ -57,42 +60,9 @@ func (n *node) standing() string {
 	return string(n.state)
 }
 
-// nodeMap is how the targets are laid out: as tiles with their names while those fit, and otherwise a glyph each.
-type nodeMap struct {
-	columns, rows int
-	// pitch is the width of one node, and names that of its name, or 0 in a map of glyphs.
-	pitch, names int
-}
-
-func (c canvas) nodeMap() nodeMap {
-	width, count := c.inner(c.width), len(c.nodes.list)
-	of := func(pitch, names int) nodeMap {
-		columns := max(1, width/pitch)
-		return nodeMap{columns: columns, rows: (count + columns - 1) / columns, pitch: pitch, names: names}
-	}
-	mostRows := max(2, c.height/4)
-	const chrome = len("> x ") + len(" 99 pods left")
-	if count <= mostRows*width/chrome {
-		longest := 1
-		for _, n := range c.nodes.list {
-			longest = max(longest, cells(report.Clean(n.name)))
-		}
-		// Names are cut to make room for more columns, but not below what still tells them apart.
-		for names := min(longest, max(1, width-chrome)); names >= min(longest, 16); names-- {
-			if m := of(names+chrome, names); m.rows <= mostRows {
-				return m
-			}
-		}
-	}
-	if m := of(2, 0); m.rows <= mostRows {
-		return m
-	}
-	return of(1, 0)
-}
-
 func (c canvas) nodesPanel() box {
 	m := c.nodeMap()
-	want := m.rows
+	want := len(m.rows)
 	if m.names == 0 {
 		want = min(want, c.height/4) + 1
 	}
@@ -101,18 +71,21 @@ func (c canvas) nodesPanel() box {
 		if caption {
 			rows--
 		}
-		from, to := around(c.cursor/m.columns, rows, m.rows)
+		from, to := around(m.rowOf(c.cursor), rows, len(m.rows))
 		var lines []string
-		for row := from; row < to; row++ {
-			first, end := row*m.columns, min((row+1)*m.columns, len(c.nodes.list))
-			if m.names > 0 {
-				lines = append(lines, c.tiles(m, first, end))
+		for i, row := range m.rows[from:to] {
+			var label string
+			if m.labels > 0 && (i == 0 || row.opensGroup) {
+				label = c.dim.of(shorten(cmp.Or(c.nodes.list[row.first].group, "none"), m.labels-1))
+			}
+			if label = fit(label, m.labels); m.names > 0 {
+				lines = append(lines, label+c.tiles(m, row.first, row.end))
 			} else {
-				lines = append(lines, c.glyphs(m, first, end))
+				lines = append(lines, label+c.glyphs(m, row.first, row.end))
 			}
 		}
 		if caption && len(lines) > 0 {
-			lines = append(lines, c.caption(from*m.columns, min(to*m.columns, len(c.nodes.list))))
+			lines = append(lines, c.caption(m.rows[from].first, m.rows[to-1].end))
 		}
 		return lines
 	})

@@ -72,7 +72,7 @@ func (c canvas) pods(n *node, width int) []string {
 	switch {
 	case len(rows) > 0:
 	case c.following:
-		return []string{c.dim.of("only the process that drives the run knows its pods")}
+		return []string{c.dim.of("no pod has been seen to leave it")}
 	case c.undo != nil:
 		return []string{c.dim.of("a rollback moves no pods")}
 	default:

@@ -63,7 +63,7 @@ func (c canvas) stepName(st plan.Step, done, current bool) string {
 		return c.good.of(report.GlyphGood) + " " + c.plain.of(name)
 	case !current:
 		return c.dim.of("· " + name)
-	case c.rollback != nil || c.phase == ended && c.result.Outcome != event.Succeeded:
+	case c.rollback != nil || c.phase == ended && c.result.Outcome != event.Succeeded && c.result.Outcome != event.Partial:
 		return c.bad.bold().of(report.GlyphBad + " " + name)
 	default:
 		return c.accent.bold().of(report.GlyphStart + " " + name)

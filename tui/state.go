@@ -70,10 +70,10 @@ func (s *state) apply(e event.Event) {
 	case event.Started:
 		s.phase, s.started, s.waiting = running, d.At, event.Waiting{}
 	case event.WaveStarted:
-		s.steps.start(d.Wave)
+		s.steps.start(d.Wave, e.Time)
 		s.waiting = event.Waiting{}
 	case event.WaveFinished:
-		s.steps.finish(d.Index)
+		s.steps.finish(d, e.Time)
 		s.waiting = event.Waiting{}
 	case event.NodeChanged:
 		s.nodes.change(d)
@@ -152,7 +152,7 @@ func (s *state) focus(cursor int) int {
 	}
 	busy := slices.IndexFunc(names, func(name string) bool {
 		switch s.nodes.stateOf(name) {
-		case event.NodeDrained, event.NodeDone, event.NodeRestored, event.NodeGone:
+		case event.NodeDrained, event.NodeDone, event.NodeRestored, event.NodeGone, event.NodeSkipped, event.NodePassedOver:
 			return false
 		default:
 			return true
@@ -234,72 +234,4 @@ func (s *state) record(e event.Event) {
 func keepLast[T any](list []T, item T, size int) []T {
 	list = append(list, item)
 	return list[max(0, len(list)-size):]
-}
-
-// steps is the plan's steps and the run's place among them.
-type steps struct {
-	list []step
-	// wave is the latest to have started.
-	wave *plan.Wave
-	// done counts the waves that lie behind, out of total.
-	done, total int
-}
-
-// step is one of the plan's steps, with the waves that it was cut into.
-type step struct {
-	plan.Step
-	// first and last are indexes of waves.
-	first, last int
-	// rounds holds the last wave of each batch.
-	rounds []int
-	nodes  int
-}
-
-func stepsOf(p event.Preview) steps {
-	// The preview of a resumed run lacks the waves that are done, which still belong on the screen.
-	waves := p.Plan.Waves(p.Nodes)
-	if len(waves) != p.Total {
-		waves = p.Waves
-	}
-	s := steps{total: p.Total, done: p.Total}
-	if len(p.Waves) > 0 {
-		s.done = p.Waves[0].Index
-	}
-	for i, w := range waves {
-		if i == 0 || waves[i-1].Step != w.Step {
-			s.list = append(s.list, step{Step: p.Plan.Steps[w.Step], first: w.Index})
-		}
-		st := &s.list[len(s.list)-1]
-		st.last = w.Index
-		if w.Batch == 0 || w.Inner == len(st.Steps)-1 {
-			st.rounds = append(st.rounds, w.Index)
-			st.nodes += len(w.Nodes)
-		}
-	}
-	return s
-}
-
-func (s *steps) start(w plan.Wave) { s.wave, s.done = &w, w.Index }
-
-func (s *steps) finish(index int) { s.done = index + 1 }
-
-// current is the place in the list of the step that the latest wave belongs to, or -1.
-func (s *steps) current() int {
-	for i, st := range s.list {
-		if s.wave != nil && st.first <= s.wave.Index && s.wave.Index <= st.last {
-			return i
-		}
-	}
-	return -1
-}
-
-// roundsDone counts the batches of a step that lie behind.
-func (s *steps) roundsDone(st step) int {
-	n := 0
-	for _, last := range st.rounds {
-		if last < s.done {
-			n++
-		}
-	}
-	return n
 }

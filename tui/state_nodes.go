@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/taintctl/taintctl/executor/event"
@@ -9,7 +10,7 @@ import (
 // outputSize is how many lines of a hook's output each node keeps.
 const outputSize = 200
 
-// nodes is the targets, in rollout order.
+// nodes is the targets, in rollout order within each group.
 type nodes struct {
 	list  []*node
 	index map[string]int
@@ -19,7 +20,9 @@ type nodes struct {
 
 // node is one target and what becomes of its pods.
 type node struct {
-	name     string
+	name string
+	// group is its value of the label that the map goes by.
+	group    string
 	state    event.NodeState
 	podsLeft int
 	changes  []string
@@ -38,10 +41,13 @@ type stayingPod struct{ name, why string }
 
 func targetsOf(p event.Preview) nodes {
 	var ns nodes
-	for _, name := range p.Nodes {
-		if n := ns.named(name); p.States[name] != "" {
-			n.state = p.States[name]
-		}
+	firsts := map[string]int{}
+	for i, name := range slices.Backward(p.Nodes) {
+		firsts[p.Groups[name]] = i
+	}
+	for _, name := range slices.SortedStableFunc(slices.Values(p.Nodes), func(a, b string) int { return firsts[p.Groups[a]] - firsts[p.Groups[b]] }) {
+		n := ns.named(name)
+		n.group, n.state = p.Groups[name], cmp.Or(p.States[name], n.state)
 	}
 	for _, name := range p.Done {
 		ns.named(name).state = event.NodeDone

@@ -144,6 +144,9 @@ func (c canvas) progress() string {
 	if c.steps.wave != nil {
 		count = fmt.Sprintf("wave %d of %d", c.steps.wave.Index+1, total)
 	}
+	if left := c.steps.timeLeft(c.now); left >= time.Second {
+		count += ", about " + seconds(left) + " left in this step"
+	}
 	if c.rollback != nil {
 		done, total = c.restored()
 		count = fmt.Sprintf("%d of %s", done, words.Count(total, "node"))
@@ -172,7 +175,7 @@ func (c canvas) health() []string {
 		}
 	}
 	var pods string
-	// A follower does not hear of pods.
+	// A follower hears only of the latest pods.
 	if !c.following {
 		pods = c.dim.of(words.Count(c.nodes.moved, "pod") + " moved")
 	}

@@ -114,7 +114,7 @@ func (a *auditor) subjectOf(w *cluster.Workload) *auditedWorkload {
 		}
 	}
 	switch {
-	case len(all) == 1 && all[0].Placeholder():
+	case len(all) == 1 && all[0].Helper():
 		return nil
 	case subject.daemonSet && w.Template != nil:
 		// Its pods each select one node, so only the template says where it is meant to run.

@@ -33,7 +33,7 @@ func (r *Report) checkPending(in Input) {
 	var notCounted []checks.PendingPod
 	for _, pod := range in.Snapshot.Unscheduled() {
 		switch {
-		case pod.Unschedulable == "" || pod.Terminating || pod.Finished() || pod.Placeholder():
+		case pod.Unschedulable == "" || pod.Terminating || pod.Finished() || pod.Helper():
 		case in.Baseline.Pending[pod.UID]:
 			notCounted = append(notCounted, pendingPod(in, pod, "Pending since before the run: "+pod.Unschedulable))
 		case in.Snapshot.RoleOf(pod) == cluster.PerNode && heldShut(in, pod.Pinned):

@@ -40,7 +40,7 @@ func Drainable(p *plan.Plan, s *cluster.Snapshot, nodes []*corev1.Node, label st
 	survey := &Survey{Nodes: []SurveyedNode{}}
 	for _, group := range groupsOf(nodes, label) {
 		in.Targets, in.Waves = group, []plan.Wave{{Action: p.Steps[0], Nodes: group}}
-		blocked := causes.add(sim.tryDrain(newFacts(in)), group)
+		blocked := causes.add(sim.try(newFacts(in)), group)
 		for _, name := range group {
 			survey.Nodes = append(survey.Nodes, SurveyedNode{Name: name, Drainable: !blocked && !blind, Group: s.Node(name).Labels[label]})
 		}
@@ -66,17 +66,27 @@ func groupsOf(nodes []*corev1.Node, label string) [][]string {
 	return append(groups, alone...)
 }
 
-// tryDrain plays one drain wave and then takes it back, which costs far less than a new model would.
-func (sim *simulation) tryDrain(f *facts) []checks.Finding {
-	wave := f.waves[0]
+// try plays the waves of one batch up to its untaint, and then takes them back, which costs far less than a new model would.
+func (sim *simulation) try(f *facts) []checks.Finding {
+	nodes := f.waves[0].Nodes
 	// The pods of a node that is down count as coming back only in a drain of that node, so it shares no counts.
-	if slices.ContainsFunc(wave.Nodes, func(name string) bool { return !cluster.Ready(f.snapshot.Node(name)) }) {
+	if slices.ContainsFunc(nodes, func(name string) bool { return !cluster.Ready(f.snapshot.Node(name)) }) {
 		replicas, budgets := sim.replicas, sim.budgets
 		defer func() { sim.replicas, sim.budgets = replicas, budgets }()
 		sim.replicas, sim.budgets = newReplicaAccount(f), newBudgetAccount(f)
 	}
 	sim.begin(f, newFindingSet(f.plan, f.snapshot))
-	displaced := sim.drain(wave)
+	var displaced []*displacedPod
+	for _, wave := range f.waves {
+		if kind := wave.Action.Kind; kind == plan.StepUntaint {
+			break
+		} else if kind == plan.StepDrain {
+			displaced = append(displaced, sim.drain(wave)...)
+		} else {
+			stepKinds()[kind](sim, wave)
+		}
+	}
+	sim.quorum.report(sim.found)
 	checkNotReady(f, sim.pods.moves, sim.found)
 	for _, d := range displaced {
 		if d.next != nil {
@@ -84,8 +94,9 @@ func (sim *simulation) tryDrain(f *facts) []checks.Finding {
 		}
 		sim.nodes.model.Bind(d.pod, d.from)
 	}
-	for _, name := range wave.Nodes {
+	for _, name := range nodes {
 		sim.nodes.set(f.snapshot.Node(name))
+		delete(sim.nodes.returning, name)
 	}
 	return sim.found.sorted(nil)
 }

@@ -23,6 +23,7 @@ type facts struct {
 	now           time.Time
 	self          string
 	evicting      bool
+	undisturbed   bool
 	onPlaceholder func(*corev1.Pod)
 
 	// scope is the targets that the check answers for.
@@ -40,7 +41,7 @@ type facts struct {
 func newFacts(in Input) *facts {
 	f := &facts{
 		plan: in.Plan, snapshot: in.Snapshot, waves: in.Waves, now: in.Now, self: in.Self, evicting: in.Evicting, onPlaceholder: in.OnPlaceholder,
-		targets: in.Targets, scope: in.Targets, targeted: map[string]bool{},
+		undisturbed: in.Undisturbed, targets: in.Targets, scope: in.Targets, targeted: map[string]bool{},
 	}
 	for _, name := range in.Targets {
 		f.targeted[name] = true
@@ -73,6 +74,9 @@ func newFacts(in Input) *facts {
 // afterBatch reports whether the check begins after a batch has been out. Storage operators then hold
 // budgets at zero until their data is whole again, and no field tells that apart from a budget that is always zero.
 func (f *facts) afterBatch() bool {
+	if f.undisturbed || len(f.waves) == 0 {
+		return false
+	}
 	first := f.waves[0]
 	return first.Batch > 1 || first.Batch == 1 && (first.Action.Kind == plan.StepRun || first.Action.Kind == plan.StepUntaint) && first.Inner > 0
 }

@@ -33,11 +33,11 @@ func newPodState(f *facts) *podState {
 	}
 }
 
-// on lists, by name, the pods that the model has on the node, except DaemonSet and mirror pods, placeholders, and those that are Pending in the snapshot.
+// on lists, by name, the pods that the model has on the node, except DaemonSet and mirror pods, helpers, and those that are Pending in the snapshot.
 func (p *podState) on(model *placement.Model, node string) []*displacedPod {
 	var pods []*displacedPod
 	for _, pod := range model.PodsOn(node) {
-		if pending := pod.Node == "" && p.origins[pod] == nil; !pod.Mirror && !pod.Daemon() && !pod.Placeholder() && !pending {
+		if pending := pod.Node == "" && p.origins[pod] == nil; !pod.Mirror && !pod.Daemon() && !pod.Helper() && !pending {
 			origin := cmp.Or(p.origins[pod], pod)
 			pods = append(pods, &displacedPod{pod: pod, origin: origin, workload: p.facts.snapshot.WorkloadOf(origin), role: p.facts.snapshot.RoleOf(origin), from: node})
 		}
@@ -48,7 +48,7 @@ func (p *podState) on(model *placement.Model, node string) []*displacedPod {
 // addAlreadyPending makes the snapshot's Pending pods wait for the node's untaint.
 func (p *podState) addAlreadyPending(node string) {
 	for _, pod := range p.facts.snapshot.Unscheduled() {
-		if pod.Terminating || pod.Finished() || pod.Daemon() || pod.Placeholder() {
+		if pod.Terminating || pod.Finished() || pod.Daemon() || pod.Helper() {
 			continue
 		}
 		next := *pod

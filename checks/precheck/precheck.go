@@ -27,6 +27,8 @@ type Input struct {
 	// Evicting marks the check that a drain repeats between tainting its nodes and evicting their pods. Waves is then
 	// that one wave, and only the pods on its nodes are looked at: the rest was checked before the run began.
 	Evicting bool
+	// Undisturbed says that no batch has just been out, although the waves may begin with a later one.
+	Undisturbed bool
 	// WindowWarns makes outside-window a warning, for a check and for a run that will wait.
 	WindowWarns bool
 	// Self is the pod that taintctl runs in, as namespace/name, or empty.
@@ -56,6 +58,9 @@ func Run(in Input) *checks.Report {
 		checkAutoscalers(f, sim.nodes.model, sim.groups, found)
 	}
 
+	checkBatchLabels(f, found)
+	checkDuration(f, sim.clock.least(), found)
+
 	report := &checks.Report{
 		Verdict:  checks.Pass,
 		Nodes:    append([]string{}, in.Targets...),
@@ -66,6 +71,7 @@ func Run(in Input) *checks.Report {
 		Room:     sim.room.lowest,
 		Stays:    sim.pods.stays(sim.nodes.model),
 	}
+	report.MinDuration.Duration = sim.clock.least()
 	if slices.ContainsFunc(report.Findings, func(f checks.Finding) bool { return f.Severity == checks.Blocker }) {
 		report.Verdict = checks.Blocked
 	}

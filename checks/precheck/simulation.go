@@ -27,6 +27,7 @@ type simulation struct {
 	room      *roomMeter
 	spot      *spotNodes
 	groups    *taintedGroups
+	clock     stopwatch
 	found     *findingSet
 }
 
@@ -88,7 +89,7 @@ func (sim *simulation) play() {
 		}
 		wave.Nodes = slices.DeleteFunc(slices.Clone(wave.Nodes), func(name string) bool { return sim.nodes.model.Node(name) == nil })
 		sim.packer.rest = sim.facts.waves[i+1:]
-		simulate(sim, wave)
+		sim.clock.time(wave, sim.nodes.model, func() { simulate(sim, wave) })
 	}
 	sim.restartPods()
 	sim.room.measure()

@@ -80,7 +80,12 @@ type format struct {
 
 // outputFlag gives the command an -o that takes "text", the default, or one of the others.
 func outputFlag(cmd *cobra.Command, others ...string) *format {
-	f := &format{name: formatText, choices: append([]string{formatText}, others...)}
+	return formatFlag(cmd, append([]string{formatText}, others...)...)
+}
+
+// formatFlag gives the command an -o whose default is the first choice.
+func formatFlag(cmd *cobra.Command, choices ...string) *format {
+	f := &format{name: choices[0], choices: choices}
 	cmd.Flags().VarP(f, "output", "o", "one of: "+strings.Join(f.choices, ", "))
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(f.choices, cobra.ShellCompDirectiveNoFileComp))
 	return f

@@ -75,6 +75,7 @@ const (
 	exitBlocked
 	exitRolledBack
 	exitStopped
+	exitPartial
 )
 
 func (e exit) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
@@ -91,6 +92,8 @@ func exitFor(outcome executor.Outcome) exit {
 		return exitBlocked
 	case executor.RolledBack:
 		return exitRolledBack
+	case executor.Partial:
+		return exitPartial
 	default:
 		return exitStopped
 	}

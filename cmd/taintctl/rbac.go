@@ -23,8 +23,8 @@ func (a *app) rbacCommand() *cobra.Command {
 		Short: "Print the least roles that run a plan",
 		Long: `Print the least roles that run a plan and roll it back: a ClusterRole, and a Role in the state
 namespace, both named taintctl-NAME. A plan with a run or outOfService also gets a Role that
-reads the nodes' Leases, and one with scaleUp gets one for its placeholders.
-It needs no cluster.`,
+reads the nodes' Leases, and one with scaleUp gets one for its placeholders. One with an image
+may create pods in the state namespace, which is as good as root on every node. It needs no cluster.`,
 		Example: `  # Let a pipeline's service account run a plan
   taintctl rbac plan.yaml --service-account ci/deployer | kubectl apply -f -
 

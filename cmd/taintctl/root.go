@@ -53,7 +53,7 @@ which pods will move, whether they fit elsewhere, and what would block.`,
 	}
 	group("Nodes", a.drainCommand(), a.restoreCommand(), a.taintCommand(), a.drainableCommand())
 	group("Plan", a.initCommand(), a.validateCommand(), a.checkCommand())
-	group("Run", a.rolloutCommand(), a.statusCommand(), a.pauseCommand(), a.continueCommand(), a.abortCommand(), a.rollbackCommand())
+	group("Run", a.rolloutCommand(), a.statusCommand(), a.pauseCommand(), a.continueCommand(), a.abortCommand(), a.rollbackCommand(), a.reportCommand())
 	group("Understand", a.auditCommand(), a.whyCommand())
 	group("Set up", a.rbacCommand(), a.schemaCommand(), a.completionCommand(), a.versionCommand())
 

@@ -19,6 +19,7 @@ func (a *app) statusCommand() *cobra.Command {
 		Use:   "status [NAME]",
 		Short: "List the runs in the cluster, or show one",
 		Long: `List the latest run of every plan, or say of one who ran it, when, where it stands and why.
+For one plan it also lists the last ten runs, and the nodes that each still holds.
 
 With --watch it follows a run to its end, and exits with that run's code. Leaving early
 does nothing to the run.`,

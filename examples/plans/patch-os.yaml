@@ -1,4 +1,4 @@
-# Patch and reboot every worker, two at a time, on weekend nights.
+# Patch and reboot every worker over SSH, two at a time and zone by zone, on weekend nights.
 # Start it with: taintctl rollout patch-os.yaml --wait
 apiVersion: taintctl/v1
 kind: Plan
@@ -14,7 +14,8 @@ limits:
 steps:
   - each:
       batch: 2
+      batchBy: topology.kubernetes.io/zone
       steps:
-        - drain: {evict: all, excludeFromLoadBalancers: 30s}
-        - run: {command: [./patch.sh], reboot: true, timeout: 20m}
-        - untaint
+        - drain: {evict: all, excludeFromLoadBalancers: 30s, soak: 0s}
+        - run: {command: [./patch.sh], reboot: true, timeout: 20m, soak: 0s}
+        - untaint: {soak: 30s}   # once for each batch, with the nodes back in service

@@ -57,6 +57,12 @@ type Preview struct {
 	States map[string]NodeState `json:"states,omitempty"`
 	// Restores has the other plans whose hold on the targets this one lifts.
 	Restores []Holder `json:"restores,omitempty"`
+	// Differs says, a line each, how the plan differs from that of the run which it resumes.
+	Differs []string `json:"differs,omitempty"`
+	// Groups has each target's value of the first batchBy label, or else its zone.
+	Groups map[string]string `json:"groups,omitempty"`
+	// AllWaves is the whole plan, in this run's batches.
+	AllWaves []plan.Wave `json:"-"`
 }
 
 // Cluster says where a run takes place.
@@ -75,6 +81,7 @@ type Started struct {
 }
 
 // WaveStarted opens a wave. When limits.maxUnavailable shrinks a batch, its waves run again for the rest of its nodes.
+// So do those of a node that was skipped, at the end.
 type WaveStarted struct {
 	Wave plan.Wave `json:"wave"`
 }
@@ -101,6 +108,9 @@ const (
 	NodeDone      NodeState = "done"
 	NodeGone      NodeState = "gone"
 	NodeRestored  NodeState = "restored"
+	// NodeSkipped is set aside under limits.maxSkipped, and NodePassedOver was not taken by a when.
+	NodeSkipped    NodeState = "skipped"
+	NodePassedOver NodeState = "passed-over"
 	// NodeKept is a node that a rollback left with changes.
 	NodeKept NodeState = "kept"
 )

@@ -18,6 +18,7 @@ const (
 	Declined   Outcome = "declined"    // 3
 	RolledBack Outcome = "rolled-back" // 4
 	Stopped    Outcome = "stopped"     // 5: changes are in place
+	Partial    Outcome = "partial"     // 6: done but for the skipped nodes
 )
 
 // Result is the last event of every run.
@@ -41,6 +42,9 @@ type Result struct {
 	// Gone lists the targets that were deleted, and Joined the nodes that came to match the selector.
 	Gone   []string `json:"gone,omitempty"`
 	Joined []string `json:"joined,omitempty"`
+	// Skipped has the targets that are still set aside, and PassedOver those that a when did not take.
+	Skipped    []checks.Skip `json:"skipped,omitempty"`
+	PassedOver []string      `json:"passedOver,omitempty"`
 	// UnfinishedHooks lists the nodes whose hook runs again only with RetryHooks.
 	UnfinishedHooks []string `json:"unfinishedHooks,omitempty"`
 	// Moved counts the pods that were moved.
@@ -107,6 +111,7 @@ const (
 	ReasonLoadBalancer Reason = "load-balancer"
 	ReasonLock         Reason = "lock"
 	ReasonNode         Reason = "node"
+	ReasonNotify       Reason = "notify"
 	ReasonOperator     Reason = "operator"
 	ReasonOrder        Reason = "order"
 	ReasonPace         Reason = "pace"
@@ -118,6 +123,7 @@ const (
 	ReasonRecord       Reason = "record"
 	ReasonReplacement  Reason = "replacement"
 	ReasonRoom         Reason = "room"
+	ReasonSkipped      Reason = "skipped"
 	ReasonSoak         Reason = "soak"
 	ReasonTerminating  Reason = "terminating"
 	ReasonTurn         Reason = "turn"

@@ -1,11 +1,15 @@
 package event
 
-import "time"
+import (
+	"time"
+
+	"github.com/taintctl/taintctl/checks"
+)
 
 // State is where a run stands.
 type State string
 
-// The states of a run. The last two are finished.
+// The states of a run. The last three are finished.
 const (
 	StateRunning     State = "running"
 	StatePaused      State = "paused"
@@ -16,11 +20,14 @@ const (
 	// StateUnknown is a plan that has marks on nodes but no readable record.
 	StateUnknown    State = "unknown"
 	StateSucceeded  State = "succeeded"
+	StatePartial    State = "partial"
 	StateRolledBack State = "rolled-back"
 )
 
 // Finished reports whether the run has let go of its nodes.
-func (s State) Finished() bool { return s == StateSucceeded || s == StateRolledBack }
+func (s State) Finished() bool {
+	return s == StateSucceeded || s == StatePartial || s == StateRolledBack
+}
 
 // Status describes the latest run of a plan.
 type Status struct {
@@ -47,6 +54,19 @@ type Status struct {
 	Done            []string      `json:"done,omitempty"`
 	UnfinishedHooks []string      `json:"unfinishedHooks,omitempty"`
 	Moved           int           `json:"moved"`
+	Skipped         []checks.Skip `json:"skipped,omitempty"`
+	// Runs has the last ten runs, newest first, and any earlier one whose changes are still in place.
+	Runs []RunSummary `json:"runs,omitempty"`
+}
+
+// RunSummary is one of a plan's runs. Of one that only the nodes still know, the state is unknown.
+type RunSummary struct {
+	Run     string    `json:"run"`
+	State   State     `json:"state"`
+	By      string    `json:"by,omitempty"`
+	Started time.Time `json:"started"`
+	// Changed has its changes that are in place.
+	Changed []NodeChanges `json:"changed"`
 }
 
 // Command steers a rollout.

@@ -28,6 +28,7 @@ func Findings() []Finding {
 		{Code: "daemonset-evicted"}, {Code: "budget-blocks"}, {Code: "budget-overlap"}, {Code: "unmanaged-pod"},
 		{Code: "local-data"}, {Code: "do-not-evict"}, {Code: "job-interrupted"}, {Code: "pod-returns"},
 		{Code: "pods-remain"}, {Code: "last-replica"}, {Code: "revision-change"}, {Code: "taint-remains"}, {Code: "target-out"},
+		{Code: "exceeds-window"}, {Code: "no-batch-label"},
 		{Code: "slow-shutdown"}, {Code: "slow-start"}, {Code: "downtime"}, {Code: "surge-undone"}, {Code: "abrupt-stop"},
 		{Code: "needs-nodes"}, {Code: "scratch-data"}, {Code: "lands-on-spot"}, {Code: "waits-for-node"}, {Code: "daemonset-excluded"},
 		{Code: "timed-toleration"}, {Code: "camper"}, {Code: "not-pinned"}, {Code: "autoscaler"}, {Code: "unchecked"},

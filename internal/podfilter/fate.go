@@ -66,6 +66,8 @@ func FateOf(p *plan.Plan, drain plan.Step, s *cluster.Snapshot, w *cluster.Workl
 		return Fate{Why: "belongs to a DaemonSet"}
 	case pod.Placeholder():
 		return Fate{Why: "is a placeholder"}
+	case pod.Helper():
+		return Fate{Why: "runs a plan's command"}
 	case drain.OutOfService && pod.Spec.Toleration(nodeedit.OutOfServiceTaint()) == nil:
 		return Fate{Leaves: true, Deleted: true, Why: "is on a node that is out of service"}
 	case drain.PodSelector != "" && !Matches(drain.PodSelector, pod.Labels):
@@ -132,7 +134,7 @@ func CanSurge(s *cluster.Snapshot, w *cluster.Workload, pod *cluster.Pod) bool {
 // Hits reports whether the step would take the pod down: a drain's NoExecute taint (now or after tolerationSeconds),
 // or a run that reboots or destroys the machine. Finished, DaemonSet and mirror pods do not count, and nor do placeholders.
 func Hits(p *plan.Plan, step plan.Step, pod *cluster.Pod) bool {
-	if pod.Finished() || pod.Mirror || pod.Daemon() || pod.Placeholder() {
+	if pod.Finished() || pod.Mirror || pod.Daemon() || pod.Helper() {
 		return false
 	}
 	return step.TakesDown() || step.Effect == corev1.TaintEffectNoExecute && !ToleranceOf(pod.Spec, p.Taints, step.Effect).Forever

@@ -55,7 +55,7 @@ func (r *Runner) Run(ctx context.Context, c Command) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	out := &lines{each: c.Line}
+	out := &Lines{Each: c.Line}
 	cmd := exec.CommandContext(ctx, path, c.Argv[1:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, out, out
 	cmd.Env = append(cmd.Environ(), c.Env...)
@@ -68,16 +68,15 @@ func (r *Runner) Run(ctx context.Context, c Command) ([]string, error) {
 	defer r.forget(cmd.Process)
 
 	err = cmd.Wait()
-	out.flush()
 	switch {
 	case err == nil, errors.Is(err, exec.ErrWaitDelay) && ctx.Err() == nil:
 		// The latter succeeded and left something, such as an SSH master, holding its output.
-		return out.tail, nil
+		return out.Tail(), nil
 	case ctx.Err() != nil:
 		_ = endGroup(cmd.Process, true) // The group is usually gone by now.
-		return out.tail, context.Cause(ctx)
+		return out.Tail(), context.Cause(ctx)
 	default:
-		return out.tail, err
+		return out.Tail(), err
 	}
 }
 
@@ -110,14 +109,16 @@ func (r *Runner) forget(p *os.Process) {
 	delete(r.running, p)
 }
 
-// lines splits output into lines and remembers the last few.
-type lines struct {
-	each    func(string)
+// Lines splits output into lines and remembers the last few.
+type Lines struct {
+	// Each, if set, gets every line.
+	Each func(string)
+
 	partial []byte
 	tail    []string
 }
 
-func (l *lines) Write(p []byte) (int, error) {
+func (l *Lines) Write(p []byte) (int, error) {
 	for piece := range bytes.Lines(p) {
 		for part := range slices.Chunk(piece, maxLine) {
 			l.partial = append(l.partial, part...)
@@ -129,14 +130,20 @@ func (l *lines) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (l *lines) flush() {
+// Tail returns the last lines, once all has been written.
+func (l *Lines) Tail() []string {
+	l.flush()
+	return l.tail
+}
+
+func (l *Lines) flush() {
 	if len(l.partial) == 0 {
 		return
 	}
 	line := strings.TrimRight(string(l.partial), "\r\n")
 	l.partial = l.partial[:0]
 	l.tail = append(l.tail[max(0, len(l.tail)-tailLines+1):], line)
-	if l.each != nil {
-		l.each(line)
+	if l.Each != nil {
+		l.Each(line)
 	}
 }

@@ -5,6 +5,7 @@ package rbac
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -46,6 +47,9 @@ func ToRun(p *plan.Plan) Rules {
 		rule("", "configmaps", "create", "list"), ownRule(p, "", "configmaps", "get", "update"),
 		rule(coordinationv1.GroupName, "leases", "create"), ownRule(p, coordinationv1.GroupName, "leases", "get", "update", "delete"),
 	}
+	if p.RunsOnNodes() {
+		state = append(state, rule("", "pods", "create", "get", "delete"), rule("", "pods/log", "get"))
+	}
 	for _, name := range p.Restores() {
 		other := &plan.Plan{Name: name}
 		state = append(state, ownRule(other, "", "configmaps", "get"), ownRule(other, coordinationv1.GroupName, "leases", "get"))
@@ -75,6 +79,7 @@ func ToCheck(p *plan.Plan) Rules {
 		return kept
 	}
 	rules := ToOperate(p)
+	rules.State = slices.DeleteFunc(rules.State, func(r rbacv1.PolicyRule) bool { return strings.HasPrefix(r.Resources[0], "pods") })
 	return Rules{Cluster: reading(rules.Cluster), State: reading(rules.State), NodeLeases: rules.NodeLeases}
 }
 

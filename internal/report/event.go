@@ -104,6 +104,8 @@ func nodeText(e event.NodeChanged) string {
 		}
 	case event.NodeHook:
 		state = "runs its hook"
+	case event.NodePassedOver:
+		state = "is passed over"
 	case event.NodeKept:
 		state = "keeps its changes"
 	case event.NodeDraining:

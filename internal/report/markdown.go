@@ -26,7 +26,7 @@ func (i Invocation) PreviewMarkdown(p event.Preview) string {
 	}
 	const mostMoves = 25
 	b.WriteString("### The work\n\n")
-	b.WriteString(markdownBlock(plainText(slices.Concat(outline(p), Moves(p.Report, mostMoves), Landings(p.Report), Room(p.Report)))))
+	b.WriteString(markdownBlock(plainText(slices.Concat(outline(p), Time(p), Moves(p.Report, mostMoves), Landings(p.Report), Room(p.Report)))))
 	return b.String()
 }
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor/event"
@@ -22,7 +23,7 @@ const (
 
 // Preview gives all the sections, with the findings and the verdict last, where the eye rests.
 func (i Invocation) Preview(p event.Preview) []Line {
-	lines := slices.Concat(outline(p), Moves(p.Report, someMoves), Landings(p.Report), Room(p.Report))
+	lines := slices.Concat(outline(p), Time(p), Moves(p.Report, someMoves), Landings(p.Report), Room(p.Report))
 	return i.Adapt(paragraphs(lines, Grouped(p.Findings, i.Verbose), i.Waivers(p.Plan, p.Findings), []Line{Verdict(p.Report)}))
 }
 
@@ -39,7 +40,7 @@ func paragraphs(all ...[]Line) (lines []Line) {
 
 // outline is the part of a preview that needs no check.
 func outline(p event.Preview) []Line {
-	return slices.Concat(Cluster(p.Cluster), Plan(p), Targets(p), Waves(p), Gates(p.Plan))
+	return slices.Concat(Cluster(p.Cluster), Plan(p), Targets(p), Waves(p), Gates(p.Plan), Notify(p.Plan))
 }
 
 // Cluster says where the run takes place.
@@ -79,13 +80,13 @@ func Plan(p event.Preview) []Line {
 	if p.Plan.Window != nil {
 		lines = append(lines, labelled("Window", Clean(p.Plan.Window.String()))...)
 	}
-	if p.Plan.Limits.MaxUnavailable != nil && !p.Plan.Has(plan.StepEach) {
+	if p.Plan.Limits.MaxUnavailable != nil && !slices.ContainsFunc(p.Plan.Steps, func(s plan.Step) bool { return s.Kind == plan.StepEach || s.AutoBatch }) {
 		lines = append(lines, labelled("Limit", "none: maxUnavailable bounds an each, and this plan has no each")...)
 	}
 	if s := p.Resumes; s != nil {
 		lines = append(lines, labelled("Resumes", Clean(fmt.Sprintf("run %s by %s, %s at wave %d of %d", s.Run, s.By, s.State, s.Wave, s.Waves)))...)
 	}
-	return lines
+	return append(lines, labelled("Differs", CleanLines(strings.Join(p.Differs, "\n"))...)...)
 }
 
 // Targets names the nodes in rollout order, and those that an earlier attempt finished.
@@ -101,10 +102,46 @@ func Targets(p event.Preview) []Line {
 	if len(p.Nodes) > 0 {
 		text += ": " + Names(p.Nodes, someNames)
 	}
+	texts := []string{text}
 	if len(p.Done) > 0 {
-		return labelled("Targets", text, "already done: "+Names(p.Done, someNames))
+		texts = append(texts, "already done: "+Names(p.Done, someNames))
 	}
-	return labelled("Targets", text)
+	return append(labelled("Targets", texts...), skips("Skips", p.Skipped)...)
+}
+
+// skips names the nodes that are set aside, and why.
+func skips(label string, all []checks.Skip) []Line {
+	var texts []string
+	for _, s := range all[:min(len(all), someNames)] {
+		texts = append(texts, Clean(s.Node+": "+s.Cause))
+	}
+	if more := len(all) - someNames; more > 0 {
+		texts = append(texts, fmt.Sprintf("and %d more (-o json lists them)", more))
+	}
+	return labelled(label, texts...)
+}
+
+// Time gives the least that the remaining waves take, where that is worth a line.
+func Time(p event.Preview) []Line {
+	if p.MinDuration.Duration < time.Minute {
+		return nil
+	}
+	return labelled("Time", "at least "+Duration(p.MinDuration.Duration)+" in soaks and pauses, and then what pods and hooks take")
+}
+
+// Notify names the webhooks' variables. Their values are never shown.
+func Notify(p *plan.Plan) []Line {
+	var texts []string
+	for _, n := range p.Notify {
+		var events []string
+		for _, e := range []plan.NotifyEvent{plan.NotifyStarted, plan.NotifyWaiting, plan.NotifyFinished} {
+			if n.Wants(e) {
+				events = append(events, string(e))
+			}
+		}
+		texts = append(texts, Clean("posts to $"+n.URLEnv+" when "+strings.Join(events, ", ")))
+	}
+	return labelled("Notify", texts...)
 }
 
 // Gates says what must hold after each wave. It shows the plan's commands in full, as they will run on this machine.

@@ -24,7 +24,7 @@ func Runs(runs []event.Status, now time.Time) []Line {
 			updated = Duration(now.Sub(s.Updated).Truncate(time.Second)) + " ago"
 		}
 		rows = append(rows, []string{
-			Clean(s.Name), Clean(string(s.State)), wave, targets, strconv.Itoa(len(s.Changed)), updated, Clean(cmp.Or(s.By, "-")),
+			Clean(s.Name), Clean(string(s.State)), wave, targets, strconv.Itoa(changedNodes(s)), updated, Clean(cmp.Or(s.By, "-")),
 		})
 	}
 	return indented("", columns(rows))
@@ -61,7 +61,48 @@ func Status(s event.Status, i Invocation, now time.Time) []Line {
 	add("Done", words.Count(len(s.Done), "node")+": "+Names(s.Done, someNames), len(s.Done) > 0)
 	add("Hooks", "no recorded success on "+Names(s.UnfinishedHooks, someNames), len(s.UnfinishedHooks) > 0)
 	add("Moved", words.Count(s.Moved, "pod"), s.Moved > 0)
-	return append(i.Adapt(lines), statusNext(s, i)...)
+	lines = slices.Concat(lines, skips("Skipped", s.Skipped), history(s, now))
+	return slices.Concat(i.Adapt(lines), statusNext(s, i), undoEarlier(s, i))
+}
+
+// changedNodes counts those on which any of the plan's runs has changes in place.
+func changedNodes(s event.Status) int {
+	nodes := map[string]bool{}
+	for _, run := range append([]event.RunSummary{{Changed: s.Changed}}, s.Runs...) {
+		for _, c := range run.Changed {
+			nodes[c.Node] = true
+		}
+	}
+	return len(nodes)
+}
+
+// history lists the runs, and every node that each still holds.
+func history(s event.Status, now time.Time) []Line {
+	if len(s.Runs) < 2 {
+		return nil
+	}
+	var rows [][]string
+	for _, run := range s.Runs {
+		var nodes []string
+		for _, c := range run.Changed {
+			nodes = append(nodes, c.Node)
+		}
+		row := []string{Clean(run.Run), Clean(string(run.State)), Duration(now.Sub(run.Started).Truncate(time.Second)) + " ago"}
+		if len(nodes) > 0 {
+			row = append(row, "holds "+Names(nodes, len(nodes)))
+		}
+		rows = append(rows, row)
+	}
+	return labelled("Runs", columns(rows)...)
+}
+
+// undoEarlier offers the rollback of the latest run that a plain rollback would not reach.
+func undoEarlier(s event.Status, i Invocation) []Line {
+	at := slices.IndexFunc(s.Runs, func(r event.RunSummary) bool { return len(r.Changed) > 0 })
+	if at < 0 || len(s.Changed) > 0 || !s.State.Finished() {
+		return nil
+	}
+	return append([]Line{{}}, offer("To undo the run that holds nodes", i.Command("rollback", s.Name, "--run", s.Runs[at].Run))...)
 }
 
 func stateText(state event.State) string {
@@ -70,6 +111,8 @@ func stateText(state event.State) string {
 		return "interrupted: the process that ran it is gone"
 	case event.StateStopped:
 		return "stopped, with changes in place"
+	case event.StatePartial:
+		return "partial: done, but for the nodes that were skipped"
 	case event.StateUnknown:
 		return "unknown: nodes carry its changes, but it has no readable record"
 	default:
@@ -94,6 +137,8 @@ func statusNext(s event.Status, i Invocation) []Line {
 		as.Outcome = event.Stopped
 	case event.StateSucceeded:
 		as.Outcome = event.Succeeded
+	case event.StatePartial:
+		as.Outcome = event.Partial
 	default:
 	}
 	return next(as, i)

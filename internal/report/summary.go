@@ -39,6 +39,8 @@ func Outcome(r event.Result) []Line {
 		}
 	}
 	list("Done", r.Done, "node", "")
+	lines = append(lines, skips("Skipped", r.Skipped)...)
+	list("Passed", r.PassedOver, "node", " that the each was not for")
 	list("Restored", r.Restored, "node", "")
 	lines = append(lines, holders("Held", "also kept out by", r.Holders)...)
 	list("Hooks", r.UnfinishedHooks, "node", " with a hook that did not succeed")
@@ -69,6 +71,8 @@ func Headline(r event.Result) Line {
 			return line(Good, GlyphGood, "Rolled back", name+" in "+took)
 		}
 		return line(Good, GlyphGood, "Done", name+" in "+took)
+	case event.Partial:
+		return line(Warn, GlyphWarn, "Partial", name+" in "+took+", with "+words.Count(len(r.Skipped), "node")+" skipped")
 	case event.Blocked:
 		// With no cause of its own, it follows the preview's verdict.
 		if r.Cause == nil {
@@ -144,6 +148,10 @@ func next(r event.Result, i Invocation) []Line {
 	switch {
 	case r.Outcome == event.Succeeded && len(r.Changed) > 0 && len(r.Restored) == 0:
 		lines = offer("To undo it", undo...)
+	case r.Outcome == event.Partial:
+		if lines = offer("To try the skipped nodes again", i.resume()); len(r.Changed) > 0 {
+			lines = append(lines, offer("To undo it", undo...)...)
+		}
 	case r.Outcome == event.RolledBack && (i.Plan != "" || i.flagsOnly()):
 		lines = offer("To try again", i.resume())
 	case r.Outcome == event.Stopped && !undoneAsFarAsIsSafe(r):

@@ -46,13 +46,34 @@ func Waves(p event.Preview) []Line {
 func stepRows(p *plan.Plan, waves []plan.Wave) [][]string {
 	step, number := p.Steps[waves[0].Step], strconv.Itoa(waves[0].Step+1)
 	if step.Kind != plan.StepEach {
-		return append([][]string{stepRow(number, Step(step), spread(waves, "wave"), ownSoak(p, step))}, drainRows("  ", step)...)
+		return slices.Concat([][]string{stepRow(number, Step(step), spread(waves, "wave"), ownSoak(p, step))}, drainRows("  ", step), batchRows(step, waves, "wave"))
 	}
 	batches := slices.CompactFunc(slices.Clone(waves), func(a, b plan.Wave) bool { return a.Batch == b.Batch })
 	rows := [][]string{stepRow(number, "each", spread(batches, "batch"), "")}
+	if step.When.Command != nil {
+		rows = append(rows, []string{"", "  when " + Clean(step.When.String())})
+	}
 	for _, inner := range step.Steps {
 		rows = append(rows, []string{"", "  " + Step(inner) + ownSoak(p, inner)})
 		rows = append(rows, drainRows("    ", inner)...)
+	}
+	return append(rows, batchRows(step, batches, "batch")...)
+}
+
+// batchRows lists the batches that depend on the cluster, since the plan does not show them.
+func batchRows(s plan.Step, batches []plan.Wave, unit string) (rows [][]string) {
+	const mostShown = 8
+	if s.BatchBy == "" && !s.AutoBatch {
+		return nil
+	}
+	if s.BatchBy != "" {
+		rows = append(rows, []string{"", "  one value of " + Clean(s.BatchBy) + " at a time"})
+	}
+	for i, w := range batches[:min(len(batches), mostShown)] {
+		rows = append(rows, []string{"", fmt.Sprintf("  %s %d: %s", unit, cmp.Or(w.Batch, i+1), Names(w.Nodes, someNames))})
+	}
+	if more := len(batches) - mostShown; more > 0 {
+		rows = append(rows, []string{"", fmt.Sprintf("  and %d more (check -o json lists every wave)", more)})
 	}
 	return rows
 }

@@ -33,6 +33,7 @@ gates:
       caFile: ca.pem
 limits:
   maxUnavailable: 25%
+  maxSkipped: 2
 window:
   days: [Sat, Sun]
   from: "22:00"
@@ -45,6 +46,8 @@ allow:
     acceptPending: true
   - {finding: local-data, volumes: [cache]}
 onFailure: halt
+notify:
+  - {urlEnv: SLACK_WEBHOOK, events: [waiting, finished]}
 steps:
   - precheck
   - taint: {effect: PreferNoSchedule, nodes: 1, batch: 2, soak: 5s}
@@ -53,6 +56,8 @@ steps:
   - each:
       nodes: 50%
       batch: 2
+      batchBy: topology.kubernetes.io/zone
+      when: {image: busybox, command: [test, -e, /host/run/reboot-required]}
       soak: 0s
       steps:
         - drain:
@@ -71,5 +76,5 @@ steps:
             waitForJobs: 3m
             gracePeriod: 0s
             excludeFromLoadBalancers: 30s
-        - run: {command: [./patch.sh], timeout: 1h, reboot: true, soak: 2m}
+        - run: {command: [./patch.sh], image: tools, timeout: 1h, reboot: true, soak: 2m}
         - untaint: {adopt: true, remove: [old, "older:NoSchedule"], plans: [repair]}

@@ -27,17 +27,22 @@ func (w drainWork) pods() int { return deployments * w.nodes }
 // load returns the targets. The spare nodes join last, so that every pod starts on a target.
 func (w drainWork) load(c *harness.Cluster) []string {
 	nodes := c.AddNodes(w.nodes, harness.Labelled(targets))
-	name := func(i int) string { return fmt.Sprintf("shop/app-%d", i) }
-	for i := range deployments {
-		c.Deployment(name(i), w.nodes, harness.NoWait(), harness.Requests("cpu=100m", "memory=128Mi"), harness.StartsIn(w.start), harness.StopsIn(w.stop))
-	}
-	for i := range deployments {
-		c.AwaitReady(name(i), w.nodes)
-		c.PDB(name(i), harness.MaxUnavailable("1"))
-	}
+	startApps(c, w.nodes, w.start, w.stop)
 	c.AddNodes(w.spares)
 	settle(c)
 	return nodes
+}
+
+// startApps starts the Deployments, each under a budget that lets one pod go at a time.
+func startApps(c *harness.Cluster, replicas int, start, stop time.Duration) {
+	name := func(i int) string { return fmt.Sprintf("shop/app-%d", i) }
+	for i := range deployments {
+		c.Deployment(name(i), replicas, harness.NoWait(), harness.Requests("cpu=100m", "memory=128Mi"), harness.StartsIn(start), harness.StopsIn(stop))
+	}
+	for i := range deployments {
+		c.AwaitReady(name(i), replicas)
+		c.PDB(name(i), harness.MaxUnavailable("1"))
+	}
 }
 
 func (w drainWork) commands(c *harness.Cluster, t tool, nodes []string) [][]string {

@@ -82,10 +82,18 @@ func (r *row) program(c *harness.Cluster, t tool) []string {
 
 // measure runs the tool once for each list of arguments, and records the whole as one sample.
 func (r *row) measure(c *harness.Cluster, t tool, limit time.Duration, commands ...[]string) {
-	program := r.program(c, t)
+	r.measureProgram(c, t, r.program(c, t), limit, commands)
+}
+
+// measureScript runs a script that gets kubectl's command as its arguments.
+func (r *row) measureScript(c *harness.Cluster, script string) {
+	r.measureProgram(c, kubectl, []string{script}, patience, [][]string{r.program(c, kubectl)})
+}
+
+func (r *row) measureProgram(c *harness.Cluster, t tool, program []string, limit time.Duration, commands [][]string) {
 	if t == kubectl {
 		// An operator's kubectl has its discovery cache already.
-		r.run(c, patience, slices.Concat(program, []string{"api-resources"}))
+		r.run(c, patience, slices.Concat(r.program(c, t), []string{"api-resources"}))
 	}
 	c.ForgetRequests()
 	var s sample

@@ -75,8 +75,9 @@ rollout 4 plans/retire-old.yaml
 show_nodes pool=old
 
 chapter "4 of 4: rolling maintenance" \
-	"We drain, patch and reboot the batch pool, two nodes at a time."
+	"We drain, patch and reboot the batch pool, two nodes at a time, and print the report for the change ticket."
 rollout 0 plans/patch-batch.yaml
 show_nodes pool=batch
+expect 0 taintctl report patch-batch
 
 printf '\nThat was the tour, and the cluster is being removed. To try things yourself: make sandbox\n'

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	h "github.com/taintctl/taintctl/test/kind/harness"
 )
 
@@ -19,6 +21,7 @@ func TestEveryExamplePlanRuns(t *testing.T) {
 		"dedicate-gpu-pool.yaml":  runDedicateGPUPool,
 		"emergency-reserve.yaml":  runEmergencyReserve,
 		"isolate-tenant.yaml":     runIsolateTenant,
+		"patch-on-node.yaml":      runPatchOnNode,
 		"patch-os.yaml":           runPatchOS,
 		"remove-taint.yaml":       runRemoveTaint,
 		"reserve-batch-pool.yaml": runReserveBatchPool,
@@ -39,7 +42,9 @@ func TestEveryExamplePlanRuns(t *testing.T) {
 			t.Parallel()
 			c := h.New(t)
 			test(t, c, c.File(name, hurried(readExample(t, name))))
-			h.Equal(t, "pods that taintctl deleted", c.Requests().Verb("delete").To("pods").Names(), nil)
+			h.Equal(t, "pods of others that taintctl deleted", slices.DeleteFunc(c.Requests().Verb("delete").To("pods").Names(), func(name string) bool {
+				return strings.Contains(name, "taintctl-hook-")
+			}), nil)
 		})
 	}
 }
@@ -170,4 +175,26 @@ func runPatchOS(t *testing.T, c *h.Cluster, _ string) {
 	h.Equal(t, "fewest Ready replicas of web", seen.LowestReady("shop/web"), 1)
 	expectRebootedEmpty(t, c, seen, boots)
 	c.ExpectNodeStates(found)
+}
+
+func runPatchOnNode(t *testing.T, c *h.Cluster, plan string) {
+	c.AddNodes(2, h.InZone("a"))
+	c.AddNodes(1, h.InZone("b"))
+	c.Deployment("shop/web", 2, h.On("n1", "n3"))
+	endHookPods(c, func(pod corev1.Pod) (code int32, reboots bool) {
+		if asks := strings.Contains(strings.Join(pod.Spec.Containers[0].Command, " "), "reboot-required"); !asks || pod.Spec.NodeName != "n2" {
+			return 0, !asks
+		}
+		return 1, false
+	})
+	cli, found, boots := underPrintedRoles(t, c, plan), c.NodeStates(), bootIDs(c)
+
+	cli.Run("rollout", plan, "--yes").ExpectExit(0).ExpectOutput("in a privileged pod of busybox", "n2 is passed over")
+
+	for node, id := range bootIDs(c) {
+		h.Equal(t, node+" has rebooted", id != boots[node], node != "n2")
+	}
+	h.Equal(t, "pods left", hookPods(c), "")
+	c.ExpectNodeStates(found)
+	expectNothingForbidden(t, c)
 }

@@ -3,6 +3,8 @@
 package nodes
 
 import (
+	"encoding/json"
+	"fmt"
 	"testing"
 	"time"
 
@@ -23,6 +25,26 @@ func TestRollingRebootLosesNoRequest(t *testing.T) {
 
 	h.Equal(t, "nodes rebooted", rebooted(seen), []string{"n1", "n2", "n3"})
 	h.Equal(t, "most nodes shut at once", seen.MostNodesAtOnce(shut), 1)
+	s.ExpectNodeStates(before)
+	s.expectNoFailedRequest(load)
+}
+
+func TestAHookRunsOnItsNodeAndOutlastsTheReboot(t *testing.T) {
+	s := newScene(t)
+	s.gracefulApp("shop/web", "n1", "n2")
+	image, command := s.RebootingPod(powerOff, "$(TAINTCTL_PLAN)", "$$")
+	argv, err := json.Marshal(command)
+	if err != nil {
+		t.Fatal(err)
+	}
+	load, before, seen := s.startLoad(), s.NodeStates(), s.Observe()
+
+	plan := s.plan("n1, n2", fmt.Sprintf("{each: {steps: [{drain: {evict: all}}, {run: {image: %q, command: %s, reboot: true, timeout: 90s}}, untaint]}}", image, argv))
+	s.Run("rollout", "--yes", plan).ExpectExit(0).ExpectOutput("privileged pod", "n1: n1 says [$(TAINTCTL_PLAN) $$]", "n2: n2 says")
+
+	h.Equal(t, "nodes rebooted", rebooted(seen), []string{"n1", "n2"})
+	h.Equal(t, "most nodes shut at once", seen.MostNodesAtOnce(shut), 1)
+	h.Equal(t, "pods left", s.Kubectl("get", "pods", "--all-namespaces", "--selector", "taintctl/hook-of", "-o", "name"), "")
 	s.ExpectNodeStates(before)
 	s.expectNoFailedRequest(load)
 }

@@ -16,8 +16,8 @@ import (
 	"time"
 )
 
-// credentials are made afresh for each sandbox. The one key serves TLS and
-// signs service account tokens.
+// credentials are made afresh for each sandbox. The one key serves TLS, signs
+// service account tokens, and is the only one that real kubelets answer.
 type credentials struct {
 	cert, key []byte
 	// The audit policy tells the two users apart. Both may do anything.
@@ -36,7 +36,7 @@ func newCredentials(address string, nodes []string) (credentials, error) {
 		NotBefore:             time.Now().Add(-time.Hour),
 		NotAfter:              time.Now().AddDate(1, 0, 0),
 		KeyUsage:              x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign,
-		ExtKeyUsage:           []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+		ExtKeyUsage:           []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 		IPAddresses:           []net.IP{net.ParseIP(address)},
 		IsCA:                  true,
 		BasicConstraintsValid: true,

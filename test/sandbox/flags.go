@@ -38,7 +38,8 @@ func (cp *controlPlane) apiServerFlags() []string {
 	if cp.simulated() {
 		flags = append(flags, "--authorization-mode=RBAC")
 	} else {
-		flags = append(flags, "--authorization-mode=Node,RBAC", "--enable-admission-plugins=NodeRestriction")
+		flags = append(flags, "--authorization-mode=Node,RBAC", "--enable-admission-plugins=NodeRestriction",
+			"--kubelet-client-certificate=tls.crt", "--kubelet-client-key=tls.key", "--kubelet-preferred-address-types=InternalIP")
 	}
 	if cp.auditLog != "" {
 		flags = append(flags,

@@ -35,6 +35,7 @@ func newMachine(cp *controlPlane, id nodeID) (*machine, error) {
 		return nil, err
 	}
 	files := nodeConfig(id, m.dir)
+	files["client-ca.crt"] = string(cp.creds.cert)
 	files["kubeconfig"] = cp.creds.kubeconfig(cp.url(), cp.creds.nodeTokens[id.name()])
 	files["proxy-kubeconfig"] = cp.creds.kubeconfig(cp.url(), cp.creds.controlPlaneToken)
 	control := filepath.Join(m.dir, "control")
@@ -137,11 +138,14 @@ cgroupDriver: cgroupfs
 staticPodPath: %[2]s/manifests
 resolvConf: %[2]s/resolv.conf
 volumePluginDir: /var/lib/kubelet/volume-plugins
-enableServer: false
+# The API server reads pods' logs here, inside the cluster's own network.
+address: %[3]s
+authentication: {anonymous: {enabled: false}, webhook: {enabled: false}, x509: {clientCAFile: %[2]s/client-ca.crt}}
+authorization: {mode: AlwaysAllow}
 failSwapOn: false
 # The one image cannot be pulled again.
 imageGCHighThresholdPercent: 100
 evictionHard: {memory.available: 100Mi}
-`, id.containerdSocket(), dir),
+`, id.containerdSocket(), dir, id.address()),
 	}
 }

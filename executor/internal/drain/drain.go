@@ -65,8 +65,12 @@ func (d *Drainer) Run(ctx context.Context, deadline time.Time) error {
 			waited = waited || len(waits) > 0
 			return waits, err
 		})
+		if wait.Expired(err) {
+			err = wait.Explain(err, event.ReasonDrain, fmt.Sprintf("the drain of %s did not finish within %s", words.Some(wave.Nodes), words.Duration(wave.Action.Timeout)))
+			d.Cluster.View(func(snapshot *cluster.Snapshot) { err = stuckAtTimeout(d.Pods, snapshot, err) })
+		}
 		if err != nil {
-			return wait.Explain(err, event.ReasonDrain, fmt.Sprintf("the drain of %s did not finish within %s", words.Some(wave.Nodes), words.Duration(wave.Action.Timeout)))
+			return err
 		}
 	}
 	return nil
@@ -85,6 +89,7 @@ func (d *Drainer) Close() {
 	d.Evictor.sending.Wait()
 	_ = d.takeReplies() // The drain has its result already.
 	d.Turns.Release()
+	d.Cluster.View(func(snapshot *cluster.Snapshot) { d.Journal.Log.NoteMoves(d.Pods.departures.moves(snapshot)) })
 }
 
 // reconcile looks at the nodes, sends the evictions that are due, and returns what is still awaited.

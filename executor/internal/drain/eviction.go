@@ -121,7 +121,7 @@ func (p *Pods) takeReply(r reply, now time.Time) error {
 	// The pod is going by itself, or its name is another's by now. The watch will show it.
 	going := apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 	if renewable := apierrors.IsUnauthorized(err) && e.err == nil; r.class == retry.Refused && !going && !renewable {
-		return failure.Because(event.ReasonDrain, fmt.Sprintf("pod %s could not be moved off %s: %v", e.pod.ID(), e.pod.Node, err))
+		return stuckOn(e, failure.Because(event.ReasonDrain, fmt.Sprintf("pod %s could not be moved off %s: %v", e.pod.ID(), e.pod.Node, err)))
 	}
 	p.forgetTry(e, err)
 	e.unsure = e.unsure || r.class == retry.Transient
@@ -156,9 +156,9 @@ func (p *Pods) checkSurges(snapshot *cluster.Snapshot, now time.Time) error {
 		if e.workload.Top != e.workload.Ref {
 			by = "its owner, " + e.workload.Top.String()
 		}
-		return failure.Because(event.ReasonDrain,
+		return stuckOn(e, failure.Because(event.ReasonDrain,
 			fmt.Sprintf("the restart of %s was undone, probably by %s, so pod %s is still on %s", e.workload.Ref, by, e.pod.Name, e.pod.Node),
-			"Give it a second replica, or drain without surge and accept the downtime.")
+			"Give it a second replica, or drain without surge and accept the downtime."))
 	}
 	return nil
 }

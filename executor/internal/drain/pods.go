@@ -38,9 +38,10 @@ type Pods struct {
 	// removedAt is when each custom controller was first seen to have removed a pod.
 	removedAt map[cluster.Ref]time.Time
 	// contended has, by turnKey, the workloads that another run has been moving.
-	contended map[string]bool
-	room      room
-	scaling   scaling
+	contended  map[string]bool
+	room       room
+	scaling    scaling
+	departures departures
 }
 
 // NewPods returns the state of a drain whose nodes were closed to new pods at that time.
@@ -48,7 +49,7 @@ func NewPods(p *plan.Plan, wave plan.Wave, record *state.Record, resumed bool, b
 	return &Pods{
 		plan: p, wave: wave, record: record, emit: emit, began: began, resumed: resumed,
 		all: map[types.UID]*eviction{}, seen: map[types.UID]bool{}, peak: map[cluster.Ref]int{}, budgets: map[cluster.Ref]budgetUse{},
-		removedAt: map[cluster.Ref]time.Time{}, contended: map[string]bool{}, room: newRoom(wave, record.RemainingWaves(p)),
+		removedAt: map[cluster.Ref]time.Time{}, contended: map[string]bool{}, room: newRoom(wave, record.RemainingWaves(p)), departures: departures{},
 	}
 }
 
@@ -97,6 +98,7 @@ func (p *Pods) track(snapshot *cluster.Snapshot, pod *cluster.Pod) (_ *eviction,
 	case e == nil:
 		e, news = &eviction{volumes: volumesOf(snapshot, pod)}, true
 		p.all[pod.UID] = e
+		p.departures.expect(snapshot, workload)
 	case pod.Finished() || !fate.Leaves && !e.sent():
 		return nil, false
 	case !e.sent():
@@ -161,6 +163,7 @@ func (p *Pods) noteDeparture(snapshot *cluster.Snapshot, e *eviction) {
 	}
 	if e.accepted || e.denied || e.fate.Deleted || p.resumed && e.pod.Terminating {
 		p.record.NoteMove()
+		p.departures.note(e)
 	}
 	if pod := current(snapshot, e.pod); pod != nil && pod.Finished() && !pod.Terminating {
 		p.record.Baseline.SetAsked(e.workload.Ref, pod.UID, false)

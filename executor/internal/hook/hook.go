@@ -20,7 +20,6 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/mark"
-	"github.com/taintctl/taintctl/internal/process"
 	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -28,15 +27,15 @@ import (
 
 // Runner runs the hooks of one wave.
 type Runner struct {
-	Plan      *plan.Plan
-	Wave      plan.Wave
-	API       kubernetes.Interface
-	Nodes     *nodes.Cache
-	Journal   *state.Journal
-	Monitor   *monitor.Monitor
-	Waiter    *wait.Waiter
-	Processes *process.Runner
-	Emit      func(event.Data)
+	Plan     *plan.Plan
+	Wave     plan.Wave
+	API      kubernetes.Interface
+	Nodes    *nodes.Cache
+	Journal  *state.Journal
+	Monitor  *monitor.Monitor
+	Waiter   *wait.Waiter
+	Launcher Launcher
+	Emit     func(event.Data)
 	// BeforeStart may refuse to have the command run on these nodes, and OnBack is told of each node whose hook has succeeded.
 	BeforeStart func(ctx context.Context, nodes []string) error
 	OnBack      func(*corev1.Node)
@@ -139,15 +138,11 @@ func (r *Runner) scope(nodes ...string) live.Scope {
 }
 
 func (r *Runner) runCommand(ctx context.Context, j *job) (err error) {
-	node, argv := j.hook.Node, r.Wave.Action.Command
-	j.tail, err = r.Processes.Run(ctx, process.Command{
-		Argv: argv, Dir: r.Plan.Dir, Env: []string{"TAINTCTL_NODE=" + node, "TAINTCTL_PLAN=" + r.Plan.Name},
-		Line: func(line string) { r.Emit(event.HookOutput{Node: node, Line: line}) },
-	})
-	if err == nil {
+	node, step := j.hook.Node, r.Wave.Action
+	if j.tail, err = r.Launcher.run(ctx, node, step.Program(), step.TakesDown()); err == nil {
 		return nil
 	}
-	return failure.Because(event.ReasonHook, append([]string{fmt.Sprintf("hook %s failed on %s: %v", words.Shell(argv...), node, err)}, j.tail...)...)
+	return failure.Because(event.ReasonHook, append([]string{fmt.Sprintf("hook %s failed on %s: %v", words.Shell(step.Command...), node, err)}, j.tail...)...)
 }
 
 // follow takes in the commands that have ended and the nodes that are back.

@@ -14,6 +14,7 @@ const (
 	heartbeatAnnotation = "taintctl/pulse"
 	maxHeartbeatPods    = 20
 	maxHeartbeatNodes   = 200
+	maxHeartbeatMoves   = 100
 	// maxHeartbeat is well within the 256 KiB that an object's annotations may take.
 	maxHeartbeat = 128 << 10
 )
@@ -27,6 +28,9 @@ type Heartbeat struct {
 	Gates   *event.GatesChanged `json:"gates,omitempty"`
 	// Busy has the nodes whose state their taints do not show.
 	Busy map[string]event.NodeChanged `json:"busy,omitempty"`
+	// Pods has the latest changes to pods, and PodChanges counts all that this process has made.
+	Pods       []event.PodChanged `json:"pods,omitempty"`
+	PodChanges int                `json:"podChanges,omitempty"`
 }
 
 // HeartbeatOf returns what can be read of the holder's heartbeat, whose times are the API server's. The Lease may be nil.
@@ -46,6 +50,15 @@ func (b Heartbeat) Shift(by time.Duration) Heartbeat {
 		b.Waiting = &waiting
 	}
 	return b
+}
+
+// PodsSince returns the changes to pods that came after an earlier heartbeat, as far as this one still has them.
+func (b Heartbeat) PodsSince(earlier Heartbeat) []event.PodChanged {
+	count := b.PodChanges - earlier.PodChanges
+	if count < 0 {
+		count = b.PodChanges // Another process has resumed the run.
+	}
+	return b.Pods[len(b.Pods)-max(0, min(count, len(b.Pods))):]
 }
 
 // Progress folds a run's events into its next heartbeat. Its zero value is ready.
@@ -71,6 +84,8 @@ func (p *Progress) Observe(data event.Data) {
 	case event.GatesChanged:
 		e.Pending = e.Pending[:min(len(e.Pending), maxHeartbeatPods)]
 		beat.Gates = &e
+	case event.PodChanged:
+		beat.Pods, beat.PodChanges = append(beat.Pods[max(0, len(beat.Pods)-maxHeartbeatMoves+1):], e), beat.PodChanges+1
 	case event.NodeChanged:
 		delete(beat.Busy, e.Node)
 		if busy := e.State == event.NodeDraining || e.State == event.NodeHook || e.State == event.NodeRebooting; busy && len(beat.Busy) < maxHeartbeatNodes {

@@ -37,6 +37,7 @@ const (
 	renewalDue = 5 * time.Second
 
 	commandAnnotation = "taintctl/command"
+	senderAnnotation  = "taintctl/command-by"
 )
 
 // ErrNoHolder says that no process took a command.
@@ -132,7 +133,7 @@ func (c Client) HeldError(lease *coordinationv1.Lease) error {
 }
 
 // Send leaves a command on the Lease, and waits for the holder to clear it, which it does when it next renews.
-func (c Client) Send(ctx context.Context, waiter *wait.Waiter, command event.Command) error {
+func (c Client) Send(ctx context.Context, waiter *wait.Waiter, command event.Command, by string) error {
 	held := true
 	err := c.Retry.Do(ctx, func(ctx context.Context) error {
 		lease, err := c.Get(ctx)
@@ -144,6 +145,7 @@ func (c Client) Send(ctx context.Context, waiter *wait.Waiter, command event.Com
 			return nil
 		}
 		metav1.SetMetaDataAnnotation(&lease.ObjectMeta, commandAnnotation, string(command))
+		metav1.SetMetaDataAnnotation(&lease.ObjectMeta, senderAnnotation, by)
 		_, err = c.leases().Update(ctx, lease, metav1.UpdateOptions{})
 		return err
 	})

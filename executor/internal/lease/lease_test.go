@@ -102,7 +102,7 @@ func (s *server) client() (Client, *wait.Waiter) {
 	return Client{API: s, Retry: policy, Plan: "test", Now: s.now}, wait.New(policy, func(event.Data) {})
 }
 
-func (s *server) acquire(t *testing.T, onCommand func(event.Command)) (*Lock, error) {
+func (s *server) acquire(t *testing.T, onCommand func(event.Command, string)) (*Lock, error) {
 	c, waiter := s.client()
 	free, err := c.AwaitFree(t.Context(), waiter)
 	if err != nil {
@@ -238,22 +238,22 @@ func TestWritingNeedsTheLock(t *testing.T) {
 
 func TestACommandReachesALiveHolderOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, got := &server{}, make(chan event.Command, 10)
+		s, got := &server{}, make(chan string, 10)
 		c, waiter := s.client()
-		if err := c.Send(t.Context(), waiter, event.Pause); !errors.Is(err, ErrNoHolder) {
+		if err := c.Send(t.Context(), waiter, event.Pause, "alice"); !errors.Is(err, ErrNoHolder) {
 			t.Errorf("with no Lease: %v", err)
 		}
 		s.renewAs("dead", 0)
-		if err := c.Send(t.Context(), waiter, event.Continue); !errors.Is(err, ErrNoHolder) {
+		if err := c.Send(t.Context(), waiter, event.Continue, "bob"); !errors.Is(err, ErrNoHolder) {
 			t.Errorf("with a dead holder: %v", err)
 		}
-		lock, err := s.acquire(t, func(command event.Command) { got <- command })
+		lock, err := s.acquire(t, func(command event.Command, by string) { got <- string(command) + " by " + by })
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer lock.Release(t.Context())
-		err = c.Send(t.Context(), waiter, event.Pause)
-		if time.Sleep(time.Minute); err != nil || len(got) != 1 || <-got != event.Pause {
+		err = c.Send(t.Context(), waiter, event.Pause, "alice")
+		if time.Sleep(time.Minute); err != nil || len(got) != 1 || <-got != "pause by alice" {
 			t.Errorf("sending gave %v, or the holder got something else than one pause", err)
 		}
 	})

@@ -1,6 +1,7 @@
 package lease
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -25,7 +26,7 @@ type Holder struct {
 	Identity string
 	Progress *Progress
 	// OnCommand gets the commands that others leave on the Lease, and OnLost the reason why it is no longer ours.
-	OnCommand func(event.Command)
+	OnCommand func(command event.Command, by string)
 	OnLost    func(error)
 }
 
@@ -119,9 +120,16 @@ func (l *Lock) renew(ctx context.Context) error {
 	}
 	l.lease = lease
 	if command := lease.Annotations[commandAnnotation]; command != "" {
-		l.holder.OnCommand(event.Command(command))
+		l.holder.OnCommand(event.Command(command), senderOf(lease))
 	}
 	return l.put(ctx)
+}
+
+// senderOf names who left the command, which the first release does not say.
+func senderOf(lease *coordinationv1.Lease) string {
+	const longest = 512
+	by := []rune(words.OneLine(cmp.Or(lease.Annotations[senderAnnotation], "another operator")))
+	return string(by[:min(len(by), longest)])
 }
 
 // put writes the lease as ours. Clearing the command tells its sender that it was taken.
@@ -129,6 +137,7 @@ func (l *Lock) put(ctx context.Context) (err error) {
 	sent, sentWall := time.Now(), l.client.Now()
 	lease := l.lease.DeepCopy()
 	delete(lease.Annotations, commandAnnotation)
+	delete(lease.Annotations, senderAnnotation)
 	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, heartbeatAnnotation, l.holder.Progress.encode(l.client.Clock.Skew()))
 	lease.Spec.HolderIdentity = &l.holder.Identity
 	lease.Spec.LeaseDurationSeconds = new(int32(duration / time.Second))

@@ -17,8 +17,8 @@ import (
 func missingExecutables(p *plan.Plan, severity checks.Severity) []checks.Finding {
 	var commands [][]string
 	for _, s := range p.Actions() {
-		if len(s.Command) > 0 {
-			commands = append(commands, s.Command)
+		if program := s.Program(); len(program.Command) > 0 && program.Image == "" {
+			commands = append(commands, program.Command)
 		}
 	}
 	for _, gate := range p.Gates.Commands {

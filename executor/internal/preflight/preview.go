@@ -53,6 +53,8 @@ type Outlook struct {
 	Record *state.Record
 	// Resumes says that the record is of an unfinished run, and Idle that all of the plan's work is there already.
 	Resumes, Idle bool
+	// before is the plan as the unfinished run had it.
+	before *plan.Plan
 }
 
 // Preview chooses the run and checks it. The known findings are added to its report.
@@ -62,7 +64,12 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 		return nil, run, err
 	}
 	p, record := c.Plan, run.Record
-	preview := &event.Preview{Plan: p, Cluster: where, Total: len(p.Waves(record.Targets)), Done: record.DoneNodes()}
+	preview := &event.Preview{Plan: p, Cluster: where, Done: names.Only(record.Targets, slices.Concat(record.DoneNodes(), record.LeftOut.Finished))}
+	c.View(func(snapshot *cluster.Snapshot) {
+		record.KeepBatches(chooseBatches(precheck.Input{Plan: p, Snapshot: snapshot, Targets: record.Targets, Now: c.Clock.Now(), Self: c.Pod}, run, preview.Done))
+	})
+	preview.AllWaves = record.Waves(p)
+	preview.Total = len(preview.AllWaves)
 	if record.Wave > preview.Total {
 		return nil, run, failure.Because(event.ReasonRecord, "the run record does not match its plan: roll the run back, and start again")
 	}
@@ -81,10 +88,10 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 	if restored := p.Restores(); len(restored) > 0 {
 		preview.Restores = status.Holders(targets, func(name string, _ *mark.Mark) bool { return slices.Contains(restored, name) })
 	}
-	preview.States = status.NodeStates(p, record, targets)
+	preview.States, preview.Groups = status.NodeStates(p, record, targets), status.Groups(p, targets)
 	maps.DeleteFunc(preview.States, func(_ string, s event.NodeState) bool { return s == event.NodeUntouched })
 	if run.Resumes {
-		preview.Resumes = new(status.Describe(p.Name, record, nil, targets))
+		preview.Resumes, preview.Differs = new(status.Describe(p.Name, record, nil, targets)), state.Differences(run.before, p)
 		c.rewindIfUntainted(record, targets)
 	}
 
@@ -100,15 +107,17 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 		known = append(known, savedKubelets(waves, targets)...)
 	}
 	var placeholders placeholderSample
-	preview.Report = c.Predict(record, precheck.Input{Waves: waves, Known: known, OnPlaceholder: placeholders.add})
+	preview.Report = c.PredictRest(record, precheck.Input{Known: known, OnPlaceholder: placeholders.add})
 	if run.Idle = c.idle(run, patches, preview.Report); !run.Idle {
 		if findings = readGates(ctx, c.Queries); c.Server != nil {
-			findings = append(findings, c.Server.dryRunPlaceholders(ctx, placeholders)...)
+			findings = slices.Concat(findings, c.Server.dryRunPlaceholders(ctx, placeholders), c.Server.dryRunHookPods(ctx, p, targets))
 		}
 		if len(findings) > 0 {
-			preview.Report = c.Predict(record, precheck.Input{Waves: waves, Known: append(known, findings...)})
+			preview.Report = c.PredictRest(record, precheck.Input{Known: append(known, findings...)})
 		}
 	}
+	record.Skip(preview.Skipped)
+	preview.Skipped = record.LeftOut.Skipped
 	for i, finding := range preview.Findings {
 		if c.WaitsForWindow && finding.Code == checks.OutsideWindow {
 			preview.Findings[i].Fix = "none is needed: the run waits for the window, and checks again when it opens."
@@ -136,22 +145,12 @@ func (c *Checker) Refresh(ctx context.Context, run Outlook) (Outlook, error) {
 		record.StartAt(c.Clock.Now())
 	}
 	waves := record.RemainingWaves(c.Plan)
-	report := c.Predict(record, precheck.Input{Waves: waves})
+	report := c.PredictRest(record, precheck.Input{})
+	record.Skip(report.Skipped)
 	if run.Idle = c.idle(run, c.trials(record, targets, waves), report); !run.Idle {
 		report.Findings = append(report.Findings, readGates(ctx, c.Queries)...)
 	}
 	return run, cmp.Or(context.Cause(ctx), failure.Blocked(report.Findings))
-}
-
-// Predict runs the pre-check on the cluster as it is now. It fills in all of the input that the run knows.
-func (c *Checker) Predict(record *state.Record, in precheck.Input) (report *checks.Report) {
-	in.Plan, in.Targets, in.Self = c.Plan, record.Targets, c.Pod
-	in.Now, in.WindowWarns = c.Clock.Now(), c.ReadOnly || c.WaitsForWindow
-	c.View(func(snapshot *cluster.Snapshot) {
-		in.Snapshot = snapshot
-		report = precheck.Run(in)
-	})
-	return report
 }
 
 // chooseRun takes up the plan's unfinished run, or opens a new one.
@@ -168,15 +167,17 @@ func (c *Checker) chooseRun(ctx context.Context) (run Outlook, findings []checks
 			return run, nil, cmp.Or(err, found.Err())
 		}
 	}
-	if found.Unfinished() && found.Record.TakeUp(c.Plan, c.Amend) {
-		return Outlook{Record: found.Record, Resumes: true}, nil, nil
+	if found.Unfinished() {
+		if before, ok := found.Record.TakeUp(c.Plan, c.Amend); ok {
+			return Outlook{Record: found.Record, Resumes: true, before: before}, nil, nil
+		}
 	}
 	var targets []string
 	c.View(func(snapshot *cluster.Snapshot) { targets, findings = precheck.Targets(c.Plan, snapshot) })
 	if other := found.Record; found.Unfinished() {
 		findings = append(findings, failure.Blocker(checks.NodeClaimed, other.Targets,
 			fmt.Sprintf("Plan %s has changed, and a run of it as it was is unfinished\nrun %s, by %s", name, other.Run, words.OneLine(other.By)),
-			"finish that run with the plan as it was, or roll it back first.\ntaintctl rollback "+name))
+			"change only its timeouts, soaks, gates, limits, window and waivers, or roll that run back first.\ntaintctl rollback "+name))
 	}
 	run.Record, err = state.New(c.Plan, targets, found.Record, c.Clock.Now())
 	return run, findings, err

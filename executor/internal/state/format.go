@@ -27,7 +27,8 @@ const (
 	stateKey  = "state"
 	writerKey = "writer"
 	// The record names each target several times over. The window of zstd, unlike that of gzip, spans the repeats.
-	recordKey = "record.json.zst"
+	recordKey  = "record.json.zst"
+	historyKey = "history.json.zst"
 
 	// maxRecord leaves room for the other keys in a ConfigMap's 1 MiB.
 	maxRecord = 1<<20 - 8<<10
@@ -36,6 +37,11 @@ const (
 // encode packs the record into its ConfigMap. The writer is the holder of the lock.
 func encode(r *Record, namespace, name, writer string) (*corev1.ConfigMap, error) {
 	packed, err := pack(r)
+	// What only a report needs goes before what a resume does.
+	if errors.Is(err, errTooLarge) {
+		r.Log = onlyActions(r.Log)
+		packed, err = pack(r)
+	}
 	for keep := len(r.Touched); errors.Is(err, errTooLarge) && keep >= 0; keep = keep/2 - 1 {
 		packed, err = pack(withLastTouched(r, keep))
 	}
@@ -50,7 +56,12 @@ func encode(r *Record, namespace, name, writer string) (*corev1.ConfigMap, error
 		Data:       map[string]string{formatKey: strconv.Itoa(recordFormat), stateKey: string(r.State), writerKey: writer},
 		BinaryData: map[string][]byte{recordKey: packed},
 	}
-	cm.ResourceVersion = r.version
+	if room := maxRecord - len(packed); len(r.history) > room {
+		r.history = packHistory(r.history.reports(), room)
+	}
+	if cm.ResourceVersion = r.version; len(r.history) > 0 {
+		cm.BinaryData[historyKey] = r.history
+	}
 	return cm, nil
 }
 
@@ -69,8 +80,8 @@ func withLastTouched(r *Record, keep int) *Record {
 	return &lean
 }
 
-func pack(r *Record) ([]byte, error) {
-	data, err := json.Marshal(r)
+func pack[T *Record | []event.RunReport](content T) ([]byte, error) {
+	data, err := json.Marshal(content)
 	if err = cmp.Or(err, checkUnpacked(data)); err != nil {
 		return nil, err
 	}
@@ -90,7 +101,7 @@ func decode(cm *corev1.ConfigMap) (*Record, error) {
 		return nil, fmt.Errorf("the run record in ConfigMap %s/%s has format %d, and this taintctl reads up to %d: %w",
 			cm.Namespace, cm.Name, format, recordFormat, mark.ErrNewer)
 	}
-	r := &Record{version: cm.ResourceVersion}
+	r := &Record{version: cm.ResourceVersion, history: cm.BinaryData[historyKey]}
 	if err := unpack(cm.BinaryData[recordKey], r); err != nil || format < 1 || !r.valid() {
 		return nil, fmt.Errorf("the run record in ConfigMap %s/%s is damaged: a rollback still works from the nodes' annotations; "+
 			"to keep the changes instead, delete the ConfigMap", cm.Namespace, cm.Name)
@@ -104,7 +115,7 @@ func decode(cm *corev1.ConfigMap) (*Record, error) {
 	return r, nil
 }
 
-func unpack(packed []byte, r *Record) error {
+func unpack[T Record | []event.RunReport](packed []byte, into *T) error {
 	decoder, err := zstd.NewReader(bytes.NewReader(packed), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxUnpacked))
 	if err != nil {
 		return err
@@ -114,5 +125,5 @@ func unpack(packed []byte, r *Record) error {
 	if err = cmp.Or(err, checkUnpacked(data)); err != nil {
 		return err
 	}
-	return json.Unmarshal(data, r)
+	return json.Unmarshal(data, into)
 }

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
@@ -24,6 +25,9 @@ type batch struct {
 	// Returning says that its untaint has begun.
 	Returning bool `json:"returning,omitempty"`
 }
+
+// Waves returns all of the plan's, in this run's batches.
+func (r *Record) Waves(p *plan.Plan) []plan.Wave { return p.WavesIn(r.Targets, r.Batches) }
 
 // InBatch reports whether some nodes of an each are out.
 func (r *Record) InBatch() bool { return r.Batch != nil && len(r.Batch.Nodes) > 0 }
@@ -46,7 +50,9 @@ func (r *Record) EnterWave(p *plan.Plan, w plan.Wave, admit func([]string) ([]st
 		if err != nil {
 			return w, err
 		}
-		b.Nodes, b.Rest = admitted, names.Without(b.Rest, admitted)
+		// admit may have passed nodes over.
+		skipped = r.skipped(p, w.Step)
+		b.Nodes, b.Rest = admitted, names.Without(b.Rest, slices.Concat(admitted, skipped))
 	}
 	w.Nodes = names.Without(b.Nodes, r.Gone)
 	if w.Action.Kind == plan.StepDrain {
@@ -54,6 +60,34 @@ func (r *Record) EnterWave(p *plan.Plan, w plan.Wave, admit func([]string) ([]st
 	}
 	return w, nil
 }
+
+// Skip sets the nodes aside.
+func (r *Record) Skip(skips []checks.Skip) {
+	if r.LeftOut.Skipped = slices.Concat(r.LeftOut.Skipped, skips); r.Batch != nil {
+		r.Batch.Nodes = names.Without(r.Batch.Nodes, r.LeftOut.SkippedNodes())
+	}
+}
+
+// PassOver notes that the when of the step did not take the nodes.
+func (r *Record) PassOver(p *plan.Plan, step int, nodes []string) {
+	if r.LeftOut.Declined == nil {
+		r.LeftOut.Declined = map[string][]string{}
+	}
+	key := eachKey(p, step)
+	r.LeftOut.Declined[key] = append(r.LeftOut.Declined[key], nodes...)
+}
+
+// RetrySkipped has a run that is through its waves go through them again, for the skipped nodes alone. It does so once, and reports whether it has now.
+func (r *Record) RetrySkipped() bool {
+	if r.LeftOut.Retrying() || len(r.LeftOut.Skipped) == 0 {
+		return false
+	}
+	r.Wave, r.LeftOut.Retried, r.LeftOut.Skipped = 0, r.LeftOut.SkippedNodes(), nil
+	return true
+}
+
+// EndWaves notes that the run has no wave left to go through.
+func (r *Record) EndWaves(p *plan.Plan) { r.Wave = len(r.Waves(p)) }
 
 // BeginUntaint notes that the nodes were found well, and that the batch in progress, if there is one, is being given back.
 func (r *Record) BeginUntaint(nodes []string) {
@@ -103,11 +137,12 @@ func (r *Record) Rewind(planName string, targets []*corev1.Node) {
 	}
 	r.finishBatch(marked)
 	r.FailedIn, r.Wave, r.Batch = max(r.FailedIn, r.Wave), 0, nil
+	r.LeftOut = LeftOut{Finished: r.LeftOut.Finished}
 }
 
 // ClosedNodes lists the targets that the waves so far have closed, and that those to come count on finding so.
 func (r *Record) ClosedNodes(p *plan.Plan) []string {
-	closed, waves := sets.New[string](), p.Waves(r.Targets)
+	closed, waves := sets.New[string](), r.Waves(p)
 	for _, w := range waves[:min(r.Wave+1, len(waves))] {
 		current := r.Wave < len(waves) && w.Step == waves[r.Wave].Step && w.Batch == waves[r.Wave].Batch
 		if w.Batch > 0 && current && r.Batch != nil {
@@ -120,7 +155,7 @@ func (r *Record) ClosedNodes(p *plan.Plan) []string {
 			closed.Insert(w.Nodes...)
 		}
 	}
-	return names.Without(sets.List(closed), slices.Concat(r.Gone, r.DoneNodes(), r.RebootingNodes()))
+	return names.Without(sets.List(closed), slices.Concat(r.Gone, r.DoneNodes(), r.RebootingNodes(), r.LeftOut.ofEveryStep(r.Targets), r.LeftOut.PassedOver()))
 }
 
 // Released lists those of the nodes that the run no longer holds if it stands still: it came as far as
@@ -131,7 +166,7 @@ func (r *Record) Released(planName string, nodes []*corev1.Node) (released []str
 		return nil
 	}
 	reached := sets.New(r.ClosedNodes(p)...)
-	switch waves := p.Waves(r.Targets); {
+	switch waves := r.Waves(p); {
 	case !p.Has(plan.StepTaint, plan.StepDrain, plan.StepRun):
 		reached.Insert(r.Targets...)
 	case r.Batch != nil:
@@ -149,7 +184,7 @@ func (r *Record) Released(planName string, nodes []*corev1.Node) (released []str
 
 // RemainingWaves returns the waves that the run has yet to get through, without the nodes that need nothing more.
 func (r *Record) RemainingWaves(p *plan.Plan) []plan.Wave {
-	all := p.Waves(r.Targets)
+	all := r.Waves(p)
 	waves := all[r.Wave:]
 	if b := r.Batch; b != nil && len(waves) > 0 && waves[0].Batch > 0 {
 		first := waves[0]
@@ -166,7 +201,7 @@ func (r *Record) RemainingWaves(p *plan.Plan) []plan.Wave {
 		if len(skipped[w.Step]) > 0 {
 			w.Nodes = slices.DeleteFunc(slices.Clone(w.Nodes), skipped[w.Step].Has)
 		}
-		if len(w.Nodes) > 0 || had == 0 && w.Batch == 0 {
+		if len(w.Nodes) > 0 || had == 0 && w.Batch == 0 && !r.LeftOut.Retrying() {
 			left = append(left, w)
 		}
 	}
@@ -197,13 +232,13 @@ func (r *Record) doneUnder(p *plan.Plan) map[string][]string {
 	return done
 }
 
-// skipped lists the nodes that a step must leave alone: those that are gone, and
+// skipped lists the nodes that a step must leave alone: those that are gone or left out, and
 // those that it or a later each has finished with, whose taint nothing would take off again.
 func (r *Record) skipped(p *plan.Plan, step int) []string {
-	skipped := slices.Clone(r.Gone)
+	skipped := slices.Concat(r.Gone, r.LeftOut.ofEveryStep(r.Targets))
 	for i := step; i < len(p.Steps); i++ {
 		if p.Steps[i].Kind == plan.StepEach {
-			skipped = append(skipped, r.Done[eachKey(p, i)]...)
+			skipped = slices.Concat(skipped, r.Done[eachKey(p, i)], r.LeftOut.Declined[eachKey(p, i)])
 		}
 	}
 	return skipped
@@ -222,6 +257,9 @@ func eachKey(p *plan.Plan, step int) string {
 	for _, s := range p.Steps[step].Steps {
 		if s.Kind == plan.StepRun {
 			key = fmt.Appendf(key, " %q", s.Command)
+		}
+		if s.Image != "" {
+			key = fmt.Appendf(key, " in %s", s.Image)
 		}
 	}
 	return string(key)

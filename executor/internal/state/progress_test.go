@@ -108,10 +108,11 @@ func TestARunResumesThoughTheLoaderWouldRefuseItsStoredPlan(t *testing.T) {
 	if _, refused := plan.Parse("stored", r.PlanJSON); err != nil || refused == nil {
 		t.Fatalf("storing gave %v, and loading %v", err, refused)
 	}
-	if !r.IsOf(p) {
+	if _, ok := r.TakeUp(p, false); !ok {
 		t.Error("the record is not known as a run of its own plan")
 	}
-	if p.Steps[0].Steps[0].Cordon = true; r.IsOf(p) {
+	p.Steps[0].Steps[0].Cordon = true
+	if _, ok := r.TakeUp(p, false); ok {
 		t.Error("the record is taken for a run of a changed plan")
 	}
 }

@@ -2,7 +2,6 @@
 package state
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
@@ -35,6 +34,8 @@ type Record struct {
 	PlanJSON json.RawMessage `json:"plan,omitempty"`
 	Targets  []string        `json:"targets"`
 	Baseline *gates.Baseline `json:"baseline"`
+	// Batches has those that were chosen from the cluster, or that a change of limits must not move.
+	Batches plan.Batches `json:"batches,omitempty"`
 
 	// Wave is the index of the wave in progress. It is stored before that wave has any effect.
 	Wave  int    `json:"wave"`
@@ -50,7 +51,9 @@ type Record struct {
 	// Unwell says why each of these nodes must stay shut until an untaint has found it well.
 	Unwell map[string]string `json:"unwell,omitempty"`
 	// Turns has the workloads that the run is moving, or is queueing to move; see Turns.
-	Turns *queued `json:"turns,omitempty"`
+	Turns   *queued      `json:"turns,omitempty"`
+	LeftOut LeftOut      `json:"leftOut,omitzero"`
+	Log     event.RunLog `json:"log,omitzero"`
 
 	// LastChange is the latest run that changed anything, which may be an earlier one.
 	LastChange string `json:"lastChange,omitempty"`
@@ -59,6 +62,7 @@ type Record struct {
 
 	// version is the resourceVersion of the ConfigMap that it was read from or last stored in.
 	version string
+	history packedHistory
 }
 
 type workloadRef struct {
@@ -75,10 +79,17 @@ func New(p *plan.Plan, targets []string, previous *Record, now time.Time) (*Reco
 	written, err := p.MarshalJSON()
 	r := &Record{State: event.StateRunning, Claiming: true, PlanJSON: written, Targets: targets}
 	r.StartAt(now)
-	if previous != nil {
-		r.version, r.LastChange, r.Swept = previous.version, previous.LastChange, previous.Swept
-		if previous.State == event.StateRolledBack {
-			r.Done = previous.doneUnder(p)
+	if previous == nil {
+		return r, err
+	}
+	r.version, r.LastChange, r.Swept, r.history = previous.version, previous.LastChange, previous.Swept, packHistory(Reports(previous), maxHistory)
+	if previous.State == event.StateSucceeded {
+		return r, err
+	}
+	r.Done = previous.doneUnder(p)
+	if stored, err := previous.Plan(); err == nil && sameWork(stored, p) {
+		if r.LeftOut.Finished = previous.LeftOut.Finished; previous.State == event.StatePartial {
+			r.LeftOut.Finished = names.Without(previous.Targets, previous.LeftOut.SkippedNodes())
 		}
 	}
 	return r, err
@@ -106,38 +117,26 @@ func (r *Record) Plan() (*plan.Plan, error) {
 	return p, checkSize(p, r.Targets)
 }
 
-// IsOf reports whether the record is a run of this very plan. It writes the stored plan out
-// again, so that a release which spells out a new default still resumes an older one's run.
-func (r *Record) IsOf(p *plan.Plan) bool {
-	stored, err := r.Plan()
-	if err != nil {
-		return false
-	}
-	before, errBefore := stored.MarshalJSON()
-	now, errNow := p.MarshalJSON()
-	return cmp.Or(errBefore, errNow) == nil && bytes.Equal(before, now)
-}
-
-// TakeUp makes the unfinished run one of this plan, if it may be, and reports whether it is.
-// The waivers may always differ. With amend so may all but the nodes and taints, if neither plan has a hook: the run then starts over.
-func (r *Record) TakeUp(p *plan.Plan, amend bool) bool {
+// TakeUp makes the unfinished run one of this plan, if it may be, and then returns the plan as it was. See sameWork for what may always differ.
+// With amend so may all but the nodes and taints, if neither plan has a hook: the run then starts over.
+func (r *Record) TakeUp(p *plan.Plan, amend bool) (before *plan.Plan, ok bool) {
 	stored, errStored := r.Plan()
 	written, errWritten := p.MarshalJSON()
-	if cmp.Or(errStored, errWritten) != nil {
-		return false
-	}
-	butWaivers := *p
-	butWaivers.Allow = stored.Allow
 	switch {
-	case r.IsOf(&butWaivers):
+	case cmp.Or(errStored, errWritten, checkSize(p, r.Targets)) != nil:
+		return nil, false
+	case sameWork(stored, p):
 	case amend && reflect.DeepEqual(stored.Nodes, p.Nodes) && slices.Equal(stored.Taints, p.Taints) && !stored.Has(plan.StepRun) && !p.Has(plan.StepRun):
-		r.Wave, r.Batch = 0, nil
+		r.Wave, r.Batch, r.Batches, r.LeftOut = 0, nil, nil, LeftOut{}
 	default:
-		return false
+		return nil, false
 	}
 	r.PlanJSON = written
-	return true
+	return stored, true
 }
+
+// KeepBatches has the run go in these batches. Those that it has begun must be as they were.
+func (r *Record) KeepBatches(batches plan.Batches) { r.Batches = batches }
 
 // MarkRun is this run as the marks on nodes name it.
 func (r *Record) MarkRun() mark.Run { return mark.Run{ID: r.Run, Started: r.Started, Wave: r.Wave} }
@@ -164,15 +163,22 @@ func (r *Record) Begin(by string, snapshot *cluster.Snapshot, now time.Time) {
 // WinClaim notes that no other run holds the targets.
 func (r *Record) WinClaim() { r.Claiming = false }
 
-// End leaves the run succeeded, stopped or rolled back.
+// End leaves the run finished or stopped.
 func (r *Record) End(state event.State, cause *event.Cause) { r.State, r.Cause = state, cause }
 
 // TakeOverToUndo makes the record that of the run to undo, so that a rollback which is cut short goes on with the same one.
 func (r *Record) TakeOverToUndo(by string, run mark.Run) {
+	if run.ID != "" && run.ID != r.Run {
+		reports := Reports(r)
+		r.history, r.Log = packHistory(reports, maxHistory), event.RunLog{}
+		if i := slices.IndexFunc(reports, func(e event.RunReport) bool { return e.Run == run.ID }); i >= 0 {
+			r.Log = reports[i].RunLog
+		}
+	}
 	r.Run, r.Started = cmp.Or(run.ID, r.Run), cmp.Or(run.Started, r.Started)
 	r.By, r.Hooks, r.Unwell, r.Claiming = by, nil, nil, false
-	if r.State == event.StateSucceeded {
-		r.Done = nil // Only a run that failed leaves nodes for the next to skip.
+	if r.State == event.StateSucceeded || r.State == event.StatePartial {
+		r.Done, r.LeftOut = nil, LeftOut{} // Only a run that failed leaves nodes for the next to skip.
 	}
 }
 

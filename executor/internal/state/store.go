@@ -13,6 +13,7 @@ import (
 
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/executor/internal/history"
 	"github.com/taintctl/taintctl/executor/internal/lease"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/retry"
@@ -89,6 +90,7 @@ type Journal struct {
 	Store  Store
 	Lock   *lease.Lock
 	Clock  *wallclock.Server
+	Log    *history.Log
 	Emit   func(event.Data)
 
 	// saved is what was last stored, Updated aside.
@@ -99,7 +101,7 @@ type Journal struct {
 // stored before it does, so that a kill at any moment loses nothing.
 func (j *Journal) Checkpoint(ctx context.Context) error {
 	r := j.Record
-	r.Updated = time.Time{}
+	r.Updated, r.Log = time.Time{}, j.Log.Entries()
 	content, err := json.Marshal(r)
 	r.Updated = j.Clock.Now().UTC()
 	if err != nil || bytes.Equal(content, j.saved) {

@@ -34,12 +34,14 @@ func checkUnpacked(data []byte) error {
 }
 
 func checkSize(p *plan.Plan, targets []string) error {
-	// The waves are counted a step at a time, since building them all is what must be avoided.
+	// The waves are only counted, since building them all is what must be avoided.
 	waves := 0
 	for _, step := range p.Steps {
-		inner := max(1, len(step.Steps))
-		step.Steps = step.Steps[:min(1, len(step.Steps))]
-		if waves += inner * len((&plan.Plan{Limits: p.Limits, Steps: []plan.Step{step}}).Waves(targets)); waves > maxWaves {
+		batches := len(p.Cut(step, targets))
+		if step.BatchBy != "" || step.AutoBatch {
+			batches = len(targets)
+		}
+		if waves += max(1, len(step.Steps)) * batches; waves > maxWaves {
 			return fmt.Errorf("on %d targets the plan has more than the limit of %d waves", len(targets), maxWaves)
 		}
 	}
@@ -49,7 +51,7 @@ func checkSize(p *plan.Plan, targets []string) error {
 // valid reports whether a run could have stored the record.
 func (r *Record) valid() bool {
 	isName := func(name string) bool { return name != "" && !strings.ContainsFunc(name, words.Invisible) }
-	states := []event.State{event.StateRunning, event.StateSucceeded, event.StateStopped, event.StateRollingBack, event.StateRolledBack}
+	states := []event.State{event.StateRunning, event.StateSucceeded, event.StatePartial, event.StateStopped, event.StateRollingBack, event.StateRolledBack}
 	if !isName(r.Run) || !slices.Contains(states, r.State) || min(r.Wave, r.FailedIn, r.Moved) < 0 ||
 		len(r.Targets) > maxWaves || bytes.Count(r.PlanJSON, []byte(",")) > maxPlanEntries {
 		return false
@@ -66,6 +68,12 @@ func (r *Record) valid() bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(r.Hooks, func(h *Hook) bool { return h == nil || !targets.Has(h.Node) }) &&
+	for _, batches := range r.Batches {
+		nodes := slices.Concat(batches...)
+		if !targets.HasAll(nodes...) || sets.New(nodes...).Len() < len(nodes) || slices.ContainsFunc(batches, func(b []string) bool { return len(b) == 0 }) {
+			return false
+		}
+	}
+	return targets.HasAll(r.LeftOut.SkippedNodes()...) && !slices.ContainsFunc(r.Hooks, func(h *Hook) bool { return h == nil || !targets.Has(h.Node) }) &&
 		(r.Batch == nil || targets.HasAll(r.Batch.Nodes...) && targets.HasAll(r.Batch.Rest...))
 }

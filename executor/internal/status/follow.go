@@ -69,8 +69,9 @@ func (f *Follower) Run(ctx context.Context, where event.Cluster) (event.Result, 
 		}
 	}
 	where.Nodes = len(f.nodes.ListKeys())
-	waves := p.Waves(f.record.Targets)
-	f.Emit(event.Preview{Plan: p, Cluster: where, Total: len(waves), Done: f.record.DoneNodes(), Report: &checks.Report{
+	waves := f.record.Waves(p)
+	_, targets := f.read()
+	f.Emit(event.Preview{Plan: p, Cluster: where, Total: len(waves), Done: f.record.DoneNodes(), Groups: Groups(p, targets), AllWaves: waves, Report: &checks.Report{
 		Verdict: checks.Pass, Nodes: f.record.Targets, Waves: waves, Moves: []checks.Move{}, Findings: []checks.Finding{}, Room: []checks.Room{}, Landings: []checks.Landing{},
 	}})
 	f.Emit(event.Started{Run: f.record.Run, At: f.record.Started.Add(-f.Leases.Clock.Skew())})

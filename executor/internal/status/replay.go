@@ -58,6 +58,9 @@ func (r *replay) update(record *state.Record, status event.Status, b lease.Heart
 			r.emit(node)
 		}
 	}
+	for _, pod := range b.PodsSince(r.beat) {
+		r.emit(pod)
+	}
 	if b.Pause != r.beat.Pause && b.Pause != "" {
 		r.emit(event.PauseChanged{State: b.Pause})
 	}
@@ -69,12 +72,16 @@ func (r *replay) update(record *state.Record, status event.Status, b lease.Heart
 	} else if !reflect.DeepEqual(b.Waiting, r.beat.Waiting) {
 		r.emit(*b.Waiting)
 	}
+	// A look that found no live holder must not have the pods told again.
+	if b.PodChanges == 0 {
+		b.PodChanges = r.beat.PodChanges
+	}
 	r.beat = b
 }
 
 func (r *replay) updateWaves(status event.Status) {
 	reached := status.Wave - 1
-	if status.State == event.StateSucceeded {
+	if status.State == event.StateSucceeded || status.State == event.StatePartial {
 		reached = len(r.waves)
 	}
 	for r.wave < reached {
@@ -91,10 +98,13 @@ func (r *replay) result(record *state.Record, status event.Status) event.Result 
 	result := event.Result{
 		Outcome: event.Stopped, Name: status.Name, Run: status.Run, Cause: status.Cause, Changed: status.Changed, Done: status.Done,
 		Gone: record.Gone, UnfinishedHooks: status.UnfinishedHooks, Moved: status.Moved, Elapsed: status.Updated.Sub(status.Started),
+		Skipped: status.Skipped, PassedOver: record.LeftOut.PassedOver(),
 	}
 	switch status.State {
 	case event.StateSucceeded:
 		result.Outcome = event.Succeeded
+	case event.StatePartial:
+		result.Outcome = event.Partial
 	case event.StateRolledBack:
 		result.Outcome, result.Restored = event.RolledBack, r.reverting
 	case event.StateInterrupted:

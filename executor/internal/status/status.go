@@ -61,18 +61,25 @@ func List(ctx context.Context, store state.Store, leases lease.Client) ([]event.
 	return statuses, g.Wait()
 }
 
-func describePlan(ctx context.Context, leases lease.Client, found state.Stored, nodes []*corev1.Node) (event.Status, error) {
-	switch {
-	case found.Record == nil:
-		return describeMarks(leases.Plan, leases.Namespace, found, nodes), nil
-	case !found.Unfinished():
-		return Describe(leases.Plan, found.Record, nil, nodes), nil
+func describePlan(ctx context.Context, leases lease.Client, found state.Stored, nodes []*corev1.Node) (status event.Status, err error) {
+	if found.Record == nil {
+		status = describeMarks(leases.Plan, leases.Namespace, found, nodes)
+	} else {
+		status, err = describeRecord(ctx, leases, found.Record, nodes)
+	}
+	status.Runs = summaries(status, found.Record, nodes)
+	return status, err
+}
+
+func describeRecord(ctx context.Context, leases lease.Client, record *state.Record, nodes []*corev1.Node) (event.Status, error) {
+	if record.State.Finished() {
+		return Describe(leases.Plan, record, nil, nodes), nil
 	}
 	held, err := leases.GetLive(ctx)
-	status := Describe(leases.Plan, found.Record, held, nodes)
+	status := Describe(leases.Plan, record, held, nodes)
 	// A role that is made for one plan cannot read the others' locks.
 	if apierrors.IsForbidden(err) {
-		status.State, err = found.Record.State, nil
+		status.State, err = record.State, nil
 	}
 	return status, err
 }
@@ -82,12 +89,13 @@ func Describe(name string, r *state.Record, held *coordinationv1.Lease, nodes []
 	nodes = slices.SortedFunc(slices.Values(nodes), func(a, b *corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
 	// A run that found its work done leaves the changes of the one before, which are what a rollback undoes.
 	author := r.Run
-	if r.State == event.StateSucceeded {
+	if r.State == event.StateSucceeded || r.State == event.StatePartial {
 		author = cmp.Or(r.LastChange, r.Run)
 	}
 	status := event.Status{
 		Name: name, Run: r.Run, State: r.State, By: r.By, Started: r.Started, Updated: r.Updated, Cause: r.Cause,
 		Taints: []string{}, Targets: len(r.Targets), Changed: ChangesOf(nodes, name, author), Done: r.DoneNodes(), Moved: r.Moved,
+		Skipped: r.LeftOut.Skipped,
 	}
 	wave := max(r.Wave, r.FailedIn)
 	switch active, beat := r.State == event.StateRunning || r.State == event.StateRollingBack, lease.HeartbeatOf(held); {
@@ -115,7 +123,7 @@ func Describe(name string, r *state.Record, held *coordinationv1.Lease, nodes []
 		for _, t := range p.Taints {
 			status.Taints = append(status.Taints, t.String())
 		}
-		if waves := p.Waves(r.Targets); len(waves) > 0 {
+		if waves := r.Waves(p); len(waves) > 0 {
 			wave = min(wave, len(waves)-1)
 			status.Wave, status.Waves, status.Step = wave+1, len(waves), waves[wave].Action.String()
 		}
@@ -182,10 +190,31 @@ func NodeStates(p *plan.Plan, r *state.Record, targets []*corev1.Node) map[strin
 	for _, node := range targets {
 		states[node.Name] = TaintState(p, node)
 	}
-	for _, name := range r.DoneNodes() {
-		if states[name] == event.NodeUntouched {
-			states[name] = event.NodeDone
+	untouched := func(names []string, state event.NodeState) {
+		for _, name := range names {
+			if states[name] == event.NodeUntouched {
+				states[name] = state
+			}
 		}
 	}
+	untouched(r.DoneNodes(), event.NodeDone)
+	untouched(r.LeftOut.SkippedNodes(), event.NodeSkipped)
+	untouched(r.LeftOut.PassedOver(), event.NodePassedOver)
 	return states
+}
+
+// Groups gives each node's value of the plan's first batchBy label, or else its zone. It is nil unless there are several values.
+func Groups(p *plan.Plan, targets []*corev1.Node) map[string]string {
+	label := corev1.LabelTopologyZone
+	for _, step := range slices.Backward(p.Steps) {
+		label = cmp.Or(step.BatchBy, label)
+	}
+	groups := map[string]string{}
+	for _, node := range targets {
+		groups[node.Name] = node.Labels[label]
+	}
+	if len(slices.Compact(slices.Sorted(maps.Values(groups)))) < 2 {
+		return nil
+	}
+	return groups
 }

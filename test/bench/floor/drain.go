@@ -40,9 +40,11 @@ func drain(ctx context.Context, client kubernetes.Interface, nodes []corev1.Node
 	if d.podWatch, err = client.CoreV1().Pods("").Watch(ctx, metav1.ListOptions{ResourceVersion: pods.ResourceVersion}); err != nil {
 		return err
 	}
+	defer d.podWatch.Stop()
 	if d.budgetWatch, err = client.PolicyV1().PodDisruptionBudgets("").Watch(ctx, metav1.ListOptions{}); err != nil {
 		return err
 	}
+	defer d.budgetWatch.Stop()
 	for wave := range slices.Chunk(nodes, batch) {
 		if err := taint(ctx, client, wave, corev1.TaintEffectNoSchedule); err != nil {
 			return err

@@ -5,6 +5,7 @@
 //	floor KUBECONFIG taint SELECTOR
 //	floor KUBECONFIG drain SELECTOR
 //	floor KUBECONFIG drain-each SELECTOR
+//	floor KUBECONFIG patch REBOOT-PROGRAM SELECTOR...
 package main
 
 import (
@@ -34,7 +35,7 @@ func main() {
 }
 
 func run(ctx context.Context, args []string) error {
-	usage := errors.New("usage: floor KUBECONFIG read | taint SELECTOR | drain SELECTOR | drain-each SELECTOR")
+	usage := errors.New("usage: floor KUBECONFIG read | taint SELECTOR | drain SELECTOR | drain-each SELECTOR | patch REBOOT-PROGRAM SELECTOR...")
 	if len(args) < 2 || (args[1] == "read") != (len(args) == 2) {
 		return usage
 	}
@@ -44,6 +45,9 @@ func run(ctx context.Context, args []string) error {
 	}
 	if args[1] == "read" {
 		return read(ctx, client)
+	}
+	if args[1] == "patch" {
+		return patch(ctx, client, args[2], args[3:])
 	}
 	nodes, err := client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: args[2]})
 	if err != nil {
@@ -79,7 +83,11 @@ func connect(kubeconfig string) (*kubernetes.Clientset, error) {
 
 // taint replaces the nodes' taints.
 func taint(ctx context.Context, client kubernetes.Interface, nodes []corev1.Node, effect corev1.TaintEffect) error {
-	taints, err := json.Marshal([]corev1.Taint{{Key: "dedicated", Value: "batch", Effect: effect}})
+	return setTaints(ctx, client, nodes, corev1.Taint{Key: "dedicated", Value: "batch", Effect: effect})
+}
+
+func setTaints(ctx context.Context, client kubernetes.Interface, nodes []corev1.Node, all ...corev1.Taint) error {
+	taints, err := json.Marshal(all)
 	if err != nil {
 		return err
 	}

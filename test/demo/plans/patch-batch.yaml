@@ -10,6 +10,6 @@ steps:
   - each:
       batch: 2
       steps:
-        - drain: {evict: all}
-        - run: {command: [./patch.sh], reboot: true}
+        - drain: {evict: all, soak: 0s}
+        - run: {command: [./patch.sh], reboot: true, soak: 0s}
         - untaint

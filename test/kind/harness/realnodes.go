@@ -54,6 +54,11 @@ func (cp *controlPlane) orderCommand(order string) string {
 	return ShellLine([]string{"echo", order}) + " >" + ShellLine([]string{cp.Nodes}) + `/"$TAINTCTL_NODE"/control`
 }
 
+// RebootingPod returns the image and command of a hook that prints the words, and then cuts the power of the real node that it runs on.
+func (c *Cluster) RebootingPod(down time.Duration, words ...string) (image string, command []string) {
+	return c.cp.Image, append([]string{"/app", "-hook=" + filepath.Join("/host", c.cp.Nodes), "-order=reboot " + down.String()}, words...)
+}
+
 // runApp has a workload's container be a web server that does what the simulated kubelets only pretend.
 func (w *workload) runApp(image string) {
 	spec := &w.template.Spec

@@ -11,9 +11,11 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/executor/internal/hookpod"
 	"github.com/taintctl/taintctl/internal/retry"
 	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/internal/words"
+	"github.com/taintctl/taintctl/plan"
 )
 
 // placeholderSample has one of each of the first few kinds that the drains would make.
@@ -29,12 +31,27 @@ func (s *placeholderSample) add(pod *corev1.Pod) {
 
 // dryRunPlaceholders reports the first that admission would refuse. A quota may still refuse several together.
 func (s *Server) dryRunPlaceholders(ctx context.Context, sample placeholderSample) []checks.Finding {
-	for _, pod := range sample {
+	return s.dryRunPods(ctx, sample, "a placeholder pod", "set placeholderNamespace or placeholderImage on the drain to one that is allowed.")
+}
+
+// dryRunHookPods does the same for the pods that run the plan's commands.
+func (s *Server) dryRunHookPods(ctx context.Context, p *plan.Plan, targets []*corev1.Node) []checks.Finding {
+	var pods []*corev1.Pod
+	for _, step := range p.Actions() {
+		if program := step.Program(); program.Image != "" && len(targets) > 0 {
+			pods = append(pods, hookpod.New(s.Store.Namespace, p.Name, targets[0].Name, program))
+		}
+	}
+	return s.dryRunPods(ctx, pods, "the privileged pod that runs a command", "choose with --state-namespace one that admits privileged pods, or an image that is allowed.")
+}
+
+func (s *Server) dryRunPods(ctx context.Context, pods []*corev1.Pod, what, fix string) []checks.Finding {
+	for _, pod := range pods {
 		// A missing right is reported with the others.
 		if refused, err := s.refused(ctx, []right{{Verb: "create", Resource: "pods", Namespace: pod.Namespace}}); err != nil || len(refused) > 0 {
 			continue
 		}
-		// The placeholder of a run that was killed may still have the name.
+		// The pod of a run that was killed may still have the name.
 		pod.GenerateName, pod.Name = pod.Name+"-", ""
 		err := s.Store.Retry.DoUntil(ctx, wallclock.Now(), func(ctx context.Context) error {
 			_, err := s.Store.API.CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
@@ -42,8 +59,7 @@ func (s *Server) dryRunPlaceholders(ctx context.Context, sample placeholderSampl
 		})
 		if err != nil && s.Store.Retry.Classify(err) == retry.Refused {
 			return []checks.Finding{failure.Blocker(checks.Forbidden, nil,
-				fmt.Sprintf("The API server refused a dry run of a placeholder pod in namespace %s\n%s", pod.Namespace, words.OneLine(err.Error())),
-				"set placeholderNamespace or placeholderImage on the drain to one that is allowed.")}
+				fmt.Sprintf("The API server refused a dry run of %s in namespace %s\n%s", what, pod.Namespace, words.OneLine(err.Error())), fix)}
 		}
 	}
 	return nil

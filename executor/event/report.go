@@ -1,0 +1,64 @@
+package event
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/taintctl/taintctl/checks"
+)
+
+// RunReport is the account of one run. Its times are the API server's.
+type RunReport struct {
+	Name    string    `json:"name"`
+	Run     string    `json:"run"`
+	State   State     `json:"state"`
+	Cause   *Cause    `json:"cause,omitempty"`
+	By      string    `json:"by"`
+	Started time.Time `json:"started"`
+	Updated time.Time `json:"updated"`
+	// Plan is in the plan format, with the waivers of the command line among its own.
+	Plan    json.RawMessage `json:"plan,omitempty"`
+	Targets int             `json:"targets"`
+	Moved   int             `json:"moved"`
+	Skipped []checks.Skip   `json:"skipped,omitempty"`
+	RunLog
+}
+
+// RunLog is what a run notes as it goes.
+type RunLog struct {
+	Actions []Action        `json:"actions"`
+	Nodes   []NodeTimes     `json:"nodes"`
+	Moves   []WorkloadMoves `json:"moves"`
+	// Trimmed says that some of the report was left out, for the record to fit its ConfigMap.
+	Trimmed bool `json:"trimmed,omitempty"`
+}
+
+// Action is something that an operator did to a run.
+type Action struct {
+	Time time.Time `json:"time"`
+	// Action is start, resume, pause, continue, abort or rollback.
+	Action string `json:"action"`
+	By     string `json:"by"`
+}
+
+// NodeTimes says when a run did what to a target. A time is zero for what did not happen.
+type NodeTimes struct {
+	Node        string    `json:"node"`
+	State       NodeState `json:"state"`
+	Closed      time.Time `json:"closed,omitzero"`
+	Drained     time.Time `json:"drained,omitzero"`
+	HookStarted time.Time `json:"hookStarted,omitzero"`
+	HookEnded   time.Time `json:"hookEnded,omitzero"`
+	Opened      time.Time `json:"opened,omitzero"`
+}
+
+// WorkloadMoves says where a workload's pods went.
+type WorkloadMoves struct {
+	Kind string `json:"kind"`
+	// Workload is the namespace/name of the top owner.
+	Workload string `json:"workload"`
+	Pods     int    `json:"pods"`
+	// From has the nodes that they left, and To those where its new pods were when the drains ended.
+	From []string `json:"from"`
+	To   []string `json:"to"`
+}

@@ -1,0 +1,54 @@
+package drain
+
+import (
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/internal/cluster"
+)
+
+// departures keeps, by workload, what the run's report says of one drain.
+type departures map[cluster.Ref]*departure
+
+type departure struct {
+	top cluster.Ref
+	// before has its pods when the drain began, and from the node of each one that was moved.
+	before sets.Set[types.UID]
+	from   []string
+}
+
+// expect comes before any of the workload's pods is moved.
+func (d departures) expect(snapshot *cluster.Snapshot, w *cluster.Workload) {
+	if d[w.Ref] != nil {
+		return
+	}
+	d[w.Ref] = &departure{top: w.Top, before: sets.New[types.UID]()}
+	for _, pod := range snapshot.PodsOf(w.Ref) {
+		if pod.Node != "" {
+			d[w.Ref].before.Insert(pod.UID)
+		}
+	}
+}
+
+func (d departures) note(e *eviction) {
+	if known := d[e.workload.Ref]; known != nil {
+		known.from = append(known.from, e.pod.Node)
+	}
+}
+
+func (d departures) moves(snapshot *cluster.Snapshot) (moves []event.WorkloadMoves) {
+	for ref, left := range d {
+		if len(left.from) == 0 {
+			continue
+		}
+		m := event.WorkloadMoves{Kind: left.top.Kind, Workload: left.top.ID(), Pods: len(left.from), From: left.from}
+		for _, pod := range snapshot.PodsOf(ref) {
+			if pod.Node != "" && !left.before.Has(pod.UID) {
+				m.To = append(m.To, pod.Node)
+			}
+		}
+		moves = append(moves, m)
+	}
+	return moves
+}

@@ -1,0 +1,142 @@
+// Package history notes what a run does, for its report.
+package history
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/internal/wallclock"
+)
+
+// These keep a log within its record, however long the run. docs/fleets.md states them.
+const (
+	maxActions   = 100
+	maxWorkloads = 2000
+	maxMoveNodes = 20
+)
+
+// The actions that are no command to a running process.
+const (
+	Start    = "start"
+	Resume   = "resume"
+	Rollback = "rollback"
+)
+
+// Log is the log of one run. Any goroutine may add to it.
+type Log struct {
+	clock *wallclock.Server
+
+	mu      sync.Mutex
+	entries event.RunLog
+	// places has the index of each node in entries.
+	places map[string]int
+	// driver is who runs this process.
+	driver string
+}
+
+// New returns an empty log.
+func New(clock *wallclock.Server) *Log { return &Log{clock: clock, places: map[string]int{}} }
+
+func (l *Log) now() time.Time { return l.clock.Now().UTC().Truncate(time.Second) }
+
+// Begin goes on from what earlier processes have stored, and notes how this one came to the run.
+func (l *Log) Begin(stored event.RunLog, action, by string) {
+	l.mu.Lock()
+	l.entries, l.places, l.driver = clone(stored), map[string]int{}, by
+	for i, node := range stored.Nodes {
+		l.places[node.Node] = i
+	}
+	l.mu.Unlock()
+	l.Note(action, by)
+}
+
+// Note adds an operator's action. With no name, it is that of whoever runs this process.
+func (l *Log) Note(action, by string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	e := &l.entries
+	if len(e.Actions) >= maxActions {
+		e.Actions, e.Trimmed = slices.Delete(e.Actions, 1, 2), true
+	}
+	e.Actions = append(e.Actions, event.Action{Time: l.now(), Action: action, By: cmp.Or(by, l.driver)})
+}
+
+// Observe takes in one event.
+func (l *Log) Observe(data event.Data) {
+	change, ok := data.(event.NodeChanged)
+	if !ok {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	i, known := l.places[change.Node]
+	if !known {
+		i, l.places[change.Node] = len(l.entries.Nodes), len(l.entries.Nodes)
+		l.entries.Nodes = append(l.entries.Nodes, event.NodeTimes{Node: change.Node})
+	}
+	advance(&l.entries.Nodes[i], change, l.now())
+}
+
+// advance keeps the first time of each stage. A node that is closed again starts afresh.
+func advance(t *event.NodeTimes, change event.NodeChanged, now time.Time) {
+	switch change.State {
+	case event.NodeHard, event.NodeDraining, event.NodeDrained:
+		if !t.Opened.IsZero() && t.HookStarted.IsZero() {
+			*t = event.NodeTimes{Node: t.Node}
+		}
+		if t.Closed, t.Opened = cmp.Or(t.Closed, now), (time.Time{}); change.State == event.NodeDrained {
+			t.Drained = cmp.Or(t.Drained, now)
+		}
+	case event.NodeHook:
+		t.HookStarted = cmp.Or(t.HookStarted, now)
+	case event.NodeDone, event.NodeRestored, event.NodeSkipped, event.NodePassedOver:
+		if !t.Closed.IsZero() || change.State == event.NodeDone {
+			t.Opened = cmp.Or(t.Opened, now)
+		}
+	default:
+	}
+	if t.State = change.State; change.HookSucceeded {
+		t.HookEnded = now
+	}
+}
+
+// NoteMoves adds those of one drain.
+func (l *Log) NoteMoves(moves []event.WorkloadMoves) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	e := &l.entries
+	merge := func(known, more []string) []string {
+		all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(known, more))))
+		e.Trimmed = e.Trimmed || len(all) > maxMoveNodes
+		return append([]string{}, all[:min(len(all), maxMoveNodes)]...)
+	}
+	for _, m := range moves {
+		i, known := slices.BinarySearchFunc(e.Moves, m, func(a, b event.WorkloadMoves) int {
+			return cmp.Or(cmp.Compare(a.Workload, b.Workload), cmp.Compare(a.Kind, b.Kind))
+		})
+		if !known && len(e.Moves) >= maxWorkloads {
+			e.Trimmed = true
+			continue
+		}
+		if !known {
+			e.Moves = slices.Insert(e.Moves, i, event.WorkloadMoves{Kind: m.Kind, Workload: m.Workload})
+		}
+		sum := &e.Moves[i]
+		sum.Pods, sum.From, sum.To = sum.Pods+m.Pods, merge(sum.From, m.From), merge(sum.To, m.To)
+	}
+}
+
+// Entries returns the log as it is now.
+func (l *Log) Entries() event.RunLog {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return clone(l.entries)
+}
+
+func clone(l event.RunLog) event.RunLog {
+	l.Actions, l.Nodes, l.Moves = slices.Clone(l.Actions), slices.Clone(l.Nodes), slices.Clone(l.Moves)
+	return l
+}

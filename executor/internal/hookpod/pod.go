@@ -1,0 +1,47 @@
+// Package hookpod runs a plan's command on a node, in a privileged pod.
+package hookpod
+
+import (
+	"crypto/rand"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// graceSeconds is what a command on this machine gets too, between being asked to end and being killed.
+const graceSeconds = 5
+
+// New returns the pod that runs the program once on the node. It is bound already, so no cordon or taint keeps it off.
+func New(namespace, planName, node string, program plan.Program) *corev1.Pod {
+	// The kubelet expands $(NAME) in a command, and turns $$ into $.
+	command := make([]string, len(program.Command))
+	for i, argument := range program.Command {
+		command[i] = strings.ReplaceAll(argument, "$", "$$")
+	}
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: namespace, Name: "taintctl-hook-" + strings.ToLower(rand.Text()[:10]),
+			Labels: map[string]string{cluster.HookOf: planName, "app.kubernetes.io/managed-by": "taintctl"},
+			// An injected sidecar would outlive the command, and an autoscaler must not take the node from under it.
+			Annotations: map[string]string{"sidecar.istio.io/inject": "false", cluster.DoNotDisrupt: "true", cluster.SafeToEvict: "false"},
+		},
+		Spec: corev1.PodSpec{
+			NodeName: node, RestartPolicy: corev1.RestartPolicyNever, TerminationGracePeriodSeconds: new(int64(graceSeconds)),
+			HostPID: true, HostNetwork: true, AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false),
+			Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
+			Volumes:     []corev1.Volume{{Name: "host", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/"}}}},
+			Containers: []corev1.Container{{
+				Name: container, Image: program.Image, Command: command,
+				Env:             []corev1.EnvVar{{Name: "TAINTCTL_NODE", Value: node}, {Name: "TAINTCTL_PLAN", Value: planName}},
+				SecurityContext: &corev1.SecurityContext{Privileged: new(true), RunAsUser: new(int64(0))},
+				VolumeMounts:    []corev1.VolumeMount{{Name: "host", MountPath: "/host"}},
+			}},
+		},
+	}
+}
+
+const container = "hook"

@@ -1,0 +1,113 @@
+package notify
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/internal/words"
+	"github.com/taintctl/taintctl/plan"
+)
+
+const (
+	// blockedAfter is how long a run may wait for the same thing before it counts as blocked. Half of a shorter timeout counts too.
+	blockedAfter = 5 * time.Minute
+	maxText      = 2000
+)
+
+// message is the body of a request. Slack reads the text, and ignores the rest.
+type message struct {
+	Text    string           `json:"text"`
+	Event   plan.NotifyEvent `json:"event"`
+	Plan    string           `json:"plan"`
+	Run     string           `json:"run,omitempty"`
+	Context string           `json:"context,omitempty"`
+	Outcome event.Outcome    `json:"outcome,omitempty"`
+}
+
+// teller decides which events are worth a message.
+type teller struct {
+	plan, run, context string
+	targets            int
+	resumes            bool
+	// blocker is the first blocker of the preview.
+	blocker string
+
+	// awaited is what the run has waited for since that time, and toldBlocked says that this wave has been reported.
+	awaited     event.Wait
+	since       time.Time
+	toldBlocked bool
+}
+
+func (t *teller) tell(data event.Data, now time.Time) (_ message, due bool) {
+	switch e := data.(type) {
+	case event.Preview:
+		t.context, t.targets, t.resumes = e.Cluster.Context, len(e.Nodes), e.Resumes != nil
+		if e.Verdict == checks.Blocked {
+			t.blocker = e.Findings[0].Message
+		}
+	case event.Started:
+		verb := "started"
+		if t.run = e.Run; t.resumes {
+			verb = "resumed"
+		}
+		return t.message(plan.NotifyStarted, verb+" on "+words.Count(t.targets, "node")), true
+	case event.WaveStarted:
+		t.toldBlocked = false
+	case event.PauseChanged:
+		return t.message(plan.NotifyWaiting, "is paused, and waits for an operator: taintctl continue "+t.plan), e.State == event.PauseHolding
+	case event.Waiting:
+		if t.blocked(e, now) {
+			t.toldBlocked = true
+			return t.message(plan.NotifyWaiting, fmt.Sprintf("has waited %s for %s", words.Duration(now.Sub(t.since).Round(time.Second)), t.awaited.Message)), true
+		}
+	case event.Result:
+		m := t.message(plan.NotifyFinished, t.ending(e))
+		m.Outcome = e.Outcome
+		return m, e.Outcome != event.Declined
+	}
+	return message{}, false
+}
+
+// blocked leaves out the waits that are meant to take their time.
+func (t *teller) blocked(w event.Waiting, now time.Time) bool {
+	var first event.Wait
+	if len(w.Waits) > 0 {
+		first = w.Waits[0]
+	}
+	if first != t.awaited {
+		t.awaited, t.since = first, now
+	}
+	meant := []event.Reason{"", event.ReasonSoak, event.ReasonPause, event.ReasonWindow, event.ReasonLoadBalancer, event.ReasonOperator, event.ReasonHook, event.ReasonLock}
+	return !t.toldBlocked && !slices.Contains(meant, first.Reason) && now.After(t.since) && now.Sub(t.since) >= min(blockedAfter, w.Deadline.Sub(w.Since)/2)
+}
+
+func (t *teller) ending(r event.Result) string {
+	text := "finished: " + string(r.Outcome)
+	if r.Moved > 0 {
+		text += ", " + words.Count(r.Moved, "pod") + " moved"
+	}
+	why := t.blocker
+	if r.Cause != nil {
+		why = r.Cause.Message
+	}
+	// The lines after the first may be a hook's output.
+	if headline, _, _ := strings.Cut(why, "\n"); headline != "" {
+		text += "\n" + headline
+	}
+	for _, skip := range r.Skipped {
+		text += "\nskipped " + skip.Node + ": " + skip.Cause
+	}
+	return text
+}
+
+func (t *teller) message(kind plan.NotifyEvent, says string) message {
+	text := []rune(fmt.Sprintf("taintctl: %s in %s %s", t.plan, cmp.Or(t.context, "the cluster"), says))
+	// In Slack's markup, these make mentions and links.
+	escape := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+	return message{Text: escape.Replace(string(text[:min(len(text), maxText)])), Event: kind, Plan: t.plan, Run: t.run, Context: t.context}
+}

@@ -1,0 +1,86 @@
+package state
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/taintctl/taintctl/internal/words"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// sameWork reports whether the plans differ at most in their timeouts, soaks, gates, limits, window, waivers and notifications.
+// It writes both out, so that a release which spells out a new default still resumes an older one's run.
+func sameWork(a, b *plan.Plan) bool {
+	work := func(p plan.Plan) ([]byte, error) {
+		p.Gates, p.Limits, p.Window, p.Allow, p.Notify, p.Steps = plan.Gates{}, plan.Limits{}, nil, nil, nil, untimed(p.Steps)
+		return p.MarshalJSON()
+	}
+	before, errBefore := work(*a)
+	now, errNow := work(*b)
+	return cmp.Or(errBefore, errNow) == nil && bytes.Equal(before, now)
+}
+
+func untimed(steps []plan.Step) []plan.Step {
+	steps = slices.Clone(steps)
+	for i := range steps {
+		steps[i].Timeout, steps[i].Soak, steps[i].Steps = 0, 0, untimed(steps[i].Steps)
+	}
+	return steps
+}
+
+// Differences says, a line each, how a plan differs from the one whose run it takes up.
+func Differences(before, now *plan.Plan) (lines []string) {
+	value := func(what, was, is string) {
+		if was != is {
+			lines = append(lines, fmt.Sprintf("%s: %s, was %s", what, is, was))
+		}
+	}
+	duration := func(what string, was, is time.Duration) { value(what, words.Duration(was), words.Duration(is)) }
+	list := func(what string, same bool) {
+		if !same {
+			lines = append(lines, what+": changed")
+		}
+	}
+	was, is := before.Gates, now.Gates
+	duration("gates.soak", was.Soak, is.Soak)
+	duration("gates.timeout", was.Timeout, is.Timeout)
+	duration("gates.pendingGrace", was.PendingGrace, is.PendingGrace)
+	list("gates.commands", reflect.DeepEqual(was.Commands, is.Commands))
+	list("gates.prometheus", reflect.DeepEqual(was.Prometheus, is.Prometheus))
+	value("limits.maxUnavailable", amountText(before.Limits.MaxUnavailable), amountText(now.Limits.MaxUnavailable))
+	value("limits.maxSkipped", amountText(before.Limits.MaxSkipped), amountText(now.Limits.MaxSkipped))
+	value("window", before.Window.String(), now.Window.String())
+	list("allow", reflect.DeepEqual(before.Allow, now.Allow))
+	list("notify", reflect.DeepEqual(before.Notify, now.Notify))
+	if !sameWork(before, now) {
+		return append(lines, "steps: changed, so the run starts again from its first wave")
+	}
+	for i, step := range now.Steps {
+		old := append([]plan.Step{before.Steps[i]}, before.Steps[i].Steps...)
+		for j, action := range append([]plan.Step{step}, step.Steps...) {
+			what := fmt.Sprintf("step %d, %s ", i+1, action.Kind)
+			duration(what+"timeout", old[j].Timeout, action.Timeout)
+			if old[j].Soak != was.Soak || action.Soak != is.Soak {
+				duration(what+"soak", old[j].Soak, action.Soak)
+			}
+		}
+	}
+	return lines
+}
+
+func amountText(a *plan.Amount) string {
+	switch {
+	case a == nil:
+		return "not set"
+	case a.Value == 0:
+		return "all"
+	case a.Percent:
+		return strconv.Itoa(a.Value) + "%"
+	}
+	return strconv.Itoa(a.Value)
+}
