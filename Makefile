@@ -7,10 +7,12 @@ PARALLEL ?= 4
 
 E2E = $(GO) test -count=1 -p 1 -parallel $(PARALLEL) -timeout 30m
 UNIT_PACKAGES = $(shell $(GO) list ./... | grep -v '/taintctl/test/')
+# These start no goroutine, so the race detector would only make their searches ten times slower.
+PURE_PACKAGES = $(shell $(GO) list ./checks/... ./plan ./internal/manifest ./internal/placement)
 # The tests that need three nodes and no simulated kubelet.
 KIND_TESTS = ^(TestDrainKeepsOneReplicaReady|TestNoExecuteIsRefusedWhereItWouldDeleteADaemonSet|TestAllBlockersComeInOnePass|TestPodStrandedDuringASoakRollsBack|TestRollbackLeavesAnotherWritersCordonAndTaint|TestTimedTolerationEndsInAnEviction|TestTaintingEveryNodeIsRefused|TestConcurrentWriterLosesNoTaint|TestRoleWithoutEvictionIsRefusedBeforeAnyWrite|TestSignalRollsBack)$$
 # What differs between Kubernetes versions, and one run of each main kind.
-SHORT_TESTS = ^(TestKubernetes|TestStandardPlan|TestPodStrandedDuringASoakRollsBack|TestAllBlockersComeInOnePass|TestSignalRollsBack|TestAResourceThatADeviceClass|TestPodsGoWhere)
+SHORT_TESTS = ^(TestKubernetes|TestStandardPlan|TestPodStrandedDuringASoakRollsBack|TestAllBlockersComeInOnePass|TestSignalRollsBack|TestAResourceThatADeviceClass|TestPodsGoWhere|TestPolicy)
 
 .PHONY: build
 build:
@@ -25,7 +27,8 @@ dist:
 test: test-unit test-e2e
 
 test-unit:
-	$(GO) test -race $(UNIT_PACKAGES)
+	$(GO) test $(PURE_PACKAGES)
+	$(GO) test -race $(filter-out $(PURE_PACKAGES),$(UNIT_PACKAGES))
 
 test-e2e: servers
 	cd test/sandbox && $(GO) test -count=1 ./...

@@ -95,8 +95,15 @@ func (c *Cluster) Requests() RequestLog {
 // such as the one that enforces NoExecute. A kubelet finishing a termination is not one.
 func (c *Cluster) podDeletes() RequestLog {
 	c.t.Helper()
-	return c.AuditLog().Writes().To("pods").Verb("delete", "deletecollection").Succeeded().Where(func(r Request) bool {
+	log := c.AuditLog()
+	return log.Writes().To("pods").Verb("delete", "deletecollection").Succeeded().Where(func(r Request) bool {
 		program, _, _ := strings.Cut(r.UserAgent, "/")
+		// A real kubelet reports an evicted pod as finished a moment before it removes the object, and a controller may get there first.
+		if c.cp.hasRealNodes() && program == "kube-controller-manager" && slices.ContainsFunc(log.Evictions().Succeeded(), func(e Request) bool {
+			return e.Namespace == r.Namespace && e.Name == r.Name && e.Time.Before(r.Time)
+		}) {
+			return false
+		}
 		return program != "kwok" && program != "kubelet" && program != userAgent
 	})
 }
