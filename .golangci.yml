@@ -68,7 +68,7 @@ linters:
             - {pkg: charm.land/bubbletea, desc: only tui imports Bubble Tea}
             - {pkg: charm.land/bubbles, desc: only tui imports Bubble Tea}
         clientless:
-          files: ["${base-path}/{plan,tui,checks,executor/event}/**", "${base-path}/internal/{cluster,placement,autoscaler,podfilter,nodeedit,report}/**", "!$test"]
+          files: ["${base-path}/{plan,tui,checks,executor/event}/**", "${base-path}/internal/{cluster,placement,autoscaler,podfilter,nodeedit,policy,report}/**", "!$test"]
           deny:
             - {pkg: k8s.io/client-go, desc: models and pure functions hold no client}
             - {pkg: github.com/taintctl/taintctl/internal/live, desc: models and pure functions hold no client}
@@ -112,7 +112,7 @@ linters:
             - {pkg: github.com/taintctl/taintctl/executor, desc: imports run down the layout}
             - {pkg: github.com/taintctl/taintctl/internal/report, desc: imports run down the layout}
         below-checks:
-          files: ["${base-path}/internal/{nodeedit,podfilter,autoscaler,placement,toleration,waiver,rbac,live,manifest}/**", "!$test"]
+          files: ["${base-path}/internal/{nodeedit,podfilter,autoscaler,placement,toleration,waiver,rbac,policy,live,manifest}/**", "!$test"]
           deny:
             - {pkg: github.com/taintctl/taintctl/executor, desc: imports run down the layout}
             - {pkg: github.com/taintctl/taintctl/checks/, desc: imports run down the layout}

@@ -58,7 +58,7 @@ func TestEveryFieldIsRead(t *testing.T) {
 		Taints:   []Taint{{"dedicated", "batch"}, {"example.com/slow", ""}},
 		Nodes:    Nodes{Selector: "pool=batch", Names: []string{"n1", "n2"}, Canary: "n2"},
 		Labels:   map[string]string{"dedicated": "batch"},
-		Intended: Globs{"batch/*"},
+		Intended: Globs{"batch/*"}, Exceptions: Globs{"monitoring/*"}, Protects: "The nightly jobs.",
 		Gates: Gates{
 			Soak: time.Minute, Timeout: 10 * time.Minute, PendingGrace: 45 * time.Second,
 			Commands: []CommandGate{{"smoke", []string{"./smoke.sh", "--quick"}}},

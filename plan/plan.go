@@ -23,7 +23,11 @@ type Plan struct {
 	Context  string
 	Labels   map[string]string
 	// Intended holds namespace/name globs.
-	Intended    Globs
+	Intended Globs
+	// Exceptions are the workloads that may tolerate the taints without being intended for them.
+	Exceptions Globs
+	// Protects says what the taints keep safe.
+	Protects    string
 	Description string
 	Owner       string
 	// ReviewBy is a date such as 2027-03-01, or empty.
@@ -72,6 +76,8 @@ func planCodec() codec[Plan] {
 			"Identifies the rollout in the cluster. A DNS label.").required("reserve-batch"),
 		newField("description", freeText(maxDescription), func(p *Plan) *string { return &p.Description },
 			"Why the taint is there. Kept on the nodes and shown by audit."),
+		newField("protects", freeText(maxDescription), func(p *Plan) *string { return &p.Protects },
+			"What the taint keeps safe. Kept on the nodes, and shown by audit and by a policy's refusal."),
 		newField("owner", freeText(maxOwner), func(p *Plan) *string { return &p.Owner },
 			"Whom to ask about the taint. Kept on the nodes and shown by audit."),
 		newField("reviewBy", parsedText("a date such as 2027-03-01", parseDate).withPattern(`^[0-9]{4}-[0-9]{2}-[0-9]{2}$`),
@@ -89,6 +95,8 @@ func planCodec() codec[Plan] {
 			"Node labels written with the first taint, for affinity to select on."),
 		newField("intended", orSingleItem(listOf(glob())), func(p *Plan) *[]string { return (*[]string)(&p.Intended) },
 			"The workloads that are meant to run on these nodes, as namespace/name patterns."),
+		newField("exceptions", orSingleItem(listOf(glob())), func(p *Plan) *[]string { return (*[]string)(&p.Exceptions) },
+			"The workloads that may tolerate the taint without being intended for these nodes, as namespace/name patterns."),
 		newField("gates", gatesCodec(), func(p *Plan) *Gates { return &p.Gates },
 			"What must hold after each wave.").emptyIfAbsent(),
 		newField("limits", limitsCodec(), func(p *Plan) *Limits { return &p.Limits },
@@ -116,7 +124,7 @@ func checkTaintUse(in input, p *Plan) {
 	})
 	switch {
 	case in.shape != mapShape && in.shape != nullShape:
-	case !written && (len(p.Steps) == 0 || len(p.Intended)+len(p.Replaces) > 0 || slices.ContainsFunc(p.Actions(), needsTaint)):
+	case !written && (len(p.Steps) == 0 || len(p.Intended)+len(p.Exceptions)+len(p.Replaces) > 0 || slices.ContainsFunc(p.Actions(), needsTaint)):
 		in.addf(in.at, "taint is missing from %s: add a line such as taint: dedicated=batch", in.name)
 	case len(p.Replaces) > 0 && p.Has(StepUntaint):
 		in.get("replaces").failf("an untaint would leave the nodes with neither taint: remove one of the two")

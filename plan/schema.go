@@ -39,7 +39,7 @@ func (t types) MarshalJSON() ([]byte, error) {
 func Schema() []byte {
 	root := planCodec().schema
 	root.Dialect = "http://json-schema.org/draft-07/schema#"
-	root.Dependencies = map[string][]string{"intended": {"taint"}, "replaces": {"taint"}}
+	root.Dependencies = map[string][]string{"intended": {"taint"}, "exceptions": {"taint"}, "replaces": {"taint"}}
 	root.Title = "taintctl plan"
 	root.Description = "A staged change to the taints of Kubernetes nodes."
 	out, _ := json.MarshalIndent(root, "", "  ") // The schema is a constant, which the tests compile.

@@ -15,6 +15,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/words"
+	"github.com/taintctl/taintctl/plan"
 )
 
 // Input is what an audit examines.
@@ -31,6 +32,10 @@ type Input struct {
 	TaintKey string
 	// Runs has, by name, the latest run of each plan whose record could be read.
 	Runs map[string]LatestRun
+	// Policies has, by taint, the policy that guards it. It is nil if they were not read.
+	Policies map[string]string
+	// Plans, if there are any, are what the nodes should be like.
+	Plans []*plan.Plan
 }
 
 // LatestRun is where the latest run of a plan stands. One that is neither finished nor live was stopped, or died.
@@ -57,11 +62,18 @@ func Run(in Input) *Report {
 			continue
 		}
 		report.Workloads++
+		for _, f := range excuseFindings(subject, in.Now) {
+			a.add(subject, f)
+		}
 		a.checkPoolUse(subject, uses)
 		a.checkTolerations(subject, a.checkAccess(subject))
+		countPending(report, a.index, subject)
 	}
 	if in.Namespace == "" && !in.Declared {
 		a.checkNodes()
+	}
+	for _, f := range (drift{in: in, index: a.index, selected: a.selected, covers: a.covers}).findings() {
+		a.add(nil, f)
 	}
 	a.checkGaps()
 
@@ -99,10 +111,12 @@ type auditedWorkload struct {
 	next *cluster.Pod
 	// system is one of the cluster's own components. daemonSet says that it runs on every node by design.
 	system, daemonSet bool
+	// excused says that its annotations explain its tolerations, until a day that is not over.
+	excused bool
 }
 
 // application reports whether the workload's tolerations are audited in full.
-func (w *auditedWorkload) application() bool { return !w.system && !w.daemonSet }
+func (w *auditedWorkload) application() bool { return !w.system && !w.daemonSet && !w.excused }
 
 // subjectOf returns nil for a workload that has no pod and will have none.
 func (a *auditor) subjectOf(w *cluster.Workload) *auditedWorkload {
@@ -126,12 +140,12 @@ func (a *auditor) subjectOf(w *cluster.Workload) *auditedWorkload {
 	default:
 		subject.next = a.index.admit(w.Template)
 	}
-	subject.system = systemPod(subject.next)
+	subject.system, subject.excused = systemPod(subject.next), excuseOf(subject).holds(a.in.Now)
 	return subject
 }
 
 func systemPod(pod *cluster.Pod) bool {
-	return pod.Mirror || pod.Spec.Critical() || systemNamespace(pod.Namespace)
+	return pod.Mirror || pod.Spec.Critical() || cluster.SystemNamespace(pod.Namespace)
 }
 
 func (a *auditor) selected(node *corev1.Node) bool {

@@ -1,8 +1,6 @@
 package audit
 
 import (
-	"path"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -68,15 +66,4 @@ func successorOf(key string) string {
 		return corev1.TaintNodeDiskPressure
 	}
 	return ""
-}
-
-// systemNamespace reports whether Kubernetes, a provider or a network plugin fills the namespace.
-func systemNamespace(name string) bool {
-	return slices.ContainsFunc([]string{
-		"kube-system", "kube-flannel", "gke-*", "gmp-system", "openshift-*", "amazon-cloudwatch", "app-routing-system",
-		"calico-system", "calico-apiserver", "tigera-operator", "cattle-system", "local-path-storage",
-	}, func(pattern string) bool {
-		matched, _ := path.Match(pattern, name)
-		return matched
-	})
 }

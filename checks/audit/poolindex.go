@@ -168,6 +168,7 @@ func authorOf(node *corev1.Node, taint corev1.Taint) (TaintRecord, *mark.Run) {
 		if run := m.Author(taint); run != nil && (author == nil || run.Started.After(author.Started)) {
 			author = run
 			record.Plan, record.Owner, record.Description, record.ReviewBy = name, m.Owner, m.Description, m.ReviewBy
+			record.Protects, record.Intended, record.Exceptions = m.Protects, m.Intended, m.Exceptions
 		}
 	}
 	return record, author

@@ -55,6 +55,9 @@ func (a *auditor) newView(p *nodePool, nodes []*corev1.Node) *poolView {
 			}
 			view.changing = view.changing || a.in.Runs[record.Plan].Live
 		}
+		if a.in.Policies != nil {
+			shown.Policy = cmp.Or(a.in.Policies[shown.Taint], NoPolicy)
+		}
 		view.Taints = append(view.Taints, shown)
 	}
 	return view

@@ -19,13 +19,16 @@ const (
 	ReviewOverdue      checks.Code = "review-overdue"
 	LeftPlaceholder    checks.Code = "left-placeholder"
 	UnfinishedRun      checks.Code = "unfinished-run"
+	NotIntended        checks.Code = "not-intended"
+	TolerationExpired  checks.Code = "toleration-expired"
+	Drift              checks.Code = "drift"
 )
 
 // Codes lists every finding that an audit can report.
 func Codes() []checks.Code {
 	return []checks.Code{
-		checks.Camper, checks.DaemonSetExcluded, DeprecatedKey, KeylessToleration, LeftPlaceholder, checks.MissingToleration,
-		checks.NotPinned, ReviewOverdue, ShadowedToleration, SlowFailover, TooManyKeys,
+		checks.Camper, checks.DaemonSetExcluded, DeprecatedKey, Drift, KeylessToleration, LeftPlaceholder, checks.MissingToleration,
+		NotIntended, checks.NotPinned, ReviewOverdue, ShadowedToleration, SlowFailover, TolerationExpired, TooManyKeys,
 		TooManyTaints, checks.Unchecked, UnevenPool, UnfinishedRun, UnusedToleration,
 	}
 }
@@ -40,6 +43,8 @@ type Report struct {
 	Workloads int              `json:"workloads"`
 	Pools     []Pool           `json:"pools"`
 	Findings  []checks.Finding `json:"findings"`
+	// Pending counts the pods that the scheduler has refused, by each taint that keeps them from all the nodes that they ask for. The rest are under "".
+	Pending map[string]int `json:"pending,omitempty"`
 }
 
 // Pool is the nodes that have the same taints, leaving aside those that only report a node's condition.
@@ -55,12 +60,20 @@ type Pool struct {
 // TaintRecord is a taint and, if a plan wrote it, what the plan said about it.
 type TaintRecord struct {
 	// Taint reads like "dedicated=gpu:NoSchedule".
-	Taint       string `json:"taint"`
-	Plan        string `json:"plan,omitempty"`
-	Owner       string `json:"owner,omitempty"`
-	Description string `json:"description,omitempty"`
-	ReviewBy    string `json:"reviewBy,omitempty"`
+	Taint       string   `json:"taint"`
+	Plan        string   `json:"plan,omitempty"`
+	Owner       string   `json:"owner,omitempty"`
+	Description string   `json:"description,omitempty"`
+	ReviewBy    string   `json:"reviewBy,omitempty"`
+	Protects    string   `json:"protects,omitempty"`
+	Intended    []string `json:"intended,omitempty"`
+	Exceptions  []string `json:"exceptions,omitempty"`
+	// Policy reads like "deny by taintctl-batch", or is NoPolicy. It is empty if the policies were not read.
+	Policy string `json:"policy,omitempty"`
 }
+
+// NoPolicy is the Policy of a taint that none guards.
+const NoPolicy = "none"
 
 // Tenant is a workload's use of one pool.
 type Tenant struct {

@@ -11,24 +11,32 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/toleration"
 	"github.com/taintctl/taintctl/internal/words"
+	"github.com/taintctl/taintctl/plan"
 )
 
 // checkPoolUse enters the workload in its pools' tables, and reports where it runs without being meant to, or tolerates a pool that it does not select.
 func (a *auditor) checkPoolUse(w *auditedWorkload, uses []*poolUse) {
-	var camping, unpinned []*poolUse
+	var camping, unpinned, unintended []*poolUse
 	for _, use := range uses {
-		camper := w.application() && use.isCamper()
+		excepted := slices.ContainsFunc(use.view.Taints, func(r TaintRecord) bool { return w.Named(plan.Globs(r.Exceptions).Match) })
+		camper := w.application() && !excepted && use.isCamper()
 		use.view.Tenants = append(use.view.Tenants, use.tenant(w, camper))
 		switch {
 		case camper:
 			camping = append(camping, use)
-		case w.application() && use.pinning == PinnedNo && use.pool.dedicated() && a.index.selectedBy(w.next.Spec).open &&
+		case excepted || !w.application():
+		case len(unintendedTaints(w, use)) > 0:
+			unintended = append(unintended, use)
+		case use.pinning == PinnedNo && use.pool.dedicated() && a.index.selectedBy(w.next.Spec).open &&
 			matchingTolerations(toleration.Keyed(w.next.Spec), use.pool.hard) != nil:
 			unpinned = append(unpinned, use)
 		}
 	}
 	if len(camping) > 0 {
 		a.reportCamper(w, camping)
+	}
+	if len(unintended) > 0 {
+		a.add(w, notIntended(w, unintended))
 	}
 	if len(unpinned) > 0 {
 		a.reportNotPinned(w, unpinned)

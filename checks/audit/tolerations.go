@@ -15,12 +15,15 @@ import (
 	"github.com/taintctl/taintctl/internal/words"
 )
 
-// slowFailoverAfter is twice what Kubernetes gives every pod.
-const slowFailoverAfter = 10 * time.Minute
+const (
+	// defaultFailover is what Kubernetes gives every pod. A spot node that stops answering is gone for good, so there any more is slow.
+	defaultFailover   = 5 * time.Minute
+	slowFailoverAfter = 2 * defaultFailover
+)
 
 // checkTolerations reads the list of tolerations itself. Those in explained already have a finding.
 func (a *auditor) checkTolerations(w *auditedWorkload, explained []corev1.Toleration) {
-	if w.system {
+	if w.system || w.excused {
 		return
 	}
 	a.checkShadows(w)
@@ -55,9 +58,16 @@ func (a *auditor) checkKeyless(w *auditedWorkload) {
 
 func (a *auditor) checkFailover(w *auditedWorkload) {
 	var details, pastes []string
+	limit, where := slowFailoverAfter, "a dead node"
+	if slices.ContainsFunc(w.pods, func(pod *cluster.Pod) bool {
+		node := a.in.Snapshot.Node(pod.Node)
+		return node != nil && cluster.Spot(node)
+	}) {
+		limit, where = defaultFailover, "a spot node that has been taken back"
+	}
 	for _, key := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
 		t := w.next.Spec.Toleration(corev1.Taint{Key: key, Effect: corev1.TaintEffectNoExecute})
-		if t == nil || toleration.Keyless(*t) || !a.covers(key) || t.TolerationSeconds != nil && *t.TolerationSeconds <= int64(slowFailoverAfter/time.Second) {
+		if t == nil || toleration.Keyless(*t) || !a.covers(key) || t.TolerationSeconds != nil && *t.TolerationSeconds <= int64(limit/time.Second) {
 			continue
 		}
 		// On a cluster whose default is long, the toleration is admission's and not the workload's.
@@ -69,7 +79,7 @@ func (a *auditor) checkFailover(w *auditedWorkload) {
 	if len(details) > 0 {
 		a.add(w, checks.Finding{
 			Code:    SlowFailover,
-			Message: fmt.Sprintf("%s stays on a dead node instead of being replaced\n%s", w.Top, words.Lines(details...)),
+			Message: fmt.Sprintf("%s stays on %s instead of being replaced\n%s", w.Top, where, words.Lines(details...)),
 			Fix:     "remove what follows, and Kubernetes gives it 5 minutes; or set a shorter tolerationSeconds.\n" + strings.Join(pastes, "\n"),
 		})
 	}

@@ -133,21 +133,28 @@ func (f *facts) toleratesAtAll(spec *cluster.Spec) bool {
 	})
 }
 
-// tolerationsFor gives the YAML for each of the plan's taints that the spec does not tolerate for ever.
-func (f *facts) tolerationsFor(spec *cluster.Spec) []string {
+// tolerationsFor gives the YAML of missingTolerations.
+func (f *facts) tolerationsFor(spec *cluster.Spec) (lines []string) {
+	for _, t := range f.missingTolerations(spec) {
+		lines = append(lines, "- "+toleration.Text(t))
+	}
+	return lines
+}
+
+// missingTolerations has one for each of the plan's taints that the spec does not tolerate for ever.
+func (f *facts) missingTolerations(spec *cluster.Spec) (missing []corev1.Toleration) {
 	var effect corev1.TaintEffect
 	if len(f.effects) == 1 {
 		effect = f.effects[0]
 	}
-	var lines []string
 	for i, taint := range f.plan.Taints {
 		if slices.ContainsFunc(f.effects, func(e corev1.TaintEffect) bool {
 			return !podfilter.ToleranceOf(spec, f.plan.Taints[i:i+1], e).Forever
 		}) {
-			lines = append(lines, toleration.For(taint.With(effect)))
+			missing = append(missing, toleration.Of(taint.With(effect)))
 		}
 	}
-	return lines
+	return missing
 }
 
 // nearestMiss describes the toleration that comes nearest to the first taint that the spec lacks, or is empty.

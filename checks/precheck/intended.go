@@ -143,15 +143,20 @@ func describeNotPinned(p *plan.Plan) message {
 	return msg
 }
 
-// poolSelector gives, as YAML pairs, labels that mark the targets: the plan's own, or those of a plain selector.
-func poolSelector(p *plan.Plan) string {
-	set := p.Labels
-	if len(set) == 0 && len(p.Nodes.Names) == 0 {
+// poolLabels returns labels that mark the targets: the plan's own, or those of a plain selector.
+func poolLabels(p *plan.Plan) map[string]string {
+	if len(p.Labels) == 0 && len(p.Nodes.Names) == 0 {
 		// A selector with more than equalities has no nodeSelector, and gives none here.
 		if plain, err := labels.ConvertSelectorToLabelsMap(p.Nodes.Selector); err == nil {
-			set = plain
+			return plain
 		}
 	}
+	return p.Labels
+}
+
+// poolSelector gives them as YAML pairs.
+func poolSelector(p *plan.Plan) string {
+	set := poolLabels(p)
 	var pairs []string
 	for _, key := range slices.Sorted(maps.Keys(set)) {
 		pairs = append(pairs, words.YAML(key)+": "+words.YAML(set[key]))
@@ -171,7 +176,7 @@ func checkCampers(f *facts, drained map[*cluster.Pod]bool, found *findingSet) {
 			}
 			w := f.snapshot.WorkloadOf(pod)
 			switch {
-			case w.Named(f.plan.Intended.Match):
+			case w.Named(f.plan.Intended.Match), w.Named(f.plan.Exceptions.Match):
 			case !f.toleratesForever(toleration.Keyed(pod.Spec)):
 				found.add(checks.Camper, warning, w, pod, func() message {
 					return message{

@@ -76,24 +76,29 @@ const (
 type format struct {
 	name    string
 	choices []string
+	// kind is what the help calls its value.
+	kind string
 }
 
 // outputFlag gives the command an -o that takes "text", the default, or one of the others.
 func outputFlag(cmd *cobra.Command, others ...string) *format {
-	return formatFlag(cmd, append([]string{formatText}, others...)...)
+	return choiceFlag(cmd, "output", "o", append([]string{formatText}, others...)...)
 }
 
-// formatFlag gives the command an -o whose default is the first choice.
-func formatFlag(cmd *cobra.Command, choices ...string) *format {
-	f := &format{name: choices[0], choices: choices}
-	cmd.Flags().VarP(f, "output", "o", "one of: "+strings.Join(f.choices, ", "))
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(f.choices, cobra.ShellCompDirectiveNoFileComp))
+// choiceFlag gives the command a flag that takes one of the choices, by default the first.
+func choiceFlag(cmd *cobra.Command, name, shorthand string, choices ...string) *format {
+	f := &format{name: choices[0], choices: choices, kind: name}
+	if name == "output" {
+		f.kind = "format"
+	}
+	cmd.Flags().VarP(f, name, shorthand, "one of: "+strings.Join(choices, ", "))
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
 	return f
 }
 
 func (f *format) String() string { return f.name }
 
-func (f *format) Type() string { return "format" }
+func (f *format) Type() string { return f.kind }
 
 func (f *format) Set(name string) error {
 	if !slices.Contains(f.choices, name) {

@@ -26,11 +26,11 @@ import (
 
 // auditFlags holds the flags of audit.
 type auditFlags struct {
-	snapshot                   *string
-	manifests, selector, taint string
-	ignore                     []string
-	output                     *format
-	failOn                     threshold
+	snapshot                          *string
+	manifests, plans, selector, taint string
+	ignore                            []string
+	output                            *format
+	failOn                            threshold
 }
 
 func (a *app) auditCommand() *cobra.Command {
@@ -47,6 +47,9 @@ It covers every namespace, or that of --namespace.`,
   # Fail a pull request whose manifests get a toleration wrong
   taintctl audit --manifests deploy/ --fail-on warning -o markdown
 
+  # Fail a scheduled job when the nodes are not as the plans in Git say
+  taintctl audit --plans plans/ --fail-on warning
+
   # Feed the node exporter's textfile collector
   taintctl audit -o prometheus > taintctl.tmp && mv taintctl.tmp taintctl.prom`,
 		Args:              takesNothing(),
@@ -58,6 +61,7 @@ It covers every namespace, or that of --namespace.`,
 		failOn:   failOnFlag(cmd, never, string(checks.Blocker), string(checks.Warning)),
 	}
 	cmd.Flags().StringVar(&f.manifests, "manifests", "", "audit only the workloads at this `PATH`, a file or folder, as if applied (- for stdin)")
+	cmd.Flags().StringVar(&f.plans, "plans", "", "also compare the nodes with the plans at this `PATH`, a file or folder")
 	cmd.Flags().StringVarP(&f.selector, "selector", "l", "", "keep to the nodes that match this label `SELECTOR`")
 	cmd.Flags().StringVar(&f.taint, "taint", "", "keep to the taints with this `KEY`")
 	cmd.Flags().StringSliceVar(&f.ignore, "ignore", nil, "leave out the findings with these `CODES`")
@@ -67,6 +71,11 @@ It covers every namespace, or that of --namespace.`,
 		in, err := f.input()
 		if err != nil {
 			return err
+		}
+		if f.plans != "" {
+			if in.Plans, err = loadPlans(f.plans); err != nil {
+				return err
+			}
 		}
 		return a.audit(cmd.Context(), f, in)
 	}
@@ -121,7 +130,12 @@ func (a *app) audit(ctx context.Context, f auditFlags, in audit.Input) error {
 		in.Namespace = src.onlyNamespace
 		fmt.Fprintf(a.err, "You may not list pods in every namespace, so this covers only %s.\n", report.Clean(src.onlyNamespace))
 	}
-	in.Runs = latestRuns(ctx, src)
+	if err := a.keepPlansFor(src, &in); err != nil {
+		return err
+	}
+	if in.Runs = latestRuns(ctx, src); f.output.name == formatMarkdown || f.output.name == formatJSON {
+		in.Policies = policyActions(ctx, src)
+	}
 	result := audit.Run(in)
 	if err := f.matched(ctx, src, in, result); err != nil {
 		return err
@@ -135,7 +149,11 @@ func (a *app) audit(ctx context.Context, f auditFlags, in audit.Input) error {
 	case formatMarkdown:
 		_, err = io.WriteString(a.out, report.AuditMarkdown(result))
 	case formatPrometheus:
-		err = report.AuditMetrics(a.out, result, in.Now)
+		var runs []executor.Status
+		if src.config.Client != nil {
+			runs, _ = executor.Runs(ctx, src.config) // The role may allow only the rest.
+		}
+		err = report.AuditMetrics(a.out, result, runs, in.Now)
 	default:
 		err = report.Write(a.out, a.invocation("").Adapt(report.Audit(result)))
 	}

@@ -25,7 +25,7 @@ those of the last ten runs.`,
 		ValidArgsFunction: a.completeRuns,
 	}
 	run := cmd.Flags().String("run", "", "the `ID` of the run, if not the latest")
-	output := formatFlag(cmd, formatMarkdown, formatJSON)
+	output := choiceFlag(cmd, "output", "o", formatMarkdown, formatJSON)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		config, err := a.connect()

@@ -55,6 +55,7 @@ which pods will move, whether they fit elsewhere, and what would block.`,
 	group("Plan", a.initCommand(), a.validateCommand(), a.checkCommand())
 	group("Run", a.rolloutCommand(), a.statusCommand(), a.pauseCommand(), a.continueCommand(), a.abortCommand(), a.rollbackCommand(), a.reportCommand())
 	group("Understand", a.auditCommand(), a.whyCommand())
+	group("Guard", a.fixCommand(), a.policyCommand())
 	group("Set up", a.rbacCommand(), a.schemaCommand(), a.completionCommand(), a.versionCommand())
 
 	a.completeFlags(root)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -15,9 +16,10 @@ import (
 	"github.com/taintctl/taintctl/internal/manifest"
 	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/internal/wallclock"
+	"github.com/taintctl/taintctl/plan"
 )
 
-// source is where audit and why got their snapshot.
+// source is where a command that only reads got its snapshot.
 type source struct {
 	snapshot *cluster.Snapshot
 	// config has no client when the snapshot came from a file.
@@ -67,6 +69,32 @@ func (a *app) readSource(ctx context.Context, file string, options live.Options,
 		}
 		options.Namespace, src.onlyNamespace = namespace, namespace
 	}
+}
+
+// planAndCluster reads a plan, and all of the cluster that it is for.
+func (a *app) planAndCluster(ctx context.Context, path, snapshot string) (*plan.Plan, *source, error) {
+	if path == "-" && snapshot == "-" {
+		return nil, nil, usagef("only one of the plan and --snapshot can come from stdin")
+	}
+	p, err := a.loadPlan(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	src, err := a.readSource(ctx, snapshot, live.Options{}, a.namespace())
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case src.isOtherThan(p.Context):
+		return nil, nil, usagef("plan %s is only for context %q, and this is %q: pass --context %[2]s, or change the plan's context", p.Name, p.Context, src.config.Context)
+	case src.onlyNamespace != "" || src.snapshot.Lacks(cluster.Nodes):
+		return nil, nil, errors.New("this needs the nodes, and the pods of every namespace: ask for the right to list them, or for a file to give to --snapshot")
+	}
+	return p, src, nil
+}
+
+// isOtherThan reports whether a plan for that context, which may be empty for any, is not for this cluster. A file has no context.
+func (s *source) isOtherThan(name string) bool {
+	return name != "" && s.config.Client != nil && name != s.config.Context
 }
 
 // loadingProgress tells how a read of the cluster is going, once it has taken a second.

@@ -48,14 +48,9 @@ func (c taintChanges) verify(node *corev1.Node, plans []*plan.Plan) error {
 func playPlans(node *corev1.Node, plans []*plan.Plan) (_ *corev1.Node, ok bool) {
 	for _, p := range plans {
 		run := mark.Run{ID: fmt.Sprint("play-", len(node.Annotations[mark.Prefix+p.Name]))}
-		for _, w := range p.Waves([]string{node.Name}) {
-			for _, edit := range (nodeedit.Edits{Plan: p}).Of(w) {
-				edited, err := edit.Apply(node, p.Name, run)
-				if err != nil || edited.Conflict != nil {
-					return nil, false
-				}
-				node = edited.Node
-			}
+		played, conflict, err := nodeedit.Edits{Plan: p}.Play(node, p.Waves([]string{node.Name}), run)
+		if node = played; err != nil || conflict != nil {
+			return nil, false
 		}
 	}
 	return node, true

@@ -1,4 +1,5 @@
-# Checks a plan on each pull request, and rolls it out on merge. Copy it to .github/workflows/.
+# Checks a plan on each pull request, rolls it out on merge, and looks for drift each morning.
+# Copy it to .github/workflows/.
 #
 # Variables: TAINTCTL_GIT_URL and TAINTCTL_COMMIT say which taintctl to build.
 # Secrets:   KUBECONFIG_CHECK has the roles of "taintctl rbac --read-only", and KUBECONFIG_ROLLOUT,
@@ -11,6 +12,8 @@ on:
   push:
     branches: [main]
     paths: [plans/reserve-batch.yaml]
+  schedule:
+    - cron: "17 6 * * *"
 
 permissions:
   contents: read
@@ -64,3 +67,23 @@ jobs:
         run: |
           (umask 077 && printenv CREDENTIALS > "$RUNNER_TEMP/kubeconfig")
           exec taintctl rollout "$PLAN" --kubeconfig "$RUNNER_TEMP/kubeconfig" --yes
+
+  audit:
+    if: github.event_name == 'schedule'
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with: {go-version: stable, cache: false}
+      - name: Install taintctl
+        run: |
+          git clone "$TAINTCTL_GIT_URL" "$RUNNER_TEMP/taintctl"
+          git -C "$RUNNER_TEMP/taintctl" checkout "$TAINTCTL_COMMIT"
+          go -C "$RUNNER_TEMP/taintctl" install ./cmd/taintctl
+      - name: Compare the nodes with the plans
+        env:
+          CREDENTIALS: ${{ secrets.KUBECONFIG_CHECK }}
+        # Drift, or any other finding, exits 3. --ignore leaves out those that you accept.
+        run: |
+          (umask 077 && printenv CREDENTIALS > "$RUNNER_TEMP/kubeconfig")
+          taintctl audit --plans plans --fail-on warning --kubeconfig "$RUNNER_TEMP/kubeconfig" -o markdown >> "$GITHUB_STEP_SUMMARY"

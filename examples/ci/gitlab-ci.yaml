@@ -1,4 +1,5 @@
-# Checks a plan on each merge request, and rolls it out on merge. Copy it to .gitlab-ci.yml.
+# Checks a plan on each merge request, rolls it out on merge, and looks for drift in a scheduled pipeline.
+# Copy it to .gitlab-ci.yml.
 #
 # Variables:      TAINTCTL_GIT_URL and TAINTCTL_COMMIT say which taintctl to build.
 # File variables: KUBECONFIG_CHECK has the roles of "taintctl rbac --read-only", and
@@ -34,3 +35,11 @@ rollout:
   timeout: 4h
   script:
     - taintctl rollout "$PLAN" --kubeconfig "$KUBECONFIG_ROLLOUT" --yes
+
+audit:
+  stage: test
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "schedule"
+  script:
+    # Drift, or any other finding, exits 3. --ignore leaves out those that you accept.
+    - taintctl audit --plans plans --fail-on warning --kubeconfig "$KUBECONFIG_CHECK"

@@ -7,6 +7,7 @@ name: reserve-batch
 taint: dedicated=batch
 nodes:
   selector: pool=batch
+intended: [batch/*]   # the workloads that it is for
 steps:
   - precheck
   - taint: {effect: PreferNoSchedule, nodes: 1}   # the canary

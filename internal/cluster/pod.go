@@ -20,7 +20,7 @@ type Pod struct {
 	UID             types.UID
 	// Labels and Marks may be shared between pods.
 	Labels map[string]string
-	// Marks holds only the annotations by which pods ask not to be evicted or declare volumes disposable.
+	// Marks holds only the annotations by which pods ask not to be evicted, declare volumes disposable, or explain their tolerations.
 	Marks map[string]string
 	// Owner is the direct controller, or zero.
 	Owner Ref
@@ -94,6 +94,12 @@ const (
 	DoNotEvict       = "karpenter.sh/do-not-evict" // the older name
 	SafeToEvict      = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 	SafeLocalVolumes = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
+)
+
+// The annotations by which a workload says why it has its tolerations, and until which day. They are marks too.
+const (
+	TolerationReason  = "taintctl/toleration-reason"
+	TolerationExpires = "taintctl/toleration-expires"
 )
 
 // vpaUpdates is how the Vertical Pod Autoscaler's webhook marks a pod whose requests it has set.
@@ -269,7 +275,7 @@ func marks(annotations map[string]string) map[string]string {
 	var kept map[string]string
 	for name, value := range annotations {
 		switch name {
-		case DoNotDisrupt, DoNotEvict, SafeToEvict, SafeLocalVolumes:
+		case DoNotDisrupt, DoNotEvict, SafeToEvict, SafeLocalVolumes, TolerationReason, TolerationExpires:
 			if kept == nil {
 				kept = map[string]string{}
 			}

@@ -45,6 +45,9 @@ type Workload struct {
 	// it will create none. It lacks what admission adds; see Snapshot.Upcoming.
 	// A DaemonSet's has the tolerations that its controller adds.
 	Template *Pod
+	// Marks are as a pod's, for the object itself. ListsTolerations says that its template has any before Kubernetes adds its own.
+	Marks            map[string]string
+	ListsTolerations bool
 	// Deleted says that the owner is being deleted or is gone, so no pod will be replaced.
 	Deleted bool
 	// Surges says that a rollout restart of this Deployment starts the new pod before it stops the old.
@@ -142,7 +145,7 @@ func (s *Snapshot) describe(ref Ref) *Workload {
 	w := &Workload{Ref: ref, Top: s.topOwner(ref), DesiredReplicas: -1, MaxUnavailable: 1}
 	if c := s.controller(ref); c != nil {
 		w.DesiredReplicas, w.MaxUnavailable, w.Deleted, w.Surges, w.Declared = c.desiredReplicas, c.maxUnavailable, c.deleting, c.surges, c.declared
-		w.MinReady, w.Ordered = c.minReady, c.ordered
+		w.MinReady, w.Ordered, w.Marks, w.ListsTolerations = c.minReady, c.ordered, c.marks, c.listsTolerations
 		if !c.finished {
 			w.Template = s.templatePod(c)
 		}

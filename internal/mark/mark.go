@@ -52,6 +52,10 @@ type Mark struct {
 	Description string `json:"description,omitempty"`
 	Owner       string `json:"owner,omitempty"`
 	ReviewBy    string `json:"reviewBy,omitempty"`
+	Protects    string `json:"protects,omitempty"`
+	// Intended and Exceptions are the plan's patterns.
+	Intended   []string `json:"intended,omitempty"`
+	Exceptions []string `json:"exceptions,omitempty"`
 	// StateNamespace is where the plan's run record lives.
 	StateNamespace string `json:"stateNamespace,omitempty"`
 	// Runs is oldest first.

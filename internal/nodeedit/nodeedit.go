@@ -21,6 +21,9 @@ const (
 	noExecute        = corev1.TaintEffectNoExecute
 )
 
+// maxPatterns is the most bytes of intended and exceptions that a node keeps. All its annotations share 256 KiB.
+const maxPatterns = 16 << 10
+
 // Edit says what a node should be like, not what to do to it. It is applied
 // afresh after every conflict, and changes nothing if the work is already there.
 type Edit func(*mark.Editor) *Conflict
@@ -61,8 +64,12 @@ func (ed Edits) Taint(effect corev1.TaintEffect) Edit {
 	p := ed.Plan
 	onlySoft := !slices.ContainsFunc(p.Actions(), func(s plan.Step) bool { return s.Effect == noSchedule || s.Effect == noExecute })
 	onlyTaints := !p.Has(plan.StepDrain, plan.StepUntaint)
+	about := mark.Mark{Description: p.Description, Owner: p.Owner, ReviewBy: p.ReviewBy, Protects: p.Protects, StateNamespace: ed.StateNamespace}
+	if len(strings.Join(slices.Concat(p.Intended, p.Exceptions), "")) <= maxPatterns {
+		about.Intended, about.Exceptions = p.Intended, p.Exceptions
+	}
 	return func(e *mark.Editor) (conflict *Conflict) {
-		e.Describe(mark.Mark{Description: p.Description, Owner: p.Owner, ReviewBy: p.ReviewBy, StateNamespace: ed.StateNamespace})
+		e.Describe(about)
 		old := slices.DeleteFunc(e.Taints(), func(t corev1.Taint) bool { return !Replaces(p, t) })
 		for _, t := range old {
 			if effect != preferNoSchedule || t.Effect == preferNoSchedule && onlySoft {

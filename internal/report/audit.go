@@ -54,9 +54,7 @@ func AuditMarkdown(r *audit.Report) string {
 			break
 		}
 		fmt.Fprintf(&b, "### %s\n\n", markdown(poolName(pool)))
-		for _, text := range append([]string{poolSize(pool)}, poolRecords(pool)...) {
-			b.WriteString(markdown(text) + "\n\n")
-		}
+		b.WriteString(markdown(poolSize(pool)) + "\n\n" + markdownTable(recordRows(pool)) + "\n")
 		rows, rest := tenantRows(pool)
 		if len(rows) > 1 {
 			b.WriteString(markdownTable(rows) + "\n")
@@ -145,6 +143,28 @@ func poolRecords(pool audit.Pool) []string {
 		}
 	}
 	return texts
+}
+
+// recordRows has the whole record of the pool's taints, a column for each that differs.
+func recordRows(pool audit.Pool) [][]string {
+	rows := [][]string{{"Taint"}, {"Plan"}, {"Purpose"}, {"Protects"}, {"Owner"}, {"Review by"}, {"Intended"}, {"Exceptions"}, {"Policy"}}
+	var last []string
+	for _, r := range pool.Taints {
+		policy := cmp.Or(r.Policy, "not read")
+		if r.Policy == audit.NoPolicy {
+			policy = "none: any pod may tolerate it"
+		}
+		column := []string{cmp.Or(r.Plan, "none"), r.Description, r.Protects, r.Owner, r.ReviewBy, strings.Join(r.Intended, ", "), strings.Join(r.Exceptions, ", "), policy}
+		if slices.Equal(column, last) {
+			rows[0][len(rows[0])-1] += ", " + r.Taint
+			continue
+		}
+		last = column
+		for i, cell := range append([]string{r.Taint}, column...) {
+			rows[i] = append(rows[i], cell)
+		}
+	}
+	return slices.DeleteFunc(rows, func(row []string) bool { return strings.Join(row[1:], "") == "" })
 }
 
 func recordText(record audit.TaintRecord) string {

@@ -1,16 +1,18 @@
 package report
 
 import (
+	"cmp"
 	"io"
 	"strconv"
 	"time"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/checks/audit"
+	"github.com/taintctl/taintctl/executor/event"
 )
 
 // AuditMetrics prints the audit in the Prometheus text format. Samples carry no timestamp, which a textfile collector would refuse.
-func AuditMetrics(w io.Writer, r *audit.Report, now time.Time) error {
+func AuditMetrics(w io.Writer, r *audit.Report, runs []event.Status, now time.Time) error {
 	m := newMetrics()
 	gauge := m.gauge
 	gauge("audit_timestamp_seconds", "When the audit ran.")(float64(now.Unix()))
@@ -52,6 +54,15 @@ func AuditMetrics(w io.Writer, r *audit.Report, now time.Time) error {
 		review(float64(due.Unix()), labels[:]...)
 	}
 
+	pending := gauge("pods_pending", "Pods that the scheduler has refused, by the taint that keeps them from every node that they ask for. With another cause, it is none.", "taint")
+	pending(0, "none")
+	for taint, pods := range r.Pending {
+		pending(float64(pods), cmp.Or(taint, "none"))
+	}
+	updated := gauge("run_updated_timestamp_seconds", "When the latest run of a plan was last heard of.", "plan", "state")
+	for _, run := range runs {
+		updated(float64(max(0, run.Updated.Unix())), run.Name, string(run.State))
+	}
 	return m.write(w)
 }
 

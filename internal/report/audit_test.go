@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/taintctl/taintctl/checks/audit"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/manifest"
 )
@@ -30,7 +31,7 @@ func auditSample(t *testing.T) audit.Input {
 func metricsOf(t *testing.T, r *audit.Report, now time.Time) string {
 	t.Helper()
 	var b strings.Builder
-	if err := AuditMetrics(&b, r, now); err != nil {
+	if err := AuditMetrics(&b, r, []event.Status{{Name: "gpu-pool", State: event.StateSucceeded, Updated: now}}, now); err != nil {
 		t.Fatal(err)
 	}
 	return b.String()

@@ -14,17 +14,16 @@ import (
 	"github.com/taintctl/taintctl/internal/words"
 )
 
-// For is the list item that tolerates the taint. A taint with no effect gives one that covers every effect.
-func For(taint corev1.Taint) string {
-	fields := []string{"key: " + words.YAML(taint.Key), "value: " + words.YAML(taint.Value)}
+// Of returns the toleration of the taint. A taint with no effect gives one that covers every effect.
+func Of(taint corev1.Taint) corev1.Toleration {
 	if taint.Value == "" {
-		fields[1] = "operator: Exists"
+		return corev1.Toleration{Key: taint.Key, Operator: corev1.TolerationOpExists, Effect: taint.Effect}
 	}
-	if taint.Effect != "" {
-		fields = append(fields, "effect: "+words.YAML(string(taint.Effect)))
-	}
-	return "- {" + strings.Join(fields, ", ") + "}"
+	return corev1.Toleration{Key: taint.Key, Value: taint.Value, Effect: taint.Effect}
 }
+
+// For is that toleration as a list item.
+func For(taint corev1.Taint) string { return "- " + Text(Of(taint)) }
 
 // ForAll gives the list item For each taint, a line each.
 func ForAll(taints []corev1.Taint) string {

@@ -46,8 +46,13 @@ func Of(code checks.Code, workload string) plan.Waiver {
 	if workload == "" {
 		return plan.Waiver{Finding: string(code)}
 	}
+	return plan.Waiver{Finding: string(code), Workloads: plan.Globs{Pattern(workload)}}
+}
+
+// Pattern matches the workload with that namespace/name, and no other.
+func Pattern(workload string) string {
 	namespace, name, _ := strings.Cut(workload, "/")
-	return plan.Waiver{Finding: string(code), Workloads: plan.Globs{special.ReplaceAllString(namespace, `\$0`) + "/" + special.ReplaceAllString(name, `\$0`)}}
+	return special.ReplaceAllString(namespace, `\$0`) + "/" + special.ReplaceAllString(name, `\$0`)
 }
 
 // YAML gives the lines to paste into a plan for these waivers.

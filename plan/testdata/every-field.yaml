@@ -13,6 +13,8 @@ nodes:
 labels:
   dedicated: batch
 intended: [batch/*]
+exceptions: [monitoring/*]
+protects: The nightly jobs.
 gates:
   soak: 1m
   timeout: 10m

@@ -27,23 +27,23 @@ type monitoring struct {
 	errors     atomic.Int64
 }
 
-func startMonitoring(t *testing.T, c *h.Cluster) *monitoring {
+// startPrometheus starts a real one that scrapes the metrics, and returns its address.
+func startPrometheus(t *testing.T, c *h.Cluster, metrics func() string) *url.URL {
 	t.Helper()
-	m := &monitoring{t: t, token: rand.Text()}
-	shop := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	target := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/plain; version=0.0.4")
-		fmt.Fprintf(w, "shop_errors{service=\"checkout\"} %d\n", m.errors.Load())
+		fmt.Fprint(w, metrics())
 	}))
-	t.Cleanup(shop.Close)
+	t.Cleanup(target.Close)
 
 	config := c.File("prometheus.yaml", fmt.Sprintf(
-		"scrape_configs: [{job_name: shop, scrape_interval: 200ms, static_configs: [{targets: [%q]}]}]", shop.Listener.Addr()))
+		"scrape_configs: [{job_name: shop, scrape_interval: 200ms, static_configs: [{targets: [%q]}]}]", target.Listener.Addr()))
 	// Older releases do not say which port they got for port 0, so borrow a free one.
 	free := httptest.NewServer(nil)
-	m.direct = &url.URL{Scheme: "http", Host: free.Listener.Addr().String()}
+	address := &url.URL{Scheme: "http", Host: free.Listener.Addr().String()}
 	free.Close()
 	var log strings.Builder
-	server := exec.CommandContext(t.Context(), "prometheus", "--config.file="+config, "--storage.tsdb.path="+c.Path("tsdb"), "--web.listen-address="+m.direct.Host)
+	server := exec.CommandContext(t.Context(), "prometheus", "--config.file="+config, "--storage.tsdb.path="+c.Path("tsdb"), "--web.listen-address="+address.Host)
 	server.Stderr = &log
 	if err := server.Start(); err != nil {
 		t.Fatal(err)
@@ -54,6 +54,13 @@ func startMonitoring(t *testing.T, c *h.Cluster) *monitoring {
 			t.Log(&log)
 		}
 	})
+	return address
+}
+
+func startMonitoring(t *testing.T, c *h.Cluster) *monitoring {
+	t.Helper()
+	m := &monitoring{t: t, token: rand.Text()}
+	m.direct = startPrometheus(t, c, func() string { return fmt.Sprintf("shop_errors{service=\"checkout\"} %d\n", m.errors.Load()) })
 
 	forward := httputil.NewSingleHostReverseProxy(m.direct)
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

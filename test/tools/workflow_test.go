@@ -14,7 +14,7 @@ func TestWorkflowsPassActionlint(t *testing.T) {
 	output(t, repository, nil, "actionlint", ".github/workflows/ci.yaml", "examples/ci/github-actions.yaml")
 }
 
-func TestGitLabExampleHasBothJobs(t *testing.T) {
+func TestGitLabExampleHasEveryJob(t *testing.T) {
 	data, err := os.ReadFile(filepath.Join(repository, "examples/ci/gitlab-ci.yaml"))
 	if err != nil {
 		t.Fatal(err)
@@ -23,7 +23,7 @@ func TestGitLabExampleHasBothJobs(t *testing.T) {
 	if err := yaml.Unmarshal(data, &pipeline); err != nil {
 		t.Fatal(err)
 	}
-	for _, job := range []string{"check", "rollout"} {
+	for _, job := range []string{"check", "rollout", "audit"} {
 		if len(pipeline[job].Script) == 0 {
 			t.Errorf("job %s has no script", job)
 		}

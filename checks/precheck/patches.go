@@ -1,0 +1,104 @@
+package precheck
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/cluster"
+)
+
+// Patch is what the findings ask to have added to one workload's pod template.
+type Patch struct {
+	Workload     *cluster.Workload
+	Tolerations  []corev1.Toleration
+	NodeSelector map[string]string
+	// Left says why some of what they ask for is not in the patch.
+	Left []string
+}
+
+// Patches checks the plan, and returns one for each workload whose findings ask for a toleration or a selector.
+func Patches(in Input) (patches []Patch) {
+	asked := map[cluster.Ref][]checks.Code{}
+	findings := Run(in).Findings
+	f := newFacts(in)
+	if len(f.effects) == 0 {
+		return nil
+	}
+	tops := map[[2]string]cluster.Ref{}
+	for _, w := range in.Snapshot.Workloads() {
+		tops[[2]string{w.Top.Kind, w.Top.ID()}] = w.Top
+	}
+	for _, finding := range findings {
+		if top, ok := tops[[2]string{finding.Kind, finding.Workload}]; ok && finding.Severity != checks.Allowed {
+			asked[top] = append(asked[top], finding.Code)
+		}
+	}
+	workloads, pool := newWorkloadState(f), newFuturePool(f)
+	for _, w := range in.Snapshot.Workloads() {
+		if codes := asked[w.Top]; len(codes) > 0 && workloads.nextSpec(w) != nil {
+			if patch := patchFor(f, pool, w, workloads.nextSpec(w), codes); len(patch.Tolerations)+len(patch.NodeSelector)+len(patch.Left) > 0 {
+				patches = append(patches, patch)
+			}
+		}
+	}
+	return patches
+}
+
+func patchFor(f *facts, pool futurePool, w *cluster.Workload, spec *cluster.Spec, codes []checks.Code) Patch {
+	patch := Patch{Workload: w}
+	has := func(wanted ...checks.Code) bool {
+		return slices.ContainsFunc(codes, func(code checks.Code) bool { return slices.Contains(wanted, code) })
+	}
+	missing := f.missingTolerations(spec)
+	tolerant := *spec
+	tolerant.Tolerations = slices.Concat(spec.Tolerations, missing)
+	switch stranded := has(checks.Stranded) && !f.evictsAll && len(missing) > 0 && pool.attracts(&tolerant); {
+	case has(checks.MissingToleration, checks.DaemonSetEvicted, checks.DaemonSetExcluded):
+		patch.Tolerations = missing
+	// A toleration for a workload that the pool is not for would undo the plan.
+	case stranded && len(f.plan.Intended) > 0 && !w.Named(f.plan.Exceptions.Match):
+		patch.Left = []string{"it can run only on these nodes, and is not intended for them: change what it selects, or add it to intended"}
+	case stranded:
+		patch.Tolerations = missing
+	}
+	if has(checks.NotPinned, checks.MissingToleration) && w.Kind != cluster.KindDaemonSet && !pool.attracts(&tolerant) {
+		patch.NodeSelector, patch.Left = selectorFor(f, pool, &tolerant)
+	}
+	if why := unpatchable(w); why != "" && len(patch.Tolerations)+len(patch.NodeSelector) > 0 {
+		return Patch{Workload: w, Left: []string{why}}
+	}
+	return patch
+}
+
+// selectorFor gives none that would leave the workload with no node when it is applied, which is before the rollout.
+func selectorFor(f *facts, pool futurePool, spec *cluster.Spec) (_ map[string]string, whyNot []string) {
+	selector, pinned := poolLabels(f.plan), *spec
+	pinned.NodeSelector = labels.Merge(spec.NodeSelector, selector)
+	switch {
+	case len(selector) == 0:
+		return nil, []string{"no label marks these nodes for a nodeSelector: give the plan labels"}
+	case labels.Conflicts(spec.NodeSelector, selector) || !pool.attracts(&pinned):
+		return nil, []string{"a nodeSelector would not draw it to these nodes, since it asks for others"}
+	case slices.ContainsFunc(f.targets, func(name string) bool {
+		return !labels.SelectorFromSet(selector).Matches(labels.Set(f.snapshot.Node(name).Labels))
+	}):
+		return nil, []string{"its nodeSelector needs labels that the nodes get in the rollout: run fix again after that"}
+	}
+	return maps.Clone(selector), nil
+}
+
+func unpatchable(w *cluster.Workload) string {
+	switch {
+	case w.Kind == cluster.KindPod, w.Kind == cluster.KindJob:
+		return "its pods cannot be changed: make the change where they are created"
+	case w.Top != w.Ref, !slices.Contains([]string{
+		cluster.KindDeployment, cluster.KindStatefulSet, cluster.KindDaemonSet, cluster.KindCronJob, cluster.KindReplicaSet, cluster.KindReplicationController,
+	}, w.Kind):
+		return "an operator writes its pods: make the change in " + w.Top.String()
+	}
+	return ""
+}

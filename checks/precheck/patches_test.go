@@ -1,0 +1,53 @@
+package precheck
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/taintctl/taintctl/internal/cluster/clustertest"
+	"github.com/taintctl/taintctl/internal/toleration"
+)
+
+func TestPatches(t *testing.T) {
+	const intended, tolerate = "intended: [shop/web, shop/main]", "{key: dedicated, value: batch, effect: NoSchedule}"
+	web := func(app clustertest.App) []clustertest.App {
+		app.On = "n1"
+		return []clustertest.App{app}
+	}
+	for _, c := range []struct {
+		fixture
+		patch string
+	}{
+		{fixture{name: "an intended workload gets both", apps: web(clustertest.App{}), more: intended}, tolerate + " pool=batch"},
+		{fixture{name: "one that is pinned needs only the toleration", apps: web(clustertest.App{Spec: inPool}), more: intended}, tolerate},
+		{fixture{name: "one that tolerates needs only the selector", apps: web(clustertest.App{Spec: toleratesTaint}), more: intended}, "pool=batch"},
+		{fixture{name: "a label that the nodes lack yet", apps: web(clustertest.App{}), more: intended + "\nlabels: {for: batch}"}, tolerate + " its nodeSelector needs labels"},
+		{fixture{name: "a DaemonSet is not pinned", apps: web(clustertest.App{Kind: "DaemonSet"}), steps: noExecuteSteps}, "{key: dedicated, value: batch}"},
+		{fixture{name: "a stranger that can move", apps: web(clustertest.App{})}, ""},
+		{fixture{name: "stranded, with nobody intended", apps: web(clustertest.App{Spec: inPool})}, tolerate},
+		{fixture{name: "stranded, and not intended", apps: web(clustertest.App{Spec: inPool}), more: "intended: [data/*]"}, "it can run only on these nodes, and is not intended"},
+		{fixture{name: "waived", apps: web(clustertest.App{Kind: "DaemonSet"}), more: "allow: [{finding: daemonset-excluded}]"}, ""},
+		{fixture{name: "an operator's", apps: web(clustertest.App{Name: "child", Under: "Cluster"}), more: intended}, "an operator writes its pods: make the change in Cluster shop/main"},
+	} {
+		var parts []string
+		for _, p := range Patches(c.build(t)) {
+			for _, added := range p.Tolerations {
+				parts = append(parts, toleration.Text(added))
+			}
+			if len(p.NodeSelector) > 0 {
+				parts = append(parts, labels.Set(p.NodeSelector).String())
+			}
+			parts = append(parts, p.Left...)
+		}
+		got := strings.Join(parts, " ")
+		if len(parts) > 0 && !strings.HasSuffix(got, "}") && !strings.HasSuffix(got, "=batch") {
+			got = got[:min(len(got), max(1, len(c.patch)))]
+		}
+		if diff := cmp.Diff(c.patch, got); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", c.name, diff)
+		}
+	}
+}

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/taintctl/taintctl/checks/audit"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// loadPlans reads a plan, or all in a folder and below it. One that cannot be read is an error, since its nodes would go unwatched.
+func loadPlans(root string) (plans []*plan.Plan, _ error) {
+	paths := []string{root}
+	if info, err := os.Stat(root); err == nil && info.IsDir() {
+		if paths, err = planFiles(root); err != nil {
+			return nil, usagef("--plans: %w", err)
+		}
+	}
+	if len(paths) == 0 {
+		return nil, usagef("--plans %s holds no .yaml, .yml or .json file: give the folder of your plans", root)
+	}
+	var problems plan.Problems
+	for _, path := range paths {
+		p, err := plan.Load(path)
+		if more, faulty := errors.AsType[plan.Problems](err); faulty {
+			problems = append(problems, more...)
+		} else if err != nil {
+			return nil, usagef("--plans: %w", err)
+		}
+		plans = append(plans, p)
+	}
+	if len(problems) > 0 {
+		return nil, problems
+	}
+	return plans, nil
+}
+
+// planFiles leaves out hidden files, and the schema that the manual has people save beside their plans.
+func planFiles(root string) (paths []string, _ error) {
+	err := fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch hidden := name != "." && strings.HasPrefix(filepath.Base(name), "."); {
+		case err != nil:
+			return err
+		case hidden && entry.IsDir():
+			return fs.SkipDir
+		case !hidden && !entry.IsDir() && !strings.HasSuffix(name, ".schema.json") && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
+			paths = append(paths, filepath.Join(root, name))
+		}
+		return nil
+	})
+	return paths, err
+}
+
+// keepPlansFor drops the plans that are for another cluster.
+func (a *app) keepPlansFor(src *source, in *audit.Input) error {
+	if len(in.Plans) == 0 {
+		return nil
+	}
+	if src.snapshot.Lacks(cluster.Nodes) {
+		return usagef("--plans needs the nodes, which could not be read: ask for the right to list them")
+	}
+	in.Plans = slices.DeleteFunc(in.Plans, func(p *plan.Plan) bool {
+		if src.isOtherThan(p.Context) {
+			fmt.Fprintf(a.err, "The plan %s is left out, since it is for context %s.\n", p.Name, report.Clean(p.Context))
+		}
+		return src.isOtherThan(p.Context)
+	})
+	if len(in.Plans) == 0 {
+		return usagef("none of the plans is for context %q: pass --context, or other plans", src.config.Context)
+	}
+	return nil
+}

@@ -1,0 +1,59 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/toleration"
+)
+
+// Refusal is a workload whose next pod the policy would refuse.
+type Refusal struct {
+	Workload cluster.Ref
+	// Why is a phrase such as "has the toleration {operator: Exists}".
+	Why string
+}
+
+// Refused lists the top owners of those workloads, in order.
+func (g *Guard) Refused(s *cluster.Snapshot) (refusals []Refusal) {
+	listed := map[cluster.Ref]bool{}
+	for _, w := range s.Workloads() {
+		if cluster.SystemNamespace(w.Namespace) || w.Named(g.allowed.Match) || listed[w.Top] {
+			continue
+		}
+		var why string
+		if w.Template != nil {
+			why = g.objection(w.Template.Spec, nil)
+		}
+		// Admission may have added to what the template has, and a custom controller's template is unknown.
+		for _, pod := range s.PodsOf(w.Ref) {
+			if why == "" && !pod.Mirror && !pod.Finished() && !pod.Terminating && !pod.Helper() {
+				next := cmp.Or(s.Upcoming(pod), pod)
+				why = g.objection(next.Spec, next.Spec.Devices())
+			}
+		}
+		if why != "" {
+			listed[w.Top], refusals = true, append(refusals, Refusal{w.Top, why})
+		}
+	}
+	return refusals
+}
+
+// objection is empty for a spec that the policy admits. A pod may have the injected toleration of the devices that it requests.
+func (g *Guard) objection(spec *cluster.Spec, devices []corev1.ResourceName) string {
+	if _, found := slices.BinarySearch(g.targets, spec.NodeName); found {
+		return "has the nodeName " + spec.NodeName
+	}
+	own := cluster.Spec{Tolerations: slices.DeleteFunc(slices.Clone(spec.Tolerations), func(t corev1.Toleration) bool {
+		return t.Operator == corev1.TolerationOpExists && t.Effect == corev1.TaintEffectNoSchedule && slices.Contains(devices, corev1.ResourceName(t.Key))
+	})}
+	for _, taint := range g.taints {
+		if t := own.Toleration(taint); t != nil {
+			return "has the toleration " + toleration.Text(*t)
+		}
+	}
+	return ""
+}
