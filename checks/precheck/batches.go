@@ -15,7 +15,9 @@ import (
 // Batches chooses those of the steps that have batchBy or batch: auto. It ignores in.Waves.
 // The settled targets need nothing more, and so weigh on no batch.
 func Batches(in Input, settled []string) plan.Batches {
+	const largeFleet = 100
 	p, chosen := in.Plan, plan.Batches{}
+	in.rough = len(in.Targets) > largeFleet
 	var auto []int
 	for place, step := range p.Steps {
 		if cut := p.Cut(step, in.Targets); len(cut) > 0 && (step.BatchBy != "" || step.AutoBatch) {

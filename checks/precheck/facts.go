@@ -24,6 +24,7 @@ type facts struct {
 	self          string
 	evicting      bool
 	undisturbed   bool
+	rough         bool
 	onPlaceholder func(*corev1.Pod)
 
 	// scope is the targets that the check answers for.
@@ -41,7 +42,7 @@ type facts struct {
 func newFacts(in Input) *facts {
 	f := &facts{
 		plan: in.Plan, snapshot: in.Snapshot, waves: in.Waves, now: in.Now, self: in.Self, evicting: in.Evicting, onPlaceholder: in.OnPlaceholder,
-		undisturbed: in.Undisturbed, targets: in.Targets, scope: in.Targets, targeted: map[string]bool{},
+		undisturbed: in.Undisturbed, rough: in.rough, targets: in.Targets, scope: in.Targets, targeted: map[string]bool{},
 	}
 	for _, name := range in.Targets {
 		f.targeted[name] = true

@@ -29,7 +29,7 @@ func (p *packer) assign(wave plan.Wave, displaced []*displacedPod) {
 	replaced, _ := withReplacements(displaced)
 	for _, d := range replaced {
 		// A pod that an earlier wave has moved may be new here, but then there was no packing.
-		if _, covered := p.nodes[d.pod]; !covered && !p.facts.evicting && (d.pod == d.origin || p.nodes == nil) {
+		if _, covered := p.nodes[d.pod]; !covered && !p.facts.evicting && !p.facts.rough && (d.pod == d.origin || p.nodes == nil) {
 			p.rehearse(wave, replaced)
 			break
 		}

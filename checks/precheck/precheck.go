@@ -37,6 +37,9 @@ type Input struct {
 	Known []checks.Finding
 	// OnPlaceholder, if set, is given each placeholder that a drain would make.
 	OnPlaceholder func(*corev1.Pod)
+
+	// rough leaves out the rehearsal of the drains, which takes most of the time where room is tight and mostly adds warnings.
+	rough bool
 }
 
 // Run simulates the waves and reports all that would go wrong. It reports the snapshot's gaps too.
