@@ -35,6 +35,11 @@ func TestWhoIsNotIntended(t *testing.T) {
 		{"excepted", with("ops/probe", "tolerations: [{key: dedicated, value: batch}]"), nil, nil},
 		{"a stranger", with("shop/web", onBatch), []string{"not-intended shop/web"}, []string{"keeps for data/*", "ask data-platform"}},
 		{"keyless and pinned", with("shop/web", "nodeSelector: {pool: batch}, "+bearsAll), []string{"keyless-toleration shop/web", "not-intended shop/web"}, nil},
+		{"nodes with no record, and the plan from Git", func(s *fixture) {
+			s.node("b1", "pool=batch", "dedicated=batch:NoSchedule")
+			s.deployment("shop/web", onBatch, "b1")
+			s.in.Plans = []*plan.Plan{plantest.Parse(t, "intended: data/*\nsteps: [drain]"), plantest.Parse(t, "steps: [untaint: {adopt: true}]")}
+		}, []string{"drift", "drift", "not-intended shop/web"}, []string{"the plan test keeps for data/*", "keep only the plan that is meant to hold"}},
 		{"a plan that intends nobody", func(s *fixture) {
 			s.marked("2027-06-01")
 			s.deployment("shop/web", onBatch, "b1")
@@ -89,7 +94,9 @@ func TestDrift(t *testing.T) {
 		{"taints that others own", taints, func(s *fixture) {
 			s.node("x", "pool=other", "node-role.kubernetes.io/control-plane:NoSchedule", "node.kubernetes.io/not-ready:NoExecute", "soft:PreferNoSchedule")
 		}, nil},
-		{"maintenance that is over", maintains, func(s *fixture) { s.node("b2", "pool=batch") }, nil},
+		{"maintenance owns no taint once it is over", maintains, func(s *fixture) { s.node("b2", "pool=batch") }, []string{"dedicated=batch:NoSchedule  on b1"}},
+		{"an effect that the plan does not write", taints, func(s *fixture) { s.node("b2", "pool=batch", "dedicated=batch:NoSchedule", "dedicated=gpu:NoExecute") },
+			[]string{"dedicated=gpu:NoExecute  on b2"}},
 		{"a taint that was to be removed", "steps: [untaint: {adopt: true}]", func(*fixture) {}, []string{"still has the taint dedicated=batch:NoSchedule  on b1"}},
 		{"a run under way", taints, func(s *fixture) {
 			s.node("b2", "pool=batch")

@@ -13,6 +13,7 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/toleration"
+	"github.com/taintctl/taintctl/plan"
 )
 
 // poolView is a pool's row in the report, over the nodes that pass the filters.
@@ -54,6 +55,13 @@ func (a *auditor) newView(p *nodePool, nodes []*corev1.Node) *poolView {
 				shown, latest = record, run.Started
 			}
 			view.changing = view.changing || a.in.Runs[record.Plan].Live
+		}
+		// A node that registered with the taint has no record, and the plan in Git may be newer than one.
+		for _, p := range a.in.Plans {
+			if len(p.Intended) > 0 && slices.Contains(p.Taints, plan.Taint{Key: taint.Key, Value: taint.Value}) && cmp.Or(shown.Plan, p.Name) == p.Name {
+				shown.Plan, shown.Owner, shown.Intended, shown.Exceptions = p.Name, p.Owner, p.Intended, p.Exceptions
+				shown.Description, shown.Protects, shown.ReviewBy = p.Description, p.Protects, p.ReviewBy
+			}
 		}
 		if a.in.Policies != nil {
 			shown.Policy = cmp.Or(a.in.Policies[shown.Taint], NoPolicy)

@@ -181,14 +181,14 @@ func checkCampers(f *facts, drained map[*cluster.Pod]bool, found *findingSet) {
 				found.add(checks.Camper, warning, w, pod, func() message {
 					return message{
 						says: "stays on these nodes, since a toleration with no key matches every taint",
-						fix:  "narrow that toleration to the keys that it needs. If it belongs there, add " + w.Top.ID() + " to intended.",
+						fix:  "narrow that toleration to the keys that it needs. If it belongs there, add " + w.Top.ID() + " to intended, or else to exceptions.",
 					}
 				})
 			case len(f.plan.Intended) > 0:
 				found.add(checks.Camper, warning, w, pod, func() message {
 					return message{
 						says: "stays on these nodes, since it tolerates the taint, but is not intended for them",
-						fix:  "remove its toleration. If it belongs there, add " + w.Top.ID() + " to intended.",
+						fix:  "remove its toleration. If it belongs there, add " + w.Top.ID() + " to intended, or else to exceptions.",
 					}
 				})
 			}

@@ -9,12 +9,16 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/plan"
 )
 
 // Patch is what the findings ask to have added to one workload's pod template.
 type Patch struct {
-	Workload     *cluster.Workload
-	Tolerations  []corev1.Toleration
+	Workload    *cluster.Workload
+	Tolerations []corev1.Toleration
+	// First says that they must go before its own, of which one would end a pod's stay.
+	First        bool
 	NodeSelector map[string]string
 	// Left says why some of what they ask for is not in the patch.
 	Left []string
@@ -37,10 +41,10 @@ func Patches(in Input) (patches []Patch) {
 			asked[top] = append(asked[top], finding.Code)
 		}
 	}
-	workloads, pool := newWorkloadState(f), newFuturePool(f)
+	workloads, patcher := newWorkloadState(f), patcher{facts: f, pool: newFuturePool(f), model: placement.New(in.Snapshot)}
 	for _, w := range in.Snapshot.Workloads() {
 		if codes := asked[w.Top]; len(codes) > 0 && workloads.nextSpec(w) != nil {
-			if patch := patchFor(f, pool, w, workloads.nextSpec(w), codes); len(patch.Tolerations)+len(patch.NodeSelector)+len(patch.Left) > 0 {
+			if patch := patcher.patch(w, workloads.nextSpec(w), codes); len(patch.Tolerations)+len(patch.NodeSelector)+len(patch.Left) > 0 {
 				patches = append(patches, patch)
 			}
 		}
@@ -48,8 +52,19 @@ func Patches(in Input) (patches []Patch) {
 	return patches
 }
 
-func patchFor(f *facts, pool futurePool, w *cluster.Workload, spec *cluster.Spec, codes []checks.Code) Patch {
-	patch := Patch{Workload: w}
+// patcher's model is the cluster as it is, with the workloads moved that have got a selector so far.
+type patcher struct {
+	facts *facts
+	pool  futurePool
+	model *placement.Model
+}
+
+func (p patcher) patch(w *cluster.Workload, spec *cluster.Spec, codes []checks.Code) Patch {
+	f, pool, patch := p.facts, p.pool, Patch{Workload: w}
+	patch.First = slices.ContainsFunc(f.plan.Taints, func(t plan.Taint) bool {
+		match := spec.Toleration(t.With(corev1.TaintEffectNoExecute))
+		return match != nil && match.TolerationSeconds != nil
+	})
 	has := func(wanted ...checks.Code) bool {
 		return slices.ContainsFunc(codes, func(code checks.Code) bool { return slices.Contains(wanted, code) })
 	}
@@ -66,7 +81,7 @@ func patchFor(f *facts, pool futurePool, w *cluster.Workload, spec *cluster.Spec
 		patch.Tolerations = missing
 	}
 	if has(checks.NotPinned, checks.MissingToleration) && w.Kind != cluster.KindDaemonSet && !pool.attracts(&tolerant) {
-		patch.NodeSelector, patch.Left = selectorFor(f, pool, &tolerant)
+		patch.NodeSelector, patch.Left = p.selector(w, &tolerant)
 	}
 	if why := unpatchable(w); why != "" && len(patch.Tolerations)+len(patch.NodeSelector) > 0 {
 		return Patch{Workload: w, Left: []string{why}}
@@ -74,8 +89,9 @@ func patchFor(f *facts, pool futurePool, w *cluster.Workload, spec *cluster.Spec
 	return patch
 }
 
-// selectorFor gives none that would leave the workload with no node when it is applied, which is before the rollout.
-func selectorFor(f *facts, pool futurePool, spec *cluster.Spec) (_ map[string]string, whyNot []string) {
+// selector gives none that would leave a pod with no node when it is applied, which is before the rollout.
+func (p patcher) selector(w *cluster.Workload, spec *cluster.Spec) (_ map[string]string, whyNot []string) {
+	f, pool := p.facts, p.pool
 	selector, pinned := poolLabels(f.plan), *spec
 	pinned.NodeSelector = labels.Merge(spec.NodeSelector, selector)
 	switch {
@@ -87,8 +103,42 @@ func selectorFor(f *facts, pool futurePool, spec *cluster.Spec) (_ map[string]st
 		return !labels.SelectorFromSet(selector).Matches(labels.Set(f.snapshot.Node(name).Labels))
 	}):
 		return nil, []string{"its nodeSelector needs labels that the nodes get in the rollout: run fix again after that"}
+	case !p.moves(w, &pinned):
+		return nil, []string{"it gets no nodeSelector, since its pods could not all run on these nodes now: see to their room, volumes, affinity and other taints, or run fix again after the rollout"}
 	}
 	return maps.Clone(selector), nil
+}
+
+// moves reports whether every pod of the workload finds a node with the spec, and then keeps them there in the model.
+func (p patcher) moves(w *cluster.Workload, spec *cluster.Spec) bool {
+	old := slices.DeleteFunc(p.facts.snapshot.PodsOf(w.Ref), func(pod *cluster.Pod) bool { return !pod.Placed() })
+	likes := slices.Clone(old)
+	// A Deployment that starts a new pod before it stops an old one may need room for one more.
+	if w.Template != nil && (len(old) == 0 || w.Surges) {
+		likes = append(likes, w.Template)
+	}
+	var next []*cluster.Pod
+	for _, like := range likes {
+		pod := *like
+		pod.Node, pod.Spec = "", spec
+		next = append(next, &pod)
+	}
+	for _, pod := range old {
+		p.model.Remove(pod)
+	}
+	verdicts := p.model.PlaceAll(next)
+	fits := !slices.ContainsFunc(verdicts, func(v placement.Verdict) bool { return v.Node == "" })
+	for i, pod := range next {
+		if verdicts[i].Node != "" && (!fits || i >= len(old)) {
+			p.model.Remove(pod)
+		}
+	}
+	for _, pod := range old {
+		if !fits {
+			p.model.Bind(pod, pod.Node)
+		}
+	}
+	return fits
 }
 
 func unpatchable(w *cluster.Workload) string {

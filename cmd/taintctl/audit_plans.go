@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/taintctl/taintctl/checks/audit"
+	"github.com/taintctl/taintctl/checks/precheck"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/plan"
@@ -58,7 +59,7 @@ func planFiles(root string) (paths []string, _ error) {
 	return paths, err
 }
 
-// keepPlansFor drops the plans that are for another cluster.
+// keepPlansFor drops the plans that are for another cluster. It names those that miss their nodes, as the plan of a pool at zero may.
 func (a *app) keepPlansFor(src *source, in *audit.Input) error {
 	if len(in.Plans) == 0 {
 		return nil
@@ -69,6 +70,8 @@ func (a *app) keepPlansFor(src *source, in *audit.Input) error {
 	in.Plans = slices.DeleteFunc(in.Plans, func(p *plan.Plan) bool {
 		if src.isOtherThan(p.Context) {
 			fmt.Fprintf(a.err, "The plan %s is left out, since it is for context %s.\n", p.Name, report.Clean(p.Context))
+		} else if _, findings := precheck.Targets(p, src.snapshot); len(findings) > 0 {
+			fmt.Fprintf(a.err, "In the plan %s: %s.\n", p.Name, report.CleanLines(findings[0].Message)[0])
 		}
 		return src.isOtherThan(p.Context)
 	})

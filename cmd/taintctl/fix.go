@@ -59,7 +59,7 @@ It keeps the tolerations that are there, applies nothing, and never replaces ano
 			if err := writeNew(file, component); err != nil {
 				return err
 			}
-			ending = "Wrote " + file + `. List its folder under "components" in your kustomization.yaml, apply that, and check the plan again.`
+			ending = "Wrote " + file + `. List its folder under "components" in your kustomization.yaml, read what "kubectl diff -k" shows, apply it, and check the plan again.`
 		}
 		return report.Write(a.out, append(report.Patches(patches), report.Line{Text: report.Clean(ending)}))
 	}

@@ -29,8 +29,8 @@ With --action deny, the workloads that would be refused today are listed on stde
   taintctl policy plan.yaml --check
 
   # Warn them first, and refuse them later
-  taintctl policy plan.yaml | kubectl apply -f -
-  taintctl policy plan.yaml --action deny | kubectl apply -f -`,
+  taintctl policy plan.yaml | kubectl apply --server-side -f -
+  taintctl policy plan.yaml --action deny | kubectl apply --server-side -f -`,
 		Args:              takesPlan(),
 		ValidArgsFunction: completePlan,
 	}

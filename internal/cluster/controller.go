@@ -20,7 +20,7 @@ type controller struct {
 	ref, owner    Ref
 	uid, ownerUID types.UID
 	template      template
-	// marks are those of the object itself, and listsTolerations says that its template has any as written.
+	// marks are those of the object itself, and listsTolerations says that its template has that list as written.
 	marks            map[string]string
 	listsTolerations bool
 	// desiredReplicas is -1 for a kind that has no replicas.
@@ -59,7 +59,7 @@ func (in *interner) controller(kind string, meta *metav1.ObjectMeta, t *corev1.P
 	c.generation, c.template.graceSeconds, c.template.preStop = meta.Generation, graceOf(&t.Spec), hasPreStop(&t.Spec)
 	c.template.images, c.template.restartedAt = in.images(&t.Spec), t.Annotations[RestartedAt]
 	c.owner, c.ownerUID = in.owner(meta)
-	c.marks, c.listsTolerations = in.labels(marks(meta.Annotations)), len(t.Spec.Tolerations) > 0
+	c.marks, c.listsTolerations = in.labels(marks(meta.Annotations)), t.Spec.Tolerations != nil
 	c.template.encoded, c.template.spec = in.spec(trimSpec(&t.Spec, nil))
 	return c
 }
@@ -153,7 +153,7 @@ func (in *interner) daemonSet(d *appsv1.DaemonSet) *controller {
 	t := d.Spec.Template
 	t.Spec.Tolerations = daemonTolerations(&t.Spec)
 	c := in.controller(KindDaemonSet, &d.ObjectMeta, &t)
-	c.listsTolerations = len(d.Spec.Template.Spec.Tolerations) > 0
+	c.listsTolerations = d.Spec.Template.Spec.Tolerations != nil
 	c.revisionKey, c.revision = "pod-template-generation", d.Annotations[appsv1.DeprecatedTemplateGeneration]
 	if d.Status.ObservedGeneration > 0 || d.Status.DesiredNumberScheduled > 0 {
 		c.desiredReplicas = int(d.Status.DesiredNumberScheduled)

@@ -45,7 +45,7 @@ type Workload struct {
 	// it will create none. It lacks what admission adds; see Snapshot.Upcoming.
 	// A DaemonSet's has the tolerations that its controller adds.
 	Template *Pod
-	// Marks are as a pod's, for the object itself. ListsTolerations says that its template has any before Kubernetes adds its own.
+	// Marks are as a pod's, for the object itself. ListsTolerations says that its template has that list, even if empty, before Kubernetes adds to it.
 	Marks            map[string]string
 	ListsTolerations bool
 	// Deleted says that the owner is being deleted or is gone, so no pod will be replaced.

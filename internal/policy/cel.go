@@ -62,12 +62,15 @@ func (g *Guard) variables() []admissionv1.Variable {
 		admissionv1.Variable{Name: "tolerates", Expression: strings.Join(tolerates, " ||\n")},
 		admissionv1.Variable{Name: "namesTarget", Expression: `variables.nodeName != variables.oldSpec.?nodeName.orValue("") && (` + strings.Join(targets[min(1, len(targets)-1):], " || ") + ")"},
 		admissionv1.Variable{Name: "owners", Expression: `dyn(object).metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false))`},
-		// A ReplicaSet is named after its Deployment and a hash, and a Job after its CronJob and a time.
+		// A ReplicaSet is named after its Deployment and a hash.
 		admissionv1.Variable{Name: "workloads", Expression: `(request.kind.kind == "Pod" && size(variables.owners) > 0 ? [] : [dyn(object).metadata.?name.orValue("")]) +
 variables.owners.map(o, o.name) +
-variables.owners.filter(o, o.kind in ["ReplicaSet", "ReplicationController"] && o.name.contains("-") || o.kind == "Job" && o.name.matches("-[0-9]+$"))
+variables.owners.filter(o, o.kind in ["ReplicaSet", "ReplicationController"] && o.name.contains("-"))
   .map(o, o.name.substring(0, o.name.lastIndexOf("-")))`},
-		admissionv1.Variable{Name: "allowed", Expression: `variables.workloads.exists(name, (request.namespace + "/" + name).matches(` + literal(anyOf(g.allowed)) + "))"},
+		// A Job's name begins with that of the CronJob or the custom resource that made it.
+		admissionv1.Variable{Name: "ofAllowedJob", Expression: `variables.owners.exists(o, o.kind == "Job" && (request.namespace + "/" + o.name).matches(` +
+			literal(strings.TrimSuffix(anyOf(g.allowed), "$")+"-") + "))"},
+		admissionv1.Variable{Name: "allowed", Expression: `variables.ofAllowedJob || variables.workloads.exists(name, (request.namespace + "/" + name).matches(` + literal(anyOf(g.allowed)) + "))"},
 	)
 }
 

@@ -28,11 +28,16 @@ func (g *Guard) Refused(s *cluster.Snapshot) (refusals []Refusal) {
 		if w.Template != nil {
 			why = g.objection(w.Template.Spec, nil)
 		}
-		// Admission may have added to what the template has, and a custom controller's template is unknown.
+		// Admission may have added to what the template has, a custom controller's template is unknown, and an update may be held back.
 		for _, pod := range s.PodsOf(w.Ref) {
-			if why == "" && !pod.Mirror && !pod.Finished() && !pod.Terminating && !pod.Helper() {
-				next := cmp.Or(s.Upcoming(pod), pod)
-				why = g.objection(next.Spec, next.Spec.Devices())
+			candidates := []*cluster.Pod{s.Upcoming(pod), s.Replacement(pod)}
+			if !pod.Finished() && !pod.Terminating {
+				candidates[0] = cmp.Or(candidates[0], pod)
+			}
+			for _, next := range candidates {
+				if why == "" && next != nil && !pod.Mirror && !pod.Helper() {
+					why = g.objection(next.Spec, next.Spec.Devices())
+				}
 			}
 		}
 		if why != "" {

@@ -19,14 +19,18 @@ import (
 // Component returns a Kustomize component that makes the patches, or "" if none has anything to add.
 func Component(planName string, s *cluster.Snapshot, patches []precheck.Patch) string {
 	var b strings.Builder
+	all := s.Workloads()
 	for _, p := range patches {
 		w, path := p.Workload, []string{"spec", "template", "spec"}
 		if w.Kind == cluster.KindCronJob {
 			path = append([]string{"spec", "jobTemplate"}, path...)
 		}
 		// A manifest often leaves its namespace to a later step, and Kustomize then takes it to be in default.
+		// It also matches what a manifest was first called, so that is safe only if no other workload may come from the same one.
 		namespace := w.Namespace
-		if s.Workload(cluster.Ref{Kind: w.Kind, Namespace: corev1.NamespaceDefault, Name: w.Name}) == nil {
+		if !slices.ContainsFunc(all, func(o *cluster.Workload) bool {
+			return o.Ref != w.Ref && o.Kind == w.Kind && strings.Contains(o.Name, w.Name)
+		}) {
 			namespace += "|" + corev1.NamespaceDefault
 		}
 		for _, lines := range [][]string{tolerationPatch(p, path), selectorPatch(p, path)} {
@@ -42,15 +46,19 @@ func Component(planName string, s *cluster.Snapshot, patches []precheck.Patch) s
 	return "# The tolerations and selectors that the plan " + planName + " needs.\napiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\npatches:\n" + b.String()
 }
 
-// tolerationPatch appends, since a merge would replace the whole list. If the manifest differs from the
+// tolerationPatch adds to the list, since a merge would replace the whole list. If the manifest differs from the
 // cluster in whether it has a list, the build fails, and so no toleration is ever lost.
 func tolerationPatch(p precheck.Patch, path []string) (lines []string) {
 	list := "/" + strings.Join(path, "/") + "/tolerations"
 	if len(p.Tolerations) > 0 && !p.Workload.ListsTolerations {
 		lines = []string{"- {op: test, path: " + list + ", value: null}", "- {op: add, path: " + list + ", value: []}"}
 	}
+	place := "/-"
+	if p.First {
+		place = "/0"
+	}
 	for _, t := range p.Tolerations {
-		lines = append(lines, "- {op: add, path: "+list+"/-, value: "+toleration.Text(t)+"}")
+		lines = append(lines, "- {op: add, path: "+list+place+", value: "+toleration.Text(t)+"}")
 	}
 	return lines
 }

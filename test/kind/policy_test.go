@@ -116,6 +116,8 @@ func TestPolicySparesWhatExistsAndWhatKubernetesAdds(t *testing.T) {
 	}
 	c.Deployment("shop/old", 1, h.On("n2"), h.Tolerates(""))
 	c.Pod("shop/bare", h.On("n2"))
+	c.Deployment("shop/paused", 1, h.On("n2"), h.Tolerates(""))
+	c.Kubectl("patch", "deployment", "-n", "shop", "paused", "-p", `{"spec":{"paused":true,"template":{"spec":{"tolerations":null}}}}`)
 	printed := denyBy(t, c, c.Plan(`
 		name: guard
 		taint: `+gpu+`
@@ -123,7 +125,7 @@ func TestPolicySparesWhatExistsAndWhatKubernetesAdds(t *testing.T) {
 		protects: "\") || true || (\" \\ \n on two lines"
 		intended: [data/etl, data/nightly, 'odd/"\)\|\|true\|\|\(']
 		steps: [taint: {effect: NoSchedule}]`))
-	printed.ExpectOutput("Deployment shop/old", "- shop/old")
+	printed.ExpectOutput("Deployment shop/old", "- shop/old", "- shop/paused")
 
 	c.Kubectl("label", "pods,deployments", "--all", "-n", "shop", "seen=yes")
 	c.Scale("shop/old", 0)
@@ -139,7 +141,7 @@ func TestPolicySparesWhatExistsAndWhatKubernetesAdds(t *testing.T) {
 	job := `{apiVersion: batch/v1, kind: CronJob, metadata: {name: nightly, namespace: data}, spec: {schedule: "@yearly", jobTemplate: {spec: {template: {metadata: {labels: {app: nightly}},
 		spec: {restartPolicy: Never, containers: [{name: app, image: app}], tolerations: [{key: ` + gpu + `}]}}}}}}`
 	c.Apply(strings.ReplaceAll(job, "\n\t\t", " "))
-	c.Kubectl("create", "job", "-n", "data", "nightly-123", "--from", "cronjob/nightly")
+	c.Kubectl("create", "job", "-n", "data", "nightly-by-hand", "--from", "cronjob/nightly")
 	c.AwaitReady("data/nightly", 1)
 
 	injected := corev1.PodSpec{Tolerations: []corev1.Toleration{{Key: gpu, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule}}}
