@@ -11,9 +11,9 @@ import (
 	"github.com/taintctl/taintctl/checks/precheck"
 	"github.com/taintctl/taintctl/executor/internal/drain"
 	"github.com/taintctl/taintctl/executor/internal/failure"
-	"github.com/taintctl/taintctl/executor/internal/hook"
 	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/executor/internal/preflight"
+	"github.com/taintctl/taintctl/executor/internal/rollback"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/internal/words"
@@ -64,8 +64,11 @@ func setAside(ctx context.Context, p *parts, stuck []checks.Skip) error {
 // putBack undoes what this run has done to the nodes, and tells their new state.
 func putBack(ctx context.Context, p *parts, nodes []string, state NodeState) error {
 	for _, name := range nodes {
+		var weakened []corev1.Taint
 		changed, err := p.writer.apply(ctx, []string{name}, func(e *mark.Editor) *nodeedit.Conflict {
-			e.Revert(func(mark.Change) bool { return false })
+			if got := e.Revert(func(mark.Change) bool { return false }); got != nil {
+				weakened = got
+			}
 			return nil
 		}, func(*corev1.Node) NodeState { return state })
 		if err != nil {
@@ -73,6 +76,9 @@ func putBack(ctx context.Context, p *parts, nodes []string, state NodeState) err
 		}
 		if !changed {
 			p.emit(NodeChanged{Node: name, State: state})
+		} else if len(weakened) > 0 {
+			p.emit(Notice{Reason: ReasonSkipped, Message: name + ": " + rollback.Weakened(weakened[0])})
+			p.record.AddToSkip(name, rollback.Weakened(weakened[0]))
 		}
 	}
 	return nil
@@ -89,35 +95,14 @@ func retrySkipped(p *parts) bool {
 	if p.record.Skip(report.Skipped); report.Verdict == checks.Blocked {
 		p.record.Skip(before)
 	}
-	again := names.Without(p.record.LeftOut.Retried, p.record.LeftOut.SkippedNodes())
-	if len(again) == 0 {
+	var again []string
+	for _, w := range p.record.RemainingWaves(p.plan) {
+		again = append(again, w.Nodes...)
+	}
+	if again = names.Only(p.record.LeftOut.Retried, again); len(again) == 0 {
 		p.record.EndWaves(p.plan)
 		return false
 	}
 	p.emit(Notice{Reason: ReasonSkipped, Message: "trying " + words.Some(again) + " again"})
 	return true
-}
-
-// askWhen returns those of the nodes that the each at this step is for.
-func askWhen(ctx context.Context, p *parts, step int, nodes []string) ([]string, error) {
-	each := p.plan.Steps[step]
-	if each.When.Command == nil || len(nodes) == 0 {
-		return nodes, nil
-	}
-	passed, err := hook.PassedOver(ctx, p.launcher, p.waiter, p.monitor, each.When, nodes)
-	if err != nil || len(passed) == 0 {
-		return nodes, err
-	}
-	// An earlier step may have tainted them, and the untaint that would lift that is not for them now.
-	if slices.ContainsFunc(each.Steps, func(s plan.Step) bool { return s.Kind == plan.StepUntaint }) {
-		if err := putBack(ctx, p, passed, NodePassedOver); err != nil {
-			return nil, err
-		}
-	} else {
-		for _, name := range passed {
-			p.emit(NodeChanged{Node: name, State: NodePassedOver})
-		}
-	}
-	p.record.PassOver(p.plan, step, passed)
-	return names.Without(nodes, passed), nil
 }

@@ -20,10 +20,13 @@ import (
 // runPlan goes through the waves, and through them again for the nodes that were set aside.
 func runPlan(ctx context.Context, p *parts) error {
 	p.launcher.Pods.Clear(ctx)
-	if err := cmp.Or(p.loans.Clear(ctx), putBack(ctx, p, p.record.LeftOut.SkippedNodes(), NodeSkipped)); err != nil {
+	if err := cmp.Or(p.loans.Clear(ctx), putBack(ctx, p, p.record.LeftOut.SkippedNodes(), NodeSkipped), finishPassingOver(ctx, p)); err != nil {
 		return err
 	}
-	if err := runWaves(ctx, p, p.resumes); err != nil || !retrySkipped(p) {
+	if err := runWaves(ctx, p, p.resumes); err != nil {
+		return err
+	}
+	if err := askWhenOfSkipped(ctx, p); err != nil || !retrySkipped(p) {
 		return err
 	}
 	return runWaves(ctx, p, false)

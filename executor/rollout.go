@@ -185,6 +185,7 @@ func (r *rollout) begin(ctx context.Context, journal *state.Journal) error {
 		action = history.Resume
 	}
 	journal.Log.Begin(record.Log, action, record.By)
+	journal.Log.NoteChanged(r.outlook.Differs)
 	if err := journal.Checkpoint(ctx); err != nil {
 		if cause := failure.CauseOf(ctx, err); cause.Reason == ReasonLock {
 			return failure.BlockedBy(checks.NodeClaimed, nil, fmt.Sprintf("Plan %s was run since this preview was made\n%s", r.plan.Name, cause.Message),

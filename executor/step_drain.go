@@ -30,7 +30,7 @@ func drainStep(ctx context.Context, p *parts, w plan.Wave, resumed bool) (bool, 
 		return false, err
 	}
 	closed, err := p.writer.apply(ctx, w.Nodes, p.edits.CordonAndTaint(w), taintState(p.plan))
-	if hold := w.Action.ExcludeFromLoadBalancers; err == nil && hold != nil && (closed || resumed) {
+	if hold := w.Action.ExcludeFromLoadBalancers; err == nil && hold != nil && len(w.Nodes) > 0 && (closed || resumed) {
 		err = p.pauser.pauseFor(ctx, *hold, wait.For(ReasonLoadBalancer, "load balancers to stop sending to %s", words.Some(w.Nodes)))
 	}
 	if err != nil {

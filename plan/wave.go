@@ -46,6 +46,11 @@ func (p *Plan) Has(kinds ...StepKind) bool {
 	return slices.ContainsFunc(p.Actions(), func(s Step) bool { return slices.Contains(kinds, s.Kind) })
 }
 
+// Asks reports whether an each of the plan has a when.
+func (p *Plan) Asks() bool {
+	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.When.Command != nil })
+}
+
 // Restores names, in order, the other plans whose changes this one's untaint steps lift.
 func (p *Plan) Restores() []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(convert(p.Actions(), func(s Step) []string { return s.Plans })...))))

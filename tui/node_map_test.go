@@ -11,7 +11,7 @@ func TestTheMapHasARowForEachGroup(t *testing.T) {
 	p := previewOf(maintenancePlan(), []string{"n1", "n2", "n3", "n4", "n5"})
 	p.Groups = map[string]string{"n1": "zone-b", "n2": "zone-a", "n3": "zone-b", "n4": "zone-a"}
 	s := newScene(80, 24).start(p).through(0)
-	if rows := `(?m)^zone-b .* n1 .* n3 .*\nzone-a .* n2 .* n4 .*\nnone .* n5 `; !regexp.MustCompile(rows).MatchString(s.text()) {
+	if rows := `(?m)^ zone-b .* n1 .* n3 .*\n zone-a .* n2 .* n4 .*\n none .* n5 `; !regexp.MustCompile(rows).MatchString(s.text()) {
 		t.Fatalf("want rows like %s in:\n%s", rows, s.text())
 	}
 	if got := s.keys("home", "right", "down").canvas().selected().name; got != "n4" {

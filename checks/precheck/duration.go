@@ -54,8 +54,12 @@ func differs(a, b *corev1.Node) bool {
 // checkDuration warns of a plan that cannot be through before its window closes.
 func checkDuration(f *facts, least time.Duration, found *findingSet) {
 	if left, closes := f.plan.Window.Left(f.now); closes && least > left && !f.evicting {
+		takes := "The plan takes at least "
+		if f.plan.Asks() {
+			takes = "If when takes every node, the plan takes at least "
+		}
 		found.addGeneral(checks.ExceedsWindow, warning, nil, message{
-			says:   "The plan takes at least " + words.Duration(least) + ", and its window closes after " + words.Duration(left.Round(time.Second)),
+			says:   takes + words.Duration(least) + ", and its window closes after " + words.Duration(left.Round(time.Second)),
 			detail: []string{"the run stops when the window closes, and can be resumed in the next"},
 			fix:    "take larger batches, shorten the soaks, or widen the window.",
 		})

@@ -95,6 +95,10 @@ func edited(f *facts, node *corev1.Node, edit nodeedit.Edit) *corev1.Node {
 		unmarked.Annotations = nil
 		return edited(f, &unmarked, edit)
 	}
+	// The node controller takes off the taint that mirrors a cordon.
+	if node.Spec.Unschedulable && !result.Node.Spec.Unschedulable {
+		result.Node.Spec.Taints = slices.DeleteFunc(slices.Clone(result.Node.Spec.Taints), func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeUnschedulable })
+	}
 	return result.Node
 }
 

@@ -39,6 +39,8 @@ type Action struct {
 	// Action is start, resume, pause, continue, abort or rollback.
 	Action string `json:"action"`
 	By     string `json:"by"`
+	// Changed says how the plan of a resume differed from the one before.
+	Changed string `json:"changed,omitempty"`
 }
 
 // NodeTimes says when a run did what to a target. A time is zero for what did not happen.

@@ -126,7 +126,11 @@ func Time(p event.Preview) []Line {
 	if p.MinDuration.Duration < time.Minute {
 		return nil
 	}
-	return labelled("Time", "at least "+Duration(p.MinDuration.Duration)+" in soaks and pauses, and then what pods and hooks take")
+	ifAllTaken := ""
+	if p.Plan.Asks() {
+		ifAllTaken = ", if when takes every node"
+	}
+	return labelled("Time", "at least "+Duration(p.MinDuration.Duration)+" in soaks and pauses, and then what pods and hooks take"+ifAllTaken)
 }
 
 // Notify names the webhooks' variables. Their values are never shown.

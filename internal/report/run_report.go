@@ -40,7 +40,12 @@ func RunMarkdown(r event.RunReport) string {
 		}
 		return t.Format(time.DateTime)
 	}
-	section(&b, "Operators", []string{"Time", "Action", "By"}, r.Actions, func(a event.Action) []string { return []string{clock(a.Time), a.Action, a.By} })
+	section(&b, "Operators", []string{"Time", "Action", "By"}, r.Actions, func(a event.Action) []string {
+		if a.Changed != "" {
+			a.Action += ", with " + a.Changed
+		}
+		return []string{clock(a.Time), a.Action, a.By}
+	})
 	section(&b, "Skipped", []string{"Node", "Cause"}, r.Skipped, func(s checks.Skip) []string { return []string{s.Node, s.Cause} })
 	section(&b, "Nodes", []string{"Node", "State", "Closed", "Drained", "Hook started", "Hook ended", "Opened"}, r.Nodes, func(n event.NodeTimes) []string {
 		return []string{n.Node, string(n.State), clock(n.Closed), clock(n.Drained), clock(n.HookStarted), clock(n.HookEnded), clock(n.Opened)}

@@ -4,6 +4,7 @@ package history
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -62,6 +63,13 @@ func (l *Log) Note(action, by string) {
 		e.Actions, e.Trimmed = slices.Delete(e.Actions, 1, 2), true
 	}
 	e.Actions = append(e.Actions, event.Action{Time: l.now(), Action: action, By: cmp.Or(by, l.driver)})
+}
+
+// NoteChanged adds to the latest action how the plan has changed.
+func (l *Log) NoteChanged(differences []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.entries.Actions[len(l.entries.Actions)-1].Changed = strings.Join(differences, "; ")
 }
 
 // Observe takes in one event.

@@ -39,6 +39,10 @@ func PassedOver(ctx context.Context, l Launcher, waiter *wait.Waiter, gates *mon
 				declined[i] = err != nil
 				return nil
 			}
+			// A node that has been deleted meanwhile needs no answer.
+			if gates.Nodes.Get(node) == nil {
+				return nil
+			}
 			return failure.Because(event.ReasonHook, append([]string{fmt.Sprintf("when %s failed for %s: %v", words.Shell(when.Command...), node, err)}, tail...)...)
 		})
 	}

@@ -62,7 +62,7 @@ func (c *Client) Run(ctx context.Context, node string, program plan.Program, tak
 		case err == nil:
 			seen = seen.after(now, takesDown)
 		case c.Retry.Classify(err) == retry.Refused && ctx.Err() == nil:
-			log.stop(0)
+			_ = log.stop(0) // The refusal says more.
 			return out.Tail(), fmt.Errorf("reading its pod: %w", err)
 		}
 		// A reboot can come before the kubelet has told of the start.

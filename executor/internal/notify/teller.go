@@ -99,10 +99,11 @@ func (t *teller) ending(r event.Result) string {
 	if headline, _, _ := strings.Cut(why, "\n"); headline != "" {
 		text += "\n" + headline
 	}
+	lines := []string{text}
 	for _, skip := range r.Skipped {
-		text += "\nskipped " + skip.Node + ": " + skip.Cause
+		lines = append(lines, "skipped "+skip.Node+": "+skip.Cause)
 	}
-	return text
+	return strings.Join(lines, "\n")
 }
 
 func (t *teller) message(kind plan.NotifyEvent, says string) message {

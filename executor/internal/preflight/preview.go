@@ -53,6 +53,8 @@ type Outlook struct {
 	Record *state.Record
 	// Resumes says that the record is of an unfinished run, and Idle that all of the plan's work is there already.
 	Resumes, Idle bool
+	// Differs says how the plan has changed since the run that it resumes.
+	Differs []string
 	// before is the plan as the unfinished run had it.
 	before *plan.Plan
 }
@@ -91,7 +93,7 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 	preview.States, preview.Groups = status.NodeStates(p, record, targets), status.Groups(p, targets)
 	maps.DeleteFunc(preview.States, func(_ string, s event.NodeState) bool { return s == event.NodeUntouched })
 	if run.Resumes {
-		preview.Resumes, preview.Differs = new(status.Describe(p.Name, record, nil, targets)), state.Differences(run.before, p)
+		preview.Resumes, preview.Differs = new(status.Describe(p.Name, record, nil, targets)), run.Differs
 		c.rewindIfUntainted(record, targets)
 	}
 
@@ -169,7 +171,7 @@ func (c *Checker) chooseRun(ctx context.Context) (run Outlook, findings []checks
 	}
 	if found.Unfinished() {
 		if before, ok := found.Record.TakeUp(c.Plan, c.Amend); ok {
-			return Outlook{Record: found.Record, Resumes: true, before: before}, nil, nil
+			return Outlook{Record: found.Record, Resumes: true, Differs: state.Differences(before, c.Plan), before: before}, nil, nil
 		}
 	}
 	var targets []string
@@ -179,8 +181,13 @@ func (c *Checker) chooseRun(ctx context.Context) (run Outlook, findings []checks
 			fmt.Sprintf("Plan %s has changed, and a run of it as it was is unfinished\nrun %s, by %s", name, other.Run, words.OneLine(other.By)),
 			"change only its timeouts, soaks, gates, limits, window and waivers, or roll that run back first.\ntaintctl rollback "+name))
 	}
-	run.Record, err = state.New(c.Plan, targets, found.Record, c.Clock.Now())
-	return run, findings, err
+	if run.Record, err = state.New(c.Plan, targets, found.Record, c.Clock.Now()); err != nil {
+		return run, nil, err
+	}
+	c.View(func(snapshot *cluster.Snapshot) {
+		run.Record.Redo(unfinishedAgain(c.Plan, run.Record, found.Record, snapshot))
+	})
+	return run, findings, nil
 }
 
 // rewindIfUntainted goes through the plan again if another writer has removed a

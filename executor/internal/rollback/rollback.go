@@ -226,14 +226,17 @@ func (r *Rollback) revert(ctx context.Context, deadline time.Time, name string, 
 	case len(mark.Standing(node, c.Plan, c.Run)) > 0:
 		r.left[name] = c.byHand(name, node, "its hook has ended, but it was not yet seen to be back and Ready")
 	case len(weakened) > 0:
-		r.left[name] = event.NodeChanges{Node: name, Changes: mark.Phrases(changes), Kept: fmt.Sprintf(
-			"%s came back as NoSchedule, because NoExecute would delete the pods that have arrived since; a plan with a NoExecute drain restores it safely",
-			weakened[0].ToString())}
+		r.left[name] = event.NodeChanges{Node: name, Changes: mark.Phrases(changes), Kept: Weakened(weakened[0])}
 	default:
 		outcome, r.restored = event.NodeRestored, append(r.restored, name)
 	}
 	r.Emit(event.NodeChanged{Node: name, State: outcome, Changes: mark.Phrases(changes)})
 	return err
+}
+
+// Weakened says why a NoExecute taint that the run removed is not back as it was.
+func Weakened(taint corev1.Taint) string {
+	return taint.ToString() + " came back as NoSchedule, because NoExecute would delete the pods that have arrived since; a plan with a NoExecute drain restores it safely"
 }
 
 // keepsClosed picks what a node that stays closed keeps: all but a NoExecute taint, and a PreferNoSchedule that the run added.

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/taintctl/taintctl/internal/words"
@@ -55,7 +56,9 @@ func Differences(before, now *plan.Plan) (lines []string) {
 	value("limits.maxUnavailable", amountText(before.Limits.MaxUnavailable), amountText(now.Limits.MaxUnavailable))
 	value("limits.maxSkipped", amountText(before.Limits.MaxSkipped), amountText(now.Limits.MaxSkipped))
 	value("window", before.Window.String(), now.Window.String())
-	list("allow", reflect.DeepEqual(before.Allow, now.Allow))
+	if !reflect.DeepEqual(before.Allow, now.Allow) {
+		lines = append(lines, fmt.Sprintf("allow: %s, was %s", waiversText(now.Allow), waiversText(before.Allow)))
+	}
 	list("notify", reflect.DeepEqual(before.Notify, now.Notify))
 	if !sameWork(before, now) {
 		return append(lines, "steps: changed, so the run starts again from its first wave")
@@ -71,6 +74,16 @@ func Differences(before, now *plan.Plan) (lines []string) {
 		}
 	}
 	return lines
+}
+
+func waiversText(waivers []plan.Waiver) string {
+	var all []string
+	for _, w := range waivers {
+		if all = append(all, w.Finding); len(w.Workloads) > 0 {
+			all[len(all)-1] += " (" + words.Some(w.Workloads) + ")"
+		}
+	}
+	return cmp.Or(strings.Join(all, ", "), "none")
 }
 
 func amountText(a *plan.Amount) string {

@@ -149,7 +149,7 @@ func TestWhatAResumeAccepts(t *testing.T) {
 		strings.Replace(rolling, "[drain,", "[drain: {timeout: 1h, soak: 0s},", 1): "step 1, drain timeout: 1h, was 15m; step 1, drain soak: 0s, was 30s",
 		rolling + "\ngates: {soak: 1m, commands: [{name: smoke, command: [x]}]}":   "gates.soak: 1m, was 30s; gates.commands: changed",
 		rolling + "\nlimits: {maxSkipped: 10%}\nwindow: {days: Sat}":               "limits.maxSkipped: 10%, was not set; window: Sat 00:00-24:00 UTC, was always",
-		rolling + "\nallow: [{finding: downtime}]\nnotify: [{urlEnv: HOOK}]":       "allow: changed; notify: changed",
+		rolling + "\nallow: [{finding: downtime}]\nnotify: [{urlEnv: HOOK}]":       "allow: downtime, was none; notify: changed",
 		strings.Replace(rolling, "[patch]", "[patch], image: tools", 1):            "refused",
 		strings.Replace(rolling, "batch: 2", "batch: auto", 1):                     "refused",
 	} {

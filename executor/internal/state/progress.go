@@ -68,6 +68,13 @@ func (r *Record) Skip(skips []checks.Skip) {
 	}
 }
 
+// AddToSkip says more of a node that is set aside.
+func (r *Record) AddToSkip(node, note string) {
+	if i := slices.Index(r.LeftOut.SkippedNodes(), node); i >= 0 {
+		r.LeftOut.Skipped[i].Cause += "; " + note
+	}
+}
+
 // PassOver notes that the when of the step did not take the nodes.
 func (r *Record) PassOver(p *plan.Plan, step int, nodes []string) {
 	if r.LeftOut.Declined == nil {
@@ -75,6 +82,20 @@ func (r *Record) PassOver(p *plan.Plan, step int, nodes []string) {
 	}
 	key := eachKey(p, step)
 	r.LeftOut.Declined[key] = append(r.LeftOut.Declined[key], nodes...)
+}
+
+// PassedOverBy lists the nodes that the when of the step did not take.
+func (r *Record) PassedOverBy(p *plan.Plan, step int) []string {
+	if p.Steps[step].Kind != plan.StepEach {
+		return nil
+	}
+	return r.LeftOut.Declined[eachKey(p, step)]
+}
+
+// Committed lists the nodes that the each at this step must see through, whatever its when says by now:
+// a hook that failed may have done enough to change the answer.
+func (r *Record) Committed(step int) []string {
+	return slices.Concat(r.hookNodes(func(h *Hook) bool { return h.Step == step || !h.Succeeded }), slices.Collect(maps.Keys(r.Unwell)))
 }
 
 // RetrySkipped has a run that is through its waves go through them again, for the skipped nodes alone. It does so once, and reports whether it has now.
@@ -127,7 +148,8 @@ func (r *Record) finishBatch(stillOut []string) {
 	r.Batch.Returning = false
 }
 
-// Rewind sets the run back to its first wave. Resuming from there redoes just what is missing.
+// Rewind sets the run back to its first wave. Resuming from there redoes just what is missing. The nodes
+// that are left out stay so, or they would go out before one that the run has kept shut is back.
 func (r *Record) Rewind(planName string, targets []*corev1.Node) {
 	var marked []string
 	for _, node := range targets {
@@ -136,8 +158,7 @@ func (r *Record) Rewind(planName string, targets []*corev1.Node) {
 		}
 	}
 	r.finishBatch(marked)
-	r.FailedIn, r.Wave, r.Batch = max(r.FailedIn, r.Wave), 0, nil
-	r.LeftOut = LeftOut{Finished: r.LeftOut.Finished}
+	r.FailedIn, r.Wave, r.Batch, r.LeftOut.Retried = max(r.FailedIn, r.Wave), 0, nil, nil
 }
 
 // ClosedNodes lists the targets that the waves so far have closed, and that those to come count on finding so.
@@ -232,13 +253,17 @@ func (r *Record) doneUnder(p *plan.Plan) map[string][]string {
 	return done
 }
 
-// skipped lists the nodes that a step must leave alone: those that are gone or left out, and
-// those that it or a later each has finished with, whose taint nothing would take off again.
+// skipped lists the nodes that a step must leave alone: those that are gone or left out, those that it or a later each has
+// finished with, whose taint nothing would take off again, and those that an earlier each was to hand on shut and has passed over.
 func (r *Record) skipped(p *plan.Plan, step int) []string {
 	skipped := slices.Concat(r.Gone, r.LeftOut.ofEveryStep(r.Targets))
-	for i := step; i < len(p.Steps); i++ {
-		if p.Steps[i].Kind == plan.StepEach {
+	for i, each := range p.Steps {
+		switch {
+		case each.Kind != plan.StepEach:
+		case i >= step:
 			skipped = slices.Concat(skipped, r.Done[eachKey(p, i)], r.LeftOut.Declined[eachKey(p, i)])
+		case !slices.ContainsFunc(each.Steps, func(s plan.Step) bool { return s.Kind == plan.StepUntaint }):
+			skipped = slices.Concat(skipped, r.LeftOut.Declined[eachKey(p, i)])
 		}
 	}
 	return skipped

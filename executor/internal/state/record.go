@@ -83,7 +83,8 @@ func New(p *plan.Plan, targets []string, previous *Record, now time.Time) (*Reco
 		return r, err
 	}
 	r.version, r.LastChange, r.Swept, r.history = previous.version, previous.LastChange, previous.Swept, packHistory(Reports(previous), maxHistory)
-	if previous.State == event.StateSucceeded {
+	// A when knows better than the last run which nodes need the plan.
+	if previous.State == event.StateSucceeded || p.Asks() {
 		return r, err
 	}
 	r.Done = previous.doneUnder(p)
@@ -93,6 +94,14 @@ func New(p *plan.Plan, targets []string, previous *Record, now time.Time) (*Reco
 		}
 	}
 	return r, err
+}
+
+// Redo has a new run take these nodes through the plan, although an earlier one has.
+func (r *Record) Redo(nodes []string) {
+	r.LeftOut.Finished = names.Without(r.LeftOut.Finished, nodes)
+	for key, done := range r.Done {
+		r.Done[key] = names.Without(done, nodes)
+	}
 }
 
 // FromMarks stands in for a record that is missing or damaged. The nodes' marks name these runs, oldest first.

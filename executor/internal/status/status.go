@@ -19,6 +19,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/lease"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/internal/retry"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -168,7 +169,10 @@ func ChangesOf(nodes []*corev1.Node, name, run string) []event.NodeChanges {
 // TaintState is what the node's taints alone say of it, or its cordon for a plan that has none.
 func TaintState(p *plan.Plan, node *corev1.Node) event.NodeState {
 	has := func(effect corev1.TaintEffect) bool {
-		return slices.ContainsFunc(p.Taints, func(t plan.Taint) bool { return mark.TaintSlot(t.With(effect)).Get(node) != nil })
+		return slices.ContainsFunc(p.Taints, func(t plan.Taint) bool {
+			value := mark.TaintSlot(t.With(effect)).Get(node)
+			return value != nil && !nodeedit.Replaces(p, corev1.Taint{Key: t.Key, Value: *value})
+		})
 	}
 	switch {
 	case has(corev1.TaintEffectNoExecute):

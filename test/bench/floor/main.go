@@ -35,7 +35,7 @@ func main() {
 }
 
 func run(ctx context.Context, args []string) error {
-	usage := errors.New("usage: floor KUBECONFIG read | taint SELECTOR | drain SELECTOR | drain-each SELECTOR | patch REBOOT-PROGRAM SELECTOR...")
+	usage := errors.New("usage: floor KUBECONFIG read | taint SELECTOR | drain SELECTOR | drain-each SELECTOR | patch REBOOT-PROGRAM SELECTOR [SELECTOR]")
 	if len(args) < 2 || (args[1] == "read") != (len(args) == 2) {
 		return usage
 	}
