@@ -92,7 +92,7 @@ linters:
             - {pkg: github.com/taintctl/taintctl/executor/internal/rollback, desc: imports run down the layout}
             - {pkg: github.com/taintctl/taintctl/executor/internal/preflight, desc: imports run down the layout}
         below-activities:
-          files: ["${base-path}/executor/internal/{status,monitor,nodes,placeholder,hookpod,notify,history,state,lease,wait,failure,names}/**", "!$test"]
+          files: ["${base-path}/executor/internal/{status,monitor,nodes,placeholder,hookpod,notify,prometheus,history,state,lease,wait,failure,names}/**", "!$test"]
           deny:
             - {pkg: github.com/taintctl/taintctl/executor/internal/drain, desc: imports run down the layout}
             - {pkg: github.com/taintctl/taintctl/executor/internal/hook$, desc: imports run down the layout}
