@@ -39,9 +39,11 @@ type sample struct {
 
 // row gathers the samples of one line of the table.
 type row struct {
-	b       *testing.B
-	bin     string
-	samples map[tool][]sample
+	b   *testing.B
+	bin string
+	// installed is the folder that the floor and taintctl run from.
+	installed string
+	samples   map[tool][]sample
 }
 
 func newRow(b *testing.B, title string) *row {
@@ -52,7 +54,13 @@ func newRow(b *testing.B, title string) *row {
 	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", r.bin+"/", "./floor", "./peak").CombinedOutput(); err != nil {
 		b.Fatalf("building the floor: %v\n%s", err, output)
 	}
-	harness.Binary(b)
+	// Linux may map a file that the linker has just written in huge pages, all of which count as resident. An installed copy has none.
+	r.installed = b.TempDir()
+	for t, built := range map[tool]string{floor: filepath.Join(r.bin, "floor"), taintctl: harness.Binary(b)} {
+		if output, err := exec.Command("cp", built, filepath.Join(r.installed, string(t))).CombinedOutput(); err != nil {
+			b.Fatalf("copying %s: %v\n%s", t, err, output)
+		}
+	}
 	b.ReportMetric(0, "ns/op") // The time of the whole row, set-up included, says nothing.
 	fmt.Printf("\n%s\n", title)
 	return r
@@ -75,8 +83,8 @@ func (r *row) program(c *harness.Cluster, t tool) []string {
 	}
 	return map[tool][]string{
 		kubectl:  {c.KubectlCommand()[0], "--kubeconfig", c.Kubeconfig, "--cache-dir", c.Path("kubectl-cache")},
-		floor:    {filepath.Join(r.bin, "floor"), c.Kubeconfig},
-		taintctl: {harness.Binary(r.b), "--kubeconfig", c.Kubeconfig},
+		floor:    {filepath.Join(r.installed, string(floor)), c.Kubeconfig},
+		taintctl: {filepath.Join(r.installed, string(taintctl)), "--kubeconfig", c.Kubeconfig},
 	}[t]
 }
 
