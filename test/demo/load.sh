@@ -29,6 +29,24 @@ add_pool() {
 		YAML
 	done | kubectl create -f - >/dev/null
 	while kubectl get nodes -o jsonpath='{..taints[*].key}' | grep not-ready >/dev/null; do sleep 0.2; done
+	add_leases "$1"
+}
+
+# add_leases POOL: a simulated kubelet sends heartbeats, and restarts its pods after a reboot, only if its node has a Lease.
+add_leases() {
+	local node boot_id
+	kubectl get nodes -l "pool=$1" --no-headers -o custom-columns=:.metadata.name,:.status.nodeInfo.bootID | while read -r node boot_id; do
+		cat <<-YAML
+			---
+			apiVersion: coordination.k8s.io/v1
+			kind: Lease
+			metadata:
+			  name: $node
+			  namespace: kube-node-lease
+			  annotations: {sandbox/boot-id: "$boot_id"}
+			spec: {holderIdentity: $node, leaseDurationSeconds: 40}
+		YAML
+	done | kubectl create -f - >/dev/null
 }
 
 # deploy FILE

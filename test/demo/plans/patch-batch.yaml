@@ -11,5 +11,5 @@ steps:
       batch: 2
       steps:
         - drain: {evict: all, soak: 0s}
-        - run: {command: [./patch.sh], reboot: true, soak: 0s}
+        - run: {command: [./patch.sh], reboot: true, timeout: 2m, soak: 0s}
         - untaint
