@@ -28,7 +28,7 @@ test: test-unit test-e2e
 
 test-unit:
 	$(GO) test $(PURE_PACKAGES)
-	$(GO) test -race $(filter-out $(PURE_PACKAGES),$(UNIT_PACKAGES))
+	CGO_ENABLED=1 $(GO) test -race $(filter-out $(PURE_PACKAGES),$(UNIT_PACKAGES))
 
 test-e2e: servers
 	cd test/sandbox && $(GO) test -count=1 ./...
