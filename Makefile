@@ -41,7 +41,7 @@ test-short: servers
 .PHONY: test-prediction
 SEED ?= 1
 test-prediction: servers
-	$(E2E) -timeout 2h ./test/kind/prediction -v -full -seed $(SEED) $(if $(TRACE),-trace '$(abspath $(TRACE))')
+	$(E2E) -timeout 2h ./test/kind/prediction -v -full -seed $(SEED) $(if $(TRACE),-openb '$(abspath $(TRACE))')
 
 # Drains random mixes of workloads, and holds each run to the promises. `make test` runs eight cases.
 .PHONY: test-workloads

@@ -1,6 +1,7 @@
 package prediction_test
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -62,7 +63,7 @@ func judgeTrials(t *testing.T, trials []*trial, full bool) {
 	if err := table.Flush(); err != nil {
 		t.Fatal(err)
 	}
-	t.Logf("seed %d\n%s", *seed, &text)
+	t.Logf("seed %d, sizes from %s\n%s", *seed, cmp.Or(*trace, "the generator"), &text)
 }
 
 func judgeTrial(t *testing.T, tr *trial) {

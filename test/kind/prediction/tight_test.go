@@ -21,7 +21,8 @@ import (
 	"github.com/taintctl/taintctl/test/kind/harness"
 )
 
-var trace = flag.String("trace", "", "a folder with the openb trace, to draw the sizes of tight clusters' nodes and pods from")
+// go test keeps -trace for itself.
+var trace = flag.String("openb", "", "a folder with the openb trace, to draw the sizes of tight clusters' nodes and pods from")
 
 // way is one way to drain a tight cluster. Its steps are empty for kubectl.
 type way struct{ name, steps string }
