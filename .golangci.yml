@@ -68,22 +68,22 @@ linters:
             - {pkg: charm.land/bubbletea, desc: only tui imports Bubble Tea}
             - {pkg: charm.land/bubbles, desc: only tui imports Bubble Tea}
         clientless:
-          files: ["${base-path}/{plan,tui,checks,executor/event}/**", "${base-path}/internal/{cluster,placement,autoscaler,podfilter,nodeedit,policy,report}/**", "!$test"]
+          files: ["${base-path}/{plan,tui,report,checks,executor/event}/**", "${base-path}/internal/{cluster,placement,autoscaler,move,nodeedit,policy}/**", "!$test"]
           deny:
             - {pkg: k8s.io/client-go, desc: models and pure functions hold no client}
             - {pkg: github.com/taintctl/taintctl/internal/live, desc: models and pure functions hold no client}
         below-tui:
-          files: ["${base-path}/{executor,internal,checks,plan}/**", "!$test"]
+          files: ["${base-path}/{executor,internal,checks,plan,report}/**", "!$test"]
           deny:
             - {pkg: github.com/taintctl/taintctl/tui, desc: imports run down the layout}
         report:
-          files: ["${base-path}/internal/report/**", "!$test"]
+          files: ["${base-path}/report/**", "!$test"]
           deny:
             - {pkg: "github.com/taintctl/taintctl/executor$", desc: imports run down the layout}
         executor:
           files: ["${base-path}/executor/**", "!$test"]
           deny:
-            - {pkg: github.com/taintctl/taintctl/internal/report, desc: imports run down the layout}
+            - {pkg: github.com/taintctl/taintctl/report, desc: imports run down the layout}
         activities:
           files: ["${base-path}/executor/internal/{drain,hook,rollback,preflight}/**", "!$test"]
           deny:
@@ -110,13 +110,13 @@ linters:
           files: ["${base-path}/checks/**", "!$test"]
           deny:
             - {pkg: github.com/taintctl/taintctl/executor, desc: imports run down the layout}
-            - {pkg: github.com/taintctl/taintctl/internal/report, desc: imports run down the layout}
+            - {pkg: github.com/taintctl/taintctl/report, desc: imports run down the layout}
         below-checks:
-          files: ["${base-path}/internal/{nodeedit,podfilter,autoscaler,placement,toleration,waiver,rbac,policy,live,manifest}/**", "!$test"]
+          files: ["${base-path}/internal/{nodeedit,move,autoscaler,placement,toleration,waiver,rbac,policy,live,manifest}/**", "!$test"]
           deny:
             - {pkg: github.com/taintctl/taintctl/executor, desc: imports run down the layout}
             - {pkg: github.com/taintctl/taintctl/checks/, desc: imports run down the layout}
-            - {pkg: github.com/taintctl/taintctl/internal/report, desc: imports run down the layout}
+            - {pkg: github.com/taintctl/taintctl/report, desc: imports run down the layout}
         plan:
           list-mode: lax
           files: ["${base-path}/plan/**", "!$test"]

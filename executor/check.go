@@ -47,17 +47,20 @@ func Check(ctx context.Context, c Config, p *plan.Plan, o CheckOptions) (*Previe
 	var known []checks.Finding
 	checker := &preflight.Checker{Plan: p, Clock: conn.clock, Emit: conn.emit, Pod: c.Pod, ReadOnly: true, Amend: o.Amend, View: func(read func(*cluster.Snapshot)) { read(snapshot) }}
 	if o.Snapshot != "" {
-		if snapshot, err = manifest.ReadSnapshot(o.Snapshot, o.Stdin); err != nil {
+		snapshot, err = manifest.ReadSnapshot(o.Snapshot, o.Stdin)
+		if err != nil {
 			return nil, &InputError{Err: err}
 		}
 	} else {
-		if where, err = conn.connect(ctx, p.Context); err != nil {
+		where, err = conn.connect(ctx, p.Context)
+		if err != nil {
 			return nil, err
 		}
-		if snapshot, known, err = load(ctx, conn, p); err != nil {
+		snapshot, known, err = load(ctx, conn, p)
+		if err != nil {
 			return nil, err
 		}
-		checker.Server = &preflight.Server{Store: conn.store, Leases: conn.leases, Claims: state.NewClaims(conn.store, conn.leases, p)}
+		checker.Server = &preflight.Server{Store: conn.store, Leases: conn.leases, OtherRuns: state.NewOtherRuns(conn.store, conn.leases, p)}
 	}
 	if o.Manifests != "" {
 		if err := manifest.Apply(snapshot, o.Manifests, o.Stdin, o.Namespace); err != nil {
@@ -77,7 +80,8 @@ func load(ctx context.Context, conn *connection, p *plan.Plan) (snapshot *cluste
 	if held != nil {
 		findings = failure.Findings(conn.leases.HeldError(held))
 	}
-	if snapshot, err = live.Load(ctx, conn.config.Client, live.Options{Services: p.Has(plan.StepDrain), Autoscalers: p.Has(plan.StepDrain), Progress: conn.reportLoading()}); err != nil {
+	snapshot, err = live.Load(ctx, conn.config.Client, live.Options{Services: p.Has(plan.StepDrain), Autoscalers: p.Has(plan.StepDrain), Progress: conn.reportLoading()})
+	if err != nil {
 		return nil, nil, fmt.Errorf("reading the cluster: %w", err)
 	}
 	return snapshot, findings, nil

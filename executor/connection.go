@@ -17,10 +17,8 @@ import (
 
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/history"
-	"github.com/taintctl/taintctl/executor/internal/hookpod"
 	"github.com/taintctl/taintctl/executor/internal/lease"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
-	"github.com/taintctl/taintctl/executor/internal/placeholder"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -92,7 +90,8 @@ func (c *connection) connect(ctx context.Context, wantContext string) (Cluster, 
 func (c *connection) watch(ctx context.Context, drains bool) (_ *live.Watcher, stop func(), err error) {
 	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, stop)()
-	if c.waiter.Cluster, err = live.Watch(watching, c.config.Client, live.Options{Events: true, Services: drains, Autoscalers: drains, Progress: c.reportLoading()}); err != nil {
+	c.waiter.Cluster, err = live.Watch(watching, c.config.Client, live.Options{Events: true, Services: drains, Autoscalers: drains, Progress: c.reportLoading()})
+	if err != nil {
 		stop()
 		return nil, nil, fmt.Errorf("reading the cluster: %w", err)
 	}
@@ -134,13 +133,4 @@ func (c *connection) acquire(ctx context.Context, free *coordinationv1.Lease, ho
 func (w writers) release(ctx context.Context) {
 	w.patcher.Events.Flush()
 	w.journal.Lock.Release(ctx)
-}
-
-func (w writers) placeholders(watcher *live.Watcher) *placeholder.Client {
-	return &placeholder.Client{Plan: w.journal.Plan, API: w.patcher.API, Retry: w.patcher.Retry, Lock: w.journal.Lock, Cluster: watcher}
-}
-
-func (w writers) hookPods(watcher *live.Watcher) *hookpod.Client {
-	j := w.journal
-	return &hookpod.Client{Plan: j.Plan, Namespace: j.Store.Namespace, API: w.patcher.API, Retry: w.patcher.Retry, Lock: j.Lock, Cluster: watcher, Emit: j.Emit}
 }

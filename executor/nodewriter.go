@@ -2,32 +2,37 @@ package executor
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
+	"github.com/taintctl/taintctl/executor/internal/rollback"
 	"github.com/taintctl/taintctl/executor/internal/state"
+	"github.com/taintctl/taintctl/executor/internal/status"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/internal/retry"
+	"github.com/taintctl/taintctl/plan"
 )
 
 // nodeWriter makes a wave's edits.
 type nodeWriter struct {
-	journal *state.Journal
-	patcher *nodes.Patcher
-	claims  *state.Claims
-	emit    func(EventData)
+	edits     nodeedit.Edits
+	journal   *state.Journal
+	patcher   *nodes.Patcher
+	otherRuns *state.OtherRuns
 }
 
 // apply stores the record and then edits the nodes that need it. It reports whether any did. stateOf says where an edited node stands.
-func (n nodeWriter) apply(ctx context.Context, names []string, edit nodeedit.Edit, stateOf func(*corev1.Node) NodeState, guards ...nodes.Guard) (bool, error) {
+func (n *nodeWriter) apply(ctx context.Context, targets []string, edit nodeedit.Edit, stateOf func(*corev1.Node) NodeState, guards ...nodes.Guard) (bool, error) {
 	record := n.journal.Record
-	write := nodes.Write{Run: record.MarkRun(), Edit: edit, Guards: append([]nodes.Guard{n.claims.Guard}, guards...), Reason: "TaintctlChanged"}
+	write := nodes.Write{Run: record.MarkRun(), Edit: edit, Guards: append([]nodes.Guard{n.otherRuns.Guard}, guards...), Reason: "TaintctlChanged"}
 	var due []string
-	for _, node := range n.patcher.Cache.List(names) {
+	for _, node := range n.patcher.Cache.List(targets) {
 		patch, changes, err := write.Prepare(node, n.journal.Plan)
 		if err != nil {
 			return false, err
@@ -58,11 +63,75 @@ func (n nodeWriter) apply(ctx context.Context, names []string, edit nodeedit.Edi
 			node, changes, err := n.patcher.Patch(ctx, n.patcher.Retry.Deadline(), name, write)
 			if len(changes) > 0 {
 				changed.Store(true)
-				n.emit(NodeChanged{Node: name, State: stateOf(node), Changes: mark.Phrases(changes)})
+				n.journal.Emit(NodeChanged{Node: name, State: stateOf(node), Changes: mark.Phrases(changes)})
 			}
 			return err
 		})
 	}
 	err := g.Wait()
 	return changed.Load(), err
+}
+
+// taint is apply for an edit that leaves each node in the state that its taints show.
+func (n *nodeWriter) taint(ctx context.Context, targets []string, edit nodeedit.Edit, guards ...nodes.Guard) (bool, error) {
+	return n.apply(ctx, targets, edit, func(node *corev1.Node) NodeState { return status.TaintState(n.edits.Plan, node) }, guards...)
+}
+
+func always(state NodeState) func(*corev1.Node) NodeState {
+	return func(*corev1.Node) NodeState { return state }
+}
+
+// closeAgain makes once more the edits by which the waves before this one closed the nodes. It leaves out NoExecute, which would delete the pods that have arrived.
+func (n *nodeWriter) closeAgain(ctx context.Context, w plan.Wave, nodes []string) error {
+	if len(w.Action.Plans) > 0 {
+		_, err := n.taint(ctx, nodes, n.edits.CordonAndTaint(plan.Wave{Step: w.Step, Action: plan.Step{Cordon: true}}))
+		return err
+	}
+	for _, earlier := range slices.Backward(wavesBefore(n.edits.Plan, n.journal.Record, w)) {
+		edits := n.edits.Of(earlier)
+		if earlier.Action.Kind == plan.StepUntaint || len(edits) == 0 {
+			continue
+		}
+		if _, err := n.taint(ctx, names.Only(nodes, earlier.Nodes), edits[0]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// putBack undoes what this run has done to the nodes, and tells their new state.
+func (n *nodeWriter) putBack(ctx context.Context, nodes []string, state NodeState) error {
+	for _, name := range nodes {
+		var undo rollback.Revert
+		changed, err := n.apply(ctx, []string{name}, undo.Edit, always(state))
+		if err != nil {
+			return err
+		}
+		if !changed {
+			n.journal.Emit(NodeChanged{Node: name, State: state})
+		} else if note := undo.Weakened(); note != "" {
+			n.journal.Emit(Notice{Reason: ReasonSkipped, Message: name + ": " + note})
+			n.journal.Record.AddToSkip(name, note)
+		}
+	}
+	return nil
+}
+
+// sweep takes the mark off the nodes that this run brought back to how an
+// earlier one found them. The record keeps those marks, for a rollback.
+func (n *nodeWriter) sweep(ctx context.Context) error {
+	record := n.journal.Record
+	var swept []string
+	for _, node := range n.patcher.Cache.List(record.Targets) {
+		if m, _ := mark.Read(node, n.journal.Plan); m.Run(record.Run) != nil && len(m.Net()) == 0 {
+			record.NoteSwept(node.Name, *m)
+			swept = append(swept, node.Name)
+		}
+	}
+	forget := func(e *mark.Editor) *nodeedit.Conflict {
+		e.Forget()
+		return nil
+	}
+	_, err := n.apply(ctx, swept, forget, always(NodeDone))
+	return err
 }

@@ -79,7 +79,8 @@ func (q *queue) tellDropped() {
 	if q.dropped.updates > 0 {
 		lost = append(lost, words.Count(q.dropped.updates, "update")+" on waits and gates")
 	}
-	if q.dropped = (dropped{}); lost != nil {
+	q.dropped = dropped{}
+	if lost != nil {
 		message := fmt.Sprintf("dropped %s, which came faster than this output was read", words.Some(lost))
 		q.backlog = append(q.backlog, Event{Time: wallclock.Now(), Data: Notice{Reason: ReasonHook, Message: message}})
 	}

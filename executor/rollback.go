@@ -9,6 +9,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/history"
 	"github.com/taintctl/taintctl/executor/internal/lease"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
+	"github.com/taintctl/taintctl/executor/internal/owned"
 	"github.com/taintctl/taintctl/executor/internal/rollback"
 	"github.com/taintctl/taintctl/internal/wallclock"
 )
@@ -85,12 +86,13 @@ func rollBack(ctx context.Context, conn *connection, run *Run, o RollbackOptions
 	if p, err := record.Plan(); err == nil {
 		timeout = p.Gates.Timeout
 	}
-	if record.TakeOverToUndo(operator, chosen.Run); len(preview.Nodes) > 0 {
+	record.TakeOverToUndo(operator, chosen.Run)
+	if len(preview.Nodes) > 0 {
 		record.NoteChange()
 	}
 	conn.log.Begin(record.Log, history.Rollback, operator)
-	w.hookPods(watcher).Clear(context.WithoutCancel(ctx))
-	undo, pending := &rollback.Rollback{Changes: changes, Journal: w.journal, Patcher: w.patcher, Placeholders: w.placeholders(watcher), Emit: conn.emit}, changes.PendingPods()
+	pending := changes.PendingPods()
+	undo := &rollback.Rollback{Changes: changes, Journal: w.journal, Patcher: w.patcher, Owned: owned.New(w.journal, w.patcher, watcher), Emit: conn.emit}
 	undo.Run(context.WithoutCancel(ctx), failure.Because(ReasonOperator, "asked for by "+operator))
 	undo.AwaitPods(ctx, conn.waiter, pending, timeout)
 	result = undo.Complete(result)

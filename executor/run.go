@@ -43,10 +43,12 @@ func newRun(ctx context.Context) (*Run, context.Context) {
 func (r *Run) start(ctx context.Context, name string, work func() (Result, error)) *Run {
 	go func() {
 		var err error
-		if r.result, err = work(); err != nil {
+		r.result, err = work()
+		if err != nil {
 			r.result = failure.Unstarted(ctx, name, err)
 		}
-		if r.cancel(nil); r.onEnd != nil {
+		r.cancel(nil)
+		if r.onEnd != nil {
 			r.onEnd(r.result)
 		}
 		r.events.put(r.result)

@@ -1,21 +1,24 @@
 package executor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/checks/precheck"
 	"github.com/taintctl/taintctl/executor/internal/drain"
 	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/executor/internal/monitor"
 	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
+	"github.com/taintctl/taintctl/executor/internal/owned"
+	"github.com/taintctl/taintctl/executor/internal/preflight"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/executor/internal/wait"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/live"
+	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/internal/words"
@@ -23,66 +26,85 @@ import (
 )
 
 // drainStep closes the wave's nodes to new pods, moves the pods off them, and writes NoExecute last.
-func drainStep(ctx context.Context, p *parts, w plan.Wave, resumed bool) (bool, error) {
+type drainStep struct {
+	plan    *plan.Plan
+	journal *state.Journal
+	waiter  *wait.Waiter
+	monitor *monitor.Monitor
+	checker *preflight.Checker
+	writer  *nodeWriter
+	owned   *owned.Objects
+	pauser  pauser
+}
+
+func (s drainStep) run(ctx context.Context, w plan.Wave, resumed bool) (bool, error) {
+	record, emit := s.journal.Record, s.journal.Emit
+	closed, err := s.close(ctx, w, resumed)
+	if err != nil {
+		return false, err
+	}
+
+	pods := drain.NewPods(move.RulesOf(s.plan, w), drain.Start{At: wallclock.Now(), Resumed: resumed}, record, emit)
+	err = s.movePods(ctx, w, pods)
+	cleared := s.owned.Clear(context.WithoutCancel(ctx))
+	if err != nil {
+		return false, asStuck(s.plan, record, w, err)
+	}
+	if cleared != nil {
+		return false, cleared
+	}
+
+	noExecuteSet, err := s.writeNoExecute(ctx, w)
+	if err != nil {
+		return false, err
+	}
+	for _, name := range names.Without(w.Nodes, record.Gone) {
+		emit(NodeChanged{Node: name, State: NodeDrained})
+	}
+	return closed || noExecuteSet || pods.Any() || w.Action.OutOfService, nil
+}
+
+// close keeps new pods off the wave's nodes, and reports whether it changed any node.
+func (s drainStep) close(ctx context.Context, w plan.Wave, resumed bool) (bool, error) {
 	// Pods that are evicted now should not land where they would be evicted again.
-	softTainted, err := p.writer.apply(ctx, w.Upcoming, p.edits.Upcoming(w), taintState(p.plan))
+	steered, err := s.writer.taint(ctx, w.Upcoming, s.writer.edits.Upcoming(w))
 	if err != nil {
 		return false, err
 	}
-	closed, err := p.writer.apply(ctx, w.Nodes, p.edits.CordonAndTaint(w), taintState(p.plan))
-	if hold := w.Action.ExcludeFromLoadBalancers; err == nil && hold != nil && len(w.Nodes) > 0 && (closed || resumed) {
-		err = p.pauser.pauseFor(ctx, *hold, wait.For(ReasonLoadBalancer, "load balancers to stop sending to %s", words.Some(w.Nodes)))
-	}
+	closed, err := s.writer.taint(ctx, w.Nodes, s.writer.edits.CordonAndTaint(w))
 	if err != nil {
 		return false, err
 	}
-
-	pods := drain.NewPods(p.plan, w, p.record, resumed, wallclock.Now(), p.emit)
-	if err := cmp.Or(movePods(ctx, p, w, pods), p.loans.End(context.WithoutCancel(ctx), w.Action.ScaleUp)); err != nil {
-		return false, asStuck(p, w, err)
+	if hold := w.Action.ExcludeFromLoadBalancers; hold != nil && len(w.Nodes) > 0 && (closed || resumed) {
+		err = s.pauser.pauseFor(ctx, *hold, wait.For(ReasonLoadBalancer, "load balancers to stop sending to %s", words.Some(w.Nodes)))
 	}
-
-	noExecuteSet := false
-	if w.Action.Effect == corev1.TaintEffectNoExecute {
-		// Every attempt to write it, however late, first lists the node's pods afresh.
-		requireEmpty := func(ctx context.Context, node *corev1.Node) error {
-			return drain.RequireEmpty(ctx, p.writer.patcher.API, p.cluster, p.plan, w.Action, node.Name)
-		}
-		if noExecuteSet, err = p.writer.apply(ctx, w.Nodes, p.edits.Taint(w.Action.Effect), taintState(p.plan), requireEmpty); err != nil {
-			return false, err
-		}
-	}
-	for _, name := range names.Without(w.Nodes, p.record.Gone) {
-		p.emit(NodeChanged{Node: name, State: NodeDrained})
-	}
-	return softTainted || closed || noExecuteSet || pods.Any() || w.Action.OutOfService, nil
+	return steered || closed, err
 }
 
 // movePods runs the drain. The time that the operator keeps it paused does not count against its timeout.
-func movePods(ctx context.Context, p *parts, w plan.Wave, pods *drain.Pods) error {
+func (s drainStep) movePods(ctx context.Context, w plan.Wave, pods *drain.Pods) error {
+	patcher := s.writer.patcher
 	drainer := &drain.Drainer{
-		Pods: pods, Cluster: p.cluster, Monitor: p.monitor, Waiter: p.waiter, Journal: p.journal, Paused: p.pauser.request.on,
-		Loans:   p.loans,
-		Turns:   state.NewTurns(p.journal, wallclock.Now),
-		Evictor: &drain.Evictor{API: p.writer.patcher.API, Retry: p.writer.patcher.Retry, Lock: p.journal.Lock},
-		Check: func() error {
-			// What is left out here is what the drain can wait for, and the window, which lets a wave finish.
-			report := p.checker.Predict(p.record, precheck.Input{Waves: []plan.Wave{w}, Evicting: true})
-			return failure.Blocked(report.Findings, checks.BudgetBlocks, checks.BudgetOverlap, checks.LastReplica, checks.RevisionChange, checks.OutsideWindow)
-		},
+		Pods: pods, Cluster: s.waiter.Cluster, Monitor: s.monitor, Waiter: s.waiter, Journal: s.journal, Owned: s.owned,
+		Turns:  state.NewTurns(s.journal, wallclock.Now),
+		Sender: &drain.Sender{API: patcher.API, Retry: patcher.Retry, Lock: s.journal.Lock},
+		Check:  func() error { return s.checker.CheckDrain(s.journal.Record, w) },
+		Paused: s.pauser.request.on,
 	}
 	defer drainer.Close()
 	if w.Action.OutOfService {
-		if err := declareOutOfService(ctx, p, w, drainer); err != nil {
+		if err := s.declareOutOfService(ctx, w, drainer); err != nil {
 			return err
 		}
 	}
-	for deadline := wallclock.Now().Add(w.Action.Timeout); ; {
+
+	deadline := wallclock.Now().Add(w.Action.Timeout)
+	for {
 		if err := drainer.Run(ctx, deadline); !errors.Is(err, drain.ErrPaused) {
 			return err
 		}
 		pausedAt := wallclock.Now()
-		if err := p.pauser.awaitOperator(ctx, pauseTimeout, func() error { return drainer.WhilePaused(ctx) }); err != nil {
+		if err := s.pauser.awaitOperator(ctx, pauseTimeout, func() error { return drainer.WhilePaused(ctx) }); err != nil {
 			return err
 		}
 		deadline = deadline.Add(wallclock.Now().Sub(pausedAt).Round(time.Second))
@@ -90,14 +112,38 @@ func movePods(ctx context.Context, p *parts, w plan.Wave, pods *drain.Pods) erro
 }
 
 // declareOutOfService writes the taint that has Kubernetes delete the pods. Every attempt first makes sure that the node is still off.
-func declareOutOfService(ctx context.Context, p *parts, w plan.Wave, drainer *drain.Drainer) error {
+func (s drainStep) declareOutOfService(ctx context.Context, w plan.Wave, drainer *drain.Drainer) error {
 	if err := drainer.List(ctx); err != nil {
 		return err
 	}
+	stillOff := func(ctx context.Context, node *corev1.Node) error {
+		findings, err := nodes.CheckOff(ctx, s.writer.patcher.API, node, s.journal.Clock.Now())
+		if err != nil {
+			return err
+		}
+		return failure.Blocked(findings)
+	}
 	// A node that has had its hook was emptied before, and its machine may be on again.
-	_, err := p.writer.apply(ctx, names.Without(w.Nodes, p.record.HookedNodes()), nodeedit.OutOfService, taintState(p.plan), func(ctx context.Context, node *corev1.Node) error {
-		findings, err := nodes.CheckOff(ctx, p.writer.patcher.API, node, p.clock.Now())
-		return cmp.Or(err, failure.Blocked(findings))
+	_, err := s.writer.taint(ctx, names.Without(w.Nodes, s.journal.Record.HookedNodes()), nodeedit.OutOfService, stillOff)
+	return err
+}
+
+// writeNoExecute does so if the drain has that effect. Every attempt, however late, first lists the node's pods afresh.
+func (s drainStep) writeNoExecute(ctx context.Context, w plan.Wave) (bool, error) {
+	if w.Action.Effect != corev1.TaintEffectNoExecute {
+		return false, nil
+	}
+	return s.writer.taint(ctx, w.Nodes, s.writer.edits.Taint(w.Action.Effect), func(ctx context.Context, node *corev1.Node) error {
+		return requireEmpty(ctx, s.waiter.Cluster, s.plan, w.Action, node.Name)
 	})
+}
+
+// requireEmpty lists the nodes' pods, and is a blocker if the step would take one of them down.
+func requireEmpty(ctx context.Context, watcher *live.Watcher, p *plan.Plan, action plan.Step, nodes ...string) error {
+	err := watcher.Sync(ctx, live.Scope{PodsOn: nodes})
+	if err != nil {
+		return err
+	}
+	watcher.View(func(snapshot *cluster.Snapshot) { err = drain.RequireEmpty(snapshot, p, action, nodes...) })
 	return err
 }

@@ -18,20 +18,26 @@ import (
 const pauseTimeout = time.Hour
 
 // pauseStep waits for a time or for the operator. The gates must be clean before the run goes on.
-func pauseStep(ctx context.Context, p *parts, w plan.Wave, _ bool) (worked bool, err error) {
+type pauseStep struct {
+	// idle says that all of the run's work is there already, so that there is nothing to pause for.
+	idle   bool
+	pauser pauser
+}
+
+func (s pauseStep) run(ctx context.Context, w plan.Wave, _ bool) (worked bool, err error) {
 	switch {
-	case p.idle:
+	case s.idle:
 		return false, nil
 	case w.Action.For > 0:
-		err = p.pauser.pauseFor(ctx, w.Action.For, wait.For(ReasonPause, "the pause of %s to end", words.Duration(w.Action.For)))
+		err = s.pauser.pauseFor(ctx, w.Action.For, wait.For(ReasonPause, "the pause of %s to end", words.Duration(w.Action.For)))
 	default:
-		p.pauser.request.set()
-		err = p.pauser.awaitOperator(ctx, w.Action.Timeout, nil)
+		s.pauser.request.set()
+		err = s.pauser.awaitOperator(ctx, w.Action.Timeout, nil)
 	}
 	if err != nil {
 		return true, err
 	}
-	return true, p.monitor.Soak(ctx, 0)
+	return true, s.pauser.monitor.Soak(ctx, 0)
 }
 
 // pauseRequest is whether the run should hold. Any goroutine may steer it.

@@ -3,20 +3,26 @@ package executor
 import (
 	"context"
 
-	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/checks/precheck"
-	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/executor/internal/preflight"
+	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/plan"
 )
 
-// precheckStep checks the rest of the plan. The plan's first step needs no repeating: the preview was it.
-func precheckStep(ctx context.Context, p *parts, w plan.Wave, _ bool) (bool, error) {
+// precheckStep checks the rest of the plan.
+type precheckStep struct {
+	record  *state.Record
+	checker *preflight.Checker
+	skipper *skipper
+}
+
+func (s precheckStep) run(ctx context.Context, w plan.Wave, _ bool) (bool, error) {
+	// The plan's first step needs no repeating: the preview was it.
 	if w.Index == 0 {
 		return true, nil
 	}
-	report := p.checker.PredictRest(p.record, precheck.Input{})
-	if err := failure.Blocked(report.Findings, checks.OutsideWindow); err != nil {
+	stuck, err := s.checker.CheckRest(s.record)
+	if err != nil {
 		return true, err
 	}
-	return true, setAside(ctx, p, report.Skipped)
+	return true, s.skipper.setAside(ctx, stuck)
 }

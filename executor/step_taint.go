@@ -3,16 +3,12 @@ package executor
 import (
 	"context"
 
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/taintctl/taintctl/executor/internal/status"
 	"github.com/taintctl/taintctl/plan"
 )
 
-func taintStep(ctx context.Context, p *parts, w plan.Wave, _ bool) (bool, error) {
-	return p.writer.apply(ctx, w.Nodes, p.edits.Taint(w.Action.Effect), taintState(p.plan))
-}
+// taintStep writes the plan's taints.
+type taintStep struct{ writer *nodeWriter }
 
-func taintState(p *plan.Plan) func(*corev1.Node) NodeState {
-	return func(node *corev1.Node) NodeState { return status.TaintState(p, node) }
+func (s taintStep) run(ctx context.Context, w plan.Wave, _ bool) (bool, error) {
+	return s.writer.taint(ctx, w.Nodes, s.writer.edits.Taint(w.Action.Effect))
 }

@@ -4,146 +4,115 @@ import (
 	"context"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/hook"
+	"github.com/taintctl/taintctl/executor/internal/monitor"
 	"github.com/taintctl/taintctl/executor/internal/names"
+	"github.com/taintctl/taintctl/executor/internal/nodes"
+	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/live"
-	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
-// untaintStep gives the nodes back. One that was drained or had a hook must be well first, and is shut again if the rest of its pods do not return.
-func untaintStep(ctx context.Context, p *parts, w plan.Wave, resumed bool) (bool, error) {
-	maintained := nodesOf(p.wavesBefore(w), w.Nodes, plan.StepDrain, plan.StepRun)
-	held := slices.DeleteFunc(slices.Clone(maintained), func(name string) bool {
-		node := p.nodes.Get(name)
-		return node == nil || len(mark.Standing(node, p.plan.Name, p.record.Run)) == 0
-	})
-	if err := awaitWell(ctx, p, held); err != nil {
+// untaintStep gives the nodes back. One that was drained or had a hook must be well first, and is closed again if the rest of its pods do not return.
+type untaintStep struct {
+	plan    *plan.Plan
+	journal *state.Journal
+	nodes   *nodes.Cache
+	waiter  *wait.Waiter
+	monitor *monitor.Monitor
+	writer  *nodeWriter
+}
+
+func (s untaintStep) run(ctx context.Context, w plan.Wave, resumed bool) (bool, error) {
+	due := proofsFor(s.plan, s.journal.Record, w, s.nodes.List(w.Nodes))
+	if err := s.awaitWell(ctx, due.beforeOpening); err != nil {
 		return false, err
 	}
-	restored, err := proveRestored(ctx, p, w)
-	if maintained = append(maintained, restored...); err != nil {
+	if err := s.proveRestored(ctx, due); err != nil {
 		return false, err
 	}
-	worked, err := thenSoak(func(ctx context.Context, p *parts, w plan.Wave, _ bool) (bool, error) {
-		p.record.BeginUntaint(w.Nodes)
-		p.monitor.Opened()
-		return p.writer.apply(ctx, w.Nodes, p.edits.Untaint(w), done)
-	})(ctx, p, w, resumed)
-	if err == nil || !slices.Contains([]Reason{ReasonGate, ReasonInterrupted, ReasonAborted}, failure.CauseOf(ctx, err).Reason) {
-		return worked, err
-	}
-	var unwell []string
-	for _, h := range p.monitor.Report().Holds {
-		if h.Unwell && slices.Contains(maintained, h.About.Name) {
-			unwell = append(unwell, h.About.Name)
-			p.record.NoteUnwell(h.About.Name, h.Problem)
-		}
-	}
-	if shutErr := shutAgain(context.WithoutCancel(ctx), p, w, unwell); shutErr != nil {
-		p.emit(Notice{Reason: ReasonAPI, Message: "could not shut " + words.Some(unwell) + " again: " + shutErr.Error()})
+
+	worked, err := thenSoak(s.monitor, s.open)(ctx, w, resumed)
+	if err != nil && slices.Contains([]Reason{ReasonGate, ReasonInterrupted, ReasonAborted}, failure.CauseOf(ctx, err).Reason) {
+		s.closeUnwell(context.WithoutCancel(ctx), w, due.afterOpening)
 	}
 	return worked, err
 }
 
-func done(*corev1.Node) NodeState { return NodeDone }
+func (s untaintStep) open(ctx context.Context, w plan.Wave, _ bool) (bool, error) {
+	s.journal.Record.BeginUntaint(w.Nodes)
+	s.monitor.Opened()
+	return s.writer.apply(ctx, w.Nodes, s.writer.edits.Untaint(w), always(NodeDone))
+}
 
-// proveRestored returns, once they are well, the wave's nodes that the plans in its step hold shut.
-// Anything may have been done to them since, so each must show what a node must after a hook.
-func proveRestored(ctx context.Context, p *parts, w plan.Wave) (shut []string, _ error) {
-	for _, name := range w.Action.Plans {
-		var theirs []string
-		for _, node := range p.nodes.List(w.Nodes) {
-			m, _ := mark.Read(node, name)
-			if slices.ContainsFunc(m.Net(), func(c mark.Change) bool {
-				return (c.Field == mark.Cordon || cluster.Hard(c.Effect)) && c.After != nil && c.Stands(node)
-			}) {
-				theirs = append(theirs, node.Name)
-			}
+// closeUnwell closes again those of the nodes whose own pods hold a gate.
+func (s untaintStep) closeUnwell(ctx context.Context, w plan.Wave, nodes []string) {
+	var unwell []string
+	for _, h := range s.monitor.Report().Holds {
+		if h.Unwell && slices.Contains(nodes, h.About.Name) {
+			unwell = append(unwell, h.About.Name)
+			s.journal.Record.NoteUnwell(h.About.Name, h.Problem)
 		}
-		// Without its record, a node owes only the pods that are Ready now.
-		found, err := p.journal.Store.Get(ctx, name)
+	}
+	if err := s.writer.closeAgain(ctx, w, unwell); err != nil {
+		s.journal.Emit(Notice{Reason: ReasonAPI, Message: "could not close " + words.Some(unwell) + " again: " + err.Error()})
+	}
+}
+
+// proveRestored returns once the nodes that other plans keep closed are well.
+// Anything may have been done to them since, so each must show what a node must after a hook.
+func (s untaintStep) proveRestored(ctx context.Context, due proofs) error {
+	for _, other := range due.restored {
+		// Without its record, a node must show only the pods that are Ready now.
+		found, err := s.journal.Store.Get(ctx, other.plan)
 		if err != nil && !apierrors.IsForbidden(err) {
-			return nil, err
+			return err
 		}
 		if found.Record != nil {
-			p.record.Baseline.Inherit(found.Record.Baseline, theirs)
+			s.journal.Record.Baseline.Inherit(found.Record.Baseline, other.nodes)
 		}
-		shut = append(shut, names.Without(theirs, shut)...)
 	}
-	if err := awaitWell(ctx, p, shut); err != nil {
-		return nil, err
+	closed := due.restoredNodes()
+	if err := s.awaitWell(ctx, closed); err != nil {
+		return err
 	}
-	if err := hook.AwaitKubelets(ctx, p.writer.patcher.API, p.waiter, shut, p.plan.Gates.Timeout); err != nil {
-		return nil, err
+	if err := hook.AwaitKubelets(ctx, s.writer.patcher.API, s.waiter, closed, s.plan.Gates.Timeout); err != nil {
+		return err
 	}
-	return shut, awaitWell(ctx, p, shut)
+	return s.awaitWell(ctx, closed)
 }
 
 // awaitWell returns once each node is Ready, with the static and DaemonSet pods that it had.
-func awaitWell(ctx context.Context, p *parts, nodes []string) error {
+func (s untaintStep) awaitWell(ctx context.Context, nodes []string) error {
 	if len(nodes) == 0 {
 		return nil
 	}
-	if err := p.waiter.Sync(ctx, live.Scope{Nodes: true, NodeSelector: p.plan.Nodes.Selector, PodsOn: nodes}); err != nil {
+	if err := s.waiter.Sync(ctx, live.Scope{Nodes: true, NodeSelector: s.plan.Nodes.Selector, PodsOn: nodes}); err != nil {
 		return err
 	}
-	problems, timeout := map[string]string{}, p.plan.Gates.Timeout
-	err := p.waiter.Until(ctx, wallclock.Now().Add(timeout), func(round *wait.Round) (waits []Wait, _ error) {
-		if verdict, err := p.monitor.Judge(round); err != nil || verdict.Unknown {
+	record, timeout := s.journal.Record, s.plan.Gates.Timeout
+	var unwell []ailment
+	err := s.waiter.Until(ctx, wallclock.Now().Add(timeout), func(round *wait.Round) ([]Wait, error) {
+		if verdict, err := s.monitor.Judge(round); err != nil || verdict.Unknown {
 			return verdict.Waits(), err
 		}
-		clear(problems)
-		for _, node := range p.nodes.List(names.Without(nodes, p.record.Gone)) {
-			missing := []string{"node " + node.Name + " to be Ready"}
-			if cluster.Ready(node) {
-				p.cluster.View(func(snapshot *cluster.Snapshot) {
-					missing = p.record.Baseline.AgentsOn(node.Name).Missing(snapshot, node, false)
-				})
-			}
-			if len(missing) > 0 {
-				problems[node.Name], waits = "it was waiting for "+missing[0], append(waits, wait.For(ReasonReboot, "%s", missing[0]))
-			}
+		current := s.nodes.List(names.Without(nodes, record.Gone))
+		s.waiter.Cluster.View(func(snapshot *cluster.Snapshot) { unwell = ailments(record.Baseline, snapshot, current) })
+		var waits []Wait
+		for _, a := range unwell {
+			waits = append(waits, wait.For(ReasonReboot, "%s", a.awaited))
 		}
 		return waits, nil
 	})
-	for name, problem := range problems {
-		p.record.NoteUnwell(name, problem)
+	for _, a := range unwell {
+		record.NoteUnwell(a.node, "it was waiting for "+a.awaited)
 	}
 	return wait.Explain(err, ReasonGate, "a node was not well enough to be given back within "+words.Duration(timeout))
-}
-
-// shutAgain makes once more the edits by which the waves before this one closed the nodes. It leaves out NoExecute, which would delete the pods that have arrived.
-func shutAgain(ctx context.Context, p *parts, w plan.Wave, nodes []string) error {
-	if len(w.Action.Plans) > 0 {
-		_, err := p.writer.apply(ctx, nodes, p.edits.CordonAndTaint(plan.Wave{Step: w.Step, Action: plan.Step{Cordon: true}}), taintState(p.plan))
-		return err
-	}
-	for _, earlier := range slices.Backward(p.wavesBefore(w)) {
-		if edits := p.edits.Of(earlier); earlier.Action.Kind != plan.StepUntaint && len(edits) > 0 {
-			if _, err := p.writer.apply(ctx, names.Only(nodes, earlier.Nodes), edits[0], taintState(p.plan)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// nodesOf returns those of the nodes that any of the waves of these kinds was for.
-func nodesOf(waves []plan.Wave, nodes []string, kinds ...plan.StepKind) []string {
-	var covered []string
-	for _, w := range waves {
-		if slices.Contains(kinds, w.Action.Kind) {
-			covered = append(covered, w.Nodes...)
-		}
-	}
-	return names.Only(nodes, covered)
 }

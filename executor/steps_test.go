@@ -8,9 +8,10 @@ import (
 )
 
 func TestEveryKindOfStepCanBeRun(t *testing.T) {
+	byKind := steps{}.byKind(nil)
 	for _, kind := range plantest.StepKinds(t) {
 		// An each is never a wave: its steps are.
-		if steps()[kind] == nil && kind != plan.StepEach {
+		if byKind[kind] == nil && kind != plan.StepEach {
 			t.Errorf("%s has no step", kind)
 		}
 	}

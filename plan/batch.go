@@ -47,7 +47,8 @@ func (b batching) fields() []field[Step] {
 		batch = sized
 		batch.schema.Pattern = strings.Replace(sized.schema.Pattern, "|all", "|all|"+auto, 1)
 		batch.read = func(in input, s *Step) {
-			if s.AutoBatch = strings.EqualFold(strings.TrimSpace(in.text), auto); !s.AutoBatch {
+			s.AutoBatch = strings.EqualFold(strings.TrimSpace(in.text), auto)
+			if !s.AutoBatch {
 				sized.read(in, s)
 			}
 		}

@@ -40,7 +40,8 @@ func anyPlan(t *rapid.T) *Plan {
 		OnFailure:   OnFailure(text("rollback|halt")),
 		Steps:       anySteps(t, false),
 	}
-	if slices.Sort(p.Nodes.Names); len(p.Nodes.Names) > 0 {
+	slices.Sort(p.Nodes.Names)
+	if len(p.Nodes.Names) > 0 {
 		p.Nodes.Canary = p.Nodes.Names[0]
 	}
 	for _, key := range texts(`[a-z]{1,4}`) {
@@ -76,15 +77,18 @@ func anySteps(t *rapid.T, inEach bool) []Step {
 		case StepDrain:
 			s.Effect = rapid.SampledFrom([]corev1.TaintEffect{"NoSchedule", "NoExecute"}).Draw(t, "effect")
 			s.Timeout, s.WaitForJobs, s.EvictAll, s.Cordon, s.Surge = anyDuration(t, 1), anyDuration(t, 0), anyBool(), anyBool(), anyBool()
-			if s.ScaleUp = anyBool(); s.ScaleUp && anyBool() {
+			s.ScaleUp = anyBool()
+			if s.ScaleUp && anyBool() {
 				s.PlaceholderImage, s.PlaceholderNamespace = "pause:3.10", "spare"
 			}
 			s.Steer, s.To = anyBool(), rapid.SampledFrom([]string{"", "pool=new"}).Draw(t, "to")
-			if s.OutOfService = anyBool(); anyBool() {
+			s.OutOfService = anyBool()
+			if anyBool() {
 				s.GracePeriod, s.ExcludeFromLoadBalancers = new(anyDuration(t, 0).Truncate(time.Second)), new(anyDuration(t, 0))
 			}
 		case StepPause:
-			if s.For = anyDuration(t, 0); s.For == 0 {
+			s.For = anyDuration(t, 0)
+			if s.For == 0 {
 				s.Timeout = anyDuration(t, 1)
 			}
 		case StepRun:

@@ -38,7 +38,8 @@ func parseIn(dir, name string, data []byte) (*Plan, error) {
 		return nil, found.sorted()
 	}
 	var err error
-	if p.Dir, err = filepath.Abs(dir); err != nil {
+	p.Dir, err = filepath.Abs(dir)
+	if err != nil {
 		return nil, fmt.Errorf("finding the plan's folder: %w", err)
 	}
 	return &p, nil

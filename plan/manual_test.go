@@ -51,7 +51,10 @@ func TestPlansInTheManualAreValid(t *testing.T) {
 			source := page[at[2]:at[3]]
 			if strings.Contains(source, "apiVersion: taintctl/") {
 				whole++
-			} else if source = completeExcerpt(source); source == "" {
+			} else {
+				source = completeExcerpt(source)
+			}
+			if source == "" {
 				continue
 			}
 			// The blank lines make a problem's line number match the page's.

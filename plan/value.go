@@ -151,7 +151,8 @@ func (r *resolver) addSize(v, child *value) {
 	if r.stopped {
 		return
 	}
-	if v.size += child.size; v.size > maxBytes {
+	v.size += child.size
+	if v.size > maxBytes {
 		r.stopped = true
 		r.addf(v.at, "aliases expand the plan to over 1 MiB, the limit: use fewer")
 	}

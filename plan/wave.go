@@ -78,7 +78,8 @@ func (p *Plan) WavesIn(targets []string, chosen Batches) []Wave {
 		}
 		for i, batch := range batches {
 			wave, actions := Wave{Step: place, Nodes: slices.Clip(rest[:len(batch)])}, []Step{step}
-			if rest = rest[len(batch):]; step.Kind == StepEach {
+			rest = rest[len(batch):]
+			if step.Kind == StepEach {
 				actions, wave.Batch = step.Steps, i+1
 			}
 			for inner, action := range actions {

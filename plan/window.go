@@ -140,7 +140,8 @@ func windowCodec() codec[Window] {
 			w.to = day
 		}
 		slices.SortFunc(w.days, func(a, b time.Weekday) int { return int((a+6)%7 - (b+6)%7) })
-		if w.days = slices.Compact(w.days); len(w.days) == 7 {
+		w.days = slices.Compact(w.days)
+		if len(w.days) == 7 {
 			w.days = nil
 		}
 	})

@@ -92,7 +92,8 @@ func TestTheResultOfABlockedRunLeavesTheOperatorWhereTheyAre(t *testing.T) {
 func TestAFollowerNeverConfirms(t *testing.T) {
 	s := newScene(80, 24)
 	s.following = true
-	if s.emit(standardPreview()).keys("y", "n", "q"); len(*s.orders) > 0 || !s.quit {
+	s.emit(standardPreview()).keys("y", "n", "q")
+	if len(*s.orders) > 0 || !s.quit {
 		t.Errorf("orders %v, quit %t; want none, and to quit", *s.orders, s.quit)
 	}
 }
@@ -113,7 +114,8 @@ func TestWhenTheScreenClosesByItself(t *testing.T) {
 		"the end, then a signal":      {func(s *scene) { s.start(standardPreview()).emit(end(event.Succeeded)).send(signalMsg{}) }, true},
 	} {
 		s := newScene(80, 24)
-		if c.play(s); s.quit != c.quits {
+		c.play(s)
+		if s.quit != c.quits {
 			t.Errorf("%s: quit %t, want %t", name, s.quit, c.quits)
 		}
 	}
@@ -125,7 +127,8 @@ func TestARollbackIsSeenFromAnyPage(t *testing.T) {
 		if text := s.text(); !strings.Contains(text, "gate pending pods failed") {
 			t.Errorf("after %s, the cause is not shown:\n%s", k, text)
 		}
-		if s.keys("y"); s.quit || slices.Contains(*s.orders, "abort") {
+		s.keys("y")
+		if s.quit || slices.Contains(*s.orders, "abort") {
 			t.Errorf("after %s, y answered a question that had gone", k)
 		}
 	}
@@ -133,10 +136,12 @@ func TestARollbackIsSeenFromAnyPage(t *testing.T) {
 
 func TestTheLogFollowsUnlessScrolledBack(t *testing.T) {
 	s := newScene(80, 24).start(standardPreview()).through(10).keys("l")
-	if s.emit(event.Notice{Message: "first notice"}); !strings.Contains(s.text(), "first notice") {
+	s.emit(event.Notice{Message: "first notice"})
+	if !strings.Contains(s.text(), "first notice") {
 		t.Errorf("the log did not follow:\n%s", s.text())
 	}
-	if s.keys("home").emit(event.Notice{Message: "second notice"}); !strings.Contains(s.text(), "run k7x2m") {
+	s.keys("home").emit(event.Notice{Message: "second notice"})
+	if !strings.Contains(s.text(), "run k7x2m") {
 		t.Errorf("the log jumped:\n%s", s.text())
 	}
 }

@@ -78,7 +78,8 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.width, m.height = msg.Width, msg.Height
 		m.fillPager()
 	case tea.BackgroundColorMsg:
-		if m.theme = lightTheme(); msg.IsDark() {
+		m.theme = lightTheme()
+		if msg.IsDark() {
 			m.theme = darkTheme()
 		}
 		m.fillPager()
@@ -92,7 +93,8 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 func (m *model) take(events []event.Event) {
 	before := m.phase
 	for _, e := range events {
-		if m.apply(e); e.Time.After(m.now) {
+		m.apply(e)
+		if e.Time.After(m.now) {
 			m.now = e.Time
 		}
 	}

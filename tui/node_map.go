@@ -3,7 +3,7 @@ package tui
 import (
 	"slices"
 
-	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/report"
 )
 
 // nodeMap is how the targets are laid out: as tiles with their names while those fit, and otherwise a glyph each.

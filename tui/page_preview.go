@@ -7,8 +7,8 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor/event"
-	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/internal/words"
+	"github.com/taintctl/taintctl/report"
 )
 
 // loadingPage fills the time before the preview.

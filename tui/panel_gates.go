@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/report"
 )
 
 func (c canvas) gatesPanel(width int) box {

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/taintctl/taintctl/executor/event"
-	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/internal/words"
+	"github.com/taintctl/taintctl/report"
 )
 
 // nodeLook is how one state of a node is drawn.
@@ -78,7 +78,8 @@ func (c canvas) nodesPanel() box {
 			if m.labels > 0 && (i == 0 || row.opensGroup) {
 				label = c.dim.of(shorten(cmp.Or(c.nodes.list[row.first].group, "none"), m.labels-1))
 			}
-			if label = fit(label, m.labels); m.names > 0 {
+			label = fit(label, m.labels)
+			if m.names > 0 {
 				lines = append(lines, label+c.tiles(m, row.first, row.end))
 			} else {
 				lines = append(lines, label+c.glyphs(m, row.first, row.end))

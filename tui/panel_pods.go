@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/taintctl/taintctl/executor/event"
-	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/report"
 )
 
 // nodePanel keeps the selected node's pods in sight where there is room.

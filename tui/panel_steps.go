@@ -4,9 +4,9 @@ import (
 	"fmt"
 
 	"github.com/taintctl/taintctl/executor/event"
-	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
+	"github.com/taintctl/taintctl/report"
 )
 
 // stepsPanel lists the plan's steps, and scrolls to keep the current one in sight.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor/event"
-	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/plan"
+	"github.com/taintctl/taintctl/report"
 )
 
 // phase is how far a run has come.

@@ -59,7 +59,8 @@ func (s *steps) start(w plan.Wave, at time.Time) {
 	if s.wave == nil || s.wave.Step != w.Step {
 		s.pace = pace{}
 	}
-	if s.wave, s.done = &w, w.Index; w.Inner == 0 {
+	s.wave, s.done = &w, w.Index
+	if w.Inner == 0 {
 		s.pace.began, s.pace.worked = at, false
 	}
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor/event"
-	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/internal/words"
+	"github.com/taintctl/taintctl/report"
 )
 
 // labelWidth lines the status up with the preview and the summary.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/report"
 )
 
 const ellipsis = "…"
@@ -89,7 +89,8 @@ func hangAt(indent int, head, text string, in ink, width int) []string {
 	for room := width - cells(head); ; room = width - indent {
 		line, rest := breakLine(text, max(2, room))
 		lines = append(lines, clip(head+in.of(line), width))
-		if text, head = rest, spaces(indent); text == "" {
+		text, head = rest, spaces(indent)
+		if text == "" {
 			return lines
 		}
 	}
@@ -99,7 +100,8 @@ func breakLine(text string, width int) (line, rest string) {
 	// Measuring all of a huge line for each of its rows would take the square of its length.
 	const bytesPerCell = 16
 	start := strings.ToValidUTF8(text[:min(len(text), bytesPerCell*width)], "")
-	if line = ansi.TruncateWc(ansi.Truncate(start, width, ""), width, ""); line == text {
+	line = ansi.TruncateWc(ansi.Truncate(start, width, ""), width, "")
+	if line == text {
 		return text, ""
 	}
 	if line == "" || !strings.HasPrefix(text, line) {

@@ -5,14 +5,15 @@ import (
 
 	"charm.land/lipgloss/v2"
 
-	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/report"
 )
 
 // ink is a way to draw text. All text reaches the screen through one, which is what makes it safe.
 type ink struct{ style lipgloss.Style }
 
 func (i ink) of(text string) string {
-	if text = report.Clean(text); text == "" {
+	text = report.Clean(text)
+	if text == "" {
 		return ""
 	}
 	return i.style.Render(text)

@@ -139,7 +139,8 @@ func gather(events <-chan event.Event, o Options, batches chan<- eventsMsg, stop
 			if o.Rewrite != nil {
 				e = o.Rewrite(e)
 			}
-			if batch = append(batch, e); o.Observe != nil {
+			batch = append(batch, e)
+			if o.Observe != nil {
 				o.Observe(e)
 			}
 		case <-due:

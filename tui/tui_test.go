@@ -147,7 +147,8 @@ func TestNoColor(t *testing.T) {
 		s := newSession(t, terminal.Dark())
 		t.Setenv("NO_COLOR", value)
 		s.running().sees("✓ all gates clean", "· 4 untouched")
-		if s.killed(); colour.MatchString(s.Output()) != wantColour {
+		s.killed()
+		if colour.MatchString(s.Output()) != wantColour {
 			t.Errorf("NO_COLOR=%q: colours are %q", value, colour.FindAllString(s.Output(), 3))
 		}
 	}

@@ -41,7 +41,8 @@ func (m *model) goHome() { m.open(m.home()) }
 func (m *model) open(p page) {
 	m.page = p
 	m.fillPager()
-	if m.pager.GotoTop(); p == logPage {
+	m.pager.GotoTop()
+	if p == logPage {
 		m.pager.GotoBottom()
 	}
 }

@@ -97,7 +97,8 @@ func (*fixture) meta(id string) metav1.ObjectMeta {
 // pod adds a bare pod, with the tolerations that admission gives. With no node it is Pending.
 func (s *fixture) pod(id, spec, node string) *corev1.Pod {
 	pod := &corev1.Pod{ObjectMeta: s.meta(id), Spec: s.template("", spec).Spec, Status: corev1.PodStatus{Phase: corev1.PodRunning}}
-	if pod.Spec.NodeName = node; node == "" {
+	pod.Spec.NodeName = node
+	if node == "" {
 		pod.Status.Phase = corev1.PodPending
 	}
 	for _, key := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {

@@ -39,7 +39,8 @@ func notIntended(w *auditedWorkload, uses []*poolUse) checks.Finding {
 			}
 			taints = append(taints, record.Taint)
 		}
-		if nodes = append(nodes, use.view.Nodes...); len(use.pods) > 0 {
+		nodes = append(nodes, use.view.Nodes...)
+		if len(use.pods) > 0 {
 			details = append(details, use.holding())
 		}
 	}
@@ -57,7 +58,7 @@ type excuse struct{ reason, expires string }
 
 // excuseOf looks at the workload's own annotations, and then at those of its pods.
 func excuseOf(w *auditedWorkload) excuse {
-	read := func(key string) string { return strings.TrimSpace(cmp.Or(w.Marks[key], w.next.Marks[key])) }
+	read := func(key string) string { return strings.TrimSpace(cmp.Or(w.Annotations[key], w.next.Annotations[key])) }
 	return excuse{read(cluster.TolerationReason), read(cluster.TolerationExpires)}
 }
 

@@ -258,7 +258,7 @@ func (f *poolIndex) pinning(pod *cluster.Pod, p *nodePool) Pinning {
 	if selection.limitedTo(p) {
 		return PinnedYes
 	}
-	for _, name := range pod.Claims {
+	for _, name := range pod.PVCs {
 		if required := f.volumeAffinity(pod.Namespace, name); required != nil && f.selectedByTerms(required.NodeSelectorTerms...).limitedTo(p) {
 			return PinnedYes
 		}

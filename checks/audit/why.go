@@ -59,7 +59,7 @@ type explainer struct {
 }
 
 func (e *explainer) volumeResources(pods []*cluster.Pod) []cluster.Resource {
-	if !slices.ContainsFunc(pods, func(pod *cluster.Pod) bool { return pod.Node == "" && len(pod.Claims) > 0 }) {
+	if !slices.ContainsFunc(pods, func(pod *cluster.Pod) bool { return pod.Node == "" && len(pod.PVCs) > 0 }) {
 		return nil
 	}
 	return []cluster.Resource{cluster.Claims, cluster.Volumes, cluster.StorageClasses}
@@ -79,7 +79,7 @@ func (e *explainer) explainAll(pods []*cluster.Pod, whole bool) []Explanation {
 	}
 	explanations, index := []Explanation{}, map[situation]int{}
 	for _, pod := range pods {
-		key := situation{spec: pod.Spec, state: stateOf(pod), place: strings.Join(pod.Claims, " "), waiting: pod.Waiting, gated: pod.Gated}
+		key := situation{spec: pod.Spec, state: stateOf(pod), place: strings.Join(pod.PVCs, " "), waiting: pod.Waiting, gated: pod.Gated}
 		if node := e.snapshot.Node(pod.Node); node != nil {
 			key.place = taintNames(node.Spec.Taints)
 			if pod.Daemon() {

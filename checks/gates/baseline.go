@@ -65,7 +65,8 @@ func TakeBaseline(s *cluster.Snapshot, targets []string, now time.Time) *Baselin
 	}
 	for _, name := range targets {
 		if node := s.Node(name); node != nil {
-			if b.Identify(node); !cluster.Ready(node) {
+			b.Identify(node)
+			if !cluster.Ready(node) {
 				b.NotReady[name] = true
 			}
 		}
@@ -133,7 +134,8 @@ func (b *Baseline) Cover(s *cluster.Snapshot, w *cluster.Workload) {
 		if !k.ended && !k.asked {
 			live++
 			// A resumed run takes a pod that has ceased to be Ready since the baseline as one that was counted.
-			if k.ready = k.ready || pod.Ready || before == nil && k.original && b.resumes(w) && pod.ReadyChanged.Add(time.Second).After(b.Taken); k.ready {
+			k.ready = k.ready || pod.Ready || before == nil && k.original && b.resumes(w) && pod.ReadyChanged.Add(time.Second).After(b.Taken)
+			if k.ready {
 				ready++
 			}
 			if _, target := b.UIDs[pod.Node]; target {
@@ -151,7 +153,8 @@ func (b *Baseline) Cover(s *cluster.Snapshot, w *cluster.Workload) {
 		b.Ready[key] = max(b.Ready[key], min(ready, w.DesiredReplicas))
 		return
 	}
-	switch custom.Pods = owed.Live; {
+	custom.Pods = owed.Live
+	switch {
 	// A few more pods than it had may be replacements that it started early, on seeing its nodes tainted.
 	case !covered, owed.Live == 0, live > owed.Live+onTargets:
 		custom.Pods = max(owed.Live, live)

@@ -38,7 +38,8 @@ func TestWhatAWorkloadIsOwedWhenItIsCoveredAgain(t *testing.T) {
 		}
 		if c.resumed {
 			stored, err := json.Marshal(b)
-			if b = (&Baseline{}); err != nil || json.Unmarshal(stored, b) != nil {
+			b = (&Baseline{})
+			if err != nil || json.Unmarshal(stored, b) != nil {
 				t.Fatalf("%s: the baseline does not read back: %v", name, err)
 			}
 		}

@@ -36,7 +36,8 @@ func (b *Baseline) Owed(s *cluster.Snapshot, w *cluster.Workload) (o Owed) {
 		if pod.Finished() {
 			continue
 		}
-		if o.Replicas = append(o.Replicas, pod); pod.Terminating {
+		o.Replicas = append(o.Replicas, pod)
+		if pod.Terminating {
 			continue
 		}
 		live++
@@ -44,7 +45,8 @@ func (b *Baseline) Owed(s *cluster.Snapshot, w *cluster.Workload) (o Owed) {
 			o.Bystanders = append(o.Bystanders, pod)
 		}
 	}
-	if o.Ready = b.Ready[w.String()]; w.DesiredReplicas >= 0 {
+	o.Ready = b.Ready[w.String()]
+	if w.DesiredReplicas >= 0 {
 		o.Wanted, o.Ready, o.Failed = w.DesiredReplicas, min(o.Ready, w.DesiredReplicas), 0
 		return o
 	}
@@ -69,7 +71,8 @@ func removedByOwner(known map[types.UID]knownPod, pods []*cluster.Pod) (all, rea
 	}
 	for uid, k := range known {
 		if !running[uid] && !k.asked && !k.ended {
-			if all++; k.ready {
+			all++
+			if k.ready {
 				ready++
 			}
 		}

@@ -137,7 +137,8 @@ func findNodes(in Input, candidates []*newlyPending) {
 	model := placement.New(in.Snapshot)
 	var unschedulable []*newlyPending
 	for _, s := range candidates {
-		if s.verdict = model.Fit(s.pod); s.verdict.Node == "" {
+		s.verdict = model.Fit(s.pod)
+		if s.verdict.Node == "" {
 			unschedulable = append(unschedulable, s)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
@@ -34,15 +35,12 @@ func (r *Report) checkWorkloads(in Input) {
 func shortfall(in Input, w *cluster.Workload, excused int) (Hold, bool) {
 	owed := in.Baseline.Owed(in.Snapshot, w)
 	expected := answeredFor(in, w, owed) - excused
-	var available, live int
+	has := move.CountReplicas(w, owed.Replicas, in.Now)
+	available, live := has.Available, has.Live
 	var coming []*cluster.Pod
 	for _, pod := range owed.Replicas {
-		if pod.Terminating {
-			continue
-		}
-		switch live++; {
-		case w.Available(pod, in.Now):
-			available++
+		switch {
+		case pod.Terminating, w.Available(pod, in.Now):
 		case slices.Contains(in.Down, pod.Node):
 			expected--
 		default:

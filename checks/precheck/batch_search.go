@@ -28,7 +28,8 @@ func newBatchSearch(try func([]string) ([]string, bool), targets int) *batchSear
 func (s *batchSearch) verdict(batch []string) batchVerdict {
 	key := strings.Join(batch, " ")
 	v, known := s.tried[key]
-	if s.spare--; !known {
+	s.spare--
+	if !known {
 		v.culprits, v.fits = s.try(batch)
 		s.tried[key], s.spare = v, s.spare-len(batch)
 	}
@@ -88,7 +89,8 @@ func (s *batchSearch) share(nodes []string, batches [][]string, most, size int) 
 		if i == len(next) {
 			next = append(next, nil)
 		}
-		if next[i] = slices.Concat(next[i], nodes[:1]); len(next[i]) <= size && s.verdict(next[i]).fits {
+		next[i] = slices.Concat(next[i], nodes[:1])
+		if len(next[i]) <= size && s.verdict(next[i]).fits {
 			if found := s.share(nodes[1:], next, most, size); found != nil {
 				return found
 			}

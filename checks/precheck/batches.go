@@ -21,7 +21,8 @@ func Batches(in Input, settled []string) plan.Batches {
 	var auto []int
 	for place, step := range p.Steps {
 		if cut := p.Cut(step, in.Targets); len(cut) > 0 && (step.BatchBy != "" || step.AutoBatch) {
-			if chosen[place] = ByLabel(in.Snapshot, step.BatchBy, slices.Concat(cut...), len(cut[0])); step.AutoBatch {
+			chosen[place] = ByLabel(in.Snapshot, step.BatchBy, slices.Concat(cut...), len(cut[0]))
+			if step.AutoBatch {
 				auto = append(auto, place)
 				chosen[place] = singly(chosen[place])
 			}
@@ -53,7 +54,8 @@ func labelGroups(s *cluster.Snapshot, label string, nodes []string) (groups [][]
 		if !has || !known {
 			place, groups = len(groups), append(groups, nil)
 		}
-		if groups[place] = append(groups[place], name); has {
+		groups[place] = append(groups[place], name)
+		if has {
 			places[value] = place
 		}
 	}
@@ -153,7 +155,8 @@ func (t *batchTrial) culprits(batch []string) (culprits []string, fits bool) {
 		if f.Severity != checks.Blocker || len(named) > 0 && !slices.ContainsFunc(named, func(name string) bool { return !t.raisesAlone(name, f) }) {
 			continue
 		}
-		if fits = false; len(named) == 0 || f.Code == checks.NoCapacity || f.Code == checks.WholeCluster {
+		fits = false
+		if len(named) == 0 || f.Code == checks.NoCapacity || f.Code == checks.WholeCluster {
 			return nil, false
 		}
 		culprits = append(culprits, named[len(named)-1])

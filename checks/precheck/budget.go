@@ -117,7 +117,7 @@ func checkBudgets(f *facts, account *budgetAccount, wave plan.Wave, displaced []
 		for _, d := range displaced {
 			gone := d.staysDown() || d.pod.Ready && d.outcome == unreplaced
 			// The API server grants the eviction of a Pending pod whatever its budgets.
-			if gone != lasting || !d.evicted() || d.pod.Phase == corev1.PodPending || d.finishes {
+			if gone != lasting || !d.move.Method.UsesBudget || d.pod.Phase == corev1.PodPending || d.move.Finishes {
 				continue
 			}
 			// No budget's status counts a pod that exists only in a manifest.

@@ -6,8 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/placement"
-	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -19,7 +19,8 @@ func (sim *simulation) drain(wave plan.Wave) []*displacedPod {
 
 	sim.nodes.queue.Admit(model, wave.Nodes...)
 
-	displaced := sim.leaving(wave)
+	rules := move.RulesOf(f.plan, wave)
+	displaced := sim.leaving(rules)
 	for _, d := range displaced {
 		checkEviction(f, step, d, sim.found)
 		checkJob(f, sim.replicas, d, sim.found)
@@ -30,13 +31,12 @@ func (sim *simulation) drain(wave plan.Wave) []*displacedPod {
 	}
 	sim.packer.assign(wave, displaced)
 	for _, d := range displaced {
-		// A surging pod keeps its place until its replacement has one.
-		if !d.fate.Surge {
+		if !d.move.Method.HoldsRoom {
 			model.Remove(d.pod)
 		}
 	}
 	for _, d := range displaced {
-		checkPodReturns(f, model, step, d, sim.found)
+		checkPodReturns(f, model, rules, d, sim.found)
 	}
 	// Replacements must have a node once NoExecute is written, too.
 	if step.Effect == corev1.TaintEffectNoExecute {
@@ -49,7 +49,7 @@ func (sim *simulation) drain(wave plan.Wave) []*displacedPod {
 	checkSlowStart(f, step, displaced, sim.found)
 	for _, d := range displaced {
 		checkPredecessors(f, sim.pods.pendingAtStart, d, sim.found)
-		if d.fate.Surge {
+		if d.move.Method.HoldsRoom {
 			model.Remove(d.pod)
 		}
 		if step.To != "" {
@@ -63,20 +63,20 @@ func (sim *simulation) drain(wave plan.Wave) []*displacedPod {
 }
 
 // leaving lists the pods that the wave takes off its nodes, and checks those that it leaves there.
-func (sim *simulation) leaving(wave plan.Wave) []*displacedPod {
+func (sim *simulation) leaving(rules move.Rules) []*displacedPod {
 	var displaced []*displacedPod
+	wave := rules.Wave
 	for _, node := range wave.Nodes {
 		for _, d := range sim.pods.on(sim.nodes.model, node) {
 			d.drain = wave.Action
-			d.fate = podfilter.FateOf(sim.facts.plan, wave.Action, sim.facts.snapshot, d.workload, d.pod)
-			d.finishes = podfilter.Finishes(wave.Action, d.fate, d.role, d.pod)
+			d.move = rules.Of(sim.facts.snapshot, d.workload, d.pod)
 			switch {
 			case sim.workloads.lacksToleration[d.workload.Ref] && !wave.Action.EvictAll:
-				sim.pods.keep(d, "is intended, and lacks the toleration")
-			case d.fate.Leaves:
+				sim.pods.keep(d, stay{why: "is intended, and lacks the toleration"})
+			case d.move.Method.Leaves:
 				displaced = append(displaced, d)
 			default:
-				sim.pods.keep(d, d.fate.Why)
+				sim.pods.keep(d, stay{d.move.Reason, d.move.Why()})
 				checkLeftBehind(sim.facts, wave.Action, d, sim.found)
 			}
 		}
@@ -91,10 +91,8 @@ type displacedPod struct {
 	workload    *cluster.Workload
 	role        cluster.Role
 	from        string
-	// fate is zero for a pod that no drain takes.
-	fate podfilter.Fate
-	// finishes says that the drain is expected to wait until the pod has finished.
-	finishes bool
+	// move is zero for a pod that no drain takes.
+	move move.Move
 	// next is its replacement, or nil if none will come.
 	next *cluster.Pod
 	// wish is where it should go, and cutShort says that the search for a packing of all the drains' pods gave up.
@@ -108,35 +106,28 @@ type displacedPod struct {
 	to        string
 }
 
-func (d *displacedPod) runsOnce() bool { return podfilter.RunsOnce(d.fate, d.role, d.pod) }
-
-// evicted reports whether the pod leaves through the eviction API, and so is subject to its budget.
-func (d *displacedPod) evicted() bool {
-	return d.fate.Leaves && !d.fate.Surge && !d.fate.Completes && !d.fate.Follows && !d.fate.Deleted
-}
-
 // staysDown reports whether a run that goes ahead has a Ready replica fewer for this pod.
 func (d *displacedPod) staysDown() bool {
 	return d.pod.Ready && (d.outcome == waitsForNode || d.outcome == pendingAccepted)
 }
 
-// canStayPending is false for a surge, which ends only when the new pod runs.
-func (d *displacedPod) canStayPending() bool { return !d.fate.Surge }
+// canStayPending is false for a move that ends only when the new pod runs.
+func (d *displacedPod) canStayPending() bool { return !d.move.Method.HoldsRoom }
 
 // needsReplacement is false for a pod that is waited for until it finishes, one that belongs to its node or to another pod, and a surge whose new pod has a node already.
 func (d *displacedPod) needsReplacement(f *facts) bool {
-	if d.fate.Surge && d.pod == d.origin {
+	if d.move.By(move.Surge) && d.pod == d.origin {
 		return !slices.ContainsFunc(f.snapshot.PodsOf(d.workload.Ref), func(pod *cluster.Pod) bool {
 			return pod != d.origin && pod.Placed() && !f.closed(f.snapshot.Node(pod.Node))
 		})
 	}
-	return !d.finishes && !d.fate.Follows && d.role != cluster.PerNode
+	return d.move.NeedsNode()
 }
 
 // surgeAdvice says whether setting surge on the drain would move the pod with no gap, or else why it would not, where that is not obvious.
 func (d *displacedPod) surgeAdvice(s *cluster.Snapshot, drain plan.Step) (helps bool, whyNot []string) {
 	switch {
-	case !drain.Surge && podfilter.CanSurge(s, d.workload, d.pod):
+	case !drain.Surge && move.CanSurge(s, d.workload, d.pod):
 		return true, nil
 	case !d.pod.Ready:
 	case d.workload.Surges:

@@ -31,7 +31,8 @@ func (s *stopwatch) time(wave plan.Wave, model *placement.Model, play func()) {
 	case len(wave.Nodes) == 0 || step.Kind == plan.StepPause || step.Kind == plan.StepPrecheck:
 		s.waited += step.For
 	case step.Kind == plan.StepRun || slices.ContainsFunc(before, func(node *corev1.Node) bool { return differs(node, model.Node(node.Name)) }):
-		if s.waited, s.worked = s.waited+step.Soak, true; step.ExcludeFromLoadBalancers != nil {
+		s.waited, s.worked = s.waited+step.Soak, true
+		if step.ExcludeFromLoadBalancers != nil {
 			s.waited += *step.ExcludeFromLoadBalancers
 		}
 	default:

@@ -8,7 +8,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/podfilter"
+	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -17,18 +17,18 @@ import (
 // checkEviction reports what would be lost with the pod itself, wherever its replacement goes.
 func checkEviction(f *facts, drain plan.Step, d *displacedPod, found *findingSet) {
 	checkSelf(f.self, d, "the drain would evict it", found)
-	if d.pod.Labels[podfilter.DrainLabel] == "wait-completed" && podfilter.RunsForever(d.pod) {
-		addWaivable(found, checks.DoNotEvict, d, "is labelled "+podfilter.DrainLabel+"=wait-completed but never completes, so the drain would wait until its timeout",
+	if d.pod.Labels[move.DrainLabel] == "wait-completed" && move.RunsForever(d.pod) {
+		addWaivable(found, checks.DoNotEvict, d, "is labelled "+move.DrainLabel+"=wait-completed but never completes, so the drain would wait until its timeout",
 			"ask its owners to move it or to remove the label. To evict it all the same:")
 	}
-	if d.fate.Completes || d.fate.Follows {
+	if !d.move.Method.Stops {
 		return
 	}
 	if d.role == cluster.PerNode {
 		reportPerNode(d, found)
 	}
 	checkSurge(d, found)
-	if !d.fate.Deleted {
+	if d.move.Method.Asks() {
 		checkTimedToleration(f.plan, drain, d, found)
 		checkShutdown(drain, d, found)
 	}
@@ -53,7 +53,7 @@ func reportPerNode(d *displacedPod, found *findingSet) {
 
 // checkSurge warns of a restart that the Deployment's owner may put back.
 func checkSurge(d *displacedPod, found *findingSet) {
-	if !d.fate.Surge || d.workload.Top == d.workload.Ref {
+	if !d.move.By(move.Surge) || d.workload.Top == d.workload.Ref {
 		return
 	}
 	found.add(checks.SurgeUndone, warning, d.workload, d.origin, func() message {
@@ -72,7 +72,8 @@ func checkAbruptStops(f *facts, drained map[*cluster.Pod]bool, found *findingSet
 		if pod.PreStop || !pod.Serving() || f.snapshot.RoleOf(pod) != cluster.Replica || waiver.For(f.plan, checks.AbruptStop, w) != nil {
 			continue
 		}
-		if unknown = f.snapshot.Lacks(cluster.Services); f.snapshot.BehindService(pod) {
+		unknown = f.snapshot.Lacks(cluster.Services)
+		if f.snapshot.BehindService(pod) {
 			workloads.Insert(w.ID())
 			nodes.Insert(pod.Node)
 		}
@@ -114,13 +115,13 @@ func checkSelf(self string, d *displacedPod, harm string, found *findingSet) {
 
 // optOut returns the annotation by which the pod refuses eviction at that time, or "".
 func optOut(pod *cluster.Pod, now time.Time) string {
-	if pod.Marks[cluster.SafeToEvict] == "false" {
+	if pod.Annotations[cluster.SafeToEvict] == "false" {
 		return cluster.SafeToEvict + "=false"
 	}
-	if pod.Marks[cluster.DoNotEvict] == "true" {
+	if pod.Annotations[cluster.DoNotEvict] == "true" {
 		return cluster.DoNotEvict + "=true"
 	}
-	value := pod.Marks[cluster.DoNotDisrupt]
+	value := pod.Annotations[cluster.DoNotDisrupt]
 	if value == "" {
 		return ""
 	}
@@ -134,7 +135,7 @@ func optOut(pod *cluster.Pod, now time.Time) string {
 
 // checkTimedToleration reports a pod that tolerates NoExecute for a while.
 func checkTimedToleration(p *plan.Plan, drain plan.Step, d *displacedPod, found *findingSet) {
-	lasts := podfilter.ToleranceOf(d.pod.Spec, p.Taints, drain.Effect).Lasts
+	lasts := move.ToleranceOf(d.pod.Spec, p.Taints, drain.Effect).Lasts
 	switch {
 	case lasts == 0:
 	case lasts < drain.Timeout:
@@ -157,15 +158,15 @@ func checkTimedToleration(p *plan.Plan, drain plan.Step, d *displacedPod, found 
 
 // checkShutdown reports a pod that has asked for longer to stop than the drain has left by then. Most stop sooner, so it does not block.
 func checkShutdown(drain plan.Step, d *displacedPod, found *findingSet) {
-	grace := d.fate.StopsWithin(d.origin)
-	if grace <= corev1.DefaultTerminationGracePeriodSeconds*time.Second || d.fate.After >= drain.Timeout || d.fate.After+grace < drain.Timeout {
+	grace := d.move.StopsWithin()
+	if grace <= corev1.DefaultTerminationGracePeriodSeconds*time.Second || d.move.After >= drain.Timeout || d.move.After+grace < drain.Timeout {
 		return
 	}
 	found.add(checks.SlowShutdown, warning, d.workload, d.origin, func() message {
 		return message{
 			says:  "may take " + words.Duration(grace) + " to stop, and the drain gives up after " + words.Duration(drain.Timeout),
 			fix:   "nothing, if it stops sooner. Otherwise cut it short with the drain's gracePeriod, or give the drain longer.",
-			paste: []string{"drain: {timeout: " + words.Duration(d.fate.After+grace+drain.Timeout) + "}"},
+			paste: []string{"drain: {timeout: " + words.Duration(d.move.After+grace+drain.Timeout) + "}"},
 		}
 	})
 }

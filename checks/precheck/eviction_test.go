@@ -7,7 +7,7 @@ import (
 
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
-	"github.com/taintctl/taintctl/internal/podfilter"
+	"github.com/taintctl/taintctl/internal/move"
 )
 
 func TestUnmanagedPod(t *testing.T) {
@@ -23,7 +23,7 @@ func TestUnmanagedPod(t *testing.T) {
 
 func TestLocalData(t *testing.T) {
 	with := func(volumes string, marks map[string]string) []clustertest.App {
-		return []clustertest.App{{On: "n1 n2", Spec: "volumes: [" + volumes + "]", Marks: marks}}
+		return []clustertest.App{{On: "n1 n2", Spec: "volumes: [" + volumes + "]", Annotations: marks}}
 	}
 	const scratch, spool = "{name: scratch, emptyDir: {}}", "{name: spool, emptyDir: {}}"
 	lost := []string{"blocker local-data web"}
@@ -40,9 +40,9 @@ func TestLocalData(t *testing.T) {
 
 func TestDoNotEvict(t *testing.T) {
 	marked := func(key, value string) []clustertest.App {
-		return []clustertest.App{{On: "n1 n2", Marks: map[string]string{key: value}}}
+		return []clustertest.App{{On: "n1 n2", Annotations: map[string]string{key: value}}}
 	}
-	awaited := []clustertest.App{{On: "n1 n2", Labels: map[string]string{podfilter.DrainLabel: "wait-completed"}}}
+	awaited := []clustertest.App{{On: "n1 n2", Labels: map[string]string{move.DrainLabel: "wait-completed"}}}
 	refuses := []string{"blocker do-not-evict web"}
 	runFixtures(t, []fixture{
 		{name: "Karpenter's mark", apps: marked(cluster.DoNotDisrupt, "true"), want: refuses, says: []string{cluster.DoNotDisrupt}},
@@ -57,7 +57,7 @@ func TestDoNotEvict(t *testing.T) {
 			apps: []clustertest.App{{On: "n1", Labels: awaited[0].Labels}}, want: []string{"warning downtime web", "allowed do-not-evict web"},
 		},
 		{name: "waited for and never evicted", apps: []clustertest.App{{
-			Kind: "Pod", On: "n1", Marks: map[string]string{cluster.SafeToEvict: "false"}, Labels: map[string]string{podfilter.DrainLabel: "wait-completed"},
+			Kind: "Pod", On: "n1", Annotations: map[string]string{cluster.SafeToEvict: "false"}, Labels: map[string]string{move.DrainLabel: "wait-completed"},
 		}}},
 	})
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/placement"
-	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/internal/toleration"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -123,14 +123,14 @@ func (f *facts) meantFor(spec *cluster.Spec, node *corev1.Node) bool {
 // toleratesForever reports whether the spec tolerates, for ever, every effect that the plan writes.
 func (f *facts) toleratesForever(spec *cluster.Spec) bool {
 	return !slices.ContainsFunc(f.effects, func(effect corev1.TaintEffect) bool {
-		return !podfilter.ToleranceOf(spec, f.plan.Taints, effect).Forever
+		return !move.ToleranceOf(spec, f.plan.Taints, effect).Forever
 	})
 }
 
 // toleratesAtAll reports whether the spec tolerates every effect of the plan, if only for a time.
 func (f *facts) toleratesAtAll(spec *cluster.Spec) bool {
 	return !slices.ContainsFunc(f.effects, func(effect corev1.TaintEffect) bool {
-		return podfilter.ToleranceOf(spec, f.plan.Taints, effect) == podfilter.Tolerance{}
+		return move.ToleranceOf(spec, f.plan.Taints, effect) == move.Tolerance{}
 	})
 }
 
@@ -150,7 +150,7 @@ func (f *facts) missingTolerations(spec *cluster.Spec) (missing []corev1.Tolerat
 	}
 	for i, taint := range f.plan.Taints {
 		if slices.ContainsFunc(f.effects, func(e corev1.TaintEffect) bool {
-			return !podfilter.ToleranceOf(spec, f.plan.Taints[i:i+1], e).Forever
+			return !move.ToleranceOf(spec, f.plan.Taints[i:i+1], e).Forever
 		}) {
 			missing = append(missing, toleration.Of(taint.With(effect)))
 		}

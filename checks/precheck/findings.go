@@ -106,7 +106,8 @@ func (s *findingSet) finding(code checks.Code, level severity, w *cluster.Worklo
 	if w != nil {
 		kind, workload = w.Top.Kind, w.Top.ID()
 	}
-	if msg.waivable = msg.waivable && len(msg.paste) == 0; msg.waivable {
+	msg.waivable = msg.waivable && len(msg.paste) == 0
+	if msg.waivable {
 		offer := waiver.Of(code, workload)
 		offer.Volumes = msg.volumes
 		msg.paste = waiver.YAML(offer)

@@ -11,9 +11,9 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/internal/placement"
-	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/internal/toleration"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
@@ -68,7 +68,7 @@ func reportMissingToleration(f *facts, w *cluster.Workload, spec *cluster.Spec, 
 		var lacking []string
 		for i, taint := range f.plan.Taints {
 			if e := slices.IndexFunc(f.effects, func(e corev1.TaintEffect) bool {
-				return podfilter.ToleranceOf(spec, f.plan.Taints[i:i+1], e) == podfilter.Tolerance{}
+				return move.ToleranceOf(spec, f.plan.Taints[i:i+1], e) == move.Tolerance{}
 			}); e >= 0 {
 				lacking = append(lacking, taint.String()+":"+string(f.effects[e]))
 			}

@@ -16,7 +16,7 @@ func checkJob(f *facts, account *replicaAccount, d *displacedPod, found *finding
 		return
 	}
 	retries, counts := f.snapshot.JobRetries(d.origin)
-	if !counts || d.finishes || account.failJobPod(d.pod.Owner) <= retries {
+	if !counts || d.move.Finishes || account.failJobPod(d.pod.Owner) <= retries {
 		return
 	}
 	found.add(checks.JobInterrupted, blocker, d.workload, d.origin, func() message {
@@ -32,7 +32,7 @@ func checkJob(f *facts, account *replicaAccount, d *displacedPod, found *finding
 // checkRunOnce is for a pod whose owner does not say whether it would try again.
 func checkRunOnce(f *facts, d *displacedPod, found *findingSet) {
 	lossAccepted := d.pod.Owner == cluster.Ref{} && waiver.For(f.plan, checks.UnmanagedPod, d.workload) != nil
-	if !d.runsOnce() || d.finishes || d.pod != d.origin || d.pod.Terminating || lossAccepted {
+	if !d.move.RunsOnce() || d.move.Finishes || d.pod != d.origin || d.pod.Terminating || lossAccepted {
 		return
 	}
 	found.add(checks.JobInterrupted, blocker, d.workload, d.origin, func() message {

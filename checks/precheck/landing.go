@@ -9,7 +9,6 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
-	"github.com/taintctl/taintctl/internal/podfilter"
 )
 
 // landings counts the moves by the pool and zone of the node that has room, most pods first.
@@ -59,7 +58,8 @@ func checkTarget(f *facts, model *placement.Model, d *displacedPod, found *findi
 		switch why {
 		case placement.Refused:
 			verdict := model.FitWithin(d.next, d.wish.To)
-			if msg.detail = whyNoNode(f, d.next, verdict); len(verdict.Groups) == 0 {
+			msg.detail = whyNoNode(f, d.next, verdict)
+			if len(verdict.Groups) == 0 {
 				msg.detail = []string{"no node matches " + d.wish.To}
 			}
 			msg.fix = "add a node there that takes it, or widen the drain's to."
@@ -115,7 +115,7 @@ func (s *spotNodes) sample(spec *cluster.Spec, to string) []string {
 	const most = 8
 	names, known := s.accepting[spotKey{spec, to}]
 	for i := 0; !known && i < len(s.all) && len(names) < most; i++ {
-		if nodeAccepts(s.all[i], spec) && podfilter.Matches(to, s.all[i].Labels) {
+		if nodeAccepts(s.all[i], spec) && cluster.Matches(to, s.all[i].Labels) {
 			names = append(names, s.all[i].Name)
 		}
 	}

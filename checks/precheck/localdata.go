@@ -16,10 +16,10 @@ import (
 // checkLocalData reports the volumes whose content does not follow the pod, but for those that it calls disposable.
 func checkLocalData(p *plan.Plan, d *displacedPod, found *findingSet) {
 	spec := d.origin.Spec
-	if len(spec.Local)+len(spec.Scratch) == 0 || d.pod.Marks[cluster.SafeToEvict] == "true" {
+	if len(spec.Local)+len(spec.Scratch) == 0 || d.pod.Annotations[cluster.SafeToEvict] == "true" {
 		return
 	}
-	disposable := strings.FieldsFunc(d.pod.Marks[cluster.SafeLocalVolumes], func(r rune) bool { return r == ',' || r == ' ' })
+	disposable := strings.FieldsFunc(d.pod.Annotations[cluster.SafeLocalVolumes], func(r rune) bool { return r == ',' || r == ' ' })
 	isWaived := func(name string) bool { return waiver.CoversVolumes(p, d.workload, name) }
 	comesBack := d.role == cluster.PerNode || spec.NodeSelector[corev1.LabelHostname] != ""
 
@@ -81,7 +81,8 @@ func describeLoss(lost, doubtful []cluster.LocalVolume) message {
 func volumeList(volumes []cluster.LocalVolume) string {
 	phrases := make([]string, len(volumes))
 	for i, v := range volumes {
-		if phrases[i] = "the " + string(v.Kind) + " " + v.Name; v.Path != "" {
+		phrases[i] = "the " + string(v.Kind) + " " + v.Name
+		if v.Path != "" {
 			phrases[i] += " at " + v.Path
 		}
 	}

@@ -3,8 +3,8 @@ package precheck
 import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/placement"
-	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -40,23 +40,23 @@ func (p *packer) assign(wave plan.Wave, displaced []*displacedPod) {
 }
 
 func (p *packer) rehearse(wave plan.Wave, replaced []*displacedPod) {
-	f, later := p.facts, podfilter.LaterOf(p.rest)
+	f := p.facts
+	rules := move.RulesOf(f.plan, wave)
+	later := rules.Later(p.rest)
 	var moves []placement.Move
 	var origins []*cluster.Pod
 	for _, d := range replaced {
-		move := podfilter.MoveOf(f.plan, f.snapshot, wave, d.workload, d.fate, d.pod, d.next)
-		// A pod that loses its room gets a new node.
-		move.Expendable = move.Expendable || move.ScalesUp
-		moves, origins = append(moves, move), append(origins, d.origin)
+		moves, origins = append(moves, rules.Terms(f.snapshot, d.move).Foreseen()), append(origins, d.origin)
 	}
-	for _, move := range later.Moves(f.plan, f.snapshot, moves) {
-		moves, origins = append(moves, move), append(origins, move.Old)
+	for _, terms := range later.Moves(f.snapshot, moves) {
+		moves, origins = append(moves, terms), append(origins, terms.Old)
 	}
 
 	forecast := placement.Planner{Model: p.model, Plan: f.plan.Name, Closing: later.Nodes}.Rehearse(moves)
 	p.nodes, p.cutShort = make(map[*cluster.Pod]string, len(moves)), forecast.CutShort
 	for i, pod := range origins {
-		if p.nodes[pod] = ""; forecast.Nodes != nil {
+		p.nodes[pod] = ""
+		if forecast.Nodes != nil {
 			p.nodes[pod] = forecast.Nodes[i]
 		}
 	}

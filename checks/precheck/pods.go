@@ -7,6 +7,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -23,13 +24,19 @@ type podState struct {
 	pendingAtStart map[*cluster.Pod]bool
 	// drained holds the pods of the snapshot that a drain takes, and kept says why it leaves others.
 	drained map[*cluster.Pod]bool
-	kept    map[*cluster.Pod]string
+	kept    map[*cluster.Pod]stay
+}
+
+// stay is why a drain leaves a pod. The reason is zero if it is not the drain's own.
+type stay struct {
+	reason move.Reason
+	why    string
 }
 
 func newPodState(f *facts) *podState {
 	return &podState{
 		facts: f, moves: []checks.Move{}, origins: map[*cluster.Pod]*cluster.Pod{}, waiting: map[string][]*displacedPod{},
-		pendingAtStart: map[*cluster.Pod]bool{}, drained: map[*cluster.Pod]bool{}, kept: map[*cluster.Pod]string{},
+		pendingAtStart: map[*cluster.Pod]bool{}, drained: map[*cluster.Pod]bool{}, kept: map[*cluster.Pod]stay{},
 	}
 }
 
@@ -68,11 +75,11 @@ func (p *podState) replace(d *displacedPod) {
 	next := *template
 	next.Namespace, next.Name, next.Owner = d.origin.Namespace, d.origin.Name, d.origin.Owner
 	next.Phase, next.Ready, next.Started = corev1.PodRunning, d.pod.Ready, p.facts.now
-	d.next = &next
+	d.next, d.move.Replacement = &next, &next
 	p.origins[d.next] = d.origin
 }
 
-func (p *podState) keep(d *displacedPod, why string) { p.kept[d.pod] = why }
+func (p *podState) keep(d *displacedPod, why stay) { p.kept[d.pod] = why }
 
 // recordMove notes that the wave has taken the pod off its node.
 func (p *podState) recordMove(d *displacedPod, wave plan.Wave) {
@@ -111,9 +118,9 @@ func (p *podState) stays(model *placement.Model) []checks.Stay {
 }
 
 func (p *podState) whyStays(pod *cluster.Pod, node *corev1.Node) string {
-	switch why, drained := p.kept[pod]; {
+	switch stays, drained := p.kept[pod]; {
 	case drained:
-		return why
+		return stays.why
 	case pod.Mirror:
 		return "is a static pod"
 	case pod.Daemon():

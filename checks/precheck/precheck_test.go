@@ -18,7 +18,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
-	"github.com/taintctl/taintctl/internal/podfilter"
+	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -129,7 +129,7 @@ func TestTheCheckBeforeEvictingAddsNoBlocker(t *testing.T) {
 
 		wave := in.Waves[0]
 		leaves := func(pod *cluster.Pod) bool {
-			return podfilter.FateOf(in.Plan, wave.Action, in.Snapshot, in.Snapshot.WorkloadOf(pod), pod).Leaves
+			return move.RulesOf(in.Plan, wave).Of(in.Snapshot, in.Snapshot.WorkloadOf(pod), pod).Method.Leaves
 		}
 		evicted := rapid.IntRange(0, 2).Draw(t, "evicted")
 		f.edit = func(objects []runtime.Object) {

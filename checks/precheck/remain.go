@@ -7,26 +7,26 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/placement"
-	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
 // checkPodReturns adds pod-returns for a pod that the drain takes off a node that would take its replacement.
 // It runs before NoExecute is written, when only NoSchedule and the cordon keep pods off.
-func checkPodReturns(f *facts, model *placement.Model, drain plan.Step, d *displacedPod, found *findingSet) {
+func checkPodReturns(f *facts, model *placement.Model, rules move.Rules, d *displacedPod, found *findingSet) {
 	if d.next == nil {
 		return
 	}
-	spec := d.next.Spec
+	spec, drain := d.next.Spec, rules.Wave.Action
 	// NoExecute leaves a pod with nodeName no node at all, which is the finding that matters.
 	bypasses := spec.NodeName == d.from && drain.Effect != corev1.TaintEffectNoExecute
-	if !bypasses && !podfilter.ToleranceOf(spec, f.plan.Taints, corev1.TaintEffectNoSchedule).Forever {
+	if !bypasses && !move.ToleranceOf(spec, f.plan.Taints, corev1.TaintEffectNoSchedule).Forever {
 		return
 	}
 	// A template that has gained the toleration gives a pod that may stay.
-	if !f.reboots && !podfilter.FateOf(f.plan, drain, f.snapshot, d.workload, d.next).Leaves {
+	if !f.reboots && !rules.Of(f.snapshot, d.workload, d.next).Method.Leaves {
 		return
 	}
 	if slices.ContainsFunc(model.Refusals(d.next, d.from), func(r placement.Refusal) bool { return r.Cause != placement.NoRoom }) {
@@ -56,7 +56,7 @@ func describeReturn(f *facts, node *corev1.Node, drain plan.Step, d *displacedPo
 	case drain.EvictAll || f.toleratesForever(spec):
 		msg.detail = []string{"it tolerates " + taint.ToString() + ", and the drain does not cordon"}
 		msg.fix = "set cordon: true on the drain." + waive
-	case podfilter.ToleranceOf(spec, f.plan.Taints, corev1.TaintEffectNoExecute).Lasts > 0:
+	case move.ToleranceOf(spec, f.plan.Taints, corev1.TaintEffectNoExecute).Lasts > 0:
 		msg.detail = []string{"it tolerates " + taint.ToString() + ", and NoExecute only for a while"}
 		msg.fix, msg.waivable = "set cordon: true on the drain, or take NoSchedule out of its tolerations.", false
 	default:
@@ -69,18 +69,18 @@ func describeReturn(f *facts, node *corev1.Node, drain plan.Step, d *displacedPo
 
 // checkLeftBehind adds pods-remain for a pod that the drain skips and its NoExecute would delete.
 func checkLeftBehind(f *facts, drain plan.Step, d *displacedPod, found *findingSet) {
-	if !podfilter.Hits(f.plan, drain, d.pod) {
+	if !move.Hits(f.plan, drain, d.pod) {
 		return
 	}
 	checkSelf(f.self, d, "NoExecute would delete it", found)
 	found.add(checks.PodsRemain, unwaivable, d.workload, d.origin, func() message {
 		cause := "remove that label"
-		if d.fate.Why == podfilter.NotSelected {
+		if d.move.Reason == move.NotSelected {
 			cause = "take podSelector off the drain"
 		}
 		return message{
 			says:   "is left by the drain, and NoExecute would delete it without regard to any budget",
-			detail: []string{"it " + d.fate.Why},
+			detail: []string{"it " + d.move.Why()},
 			fix:    cause + ", drain with effect: NoSchedule, or add this toleration and roll it out first.",
 			paste:  f.tolerationsFor(d.pod.Spec),
 		}
@@ -88,7 +88,7 @@ func checkLeftBehind(f *facts, drain plan.Step, d *displacedPod, found *findingS
 }
 
 // checkReboot adds pods-remain for the pods of a node that reboots. kept says why a drain has left them.
-func checkReboot(f *facts, pods []*displacedPod, kept map[*cluster.Pod]string, found *findingSet) {
+func checkReboot(f *facts, pods []*displacedPod, kept map[*cluster.Pod]stay, found *findingSet) {
 	for _, d := range pods {
 		// A replacement that may be scheduled here has been reported as one that returns.
 		if d.pod == d.origin {
@@ -98,18 +98,18 @@ func checkReboot(f *facts, pods []*displacedPod, kept map[*cluster.Pod]string, f
 	}
 }
 
-func describeReboot(d *displacedPod, kept map[*cluster.Pod]string) message {
+func describeReboot(d *displacedPod, kept map[*cluster.Pod]stay) message {
 	msg := message{says: "would still be running when its node reboots", waivable: true}
-	why, drained := kept[d.pod]
+	stays, drained := kept[d.pod]
 	switch {
 	case !drained:
 		msg.detail, msg.fix = []string{"no drain comes before the reboot"}, "put drain: {evict: all} before the run."
-	case d.pod.Labels[podfilter.DrainLabel] == "skip":
-		msg.detail, msg.fix = []string{"it " + why}, "remove that label."
-	case why == podfilter.NotSelected:
-		msg.detail, msg.fix = []string{"it " + why}, "take podSelector off the drain."
+	case stays.reason == move.LabelledSkip:
+		msg.detail, msg.fix = []string{"it " + stays.why}, "remove that label."
+	case stays.reason == move.NotSelected:
+		msg.detail, msg.fix = []string{"it " + stays.why}, "take podSelector off the drain."
 	default:
-		msg.detail, msg.fix = []string{"it " + why + ", so the drain leaves it"}, "set evict: all on the drain."
+		msg.detail, msg.fix = []string{"it " + stays.why + ", so the drain leaves it"}, "set evict: all on the drain."
 	}
 	msg.fix += " To let it go down with the node:"
 	return msg
@@ -118,7 +118,7 @@ func describeReboot(d *displacedPod, kept map[*cluster.Pod]string) message {
 // checkDaemonSets reports what a hard effect does to the DaemonSets of a node.
 func checkDaemonSets(f *facts, daemons []daemonPod, wave plan.Wave, effect corev1.TaintEffect, found *findingSet) {
 	for _, d := range daemons {
-		running, template := podfilter.ToleranceOf(d.running, f.plan.Taints, effect), podfilter.ToleranceOf(d.template, f.plan.Taints, effect)
+		running, template := move.ToleranceOf(d.running, f.plan.Taints, effect), move.ToleranceOf(d.template, f.plan.Taints, effect)
 		switch {
 		case effect == corev1.TaintEffectNoSchedule:
 			if !template.Forever && !f.retires {
@@ -130,7 +130,7 @@ func checkDaemonSets(f *facts, daemons []daemonPod, wave plan.Wave, effect corev
 				})
 			}
 		// The taint controller goes by the pod, and the DaemonSet's controller by the template. Either deletes.
-		case running == podfilter.Tolerance{} || template == podfilter.Tolerance{}:
+		case running == move.Tolerance{} || template == move.Tolerance{}:
 			found.add(checks.DaemonSetEvicted, blocker, d.workload, d.pod, func() message {
 				const says = "would be deleted from these nodes at once by NoExecute"
 				if f.retires {

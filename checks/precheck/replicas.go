@@ -7,7 +7,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/podfilter"
+	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -49,20 +49,17 @@ func (a *replicaAccount) countOf(w *cluster.Workload) replicaCount {
 	if known {
 		return count
 	}
-	for _, pod := range a.facts.snapshot.ReplicasOf(w.Ref) {
-		if !pod.Terminating {
-			count.wanted++
-		}
-		switch {
-		case pod.Serving():
-			count.ready++
-		// Nothing says how long a custom controller's pod should take, or that it is meant to become Ready at all.
-		case w.DesiredReplicas >= 0 && recovers(a.facts, pod):
-			count.coming++
-		}
-	}
+	replicas := a.facts.snapshot.ReplicasOf(w.Ref)
+	has := move.CountReplicas(w, replicas, a.facts.now)
+	count = replicaCount{ready: has.Ready, wanted: has.Live}
+	// Nothing says how long a custom controller's pod should take, or that it is meant to become Ready at all.
 	if w.DesiredReplicas >= 0 {
 		count.wanted = w.DesiredReplicas
+		for _, pod := range replicas {
+			if !pod.Serving() && recovers(a.facts, pod) {
+				count.coming++
+			}
+		}
 	}
 	a.counts[w.Ref] = count
 	return count
@@ -78,12 +75,12 @@ func checkReplicas(f *facts, account *replicaAccount, wave plan.Wave, displaced 
 		}
 	}
 	for _, d := range displaced {
-		if !d.pod.Ready || !d.evicted() || d.next == nil || d.role != cluster.Replica || d.origin.Declared {
+		if !d.pod.Ready || !d.move.Method.Paced || d.next == nil || d.role != cluster.Replica || d.origin.Declared {
 			continue
 		}
 		w, count := d.workload, account.countOf(d.workload)
 		last := func(ready int) bool {
-			return podfilter.Replicas{Workload: w, Available: ready, Wanted: count.wanted}.Last()
+			return move.Replicas{Workload: w, Available: ready, Wanted: count.wanted}.Last()
 		}
 		left := count.ready + count.coming - account.down[w.Ref]
 		switch {
@@ -93,7 +90,7 @@ func checkReplicas(f *facts, account *replicaAccount, wave plan.Wave, displaced 
 		// In mid-drain the others may be gone only because the drain has just evicted them.
 		case left == 1 && last(left) && !f.evicting:
 			found.add(checks.LastReplica, blocker, w, d.origin, func() message { return describeOnlyReady(d, count) })
-		case !f.evicting && w.DesiredReplicas < 0 && podfilter.LastOfItsKind(w, d.origin, f.snapshot.ReplicasOf(w.Ref), (*cluster.Pod).Serving):
+		case !f.evicting && w.DesiredReplicas < 0 && move.LastOfItsKind(w, d.origin, f.snapshot.ReplicasOf(w.Ref), (*cluster.Pod).Serving):
 			addWaivable(found, checks.LastReplica, d, "would lose "+d.origin.Name+", the last Ready one of its pods with those images", "get another of them Ready first. To accept the outage:")
 		case count.wanted == 1:
 			found.add(checks.Downtime, warning, w, d.origin, func() message { return describeDowntime(f.snapshot, wave.Action, d) })
@@ -205,7 +202,7 @@ func checkSlowStart(f *facts, drain plan.Step, displaced []*displacedPod, found 
 			budget = budgets[0]
 		}
 		moving[w.Ref]++
-		rounds := (moving[w.Ref]-1)/podfilter.Pace(w, budget) + 1
+		rounds := (moving[w.Ref]-1)/move.Pace(w, budget) + 1
 		if least := time.Duration(rounds) * w.MinReady; least >= drain.Timeout {
 			found.add(checks.SlowStart, warning, w, d.origin, func() message {
 				return message{

@@ -7,14 +7,15 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/move"
 )
 
 // checkRevision reports a pod whose replacement would not be what it is. That blocks while a pod of the other template is failing.
 func checkRevision(f *facts, pendingAtStart map[*cluster.Pod]bool, d *displacedPod, found *findingSet) {
-	if d.pod != d.origin || d.role != cluster.Replica || d.pod.Terminating || d.fate.Completes {
+	if d.pod != d.origin || d.role != cluster.Replica || d.pod.Terminating || d.move.By(move.Await) {
 		return
 	}
-	change := f.snapshot.RevisionChangeOf(d.origin, d.fate.Surge)
+	change := f.snapshot.RevisionChangeOf(d.origin, d.move.By(move.Surge))
 	if change == nil {
 		return
 	}

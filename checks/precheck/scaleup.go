@@ -6,8 +6,8 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/autoscaler"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/placement"
-	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -37,6 +37,21 @@ func (s *scaler) release(wave plan.Wave) {
 	}
 }
 
+// asksFor reports whether the drain would ask an autoscaler for a node, should the pod's replacement find none.
+func (s *scaler) asksFor(d *displacedPod) bool {
+	if !d.drain.ScaleUp {
+		return false
+	}
+	_, possible := move.NewNodeFor(s.facts.snapshot, d.next, d.from, d.drain.To)
+	return possible
+}
+
+// couldGetNewNode reports whether an autoscaler could add a node for the pod.
+func couldGetNewNode(s *cluster.Snapshot, pod *cluster.Pod) bool {
+	_, possible := move.NewNodeFor(s, pod, "", "")
+	return possible
+}
+
 // addsNode reports whether a node may come for a replacement that has none, and then adds needs-nodes. Otherwise it notes on the pod why none can.
 func (s *scaler) addsNode(d *displacedPod, v placement.Verdict) bool {
 	if !d.drain.ScaleUp {
@@ -44,7 +59,7 @@ func (s *scaler) addsNode(d *displacedPod, v placement.Verdict) bool {
 	}
 	f := s.facts
 	need, possible := autoscaler.NeedOf(f.snapshot, d.next, f.snapshot.Node(d.from), d.drain.To)
-	_, d.scalesUp = podfilter.NeedOf(f.snapshot, d.drain, d.from, d.next)
+	d.scalesUp = s.asksFor(d)
 	switch {
 	case !possible:
 		d.noNewNode = []string{"it is tied to a node, or has a resource claim, so no placeholder can ask for one"}
@@ -85,12 +100,13 @@ func withAutoscaler(f *facts, u unplacedPod, msg message) message {
 	if len(u.noNewNode) > 0 {
 		msg.detail = append(msg.detail, "no new node can come:")
 		msg.detail = append(msg.detail, u.noNewNode...)
-		if msg.fix = "lift what keeps a node from coming, or " + msg.fix; u.verdict.LacksRoom {
+		msg.fix = "lift what keeps a node from coming, or " + msg.fix
+		if u.verdict.LacksRoom {
 			msg.fix, msg.waivable = "lift what keeps a node from coming, or take fewer nodes out.", false
 		}
 		return msg
 	}
-	if _, helps := podfilter.NeedOf(f.snapshot, plan.Step{ScaleUp: u.when == onEviction && autoscaler.Present(f.snapshot)}, "", u.next); helps {
+	if u.when == onEviction && autoscaler.Present(f.snapshot) && couldGetNewNode(f.snapshot, u.next) {
 		msg.fix = "set scaleUp: true on the drain, to get a new node first. Or " + msg.fix
 	}
 	return msg

@@ -4,7 +4,6 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
-	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
 )
@@ -45,8 +44,9 @@ func (s scheduler) scheduleEvicted(displaced []*displacedPod) {
 	selfAffine := map[cluster.Ref]int{}
 	var lastOld []*cluster.Pod
 	for _, d := range displaced {
-		if d.pod.Ready && d.evicted() && d.next != nil && s.nodes.model.Clings(d.next) {
-			if selfAffine[d.workload.Ref]++; selfAffine[d.workload.Ref] == 2 {
+		if d.pod.Ready && d.move.Method.Paced && d.next != nil && s.nodes.model.Clings(d.next) {
+			selfAffine[d.workload.Ref]++
+			if selfAffine[d.workload.Ref] == 2 {
 				s.nodes.model.Bind(d.pod, d.from)
 				lastOld = append(lastOld, d.pod)
 			}
@@ -72,7 +72,7 @@ func (s scheduler) schedule(displaced []*displacedPod) map[*displacedPod]placeme
 		s.workloads.placed[d.workload.Ref] = true
 		checkUnmodelled(s.nodes.model, d, s.found)
 		// Room outside the drain's to is no reason not to ask for a node.
-		if _, scalesUp := podfilter.NeedOf(s.facts.snapshot, d.drain, d.from, d.next); scalesUp && v.Node != "" && !podfilter.Matches(d.drain.To, s.nodes.model.Node(v.Node).Labels) {
+		if v.Node != "" && s.scaler.asksFor(d) && !cluster.Matches(d.drain.To, s.nodes.model.Node(v.Node).Labels) {
 			s.nodes.model.Remove(d.next)
 			v = s.nodes.model.FitWithin(d.next, d.drain.To)
 		}
@@ -180,7 +180,7 @@ func (s scheduler) retry(waiting []*displacedPod) (restored []*displacedPod) {
 func (s scheduler) reportUnschedulable(d *displacedPod, v placement.Verdict) {
 	when := onEviction
 	switch {
-	case !d.fate.Leaves:
+	case !d.move.Method.Leaves:
 		when = onRestart
 	case s.couldWait(d, v):
 		when = onReturn

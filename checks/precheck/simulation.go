@@ -118,7 +118,8 @@ func (sim *simulation) editNodes(wave plan.Wave, edit nodeedit.Edit, effect core
 
 // run checks what a command that reboots or destroys its nodes would take down.
 func (sim *simulation) run(wave plan.Wave) {
-	if sim.quorum.take(wave); !wave.Action.TakesDown() {
+	sim.quorum.take(wave)
+	if !wave.Action.TakesDown() {
 		return
 	}
 	checkRebootedDaemonSets(sim.facts, sim.budgets, wave, sim.found)
@@ -165,7 +166,8 @@ func (sim *simulation) restartPods() {
 			if sim.workloads.lacksToleration[d.workload.Ref] || d.role == cluster.Dependent {
 				continue
 			}
-			if sim.pods.replace(d); d.next == nil || !sim.facts.keepsOff(d.next.Spec, model.Node(name)) {
+			sim.pods.replace(d)
+			if d.next == nil || !sim.facts.keepsOff(d.next.Spec, model.Node(name)) {
 				continue
 			}
 			if d.role == cluster.PerNode {

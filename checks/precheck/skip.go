@@ -44,7 +44,8 @@ func RunSkipping(in Input, nodes []string, most int) *checks.Report {
 	report, skipped, excused := whole, []checks.Skip(nil), []checks.Finding(nil)
 	for report.Verdict == checks.Blocked {
 		stuck := Stuck(report.Findings, nodes)
-		if skipped = append(skipped, stuck...); len(stuck) == 0 || len(skipped) > most {
+		skipped = append(skipped, stuck...)
+		if len(stuck) == 0 || len(skipped) > most {
 			return whole
 		}
 		for _, f := range report.Findings {
@@ -68,7 +69,8 @@ func RunSkipping(in Input, nodes []string, most int) *checks.Report {
 func without(waves []plan.Wave, aside func(string) bool) (left []plan.Wave) {
 	for _, w := range waves {
 		if slices.ContainsFunc(w.Nodes, aside) {
-			if w.Nodes = slices.DeleteFunc(slices.Clone(w.Nodes), aside); len(w.Nodes) == 0 {
+			w.Nodes = slices.DeleteFunc(slices.Clone(w.Nodes), aside)
+			if len(w.Nodes) == 0 {
 				continue
 			}
 		}

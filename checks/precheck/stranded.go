@@ -11,9 +11,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
-	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/internal/words"
-	"github.com/taintctl/taintctl/plan"
 )
 
 // podStart is when a pod comes to need a node, as the end of a sentence.
@@ -42,7 +40,7 @@ type unplacedPod struct {
 // reportNoNode adds no-capacity, stranded or needs-nodes, and returns which.
 func reportNoNode(f *facts, model *placement.Model, u unplacedPod, found *findingSet) checks.Code {
 	// A pod that starts later is Pending, and that is all that an autoscaler needs.
-	if _, ok := podfilter.NeedOf(f.snapshot, plan.Step{ScaleUp: f.scalesUp && u.when != onEviction && u.when != onReturn}, "", u.next); ok {
+	if f.scalesUp && u.when != onEviction && u.when != onReturn && couldGetNewNode(f.snapshot, u.next) {
 		found.add(checks.NeedsNodes, warning, u.workload, u.replaces, func() message { return describeNeed(f, u.next, u.verdict, u.when) })
 		return checks.NeedsNodes
 	}
@@ -84,7 +82,7 @@ func describeWaitsForNode(f *facts, d *displacedPod, v placement.Verdict) messag
 		detail: whyNoNode(f, d.next, v),
 		fix:    "nothing, if it can be down that long. It must be Ready again before the next batch starts.",
 	}
-	if !d.fate.Leaves {
+	if !d.move.Method.Leaves {
 		msg.says = "has no other node to run on, so if it restarts it stays Pending until its own is back"
 	}
 	return msg

@@ -45,7 +45,8 @@ func (ws *workloadState) scheduleDeclared(model *placement.Model) {
 		return
 	}
 	for i, verdict := range model.PlaceAll(pods) {
-		if pods[i].Node = verdict.Node; verdict.Node != "" {
+		pods[i].Node = verdict.Node
+		if verdict.Node != "" {
 			ws.placed[ws.facts.snapshot.WorkloadOf(pods[i]).Ref] = true
 		}
 	}
@@ -213,7 +214,8 @@ func checkSuccessor(f *facts, nodes *nodeState, node string, u unplacedPod, foun
 	nowhere := func(v placement.Verdict) bool {
 		return v.Node == "" && !slices.ContainsFunc(v.Groups, func(g placement.Group) bool { return !aboutNode(g) })
 	}
-	if u.verdict = nodes.model.Fit(u.next); nowhere(u.verdict) && !nowhere(nodes.withoutPlan().Fit(u.next)) {
+	u.verdict = nodes.model.Fit(u.next)
+	if nowhere(u.verdict) && !nowhere(nodes.withoutPlan().Fit(u.next)) {
 		reportNoNode(f, nodes.model, u, found)
 	}
 }

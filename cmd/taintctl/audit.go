@@ -21,7 +21,7 @@ import (
 	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/manifest"
 	"github.com/taintctl/taintctl/internal/mark"
-	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/report"
 )
 
 // auditFlags holds the flags of audit.
@@ -73,7 +73,8 @@ It covers every namespace, or that of --namespace.`,
 			return err
 		}
 		if f.plans != "" {
-			if in.Plans, err = loadPlans(f.plans); err != nil {
+			in.Plans, err = loadPlans(f.plans)
+			if err != nil {
 				return err
 			}
 		}
@@ -105,7 +106,8 @@ func (f auditFlags) input() (audit.Input, error) {
 	}
 	if f.selector != "" {
 		var err error
-		if in.Nodes, err = labels.Parse(f.selector); err != nil {
+		in.Nodes, err = labels.Parse(f.selector)
+		if err != nil {
 			return in, usagef("--selector %q is not a label selector such as pool=gpu: %w", f.selector, err)
 		}
 	}
@@ -133,7 +135,8 @@ func (a *app) audit(ctx context.Context, f auditFlags, in audit.Input) error {
 	if err := a.keepPlansFor(src, &in); err != nil {
 		return err
 	}
-	if in.Runs = latestRuns(ctx, src); f.output.name == formatMarkdown || f.output.name == formatJSON {
+	in.Runs = latestRuns(ctx, src)
+	if f.output.name == formatMarkdown || f.output.name == formatJSON {
 		in.Policies = policyActions(ctx, src)
 	}
 	result := audit.Run(in)

@@ -12,15 +12,16 @@ import (
 	"github.com/taintctl/taintctl/checks/audit"
 	"github.com/taintctl/taintctl/checks/precheck"
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/plan"
+	"github.com/taintctl/taintctl/report"
 )
 
 // loadPlans reads a plan, or all in a folder and below it. One that cannot be read is an error, since its nodes would go unwatched.
 func loadPlans(root string) (plans []*plan.Plan, _ error) {
 	paths := []string{root}
 	if info, err := os.Stat(root); err == nil && info.IsDir() {
-		if paths, err = planFiles(root); err != nil {
+		paths, err = planFiles(root)
+		if err != nil {
 			return nil, usagef("--plans: %w", err)
 		}
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor"
-	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/plan"
+	"github.com/taintctl/taintctl/report"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -55,7 +55,8 @@ It writes nothing, works with a read-only role, and exits 3 if the plan is block
 func (a *app) check(ctx context.Context, p *plan.Plan, options executor.CheckOptions, format string, called report.Invocation) (_ []checks.Finding, err error) {
 	var config executor.Config
 	if options.Snapshot == "" {
-		if config, err = a.connect(); err != nil {
+		config, err = a.connect()
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
-	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/report"
 )
 
 func (a *app) completionCommand() *cobra.Command {
@@ -180,7 +180,8 @@ func (a *app) completePods(cmd *cobra.Command, args []string, prefix string) ([]
 		states := map[string]string{}
 		for i := range pods.Items {
 			pod := &pods.Items[i]
-			if states[pod.Name] = string(pod.Status.Phase); pod.Spec.NodeName != "" {
+			states[pod.Name] = string(pod.Status.Phase)
+			if pod.Spec.NodeName != "" {
 				states[pod.Name] += " on " + pod.Spec.NodeName
 			}
 		}

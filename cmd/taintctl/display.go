@@ -9,8 +9,8 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor"
-	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/internal/words"
+	"github.com/taintctl/taintctl/report"
 	"github.com/taintctl/taintctl/tui"
 )
 

@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/plan"
+	"github.com/taintctl/taintctl/report"
 )
 
 // draft is a plan that a command builds from its flags. It goes through the loader as a file does.
@@ -173,7 +173,8 @@ func (a *app) runDrafts(cmd *cobra.Command, f *draftFlags, undo report.Undo, ver
 	var texts [][]byte
 	var plans []*plan.Plan
 	for i, d := range drafts {
-		if d.Name = cmp.Or(f.name, d.Name); f.name != "" && i > 0 {
+		d.Name = cmp.Or(f.name, d.Name)
+		if f.name != "" && i > 0 {
 			d.Name += "-" + strconv.Itoa(i+1)
 		}
 		d.Description, d.Gates.Soak, d.Allow = f.reason, f.soak, append(d.Allow, waivers...)
@@ -205,7 +206,8 @@ func givenAgain(cmd *cobra.Command) []string {
 			return
 		}
 		for _, value := range valuesOf(flag) {
-			if args = append(args, "--"+flag.Name); value != flag.NoOptDefVal {
+			args = append(args, "--"+flag.Name)
+			if value != flag.NoOptDefVal {
 				args[len(args)-1] += "=" + value
 			}
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/taintctl/taintctl/checks/precheck"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/live"
-	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/report"
 )
 
 func (a *app) drainableCommand() *cobra.Command {
@@ -38,7 +38,8 @@ Each cause is given once, under its namespace, with the nodes that it holds and 
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		d := drainDraft(draftNodes{Selector: *selector, All: *selector == ""}, draftOptions{Evict: "all"})
-		if d.Allow, err = findings.waivers(); err != nil {
+		d.Allow, err = findings.waivers()
+		if err != nil {
 			return err
 		}
 		p, err := d.load()

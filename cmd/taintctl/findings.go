@@ -8,8 +8,8 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/catalog"
-	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/plan"
+	"github.com/taintctl/taintctl/report"
 )
 
 // findingFlags say which findings are waived, and how many are shown.

@@ -12,7 +12,7 @@ import (
 	"github.com/taintctl/taintctl/checks/precheck"
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/internal/manifest"
-	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/report"
 )
 
 func (a *app) fixCommand() *cobra.Command {

@@ -14,7 +14,7 @@ import (
 	"github.com/taintctl/taintctl/checks/precheck"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/policy"
-	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/report"
 )
 
 func (a *app) policyCommand() *cobra.Command {

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/taintctl/taintctl/executor"
-	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/report"
 )
 
 func (a *app) reportCommand() *cobra.Command {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/internal/mark"
-	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
+	"github.com/taintctl/taintctl/report"
 )
 
 func (a *app) restoreCommand() *cobra.Command {
@@ -104,7 +104,8 @@ func holdersOf(nodes []corev1.Node, runs []executor.Status) (h holders) {
 		}
 		switch {
 		case takesOut:
-			if h.plans = append(h.plans, run.Name); !run.State.Finished() {
+			h.plans = append(h.plans, run.Name)
+			if !run.State.Finished() {
 				h.unfinished = append(h.unfinished, run.Name)
 			}
 		case len(tainted) > 0:

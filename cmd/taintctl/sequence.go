@@ -8,8 +8,8 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor"
-	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/plan"
+	"github.com/taintctl/taintctl/report"
 )
 
 // rolloutAll runs the plans of one command in order. None is begun if a later one is blocked already.

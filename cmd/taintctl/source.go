@@ -14,9 +14,9 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/manifest"
-	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/plan"
+	"github.com/taintctl/taintctl/report"
 )
 
 // source is where a command that only reads got its snapshot.
@@ -57,7 +57,8 @@ func (a *app) readSource(ctx context.Context, file string, options live.Options,
 	src := &source{config: config}
 	live.SetClock(ctx, config.Client, &src.clock)
 	for {
-		if src.snapshot, err = live.Load(ctx, config.Client, options); err != nil {
+		src.snapshot, err = live.Load(ctx, config.Client, options)
+		if err != nil {
 			return nil, fmt.Errorf("reading the cluster at %s: %w", config.Server, err)
 		}
 		switch {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/internal/live"
-	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/internal/wallclock"
+	"github.com/taintctl/taintctl/report"
 )
 
 func (a *app) statusCommand() *cobra.Command {

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/taintctl/taintctl/internal/report"
+	"github.com/taintctl/taintctl/report"
 )
 
 const (

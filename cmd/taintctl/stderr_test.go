@@ -59,10 +59,12 @@ func TestAFullSpoolHoldsUpItsWriterUntilItIsReadOrTheRunEnds(t *testing.T) {
 		over, began := make(chan struct{}), time.Now()
 		time.AfterFunc(time.Minute, func() { close(over) })
 		time.AfterFunc(time.Hour, func() { _, _ = io.CopyN(io.Discard, reader, 2*spoolSize) })
-		if s.awaitRoom(over); time.Since(began) != time.Minute {
+		s.awaitRoom(over)
+		if time.Since(began) != time.Minute {
 			t.Errorf("with a run that ends, it waited %s", time.Since(began))
 		}
-		if s.awaitRoom(nil); time.Since(began) != time.Hour {
+		s.awaitRoom(nil)
+		if time.Since(began) != time.Hour {
 			t.Errorf("with a reader that wakes, it waited %s", time.Since(began))
 		}
 	})

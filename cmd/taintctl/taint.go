@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/taintctl/taintctl/internal/nodeedit"
-	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/plan"
+	"github.com/taintctl/taintctl/report"
 )
 
 func (a *app) taintCommand() *cobra.Command {
@@ -51,7 +51,8 @@ before the first is begun.`,
 		if *all && (len(names) > 0 || f.selector != "") {
 			return usagef("--all chooses every node: leave it out, or leave out the names and --selector")
 		} else if !*all {
-			if nodes, err = f.nodes(cmd, names); err != nil {
+			nodes, err = f.nodes(cmd, names)
+			if err != nil {
 				return err
 			}
 		}
@@ -102,7 +103,8 @@ func parseTaintArgs(args []string) (nodes []string, changes taintChanges, _ erro
 			return nil, changes, usagef("%s is both added and removed: keep one", t.ToString())
 		}
 	}
-	if nodes = args[:first]; len(nodes) > 0 && isNodeKind(nodes[0]) {
+	nodes = args[:first]
+	if len(nodes) > 0 && isNodeKind(nodes[0]) {
 		nodes = nodes[1:]
 	}
 	if typed := slices.IndexFunc(nodes, func(name string) bool { return strings.Contains(name, "/") }); typed >= 0 {
@@ -141,7 +143,8 @@ func (c taintChanges) drafts(nodes draftNodes, overwrite bool, drain draftOption
 			if t.Effect != effect {
 				continue
 			}
-			if d.Taints = append(d.Taints, plan.Taint{Key: t.Key, Value: t.Value}.String()); overwrite {
+			d.Taints = append(d.Taints, plan.Taint{Key: t.Key, Value: t.Value}.String())
+			if overwrite {
 				d.Replaces = append(d.Replaces, t.Key)
 			}
 		}
@@ -156,7 +159,8 @@ func (c taintChanges) drafts(nodes draftNodes, overwrite bool, drain draftOption
 			staged = string(corev1.TaintEffectNoSchedule)
 			d.Steps = append(d.Steps, draftStep{plan.StepTaint: {Effect: staged, Nodes: 1}})
 		}
-		if d.Steps = append(d.Steps, draftStep{plan.StepTaint: {Effect: staged, Batch: quarter}}); effect == corev1.TaintEffectNoExecute {
+		d.Steps = append(d.Steps, draftStep{plan.StepTaint: {Effect: staged, Batch: quarter}})
+		if effect == corev1.TaintEffectNoExecute {
 			drain.Effect = string(effect)
 			d.Steps = append(d.Steps, draftStep{plan.StepDrain: drain})
 		}

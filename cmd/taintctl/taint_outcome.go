@@ -49,7 +49,8 @@ func playPlans(node *corev1.Node, plans []*plan.Plan) (_ *corev1.Node, ok bool) 
 	for _, p := range plans {
 		run := mark.Run{ID: fmt.Sprint("play-", len(node.Annotations[mark.Prefix+p.Name]))}
 		played, conflict, err := nodeedit.Edits{Plan: p}.Play(node, p.Waves([]string{node.Name}), run)
-		if node = played; err != nil || conflict != nil {
+		node = played
+		if err != nil || conflict != nil {
 			return nil, false
 		}
 	}

@@ -32,7 +32,8 @@ func taintsAfter(t *testing.T, script string) string {
 			return "refused"
 		}
 		var ok bool
-		if node, ok = playPlans(node, plans); !ok {
+		node, ok = playPlans(node, plans)
+		if !ok {
 			t.Fatalf("%s conflicts", command)
 		}
 	}

@@ -63,7 +63,7 @@ func TestASuggestedWaiverCoversOnlyItsWorkload(t *testing.T) {
 
 // Each field in turn gets a line break, wherever it occurs. The API server would refuse most, but a file may hold any.
 func TestTextFromTheClusterStartsNoLine(t *testing.T) {
-	saved, err := os.ReadFile("../../internal/report/testdata/audit-cluster.yaml")
+	saved, err := os.ReadFile("../../report/testdata/audit-cluster.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/taintctl/taintctl/executor"
-	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/plan"
+	"github.com/taintctl/taintctl/report"
 )
 
 func (a *app) validateCommand() *cobra.Command {

@@ -11,8 +11,8 @@ import (
 	"github.com/taintctl/taintctl/checks/audit"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/live"
-	"github.com/taintctl/taintctl/internal/report"
 	"github.com/taintctl/taintctl/internal/words"
+	"github.com/taintctl/taintctl/report"
 )
 
 func (a *app) whyCommand() *cobra.Command {

@@ -117,7 +117,8 @@ func TestSupply(t *testing.T) {
 		s, need, _ := needOf(t, clustertest.App{Spec: c.spec}, "", c.objects...)
 		supply, takes, says := NewSupply(s), 0, ""
 		for ; takes < 3; takes++ {
-			if says = strings.Join(supply.Take(need), "\n"); says != "" {
+			says = strings.Join(supply.Take(need), "\n")
+			if says != "" {
 				break
 			}
 		}
@@ -130,7 +131,8 @@ func TestSupply(t *testing.T) {
 func TestALimitProvesNothingOnceANodeOfThePoolIsToGo(t *testing.T) {
 	s, need, _ := needOf(t, clustertest.App{}, "", pool(t, "p", "spec: {limits: {cpu: 8}}, status: {resources: {cpu: 8}}"))
 	supply := NewSupply(s)
-	if supply.Release(s.Node("n1")); supply.Take(need) != nil {
+	supply.Release(s.Node("n1"))
+	if supply.Take(need) != nil {
 		t.Error("the need was refused")
 	}
 }

@@ -109,7 +109,8 @@ func (n Need) affinity(siblings map[string]string) *corev1.Affinity {
 		if own && term.TopologyKey != corev1.LabelHostname {
 			continue
 		}
-		if term.MatchLabelKeys, term.MismatchLabelKeys = nil, nil; len(term.Namespaces) == 0 && term.NamespaceSelector == nil {
+		term.MatchLabelKeys, term.MismatchLabelKeys = nil, nil
+		if len(term.Namespaces) == 0 && term.NamespaceSelector == nil {
 			term.Namespaces = []string{n.Pod.Namespace}
 		}
 		apart = append(apart, term)

@@ -88,7 +88,8 @@ func (s *Supply) take(pool *cluster.NodePool, requests corev1.ResourceList) (why
 	for _, name := range slices.Sorted(maps.Keys(pool.Spec.Limits)) {
 		limit, used, wanted := pool.Spec.Limits[name], pool.Status.Resources[name], after[name]
 		total := used.DeepCopy()
-		if total.Add(wanted); !wanted.IsZero() && total.Cmp(limit) > 0 && !s.released[pool.Name] {
+		total.Add(wanted)
+		if !wanted.IsZero() && total.Cmp(limit) > 0 && !s.released[pool.Name] {
 			return fmt.Sprintf("would pass its limit of %s %s: it has %s, and at least %s more is needed", limit.String(), name, used.String(), wanted.String())
 		}
 	}

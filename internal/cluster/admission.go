@@ -85,7 +85,8 @@ func (in *interner) rebase(r rebaseKey, podLabels map[string]string) (encodedSpe
 		if r.origin == "" {
 			origin = withoutAdmission(spec, target)
 		}
-		if spec = rebaseSpec(origin, spec, target); r.sizing != admitted {
+		spec = rebaseSpec(origin, spec, target)
+		if r.sizing != admitted {
 			undoResize(spec, target, r.sizing)
 		}
 	}

@@ -76,7 +76,7 @@ func (s *Snapshot) applyPod(pod *Pod) {
 	if running := s.Pod(pod.Namespace, pod.Name); running != nil {
 		// Of what matters here, a pod's labels and annotations can change, and its tolerations grow.
 		next := *running
-		next.Labels, next.Marks = labels.Merge(running.Labels, pod.Labels), pod.Marks
+		next.Labels, next.Annotations = labels.Merge(running.Labels, pod.Labels), pod.Annotations
 		spec := running.encoded.decode()
 		spec.Tolerations = rebaseList(nil, pod.Spec.Tolerations, spec.Tolerations)
 		next.encoded, next.Spec = s.interner.spec(spec)
@@ -147,8 +147,8 @@ func (s *Snapshot) rollOutReplicaSet(d *controller) *controller {
 // rolledOut is the pod after a rollout to its new owner's template.
 func (s *Snapshot) rolledOut(pod *Pod, origin *template, owner *controller) *Pod {
 	next, predicted := *pod, s.predictPod(pod, origin, &owner.template, "")
-	next.Owner, next.ownerUID, next.Labels, next.Marks = owner.ref, owner.uid, predicted.Labels, predicted.Marks
-	next.Claims = slices.Concat(predicted.Claims, pod.Claims[len(pod.Claims)-pod.ephemeral:])
+	next.Owner, next.ownerUID, next.Labels, next.Annotations = owner.ref, owner.uid, predicted.Labels, predicted.Annotations
+	next.PVCs = slices.Concat(predicted.PVCs, pod.PVCs[len(pod.PVCs)-pod.ephemeral:])
 	spec := predicted.encoded.decode()
 	spec.NodeName = ""
 	next.encoded, next.Spec = s.interner.spec(spec)
@@ -197,7 +197,7 @@ func (s *Snapshot) scale(c *controller, pods []*Pod) {
 		}
 		s.pods.put(Key{model.Namespace, name}, &Pod{
 			Namespace: model.Namespace, Name: name, UID: types.UID(model.Namespace + "/" + name),
-			Owner: model.Owner, ownerUID: model.ownerUID, Labels: model.Labels, Marks: model.Marks, Claims: c.template.claims,
+			Owner: model.Owner, ownerUID: model.ownerUID, Labels: model.Labels, Annotations: model.Annotations, PVCs: c.template.claims,
 			encoded: model.encoded, Spec: model.Spec, GraceSeconds: model.GraceSeconds, PreStop: model.PreStop, Phase: corev1.PodRunning, Ready: true, Declared: true,
 		})
 		missing--
@@ -268,7 +268,8 @@ func (s *Snapshot) count(b *Budget, pods []*Pod) {
 	default:
 		b.Expected, b.Desired = len(pods), amount.IntValue()
 	}
-	if b.Allowed = max(0, b.Healthy-b.Desired); b.Expected == 0 || b.SyncFailure != "" {
+	b.Allowed = max(0, b.Healthy-b.Desired)
+	if b.Expected == 0 || b.SyncFailure != "" {
 		b.Allowed = 0
 	}
 }

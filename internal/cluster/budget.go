@@ -73,7 +73,8 @@ func trimBudget(p *policyv1.PodDisruptionBudget) *budget {
 
 	// As for the eviction API, a missing or invalid selector takes no pod, and an empty one takes all.
 	var err error
-	if b.selector, err = metav1.LabelSelectorAsSelector(p.Spec.Selector); err != nil {
+	b.selector, err = metav1.LabelSelectorAsSelector(p.Spec.Selector)
+	if err != nil {
 		b.selector = labels.Nothing()
 	}
 	requirements, _ := b.selector.Requirements()

@@ -22,7 +22,8 @@ func TestSpecsOfPodsThatAreGoneAreForgotten(t *testing.T) {
 	if n := s.interner.specCount(); n > 2000 {
 		t.Errorf("%d specs are kept for one pod", n)
 	}
-	if put("second", "lasting"); s.Pod("ci", "first").Spec != s.Pod("ci", "second").Spec {
+	put("second", "lasting")
+	if s.Pod("ci", "first").Spec != s.Pod("ci", "second").Spec {
 		t.Error("two pods of one spec no longer share it")
 	}
 }

@@ -18,10 +18,10 @@ import (
 type Pod struct {
 	Namespace, Name string
 	UID             types.UID
-	// Labels and Marks may be shared between pods.
+	// Labels and Annotations may be shared between pods.
 	Labels map[string]string
-	// Marks holds only the annotations by which pods ask not to be evicted, declare volumes disposable, or explain their tolerations.
-	Marks map[string]string
+	// Annotations holds only the annotations by which pods ask not to be evicted, declare volumes disposable, or explain their tolerations.
+	Annotations map[string]string
 	// Owner is the direct controller, or zero.
 	Owner Ref
 	// Node is where the pod is bound.
@@ -29,8 +29,8 @@ type Pod struct {
 	// Spec of a DaemonSet's pod lacks, once the pod is bound, the affinity that
 	// pinned it to its node, so that all of them share one. Its Replacement has it.
 	Spec *Spec
-	// Claims names its PersistentVolumeClaims, those of ephemeral volumes included.
-	Claims []string
+	// PVCs names its PersistentVolumeClaims, those of ephemeral volumes included.
+	PVCs []string
 
 	Phase       corev1.PodPhase
 	Ready       bool
@@ -66,7 +66,7 @@ type Pod struct {
 	// encoded is the trimmed PodSpec behind Spec.
 	encoded  encodedSpec
 	ownerUID types.UID
-	// ephemeral counts the claims, last in Claims, that are deleted with the pod.
+	// ephemeral counts the claims, last in PVCs, that are deleted with the pod.
 	ephemeral int
 	// indexFailures is how often its index of an Indexed Job has failed.
 	indexFailures int
@@ -88,7 +88,7 @@ type Deletion struct {
 	Finalizers []string
 }
 
-// The annotations that tell autoscalers whether a pod may be evicted. They are the keys of Pod.Marks.
+// The annotations that tell autoscalers whether a pod may be evicted. They are the keys of Pod.Annotations.
 const (
 	DoNotDisrupt     = "karpenter.sh/do-not-disrupt"
 	DoNotEvict       = "karpenter.sh/do-not-evict" // the older name
@@ -149,7 +149,7 @@ func (p *Pod) ownerOrSelf() Ref {
 func (in *interner) pod(p *corev1.Pod) *Pod {
 	out := &Pod{
 		Namespace: in.text(p.Namespace), Name: p.Name, UID: p.UID,
-		Labels: in.labels(p.Labels), Marks: in.labels(marks(p.Annotations)),
+		Labels: in.labels(p.Labels), Annotations: in.labels(marks(p.Annotations)),
 		Node:         in.text(p.Spec.NodeName),
 		Phase:        corev1.PodPhase(in.text(string(p.Status.Phase))),
 		Terminating:  p.DeletionTimestamp != nil,
@@ -173,7 +173,8 @@ func (in *interner) pod(p *corev1.Pod) *Pod {
 		out.indexFailures, _ = strconv.Atoi(count) // the Job controller, too, reads an invalid count as 0
 	}
 	// The owner of a mirror pod is its node, which replaces nothing.
-	if _, out.Mirror = p.Annotations[corev1.MirrorPodAnnotationKey]; !out.Mirror {
+	_, out.Mirror = p.Annotations[corev1.MirrorPodAnnotationKey]
+	if !out.Mirror {
 		out.Owner, out.ownerUID = in.owner(p)
 	}
 	if out.Daemon() {
@@ -185,10 +186,10 @@ func (in *interner) pod(p *corev1.Pod) *Pod {
 	if out.customOwner() || p.Generation > 1 || p.Labels[hashLabel] == "" {
 		out.images = in.images(&p.Spec)
 	}
-	out.Claims = claimsOf(&p.Spec)
+	out.PVCs = claimsOf(&p.Spec)
 	for _, v := range p.Spec.Volumes {
 		if v.Ephemeral != nil {
-			out.Claims = append(out.Claims, p.Name+"-"+v.Name)
+			out.PVCs = append(out.PVCs, p.Name+"-"+v.Name)
 			out.ephemeral++
 		}
 	}
@@ -218,7 +219,8 @@ func (in *interner) readStatus(out *Pod, p *corev1.Pod) {
 	}
 	for i := range p.Status.ContainerStatuses {
 		c := &p.Status.ContainerStatuses[i]
-		if out.restarts += c.RestartCount; c.State.Running != nil {
+		out.restarts += c.RestartCount
+		if c.State.Running != nil {
 			out.lastStart = max(out.lastStart, c.State.Running.StartedAt.Unix())
 		}
 	}

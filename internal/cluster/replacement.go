@@ -59,8 +59,8 @@ func (s *Snapshot) replacement(pod *Pod, newest bool) *Pod {
 func (s *Snapshot) predictPod(pod *Pod, origin, target *template, pin string) *Pod {
 	next := &Pod{
 		Namespace: pod.Namespace, Name: pod.Name, Owner: pod.Owner, ownerUID: pod.ownerUID, Phase: corev1.PodPending,
-		Labels: withoutTopology(pod.Labels, cmp.Or(origin, target)), Marks: pod.Marks,
-		Claims: slices.Clip(pod.Claims[:len(pod.Claims)-pod.ephemeral]), encoded: pod.encoded, Spec: pod.Spec,
+		Labels: withoutTopology(pod.Labels, cmp.Or(origin, target)), Annotations: pod.Annotations,
+		PVCs: slices.Clip(pod.PVCs[:len(pod.PVCs)-pod.ephemeral]), encoded: pod.encoded, Spec: pod.Spec,
 		Pinned: pod.Pinned, RunsOnce: pod.RunsOnce, PreStop: pod.PreStop,
 	}
 	r, keyed := rebaseKey{running: pod.encoded, pin: pin}, pod.Spec.usesLabelKeys()
@@ -69,9 +69,10 @@ func (s *Snapshot) predictPod(pod *Pod, origin, target *template, pin string) *P
 			origin = likelyOrigin(next, target)
 		}
 		next.Labels = rebaseMap(origin.labels, next.Labels, target.labels)
-		next.Marks = rebaseMap(origin.marks, next.Marks, target.marks)
-		next.Claims = rebaseList(origin.claims, next.Claims, target.claims)
-		if r.sizing = pod.sizing(); origin.encoded != target.encoded || target.spec.NodeName != "" || pin != "" || r.sizing != admitted {
+		next.Annotations = rebaseMap(origin.marks, next.Annotations, target.marks)
+		next.PVCs = rebaseList(origin.claims, next.PVCs, target.claims)
+		r.sizing = pod.sizing()
+		if origin.encoded != target.encoded || target.spec.NodeName != "" || pin != "" || r.sizing != admitted {
 			r.origin, r.target, keyed = origin.encoded, target.encoded, keyed || target.spec.usesLabelKeys()
 		}
 	}
@@ -255,8 +256,8 @@ func likelyOrigin(pod *Pod, target *template) *template {
 		maps.DeleteFunc(both, func(k, _ string) bool { _, ok := target[k]; return !ok })
 		return both
 	}
-	origin := &template{labels: common(pod.Labels, target.labels), marks: common(pod.Marks, target.marks)}
-	for _, claim := range pod.Claims {
+	origin := &template{labels: common(pod.Labels, target.labels), marks: common(pod.Annotations, target.marks)}
+	for _, claim := range pod.PVCs {
 		if pod.Owner.Kind != KindStatefulSet || !strings.HasSuffix(claim, "-"+pod.Name) {
 			origin.claims = append(origin.claims, claim)
 		}

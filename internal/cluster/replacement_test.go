@@ -89,8 +89,8 @@ func TestStatefulSetReplacement(t *testing.T) {
 		next := s.Replacement(s.Pod("shop", "db-0"))
 		expect(t, revision, outline(next), want)
 		expect(t, revision+": label", next.Labels[appsv1.StatefulSetRevisionLabel], revision)
-		expect(t, revision+": own claims", s.Pod("shop", "db-0").Claims, []string{"data-db-0", "db-0-tmp"})
-		expect(t, revision+": claims", next.Claims, []string{"data-db-0"})
+		expect(t, revision+": own claims", s.Pod("shop", "db-0").PVCs, []string{"data-db-0", "db-0-tmp"})
+		expect(t, revision+": claims", next.PVCs, []string{"data-db-0"})
 	}
 }
 

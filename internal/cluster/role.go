@@ -37,7 +37,7 @@ func (s *Snapshot) RoleOf(pod *Pod) Role {
 	case owner != nil && owner.Node == pod.Node && pod.Node != "":
 		return Dependent
 	// A pinned pod with a claim holds data, and is a replica with nowhere else to go.
-	case custom && pod.Pinned != "" && len(pod.Claims) == 0 && !s.sharesPin(pod):
+	case custom && pod.Pinned != "" && len(pod.PVCs) == 0 && !s.sharesPin(pod):
 		return PerNode
 	// Operators that restart pods themselves use restartPolicy Never. A budget shows that such a pod is meant to stay up.
 	case pod.Owner.Kind == KindJob, pod.RunsOnce && (!custom || len(s.BudgetsOf(pod)) == 0):

@@ -52,7 +52,8 @@ func eachSetting(args []string, visit func(name, value string)) {
 				} else {
 					visit(flag, word)
 				}
-				if flag = ""; strings.HasPrefix(word, "-") && !strings.Contains(word, "=") && !utility {
+				flag = ""
+				if strings.HasPrefix(word, "-") && !strings.Contains(word, "=") && !utility {
 					flag = word
 				}
 			}
@@ -64,7 +65,8 @@ func settingSays(c *corev1.Container, at, name, value string) (use volumeUse) {
 	for _, found := range pathIn.FindAllStringSubmatchIndex(value, -1) {
 		scheme, target := value[:found[2]], value[found[2]:found[3]]
 		isHost := strings.HasSuffix(scheme, ":") && strings.HasPrefix(target, "//") && !strings.HasPrefix(target, "///")
-		if target = path.Clean(target); isHost || mountOf(c, target) != at || scratchWord.MatchString(name) || slices.Contains([]string{".sock", ".pid"}, path.Ext(target)) {
+		target = path.Clean(target)
+		if isHost || mountOf(c, target) != at || scratchWord.MatchString(name) || slices.Contains([]string{".sock", ".pid"}, path.Ext(target)) {
 			continue
 		}
 		// A name that ends in _PATH says no more than one that ends in _DIR. PATH itself is harmless.

@@ -140,7 +140,7 @@ func (s *Snapshot) addGapsForAbsent() {
 	var claims, namespaceSelectors, replicationControllers, services bool
 	specs := map[*Spec]struct{}{}
 	for pod := range s.Pods() {
-		claims = claims || len(pod.Claims) > 0
+		claims = claims || len(pod.PVCs) > 0
 		replicationControllers = replicationControllers || pod.Owner.Kind == KindReplicationController
 		services = services || pod.Ports && !pod.PreStop
 		specs[pod.Spec] = struct{}{}

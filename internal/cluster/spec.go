@@ -174,7 +174,8 @@ func summarise(p *corev1.PodSpec) *Spec {
 			continue
 		}
 		local := decodeLocalVolume(v)
-		if s.Local = append(s.Local, local); local.Kind == DiskEmptyDir {
+		s.Local = append(s.Local, local)
+		if local.Kind == DiskEmptyDir {
 			s.EmptyDirs = append(s.EmptyDirs, v.Name)
 		}
 	}

@@ -66,7 +66,7 @@ func trimCSINode(n *storagev1.CSINode) *storagev1.CSINode {
 
 // ZonesOf returns the zones in which a new node could reach the pod's volumes, or none for any. It reports false if one is tied to anything narrower, such as a node.
 func (s *Snapshot) ZonesOf(pod *Pod) (zones []string, zonal bool) {
-	for _, name := range pod.Claims {
+	for _, name := range pod.PVCs {
 		var volume *corev1.PersistentVolume
 		if claim := s.Claim(pod.Namespace, name); claim != nil {
 			volume = s.Volume(claim.Spec.VolumeName)

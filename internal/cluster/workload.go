@@ -45,8 +45,8 @@ type Workload struct {
 	// it will create none. It lacks what admission adds; see Snapshot.Upcoming.
 	// A DaemonSet's has the tolerations that its controller adds.
 	Template *Pod
-	// Marks are as a pod's, for the object itself. ListsTolerations says that its template has that list, even if empty, before Kubernetes adds to it.
-	Marks            map[string]string
+	// Annotations are as a pod's, for the object itself. ListsTolerations says that its template has that list, even if empty, before Kubernetes adds to it.
+	Annotations      map[string]string
 	ListsTolerations bool
 	// Deleted says that the owner is being deleted or is gone, so no pod will be replaced.
 	Deleted bool
@@ -145,7 +145,7 @@ func (s *Snapshot) describe(ref Ref) *Workload {
 	w := &Workload{Ref: ref, Top: s.topOwner(ref), DesiredReplicas: -1, MaxUnavailable: 1}
 	if c := s.controller(ref); c != nil {
 		w.DesiredReplicas, w.MaxUnavailable, w.Deleted, w.Surges, w.Declared = c.desiredReplicas, c.maxUnavailable, c.deleting, c.surges, c.declared
-		w.MinReady, w.Ordered, w.Marks, w.ListsTolerations = c.minReady, c.ordered, c.marks, c.listsTolerations
+		w.MinReady, w.Ordered, w.Annotations, w.ListsTolerations = c.minReady, c.ordered, c.marks, c.listsTolerations
 		if !c.finished {
 			w.Template = s.templatePod(c)
 		}
@@ -175,7 +175,7 @@ func (s *Snapshot) templatePod(c *controller) *Pod {
 	t := s.currentTemplate(c, nil)
 	pod := &Pod{
 		Namespace: c.ref.Namespace, Name: c.ref.Name, Owner: c.ref, Phase: corev1.PodPending, Node: t.spec.NodeName,
-		Labels: t.labels, Marks: t.marks, Claims: t.claims, encoded: t.encoded, Spec: t.spec, GraceSeconds: c.template.graceSeconds,
+		Labels: t.labels, Annotations: t.marks, PVCs: t.claims, encoded: t.encoded, Spec: t.spec, GraceSeconds: c.template.graceSeconds,
 		PreStop: c.template.preStop,
 	}
 	if t.spec.usesLabelKeys() {
@@ -184,10 +184,10 @@ func (s *Snapshot) templatePod(c *controller) *Pod {
 		pod.encoded, pod.Spec = s.interner.spec(spec)
 	}
 	if c.ref.Kind == KindStatefulSet {
-		// Claims outlive a scale to zero, and still bind the first pod when it returns.
+		// PVCs outlive a scale to zero, and still bind the first pod when it returns.
 		for _, name := range c.claimsFor(c.ref.Name + "-" + strconv.Itoa(c.firstOrdinal)) {
 			if s.Claim(c.ref.Namespace, name) != nil {
-				pod.Claims = append(slices.Clip(pod.Claims), name)
+				pod.PVCs = append(slices.Clip(pod.PVCs), name)
 			}
 		}
 	}

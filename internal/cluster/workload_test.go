@@ -113,9 +113,9 @@ func TestScaledDownStatefulSetIsBoundByItsClaim(t *testing.T) {
 	set := newStatefulSet("main-db", "")
 	set.Spec.VolumeClaimTemplates = []corev1.PersistentVolumeClaim{{ObjectMeta: named("pg-data", "")}}
 	s := FromObjects(set)
-	expect(t, "claims before there is one", s.Workloads()[0].Template.Claims, nil)
+	expect(t, "claims before there is one", s.Workloads()[0].Template.PVCs, nil)
 	s.Put(kindFor(Claims), &corev1.PersistentVolumeClaim{ObjectMeta: named("pg-data-main-db-0", "")})
-	expect(t, "claims", s.Workloads()[0].Template.Claims, []string{"pg-data-main-db-0"})
+	expect(t, "claims", s.Workloads()[0].Template.PVCs, []string{"pg-data-main-db-0"})
 }
 
 func TestJobRetries(t *testing.T) {

@@ -114,7 +114,8 @@ func (a *api) list(ctx context.Context, q query, each func(cluster.Object)) (str
 		// On a busy server, a long list would never end if one failed page began it again. Only an expired token must.
 		if token != "" && err != nil && !retry.Expired(err) {
 			_ = a.retry(ctx, func() error {
-				if page, err = a.page(ctx, q, limit, token); retry.Expired(err) {
+				page, err = a.page(ctx, q, limit, token)
+				if retry.Expired(err) {
 					return nil
 				}
 				return err
@@ -124,7 +125,8 @@ func (a *api) list(ctx context.Context, q query, each func(cluster.Object)) (str
 			return "", err
 		}
 		err = meta.EachListItem(page, func(o runtime.Object) error { each(o.(cluster.Object)); return nil })
-		if token = page.GetContinue(); err != nil || token == "" {
+		token = page.GetContinue()
+		if err != nil || token == "" {
 			return page.GetResourceVersion(), err
 		}
 		if remaining := page.GetRemainingItemCount(); remaining != nil {
@@ -174,7 +176,8 @@ func (a *api) page(ctx context.Context, q query, limit int64, token string) (lis
 		page = &nodePoolList{}
 	} else if !q.metadataOnly {
 		var err error
-		if page, err = scheme.Scheme.New(schema.GroupVersionKind{Group: q.kind.Group, Version: "v1", Kind: q.kind.Name + "List"}); err != nil {
+		page, err = scheme.Scheme.New(schema.GroupVersionKind{Group: q.kind.Group, Version: "v1", Kind: q.kind.Name + "List"})
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -157,7 +157,8 @@ func TestPagesGrowWithTheList(t *testing.T) {
 		limits := make(chan string, 2)
 		_, _, err := podsFrom(t, func(w http.ResponseWriter, r *http.Request) {
 			page := &corev1.PodList{ListMeta: metav1.ListMeta{ResourceVersion: "7"}}
-			if limits <- r.FormValue("limit"); r.FormValue("continue") == "" {
+			limits <- r.FormValue("limit")
+			if r.FormValue("continue") == "" {
 				page.Continue, page.RemainingItemCount = "more", &remaining
 			}
 			serve(w, enveloped(t, page))
@@ -259,7 +260,8 @@ func TestAPageThatFailsIsAskedForAgainWithoutTheOthers(t *testing.T) {
 	var asked []string
 	list := podsFrom(t, func(w http.ResponseWriter, r *http.Request) {
 		token := r.URL.Query().Get("continue")
-		if asked = append(asked, token); len(asked) == 2 {
+		asked = append(asked, token)
+		if len(asked) == 2 {
 			w.WriteHeader(http.StatusTooManyRequests)
 			return
 		}

@@ -83,7 +83,8 @@ func (r *resourceWatch) follow(ctx context.Context, tried func()) {
 		relist = relist || retry.Expired(err) || errors.Is(err, errStalled)
 		r.fallBehind(err)
 		tried()
-		if wallclock.Sleep(ctx, delays.Next(err)); ctx.Err() != nil {
+		wallclock.Sleep(ctx, delays.Next(err))
+		if ctx.Err() != nil {
 			r.giveUp(context.Cause(ctx))
 			return
 		}
@@ -129,7 +130,8 @@ func (r *resourceWatch) attempt(ctx context.Context, relist *bool, opened func()
 		}
 		*relist = false
 	case behind && !renewing:
-		if goal, err = r.api.version(ctx, r.query); err != nil {
+		goal, err = r.api.version(ctx, r.query)
+		if err != nil {
 			return err
 		}
 	}
@@ -171,7 +173,8 @@ func (r *resourceWatch) attempt(ctx context.Context, relist *bool, opened func()
 		quiet.Stop()
 		r.apply(what, o)
 		dead.Reset(maxSilence)
-		if check(o.GetResourceVersion()); behind {
+		check(o.GetResourceVersion())
+		if behind {
 			quiet.Reset(caughtUpAfter)
 		}
 	})
@@ -202,7 +205,8 @@ func (r *resourceWatch) list(ctx context.Context, progress func(cluster.Resource
 	version, err := r.api.list(ctx, r.query, func(o cluster.Object) {
 		delete(gone, r.query.kind.KeyOf(o))
 		r.cache.write(func(s *cluster.Snapshot) bool {
-			if count++; progress != nil && count%progressEvery == 0 {
+			count++
+			if progress != nil && count%progressEvery == 0 {
 				progress(r.query.kind.Resource, count)
 			}
 			return s.Put(r.query.kind, o)

@@ -178,7 +178,8 @@ func (w *Watcher) holdsOnly(c comparison, listed map[cluster.Key]struct{}) bool 
 	only := true
 	w.View(func(s *cluster.Snapshot) {
 		for k := range c.cached(s) {
-			if _, only = listed[k]; !only {
+			_, only = listed[k]
+			if !only {
 				return
 			}
 		}

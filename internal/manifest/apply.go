@@ -35,7 +35,8 @@ func Apply(snapshot *cluster.Snapshot, path string, stdin io.Reader, namespace s
 		}
 		o.SetNamespace(namespaceOf(k, o, cmp.Or(namespace, metav1.NamespaceDefault)))
 		objects = append(objects, o)
-		if replicas += min(int(ptr.Deref(cluster.DeclaredReplicas(o), 0)), cluster.MaxDeclared); replicas > maxReplicas {
+		replicas += min(int(ptr.Deref(cluster.DeclaredReplicas(o), 0)), cluster.MaxDeclared)
+		if replicas > maxReplicas {
 			return fmt.Errorf("with it the manifests ask for more than the limit of %d replicas: check them in parts", maxReplicas)
 		}
 		return validate(o)

@@ -48,7 +48,8 @@ func (p *parser) field(d *document, line int, name string, value []byte) error {
 	if _, again := d.fields[name]; again && (name == "kind" && d.head.Kind != "List" || name == "spec" || name == "metadata" && !d.hasItems) {
 		return p.errorAt(line, "%s appears twice: separate objects with a line of ---", name)
 	}
-	if d.size += len(name) + len(value) + maxObjectBytes/maxEntries; d.size > maxObjectBytes {
+	d.size += len(name) + len(value) + maxObjectBytes/maxEntries
+	if d.size > maxObjectBytes {
 		return p.errorAt(line, "%v", errTooLong)
 	}
 	d.fields[name] = value
@@ -76,7 +77,8 @@ func (p *parser) item(d *document, it item) error {
 	var head metav1.TypeMeta
 	_ = utiljson.Unmarshal(it.json, &head) // an item with no readable kind takes that of its list
 	if head.Kind == "" {
-		if head = d.itemType(); head.Kind == "" || head.APIVersion == "" {
+		head = d.itemType()
+		if head.Kind == "" || head.APIVersion == "" {
 			d.untyped = append(d.untyped, item{it.line, bytes.Clone(it.json)})
 			return nil
 		}
@@ -144,7 +146,8 @@ func (p *parser) endWithoutKind(d *document) error {
 
 func (p *parser) endList(d *document) error {
 	var meta metav1.ListMeta
-	switch _ = json.Unmarshal(d.fields["metadata"], &meta); {
+	_ = json.Unmarshal(d.fields["metadata"], &meta)
+	switch {
 	case meta.Continue != "":
 		return p.errorAt(d.line, "the list is only the first page: save it with kubectl get, which reads them all")
 	case d.has("spec"):

@@ -58,7 +58,8 @@ func (p *parser) parseJSON(r io.Reader) error {
 			err = p.jsonDocument(s)
 		case start == json.Delim('['):
 			list := newDocument(s.line())
-			if err = p.jsonItems(s, list); err == nil {
+			err = p.jsonItems(s, list)
+			if err == nil {
 				err = p.end(list)
 			}
 		default:

@@ -49,7 +49,8 @@ type usage struct {
 }
 
 func (u *usage) countObject() error {
-	if u.objects++; u.objects > maxObjects {
+	u.objects++
+	if u.objects > maxObjects {
 		return errTooMany
 	}
 	return nil
@@ -90,7 +91,8 @@ func mayHoldVastNumber(text []byte) bool {
 	digits := 0
 	for i, c := range text {
 		if c >= '0' && c <= '9' {
-			if digits++; digits > maxQuantity {
+			digits++
+			if digits > maxQuantity {
 				return true
 			}
 			continue

@@ -52,7 +52,8 @@ func (p *parser) object(head metav1.TypeMeta, it item) error {
 		_ = json.Unmarshal(it.json, &named) // the name is only for the message
 		return p.errorAt(it.line, "%s: %s", strings.TrimSpace(k.Name+" "+named.Metadata.Name), explain(err))
 	}
-	if o.SetName(cmp.Or(o.GetName(), o.GetGenerateName())); o.GetName() == "" {
+	o.SetName(cmp.Or(o.GetName(), o.GetGenerateName()))
+	if o.GetName() == "" {
 		return p.errorAt(it.line, "the %s has no metadata.name", k.Name)
 	}
 	if err := p.each(k, o); err != nil {

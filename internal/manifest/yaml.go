@@ -105,7 +105,8 @@ func (s *yamlStream) endDocument() error {
 		return err
 	}
 	d, lists := s.document, s.lists
-	if s.document, s.lists = nil, 0; d.kinds > 0 && d.kinds < lists {
+	s.document, s.lists = nil, 0
+	if d.kinds > 0 && d.kinds < lists {
 		return s.errorAt(s.offset+1, "%v", errCutShort)
 	}
 	return s.end(d)

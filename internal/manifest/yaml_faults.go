@@ -23,7 +23,8 @@ var (
 // they add to one document, but not how long those are. It adds their size to added, and returns the line of a fault.
 func checkTree(n *yaml.Node, added *int, depth int, aliased bool) (int, error) {
 	if aliased {
-		if *added += aliasValueFee + len(n.Value); *added > aliasReserve {
+		*added += aliasValueFee + len(n.Value)
+		if *added > aliasReserve {
 			return n.Line, errExpansion
 		}
 	}

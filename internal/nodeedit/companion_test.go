@@ -27,7 +27,8 @@ func TestAnotherWritersTaintIsNoCompanionThoughAnOldMarkNamesIt(t *testing.T) {
 	}
 	both := node.Spec.Taints
 	apply(ed.Untaint(plan.Wave{Action: plan.Step{Remove: []corev1.Taint{{Key: hard.Key}}}}), "untaint-1", 2)
-	if node.Spec.Taints = both; IsCompanion(node, hard) {
+	node.Spec.Taints = both
+	if IsCompanion(node, hard) {
 		t.Error("what another writer put back is a companion")
 	}
 }

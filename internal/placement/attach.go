@@ -80,7 +80,7 @@ func (st *storage) unusedAttachments(node string) []disk {
 	}
 	mounted := map[*corev1.PersistentVolume]bool{}
 	for _, pod := range st.snapshot.PodsOn(node) {
-		for _, name := range pod.Claims {
+		for _, name := range pod.PVCs {
 			if !pod.Finished() {
 				mounted[st.claim(pod.Namespace, name).volume] = true
 			}
@@ -99,7 +99,7 @@ func (st *storage) count(r *podInfo, delta int) {
 	if st.drivers == nil {
 		return
 	}
-	for _, name := range r.pod.Claims {
+	for _, name := range r.pod.PVCs {
 		c := st.claim(r.pod.Namespace, name)
 		c.users += delta
 		st.attach(c.disk, r.node, delta)
@@ -123,7 +123,7 @@ func (st *storage) attach(disk disk, node, delta int) {
 func (st *storage) attachLimits(list []filterFailure, pod *cluster.Pod) []filterFailure {
 	var names []string
 	handles := map[string][]string{}
-	for _, name := range pod.Claims {
+	for _, name := range pod.PVCs {
 		disk := st.claim(pod.Namespace, name).disk
 		if st.drivers[disk.driver] == nil || slices.Contains(handles[disk.driver], disk.handle) {
 			continue

@@ -74,7 +74,8 @@ func (c crowd) tooFew(nodes nodeSet, it *item, rivals int) bool {
 		for _, d := range it.requests {
 			takes = min(takes, int((d.free.values[node]-d.amount)/c.largest[d.resourceState])+1)
 		}
-		if total, most = total+takes, max(most, takes); total-rivals*(most-1) >= c.pods {
+		total, most = total+takes, max(most, takes)
+		if total-rivals*(most-1) >= c.pods {
 			return true
 		}
 	}

@@ -155,7 +155,7 @@ func (m *Model) Unchecked(pod *cluster.Pod) []string {
 		}
 	}
 	slices.Sort(phrases)
-	for _, name := range pod.Claims {
+	for _, name := range pod.PVCs {
 		m.load()
 		switch c := m.storage.evaluatedClaim(pod.Namespace, name); {
 		case c.unmodelled != "":

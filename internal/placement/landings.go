@@ -47,7 +47,8 @@ func (t *turn) safest(movable, kept []*leg) *leg {
 	if safeButHeld != nil {
 		return safeButHeld
 	}
-	if t.gamble = best; best.hold == looseHold && best.leg.Stage == Ready {
+	t.gamble = best
+	if best.hold == looseHold && best.leg.Stage == Ready {
 		t.steered, t.steer = best.leg, best.harmful
 	}
 	return best.leg

@@ -56,7 +56,7 @@ type kind struct {
 }
 
 func kindOf(pod *cluster.Pod) kind {
-	if len(pod.Claims) > 0 || pod.Owner == (cluster.Ref{}) {
+	if len(pod.PVCs) > 0 || pod.Owner == (cluster.Ref{}) {
 		return kind{pod.Spec, pod.Owner, pod.ID()}
 	}
 	return kind{spec: pod.Spec, owner: pod.Owner}
@@ -80,7 +80,8 @@ func (q Queue) Admit(m *Model, emptied ...string) {
 			continue
 		}
 		node, next := m.choose(pod, m.feasible(pod))
-		if refused[kindOf(pod)] = node == noNode; node != noNode {
+		refused[kindOf(pod)] = node == noNode
+		if node != noNode {
 			m.nextNode = next
 			m.move(m.info(pod), node)
 		}

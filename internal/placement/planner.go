@@ -31,15 +31,47 @@ type Move struct {
 	// To selects the nodes that it is meant for, and Steer allows steering it away from the room that another needs.
 	To    string
 	Steer bool
-	// Surges says that the old pod stays until the new one runs.
-	Surges bool
-	// MayPend lets it go with no node, and MayWait does so only if it is not room that it lacks. MayStray lets it go to a node outside To.
-	MayPend, MayWait, MayStray bool
-	// Expendable says that no room is kept for it.
-	Expendable bool
-	// ScalesUp says that the drain gets it a new node if it has none.
-	ScalesUp bool
+	// HoldsRoom says that the old pod stays until the new one runs.
+	HoldsRoom bool
+	// MayStray lets it go to a node outside To.
+	MayStray bool
+	Pends    Pends
+	Room     Room
 }
+
+// Pends is when a pod may go although its replacement would be Pending.
+type Pends int
+
+// The cases in which it may.
+const (
+	Never Pends = iota
+	// ForItsNode is when it lacks something other than room, and so can wait until its own node is given back.
+	ForItsNode
+	Always
+)
+
+// Room is how a drain sees to the room of a replacement.
+type Room int
+
+// The ways to see to it.
+const (
+	// RoomKept keeps other pods out of it.
+	RoomKept Room = iota
+	// RoomAdded does too, and gets a new node if there is none.
+	RoomAdded
+	// RoomNotKept lets other pods take it.
+	RoomNotKept
+)
+
+// Foreseen is the move as seen ahead of its wave. No room need be kept that early for a pod that can get a new node.
+func (m Move) Foreseen() Move {
+	if m.Room == RoomAdded {
+		m.Room = RoomNotKept
+	}
+	return m
+}
+
+func (m Move) keepsRoom() bool { return m.Room != RoomNotKept }
 
 // Step is what to do next. It names moves by their index.
 type Step struct {
@@ -113,7 +145,7 @@ func only(legs []*leg, keep func(*leg) bool) []*leg {
 
 // vacate takes the old pods off their nodes until the returned function is called.
 func vacate(m *Model, legs []*leg) (putBack func()) {
-	legs = only(legs, func(l *leg) bool { return l.old.node != noNode && !l.Surges })
+	legs = only(legs, func(l *leg) bool { return l.old.node != noNode && !l.HoldsRoom })
 	for _, l := range legs {
 		m.move(l.old, noNode)
 	}
@@ -150,8 +182,8 @@ func (p Planner) Missing(moves []Move) (missing []int) {
 	defer vacate(m, legs)()
 	defer m.unbind(itemsOf(legs))
 	// The pods that can get no new node have the first choice.
-	m.place(itemsOf(only(legs, func(l *leg) bool { return !l.ScalesUp || l.Stage == Leaving })))
-	legs = only(legs, func(l *leg) bool { return l.ScalesUp && l.Stage != Leaving })
+	m.place(itemsOf(only(legs, func(l *leg) bool { return l.Room != RoomAdded || l.Stage == Leaving })))
+	legs = only(legs, func(l *leg) bool { return l.Room == RoomAdded && l.Stage != Leaving })
 	m.place(itemsOf(legs))
 	for _, l := range legs {
 		if l.node == noNode {
@@ -197,10 +229,11 @@ func (p Planner) turn(legs []*leg) *turn {
 // lookNow finds the nodes that would take the replacement if the pod alone went now. A ready one that has none waits, unless it may be Pending.
 func (t *turn) lookNow(l *leg, all []*leg) {
 	defer vacate(t.Model, []*leg{l})()
-	if l.now = t.Model.feasible(l.pod).keep(l.meant); !l.now.empty() || l.Stage != Ready {
+	l.now = t.Model.feasible(l.pod).keep(l.meant)
+	if !l.now.empty() || l.Stage != Ready {
 		return
 	}
-	if v := t.Model.Fit(l.pod); v.Node == "" && (l.MayPend || l.MayWait && !v.LacksRoom && !t.followsPartner(l, all)) || v.Node != "" && l.MayStray {
+	if v := t.Model.Fit(l.pod); v.Node == "" && (l.Pends == Always || l.Pends == ForItsNode && !v.LacksRoom && !t.followsPartner(l, all)) || v.Node != "" && l.MayStray {
 		t.going = append(t.going, l)
 	} else {
 		t.waits[l.index] = Wait{For: -1, Verdict: t.Model.FitWithin(l.pod, l.To)}
@@ -222,7 +255,8 @@ func (t *turn) contested(legs []*leg) map[*leg]bool {
 	legs = only(legs, func(l *leg) bool { return l.choices > 0 })
 	all, wanted := dangers(t.Model, itemsOf(legs)), t.Model.nodes.none()
 	for _, l := range legs {
-		if l.danger = all[l.item]; l.danger.shutOut && !l.Expendable {
+		l.danger = all[l.item]
+		if l.danger.shutOut && l.keepsRoom() {
 			wanted.add(l.reach)
 		}
 	}
@@ -251,7 +285,7 @@ func (t *turn) release(legs []*leg) {
 		if l.Stage != Ready || l.now.empty() {
 			continue
 		}
-		if i := slices.IndexFunc(l.danger.ties, func(tie *matchCounts) bool { return busy[tie] != nil }); i >= 0 && !l.Expendable {
+		if i := slices.IndexFunc(l.danger.ties, func(tie *matchCounts) bool { return busy[tie] != nil }); i >= 0 && l.keepsRoom() {
 			t.waits[l.index] = Wait{For: busy[l.danger.ties[i]].index}
 		} else {
 			t.going = append(t.going, l)
@@ -271,7 +305,7 @@ func (t *turn) pick(legs []*leg) {
 	if i := slices.IndexFunc(legs, func(l *leg) bool { return l.Stage == Leaving }); i >= 0 {
 		first = legs[i]
 	} else {
-		kept := only(legs, func(l *leg) bool { return !l.Expendable })
+		kept := only(legs, func(l *leg) bool { return l.keepsRoom() })
 		first = cmp.Or(t.safest(movable, kept[:min(len(kept), horizon)]), ready[0])
 	}
 	for _, l := range ready {
@@ -287,7 +321,8 @@ func (t *turn) pick(legs []*leg) {
 func (t *turn) together(legs []*leg) {
 	items := itemsOf(legs)
 	defer t.Model.unbind(items)
-	if t.Model.scheduleInOrder(items); len(legs) < 2 || len(unplaced(items)) > 0 {
+	t.Model.scheduleInOrder(items)
+	if len(legs) < 2 || len(unplaced(items)) > 0 {
 		return
 	}
 	for _, l := range legs {

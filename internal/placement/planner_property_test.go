@@ -58,7 +58,8 @@ func (d *tightDrain) run(t *testing.T, pick func(*cluster.Pod, nodeSet) int) boo
 			continue
 		}
 		for i := range d.moves {
-			if d.moves[i].Stage = Later; d.moves[i].Wave == wave {
+			d.moves[i].Stage = Later
+			if d.moves[i].Wave == wave {
 				d.moves[i].Stage = Ready
 			}
 		}
@@ -88,7 +89,8 @@ func (d *tightDrain) land(t *testing.T, move *Move, steer []string, pick func(*c
 	}
 	node := m.nodes.list[pick(move.New, nodes)].Name
 	m.Bind(move.New, node)
-	if move.Old, move.New, move.Wave = move.New, new(*move.New), slices.Index(d.targets, node); move.Wave < 0 {
+	move.Old, move.New, move.Wave = move.New, new(*move.New), slices.Index(d.targets, node)
+	if move.Wave < 0 {
 		move.New = nil
 	}
 }
@@ -156,11 +158,13 @@ func TestPackingAgreesWithExhaustiveSearch(t *testing.T) {
 		}
 		verdicts := d.planner.Model.PlaceAll(pods)
 		left, want := slices.IndexFunc(verdicts, func(v Verdict) bool { return v.Node == "" }), tight.Drainable()
-		if drainable += count(want); (left < 0) != want {
+		drainable += count(want)
+		if (left < 0) != want {
 			t.Errorf("cluster %d: exhaustive search says %t, and the verdicts are %+v", i, want, verdicts)
 		}
 	}
-	if t.Logf("%d of %d can be drained", drainable, clusters); drainable < clusters/4 || drainable > clusters*3/4 {
+	t.Logf("%d of %d can be drained", drainable, clusters)
+	if drainable < clusters/4 || drainable > clusters*3/4 {
 		t.Error("the clusters are not tight")
 	}
 }

@@ -123,7 +123,7 @@ func (m *Model) couldCause(pod *cluster.Pod, o filterFailure) bool {
 	case o.Cause == HostPort:
 		return len(pod.Spec.HostPorts) > 0
 	case o.Cause == Volume || o.Cause == AttachLimit:
-		return len(pod.Claims) > 0
+		return len(pod.PVCs) > 0
 	case o.causedBy == nil:
 		return true
 	case o.causedBy.topologyKey != "":

@@ -29,11 +29,13 @@ type Risk struct {
 func (p Planner) Rehearse(moves []Move) (f Forecast) {
 	m, legs := p.Model, p.legs(moves)
 	defer func(next int) { m.nextNode = next }(m.nextNode)
-	if f.Nodes, f.CutShort = p.packing(legs); f.Nodes == nil {
+	f.Nodes, f.CutShort = p.packing(legs)
+	if f.Nodes == nil {
 		return f
 	}
 	legs = only(legs, func(l *leg) bool { return f.Nodes[l.index] != "" })
-	if f.Risks = p.playAll(legs); len(f.Risks) == 0 || !slices.ContainsFunc(legs, func(l *leg) bool { return !l.Steer }) {
+	f.Risks = p.playAll(legs)
+	if len(f.Risks) == 0 || !slices.ContainsFunc(legs, func(l *leg) bool { return !l.Steer }) {
 		return f
 	}
 	for _, l := range legs {
@@ -50,16 +52,17 @@ func (p Planner) Rehearse(moves []Move) (f Forecast) {
 func (p Planner) packing(legs []*leg) (nodes []string, cutShort bool) {
 	m, items, t := p.Model, itemsOf(legs), &turn{Planner: p}
 	defer vacate(m, legs)()
-	if t.contested(legs); t.calm {
+	t.contested(legs)
+	if t.calm {
 		return nil, false
 	}
 	defer m.unbind(items)
-	cut := m.place(itemsOf(only(legs, func(l *leg) bool { return !l.Expendable })))
+	cut := m.place(itemsOf(only(legs, func(l *leg) bool { return l.keepsRoom() })))
 	nodes = make([]string, len(legs))
 	for i, l := range legs {
 		if l.node != noNode {
 			nodes[i] = m.nodes.list[l.node].Name
-		} else if !l.Expendable && l.choices > 0 && !l.MayPend && !l.MayWait && !l.MayStray {
+		} else if l.keepsRoom() && l.choices > 0 && l.Pends == Never && !l.MayStray {
 			return nil, cut[l.item]
 		}
 	}
@@ -100,7 +103,8 @@ func (p Planner) play(legs []*leg, schedule func(*leg, nodeSet) int) []Risk {
 	for len(left) > 0 && len(left) <= horizon && !m.exhausted() {
 		wave := slices.MinFunc(left, func(a, b *leg) int { return cmp.Compare(a.Wave, b.Wave) }).Wave
 		for _, l := range left {
-			if l.Stage = Later; l.Wave == wave {
+			l.Stage = Later
+			if l.Wave == wave {
 				l.Stage = Ready
 			}
 		}

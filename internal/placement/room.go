@@ -128,7 +128,8 @@ func (r *room) leastAllocated(nodes nodeSet, start int, requests []podRequest) (
 		if best == noNode || score > bestScore || score == bestScore && r.pods.shareLeft(i, 1) > r.pods.shareLeft(best, 1) {
 			best, bestScore = i, score
 		}
-		if seen++; seen == sampleSize {
+		seen++
+		if seen == sampleSize {
 			next = (i + 1) % len(r.nodes.list)
 			break
 		}

@@ -145,7 +145,8 @@ func (m *Model) place(items []*item) (cutShort map[*item]bool) {
 		m.unbind(group)
 		found, cut := m.pack(group, nil, thorough)
 		for _, it := range group {
-			if cutShort[it], it.wish = cut, before[it]; found != nil {
+			cutShort[it], it.wish = cut, before[it]
+			if found != nil {
 				it.wish = found[it]
 			}
 		}

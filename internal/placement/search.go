@@ -81,7 +81,8 @@ func (m *Model) oversubscribed(items []*item) bool {
 	}
 	for resource, amount := range wanted {
 		for node := range reach.members() {
-			if amount -= max(resource.free.values[node], 0); amount <= 0 {
+			amount -= max(resource.free.values[node], 0)
+			if amount <= 0 {
 				break
 			}
 		}
@@ -146,7 +147,8 @@ func (s *search) tryAll(next int, tried nodeSet) bool {
 		if s.m.effort >= s.until {
 			break
 		}
-		if s.m.move(it.podInfo, node); s.tryAll(next+1, tried) {
+		s.m.move(it.podInfo, node)
+		if s.tryAll(next+1, tried) {
 			return true
 		}
 		s.m.move(it.podInfo, noNode)
@@ -158,5 +160,5 @@ func (s *search) tryAll(next int, tried nodeSet) bool {
 // twins reports whether the two could swap nodes in any packing.
 func twins(a, b *item) bool {
 	p, q := a.pod, b.pod
-	return p.Spec == q.Spec && p.Owner == q.Owner && len(p.Claims)+len(q.Claims) == 0 && !a.dependent() && slices.Equal(a.within, b.within)
+	return p.Spec == q.Spec && p.Owner == q.Owner && len(p.PVCs)+len(q.PVCs) == 0 && !a.dependent() && slices.Equal(a.within, b.within)
 }

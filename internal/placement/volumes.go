@@ -191,7 +191,7 @@ func (st *storage) restrictUnbound(c *claim) {
 
 // filter adds the nodes from which the pod could not use one of its claims.
 func (st *storage) filter(list []filterFailure, pod *cluster.Pod) []filterFailure {
-	for _, name := range pod.Claims {
+	for _, name := range pod.PVCs {
 		st.start()
 		c := st.evaluatedClaim(pod.Namespace, name)
 		list = append(list, c.failures...)

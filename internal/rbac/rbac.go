@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	resourcev1 "k8s.io/api/resource/v1"
@@ -16,6 +15,7 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -33,11 +33,9 @@ func ToRun(p *plan.Plan) Rules {
 		// Whether an autoscaler could add a node decides the fix for a pod that has no room.
 		status := rule("", string(cluster.ConfigMaps), "list")
 		status.ResourceNames = []string{cluster.AutoscalerStatus}
-		rules = append(rules, rule("", "pods/eviction", "create"), rule("", "services", "list"), rule("karpenter.sh", string(cluster.NodePools), "list"), status)
+		rules = append(rules, rule("", "services", "list"), rule("karpenter.sh", string(cluster.NodePools), "list"), status)
 	}
-	if slices.ContainsFunc(p.Actions(), func(s plan.Step) bool { return s.Surge }) {
-		rules = append(rules, rule(appsv1.GroupName, "deployments", "patch"))
-	}
+	rules = append(rules, move.Rights(move.Methods(), p)...)
 	var nodeLeases []rbacv1.PolicyRule
 	if slices.ContainsFunc(p.Actions(), func(s plan.Step) bool { return s.Kind == plan.StepRun || s.OutOfService || len(s.Plans) > 0 }) {
 		nodeLeases = append(nodeLeases, rule(coordinationv1.GroupName, "leases", "get"))
@@ -72,7 +70,8 @@ func ToOperate(p *plan.Plan) Rules {
 func ToCheck(p *plan.Plan) Rules {
 	reading := func(rules []rbacv1.PolicyRule) (kept []rbacv1.PolicyRule) {
 		for _, r := range rules {
-			if r.Verbs = slices.DeleteFunc(r.Verbs, func(verb string) bool { return verb != "get" && verb != "list" }); len(r.Verbs) > 0 {
+			r.Verbs = slices.DeleteFunc(r.Verbs, func(verb string) bool { return verb != "get" && verb != "list" })
+			if len(r.Verbs) > 0 {
 				kept = append(kept, r)
 			}
 		}

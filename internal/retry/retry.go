@@ -123,7 +123,8 @@ func (p *Policy) Until(ctx context.Context, deadline time.Time, try func() error
 				p.Notify(err)
 			}
 		}
-		if wallclock.Sleep(ctx, delay); ctx.Err() != nil {
+		wallclock.Sleep(ctx, delay)
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}

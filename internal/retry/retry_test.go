@@ -37,7 +37,8 @@ func TestRetryGoesByCause(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				began, attempts := time.Now(), 0
 				err := (&Policy{Timeout: time.Minute, Final: func(err error) bool { return errors.Is(err, errOurs) }}).Do(t.Context(), func(context.Context) error {
-					if attempts++; attempts <= len(c.replies) {
+					attempts++
+					if attempts <= len(c.replies) {
 						return c.replies[attempts-1]
 					}
 					return nil

@@ -14,7 +14,8 @@ func TestSkewIsWhatTheDateProves(t *testing.T) {
 		"fifteen minutes ahead": {15*time.Minute - time.Second, 15 * time.Minute, -15 * time.Minute},
 	} {
 		var clock Server
-		if clock.Set(date, date.Add(c.sent), date.Add(c.received)); clock.Skew() != c.want {
+		clock.Set(date, date.Add(c.sent), date.Add(c.received))
+		if clock.Skew() != c.want {
 			t.Errorf("%s: the skew is %s, want %s", name, clock.Skew(), c.want)
 		}
 	}

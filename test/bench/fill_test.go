@@ -68,7 +68,8 @@ func store(ctx context.Context, etcd string, objects []runtime.Object) error {
 		}
 		named := object.(metav1.Object)
 		puts[i].Put.Key = []byte(path.Join("/registry", resource.Resource, named.GetNamespace(), named.GetName()))
-		if puts[i].Put.Value, err = runtime.Encode(encoder, object); err != nil {
+		puts[i].Put.Value, err = runtime.Encode(encoder, object)
+		if err != nil {
 			return err
 		}
 	}

@@ -22,7 +22,7 @@ func TestPromtoolAcceptsTheAuditMetricsAndRules(t *testing.T) {
 			t.Errorf("%s: %v\n%s", cmd, err, output)
 		}
 	}
-	saved, rules := harness.RepoPath(t, "internal/report/testdata/audit-cluster.yaml"), harness.RepoPath(t, "examples/prometheus/taintctl.rules.yaml")
+	saved, rules := harness.RepoPath(t, "report/testdata/audit-cluster.yaml"), harness.RepoPath(t, "examples/prometheus/taintctl.rules.yaml")
 	metrics := harness.Offline(t).Run("audit", "--snapshot", saved, "-o", "prometheus").ExpectExit(0).Stdout
 	promtool(metrics, "check", "metrics")
 	promtool("", "check", "rules", rules)

@@ -23,7 +23,8 @@ func endHookPods(c *h.Cluster, result func(corev1.Pod) (code int32, reboots bool
 		}
 		for _, pod := range pods.Items {
 			code, reboots := result(pod)
-			if pod.Status.Phase = corev1.PodFailed; code < 0 {
+			pod.Status.Phase = corev1.PodFailed
+			if code < 0 {
 				continue
 			} else if code == 0 {
 				pod.Status.Phase = corev1.PodSucceeded

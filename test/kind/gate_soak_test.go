@@ -71,7 +71,8 @@ func TestSoakOutlastsItsWatches(t *testing.T) {
 					return nil
 				}
 				if call.Resource == "events" && scene.renewal != nil {
-					if tries++; tries%2 == 0 {
+					tries++
+					if tries%2 == 0 {
 						return scene.renewal
 					}
 				}

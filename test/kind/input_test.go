@@ -114,7 +114,8 @@ func TestAPrometheusGateIsReadBeforeTheFirstWrite(t *testing.T) {
 	found := c.NodeStates()
 	var asked, wholeAnswers atomic.Int64
 	store := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if asked.Add(1); r.Header.Get("X-Scope-OrgID") != "tenant-7" {
+		asked.Add(1)
+		if r.Header.Get("X-Scope-OrgID") != "tenant-7" {
 			http.Error(w, "no org id", http.StatusUnauthorized)
 			return
 		}

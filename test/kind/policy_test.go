@@ -97,7 +97,8 @@ func TestPolicyRefusesJustWhatTheSchedulerWouldLetIn(t *testing.T) {
 				tolerates := slices.ContainsFunc(taints, func(taint corev1.Taint) bool {
 					return slices.ContainsFunc(spec.Tolerations, func(o corev1.Toleration) bool { return o.ToleratesTaint(klog.Logger{}, &taint, true) })
 				})
-				if verdicts[tolerates]++; refused(t, err) != tolerates || refused(t, tryCreate(t, c, kind, "data/etl", spec)) {
+				verdicts[tolerates]++
+				if refused(t, err) != tolerates || refused(t, tryCreate(t, c, kind, "data/etl", spec)) {
 					t.Fatalf("a %s with %+v tolerates a taint: %t; in shop the server says %v, or it refused one in data", kind, spec.Tolerations, tolerates, err)
 				}
 			}

@@ -196,7 +196,8 @@ func TestRefusedEvictionsAreToldApartAndTriedAgain(t *testing.T) {
 				}
 				mu.Lock()
 				defer mu.Unlock()
-				if tries = append(tries, time.Now()); relent.Load() {
+				tries = append(tries, time.Now())
+				if relent.Load() {
 					return nil
 				}
 				return h.Refuse(refusal.err)

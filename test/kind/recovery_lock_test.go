@@ -41,7 +41,8 @@ func TestOfTwoRunsThatStartTogetherOneGoesOn(t *testing.T) {
 				if !call.Write() || sortOf(call) != race.at {
 					return nil
 				}
-				if arrivals++; arrivals == 2 {
+				arrivals++
+				if arrivals == 2 {
 					open()
 				}
 				return h.Hold(func() { <-both })

@@ -19,7 +19,8 @@ func meanwhile(proxy *h.Proxy, node string, nth int, fault h.Fault) (during func
 		if !call.Write() || call.Resource != "nodes" || call.Name != node {
 			return nil
 		}
-		if nth--; nth != 0 {
+		nth--
+		if nth != 0 {
 			return nil
 		}
 		return func(w http.ResponseWriter, r *http.Request, server http.Handler) {

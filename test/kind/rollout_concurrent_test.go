@@ -76,7 +76,8 @@ func TestConcurrentWriterLosesNoTaint(t *testing.T) {
 			for _, node := range rival.targets {
 				var ours, theirs []string
 				for _, change := range seen.TaintLog(node) {
-					if change = strings.TrimPrefix(change, node+" "); strings.Contains(change, "rival=") {
+					change = strings.TrimPrefix(change, node+" ")
+					if strings.Contains(change, "rival=") {
 						theirs = append(theirs, change)
 					} else {
 						ours = append(ours, change)

@@ -103,7 +103,7 @@ func TestReplacementIsThePodThatTheControllerCreates(t *testing.T) {
 		harness.Equal(t, name+": tolerations", keys(predicted), keys(actual))
 		harness.Equal(t, name+": CPU", predicted.Spec.Requests.Cpu().String(), actual.Spec.Requests.Cpu().String())
 		harness.Equal(t, name+": spread", predicted.Spec.Spread, actual.Spec.Spread)
-		harness.Equal(t, name+": claims", predicted.Claims, actual.Claims)
+		harness.Equal(t, name+": claims", predicted.PVCs, actual.PVCs)
 		for key, value := range predicted.Labels {
 			// A DaemonSet's status does not have the hash of its newest revision.
 			if actual.Labels[key] != value && (name != "agent" || key != "controller-revision-hash") {
@@ -132,7 +132,7 @@ func TestSavedClusterReadsLikeTheLiveOne(t *testing.T) {
 		}
 		for _, w := range s.Workloads() {
 			for _, p := range s.PodsOf(w.Ref) {
-				lines = append(lines, fmt.Sprint(w.Ref, w.DesiredReplicas, w.Deleted, p.Name, p.UID, p.Node, p.Labels, p.Ready, p.Claims, p.Created.Unix(),
+				lines = append(lines, fmt.Sprint(w.Ref, w.DesiredReplicas, w.Deleted, p.Name, p.UID, p.Node, p.Labels, p.Ready, p.PVCs, p.Created.Unix(),
 					p.Spec.Requests.Cpu(), len(p.Spec.Tolerations), p.Spec.HostPorts, p.Spec.EmptyDirs, len(p.Spec.Spread)))
 			}
 		}

@@ -267,7 +267,8 @@ func TestAPerNodePodIsOwedBackOnlyOnceItsNodeIsOpen(t *testing.T) {
 			h.Equal(t, "blockers", c.Check(plan).Codes("blocker"), nil)
 
 			run := c.Start("rollout", plan, "--yes", "-o", "json")
-			if run.AwaitEvent("node", `"done"`); test.recovers {
+			run.AwaitEvent("node", `"done"`)
+			if test.recovers {
 				operator.Keep(1)
 			}
 

@@ -38,7 +38,8 @@ func parseHierarchies(table string) ([]hierarchy, error) {
 			continue
 		}
 		before, controllers := len(missing), strings.Split(fields[1], ",")
-		if missing = slices.DeleteFunc(missing, func(name string) bool { return slices.Contains(controllers, name) }); len(missing) < before {
+		missing = slices.DeleteFunc(missing, func(name string) bool { return slices.Contains(controllers, name) })
+		if len(missing) < before {
 			found = append(found, hierarchy{controllers: fields[1], path: fields[2]})
 		}
 	}

@@ -51,7 +51,8 @@ func runCluster(command []string) error {
 		go func() { cancel(m.run(ctx)) }()
 	}
 
-	if err = awaitNodes(ctx, cp); err == nil {
+	err = awaitNodes(ctx, cp)
+	if err == nil {
 		err = runBesideNodes(ctx, cp, command)
 	}
 	if ctx.Err() != nil {

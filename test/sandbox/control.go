@@ -43,7 +43,8 @@ func obey(ctx context.Context, cp *controlPlane, commands <-chan string, parent 
 		case <-ctx.Done():
 			return nil
 		case command := <-commands:
-			if err = cp.do(ctx, command); err == nil {
+			err = cp.do(ctx, command)
+			if err == nil {
 				_, err = fmt.Fprintln(parent, "ok")
 			}
 		}

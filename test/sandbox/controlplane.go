@@ -112,14 +112,17 @@ func (cp *controlPlane) start(ctx context.Context) error {
 }
 
 func (cp *controlPlane) configure() (err error) {
-	if cp.dir, err = os.MkdirTemp("", "taintctl-sandbox-"); err != nil {
+	cp.dir, err = os.MkdirTemp("", "taintctl-sandbox-")
+	if err != nil {
 		return err
 	}
-	if cp.creds, err = newCredentials(cp.opts.address, cp.opts.realNodes); err != nil {
+	cp.creds, err = newCredentials(cp.opts.address, cp.opts.realNodes)
+	if err != nil {
 		return fmt.Errorf("making credentials: %w", err)
 	}
 	for _, port := range []*string{&cp.apiPort, &cp.etcdPort, &cp.peerPort} {
-		if *port, err = freePort(); err != nil {
+		*port, err = freePort()
+		if err != nil {
 			return err
 		}
 	}
@@ -140,7 +143,8 @@ func (cp *controlPlane) configure() (err error) {
 }
 
 func (cp *controlPlane) startAPIServer(ctx context.Context) (err error) {
-	if cp.apiServer, err = cp.run(cp.bin.apiServer, cp.apiServerFlags()); err != nil {
+	cp.apiServer, err = cp.run(cp.bin.apiServer, cp.apiServerFlags())
+	if err != nil {
 		return err
 	}
 	return cp.await(ctx, "/readyz")
@@ -227,7 +231,8 @@ func freePort() (port string, err error) {
 	for range 100 {
 		port = strconv.Itoa(12000 + rand.IntN(18000))
 		var listener net.Listener
-		if listener, err = net.Listen("tcp", net.JoinHostPort(loopback, port)); err == nil {
+		listener, err = net.Listen("tcp", net.JoinHostPort(loopback, port))
+		if err == nil {
 			return port, listener.Close()
 		}
 	}

@@ -61,7 +61,8 @@ func (h heartbeats) beat(ctx context.Context, lease *coordinationv1.Lease) error
 	if bootID := node.Status.NodeInfo.BootID; lease.Annotations[bootAnnotation] != bootID {
 		lease.Annotations[bootAnnotation] = bootID
 		running := metav1.ListOptions{FieldSelector: "status.phase=Running,spec.nodeName=" + node.Name}
-		if survivors, err = h.core.Pods(metav1.NamespaceAll).List(ctx, running); err != nil {
+		survivors, err = h.core.Pods(metav1.NamespaceAll).List(ctx, running)
+		if err != nil {
 			return err
 		}
 	}

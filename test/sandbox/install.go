@@ -88,7 +88,8 @@ func (in installer) kubernetes(ctx context.Context) (dir, version string, err er
 		if _, err := findConda(); err != nil {
 			return in.fromSource(ctx)
 		}
-		if dir, version, err = in.fromConda(ctx); err == nil || ctx.Err() != nil {
+		dir, version, err = in.fromConda(ctx)
+		if err == nil || ctx.Err() != nil {
 			return dir, version, err
 		}
 		log.Printf("%v\nTAINTCTL_SANDBOX_SERVERS=source skips this attempt.", err)
@@ -196,7 +197,8 @@ func (in installer) once(ctx context.Context, name string, fill func(dir string)
 		if locked {
 			break
 		}
-		if locked, err = tryLock(ctx, lock); err != nil {
+		locked, err = tryLock(ctx, lock)
+		if err != nil {
 			return "", fmt.Errorf("waiting for another sandbox to install %s: %w", name, err)
 		}
 	}

@@ -99,7 +99,8 @@ func runOnRealNodes(ctx context.Context, in installer, command []string) error {
 	if err != nil {
 		return fmt.Errorf("starting the janitor: %w", err)
 	}
-	if err = group.create(hostID); err != nil {
+	err = group.create(hostID)
+	if err != nil {
 		err = refusedError{err}
 	} else {
 		ctx, cancel := context.WithTimeout(ctx, lifetime)

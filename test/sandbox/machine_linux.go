@@ -31,7 +31,8 @@ type machine struct {
 func newMachine(cp *controlPlane, id nodeID) (*machine, error) {
 	m := &machine{id: id, dir: cp.path("nodes/" + id.name()), orders: make(chan string), crashed: make(chan error, 1)}
 	var err error
-	if m.cgroup, err = childCgroup(id.name()); err != nil {
+	m.cgroup, err = childCgroup(id.name())
+	if err != nil {
 		return nil, err
 	}
 	files := nodeConfig(id, m.dir)

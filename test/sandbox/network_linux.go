@@ -79,7 +79,8 @@ func configureLink(name, address string, routes map[string]string) error {
 	var link netlink.Link
 	for _, name := range []string{"lo", name} {
 		var err error
-		if link, err = netlink.LinkByName(name); err == nil {
+		link, err = netlink.LinkByName(name)
+		if err == nil {
 			err = netlink.LinkSetUp(link)
 		}
 		if err != nil {

@@ -60,7 +60,8 @@ func Open(width, height int, colours Colours) (*Terminal, error) {
 	t := &Terminal{TTY: tty, master: master, colours: colours, screen: vt.NewEmulator(width, height)}
 	t.screen.SetForegroundColor(colours.Text)
 	t.screen.SetBackgroundColor(colours.Background)
-	if t.modes, err = term.GetState(int(master.Fd())); err == nil {
+	t.modes, err = term.GetState(int(master.Fd()))
+	if err == nil {
 		// Only a blocking write holds up the terminal's other writers, which Freeze relies on.
 		err = errors.Join(t.Resize(width, height), syscall.SetNonblock(int(tty.Fd()), false))
 	}

@@ -39,28 +39,31 @@ func (u budgetUse) overdue(now time.Time) bool {
 }
 
 // budgetWait holds an eviction back while the watch shows that it would be refused, or granted on numbers that are out of date.
-func (c *chooser) budgetWait(m move) (event.Wait, bool) {
-	e := m.eviction
-	if len(m.budgets) == 0 {
-		// The watch may not show a new budget yet.
-		refused := e.refusedBy != "" && len(e.budgets) == 0 && c.now.Before(e.refusedAt.Add(askEvery))
-		return wait.For(event.ReasonBudget, "a budget to allow the eviction of pod %s: %s", e.pod.ID(), e.refusedBy), refused
+func (c *chooser) budgetWait(next candidate) (event.Wait, bool) {
+	t := next.task
+	if !t.move.Method.UsesBudget {
+		return event.Wait{}, false
 	}
-	b := m.budgets[0]
-	use := c.use(b, e.workload)
-	allowed := len(m.budgets) == 1 && b.Observed && b.Allowed > c.uncounted(b) && !use.spent && !c.scalingDown(b, e.workload)
-	if !e.pod.Ready {
+	if len(next.budgets) == 0 {
+		// The watch may not show a new budget yet.
+		refused := t.tries.refusedBy != "" && len(t.tries.budgets) == 0 && c.now.Before(t.tries.refusedAt.Add(askEvery))
+		return wait.For(event.ReasonBudget, "a budget to allow the eviction of pod %s: %s", t.pod().ID(), t.tries.refusedBy), refused
+	}
+	b := next.budgets[0]
+	use := c.use(b, t.workload())
+	allowed := len(next.budgets) == 1 && b.Observed && b.Allowed > c.uncounted(b) && !use.spent && !c.scalingDown(b, t.workload())
+	if !t.pod().Ready {
 		// Whether a pod that is not Ready may go takes more than the numbers to tell, so the API server is asked once for each version.
-		allowed = len(e.budgets) == 0 || e.budgets[0].ResourceVersion != b.ResourceVersion
+		allowed = len(t.tries.budgets) == 0 || t.tries.budgets[0].ResourceVersion != b.ResourceVersion
 	}
 	switch {
 	case allowed || use.overdue(c.now):
 		return event.Wait{}, false
-	case len(m.budgets) > 1:
-		return wait.For(event.ReasonBudget, "only one budget to select pod %s: %s and %s both do", e.pod.ID(), b.Name, m.budgets[1].Name), true
+	case len(next.budgets) > 1:
+		return wait.For(event.ReasonBudget, "only one budget to select pod %s: %s and %s both do", t.pod().ID(), b.Name, next.budgets[1].Name), true
 	case b.SyncFailure != "":
 		return wait.For(event.ReasonBudget, "%s to allow an eviction: its controller cannot sync it: %s", b.Ref(), b.SyncFailure), true
-	case b.Observed && b.Allowed > 0 && e.refusedBy == "":
+	case b.Observed && b.Allowed > 0 && t.tries.refusedBy == "":
 		return wait.For(event.ReasonDrain, "%s to catch up with its pods", b.Ref()), true
 	}
 	return wait.For(event.ReasonBudget, "%s (%s) to allow an eviction: %d healthy, %d needed, %d allowed", b.Ref(), b.Rule, b.Healthy, b.Desired, b.Allowed), true
@@ -68,17 +71,17 @@ func (c *chooser) budgetWait(m move) (event.Wait, bool) {
 
 // use notes what the snapshot shows of the budget, and returns its use once the moves that are due have been sent.
 func (c *chooser) use(b *cluster.Budget, w *cluster.Workload) budgetUse {
-	use := c.out.budgets[b.Ref()]
+	use := c.out.memory.budgets[b.Ref()]
 	if use.version != b.ResourceVersion {
 		use = budgetUse{version: b.ResourceVersion, since: c.now}
 	}
 	if count := c.pacer.count(w); count.ready < count.Expected {
 		use.busy = c.now
 	}
-	c.out.budgets[b.Ref()] = use
-	for _, m := range c.out.due {
-		if len(m.budgets) > 0 && m.budgets[0].Ref() == b.Ref() {
-			use = use.after(m.eviction.pod, c.now)
+	c.out.memory.budgets[b.Ref()] = use
+	for _, next := range c.out.due {
+		if len(next.budgets) > 0 && next.budgets[0].Ref() == b.Ref() {
+			use = use.after(next.task.pod(), c.now)
 		}
 	}
 	return use
@@ -90,14 +93,14 @@ func (c *chooser) scalingDown(b *cluster.Budget, w *cluster.Workload) bool {
 	if !w.Replicated() || w.DesiredReplicas < 0 {
 		return false
 	}
-	ready, itsOwn := c.pacer.count(w).ready, b.Expected <= max(w.DesiredReplicas, c.out.peak[w.Ref])
+	ready, itsOwn := c.pacer.count(w).ready, b.Expected <= max(w.DesiredReplicas, c.out.memory.peak[w.Ref])
 	return ready > w.DesiredReplicas || b.Healthy > b.Expected || itsOwn && ready <= b.Desired
 }
 
 // uncounted is how many of the evictions sent against the budget its numbers cannot include yet.
 func (c *chooser) uncounted(b *cluster.Budget) (n int) {
-	for _, e := range c.going {
-		if len(e.budgets) > 0 && e.budgets[0].Ref() == b.Ref() && !slices.Contains(b.Disrupted, e.pod.Name) {
+	for _, t := range c.going {
+		if len(t.tries.budgets) > 0 && t.tries.budgets[0].Ref() == b.Ref() && !slices.Contains(b.Disrupted, t.pod().Name) {
 			n++
 		}
 	}

@@ -12,41 +12,42 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/retry"
-	"github.com/taintctl/taintctl/internal/words"
 )
-
-// overdueAfter is how long after its grace period a pod should have gone.
-const overdueAfter = 10 * time.Second
 
 // decision is what a drain should do at one moment.
 type decision struct {
-	due []move
+	due []candidate
 	// waits has one entry for each pod, and wakeAt is when time alone ends one of them, or zero.
 	waits  []event.Wait
 	wakeAt time.Time
-	// peak, budgets, removedAt, room and scaling are those of Pods, with what the snapshot has added.
-	peak      map[cluster.Ref]int
-	budgets   map[cluster.Ref]budgetUse
+	// create has the placeholders to make, and remove those to delete.
+	create []*corev1.Pod
+	remove []*cluster.Pod
+	// memory is the drain's, with what the snapshot has added.
+	memory memory
+}
+
+// memory is what a drain has learnt from its earlier decisions.
+type memory struct {
+	// peak is the most Ready replicas that each workload has been seen with.
+	peak    map[cluster.Ref]int
+	budgets map[cluster.Ref]budgetUse
+	// removedAt is when each custom controller was first seen to have removed a pod.
 	removedAt map[cluster.Ref]time.Time
 	room      room
 	scaling   scaling
-	// ask has the placeholders to make, and release those to delete.
-	ask     []*corev1.Pod
-	release []*cluster.Pod
 }
 
-func (p *Pods) remember(d decision) {
-	p.peak, p.budgets, p.removedAt, p.room, p.scaling = d.peak, d.budgets, d.removedAt, d.room, d.scaling
-}
-
-// move is a pod to move now, with the budgets that select it.
-type move struct {
-	eviction *eviction
-	budgets  []*cluster.Budget
-	// flight is nil if no replacement is due, or an earlier try has begun one.
-	flight *flight
-	// seat is the placeholder that must make way first, or nil.
-	seat *cluster.Pod
+// candidate is a pod that may be asked to leave.
+type candidate struct {
+	task *task
+	// budgets are those that must allow it.
+	budgets []*cluster.Budget
+	stage   placement.Stage
+	// replacement is nil if none is due, or if an earlier try has noted it.
+	replacement *pendingReplacement
+	// placeholder must make way first, unless it is nil.
+	placeholder *cluster.Pod
 }
 
 // outside is what a decision depends on beside the snapshot and the drain's own state.
@@ -67,9 +68,9 @@ type chooser struct {
 	now      time.Time
 
 	pacer *pacer
-	// going lists the pods that were sent an eviction and that the watch still shows serving.
-	going []*eviction
-	// ordinary has the nodes with a pod to move that is not system-critical.
+	// going lists the pods that were asked to leave and that the watch still shows serving.
+	going []*task
+	// ordinary has the nodes with a pod to move that is not among the last.
 	ordinary map[string]bool
 	out      decision
 }
@@ -79,160 +80,114 @@ type chooser struct {
 func choose(pods *Pods, snapshot *cluster.Snapshot, given outside, now time.Time) decision {
 	c := &chooser{
 		pods: pods, snapshot: snapshot, ahead: given.ahead, now: now, ordinary: map[string]bool{},
-		pacer: &pacer{
-			pods: pods, snapshot: snapshot, excused: given.excused, now: now.Add(given.skew),
-			counts: map[cluster.Ref]*replicaCount{}, siblingOut: map[cluster.Ref]*cluster.Workload{}, removedAt: map[cluster.Ref]time.Time{},
-		},
-		out: decision{peak: maps.Clone(pods.peak), budgets: maps.Clone(pods.budgets)},
+		pacer: newPacer(pods, snapshot, given.excused, now.Add(given.skew)),
+		out:   decision{memory: memory{peak: maps.Clone(pods.memory.peak), budgets: maps.Clone(pods.memory.budgets)}},
 	}
 	slots := retry.MaxInFlight
-	for _, e := range pods.present {
-		c.count(e)
-		if e.inFlight {
+	for _, t := range pods.present {
+		c.count(t)
+		if t.phase.inFlight() {
 			slots--
 		}
 	}
+
 	retries, candidates := c.triage()
-	seated := seat(pods, snapshot, candidates, now)
-	c.out.waits = append(c.out.waits, seated.waits...)
-	// Each pod that is due counts against the budget and the pace of the next.
-	for _, m := range append(retries, seated.order...) {
-		if held, ok := c.hold(m); ok {
-			c.out.waits = append(c.out.waits, held)
-			continue
-		}
-		switch c.out.waits = append(c.out.waits, grantWait(m.eviction)); {
-		case m.seat != nil:
-			c.out.release = append(c.out.release, m.seat)
-			c.pacer.take(m.eviction)
-		case len(c.out.due) < slots:
-			c.out.due = append(c.out.due, m)
-			c.pacer.take(m.eviction)
-		}
+	ordered := order(pods, snapshot, candidates, now)
+	c.out.waits = append(c.out.waits, ordered.waits...)
+	for _, next := range slices.Concat(retries, ordered.ready) {
+		c.admit(next, slots)
 	}
-	c.out.scaling, c.out.ask, c.out.release = pods.scaling.after(seated.ask, c.out.release), seated.ask, append(c.out.release, seated.stale...)
-	c.out.removedAt, c.out.room = c.pacer.removedAt, seated.room
+
+	c.out.memory.scaling = pods.memory.scaling.after(ordered.create, c.out.remove)
+	c.out.memory.removedAt, c.out.memory.room = c.pacer.removedAt, ordered.room
+	c.out.create, c.out.remove = ordered.create, append(c.out.remove, ordered.stale...)
 	return c.out
 }
 
+func (c *chooser) count(t *task) {
+	if t.phase.going() && t.pod().Serving() {
+		c.going = append(c.going, t)
+	}
+	if !t.last() {
+		c.ordinary[t.pod().Node] = true
+	}
+	w := t.workload()
+	c.out.memory.peak[w.Ref] = max(c.out.memory.peak[w.Ref], c.pacer.count(w).ready)
+}
+
 // triage judges each pod as if no other went now. It returns those whose last request may have been lost, and those that have yet to be told to leave.
-func (c *chooser) triage() (retries []move, candidates []candidate) {
-	for _, e := range c.pods.present {
-		m := move{eviction: e}
-		if !e.fate.Surge {
-			m.budgets = c.snapshot.BudgetsOf(e.pod)
+func (c *chooser) triage() (retries, candidates []candidate) {
+	for _, t := range c.pods.present {
+		next := candidate{task: t}
+		if t.move.Method.UsesBudget {
+			next.budgets = c.snapshot.BudgetsOf(t.pod())
 		}
-		held, ok := c.hold(m)
-		if ok {
-			c.out.waits = append(c.out.waits, held)
+		reason, held := c.hold(next)
+		if held {
+			c.out.waits = append(c.out.waits, reason)
+		}
+		if t.phase.going() || t.pod().Terminating {
+			if !held {
+				retries = append(retries, next)
+			}
+			continue
 		}
 		switch {
-		case !ok && e.sent():
-			retries = append(retries, m)
-		case e.sent() || e.pod.Terminating:
-		case !ok:
-			candidates = append(candidates, candidate{m, placement.Ready})
-		case c.pods.patient(c.now) && c.passes(e, held):
-			candidates = append(candidates, candidate{m, placement.Held})
+		case !held:
+			next.stage = placement.Ready
+		case c.pods.patient(c.now) && c.endsSoon(t, reason):
+			next.stage = placement.Held
 		default:
-			candidates = append(candidates, candidate{m, placement.Later})
+			next.stage = placement.Later
 		}
+		candidates = append(candidates, next)
 	}
 	return retries, candidates
 }
 
-// passes reports whether the wait will end soon, even if no other pod goes meanwhile.
-func (c *chooser) passes(e *eviction, held event.Wait) bool {
-	last := e.fate.Follows || e.pod.Spec.Critical() && c.ordinary[e.pod.Node]
-	return !last && slices.Contains([]event.Reason{event.ReasonBudget, event.ReasonPace, event.ReasonDrain, event.ReasonAPI}, held.Reason)
+// endsSoon reports whether the wait will end soon, even if no other pod goes meanwhile.
+func (c *chooser) endsSoon(t *task, held event.Wait) bool {
+	if t.last() && c.ordinary[t.pod().Node] {
+		return false
+	}
+	return slices.Contains([]event.Reason{event.ReasonBudget, event.ReasonPace, event.ReasonDrain, event.ReasonAPI}, held.Reason)
 }
 
-func (c *chooser) count(e *eviction) {
-	if e.sent() && e.pod.Serving() {
-		c.going = append(c.going, e)
+// admit makes the pod due, unless it is held now that those before it count against its budget and its pace.
+func (c *chooser) admit(next candidate, slots int) {
+	if reason, held := c.hold(next); held {
+		c.out.waits = append(c.out.waits, reason)
+		return
 	}
-	// A pod that follows a system-critical one must not keep that one waiting.
-	c.ordinary[e.pod.Node] = c.ordinary[e.pod.Node] || !e.pod.Spec.Critical() && !e.fate.Follows
-	c.out.peak[e.workload.Ref] = max(c.out.peak[e.workload.Ref], c.pacer.count(e.workload).ready)
+	c.out.waits = append(c.out.waits, grantWait(next.task))
+	switch {
+	case next.placeholder != nil:
+		c.out.remove = append(c.out.remove, next.placeholder)
+		c.pacer.take(next.task)
+	case len(c.out.due) < slots:
+		c.out.due = append(c.out.due, next)
+		c.pacer.take(next.task)
+	}
 }
 
 // hold returns what keeps the pod from being moved now, if anything does.
-func (c *chooser) hold(m move) (event.Wait, bool) {
-	e := m.eviction
-	if held, ok := c.podWait(e); ok {
-		return held, true
+func (c *chooser) hold(next candidate) (event.Wait, bool) {
+	t := next.task
+	if reason, held := c.podWait(t); held {
+		return reason, true
 	}
-	if e.pod.Spec.Critical() && c.ordinary[e.pod.Node] {
-		return wait.For(event.ReasonDrain, "the other pods to leave %s before the system-critical ones", e.pod.Node), true
+	if pod := t.pod(); pod.Spec.Critical() && c.ordinary[pod.Node] {
+		return wait.For(event.ReasonDrain, "the other pods to leave %s before the system-critical ones", pod.Node), true
 	}
-	if other := c.ahead[turnKey(e.workload)]; other != "" && e.needsTurn {
-		return wait.For(event.ReasonTurn, "plan %s to finish moving %s", other, turnKey(e.workload)), true
+	if key := turnKey(t.workload()); t.needsTurn && c.ahead[key] != "" {
+		return wait.For(event.ReasonTurn, "plan %s to finish moving %s", c.ahead[key], key), true
 	}
-	if held, ok := c.pacer.updateWait(e); ok {
-		return held, true
-	}
-	if e.fate.Surge {
-		return event.Wait{}, false
+	if reason, held := c.pacer.updateWait(t); held {
+		return reason, true
 	}
 	// Where both hold the pod, the budget is the one that the operator can look up.
-	if held, ok := c.budgetWait(m); ok {
-		return held, true
+	if reason, held := c.budgetWait(next); held {
+		return reason, true
 	}
-	return c.pacer.paceWait(m)
-}
-
-func deniedWait(e *eviction) event.Wait {
-	return wait.For(event.ReasonWebhook, "the eviction of pod %s to be admitted: %v", e.pod.ID(), e.err)
-}
-
-// grantWait is for a request that is due or in flight. A denial stands until the next answer.
-func grantWait(e *eviction) event.Wait {
-	if deniedByAdmission(e.err) {
-		return deniedWait(e)
-	}
-	return wait.For(event.ReasonDrain, "the API server to grant the moves off %s", e.pod.Node)
-}
-
-// podWait is what the pod waits for, whatever other pods do.
-func (c *chooser) podWait(e *eviction) (event.Wait, bool) {
-	pod, node := e.pod, c.snapshot.Node(e.pod.Node)
-	switch leaves, going := c.pods.began.Add(e.fate.After), pod.Terminating || e.accepted; {
-	case e.fate.Deleted && (pod.Deletion == nil || len(pod.Deletion.Finalizers) == 0):
-		return wait.For(event.ReasonTerminating, "Kubernetes to delete pod %s from %s, which is out of service", pod.ID(), pod.Node), true
-	case pod.Terminating && node != nil && !cluster.Ready(node):
-		return wait.For(event.ReasonTerminating,
-			"pod %s to stop: node %s is not Ready, so its kubelet cannot confirm it, and taintctl never forces a delete; "+
-				"if the machine is off, drain with outOfService: true", pod.ID(), node.Name), true
-	case pod.Deletion != nil && len(pod.Deletion.Finalizers) > 0:
-		return wait.For(event.ReasonTerminating, "pod %s to stop, and for its finalizer %s to be removed", pod.ID(), words.Some(pod.Deletion.Finalizers)), true
-	case pod.Deletion != nil && c.pacer.now.Sub(pod.Deletion.Due) > overdueAfter:
-		return wait.For(event.ReasonTerminating, "pod %s to stop: its grace period is over, so the kubelet on %s may be dead or stuck", pod.ID(), pod.Node), true
-	case going && e.fate.Surge:
-		return wait.For(event.ReasonReplacement, "%s to start a new pod before it stops the one on %s", e.workload.Ref, pod.Node), true
-	case going:
-		return wait.For(event.ReasonTerminating, "pod %s to stop", pod.ID()), true
-	case e.inFlight:
-		return grantWait(e), true
-	case e.fate.Follows:
-		return wait.For(event.ReasonDrain, "pod %s/%s to leave before its own pod %s", pod.Namespace, pod.Owner.Name, pod.Name), true
-	case e.fate.Completes && e.fate.After > 0:
-		return wait.For(event.ReasonPodTime, "pod %s to finish: it has no controller, so only a waiver of unmanaged-pod lets it be evicted", pod.ID()), true
-	case e.fate.Completes:
-		return wait.For(event.ReasonPodTime, "pod %s to finish, as its drain label asks", pod.ID()), true
-	case c.before(leaves):
-		return wait.For(event.ReasonPodTime, "pod %s to finish or use up its %s", pod.ID(), words.Duration(e.fate.After)), true
-	case c.before(e.notBefore) && deniedByAdmission(e.err):
-		return deniedWait(e), true
-	case c.before(e.notBefore):
-		return wait.For(event.ReasonAPI, "another try at evicting pod %s: %v", pod.ID(), e.err), true
-	}
-	return event.Wait{}, false
-}
-
-// before reports whether t is still to come, and if so asks to be woken then.
-func (c *chooser) before(t time.Time) bool {
-	if c.now.Before(t) && (c.out.wakeAt.IsZero() || t.Before(c.out.wakeAt)) {
-		c.out.wakeAt = t
-	}
-	return c.now.Before(t)
+	return c.pacer.paceWait(next)
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
+	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/retry"
 	"github.com/taintctl/taintctl/test/plantest"
 )
@@ -45,7 +46,7 @@ func newScene(t *testing.T, fields string, apps ...app) *scene {
 func newSceneOn(t *testing.T, nodes []string, fields string, apps ...app) *scene {
 	s := &scene{t: t, nodes: nodes, now: clustertest.Now()}
 	p, record := plantest.Parse(t, cmp.Or(fields, "steps: [drain]")), &state.Record{Targets: []string{"n1"}}
-	s.pods = NewPods(p, p.Waves(record.Targets)[0], record, false, s.now, func(event.Data) {})
+	s.pods = NewPods(move.RulesOf(p, p.Waves(record.Targets)[0]), Start{At: s.now}, record, func(event.Data) {})
 	s.show(apps...)
 	return s
 }
@@ -71,10 +72,10 @@ func (s *scene) after(d time.Duration) { s.now = s.now.Add(d) }
 // send commits one decision, and has the API server give every request this reply.
 func (s *scene) send(err error) (failed error) {
 	next := choose(s.pods, s.snapshot, outside{excused: s.excused, ahead: s.ahead}, s.now)
-	s.pods.remember(next)
+	s.pods.memory = next.memory
 	for _, m := range next.due {
-		if s.pods.start(s.snapshot, m, s.now) {
-			failed = cmp.Or(failed, s.pods.takeReply(reply{eviction: m.eviction, err: err, class: (&retry.Policy{}).Classify(err)}, s.now))
+		if s.pods.begin(s.snapshot, m, s.now) != nil {
+			failed = cmp.Or(failed, s.pods.takeReply(reply{task: m.task, err: err, class: (&retry.Policy{}).Classify(err)}, s.now))
 		}
 	}
 	return failed
@@ -153,7 +154,7 @@ func TestChoose(t *testing.T) {
 		"throttling is waited out": {
 			apps: []app{{On: "n1 n2"}}, then: func(s *scene) { _ = s.send(apierrors.NewTooManyRequests("slow down", 7)) }, waits: "another try", wakes: 7 * time.Second,
 		},
-		"a denial is quoted, and holds up no other replica": {apps: []app{three}, then: func(s *scene) { _ = s.send(denial(500)); s.pods.present[0].notBefore = s.now.Add(time.Second) }, due: "web-1", waits: "not yet", wakes: time.Second},
+		"a denial is quoted, and holds up no other replica": {apps: []app{three}, then: func(s *scene) { _ = s.send(denial(500)); s.pods.present[0].tries.notBefore = s.now.Add(time.Second) }, due: "web-1", waits: "not yet", wakes: time.Second},
 		"another run goes first":                            {apps: []app{three}, then: func(s *scene) { s.ahead = map[string]string{"Deployment shop/web": "other"} }, waits: "plan other to finish"},
 		"siblings go one at a time":                         {apps: []app{{Name: "a", On: "n1", Under: "Search"}, {Name: "b", On: "n1", Under: "Search"}}, due: "a-0", waits: "both are part of Search"},
 		"a sibling that was not Ready holds up none":        {apps: []app{{Name: "a", On: "n1", Under: "Search"}, {Name: "b", On: "n2?", Under: "Search"}}, due: "a-0"},
@@ -200,7 +201,7 @@ func TestChoose(t *testing.T) {
 			next := choose(s.pods, s.snapshot, outside{excused: s.excused, ahead: s.ahead}, s.now)
 			var due []string
 			for _, m := range next.due {
-				due = append(due, m.eviction.pod.Name)
+				due = append(due, m.task.pod().Name)
 			}
 			if got := strings.Join(due, " "); got != c.due {
 				t.Errorf("due: %q, want %q; waits: %v", got, c.due, next.waits)
@@ -220,7 +221,7 @@ func TestChoose(t *testing.T) {
 
 func TestNoMoreRequestsAreSentThanMayBeInFlight(t *testing.T) {
 	s := newScene(t, "", app{Kind: "Job", On: strings.Repeat("n1 ", 40)})
-	s.pods.start(s.snapshot, choose(s.pods, s.snapshot, outside{}, s.now).due[0], s.now)
+	s.pods.begin(s.snapshot, choose(s.pods, s.snapshot, outside{}, s.now).due[0], s.now)
 	if due := choose(s.pods, s.snapshot, outside{}, s.now).due; len(due) != retry.MaxInFlight-1 {
 		t.Errorf("%d are due beside one in flight", len(due))
 	}
@@ -247,7 +248,8 @@ func TestReplies(t *testing.T) {
 		if s.pods.record.Moved != 0 {
 			t.Errorf("%s: a pod that is still there counts as moved", name)
 		}
-		if s.show(app{On: "n2 n2"}); (err != nil) != c.fails || s.pods.record.Moved != c.moved {
+		s.show(app{On: "n2 n2"})
+		if (err != nil) != c.fails || s.pods.record.Moved != c.moved {
 			t.Errorf("%s: %v, with %d moved", name, err, s.pods.record.Moved)
 		}
 	}

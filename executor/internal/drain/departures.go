@@ -31,9 +31,9 @@ func (d departures) expect(snapshot *cluster.Snapshot, w *cluster.Workload) {
 	}
 }
 
-func (d departures) note(e *eviction) {
-	if known := d[e.workload.Ref]; known != nil {
-		known.from = append(known.from, e.pod.Node)
+func (d departures) note(t *task) {
+	if known := d[t.workload().Ref]; known != nil {
+		known.from = append(known.from, t.pod().Node)
 	}
 }
 

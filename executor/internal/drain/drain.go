@@ -6,12 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/monitor"
+	"github.com/taintctl/taintctl/executor/internal/owned"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -29,13 +29,13 @@ var ErrPaused = errors.New("paused")
 // Drainer drains one wave.
 type Drainer struct {
 	Pods    *Pods
-	Evictor *Evictor
+	Sender  *Sender
 	Cluster *live.Watcher
 	Monitor *monitor.Monitor
 	Waiter  *wait.Waiter
 	Journal *state.Journal
 	Turns   *state.Turns
-	Loans   Loans
+	Owned   *owned.Objects
 	// Check runs the pre-check on the pods that are on the nodes now, and Paused says whether to hold.
 	Check  func() error
 	Paused func() bool
@@ -53,7 +53,7 @@ type syncKey struct {
 // Run returns once the pods that must leave are gone, their volumes are detached and their
 // replacements are Ready. After ErrPaused it may be called again. The caller must call Close.
 func (d *Drainer) Run(ctx context.Context, deadline time.Time) error {
-	wave := d.Pods.wave
+	wave := d.Pods.rules.Wave
 	for waited := true; waited; {
 		// The evictions start and end with a fresh list: a pod may have arrived at any time.
 		if err := d.Waiter.Sync(ctx, live.Scope{PodsOn: wave.Nodes}); err != nil {
@@ -78,7 +78,7 @@ func (d *Drainer) Run(ctx context.Context, deadline time.Time) error {
 
 // List notes the pods that are on the nodes, and checks them, for a drain in which they may go without being asked.
 func (d *Drainer) List(ctx context.Context) error {
-	if err := d.Waiter.Sync(ctx, live.Scope{PodsOn: d.Pods.wave.Nodes}); err != nil {
+	if err := d.Waiter.Sync(ctx, live.Scope{PodsOn: d.Pods.rules.Wave.Nodes}); err != nil {
 		return err
 	}
 	return d.listPods(ctx)
@@ -86,7 +86,7 @@ func (d *Drainer) List(ctx context.Context) error {
 
 // Close lets the requests in flight finish, so that they are counted.
 func (d *Drainer) Close() {
-	d.Evictor.sending.Wait()
+	d.Sender.sending.Wait()
 	_ = d.takeReplies() // The drain has its result already.
 	d.Turns.Release()
 	d.Cluster.View(func(snapshot *cluster.Snapshot) { d.Journal.Log.NoteMoves(d.Pods.departures.moves(snapshot)) })
@@ -101,7 +101,8 @@ func (d *Drainer) reconcile(ctx context.Context, round *wait.Round) ([]event.Wai
 		return nil, ErrPaused
 	}
 	v, err := d.Monitor.Judge(round)
-	if round.FailsAt = v.FailsAt; err != nil || v.Unknown || v.Holding(checks.GateNodes) {
+	round.FailsAt = v.FailsAt
+	if err != nil || v.Unknown || v.Holding(checks.GateNodes) {
 		return v.Waits(), err
 	}
 	if err := d.listPods(ctx); err != nil {
@@ -110,20 +111,15 @@ func (d *Drainer) reconcile(ctx context.Context, round *wait.Round) ([]event.Wai
 	if err := d.takeTurns(ctx, v.Holds, false); err != nil {
 		return nil, err
 	}
-	var next decision
-	d.Cluster.View(func(snapshot *cluster.Snapshot) {
-		next = choose(d.Pods, snapshot, outside{excused: v.Excused, ahead: d.Turns.Ahead(), skew: d.Monitor.Clock.Skew()}, round.Now)
-		next.waits = append(next.waits, d.Pods.attachedVolumes(snapshot)...)
-		err = cmp.Or(d.Pods.checkSurges(snapshot, round.Now), next.room.offTarget(d.Pods.wave.Action.To))
-	})
+	next, err := d.decide(v.Excused, round.Now)
 	if err != nil {
 		return nil, err
 	}
 	round.WakeAt(next.wakeAt)
-	if err := d.Loans.apply(ctx, next); err != nil {
+	if err := d.prepare(ctx, next); err != nil {
 		return nil, err
 	}
-	if len(next.ask)+len(next.release) > 0 {
+	if len(next.create)+len(next.remove) > 0 {
 		d.Waiter.Wake()
 	}
 	if err := d.commit(ctx, next, round.Now); err != nil {
@@ -131,11 +127,39 @@ func (d *Drainer) reconcile(ctx context.Context, round *wait.Round) ([]event.Wai
 	}
 	// The gates were judged a moment before the pods were counted, so they have the last word.
 	if len(next.waits) == 0 && len(v.Holds) == 0 {
-		if v, err = d.Monitor.Judge(round); err != nil {
+		v, err = d.Monitor.Judge(round)
+		if err != nil {
 			return nil, err
 		}
 	}
 	return mostUrgentFirst(append(next.waits, v.Waits()...)), nil
+}
+
+// decide chooses the next moves, unless one that is under way has gone wrong.
+func (d *Drainer) decide(excused map[cluster.Ref]int, now time.Time) (next decision, err error) {
+	d.Cluster.View(func(snapshot *cluster.Snapshot) {
+		next = choose(d.Pods, snapshot, outside{excused: excused, ahead: d.Turns.Ahead(), skew: d.Monitor.Clock.Skew()}, now)
+		next.waits = append(next.waits, d.Pods.attachedVolumes(snapshot)...)
+		err = d.Pods.review(snapshot, now)
+	})
+	if err != nil {
+		return next, err
+	}
+	return next, next.memory.room.offTarget(d.Pods.rules.Wave.Action.To)
+}
+
+// prepare brings what the run owns in line with the decision, before any of its pods is asked to leave.
+func (d *Drainer) prepare(ctx context.Context, next decision) error {
+	if err := d.Owned.Steering.Ensure(ctx, next.memory.room.steering(next.due)); err != nil {
+		return err
+	}
+	if err := d.Owned.Protection.Ensure(ctx, next.memory.scaling.protected); err != nil {
+		return err
+	}
+	if err := d.Owned.Placeholders.Delete(ctx, next.remove); err != nil {
+		return err
+	}
+	return d.Owned.Placeholders.Ensure(ctx, next.create)
 }
 
 // WhilePaused keeps up with the pods that were sent on their way before a pause.
@@ -149,15 +173,15 @@ func (d *Drainer) WhilePaused(ctx context.Context) error {
 // takeReplies applies the answers to evictions and notes the pods that have gone. It returns the first refusal that trying again would not change. It also
 // restarts the deadline of each workload that cannot be blamed yet, so it comes before every look at the gates, paused or not.
 func (d *Drainer) takeReplies() (err error) {
-	for _, r := range d.Evictor.takeReplies() {
+	for _, r := range d.Sender.takeReplies() {
 		err = cmp.Or(err, d.Pods.takeReply(r, wallclock.Now()))
 	}
 	d.Cluster.View(func(snapshot *cluster.Snapshot) {
 		d.Pods.dropDeparted(snapshot)
-		for _, e := range d.Pods.present {
+		for _, t := range d.Pods.present {
 			// Its pod has yet to stop, or another run or its own update is moving the others.
-			if e.sent() && !e.fate.Surge || d.Turns.Ahead()[turnKey(e.workload)] != "" || !e.sent() && snapshot.UpdateOf(e.workload).Active {
-				d.Monitor.RestartDeadline(e.workload.Ref)
+			if t.phase.going() && !t.move.Method.HoldsRoom || d.Turns.Ahead()[turnKey(t.workload())] != "" || !t.phase.going() && snapshot.UpdateOf(t.workload()).Active {
+				d.Monitor.RestartDeadline(t.workload().Ref)
 			}
 		}
 	})
@@ -183,15 +207,15 @@ func (d *Drainer) listPods(ctx context.Context) error {
 // commit sends the moves that are due. If they rest on a snapshot that may be stale,
 // it brings that up to date instead, and has the next round choose again.
 func (d *Drainer) commit(ctx context.Context, next decision, now time.Time) error {
-	d.Pods.remember(next)
+	d.Pods.memory = next.memory
 	if stale := staleScope(next.due, d.synced, now); len(stale) > 0 {
 		return d.sync(ctx, stale)
 	}
-	for _, m := range next.due {
-		var started bool
-		d.Cluster.View(func(snapshot *cluster.Snapshot) { started = d.Pods.start(snapshot, m, now) })
-		if started {
-			d.Evictor.send(ctx, m.eviction, d.Pods.began, d.Waiter.Wake)
+	for _, c := range next.due {
+		var write request
+		d.Cluster.View(func(snapshot *cluster.Snapshot) { write = d.Pods.begin(snapshot, c, now) })
+		if write != nil {
+			d.Sender.send(ctx, c.task, write, d.Waiter.Wake)
 		}
 	}
 	return nil
@@ -200,11 +224,11 @@ func (d *Drainer) commit(ctx context.Context, next decision, now time.Time) erro
 // staleScope returns what must be read afresh before these pods go: wherever only
 // the snapshot stands between an eviction and an outage. A watch that has stalled
 // may still show a replica that has died, or not yet the owner that makes pods replicas.
-func staleScope(due []move, synced map[syncKey]time.Time, now time.Time) (stale []syncKey) {
-	for _, m := range due {
-		w, pod := m.eviction.workload, m.eviction.pod
-		counted := w.Deleted || m.eviction.role == cluster.Replica && (w.DesiredReplicas != 1 || w.OnlyReplicaOfOwner())
-		if key := (syncKey{pod.Namespace, w.Deleted}); counted && !guarded(w, m.budgets) && pod.Serving() && now.Sub(synced[key]) > freshFor {
+func staleScope(due []candidate, synced map[syncKey]time.Time, now time.Time) (stale []syncKey) {
+	for _, c := range due {
+		w, pod := c.task.workload(), c.task.pod()
+		counted := w.Deleted || c.task.move.Role == cluster.Replica && (w.DesiredReplicas != 1 || w.OnlyReplicaOfOwner())
+		if key := (syncKey{pod.Namespace, w.Deleted}); counted && !guarded(w, c.budgets) && pod.Serving() && now.Sub(synced[key]) > freshFor {
 			stale = append(stale, key)
 		}
 	}
@@ -231,16 +255,4 @@ func (d *Drainer) sync(ctx context.Context, stale []syncKey) error {
 	}
 	d.Waiter.Wake()
 	return nil
-}
-
-// mostUrgentFirst puts what may need the operator before what merely takes time, and drops repeats.
-func mostUrgentFirst(waits []event.Wait) []event.Wait {
-	order := []event.Reason{
-		event.ReasonAPI, event.ReasonPending, event.ReasonNode, event.ReasonRoom, event.ReasonBudget, event.ReasonWebhook, event.ReasonTurn, event.ReasonUpdate, event.ReasonPace,
-		event.ReasonReplacement, event.ReasonPodTime, event.ReasonTerminating, event.ReasonOrder, event.ReasonVolume, event.ReasonGate, event.ReasonDrain,
-	}
-	slices.SortFunc(waits, func(a, b event.Wait) int {
-		return cmp.Or(cmp.Compare(slices.Index(order, a.Reason), slices.Index(order, b.Reason)), cmp.Compare(a.Message, b.Message))
-	})
-	return slices.Compact(waits)
 }

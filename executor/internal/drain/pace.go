@@ -2,6 +2,7 @@ package drain
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/taintctl/taintctl/checks"
@@ -9,7 +10,7 @@ import (
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/podfilter"
+	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/waiver"
 )
 
@@ -30,9 +31,16 @@ type pacer struct {
 	siblingOut map[cluster.Ref]*cluster.Workload
 }
 
+func newPacer(pods *Pods, snapshot *cluster.Snapshot, excused map[cluster.Ref]int, now time.Time) *pacer {
+	return &pacer{
+		pods: pods, snapshot: snapshot, excused: excused, now: now,
+		counts: map[cluster.Ref]*replicaCount{}, siblingOut: map[cluster.Ref]*cluster.Workload{}, removedAt: map[cluster.Ref]time.Time{},
+	}
+}
+
 // replicaCount is how a workload stands, less its pods that are going or due.
 type replicaCount struct {
-	podfilter.Replicas
+	move.Replicas
 	owed gates.Owed
 	// ready includes the replicas that have yet to be available.
 	ready int
@@ -45,25 +53,16 @@ func (p *pacer) count(w *cluster.Workload) *replicaCount {
 		return count
 	}
 	owed := p.pods.record.Baseline.Owed(p.snapshot, w)
-	count := &replicaCount{owed: owed, Replicas: podfilter.Replicas{Workload: w, Wanted: owed.Wanted, Excused: p.excused[w.Ref]}}
-	var going, availableGoing int
-	for _, pod := range owed.Replicas {
-		e := p.pods.all[pod.UID]
-		sent := e != nil && e.sent() && !e.fate.Surge
-		if pod.Serving() {
-			if count.ready++; sent {
-				going++
-			}
-		}
-		if w.Available(pod, p.now) {
-			if count.Available++; sent {
-				availableGoing++
-			}
-		}
-	}
-	count.Wanted, count.Expected = p.expectation(w, owed, count.ready)
+	going := slices.DeleteFunc(slices.Clone(owed.Replicas), func(pod *cluster.Pod) bool {
+		t := p.pods.all[pod.UID]
+		return t == nil || !t.phase.going() || !t.move.Method.Paced
+	})
+	has, loses := move.CountReplicas(w, owed.Replicas, p.now), move.CountReplicas(w, going, p.now)
+
+	count := &replicaCount{owed: owed, ready: has.Ready - loses.Ready, Replicas: move.Replicas{Workload: w, Excused: p.excused[w.Ref]}}
+	count.Wanted, count.Expected = p.expectation(w, owed, has.Ready)
 	// Replicas beyond those that it wants are about to be deleted by their owner.
-	count.Available, count.ready = min(count.Available, owed.Wanted)-availableGoing, count.ready-going
+	count.Available = min(has.Available, owed.Wanted) - loses.Available
 	count.updating = p.snapshot.UpdateOf(w).Active && p.progresses(w, owed.Replicas)
 	p.counts[w.Ref] = count
 	return count
@@ -79,7 +78,8 @@ func (p *pacer) expectation(w *cluster.Workload, owed gates.Owed, ready int) (wa
 	}
 	// An operator that restarts a pod has removed it for a moment.
 	if owed.Removed > 0 {
-		if p.removedAt[w.Ref] = cmp.Or(p.pods.removedAt[w.Ref], p.now); p.now.Sub(p.removedAt[w.Ref]) < flapsFor {
+		p.removedAt[w.Ref] = cmp.Or(p.pods.memory.removedAt[w.Ref], p.now)
+		if p.now.Sub(p.removedAt[w.Ref]) < flapsFor {
 			wanted, expected = owed.Wanted+owed.Removed, expected+owed.Removed
 		}
 	}
@@ -87,14 +87,14 @@ func (p *pacer) expectation(w *cluster.Workload, owed gates.Owed, ready int) (wa
 	if p.pods.contended[turnKey(w)] {
 		expected = owed.Wanted
 		for _, pod := range owed.Replicas {
-			if !pod.Ready && !pod.Terminating && !pod.Starting(p.now, p.pods.plan.Gates.Timeout) {
+			if !pod.Ready && !pod.Terminating && !pod.Starting(p.now, p.pods.rules.Plan.Gates.Timeout) {
 				expected--
 			}
 		}
 	}
 	// A baseline that was taken during a deploy counts too few. The pods that have been made since are on their way.
 	for _, pod := range owed.Replicas {
-		if pod.Created.After(p.pods.record.Baseline.Taken) && pod.Starting(p.now, p.pods.plan.Gates.Timeout) {
+		if pod.Created.After(p.pods.record.Baseline.Taken) && pod.Starting(p.now, p.pods.rules.Plan.Gates.Timeout) {
 			ready++
 		}
 	}
@@ -105,7 +105,7 @@ func (p *pacer) expectation(w *cluster.Workload, owed gates.Owed, ready int) (wa
 func (p *pacer) progresses(w *cluster.Workload, replicas []*cluster.Pod) bool {
 	stuck := false
 	for _, pod := range replicas {
-		if pod.Starting(p.now, p.pods.plan.Gates.Timeout) || pod.Serving() && !w.Available(pod, p.now) {
+		if pod.Starting(p.now, p.pods.rules.Plan.Gates.Timeout) || pod.Serving() && !w.Available(pod, p.now) {
 			return true
 		}
 		stuck = stuck || !pod.Ready && !pod.Terminating
@@ -114,65 +114,66 @@ func (p *pacer) progresses(w *cluster.Workload, replicas []*cluster.Pod) bool {
 }
 
 // take counts the pod as due.
-func (p *pacer) take(e *eviction) {
-	if e.role != cluster.Replica || !e.pod.Serving() || e.sent() || e.fate.Surge {
+func (p *pacer) take(t *task) {
+	if !t.servingReplica() || t.phase.going() || !t.move.Method.Paced {
 		return
 	}
-	count := p.count(e.workload)
-	if count.ready--; e.workload.Available(e.pod, p.now) {
+	count := p.count(t.workload())
+	count.ready--
+	if t.workload().Available(t.pod(), p.now) {
 		count.Available--
 	}
-	if e.workload.OnlyReplicaOfOwner() {
-		p.siblingOut[e.workload.Top] = e.workload
+	if t.workload().OnlyReplicaOfOwner() {
+		p.siblingOut[t.workload().Top] = t.workload()
 	}
 }
 
 // updateWait leaves a workload to its own rolling update, which takes pods without asking. It also
 // keeps a drain from spreading a template that has yet to show that it works.
-func (p *pacer) updateWait(e *eviction) (event.Wait, bool) {
-	if e.role != cluster.Replica || !e.pod.Serving() {
+func (p *pacer) updateWait(t *task) (event.Wait, bool) {
+	if !t.servingReplica() {
 		return event.Wait{}, false
 	}
-	w, count := e.workload, p.count(e.workload)
-	if change := p.snapshot.RevisionChangeOf(e.pod, e.fate.Surge); change != nil && !e.sent() && waiver.For(p.pods.plan, checks.RevisionChange, w) == nil {
+	w, count := t.workload(), p.count(t.workload())
+	if change := p.snapshot.RevisionChangeOf(t.pod(), t.move.By(move.Surge)); change != nil && !t.phase.going() && waiver.For(p.pods.rules.Plan, checks.RevisionChange, w) == nil {
 		for _, pod := range change.Pods {
 			if !w.Available(pod, p.now) && (pod.Node != "" || count.Excused == 0) {
-				return wait.For(event.ReasonUpdate, "pod %s to be %s: moving %s would start another with its template", pod.ID(), gates.ReadyWord(w), e.pod.Name), true
+				return wait.For(event.ReasonUpdate, "pod %s to be %s: moving %s would start another with its template", pod.ID(), gates.ReadyWord(w), t.pod().Name), true
 			}
 		}
 		if len(change.Pods) == 0 && count.Available < count.Expected-count.Excused {
 			return wait.For(event.ReasonUpdate, "the first pod with the new template of %s to be %s", w.Ref, gates.ReadyWord(w)), true
 		}
 	}
-	return wait.For(event.ReasonUpdate, "%s to finish its own rolling update", w.Ref), count.updating && !e.sent()
+	return wait.For(event.ReasonUpdate, "%s to finish its own rolling update", w.Ref), count.updating && !t.phase.going()
 }
 
 // paceWait keeps one replica available, and takes no more at once than the workload's budget or its own rolling update would.
-func (p *pacer) paceWait(m move) (event.Wait, bool) {
-	e, w := m.eviction, m.eviction.workload
-	if e.role != cluster.Replica || !e.pod.Serving() {
+func (p *pacer) paceWait(next candidate) (event.Wait, bool) {
+	t, w := next.task, next.task.workload()
+	if !t.servingReplica() || !t.move.Method.Paced {
 		return event.Wait{}, false
 	}
 	replicas := p.count(w).Replicas
 	// The pod must not wait for itself: an earlier try may have failed, or it may not be available yet.
-	if e.sent() || !w.Available(e.pod, p.now) {
+	if t.phase.going() || !w.Available(t.pod(), p.now) {
 		replicas.Available++
 	}
 	var budget *cluster.Budget
-	if len(m.budgets) > 0 {
-		budget = m.budgets[0]
+	if len(next.budgets) > 0 {
+		budget = next.budgets[0]
 	}
-	lastOfItsKind := podfilter.LastOfItsKind(w, e.pod, p.count(w).owed.Replicas, func(other *cluster.Pod) bool {
+	lastOfItsKind := move.LastOfItsKind(w, t.pod(), p.count(w).owed.Replicas, func(other *cluster.Pod) bool {
 		going := p.pods.all[other.UID]
-		return other.Serving() && (going == nil || !going.sent())
+		return other.Serving() && (going == nil || !going.phase.going())
 	})
 	switch {
-	case (replicas.Last() || lastOfItsKind) && waiver.For(p.pods.plan, checks.LastReplica, w) == nil:
-		return wait.For(event.ReasonPace, "another replica of %s to be %s: %s is its last", w.Ref, gates.ReadyWord(w), e.pod.Name), true
+	case (replicas.Last() || lastOfItsKind) && waiver.For(p.pods.rules.Plan, checks.LastReplica, w) == nil:
+		return wait.For(event.ReasonPace, "another replica of %s to be %s: %s is its last", w.Ref, gates.ReadyWord(w), t.pod().Name), true
 	case replicas.AtPace(budget):
 		return wait.For(event.ReasonPace, "%s to be %s again (%d of %d) before its next pod goes", w.Ref, gates.ReadyWord(w), replicas.Available, replicas.Expected), true
 	}
-	if out := p.siblingDown(w); out != nil && !e.sent() {
+	if out := p.siblingDown(w); out != nil && !t.phase.going() {
 		return wait.For(event.ReasonPace, "%s to be %s again before %s goes: both are part of %s", out.Ref, gates.ReadyWord(out), w.Ref, w.Top), true
 	}
 	return event.Wait{}, false

@@ -13,8 +13,8 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/placement"
-	"github.com/taintctl/taintctl/internal/podfilter"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -23,19 +23,19 @@ const replacedWithin = 30 * time.Second
 
 // room is what a drain knows of the nodes that its pods need.
 type room struct {
-	later podfilter.Later
-	// flights has the replacements that are due and have no node yet, oldest first.
-	flights []flight
+	later move.Later
+	// pending has the replacements that are due and have no node yet, oldest first.
+	pending []pendingReplacement
 	// away has the nodes that the drain's to leaves out, and that a pod could have landed on.
 	away []string
 	// stray is a replacement that has landed outside the drain's to, or nil.
 	stray *cluster.Pod
 }
 
-// flight is the replacement of a pod that has been told to leave.
-type flight struct {
-	eviction *eviction
-	move     placement.Move
+// pendingReplacement is that of a pod which has been told to leave, until it has a node. Its owner may have yet to make it.
+type pendingReplacement struct {
+	task  *task
+	terms placement.Move
 	// known has the pods of the workload that are not this replacement.
 	known sets.Set[types.UID]
 	// steer has the nodes that it must be kept off.
@@ -45,51 +45,51 @@ type flight struct {
 }
 
 // newRoom takes the waves that remain, of which this one may be the first.
-func newRoom(wave plan.Wave, remaining []plan.Wave) room {
-	if len(remaining) > 0 && remaining[0].Index == wave.Index {
+func newRoom(rules move.Rules, remaining []plan.Wave) room {
+	if len(remaining) > 0 && remaining[0].Index == rules.Wave.Index {
 		remaining = remaining[1:]
 	}
-	return room{later: podfilter.LaterOf(remaining)}
+	return room{later: rules.Later(remaining)}
 }
 
-// begin notes a flight, before its pod's owner has had the news.
-func (r *room) begin(snapshot *cluster.Snapshot, f flight) {
-	f.known = sets.New[types.UID]()
-	for _, pod := range snapshot.PodsOf(f.eviction.workload.Ref) {
-		f.known.Insert(pod.UID)
+// expect notes a replacement, before the old pod's owner has had the news.
+func (r *room) expect(snapshot *cluster.Snapshot, due pendingReplacement) {
+	due.known = sets.New[types.UID]()
+	for _, pod := range snapshot.PodsOf(due.task.workload().Ref) {
+		due.known.Insert(pod.UID)
 	}
-	r.flights = append(r.flights, f)
+	r.pending = append(r.pending, due)
 }
 
-// steering lists the nodes that must have the steering taint while these moves are made.
-func (r room) steering(due []move) []string {
+// steering lists the nodes that must have the steering taint while these pods are moved.
+func (r room) steering(due []candidate) []string {
 	nodes := sets.New(r.away...)
-	for _, f := range r.flights {
-		nodes.Insert(f.steer...)
+	for _, replacement := range r.pending {
+		nodes.Insert(replacement.steer...)
 	}
-	for _, m := range due {
-		if m.flight != nil {
-			nodes.Insert(m.flight.steer...)
+	for _, c := range due {
+		if c.replacement != nil {
+			nodes.Insert(c.replacement.steer...)
 		}
 	}
 	return sets.List(nodes)
 }
 
-// landed returns the room without the flights that have ended, and the Pending pods that stand for the others.
-func (r room) landed(snapshot *cluster.Snapshot, now time.Time) (_ room, pending sets.Set[types.UID]) {
-	var flights []flight
-	// Owners do not say which pod replaces which, so each flight takes the first new one that no other has taken.
-	taken, pending, settled := sets.New[types.UID](), sets.New[types.UID](), map[cluster.Ref][]types.UID{}
-	for _, f := range r.flights {
-		if !f.eviction.sent() {
+// landed returns the room without the replacements that are no longer pending, and the Pending pods that stand for the others.
+func (r room) landed(snapshot *cluster.Snapshot, now time.Time) (_ room, pods sets.Set[types.UID]) {
+	var pending []pendingReplacement
+	// Owners do not say which pod replaces which, so each move takes the first new one that no other has taken.
+	taken, pods, settled := sets.New[types.UID](), sets.New[types.UID](), map[cluster.Ref][]types.UID{}
+	for _, due := range r.pending {
+		if !due.task.phase.going() {
 			continue
 		}
-		if old := current(snapshot, f.eviction.pod); old != nil {
-			f.move.Old = old
-		} else if f.goneAt.IsZero() {
-			f.goneAt = now
+		if old := current(snapshot, due.task.pod()); old != nil {
+			due.terms.Old = old
+		} else if due.goneAt.IsZero() {
+			due.goneAt = now
 		}
-		next, owner, gone := f.replacement(snapshot, taken), f.eviction.workload.Ref, !f.goneAt.IsZero()
+		next, owner, gone := due.find(snapshot, taken), due.task.workload().Ref, !due.goneAt.IsZero()
 		if next != nil {
 			taken.Insert(next.UID)
 		}
@@ -97,28 +97,28 @@ func (r room) landed(snapshot *cluster.Snapshot, now time.Time) (_ room, pending
 		// One that the scheduler has refused is a Pending pod like any other.
 		case next != nil && (next.Node != "" || next.Unschedulable != "" && gone):
 			settled[owner] = append(settled[owner], next.UID)
-			if r.strays(f, snapshot.Node(next.Node)) {
+			if r.strays(due.terms, snapshot.Node(next.Node)) {
 				r.stray = next
 			}
-		case gone && now.Sub(f.goneAt) >= replacedWithin:
+		case gone && now.Sub(due.goneAt) >= replacedWithin:
 		case next != nil:
-			flights, pending = append(flights, f), pending.Insert(next.UID)
+			pending, pods = append(pending, due), pods.Insert(next.UID)
 		default:
-			flights = append(flights, f)
+			pending = append(pending, due)
 		}
 	}
-	for i, f := range flights {
-		if uids := settled[f.eviction.workload.Ref]; len(uids) > 0 {
-			flights[i].known = f.known.Clone().Insert(uids...)
+	for i, due := range pending {
+		if uids := settled[due.task.workload().Ref]; len(uids) > 0 {
+			pending[i].known = due.known.Clone().Insert(uids...)
 		}
 	}
-	r.flights = flights
-	return r, pending
+	r.pending = pending
+	return r, pods
 }
 
 // strays reports whether the node, which may be nil, is no place for the replacement. From one that is drained later, it moves again.
-func (r room) strays(f flight, node *corev1.Node) bool {
-	return node != nil && !f.move.MayStray && !podfilter.Matches(f.move.To, node.Labels) && !slices.Contains(r.later.Nodes, node.Name)
+func (r room) strays(terms placement.Move, node *corev1.Node) bool {
+	return node != nil && !terms.MayStray && !cluster.Matches(terms.To, node.Labels) && !slices.Contains(r.later.Nodes, node.Name)
 }
 
 // offTarget ends the drain at the first stray. A steering taint is only a preference, which others can outweigh.
@@ -130,10 +130,10 @@ func (r room) offTarget(to string) error {
 		"give its workload a nodeSelector for those nodes, or waive off-target to let it land elsewhere.")
 }
 
-// replacement returns a new pod of the workload that is not taken, if possible one with a node, or nil.
-func (f flight) replacement(snapshot *cluster.Snapshot, taken sets.Set[types.UID]) (found *cluster.Pod) {
-	for _, pod := range snapshot.PodsOf(f.eviction.workload.Ref) {
-		if !f.known.Has(pod.UID) && !taken.Has(pod.UID) && (found == nil || pod.Node != "") {
+// find returns a new pod of the workload that is not taken, if possible one with a node, or nil.
+func (r pendingReplacement) find(snapshot *cluster.Snapshot, taken sets.Set[types.UID]) (found *cluster.Pod) {
+	for _, pod := range snapshot.PodsOf(r.task.workload().Ref) {
+		if !r.known.Has(pod.UID) && !taken.Has(pod.UID) && (found == nil || pod.Node != "") {
 			found = pod
 		}
 	}
@@ -145,15 +145,15 @@ func (f flight) replacement(snapshot *cluster.Snapshot, taken sets.Set[types.UID
 func (r room) othersLeaving(p *Pods, snapshot *cluster.Snapshot, now time.Time) (moves []placement.Move) {
 	for pod := range snapshot.Pods() {
 		if !pod.Terminating || pod.Owner.Kind != cluster.KindStatefulSet || !cluster.Ready(snapshot.Node(pod.Node)) ||
-			slices.ContainsFunc(r.flights, func(f flight) bool { return f.eviction.pod.UID == pod.UID }) {
+			slices.ContainsFunc(r.pending, func(due pendingReplacement) bool { return due.task.pod().UID == pod.UID }) {
 			continue
 		}
 		if next := snapshot.Replacement(pod); next != nil {
-			move := placement.Move{Old: pod, New: next, Stage: placement.Later}
+			terms := placement.Move{Old: pod, New: next, Stage: placement.Later}
 			if p.patient(now) {
-				move.Stage = placement.Leaving
+				terms.Stage = placement.Leaving
 			}
-			moves = append(moves, move)
+			moves = append(moves, terms)
 		}
 	}
 	slices.SortFunc(moves, func(a, b placement.Move) int { return cmp.Compare(a.Old.ID(), b.Old.ID()) })
@@ -161,7 +161,9 @@ func (r room) othersLeaving(p *Pods, snapshot *cluster.Snapshot, now time.Time) 
 }
 
 // patient reports whether pods still wait for one that should go before them. A budget may never let it go, and it may never stop.
-func (p *Pods) patient(now time.Time) bool { return now.Before(p.began.Add(p.wave.Action.Timeout / 2)) }
+func (p *Pods) patient(now time.Time) bool {
+	return now.Before(p.start.At.Add(p.rules.Wave.Action.Timeout / 2))
+}
 
 // current returns the snapshot's version of the pod, or nil if it is gone.
 func current(snapshot *cluster.Snapshot, pod *cluster.Pod) *cluster.Pod {

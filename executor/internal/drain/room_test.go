@@ -81,9 +81,9 @@ func TestRoom(t *testing.T) {
 			next := choose(s.pods, s.snapshot, outside{}, s.now)
 			var due []string
 			for _, m := range next.due {
-				due = append(due, m.eviction.pod.Name)
+				due = append(due, m.task.pod().Name)
 			}
-			if got, steer := strings.Join(due, " "), strings.Join(next.room.steering(next.due), " "); got != c.due || steer != c.steer {
+			if got, steer := strings.Join(due, " "), strings.Join(next.memory.room.steering(next.due), " "); got != c.due || steer != c.steer {
 				t.Errorf("due: %q, want %q; steering on %q, want %q; waits: %v", got, c.due, steer, c.steer, next.waits)
 			}
 			if c.waits != "" && !slices.ContainsFunc(next.waits, func(w event.Wait) bool { return strings.Contains(w.Message, c.waits) }) {

@@ -9,12 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/taintctl/taintctl/executor/event"
-	"github.com/taintctl/taintctl/executor/internal/placeholder"
+	"github.com/taintctl/taintctl/executor/internal/owned"
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/autoscaler"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/placement"
-	"github.com/taintctl/taintctl/internal/podfilter"
 )
 
 // mostAsked is how many placeholders one pod gets. If the scheduler keeps giving them room that the pod cannot use, the pod waits as it would without them.
@@ -27,19 +27,19 @@ type scaling struct {
 	protected []string
 }
 
-// seats has, for one decision, the placeholder of each candidate that has one.
-type seats map[*eviction]*cluster.Pod
+// placeholders has, for one decision, the placeholder of each candidate that has one.
+type placeholders map[*task]*cluster.Pod
 
-// seatsOf also returns the placeholders that keep room for no candidate, or have failed.
-func seatsOf(p *Pods, snapshot *cluster.Snapshot, candidates []candidate) (taken seats, stale []*cluster.Pod) {
-	if !p.wave.Action.ScaleUp {
+// placeholdersOf also returns the placeholders that keep room for no candidate, or have failed.
+func placeholdersOf(p *Pods, snapshot *cluster.Snapshot, candidates []candidate) (taken placeholders, stale []*cluster.Pod) {
+	if !p.rules.Wave.Action.ScaleUp {
 		return nil, nil
 	}
-	taken = seats{}
-	for _, pod := range placeholder.Of(snapshot, p.plan.Name) {
-		e := p.all[types.UID(pod.Labels[cluster.PlaceholderFor])]
-		if !pod.Finished() && slices.ContainsFunc(candidates, func(c candidate) bool { return c.eviction == e }) {
-			taken[e] = pod
+	taken = placeholders{}
+	for _, pod := range owned.PlaceholdersOf(snapshot, p.rules.Plan.Name) {
+		t := p.all[types.UID(pod.Labels[cluster.PlaceholderFor])]
+		if !pod.Finished() && slices.ContainsFunc(candidates, func(c candidate) bool { return c.task == t }) {
+			taken[t] = pod
 		} else {
 			stale = append(stale, pod)
 		}
@@ -48,8 +48,8 @@ func seatsOf(p *Pods, snapshot *cluster.Snapshot, candidates []candidate) (taken
 }
 
 // waits has one for each placeholder that has no node yet, with the latest that an autoscaler has said of it.
-func (s seats) waits(snapshot *cluster.Snapshot) (waits []event.Wait) {
-	for e, pod := range s {
+func (s placeholders) waits(snapshot *cluster.Snapshot) (waits []event.Wait) {
+	for t, pod := range s {
 		if pod.Placed() {
 			continue
 		}
@@ -59,7 +59,7 @@ func (s seats) waits(snapshot *cluster.Snapshot) (waits []event.Wait) {
 				answer = "the autoscaler says " + said.Reason + ": " + said.Message
 			}
 		}
-		waits = append(waits, wait.For(event.ReasonNode, "a new node for pod %s: %s", e.pod.ID(), answer))
+		waits = append(waits, wait.For(event.ReasonNode, "a new node for pod %s: %s", t.pod().ID(), answer))
 	}
 	return waits
 }
@@ -69,8 +69,8 @@ func (s scaling) missing(p *Pods, snapshot *cluster.Snapshot, planner placement.
 	priority := sync.OnceValue(func() autoscaler.Priority { return autoscaler.LowestPriority(snapshot) })
 	for _, i := range planner.Missing(moves) {
 		old := moves[i].Old
-		if need, ok := podfilter.NeedOf(snapshot, p.wave.Action, old.Node, moves[i].New); ok && s.asked[old.UID] < mostAsked {
-			ask = append(ask, need.Placeholder(p.plan.Name, p.wave.Action, old.UID, priority()))
+		if need, ok := move.NewNodeFor(snapshot, moves[i].New, old.Node, p.rules.Wave.Action.To); ok && s.asked[old.UID] < mostAsked {
+			ask = append(ask, need.Placeholder(p.rules.Plan.Name, p.rules.Wave.Action, old.UID, priority()))
 		}
 	}
 	return ask

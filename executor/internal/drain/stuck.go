@@ -20,28 +20,28 @@ func (e *StuckError) Error() string { return e.err.Error() }
 func (e *StuckError) Unwrap() error { return e.err }
 
 // stuckOn blames the failure on the one pod.
-func stuckOn(e *eviction, err error) error {
+func stuckOn(t *task, err error) error {
 	headline, _, _ := strings.Cut(err.Error(), "\n")
-	return &StuckError{err, []checks.Skip{{Node: e.pod.Node, Cause: headline}}}
+	return &StuckError{err, []checks.Skip{{Node: t.pod().Node, Cause: headline}}}
 }
 
 // stuckAtTimeout blames it on the pods that have yet to leave, the first of each node.
 func stuckAtTimeout(p *Pods, snapshot *cluster.Snapshot, err error) error {
 	stuck := &StuckError{err: err}
-	for _, e := range p.present {
-		if slices.ContainsFunc(stuck.Nodes, func(s checks.Skip) bool { return s.Node == e.pod.Node }) {
+	for _, t := range p.present {
+		if slices.ContainsFunc(stuck.Nodes, func(s checks.Skip) bool { return s.Node == t.pod().Node }) {
 			continue
 		}
-		cause := fmt.Sprintf("pod %s did not leave within %s", e.pod.ID(), words.Duration(p.wave.Action.Timeout))
-		switch budgets := snapshot.BudgetsOf(e.pod); {
-		case e.pod.Terminating:
+		cause := fmt.Sprintf("pod %s did not leave within %s", t.pod().ID(), words.Duration(p.rules.Wave.Action.Timeout))
+		switch budgets := snapshot.BudgetsOf(t.pod()); {
+		case t.pod().Terminating:
 			cause += ": it is still terminating"
-		case e.err != nil:
-			cause += ": " + words.OneLine(e.err.Error())
+		case t.tries.err != nil:
+			cause += ": " + words.OneLine(t.tries.err.Error())
 		case len(budgets) > 0 && budgets[0].Allowed <= 0:
 			cause += ": " + budgets[0].Ref().String() + " allows no disruption"
 		}
-		stuck.Nodes = append(stuck.Nodes, checks.Skip{Node: e.pod.Node, Cause: cause})
+		stuck.Nodes = append(stuck.Nodes, checks.Skip{Node: t.pod().Node, Cause: cause})
 	}
 	return stuck
 }

@@ -35,15 +35,15 @@ func (p *Pods) turnsWanted(holds []gates.Hold, paused bool) []string {
 	for _, h := range holds {
 		active.Insert(h.About)
 	}
-	for _, e := range p.present {
-		if !paused || e.sent() {
-			active.Insert(e.workload.Ref)
+	for _, t := range p.present {
+		if !paused || t.phase.going() {
+			active.Insert(t.workload().Ref)
 		}
 	}
 	wanted := sets.New[string]()
-	for _, e := range p.all {
-		if e.needsTurn && active.Has(e.workload.Ref) && (!paused || e.sent()) {
-			wanted.Insert(turnKey(e.workload))
+	for _, t := range p.all {
+		if t.needsTurn && active.Has(t.workload().Ref) && (!paused || t.phase.going()) {
+			wanted.Insert(turnKey(t.workload()))
 		}
 	}
 	return sets.List(wanted)

@@ -95,7 +95,8 @@ func advance(t *event.NodeTimes, change event.NodeChanged, now time.Time) {
 		if !t.Opened.IsZero() && t.HookStarted.IsZero() {
 			*t = event.NodeTimes{Node: t.Node}
 		}
-		if t.Closed, t.Opened = cmp.Or(t.Closed, now), (time.Time{}); change.State == event.NodeDrained {
+		t.Closed, t.Opened = cmp.Or(t.Closed, now), (time.Time{})
+		if change.State == event.NodeDrained {
 			t.Drained = cmp.Or(t.Drained, now)
 		}
 	case event.NodeHook:
@@ -106,7 +107,8 @@ func advance(t *event.NodeTimes, change event.NodeChanged, now time.Time) {
 		}
 	default:
 	}
-	if t.State = change.State; change.HookSucceeded {
+	t.State = change.State
+	if change.HookSucceeded {
 		t.HookEnded = now
 	}
 }

@@ -139,7 +139,8 @@ func (r *Runner) scope(nodes ...string) live.Scope {
 
 func (r *Runner) runCommand(ctx context.Context, j *job) (err error) {
 	node, step := j.hook.Node, r.Wave.Action
-	if j.tail, err = r.Launcher.run(ctx, node, step.Program(), step.TakesDown()); err == nil {
+	j.tail, err = r.Launcher.run(ctx, node, step.Program(), step.TakesDown())
+	if err == nil {
 		return nil
 	}
 	return failure.Because(event.ReasonHook, append([]string{fmt.Sprintf("hook %s failed on %s: %v", words.Shell(step.Command...), node, err)}, j.tail...)...)
@@ -151,7 +152,8 @@ func (r *Runner) follow(ctx context.Context, jobs []*job, round *wait.Round) (wa
 	for _, j := range jobs {
 		if len(j.ended) > 0 {
 			err := <-j.ended
-			if j.over, failed, progressed = err != nil, cmp.Or(failed, err), true; err == nil {
+			j.over, failed, progressed = err != nil, cmp.Or(failed, err), true
+			if err == nil {
 				j.hook.NoteExit()
 			}
 			if err == nil && r.Wave.Action.Reboot {

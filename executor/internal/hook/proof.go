@@ -85,7 +85,8 @@ func AwaitKubelets(ctx context.Context, client kubernetes.Interface, waiter *wai
 				beat, err := nodes.ReadHeartbeat(ctx, client, name)
 				r.readAt = round.Now
 				// A kubelet that has only just come back has yet to correct the status of its pods.
-				if r.observe(beat, err); r.seen && err == nil && beat.Renewed.Sub(r.first) > beat.Lasts/3 {
+				r.observe(beat, err)
+				if r.seen && err == nil && beat.Renewed.Sub(r.first) > beat.Lasts/3 {
 					r.startOver()
 				}
 			}

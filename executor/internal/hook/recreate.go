@@ -13,7 +13,6 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/autoscaler"
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/podfilter"
 )
 
 // replacementWait returns what is yet to happen after a command that destroys its machine.
@@ -34,7 +33,7 @@ func newNodeWait(s *cluster.Snapshot, selector string, record *state.Record, h *
 	var count int
 	var lacking string
 	for _, node := range s.Nodes() {
-		if !podfilter.Matches(selector, node.Labels) || node.DeletionTimestamp != nil {
+		if !cluster.Matches(selector, node.Labels) || node.DeletionTimestamp != nil {
 			continue
 		}
 		if slices.Contains(record.Targets, node.Name) && !record.Baseline.Replaced(node) {

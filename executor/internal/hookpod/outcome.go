@@ -32,7 +32,8 @@ type progress struct {
 // A command that takes its node down may be ended by that: whether the node did go down is the caller's to see.
 func (p progress) after(pod *corev1.Pod, takesDown bool) progress {
 	if pod == nil {
-		if p.ended = true; !takesDown || !p.started {
+		p.ended = true
+		if !takesDown || !p.started {
 			p.err = errors.New("its pod was deleted")
 		}
 		return p
@@ -45,7 +46,8 @@ func (p progress) after(pod *corev1.Pod, takesDown bool) progress {
 	case state.Terminated != nil:
 		p.started, p.ended, p.err = true, true, resultOf(state.Terminated, takesDown)
 	case pod.Status.Phase == corev1.PodFailed:
-		if p.ended = true; !takesDown || !p.started {
+		p.ended = true
+		if !takesDown || !p.started {
 			p.err = fmt.Errorf("its pod failed: %s", because(pod.Status.Reason, pod.Status.Message))
 		}
 	case state.Running != nil:

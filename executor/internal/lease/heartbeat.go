@@ -78,7 +78,8 @@ func (p *Progress) Observe(data event.Data) {
 	case event.PauseChanged:
 		beat.Pause = e.State
 	case event.Waiting:
-		if beat.Waiting = &e; len(e.Waits) == 0 {
+		beat.Waiting = &e
+		if len(e.Waits) == 0 {
 			beat.Waiting = nil
 		}
 	case event.GatesChanged:

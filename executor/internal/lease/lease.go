@@ -108,7 +108,8 @@ func (c Client) AwaitFree(ctx context.Context, waiter *wait.Waiter) (*coordinati
 	lease, read := first, c.Now()
 	err = waiter.Until(ctx, read.Add(Lifetime(first)), func(round *wait.Round) ([]event.Wait, error) {
 		if round.Over() || round.Now.Sub(read) >= wait.Tick {
-			if lease, err = c.Get(ctx); err != nil {
+			lease, err = c.Get(ctx)
+			if err != nil {
 				return nil, err
 			}
 			read = round.Now
@@ -141,7 +142,8 @@ func (c Client) Send(ctx context.Context, waiter *wait.Waiter, command event.Com
 			return err
 		}
 		// Nothing overrules an abort.
-		if held = taken(lease); !held || lease.Annotations[commandAnnotation] == string(event.Abort) {
+		held = taken(lease)
+		if !held || lease.Annotations[commandAnnotation] == string(event.Abort) {
 			return nil
 		}
 		metav1.SetMetaDataAnnotation(&lease.ObjectMeta, commandAnnotation, string(command))

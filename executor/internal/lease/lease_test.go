@@ -146,11 +146,13 @@ func TestTakingTheLock(t *testing.T) {
 					time.AfterFunc(1500*time.Millisecond, func() { s.change(func() { c.after(s) }) })
 				}
 				lock, err := s.acquire(t, nil)
-				if expectError(t, err, c.err); time.Since(began) != c.takes {
+				expectError(t, err, c.err)
+				if time.Since(began) != c.takes {
 					t.Errorf("it took %s, want %s", time.Since(began), c.takes)
 				}
 				if err == nil {
-					if lock.Release(t.Context()); s.lease != nil {
+					lock.Release(t.Context())
+					if s.lease != nil {
 						t.Error("releasing left the Lease")
 					}
 				}
@@ -172,7 +174,8 @@ func TestAHolderIsReportedLiveByItsRenewals(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			s, began := &server{}, time.Now()
-			if s.renewAs("them", c.age); c.renews {
+			s.renewAs("them", c.age)
+			if c.renews {
 				time.AfterFunc(1900*time.Millisecond, func() { s.change(func() { s.renewAs("them", c.age) }) })
 			}
 			client, _ := s.client()
@@ -228,7 +231,8 @@ func TestWritingNeedsTheLock(t *testing.T) {
 				time.Sleep(c.later)
 				asked, wrote := time.Now(), false
 				err = lock.Write(t.Context(), asked, func(context.Context) error { wrote = true; return nil })
-				if expectError(t, err, c.err); wrote != (c.err == "") || time.Since(asked) < c.least || time.Since(asked) > c.most {
+				expectError(t, err, c.err)
+				if wrote != (c.err == "") || time.Since(asked) < c.least || time.Since(asked) > c.most {
 					t.Errorf("after %s, wrote is %t", time.Since(asked), wrote)
 				}
 			})
@@ -253,7 +257,8 @@ func TestACommandReachesALiveHolderOnce(t *testing.T) {
 		}
 		defer lock.Release(t.Context())
 		err = c.Send(t.Context(), waiter, event.Pause, "alice")
-		if time.Sleep(time.Minute); err != nil || len(got) != 1 || <-got != "pause by alice" {
+		time.Sleep(time.Minute)
+		if err != nil || len(got) != 1 || <-got != "pause by alice" {
 			t.Errorf("sending gave %v, or the holder got something else than one pause", err)
 		}
 	})

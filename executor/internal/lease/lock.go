@@ -93,7 +93,8 @@ func (l *Lock) keepRenewing(ctx context.Context) {
 			l.holder.OnLost(err)
 			return
 		}
-		if delay = renewEvery; err != nil {
+		delay = renewEvery
+		if err != nil {
 			l.client.Retry.Classify(err) // Lets the other requests know of an outage.
 			delay = max(renewEvery/4, min(retry.After(err), renewEvery))
 		}

@@ -147,7 +147,8 @@ func (m *Monitor) Report() (report *gates.Report) {
 	}
 	// A node that a failed hook left out stays excused when the run resumes, until its batch comes round again.
 	untaints := m.wave.Action.Kind == plan.StepUntaint
-	if in.Out = in.Down; m.wave.Returns || untaints && !m.opened {
+	in.Out = in.Down
+	if m.wave.Returns || untaints && !m.opened {
 		in.Out = slices.Concat(in.Out, m.wave.Nodes)
 	}
 	if untaints && m.opened {

@@ -37,7 +37,8 @@ func (c *soakClock) look(at time.Time, clean bool) time.Time {
 		}
 		c.since = at
 	}
-	if c.clean, c.lastLook = clean, at; clean {
+	c.clean, c.lastLook = clean, at
+	if clean {
 		return c.since.Add(c.soak)
 	}
 	return c.since.Add(c.allowance)
@@ -52,7 +53,8 @@ func (m *Monitor) Soak(ctx context.Context, soak time.Duration) error {
 		defer func() { clock.lastLook = wallclock.Now() }()
 		v, err := m.Judge(round)
 		if err == nil && len(v.Holds) == 0 {
-			if round.Deadline = clock.look(round.Now, true); !round.Over() {
+			round.Deadline = clock.look(round.Now, true)
+			if !round.Over() {
 				return []event.Wait{wait.For(event.ReasonSoak, "the gates to stay clean for %s", words.Duration(soak))}, nil
 			}
 			v, err = m.judgeAfresh(ctx, round)

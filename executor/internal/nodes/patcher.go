@@ -63,7 +63,8 @@ func (p *Patcher) Patch(ctx context.Context, deadline time.Time, name string, w 
 	var changes []mark.Change
 	err := p.Lock.Write(ctx, deadline, func(ctx context.Context) (err error) {
 		if stale || node == nil {
-			if node, err = p.API.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{}); err != nil {
+			node, err = p.API.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+			if err != nil {
 				return err
 			}
 		}
@@ -81,7 +82,8 @@ func (p *Patcher) Patch(ctx context.Context, deadline time.Time, name string, w 
 			}
 		}
 		node = &corev1.Node{}
-		if err = PatchRequest(p.API, name, patch).Do(ctx).Into(node); err == nil || p.Retry.Classify(err) == retry.Transient {
+		err = PatchRequest(p.API, name, patch).Do(ctx).Into(node)
+		if err == nil || p.Retry.Classify(err) == retry.Transient {
 			changes = pending
 			p.Cache.setUnsure(name, true)
 		}

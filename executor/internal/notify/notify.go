@@ -124,7 +124,8 @@ func (r *receiver) post(ctx context.Context, m message) error {
 	case err != nil:
 		return errors.New("the receiver could not be reached")
 	}
-	if response.Body.Close(); response.StatusCode >= http.StatusMultipleChoices {
+	response.Body.Close()
+	if response.StatusCode >= http.StatusMultipleChoices {
 		return fmt.Errorf("the receiver answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
 	}
 	return nil

@@ -52,7 +52,8 @@ func (t *teller) tell(data event.Data, now time.Time) (_ message, due bool) {
 		}
 	case event.Started:
 		verb := "started"
-		if t.run = e.Run; t.resumes {
+		t.run = e.Run
+		if t.resumes {
 			verb = "resumed"
 		}
 		return t.message(plan.NotifyStarted, verb+" on "+words.Count(t.targets, "node")), true

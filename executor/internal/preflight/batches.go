@@ -10,7 +10,7 @@ import (
 
 // chooseBatches returns the batches of a run. One that resumes keeps its own, but for those of an each that
 // it has yet to begin and that a new limit gives another size. The settled targets need nothing more.
-func chooseBatches(in precheck.Input, run Outlook, settled []string) plan.Batches {
+func chooseBatches(in precheck.Input, run PreparedRun, settled []string) plan.Batches {
 	p, record := in.Plan, run.Record
 	if !run.Resumes || record.Batches == nil && record.Wave == 0 && record.Batch == nil {
 		return precheck.Batches(in, settled)

@@ -44,7 +44,8 @@ func trials(ed nodeedit.Edits, targets []*corev1.Node, waves []plan.Wave, run ma
 	for _, node := range spread(targets) {
 		if found := trialsOn(node, edits[node.Name], ed.Plan.Name, run); len(found) > 0 {
 			trials = append(trials, found...)
-			if sampled++; sampled == sampleSize {
+			sampled++
+			if sampled == sampleSize {
 				break
 			}
 		}

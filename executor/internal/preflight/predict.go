@@ -5,6 +5,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/checks/precheck"
+	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -49,4 +50,22 @@ func Skippable(p *plan.Plan, record *state.Record) (nodes []string, most int) {
 		}
 	}
 	return names.Without(names.Only(record.Targets, nodes), record.HookedNodes()), p.Limits.MaxSkipped.Floor(len(record.Targets)) - len(record.LeftOut.Skipped)
+}
+
+// CheckRest returns the blockers of the waves that remain, or else the further nodes that are to be set aside. The window lets a run go on.
+func (c *Checker) CheckRest(record *state.Record) ([]checks.Skip, error) {
+	report := c.PredictRest(record, precheck.Input{})
+	return report.Skipped, failure.Blocked(report.Findings, checks.OutsideWindow)
+}
+
+// CheckRetry returns the nodes that are still stuck, of those that the run is about to try again, and whether something else blocks them all.
+func (c *Checker) CheckRetry(record *state.Record) (stuck []checks.Skip, blocked bool) {
+	report := c.PredictRest(record, precheck.Input{})
+	return report.Skipped, report.Verdict == checks.Blocked
+}
+
+// CheckDrain returns the blockers of a drain that is under way, but for those that it can wait for.
+func (c *Checker) CheckDrain(record *state.Record, w plan.Wave) error {
+	report := c.Predict(record, precheck.Input{Waves: []plan.Wave{w}, Evicting: true})
+	return failure.Blocked(report.Findings, checks.BudgetBlocks, checks.BudgetOverlap, checks.LastReplica, checks.RevisionChange, checks.OutsideWindow)
 }

@@ -48,8 +48,8 @@ type Checker struct {
 	Amend bool
 }
 
-// Outlook is the run that a plan would start or resume.
-type Outlook struct {
+// PreparedRun is the run that a plan would start or resume.
+type PreparedRun struct {
 	Record *state.Record
 	// Resumes says that the record is of an unfinished run, and Idle that all of the plan's work is there already.
 	Resumes, Idle bool
@@ -60,7 +60,7 @@ type Outlook struct {
 }
 
 // Preview chooses the run and checks it. The known findings are added to its report.
-func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []checks.Finding) (*event.Preview, Outlook, error) {
+func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []checks.Finding) (*event.Preview, PreparedRun, error) {
 	run, findings, err := c.chooseRun(ctx)
 	if err != nil {
 		return nil, run, err
@@ -101,7 +101,8 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 	patches := c.trials(record, targets, waves)
 	known = slices.Concat(known, findings, missingExecutables(p, c.ofThisMachine()))
 	if c.Server != nil {
-		if findings, err = c.askServer(ctx, record, targets, namespaces, patches); err != nil {
+		findings, err = c.askServer(ctx, record, targets, namespaces, patches)
+		if err != nil {
 			return nil, run, err
 		}
 		known = append(known, findings...)
@@ -110,8 +111,10 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 	}
 	var placeholders placeholderSample
 	preview.Report = c.PredictRest(record, precheck.Input{Known: known, OnPlaceholder: placeholders.add})
-	if run.Idle = c.idle(run, patches, preview.Report); !run.Idle {
-		if findings = readGates(ctx, c.Queries); c.Server != nil {
+	run.Idle = c.idle(run, patches, preview.Report)
+	if !run.Idle {
+		findings = readGates(ctx, c.Queries)
+		if c.Server != nil {
 			findings = slices.Concat(findings, c.Server.dryRunPlaceholders(ctx, placeholders), c.Server.dryRunHookPods(ctx, p, targets))
 		}
 		if len(findings) > 0 {
@@ -129,7 +132,7 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 }
 
 // Refresh checks again after a wait. The preview may be days old, and the machine may have slept since.
-func (c *Checker) Refresh(ctx context.Context, run Outlook) (Outlook, error) {
+func (c *Checker) Refresh(ctx context.Context, run PreparedRun) (PreparedRun, error) {
 	record := run.Record
 	var targets []*corev1.Node
 	var unselected []string
@@ -149,29 +152,32 @@ func (c *Checker) Refresh(ctx context.Context, run Outlook) (Outlook, error) {
 	waves := record.RemainingWaves(c.Plan)
 	report := c.PredictRest(record, precheck.Input{})
 	record.Skip(report.Skipped)
-	if run.Idle = c.idle(run, c.trials(record, targets, waves), report); !run.Idle {
+	run.Idle = c.idle(run, c.trials(record, targets, waves), report)
+	if !run.Idle {
 		report.Findings = append(report.Findings, readGates(ctx, c.Queries)...)
 	}
 	return run, cmp.Or(context.Cause(ctx), failure.Blocked(report.Findings))
 }
 
 // chooseRun takes up the plan's unfinished run, or opens a new one.
-func (c *Checker) chooseRun(ctx context.Context) (run Outlook, findings []checks.Finding, err error) {
+func (c *Checker) chooseRun(ctx context.Context) (run PreparedRun, findings []checks.Finding, err error) {
 	name := c.Plan.Name
 	var found state.Stored
 	if c.Server != nil {
 		var missing bool
-		if c.View(func(snapshot *cluster.Snapshot) { missing = snapshot.LacksNamespace(c.Server.Store.Namespace) }); missing {
+		c.View(func(snapshot *cluster.Snapshot) { missing = snapshot.LacksNamespace(c.Server.Store.Namespace) })
+		if missing {
 			return run, nil, failure.NoStateNamespace(c.Server.Store.Namespace)
 		}
 		// A missing right is reported with the others.
-		if found, err = c.Server.Store.Get(ctx, name); err != nil && !apierrors.IsForbidden(err) || found.Unreadable != nil {
+		found, err = c.Server.Store.Get(ctx, name)
+		if err != nil && !apierrors.IsForbidden(err) || found.Unreadable != nil {
 			return run, nil, cmp.Or(err, found.Err())
 		}
 	}
 	if found.Unfinished() {
 		if before, ok := found.Record.TakeUp(c.Plan, c.Amend); ok {
-			return Outlook{Record: found.Record, Resumes: true, Differs: state.Differences(before, c.Plan), before: before}, nil, nil
+			return PreparedRun{Record: found.Record, Resumes: true, Differs: state.Differences(before, c.Plan), before: before}, nil, nil
 		}
 	}
 	var targets []string
@@ -181,7 +187,8 @@ func (c *Checker) chooseRun(ctx context.Context) (run Outlook, findings []checks
 			fmt.Sprintf("Plan %s has changed, and a run of it as it was is unfinished\nrun %s, by %s", name, other.Run, words.OneLine(other.By)),
 			"change only its timeouts, soaks, gates, limits, window and waivers, or roll that run back first.\ntaintctl rollback "+name))
 	}
-	if run.Record, err = state.New(c.Plan, targets, found.Record, c.Clock.Now()); err != nil {
+	run.Record, err = state.New(c.Plan, targets, found.Record, c.Clock.Now())
+	if err != nil {
 		return run, nil, err
 	}
 	c.View(func(snapshot *cluster.Snapshot) {
@@ -248,7 +255,7 @@ func (c *Checker) ofThisMachine() checks.Severity {
 	return checks.Blocker
 }
 
-func (c *Checker) idle(run Outlook, patches []trial, report *checks.Report) bool {
+func (c *Checker) idle(run PreparedRun, patches []trial, report *checks.Report) bool {
 	return len(patches) == 0 && len(report.Moves) == 0 && !run.Resumes &&
 		!c.Plan.Has(plan.StepRun) && c.Plan.Has(plan.StepTaint, plan.StepDrain, plan.StepUntaint)
 }

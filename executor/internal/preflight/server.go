@@ -19,16 +19,16 @@ import (
 
 // Server finds what takes a request: other runs' claims, missing rights, and what admission refuses.
 type Server struct {
-	Store  state.Store
-	Leases lease.Client
-	Claims *state.Claims
+	Store     state.Store
+	Leases    lease.Client
+	OtherRuns *state.OtherRuns
 	// Unwatched lists the resources whose watch was refused.
 	Unwatched []schema.GroupResource
 }
 
 // claimed reports the other runs that hold a target.
 func (s *Server) claimed(ctx context.Context, name string, record *state.Record, targets []*corev1.Node) ([]checks.Finding, error) {
-	claimed, err := s.Claims.OnTargets(ctx, targets, nil)
+	claimed, err := s.OtherRuns.OnTargets(ctx, targets, nil)
 	if err != nil && !apierrors.IsForbidden(err) {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func (s *Server) claimed(ctx context.Context, name string, record *state.Record,
 		if _, err := mark.Read(node, name); err != nil {
 			return nil, failure.Because(event.ReasonRecord, err.Error())
 		}
-		findings, err := s.Claims.OnNode(ctx, node)
+		findings, err := s.OtherRuns.OnNode(ctx, node)
 		if err != nil {
 			return nil, err
 		}

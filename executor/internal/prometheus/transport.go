@@ -45,7 +45,8 @@ func newTransport(gate plan.PrometheusGate, dir string, taken *secrets) (*transp
 	if err != nil {
 		return nil, err
 	}
-	if t.other, err = config.NewRoundTripperFromConfig(anonymous, "taintctl"); err == nil {
+	t.other, err = config.NewRoundTripperFromConfig(anonymous, "taintctl")
+	if err == nil {
 		t.own, err = config.NewRoundTripperFromConfig(authorized, "taintctl")
 	}
 	if err != nil {

@@ -79,7 +79,8 @@ func Differences(before, now *plan.Plan) (lines []string) {
 func waiversText(waivers []plan.Waiver) string {
 	var all []string
 	for _, w := range waivers {
-		if all = append(all, w.Finding); len(w.Workloads) > 0 {
+		all = append(all, w.Finding)
+		if len(w.Workloads) > 0 {
 			all[len(all)-1] += " (" + words.Some(w.Workloads) + ")"
 		}
 	}

@@ -59,7 +59,8 @@ func encode(r *Record, namespace, name, writer string) (*corev1.ConfigMap, error
 	if room := maxRecord - len(packed); len(r.history) > room {
 		r.history = packHistory(r.history.reports(), room)
 	}
-	if cm.ResourceVersion = r.version; len(r.history) > 0 {
+	cm.ResourceVersion = r.version
+	if len(r.history) > 0 {
 		cm.BinaryData[historyKey] = r.history
 	}
 	return cm, nil
@@ -82,7 +83,8 @@ func withLastTouched(r *Record, keep int) *Record {
 
 func pack[T *Record | []event.RunReport](content T) ([]byte, error) {
 	data, err := json.Marshal(content)
-	if err = cmp.Or(err, checkUnpacked(data)); err != nil {
+	err = cmp.Or(err, checkUnpacked(data))
+	if err != nil {
 		return nil, err
 	}
 	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithLowerEncoderMem(true))
@@ -122,7 +124,8 @@ func unpack[T Record | []event.RunReport](packed []byte, into *T) error {
 	}
 	defer decoder.Close()
 	data, err := io.ReadAll(io.LimitReader(decoder, maxUnpacked+1))
-	if err = cmp.Or(err, checkUnpacked(data)); err != nil {
+	err = cmp.Or(err, checkUnpacked(data))
+	if err != nil {
 		return err
 	}
 	return json.Unmarshal(data, into)

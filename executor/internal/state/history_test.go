@@ -46,7 +46,8 @@ func roundTrip(t *testing.T, r *Record) *Record {
 	if size := len(cm.BinaryData[recordKey]) + len(cm.BinaryData[historyKey]); size > maxRecord {
 		t.Fatalf("the ConfigMap holds %d bytes", size)
 	}
-	if r, err = decode(cm); err != nil {
+	r, err = decode(cm)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return r

@@ -44,7 +44,8 @@ func (h *Hook) NoteAgents(ready gates.Agents) {
 
 // Succeed notes that the node is back. If that was not proved, its agents are left to its next hook.
 func (h *Hook) Succeed(proved bool) {
-	if h.Succeeded, h.Unproved = true, !proved; proved {
+	h.Succeeded, h.Unproved = true, !proved
+	if proved {
 		h.Agents = nil
 	}
 }

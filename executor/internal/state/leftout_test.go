@@ -51,7 +51,8 @@ func TestWhichNodesTheNextRunTakes(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if r.Redo(c.redo); toDrain(r, p) != c.want {
+			r.Redo(c.redo)
+			if toDrain(r, p) != c.want {
 				t.Errorf("got %q, want %q", toDrain(r, p), c.want)
 			}
 		})
@@ -65,7 +66,8 @@ func TestSkippedNodesGetOneMoreTry(t *testing.T) {
 	if !r.RetrySkipped() || toDrain(r, p) != "b" {
 		t.Fatalf("the second pass takes %q, want b alone", toDrain(r, p))
 	}
-	if r.Skip([]checks.Skip{{Node: "b"}}); r.RetrySkipped() {
+	r.Skip([]checks.Skip{{Node: "b"}})
+	if r.RetrySkipped() {
 		t.Error("a node that is stuck again gets a third pass")
 	}
 }
@@ -74,7 +76,8 @@ func TestARewoundRunStillLeavesOutWhatItLeftOut(t *testing.T) {
 	p, r := plantest.Parse(t, asking), &Record{Targets: []string{"a", "b", "c"}, Wave: 7}
 	r.PassOver(p, 0, []string{"a"})
 	r.Skip([]checks.Skip{{Node: "b"}})
-	if r.Rewind(p.Name, nil); r.Wave != 0 || toDrain(r, p) != "c" {
+	r.Rewind(p.Name, nil)
+	if r.Wave != 0 || toDrain(r, p) != "c" {
 		t.Errorf("from wave %d it takes %q, want c alone from the first", r.Wave, toDrain(r, p))
 	}
 }

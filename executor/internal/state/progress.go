@@ -63,7 +63,8 @@ func (r *Record) EnterWave(p *plan.Plan, w plan.Wave, admit func([]string) ([]st
 
 // Skip sets the nodes aside.
 func (r *Record) Skip(skips []checks.Skip) {
-	if r.LeftOut.Skipped = slices.Concat(r.LeftOut.Skipped, skips); r.Batch != nil {
+	r.LeftOut.Skipped = slices.Concat(r.LeftOut.Skipped, skips)
+	if r.Batch != nil {
 		r.Batch.Nodes = names.Without(r.Batch.Nodes, r.LeftOut.SkippedNodes())
 	}
 }
@@ -122,7 +123,8 @@ func (r *Record) BeginUntaint(nodes []string) {
 
 // FinishWave moves on to the next wave, or back to the start of the batch for the nodes that were held back.
 func (r *Record) FinishWave(p *plan.Plan, w plan.Wave) {
-	if r.Wave++; r.Baseline != nil {
+	r.Wave++
+	if r.Baseline != nil {
 		r.Baseline.Settle()
 	}
 	if w.Batch == 0 || w.Inner+1 < len(p.Steps[w.Step].Steps) {

@@ -90,7 +90,8 @@ func TestABatchThatIsCutShortGoesRoundAgain(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got = append(got, fmt.Sprint(w.Action.Kind, w.Nodes, w.Upcoming)); w.Action.Kind == plan.StepUntaint {
+		got = append(got, fmt.Sprint(w.Action.Kind, w.Nodes, w.Upcoming))
+		if w.Action.Kind == plan.StepUntaint {
 			r.BeginUntaint(nil)
 		}
 		r.FinishWave(p, w)
@@ -131,7 +132,8 @@ func TestStartHooksKeepsWhatIsDoneAndCanBeCancelled(t *testing.T) {
 	if want := "rebooting old true, failed now false, new now false"; strings.Join(got, ", ") != want || len(r.Hooks) != 4 || r.LastChange != "run" {
 		t.Errorf("got %q of %d hooks, want %q of 4", got, len(r.Hooks), want)
 	}
-	if cancel(); fmt.Sprint(r.UnfinishedHooks()) != "[rebooting failed]" || r.Hooks[2].BootID != "old" {
+	cancel()
+	if fmt.Sprint(r.UnfinishedHooks()) != "[rebooting failed]" || r.Hooks[2].BootID != "old" {
 		t.Errorf("after cancelling, %v are unfinished", r.UnfinishedHooks())
 	}
 }

@@ -89,7 +89,8 @@ func New(p *plan.Plan, targets []string, previous *Record, now time.Time) (*Reco
 	}
 	r.Done = previous.doneUnder(p)
 	if stored, err := previous.Plan(); err == nil && sameWork(stored, p) {
-		if r.LeftOut.Finished = previous.LeftOut.Finished; previous.State == event.StatePartial {
+		r.LeftOut.Finished = previous.LeftOut.Finished
+		if previous.State == event.StatePartial {
 			r.LeftOut.Finished = names.Without(previous.Targets, previous.LeftOut.SkippedNodes())
 		}
 	}
@@ -107,7 +108,8 @@ func (r *Record) Redo(nodes []string) {
 // FromMarks stands in for a record that is missing or damaged. The nodes' marks name these runs, oldest first.
 func FromMarks(found Stored, marked []string, runs []mark.Run, now time.Time) *Record {
 	r := &Record{State: event.StateRunning, Targets: marked, Baseline: &gates.Baseline{}, version: found.Version}
-	if r.StartAt(now); len(runs) > 0 {
+	r.StartAt(now)
+	if len(runs) > 0 {
 		r.Run, r.Started = runs[len(runs)-1].ID, runs[len(runs)-1].Started
 	}
 	r.NoteChange()

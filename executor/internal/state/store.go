@@ -150,7 +150,8 @@ func (j *Journal) put(ctx context.Context, cm *corev1.ConfigMap) error {
 		cm.ResourceVersion = ""
 		got, err = write()
 	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err):
-		if got, err = configMaps.Get(ctx, cm.Name, metav1.GetOptions{}); err != nil {
+		got, err = configMaps.Get(ctx, cm.Name, metav1.GetOptions{})
+		if err != nil {
 			return err
 		}
 		if writer := got.Data[writerKey]; writer != "" && writer != j.Lock.Identity() && got.ResourceVersion != j.Record.version {

@@ -98,7 +98,8 @@ func (t *Turns) store(ctx context.Context, workloads []string) error {
 	if !added && !dropped && (age < renewTurnsEvery || len(tickets) == 0) {
 		return nil
 	}
-	if record.Turns = (&queued{Tickets: tickets, Renewed: now.UTC()}); len(tickets) == 0 {
+	record.Turns = (&queued{Tickets: tickets, Renewed: now.UTC()})
+	if len(tickets) == 0 {
 		record.Turns = nil
 	}
 	if err := t.journal.Checkpoint(ctx); err != nil {

@@ -41,7 +41,8 @@ func checkSize(p *plan.Plan, targets []string) error {
 		if step.BatchBy != "" || step.AutoBatch {
 			batches = len(targets)
 		}
-		if waves += max(1, len(step.Steps)) * batches; waves > maxWaves {
+		waves += max(1, len(step.Steps)) * batches
+		if waves > maxWaves {
 			return fmt.Errorf("on %d targets the plan has more than the limit of %d waves", len(targets), maxWaves)
 		}
 	}

@@ -49,10 +49,12 @@ type renewal struct {
 func (f *Follower) Run(ctx context.Context, where event.Cluster) (event.Result, error) {
 	f.name = f.Leases.Plan
 	found, err := f.Store.Get(ctx, f.name)
-	if err = cmp.Or(err, found.Err()); err != nil {
+	err = cmp.Or(err, found.Err())
+	if err != nil {
 		return event.Result{}, err
 	}
-	if f.record = found.Record; f.record == nil {
+	f.record = found.Record
+	if f.record == nil {
 		return event.Result{}, failure.NoSuchRun(f.name, f.Store.Namespace)
 	}
 	p, err := f.record.Plan()
@@ -63,7 +65,8 @@ func (f *Follower) Run(ctx context.Context, where event.Cluster) (event.Result, 
 	if err := f.startInformers(ctx); err != nil {
 		return event.Result{}, err
 	}
-	if f.read(); found.Unfinished() {
+	f.read()
+	if found.Unfinished() {
 		if held, err := f.Leases.GetLive(ctx); err == nil && held == nil {
 			f.renewal.seen = time.Time{}
 		}
@@ -85,10 +88,12 @@ func (f *Follower) startInformers(ctx context.Context) (err error) {
 	}
 	ctx, f.stopInformers = context.WithCancel(ctx)
 	core, named := f.Store.API.CoreV1().RESTClient(), fields.OneTermEqualSelector("metadata.name", mark.StateName(f.name))
-	if f.records, err = f.inform(ctx, core, "configmaps", f.Store.Namespace, named, &corev1.ConfigMap{}); err != nil {
+	f.records, err = f.inform(ctx, core, "configmaps", f.Store.Namespace, named, &corev1.ConfigMap{})
+	if err != nil {
 		return err
 	}
-	if f.leases, err = f.inform(ctx, f.Store.API.CoordinationV1().RESTClient(), "leases", f.Store.Namespace, named, &coordinationv1.Lease{}); err != nil {
+	f.leases, err = f.inform(ctx, f.Store.API.CoordinationV1().RESTClient(), "leases", f.Store.Namespace, named, &coordinationv1.Lease{})
+	if err != nil {
 		return err
 	}
 	f.nodes, err = f.inform(ctx, core, "nodes", "", fields.Everything(), &corev1.Node{})
@@ -124,7 +129,8 @@ func (f *Follower) follow(ctx context.Context, told *replay) (event.Result, erro
 		status := Describe(f.name, f.record, held, targets)
 		if alive && status.State == event.StateInterrupted {
 			var err error
-			if alive, err = f.lookAgain(ctx); ctx.Err() != nil {
+			alive, err = f.lookAgain(ctx)
+			if ctx.Err() != nil {
 				status.State = event.StateRunning
 				return told.result(f.record, status), nil //nolint:nilerr // Ceasing to watch is no failure.
 			} else if err != nil {
@@ -147,7 +153,8 @@ func (f *Follower) follow(ctx context.Context, told *replay) (event.Result, erro
 // or both may have: so it asks the server itself, and gives the holder time to renew.
 func (f *Follower) lookAgain(ctx context.Context) (held bool, err error) {
 	_, err = f.Leases.AwaitFree(ctx, f.Waiter)
-	if held = failure.Findings(err) != nil; err != nil && !held {
+	held = failure.Findings(err) != nil
+	if err != nil && !held {
 		return false, err
 	}
 	return held, f.startInformers(ctx)

@@ -88,7 +88,8 @@ func (r *replay) updateWaves(status event.Status) {
 		if r.wave >= 0 {
 			r.emit(event.WaveFinished{Index: r.wave})
 		}
-		if r.wave++; r.wave == reached && reached < len(r.waves) {
+		r.wave++
+		if r.wave == reached && reached < len(r.waves) {
 			r.emit(event.WaveStarted{Wave: r.waves[reached]})
 		}
 	}

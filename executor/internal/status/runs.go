@@ -49,7 +49,8 @@ func summaries(latest event.Status, record *state.Record, nodes []*corev1.Node) 
 // Report returns the account of one run of the Lease's plan, or with no ID of the run that its status describes.
 func Report(ctx context.Context, store state.Store, leases lease.Client, run string) (event.RunReport, error) {
 	found, err := store.Get(ctx, leases.Plan)
-	if err = cmp.Or(err, found.Err()); err != nil {
+	err = cmp.Or(err, found.Err())
+	if err != nil {
 		return event.RunReport{}, err
 	}
 	if found.Record == nil {
@@ -62,7 +63,8 @@ func Report(ctx context.Context, store state.Store, leases lease.Client, run str
 			"To see them: taintctl status "+leases.Plan)
 	}
 	r := reports[i]
-	if r.Name = leases.Plan; r.Run == found.Record.Run {
+	r.Name = leases.Plan
+	if r.Run == found.Record.Run {
 		var status event.Status
 		status, err = describeRecord(ctx, leases, found.Record, nil)
 		r.State = status.State

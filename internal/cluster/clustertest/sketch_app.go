@@ -25,9 +25,9 @@ type App struct {
 	// On has the node of each pod; "-" is a Pending pod. A trailing "?" makes it unready and long so, "*" starting, and "!" terminating.
 	On string
 	// Spec is the fields of the pod spec. Template replaces it in the owner's template; "{}" is an empty one.
-	Spec, Template string
-	CPU            string
-	Labels, Marks  map[string]string
+	Spec, Template      string
+	CPU                 string
+	Labels, Annotations map[string]string
 	// Budgets are as "min 1" or "max 0".
 	Budgets []string
 	// Under is the kind of a custom resource, named main, that owns it.
@@ -37,7 +37,7 @@ type App struct {
 }
 
 func (a App) podTemplate(t Fataler, fields string) corev1.PodTemplateSpec {
-	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": a.Name}, Annotations: a.Marks}}
+	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": a.Name}, Annotations: a.Annotations}}
 	maps.Copy(template.Labels, a.Labels)
 	if fields != "{}" {
 		if err := yaml.UnmarshalStrict([]byte("{"+fields+"}"), &template.Spec); err != nil {

@@ -67,7 +67,8 @@ func NewTight(sizes Sizes, seed uint64, index int) Tight {
 	c := Tight{Targets: 2 + r.IntN(2)}
 	var kept, requested Size
 	for i := range 8 + r.IntN(7) {
-		if c.Nodes = append(c.Nodes, sizes.Nodes[r.IntN(len(sizes.Nodes))]); i >= c.Targets {
+		c.Nodes = append(c.Nodes, sizes.Nodes[r.IntN(len(sizes.Nodes))])
+		if i >= c.Targets {
 			kept = kept.plus(c.Nodes[i], 1)
 		}
 	}
@@ -134,7 +135,8 @@ func (c Tight) Drainable() bool {
 			if free[node].holds(apps[i].Size) && apps[i].admits(on, node) {
 				free[node] = free[node].plus(apps[i].Size, -1)
 				found := place(i, append(slices.Clip(on), node))
-				if free[node] = free[node].plus(apps[i].Size, 1); found {
+				free[node] = free[node].plus(apps[i].Size, 1)
+				if found {
 					return true
 				}
 			}

@@ -39,7 +39,8 @@ func (c Tight) Objects(cell string) (objects []runtime.Object) {
 		node := Node(fmt.Sprintf("%s cell=%s %s=z%d pool=spare", NodeName(cell, i), cell, corev1.LabelTopologyZone, i%zones))
 		node.Status.Allocatable = size.resources()
 		node.Status.Allocatable[corev1.ResourcePods] = resource.MustParse("110")
-		if objects = append(objects, node); i < c.Targets {
+		objects = append(objects, node)
+		if i < c.Targets {
 			node.Labels["pool"] = "target"
 		} else {
 			objects = append(objects, podOn(node.Name+"-fixed", i, TightApp{Size: c.Fixed[i]}.template(cell, "")))

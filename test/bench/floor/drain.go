@@ -37,11 +37,13 @@ func drain(ctx context.Context, client kubernetes.Interface, nodes []corev1.Node
 	for i := range pods.Items {
 		d.pods[pods.Items[i].Name] = &pods.Items[i]
 	}
-	if d.podWatch, err = client.CoreV1().Pods("").Watch(ctx, metav1.ListOptions{ResourceVersion: pods.ResourceVersion}); err != nil {
+	d.podWatch, err = client.CoreV1().Pods("").Watch(ctx, metav1.ListOptions{ResourceVersion: pods.ResourceVersion})
+	if err != nil {
 		return err
 	}
 	defer d.podWatch.Stop()
-	if d.budgetWatch, err = client.PolicyV1().PodDisruptionBudgets("").Watch(ctx, metav1.ListOptions{}); err != nil {
+	d.budgetWatch, err = client.PolicyV1().PodDisruptionBudgets("").Watch(ctx, metav1.ListOptions{})
+	if err != nil {
 		return err
 	}
 	defer d.budgetWatch.Stop()
@@ -101,7 +103,8 @@ func (d *drainer) await() error {
 	}
 	switch object := event.Object.(type) {
 	case *corev1.Pod:
-		if d.pods[object.Name] = object; event.Type == watch.Deleted {
+		d.pods[object.Name] = object
+		if event.Type == watch.Deleted {
 			delete(d.pods, object.Name)
 		}
 	case *policyv1.PodDisruptionBudget:

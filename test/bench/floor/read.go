@@ -37,7 +37,8 @@ func read(ctx context.Context, client kubernetes.Interface) error {
 		for i := range page.Items {
 			pods = append(pods, slim(&page.Items[i]))
 		}
-		if options.Continue = page.Continue; page.Continue == "" {
+		options.Continue = page.Continue
+		if page.Continue == "" {
 			fmt.Printf("%d nodes, %d pods\n", len(nodes.Items), len(pods))
 			return nil
 		}

@@ -62,7 +62,8 @@ func startSandbox(flags ...string) (*controlPlane, error) {
 	}
 	cp := &controlPlane{sandbox: exec.Command(program, append(flags, "-control")...)}
 	cp.sandbox.Stderr = relay{os.Stderr}
-	if cp.commands, err = cp.sandbox.StdinPipe(); err != nil {
+	cp.commands, err = cp.sandbox.StdinPipe()
+	if err != nil {
 		return nil, err
 	}
 	stdout, err := cp.sandbox.StdoutPipe()
@@ -113,7 +114,8 @@ func (cp *controlPlane) prepare() error {
 	}
 	var err error
 	everything := rbacv1.RoleRef{Kind: "ClusterRole", Name: "cluster-admin"}
-	if cp.operatorToken, err = cp.addAccount(ctx, "operator", &everything); err != nil {
+	cp.operatorToken, err = cp.addAccount(ctx, "operator", &everything)
+	if err != nil {
 		return err
 	}
 	nodes, err := cp.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
@@ -129,7 +131,8 @@ func (cp *controlPlane) connect() error {
 	if err != nil {
 		return err
 	}
-	if cp.config, err = clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig(); err != nil {
+	cp.config, err = clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig()
+	if err != nil {
 		return err
 	}
 	cp.config.UserAgent = userAgent

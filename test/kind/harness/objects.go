@@ -82,7 +82,8 @@ func (c *Cluster) clientFor(object *unstructured.Unstructured) dynamic.ResourceI
 	var mapping *meta.RESTMapping
 	// A kind that was defined a moment ago takes another to be served.
 	Succeeds(c.t, "finding the resource for "+kind.String(), func() (err error) {
-		if mapping, err = c.mapper.RESTMapping(kind.GroupKind(), kind.Version); err != nil {
+		mapping, err = c.mapper.RESTMapping(kind.GroupKind(), kind.Version)
+		if err != nil {
 			c.mapper.Reset()
 		}
 		return err

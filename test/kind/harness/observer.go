@@ -63,7 +63,8 @@ func (c *Cluster) Observe() *Observer {
 	defer o.mu.Unlock()
 	o.changes = nil
 	for _, change := range o.latest {
-		if change.Initial = true; !change.Gone {
+		change.Initial = true
+		if !change.Gone {
 			o.changes = append(o.changes, change)
 		}
 	}

@@ -71,7 +71,8 @@ func (c *Cluster) Operator(kind, name string, replicas int, options ...Option) *
 		}
 		doors.openAll()
 	}
-	if o.Keep(replicas); !o.w.noWait {
+	o.Keep(replicas)
+	if !o.w.noWait {
 		c.awaitStarted(o.w, replicas)
 	}
 	return o

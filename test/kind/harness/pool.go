@@ -54,7 +54,8 @@ func New(t testing.TB) *Cluster {
 	cp := takeIdle()
 	if cp == nil {
 		var err error
-		if cp, err = start(); err != nil {
+		cp, err = start()
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -48,7 +48,8 @@ func judgeTrials(t *testing.T, trials []*trial, full bool) {
 				judgeTrial(t, tr)
 			}
 		}
-		if fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d", w.name, s.trials, s.drainable, s.finished, s.pending); w.steps == "" {
+		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d", w.name, s.trials, s.drainable, s.finished, s.pending)
+		if w.steps == "" {
 			fmt.Fprintln(table, "\t\t\t")
 			continue
 		}

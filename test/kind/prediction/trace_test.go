@@ -36,7 +36,8 @@ func readSizes(t *testing.T, path, gpus string) (sizes []clustertest.Size) {
 			t.Fatalf("%s has no column %s", path, name)
 		}
 		for j, row := range rows[1:] {
-			if sizes[j][i], err = strconv.Atoi(row[column]); err != nil {
+			sizes[j][i], err = strconv.Atoi(row[column])
+			if err != nil {
 				t.Fatalf("%s, line %d: %v", path, j+2, err)
 			}
 		}

@@ -63,7 +63,8 @@ func (m *mixer) plan(broken bool) string {
 		options += ", timeout: 2m"
 	}
 	steps, timeout := "drain: {batch: "+batch+", "+options+"}", "1m"
-	if m.returns = m.random.IntN(3) == 0; m.returns {
+	m.returns = m.random.IntN(3) == 0
+	if m.returns {
 		steps = "each: {batch: " + batch + ", steps: [drain: {" + options + "}, untaint]}"
 	}
 	if broken {
@@ -128,7 +129,8 @@ func (m *mixer) operator(name string, options ...h.Option) app {
 	if code, denials := oneOf[int32](m, 403, 429, 500), m.random.IntN(3); denials > 0 {
 		namespace, _, _ := strings.Cut(name, "/")
 		m.c.EvictionWebhook(namespace, func(string) (int32, string) {
-			if denials--; denials < 0 {
+			denials--
+			if denials < 0 {
 				return 0, ""
 			}
 			return code, "not yet"

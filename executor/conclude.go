@@ -1,0 +1,116 @@
+package executor
+
+import (
+	"context"
+	"slices"
+
+	"github.com/taintctl/taintctl/checks/precheck"
+	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/executor/internal/hook"
+	"github.com/taintctl/taintctl/executor/internal/names"
+	"github.com/taintctl/taintctl/executor/internal/rollback"
+	"github.com/taintctl/taintctl/executor/internal/status"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// conclude ends the run as the last wave's error and onFailure say.
+func (r *rollout) conclude(ctx context.Context, l *loop, err error) Result {
+	record, uncancelled := l.journal.Record, context.WithoutCancel(ctx)
+	if err == nil {
+		err = finish(uncancelled, l.writer)
+		switch {
+		case err != nil:
+			// The work is sound and only its bookkeeping is not: that is no reason to undo it.
+			err = &failure.StopError{Cause: failure.CauseOf(uncancelled, err)}
+		case record.State == StatePartial:
+			return r.result(Partial, nil)
+		default:
+			return r.result(Succeeded, nil)
+		}
+	}
+
+	cause := failure.CauseOf(ctx, err)
+	var result Result
+	if rollsBack(r.plan.OnFailure, err, cause.Reason) {
+		result = r.rollBack(uncancelled, l, cause)
+	} else {
+		record.End(StateStopped, cause)
+		if l.journal.Lock.Valid() {
+			l.journal.TryCheckpoint(uncancelled)
+		}
+		result = r.result(Stopped, cause)
+	}
+	result.Findings = failure.Findings(err)
+	if result.Findings != nil && result.Outcome == RolledBack && record.LastChange != record.Run {
+		result.Outcome = Blocked
+	}
+	return result
+}
+
+// rollsBack reports whether a run that has failed is undone. Otherwise it stops with its changes in place.
+func rollsBack(onFailure plan.OnFailure, err error, reason Reason) bool {
+	if failure.Stops(err) || reason == ReasonLock {
+		return false
+	}
+	return onFailure != plan.Halt || reason == ReasonAborted
+}
+
+func (r *rollout) rollBack(ctx context.Context, l *loop, cause *Cause) Result {
+	record := l.journal.Record
+	hook.FailWhereNotReady(record, r.nodes, r.plan.Name)
+	targets := r.nodes.List(record.Targets)
+	r.cluster.View(func(snapshot *cluster.Snapshot) {
+		for node, why := range stayClosed(r.plan, record, snapshot, targets) {
+			record.NoteUnwell(node, why)
+		}
+	})
+
+	pending := l.monitor.Report().Blamed
+	undo := &rollback.Rollback{
+		Changes: rollback.Changes{Plan: r.plan.Name, Run: record.Run, Record: record, Cluster: r.cluster, Nodes: r.nodes},
+		Journal: l.journal, Patcher: l.writer.patcher, Owned: l.owned, Emit: r.conn.emit,
+	}
+	undo.Run(ctx, cause)
+	undo.AwaitPods(ctx, r.conn.waiter, pending, r.plan.Gates.Timeout)
+	return undo.Complete(r.result(RolledBack, cause))
+}
+
+// finish stores that the run has got through its waves.
+func finish(ctx context.Context, writer *nodeWriter) error {
+	if err := writer.sweep(ctx); err != nil {
+		return err
+	}
+	record := writer.journal.Record
+	if len(record.LeftOut.Skipped) > 0 {
+		record.End(StatePartial, nil)
+	} else {
+		record.End(StateSucceeded, nil)
+	}
+	return writer.journal.Checkpoint(ctx)
+}
+
+func (r *rollout) result(outcome Outcome, cause *Cause) Result {
+	record := r.prepared.Record
+	result := Result{
+		Outcome: outcome, Name: r.plan.Name, Run: record.Run, Cause: cause, Resumable: outcome == Stopped,
+		Changed: status.ChangesOf(r.nodes.List(record.Targets), r.plan.Name, record.Run),
+		Done:    record.DoneNodes(), Gone: record.Gone, UnfinishedHooks: record.HooksToRetry(), Moved: record.Moved,
+		Skipped: record.LeftOut.Skipped, PassedOver: record.LeftOut.PassedOver(),
+	}
+	result.Unchanged = outcome == Stopped && record.LastChange != record.Run && record.Moved == 0 && len(record.Hooks) == 0
+	var changed []string
+	for _, node := range result.Changed {
+		changed = append(changed, node.Node)
+	}
+	result.Holders = status.OtherHolders(r.nodes.List(changed), r.plan.Name)
+	// The nodes that have come in the place of others are not left for another run.
+	if slices.ContainsFunc(r.plan.Actions(), func(s plan.Step) bool { return s.Recreate }) {
+		return result
+	}
+	r.cluster.View(func(snapshot *cluster.Snapshot) {
+		matching, _ := precheck.Targets(r.plan, snapshot)
+		result.Joined = names.Without(matching, record.Targets)
+	})
+	return result
+}

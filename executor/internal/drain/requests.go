@@ -1,0 +1,108 @@
+package drain
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/retry"
+)
+
+// begin notes that the pod is being asked to leave, and returns the request to send. It is nil if an earlier process has made it.
+func (p *Pods) begin(snapshot *cluster.Snapshot, c candidate, now time.Time) request {
+	t := c.task
+	// From now on the run answers for the pod, and for the replicas that are Ready beside it.
+	if t.move.Role == cluster.Replica {
+		p.record.Baseline.Cover(snapshot, t.workload())
+	}
+	p.record.Baseline.SetAsked(t.workload().Ref, t.pod().UID, true)
+
+	write := t.mover.request(t, snapshot)
+	if write == nil {
+		p.grant(t)
+		return nil
+	}
+	if c.replacement != nil {
+		p.memory.room.expect(snapshot, *c.replacement)
+	}
+	t.phase, t.tries.budgets = t.phase.afterSending(), c.budgets
+	if len(c.budgets) > 0 {
+		budget := c.budgets[0].Ref()
+		p.memory.budgets[budget] = p.memory.budgets[budget].after(t.pod(), now)
+	}
+	return write
+}
+
+// takeReply returns an error for a refusal that trying again would not change.
+func (p *Pods) takeReply(r reply, now time.Time) error {
+	t, err := r.task, r.err
+	// The watch may have shown the pod going before the reply came.
+	if err == nil || t.phase == granted {
+		p.grant(t)
+		return nil
+	}
+	if cause, ok := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); ok {
+		// No budget refuses a pod that is terminating, so no earlier request took effect either.
+		t.phase = waiting
+		t.tries.refusedBy, t.tries.refusedAt, t.tries.err = cause.Message, now, nil
+		return nil
+	}
+
+	t.phase = t.phase.afterFailure()
+	// The pod is going by itself, or its name is another's by now. The watch will show it.
+	going := apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
+	renewable := apierrors.IsUnauthorized(err) && t.tries.err == nil
+	switch {
+	case t.move.Method.UsesBudget && deniedByAdmission(err):
+		// To an eviction, a denial means "not yet". To any other write it is a policy, and final.
+		t.tries.denied = true
+		p.tryAgain(t, err, now.Add(t.tries.delays.Next(err)))
+	case len(t.tries.budgets) > 1 && apierrors.IsInternalError(err):
+		// Two budgets give a 500 that nothing marks as such; only the watch can tell.
+	case going, r.class == retry.Conflict:
+		p.tryAgain(t, err, now.Add(askEvery))
+	case r.class == retry.Refused && !renewable:
+		return stuckOn(t, failure.Because(event.ReasonDrain, fmt.Sprintf("pod %s could not be moved off %s: %v", t.pod().ID(), t.pod().Node, err)))
+	default:
+		if r.class == retry.Transient {
+			t.phase = unconfirmed
+		}
+		p.tryAgain(t, err, now.Add(t.tries.delays.Next(err)))
+	}
+	return nil
+}
+
+// tryAgain notes a failure that never got as far as the pod's budget.
+func (p *Pods) tryAgain(t *task, err error, at time.Time) {
+	if len(t.tries.budgets) > 0 {
+		delete(p.memory.budgets, t.tries.budgets[0].Ref())
+	}
+	t.tries.budgets, t.tries.err, t.tries.notBefore = nil, err, at
+}
+
+// grant says, once, that the move was granted.
+func (p *Pods) grant(t *task) {
+	if t.phase == granted {
+		return
+	}
+	t.phase = granted
+	if t.move.Method.HoldsRoom {
+		p.emit(t.event(event.PodSurging))
+	} else {
+		p.emit(t.event(event.PodEvicted))
+	}
+}
+
+// deniedByAdmission recognises the answer of a webhook or an admission policy. They choose their own status code, so only the API server's wording tells.
+func deniedByAdmission(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && (strings.Contains(status.Error(), `" denied the request`) || strings.Contains(status.Error(), "' denied request"))
+}

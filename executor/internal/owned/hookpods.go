@@ -1,0 +1,57 @@
+package owned
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/words"
+)
+
+// HookPods are the pods that run a plan's commands on nodes.
+type HookPods struct {
+	writer    podWriter
+	Namespace string
+}
+
+// List returns those that the watch shows.
+func (h *HookPods) List() []*cluster.Pod {
+	var pods []*cluster.Pod
+	h.writer.cluster.View(func(snapshot *cluster.Snapshot) {
+		for pod := range snapshot.Pods() {
+			if pod.Namespace == h.Namespace && pod.Labels[cluster.HookOf] == h.writer.plan && pod.Helper() {
+				pods = append(pods, pod)
+			}
+		}
+	})
+	return pods
+}
+
+// Ensure makes the pod, unless it exists.
+func (h *HookPods) Ensure(ctx context.Context, pod *corev1.Pod) error {
+	return h.writer.create(ctx, pod)
+}
+
+// Delete needs no word from the kubelet, whose node may be down, for a pod that has ended.
+// A failure is only told: the command's own result is what decides the run.
+func (h *HookPods) Delete(ctx context.Context, name string, ended bool) {
+	options := metav1.DeleteOptions{}
+	if ended {
+		options = *metav1.NewDeleteOptions(0)
+	}
+	if err := h.writer.delete(ctx, h.Namespace, name, options); err != nil {
+		h.writer.emit(event.Notice{Reason: event.ReasonHook, Message: fmt.Sprintf("a privileged pod may be left (%v); to remove it: %s", err,
+			words.Shell("kubectl", "delete", "pod", "--namespace", h.Namespace, name))})
+	}
+}
+
+func (h *HookPods) clear(ctx context.Context) error {
+	for _, pod := range h.List() {
+		h.Delete(ctx, pod.Name, pod.Finished())
+	}
+	return nil
+}

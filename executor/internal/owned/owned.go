@@ -1,0 +1,51 @@
+// Package owned keeps all that a run leaves in the cluster for a while, apart from its lasting edits of the targets.
+// Each kind can be listed from the cluster alone, so a process can clear what a killed one has left.
+package owned
+
+import (
+	"context"
+	"errors"
+
+	"github.com/taintctl/taintctl/executor/internal/nodes"
+	"github.com/taintctl/taintctl/executor/internal/state"
+	"github.com/taintctl/taintctl/internal/live"
+	"github.com/taintctl/taintctl/internal/nodeedit"
+)
+
+// Objects are those of one plan, for the holder of its lock.
+type Objects struct {
+	HookPods     *HookPods
+	Placeholders *Placeholders
+	// Steering keeps pods off nodes, and Protection keeps autoscalers from deleting the nodes that came for placeholders.
+	Steering, Protection *Edits
+}
+
+// kind is one sort of thing that a run owns.
+type kind interface {
+	// clear removes all of it, whichever process of the run made it.
+	clear(ctx context.Context) error
+}
+
+// New returns the objects of the journal's plan.
+func New(journal *state.Journal, patcher *nodes.Patcher, watcher *live.Watcher) *Objects {
+	pods := podWriter{plan: journal.Plan, api: patcher.API, retry: patcher.Retry, lock: journal.Lock, cluster: watcher, emit: journal.Emit}
+	edits := func(edit nodeedit.Temporary) *Edits {
+		return &Edits{edit: edit, journal: journal, patcher: patcher, cluster: watcher}
+	}
+	return &Objects{
+		HookPods:     &HookPods{writer: pods, Namespace: journal.Store.Namespace},
+		Placeholders: &Placeholders{writer: pods},
+		Steering:     edits(nodeedit.Steering(journal.Plan, journal.Store.Namespace)),
+		Protection:   edits(nodeedit.Protection(journal.Store.Namespace)),
+	}
+}
+
+// Clear removes everything, and goes on past what it cannot remove. A run calls it
+// when it starts or resumes, after each drain, and before a rollback opens any node.
+func (o *Objects) Clear(ctx context.Context) error {
+	var errs []error
+	for _, k := range []kind{o.HookPods, o.Placeholders, o.Steering, o.Protection} {
+		errs = append(errs, k.clear(ctx))
+	}
+	return errors.Join(errs...)
+}

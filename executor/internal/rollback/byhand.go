@@ -1,0 +1,44 @@
+package rollback
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/internal/mark"
+)
+
+// byHand lists what stays on a node, which may be nil, with the kubectl commands that undo it.
+func (c Changes) byHand(name string, node *corev1.Node, why string) event.NodeChanges {
+	left := event.NodeChanges{Node: name, Changes: []string{}, Kept: why}
+	if node == nil {
+		return left
+	}
+	for _, change := range c.on(node) {
+		left.Changes, left.Undo = append(left.Changes, change.String()), append(left.Undo, kubectlUndo(name, change))
+	}
+	if m, _ := mark.Read(node, c.Plan); m != nil && len(m.Runs) == 1 {
+		left.Undo = append(left.Undo, []string{"annotate", "node", name, mark.Prefix + c.Plan + "-"})
+	}
+	return left
+}
+
+func kubectlUndo(node string, c mark.Change) []string {
+	verb := map[mark.Field]string{mark.Taint: "taint", mark.Label: "label", mark.Annotation: "annotate"}[c.Field]
+	switch {
+	case c.Field == mark.Cordon && c.Before == nil:
+		return []string{"uncordon", node}
+	case c.Field == mark.Cordon:
+		return []string{"cordon", node}
+	case c.Field == mark.Taint && c.Before == nil:
+		return []string{verb, "node", node, c.Key + ":" + string(c.Effect) + "-"}
+	case c.Field == mark.Taint:
+		taint := corev1.Taint{Key: c.Key, Value: *c.Before, Effect: c.Effect}
+		if taint.Effect == corev1.TaintEffectNoExecute {
+			taint.Effect = corev1.TaintEffectNoSchedule
+		}
+		return []string{verb, "node", node, taint.ToString(), "--overwrite"}
+	case c.Before == nil:
+		return []string{verb, "node", node, c.Key + "-"}
+	}
+	return []string{verb, "node", node, c.Key + "=" + *c.Before, "--overwrite"}
+}

@@ -1,0 +1,87 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/checks/precheck"
+	"github.com/taintctl/taintctl/executor/internal/drain"
+	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/executor/internal/names"
+	"github.com/taintctl/taintctl/executor/internal/preflight"
+	"github.com/taintctl/taintctl/executor/internal/state"
+	"github.com/taintctl/taintctl/internal/words"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// skipError ends a drain that can go on once these nodes are set aside.
+type skipError struct {
+	error
+	nodes []checks.Skip
+}
+
+// asStuck makes a drain's failure a skipError, if its nodes' own pods are the cause and limits.maxSkipped allows it.
+func asStuck(p *plan.Plan, record *state.Record, w plan.Wave, err error) error {
+	stuck := precheck.Stuck(failure.Findings(err), w.Nodes)
+	if own, ok := errors.AsType[*drain.StuckError](err); ok {
+		stuck = own.Nodes
+	}
+	nodes, most := preflight.Skippable(p, record)
+	if len(stuck) == 0 || len(stuck) > most || slices.ContainsFunc(stuck, func(s checks.Skip) bool { return !slices.Contains(nodes, s.Node) }) {
+		return err
+	}
+	return &skipError{err, stuck}
+}
+
+// skipper sets stuck nodes aside, and has them tried once more at the end.
+type skipper struct {
+	plan    *plan.Plan
+	record  *state.Record
+	checker *preflight.Checker
+	writer  *nodeWriter
+	emit    func(EventData)
+}
+
+func (s *skipper) setAside(ctx context.Context, stuck []checks.Skip) error {
+	s.record.Skip(stuck)
+	var nodes []string
+	for _, skip := range stuck {
+		nodes = append(nodes, skip.Node)
+		s.emit(Notice{Reason: ReasonSkipped, Message: skip.Node + " is set aside: " + skip.Cause})
+	}
+	return s.writer.putBack(ctx, nodes, NodeSkipped)
+}
+
+// retry reports whether any node that was set aside is now worth another try. The run is then back at its first wave.
+func (s *skipper) retry() bool {
+	again := nodesToRetry(s.plan, s.record, s.checker.CheckRetry)
+	if len(again) > 0 {
+		s.emit(Notice{Reason: ReasonSkipped, Message: "trying " + words.Some(again) + " again"})
+	}
+	return len(again) > 0
+}
+
+// nodesToRetry sets the record back to its first wave for the skipped nodes that the check now lets through, and returns those.
+func nodesToRetry(p *plan.Plan, record *state.Record, check func(*state.Record) (stuck []checks.Skip, blocked bool)) []string {
+	before := record.LeftOut.Skipped
+	if !record.RetrySkipped() {
+		return nil
+	}
+	stuck, blocked := check(record)
+	record.Skip(stuck)
+	// What blocks them now is no reason to undo the others.
+	if blocked {
+		record.Skip(before)
+	}
+	var remaining []string
+	for _, w := range record.RemainingWaves(p) {
+		remaining = append(remaining, w.Nodes...)
+	}
+	again := names.Only(record.LeftOut.Retried, remaining)
+	if len(again) == 0 {
+		record.EndWaves(p)
+	}
+	return again
+}

@@ -1,0 +1,55 @@
+package executor
+
+import (
+	"github.com/taintctl/taintctl/executor/internal/hook"
+	"github.com/taintctl/taintctl/executor/internal/hookpod"
+	"github.com/taintctl/taintctl/executor/internal/monitor"
+	"github.com/taintctl/taintctl/executor/internal/owned"
+	"github.com/taintctl/taintctl/executor/internal/state"
+	"github.com/taintctl/taintctl/internal/nodeedit"
+)
+
+// wire puts together the loop and its steps, and gives each only what it works with.
+func (r *rollout) wire(w writers) *loop {
+	p, journal, record := r.plan, w.journal, w.journal.Record
+	waiter, emit, otherRuns := r.conn.waiter, r.conn.emit, r.checker.Server.OtherRuns
+
+	gates := r.newMonitor(journal)
+	waiter.Awaited = gates.Awaited
+	objects := owned.New(journal, w.patcher, r.cluster)
+	writer := &nodeWriter{edits: nodeedit.Edits{Plan: p, StateNamespace: journal.Store.Namespace}, journal: journal, patcher: w.patcher, otherRuns: otherRuns}
+	pauser := pauser{request: r.pause, journal: journal, monitor: gates}
+	skipper := &skipper{plan: p, record: record, checker: r.checker, writer: writer, emit: emit}
+	launcher := hook.Launcher{
+		Plan: p, Processes: &r.run.processes, Emit: emit,
+		Pods: &hookpod.Client{Plan: p.Name, API: w.patcher.API, Retry: w.patcher.Retry, Pods: objects.HookPods, Emit: emit},
+	}
+
+	all := steps{
+		precheck: precheckStep{record: record, checker: r.checker, skipper: skipper},
+		pause:    pauseStep{idle: r.prepared.Idle, pauser: pauser},
+		taint:    taintStep{writer: writer},
+		drain:    drainStep{plan: p, journal: journal, waiter: waiter, monitor: gates, checker: r.checker, writer: writer, owned: objects, pauser: pauser},
+		run:      runStep{plan: p, journal: journal, nodes: r.nodes, waiter: waiter, monitor: gates, launcher: launcher, writer: writer, otherRuns: otherRuns},
+		untaint:  untaintStep{plan: p, journal: journal, nodes: r.nodes, waiter: waiter, monitor: gates, writer: writer},
+	}
+	return &loop{
+		plan: p, journal: journal, cluster: r.cluster, monitor: gates, writer: writer, owned: objects,
+		steps: all.byKind(gates), pauser: pauser, skipper: skipper,
+		when:    whenAsker{plan: p, record: record, nodes: r.nodes, waiter: waiter, monitor: gates, launcher: launcher, writer: writer},
+		limiter: limiter{plan: p, targets: record.Targets, nodes: r.nodes, waiter: waiter, monitor: gates},
+	}
+}
+
+func (r *rollout) newMonitor(journal *state.Journal) *monitor.Monitor {
+	conn, record := r.conn, journal.Record
+	return &monitor.Monitor{
+		Plan: r.plan, Record: record, Cluster: r.cluster, Nodes: r.nodes, Lock: journal.Lock, Waiter: conn.waiter, Clock: conn.clock,
+		Processes: &r.run.processes, Queries: r.checker.Queries, Emit: conn.emit,
+		OnScaledDown: record.Baseline.ScaleDown,
+		OnGone: func(node string) {
+			record.NoteGone(node)
+			conn.emit(NodeChanged{Node: node, State: NodeGone})
+		},
+	}
+}

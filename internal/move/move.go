@@ -1,0 +1,110 @@
+package move
+
+import (
+	"time"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/words"
+)
+
+// Move is what a drain does with one pod.
+type Move struct {
+	Pod *cluster.Pod
+	// Replacement is the pod that is expected in its place. Predicting one takes time, so it is nil until a caller that plans sets it.
+	Replacement *cluster.Pod
+	Workload    *cluster.Workload
+	Role        cluster.Role
+	Method      Method
+	Reason      Reason
+	// After is how long the pod is left alone first: its tolerationSeconds, or waitForJobs.
+	After time.Duration
+	// Finishes says that the pod is expected to end by itself while the drain waits.
+	Finishes bool
+	// GracePeriod replaces the pod's own, unless it is nil.
+	GracePeriod *time.Duration
+}
+
+// By reports whether the move is by the named method.
+func (m Move) By(name Name) bool { return m.Method.Name == name }
+
+// NeedsNode reports whether the pod's replacement, if its owner makes one, must find another node.
+func (m Move) NeedsNode() bool { return m.Method.Stops && !m.Finishes && m.Role != cluster.PerNode }
+
+// RunsOnce reports whether the pod has work of its own that the drain could cut short.
+func (m Move) RunsOnce() bool {
+	if m.By(OutOfService) {
+		return false
+	}
+	return m.Role == cluster.RunOnce || m.Role == cluster.Dependent && m.Pod.RunsOnce && !m.By(Follow)
+}
+
+// StopsWithin is the longest that the pod may take to stop.
+func (m Move) StopsWithin() time.Duration {
+	if m.GracePeriod != nil {
+		return *m.GracePeriod
+	}
+	return seconds(m.Pod.GraceSeconds)
+}
+
+// Reason is why a pod leaves or stays.
+type Reason int
+
+// The reasons to stay, and then those to leave.
+const (
+	Finished Reason = iota + 1
+	Static
+	Daemon
+	Placeholder
+	HookPod
+	NotSelected
+	LabelledSkip
+	Tolerates
+
+	NodeOff
+	Terminating
+	LabelledWait
+	Intolerant
+	AllLeave
+	TimedToleration
+	OwnerLeaves
+	GetsTimeToFinish
+)
+
+// Why is the reason as a phrase for the operator, which follows the pod's name.
+func (m Move) Why() string {
+	switch m.Reason {
+	case Finished:
+		return "has finished"
+	case Static:
+		return "is a static pod"
+	case Daemon:
+		return "belongs to a DaemonSet"
+	case Placeholder:
+		return "is a placeholder"
+	case HookPod:
+		return "runs a plan's command"
+	case NotSelected:
+		return "does not match the drain's podSelector"
+	case LabelledSkip:
+		return "is labelled " + DrainLabel + "=skip"
+	case Tolerates:
+		return "tolerates the taint"
+	case NodeOff:
+		return "is on a node that is out of service"
+	case Terminating:
+		return "is terminating"
+	case LabelledWait:
+		return "is labelled " + DrainLabel + "=wait-completed"
+	case Intolerant:
+		return "does not tolerate the taint"
+	case AllLeave:
+		return "leaves with every other pod"
+	case TimedToleration:
+		return "tolerates the taint for " + words.Duration(m.After)
+	case OwnerLeaves:
+		return "leaves after the pod that owns it"
+	case GetsTimeToFinish:
+		return "has " + words.Duration(m.After) + " to finish"
+	}
+	return ""
+}

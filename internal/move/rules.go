@@ -1,0 +1,152 @@
+package move
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/nodeedit"
+	"github.com/taintctl/taintctl/internal/waiver"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// DrainLabel is how a pod tells Cluster API's drain, and this one, to skip it or to wait for it.
+const DrainLabel = "cluster.x-k8s.io/drain"
+
+// Rules are those of one drain wave.
+type Rules struct {
+	Plan    *plan.Plan
+	Wave    plan.Wave
+	Methods []Method
+}
+
+// RulesOf returns the rules of a wave that drains.
+func RulesOf(p *plan.Plan, wave plan.Wave) Rules {
+	return Rules{Plan: p, Wave: wave, Methods: Methods()}
+}
+
+// Of decides what the drain does with a pod of the workload. The snapshot need not hold the pod: it may be a predicted replacement.
+func (r Rules) Of(s *cluster.Snapshot, w *cluster.Workload, pod *cluster.Pod) Move {
+	drain := r.Wave.Action
+	m := Move{Pod: pod, Workload: w, Method: r.method(Stay)}
+	if reason, ok := staysOnAnyNode(pod); ok {
+		m.Reason = reason
+		return m
+	}
+
+	m.Role = s.RoleOf(pod)
+	tolerance := r.tolerance(pod)
+	switch {
+	case drain.OutOfService && pod.Spec.Toleration(nodeedit.OutOfServiceTaint()) == nil:
+		m.Method, m.Reason = r.method(OutOfService), NodeOff
+	case drain.PodSelector != "" && !cluster.Matches(drain.PodSelector, pod.Labels):
+		m.Reason = NotSelected
+	case pod.Labels[DrainLabel] == "skip":
+		m.Reason = LabelledSkip
+	case tolerance.Forever && !drain.EvictAll:
+		m.Reason = Tolerates
+	case pod.Terminating:
+		m.Method, m.Reason = r.method(Evict), Terminating
+	case pod.Labels[DrainLabel] == "wait-completed" && (!RunsForever(pod) || !r.waives(checks.DoNotEvict, w)):
+		m.Method, m.Reason = r.method(Await), LabelledWait
+	default:
+		m = r.leave(s, m, tolerance)
+	}
+
+	m.Finishes = m.By(Await) || m.RunsOnce() && drain.WaitForJobs > 0
+	if m.By(Evict) {
+		m.GracePeriod = drain.GracePeriod
+	}
+	return m
+}
+
+// staysOnAnyNode recognises the pods that no drain takes.
+func staysOnAnyNode(pod *cluster.Pod) (Reason, bool) {
+	switch {
+	case pod.Finished():
+		return Finished, true
+	case pod.Mirror:
+		return Static, true
+	case pod.Daemon():
+		return Daemon, true
+	case pod.Placeholder():
+		return Placeholder, true
+	case pod.Helper():
+		return HookPod, true
+	}
+	return 0, false
+}
+
+// leave chooses how and when a pod goes that nothing keeps on its node.
+func (r Rules) leave(s *cluster.Snapshot, m Move, tolerance Tolerance) Move {
+	drain := r.Wave.Action
+	m.Method = r.Methods[slices.IndexFunc(r.Methods, func(method Method) bool {
+		return method.Asks() && method.Offered(drain) && method.Suits(s, m.Workload, m.Pod)
+	})]
+
+	switch {
+	case tolerance.Lasts > 0:
+		m.Reason, m.After = TimedToleration, tolerance.Lasts
+	case drain.EvictAll:
+		m.Reason = AllLeave
+	default:
+		m.Reason = Intolerant
+	}
+
+	switch {
+	case m.Role == cluster.Dependent && r.ownerLeaves(s, m.Pod):
+		m.Method, m.Reason = r.method(Follow), OwnerLeaves
+	case m.RunsOnce() && drain.WaitForJobs > m.After:
+		m.Reason, m.After = GetsTimeToFinish, drain.WaitForJobs
+		// Nothing would run a bare pod again, so it takes a waiver to end it.
+		if m.Pod.Owner == (cluster.Ref{}) && !r.waives(checks.UnmanagedPod, m.Workload) {
+			m.Method = r.method(Await)
+		}
+	}
+	return m
+}
+
+// ownerLeaves reports whether the drain takes the pod's owner, or the first of its owners that is no dependent itself.
+func (r Rules) ownerLeaves(s *cluster.Snapshot, pod *cluster.Pod) bool {
+	const deepest = 8 // owner references can form a cycle
+	for range deepest {
+		pod = s.OwnerPod(pod)
+		if s.RoleOf(pod) != cluster.Dependent {
+			return r.Of(s, s.WorkloadOf(pod), pod).Method.Leaves
+		}
+	}
+	return false
+}
+
+// tolerance is of the plan's taints, or of the cordon if it has none.
+func (r Rules) tolerance(pod *cluster.Pod) Tolerance {
+	taints := r.Plan.Taints
+	if len(taints) == 0 {
+		taints = []plan.Taint{{Key: corev1.TaintNodeUnschedulable}}
+	}
+	return ToleranceOf(pod.Spec, taints, r.Wave.Action.Effect)
+}
+
+func (r Rules) method(name Name) Method {
+	return r.Methods[slices.IndexFunc(r.Methods, func(m Method) bool { return m.Name == name })]
+}
+
+func (r Rules) waives(code checks.Code, w *cluster.Workload) bool {
+	return waiver.For(r.Plan, code, w) != nil
+}
+
+// RunsForever reports whether the pod's owner is of a kind whose pods must have restartPolicy Always.
+func RunsForever(pod *cluster.Pod) bool {
+	return slices.Contains([]string{cluster.KindReplicaSet, cluster.KindStatefulSet, cluster.KindReplicationController}, pod.Owner.Kind)
+}
+
+// Hits reports whether the step would take the pod down: a drain's NoExecute taint (now or after tolerationSeconds),
+// or a run that reboots or destroys the machine. The pods that no drain takes do not count.
+func Hits(p *plan.Plan, step plan.Step, pod *cluster.Pod) bool {
+	if _, stays := staysOnAnyNode(pod); stays {
+		return false
+	}
+	return step.TakesDown() || step.Effect == corev1.TaintEffectNoExecute && !ToleranceOf(pod.Spec, p.Taints, step.Effect).Forever
+}

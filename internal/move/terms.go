@@ -1,0 +1,42 @@
+package move
+
+import (
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/autoscaler"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/placement"
+)
+
+// Terms tells the planner on what terms the wave may make the move, which must have its Replacement.
+func (r Rules) Terms(s *cluster.Snapshot, m Move) placement.Move {
+	drain := r.Wave.Action
+	terms := placement.Move{Old: m.Pod, New: m.Replacement, Wave: r.Wave.Index, To: drain.To, Steer: drain.Steer, HoldsRoom: m.Method.HoldsRoom}
+	if drain.ScaleUp {
+		if _, possible := NewNodeFor(s, m.Replacement, m.Pod.Node, drain.To); possible {
+			terms.Room = placement.RoomAdded
+			return terms
+		}
+	}
+
+	switch {
+	case r.waives(checks.NoCapacity, m.Workload):
+		// An autoscaler adds a node only for a pod that is Pending.
+		terms.Pends, terms.Room = placement.Always, placement.RoomNotKept
+	case r.waives(checks.Stranded, m.Workload):
+		terms.Pends = placement.Always
+	case r.Wave.Returns && !m.Method.HoldsRoom:
+		terms.Pends = placement.ForItsNode
+	}
+	terms.MayStray = drain.To != "" && r.waives(checks.OffTarget, m.Workload)
+	return terms
+}
+
+// NewNodeFor reports whether an autoscaler could be asked for a node for the replacement of a pod on the named node, and for what kind.
+// The replacement may be nil. The selector is of the nodes that it is meant for, or empty.
+func NewNodeFor(s *cluster.Snapshot, replacement *cluster.Pod, from, to string) (autoscaler.Need, bool) {
+	if replacement == nil {
+		return autoscaler.Need{}, false
+	}
+	need, ok := autoscaler.NeedOf(s, replacement, s.Node(from), to)
+	return need, ok && autoscaler.Suits(s, need)
+}

@@ -1,0 +1,69 @@
+package nodeedit
+
+import (
+	"slices"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/mark"
+)
+
+// ScaleDownDisabled is the annotation that keeps Cluster Autoscaler from deleting a node.
+const ScaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+
+func protections() []mark.Slot {
+	return []mark.Slot{{Field: mark.Annotation, Key: ScaleDownDisabled}, {Field: mark.Annotation, Key: cluster.DoNotDisrupt}}
+}
+
+func ofKarpenter(e *mark.Editor) bool {
+	return e.Get(mark.Slot{Field: mark.Label, Key: cluster.NodePoolLabel}) != nil
+}
+
+// protect keeps autoscalers from deleting the node while it is empty.
+func protect(e *mark.Editor) {
+	e.Set(mark.Slot{Field: mark.Annotation, Key: ScaleDownDisabled}, new("true"))
+	if ofKarpenter(e) {
+		e.Set(mark.Slot{Field: mark.Annotation, Key: cluster.DoNotDisrupt}, new("true"))
+	}
+}
+
+// Temporary is a change that a drain makes, for a while, to a node that it does not hold.
+type Temporary struct{ Make, End Edit }
+
+// Steering puts the plan's steering taint on a node.
+func Steering(plan, stateNamespace string) Temporary {
+	taint := mark.SteeringTaint(plan)
+	return Temporary{
+		Make: func(e *mark.Editor) *Conflict {
+			e.Locate(stateNamespace)
+			e.Set(mark.TaintSlot(taint), &taint.Value)
+			return nil
+		},
+		End: func(e *mark.Editor) *Conflict {
+			e.Set(mark.TaintSlot(taint), nil)
+			return nil
+		},
+	}
+}
+
+// Protection keeps a node which has come for a pod, while that pod is on its way.
+func Protection(stateNamespace string) Temporary {
+	return Temporary{
+		Make: func(e *mark.Editor) *Conflict {
+			e.Locate(stateNamespace)
+			protect(e)
+			return nil
+		},
+		End: func(e *mark.Editor) *Conflict {
+			// A node that the run has shut is protected until its untaint.
+			shut := slices.ContainsFunc(e.Net(), func(c mark.Change) bool { return c.After != nil && (c.Field == mark.Cordon || cluster.Hard(c.Effect)) })
+			e.Revert(func(c mark.Change) bool { return shut || !slices.Contains(protections(), c.Slot) })
+			return nil
+		},
+	}
+}
+
+// OnlyTemporary reports whether the named plan has changed nothing else on the node. Such a node is not that plan's.
+func OnlyTemporary(m *mark.Mark, plan string) bool {
+	net, temporary := m.Net(), append(protections(), mark.TaintSlot(mark.SteeringTaint(plan)))
+	return len(net) > 0 && !slices.ContainsFunc(net, func(c mark.Change) bool { return !slices.Contains(temporary, c.Slot) })
+}

@@ -1,0 +1,2 @@
+// Package style tests the rules for the source that no linter has.
+package style
