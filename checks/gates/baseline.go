@@ -74,7 +74,7 @@ func TakeBaseline(s *cluster.Snapshot, targets []string, now time.Time) *Baselin
 	for _, name := range targets {
 		for _, pod := range s.PodsOn(name) {
 			// No pod of a node that is down is Ready, and a node that has been repaired needs the proof most.
-			owed := pod.Serving() || b.NotReady[name] && !pod.Finished()
+			needed := pod.Serving() || b.NotReady[name] && !pod.Finished()
 			switch w, role := s.WorkloadOf(pod), s.RoleOf(pod); {
 			case role == cluster.Replica && b.pods[w.Ref] == nil:
 				b.Cover(s, w)
@@ -85,9 +85,9 @@ func TakeBaseline(s *cluster.Snapshot, targets []string, now time.Time) *Baselin
 				}
 			case role == cluster.PerNode && pod.Serving():
 				b.PerNode[name] = append(b.PerNode[name], w.String())
-			case pod.Mirror && owed:
+			case pod.Mirror && needed:
 				b.Static[name] = append(b.Static[name], pod.ID())
-			case w.Kind == cluster.KindDaemonSet && owed:
+			case w.Kind == cluster.KindDaemonSet && needed:
 				b.DaemonSets[name] = append(b.DaemonSets[name], w.ID())
 			}
 		}
@@ -95,7 +95,7 @@ func TakeBaseline(s *cluster.Snapshot, targets []string, now time.Time) *Baselin
 	return b
 }
 
-// Inherit has the nodes owe the static, DaemonSet and per-node pods that they had before another run took them out.
+// Inherit expects of the nodes the static, DaemonSet and per-node pods that they had before another run took them out.
 func (b *Baseline) Inherit(earlier *Baseline, nodes []string) {
 	join := func(own, theirs map[string][]string) map[string][]string {
 		joined := map[string][]string{}
@@ -122,9 +122,9 @@ func (b *Baseline) Replaced(node *corev1.Node) bool {
 	return known && uid != node.UID
 }
 
-// Cover adds a workload as it is now. If the baseline has it already, what it is owed can only grow: it may have scaled up, or finished an update.
+// Cover adds a workload as it is now. If the baseline has it already, what is expected of it can only grow: it may have scaled up, or finished an update.
 func (b *Baseline) Cover(s *cluster.Snapshot, w *cluster.Workload) {
-	key, owed, before := w.String(), b.Owed(s, w), b.pods[w.Ref]
+	key, expectation, before := w.String(), b.Expectation(s, w), b.pods[w.Ref]
 	custom, covered := b.Custom[key]
 	known := map[types.UID]knownPod{}
 	var live, ready, onTargets int
@@ -153,19 +153,19 @@ func (b *Baseline) Cover(s *cluster.Snapshot, w *cluster.Workload) {
 		b.Ready[key] = max(b.Ready[key], min(ready, w.DesiredReplicas))
 		return
 	}
-	custom.Pods = owed.Live
+	custom.Pods = expectation.Live
 	switch {
 	// A few more pods than it had may be replacements that it started early, on seeing its nodes tainted.
-	case !covered, owed.Live == 0, live > owed.Live+onTargets:
-		custom.Pods = max(owed.Live, live)
+	case !covered, expectation.Live == 0, live > expectation.Live+onTargets:
+		custom.Pods = max(expectation.Live, live)
 	// What went while no process watched, with nothing asked for, was removed by the controller.
 	case before == nil && !custom.Asked:
-		custom.Pods = min(owed.Live, live)
+		custom.Pods = min(expectation.Live, live)
 	}
 	if b.Custom == nil {
 		b.Custom = map[string]Custom{}
 	}
-	b.Ready[key], b.Custom[key] = min(max(owed.Ready, ready), custom.Pods), custom
+	b.Ready[key], b.Custom[key] = min(max(expectation.Ready, ready), custom.Pods), custom
 }
 
 // resumes reports whether the workload was covered by an earlier process.
@@ -179,7 +179,7 @@ func (b *Baseline) wasThere(w *cluster.Workload, pod *cluster.Pod) bool {
 	return !b.resumes(w) || !pod.Created.Add(time.Second).After(b.Taken)
 }
 
-// Settle notes that a wave has passed its gates, so that no custom controller owes it a pod.
+// Settle notes that a wave has passed its gates, so that no custom controller has a pod still to make for it.
 func (b *Baseline) Settle() {
 	for key, custom := range b.Custom {
 		custom.Asked = false
@@ -187,7 +187,7 @@ func (b *Baseline) Settle() {
 	}
 }
 
-// ScaleDown lowers for good what a workload is owed. The pods that it may add later are not the run's.
+// ScaleDown lowers for good what is expected of a workload. The pods that it may add later are not the run's.
 func (b *Baseline) ScaleDown(w *cluster.Workload) { b.Ready[w.String()] = w.DesiredReplicas }
 
 // Expect notes, before the record is stored, that the wave is about to ask for a pod of the workload.

@@ -9,7 +9,7 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
 )
 
-func TestWhatAWorkloadIsOwedWhenItIsCoveredAgain(t *testing.T) {
+func TestWhatAWorkloadMustHaveWhenItIsCoveredAgain(t *testing.T) {
 	for name, c := range map[string]struct {
 		kind, before, after string
 		// resumed covers it again in a new process, and asked in the middle of a wave that moves it.
@@ -44,8 +44,8 @@ func TestWhatAWorkloadIsOwedWhenItIsCoveredAgain(t *testing.T) {
 			}
 		}
 		b.Cover(after, after.Workloads()[0])
-		if o := b.Owed(after, after.Workloads()[0]); o.Ready != c.ready || o.Live != c.live || len(o.Bystanders) != c.bystanders {
-			t.Errorf("%s: it is owed %d Ready and %d live pods, with %d bystanders", name, o.Ready, o.Live, len(o.Bystanders))
+		if o := b.Expectation(after, after.Workloads()[0]); o.Ready != c.ready || o.Live != c.live || len(o.Bystanders) != c.bystanders {
+			t.Errorf("%s: it must have %d Ready and %d live pods, with %d bystanders", name, o.Ready, o.Live, len(o.Bystanders))
 		}
 	}
 }

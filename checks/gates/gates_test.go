@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	shutNode = "n1 pool=batch +dedicated=batch:NoSchedule"
-	inPool   = "nodeSelector: {pool: batch}"
+	closedNode = "n1 pool=batch +dedicated=batch:NoSchedule"
+	inPool     = "nodeSelector: {pool: batch}"
 )
 
 // gateCase is a cluster before a run that has since tainted n1, and after.
@@ -60,7 +60,7 @@ func TestGates(t *testing.T) {
 		{name: "a pod that waits for its node", before: web("n1", inPool), after: web("-", inPool), drained: true, input: maintenance},
 		{
 			name: "a pod that waits for a node that is down", before: web("n1", inPool), after: web("-", inPool), drained: true,
-			nodes: []string{shutNode + " broken +node.kubernetes.io/unreachable:NoSchedule", "n2"},
+			nodes: []string{closedNode + " broken +node.kubernetes.io/unreachable:NoSchedule", "n2"},
 			input: func(in *Input) { in.Out, in.Down = []string{"n1"}, []string{"n1"} },
 		},
 		{name: "a replacement that is not Ready", before: web("n1 n2", ""), after: web("n3? n2", ""), drained: true, want: []string{short}, says: "1 of 2"},
@@ -87,11 +87,11 @@ func TestGates(t *testing.T) {
 				LastTimestamp:  metav1.NewTime(clustertest.Now()),
 			}},
 		},
-		{name: "a target that fails may be about to be deleted", nodes: []string{shutNode + " broken"}, want: []string{"nodes 30s"}},
-		{name: "more so if the cloud says that it is off", nodes: []string{shutNode + " broken +node.cloudprovider.kubernetes.io/shutdown:NoSchedule"}, want: []string{"nodes 5m0s"}},
-		{name: "but not after its hook", nodes: []string{shutNode + " broken"}, input: func(in *Input) { in.Hooked = []string{"n1"} }, want: []string{"nodes 0s"}},
-		{name: "another node that fails", nodes: []string{shutNode, "n2 broken"}},
-		{name: "a target that an autoscaler is removing", nodes: []string{shutNode + " broken +ToBeDeletedByClusterAutoscaler:NoSchedule"}},
+		{name: "a target that fails may be about to be deleted", nodes: []string{closedNode + " broken"}, want: []string{"nodes 30s"}},
+		{name: "more so if the cloud says that it is off", nodes: []string{closedNode + " broken +node.cloudprovider.kubernetes.io/shutdown:NoSchedule"}, want: []string{"nodes 5m0s"}},
+		{name: "but not after its hook", nodes: []string{closedNode + " broken"}, input: func(in *Input) { in.Hooked = []string{"n1"} }, want: []string{"nodes 0s"}},
+		{name: "another node that fails", nodes: []string{closedNode, "n2 broken"}},
+		{name: "a target that an autoscaler is removing", nodes: []string{closedNode + " broken +ToBeDeletedByClusterAutoscaler:NoSchedule"}},
 		{name: "a target that is deleted", nodes: []string{"n2"}},
 		{name: "the taint removed", nodes: []string{"n1 pool=batch"}, want: []string{"nodes 0s"}, says: "another writer removed"},
 		{
@@ -111,12 +111,12 @@ func (c gateCase) run(t *testing.T) {
 	}
 	before, targets := cluster.FromObjects(clustertest.Sketch(t, []string{"n1 pool=batch", "n2", "n3"}, c.before)...), p.Nodes.Names
 	if c.nodes == nil {
-		c.nodes = []string{shutNode, "n2", "n3"}
+		c.nodes = []string{closedNode, "n2", "n3"}
 	}
 	in := Input{
 		Plan: p, Targets: targets, Now: clustertest.Now(), Baseline: TakeBaseline(before, targets, clustertest.Now()),
 		Snapshot: cluster.FromObjects(slices.Concat(clustertest.Sketch(t, c.nodes, c.after), c.extra)...),
-		Held:     map[string]Held{"n1": {UID: before.Node("n1").UID, Taints: clustertest.Node(shutNode).Spec.Taints}},
+		Held:     map[string]Held{"n1": {UID: before.Node("n1").UID, Taints: clustertest.Node(closedNode).Spec.Taints}},
 	}
 	for _, w := range before.Workloads() {
 		if c.drained {

@@ -36,7 +36,7 @@ func (r *Report) checkPending(in Input) {
 		case pod.Unschedulable == "" || pod.Terminating || pod.Finished() || pod.Helper():
 		case in.Baseline.Pending[pod.UID]:
 			notCounted = append(notCounted, pendingPod(in, pod, "Pending since before the run: "+pod.Unschedulable))
-		case in.Snapshot.RoleOf(pod) == cluster.PerNode && heldShut(in, pod.Pinned):
+		case in.Snapshot.RoleOf(pod) == cluster.PerNode && heldClosed(in, pod.Pinned):
 			notCounted = append(notCounted, pendingPod(in, pod, "waits for node "+pod.Pinned+" to be open again"))
 		default:
 			candidates = append(candidates, &newlyPending{pod: pod})
@@ -197,8 +197,8 @@ func setAsideStopping(in Input, model *placement.Model, candidates, unschedulabl
 	return slices.DeleteFunc(unschedulable, func(s *newlyPending) bool { return s.behind != nil })
 }
 
-// heldShut reports whether the run keeps pods off the node with this name or hostname.
-func heldShut(in Input, host string) bool {
+// heldClosed reports whether the run keeps pods off the node with this name or hostname.
+func heldClosed(in Input, host string) bool {
 	for name, held := range in.Held {
 		if node := in.Snapshot.Node(name); name == host || node != nil && node.Labels[corev1.LabelHostname] == host {
 			return held.Cordon || slices.ContainsFunc(held.Taints, func(t corev1.Taint) bool { return cluster.Hard(t.Effect) })
@@ -233,9 +233,9 @@ func unplaced(in Input, w *cluster.Workload) int {
 	if !slices.Contains(in.Touched, w.Ref) {
 		return 0
 	}
-	owed := in.Baseline.Owed(in.Snapshot, w)
-	missing := owed.Ready
-	for _, pod := range owed.Replicas {
+	expectation := in.Baseline.Expectation(in.Snapshot, w)
+	missing := expectation.Ready
+	for _, pod := range expectation.Replicas {
 		if pod.Placed() {
 			missing--
 		}

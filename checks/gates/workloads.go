@@ -31,14 +31,14 @@ func (r *Report) checkWorkloads(in Input) {
 	}
 }
 
-// shortfall returns a hold if the workload is not back to what it is owed.
+// shortfall returns a hold if the workload is not back to what is expected of it.
 func shortfall(in Input, w *cluster.Workload, excused int) (Hold, bool) {
-	owed := in.Baseline.Owed(in.Snapshot, w)
-	expected := answeredFor(in, w, owed) - excused
-	has := move.CountReplicas(w, owed.Replicas, in.Now)
+	expectation := in.Baseline.Expectation(in.Snapshot, w)
+	expected := answeredFor(in, w, expectation) - excused
+	has := move.CountReplicas(w, expectation.Replicas, in.Now)
 	available, live := has.Available, has.Live
 	var coming []*cluster.Pod
-	for _, pod := range owed.Replicas {
+	for _, pod := range expectation.Replicas {
 		switch {
 		case pod.Terminating, w.Available(pod, in.Now):
 		case slices.Contains(in.Down, pod.Node):
@@ -52,16 +52,16 @@ func shortfall(in Input, w *cluster.Workload, excused int) (Hold, bool) {
 	case available < expected:
 		h.Problem = fmt.Sprintf("%s has %d of %d replicas %s", w.Ref, available, expected, ReadyWord(w))
 		h.Awaits = fmt.Sprintf("%s to be %s again (%d of %d)", w.Ref, ReadyWord(w), available, expected)
-	case live < owed.Live:
-		h.Problem = fmt.Sprintf("%s has %d of its %s", w.Ref, live, words.Count(owed.Live, "pod"))
-		h.Awaits = fmt.Sprintf("%s to make its pods again (%d of %d)", w.Ref, live, owed.Live)
+	case live < expectation.Live:
+		h.Problem = fmt.Sprintf("%s has %d of its %s", w.Ref, live, words.Count(expectation.Live, "pod"))
+		h.Awaits = fmt.Sprintf("%s to make its pods again (%d of %d)", w.Ref, live, expectation.Live)
 	default:
 		return h, false
 	}
 	for _, pod := range coming[:min(len(coming), 3)] {
 		h.Details = append(h.Details, notReadyPhrase(w, pod))
 	}
-	if live < max(expected, owed.Live) {
+	if live < max(expected, expectation.Live) {
 		h.Details = append(h.Details, keptByFinalizers(in.Snapshot.PodsOf(w.Ref))...)
 		// A replacement that a quota or a webhook refused never exists: its owner's event is all there is.
 		h.Events = latestEvents(in.Snapshot.EventsAbout(w.Ref), func(e cluster.Event) bool {
@@ -73,17 +73,17 @@ func shortfall(in Input, w *cluster.Workload, excused int) (Hold, bool) {
 
 // answeredFor is how many available replicas the run answers for. It leaves out those that fell ill where
 // the run did nothing, and those that the workload's own update may take, but never the last one.
-func answeredFor(in Input, w *cluster.Workload, owed Owed) int {
-	expected := owed.Ready
-	for _, pod := range owed.Bystanders {
+func answeredFor(in Input, w *cluster.Workload, expectation Expectation) int {
+	expected := expectation.Ready
+	for _, pod := range expectation.Bystanders {
 		if !slices.Contains(in.Hooked, pod.Node) {
 			expected--
 		}
 	}
 	if taken := in.Snapshot.UpdateOf(w).Unavailable; taken > 0 {
-		expected = min(expected, owed.Wanted-taken)
+		expected = min(expected, expectation.Wanted-taken)
 	}
-	return max(expected, min(owed.Ready, 1))
+	return max(expected, min(expectation.Ready, 1))
 }
 
 // ReadyWord is what messages call a replica of the workload that counts.

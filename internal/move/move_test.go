@@ -74,6 +74,9 @@ func TestOf(t *testing.T) {
 		{name: "awaited", app: labelled("wait-completed"), want: outcome{method: move.Await}},
 		{name: "of a Job", app: clustertest.App{Kind: "Job"}, steps: "[drain: {waitForJobs: 2m}]", want: outcome{method: move.Evict, after: 2 * time.Minute}},
 		{name: "not of a Job", steps: "[drain: {waitForJobs: 2m}]", want: outcome{method: move.Evict}},
+		{name: "bare, and given time to finish", app: clustertest.App{Kind: "Pod", Spec: "restartPolicy: Never"}, steps: "[drain: {waitForJobs: 2m}]", want: outcome{method: move.Await, after: 2 * time.Minute}},
+		{name: "on a machine that is off", steps: "[drain: {outOfService: true}]", want: outcome{method: move.OutOfService}},
+		{name: "not selected", steps: "[drain: {podSelector: app=other}]"},
 		{name: "surging", steps: "[drain: {surge: true}]", want: outcome{method: move.Surge}},
 		{name: "held by its volume", app: clustertest.App{LocalVolumes: true}, steps: "[drain: {surge: true}]", want: outcome{method: move.Evict}},
 	} {

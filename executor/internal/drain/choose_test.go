@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -199,16 +198,7 @@ func TestChoose(t *testing.T) {
 				c.then(s)
 			}
 			next := choose(s.pods, s.snapshot, outside{excused: s.excused, ahead: s.ahead}, s.now)
-			var due []string
-			for _, m := range next.due {
-				due = append(due, m.task.pod().Name)
-			}
-			if got := strings.Join(due, " "); got != c.due {
-				t.Errorf("due: %q, want %q; waits: %v", got, c.due, next.waits)
-			}
-			if c.waits != "" && !slices.ContainsFunc(next.waits, func(w event.Wait) bool { return strings.Contains(w.Message, c.waits) }) {
-				t.Errorf("no wait says %q: %v", c.waits, next.waits)
-			}
+			expectDecision(t, next, c.due, c.waits)
 			if wakes := max(0, next.wakeAt.Sub(s.now)); wakes != c.wakes {
 				t.Errorf("it wakes in %s, want %s", wakes, c.wakes)
 			}

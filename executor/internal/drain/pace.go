@@ -41,7 +41,7 @@ func newPacer(pods *Pods, snapshot *cluster.Snapshot, excused map[cluster.Ref]in
 // replicaCount is how a workload stands, less its pods that are going or due.
 type replicaCount struct {
 	move.Replicas
-	owed gates.Owed
+	expectation gates.Expectation
 	// ready includes the replicas that have yet to be available.
 	ready int
 	// updating says that its own rolling update is under way, and is not stuck.
@@ -52,53 +52,53 @@ func (p *pacer) count(w *cluster.Workload) *replicaCount {
 	if count := p.counts[w.Ref]; count != nil {
 		return count
 	}
-	owed := p.pods.record.Baseline.Owed(p.snapshot, w)
-	going := slices.DeleteFunc(slices.Clone(owed.Replicas), func(pod *cluster.Pod) bool {
+	expectation := p.pods.record.Baseline.Expectation(p.snapshot, w)
+	going := slices.DeleteFunc(slices.Clone(expectation.Replicas), func(pod *cluster.Pod) bool {
 		t := p.pods.all[pod.UID]
 		return t == nil || !t.phase.going() || !t.move.Method.Paced
 	})
-	has, loses := move.CountReplicas(w, owed.Replicas, p.now), move.CountReplicas(w, going, p.now)
+	has, loses := move.CountReplicas(w, expectation.Replicas, p.now), move.CountReplicas(w, going, p.now)
 
-	count := &replicaCount{owed: owed, ready: has.Ready - loses.Ready, Replicas: move.Replicas{Workload: w, Excused: p.excused[w.Ref]}}
-	count.Wanted, count.Expected = p.expectation(w, owed, has.Ready)
+	count := &replicaCount{expectation: expectation, ready: has.Ready - loses.Ready, Replicas: move.Replicas{Workload: w, Excused: p.excused[w.Ref]}}
+	count.Wanted, count.Expected = p.awaited(w, expectation, has.Ready)
 	// Replicas beyond those that it wants are about to be deleted by their owner.
-	count.Available = min(has.Available, owed.Wanted) - loses.Available
-	count.updating = p.snapshot.UpdateOf(w).Active && p.progresses(w, owed.Replicas)
+	count.Available = min(has.Available, expectation.Wanted) - loses.Available
+	count.updating = p.snapshot.UpdateOf(w).Active && p.progresses(w, expectation.Replicas)
 	p.counts[w.Ref] = count
 	return count
 }
 
-// expectation returns how many replicas the workload wants, and how many of them are waited for before a further pod may go.
-func (p *pacer) expectation(w *cluster.Workload, owed gates.Owed, ready int) (wanted, expected int) {
-	wanted, expected = owed.Wanted+owed.Failed, owed.Ready
-	for _, pod := range owed.Bystanders {
+// awaited returns how many replicas the workload wants, and how many of them are waited for before a further pod may go.
+func (p *pacer) awaited(w *cluster.Workload, expectation gates.Expectation, ready int) (wanted, expected int) {
+	wanted, expected = expectation.Wanted+expectation.Failed, expectation.Ready
+	for _, pod := range expectation.Bystanders {
 		if p.now.Sub(pod.ReadyChanged) >= flapsFor {
 			expected--
 		}
 	}
 	// An operator that restarts a pod has removed it for a moment.
-	if owed.Removed > 0 {
+	if expectation.Removed > 0 {
 		p.removedAt[w.Ref] = cmp.Or(p.pods.memory.removedAt[w.Ref], p.now)
 		if p.now.Sub(p.removedAt[w.Ref]) < flapsFor {
-			wanted, expected = owed.Wanted+owed.Removed, expected+owed.Removed
+			wanted, expected = expectation.Wanted+expectation.Removed, expected+expectation.Removed
 		}
 	}
 	// What was missing when this run began may be what the other run had moved.
 	if p.pods.contended[turnKey(w)] {
-		expected = owed.Wanted
-		for _, pod := range owed.Replicas {
+		expected = expectation.Wanted
+		for _, pod := range expectation.Replicas {
 			if !pod.Ready && !pod.Terminating && !pod.Starting(p.now, p.pods.rules.Plan.Gates.Timeout) {
 				expected--
 			}
 		}
 	}
 	// A baseline that was taken during a deploy counts too few. The pods that have been made since are on their way.
-	for _, pod := range owed.Replicas {
+	for _, pod := range expectation.Replicas {
 		if pod.Created.After(p.pods.record.Baseline.Taken) && pod.Starting(p.now, p.pods.rules.Plan.Gates.Timeout) {
 			ready++
 		}
 	}
-	return wanted, max(expected, min(ready, owed.Wanted))
+	return wanted, max(expected, min(ready, expectation.Wanted))
 }
 
 // progresses reports whether an update with these pods can go on: one of them is on its way, or none is stuck.
@@ -163,7 +163,7 @@ func (p *pacer) paceWait(next candidate) (event.Wait, bool) {
 	if len(next.budgets) > 0 {
 		budget = next.budgets[0]
 	}
-	lastOfItsKind := move.LastOfItsKind(w, t.pod(), p.count(w).owed.Replicas, func(other *cluster.Pod) bool {
+	lastOfItsKind := move.LastOfItsKind(w, t.pod(), p.count(w).expectation.Replicas, func(other *cluster.Pod) bool {
 		going := p.pods.all[other.UID]
 		return other.Serving() && (going == nil || !going.phase.going())
 	})
@@ -187,7 +187,7 @@ func (p *pacer) siblingDown(w *cluster.Workload) *cluster.Workload {
 	if _, known := p.siblingOut[w.Top]; !known {
 		p.siblingOut[w.Top] = nil
 		for _, sibling := range p.snapshot.Siblings(w) {
-			if count := p.count(sibling); count.Available < max(count.Expected, count.owed.Ready)-count.Excused {
+			if count := p.count(sibling); count.Available < max(count.Expected, count.expectation.Ready)-count.Excused {
 				p.siblingOut[w.Top] = sibling
 			}
 		}

@@ -2,12 +2,9 @@ package drain
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/taintctl/taintctl/executor/event"
 )
 
 func TestRoom(t *testing.T) {
@@ -79,15 +76,9 @@ func TestRoom(t *testing.T) {
 				c.then(s)
 			}
 			next := choose(s.pods, s.snapshot, outside{}, s.now)
-			var due []string
-			for _, m := range next.due {
-				due = append(due, m.task.pod().Name)
-			}
-			if got, steer := strings.Join(due, " "), strings.Join(next.memory.room.steering(next.due), " "); got != c.due || steer != c.steer {
-				t.Errorf("due: %q, want %q; steering on %q, want %q; waits: %v", got, c.due, steer, c.steer, next.waits)
-			}
-			if c.waits != "" && !slices.ContainsFunc(next.waits, func(w event.Wait) bool { return strings.Contains(w.Message, c.waits) }) {
-				t.Errorf("no wait says %q: %v", c.waits, next.waits)
+			expectDecision(t, next, c.due, c.waits)
+			if steer := strings.Join(next.memory.room.steering(next.due), " "); steer != c.steer {
+				t.Errorf("steering on %q, want %q", steer, c.steer)
 			}
 		})
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 )
 
-// Owed is what a workload must come back to.
-type Owed struct {
+// Expectation is what a workload must come back to.
+type Expectation struct {
 	// Replicas are its unfinished ones, as they are now.
 	Replicas []*cluster.Pod
 	// Wanted is how many it should have, and Ready how many of them must be available.
@@ -23,40 +23,40 @@ type Owed struct {
 	Bystanders []*cluster.Pod
 }
 
-// Owed compares the workload with its baseline. A custom controller wants as many pods as it had, less those that finished or that it removed itself.
-func (b *Baseline) Owed(s *cluster.Snapshot, w *cluster.Workload) (o Owed) {
+// Expectation compares the workload with its baseline. A custom controller wants as many pods as it had, less those that finished or that it removed itself.
+func (b *Baseline) Expectation(s *cluster.Snapshot, w *cluster.Workload) (e Expectation) {
 	if !w.Replicated() || s.LostOwnerPod(w.Ref) {
-		return o
+		return e
 	}
 	pods, known, live := b.replicas(s, w), b.pods[w.Ref], 0
 	for _, pod := range pods {
 		if k, seen := known[pod.UID]; seen && !k.asked && !k.ended && pod.Phase == corev1.PodFailed && !pod.RunsOnce {
-			o.Failed++
+			e.Failed++
 		}
 		if pod.Finished() {
 			continue
 		}
-		o.Replicas = append(o.Replicas, pod)
+		e.Replicas = append(e.Replicas, pod)
 		if pod.Terminating {
 			continue
 		}
 		live++
 		if k := known[pod.UID]; k.original && k.ready && !k.asked && !pod.Ready {
-			o.Bystanders = append(o.Bystanders, pod)
+			e.Bystanders = append(e.Bystanders, pod)
 		}
 	}
-	o.Ready = b.Ready[w.String()]
+	e.Ready = b.Ready[w.String()]
 	if w.DesiredReplicas >= 0 {
-		o.Wanted, o.Ready, o.Failed = w.DesiredReplicas, min(o.Ready, w.DesiredReplicas), 0
-		return o
+		e.Wanted, e.Ready, e.Failed = w.DesiredReplicas, min(e.Ready, w.DesiredReplicas), 0
+		return e
 	}
 	had := b.Custom[w.String()].Pods
 	removed, removedReady := removedByOwner(known, pods)
 	// A pod that the controller has made again was not removed.
 	removed = min(removed, max(0, had-live))
-	o.Live, o.Ready = had-removed, max(0, o.Ready-min(removedReady, removed))
-	o.Wanted, o.Removed, o.Failed = max(o.Live, live), removed, min(o.Failed, removed)
-	return o
+	e.Live, e.Ready = had-removed, max(0, e.Ready-min(removedReady, removed))
+	e.Wanted, e.Removed, e.Failed = max(e.Live, live), removed, min(e.Failed, removed)
+	return e
 }
 
 // removedByOwner counts the pods that have finished or gone without being asked to, and those of them that had been Ready.
@@ -92,7 +92,7 @@ func (b *Baseline) replicas(s *cluster.Snapshot, w *cluster.Workload) []*cluster
 	})
 }
 
-// Workload looks up a workload that the run has touched. A custom controller is known only by its pods, and is still owed them when it has none.
+// Workload looks up a workload that the run has touched. A custom controller is known only by its pods, and is still expected to have them when it has none.
 func (b *Baseline) Workload(s *cluster.Snapshot, ref cluster.Ref) *cluster.Workload {
 	w := s.Workload(ref)
 	if _, custom := b.Custom[ref.String()]; w == nil && custom {

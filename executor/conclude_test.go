@@ -1,0 +1,29 @@
+package executor
+
+import (
+	"io"
+	"testing"
+
+	"github.com/taintctl/taintctl/executor/internal/failure"
+)
+
+func TestWhichFailuresRollBack(t *testing.T) {
+	for name, c := range map[string]struct {
+		err                 error
+		byDefault, withHalt bool
+	}{
+		"a gate":                       {failure.Because(ReasonGate, "failed"), true, false},
+		"a request":                    {io.EOF, true, false},
+		"a signal":                     {failure.Because(ReasonInterrupted, "interrupted"), true, false},
+		"an abort, whatever the plan":  {failure.Because(ReasonAborted, "aborted"), true, true},
+		"not the loss of the lock":     {failure.Because(ReasonLock, "taken"), false, false},
+		"nor a window that has closed": {failure.Stop(ReasonWindow, "closed"), false, false},
+	} {
+		for fields, want := range map[string]bool{"": c.byDefault, "onFailure: halt\n": c.withHalt} {
+			p := newScene(t, fields+maintenance, nil).plan
+			if got := rollsBack(p.OnFailure, c.err, failure.CauseOf(t.Context(), c.err).Reason); got != want {
+				t.Errorf("%s, with onFailure %s: got %t", name, p.OnFailure, got)
+			}
+		}
+	}
+}
