@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -20,6 +17,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/textfile"
 )
 
 // Apply lays the manifests in a file or folder ("-" is stdin) over the snapshot; see cluster.Snapshot.Apply.
@@ -61,25 +59,16 @@ func Apply(snapshot *cluster.Snapshot, path string, stdin io.Reader, namespace s
 }
 
 func (p *parser) parsePath(root string) error {
-	info, err := os.Stat(root)
+	paths, err := textfile.List(root)
 	if err != nil {
 		return fmt.Errorf("reading manifests: %w", err)
 	}
-	if !info.IsDir() {
-		return p.parseFile(root)
-	}
-	// Through DirFS, because a root that is a symbolic link is then followed.
-	return fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch hidden := name != "." && strings.HasPrefix(filepath.Base(name), "."); {
-		case err != nil:
-			return fmt.Errorf("reading manifests in %s: %w", root, err)
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case hidden || entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
-			return nil
+	for _, path := range paths {
+		if err := p.parseFile(path); err != nil {
+			return err
 		}
-		return p.parseFile(filepath.Join(root, name))
-	})
+	}
+	return nil
 }
 
 // validate refuses what the API server would, where reading on would give a wrong answer.

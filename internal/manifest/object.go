@@ -10,23 +10,21 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
-	"golang.org/x/text/width"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/taintctl/taintctl/internal/cluster"
 )
 
 func (p *parser) kindOf(head metav1.TypeMeta) (cluster.Kind, bool) {
 	group := head.GroupVersionKind().Group
-	// A misspelled kind is found too, so that it is refused and not skipped as some other kind.
-	name := strings.TrimFunc(width.Narrow.String(head.Kind), func(r rune) bool { return !unicode.IsLetter(r) })
+	// Case is ignored, so that "pod" is refused and not skipped as some other kind.
 	i := slices.IndexFunc(p.kinds, func(k cluster.Kind) bool {
 		// With no group, or the one that it had long ago, a built-in's name is a mistake and not a custom kind.
-		return strings.EqualFold(k.Name, name) && (k.Group == group || group == "" || group == "extensions")
+		return strings.EqualFold(k.Name, head.Kind) && (k.Group == group || group == "" || group == "extensions")
 	})
 	if i < 0 {
 		return cluster.Kind{}, false
@@ -35,6 +33,10 @@ func (p *parser) kindOf(head metav1.TypeMeta) (cluster.Kind, bool) {
 }
 
 func (p *parser) object(head metav1.TypeMeta, it item) error {
+	// This is the API server's rule for the name of a kind. A file with no apiVersion may be no Kubernetes object.
+	if head.APIVersion != "" && len(validation.IsDNS1035Label(strings.ToLower(head.Kind))) > 0 {
+		return p.errorAt(it.line, "kind %q is not a name that Kubernetes allows: write it in ASCII letters and digits, as kubectl api-resources does", head.Kind)
+	}
 	k, ok := p.kindOf(head)
 	// Charts may still have a beta version of a kind that a check can do without.
 	if beta := strings.Contains(head.APIVersion, "/v1alpha") || strings.Contains(head.APIVersion, "/v1beta"); !ok || beta && k.Resource.Optional() {

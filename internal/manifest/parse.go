@@ -61,14 +61,9 @@ func (p *parser) parseFile(path string) error {
 
 func (p *parser) parse(name string, r io.Reader) error {
 	const window = 1 << 20
-	p.name, p.used.pending = name, 0
-	raw := bufio.NewReader(r)
-	if head, _ := raw.Peek(2); string(head) == "\x1f\x8b" {
-		return fmt.Errorf("%s is compressed: unpack it, or pipe it in through gunzip", name)
-	} else if _, err := raw.Peek(1); err != nil && !errors.Is(err, io.EOF) {
-		return p.readError(1, err)
-	}
-	text := metered{textfile.NewReader(raw), &p.used}
+	p.name = name
+	p.used.pending = 0
+	text := metered{textfile.NewReader(r), &p.used}
 	head, err := io.ReadAll(io.LimitReader(text, window))
 	if err != nil {
 		return p.readError(1, err)

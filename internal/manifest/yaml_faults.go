@@ -86,16 +86,19 @@ func (s *yamlStream) badYAML(err error) error {
 		message = strings.TrimPrefix(message, m[0])
 		line, _ = strconv.Atoi(m[1])
 	}
-	if line == 0 {
-		line = 1 + bytes.Count(s.text[:firstUnreadable(s.text)], []byte("\n"))
+	unreadable := firstUnreadable(s.text)
+	if line == 0 && unreadable >= 0 {
+		line = 1 + bytes.Count(s.text[:unreadable], []byte("\n"))
+		message += "; save the file uncompressed, as UTF-8 text"
 	}
+	line = max(line, 1)
 	if before, _, ok := bytes.Cut(s.text, []byte("{{")); ok && s.document == nil && bytes.Count(before, []byte("\n")) <= line {
 		message += "; " + errTemplate.Error()
 	}
 	return s.errorAt(s.offset+line, "not valid YAML: %s", message)
 }
 
-// firstUnreadable returns the offset of the first control character or byte that is not UTF-8, or else 0.
+// firstUnreadable returns the offset of the first control character or byte that is not UTF-8, or else -1.
 func firstUnreadable(text []byte) int {
-	return max(0, bytes.IndexFunc(text, func(r rune) bool { return r == '\ufffd' || r < ' ' && r != '\n' && r != '\t' }))
+	return bytes.IndexFunc(text, func(r rune) bool { return r == '\ufffd' || r < ' ' && r != '\n' && r != '\t' })
 }

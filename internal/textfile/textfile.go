@@ -1,4 +1,4 @@
-// Package textfile undoes what editors and shells do to a text file when they save it.
+// Package textfile finds YAML and JSON files, and undoes what editors and shells do to them when they save them.
 package textfile
 
 import (
@@ -9,34 +9,11 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// NewReader reads r as UTF-8 with LF line ends and no byte order mark. The
-// input may be UTF-8 or UTF-16, with or without a mark, with any line ends.
-// Bytes that are not valid UTF-8 pass through for the caller to refuse.
+// NewReader reads r as UTF-8 with LF line ends and no byte order mark. The input is UTF-8, or UTF-16 if its
+// mark says so. Without a mark, bytes that are not valid UTF-8 pass through for the caller to refuse.
 func NewReader(r io.Reader) io.Reader {
-	return transform.NewReader(transform.NewReader(r, &decoder{}), lineEnds{})
-}
-
-// decoder picks an encoding from the first two bytes. YAML and JSON start with
-// an ASCII character, so a zero among them gives away UTF-16 that has no mark.
-type decoder struct{ chosen transform.Transformer }
-
-func (d *decoder) Reset() { d.chosen = nil }
-
-func (d *decoder) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
-	if d.chosen == nil {
-		var unmarked transform.Transformer = transform.Nop
-		switch {
-		case len(src) < 2 && !atEOF:
-			return 0, 0, transform.ErrShortSrc
-		case len(src) < 2:
-		case src[0] != 0 && src[1] == 0:
-			unmarked = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
-		case src[0] == 0 && src[1] != 0:
-			unmarked = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
-		}
-		d.chosen = unicode.BOMOverride(unmarked)
-	}
-	return d.chosen.Transform(dst, src, atEOF)
+	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	return transform.NewReader(decoded, lineEnds{})
 }
 
 // lineEnds turns CRLF and a lone CR into LF.
@@ -46,7 +23,8 @@ func (lineEnds) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err erro
 	for nSrc < len(src) {
 		run, rest, found := bytes.Cut(src[nSrc:], []byte{'\r'})
 		n := copy(dst[nDst:], run)
-		nDst, nSrc = nDst+n, nSrc+n
+		nDst += n
+		nSrc += n
 		switch {
 		case n < len(run), found && nDst == len(dst):
 			return nDst, nSrc, transform.ErrShortDst
@@ -57,7 +35,8 @@ func (lineEnds) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err erro
 			nSrc++
 		default:
 			dst[nDst] = '\n'
-			nDst, nSrc = nDst+1, nSrc+1
+			nDst++
+			nSrc++
 		}
 	}
 	return nDst, nSrc, nil

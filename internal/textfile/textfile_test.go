@@ -14,9 +14,7 @@ func TestEveryWayOfSavingReadsTheSame(t *testing.T) {
 	encodings := map[string]encoding.Encoding{
 		"UTF-8":            unicode.UTF8,
 		"UTF-8 marked":     unicode.UTF8BOM,
-		"UTF-16 LE":        unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
 		"UTF-16 LE marked": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16 BE":        unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
 		"UTF-16 BE marked": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
 	}
 	texts := []string{"", "a", "\n", "a\n\nb", strings.Repeat("owner: Équipe 🚀\n", 2000)}
@@ -37,9 +35,10 @@ func TestEveryWayOfSavingReadsTheSame(t *testing.T) {
 	}
 }
 
-func TestInvalidUTF8PassesThrough(t *testing.T) {
-	const latin1 = "owner: \xc9quipe\n"
-	if got, err := io.ReadAll(NewReader(strings.NewReader(latin1))); err != nil || string(got) != latin1 {
-		t.Errorf("got %q, %v", got, err)
+func TestAnEncodingWithNoMarkIsNotGuessed(t *testing.T) {
+	for name, saved := range map[string]string{"Latin-1": "owner: \xc9quipe\n", "UTF-16": "a\x00:\x00"} {
+		if got, err := io.ReadAll(NewReader(strings.NewReader(saved))); err != nil || string(got) != saved {
+			t.Errorf("%s: got %q, %v", name, got, err)
+		}
 	}
 }
