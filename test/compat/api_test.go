@@ -14,31 +14,74 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-var extendAPI = flag.Bool("extend-api", false, "add what is newly exported to testdata/api.txt")
+var updateAPI = flag.Bool("update-api", false, "rewrite testdata/api.txt from what is exported")
 
 const module = "github.com/taintctl/taintctl/"
 
-// All that the public packages export must keep working in every later release, so the list only grows.
+var qualifiedName = regexp.MustCompile(`\w+\.\w+`)
+
+func publicAPI(t *testing.T) []string {
+	t.Helper()
+	return exportsOf(loadTypes(t, module+"checks", module+"executor", module+"executor/event", module+"plan", module+"tui"))
+}
+
+// The list makes each change of the API show in a diff, so that none is an accident.
 func TestTheAPIIsAsListed(t *testing.T) {
-	const path = "testdata/api.txt"
-	saved, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	listed := sets.New(strings.FieldsFunc(string(saved), func(r rune) bool { return r == '\n' || r == '\r' })...)
-	exported := sets.New(exportsOf(loadTypes(t, module+"checks", module+"executor", module+"executor/event", module+"plan", module+"tui"))...)
-	if *extendAPI {
-		listed = listed.Union(exported)
-		if err := os.WriteFile(path, []byte(strings.Join(sets.List(listed), "\n")+"\n"), 0o644); err != nil {
+	const path, fix = "testdata/api.txt", "if that is meant, run go test ./test/compat -run API -update-api"
+	exported := sets.New(publicAPI(t)...)
+	if *updateAPI {
+		if err := os.WriteFile(path, []byte(joinLines(exported)), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
+	listed := splitLines(read(t, path))
 	for _, line := range sets.List(listed.Difference(exported)) {
-		t.Errorf("programs may rely on this, and it has changed or gone: %s", line)
+		t.Errorf("this has changed or gone; %s: %s", fix, line)
 	}
 	for _, line := range sets.List(exported.Difference(listed)) {
-		t.Errorf("this is new; if it is to be kept for ever, run go test ./test/compat -run API -extend-api: %s", line)
+		t.Errorf("this is new; %s: %s", fix, line)
 	}
+}
+
+func TestReleasedAPIIsKept(t *testing.T) {
+	lines := publicAPI(t)
+	if *record != "" {
+		lines = shownOf(t, lines)
+	}
+	expectKept(t, "shown-api.txt", lines)
+}
+
+// shownOf picks the lines for what the manual and the examples name, the types that those need,
+// and those fields and methods of the types that the examples use.
+func shownOf(t *testing.T, api []string) []string {
+	t.Helper()
+	readAll := func(pattern string) string {
+		var text strings.Builder
+		for _, path := range glob(t, pattern) {
+			text.WriteString(read(t, path))
+		}
+		return text.String()
+	}
+	examples := readAll("../../*/example_test.go")
+	names := sets.New(qualifiedName.FindAllString(readAll("../../README.md")+readAll("../../docs/*.md")+examples, -1)...)
+	members := sets.New("")
+	for _, match := range regexp.MustCompile(`\.([A-Z]\w*)|([A-Z]\w*):`).FindAllStringSubmatch(examples, -1) {
+		members.Insert(match[1], match[2])
+	}
+	declaration := regexp.MustCompile(`^(?:\(\*)?(\w+\.\w+)\)?\.?(\w*) (.*)`)
+	shown := sets.New[string]()
+	for before := -1; shown.Len() > before; {
+		before = shown.Len()
+		for _, line := range api {
+			match := declaration.FindStringSubmatch(line)
+			name, member, declared := match[1], match[2], match[3]
+			if names.Has(name) && members.Has(member) && declared != "is comparable" {
+				shown.Insert(line)
+				names.Insert(qualifiedName.FindAllString(declared, -1)...)
+			}
+		}
+	}
+	return sets.List(shown)
 }
 
 func loadTypes(t *testing.T, paths ...string) []*types.Package {
@@ -74,10 +117,9 @@ func exportsOf(pkgs []*types.Package) []string {
 			}
 		}
 	}
-	qualified := regexp.MustCompile(`\w+\.\w+`)
 	for i, line := range lines {
 		name, rest, _ := strings.Cut(line, " ")
-		lines[i] = name + " " + qualified.ReplaceAllStringFunc(rest, func(declared string) string {
+		lines[i] = name + " " + qualifiedName.ReplaceAllStringFunc(rest, func(declared string) string {
 			if alias, ok := aliases[declared]; ok {
 				return alias
 			}

@@ -2,17 +2,13 @@ package kind_test
 
 import (
 	"net/http"
-	"slices"
-	"strings"
 	"testing"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	h "github.com/taintctl/taintctl/test/kind/harness"
 )
 
-// Roles stay in a cluster when taintctl is upgraded, so a plan must never come to need a new right.
+// Roles stay in a cluster when taintctl is upgraded, so those of the last release must still run their plans.
 func TestReleasedRolesRunTheirPlans(t *testing.T) {
 	t.Parallel()
 	if *recordRelease != "" {
@@ -32,14 +28,14 @@ func TestReleasedRolesRunTheirPlans(t *testing.T) {
 		cli := underRoles(t, c, readOnly)
 		report := cli.Check(plan)
 		h.Equal(t, "verdict under the read-only roles", report.Verdict, "pass")
-		expectUncheckedOnly(t, report, "Services", "Leases")
+		expectNoFinding(t, report, "unchecked")
 		c.ExpectNoWrites()
 		c.Kubectl("delete", "-f", c.File("read-only.yaml", readOnly))
 		c.Eventually("the read-only roles to be withdrawn", func() bool { return cli.Run("status").Code != 0 })
 
 		cli = underRoles(t, c, readFixture(t, dir, "roles.yaml"))
 		report = cli.Check(plan)
-		expectUncheckedOnly(t, report, "Services", "Leases")
+		expectNoFinding(t, report, "unchecked")
 		expectNoFinding(t, report, "forbidden")
 		cli.Run("rollout", plan, "--yes").ExpectExit(0)
 		h.Equal(t, "state", statusOf(cli).State, "succeeded")
@@ -49,21 +45,8 @@ func TestReleasedRolesRunTheirPlans(t *testing.T) {
 		}
 		cli.Run("rollback", "reserve-batch", "--yes").ExpectExit(0)
 		c.ExpectNodeStates(before)
-		readSinceTheRelease := []string{"services", "deviceclasses", "nodepools"}
-		h.Equal(t, "other forbidden requests", c.Requests().Where(func(r h.Request) bool {
-			return r.Code == http.StatusForbidden && !slices.Contains(readSinceTheRelease, r.Resource) && r.Namespace != corev1.NamespaceNodeLease
-		}), nil)
+		h.Equal(t, "forbidden requests", c.Requests().Where(func(r h.Request) bool { return r.Code == http.StatusForbidden }), nil)
 	})
-}
-
-// expectUncheckedOnly allows a released role to leave unchecked what only a later release reads.
-func expectUncheckedOnly(t *testing.T, report h.Report, kinds ...string) {
-	t.Helper()
-	for _, finding := range report.Findings {
-		if finding.Code == "unchecked" && !slices.ContainsFunc(kinds, func(kind string) bool { return strings.Contains(finding.Message, kind) }) {
-			t.Errorf("the roles fall short: %s", finding.Message)
-		}
-	}
 }
 
 func expectNoFinding(t *testing.T, report h.Report, code string) {

@@ -128,13 +128,30 @@ func restoreKilledRun(t *testing.T, c *h.Cluster, dir string) {
 	if err := yaml.UnmarshalStrict([]byte(readFixture(t, dir, "objects.yaml")), &run); err != nil {
 		t.Fatal(err)
 	}
-	for _, saved := range run.Nodes {
+	restoreNodes(c, run.Nodes)
+	c.Create(&run.Record, &run.Lease)
+}
+
+func restoreNodes(c *h.Cluster, nodes []corev1.Node) {
+	for _, saved := range nodes {
 		c.EditNode(saved.Name, func(node *corev1.Node) {
 			node.Labels, node.Annotations = saved.Labels, saved.Annotations
 			node.Spec.Taints, node.Spec.Unschedulable = saved.Spec.Taints, saved.Spec.Unschedulable
 		})
 	}
-	c.Create(&run.Record, &run.Lease)
+}
+
+// portable leaves out what the API server assigns.
+func portable(m metav1.ObjectMeta) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Name: m.Name, Namespace: m.Namespace, Labels: m.Labels, Annotations: m.Annotations}
+}
+
+func portableNodes(c *h.Cluster) []corev1.Node {
+	var nodes []corev1.Node
+	for _, node := range c.Nodes() {
+		nodes = append(nodes, corev1.Node{ObjectMeta: portable(node.ObjectMeta), Spec: node.Spec})
+	}
+	return nodes
 }
 
 func recordKilledRun(t *testing.T) {
@@ -156,14 +173,8 @@ func recordKilledRun(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	portable := func(m metav1.ObjectMeta) metav1.ObjectMeta {
-		return metav1.ObjectMeta{Name: m.Name, Namespace: m.Namespace, Labels: m.Labels, Annotations: m.Annotations}
-	}
 	record.ObjectMeta, lease.ObjectMeta = portable(record.ObjectMeta), portable(lease.ObjectMeta)
-	run := killedRun{Record: *record, Lease: *lease}
-	for _, node := range c.Nodes() {
-		run.Nodes = append(run.Nodes, corev1.Node{ObjectMeta: portable(node.ObjectMeta), Spec: node.Spec})
-	}
+	run := killedRun{Record: *record, Lease: *lease, Nodes: portableNodes(c)}
 	objects, err := yaml.Marshal(run)
 	if err != nil {
 		t.Fatal(err)

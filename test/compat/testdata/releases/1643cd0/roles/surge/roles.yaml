@@ -1,7 +1,7 @@
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: taintctl-reserve-batch-check
+  name: taintctl-reserve-batch
 rules:
 - apiGroups:
   - ""
@@ -15,6 +15,7 @@ rules:
   - replicationcontrollers
   verbs:
   - list
+  - watch
 - apiGroups:
   - apps
   resources:
@@ -24,6 +25,7 @@ rules:
   - statefulsets
   verbs:
   - list
+  - watch
 - apiGroups:
   - batch
   resources:
@@ -31,12 +33,14 @@ rules:
   - jobs
   verbs:
   - list
+  - watch
 - apiGroups:
   - policy
   resources:
   - poddisruptionbudgets
   verbs:
   - list
+  - watch
 - apiGroups:
   - storage.k8s.io
   resources:
@@ -45,21 +49,67 @@ rules:
   - volumeattachments
   verbs:
   - list
+  - watch
 - apiGroups:
   - ""
   resources:
   - nodes
   verbs:
   - get
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - create
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - deviceclasses
+  verbs:
+  - list
+- apiGroups:
+  - ""
+  resources:
+  - pods/eviction
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - list
+- apiGroups:
+  - karpenter.sh
+  resources:
+  - nodepools
+  verbs:
+  - list
+- apiGroups:
+  - ""
+  resourceNames:
+  - cluster-autoscaler-status
+  resources:
+  - configmaps
+  verbs:
+  - list
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  verbs:
+  - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: taintctl-reserve-batch-check
+  name: taintctl-reserve-batch
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
-  name: taintctl-reserve-batch-check
+  name: taintctl-reserve-batch
 subjects:
 - kind: ServiceAccount
   name: deployer
@@ -68,7 +118,7 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: taintctl-reserve-batch-check
+  name: taintctl-reserve-batch
   namespace: kube-system
 rules:
 - apiGroups:
@@ -76,6 +126,7 @@ rules:
   resources:
   - configmaps
   verbs:
+  - create
   - list
 - apiGroups:
   - ""
@@ -85,6 +136,13 @@ rules:
   - configmaps
   verbs:
   - get
+  - update
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - create
 - apiGroups:
   - coordination.k8s.io
   resourceNames:
@@ -93,6 +151,16 @@ rules:
   - leases
   verbs:
   - get
+  - update
+  - delete
+- apiGroups:
+  - ""
+  resourceNames:
+  - taintctl-reserve-batch
+  resources:
+  - configmaps
+  verbs:
+  - watch
 - apiGroups:
   - coordination.k8s.io
   resourceNames:
@@ -101,16 +169,17 @@ rules:
   - leases
   verbs:
   - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: taintctl-reserve-batch-check
+  name: taintctl-reserve-batch
   namespace: kube-system
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
-  name: taintctl-reserve-batch-check
+  name: taintctl-reserve-batch
 subjects:
 - kind: ServiceAccount
   name: deployer

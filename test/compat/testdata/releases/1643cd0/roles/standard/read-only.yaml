@@ -1,7 +1,7 @@
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: taintctl-reserve-batch
+  name: taintctl-reserve-batch-check
 rules:
 - apiGroups:
   - ""
@@ -15,7 +15,6 @@ rules:
   - replicationcontrollers
   verbs:
   - list
-  - watch
 - apiGroups:
   - apps
   resources:
@@ -25,7 +24,6 @@ rules:
   - statefulsets
   verbs:
   - list
-  - watch
 - apiGroups:
   - batch
   resources:
@@ -33,14 +31,12 @@ rules:
   - jobs
   verbs:
   - list
-  - watch
 - apiGroups:
   - policy
   resources:
   - poddisruptionbudgets
   verbs:
   - list
-  - watch
 - apiGroups:
   - storage.k8s.io
   resources:
@@ -49,35 +45,47 @@ rules:
   - volumeattachments
   verbs:
   - list
-  - watch
 - apiGroups:
   - ""
   resources:
   - nodes
   verbs:
   - get
-  - patch
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - deviceclasses
+  verbs:
+  - list
 - apiGroups:
   - ""
   resources:
-  - events
+  - services
   verbs:
-  - create
+  - list
+- apiGroups:
+  - karpenter.sh
+  resources:
+  - nodepools
+  verbs:
+  - list
 - apiGroups:
   - ""
+  resourceNames:
+  - cluster-autoscaler-status
   resources:
-  - pods/eviction
+  - configmaps
   verbs:
-  - create
+  - list
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: taintctl-reserve-batch
+  name: taintctl-reserve-batch-check
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
-  name: taintctl-reserve-batch
+  name: taintctl-reserve-batch-check
 subjects:
 - kind: ServiceAccount
   name: deployer
@@ -86,7 +94,7 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: taintctl-reserve-batch
+  name: taintctl-reserve-batch-check
   namespace: kube-system
 rules:
 - apiGroups:
@@ -94,7 +102,6 @@ rules:
   resources:
   - configmaps
   verbs:
-  - create
   - list
 - apiGroups:
   - ""
@@ -104,13 +111,6 @@ rules:
   - configmaps
   verbs:
   - get
-  - update
-- apiGroups:
-  - coordination.k8s.io
-  resources:
-  - leases
-  verbs:
-  - create
 - apiGroups:
   - coordination.k8s.io
   resourceNames:
@@ -119,16 +119,6 @@ rules:
   - leases
   verbs:
   - get
-  - update
-  - delete
-- apiGroups:
-  - ""
-  resourceNames:
-  - taintctl-reserve-batch
-  resources:
-  - configmaps
-  verbs:
-  - watch
 - apiGroups:
   - coordination.k8s.io
   resourceNames:
@@ -137,17 +127,16 @@ rules:
   - leases
   verbs:
   - list
-  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: taintctl-reserve-batch
+  name: taintctl-reserve-batch-check
   namespace: kube-system
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
-  name: taintctl-reserve-batch
+  name: taintctl-reserve-batch-check
 subjects:
 - kind: ServiceAccount
   name: deployer
