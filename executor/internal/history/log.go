@@ -46,7 +46,9 @@ func (l *Log) now() time.Time { return l.clock.Now().UTC().Truncate(time.Second)
 // Begin goes on from what earlier processes have stored, and notes how this one came to the run.
 func (l *Log) Begin(stored event.RunLog, action, by string) {
 	l.mu.Lock()
-	l.entries, l.places, l.driver = clone(stored), map[string]int{}, by
+	l.entries = clone(stored)
+	l.driver = by
+	l.places = map[string]int{}
 	for i, node := range stored.Nodes {
 		l.places[node.Node] = i
 	}
@@ -60,7 +62,8 @@ func (l *Log) Note(action, by string) {
 	defer l.mu.Unlock()
 	e := &l.entries
 	if len(e.Actions) >= maxActions {
-		e.Actions, e.Trimmed = slices.Delete(e.Actions, 1, 2), true
+		e.Actions = slices.Delete(e.Actions, 1, 2)
+		e.Trimmed = true
 	}
 	e.Actions = append(e.Actions, event.Action{Time: l.now(), Action: action, By: cmp.Or(by, l.driver)})
 }
@@ -82,7 +85,8 @@ func (l *Log) Observe(data event.Data) {
 	defer l.mu.Unlock()
 	i, known := l.places[change.Node]
 	if !known {
-		i, l.places[change.Node] = len(l.entries.Nodes), len(l.entries.Nodes)
+		i = len(l.entries.Nodes)
+		l.places[change.Node] = i
 		l.entries.Nodes = append(l.entries.Nodes, event.NodeTimes{Node: change.Node})
 	}
 	advance(&l.entries.Nodes[i], change, l.now())
@@ -95,7 +99,8 @@ func advance(t *event.NodeTimes, change event.NodeChanged, now time.Time) {
 		if !t.Opened.IsZero() && t.HookStarted.IsZero() {
 			*t = event.NodeTimes{Node: t.Node}
 		}
-		t.Closed, t.Opened = cmp.Or(t.Closed, now), (time.Time{})
+		t.Closed = cmp.Or(t.Closed, now)
+		t.Opened = time.Time{}
 		if change.State == event.NodeDrained {
 			t.Drained = cmp.Or(t.Drained, now)
 		}
@@ -135,7 +140,9 @@ func (l *Log) NoteMoves(moves []event.WorkloadMoves) {
 			e.Moves = slices.Insert(e.Moves, i, event.WorkloadMoves{Kind: m.Kind, Workload: m.Workload})
 		}
 		sum := &e.Moves[i]
-		sum.Pods, sum.From, sum.To = sum.Pods+m.Pods, merge(sum.From, m.From), merge(sum.To, m.To)
+		sum.Pods += m.Pods
+		sum.From = merge(sum.From, m.From)
+		sum.To = merge(sum.To, m.To)
 	}
 }
 

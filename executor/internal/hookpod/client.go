@@ -37,7 +37,8 @@ func (c *Client) Run(ctx context.Context, node string, program plan.Program, tak
 	if err := c.awaitEarlier(ctx, node); err != nil {
 		return nil, err
 	}
-	pod, seen := New(c.Pods.Namespace, c.Plan, node, program), progress{}
+	pod := New(c.Pods.Namespace, c.Plan, node, program)
+	var seen progress
 	defer func() { c.Pods.Delete(context.WithoutCancel(ctx), pod.Name, seen.ended) }()
 	if err := c.Pods.Ensure(ctx, pod); err != nil {
 		return nil, fmt.Errorf("creating its pod: %w", err)
@@ -45,10 +46,12 @@ func (c *Client) Run(ctx context.Context, node string, program plan.Program, tak
 
 	out := &process.Lines{Each: line}
 	log := &logFollower{pods: c.API.CoreV1().Pods(c.Pods.Namespace), name: pod.Name, out: out}
-	for startBy := c.Retry.Deadline(); !seen.ended && ctx.Err() == nil; {
+	startBy := c.Retry.Deadline()
+	for !seen.ended && ctx.Err() == nil {
 		wallclock.Sleep(ctx, readEvery)
 		// The API server may be on the very node that reboots.
-		switch now, err := c.get(ctx, pod.Name); {
+		now, err := c.get(ctx, pod.Name)
+		switch {
 		case err == nil:
 			seen = seen.after(now, takesDown)
 		case c.Retry.Classify(err) == retry.Refused && ctx.Err() == nil:
@@ -62,7 +65,8 @@ func (c *Client) Run(ctx context.Context, node string, program plan.Program, tak
 			return nil, errors.New("its pod did not start: " + cmp.Or(seen.waiting, "the kubelet has said nothing of it"))
 		}
 	}
-	if err := log.stop(graceSeconds * time.Second); err != nil && ctx.Err() == nil {
+	err = log.stop(graceSeconds * time.Second)
+	if err != nil && ctx.Err() == nil {
 		c.Emit(event.Notice{Reason: event.ReasonHook, Message: fmt.Sprintf("the output of the command on %s may not be whole: %v", node, err)})
 	}
 	return out.Tail(), cmp.Or(context.Cause(ctx), seen.err)

@@ -65,6 +65,7 @@ func (f *logFollower) stop(patience time.Duration) error {
 	}
 	close(f.last)
 	defer f.cancel()
-	defer time.AfterFunc(patience, f.cancel).Stop()
+	timer := time.AfterFunc(patience, f.cancel)
+	defer timer.Stop()
 	return <-f.done
 }

@@ -44,7 +44,8 @@ func (p progress) after(pod *corev1.Pod, takesDown bool) progress {
 	}
 	switch {
 	case state.Terminated != nil:
-		p.started, p.ended, p.err = true, true, resultOf(state.Terminated, takesDown)
+		p.started, p.ended = true, true
+		p.err = resultOf(state.Terminated, takesDown)
 	case pod.Status.Phase == corev1.PodFailed:
 		p.ended = true
 		if !takesDown || !p.started {
@@ -53,7 +54,8 @@ func (p progress) after(pod *corev1.Pod, takesDown bool) progress {
 	case state.Running != nil:
 		p.started = true
 	case state.Waiting != nil:
-		p.waiting, p.refused = because(state.Waiting.Reason, state.Waiting.Message), state.Waiting.Reason != "ContainerCreating"
+		p.waiting = because(state.Waiting.Reason, state.Waiting.Message)
+		p.refused = state.Waiting.Reason != "ContainerCreating"
 	}
 	return p
 }

@@ -35,8 +35,12 @@ type Heartbeat struct {
 
 // HeartbeatOf returns what can be read of the holder's heartbeat, whose times are the API server's. The Lease may be nil.
 func HeartbeatOf(lease *coordinationv1.Lease) Heartbeat {
+	if lease == nil {
+		return Heartbeat{}
+	}
 	var beat Heartbeat
-	if lease == nil || json.Unmarshal([]byte(lease.Annotations[heartbeatAnnotation]), &beat) != nil || beat.Wave != nil && *beat.Wave < 0 {
+	err := json.Unmarshal([]byte(lease.Annotations[heartbeatAnnotation]), &beat)
+	if err != nil || beat.Wave != nil && *beat.Wave < 0 {
 		return Heartbeat{}
 	}
 	return beat
@@ -86,7 +90,8 @@ func (p *Progress) Observe(data event.Data) {
 		e.Pending = e.Pending[:min(len(e.Pending), maxHeartbeatPods)]
 		beat.Gates = &e
 	case event.PodChanged:
-		beat.Pods, beat.PodChanges = append(beat.Pods[max(0, len(beat.Pods)-maxHeartbeatMoves+1):], e), beat.PodChanges+1
+		beat.Pods = append(beat.Pods[max(0, len(beat.Pods)-maxHeartbeatMoves+1):], e)
+		beat.PodChanges++
 	case event.NodeChanged:
 		delete(beat.Busy, e.Node)
 		if busy := e.State == event.NodeDraining || e.State == event.NodeHook || e.State == event.NodeRebooting; busy && len(beat.Busy) < maxHeartbeatNodes {

@@ -53,7 +53,8 @@ type Lock struct {
 func (c Client) Acquire(ctx context.Context, free *coordinationv1.Lease, holder Holder) (*Lock, error) {
 	l := &Lock{client: c, holder: holder, lease: free}
 	err := c.Retry.Do(ctx, func(ctx context.Context) error {
-		if err := l.put(ctx); !apierrors.IsAlreadyExists(err) && !apierrors.IsConflict(err) {
+		err := l.put(ctx)
+		if !apierrors.IsAlreadyExists(err) && !apierrors.IsConflict(err) {
 			return err
 		}
 		lease, err := c.get(ctx)
@@ -84,7 +85,11 @@ func (l *Lock) Identity() string { return l.holder.Identity }
 
 func (l *Lock) keepRenewing(ctx context.Context) {
 	delay := renewEvery
-	for wallclock.Sleep(ctx, delay); ctx.Err() == nil; wallclock.Sleep(ctx, delay) {
+	for {
+		wallclock.Sleep(ctx, delay)
+		if ctx.Err() != nil {
+			return
+		}
 		err := l.renew(ctx)
 		l.mu.Lock()
 		l.failed = err
@@ -106,7 +111,8 @@ func (l *Lock) renew(ctx context.Context) error {
 	defer cancel()
 	// A lease that has lapsed may be another's by now, so look before writing.
 	if l.Valid() {
-		if err := l.put(ctx); !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+		err := l.put(ctx)
+		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
 			return err
 		}
 	}
@@ -168,7 +174,8 @@ func (l *Lock) Valid() bool {
 // AwaitValid returns nil when it is safe to write, waiting for a renewal if need be.
 func (l *Lock) AwaitValid(ctx context.Context) error {
 	policy := l.client.Retry
-	for deadline := l.client.Now().Add(policy.Patience()); !l.Valid(); wallclock.Sleep(ctx, 50*time.Millisecond) {
+	deadline := l.client.Now().Add(policy.Patience())
+	for !l.Valid() {
 		l.mu.Lock()
 		failed := l.failed
 		l.mu.Unlock()
@@ -182,6 +189,7 @@ func (l *Lock) AwaitValid(ctx context.Context) error {
 		case failed != nil:
 			policy.Notify(fmt.Errorf("renewing the lock, for another %s: %w", left.Round(time.Second), failed))
 		}
+		wallclock.Sleep(ctx, 50*time.Millisecond)
 	}
 	return nil
 }

@@ -78,7 +78,8 @@ func (e *Events) Post() {
 // Flush waits for the Events that were posted.
 func (e *Events) Flush() {
 	defer e.stop()
-	defer time.AfterFunc(flushWithin, e.stop).Stop()
+	timer := time.AfterFunc(flushWithin, e.stop)
+	defer timer.Stop()
 	e.posting.Wait()
 	_ = e.sending.Wait() // A run does not fail for want of an Event: the annotation on the node is the record.
 }

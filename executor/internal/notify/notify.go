@@ -98,7 +98,8 @@ func (n *Notifier) Close() {
 	}
 	n.mu.Unlock()
 	defer n.giveUp()
-	defer time.AfterFunc(patience, n.giveUp).Stop()
+	timer := time.AfterFunc(patience, n.giveUp)
+	defer timer.Stop()
 	n.sending.Wait()
 }
 

@@ -51,8 +51,8 @@ func (t *teller) tell(data event.Data, now time.Time) (_ message, due bool) {
 			t.blocker = e.Findings[0].Message
 		}
 	case event.Started:
-		verb := "started"
 		t.run = e.Run
+		verb := "started"
 		if t.resumes {
 			verb = "resumed"
 		}
@@ -62,6 +62,7 @@ func (t *teller) tell(data event.Data, now time.Time) (_ message, due bool) {
 	case event.PauseChanged:
 		return t.message(plan.NotifyWaiting, "is paused, and waits for an operator: taintctl continue "+t.plan), e.State == event.PauseHolding
 	case event.Waiting:
+		t.noteAwaited(e, now)
 		if t.blocked(e, now) {
 			t.toldBlocked = true
 			return t.message(plan.NotifyWaiting, fmt.Sprintf("has waited %s for %s", words.Duration(now.Sub(t.since).Round(time.Second)), t.awaited.Message)), true
@@ -74,8 +75,7 @@ func (t *teller) tell(data event.Data, now time.Time) (_ message, due bool) {
 	return message{}, false
 }
 
-// blocked leaves out the waits that are meant to take their time.
-func (t *teller) blocked(w event.Waiting, now time.Time) bool {
+func (t *teller) noteAwaited(w event.Waiting, now time.Time) {
 	var first event.Wait
 	if len(w.Waits) > 0 {
 		first = w.Waits[0]
@@ -83,8 +83,12 @@ func (t *teller) blocked(w event.Waiting, now time.Time) bool {
 	if first != t.awaited {
 		t.awaited, t.since = first, now
 	}
+}
+
+// blocked leaves out the waits that are meant to take their time.
+func (t *teller) blocked(w event.Waiting, now time.Time) bool {
 	meant := []event.Reason{"", event.ReasonSoak, event.ReasonPause, event.ReasonWindow, event.ReasonLoadBalancer, event.ReasonOperator, event.ReasonHook, event.ReasonLock}
-	return !t.toldBlocked && !slices.Contains(meant, first.Reason) && now.After(t.since) && now.Sub(t.since) >= min(blockedAfter, w.Deadline.Sub(w.Since)/2)
+	return !t.toldBlocked && !slices.Contains(meant, t.awaited.Reason) && now.After(t.since) && now.Sub(t.since) >= min(blockedAfter, w.Deadline.Sub(w.Since)/2)
 }
 
 func (t *teller) ending(r event.Result) string {

@@ -102,8 +102,13 @@ func (c wholeAnswers) Do(ctx context.Context, request *http.Request) (*http.Resp
 			Result     []json.RawMessage `json:"result"`
 		} `json:"data"`
 	}
-	if err != nil || response.StatusCode/100 != 2 || json.Unmarshal(body, &answer) != nil || answer.Status == "error" {
+	if err != nil || response.StatusCode/100 != 2 {
 		return response, body, err
+	}
+	// The client reports an answer that is malformed or says that it failed.
+	wellFormed := json.Unmarshal(body, &answer) == nil
+	if !wellFormed || answer.Status == "error" {
+		return response, body, nil
 	}
 	if answer.IsPartial || response.StatusCode == http.StatusPartialContent || answer.Status != "success" {
 		answer.Warnings = append(answer.Warnings, "the store does not say that all its sources answered")

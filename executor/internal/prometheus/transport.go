@@ -40,7 +40,8 @@ func newTransport(gate plan.PrometheusGate, dir string, taken *secrets) (*transp
 	base.RawQuery = ""
 
 	anonymous := config.DefaultHTTPClientConfig
-	anonymous.ProxyFromEnvironment, anonymous.TLSConfig.CAFile = true, config.JoinDir(dir, gate.CAFile)
+	anonymous.ProxyFromEnvironment = true
+	anonymous.TLSConfig.CAFile = config.JoinDir(dir, gate.CAFile)
 	authorized, err := withCredentials(anonymous, gate, taken)
 	if err != nil {
 		return nil, err
@@ -85,7 +86,8 @@ func withCredentials(c config.HTTPClientConfig, gate plan.PrometheusGate, taken 
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	next := t.other
 	if request.URL.Scheme == t.base.Scheme && request.URL.Host == t.base.Host {
-		next, request = t.own, request.Clone(request.Context())
+		next = t.own
+		request = request.Clone(request.Context())
 		query := request.URL.Query()
 		maps.Copy(query, t.parameters)
 		request.URL.RawQuery = query.Encode()

@@ -79,7 +79,8 @@ func (w *Waiter) Wake() {
 
 // Until calls look whenever the cluster changes, until it has nothing left to wait for.
 func (w *Waiter) Until(ctx context.Context, deadline time.Time, look func(*Round) ([]event.Wait, error)) error {
-	round, told := &Round{Deadline: deadline}, announcement{last: event.Waiting{Since: wallclock.Now()}}
+	round := &Round{Deadline: deadline}
+	told := announcement{last: event.Waiting{Since: wallclock.Now()}}
 	defer func() {
 		if !told.at.IsZero() {
 			w.emit(event.Waiting{Waits: []event.Wait{}, Since: told.last.Since, Deadline: round.Deadline})
@@ -91,7 +92,8 @@ func (w *Waiter) Until(ctx context.Context, deadline time.Time, look func(*Round
 			changed = w.Cluster.Changed()
 		}
 		round.Now = wallclock.Now()
-		round.next, round.FailsAt = round.Now.Add(Tick), time.Time{}
+		round.next = round.Now.Add(Tick)
+		round.FailsAt = time.Time{}
 		waits, err := look(round)
 		if err != nil || len(waits) == 0 {
 			return err
@@ -99,7 +101,8 @@ func (w *Waiter) Until(ctx context.Context, deadline time.Time, look func(*Round
 		if round.Over() {
 			return &expiredError{waits}
 		}
-		if repeated := told.update(round, waits, w.emit); repeated && w.Awaited != nil && slices.ContainsFunc(waits, needsWatch) {
+		repeated := told.update(round, waits, w.emit)
+		if repeated && w.Awaited != nil && slices.ContainsFunc(waits, needsWatch) {
 			// Nothing has moved for a while, which is also what a stalled watch looks like. Sync restarts one.
 			_ = w.Cluster.Sync(ctx, w.Awaited())
 		}
@@ -149,7 +152,8 @@ type announcement struct {
 
 // update emits the waits if they are new or have not been told for a while. It reports whether it was the latter.
 func (a *announcement) update(round *Round, waits []event.Wait, emit func(event.Data)) (repeated bool) {
-	waits, ends := waits[:min(len(waits), maxShown)], round.Deadline
+	waits = waits[:min(len(waits), maxShown)]
+	ends := round.Deadline
 	if !round.FailsAt.IsZero() && round.FailsAt.Before(ends) {
 		ends = round.FailsAt
 	}
