@@ -16,6 +16,7 @@ func TestDeadlines(t *testing.T) {
 		workload = gates.Hold{Gate: checks.GateWorkloads, About: web, Patience: 300 * time.Second}
 		pending  = gates.Hold{Gate: checks.GatePending, About: cluster.Ref{Name: "web-1"}, Patience: 30 * time.Second}
 		another  = gates.Hold{Gate: checks.GatePending, About: cluster.Ref{Name: "web-2"}, Patience: 30 * time.Second}
+		deferred = gates.Hold{Gate: checks.GatePending, About: pending.About, Patience: pending.Patience, Deferred: true}
 		node     = gates.Hold{Gate: checks.GateNodes}
 		unseen   = gates.Hold{Patience: 60 * time.Second}
 	)
@@ -43,6 +44,8 @@ func TestDeadlines(t *testing.T) {
 		"until it has lasted":                    {[]look{at(0, workload), at(1, workload)}, "none 300 300"},
 		"a drain restarts it":                    {[]look{at(0, workload), {second: 400, holds: []gates.Hold{workload}, restart: true}}, "none 700 never"},
 		"but not that of a Pending pod":          {[]look{at(0, pending), {second: 30, holds: []gates.Hold{pending}, restart: true}}, "pending pods 30 30"},
+		"a deferred hold has no deadline":        {[]look{at(0, deferred), at(900, deferred)}, "none never never"},
+		"and starts again when it is due":        {[]look{at(0, pending), at(10, deferred), at(40, pending)}, "none 70 70"},
 		"what cannot be seen does not fail":      {[]look{at(0, pending), blind(35)}, "none 95 95"},
 		"nor does it clear":                      {[]look{at(0, pending), blind(20), at(31, pending)}, "pending pods 30 30"},
 		"the cluster stays out of sight":         {[]look{blind(0), blind(60)}, " 60 60"},

@@ -62,9 +62,10 @@ func (p *probes) start(ctx context.Context, own *plan.Plan, queries []*prometheu
 	for _, gate := range p.all {
 		gate.last = reading{problem: "no answer yet", unanswered: true}
 		polling.Go(func() {
-			for ; ctx.Err() == nil; wallclock.Sleep(ctx, probeEvery) {
+			for ctx.Err() == nil {
 				p.take(ctx, gate)
 				onReading()
+				wallclock.Sleep(ctx, probeEvery)
 			}
 		})
 	}
@@ -137,7 +138,8 @@ func commandProbe(gate plan.CommandGate, p *plan.Plan, processes *process.Runner
 // prometheusProbe is clean when the query returns no series, as an alerting rule is.
 func prometheusProbe(gate *prometheus.Gate) func(context.Context) reading {
 	return func(ctx context.Context) reading {
-		switch series, err := gate.Read(ctx); {
+		series, err := gate.Read(ctx)
+		switch {
 		case err != nil:
 			return reading{problem: "the query failed: " + err.Error(), unknown: true}
 		case len(series) > 0:

@@ -26,6 +26,10 @@ type soakClock struct {
 	lastLook time.Time
 }
 
+func newSoakClock(soak, allowance time.Duration) *soakClock {
+	return &soakClock{soak: soak, allowance: allowance, leastCharge: allowance / maxRestarts}
+}
+
 // look notes how the gates stand. It returns when the soak ends if they are clean, and when the allowance does if not.
 func (c *soakClock) look(at time.Time, clean bool) time.Time {
 	switch {
@@ -47,35 +51,36 @@ func (c *soakClock) look(at time.Time, clean bool) time.Time {
 // Soak returns once the gates have been clean for the whole soak, and a fresh read agrees.
 func (m *Monitor) Soak(ctx context.Context, soak time.Duration) error {
 	allowance := max(m.Plan.Gates.Timeout, m.Plan.Gates.PendingGrace)
-	clock := &soakClock{soak: soak, allowance: allowance, leastCharge: allowance / maxRestarts}
+	clock := newSoakClock(soak, allowance)
 	err := m.Until(ctx, wallclock.Now().Add(allowance), func(round *wait.Round) ([]event.Wait, error) {
 		// Time spent in this round is no gap.
 		defer func() { clock.lastLook = wallclock.Now() }()
-		v, err := m.Judge(round)
-		if err == nil && len(v.Holds) == 0 {
+		status, err := m.Judge(round)
+		if err == nil && len(status.Holds) == 0 {
 			round.Deadline = clock.look(round.Now, true)
 			if !round.Over() {
 				return []event.Wait{wait.For(event.ReasonSoak, "the gates to stay clean for %s", words.Duration(soak))}, nil
 			}
-			v, err = m.judgeAfresh(ctx, round)
+			status, err = m.judgeAfresh(ctx, round)
 		}
-		if err != nil || len(v.Holds) == 0 {
+		if err != nil || len(status.Holds) == 0 {
 			return nil, err
 		}
-		round.Deadline, round.FailsAt = clock.look(round.Now, false), v.FailsAt
-		return v.Waits(), nil
+		round.Deadline = clock.look(round.Now, false)
+		round.FailsAt = status.FailsAt
+		return status.Waits(), nil
 	})
 	return wait.Explain(err, event.ReasonGate, "the gates did not settle within "+words.Duration(allowance))
 }
 
 // judgeAfresh is the last look before the gates pass. A watch can stall without
 // breaking, so it compares the snapshot with the API server first.
-func (m *Monitor) judgeAfresh(ctx context.Context, round *wait.Round) (Verdict, error) {
+func (m *Monitor) judgeAfresh(ctx context.Context, round *wait.Round) (Status, error) {
 	m.probes.readAgain(ctx)
-	if err := m.Cluster.Sync(ctx, m.scope()); err != nil {
-		v := m.unknown(err)
-		m.display.update(v, nil, m.probes.names(), nil, m.Emit)
-		return v, context.Cause(ctx)
+	if err := m.Cluster.Sync(ctx, m.position.scope(m.Plan, m.Record.TouchedWorkloads())); err != nil {
+		status := m.unknown(err)
+		m.display.update(status, nil, m.probes.names(), nil, m.Emit)
+		return status, context.Cause(ctx)
 	}
 	return m.Judge(round)
 }
