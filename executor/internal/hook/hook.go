@@ -19,7 +19,6 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/live"
-	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -39,25 +38,22 @@ type Runner struct {
 	// BeforeStart may refuse to have the command run on these nodes, and OnBack is told of each node whose hook has succeeded.
 	BeforeStart func(ctx context.Context, nodes []string) error
 	OnBack      func(*corev1.Node)
-	// Adopt makes a Node that registered during its own reboot the target again, and shuts it.
+	// Adopt makes a Node that registered during its own reboot the target again, and closes it.
 	Adopt func(context.Context, *corev1.Node) error
-
-	proves bool
 }
 
 // job is a hook that this process has yet to see through.
 type job struct {
 	hook *state.Hook
 	// ended gets the command's result. tail is its last output, and may be read once it has ended.
-	ended   chan error
-	tail    []string
-	over    bool
-	renewal renewal
+	ended chan error
+	tail  []string
+	over  bool
+	proof proof
 }
 
 // Run starts the commands all at once. It reports whether there was anything to do.
 func (r *Runner) Run(ctx context.Context) (bool, error) {
-	r.proves = mustProve(r.Plan, r.Wave)
 	hooks, err := r.prepare(ctx)
 	if err != nil || len(hooks) == 0 {
 		return false, err
@@ -66,8 +62,9 @@ func (r *Runner) Run(ctx context.Context) (bool, error) {
 	running, stop := context.WithCancel(ctx)
 	var commands sync.WaitGroup
 	var jobs []*job
+	required := mustProve(r.Plan, r.Wave)
 	for _, h := range hooks {
-		j := &job{hook: h, ended: make(chan error, 1)}
+		j := &job{hook: h, ended: make(chan error, 1), proof: proof{hook: h, reboots: r.Wave.Action.Reboot, required: required}}
 		jobs = append(jobs, j)
 		r.Emit(event.NodeChanged{Node: h.Node, State: event.NodeHook})
 		if !h.Exited {
@@ -119,18 +116,30 @@ func (r *Runner) prepare(ctx context.Context) ([]*state.Hook, error) {
 			r.noteAgents(h)
 		}
 	}
-	// Storing the record may take a while, so the last look comes after it.
-	err := r.Journal.Checkpoint(ctx)
-	if err == nil {
-		err = r.BeforeStart(ctx, starting)
-	}
-	if err == nil {
-		err = cmp.Or(r.Journal.Lock.AwaitValid(ctx), context.Cause(ctx))
-	}
-	if err != nil {
+	if err := r.clearToStart(ctx, starting); err != nil {
 		cancel()
+		return nil, err
 	}
-	return hooks, err
+	return hooks, nil
+}
+
+// clearToStart stores the record, and returns nil if the commands may then start on these nodes.
+func (r *Runner) clearToStart(ctx context.Context, nodes []string) error {
+	if err := r.Journal.Checkpoint(ctx); err != nil {
+		return err
+	}
+	// Storing the record may take a while, so the last look comes after it.
+	if err := r.BeforeStart(ctx, nodes); err != nil {
+		return err
+	}
+	if err := r.Journal.Lock.AwaitValid(ctx); err != nil {
+		return err
+	}
+	return context.Cause(ctx)
+}
+
+func (r *Runner) noteAgents(h *state.Hook) {
+	r.Waiter.Cluster.View(func(snapshot *cluster.Snapshot) { noteAgents(snapshot, h) })
 }
 
 func (r *Runner) scope(nodes ...string) live.Scope {
@@ -146,76 +155,6 @@ func (r *Runner) runCommand(ctx context.Context, j *job) (err error) {
 	return failure.Because(event.ReasonHook, append([]string{fmt.Sprintf("hook %s failed on %s: %v", words.Shell(step.Command...), node, err)}, j.tail...)...)
 }
 
-// follow takes in the commands that have ended and the nodes that are back.
-func (r *Runner) follow(ctx context.Context, jobs []*job, round *wait.Round) (waits []event.Wait, failed error) {
-	progressed := false
-	for _, j := range jobs {
-		if len(j.ended) > 0 {
-			err := <-j.ended
-			j.over, failed, progressed = err != nil, cmp.Or(failed, err), true
-			if err == nil {
-				j.hook.NoteExit()
-			}
-			if err == nil && r.Wave.Action.Reboot {
-				// The command may have restarted pods before it asked for the reboot.
-				if r.Waiter.Cluster.Sync(ctx, r.scope(j.hook.Node)) == nil {
-					r.noteAgents(j.hook)
-				}
-				r.Emit(event.NodeChanged{Node: j.hook.Node, State: event.NodeRebooting})
-			}
-		}
-		if err := r.adoptIfRegisteredAgain(ctx, j.hook); err != nil {
-			j.over, failed = true, cmp.Or(failed, err)
-		}
-		if j.over {
-			continue
-		}
-		if held, ok := r.hookWait(ctx, j, round); ok {
-			waits = append(waits, held)
-			continue
-		}
-		j.hook.Succeed(r.proves)
-		j.over, progressed = true, true
-		if node := r.Nodes.Get(j.hook.Node); node != nil {
-			r.OnBack(node)
-		}
-	}
-	if progressed {
-		failed = cmp.Or(failed, r.Journal.Checkpoint(ctx))
-	}
-	return waits, failed
-}
-
-func (r *Runner) adoptIfRegisteredAgain(ctx context.Context, h *state.Hook) error {
-	var node *corev1.Node
-	r.Waiter.Cluster.View(func(snapshot *cluster.Snapshot) { node = snapshot.Node(h.Node) })
-	if !h.Reboot || r.Wave.Action.Recreate || h.Succeeded || node == nil || !r.Journal.Record.Baseline.Replaced(node) {
-		return nil
-	}
-	return r.Adopt(ctx, node)
-}
-
-func (r *Runner) hookWait(ctx context.Context, j *job, round *wait.Round) (event.Wait, bool) {
-	if !j.hook.Exited {
-		return wait.For(event.ReasonHook, "%s to finish on %s", r.Wave.Action.Command[0], j.hook.Node), true
-	}
-	if r.Wave.Action.Recreate {
-		return r.replacementWait(j)
-	}
-	if r.proves {
-		r.readLease(ctx, j, round)
-		r.discountUntilReboot(ctx, j)
-	}
-	if held, ok := r.nodeWait(j); ok {
-		return held, true
-	}
-	// What the hook did to the node may not have reached the watch yet.
-	if err := r.Waiter.Cluster.Sync(ctx, r.scope(j.hook.Node)); err != nil {
-		return wait.ForAPI(err), true
-	}
-	return r.nodeWait(j)
-}
-
 // timedOut counts a node that did not come back as a hook that failed, so that running it again takes --retry-hooks.
 func (r *Runner) timedOut(expired error, jobs []*job) error {
 	var output []string
@@ -227,15 +166,4 @@ func (r *Runner) timedOut(expired error, jobs []*job) error {
 	}
 	step := r.Wave.Action
 	return wait.Explain(expired, event.ReasonHook, fmt.Sprintf("hook %s timed out after %s", words.Shell(step.Command...), words.Duration(step.Timeout)), output...)
-}
-
-// FailWhereNotReady takes back the success of a hook whose node, not yet untainted, has stopped
-// being Ready. Kubernetes notices a kubelet that a hook broke only after most of a minute.
-func FailWhereNotReady(record *state.Record, cache *nodes.Cache, planName string) {
-	for _, h := range record.Hooks {
-		node := cache.Get(h.Node)
-		if h.Succeeded && !h.Unproved && node != nil && !cluster.Ready(node) && !record.Baseline.NotReady[h.Node] && len(mark.Standing(node, planName, record.Run)) > 0 {
-			h.Fail()
-		}
-	}
 }

@@ -13,19 +13,18 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/autoscaler"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/plan"
 )
 
-// replacementWait returns what is yet to happen after a command that destroys its machine.
-func (r *Runner) replacementWait(j *job) (held event.Wait, waiting bool) {
-	if r.Nodes.Get(j.hook.Node) != nil {
-		return wait.For(event.ReasonReboot, "node %s to be deleted", j.hook.Node), true
+// missingReplacement returns what is yet to happen after a command that destroys its machine. old is its Node, or nil once that is gone.
+func missingReplacement(s *cluster.Snapshot, old *corev1.Node, p *plan.Plan, record *state.Record, h *state.Hook) (event.Wait, bool) {
+	if old != nil {
+		return wait.For(event.ReasonReboot, "node %s to be deleted", h.Node), true
 	}
-	if autoscaler.AwaitsNewNodes(r.Plan) {
-		r.Waiter.Cluster.View(func(snapshot *cluster.Snapshot) {
-			held, waiting = newNodeWait(snapshot, r.Plan.Nodes.Selector, r.Journal.Record, j.hook)
-		})
+	if !autoscaler.AwaitsNewNodes(p) {
+		return event.Wait{}, false
 	}
-	return held, waiting
+	return newNodeWait(s, p.Nodes.Selector, record, h)
 }
 
 // newNodeWait waits until as many nodes match the selector as the run has targets. A new one counts once it is well.

@@ -24,38 +24,51 @@ type exitError interface {
 	ExitCode() int
 }
 
+// declines reads the result of a when program: exit 0 takes the node, and exit 1 passes it over. Any other result is no answer.
+func declines(result error) (declined, answered bool) {
+	if result == nil {
+		return false, true
+	}
+	exit, ran := errors.AsType[exitError](result)
+	if ran && exit.ExitCode() == 1 {
+		return true, true
+	}
+	return false, false
+}
+
 // PassedOver asks the program for all the nodes at once, with the gates watching, and returns those for which it exits 1.
 func PassedOver(ctx context.Context, l Launcher, waiter *wait.Waiter, gates *monitor.Monitor, when plan.Program, nodes []string) (passed []string, _ error) {
 	running, stop := context.WithCancel(ctx)
-	var g errgroup.Group
-	var answered atomic.Int64
+	var programs errgroup.Group
+	var ended atomic.Int64
 	declined := make([]bool, len(nodes))
 	for i, node := range nodes {
-		g.Go(func() error {
+		programs.Go(func() error {
 			defer waiter.Wake()
-			defer answered.Add(1)
+			defer ended.Add(1)
 			tail, err := l.run(running, node, when, false)
-			if exit, ok := errors.AsType[exitError](err); err == nil || ok && exit.ExitCode() == 1 {
-				declined[i] = err != nil
-				return nil
-			}
+			var answered bool
+			declined[i], answered = declines(err)
 			// A node that has been deleted meanwhile needs no answer.
-			if gates.Nodes.Get(node) == nil {
+			if answered || gates.Nodes.Get(node) == nil {
 				return nil
 			}
 			return failure.Because(event.ReasonHook, append([]string{fmt.Sprintf("when %s failed for %s: %v", words.Shell(when.Command...), node, err)}, tail...)...)
 		})
 	}
 	timeout := l.Plan.Gates.Timeout
-	err := waiter.Until(ctx, wallclock.Now().Add(timeout), func(round *wait.Round) ([]event.Wait, error) {
-		if _, err := gates.Judge(round); err != nil || int(answered.Load()) == len(nodes) {
+	waitErr := waiter.Until(ctx, wallclock.Now().Add(timeout), func(round *wait.Round) ([]event.Wait, error) {
+		_, err := gates.Judge(round)
+		if err != nil || int(ended.Load()) == len(nodes) {
 			return nil, err
 		}
 		return []event.Wait{wait.For(event.ReasonHook, "%s to say whether to take %s", when.Command[0], words.Some(nodes))}, nil
 	})
 	stop()
-	if err := cmp.Or(wait.Explain(err, event.ReasonHook, "when gave no answer within "+words.Duration(timeout)), g.Wait()); err != nil {
-		return nil, cmp.Or(context.Cause(ctx), err)
+	programErr := programs.Wait()
+	if waitErr != nil || programErr != nil {
+		waitErr = wait.Explain(waitErr, event.ReasonHook, "when gave no answer within "+words.Duration(timeout))
+		return nil, cmp.Or(context.Cause(ctx), waitErr, programErr)
 	}
 	for i, node := range nodes {
 		if declined[i] {
