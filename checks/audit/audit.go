@@ -14,6 +14,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -145,7 +146,7 @@ func (a *auditor) subjectOf(w *cluster.Workload) *auditedWorkload {
 }
 
 func systemPod(pod *cluster.Pod) bool {
-	return pod.Mirror || pod.Spec.Critical() || cluster.SystemNamespace(pod.Namespace)
+	return pod.Mirror || pod.Spec.Critical() || conventions.SystemNamespace(pod.Namespace)
 }
 
 func (a *auditor) selected(node *corev1.Node) bool {

@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/words"
 )
@@ -56,7 +56,7 @@ func (a *auditor) checkKeys() {
 		if roleOf(key) == roleDedication {
 			own = append(own, key)
 		}
-		successor := successorOf(key)
+		successor := conventions.SuccessorOf(key)
 		if successor == "" || !a.covers(key) {
 			continue
 		}
@@ -102,7 +102,7 @@ func (a *auditor) checkGroup(label nodeLabel, reported map[string]bool) {
 	})
 	uneven := func(t corev1.Taint) bool {
 		// A label that only repeats a taint's key and value applies to that taint alone, and one pool may mix spot nodes or architectures.
-		return a.covers(t.Key) && roleOf(t.Key) != roleOptIn && (cluster.NamesPool(label.key) || t.Key == label.key) &&
+		return a.covers(t.Key) && roleOf(t.Key) != roleOptIn && (conventions.NamesPool(label.key) || t.Key == label.key) &&
 			slices.ContainsFunc(pools, func(p *nodePool) bool { return !slices.Contains(p.taints, t) })
 	}
 	if !slices.ContainsFunc(pools, func(p *nodePool) bool { return slices.ContainsFunc(p.taints, uneven) }) {

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/toleration"
 	"github.com/taintctl/taintctl/plan"
@@ -59,8 +60,13 @@ func (a *auditor) newView(p *nodePool, nodes []*corev1.Node) *poolView {
 		// A node that registered with the taint has no record, and the plan in Git may be newer than one.
 		for _, p := range a.in.Plans {
 			if len(p.Intended) > 0 && slices.Contains(p.Taints, plan.Taint{Key: taint.Key, Value: taint.Value}) && cmp.Or(shown.Plan, p.Name) == p.Name {
-				shown.Plan, shown.Owner, shown.Intended, shown.Exceptions = p.Name, p.Owner, p.Intended, p.Exceptions
-				shown.Description, shown.Protects, shown.ReviewBy = p.Description, p.Protects, p.ReviewBy
+				shown.Plan = p.Name
+				shown.Owner = p.Owner
+				shown.Intended = p.Intended
+				shown.Exceptions = p.Exceptions
+				shown.Description = p.Description
+				shown.Protects = p.Protects
+				shown.ReviewBy = p.ReviewBy
 			}
 		}
 		if a.in.Policies != nil {
@@ -184,7 +190,7 @@ func (v *poolView) sortTenants() {
 // addAmounts adds the CPU, memory and devices of a list to a total.
 func addAmounts(total map[string]int64, list corev1.ResourceList) {
 	for name, quantity := range list {
-		if name == corev1.ResourceCPU || name == corev1.ResourceMemory || cluster.IsDevice(name) {
+		if name == corev1.ResourceCPU || name == corev1.ResourceMemory || conventions.IsDevice(name) {
 			if amount := placement.Amount(name, quantity); amount > 0 {
 				total[string(name)] += amount
 			}

@@ -111,7 +111,7 @@ type WhyReport struct {
 	Kind     string `json:"kind"`
 	// Pods has those that wait for a node first.
 	Pods []Explanation `json:"pods"`
-	// Findings says what could not be checked, and where a DaemonSet is shut out.
+	// Findings says what could not be checked, and where a DaemonSet is excluded.
 	Findings []checks.Finding `json:"findings"`
 }
 

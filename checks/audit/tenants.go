@@ -9,6 +9,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/toleration"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -148,7 +149,7 @@ func (f *poolIndex) labelOf(p *nodePool) (nodeLabel, bool) {
 		return nodeLabel{}, false
 	}
 	rank := func(l nodeLabel) string {
-		if cluster.NamesPool(l.key) || len(f.byKey[l.key]) > 0 {
+		if conventions.NamesPool(l.key) || len(f.byKey[l.key]) > 0 {
 			return "0" + l.key
 		}
 		return "1" + l.key

@@ -11,6 +11,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/toleration"
 	"github.com/taintctl/taintctl/internal/words"
 )
@@ -61,7 +62,7 @@ func (a *auditor) checkFailover(w *auditedWorkload) {
 	limit, where := slowFailoverAfter, "a dead node"
 	if slices.ContainsFunc(w.pods, func(pod *cluster.Pod) bool {
 		node := a.in.Snapshot.Node(pod.Node)
-		return node != nil && cluster.Spot(node)
+		return node != nil && conventions.Spot(node)
 	}) {
 		limit, where = defaultFailover, "a spot node that has been taken back"
 	}
@@ -117,7 +118,7 @@ func shadows(earlier, later corev1.Toleration) bool {
 func (a *auditor) checkDeprecated(w *auditedWorkload) {
 	list := w.next.Spec.Tolerations
 	for _, t := range list {
-		successor := successorOf(t.Key)
+		successor := conventions.SuccessorOf(t.Key)
 		// Charts keep the old key beside the new one for old clusters.
 		if successor == "" || !a.covers(t.Key) ||
 			slices.ContainsFunc(list, func(o corev1.Toleration) bool {
@@ -138,7 +139,7 @@ func (a *auditor) checkDeprecated(w *auditedWorkload) {
 func (a *auditor) checkUnused(w *auditedWorkload, explained []corev1.Toleration) {
 	spec := w.next.Spec
 	for _, t := range spec.Tolerations {
-		if toleration.Keyless(t) || !a.covers(t.Key) || roleOf(t.Key) != roleDedication || successorOf(t.Key) != "" ||
+		if toleration.Keyless(t) || !a.covers(t.Key) || roleOf(t.Key) != roleDedication || conventions.SuccessorOf(t.Key) != "" ||
 			slices.Contains(spec.Devices(), corev1.ResourceName(t.Key)) || slices.Contains(explained, t) {
 			continue
 		}

@@ -38,7 +38,9 @@ func (e *explainer) nearestNode(pod *cluster.Pod) (nearest *corev1.Node, refusal
 			total += fixCost(pod, r)
 		}
 		if nearest == nil || total < least {
-			nearest, refusals, least = node, own, total
+			nearest = node
+			refusals = own
+			least = total
 		}
 	}
 	return nearest, refusals

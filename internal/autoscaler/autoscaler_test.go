@@ -12,11 +12,12 @@ import (
 
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/plan"
 )
 
-func pool(t *testing.T, name, fields string) *cluster.NodePool {
-	p := &cluster.NodePool{}
+func pool(t *testing.T, name, fields string) *conventions.NodePool {
+	p := &conventions.NodePool{}
 	if err := yaml.Unmarshal([]byte("{"+fields+"}"), p); err != nil {
 		t.Fatal(err)
 	}
@@ -25,7 +26,7 @@ func pool(t *testing.T, name, fields string) *cluster.NodePool {
 }
 
 func status(text string) *corev1.ConfigMap {
-	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: cluster.AutoscalerStatus}, Data: map[string]string{"status": text}}
+	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: conventions.AutoscalerStatus}, Data: map[string]string{"status": text}}
 }
 
 // needOf is that of a pod of 2 CPUs on a node in zone a.

@@ -11,10 +11,11 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 )
 
 // mismatch completes "NodePool NAME ..." with why it can make no node for the need, whatever its limits, or is empty.
-func mismatch(s *cluster.Snapshot, pool *cluster.NodePool, need Need) string {
+func mismatch(s *cluster.Snapshot, pool *conventions.NodePool, need Need) string {
 	switch {
 	case pool.DeletionTimestamp != nil:
 		return "is being deleted"
@@ -28,7 +29,7 @@ func mismatch(s *cluster.Snapshot, pool *cluster.NodePool, need Need) string {
 			return "has the taint " + taint.ToString() + ", which it does not tolerate"
 		}
 	}
-	offered := slices.Concat(pool.Spec.Template.Spec.Requirements, []corev1.NodeSelectorRequirement{in(cluster.NodePoolLabel, pool.Name)})
+	offered := slices.Concat(pool.Spec.Template.Spec.Requirements, []corev1.NodeSelectorRequirement{in(conventions.NodePoolLabel, pool.Name)})
 	for _, key := range slices.Sorted(maps.Keys(pool.Spec.Template.Metadata.Labels)) {
 		offered = append(offered, in(key, pool.Spec.Template.Metadata.Labels[key]))
 	}
@@ -68,12 +69,10 @@ func meets(all []corev1.NodeSelectorRequirement, labels map[string]string) bool 
 	})
 }
 
-// cloudSets reports whether the pool's nodes may get a label that its template does not name, as they do their zone and their kind of machine.
-func cloudSets(s *cluster.Snapshot, pool *cluster.NodePool, key string) bool {
-	domain, name, _ := strings.Cut(key, "/")
-	known := slices.ContainsFunc([]string{"kubernetes.", "k8s.", "karpenter.", "topology."}, func(part string) bool { return strings.Contains(domain, part) })
-	return name != "" && (known || strings.HasPrefix(name, "instance-")) || slices.ContainsFunc(s.Nodes(), func(node *corev1.Node) bool {
+// cloudSets reports whether the pool's nodes may get a label that its template does not name: one that clouds set, or that one of its nodes has.
+func cloudSets(s *cluster.Snapshot, pool *conventions.NodePool, key string) bool {
+	return conventions.SetByCloud(key) || slices.ContainsFunc(s.Nodes(), func(node *corev1.Node) bool {
 		_, has := node.Labels[key]
-		return has && node.Labels[cluster.NodePoolLabel] == pool.Name
+		return has && node.Labels[conventions.NodePoolLabel] == pool.Name
 	})
 }

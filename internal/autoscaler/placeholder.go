@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -43,10 +44,9 @@ type Priority struct {
 
 // LowestPriority is that of the least important pod which Cluster Autoscaler would add a node for. A placeholder takes it, so that it preempts none of those.
 func LowestPriority(s *cluster.Snapshot) Priority {
-	const expendableBelow = -10
 	var lowest *cluster.Spec
 	for pod := range s.Pods() {
-		if spec := pod.Spec; pod.Placed() && !pod.Mirror && !spec.Critical() && spec.Priority >= expendableBelow &&
+		if spec := pod.Spec; pod.Placed() && !pod.Mirror && !spec.Critical() && spec.Priority >= conventions.ExpendableBelow &&
 			(lowest == nil || cmp.Or(cmp.Compare(spec.Priority, lowest.Priority), cmp.Compare(spec.PriorityClass, lowest.PriorityClass)) < 0) {
 			lowest = spec
 		}
@@ -73,7 +73,7 @@ func (n Need) Placeholder(planName string, drain plan.Step, uid types.UID, prior
 			Labels: map[string]string{
 				cluster.PlaceholderOf: planName, cluster.PlaceholderFor: string(uid), siblingsLabel: siblings[siblingsLabel], "app.kubernetes.io/managed-by": "taintctl",
 			},
-			Annotations: map[string]string{cluster.DoNotDisrupt: "true", "taintctl/keeps-room-for": n.Pod.ID()},
+			Annotations: map[string]string{conventions.DoNotDisrupt: "true", "taintctl/keeps-room-for": n.Pod.ID()},
 		},
 		Spec: corev1.PodSpec{
 			Containers: []corev1.Container{container}, Tolerations: spec.Tolerations, Affinity: n.affinity(siblings),

@@ -9,20 +9,21 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
 // Present reports whether the cluster shows any sign of an autoscaler.
 func Present(s *cluster.Snapshot) bool {
 	_, hasStatus := s.NodeGroups()
-	return hasStatus || len(s.NodePools()) > 0 || slices.ContainsFunc(s.Nodes(), func(node *corev1.Node) bool { return node.Labels[cluster.NodePoolLabel] != "" })
+	return hasStatus || len(s.NodePools()) > 0 || slices.ContainsFunc(s.Nodes(), func(node *corev1.Node) bool { return node.Labels[conventions.NodePoolLabel] != "" })
 }
 
 // Suits reports whether an autoscaler might make a node of the kind that is needed, if it is not at a limit.
 func Suits(s *cluster.Snapshot, need Need) bool {
 	_, hasStatus := s.NodeGroups()
 	pools := s.NodePools()
-	return hasStatus || len(pools) == 0 || slices.ContainsFunc(pools, func(pool *cluster.NodePool) bool { return mismatch(s, pool, need) == "" })
+	return hasStatus || len(pools) == 0 || slices.ContainsFunc(pools, func(pool *conventions.NodePool) bool { return mismatch(s, pool, need) == "" })
 }
 
 // Supply counts the needs of one plan against the autoscalers' limits. Their objects name no kinds of machine and no stock, so it can prove only that no node comes.
@@ -40,13 +41,15 @@ func NewSupply(s *cluster.Snapshot) *Supply {
 }
 
 // Release notes a node that is emptied for good.
-func (s *Supply) Release(node *corev1.Node) { s.released[node.Labels[cluster.NodePoolLabel]] = true }
+func (s *Supply) Release(node *corev1.Node) {
+	s.released[node.Labels[conventions.NodePoolLabel]] = true
+}
 
 // Take counts the need. If no node can come for it, it says why, a line for each NodePool and one for the node groups.
 func (s *Supply) Take(need Need) (refusals []string) {
 	pools := s.snapshot.NodePools()
 	// Which of several pools takes which pod is Karpenter's choice, so the needs then do not add up against any one limit.
-	if len(slices.DeleteFunc(slices.Clone(pools), func(pool *cluster.NodePool) bool { return mismatch(s.snapshot, pool, need) != "" })) > 1 {
+	if len(slices.DeleteFunc(slices.Clone(pools), func(pool *conventions.NodePool) bool { return mismatch(s.snapshot, pool, need) != "" })) > 1 {
 		defer func(before map[string]corev1.ResourceList) { s.taken = before }(maps.Clone(s.taken))
 	}
 	for _, pool := range pools {
@@ -76,7 +79,7 @@ func (s *Supply) Take(need Need) (refusals []string) {
 }
 
 // take adds the requests to what the pool is asked for, unless that would pass one of its limits.
-func (s *Supply) take(pool *cluster.NodePool, requests corev1.ResourceList) (why string) {
+func (s *Supply) take(pool *conventions.NodePool, requests corev1.ResourceList) (why string) {
 	const nodes corev1.ResourceName = "nodes"
 	after := corev1.ResourceList{nodes: *resource.NewQuantity(1, resource.DecimalSI)}
 	maps.Copy(after, s.taken[pool.Name])

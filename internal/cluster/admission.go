@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/taintctl/taintctl/internal/conventions"
 )
 
 // rebaseKey has every input to the spec of a replacement, and is the key under which that spec is cached.
@@ -76,24 +78,24 @@ func (in *interner) rebase(r rebaseKey, podLabels map[string]string) (encodedSpe
 	}
 
 	spec := r.running.decode()
-	unresolveLabelKeys(spec)
+	unresolveLabelKeys(spec.pod)
 	var wanted *corev1.Affinity
 	if r.target != "" {
 		target := r.target.decode()
-		wanted = target.Affinity
+		wanted = target.pod.Affinity
 		origin := r.origin.decode()
 		if r.origin == "" {
 			origin = withoutAdmission(spec, target)
 		}
 		spec = rebaseSpec(origin, spec, target)
 		if r.sizing != admitted {
-			undoResize(spec, target, r.sizing)
+			undoResize(spec.pod, target.pod, r.sizing)
 		}
 	}
 	if r.pin != "" {
-		pin(spec, wanted, r.pin)
+		pin(spec.pod, wanted, r.pin)
 	}
-	resolveLabelKeys(spec, podLabels)
+	resolveLabelKeys(spec.pod, podLabels)
 	known.encoded, known.spec = in.spec(spec)
 
 	in.mu.Lock()
@@ -103,17 +105,25 @@ func (in *interner) rebase(r rebaseKey, podLabels map[string]string) (encodedSpe
 }
 
 // rebaseSpec is a three-way merge of trimmed specs. Where admission and the template's author changed the same thing, the author wins.
-func rebaseSpec(origin, running, target *corev1.PodSpec) *corev1.PodSpec {
+func rebaseSpec(origin, running, target trimmedSpec) trimmedSpec {
+	return trimmedSpec{
+		pod: rebasePod(origin.pod, running.pod, target.pod),
+		inferred: inferred{
+			Features: rebaseList(origin.inferred.Features, running.inferred.Features, target.inferred.Features),
+			Volumes:  rebaseList(origin.inferred.Volumes, running.inferred.Volumes, target.inferred.Volumes),
+		},
+	}
+}
+
+func rebasePod(origin, running, target *corev1.PodSpec) *corev1.PodSpec {
 	out := *target
 	out.Tolerations = rebaseList(origin.Tolerations, running.Tolerations, target.Tolerations)
 	out.NodeSelector = rebaseMap(origin.NodeSelector, running.NodeSelector, target.NodeSelector)
 	out.TopologySpreadConstraints = rebaseList(origin.TopologySpreadConstraints, running.TopologySpreadConstraints, target.TopologySpreadConstraints)
-	out.Volumes = rebaseList(origin.Volumes, running.Volumes, target.Volumes)
 	out.InitContainers = rebaseContainers(origin.InitContainers, running.InitContainers, target.InitContainers)
 	out.Containers = rebaseContainers(origin.Containers, running.Containers, target.Containers)
 	out.Resources = rebaseValue(origin.Resources, running.Resources, target.Resources)
 	out.ResourceClaims = rebaseValue(origin.ResourceClaims, running.ResourceClaims, target.ResourceClaims)
-	out.SchedulingGates = rebaseList(origin.SchedulingGates, running.SchedulingGates, target.SchedulingGates)
 	out.SchedulerName = rebaseValue(origin.SchedulerName, running.SchedulerName, target.SchedulerName)
 
 	out.RuntimeClassName = rebaseValue(origin.RuntimeClassName, running.RuntimeClassName, target.RuntimeClassName)
@@ -214,16 +224,17 @@ func rebaseContainers(origin, running, target []corev1.Container) []corev1.Conta
 
 // withoutAdmission guesses the template that a pod came from, by taking away
 // what admission is known to add. Every other difference counts as an edit of the template.
-func withoutAdmission(running, target *corev1.PodSpec) *corev1.PodSpec {
+func withoutAdmission(runningSpec, targetSpec trimmedSpec) trimmedSpec {
+	running, target := runningSpec.pod, targetSpec.pod
 	origin := running.DeepCopy()
+	guess := trimmedSpec{origin, runningSpec.inferred}
 	if target.RuntimeClassName != nil && equal(running.RuntimeClassName, target.RuntimeClassName) {
 		// A RuntimeClass brings a node selector of its own.
 		maps.DeleteFunc(origin.NodeSelector, func(k, _ string) bool { _, ok := target.NodeSelector[k]; return !ok })
 	}
-	requests := summarise(target).Requests
+	requests := summarise(targetSpec).Requests
 	origin.Tolerations = slices.DeleteFunc(origin.Tolerations, func(t corev1.Toleration) bool {
-		_, extended := requests[corev1.ResourceName(t.Key)]
-		return t.Operator == corev1.TolerationOpExists && (extended || strings.HasPrefix(t.Key, "node.kubernetes.io/") && t.Key != corev1.TaintNodeUnschedulable)
+		return conventions.AddedByAdmission(t, requests)
 	})
 	if target.PriorityClassName == "" && systemPriority(running.PriorityClassName) == 0 {
 		origin.PriorityClassName = "" // the cluster's default class
@@ -231,14 +242,14 @@ func withoutAdmission(running, target *corev1.PodSpec) *corev1.PodSpec {
 
 	// With no container in common they were renamed, not injected.
 	if !slices.ContainsFunc(running.Containers, func(c corev1.Container) bool { return containerNamed(target.Containers, c.Name) != nil }) {
-		return origin
+		return guess
 	}
 	origin.InitContainers = withoutSidecars(origin.InitContainers, target.InitContainers)
 	origin.Containers = withoutSidecars(origin.Containers, target.Containers)
 	if len(origin.InitContainers)+len(origin.Containers) < len(running.InitContainers)+len(running.Containers) {
-		origin.Volumes = nil
+		guess.inferred.Volumes = nil
 	}
-	return origin
+	return guess
 }
 
 // withoutSidecars also takes away the requests that a LimitRange would have filled in.

@@ -72,13 +72,16 @@ func (s *Snapshot) Apply(objects []Object, skipped, unread []string) {
 func (s *Snapshot) Unapplied() []string { return s.unapplied }
 
 func (s *Snapshot) applyPod(pod *Pod) {
-	pod.Declared, pod.Ready, pod.Phase, pod.Node = true, true, corev1.PodRunning, ""
+	pod.Declared = true
+	pod.Ready = true
+	pod.Phase = corev1.PodRunning
+	pod.Node = ""
 	if running := s.Pod(pod.Namespace, pod.Name); running != nil {
 		// Of what matters here, a pod's labels and annotations can change, and its tolerations grow.
 		next := *running
 		next.Labels, next.Annotations = labels.Merge(running.Labels, pod.Labels), pod.Annotations
 		spec := running.encoded.decode()
-		spec.Tolerations = rebaseList(nil, pod.Spec.Tolerations, spec.Tolerations)
+		spec.pod.Tolerations = rebaseList(nil, pod.Spec.Tolerations, spec.pod.Tolerations)
 		next.encoded, next.Spec = s.interner.spec(spec)
 		pod = &next
 	}
@@ -100,9 +103,16 @@ func (s *Snapshot) applyController(k Kind, o Object, ref Ref) {
 
 	s.Put(k, o)
 	c := *s.controller(ref)
-	c.declared, c.neverEdited, c.held, c.finished, c.partition, c.revision = true, true, false, false, 0, ""
+	c.declared = true
+	c.neverEdited = true
+	c.held = false
+	c.finished = false
+	c.partition = 0
+	c.revision = ""
 	if before != nil {
-		c.uid, c.owner, c.ownerUID = before.uid, before.owner, before.ownerUID
+		c.uid = before.uid
+		c.owner = before.owner
+		c.ownerUID = before.ownerUID
 		if DeclaredReplicas(o) == nil {
 			c.desiredReplicas = before.desiredReplicas
 		}
@@ -118,7 +128,9 @@ func (s *Snapshot) applyController(k Kind, o Object, ref Ref) {
 	}
 	for i, pod := range pods {
 		pods[i] = s.rolledOut(pod, origins[i], owner)
-		pods[i].GraceSeconds, pods[i].PreStop, pods[i].images = c.template.graceSeconds, c.template.preStop, nil
+		pods[i].GraceSeconds = c.template.graceSeconds
+		pods[i].PreStop = c.template.preStop
+		pods[i].images = nil
 		if ref.Kind == KindDaemonSet && pods[i].Declared {
 			s.pods.remove(Key{pod.Namespace, pod.Name})
 		} else {
@@ -147,14 +159,17 @@ func (s *Snapshot) rollOutReplicaSet(d *controller) *controller {
 // rolledOut is the pod after a rollout to its new owner's template.
 func (s *Snapshot) rolledOut(pod *Pod, origin *template, owner *controller) *Pod {
 	next, predicted := *pod, s.predictPod(pod, origin, &owner.template, "")
-	next.Owner, next.ownerUID, next.Labels, next.Annotations = owner.ref, owner.uid, predicted.Labels, predicted.Annotations
+	next.Owner = owner.ref
+	next.ownerUID = owner.uid
+	next.Labels = predicted.Labels
+	next.Annotations = predicted.Annotations
 	next.PVCs = slices.Concat(predicted.PVCs, pod.PVCs[len(pod.PVCs)-pod.ephemeral:])
 	spec := predicted.encoded.decode()
-	spec.NodeName = ""
+	spec.pod.NodeName = ""
 	next.encoded, next.Spec = s.interner.spec(spec)
 
 	node := s.Node(pod.Node)
-	if node != nil && next.encoded != pod.encoded && !admits(node, spec, next.Spec) {
+	if node != nil && next.encoded != pod.encoded && !admits(node, spec.pod, next.Spec) {
 		next.Node, next.Declared = "", true
 	}
 	return &next
@@ -240,7 +255,10 @@ func (s *Snapshot) RecountBudgets(budgets map[Key]bool) {
 }
 
 func (s *Snapshot) count(b *Budget, pods []*Pod) {
-	b.Observed, b.Disrupted, b.Healthy, b.SyncFailure = true, nil, 0, ""
+	b.Observed = true
+	b.Disrupted = nil
+	b.Healthy = 0
+	b.SyncFailure = ""
 	scale, counted := 0, map[Ref]bool{}
 	for _, pod := range pods {
 		if pod.Serving() {

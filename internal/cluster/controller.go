@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strconv"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -13,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/taintctl/taintctl/internal/conventions"
 )
 
 // controller is a built-in object that creates pods, ReplicaSets or Jobs.
@@ -20,8 +21,8 @@ type controller struct {
 	ref, owner    Ref
 	uid, ownerUID types.UID
 	template      template
-	// marks are those of the object itself, and listsTolerations says that its template has that list as written.
-	marks            map[string]string
+	// annotations are those of the object itself, and listsTolerations says that its template has that list as written.
+	annotations      map[string]string
 	listsTolerations bool
 	// desiredReplicas is -1 for a kind that has no replicas.
 	desiredReplicas, maxUnavailable int
@@ -54,12 +55,15 @@ func (in *interner) controller(kind string, meta *metav1.ObjectMeta, t *corev1.P
 	c := &controller{
 		ref: Ref{kind, in.text(meta.Namespace), in.text(meta.Name)}, uid: meta.UID,
 		desiredReplicas: -1, maxUnavailable: 1, deleting: meta.DeletionTimestamp != nil, neverEdited: meta.Generation == 1,
-		template: template{labels: in.labels(t.Labels), marks: in.labels(marks(t.Annotations)), claims: claimsOf(&t.Spec)},
+		template: template{labels: in.labels(t.Labels), annotations: in.labels(trimAnnotations(t.Annotations)), claims: claimsOf(&t.Spec)},
 	}
-	c.generation, c.template.graceSeconds, c.template.preStop = meta.Generation, graceOf(&t.Spec), hasPreStop(&t.Spec)
+	c.generation = meta.Generation
+	c.template.graceSeconds = graceOf(&t.Spec)
+	c.template.preStop = hasPreStop(&t.Spec)
 	c.template.images, c.template.restartedAt = in.images(&t.Spec), t.Annotations[RestartedAt]
 	c.owner, c.ownerUID = in.owner(meta)
-	c.marks, c.listsTolerations = in.labels(marks(meta.Annotations)), t.Spec.Tolerations != nil
+	c.annotations = in.labels(trimAnnotations(meta.Annotations))
+	c.listsTolerations = t.Spec.Tolerations != nil
 	c.template.encoded, c.template.spec = in.spec(trimSpec(&t.Spec, nil))
 	return c
 }
@@ -80,7 +84,7 @@ func scaled(v *intstr.IntOrString, total int, roundUp bool) int {
 func (in *interner) replicaSet(r *appsv1.ReplicaSet) *controller {
 	c := in.controller(KindReplicaSet, &r.ObjectMeta, &r.Spec.Template)
 	c.desiredReplicas, c.minReady = replicas(r.Spec.Replicas), time.Duration(r.Spec.MinReadySeconds)*time.Second
-	c.revisionNumber, _ = strconv.Atoi(cmp.Or(r.Annotations["deployment.kubernetes.io/revision"], r.Annotations["rollout.argoproj.io/revision"]))
+	c.revisionNumber = conventions.Revision(r.Annotations)
 	return c
 }
 

@@ -6,18 +6,15 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
-)
 
-// IsDevice reports whether the resource is an extended one, such as nvidia.com/gpu.
-func IsDevice(name corev1.ResourceName) bool {
-	return strings.Contains(string(name), "/") && !strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix)
-}
+	"github.com/taintctl/taintctl/internal/conventions"
+)
 
 // Devices lists, in order, the extended resources that the spec requests.
 func (s *Spec) Devices() []corev1.ResourceName {
 	var devices []corev1.ResourceName
 	for name, amount := range s.Requests {
-		if IsDevice(name) && !amount.IsZero() {
+		if conventions.IsDevice(name) && !amount.IsZero() {
 			devices = append(devices, name)
 		}
 	}
@@ -37,7 +34,7 @@ func trimDeviceClass(c *resourcev1.DeviceClass) *deviceClass {
 // FromDeviceClass reports whether a node may provide the resource through a DeviceClass, and so without listing it as allocatable.
 // Where the classes could not be read, that is taken to be so if a pod has the resource on a node that does not list it.
 func (s *Snapshot) FromDeviceClass(name corev1.ResourceName) bool {
-	if !IsDevice(name) {
+	if !conventions.IsDevice(name) {
 		return strings.HasPrefix(string(name), resourcev1.ResourceDeviceClassPrefix)
 	}
 	for _, class := range s.deviceClasses.items {

@@ -3,11 +3,12 @@ package cluster
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/taintctl/taintctl/internal/conventions"
 )
 
 // Event is what the scheduler, a controller or an autoscaler said about an object.
@@ -29,7 +30,7 @@ type event struct {
 func trimEvent(e *corev1.Event) *event {
 	source := cmp.Or(e.Source.Component, e.ReportingController)
 	about := e.InvolvedObject
-	autoscaler := about.Kind == KindPod && (strings.Contains(source, "cluster-autoscaler") || strings.Contains(source, "karpenter"))
+	autoscaler := about.Kind == KindPod && conventions.IsAutoscaler(source)
 	if !autoscaler && e.Reason != "FailedScheduling" && e.Reason != "FailedCreate" {
 		return nil
 	}

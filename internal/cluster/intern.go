@@ -12,27 +12,6 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 )
 
-// encodedSpec is a trimmed PodSpec in protobuf. It is a tenth of the size of the
-// struct, and equal specs have equal encodings.
-type encodedSpec string
-
-func encode(spec *corev1.PodSpec) []byte {
-	data, err := spec.Marshal()
-	if err != nil {
-		panic(fmt.Sprintf("encoding a pod spec: %v", err)) // no field of a PodSpec can fail to encode
-	}
-	return data
-}
-
-// decode returns a PodSpec that is the caller's own.
-func (e encodedSpec) decode() *corev1.PodSpec {
-	spec := &corev1.PodSpec{}
-	if err := spec.Unmarshal([]byte(e)); err != nil {
-		panic(fmt.Sprintf("decoding a pod spec that encode wrote: %v", err))
-	}
-	return spec
-}
-
 // interner keeps one copy of what pods have in common. Only the snapshot's
 // writer uses text and labels; readers may ask for specs too.
 type interner struct {
@@ -125,9 +104,9 @@ func (in *interner) labels(set map[string]string) map[string]string {
 	return own
 }
 
-// spec returns the shared encoding and Spec of a trimmed PodSpec, and keeps no part of it.
-func (in *interner) spec(trimmed *corev1.PodSpec) (encodedSpec, *Spec) {
-	data := encode(trimmed)
+// spec returns the shared encoding and Spec of a trimmed spec, and keeps no part of it.
+func (in *interner) spec(trimmed trimmedSpec) (encodedSpec, *Spec) {
+	data := trimmed.encode()
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	known, ok := in.byEncoding[encodedSpec(data)]
@@ -150,13 +129,15 @@ func (in *interner) resized(spec *Spec, p *corev1.Pod) *Spec {
 
 // share returns one Spec for all that differ only in the names of their containers, or in how requests are divided among them. It needs mu.
 func (in *interner) share(s *Spec) *Spec {
-	data := encode(&corev1.PodSpec{
+	// The pod is one whose only container asks for all that the spec does.
+	pod := &corev1.PodSpec{
 		NodeName: s.NodeName, Tolerations: s.Tolerations, NodeSelector: s.NodeSelector, Affinity: s.Affinity,
-		TopologySpreadConstraints: s.Spread, Overhead: s.Requests, SchedulerName: s.SchedulerName,
+		TopologySpreadConstraints: s.Spread, SchedulerName: s.SchedulerName,
 		Priority: &s.Priority, PriorityClassName: s.PriorityClass,
-		Containers: []corev1.Container{{Ports: s.HostPorts, Args: s.EmptyDirs, Command: s.Scratch}},
-	})
-	sum := sha256.Sum256(fmt.Append(data, s.ResourceClaims, s.NeverPreempts, s.Features, s.Local))
+		Containers: []corev1.Container{{Ports: s.HostPorts, Resources: corev1.ResourceRequirements{Requests: s.Requests}}},
+	}
+	data := trimmedSpec{pod: pod}.encode()
+	sum := sha256.Sum256(fmt.Append(data, s.ResourceClaims, s.NeverPreempts, s.Features, s.Local, s.Scratch))
 	if known := in.specs[sum]; known != nil {
 		return known
 	}

@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/taintctl/taintctl/internal/conventions"
 )
 
 // Resource is the plural, lower-case name of an API resource, such as "pods".
@@ -39,7 +41,7 @@ const (
 	Services               Resource = "services"
 	DeviceClasses          Resource = "deviceclasses"
 	NodePools              Resource = "nodepools"
-	// ConfigMaps stands for the status of Cluster Autoscaler alone.
+	// ConfigMaps stands for conventions.AutoscalerStatus alone.
 	ConfigMaps Resource = "configmaps"
 )
 
@@ -115,7 +117,7 @@ func Kinds() []Kind {
 			func(s *Snapshot) *table[attachment] { return &s.attachments }, plain(trimAttachment)),
 		newKind(Services, "", "Service", namespaced, func(s *Snapshot) *table[service] { return &s.services }, plain(trimService)),
 		newKind(DeviceClasses, resourcev1.GroupName, "DeviceClass", global, func(s *Snapshot) *table[deviceClass] { return &s.deviceClasses }, plain(trimDeviceClass)),
-		newKind(NodePools, "karpenter.sh", "NodePool", global, func(s *Snapshot) *table[NodePool] { return &s.nodePools }, plain(trimNodePool)),
+		newKind(NodePools, conventions.NodePoolGroup, "NodePool", global, func(s *Snapshot) *table[conventions.NodePool] { return &s.nodePools }, plain(trimNodePool)),
 		newKind(ConfigMaps, "", "ConfigMap", namespaced, func(s *Snapshot) *table[autoscalerStatus] { return &s.autoscaler }, plain(trimAutoscalerStatus)),
 		newKind(Events, "", "Event", namespaced, func(s *Snapshot) *table[event] { return &s.events }, plain(trimEvent)),
 	}

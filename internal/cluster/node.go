@@ -1,11 +1,8 @@
 package cluster
 
 import (
-	"maps"
-	"path"
 	"reflect"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,32 +18,6 @@ func Ready(node *corev1.Node) bool {
 // Hard reports whether a taint with the effect keeps pods off a node, and is no mere preference.
 func Hard(effect corev1.TaintEffect) bool {
 	return effect == corev1.TaintEffectNoSchedule || effect == corev1.TaintEffectNoExecute
-}
-
-// NamesPool reports whether a node label says which group of like nodes it was made in,
-// as cloud.google.com/gke-nodepool, eks.amazonaws.com/nodegroup and a plain "pool" do.
-func NamesPool(label string) bool {
-	name := strings.TrimSuffix(strings.ToLower(path.Base(label)), "-name")
-	return slices.ContainsFunc([]string{"pool", "nodegroup", "node-group", "instancegroup"},
-		func(suffix string) bool { return strings.HasSuffix(name, suffix) })
-}
-
-// PoolOf names the node's pool, or is empty.
-func PoolOf(node *corev1.Node) string {
-	for _, key := range slices.Sorted(maps.Keys(node.Labels)) {
-		if NamesPool(key) {
-			return node.Labels[key]
-		}
-	}
-	return ""
-}
-
-// Spot reports whether the node's labels say that its cloud may take it back at any time.
-func Spot(node *corev1.Node) bool {
-	is := func(key, value string) bool { return strings.EqualFold(node.Labels[key], value) }
-	return is("karpenter.sh/capacity-type", "spot") || is("eks.amazonaws.com/capacityType", "spot") || is("node.kubernetes.io/lifecycle", "spot") ||
-		is("cloud.google.com/gke-spot", "true") || is("cloud.google.com/gke-preemptible", "true") || is("cloud.google.com/gke-provisioning", "spot") ||
-		is("kubernetes.azure.com/scalesetpriority", "spot") || is("kubernetes.azure.com/priority", "spot")
 }
 
 // nodeKind stores every resourceVersion, since a guarded patch needs the

@@ -12,6 +12,8 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/taintctl/taintctl/internal/conventions"
 )
 
 // Pod is the part of a pod that scheduling and eviction depend on.
@@ -52,7 +54,7 @@ type Pod struct {
 	// Ports says that it declares one.
 	Ports bool
 	// Agent is set for the pod of a DaemonSet.
-	Agent Agent
+	Agent conventions.Agent
 	// GraceSeconds is its terminationGracePeriodSeconds.
 	GraceSeconds int64
 	// Gated says that scheduling gates keep it from the scheduler.
@@ -63,7 +65,7 @@ type Pod struct {
 
 	// applied says that the manifests have this pod itself.
 	applied bool
-	// encoded is the trimmed PodSpec behind Spec.
+	// encoded is the trimmed spec behind Spec.
 	encoded  encodedSpec
 	ownerUID types.UID
 	// ephemeral counts the claims, last in PVCs, that are deleted with the pod.
@@ -88,22 +90,11 @@ type Deletion struct {
 	Finalizers []string
 }
 
-// The annotations that tell autoscalers whether a pod may be evicted. They are the keys of Pod.Annotations.
-const (
-	DoNotDisrupt     = "karpenter.sh/do-not-disrupt"
-	DoNotEvict       = "karpenter.sh/do-not-evict" // the older name
-	SafeToEvict      = "cluster-autoscaler.kubernetes.io/safe-to-evict"
-	SafeLocalVolumes = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
-)
-
-// The annotations by which a workload says why it has its tolerations, and until which day. They are marks too.
+// The annotations by which a workload says why it has its tolerations, and until which day.
 const (
 	TolerationReason  = "taintctl/toleration-reason"
 	TolerationExpires = "taintctl/toleration-expires"
 )
-
-// vpaUpdates is how the Vertical Pod Autoscaler's webhook marks a pod whose requests it has set.
-const vpaUpdates = "vpaUpdates"
 
 // ID is "namespace/name".
 func (p *Pod) ID() string { return p.Namespace + "/" + p.Name }
@@ -149,7 +140,7 @@ func (p *Pod) ownerOrSelf() Ref {
 func (in *interner) pod(p *corev1.Pod) *Pod {
 	out := &Pod{
 		Namespace: in.text(p.Namespace), Name: p.Name, UID: p.UID,
-		Labels: in.labels(p.Labels), Annotations: in.labels(marks(p.Annotations)),
+		Labels: in.labels(p.Labels), Annotations: in.labels(trimAnnotations(p.Annotations)),
 		Node:         in.text(p.Spec.NodeName),
 		Phase:        corev1.PodPhase(in.text(string(p.Status.Phase))),
 		Terminating:  p.DeletionTimestamp != nil,
@@ -158,7 +149,7 @@ func (in *interner) pod(p *corev1.Pod) *Pod {
 		Created:      p.CreationTimestamp.Time,
 		RunsOnce:     p.Spec.RestartPolicy == corev1.RestartPolicyNever || p.Spec.RestartPolicy == corev1.RestartPolicyOnFailure,
 		PreStop:      hasPreStop(&p.Spec),
-		generation:   p.Generation, Ports: hasPorts(&p.Spec), autosized: p.Annotations[vpaUpdates] != "",
+		generation:   p.Generation, Ports: hasPorts(&p.Spec), autosized: conventions.Autosized(p.Annotations),
 	}
 	if out.Terminating {
 		out.Deletion = &Deletion{Due: p.DeletionTimestamp.Time, Finalizers: slices.Clone(p.Finalizers)}
@@ -178,7 +169,7 @@ func (in *interner) pod(p *corev1.Pod) *Pod {
 		out.Owner, out.ownerUID = in.owner(p)
 	}
 	if out.Daemon() {
-		out.Agent = agentOf(&p.Spec)
+		out.Agent = conventions.AgentOf(&p.Spec)
 	}
 	if out.customOwner() {
 		out.Pinned = in.text(pinnedNode(p, out.Owner))
@@ -196,9 +187,9 @@ func (in *interner) pod(p *corev1.Pod) *Pod {
 	in.readStatus(out, p)
 
 	spec := trimSpec(&p.Spec, p.Labels)
-	spec.NodeName = ""
+	spec.pod.NodeName = ""
 	if out.Owner.Kind == KindDaemonSet && out.Node != "" {
-		spec.Affinity = unpinned(spec.Affinity)
+		spec.pod.Affinity = unpinned(spec.pod.Affinity)
 	}
 	out.encoded, out.Spec = in.spec(spec)
 	if resizing(p) {
@@ -212,7 +203,9 @@ func (in *interner) readStatus(out *Pod, p *corev1.Pod) {
 	for _, c := range p.Status.Conditions {
 		switch {
 		case c.Type == corev1.PodReady:
-			out.Ready, out.ReadyChanged, notReady = c.Status == corev1.ConditionTrue, c.LastTransitionTime.Time, c.Reason
+			out.Ready = c.Status == corev1.ConditionTrue
+			out.ReadyChanged = c.LastTransitionTime.Time
+			notReady = c.Reason
 		case c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse && c.Reason == corev1.PodReasonUnschedulable:
 			out.Unschedulable = cmp.Or(c.Message, c.Reason)
 		}
@@ -273,11 +266,11 @@ func claimsOf(spec *corev1.PodSpec) []string {
 	return claims
 }
 
-func marks(annotations map[string]string) map[string]string {
+// trimAnnotations keeps those that Pod.Annotations describes.
+func trimAnnotations(annotations map[string]string) map[string]string {
 	var kept map[string]string
 	for name, value := range annotations {
-		switch name {
-		case DoNotDisrupt, DoNotEvict, SafeToEvict, SafeLocalVolumes, TolerationReason, TolerationExpires:
+		if conventions.GovernsEviction(name) || name == TolerationReason || name == TolerationExpires {
 			if kept == nil {
 				kept = map[string]string{}
 			}

@@ -69,11 +69,13 @@ func (s *Snapshot) predictPod(pod *Pod, origin, target *template, pin string) *P
 			origin = likelyOrigin(next, target)
 		}
 		next.Labels = rebaseMap(origin.labels, next.Labels, target.labels)
-		next.Annotations = rebaseMap(origin.marks, next.Annotations, target.marks)
+		next.Annotations = rebaseMap(origin.annotations, next.Annotations, target.annotations)
 		next.PVCs = rebaseList(origin.claims, next.PVCs, target.claims)
 		r.sizing = pod.sizing()
 		if origin.encoded != target.encoded || target.spec.NodeName != "" || pin != "" || r.sizing != admitted {
-			r.origin, r.target, keyed = origin.encoded, target.encoded, keyed || target.spec.usesLabelKeys()
+			r.origin = origin.encoded
+			r.target = target.encoded
+			keyed = keyed || target.spec.usesLabelKeys()
 		}
 	}
 	if pod.encoded == "" {
@@ -208,14 +210,14 @@ func (s *Snapshot) injectsDeviceTolerations() bool {
 
 // template is a trimmed pod template.
 type template struct {
-	labels, marks map[string]string
-	claims        []string
-	encoded       encodedSpec
-	spec          *Spec
-	graceSeconds  int64
-	images        map[string]string
-	restartedAt   string
-	preStop       bool
+	labels, annotations map[string]string
+	claims              []string
+	encoded             encodedSpec
+	spec                *Spec
+	graceSeconds        int64
+	images              map[string]string
+	restartedAt         string
+	preStop             bool
 }
 
 func (t *template) equalButForHash(other *template) bool {
@@ -228,12 +230,12 @@ func (t *template) equalButForHash(other *template) bool {
 		return true
 	}
 	return t.encoded == other.encoded && within(t.labels, other.labels) && within(other.labels, t.labels) &&
-		maps.Equal(t.marks, other.marks) && slices.Equal(t.claims, other.claims)
+		maps.Equal(t.annotations, other.annotations) && slices.Equal(t.claims, other.claims)
 }
 
 // digest stands in for the hash of a revision that does not exist yet. All that matters is that it is new.
 func (t *template) digest() string {
-	sum := sha256.Sum256(fmt.Append(nil, t.encoded, t.labels, t.marks, t.claims))
+	sum := sha256.Sum256(fmt.Append(nil, t.encoded, t.labels, t.annotations, t.claims))
 	return hex.EncodeToString(sum[:5])
 }
 
@@ -248,7 +250,7 @@ func withoutTopology(set map[string]string, t *template) map[string]string {
 	return set
 }
 
-// likelyOrigin stands in for a template that is no longer kept. Labels and marks that the
+// likelyOrigin stands in for a template that is no longer kept. Labels and annotations that the
 // target lacks are taken for injected, and claims, but for a StatefulSet's own, for dropped.
 func likelyOrigin(pod *Pod, target *template) *template {
 	common := func(running, target map[string]string) map[string]string {
@@ -256,7 +258,7 @@ func likelyOrigin(pod *Pod, target *template) *template {
 		maps.DeleteFunc(both, func(k, _ string) bool { _, ok := target[k]; return !ok })
 		return both
 	}
-	origin := &template{labels: common(pod.Labels, target.labels), marks: common(pod.Annotations, target.marks)}
+	origin := &template{labels: common(pod.Labels, target.labels), annotations: common(pod.Annotations, target.annotations)}
 	for _, claim := range pod.PVCs {
 		if pod.Owner.Kind != KindStatefulSet || !strings.HasSuffix(claim, "-"+pod.Name) {
 			origin.claims = append(origin.claims, claim)

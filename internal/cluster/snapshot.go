@@ -12,6 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/taintctl/taintctl/internal/conventions"
 )
 
 // Snapshot is what taintctl knows of a cluster. What its methods return is
@@ -38,7 +40,7 @@ type Snapshot struct {
 	events        table[event]
 	services      table[service]
 	deviceClasses table[deviceClass]
-	nodePools     table[NodePool]
+	nodePools     table[conventions.NodePool]
 	autoscaler    table[autoscalerStatus]
 
 	podsByNode  podIndex[string]

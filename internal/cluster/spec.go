@@ -9,6 +9,8 @@ import (
 	featuretypes "k8s.io/component-helpers/nodedeclaredfeatures/types"
 	resourcehelper "k8s.io/component-helpers/resource"
 	"k8s.io/klog/v2"
+
+	"github.com/taintctl/taintctl/internal/conventions"
 )
 
 // Spec is what decides where a pod may run. Pods with equal specs share one
@@ -27,7 +29,7 @@ type Spec struct {
 	// EmptyDirs names the disk-backed emptyDir volumes that may hold state, and Scratch those that plainly do not.
 	EmptyDirs, Scratch []string
 	// Local describes those EmptyDirs, and the other volumes that may hold state and would not follow the pod.
-	Local []LocalVolume
+	Local []conventions.LocalVolume
 	// SchedulerName is "default-scheduler" unless the pod names another.
 	SchedulerName  string
 	ResourceClaims bool
@@ -73,7 +75,7 @@ func systemPriority(class string) int32 {
 
 // trimSpec keeps what placement depends on, with the defaults that the API server
 // gives to a pod with these labels but not to a template. It leaves its input as it was.
-func trimSpec(in *corev1.PodSpec, podLabels map[string]string) *corev1.PodSpec {
+func trimSpec(in *corev1.PodSpec, podLabels map[string]string) trimmedSpec {
 	out := &corev1.PodSpec{
 		NodeName: in.NodeName, NodeSelector: in.NodeSelector, Tolerations: in.Tolerations,
 		Affinity: in.Affinity, TopologySpreadConstraints: in.TopologySpreadConstraints,
@@ -92,18 +94,20 @@ func trimSpec(in *corev1.PodSpec, podLabels map[string]string) *corev1.PodSpec {
 	if len(in.ResourceClaims) > 0 {
 		out.ResourceClaims = []corev1.PodResourceClaim{{}}
 	}
-	// A trimmed spec has no scheduling gates of its own, so they carry the names of the features.
-	for _, feature := range features.AllFeatures {
-		if feature.InferForScheduling(&featuretypes.PodInfo{Spec: in}) {
-			out.SchedulingGates = append(out.SchedulingGates, corev1.PodSchedulingGate{Name: feature.Name()})
-		}
-	}
-	out.Volumes = trimLocalVolumes(in, podLabels)
 	if in.Resources != nil {
 		out.Resources = &corev1.ResourceRequirements{Requests: podLevelRequests(in.Resources, out)}
 	}
 	resolveLabelKeys(out, podLabels)
-	return out
+	return trimmedSpec{out, inferred{Features: featuresOf(in), Volumes: conventions.LocalVolumes(in, podLabels)}}
+}
+
+func featuresOf(spec *corev1.PodSpec) (names []string) {
+	for _, feature := range features.AllFeatures {
+		if feature.InferForScheduling(&featuretypes.PodInfo{Spec: spec}) {
+			names = append(names, feature.Name())
+		}
+	}
+	return names
 }
 
 func trimContainers(in []corev1.Container, hostNetwork bool) []corev1.Container {
@@ -146,13 +150,14 @@ func podLevelRequests(r *corev1.ResourceRequirements, trimmed *corev1.PodSpec) c
 	return withDefaults(r.Requests, limits)
 }
 
-// summarise turns a trimmed PodSpec into a Spec that shares its parts.
-func summarise(p *corev1.PodSpec) *Spec {
+// summarise turns a trimmed spec into a Spec that shares its parts.
+func summarise(trimmed trimmedSpec) *Spec {
+	p := trimmed.pod
 	s := &Spec{
 		NodeName: p.NodeName, Tolerations: p.Tolerations, NodeSelector: p.NodeSelector,
 		Affinity: p.Affinity, Spread: p.TopologySpreadConstraints,
 		Requests:      resourcehelper.PodRequests(&corev1.Pod{Spec: *p}, resourcehelper.PodResourcesOptions{}),
-		SchedulerName: p.SchedulerName, ResourceClaims: len(p.ResourceClaims) > 0,
+		SchedulerName: p.SchedulerName, ResourceClaims: len(p.ResourceClaims) > 0, Features: trimmed.inferred.Features,
 		Priority: *p.Priority, PriorityClass: p.PriorityClassName, NeverPreempts: p.PreemptionPolicy != nil,
 	}
 	for i := range p.InitContainers {
@@ -164,18 +169,14 @@ func summarise(p *corev1.PodSpec) *Spec {
 	for i := range p.Containers {
 		s.HostPorts = append(s.HostPorts, p.Containers[i].Ports...)
 	}
-	for _, gate := range p.SchedulingGates {
-		s.Features = append(s.Features, gate.Name)
-	}
-	for i := range p.Volumes {
-		v := &p.Volumes[i]
-		if v.EmptyDir != nil {
+	for _, v := range trimmed.inferred.Volumes {
+		if v.Use == conventions.Scratch {
 			s.Scratch = append(s.Scratch, v.Name)
 			continue
 		}
-		local := decodeLocalVolume(v)
-		s.Local = append(s.Local, local)
-		if local.Kind == DiskEmptyDir {
+		v.Evident = v.Use == conventions.HoldsState
+		s.Local = append(s.Local, v)
+		if v.Kind == conventions.DiskEmptyDir {
 			s.EmptyDirs = append(s.EmptyDirs, v.Name)
 		}
 	}

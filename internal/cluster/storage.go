@@ -3,13 +3,14 @@ package cluster
 import (
 	"cmp"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/taintctl/taintctl/internal/conventions"
 )
 
 type attachment struct{ node, volume string }
@@ -98,10 +99,9 @@ func ZonesOf(v *corev1.PersistentVolume) (zones []string, zonal bool) {
 	for _, term := range v.Spec.NodeAffinity.Required.NodeSelectorTerms {
 		for _, r := range slices.Concat(term.MatchExpressions, term.MatchFields) {
 			switch {
-			// CSI drivers have keys of their own, such as topology.ebs.csi.aws.com/zone.
-			case path.Base(r.Key) == "zone" && r.Operator == corev1.NodeSelectorOpIn:
+			case conventions.NamesZone(r.Key) && r.Operator == corev1.NodeSelectorOpIn:
 				zones = append(zones, r.Values...)
-			case path.Base(r.Key) != "region":
+			case !conventions.NamesRegion(r.Key):
 				return nil, false
 			}
 		}

@@ -144,8 +144,15 @@ func (s *Snapshot) workload(ref Ref) *Workload {
 func (s *Snapshot) describe(ref Ref) *Workload {
 	w := &Workload{Ref: ref, Top: s.topOwner(ref), DesiredReplicas: -1, MaxUnavailable: 1}
 	if c := s.controller(ref); c != nil {
-		w.DesiredReplicas, w.MaxUnavailable, w.Deleted, w.Surges, w.Declared = c.desiredReplicas, c.maxUnavailable, c.deleting, c.surges, c.declared
-		w.MinReady, w.Ordered, w.Annotations, w.ListsTolerations = c.minReady, c.ordered, c.marks, c.listsTolerations
+		w.DesiredReplicas = c.desiredReplicas
+		w.MaxUnavailable = c.maxUnavailable
+		w.Deleted = c.deleting
+		w.Surges = c.surges
+		w.Declared = c.declared
+		w.MinReady = c.minReady
+		w.Ordered = c.ordered
+		w.Annotations = c.annotations
+		w.ListsTolerations = c.listsTolerations
 		if !c.finished {
 			w.Template = s.templatePod(c)
 		}
@@ -175,12 +182,12 @@ func (s *Snapshot) templatePod(c *controller) *Pod {
 	t := s.currentTemplate(c, nil)
 	pod := &Pod{
 		Namespace: c.ref.Namespace, Name: c.ref.Name, Owner: c.ref, Phase: corev1.PodPending, Node: t.spec.NodeName,
-		Labels: t.labels, Annotations: t.marks, PVCs: t.claims, encoded: t.encoded, Spec: t.spec, GraceSeconds: c.template.graceSeconds,
+		Labels: t.labels, Annotations: t.annotations, PVCs: t.claims, encoded: t.encoded, Spec: t.spec, GraceSeconds: c.template.graceSeconds,
 		PreStop: c.template.preStop,
 	}
 	if t.spec.usesLabelKeys() {
 		spec := t.encoded.decode()
-		resolveLabelKeys(spec, t.labels)
+		resolveLabelKeys(spec.pod, t.labels)
 		pod.encoded, pod.Spec = s.interner.spec(spec)
 	}
 	if c.ref.Kind == KindStatefulSet {

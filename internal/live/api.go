@@ -24,6 +24,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/retry"
 	"github.com/taintctl/taintctl/internal/wallclock"
 )
@@ -154,7 +155,7 @@ type listObject interface {
 type nodePoolList struct {
 	metav1.TypeMeta
 	metav1.ListMeta `json:"metadata"`
-	Items           []cluster.NodePool `json:"items"`
+	Items           []conventions.NodePool `json:"items"`
 }
 
 func (l *nodePoolList) DeepCopyObject() runtime.Object { return new(*l) }

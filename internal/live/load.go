@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 )
 
 // Options tunes a read.
@@ -67,7 +68,7 @@ func load(ctx context.Context, client kubernetes.Interface, o Options) (*Watcher
 		case cluster.Events:
 			r.query.fields = cluster.EventSelector
 		case cluster.ConfigMaps:
-			r.query.namespace, r.query.fields = metav1.NamespaceSystem, "metadata.name="+cluster.AutoscalerStatus
+			r.query.namespace, r.query.fields = metav1.NamespaceSystem, "metadata.name="+conventions.AutoscalerStatus
 		default:
 		}
 		w.watches = append(w.watches, r)

@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/textfile"
 )
 
@@ -27,8 +27,8 @@ func Apply(snapshot *cluster.Snapshot, path string, stdin io.Reader, namespace s
 	var p *parser
 	var replicas int
 	p = newParser(func(k cluster.Kind, o cluster.Object) error {
-		if strings.HasPrefix(o.GetAnnotations()["helm.sh/hook"], "test") {
-			p.skipped["Helm test hook"] = true // only helm test creates it
+		if conventions.HelmTest(o.GetAnnotations()) {
+			p.skipped["Helm test hook"] = true
 			return nil
 		}
 		o.SetNamespace(namespaceOf(k, o, cmp.Or(namespace, metav1.NamespaceDefault)))

@@ -12,6 +12,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 )
 
 // document is a top-level mapping. Its items are handed on as they are read, since they may be a whole cluster.
@@ -127,7 +128,7 @@ func (p *parser) endWithoutKind(d *document) error {
 	case d.has("kind"), d.has("apiVersion") && (d.has("metadata") || d.has("spec")), d.has("metadata") && d.has("spec"):
 		return p.errorAt(d.line, "the object has no kind: add it, or remove the --- that cuts the object in two")
 	case !p.objectsOnly:
-		if strings.HasPrefix(strings.ToLower(filepath.Base(p.name)), "kustomization.") && slices.ContainsFunc(transformers(), d.has) {
+		if strings.HasPrefix(strings.ToLower(filepath.Base(p.name)), "kustomization.") && slices.ContainsFunc(conventions.KustomizeTransformers(), d.has) {
 			p.unread["Kustomization"] = true
 		}
 		return nil // Chart.yaml, values.yaml, a JSON patch, the heading of helm install --dry-run

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 )
 
 func (p *parser) kindOf(head metav1.TypeMeta) (cluster.Kind, bool) {
@@ -66,11 +67,6 @@ func (p *parser) object(head metav1.TypeMeta, it item) error {
 
 var hasContainers = regexp.MustCompile(`"containers"\s*:\s*\[`)
 
-// transformers are the fields by which a Kustomization changes what the files beside it say.
-func transformers() []string {
-	return []string{"patches", "patchesStrategicMerge", "patchesJson6902", "replacements", "replicas", "components", "transformers", "namespace", "namePrefix", "nameSuffix"}
-}
-
 // skip notes an object of a kind that taintctl does not read.
 func (p *parser) skip(head metav1.TypeMeta, it item) error {
 	switch group := head.GroupVersionKind().Group; {
@@ -78,10 +74,10 @@ func (p *parser) skip(head metav1.TypeMeta, it item) error {
 		var status metav1.Status
 		_ = utiljson.Unmarshal(it.json, &status) // it is only for the message
 		return p.errorAt(it.line, "the API server answered %q in the place of some objects: save them again", status.Message)
-	case group == "kustomize.config.k8s.io":
+	case group == conventions.KustomizeGroup:
 		var fields map[string]json.RawMessage
 		_ = json.Unmarshal(it.json, &fields) // it has been read as a mapping before
-		if slices.ContainsFunc(transformers(), func(name string) bool { return fields[name] != nil }) {
+		if slices.ContainsFunc(conventions.KustomizeTransformers(), func(name string) bool { return fields[name] != nil }) {
 			p.unread[head.Kind] = true
 		}
 	case group == "taintctl":

@@ -80,7 +80,9 @@ func (s *yamlStream) add(number int, line []byte) error {
 			if err := s.flush(); err != nil {
 				return err
 			}
-			s.text, s.offset, s.hasItems = append(s.text, "items:\n"...), number-2, true
+			s.text = append(s.text, "items:\n"...)
+			s.offset = number - 2
+			s.hasItems = true
 		}
 	case indent == 0 || s.dash == nil:
 		s.inItems, s.dash = string(bytes.TrimSpace(line)) == "items:" && indent == 0, nil

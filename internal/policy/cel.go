@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
-	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 )
 
 const (
@@ -26,7 +26,7 @@ func literal(text string) string { return strconv.QuoteToASCII(text) }
 
 func matchConditions() []admissionv1.MatchCondition {
 	return []admissionv1.MatchCondition{
-		{Name: "not-a-system-namespace", Expression: "!request.namespace.matches(" + literal(anyOf(cluster.SystemNamespaces())) + ")"},
+		{Name: "not-a-system-namespace", Expression: "!request.namespace.matches(" + literal(anyOf(conventions.SystemNamespaces())) + ")"},
 		// Anyone can set a mirror pod's annotation, but only a kubelet is in this group.
 		{Name: "not-a-static-pod", Expression: `!("system:nodes" in request.userInfo.groups)`},
 	}
@@ -94,7 +94,7 @@ func notInjected(taint corev1.Taint) string {
 }
 
 func namesDevice(taint corev1.Taint) bool {
-	return taint.Effect == corev1.TaintEffectNoSchedule && cluster.IsDevice(corev1.ResourceName(taint.Key))
+	return taint.Effect == corev1.TaintEffectNoSchedule && conventions.IsDevice(corev1.ResourceName(taint.Key))
 }
 
 // anyOf returns a regular expression for what path.Match accepts with any of the patterns, which must be valid.

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/toleration"
 )
 
@@ -21,7 +22,7 @@ type Refusal struct {
 func (g *Guard) Refused(s *cluster.Snapshot) (refusals []Refusal) {
 	listed := map[cluster.Ref]bool{}
 	for _, w := range s.Workloads() {
-		if cluster.SystemNamespace(w.Namespace) || w.Named(g.allowed.Match) || listed[w.Top] {
+		if conventions.SystemNamespace(w.Namespace) || w.Named(g.allowed.Match) || listed[w.Top] {
 			continue
 		}
 		var why string

@@ -81,7 +81,9 @@ func NewTight(sizes Sizes, seed uint64, index int) Tight {
 			nodes := r.Perm(len(free))
 			i := slices.IndexFunc(nodes, func(node int) bool { return free[node].holds(app.Size) && app.admits(app.On, node) })
 			if i >= 0 && requested.plus(app.Size, 1).share(kept) <= full {
-				app.On, free[nodes[i]], requested = append(app.On, nodes[i]), free[nodes[i]].plus(app.Size, -1), requested.plus(app.Size, 1)
+				app.On = append(app.On, nodes[i])
+				free[nodes[i]] = free[nodes[i]].plus(app.Size, -1)
+				requested = requested.plus(app.Size, 1)
 			}
 		}
 		if len(app.On) > 0 && slices.Min(app.On) < c.Targets {

@@ -1,6 +1,7 @@
-package cluster
+package conventions
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -93,11 +94,12 @@ func TestAnEmptyDirIsScratchOnlyOnEvidence(t *testing.T) {
 		if err := yaml.UnmarshalStrict([]byte(strings.ReplaceAll(text, "name: v,", "name: "+c.name+",")), &spec); err != nil {
 			t.Fatal(err)
 		}
-		got, summary := "injected", summarise(trimSpec(&spec, nil))
-		if len(summary.EmptyDirs) > 0 {
+		got := "injected"
+		for _, v := range LocalVolumes(&spec, nil) {
 			got = "state"
-		} else if len(summary.Scratch) > 0 {
-			got = "scratch"
+			if v.Use == Scratch {
+				got = "scratch"
+			}
 		}
 		if got != c.want {
 			t.Errorf("%s with init {%s} and main {%s} is %s, want %s", c.name, c.init, c.main, got, c.want)
@@ -111,12 +113,12 @@ func TestStateOnOtherVolumesThatStayBehind(t *testing.T) {
 		source, mount string
 		want          []LocalVolume
 	}{
-		{memory, "/data", []LocalVolume{{"v", MemoryEmptyDir, "/data", true}}},
-		{memory, "/work", []LocalVolume{{"v", MemoryEmptyDir, "/work", false}}},
+		{memory, "/data", []LocalVolume{{Name: "v", Kind: MemoryEmptyDir, Use: HoldsState, Path: "/data"}}},
+		{memory, "/work", []LocalVolume{{Name: "v", Kind: MemoryEmptyDir, Use: UnknownUse, Path: "/work"}}},
 		{memory, "/dev/shm", nil},
-		{ephemeral, "/var/lib/postgresql", []LocalVolume{{"v", EphemeralVolume, "/var/lib/postgresql", true}}},
+		{ephemeral, "/var/lib/postgresql", []LocalVolume{{Name: "v", Kind: EphemeralVolume, Use: HoldsState, Path: "/var/lib/postgresql"}}},
 		{ephemeral, "/scratch", nil},
-		{"hostPath: {path: /mnt/pg}", "/var/lib/postgresql", []LocalVolume{{"v", HostPath, "/var/lib/postgresql", true}}},
+		{"hostPath: {path: /mnt/pg}", "/var/lib/postgresql", []LocalVolume{{Name: "v", Kind: HostPath, Use: HoldsState, Path: "/var/lib/postgresql"}}},
 		{"hostPath: {path: /mnt/pg}", "/data, readOnly: true", nil},
 		{"hostPath: {path: /mnt/tools}", "/tools", nil},
 		{"hostPath: {path: /var/lib/kubelet/pods}", "/var/lib/kubelet/pods", nil},
@@ -125,6 +127,8 @@ func TestStateOnOtherVolumesThatStayBehind(t *testing.T) {
 		if err := yaml.UnmarshalStrict([]byte("{containers: [{volumeMounts: [{name: v, mountPath: "+c.mount+"}]}], volumes: [{name: v, "+c.source+"}]}"), &spec); err != nil {
 			t.Fatal(err)
 		}
-		expect(t, c.source+" at "+c.mount, summarise(trimSpec(&spec, nil)).Local, c.want)
+		if got := LocalVolumes(&spec, nil); !slices.Equal(got, c.want) {
+			t.Errorf("%s at %s: got %v, want %v", c.source, c.mount, got, c.want)
+		}
 	}
 }

@@ -1,4 +1,4 @@
-package cluster
+package conventions
 
 import (
 	"path"
@@ -19,23 +19,27 @@ const (
 	HostPath        LocalKind = "hostPath"
 )
 
-// LocalVolume is such a volume that may hold the pod's state.
+// VolumeUse is what the mounts of a volume say about its content. Of several mounts, the greatest counts.
+type VolumeUse int
+
+const (
+	// Scratch is made afresh by each pod.
+	Scratch VolumeUse = iota
+	// UnknownUse is only not known to be scratch.
+	UnknownUse
+	// HoldsState is for a volume that something shows to hold state.
+	HoldsState
+)
+
+// LocalVolume is a volume of such a kind, and what it is used for.
 type LocalVolume struct {
 	Name string
 	Kind LocalKind
-	// Path is the mount that most suggests state. It is empty if no running container mounts the volume.
+	Use  VolumeUse
+	// Path is the mount that most suggests state. It is empty for scratch, and if no running container mounts the volume.
 	Path string
-	// Evident says that something shows it to hold state. Otherwise it is only not known to be scratch.
+	// Evident repeats that Use is HoldsState, in a cluster.Spec.
 	Evident bool
-}
-
-// encoded packs it into the fields of a volume, since a trimmed PodSpec is what is stored and compared.
-func (v LocalVolume) encoded() corev1.Volume {
-	return corev1.Volume{Name: v.Name, VolumeSource: corev1.VolumeSource{NFS: &corev1.NFSVolumeSource{Server: string(v.Kind), Path: v.Path, ReadOnly: v.Evident}}}
-}
-
-func decodeLocalVolume(v *corev1.Volume) LocalVolume {
-	return LocalVolume{Name: v.Name, Kind: LocalKind(v.NFS.Server), Path: v.NFS.Path, Evident: v.NFS.ReadOnly}
 }
 
 func localKind(v *corev1.Volume) LocalKind {
@@ -62,32 +66,37 @@ func ofTheNode(source *corev1.HostPathVolumeSource) bool {
 		under(at, "/dev", "/proc", "/sys", "/run", "/var/run", "/var/log", "/etc", "/lib", "/var/lib/kubelet", "/var/lib/docker", "/var/lib/containerd", "/var/lib/containers", "/var/lib/cni")
 }
 
-// trimLocalVolumes keeps the volumes that may hold state, encoded, and the disk-backed emptyDirs that are plainly scratch.
+// LocalVolumes lists a pod's volumes that may hold state, and its disk-backed emptyDirs that are plainly scratch.
 // Those that a sidecar's injector adds and fills afresh are left out.
-func trimLocalVolumes(spec *corev1.PodSpec, podLabels map[string]string) (kept []corev1.Volume) {
+func LocalVolumes(spec *corev1.PodSpec, podLabels map[string]string) (kept []LocalVolume) {
 	for i := range spec.Volumes {
 		name, kind := spec.Volumes[i].Name, localKind(&spec.Volumes[i])
 		if kind == "" {
 			continue
 		}
 		use, at := useOf(spec, name)
-		if use == unknownUse && name == "scratch-data" && podLabels["cnpg.io/cluster"] != "" {
-			use = scratch
+		if use == UnknownUse && operatorsScratch(name, podLabels) {
+			use = Scratch
 		}
 		switch {
-		case use != holdsState && (injected(name) || kind == HostPath):
-		case kind != DiskEmptyDir && (use == scratch || at == ""):
-		case use == scratch:
-			kept = append(kept, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})
+		case use != HoldsState && (injected(name) || kind == HostPath):
+		case kind != DiskEmptyDir && (use == Scratch || at == ""):
+		case use == Scratch:
+			kept = append(kept, LocalVolume{Name: name, Kind: kind, Use: Scratch})
 		default:
-			kept = append(kept, LocalVolume{Name: name, Kind: kind, Path: at, Evident: use == holdsState}.encoded())
+			kept = append(kept, LocalVolume{Name: name, Kind: kind, Use: use, Path: at})
 		}
 	}
 	return kept
 }
 
-// useOf judges a volume by where it is mounted and by whom, and never by its name. It also returns the mount that decided.
-func useOf(spec *corev1.PodSpec, volume string) (use volumeUse, at string) {
+// operatorsScratch reports whether the pod's operator gives that name to a volume which it fills afresh, as CloudNativePG does.
+func operatorsScratch(name string, podLabels map[string]string) bool {
+	return name == "scratch-data" && podLabels["cnpg.io/cluster"] != ""
+}
+
+// useOf judges a volume by where it is mounted and by whom. It also returns the mount that decided.
+func useOf(spec *corev1.PodSpec, volume string) (use VolumeUse, at string) {
 	mounts := func(c *corev1.Container) bool {
 		return slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume })
 	}
@@ -108,7 +117,7 @@ func useOf(spec *corev1.PodSpec, volume string) (use volumeUse, at string) {
 		}
 	}
 	if len(running)+len(preparedBy) == 0 {
-		return unknownUse, ""
+		return UnknownUse, ""
 	}
 	// What only init containers write, they write again in the next pod.
 	for _, c := range running {

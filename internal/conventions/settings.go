@@ -1,4 +1,4 @@
-package cluster
+package conventions
 
 import (
 	"path"
@@ -20,7 +20,7 @@ var (
 
 // settingsSay judges a mount by the flags and variables that point into it. One that names state, as --data-dir
 // and PGDATA do, settles it. Any other that is not known to be harmless, such as --dir, means that it may be more than scratch.
-func settingsSay(c *corev1.Container, at string) (use volumeUse) {
+func settingsSay(c *corev1.Container, at string) (use VolumeUse) {
 	judge := func(name, value string) {
 		if strings.Contains(value, at) {
 			use = max(use, settingSays(c, at, name, value))
@@ -61,7 +61,7 @@ func eachSetting(args []string, visit func(name, value string)) {
 	}
 }
 
-func settingSays(c *corev1.Container, at, name, value string) (use volumeUse) {
+func settingSays(c *corev1.Container, at, name, value string) (use VolumeUse) {
 	for _, found := range pathIn.FindAllStringSubmatchIndex(value, -1) {
 		scheme, target := value[:found[2]], value[found[2]:found[3]]
 		isHost := strings.HasSuffix(scheme, ":") && strings.HasPrefix(target, "//") && !strings.HasPrefix(target, "///")
@@ -73,9 +73,9 @@ func settingSays(c *corev1.Container, at, name, value string) (use volumeUse) {
 		named, inside := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(name), "_path"), "-path"), temporaryRoot.ReplaceAllString(target, "/")
 		switch all := strings.TrimSuffix(named, ".path") + " " + scheme + " " + productDir.ReplaceAllString(inside, "$1/"); {
 		case stateWord.MatchString(all):
-			return holdsState
+			return HoldsState
 		case name != "" && !harmlessWord.MatchString(all):
-			use = unknownUse
+			use = UnknownUse
 		}
 	}
 	return use

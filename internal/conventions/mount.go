@@ -1,4 +1,4 @@
-package cluster
+package conventions
 
 import (
 	"path"
@@ -7,15 +7,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-)
-
-// volumeUse is what the mounts of a volume say about its content. Of several mounts, the greatest counts.
-type volumeUse int
-
-const (
-	scratch volumeUse = iota
-	unknownUse
-	holdsState
 )
 
 var (
@@ -45,24 +36,24 @@ type writableMount struct {
 }
 
 // use goes by the conventions of Linux and of common images. Taking data for scratch is the worse mistake.
-func (m writableMount) use() volumeUse {
+func (m writableMount) use() VolumeUse {
 	if under(m.at, "/var/lib/istio", "/var/lib/csi/sockets", "/csi", "/dev/shm", "/docker-entrypoint.d", "/docker-entrypoint-initdb.d") {
-		return scratch
+		return Scratch
 	}
 	told := settingsSay(m.container, m.at)
 	switch {
-	case told == holdsState, stateWord.MatchString(productDir.ReplaceAllString(m.at, "$1/")):
-		return holdsState
+	case told == HoldsState, stateWord.MatchString(productDir.ReplaceAllString(m.at, "$1/")):
+		return HoldsState
 	case m.isSetUp(), m.ofStatelessProduct():
-		return scratch
+		return Scratch
 	case scratchWord.MatchString(path.Base(m.at)), under(m.at, "/run", "/var/run", "/var/cache", "/var/lock", "/opt/ibm/wlp/output", "/opt/ol/wlp/output"):
 		return told
 	case under(m.at, "/var/lib"):
-		return holdsState
+		return HoldsState
 	case m.isOwnLog():
 		return told
 	}
-	return unknownUse
+	return UnknownUse
 }
 
 // isOwnLog leaves out Kafka and ZooKeeper, which call their data logs.

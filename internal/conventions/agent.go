@@ -1,7 +1,8 @@
-package cluster
+package conventions
 
 import (
 	"path"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -16,7 +17,8 @@ const (
 	logShipper
 )
 
-func agentOf(spec *corev1.PodSpec) Agent {
+// AgentOf judges the pod of a DaemonSet.
+func AgentOf(spec *corev1.PodSpec) Agent {
 	agent := unknownAgent
 	for i := range spec.Volumes {
 		if spec.Volumes[i].HostPath == nil {
@@ -42,4 +44,9 @@ func (a Agent) NeededOn(node *corev1.Node) bool {
 		}
 	}
 	return a == unknownAgent
+}
+
+// IsDevice reports whether the resource is an extended one, such as nvidia.com/gpu.
+func IsDevice(name corev1.ResourceName) bool {
+	return strings.Contains(string(name), "/") && !strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix)
 }
