@@ -43,10 +43,11 @@ func (l *loop) run(ctx context.Context, resumed bool) error {
 	if err := l.when.askOfSkipped(ctx); err != nil {
 		return err
 	}
-	if l.skipper.retry() {
-		return l.runWaves(ctx, false)
+	again := l.skipper.rewind()
+	if len(again) == 0 {
+		return nil
 	}
-	return nil
+	return l.runWaves(ctx, false)
 }
 
 // tidy finishes what a process that was killed had begun to take away.

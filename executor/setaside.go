@@ -54,13 +54,13 @@ func (s *skipper) setAside(ctx context.Context, stuck []checks.Skip) error {
 	return s.writer.putBack(ctx, nodes, NodeSkipped)
 }
 
-// retry reports whether any node that was set aside is now worth another try. The run is then back at its first wave.
-func (s *skipper) retry() bool {
+// rewind returns the nodes that were set aside and are now worth another try. If there are any, the run is back at its first wave.
+func (s *skipper) rewind() []string {
 	again := nodesToRetry(s.plan, s.record, s.checker.CheckRetry)
 	if len(again) > 0 {
 		s.emit(Notice{Reason: ReasonSkipped, Message: "trying " + words.Some(again) + " again"})
 	}
-	return len(again) > 0
+	return again
 }
 
 // nodesToRetry sets the record back to its first wave for the skipped nodes that the check now lets through, and returns those.

@@ -50,7 +50,7 @@ func (c *chooser) budgetWait(next candidate) (event.Wait, bool) {
 		return wait.For(event.ReasonBudget, "a budget to allow the eviction of pod %s: %s", t.pod().ID(), t.tries.refusedBy), refused
 	}
 	b := next.budgets[0]
-	use := c.use(b, t.workload())
+	use := c.use(b)
 	allowed := len(next.budgets) == 1 && b.Observed && b.Allowed > c.uncounted(b) && !use.spent && !c.scalingDown(b, t.workload())
 	if !t.pod().Ready {
 		// Whether a pod that is not Ready may go takes more than the numbers to tell, so the API server is asked once for each version.
@@ -69,8 +69,8 @@ func (c *chooser) budgetWait(next candidate) (event.Wait, bool) {
 	return wait.For(event.ReasonBudget, "%s (%s) to allow an eviction: %d healthy, %d needed, %d allowed", b.Ref(), b.Rule, b.Healthy, b.Desired, b.Allowed), true
 }
 
-// use notes what the snapshot shows of the budget, and returns its use once the moves that are due have been sent.
-func (c *chooser) use(b *cluster.Budget, w *cluster.Workload) budgetUse {
+// observe notes what the snapshot shows of a budget of the workload.
+func (c *chooser) observe(b *cluster.Budget, w *cluster.Workload) {
 	use := c.out.memory.budgets[b.Ref()]
 	if use.version != b.ResourceVersion {
 		use = budgetUse{version: b.ResourceVersion, since: c.now}
@@ -79,6 +79,11 @@ func (c *chooser) use(b *cluster.Budget, w *cluster.Workload) budgetUse {
 		use.busy = c.now
 	}
 	c.out.memory.budgets[b.Ref()] = use
+}
+
+// use is that of the budget once the moves that are due have been sent.
+func (c *chooser) use(b *cluster.Budget) budgetUse {
+	use := c.out.memory.budgets[b.Ref()]
 	for _, next := range c.out.due {
 		if len(next.budgets) > 0 && next.budgets[0].Ref() == b.Ref() {
 			use = use.after(next.task.pod(), c.now)

@@ -85,7 +85,7 @@ func choose(pods *Pods, snapshot *cluster.Snapshot, given outside, now time.Time
 	}
 	slots := retry.MaxInFlight
 	for _, t := range pods.present {
-		c.count(t)
+		c.note(t)
 		if t.phase.inFlight() {
 			slots--
 		}
@@ -104,13 +104,16 @@ func choose(pods *Pods, snapshot *cluster.Snapshot, given outside, now time.Time
 	return c.out
 }
 
-func (c *chooser) count(t *task) {
+// note takes in what the pod adds to the picture that the others are judged by.
+func (c *chooser) note(t *task) {
 	if t.phase.going() && t.pod().Serving() {
 		c.going = append(c.going, t)
 	}
 	if !t.last() {
 		c.ordinary[t.pod().Node] = true
 	}
+	c.wakeAt(c.ownTimeEnds(t))
+	c.wakeAt(t.tries.notBefore)
 	w := t.workload()
 	c.out.memory.peak[w.Ref] = max(c.out.memory.peak[w.Ref], c.pacer.count(w).ready)
 }
@@ -121,6 +124,9 @@ func (c *chooser) triage() (retries, candidates []candidate) {
 		next := candidate{task: t}
 		if t.move.Method.UsesBudget {
 			next.budgets = c.snapshot.BudgetsOf(t.pod())
+		}
+		if len(next.budgets) > 0 {
+			c.observe(next.budgets[0], t.workload())
 		}
 		reason, held := c.hold(next)
 		if held {
@@ -167,6 +173,9 @@ func (c *chooser) admit(next candidate, slots int) {
 	case len(c.out.due) < slots:
 		c.out.due = append(c.out.due, next)
 		c.pacer.take(next.task)
+	}
+	if len(next.budgets) > 0 {
+		c.observe(next.budgets[0], next.task.workload())
 	}
 }
 

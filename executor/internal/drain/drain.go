@@ -2,7 +2,6 @@
 package drain
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -174,7 +173,10 @@ func (d *Drainer) WhilePaused(ctx context.Context) error {
 // restarts the deadline of each workload that cannot be blamed yet, so it comes before every look at the gates, paused or not.
 func (d *Drainer) takeReplies() (err error) {
 	for _, r := range d.Sender.takeReplies() {
-		err = cmp.Or(err, d.Pods.takeReply(r, wallclock.Now()))
+		refusal := d.Pods.takeReply(r, wallclock.Now())
+		if err == nil {
+			err = refusal
+		}
 	}
 	d.Cluster.View(func(snapshot *cluster.Snapshot) {
 		d.Pods.dropDeparted(snapshot)

@@ -27,12 +27,10 @@ func (c *chooser) podWait(t *task) (event.Wait, bool) {
 		return grantWait(t), true
 	}
 
-	if leaves := c.pods.start.At.Add(t.move.After); c.now.Before(leaves) {
-		c.wakeAt(leaves)
+	if c.now.Before(c.ownTimeEnds(t)) {
 		return wait.For(event.ReasonPodTime, "pod %s to finish or use up its %s", pod.ID(), words.Duration(t.move.After)), true
 	}
 	if c.now.Before(t.tries.notBefore) {
-		c.wakeAt(t.tries.notBefore)
 		if deniedByAdmission(t.tries.err) {
 			return deniedWait(t), true
 		}
@@ -40,6 +38,9 @@ func (c *chooser) podWait(t *task) (event.Wait, bool) {
 	}
 	return event.Wait{}, false
 }
+
+// ownTimeEnds is when the pod has had its tolerationSeconds, or its time to finish.
+func (c *chooser) ownTimeEnds(t *task) time.Time { return c.pods.start.At.Add(t.move.After) }
 
 // stopWait is for a pod that has been told to stop.
 func (c *chooser) stopWait(pod *cluster.Pod) event.Wait {
@@ -69,9 +70,9 @@ func deniedWait(t *task) event.Wait {
 	return wait.For(event.ReasonWebhook, "the eviction of pod %s to be admitted: %v", t.pod().ID(), t.tries.err)
 }
 
-// wakeAt asks for another decision by that time.
+// wakeAt asks for another decision by that time, if it is still to come.
 func (c *chooser) wakeAt(at time.Time) {
-	if c.out.wakeAt.IsZero() || at.Before(c.out.wakeAt) {
+	if at.After(c.now) && (c.out.wakeAt.IsZero() || at.Before(c.out.wakeAt)) {
 		c.out.wakeAt = at
 	}
 }

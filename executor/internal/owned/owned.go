@@ -40,11 +40,19 @@ func New(journal *state.Journal, patcher *nodes.Patcher, watcher *live.Watcher) 
 	}
 }
 
-// Clear removes everything, and goes on past what it cannot remove. A run calls it
-// when it starts or resumes, after each drain, and before a rollback opens any node.
+// Clear removes everything, and goes on past what it cannot remove. A run calls it when it starts or resumes, and after each drain.
 func (o *Objects) Clear(ctx context.Context) error {
+	return errors.Join(o.ClearUnmarked(ctx), clearAll(ctx, o.Steering, o.Protection))
+}
+
+// ClearUnmarked is the part of Clear that a rollback needs. It reverts the rest from the nodes' marks, in one patch with the run's other changes.
+func (o *Objects) ClearUnmarked(ctx context.Context) error {
+	return clearAll(ctx, o.HookPods, o.Placeholders)
+}
+
+func clearAll(ctx context.Context, kinds ...kind) error {
 	var errs []error
-	for _, k := range []kind{o.HookPods, o.Placeholders, o.Steering, o.Protection} {
+	for _, k := range kinds {
 		errs = append(errs, k.clear(ctx))
 	}
 	return errors.Join(errs...)

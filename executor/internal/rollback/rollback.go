@@ -56,7 +56,7 @@ func (r *Rollback) Run(ctx context.Context, cause *event.Cause) {
 		r.Journal.TryCheckpoint(ctx)
 	}
 	// This comes before the nodes are opened, where a placeholder could take the room of a Pending pod.
-	if err := r.Owned.Clear(reverting); err != nil {
+	if err := r.Owned.ClearUnmarked(reverting); err != nil {
 		r.unfinished = true
 		r.Emit(event.Notice{Reason: event.ReasonAPI, Message: err.Error()})
 	}
@@ -82,8 +82,9 @@ func (r *Rollback) Run(ctx context.Context, cause *event.Cause) {
 	} else {
 		rec.End(event.StateRolledBack, cause)
 	}
-	if reverting.Err() == nil && !r.Journal.TryCheckpoint(ctx) {
-		r.unfinished = true
+	if reverting.Err() == nil {
+		stored := r.Journal.TryCheckpoint(ctx)
+		r.unfinished = r.unfinished || !stored
 	}
 }
 
