@@ -12,6 +12,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/catalog"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -51,7 +52,7 @@ func TestOnlyFaultsOfThePlanCannotBeWaived(t *testing.T) {
 	}
 	for _, finding := range catalog.Findings() {
 		code := checks.Code(finding.Code)
-		_, err := plan.Parse("plan.yaml", []byte(planHead+strings.Join(waiver.YAML(waiver.Of(code, "")), "\n")))
+		_, err := plan.Parse("plan.yaml", []byte(planHead+strings.Join(remedy.AllowYAML(waiver.Of(code, "")), "\n")))
 		if waivable := !slices.Contains(final, code); (err == nil) != waivable {
 			t.Errorf("%s: waivable is %t, and loading a waiver of it gives %v", code, waivable, err)
 		}

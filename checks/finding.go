@@ -3,6 +3,8 @@
 // package runs the checks and returns these.
 package checks
 
+import "github.com/taintctl/taintctl/internal/remedy"
+
 // Code names a kind of finding.
 type Code string
 
@@ -81,6 +83,8 @@ type Finding struct {
 	Message string `json:"message"`
 	// Fix is a sentence, then any lines to paste.
 	Fix string `json:"fix"`
+	// Remedy has the parts that Fix was worded from, or is nil. It is for taintctl's own commands; programs read Fix.
+	Remedy *remedy.Fix `json:"-"`
 	// Waivable says that Fix ends in the waiver to paste.
 	Waivable bool `json:"-"`
 	// Volumes are those that the waiver is limited to, if any.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
@@ -48,12 +49,19 @@ const (
 func (i Invocation) flagsOnly() bool { return i.Plan == "" && len(i.Again) > 0 }
 
 // Command gives a taintctl command line, ready to paste.
-func (i Invocation) Command(args ...string) string {
-	args = slices.Concat(args, i.Connection)
-	if i.StateNamespace != "" {
-		args = append(args, "--state-namespace="+i.StateNamespace)
+func (i Invocation) Command(args ...string) string { return i.caller().Command(args...) }
+
+func (i Invocation) caller() remedy.Caller {
+	c := remedy.Caller{Program: i.Program, Connection: i.Connection, StateNamespace: i.StateNamespace, Args: i.Again}
+	switch {
+	case i.Surveys:
+		c.Verb = remedy.Drainable
+	case i.flagsOnly():
+		c.Verb = remedy.Verb(i.Again[0])
+	case i.Plan != "-":
+		c.PlanFile = i.Plan
 	}
-	return cmp.Or(i.Program, "taintctl") + " " + words.Shell(args...)
+	return c
 }
 
 var (
@@ -72,14 +80,7 @@ func (i Invocation) adapt(text string) string {
 	}
 	return suggestion.ReplaceAllStringFunc(text, func(match string) string {
 		parts := suggestion.FindStringSubmatch(match)
-		args := strings.Fields(parts[2])
-		switch at := slices.Index(args, "PLAN"); {
-		case at >= 0 && i.flagsOnly():
-			return parts[1] + i.Command(append(slices.Clone(i.Again), "--print-plan")...) + " | " + i.Command(slices.Replace(args, at, at+1, "-")...) + parts[3]
-		case at >= 0 && i.Plan != "-":
-			args[at] = cmp.Or(i.Plan, "PLAN")
-		}
-		return parts[1] + i.Command(args...) + parts[3]
+		return parts[1] + i.Command(strings.Fields(parts[2])...) + parts[3]
 	})
 }
 
@@ -92,14 +93,17 @@ func (i Invocation) Adapt(lines []Line) []Line {
 	return lines
 }
 
-// AdaptFindings rewrites the commands that the fixes offer, and the plan's fields where flags stand for them.
+// AdaptFindings words the fixes for this command.
 func (i Invocation) AdaptFindings(findings []checks.Finding) []checks.Finding {
 	findings = slices.Clone(findings)
-	for n, f := range findings {
-		findings[n].Fix = i.adapt(f.Fix)
-		if i.flagsOnly() {
-			findings[n] = i.asFlags(findings[n])
+	for n := range findings {
+		f := &findings[n]
+		if f.Remedy == nil {
+			f.Fix = i.adapt(f.Fix)
+			continue
 		}
+		f.Remedy = f.Remedy.For(i.caller())
+		f.Fix = f.Remedy.String()
 	}
 	return findings
 }
@@ -109,7 +113,8 @@ func (i Invocation) AdaptEvent(e event.Event) event.Event {
 	switch data := e.Data.(type) {
 	case event.Preview:
 		report := *data.Report
-		report.Findings, data.Report = i.AdaptFindings(report.Findings), &report
+		report.Findings = i.AdaptFindings(report.Findings)
+		data.Report = &report
 		e.Data = data
 	case event.Result:
 		data.Findings = i.AdaptFindings(data.Findings)

@@ -6,7 +6,7 @@ func TestAdaptRewritesOnlyTheCommandsThatAreOffered(t *testing.T) {
 	i := Invocation{Program: "kubectl taintctl", Connection: []string{"--context=prod"}, Plan: "my plan.yaml"}
 	for text, want := range map[string]string{
 		"taintctl status patch --watch":               "kubectl taintctl status patch --watch --context=prod",
-		"taintctl rbac PLAN":                          "kubectl taintctl rbac 'my plan.yaml' --context=prod",
+		"taintctl rbac PLAN":                          "kubectl taintctl rbac PLAN --context=prod",
 		"or undo it with: taintctl rollback patch":    "or undo it with: kubectl taintctl rollback patch --context=prod",
 		"`taintctl status` lists the runs":            "`kubectl taintctl status --context=prod` lists the runs",
 		"to go on: taintctl continue patch (1h left)": "to go on: kubectl taintctl continue patch --context=prod (1h left)",

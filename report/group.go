@@ -83,8 +83,8 @@ func fixOf(f checks.Finding) string {
 	if f.Severity == checks.Allowed {
 		return ""
 	}
-	if sentence, _, _ := strings.Cut(f.Fix, "\n"); f.Waivable {
-		return strings.TrimSuffix(sentence, ":") + ", waive it."
+	if f.Waivable && f.Remedy != nil {
+		return f.Remedy.Brief()
 	}
 	return f.Fix
 }

@@ -6,21 +6,29 @@ import (
 	"testing"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/remedy"
+	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/plan"
 )
 
 func manyFindings() (findings []checks.Finding) {
-	for _, name := range []string{"cart", "db"} {
-		findings = append(findings, checks.Finding{
-			Code: checks.LocalData, Severity: checks.Blocker, Workload: "shop/" + name, Waivable: true,
-			Message: "Deployment shop/" + name + " would lose data", Fix: "save it. To lose it:\nallow:\n  - {finding: local-data, workloads: [shop/" + name + "]}",
-		})
+	add := func(f checks.Finding, fix remedy.Fix) {
+		f.Fix, f.Remedy, f.Waivable = fix.String(), &fix, fix.Waiver != nil
+		findings = append(findings, f)
 	}
-	findings = append(findings, checks.Finding{Code: checks.WholeCluster, Severity: checks.Blocker, Waivable: true, Message: "No node would be left", Fix: "add nodes. If this is meant:\nallow:"})
+	for _, name := range []string{"shop/cart", "shop/db"} {
+		add(checks.Finding{Code: checks.LocalData, Severity: checks.Blocker, Workload: name, Message: "Deployment " + name + " would lose data"},
+			remedy.Fix{Advice: remedy.Text("save it."), Lead: "To lose it", Waiver: new(waiver.Of(checks.LocalData, name))})
+	}
+	add(checks.Finding{Code: checks.WholeCluster, Severity: checks.Blocker, Message: "No node would be left"},
+		remedy.Fix{Advice: remedy.Text("add nodes."), Lead: "If this is meant", Waiver: new(waiver.Of(checks.WholeCluster, ""))})
 	for i, reach := range []checks.Reach{checks.ServesItself, checks.ServesItself, checks.ServesTraffic, checks.ServesCluster} {
-		findings = append(findings, checks.Finding{
+		add(checks.Finding{
 			Code: checks.Downtime, Severity: checks.Warning, Workload: fmt.Sprint("shop/w", i), Reach: reach,
-			Message: fmt.Sprintf("Deployment shop/w%d is down\na detail", i), Fix: "add a replica, or set surge: true on the drain.\nkubectl get pdb -n shop",
+			Message: fmt.Sprintf("Deployment shop/w%d is down\na detail", i),
+		}, remedy.Fix{
+			Advice: remedy.Format("add a replica, or %s.", remedy.Set(remedy.On(remedy.Surge))),
+			Paste:  []remedy.Phrase{remedy.Kubectl("get", "pdb", "-n", "shop")},
 		})
 	}
 	return findings

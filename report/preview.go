@@ -24,7 +24,7 @@ const (
 // Preview gives all the sections, with the findings and the verdict last, where the eye rests.
 func (i Invocation) Preview(p event.Preview) []Line {
 	lines := slices.Concat(outline(p), Time(p), Moves(p.Report, someMoves), Landings(p.Report), Room(p.Report))
-	return i.Adapt(paragraphs(lines, Grouped(p.Findings, i.Verbose), i.Waivers(p.Plan, p.Findings), []Line{Verdict(p.Report)}))
+	return paragraphs(lines, Grouped(p.Findings, i.Verbose), i.Waivers(p.Plan, p.Findings), []Line{Verdict(p.Report)})
 }
 
 // paragraphs puts an empty line between those that have lines.

@@ -11,9 +11,10 @@ import (
 
 // Summary closes a run: how it ended, what is changed, and what to type next.
 func Summary(r event.Result, i Invocation) []Line {
-	outcome, earlier := i.Adapt(Outcome(r)), []Line(nil)
+	outcome := i.Adapt(Outcome(r))
+	var earlier []Line
 	if len(i.Earlier) > 0 && r.Outcome != event.Succeeded {
-		outcome[0].Text = strings.Replace(outcome[0].Text, nothingChanged, "this plan changed nothing", 1)
+		outcome[0] = headline(r, "this plan changed nothing")
 		outcome = append(outcome, labelled("Earlier", "this command has run "+words.Some(i.Earlier)+", whose changes are in place")...)
 		var commands []string
 		for _, name := range slices.Backward(i.Earlier) {
@@ -23,8 +24,6 @@ func Summary(r event.Result, i Invocation) []Line {
 	}
 	return slices.Concat(paragraphs(outcome, i.Waivers(nil, r.Findings)), next(r, i), earlier)
 }
-
-const nothingChanged = "nothing was changed"
 
 // Outcome says how a run ended, why, and what it left behind.
 func Outcome(r event.Result) []Line {
@@ -60,7 +59,9 @@ func Outcome(r event.Result) []Line {
 }
 
 // Headline says in one line how a run ended.
-func Headline(r event.Result) Line {
+func Headline(r event.Result) Line { return headline(r, "nothing was changed") }
+
+func headline(r event.Result, nothingChanged string) Line {
 	name, took := Clean(r.Name), Duration(r.Elapsed)
 	line := func(tone Tone, glyph, word, text string) Line {
 		return Line{Head: glyph + " " + word + ": ", Text: text, Tone: tone}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -12,7 +13,8 @@ import (
 // waiverOf returns the narrowest waiver of a blocker, and whether to offer it. A stranded pod may wait only for a node that is merely cordoned.
 func waiverOf(f checks.Finding, onlyCordons bool) (plan.Waiver, bool) {
 	w := waiver.Of(f.Code, f.Workload)
-	w.Volumes, w.AcceptPending = f.Volumes, f.Code == checks.Stranded && onlyCordons
+	w.Volumes = f.Volumes
+	w.AcceptPending = f.Code == checks.Stranded && onlyCordons
 	return w, f.Waivable || w.AcceptPending || f.Code == checks.JobInterrupted
 }
 
@@ -45,31 +47,14 @@ func (i Invocation) Waivers(p *plan.Plan, findings []checks.Finding) []Line {
 	case len(offered) == 0:
 		return nil
 	case i.flagsOnly():
-		return offer(purpose+", run this, less what you do not accept", i.resume(allowFlags(offered...)...))
+		return offer(purpose+", run this, less what you do not accept", i.resume(remedy.AllowFlags(offered...)...))
 	case p != nil && len(p.Allow) > 0:
-		how, offered = ", put this in the place of the plan's allow", slices.Concat(p.Allow, offered)
+		how = ", put this in the place of the plan's allow"
+		offered = slices.Concat(p.Allow, offered)
 	}
 	lines := []Line{{Text: purpose + how + ", less what you do not accept:"}}
-	for _, text := range waiver.YAML(offered...) {
+	for _, text := range remedy.AllowYAML(offered...) {
 		lines = append(lines, Line{Text: Clean(text), Paste: true})
 	}
 	return lines
-}
-
-func allowFlags(waivers ...plan.Waiver) (flags []string) {
-	for _, w := range waivers {
-		if w.Workloads == nil {
-			flags = append(flags, "--allow", w.Finding)
-		}
-		for _, workload := range w.Workloads {
-			if len(w.Volumes) > 0 {
-				workload += ":" + strings.Join(w.Volumes, ",")
-			}
-			flags = append(flags, "--allow", w.Finding+"="+workload)
-		}
-		if w.AcceptPending {
-			flags = append(flags, "--accept-pending")
-		}
-	}
-	return flags
 }

@@ -31,7 +31,8 @@ func (s *batchSearch) verdict(batch []string) batchVerdict {
 	s.spare--
 	if !known {
 		v.culprits, v.fits = s.try(batch)
-		s.tried[key], s.spare = v, s.spare-len(batch)
+		s.tried[key] = v
+		s.spare -= len(batch)
 	}
 	return v
 }
@@ -41,7 +42,8 @@ func (s *batchSearch) fewest(nodes []string, size int) (best [][]string) {
 	for rest, guess := nodes, size; len(rest) > 0; {
 		batch := s.fill(rest, size, guess)
 		rest = slices.DeleteFunc(slices.Clone(rest), func(name string) bool { return slices.Contains(batch, name) })
-		best, guess = append(best, batch), len(batch)
+		best = append(best, batch)
+		guess = len(batch)
 	}
 	for (len(best)-1)*size >= len(nodes) {
 		better := s.share(nodes, nil, len(best)-1, size)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -37,22 +38,29 @@ func Batches(in Input, settled []string) plan.Batches {
 // ByLabel cuts the nodes into batches of which none mixes two values of the label, or plainly if that is empty.
 // The values come in the order of their first nodes. A node without the label goes alone.
 func ByLabel(s *cluster.Snapshot, label string, nodes []string, size int) (batches [][]string) {
-	for _, group := range labelGroups(s, label, nodes) {
+	for _, group := range batchGroups(s, label, nodes) {
 		batches = slices.AppendSeq(batches, slices.Chunk(group, size))
 	}
 	return batches
 }
 
-func labelGroups(s *cluster.Snapshot, label string, nodes []string) (groups [][]string) {
-	if label == "" {
+// batchGroups gives the sets of nodes that may share a batch.
+func batchGroups(s *cluster.Snapshot, batchBy string, nodes []string) [][]string {
+	if batchBy == "" {
 		return [][]string{nodes}
 	}
+	return labelGroups(s, batchBy, nodes)
+}
+
+// labelGroups has a group for each value of the label, and one for each node without it, in the order of their first nodes.
+func labelGroups(s *cluster.Snapshot, label string, nodes []string) (groups [][]string) {
 	places := map[string]int{}
 	for _, name := range nodes {
 		value, has := labelOf(s, name, label)
 		place, known := places[value]
 		if !has || !known {
-			place, groups = len(groups), append(groups, nil)
+			place = len(groups)
+			groups = append(groups, nil)
 		}
 		groups[place] = append(groups[place], name)
 		if has {
@@ -84,7 +92,8 @@ func autoBatches(in Input, settled sets.Set[string], chosen plan.Batches, place 
 		return blockersOf(Run(in).Findings)
 	}
 	cut := p.Cut(step, in.Targets)
-	search, groups := newBatchSearch(newBatchTrial(in, place, settled).culprits, len(in.Targets)), labelGroups(in.Snapshot, step.BatchBy, slices.Concat(cut...))
+	search := newBatchSearch(newBatchTrial(in, place, settled).culprits, len(in.Targets))
+	groups := batchGroups(in.Snapshot, step.BatchBy, slices.Concat(cut...))
 	var unavoidable sets.Set[causeKey]
 	for size := len(cut[0]); size > 1; {
 		var batches [][]string
@@ -123,13 +132,13 @@ type batchTrial struct {
 	in      Input
 	place   int
 	settled sets.Set[string]
-	sim     *simulation
+	check   *planCheck
 	// alone has the blockers that a node raises in a batch of its own. No choice of batches avoids those.
 	alone map[string]sets.Set[causeKey]
 }
 
 func newBatchTrial(in Input, place int, settled sets.Set[string]) *batchTrial {
-	return &batchTrial{in: in, place: place, settled: settled, sim: newSimulation(newFacts(in), nil), alone: map[string]sets.Set[causeKey]{}}
+	return &batchTrial{in: in, place: place, settled: settled, check: newPlanCheck(in, intentOf(in.Plan, in.Targets)), alone: map[string]sets.Set[causeKey]{}}
 }
 
 func (t *batchTrial) findings(nodes []string) []checks.Finding {
@@ -140,7 +149,7 @@ func (t *batchTrial) findings(nodes []string) []checks.Finding {
 	for i := range in.Waves {
 		in.Waves[i].Step = t.place
 	}
-	return t.sim.try(newFacts(in))
+	return t.check.try(in)
 }
 
 // culprits reports whether the nodes can go together. If only some of them are at odds, it names one for each reason.
@@ -172,21 +181,21 @@ func (t *batchTrial) raisesAlone(node string, f checks.Finding) bool {
 }
 
 // checkBatchLabels warns of the targets that a batchBy says nothing about.
-func checkBatchLabels(f *facts, found *findingSet) {
+func checkBatchLabels(p *plan.Plan, s *cluster.Snapshot, targets []string, found *findingSet) {
 	labels := sets.New[string]()
-	for _, step := range f.plan.Steps {
+	for _, step := range p.Steps {
 		labels.Insert(step.BatchBy)
 	}
 	for _, label := range sets.List(labels.Delete("")) {
-		lacking := slices.DeleteFunc(slices.Clone(f.scope), func(name string) bool {
-			_, has := labelOf(f.snapshot, name, label)
-			return has || f.snapshot.Node(name) == nil
+		lacking := slices.DeleteFunc(slices.Clone(targets), func(name string) bool {
+			_, has := labelOf(s, name, label)
+			return has || s.Node(name) == nil
 		})
 		if len(lacking) > 0 {
 			found.addGeneral(checks.NoBatchLabel, warning, lacking, message{
 				says:   "The label " + label + " is missing from " + words.Count(len(lacking), "target") + ", and each such node goes in a batch of its own",
 				detail: []string{words.Some(lacking)},
-				fix:    "correct batchBy, or label those nodes.",
+				fix:    remedy.PlanOnly("correct batchBy, or label those nodes."),
 			})
 		}
 	}

@@ -10,13 +10,18 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
 // budgetAccount keeps what the waves have used of each PodDisruptionBudget.
 type budgetAccount struct {
-	facts *facts
+	snapshot *cluster.Snapshot
+	recovery podRecovery
+	// afterBatch says that a batch has just been out. Storage operators then hold budgets at zero until
+	// their data is whole again, and no field tells that apart from a budget that is always zero.
+	afterBatch bool
 	// spent counts the healthy pods that are gone and not replaced.
 	spent map[cluster.Ref]int
 	// counted is filled a namespace at a time, and only where a budget has nothing to spare.
@@ -27,22 +32,22 @@ type budgetAccount struct {
 	uncounted map[string][]*cluster.Pod
 }
 
-func newBudgetAccount(f *facts) *budgetAccount {
-	return &budgetAccount{facts: f, spent: map[cluster.Ref]int{}, daemons: map[cluster.Ref]int{}, counted: map[cluster.Ref]*budgetPods{}}
+func newBudgetAccount(s *cluster.Snapshot, recovery podRecovery) *budgetAccount {
+	return &budgetAccount{snapshot: s, recovery: recovery, spent: map[cluster.Ref]int{}, daemons: map[cluster.Ref]int{}, counted: map[cluster.Ref]*budgetPods{}}
 }
 
 func (a *budgetAccount) spend(b *cluster.Budget) { a.spent[b.Ref()]++ }
 
 // restore gives back what the pod took, now that its replacement runs.
 func (a *budgetAccount) restore(d *displacedPod) {
-	for _, b := range a.facts.snapshot.BudgetsOf(d.origin) {
+	for _, b := range a.snapshot.BudgetsOf(d.origin) {
 		a.spent[b.Ref()]--
 	}
 }
 
 func (a *budgetAccount) readyDaemons(daemonSet cluster.Ref) int {
 	if _, counted := a.daemons[daemonSet]; !counted {
-		a.daemons[daemonSet] = len(slices.DeleteFunc(a.facts.snapshot.PodsOf(daemonSet), func(pod *cluster.Pod) bool { return !pod.Serving() }))
+		a.daemons[daemonSet] = len(slices.DeleteFunc(a.snapshot.PodsOf(daemonSet), func(pod *cluster.Pod) bool { return !pod.Serving() }))
 	}
 	return a.daemons[daemonSet]
 }
@@ -59,17 +64,17 @@ func (a *budgetAccount) healthyAtBest(b *cluster.Budget) int {
 func (a *budgetAccount) podsOf(b *cluster.Budget) *budgetPods {
 	if a.uncounted == nil {
 		a.uncounted = map[string][]*cluster.Pod{}
-		for pod := range a.facts.snapshot.Pods() {
+		for pod := range a.snapshot.Pods() {
 			a.uncounted[pod.Namespace] = append(a.uncounted[pod.Namespace], pod)
 		}
 	}
 	for _, pod := range a.uncounted[b.Namespace] {
-		for _, selecting := range a.facts.snapshot.BudgetsOf(pod) {
+		for _, selecting := range a.snapshot.BudgetsOf(pod) {
 			ref := selecting.Ref()
 			if a.counted[ref] == nil {
 				a.counted[ref] = &budgetPods{}
 			}
-			a.counted[ref].count(a.facts, pod)
+			a.counted[ref].count(a.recovery, pod)
 		}
 	}
 	delete(a.uncounted, b.Namespace)
@@ -89,7 +94,7 @@ type budgetPods struct {
 	unscaled []string
 }
 
-func (c *budgetPods) count(f *facts, pod *cluster.Pod) {
+func (c *budgetPods) count(recovery podRecovery, pod *cluster.Pod) {
 	if pod.Owner.Kind == cluster.KindJob || pod.Daemon() {
 		c.unscaled = append(c.unscaled, "pod "+pod.Name+" of "+pod.Owner.String())
 	}
@@ -100,7 +105,7 @@ func (c *budgetPods) count(f *facts, pod *cluster.Pod) {
 	switch {
 	case pod.Serving():
 		c.healthy++
-	case recovers(f, pod):
+	case recovery.expected(pod):
 		c.healthy++
 		c.changing = true
 	case pod.Terminating:
@@ -112,7 +117,7 @@ func (c *budgetPods) count(f *facts, pod *cluster.Pod) {
 
 // checkBudgets asks whether each eviction of the wave would ever be granted. The pods
 // that are replaced go first, since they give back what they take.
-func checkBudgets(f *facts, account *budgetAccount, wave plan.Wave, displaced []*displacedPod, found *findingSet) {
+func checkBudgets(p *plan.Plan, s *cluster.Snapshot, account *budgetAccount, wave plan.Wave, displaced []*displacedPod, found *findingSet) {
 	for _, lasting := range []bool{false, true} {
 		for _, d := range displaced {
 			gone := d.staysDown() || d.pod.Ready && d.outcome == unreplaced
@@ -121,16 +126,16 @@ func checkBudgets(f *facts, account *budgetAccount, wave plan.Wave, displaced []
 				continue
 			}
 			// No budget's status counts a pod that exists only in a manifest.
-			if d.origin.Declared && f.snapshot.Pod(d.origin.Namespace, d.origin.Name) == nil {
+			if d.origin.Declared && s.Pod(d.origin.Namespace, d.origin.Name) == nil {
 				continue
 			}
-			budgets := f.snapshot.BudgetsOf(d.origin)
+			budgets := s.BudgetsOf(d.origin)
 			if len(budgets) > 1 {
 				found.add(checks.BudgetOverlap, blocker, d.workload, d.origin, func() message { return describeOverlap(budgets) })
 			}
 			for _, b := range budgets {
 				if len(budgets) == 1 {
-					checkBudget(f, account, wave, d, b, found)
+					checkBudget(p, s, account, wave, d, b, found)
 				}
 				if gone {
 					account.spend(b)
@@ -143,8 +148,8 @@ func checkBudgets(f *facts, account *budgetAccount, wave plan.Wave, displaced []
 func describeOverlap(budgets []*cluster.Budget) message {
 	msg := message{
 		says:  "cannot be evicted: the API server refuses a pod that more than one PodDisruptionBudget selects",
-		fix:   "delete all but one of them, or narrow their selectors. To see them:",
-		paste: []string{words.Shell("kubectl", "get", "pdb", "-n", budgets[0].Namespace)},
+		fix:   remedy.Text("delete all but one of them, or narrow their selectors. To see them:"),
+		paste: []remedy.Phrase{remedy.Kubectl("get", "pdb", "-n", budgets[0].Namespace)},
 	}
 	for _, b := range budgets {
 		msg.detail = append(msg.detail, b.Ref().ID()+"  "+b.Rule)
@@ -152,19 +157,17 @@ func describeOverlap(budgets []*cluster.Budget) message {
 	return msg
 }
 
-func checkBudget(f *facts, account *budgetAccount, wave plan.Wave, d *displacedPod, b *cluster.Budget, found *findingSet) {
+func checkBudget(p *plan.Plan, s *cluster.Snapshot, account *budgetAccount, wave plan.Wave, d *displacedPod, b *cluster.Budget, found *findingSet) {
 	spent := account.spent[b.Ref()]
 	switch {
-	case f.afterBatch() && f.evicting:
-		// The drain is about to ask the API server, and waits for a budget that is held.
 	case b.SyncFailure != "" && (d.pod.Ready || !b.AlwaysAllowUnready):
 		found.add(checks.BudgetBlocks, blocker, d.workload, d.origin, func() message { return describeSyncFailure(account, b) })
 	case !b.Observed:
 		found.add(checks.Unchecked, warning, d.workload, d.origin, func() message {
 			return message{
 				says:  "is under " + b.Ref().String() + ", whose controller has not yet said what it allows",
-				fix:   "check again in a moment. If this stays, every eviction will be refused; its events say why:",
-				paste: []string{words.Shell("kubectl", "describe", "pdb", "-n", b.Namespace, b.Name)},
+				fix:   remedy.Text("check again in a moment. If this stays, every eviction will be refused; its events say why:"),
+				paste: []remedy.Phrase{remedy.Kubectl("describe", "pdb", "-n", b.Namespace, b.Name)},
 			}
 		})
 	case b.Allowed > spent:
@@ -172,10 +175,10 @@ func checkBudget(f *facts, account *budgetAccount, wave plan.Wave, d *displacedP
 	// A budget that can find no replica count behind its pods expects none, and allows nothing.
 	case b.Expected == 0 && d.workload.DesiredReplicas < 0, neverAllows(b), account.healthyAtBest(b)-spent <= b.Desired:
 		level := blocker
-		if f.afterBatch() {
+		if account.afterBatch {
 			level = warning
 		}
-		found.add(checks.BudgetBlocks, level, d.workload, d.origin, func() message { return describeBudget(f, account, wave, d, b) })
+		found.add(checks.BudgetBlocks, level, d.workload, d.origin, func() message { return describeBudget(p, s, account, wave, d, b) })
 	}
 }
 
@@ -188,7 +191,7 @@ func describeSyncFailure(account *budgetAccount, b *cluster.Budget) message {
 	msg := message{
 		says:   "cannot be evicted: the controller cannot sync " + b.Ref().String() + ", so it allows no disruption",
 		detail: []string{b.SyncFailure},
-		fix:    "narrow its selector to pods whose owner has a replica count, or give it a whole number as minAvailable.",
+		fix:    remedy.Text("narrow its selector to pods whose owner has a replica count, or give it a whole number as minAvailable."),
 	}
 	if unscaled := account.podsOf(b).unscaled; len(unscaled) > 0 {
 		msg.detail = append(msg.detail, "it also selects "+words.Some(slices.Sorted(slices.Values(unscaled))))
@@ -196,51 +199,68 @@ func describeSyncFailure(account *budgetAccount, b *cluster.Budget) message {
 	return msg
 }
 
-func describeBudget(f *facts, account *budgetAccount, wave plan.Wave, d *displacedPod, b *cluster.Budget) message {
+func describeBudget(p *plan.Plan, s *cluster.Snapshot, account *budgetAccount, wave plan.Wave, d *displacedPod, b *cluster.Budget) message {
 	msg := message{
 		says:   "cannot be evicted: " + b.Ref().String() + " allows no disruption",
 		detail: []string{fmt.Sprintf("%s: it needs %s, and has %d of %d", b.Rule, words.Count(b.Desired, "healthy pod"), b.Healthy, b.Expected)},
 	}
 	stuck := slices.Sorted(slices.Values(account.podsOf(b).stuck))
-	surgeHelps, _ := d.surgeAdvice(f.snapshot, wave.Action)
+	surgeHelps, _ := d.surgeAdvice(s, wave.Action)
 	switch spent := account.spent[b.Ref()]; {
 	case b.MinAvailable == nil && b.MaxUnavailable == nil:
-		msg.detail, msg.fix = []string{"it has " + b.Rule}, "give the budget maxUnavailable: 1."
+		msg.detail = []string{"it has " + b.Rule}
+		msg.fix = remedy.Text("give the budget maxUnavailable: 1.")
 	case b.Expected == 0:
 		msg.detail = []string{b.Rule + " needs a replica count, and these pods have no controller that gives one"}
-		msg.fix = "give the budget a whole number as minAvailable."
+		msg.fix = remedy.Text("give the budget a whole number as minAvailable.")
 	case spent > 0 && account.healthyAtBest(b) > b.Desired:
 		msg.says = "cannot be evicted: " + b.Ref().String() + " would be used up by then"
 		msg.detail = append(msg.detail, "what it allows goes to "+words.Count(spent, "pod")+" that cannot run elsewhere")
-		msg.fix = "give those pods another node to run on, or relax the budget."
+		msg.fix = remedy.Text("give those pods another node to run on, or relax the budget.")
 		if wave.Returns {
-			msg.fix = "make the batch smaller, or relax the budget."
+			msg.fix = remedy.Text("make the batch smaller, or relax the budget.")
 		}
 	case b.Expected > b.Desired && len(stuck) > 0:
 		msg.detail = append(msg.detail, "not Ready: "+words.Some(stuck))
-		msg.fix = "get those pods Ready first."
+		msg.fix = remedy.Text("get those pods Ready first.")
 		if !d.pod.Ready {
-			msg.fix = "get those pods Ready first, or set unhealthyPodEvictionPolicy: AlwaysAllow on the budget."
+			msg.fix = remedy.Text("get those pods Ready first, or set unhealthyPodEvictionPolicy: AlwaysAllow on the budget.")
 		}
 	case b.Expected > b.Desired:
-		msg.fix = "find out why it is short of pods; a quota or a webhook may refuse them:"
-		msg.paste = []string{words.Shell("kubectl", "events", "-n", b.Namespace, "--types=Warning")}
+		msg.fix = remedy.Text("find out why it is short of pods; a quota or a webhook may refuse them:")
+		msg.paste = []remedy.Phrase{remedy.Kubectl("events", "-n", b.Namespace, "--types=Warning")}
 	case surgeHelps:
-		msg.fix = relaxation(b) + ", or set surge: true on the drain to start the new pod first."
+		msg.fix = remedy.Format("%s, or %s to start the new pod first.", relaxation(b), remedy.Set(remedy.On(remedy.Surge)))
+	// A plan with no taint always cordons.
+	case len(p.Taints) == 0:
+		msg.fix = relaxation(b) + "."
+		msg.waive = "If an operator moves the pod once its node is cordoned"
 	default:
-		msg.fix = relaxation(b) + ". If an operator moves the pod once its node is cordoned, set cordon: true on the drain. To wait for that:"
-		msg.waivable = true
+		cordon := remedy.FirstOf(remedy.Set(remedy.On(remedy.Cordon)), remedy.Text("cordon it first"))
+		msg.fix = remedy.Format("%s. If an operator moves the pod once its node is cordoned, %s.", relaxation(b), cordon)
+		msg.waive = "To wait for that"
 	}
-	if f.afterBatch() {
+	if account.afterBatch {
 		msg.detail = append(msg.detail, "an operator may be holding it for the node that was just out; the drain waits for it")
 	}
 	return msg
 }
 
 // relaxation says how a budget that needs all of its pods could spare one. More replicas help only against a fixed minimum.
-func relaxation(b *cluster.Budget) string {
-	if b.MinAvailable != nil && b.MinAvailable.Type == intstr.Int {
-		return "add a replica or lower minAvailable"
+func relaxation(b *cluster.Budget) remedy.Text {
+	if hasFixedMinimum(b) {
+		return "add a replica or " + looserRule(b)
+	}
+	return looserRule(b)
+}
+
+func looserRule(b *cluster.Budget) remedy.Text {
+	if hasFixedMinimum(b) {
+		return "lower minAvailable"
 	}
 	return "change the budget to maxUnavailable: 1"
+}
+
+func hasFixedMinimum(b *cluster.Budget) bool {
+	return b.MinAvailable != nil && b.MinAvailable.Type == intstr.Int
 }

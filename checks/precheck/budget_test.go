@@ -61,11 +61,6 @@ func TestBudgetBlocks(t *testing.T) {
 			input: func(in *Input) { in.Waves = in.Waves[3:] }, want: []string{"warning budget-blocks web"},
 		},
 		{
-			name: "held after an earlier batch, as the next drain begins", steps: rollingSteps, apps: budgeted("n2 n4", "max 0"),
-			nodes: []string{"n1 pool=batch", "n2 pool=batch +dedicated=batch:NoSchedule cordoned ours", "n4"},
-			input: func(in *Input) { in.Waves, in.Evicting = in.Waves[3:4], true },
-		},
-		{
 			name: "not yet observed", apps: budgeted("n1 n2", "max 1"), want: []string{"warning unchecked web"},
 			edit: editEach(func(b *policyv1.PodDisruptionBudget) {
 				b.Generation, b.Status = 1, policyv1.PodDisruptionBudgetStatus{}

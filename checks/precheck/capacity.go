@@ -12,37 +12,36 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
 // roomMeter measures the room on the open nodes at the moment when the fewest are open.
 type roomMeter struct {
-	facts *facts
-	nodes *nodeState
+	snapshot *cluster.Snapshot
+	nodes    *nodeState
 	// before is what pods request on each node before the plan.
 	before     map[string]corev1.ResourceList
 	fewestOpen int
 	lowest     []checks.Room
 }
 
-func newRoomMeter(f *facts, nodes *nodeState) *roomMeter {
-	r := &roomMeter{facts: f, nodes: nodes, before: map[string]corev1.ResourceList{}, fewestOpen: math.MaxInt, lowest: []checks.Room{}}
-	if !f.evicting {
-		for _, node := range f.snapshot.Nodes() {
-			_, r.before[node.Name] = nodes.model.Room(node.Name)
-		}
+func newRoomMeter(s *cluster.Snapshot, nodes *nodeState) *roomMeter {
+	r := &roomMeter{snapshot: s, nodes: nodes, before: map[string]corev1.ResourceList{}, fewestOpen: math.MaxInt, lowest: []checks.Room{}}
+	for _, node := range s.Nodes() {
+		_, r.before[node.Name] = nodes.model.Room(node.Name)
 	}
 	return r
 }
 
 // measure records the room on the open nodes, if fewer are open than at any time before.
 func (r *roomMeter) measure() {
-	if r.nodes.open >= r.fewestOpen || r.facts.evicting {
+	if r.nodes.open >= r.fewestOpen {
 		return
 	}
 	r.fewestOpen = r.nodes.open
 	rooms := map[corev1.ResourceName]checks.Room{}
-	for _, node := range r.facts.snapshot.Nodes() {
+	for _, node := range r.snapshot.Nodes() {
 		if !takesOrdinaryPods(r.nodes.model.Node(node.Name)) {
 			continue
 		}
@@ -92,18 +91,18 @@ func checkOrder(atRisk []*displacedPod, refused map[*displacedPod]placement.Verd
 			return message{
 				says:   "may find no node with room",
 				detail: []string{"it fits if it is scheduled before the other displaced pods, but not after them"},
-				fix:    "add a node, take fewer nodes out, or give it a higher priority.",
+				fix:    remedy.Text("add a node, take fewer nodes out, or give it a higher priority."),
 			}
 		})
 	}
 }
 
-func describeNoCapacity(f *facts, model *placement.Model, u unplacedPod) message {
+func describeNoCapacity(intent *planIntent, model *placement.Model, u unplacedPod) message {
 	msg := message{
-		says:     "would find no node with room" + string(u.when),
-		detail:   whyNoNode(f, u.next, u.verdict),
-		fix:      "add a node, lower its requests, or take fewer nodes out. If an autoscaler will add one in time:",
-		waivable: true,
+		says:   "would find no node with room" + string(u.when),
+		detail: whyNoNode(intent, u.next, u.verdict),
+		fix:    remedy.Text("add a node, lower its requests, or take fewer nodes out."),
+		waive:  "If an autoscaler will add one in time",
 	}
 	for _, group := range u.verdict.Groups {
 		if group.Cause == placement.NoRoom {

@@ -2,138 +2,128 @@ package precheck
 
 import (
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/move"
-	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/plan"
 )
 
-// drain taints the wave's nodes, takes their pods off, and schedules the replacements. It returns those pods.
-func (sim *simulation) drain(wave plan.Wave) []*displacedPod {
-	f, model, step := sim.facts, sim.nodes.model, wave.Action
+// DrainInput is a drain that has begun, and is about to evict.
+type DrainInput struct {
+	Plan     *plan.Plan
+	Snapshot *cluster.Snapshot
+	// Targets are all those of the run.
+	Targets []string
+	Wave    plan.Wave
+	Now     time.Time
+	// Self is the pod that taintctl runs in, as namespace/name, or empty.
+	Self string
+}
+
+// Drain returns the blockers of a drain that is under way. It looks only at the pods on the wave's nodes: the rest was checked before the run began.
+//
+// It does not judge budgets, Ready replicas or revisions. The drain's own evictions upset those for a while, and it waits for them before each pod.
+func Drain(in DrainInput) []checks.Finding {
+	found := newFindingSet(in.Plan, in.Snapshot)
+	checkGaps(in.Snapshot, found)
+	if !refused(in.Snapshot, cluster.Nodes) {
+		playDrain(in, found)
+	}
+	return slices.DeleteFunc(found.sorted(nil), func(f checks.Finding) bool { return f.Severity != checks.Blocker })
+}
+
+func playDrain(in DrainInput, found *findingSet) {
+	intent := intentOf(in.Plan, in.Targets)
+	sim := newSimulation(intent, in.Snapshot, in.Now, in.Self)
+	sim.begin(intent, in.Targets, found)
+	sim.scheduler.scaler.limitsOutdated = true
+
+	checkConflicts(in.Plan, in.Snapshot, in.Wave.Nodes, found)
+	findIntended(intent, in.Snapshot).checkTolerations(sim.workloads, found)
+	sim.resume([]plan.Wave{in.Wave}, in.Wave.Nodes)
+
+	wave := sim.withoutGone(in.Wave)
+	displaced := sim.beginDrain(wave)
+	sim.evict(wave, displaced)
+	sim.endDrain(wave, displaced)
+
+	closed, _ := sim.nodes.takeNewlyClosed()
+	sim.scheduler.schedule(sim.restart(closed))
+}
+
+// beginDrain closes the wave's nodes, and returns the pods that are to leave, with their replacements. They are on their nodes still.
+func (sim *simulation) beginDrain(wave plan.Wave) []*displacedPod {
 	sim.nodes.closeUpcoming(wave)
 	sim.editNodes(wave, sim.nodes.edits.CordonAndTaint(wave), corev1.TaintEffectNoSchedule)
+	sim.nodes.queue.Admit(sim.nodes.model, wave.Nodes...)
 
-	sim.nodes.queue.Admit(model, wave.Nodes...)
-
-	rules := move.RulesOf(f.plan, wave)
-	displaced := sim.leaving(rules)
+	displaced := sim.leaving(move.RulesOf(sim.intent.plan, wave))
 	for _, d := range displaced {
-		checkEviction(f, step, d, sim.found)
-		checkJob(f, sim.replicas, d, sim.found)
-		checkRevision(f, sim.pods.pendingAtStart, d, sim.found)
-		if d.needsReplacement(f) {
+		checkEviction(sim.intent.plan, sim.now, sim.self, wave.Action, d, sim.found)
+		checkJob(sim.intent.plan, sim.snapshot, sim.jobEvictions, d, sim.found)
+		if d.needsReplacement(sim.intent, sim.snapshot) {
 			sim.pods.replace(d)
 		}
 	}
-	sim.packer.assign(wave, displaced)
-	for _, d := range displaced {
-		if !d.move.Method.HoldsRoom {
-			model.Remove(d.pod)
-		}
-	}
-	for _, d := range displaced {
-		checkPodReturns(f, model, rules, d, sim.found)
-	}
-	// Replacements must have a node once NoExecute is written, too.
-	if step.Effect == corev1.TaintEffectNoExecute {
-		sim.taint(wave)
-	}
-
-	sim.scheduler.scheduleEvicted(displaced)
-	checkBudgets(f, sim.budgets, wave, displaced, sim.found)
-	checkReplicas(f, sim.replicas, wave, displaced, sim.found)
-	checkSlowStart(f, step, displaced, sim.found)
-	for _, d := range displaced {
-		checkPredecessors(f, sim.pods.pendingAtStart, d, sim.found)
-		if d.move.Method.HoldsRoom {
-			model.Remove(d.pod)
-		}
-		if step.To != "" {
-			checkTarget(f, model, d, sim.found)
-		}
-		sim.spot.check(model, d, sim.found)
-		sim.pods.recordMove(d, wave)
-	}
-	sim.scheduler.scaler.release(wave)
 	return displaced
 }
 
 // leaving lists the pods that the wave takes off its nodes, and checks those that it leaves there.
 func (sim *simulation) leaving(rules move.Rules) []*displacedPod {
 	var displaced []*displacedPod
-	wave := rules.Wave
-	for _, node := range wave.Nodes {
+	drain := rules.Wave.Action
+	for _, node := range rules.Wave.Nodes {
 		for _, d := range sim.pods.on(sim.nodes.model, node) {
-			d.drain = wave.Action
-			d.move = rules.Of(sim.facts.snapshot, d.workload, d.pod)
+			d.drain = &drain
+			d.wish.To = drain.To
+			d.move = rules.Of(sim.snapshot, d.workload, d.pod)
 			switch {
-			case sim.workloads.lacksToleration[d.workload.Ref] && !wave.Action.EvictAll:
+			case sim.workloads.lacksToleration[d.workload.Ref] && !drain.EvictAll:
 				sim.pods.keep(d, stay{why: "is intended, and lacks the toleration"})
 			case d.move.Method.Leaves:
 				displaced = append(displaced, d)
 			default:
 				sim.pods.keep(d, stay{d.move.Reason, d.move.Why()})
-				checkLeftBehind(sim.facts, wave.Action, d, sim.found)
+				checkLeftBehind(sim.intent, sim.self, drain, d, sim.found)
 			}
 		}
 	}
 	return displaced
 }
 
-// displacedPod is a pod that leaves its node, by a drain or at its next restart.
-type displacedPod struct {
-	// pod is what the model holds: origin itself, or a replacement predicted by an earlier wave.
-	pod, origin *cluster.Pod
-	workload    *cluster.Workload
-	role        cluster.Role
-	from        string
-	// move is zero for a pod that no drain takes.
-	move move.Move
-	// next is its replacement, or nil if none will come.
-	next *cluster.Pod
-	// wish is where it should go, and cutShort says that the search for a packing of all the drains' pods gave up.
-	wish     placement.Wish
-	cutShort bool
-	// drain is zero for a pod that no drain takes. scalesUp says that it would wait for a new node, and noNewNode why none can come.
-	drain     plan.Step
-	scalesUp  bool
-	noNewNode []string
-	outcome   outcome
-	to        string
-}
-
-// staysDown reports whether a run that goes ahead has a Ready replica fewer for this pod.
-func (d *displacedPod) staysDown() bool {
-	return d.pod.Ready && (d.outcome == waitsForNode || d.outcome == pendingAccepted)
-}
-
-// canStayPending is false for a move that ends only when the new pod runs.
-func (d *displacedPod) canStayPending() bool { return !d.move.Method.HoldsRoom }
-
-// needsReplacement is false for a pod that is waited for until it finishes, one that belongs to its node or to another pod, and a surge whose new pod has a node already.
-func (d *displacedPod) needsReplacement(f *facts) bool {
-	if d.move.By(move.Surge) && d.pod == d.origin {
-		return !slices.ContainsFunc(f.snapshot.PodsOf(d.workload.Ref), func(pod *cluster.Pod) bool {
-			return pod != d.origin && pod.Placed() && !f.closed(f.snapshot.Node(pod.Node))
-		})
+// evict takes off the pods that do not hold their room, and schedules the replacements of all.
+func (sim *simulation) evict(wave plan.Wave, displaced []*displacedPod) {
+	model := sim.nodes.model
+	for _, d := range displaced {
+		if !d.move.Method.HoldsRoom {
+			model.Remove(d.pod)
+		}
 	}
-	return d.move.NeedsNode()
+	rules := move.RulesOf(sim.intent.plan, wave)
+	for _, d := range displaced {
+		checkPodReturns(sim.intent, sim.snapshot, model, rules, d, sim.found)
+	}
+	// Replacements must have a node once NoExecute is written, too.
+	if wave.Action.Effect == corev1.TaintEffectNoExecute {
+		sim.taint(wave)
+	}
+	sim.scheduler.scheduleEvicted(displaced)
 }
 
-// surgeAdvice says whether setting surge on the drain would move the pod with no gap, or else why it would not, where that is not obvious.
-func (d *displacedPod) surgeAdvice(s *cluster.Snapshot, drain plan.Step) (helps bool, whyNot []string) {
-	switch {
-	case !drain.Surge && move.CanSurge(s, d.workload, d.pod):
-		return true, nil
-	case !d.pod.Ready:
-	case d.workload.Surges:
-		return false, []string{"it cannot surge, since its volume attaches to one node at a time"}
-	case drain.Surge && d.workload.Kind == cluster.KindDeployment:
-		return false, []string{"it cannot surge, since it is paused or its strategy stops the old pod first"}
+// endDrain takes off the pods that have held their room, and records the moves.
+func (sim *simulation) endDrain(wave plan.Wave, displaced []*displacedPod) {
+	for _, d := range displaced {
+		if d.move.Method.HoldsRoom {
+			sim.nodes.model.Remove(d.pod)
+		}
+		if wave.Action.To != "" {
+			checkTarget(sim.intent, sim.nodes.model, d, sim.found)
+		}
+		sim.pods.recordMove(d, wave)
 	}
-	return false, nil
+	sim.scheduler.scaler.release(wave)
 }

@@ -1,7 +1,7 @@
 package precheck
 
 import (
-	"maps"
+	"cmp"
 	"slices"
 	"time"
 
@@ -31,16 +31,16 @@ type SurveyedNode struct {
 // The nodes that have the same value for the label, if one is given, are drained together.
 func Drainable(p *plan.Plan, s *cluster.Snapshot, nodes []*corev1.Node, label string, now time.Time) *Survey {
 	in := Input{Plan: p, Snapshot: s, Now: now}
-	whole := newFacts(in)
-	sim, general := newSimulation(whole, nil), newFindingSet(p, s)
+	check := newPlanCheck(in, intentOf(p, nil))
+	general := newFindingSet(p, s)
 	checkGaps(s, general)
 	causes := causeSet{findings: map[causeKey]*checks.Finding{}}
 	blind := causes.add(general.sorted(nil), nil)
 
 	survey := &Survey{Nodes: []SurveyedNode{}}
-	for _, group := range groupsOf(nodes, label) {
+	for _, group := range labelGroups(s, label, byLabelValue(nodes, label)) {
 		in.Targets, in.Waves = group, []plan.Wave{{Action: p.Steps[0], Nodes: group}}
-		blocked := causes.add(sim.try(newFacts(in)), group)
+		blocked := causes.add(check.try(in), group)
 		for _, name := range group {
 			survey.Nodes = append(survey.Nodes, SurveyedNode{Name: name, Drainable: !blocked && !blind, Group: s.Node(name).Labels[label]})
 		}
@@ -49,45 +49,44 @@ func Drainable(p *plan.Plan, s *cluster.Snapshot, nodes []*corev1.Node, label st
 	return survey
 }
 
-// groupsOf has a group for each value of the label, in order, and then one for each node without it.
-func groupsOf(nodes []*corev1.Node, label string) [][]string {
-	byValue := map[string][]string{}
-	var alone, groups [][]string
-	for _, node := range nodes {
-		if value, has := node.Labels[label]; has {
-			byValue[value] = append(byValue[value], node.Name)
+// byLabelValue names the nodes in the order of their values for the label, and then those without it.
+func byLabelValue(nodes []*corev1.Node, label string) []string {
+	var labelled, others []string
+	byValue := func(a, b *corev1.Node) int { return cmp.Compare(a.Labels[label], b.Labels[label]) }
+	for _, node := range slices.SortedStableFunc(slices.Values(nodes), byValue) {
+		if _, has := node.Labels[label]; has {
+			labelled = append(labelled, node.Name)
 		} else {
-			alone = append(alone, []string{node.Name})
+			others = append(others, node.Name)
 		}
 	}
-	for _, value := range slices.Sorted(maps.Keys(byValue)) {
-		groups = append(groups, byValue[value])
-	}
-	return append(groups, alone...)
+	return append(labelled, others...)
 }
 
 // try plays the waves of one batch up to its untaint, and then takes them back, which costs far less than a new model would.
-func (sim *simulation) try(f *facts) []checks.Finding {
-	nodes := f.waves[0].Nodes
+func (c *planCheck) try(in Input) []checks.Finding {
+	sim, nodes := c.sim, in.Waves[0].Nodes
+	intent := intentOf(in.Plan, in.Targets)
 	// The pods of a node that is down count as coming back only in a drain of that node, so it shares no counts.
-	if slices.ContainsFunc(nodes, func(name string) bool { return !cluster.Ready(f.snapshot.Node(name)) }) {
-		replicas, budgets := sim.replicas, sim.budgets
-		defer func() { sim.replicas, sim.budgets = replicas, budgets }()
-		sim.replicas, sim.budgets = newReplicaAccount(f), newBudgetAccount(f)
+	if slices.ContainsFunc(nodes, func(name string) bool { return !cluster.Ready(in.Snapshot.Node(name)) }) {
+		replicas, budgets := c.replicas, c.budgets
+		defer func() { c.replicas, c.budgets = replicas, budgets }()
+		c.countAfresh(intent)
 	}
-	sim.begin(f, newFindingSet(f.plan, f.snapshot))
+	c.begin(in, intent, newFindingSet(in.Plan, in.Snapshot))
 	var displaced []*displacedPod
-	for _, wave := range f.waves {
-		if kind := wave.Action.Kind; kind == plan.StepUntaint {
+	for _, wave := range in.Waves {
+		if wave.Action.Kind == plan.StepUntaint {
 			break
-		} else if kind == plan.StepDrain {
-			displaced = append(displaced, sim.drain(wave)...)
+		}
+		if wave.Action.Kind == plan.StepDrain {
+			displaced = append(displaced, c.drain(wave)...)
 		} else {
-			stepKinds()[kind](sim, wave)
+			stepKinds()[wave.Action.Kind](c, wave)
 		}
 	}
-	sim.quorum.report(sim.found)
-	checkNotReady(f, sim.pods.moves, sim.found)
+	c.quorum.report(sim.found)
+	checkNotReady(in.Snapshot, in.Waves, sim.pods.moves, sim.found)
 	for _, d := range displaced {
 		if d.next != nil {
 			sim.nodes.model.Remove(d.next)
@@ -95,7 +94,7 @@ func (sim *simulation) try(f *facts) []checks.Finding {
 		sim.nodes.model.Bind(d.pod, d.from)
 	}
 	for _, name := range nodes {
-		sim.nodes.set(f.snapshot.Node(name))
+		sim.nodes.set(in.Snapshot.Node(name))
 		delete(sim.nodes.returning, name)
 	}
 	return sim.found.sorted(nil)
@@ -119,7 +118,8 @@ func (c causeSet) add(findings []checks.Finding, nodes []string) (blocked bool) 
 			key.message = f.Message
 		}
 		if f.Severity == checks.Blocker {
-			blocked, f.Nodes = true, append([]string{}, nodes...)
+			blocked = true
+			f.Nodes = append([]string{}, nodes...)
 		}
 		switch known := c.findings[key]; {
 		case known == nil, f.Severity == checks.Blocker && known.Severity != checks.Blocker:

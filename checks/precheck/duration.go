@@ -9,6 +9,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -31,7 +32,8 @@ func (s *stopwatch) time(wave plan.Wave, model *placement.Model, play func()) {
 	case len(wave.Nodes) == 0 || step.Kind == plan.StepPause || step.Kind == plan.StepPrecheck:
 		s.waited += step.For
 	case step.Kind == plan.StepRun || slices.ContainsFunc(before, func(node *corev1.Node) bool { return differs(node, model.Node(node.Name)) }):
-		s.waited, s.worked = s.waited+step.Soak, true
+		s.waited += step.Soak
+		s.worked = true
 		if step.ExcludeFromLoadBalancers != nil {
 			s.waited += *step.ExcludeFromLoadBalancers
 		}
@@ -53,16 +55,16 @@ func differs(a, b *corev1.Node) bool {
 }
 
 // checkDuration warns of a plan that cannot be through before its window closes.
-func checkDuration(f *facts, least time.Duration, found *findingSet) {
-	if left, closes := f.plan.Window.Left(f.now); closes && least > left && !f.evicting {
+func checkDuration(p *plan.Plan, now time.Time, least time.Duration, found *findingSet) {
+	if left, closes := p.Window.Left(now); closes && least > left {
 		takes := "The plan takes at least "
-		if f.plan.Asks() {
+		if p.Asks() {
 			takes = "If when takes every node, the plan takes at least "
 		}
 		found.addGeneral(checks.ExceedsWindow, warning, nil, message{
 			says:   takes + words.Duration(least) + ", and its window closes after " + words.Duration(left.Round(time.Second)),
 			detail: []string{"the run stops when the window closes, and can be resumed in the next"},
-			fix:    "take larger batches, shorten the soaks, or widen the window.",
+			fix:    remedy.PlanOnly("take larger batches, shorten the soaks, or widen the window."),
 		})
 	}
 }

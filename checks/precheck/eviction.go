@@ -9,17 +9,18 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/move"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
 // checkEviction reports what would be lost with the pod itself, wherever its replacement goes.
-func checkEviction(f *facts, drain plan.Step, d *displacedPod, found *findingSet) {
-	checkSelf(f.self, d, "the drain would evict it", found)
+func checkEviction(p *plan.Plan, now time.Time, self string, drain plan.Step, d *displacedPod, found *findingSet) {
+	checkSelf(self, d, "the drain would evict it", found)
 	if d.pod.Labels[move.DrainLabel] == "wait-completed" && move.RunsForever(d.pod) {
 		addWaivable(found, checks.DoNotEvict, d, "is labelled "+move.DrainLabel+"=wait-completed but never completes, so the drain would wait until its timeout",
-			"ask its owners to move it or to remove the label. To evict it all the same:")
+			"ask its owners to move it or to remove the label.", "To evict it all the same")
 	}
 	if !d.move.Method.Stops {
 		return
@@ -29,16 +30,16 @@ func checkEviction(f *facts, drain plan.Step, d *displacedPod, found *findingSet
 	}
 	checkSurge(d, found)
 	if d.move.Method.Asks() {
-		checkTimedToleration(f.plan, drain, d, found)
+		checkTimedToleration(p, drain, d, found)
 		checkShutdown(drain, d, found)
 	}
 
 	if d.pod.Owner == (cluster.Ref{}) {
-		addWaivable(found, checks.UnmanagedPod, d, "has no controller, so nothing would bring it back", "move it yourself, or put it under a Deployment. To lose it:")
+		addWaivable(found, checks.UnmanagedPod, d, "has no controller, so nothing would bring it back", "move it yourself, or put it under a Deployment.", "To lose it")
 	}
-	checkLocalData(f.plan, d, found)
-	if mark := optOut(d.pod, f.now); mark != "" {
-		addWaivable(found, checks.DoNotEvict, d, "asks not to be evicted, with "+mark, "ask its owners to move it or to remove the annotation. To evict it all the same:")
+	checkLocalData(p, d, found)
+	if mark := optOut(d.pod, now); mark != "" {
+		addWaivable(found, checks.DoNotEvict, d, "asks not to be evicted, with "+mark, "ask its owners to move it or to remove the annotation.", "To evict it all the same")
 	}
 }
 
@@ -46,7 +47,7 @@ func reportPerNode(d *displacedPod, found *findingSet) {
 	found.add(checks.WaitsForNode, warning, d.workload, d.origin, func() message {
 		return message{
 			says: "is pinned to its node, and once it has stopped it does not run until that node is open again",
-			fix:  "nothing, if it serves only that node. If others depend on it, move it with its operator first.",
+			fix:  remedy.Text("nothing, if it serves only that node. If others depend on it, move it with its operator first."),
 		}
 	})
 }
@@ -59,21 +60,21 @@ func checkSurge(d *displacedPod, found *findingSet) {
 	found.add(checks.SurgeUndone, warning, d.workload, d.origin, func() message {
 		return message{
 			says: "moves by a restart, which its owner may undo; the drain would then fail with the pod still in place",
-			fix:  "nothing, if kubectl rollout restart works on it. Otherwise give it a second replica, or drain without surge.",
+			fix:  remedy.Format("nothing, if kubectl rollout restart works on it. Otherwise give it a second replica, or drain without %s.", remedy.Surge),
 		}
 	})
 }
 
 // checkAbruptStops adds one warning for all the moving pods that would be told to stop while their Service still sends to them.
-func checkAbruptStops(f *facts, drained map[*cluster.Pod]bool, found *findingSet) {
+func checkAbruptStops(p *plan.Plan, s *cluster.Snapshot, drained map[*cluster.Pod]bool, found *findingSet) {
 	workloads, nodes, unknown := sets.New[string](), sets.New[string](), false
 	for pod := range drained {
-		w := f.snapshot.WorkloadOf(pod)
-		if pod.PreStop || !pod.Serving() || f.snapshot.RoleOf(pod) != cluster.Replica || waiver.For(f.plan, checks.AbruptStop, w) != nil {
+		w := s.WorkloadOf(pod)
+		if pod.PreStop || !pod.Serving() || s.RoleOf(pod) != cluster.Replica || waiver.For(p, checks.AbruptStop, w) != nil {
 			continue
 		}
-		unknown = f.snapshot.Lacks(cluster.Services)
-		if f.snapshot.BehindService(pod) {
+		unknown = s.Lacks(cluster.Services)
+		if s.BehindService(pod) {
 			workloads.Insert(w.ID())
 			nodes.Insert(pod.Node)
 		}
@@ -83,21 +84,21 @@ func checkAbruptStops(f *facts, drained map[*cluster.Pod]bool, found *findingSet
 		found.addGeneral(checks.AbruptStop, warning, sets.List(nodes), message{
 			says:   words.Count(workloads.Len(), "workload") + " behind a Service may drop requests: with no preStop, a pod stops before its traffic does",
 			detail: []string{words.Some(sets.List(workloads))},
-			fix:    "unless they keep serving for a few seconds after SIGTERM, add this to their containers and roll it out first.",
-			paste:  []string{"lifecycle: {preStop: {sleep: {seconds: 5}}}"},
+			fix:    remedy.Text("unless they keep serving for a few seconds after SIGTERM, add this to their containers and roll it out first."),
+			paste:  remedy.Lines("lifecycle: {preStop: {sleep: {seconds: 5}}}"),
 		})
 	case unknown:
 		found.addGeneral(checks.Unchecked, warning, nil, message{
 			says: "Which pods would drop requests as they stop is not known: Services could not be read",
-			fix:  "get the right to list services, or add svc to the kinds that the snapshot saves.",
+			fix:  remedy.Text("get the right to list services, or add svc to the kinds that the snapshot saves."),
 		})
 	}
 }
 
 // addWaivable adds a blocker whose fix ends in the offer of a waiver.
-func addWaivable(found *findingSet, code checks.Code, d *displacedPod, says, fix string) {
+func addWaivable(found *findingSet, code checks.Code, d *displacedPod, says string, fix remedy.Text, waive string) {
 	found.add(code, blocker, d.workload, d.origin, func() message {
-		return message{says: says, fix: fix, waivable: true}
+		return message{says: says, fix: fix, waive: waive}
 	})
 }
 
@@ -108,7 +109,7 @@ func checkSelf(self string, d *displacedPod, harm string, found *findingSet) {
 	found.add(checks.SelfEviction, unwaivable, d.workload, d.origin, func() message {
 		return message{
 			says: "is where taintctl itself runs, on " + d.from + ", and " + harm,
-			fix:  "run taintctl from outside the cluster, or keep its pod off the targets with node affinity.",
+			fix:  remedy.Text("run taintctl from outside the cluster, or keep its pod off the targets with node affinity."),
 		}
 	})
 }
@@ -142,15 +143,17 @@ func checkTimedToleration(p *plan.Plan, drain plan.Step, d *displacedPod, found 
 		found.add(checks.TimedToleration, warning, d.workload, d.origin, func() message {
 			return message{
 				says: "tolerates the taint for " + words.Duration(lasts) + ", and is evicted that long after its node's drain begins",
-				fix:  "nothing, if that is meant. To keep it there, take tolerationSeconds out of its toleration.",
+				fix:  remedy.Text("nothing, if that is meant. To keep it there, take tolerationSeconds out of its toleration."),
 			}
 		})
 	default:
 		found.add(checks.TimedToleration, blocker, d.workload, d.origin, func() message {
+			longer := timeoutOf(lasts + drain.Timeout)
+			noExecute := remedy.Setting{Option: remedy.Effect, Value: string(corev1.TaintEffectNoExecute)}
 			return message{
 				says:  "tolerates the taint for " + words.Duration(lasts) + ", and the drain gives up after " + words.Duration(drain.Timeout),
-				fix:   "lower its tolerationSeconds, or give the drain longer.",
-				paste: []string{"drain: {effect: NoExecute, timeout: " + words.Duration(lasts+drain.Timeout) + "}"},
+				fix:   remedy.Text("lower its tolerationSeconds, or give the drain longer."),
+				paste: []remedy.Phrase{remedy.FirstOf(remedy.DrainWith(noExecute, longer), remedy.DrainWith(longer))},
 			}
 		})
 	}
@@ -165,8 +168,12 @@ func checkShutdown(drain plan.Step, d *displacedPod, found *findingSet) {
 	found.add(checks.SlowShutdown, warning, d.workload, d.origin, func() message {
 		return message{
 			says:  "may take " + words.Duration(grace) + " to stop, and the drain gives up after " + words.Duration(drain.Timeout),
-			fix:   "nothing, if it stops sooner. Otherwise cut it short with the drain's gracePeriod, or give the drain longer.",
-			paste: []string{"drain: {timeout: " + words.Duration(d.move.After+grace+drain.Timeout) + "}"},
+			fix:   remedy.Format("nothing, if it stops sooner. Otherwise cut it short with %s, or give the drain longer.", remedy.OfDrain(remedy.GracePeriod)),
+			paste: []remedy.Phrase{remedy.DrainWith(timeoutOf(d.move.After + grace + drain.Timeout))},
 		}
 	})
+}
+
+func timeoutOf(d time.Duration) remedy.Setting {
+	return remedy.Setting{Option: remedy.Timeout, Value: words.Duration(d)}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/catalog"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -34,10 +35,12 @@ type message struct {
 	// says follows the workload's name. With no workload it is the whole first line.
 	says   string
 	detail []string
-	fix    string
-	paste  []string
-	// waivable ends the fix with the waiver, unless there is something else to paste.
-	waivable bool
+	fix    remedy.Phrase
+	// lead introduces paste, and is left out with it.
+	lead  string
+	paste []remedy.Phrase
+	// waive, as in "To lose it", ends the fix with the waiver.
+	waive string
 	// volumes limits that waiver to them.
 	volumes []string
 }
@@ -106,22 +109,23 @@ func (s *findingSet) finding(code checks.Code, level severity, w *cluster.Worklo
 	if w != nil {
 		kind, workload = w.Top.Kind, w.Top.ID()
 	}
-	msg.waivable = msg.waivable && len(msg.paste) == 0
-	if msg.waivable {
+	fix := &remedy.Fix{Advice: msg.fix, Lead: msg.lead, Paste: msg.paste}
+	if msg.waive != "" {
 		offer := waiver.Of(code, workload)
 		offer.Volumes = msg.volumes
-		msg.paste = waiver.YAML(offer)
+		fix.Lead, fix.Waiver = msg.waive, &offer
 	}
 	f := checks.Finding{
 		Code:     code,
 		Severity: checks.Blocker,
 		Workload: workload,
 		Kind:     kind,
-		Waivable: msg.waivable,
+		Waivable: fix.Waiver != nil,
 		Volumes:  msg.volumes,
 		Nodes:    append([]string{}, nodes...),
 		Message:  words.Lines(append([]string{msg.says}, msg.detail...)...),
-		Fix:      words.Lines(append([]string{msg.fix}, msg.paste...)...),
+		Fix:      fix.String(),
+		Remedy:   fix,
 	}
 	slices.Sort(f.Nodes)
 	switch {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/waiver"
 )
 
@@ -37,7 +38,7 @@ func TestWaivers(t *testing.T) {
 func TestTheWaiverThatAFixPrintsLiftsItsFinding(t *testing.T) {
 	f := fixture{apps: []clustertest.App{{Kind: "Pod", On: "n1"}}}
 	in := f.build(t)
-	f.more = strings.Join(waiver.YAML(waiver.Of(checks.UnmanagedPod, in.Snapshot.Workloads()[0].ID())), "\n")
+	f.more = strings.Join(remedy.AllowYAML(waiver.Of(checks.UnmanagedPod, in.Snapshot.Workloads()[0].ID())), "\n")
 	if text := findingsText(Run(in).Findings); !strings.Contains(text, f.more) {
 		t.Errorf("the fix lacks %s: %s", f.more, text)
 	}

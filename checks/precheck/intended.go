@@ -14,74 +14,109 @@ import (
 	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/toleration"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
-// checkIntended checks that the workloads meant for the targets can get onto them, and will.
-func checkIntended(f *facts, workloads *workloadState, found *findingSet) {
-	if len(f.plan.Intended) == 0 || len(f.effects) == 0 {
+// intendedWorkloads are those that the plan's taints are to leave the targets to.
+type intendedWorkloads struct {
+	intent   *planIntent
+	snapshot *cluster.Snapshot
+	pool     futurePool
+	globs    plan.Globs
+	all      []*cluster.Workload
+	// tolerant has those that checkTolerations has passed, but for DaemonSets.
+	tolerant []workloadSpec
+}
+
+type workloadSpec struct {
+	workload *cluster.Workload
+	next     *cluster.Spec
+}
+
+// findIntended finds none for a plan that writes no taint.
+func findIntended(intent *planIntent, s *cluster.Snapshot) *intendedWorkloads {
+	intended := &intendedWorkloads{intent: intent, snapshot: s}
+	if len(intent.plan.Intended) == 0 || len(intent.effects) == 0 {
+		return intended
+	}
+	intended.globs = intent.plan.Intended
+	intended.pool = newFuturePool(intent, s)
+	for _, w := range s.Workloads() {
+		if w.Named(intended.globs.Match) {
+			intended.all = append(intended.all, w)
+		}
+	}
+	return intended
+}
+
+// checkNames warns of the names that match nothing, unless the role hides some workloads.
+func (i *intendedWorkloads) checkNames(found *findingSet) {
+	if refused(i.snapshot, cluster.Pods, cluster.Deployments, cluster.StatefulSets, cluster.DaemonSets, cluster.Jobs, cluster.CronJobs) {
 		return
 	}
-	var intended []*cluster.Workload
-	for _, w := range f.snapshot.Workloads() {
-		if w.Named(f.plan.Intended.Match) {
-			intended = append(intended, w)
-		}
-	}
-	hidden := refused(f.snapshot, cluster.Pods, cluster.Deployments, cluster.StatefulSets, cluster.DaemonSets, cluster.Jobs, cluster.CronJobs)
-	for _, glob := range f.plan.Intended {
-		if !hidden && !slices.ContainsFunc(intended, func(w *cluster.Workload) bool { return w.Named(plan.Globs{glob}.Match) }) {
+	for _, glob := range i.globs {
+		if !slices.ContainsFunc(i.all, func(w *cluster.Workload) bool { return w.Named(plan.Globs{glob}.Match) }) {
 			found.addGeneral(checks.Unchecked, warning, nil, message{
 				says: "No workload matches " + glob + " in intended, so its tolerations were not checked",
-				fix:  "correct the name. If it is not deployed yet, give its manifests to check --manifests.",
+				fix:  remedy.PlanOnly("correct the name. If it is not deployed yet, give its manifests to check --manifests."),
 			})
-		}
-	}
-
-	pool := newFuturePool(f)
-	attracted := map[*cluster.Spec]bool{}
-	for _, w := range intended {
-		spec := workloads.nextSpec(w)
-		switch {
-		case spec == nil:
-		case w.Kind == cluster.KindDaemonSet && !slices.ContainsFunc(pool.inside, func(node *corev1.Node) bool { return f.meantFor(spec, node) }):
-		case !f.toleratesAtAll(spec):
-			workloads.lacksToleration[w.Ref] = waiver.For(f.plan, checks.MissingToleration, w) == nil
-			reportMissingToleration(f, w, spec, found)
-		case w.Kind != cluster.KindDaemonSet && !f.evicting:
-			if _, known := attracted[spec]; !known {
-				attracted[spec] = pool.attracts(spec)
-			}
-			if !attracted[spec] {
-				found.add(checks.NotPinned, warning, w, nil, func() message { return describeNotPinned(f.plan) })
-			}
 		}
 	}
 }
 
-func reportMissingToleration(f *facts, w *cluster.Workload, spec *cluster.Spec, found *findingSet) {
+// checkTolerations checks that they can get onto the targets.
+func (i *intendedWorkloads) checkTolerations(workloads *workloadState, found *findingSet) {
+	for _, w := range i.all {
+		spec := workloads.nextSpec(w)
+		switch {
+		case spec == nil:
+		case w.Kind == cluster.KindDaemonSet && !slices.ContainsFunc(i.pool.inside, func(node *corev1.Node) bool { return i.intent.meantFor(spec, node) }):
+		case !i.intent.toleratesAtAll(spec):
+			workloads.lacksToleration[w.Ref] = waiver.For(i.intent.plan, checks.MissingToleration, w) == nil
+			reportMissingToleration(i.intent, i.snapshot, w, spec, found)
+		case w.Kind != cluster.KindDaemonSet:
+			i.tolerant = append(i.tolerant, workloadSpec{w, spec})
+		}
+	}
+}
+
+// checkPinned checks that those which can get there will.
+func (i *intendedWorkloads) checkPinned(found *findingSet) {
+	attracted := map[*cluster.Spec]bool{}
+	for _, w := range i.tolerant {
+		if _, known := attracted[w.next]; !known {
+			attracted[w.next] = i.pool.attracts(w.next)
+		}
+		if !attracted[w.next] {
+			found.add(checks.NotPinned, warning, w.workload, nil, func() message { return describeNotPinned(i.intent.plan) })
+		}
+	}
+}
+
+func reportMissingToleration(intent *planIntent, s *cluster.Snapshot, w *cluster.Workload, spec *cluster.Spec, found *findingSet) {
 	describe := func() message {
-		msg := message{fix: "add this toleration and roll it out first.", paste: f.tolerationsFor(spec)}
+		msg := message{fix: remedy.Text("add this toleration and roll it out first."), paste: intent.tolerationsFor(spec)}
 		var lacking []string
-		for i, taint := range f.plan.Taints {
-			if e := slices.IndexFunc(f.effects, func(e corev1.TaintEffect) bool {
-				return move.ToleranceOf(spec, f.plan.Taints[i:i+1], e) == move.Tolerance{}
+		for i, taint := range intent.plan.Taints {
+			if e := slices.IndexFunc(intent.effects, func(e corev1.TaintEffect) bool {
+				return move.ToleranceOf(spec, intent.plan.Taints[i:i+1], e) == move.Tolerance{}
 			}); e >= 0 {
-				lacking = append(lacking, taint.String()+":"+string(f.effects[e]))
+				lacking = append(lacking, taint.String()+":"+string(intent.effects[e]))
 			}
 		}
 		msg.says = "is intended for these nodes, but does not tolerate " + words.Some(lacking)
-		if miss := f.nearestMiss(spec); miss != "" {
+		if miss := intent.nearestMiss(spec); miss != "" {
 			msg.detail = []string{miss}
 		}
 		return msg
 	}
 	found.add(checks.MissingToleration, blocker, w, nil, describe)
-	for _, pod := range f.snapshot.PodsOf(w.Ref) {
-		if pod.Placed() && f.targeted[pod.Node] {
+	for _, pod := range s.PodsOf(w.Ref) {
+		if pod.Placed() && intent.targeted[pod.Node] {
 			found.add(checks.MissingToleration, blocker, w, pod, describe)
 		}
 	}
@@ -90,14 +125,14 @@ func reportMissingToleration(f *facts, w *cluster.Workload, spec *cluster.Spec, 
 // futurePool is the cluster's nodes as the plan leaves them: inside are those with its taints.
 type futurePool struct{ inside, outside []*corev1.Node }
 
-func newFuturePool(f *facts) futurePool {
-	taint := nodeedit.Edits{Plan: f.plan}.Taint(f.effects[0])
+func newFuturePool(intent *planIntent, s *cluster.Snapshot) futurePool {
+	taint := nodeedit.Edits{Plan: intent.plan}.Taint(intent.effects[0])
 	var pool futurePool
-	for _, node := range f.snapshot.Nodes() {
+	for _, node := range s.Nodes() {
 		switch {
-		case f.targeted[node.Name]:
-			pool.inside = append(pool.inside, tainted(f, node, taint))
-		case slices.ContainsFunc(node.Spec.Taints, f.planned):
+		case intent.targeted[node.Name]:
+			pool.inside = append(pool.inside, tainted(intent, node, taint))
+		case slices.ContainsFunc(node.Spec.Taints, intent.planned):
 			pool.inside = append(pool.inside, node)
 		default:
 			pool.outside = append(pool.outside, node)
@@ -135,10 +170,11 @@ func describeNotPinned(p *plan.Plan) message {
 	msg := message{
 		says:   "tolerates the taint, but nothing draws it to these nodes",
 		detail: []string{"a toleration lets a pod in; the scheduler may still put it anywhere else"},
-		fix:    "give it a nodeSelector for a label that only these nodes have. The plan's labels can add one.",
+		fix:    remedy.PlanOnly("give it a nodeSelector for a label that only these nodes have. The plan's labels can add one."),
 	}
 	if selector := poolSelector(p); selector != "" {
-		msg.fix, msg.paste = "add this to its pod template.", []string{"nodeSelector: {" + selector + "}"}
+		msg.fix = remedy.Text("add this to its pod template.")
+		msg.paste = remedy.Lines("nodeSelector: {" + selector + "}")
 	}
 	return msg
 }
@@ -165,33 +201,37 @@ func poolSelector(p *plan.Plan) string {
 }
 
 // checkCampers adds camper for the pods that stay on the targets without being meant for them.
-func checkCampers(f *facts, drained map[*cluster.Pod]bool, found *findingSet) {
-	if len(f.effects) == 0 {
+func checkCampers(intent *planIntent, s *cluster.Snapshot, targets []string, drained map[*cluster.Pod]bool, found *findingSet) {
+	if len(intent.effects) == 0 {
 		return
 	}
-	for _, node := range f.scope {
-		for _, pod := range f.snapshot.PodsOn(node) {
-			if !pod.Placed() || pod.Mirror || pod.Daemon() || drained[pod] || !f.toleratesForever(pod.Spec) {
+	for _, node := range targets {
+		for _, pod := range s.PodsOn(node) {
+			if !pod.Placed() || pod.Mirror || pod.Daemon() || drained[pod] || !intent.toleratesForever(pod.Spec) {
 				continue
 			}
-			w := f.snapshot.WorkloadOf(pod)
+			w := s.WorkloadOf(pod)
 			switch {
-			case w.Named(f.plan.Intended.Match), w.Named(f.plan.Exceptions.Match):
-			case !f.toleratesForever(toleration.Keyed(pod.Spec)):
+			case w.Named(intent.plan.Intended.Match), w.Named(intent.plan.Exceptions.Match):
+			case !intent.toleratesForever(toleration.Keyed(pod.Spec)):
 				found.add(checks.Camper, warning, w, pod, func() message {
 					return message{
 						says: "stays on these nodes, since a toleration with no key matches every taint",
-						fix:  "narrow that toleration to the keys that it needs. If it belongs there, add " + w.Top.ID() + " to intended, or else to exceptions.",
+						fix:  remedy.Format("narrow that toleration to the keys that it needs.%s", orIntend(w)),
 					}
 				})
-			case len(f.plan.Intended) > 0:
+			case len(intent.plan.Intended) > 0:
 				found.add(checks.Camper, warning, w, pod, func() message {
 					return message{
 						says: "stays on these nodes, since it tolerates the taint, but is not intended for them",
-						fix:  "remove its toleration. If it belongs there, add " + w.Top.ID() + " to intended, or else to exceptions.",
+						fix:  remedy.Format("remove its toleration.%s", orIntend(w)),
 					}
 				})
 			}
 		}
 	}
+}
+
+func orIntend(w *cluster.Workload) remedy.Phrase {
+	return remedy.Optional(remedy.PlanOnly(" If it belongs there, add " + w.Top.ID() + " to intended, or else to exceptions."))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/remedy"
 )
 
 // landings counts the moves by the pool and zone of the node that has room, most pods first.
@@ -33,44 +34,44 @@ func landings(s *cluster.Snapshot, moves []checks.Move) []checks.Landing {
 }
 
 // checkTarget adds off-target for a replacement that could land on a node which the drain's to does not select.
-func checkTarget(f *facts, model *placement.Model, d *displacedPod, found *findingSet) {
+func checkTarget(intent *planIntent, model *placement.Model, d *displacedPod, found *findingSet) {
 	if d.outcome != scheduled {
 		return
 	}
-	stray, why := placement.Planner{Model: model, Plan: f.plan.Name}.Strays(d.next, d.wish.To)
+	stray, why := placement.Planner{Model: model, Plan: intent.plan.Name}.Strays(d.next, d.wish.To)
 	if stray == "" {
 		return
 	}
-	if doubt := map[placement.Stray]string{
+	doubt := map[placement.Stray]string{
 		placement.Tempted: "its preferences, or other nodes' PreferNoSchedule taints, may outweigh the taint that steers it",
 		placement.Unseen:  "in a cluster this large the scheduler looks at only some of the nodes, and may see none of those",
-	}[why]; doubt != "" {
+	}[why]
+	if doubt != "" {
 		found.add(checks.OffTarget, warning, d.workload, d.origin, func() message {
 			return message{
 				says: "may land outside " + d.wish.To + ", which would end the drain", detail: []string{doubt},
-				fix: "to be sure, give it a nodeSelector, or taint the other nodes NoSchedule first. If it may land elsewhere, waive this.",
+				fix: remedy.Text("to be sure, give it a nodeSelector, or taint the other nodes NoSchedule first. If it may land elsewhere, waive this."),
 			}
 		})
 		return
 	}
 	found.add(checks.OffTarget, blocker, d.workload, d.origin, func() message {
-		msg := message{says: "would land outside " + d.wish.To + ", on a node such as " + stray, waivable: true}
+		msg := message{says: "would land outside " + d.wish.To + ", on a node such as " + stray, waive: "To let it land elsewhere"}
 		switch why {
 		case placement.Refused:
 			verdict := model.FitWithin(d.next, d.wish.To)
-			msg.detail = whyNoNode(f, d.next, verdict)
+			msg.detail = whyNoNode(intent, d.next, verdict)
 			if len(verdict.Groups) == 0 {
 				msg.detail = []string{"no node matches " + d.wish.To}
 			}
-			msg.fix = "add a node there that takes it, or widen the drain's to."
+			msg.fix = remedy.Format("add a node there that takes it, or widen %s.", remedy.OfDrain(remedy.To))
 		case placement.Avoided:
 			msg.detail = []string{"the nodes there have a PreferNoSchedule taint, which the scheduler avoids"}
-			msg.fix = "remove that taint, or have it tolerate the taint."
+			msg.fix = remedy.Text("remove that taint, or have it tolerate the taint.")
 		default:
 			msg.detail = []string{"its tolerations or preferred affinities outweigh the taint that steers it"}
-			msg.fix = "give it a nodeSelector for those nodes, and roll that out first."
+			msg.fix = remedy.Text("give it a nodeSelector for those nodes, and roll that out first.")
 		}
-		msg.fix += " To let it land elsewhere:"
 		return msg
 	})
 }
@@ -106,7 +107,7 @@ func (s *spotNodes) check(model *placement.Model, d *displacedPod, found *findin
 	found.add(checks.LandsOnSpot, warning, d.workload, d.origin, func() message {
 		return message{
 			says: "leaves an on-demand node, and may land on a spot one",
-			fix:  "nothing, if it can stand being interrupted. Otherwise drain to on-demand nodes with to, taint the spot nodes, or give it a node affinity.",
+			fix:  remedy.Format("nothing, if it can stand being interrupted. Otherwise drain to on-demand nodes with %s, taint the spot nodes, or give it a node affinity.", remedy.To),
 		}
 	})
 }

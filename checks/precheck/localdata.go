@@ -8,6 +8,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -43,7 +44,7 @@ func checkLocalData(p *plan.Plan, d *displacedPod, found *findingSet) {
 		found.add(checks.LocalData, warning, d.workload, d.origin, func() message {
 			return message{
 				says: "leaves behind what it keeps in " + volumeList(doubtful),
-				fix:  "nothing, if it can start without that. Otherwise copy it first, or keep it on a claim.",
+				fix:  remedy.Text("nothing, if it can start without that. Otherwise copy it first, or keep it on a claim."),
 			}
 		})
 	case len(accepted) > 0:
@@ -55,7 +56,7 @@ func checkLocalData(p *plan.Plan, d *displacedPod, found *findingSet) {
 		found.add(checks.ScratchData, warning, d.workload, d.origin, func() message {
 			return message{
 				says: "loses the emptyDir " + words.Some(scratch) + ", which is mounted as scratch space",
-				fix:  "nothing, unless it keeps something there that it cannot make again.",
+				fix:  remedy.Text("nothing, unless it keeps something there that it cannot make again."),
 			}
 		})
 	}
@@ -64,9 +65,9 @@ func checkLocalData(p *plan.Plan, d *displacedPod, found *findingSet) {
 // describeLoss offers a waiver of just these volumes, so that one which the workload gains later blocks again.
 func describeLoss(lost, doubtful []cluster.LocalVolume) message {
 	msg := message{
-		says:     "would lose what it keeps in " + volumeList(lost),
-		fix:      "save what matters first. If a volume is scratch space, list it in the pod annotation " + cluster.SafeLocalVolumes + ". To lose the data:",
-		waivable: true,
+		says:  "would lose what it keeps in " + volumeList(lost),
+		fix:   remedy.Text("save what matters first. If a volume is scratch space, list it in the pod annotation " + cluster.SafeLocalVolumes + "."),
+		waive: "To lose the data",
 	}
 	for _, v := range lost {
 		msg.volumes = append(msg.volumes, v.Name)

@@ -16,9 +16,10 @@ import (
 
 // nodeState is the model of the cluster with the plan's edits applied so far.
 type nodeState struct {
-	facts *facts
-	edits nodeedit.Edits
-	model *placement.Model
+	intent   *planIntent
+	snapshot *cluster.Snapshot
+	edits    nodeedit.Edits
+	model    *placement.Model
 	// queue has the Pending pods, which take the room that they find before any replacement does.
 	queue placement.Queue
 	// withoutPlan gives the cluster as it is. Few checks need it, so it is built on demand.
@@ -39,17 +40,17 @@ type nodeState struct {
 	adopted map[string]bool
 }
 
-func newNodeState(f *facts) *nodeState {
-	model, queue := placement.Settled(f.snapshot, f.plan.Name)
+func newNodeState(intent *planIntent, s *cluster.Snapshot) *nodeState {
+	model, queue := placement.Settled(s, intent.plan.Name)
 	n := &nodeState{
-		facts: f, edits: nodeedit.Edits{Plan: f.plan}, model: model, queue: queue, softTaintedStep: -1,
+		intent: intent, snapshot: s, edits: nodeedit.Edits{Plan: intent.plan}, model: model, queue: queue, softTaintedStep: -1,
 		withoutPlan: sync.OnceValue(func() *placement.Model {
-			model, _ := placement.Settled(f.snapshot, f.plan.Name)
+			model, _ := placement.Settled(s, intent.plan.Name)
 			return model
 		}),
 		newlyClosed: map[string]bool{}, returning: map[string]bool{}, leftOn: map[string][]corev1.Taint{}, adopted: map[string]bool{},
 	}
-	for _, node := range f.snapshot.Nodes() {
+	for _, node := range s.Nodes() {
 		if takesOrdinaryPods(node) {
 			n.open++
 		}
@@ -64,16 +65,16 @@ func takesOrdinaryPods(node *corev1.Node) bool {
 
 // resume notes the targets that earlier waves, earlier runs or other writers have closed.
 // If a batch is out, it names the first closed node of that batch.
-func (n *nodeState) resume() (out string) {
-	if !slices.ContainsFunc(n.facts.waves, func(w plan.Wave) bool { return cluster.Hard(w.Action.Effect) }) {
+func (n *nodeState) resume(waves []plan.Wave, targets []string) (out string) {
+	if !slices.ContainsFunc(waves, func(w plan.Wave) bool { return cluster.Hard(w.Action.Effect) }) {
 		return ""
 	}
-	for _, name := range n.facts.scope {
-		if n.facts.closed(n.model.Node(name)) {
+	for _, name := range targets {
+		if n.intent.closed(n.model.Node(name)) {
 			n.newlyClosed[name] = true
 		}
 	}
-	first := n.facts.waves[0]
+	first := waves[0]
 	if first.Batch == 0 || !first.Returns && first.Action.Kind != plan.StepUntaint {
 		return ""
 	}
@@ -87,13 +88,13 @@ func (n *nodeState) resume() (out string) {
 }
 
 // edited returns a copy of the node as the edit leaves it.
-func edited(f *facts, node *corev1.Node, edit nodeedit.Edit) *corev1.Node {
-	result, err := edit.Apply(node, f.plan.Name, mark.Run{})
+func edited(p *plan.Plan, node *corev1.Node, edit nodeedit.Edit) *corev1.Node {
+	result, err := edit.Apply(node, p.Name, mark.Run{})
 	if err != nil {
 		// An annotation that cannot be read claims nothing here; the executor refuses to run over one.
 		unmarked := *node
 		unmarked.Annotations = nil
-		return edited(f, &unmarked, edit)
+		return edited(p, &unmarked, edit)
 	}
 	// The node controller takes off the taint that mirrors a cordon.
 	if node.Spec.Unschedulable && !result.Node.Spec.Unschedulable {
@@ -104,10 +105,10 @@ func edited(f *facts, node *corev1.Node, edit nodeedit.Edit) *corev1.Node {
 
 // tainted is edited for an edit that adds taints. No run overwrites another writer's taint,
 // so the node keeps it; checkConflicts reports the conflict.
-func tainted(f *facts, node *corev1.Node, edit nodeedit.Edit) *corev1.Node {
-	next := edited(f, node, edit)
+func tainted(intent *planIntent, node *corev1.Node, edit nodeedit.Edit) *corev1.Node {
+	next := edited(intent.plan, node, edit)
 	for _, t := range node.Spec.Taints {
-		if !f.planned(t) && !nodeedit.Replaces(f.plan, t) && !slices.ContainsFunc(next.Spec.Taints, func(has corev1.Taint) bool { return has.MatchTaint(&t) && has.Value == t.Value }) {
+		if !intent.planned(t) && !nodeedit.Replaces(intent.plan, t) && !slices.ContainsFunc(next.Spec.Taints, func(has corev1.Taint) bool { return has.MatchTaint(&t) && has.Value == t.Value }) {
 			next.Spec.Taints = append(next.Spec.Taints, t)
 		}
 	}
@@ -118,7 +119,7 @@ func tainted(f *facts, node *corev1.Node, edit nodeedit.Edit) *corev1.Node {
 func (n *nodeState) apply(edit nodeedit.Edit, names []string) {
 	for _, name := range names {
 		if node := n.model.Node(name); node != nil {
-			n.set(tainted(n.facts, node, edit))
+			n.set(tainted(n.intent, node, edit))
 		}
 	}
 }
@@ -142,7 +143,8 @@ func (n *nodeState) closeUpcoming(wave plan.Wave) {
 }
 
 func (n *nodeState) markClosed(name string, returns bool) {
-	n.newlyClosed[name], n.returning[name] = true, returns
+	n.newlyClosed[name] = true
+	n.returning[name] = returns
 	n.closedForGood = n.closedForGood || !returns
 }
 
@@ -154,27 +156,35 @@ func (n *nodeState) takeNewlyClosed() (names []string, forGood bool) {
 	return names, forGood
 }
 
-func (n *nodeState) untaint(wave plan.Wave) {
-	for _, name := range wave.Nodes {
-		n.adopted[name] = n.adopted[name] || wave.Action.Adopt
-		node := edited(n.facts, n.untainted(name, n.adopted[name]), n.edits.Untaint(wave))
-		n.set(node)
-		n.leftOn[name] = slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(t corev1.Taint) bool { return !n.facts.planned(t) })
-		delete(n.returning, name)
-	}
+// untaint gives back one of the wave's nodes.
+func (n *nodeState) untaint(name string, wave plan.Wave) {
+	n.adopted[name] = n.adopted[name] || wave.Action.Adopt
+	n.reopen(edited(n.intent.plan, n.untainted(name, n.adopted[name]), n.edits.Untaint(wave)))
+}
+
+// replace puts in the node's place one that has none of the plan's taints.
+func (n *nodeState) replace(name string) {
+	n.adopted[name] = true
+	n.reopen(n.untainted(name, true))
+}
+
+func (n *nodeState) reopen(node *corev1.Node) {
+	n.set(node)
+	n.leftOn[node.Name] = slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(t corev1.Taint) bool { return !n.intent.planned(t) })
+	delete(n.returning, node.Name)
 }
 
 // untainted returns the node without what this plan has added to it. It starts from the snapshot,
 // which has none of the simulated edits, and whose annotation lists what real runs have added.
 func (n *nodeState) untainted(name string, adopt bool) *corev1.Node {
-	return edited(n.facts, n.facts.snapshot.Node(name), n.edits.Untaint(plan.Wave{Action: plan.Step{Adopt: adopt}}))
+	return edited(n.intent.plan, n.snapshot.Node(name), n.edits.Untaint(plan.Wave{Action: plan.Step{Adopt: adopt}}))
 }
 
 // whileUntainted calls try with the nodes untainted in the model, and then restores them.
 func (n *nodeState) whileUntainted(names map[string]bool, try func()) {
 	for _, name := range slices.Sorted(maps.Keys(names)) {
 		defer n.model.SetNode(n.model.Node(name))
-		n.model.SetNode(n.untainted(name, n.facts.adopts))
+		n.model.SetNode(n.untainted(name, n.intent.adopts))
 	}
 	try()
 }

@@ -5,14 +5,16 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/plan"
 )
 
 // packer looks at all the drains up to the next untaint together, with the planner that a run follows.
 type packer struct {
-	facts *facts
-	model *placement.Model
-	found *findingSet
+	plan     *plan.Plan
+	snapshot *cluster.Snapshot
+	model    *placement.Model
+	found    *findingSet
 	// rest is the waves after the one in hand.
 	rest []plan.Wave
 
@@ -29,31 +31,36 @@ func (p *packer) assign(wave plan.Wave, displaced []*displacedPod) {
 	replaced, _ := withReplacements(displaced)
 	for _, d := range replaced {
 		// A pod that an earlier wave has moved may be new here, but then there was no packing.
-		if _, covered := p.nodes[d.pod]; !covered && !p.facts.evicting && !p.facts.rough && (d.pod == d.origin || p.nodes == nil) {
+		if _, covered := p.nodes[d.pod]; !covered && (d.pod == d.origin || p.nodes == nil) {
 			p.rehearse(wave, replaced)
 			break
 		}
 	}
 	for _, d := range replaced {
-		d.wish, d.cutShort = placement.Wish{Node: p.nodes[d.origin], To: wave.Action.To}, p.cutShort
+		d.wish.Node = p.nodes[d.origin]
+		d.cutShort = p.cutShort
 	}
 }
 
 func (p *packer) rehearse(wave plan.Wave, replaced []*displacedPod) {
-	f := p.facts
-	rules := move.RulesOf(f.plan, wave)
+	rules := move.RulesOf(p.plan, wave)
 	later := rules.Later(p.rest)
 	var moves []placement.Move
 	var origins []*cluster.Pod
 	for _, d := range replaced {
-		moves, origins = append(moves, rules.Terms(f.snapshot, d.move).Foreseen()), append(origins, d.origin)
+		m := d.move
+		m.Replacement = d.next
+		moves = append(moves, rules.Terms(p.snapshot, m).Foreseen())
+		origins = append(origins, d.origin)
 	}
-	for _, terms := range later.Moves(f.snapshot, moves) {
-		moves, origins = append(moves, terms), append(origins, terms.Old)
+	for _, terms := range later.Moves(p.snapshot, moves) {
+		moves = append(moves, terms)
+		origins = append(origins, terms.Old)
 	}
 
-	forecast := placement.Planner{Model: p.model, Plan: f.plan.Name, Closing: later.Nodes}.Rehearse(moves)
-	p.nodes, p.cutShort = make(map[*cluster.Pod]string, len(moves)), forecast.CutShort
+	forecast := placement.Planner{Model: p.model, Plan: p.plan.Name, Closing: later.Nodes}.Rehearse(moves)
+	p.nodes = make(map[*cluster.Pod]string, len(moves))
+	p.cutShort = forecast.CutShort
 	for i, pod := range origins {
 		p.nodes[pod] = ""
 		if forecast.Nodes != nil {
@@ -62,7 +69,7 @@ func (p *packer) rehearse(wave plan.Wave, replaced []*displacedPod) {
 	}
 	for _, risk := range forecast.Risks {
 		pod := origins[risk.Move]
-		p.found.add(checks.NoCapacity, warning, f.snapshot.WorkloadOf(pod), pod, func() message { return describeRisk(f.snapshot, risk, origins) })
+		p.found.add(checks.NoCapacity, warning, p.snapshot.WorkloadOf(pod), pod, func() message { return describeRisk(p.snapshot, risk, origins) })
 	}
 }
 
@@ -74,10 +81,10 @@ func describeRisk(s *cluster.Snapshot, risk placement.Risk, pods []*cluster.Pod)
 	msg := message{
 		says:   "may find no node with room",
 		detail: []string{"all the pods fit, but the scheduler may give its place to " + taker, "it would then stay where it is, and the drain would not finish"},
-		fix:    "add a node, or take fewer nodes out.",
+		fix:    remedy.Text("add a node, or take fewer nodes out."),
 	}
 	if risk.Steering {
-		msg.fix = "set steer: true on the drain, which keeps that place for it."
+		msg.fix = remedy.Format("%s, which keeps that place for it.", remedy.Set(remedy.On(remedy.Steer)))
 	}
 	return msg
 }

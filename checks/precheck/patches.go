@@ -28,8 +28,8 @@ type Patch struct {
 func Patches(in Input) (patches []Patch) {
 	asked := map[cluster.Ref][]checks.Code{}
 	findings := Run(in).Findings
-	f := newFacts(in)
-	if len(f.effects) == 0 {
+	intent := intentOf(in.Plan, in.Targets)
+	if len(intent.effects) == 0 {
 		return nil
 	}
 	tops := map[[2]string]cluster.Ref{}
@@ -41,7 +41,8 @@ func Patches(in Input) (patches []Patch) {
 			asked[top] = append(asked[top], finding.Code)
 		}
 	}
-	workloads, patcher := newWorkloadState(f), patcher{facts: f, pool: newFuturePool(f), model: placement.New(in.Snapshot)}
+	workloads := newWorkloadState(intent, in.Snapshot)
+	patcher := patcher{intent: intent, snapshot: in.Snapshot, targets: in.Targets, pool: newFuturePool(intent, in.Snapshot), model: placement.New(in.Snapshot)}
 	for _, w := range in.Snapshot.Workloads() {
 		if codes := asked[w.Top]; len(codes) > 0 && workloads.nextSpec(w) != nil {
 			if patch := patcher.patch(w, workloads.nextSpec(w), codes); len(patch.Tolerations)+len(patch.NodeSelector)+len(patch.Left) > 0 {
@@ -54,28 +55,31 @@ func Patches(in Input) (patches []Patch) {
 
 // patcher's model is the cluster as it is, with the workloads moved that have got a selector so far.
 type patcher struct {
-	facts *facts
-	pool  futurePool
-	model *placement.Model
+	intent   *planIntent
+	snapshot *cluster.Snapshot
+	targets  []string
+	pool     futurePool
+	model    *placement.Model
 }
 
 func (p patcher) patch(w *cluster.Workload, spec *cluster.Spec, codes []checks.Code) Patch {
-	f, pool, patch := p.facts, p.pool, Patch{Workload: w}
-	patch.First = slices.ContainsFunc(f.plan.Taints, func(t plan.Taint) bool {
+	intent, pool := p.intent, p.pool
+	patch := Patch{Workload: w}
+	patch.First = slices.ContainsFunc(intent.plan.Taints, func(t plan.Taint) bool {
 		match := spec.Toleration(t.With(corev1.TaintEffectNoExecute))
 		return match != nil && match.TolerationSeconds != nil
 	})
 	has := func(wanted ...checks.Code) bool {
 		return slices.ContainsFunc(codes, func(code checks.Code) bool { return slices.Contains(wanted, code) })
 	}
-	missing := f.missingTolerations(spec)
+	missing := intent.missingTolerations(spec)
 	tolerant := *spec
 	tolerant.Tolerations = slices.Concat(spec.Tolerations, missing)
-	switch stranded := has(checks.Stranded) && !f.evictsAll && len(missing) > 0 && pool.attracts(&tolerant); {
+	switch stranded := has(checks.Stranded) && !intent.evictsAll && len(missing) > 0 && pool.attracts(&tolerant); {
 	case has(checks.MissingToleration, checks.DaemonSetEvicted, checks.DaemonSetExcluded):
 		patch.Tolerations = missing
 	// A toleration for a workload that the pool is not for would undo the plan.
-	case stranded && len(f.plan.Intended) > 0 && !w.Named(f.plan.Exceptions.Match):
+	case stranded && len(intent.plan.Intended) > 0 && !w.Named(intent.plan.Exceptions.Match):
 		patch.Left = []string{"it can run only on these nodes, and is not intended for them: change what it selects, or add it to intended"}
 	case stranded:
 		patch.Tolerations = missing
@@ -91,16 +95,16 @@ func (p patcher) patch(w *cluster.Workload, spec *cluster.Spec, codes []checks.C
 
 // selector gives none that would leave a pod with no node when it is applied, which is before the rollout.
 func (p patcher) selector(w *cluster.Workload, spec *cluster.Spec) (_ map[string]string, whyNot []string) {
-	f, pool := p.facts, p.pool
-	selector, pinned := poolLabels(f.plan), *spec
+	intent, pool := p.intent, p.pool
+	selector, pinned := poolLabels(intent.plan), *spec
 	pinned.NodeSelector = labels.Merge(spec.NodeSelector, selector)
 	switch {
 	case len(selector) == 0:
 		return nil, []string{"no label marks these nodes for a nodeSelector: give the plan labels"}
 	case labels.Conflicts(spec.NodeSelector, selector) || !pool.attracts(&pinned):
 		return nil, []string{"a nodeSelector would not draw it to these nodes, since it asks for others"}
-	case slices.ContainsFunc(f.targets, func(name string) bool {
-		return !labels.SelectorFromSet(selector).Matches(labels.Set(f.snapshot.Node(name).Labels))
+	case slices.ContainsFunc(p.targets, func(name string) bool {
+		return !labels.SelectorFromSet(selector).Matches(labels.Set(p.snapshot.Node(name).Labels))
 	}):
 		return nil, []string{"its nodeSelector needs labels that the nodes get in the rollout: run fix again after that"}
 	case !p.moves(w, &pinned):
@@ -111,7 +115,7 @@ func (p patcher) selector(w *cluster.Workload, spec *cluster.Spec) (_ map[string
 
 // moves reports whether every pod of the workload finds a node with the spec, and then keeps them there in the model.
 func (p patcher) moves(w *cluster.Workload, spec *cluster.Spec) bool {
-	old := slices.DeleteFunc(p.facts.snapshot.PodsOf(w.Ref), func(pod *cluster.Pod) bool { return !pod.Placed() })
+	old := slices.DeleteFunc(p.snapshot.PodsOf(w.Ref), func(pod *cluster.Pod) bool { return !pod.Placed() })
 	likes := slices.Clone(old)
 	// A Deployment that starts a new pod before it stops an old one may need room for one more.
 	if w.Template != nil && (len(old) == 0 || w.Surges) {

@@ -2,6 +2,7 @@ package precheck
 
 import (
 	"cmp"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -14,8 +15,10 @@ import (
 
 // podState records what the waves have done with each pod.
 type podState struct {
-	facts *facts
-	moves []checks.Move
+	intent   *planIntent
+	snapshot *cluster.Snapshot
+	now      time.Time
+	moves    []checks.Move
 	// origins maps each predicted replacement to the pod of the snapshot that it descends from.
 	origins map[*cluster.Pod]*cluster.Pod
 	// waiting holds the pods that found no node, under the node that they left.
@@ -33,9 +36,9 @@ type stay struct {
 	why    string
 }
 
-func newPodState(f *facts) *podState {
+func newPodState(intent *planIntent, s *cluster.Snapshot, now time.Time) *podState {
 	return &podState{
-		facts: f, moves: []checks.Move{}, origins: map[*cluster.Pod]*cluster.Pod{}, waiting: map[string][]*displacedPod{},
+		intent: intent, snapshot: s, now: now, moves: []checks.Move{}, origins: map[*cluster.Pod]*cluster.Pod{}, waiting: map[string][]*displacedPod{},
 		pendingAtStart: map[*cluster.Pod]bool{}, drained: map[*cluster.Pod]bool{}, kept: map[*cluster.Pod]stay{},
 	}
 }
@@ -46,7 +49,7 @@ func (p *podState) on(model *placement.Model, node string) []*displacedPod {
 	for _, pod := range model.PodsOn(node) {
 		if pending := pod.Node == "" && p.origins[pod] == nil; !pod.Mirror && !pod.Daemon() && !pod.Helper() && !pending {
 			origin := cmp.Or(p.origins[pod], pod)
-			pods = append(pods, &displacedPod{pod: pod, origin: origin, workload: p.facts.snapshot.WorkloadOf(origin), role: p.facts.snapshot.RoleOf(origin), from: node})
+			pods = append(pods, &displacedPod{pod: pod, origin: origin, workload: p.snapshot.WorkloadOf(origin), role: p.snapshot.RoleOf(origin), from: node})
 		}
 	}
 	return pods
@@ -54,28 +57,29 @@ func (p *podState) on(model *placement.Model, node string) []*displacedPod {
 
 // addAlreadyPending makes the snapshot's Pending pods wait for the node's untaint.
 func (p *podState) addAlreadyPending(node string) {
-	for _, pod := range p.facts.snapshot.Unscheduled() {
+	for _, pod := range p.snapshot.Unscheduled() {
 		if pod.Terminating || pod.Finished() || pod.Daemon() || pod.Helper() {
 			continue
 		}
 		next := *pod
 		next.Ready, next.Phase = true, corev1.PodRunning
-		p.origins[&next], p.pendingAtStart[pod] = pod, true
-		d := &displacedPod{pod: pod, origin: pod, workload: p.facts.snapshot.WorkloadOf(pod), next: &next, outcome: alreadyPending}
+		p.origins[&next] = pod
+		p.pendingAtStart[pod] = true
+		d := &displacedPod{pod: pod, origin: pod, workload: p.snapshot.WorkloadOf(pod), next: &next, outcome: alreadyPending}
 		p.waiting[node] = append(p.waiting[node], d)
 	}
 }
 
 // replace predicts the pod that takes the displaced pod's place. It is as healthy as the pod it replaces.
 func (p *podState) replace(d *displacedPod) {
-	template := p.facts.snapshot.Replacement(d.origin)
+	template := p.snapshot.Replacement(d.origin)
 	if template == nil {
 		return
 	}
 	next := *template
 	next.Namespace, next.Name, next.Owner = d.origin.Namespace, d.origin.Name, d.origin.Owner
-	next.Phase, next.Ready, next.Started = corev1.PodRunning, d.pod.Ready, p.facts.now
-	d.next, d.move.Replacement = &next, &next
+	next.Phase, next.Ready, next.Started = corev1.PodRunning, d.pod.Ready, p.now
+	d.next = &next
 	p.origins[d.next] = d.origin
 }
 
@@ -105,10 +109,10 @@ func (p *podState) takeWaiting(nodes []string) []*displacedPod {
 }
 
 // stays lists the pods that no drain takes off the targets.
-func (p *podState) stays(model *placement.Model) []checks.Stay {
+func (p *podState) stays(model *placement.Model, targets []string) []checks.Stay {
 	stays := []checks.Stay{}
-	for _, name := range p.facts.scope {
-		for _, pod := range p.facts.snapshot.PodsOn(name) {
+	for _, name := range targets {
+		for _, pod := range p.snapshot.PodsOn(name) {
 			if !pod.Finished() && !pod.Terminating && !p.drained[pod] {
 				stays = append(stays, checks.Stay{Pod: pod.ID(), Node: name, Why: p.whyStays(pod, model.Node(name))})
 			}
@@ -125,9 +129,9 @@ func (p *podState) whyStays(pod *cluster.Pod, node *corev1.Node) string {
 		return "is a static pod"
 	case pod.Daemon():
 		return "belongs to a DaemonSet"
-	case len(p.facts.effects) > 0 && p.facts.toleratesForever(pod.Spec):
+	case len(p.intent.effects) > 0 && p.intent.toleratesForever(pod.Spec):
 		return "tolerates the taint"
-	case p.facts.closed(node) && pod.Owner != cluster.Ref{}:
+	case p.intent.closed(node) && pod.Owner != cluster.Ref{}:
 		return "moves at its next restart"
 	default:
 		return "is not drained"

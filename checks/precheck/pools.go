@@ -9,6 +9,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -67,13 +68,13 @@ func (g *taintedGroups) note(node *corev1.Node) {
 }
 
 // checkAutoscalers reports what the plan's taints do to each managed pool.
-func checkAutoscalers(f *facts, model *placement.Model, tainted *taintedGroups, found *findingSet) {
-	if len(f.effects) == 0 || f.evicting {
+func checkAutoscalers(intent *planIntent, s *cluster.Snapshot, model *placement.Model, tainted *taintedGroups, found *findingSet) {
+	if len(intent.effects) == 0 {
 		return
 	}
 	var order []poolID
 	providers, pools := poolProviders(), map[poolID][]string{}
-	for _, node := range f.snapshot.Nodes() {
+	for _, node := range s.Nodes() {
 		if id := poolOf(providers, node); id.name != "" {
 			if pools[id] == nil {
 				order = append(order, id)
@@ -81,11 +82,11 @@ func checkAutoscalers(f *facts, model *placement.Model, tainted *taintedGroups, 
 			pools[id] = append(pools[id], node.Name)
 		}
 	}
-	copied := slices.ContainsFunc(f.plan.Taints, func(t plan.Taint) bool { return keyPrefix(t.Key) != statusTaintPrefix })
+	copied := slices.ContainsFunc(intent.plan.Taints, func(t plan.Taint) bool { return keyPrefix(t.Key) != statusTaintPrefix })
 	having := func(nodes []string, match func(string) bool) []string {
-		return slices.DeleteFunc(slices.Clone(nodes), func(name string) bool { return !f.targeted[name] || !match(name) })
+		return slices.DeleteFunc(slices.Clone(nodes), func(name string) bool { return !intent.targeted[name] || !match(name) })
 	}
-	planned := func(name string) bool { return slices.ContainsFunc(model.Node(name).Spec.Taints, f.planned) }
+	planned := func(name string) bool { return slices.ContainsFunc(model.Node(name).Spec.Taints, intent.planned) }
 	for _, id := range order {
 		nodes, lasting := pools[id], having(pools[id], planned)
 		whole := len(lasting) > 0 && !slices.ContainsFunc(nodes, func(name string) bool { return !planned(name) })
@@ -93,25 +94,25 @@ func checkAutoscalers(f *facts, model *placement.Model, tainted *taintedGroups, 
 		switch {
 		case id.provider.copiesNodes && !copied:
 		// Nodes that are being replaced take their taint with them.
-		case whole && !f.scalesUp:
-			found.addGeneral(checks.Autoscaler, warning, nodes, describeWholePool(f, id))
+		case whole && !intent.scalesUp:
+			found.addGeneral(checks.Autoscaler, warning, nodes, describeWholePool(intent, id))
 		case id.provider.copiesNodes && len(templates) > 0:
 			found.addGeneral(checks.Autoscaler, warning, templates, describeTemplate(id))
-		case !id.provider.copiesNodes && len(lasting) > 0 && f.effects[0] == corev1.TaintEffectPreferNoSchedule:
+		case !id.provider.copiesNodes && len(lasting) > 0 && intent.effects[0] == corev1.TaintEffectPreferNoSchedule:
 			found.addGeneral(checks.Autoscaler, warning, lasting, describeSoftTaint(id))
 		}
 	}
 }
 
-func describeWholePool(f *facts, id poolID) message {
-	effect := f.effects[0]
+func describeWholePool(intent *planIntent, id poolID) message {
+	effect := intent.effects[0]
 	var taints []string
-	for _, taint := range f.plan.Taints {
+	for _, taint := range intent.plan.Taints {
 		taints = append(taints, taint.String()+":"+string(effect))
 	}
 	msg := message{
 		says: "The whole " + id.String() + " is tainted, but its new nodes will not be",
-		fix:  "if the taint is to last, add " + strings.Join(taints, ",") + " to " + id.provider.setting + " once the rollout is done.",
+		fix:  remedy.Text("if the taint is to last, add " + strings.Join(taints, ",") + " to " + id.provider.setting + " once the rollout is done."),
 	}
 	switch {
 	case !id.provider.copiesNodes:
@@ -126,7 +127,8 @@ func describeTemplate(id poolID) message {
 	return message{
 		says:   "A hard taint on one node can stop the " + id.String() + " from growing",
 		detail: []string{"Cluster Autoscaler takes any uncordoned node for the group's template, taints included, and may keep it after a rollback"},
-		fix:    "drain with cordon: true and no taint step before it, or use a key under " + statusTaintPrefix + "/, which it leaves out.",
+		fix: remedy.Format("%suse a key under %s/, which it leaves out.",
+			remedy.Optional(remedy.Format("drain with %s and no taint step before it, or ", remedy.On(remedy.Cordon))), remedy.Text(statusTaintPrefix)),
 	}
 }
 
@@ -134,6 +136,6 @@ func describeSoftTaint(id poolID) message {
 	return message{
 		says:   "Karpenter may buy nodes for pods that would fit on these nodes of " + id.name,
 		detail: []string{"it takes PreferNoSchedule for a hard taint"},
-		fix:    "nothing, if those nodes are meant to empty. Otherwise remove the taint when it has done its work.",
+		fix:    remedy.Text("nothing, if those nodes are meant to empty. Otherwise remove the taint when it has done its work."),
 	}
 }

@@ -1,5 +1,7 @@
 // Package precheck predicts what a plan will do. It plays the waves on a model of the
 // cluster and reports all that would go wrong, as a pure function of a snapshot.
+//
+// Predict checks a plan, and Drain a drain that is under way. Both play a simulation, to which planCheck adds what only a plan gets.
 package precheck
 
 import (
@@ -11,6 +13,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -24,45 +27,66 @@ type Input struct {
 	// Waves is the work that remains; a wave may have lost nodes that are done.
 	Waves []plan.Wave
 	Now   time.Time
-	// Evicting marks the check that a drain repeats between tainting its nodes and evicting their pods. Waves is then
-	// that one wave, and only the pods on its nodes are looked at: the rest was checked before the run began.
-	Evicting bool
 	// Undisturbed says that no batch has just been out, although the waves may begin with a later one.
 	Undisturbed bool
-	// WindowWarns makes outside-window a warning, for a check and for a run that will wait.
-	WindowWarns bool
+	// WindowWarns makes outside-window a warning, for a check. So does WaitsForWindow, for a run that will wait.
+	WindowWarns, WaitsForWindow bool
 	// Self is the pod that taintctl runs in, as namespace/name, or empty.
 	Self string
 	// Known holds the findings that need more than a snapshot. They are merged into the report.
 	Known []checks.Finding
-	// OnPlaceholder, if set, is given each placeholder that a drain would make.
-	OnPlaceholder func(*corev1.Pod)
 
 	// rough leaves out the rehearsal of the drains, which takes most of the time where room is tight and mostly adds warnings.
 	rough bool
 }
 
-// Run simulates the waves and reports all that would go wrong. It reports the snapshot's gaps too.
-func Run(in Input) *checks.Report {
-	f, found := newFacts(in), newFindingSet(in.Plan, in.Snapshot)
-	sim := newSimulation(f, found)
-	checkGaps(in.Snapshot, found)
+// afterBatch reports whether the check begins after a batch has been out.
+func (in Input) afterBatch() bool {
+	if in.Undisturbed || len(in.Waves) == 0 {
+		return false
+	}
+	first := in.Waves[0]
+	return first.Batch > 1 || first.Batch == 1 && (first.Action.Kind == plan.StepRun || first.Action.Kind == plan.StepUntaint) && first.Inner > 0
+}
+
+// Prediction is a report, and the questions that only the API server can answer.
+type Prediction struct {
+	Report *checks.Report
+	// Placeholders has one of each of the first few kinds that the drains would make. Admission may refuse them.
+	Placeholders []*corev1.Pod
+}
+
+// Run is Predict for a caller that has no server to ask.
+func Run(in Input) *checks.Report { return Predict(in).Report }
+
+// Predict simulates a plan's waves and reports all that would go wrong. It reports the snapshot's gaps too.
+func Predict(in Input) Prediction {
+	p, s := in.Plan, in.Snapshot
+	intent := intentOf(p, in.Targets)
+	found := newFindingSet(p, s)
+	c := newPlanCheck(in, intent)
+	c.begin(in, intent, found)
+	sim := c.sim
+
+	checkGaps(s, found)
 	checkWindow(in, found)
 	// With no right to see the nodes, any other finding would be false.
-	if !refused(in.Snapshot, cluster.Nodes) {
-		checkConflicts(f, found)
-		checkIntended(f, sim.workloads, found)
-		sim.play()
-		checkTaintsRemain(f, sim.nodes.leftOn, found)
-		checkNotReady(f, sim.pods.moves, found)
-		checkAbruptStops(f, sim.pods.drained, found)
-		checkMaxUnavailable(f, found)
-		checkCampers(f, sim.pods.drained, found)
-		checkAutoscalers(f, sim.nodes.model, sim.groups, found)
+	if !refused(s, cluster.Nodes) {
+		checkConflicts(p, s, in.Targets, found)
+		intended := findIntended(intent, s)
+		intended.checkNames(found)
+		intended.checkTolerations(sim.workloads, found)
+		intended.checkPinned(found)
+		c.play()
+		checkTaintsRemain(in.Targets, sim.nodes.leftOn, found)
+		checkNotReady(s, in.Waves, sim.pods.moves, found)
+		checkAbruptStops(p, s, sim.pods.drained, found)
+		checkMaxUnavailable(intent, s, in.Targets, in.Waves, found)
+		checkCampers(intent, s, in.Targets, sim.pods.drained, found)
+		checkAutoscalers(intent, s, sim.nodes.model, sim.groups, found)
 	}
-
-	checkBatchLabels(f, found)
-	checkDuration(f, sim.clock.least(), found)
+	checkBatchLabels(p, s, in.Targets, found)
+	checkDuration(p, in.Now, c.clock.least(), found)
 
 	report := &checks.Report{
 		Verdict:  checks.Pass,
@@ -70,15 +94,15 @@ func Run(in Input) *checks.Report {
 		Waves:    append([]plan.Wave{}, in.Waves...),
 		Moves:    sim.pods.moves,
 		Findings: found.sorted(in.Known),
-		Landings: landings(in.Snapshot, sim.pods.moves),
-		Room:     sim.room.lowest,
-		Stays:    sim.pods.stays(sim.nodes.model),
+		Landings: landings(s, sim.pods.moves),
+		Room:     c.room.lowest,
+		Stays:    sim.pods.stays(sim.nodes.model, in.Targets),
 	}
-	report.MinDuration.Duration = sim.clock.least()
+	report.MinDuration.Duration = c.clock.least()
 	if slices.ContainsFunc(report.Findings, func(f checks.Finding) bool { return f.Severity == checks.Blocker }) {
 		report.Verdict = checks.Blocked
 	}
-	return report
+	return Prediction{Report: report, Placeholders: sim.scheduler.scaler.placeholders}
 }
 
 // checkGaps reports what the snapshot lacks, so that nothing passes only because it was not seen.
@@ -94,22 +118,22 @@ func checkGaps(s *cluster.Snapshot, found *findingSet) {
 	if len(forbidden) > 0 {
 		found.addGeneral(checks.Forbidden, unwaivable, nil, message{
 			says:  "You may not list " + strings.Join(forbidden, ", ") + ", which the check needs",
-			fix:   "ask for a role that allows it. This prints the least that runs the plan:",
-			paste: []string{"taintctl rbac PLAN"},
+			fix:   remedy.Text("ask for a role that allows it. This prints the least that runs the plan:"),
+			paste: []remedy.Phrase{remedy.PrintRole()},
 		})
 	}
 	if len(absent) > 0 {
 		found.addGeneral(checks.Unchecked, warning, nil, message{
 			says:   "The snapshot lacks " + words.Count(len(absent), "kind") + " of object, so nothing that depends on them was checked",
 			detail: []string{strings.Join(absent, ", ")},
-			fix:    "save it again with this, which also records the kinds of which the cluster has none:",
-			paste:  cluster.SaveCommand(),
+			fix:    remedy.Text("save it again with this, which also records the kinds of which the cluster has none:"),
+			paste:  remedy.Lines(cluster.SaveCommand()...),
 		})
 	}
 	if kinds := s.Unapplied(); len(kinds) > 0 {
 		found.addGeneral(checks.Unchecked, warning, nil, message{
 			says: "What the manifests bring or change was not all checked; skipped: " + words.Some(kinds),
-			fix:  "if Helm or Kustomize is meant to render them, pipe in the output of helm template or kustomize build.",
+			fix:  remedy.Text("if Helm or Kustomize is meant to render them, pipe in the output of helm template or kustomize build."),
 		})
 	}
 }
@@ -126,12 +150,16 @@ func checkWindow(in Input, found *findingSet) {
 		return
 	}
 	level := unwaivable
-	if in.WindowWarns {
+	if in.WindowWarns || in.WaitsForWindow {
 		level = warning
+	}
+	fix := remedy.PlanOnly("start the rollout inside the window, or give it --wait.")
+	if in.WaitsForWindow {
+		fix = "none is needed: the run waits for the window, and checks again when it opens."
 	}
 	found.addGeneral(checks.OutsideWindow, level, nil, message{
 		says:   "The plan's window, " + window.String() + ", is closed",
 		detail: []string{"it next opens " + words.Moment(window.Next(in.Now))},
-		fix:    "start the rollout inside the window, or give it --wait.",
+		fix:    fix,
 	})
 }

@@ -53,9 +53,8 @@ func BenchmarkPrecheck(b *testing.B) {
 				begun[i] = object
 			}
 			in := benchInput(b, begun, noExecuteSteps, "")
-			in.Waves, in.Evicting = in.Waves[:1], true
 			for b.Loop() {
-				Run(in)
+				Drain(underWay(in, in.Waves[0]))
 			}
 		})
 	}

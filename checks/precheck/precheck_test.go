@@ -144,8 +144,7 @@ func TestTheCheckBeforeEvictingAddsNoBlocker(t *testing.T) {
 			})(objects)
 		}
 		midRun := f.build(t)
-		midRun.Waves, midRun.Evicting = []plan.Wave{wave}, true
-		for _, name := range findingNames(Run(midRun).Findings) {
+		for _, name := range findingNames(Drain(underWay(midRun, wave))) {
 			if strings.HasPrefix(name, "blocker") && !slices.Contains(foreseen, name) {
 				t.Fatalf("%s was not among %v", name, foreseen)
 			}

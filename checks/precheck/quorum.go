@@ -9,6 +9,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -123,13 +124,15 @@ func describeQuorum(role string, reboots bool, all int, taken, down []string) me
 	switch size := (all-1)/2 - len(down); {
 	case all == 1:
 		msg.says = fmt.Sprintf("%s take down the only %s node, and the API server with it", harm, role)
-		msg.fix = "nothing, if that is meant. taintctl waits for the API server for gates.timeout."
+		msg.fix = remedy.PlanOnly("nothing, if that is meant. taintctl waits for the API server for gates.timeout.")
 	case size > 0:
-		msg.fix = fmt.Sprintf("set batch: %d on the each, or give these nodes a plan of their own.", size)
+		msg.fix = remedy.Format("%s, or give these nodes a plan of their own.", setEachBatch(size))
 	case len(down) > 0:
-		msg.fix, msg.waivable = "bring those nodes back first. To go on all the same:", true
+		msg.fix = remedy.Text("bring those nodes back first.")
+		msg.waive = "To go on all the same"
 	default:
-		msg.fix, msg.waivable = "add a third such node first. To go on all the same:", true
+		msg.fix = remedy.Text("add a third such node first.")
+		msg.waive = "To go on all the same"
 	}
 	return msg
 }

@@ -2,47 +2,48 @@ package precheck
 
 import (
 	"fmt"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/plan"
 )
 
 // BeforeReboot checks one wave of reboots against the control plane and the DaemonSets as they are now. Other runs are rebooting the nodes in elsewhere.
 func BeforeReboot(p *plan.Plan, s *cluster.Snapshot, wave plan.Wave, elsewhere []string) []checks.Finding {
-	f, found := newFacts(Input{Plan: p, Snapshot: s, Waves: []plan.Wave{wave}}), newFindingSet(p, s)
+	found := newFindingSet(p, s)
 	quorum := &quorumAccount{snapshot: s, elsewhere: elsewhere}
 	quorum.take(wave)
 	quorum.report(found)
-	checkRebootedDaemonSets(f, newBudgetAccount(f), wave, found)
+	budgets := newBudgetAccount(s, podRecovery{snapshot: s, timeout: p.Gates.Timeout})
+	checkRebootedDaemonSets(s, budgets, wave, found)
 	return found.sorted(nil)
 }
 
 // checkRebootedDaemonSets reports what a batch of reboots does to the DaemonSets on its nodes. No eviction asks their budgets.
-func checkRebootedDaemonSets(f *facts, budgets *budgetAccount, wave plan.Wave, found *findingSet) {
+func checkRebootedDaemonSets(s *cluster.Snapshot, budgets *budgetAccount, wave plan.Wave, found *findingSet) {
 	var taken, returning []*cluster.Pod
 	byWorkload, byBudget := map[cluster.Ref]int{}, map[cluster.Ref]int{}
 	for _, name := range wave.Nodes {
-		for _, pod := range f.snapshot.PodsOn(name) {
+		for _, pod := range s.PodsOn(name) {
 			// A run goes on only once a node that was down has its pods back.
-			if pod.Daemon() && !pod.Serving() && !cluster.Ready(f.snapshot.Node(name)) {
+			if pod.Daemon() && !pod.Serving() && !cluster.Ready(s.Node(name)) {
 				returning = append(returning, pod)
 			}
 			if pod.Daemon() && pod.Serving() {
 				taken = append(taken, pod)
 				byWorkload[pod.Owner]++
-				for _, b := range f.snapshot.BudgetsOf(pod) {
+				for _, b := range s.BudgetsOf(pod) {
 					byBudget[b.Ref()]++
 				}
 			}
 		}
 	}
 	for _, pod := range taken {
-		w := f.snapshot.WorkloadOf(pod)
-		for _, b := range f.snapshot.BudgetsOf(pod) {
+		w := s.WorkloadOf(pod)
+		for _, b := range s.BudgetsOf(pod) {
 			selected := budgets.podsOf(b)
 			if spare := selected.healthy - neededBySpec(b, selected.pods); byBudget[b.Ref()] > spare {
 				found.add(checks.BudgetBlocks, blocker, w, pod, func() message { return describeDaemonBudget(b, byBudget[b.Ref()], spare) })
@@ -51,14 +52,14 @@ func checkRebootedDaemonSets(f *facts, budgets *budgetAccount, wave plan.Wave, f
 		if ready := budgets.readyDaemons(w.Ref); byWorkload[w.Ref] == ready {
 			found.add(checks.Downtime, warning, w, pod, func() message {
 				if ready == 1 {
-					return message{says: "has one Ready pod, and is down while its node reboots", fix: "have it run on another node too, if that matters."}
+					return message{says: "has one Ready pod, and is down while its node reboots", fix: remedy.Text("have it run on another node too, if that matters.")}
 				}
-				return message{says: "would have all its pods down in one batch of reboots", fix: fmt.Sprintf("if that matters, set batch: %d on the each.", ready-1)}
+				return message{says: "would have all its pods down in one batch of reboots", fix: remedy.Format("if that matters, %s.", setEachBatch(ready-1))}
 			})
 		}
 	}
 	for _, pod := range returning {
-		for _, b := range f.snapshot.BudgetsOf(pod) {
+		for _, b := range s.BudgetsOf(pod) {
 			budgets.podsOf(b).healthy++
 		}
 	}
@@ -78,11 +79,15 @@ func describeDaemonBudget(b *cluster.Budget, taken, spare int) message {
 	msg := message{
 		says:   "would lose more to one batch of reboots than " + b.Ref().String() + " allows",
 		detail: []string{fmt.Sprintf("%s: it can spare %d, and the batch takes %d", b.Rule, max(0, spare), taken)},
-		fix:    fmt.Sprintf("set batch: %d on the each.", spare),
+		fix:    remedy.Format("%s.", setEachBatch(spare)),
 	}
 	if spare < 1 {
-		msg.fix = "no batch size would do: get all its pods Ready, or " + strings.TrimPrefix(relaxation(b), "add a replica or ") + ". To reboot all the same:"
-		msg.waivable = true
+		msg.fix = "no batch size would do: get all its pods Ready, or " + looserRule(b) + "."
+		msg.waive = "To reboot all the same"
 	}
 	return msg
+}
+
+func setEachBatch(size int) remedy.Phrase {
+	return remedy.PlanOnly(fmt.Sprintf("set batch: %d on the each", size))
 }

@@ -8,18 +8,20 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/move"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
+const acceptOutage = "To accept the outage"
+
 // replicaAccount keeps what the waves have cost each workload.
 type replicaAccount struct {
-	facts  *facts
-	counts map[cluster.Ref]replicaCount
+	snapshot *cluster.Snapshot
+	recovery podRecovery
+	counts   map[cluster.Ref]replicaCount
 	// down counts the Ready replicas that are gone and not replaced.
 	down map[cluster.Ref]int
-	// jobLosses counts, by Job, the pods evicted.
-	jobLosses map[cluster.Ref]int
 }
 
 // replicaCount is what the snapshot has of a workload.
@@ -31,32 +33,26 @@ type replicaCount struct {
 	wanted int
 }
 
-func newReplicaAccount(f *facts) *replicaAccount {
-	return &replicaAccount{facts: f, counts: map[cluster.Ref]replicaCount{}, down: map[cluster.Ref]int{}, jobLosses: map[cluster.Ref]int{}}
+func newReplicaAccount(s *cluster.Snapshot, recovery podRecovery) *replicaAccount {
+	return &replicaAccount{snapshot: s, recovery: recovery, counts: map[cluster.Ref]replicaCount{}, down: map[cluster.Ref]int{}}
 }
 
 func (a *replicaAccount) lose(d *displacedPod)    { a.down[d.workload.Ref]++ }
 func (a *replicaAccount) restore(d *displacedPod) { a.down[d.workload.Ref]-- }
-
-// failJobPod counts one more evicted pod of the Job, and returns how many there are.
-func (a *replicaAccount) failJobPod(job cluster.Ref) int {
-	a.jobLosses[job]++
-	return a.jobLosses[job]
-}
 
 func (a *replicaAccount) countOf(w *cluster.Workload) replicaCount {
 	count, known := a.counts[w.Ref]
 	if known {
 		return count
 	}
-	replicas := a.facts.snapshot.ReplicasOf(w.Ref)
-	has := move.CountReplicas(w, replicas, a.facts.now)
+	replicas := a.snapshot.ReplicasOf(w.Ref)
+	has := move.CountReplicas(w, replicas, a.recovery.now)
 	count = replicaCount{ready: has.Ready, wanted: has.Live}
 	// Nothing says how long a custom controller's pod should take, or that it is meant to become Ready at all.
 	if w.DesiredReplicas >= 0 {
 		count.wanted = w.DesiredReplicas
 		for _, pod := range replicas {
-			if !pod.Serving() && recovers(a.facts, pod) {
+			if !pod.Serving() && a.recovery.expected(pod) {
 				count.coming++
 			}
 		}
@@ -66,7 +62,7 @@ func (a *replicaAccount) countOf(w *cluster.Workload) replicaCount {
 }
 
 // checkReplicas reports what the wave would cost each workload in Ready replicas.
-func checkReplicas(f *facts, account *replicaAccount, wave plan.Wave, displaced []*displacedPod, found *findingSet) {
+func checkReplicas(s *cluster.Snapshot, targets []string, account *replicaAccount, wave plan.Wave, displaced []*displacedPod, found *findingSet) {
 	// A stranded pod blocks the plan, so it counts against this wave alone and not against later ones.
 	unplaced := map[cluster.Ref]int{}
 	for _, d := range displaced {
@@ -86,14 +82,13 @@ func checkReplicas(f *facts, account *replicaAccount, wave plan.Wave, displaced 
 		switch {
 		// By the turn of the last pod that has no other node, the rest of those are down.
 		case left > 1 && last(left-unplaced[w.Ref]+1):
-			found.add(checks.LastReplica, blocker, w, d.origin, func() message { return describeLastReplica(f, wave, d, left) })
-		// In mid-drain the others may be gone only because the drain has just evicted them.
-		case left == 1 && last(left) && !f.evicting:
+			found.add(checks.LastReplica, blocker, w, d.origin, func() message { return describeLastReplica(s, targets, wave, d, left) })
+		case left == 1 && last(left):
 			found.add(checks.LastReplica, blocker, w, d.origin, func() message { return describeOnlyReady(d, count) })
-		case !f.evicting && w.DesiredReplicas < 0 && move.LastOfItsKind(w, d.origin, f.snapshot.ReplicasOf(w.Ref), (*cluster.Pod).Serving):
-			addWaivable(found, checks.LastReplica, d, "would lose "+d.origin.Name+", the last Ready one of its pods with those images", "get another of them Ready first. To accept the outage:")
+		case w.DesiredReplicas < 0 && move.LastOfItsKind(w, d.origin, s.ReplicasOf(w.Ref), (*cluster.Pod).Serving):
+			addWaivable(found, checks.LastReplica, d, "would lose "+d.origin.Name+", the last Ready one of its pods with those images", "get another of them Ready first.", acceptOutage)
 		case count.wanted == 1:
-			found.add(checks.Downtime, warning, w, d.origin, func() message { return describeDowntime(f.snapshot, wave.Action, d) })
+			found.add(checks.Downtime, warning, w, d.origin, func() message { return describeDowntime(s, wave.Action, d) })
 		}
 	}
 	for _, d := range displaced {
@@ -105,44 +100,45 @@ func checkReplicas(f *facts, account *replicaAccount, wave plan.Wave, displaced 
 
 func describeOnlyReady(d *displacedPod, count replicaCount) message {
 	msg := message{
-		says:     "would lose its last Ready replica, which a drain never evicts",
-		fix:      "get another replica Ready first. To accept the outage:",
-		waivable: true,
+		says:  "would lose its last Ready replica, which a drain never evicts",
+		fix:   remedy.Text("get another replica Ready first."),
+		waive: acceptOutage,
 	}
 	if count.ready == 1 {
 		msg.detail = []string{fmt.Sprintf("it wants %d, and only %s is Ready", count.wanted, d.origin.Name)}
 	} else {
 		msg.detail = []string{"earlier waves leave the others Pending"}
-		msg.fix = "give it another node to run on. To accept the outage:"
+		msg.fix = remedy.Text("give it another node to run on.")
 	}
 	return msg
 }
 
 func describeDowntime(s *cluster.Snapshot, drain plan.Step, d *displacedPod) message {
-	msg := message{says: "has one replica, and is down while it moves", fix: "add a replica first, if that matters."}
+	msg := message{says: "has one replica, and is down while it moves", fix: remedy.Text("add a replica first, if that matters.")}
 	switch surgeHelps, whyNot := d.surgeAdvice(s, drain); {
 	case d.outcome == waitsForNode:
 		msg.says = "has one replica, and is down for as long as its node is out"
 	case surgeHelps:
-		msg.fix = "if that matters, add a replica first, or set surge: true on the drain."
+		msg.fix = remedy.Format("if that matters, add a replica first, or %s.", remedy.Set(remedy.On(remedy.Surge)))
 	default:
 		msg.detail = whyNot
 	}
 	return msg
 }
 
-func describeLastReplica(f *facts, wave plan.Wave, d *displacedPod, ready int) message {
+func describeLastReplica(s *cluster.Snapshot, targets []string, wave plan.Wave, d *displacedPod, ready int) message {
 	msg := message{
-		says:     fmt.Sprintf("would lose all %d of its Ready replicas, and none can run elsewhere", ready),
-		fix:      "give it another node to run on. To accept the outage:",
-		waivable: true,
+		says:  fmt.Sprintf("would lose all %d of its Ready replicas, and none can run elsewhere", ready),
+		fix:   remedy.Text("give it another node to run on."),
+		waive: acceptOutage,
 	}
 	if d.outcome != waitsForNode {
 		return msg
 	}
 	msg.detail = []string{"one batch holds them all: " + words.Some(wave.Nodes)}
-	if size := splittingBatch(f, d.workload, len(wave.Nodes)); size > 0 {
-		msg.fix, msg.waivable = fmt.Sprintf("set batch: %d on the each, so that one stays Ready.", size), false
+	if size := splittingBatch(s, targets, d.workload, len(wave.Nodes)); size > 0 {
+		msg.fix = remedy.Format("%s, so that one stays Ready.", setEachBatch(size))
+		msg.waive = ""
 	} else {
 		msg.detail = []string{"they are all on " + d.from + ", so no batch size would do"}
 	}
@@ -150,10 +146,10 @@ func describeLastReplica(f *facts, wave plan.Wave, d *displacedPod, ready int) m
 }
 
 // splittingBatch returns the largest batch size below the present one that takes the workload's Ready replicas out at different times, or 0.
-func splittingBatch(f *facts, w *cluster.Workload, present int) int {
-	first, last := len(f.targets), -1
-	for _, pod := range f.snapshot.PodsOf(w.Ref) {
-		if place := slices.Index(f.targets, pod.Node); place >= 0 && pod.Serving() {
+func splittingBatch(s *cluster.Snapshot, targets []string, w *cluster.Workload, present int) int {
+	first, last := len(targets), -1
+	for _, pod := range s.PodsOf(w.Ref) {
+		if place := slices.Index(targets, pod.Node); place >= 0 && pod.Serving() {
 			first, last = min(first, place), max(last, place)
 		}
 	}
@@ -166,14 +162,13 @@ func splittingBatch(f *facts, w *cluster.Workload, present int) int {
 }
 
 // checkPredecessors adds stranded for a Ready pod that its StatefulSet would not make again.
-func checkPredecessors(f *facts, pendingAtStart map[*cluster.Pod]bool, d *displacedPod, found *findingSet) {
-	// In mid-drain, a pod may be unready only because the drain has just moved it.
-	if f.evicting || !d.pod.Ready || d.outcome != scheduled && d.outcome != waitsForNode {
+func checkPredecessors(s *cluster.Snapshot, recovery podRecovery, pendingAtStart map[*cluster.Pod]bool, d *displacedPod, found *findingSet) {
+	if !d.pod.Ready || d.outcome != scheduled && d.outcome != waitsForNode {
 		return
 	}
 	var stuck []string
-	for _, pod := range f.snapshot.Predecessors(d.origin) {
-		if !pod.Serving() && !pod.Finished() && !recovers(f, pod) && !pendingAtStart[pod] {
+	for _, pod := range s.Predecessors(d.origin) {
+		if !pod.Serving() && !pod.Finished() && !recovery.expected(pod) && !pendingAtStart[pod] {
 			stuck = append(stuck, pod.Name)
 		}
 	}
@@ -184,13 +179,13 @@ func checkPredecessors(f *facts, pendingAtStart map[*cluster.Pod]bool, d *displa
 		return message{
 			says:   "would not get " + d.origin.Name + " back, since it makes no pod while an earlier one is not Ready",
 			detail: []string{"not Ready: " + words.Some(stuck), "its podManagementPolicy is OrderedReady"},
-			fix:    "get those pods Ready first.",
+			fix:    remedy.Text("get those pods Ready first."),
 		}
 	})
 }
 
 // checkSlowStart warns of a workload whose minReadySeconds alone use up the drain's timeout.
-func checkSlowStart(f *facts, drain plan.Step, displaced []*displacedPod, found *findingSet) {
+func checkSlowStart(s *cluster.Snapshot, drain plan.Step, displaced []*displacedPod, found *findingSet) {
 	moving := map[cluster.Ref]int{}
 	for _, d := range displaced {
 		w := d.workload
@@ -198,7 +193,7 @@ func checkSlowStart(f *facts, drain plan.Step, displaced []*displacedPod, found 
 			continue
 		}
 		var budget *cluster.Budget
-		if budgets := f.snapshot.BudgetsOf(d.origin); len(budgets) > 0 {
+		if budgets := s.BudgetsOf(d.origin); len(budgets) > 0 {
 			budget = budgets[0]
 		}
 		moving[w.Ref]++
@@ -207,8 +202,8 @@ func checkSlowStart(f *facts, drain plan.Step, displaced []*displacedPod, found 
 			found.add(checks.SlowStart, warning, w, d.origin, func() message {
 				return message{
 					says:  "needs " + words.Duration(least) + " or more for its minReadySeconds, and the drain gives up after " + words.Duration(drain.Timeout),
-					fix:   "give the drain longer, or make the batch smaller.",
-					paste: []string{"drain: {timeout: " + words.Duration(least+drain.Timeout) + "}"},
+					fix:   remedy.Format("give the drain longer%s.", remedy.Optional(remedy.Using(remedy.Batch, ", or make the batch smaller"))),
+					paste: []remedy.Phrase{remedy.DrainWith(timeoutOf(least + drain.Timeout))},
 				}
 			})
 		}

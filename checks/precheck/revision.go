@@ -8,33 +8,36 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/move"
+	"github.com/taintctl/taintctl/internal/remedy"
 )
 
 // checkRevision reports a pod whose replacement would not be what it is. That blocks while a pod of the other template is failing.
-func checkRevision(f *facts, pendingAtStart map[*cluster.Pod]bool, d *displacedPod, found *findingSet) {
-	if d.pod != d.origin || d.role != cluster.Replica || d.pod.Terminating || d.move.By(move.Await) {
+func checkRevision(s *cluster.Snapshot, recovery podRecovery, pendingAtStart map[*cluster.Pod]bool, d *displacedPod, found *findingSet) {
+	if d.pod != d.origin || d.role != cluster.Replica || d.pod.Terminating || !d.move.Method.Stops {
 		return
 	}
-	change := f.snapshot.RevisionChangeOf(d.origin, d.move.By(move.Surge))
+	change := s.RevisionChangeOf(d.origin, d.move.By(move.Surge))
 	if change == nil {
 		return
 	}
 	msg := message{
 		says:   "would come back with another template than it runs",
 		detail: change.Images,
-		fix:    "nothing, if that update is meant to happen now. Otherwise finish it or revert it first.",
+		fix:    remedy.Text("nothing, if that update is meant to happen now. Otherwise finish it or revert it first."),
 	}
 	// A pod that is only starting is no sign of failure once another has shown that the template works.
 	proven := slices.ContainsFunc(change.Pods, (*cluster.Pod).Serving)
 	failing := slices.IndexFunc(change.Pods, func(pod *cluster.Pod) bool {
-		return !pod.Ready && !pendingAtStart[pod] && (!proven || !recovers(f, pod))
+		return !pod.Ready && !pendingAtStart[pod] && (!proven || !recovery.expected(pod))
 	})
 	level := warning
 	if failing >= 0 && d.pod.Ready {
 		pod := change.Pods[failing]
-		level, msg.says = blocker, "would lose a Ready pod to a template that is not working"
+		level = blocker
+		msg.says = "would lose a Ready pod to a template that is not working"
 		msg.detail = append(msg.detail, fmt.Sprintf("%s has that template, and is not Ready: %s", pod.Name, cmp.Or(pod.Waiting, pod.Unschedulable, string(pod.Phase))))
-		msg.fix, msg.waivable = "wait until that pod is Ready, or revert the update. To evict all the same:", true
+		msg.fix = remedy.Text("wait until that pod is Ready, or revert the update.")
+		msg.waive = "To evict all the same"
 	}
 	found.add(checks.RevisionChange, level, d.workload, d.origin, func() message { return msg })
 }

@@ -1,30 +1,40 @@
 package precheck
 
 import (
+	"slices"
 	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/autoscaler"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/plan"
 )
 
 // scaler plays the autoscalers, for the drains that scale up.
 type scaler struct {
-	facts  *facts
-	model  *placement.Model
-	supply *autoscaler.Supply
-	found  *findingSet
+	intent   *planIntent
+	snapshot *cluster.Snapshot
+	model    *placement.Model
+	supply   *autoscaler.Supply
+	found    *findingSet
 	// priority is that of the placeholders.
 	priority func() autoscaler.Priority
+	// limitsOutdated is for a run that has begun, which read the autoscalers' limits only at its start.
+	limitsOutdated bool
+	// placeholders has one of each of the first few kinds that the drains would make.
+	placeholders []*corev1.Pod
 }
 
-func newScaler(f *facts, model *placement.Model, found *findingSet) *scaler {
+func newScaler(intent *planIntent, s *cluster.Snapshot, model *placement.Model, found *findingSet) *scaler {
 	return &scaler{
-		facts: f, model: model, supply: autoscaler.NewSupply(f.snapshot), found: found,
-		priority: sync.OnceValue(func() autoscaler.Priority { return autoscaler.LowestPriority(f.snapshot) }),
+		intent: intent, snapshot: s, model: model, supply: autoscaler.NewSupply(s), found: found,
+		priority: sync.OnceValue(func() autoscaler.Priority { return autoscaler.LowestPriority(s) }),
 	}
 }
 
@@ -39,10 +49,10 @@ func (s *scaler) release(wave plan.Wave) {
 
 // asksFor reports whether the drain would ask an autoscaler for a node, should the pod's replacement find none.
 func (s *scaler) asksFor(d *displacedPod) bool {
-	if !d.drain.ScaleUp {
+	if d.drain == nil || !d.drain.ScaleUp {
 		return false
 	}
-	_, possible := move.NewNodeFor(s.facts.snapshot, d.next, d.from, d.drain.To)
+	_, possible := move.NewNodeFor(s.snapshot, d.next, d.from, d.drain.To)
 	return possible
 }
 
@@ -52,62 +62,73 @@ func couldGetNewNode(s *cluster.Snapshot, pod *cluster.Pod) bool {
 	return possible
 }
 
-// addsNode reports whether a node may come for a replacement that has none, and then adds needs-nodes. Otherwise it notes on the pod why none can.
-func (s *scaler) addsNode(d *displacedPod, v placement.Verdict) bool {
-	if !d.drain.ScaleUp {
-		return false
+// askForNode gives the outcome nodeAdded, and adds needs-nodes, if a node may come for a replacement that has none. Otherwise it notes on the pod why none can.
+func (s *scaler) askForNode(d *displacedPod, v placement.Verdict) {
+	if d.drain == nil || !d.drain.ScaleUp {
+		return
 	}
-	f := s.facts
-	need, possible := autoscaler.NeedOf(f.snapshot, d.next, f.snapshot.Node(d.from), d.drain.To)
 	d.scalesUp = s.asksFor(d)
-	switch {
-	case !possible:
-		d.noNewNode = []string{"it is tied to a node, or has a resource claim, so no placeholder can ask for one"}
-	case d.scalesUp && s.placeholderPreempts(d, need):
-		d.noNewNode = []string{"a placeholder would preempt pods whose priority is below -10 instead"}
-	// A run reads the limits once, and they are out of date by its later waves.
-	case !f.evicting || !d.scalesUp:
-		d.noNewNode = s.supply.Take(need)
-	}
+	d.noNewNode = s.takeNode(d)
 	if len(d.noNewNode) == 0 {
-		s.found.add(checks.NeedsNodes, warning, d.workload, d.origin, func() message { return describeNeed(f, d.next, v, onEviction) })
+		d.outcome = nodeAdded
+		s.found.add(checks.NeedsNodes, warning, d.workload, d.origin, func() message { return describeNeed(s.intent, s.snapshot, d.next, v, onEviction) })
 	}
-	return len(d.noNewNode) == 0
 }
 
-// placeholderPreempts also hands the placeholder to the caller of the check.
-func (s *scaler) placeholderPreempts(d *displacedPod, need autoscaler.Need) bool {
-	pod := need.Placeholder(s.facts.plan.Name, d.drain, d.origin.UID, s.priority())
-	if s.facts.onPlaceholder != nil {
-		s.facts.onPlaceholder(pod)
+// takeNode counts the pod's new node against the autoscalers' limits, or says why there can be none.
+func (s *scaler) takeNode(d *displacedPod) (whyNot []string) {
+	need, possible := autoscaler.NeedOf(s.snapshot, d.next, s.snapshot.Node(d.from), d.drain.To)
+	if !possible {
+		return []string{"it is tied to a node, or has a resource claim, so no placeholder can ask for one"}
 	}
-	return s.model.Fit(cluster.FromObjects(pod).Pod(pod.Namespace, pod.Name)).Preempts
+	if d.scalesUp {
+		pod := need.Placeholder(s.intent.plan.Name, *d.drain, d.origin.UID, s.priority())
+		s.sample(pod)
+		if s.model.Fit(cluster.FromObjects(pod).Pod(pod.Namespace, pod.Name)).Preempts {
+			return []string{"a placeholder would preempt pods whose priority is below -10 instead"}
+		}
+		if s.limitsOutdated {
+			return nil
+		}
+	}
+	return s.supply.Take(need)
 }
 
-func describeNeed(f *facts, next *cluster.Pod, v placement.Verdict, when podStart) message {
+func (s *scaler) sample(placeholder *corev1.Pod) {
+	const most = 8
+	alike := func(other *corev1.Pod) bool {
+		return other.Namespace == placeholder.Namespace && equality.Semantic.DeepEqual(other.Spec.Containers, placeholder.Spec.Containers)
+	}
+	if len(s.placeholders) < most && !slices.ContainsFunc(s.placeholders, alike) {
+		s.placeholders = append(s.placeholders, placeholder)
+	}
+}
+
+func describeNeed(intent *planIntent, s *cluster.Snapshot, next *cluster.Pod, v placement.Verdict, when podStart) message {
 	msg := message{
-		says: "needs a new node" + string(when), detail: whyNoNode(f, next, v),
-		fix: "nothing, if the autoscaler can add one. No pod is evicted until its room is there.",
+		says: "needs a new node" + string(when), detail: whyNoNode(intent, next, v),
+		fix: remedy.Text("nothing, if the autoscaler can add one. No pod is evicted until its room is there."),
 	}
-	if !autoscaler.Present(f.snapshot) {
+	if !autoscaler.Present(s) {
 		msg.detail = append(msg.detail, "no sign of Karpenter or Cluster Autoscaler was seen")
 	}
 	return msg
 }
 
 // withAutoscaler adds to a blocker why scaleUp cannot help, or else offers it where it could.
-func withAutoscaler(f *facts, u unplacedPod, msg message) message {
+func withAutoscaler(s *cluster.Snapshot, u unplacedPod, msg message) message {
 	if len(u.noNewNode) > 0 {
 		msg.detail = append(msg.detail, "no new node can come:")
 		msg.detail = append(msg.detail, u.noNewNode...)
-		msg.fix = "lift what keeps a node from coming, or " + msg.fix
+		msg.fix = remedy.Format("lift what keeps a node from coming, or %s", msg.fix)
 		if u.verdict.LacksRoom {
-			msg.fix, msg.waivable = "lift what keeps a node from coming, or take fewer nodes out.", false
+			msg.fix = remedy.Text("lift what keeps a node from coming, or take fewer nodes out.")
+			msg.waive = ""
 		}
 		return msg
 	}
-	if u.when == onEviction && autoscaler.Present(f.snapshot) && couldGetNewNode(f.snapshot, u.next) {
-		msg.fix = "set scaleUp: true on the drain, to get a new node first. Or " + msg.fix
+	if u.when == onEviction && autoscaler.Present(s) && couldGetNewNode(s, u.next) {
+		msg.fix = remedy.Format("%s, to get a new node first. Or %s", remedy.Set(remedy.On(remedy.ScaleUp)), msg.fix)
 	}
 	return msg
 }

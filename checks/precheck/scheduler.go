@@ -4,6 +4,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
 )
@@ -31,7 +32,8 @@ const (
 
 // scheduler finds nodes for the replacements of displaced pods, and reports those that have none.
 type scheduler struct {
-	facts     *facts
+	intent    *planIntent
+	snapshot  *cluster.Snapshot
 	nodes     *nodeState
 	workloads *workloadState
 	scaler    *scaler
@@ -81,11 +83,12 @@ func (s scheduler) schedule(displaced []*displacedPod) map[*displacedPod]placeme
 			return
 		}
 		v.CutShort = v.CutShort || d.cutShort
-		if s.scaler.addsNode(d, v) {
-			d.outcome = nodeAdded
+		s.scaler.askForNode(d, v)
+		if d.outcome == nodeAdded {
 			return
 		}
-		unschedulable, verdicts[d] = append(unschedulable, d), v
+		unschedulable = append(unschedulable, d)
+		verdicts[d] = v
 		if s.couldWait(d, v) {
 			mayWait = append(mayWait, d)
 		}
@@ -94,7 +97,7 @@ func (s scheduler) schedule(displaced []*displacedPod) map[*displacedPod]placeme
 
 	for _, d := range unschedulable {
 		if d.outcome == waitsForNode {
-			s.found.add(checks.WaitsForNode, warning, d.workload, d.origin, func() message { return describeWaitsForNode(s.facts, d, verdicts[d]) })
+			s.found.add(checks.WaitsForNode, warning, d.workload, d.origin, func() message { return describeWaitsForNode(s.intent, d, verdicts[d]) })
 		} else {
 			s.reportUnschedulable(d, verdicts[d])
 		}
@@ -134,9 +137,6 @@ func withReplacements(displaced []*displacedPod) (replaced []*displacedPod, pods
 
 // atRisk lists the pods whose replacements find no node if they come in the order that packs worst.
 func (s scheduler) atRisk(displaced []*displacedPod) []*displacedPod {
-	if s.facts.evicting {
-		return nil
-	}
 	var atRisk []*displacedPod
 	replaced, pods := withReplacements(displaced)
 	for i, risk := range s.nodes.model.AtRisk(pods) {
@@ -185,8 +185,8 @@ func (s scheduler) reportUnschedulable(d *displacedPod, v placement.Verdict) {
 	case s.couldWait(d, v):
 		when = onReturn
 	}
-	code := reportNoNode(s.facts, s.nodes.model, unplacedPod{d.workload, d.origin, d.next, v, when, d.noNewNode, s.nodes.queue}, s.found)
-	switch allowed := waiver.For(s.facts.plan, code, d.workload); {
+	code := reportNoNode(s.intent, s.snapshot, s.nodes.model, unplacedPod{d.workload, d.origin, d.next, v, when, d.noNewNode, s.nodes.queue}, s.found)
+	switch allowed := waiver.For(s.intent.plan, code, d.workload); {
 	case code == checks.NeedsNodes:
 		d.outcome = nodeExpected
 	case allowed != nil && allowed.AcceptPending:
@@ -208,7 +208,7 @@ func checkUnmodelled(model *placement.Model, d *displacedPod, found *findingSet)
 	found.add(checks.Unchecked, warning, d.workload, d.origin, func() message {
 		return message{
 			says: "has " + words.Some(constraints) + ", which taintctl does not model",
-			fix:  "make sure yourself that it can run on another node, or drain one node first and watch it.",
+			fix:  remedy.Text("make sure yourself that it can run on another node, or drain one node first and watch it."),
 		}
 	})
 }

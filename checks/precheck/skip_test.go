@@ -9,7 +9,7 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
 )
 
-func TestRunSkipping(t *testing.T) {
+func TestPredictSkipping(t *testing.T) {
 	stuck := func(name, on string) clustertest.App {
 		return clustertest.App{Name: name, On: on, Budgets: []string{"max 0"}}
 	}
@@ -30,7 +30,7 @@ func TestRunSkipping(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			c.targets, c.steps = "all: true", rollingSteps
 			in := c.build(t)
-			report := RunSkipping(in, in.Targets, c.most)
+			report := PredictSkipping(in, in.Targets, c.most).Report
 			var skipped []string
 			for _, s := range report.Skipped {
 				skipped = append(skipped, s.Node)

@@ -11,6 +11,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
@@ -38,49 +39,51 @@ type unplacedPod struct {
 }
 
 // reportNoNode adds no-capacity, stranded or needs-nodes, and returns which.
-func reportNoNode(f *facts, model *placement.Model, u unplacedPod, found *findingSet) checks.Code {
+func reportNoNode(intent *planIntent, s *cluster.Snapshot, model *placement.Model, u unplacedPod, found *findingSet) checks.Code {
 	// A pod that starts later is Pending, and that is all that an autoscaler needs.
-	if f.scalesUp && u.when != onEviction && u.when != onReturn && couldGetNewNode(f.snapshot, u.next) {
-		found.add(checks.NeedsNodes, warning, u.workload, u.replaces, func() message { return describeNeed(f, u.next, u.verdict, u.when) })
+	if intent.scalesUp && u.when != onEviction && u.when != onReturn && couldGetNewNode(s, u.next) {
+		found.add(checks.NeedsNodes, warning, u.workload, u.replaces, func() message { return describeNeed(intent, s, u.next, u.verdict, u.when) })
 		return checks.NeedsNodes
 	}
 	if u.verdict.LacksRoom {
-		found.add(checks.NoCapacity, blocker, u.workload, u.replaces, func() message { return withAutoscaler(f, u, describeNoCapacity(f, model, u)) })
+		found.add(checks.NoCapacity, blocker, u.workload, u.replaces, func() message { return withAutoscaler(s, u, describeNoCapacity(intent, model, u)) })
 		return checks.NoCapacity
 	}
-	found.add(checks.Stranded, blocker, u.workload, u.replaces, func() message { return withAutoscaler(f, u, describeStranded(f, u.next, u.verdict, u.when)) })
+	found.add(checks.Stranded, blocker, u.workload, u.replaces, func() message { return withAutoscaler(s, u, describeStranded(intent, s, u.next, u.verdict, u.when)) })
 	return checks.Stranded
 }
 
-func describeStranded(f *facts, next *cluster.Pod, v placement.Verdict, when podStart) message {
-	msg := message{says: "would have no node to run on" + string(when), detail: whyNoNode(f, next, v)}
-	zones, _ := f.snapshot.ZonesOf(next)
-	remedy := remedyFor(v, zones)
+func describeStranded(intent *planIntent, s *cluster.Snapshot, next *cluster.Pod, v placement.Verdict, when podStart) message {
+	msg := message{says: "would have no node to run on" + string(when), detail: whyNoNode(intent, next, v)}
+	zones, _ := s.ZonesOf(next)
+	opening := howToOpenNode(v, zones)
 	switch {
-	case !slices.ContainsFunc(v.Groups, f.closedByPlan):
-		msg.fix = remedy + "."
+	case !slices.ContainsFunc(v.Groups, intent.closedByPlan):
+		msg.fix = opening + "."
 	case when == onReturn:
-		msg.fix = remedy + ". The untaint lifts only what this plan added, so see to any other cordon or taint on its node."
-	case len(f.plan.Taints) == 0:
-		msg.fix = remedy + ". If it may stay Pending until its node is back, waive this with acceptPending."
-	case f.evictsAll:
-		msg.fix = remedy + ". If the node comes back, put the drain in an each with an untaint."
+		msg.fix = opening + ". The untaint lifts only what this plan added, so see to any other cordon or taint on its node."
+	case len(intent.plan.Taints) == 0:
+		msg.fix = remedy.Format("%s. If it may stay Pending until its node is back, waive this with %s.", opening, remedy.AcceptPending)
+	case intent.evictsAll:
+		msg.fix = remedy.Format("%s.%s", opening, remedy.Optional(remedy.PlanOnly(" If the node comes back, put the drain in an each with an untaint.")))
 	case openNodesRefuse(v):
-		msg.fix, msg.paste = remedy+". If it belongs on these nodes, add this toleration and roll it out first.", f.tolerationsFor(next.Spec)
+		msg.fix = opening + ". If it belongs on these nodes, add this toleration and roll it out first."
+		msg.paste = intent.tolerationsFor(next.Spec)
 	default:
-		msg.fix, msg.paste = "add this toleration and roll it out first, or "+remedy+".", f.tolerationsFor(next.Spec)
+		msg.fix = "add this toleration and roll it out first, or " + opening + "."
+		msg.paste = intent.tolerationsFor(next.Spec)
 	}
-	if miss := f.nearestMiss(next.Spec); miss != "" && len(msg.paste) > 0 {
+	if miss := intent.nearestMiss(next.Spec); miss != "" && len(msg.paste) > 0 {
 		msg.detail = append(msg.detail, miss)
 	}
 	return msg
 }
 
-func describeWaitsForNode(f *facts, d *displacedPod, v placement.Verdict) message {
+func describeWaitsForNode(intent *planIntent, d *displacedPod, v placement.Verdict) message {
 	msg := message{
 		says:   "has no other node to run on, and stays Pending until its own is back",
-		detail: whyNoNode(f, d.next, v),
-		fix:    "nothing, if it can be down that long. It must be Ready again before the next batch starts.",
+		detail: whyNoNode(intent, d.next, v),
+		fix:    remedy.Text("nothing, if it can be down that long. It must be Ready again before the next batch starts."),
 	}
 	if !d.move.Method.Leaves {
 		msg.says = "has no other node to run on, so if it restarts it stays Pending until its own is back"
@@ -89,9 +92,9 @@ func describeWaitsForNode(f *facts, d *displacedPod, v placement.Verdict) messag
 }
 
 // whyNoNode gives the verdict's lines, and says why the pod needs the nodes that the plan taints.
-func whyNoNode(f *facts, pod *cluster.Pod, v placement.Verdict) []string {
+func whyNoNode(intent *planIntent, pod *cluster.Pod, v placement.Verdict) []string {
 	return verdictLines(v, func(g placement.Group) string {
-		if !f.closedByPlan(g) {
+		if !intent.closedByPlan(g) {
 			return ""
 		}
 		agree := func(one, many string) string {
@@ -101,7 +104,7 @@ func whyNoNode(f *facts, pod *cluster.Pod, v placement.Verdict) []string {
 			return many
 		}
 		but := ", but this plan taints " + agree("it ", "them ") + g.Taint.ToString()
-		cordons := len(f.plan.Taints) == 0
+		cordons := len(intent.plan.Taints) == 0
 		if cordons {
 			but = ", but this plan cordons " + agree("it", "them")
 		}
@@ -132,13 +135,13 @@ func openNodesRefuse(v placement.Verdict) bool {
 	return refusedFor(v, placement.AntiAffinity, placement.Spread, placement.PodAffinity, placement.HostPort, placement.AttachLimit, placement.TooSmall)
 }
 
-// remedyFor says how to open another node to the pod, beginning with the nodes that come closest.
-func remedyFor(v placement.Verdict, volumeZones []string) string {
+// howToOpenNode says how to open another node to the pod, beginning with the nodes that come closest.
+func howToOpenNode(v placement.Verdict, volumeZones []string) remedy.Text {
 	forVolume := "move its data to a volume that another node can reach"
 	if len(volumeZones) > 0 {
 		forVolume = "add a node in " + strings.Join(volumeZones, " or ") + ", where its volume is"
 	}
-	remedies := []struct {
+	ways := []struct {
 		cause placement.Cause
 		text  string
 	}{
@@ -154,9 +157,9 @@ func remedyFor(v placement.Verdict, volumeZones []string) string {
 		{placement.Selector, "change its nodeSelector"},
 		{placement.NodeAffinity, "change its node affinity"},
 	}
-	for _, remedy := range remedies {
-		if refusedFor(v, remedy.cause) {
-			return remedy.text
+	for _, way := range ways {
+		if refusedFor(v, way.cause) {
+			return remedy.Text(way.text)
 		}
 	}
 	return "leave a node open for it"

@@ -13,6 +13,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -25,7 +26,7 @@ func Targets(p *plan.Plan, s *cluster.Snapshot) ([]string, []checks.Finding) {
 	}
 	selector, err := labels.Parse(p.Nodes.Selector)
 	if err != nil {
-		return []string{}, []checks.Finding{noNodes(nil, fmt.Sprintf("The selector %q does not parse: %v", p.Nodes.Selector, err), "correct nodes.selector.")}
+		return []string{}, []checks.Finding{noNodes(nil, fmt.Sprintf("The selector %q does not parse: %v", p.Nodes.Selector, err), remedy.Format("correct %s.", remedy.Selector))}
 	}
 
 	candidates, missing := namedNodes(p.Nodes.Names, s)
@@ -50,15 +51,16 @@ func Targets(p *plan.Plan, s *cluster.Snapshot) ([]string, []checks.Finding) {
 	switch {
 	case len(s.Nodes()) == 0:
 		return targets, []checks.Finding{noNodes(nil, "The cluster has no nodes",
-			"check the kubeconfig context, or that the snapshot was saved with its nodes.")}
+			remedy.Text("check the kubeconfig context, or that the snapshot was saved with its nodes."))}
 	case len(missing) > 0:
+		names := remedy.FirstOf(remedy.PlanOnly("nodes.names"), remedy.Text("the names"))
 		return targets, []checks.Finding{noNodes(missing, "No node is named "+words.Some(missing),
-			"correct nodes.names, and check the kubeconfig context. To see the names:\nkubectl get nodes")}
+			remedy.Format("correct %s, and check the kubeconfig context. To see the names:", names), remedy.Kubectl("get", "nodes"))}
 	case len(targets) == 0:
 		return targets, []checks.Finding{unmatchedSelector(p.Nodes, selector, candidates)}
 	case canary < 0 && p.Nodes.Canary != "":
 		return targets, []checks.Finding{noNodes([]string{p.Nodes.Canary}, "The canary "+p.Nodes.Canary+" is not one of the targets",
-			"set nodes.canary to a target, such as "+targets[0]+", or leave it out.")}
+			remedy.PlanOnly("set nodes.canary to a target, such as "+targets[0]+", or leave it out."))}
 	}
 	return targets, nil
 }
@@ -82,7 +84,7 @@ func namedNodes(names []string, s *cluster.Snapshot) (nodes []*corev1.Node, miss
 func unmatchedSelector(chosen plan.Nodes, selector labels.Selector, nodes []*corev1.Node) checks.Finding {
 	lines := []string{"No node matches the selector " + chosen.Selector}
 	if len(chosen.Names) > 0 {
-		lines[0] = "None of the nodes in nodes.names matches the selector " + chosen.Selector
+		lines[0] = "None of the named nodes matches the selector " + chosen.Selector
 	}
 	requirements, _ := selector.Requirements()
 	for _, r := range requirements {
@@ -99,42 +101,44 @@ func unmatchedSelector(chosen plan.Nodes, selector labels.Selector, nodes []*cor
 		}
 	}
 	return noNodes(nil, strings.Join(slices.Compact(lines), "\n"),
-		"correct nodes.selector, and check the kubeconfig context. To see the labels:\nkubectl get nodes --show-labels")
+		remedy.Format("correct %s, and check the kubeconfig context. To see the labels:", remedy.Selector), remedy.Kubectl("get", "nodes", "--show-labels"))
 }
 
-func noNodes(nodes []string, message, fix string) checks.Finding {
-	return checks.Finding{Code: checks.NoNodes, Severity: checks.Blocker, Nodes: append([]string{}, nodes...), Message: message, Fix: fix}
+func noNodes(nodes []string, message string, advice remedy.Phrase, paste ...remedy.Phrase) checks.Finding {
+	fix := &remedy.Fix{Advice: advice, Paste: paste}
+	return checks.Finding{Code: checks.NoNodes, Severity: checks.Blocker, Nodes: append([]string{}, nodes...), Message: message, Fix: fix.String(), Remedy: fix}
 }
 
-func reportWholeCluster(f *facts, wave plan.Wave, found *findingSet) {
+func reportWholeCluster(s *cluster.Snapshot, targets []string, wave plan.Wave, found *findingSet) {
 	if slices.ContainsFunc(found.general, func(f checks.Finding) bool { return f.Code == checks.WholeCluster }) {
 		return
 	}
+	choice := remedy.FirstOf(remedy.PlanOnly("nodes.selector or nodes.names"), remedy.Text("the choice of nodes"))
 	msg := message{
-		says:     "No node would be left for pods that have no toleration",
-		detail:   []string{"the plan targets " + strconv.Itoa(len(f.targets)) + " of " + words.Count(len(f.snapshot.Nodes()), "node")},
-		fix:      "narrow nodes.selector or nodes.names, or add nodes first. If this is meant:",
-		waivable: true,
+		says:   "No node would be left for pods that have no toleration",
+		detail: []string{"the plan targets " + strconv.Itoa(len(targets)) + " of " + words.Count(len(s.Nodes()), "node")},
+		fix:    remedy.Format("narrow %s, or add nodes first.", choice),
+		waive:  "If this is meant",
 	}
 	switch {
 	case wave.Returns && len(wave.Nodes) > 1:
 		msg.detail[0] = "one batch takes out all the nodes that are open to them: " + words.Some(wave.Nodes)
-		msg.fix = "make the batch smaller, or add nodes first. If this is meant:"
-	case len(f.targets) < len(f.snapshot.Nodes()):
+		msg.fix = remedy.Text("make the batch smaller, or add nodes first.")
+	case len(targets) < len(s.Nodes()):
 		msg.detail[0] += ", and the rest are cordoned or tainted already"
 	}
 	found.addGeneral(checks.WholeCluster, blocker, wave.Nodes, msg)
 }
 
 // checkNotReady warns of the drained targets that are not Ready. A node may be back by its turn, so it does not block.
-func checkNotReady(f *facts, moves []checks.Move, found *findingSet) {
+func checkNotReady(s *cluster.Snapshot, waves []plan.Wave, moves []checks.Move, found *findingSet) {
 	var notReady []string
 	freed := map[int]bool{}
-	for _, wave := range f.waves {
+	for _, wave := range waves {
 		freed[wave.Index] = wave.Action.OutOfService
 	}
 	for _, move := range moves {
-		if !cluster.Ready(f.snapshot.Node(move.From)) && !freed[move.Wave] && !slices.Contains(notReady, move.From) {
+		if !cluster.Ready(s.Node(move.From)) && !freed[move.Wave] && !slices.Contains(notReady, move.From) {
 			notReady = append(notReady, move.From)
 		}
 	}
@@ -142,39 +146,40 @@ func checkNotReady(f *facts, moves []checks.Move, found *findingSet) {
 		found.addGeneral(checks.TargetOut, warning, notReady, message{
 			says:   "The drain would wait until its timeout for the pods on " + words.Count(len(notReady), "target") + " that may have no kubelet",
 			detail: []string{"not Ready: " + words.Some(notReady), "an evicted pod is gone only once its kubelet says so, and taintctl forces no deletion"},
-			fix:    "bring the node back, or leave it out of nodes. If its machine is gone for good, delete the Node. If you know that it is off, this frees its pods and volumes:",
-			paste:  []string{"drain: {outOfService: true}"},
+			fix:    remedy.Format("bring the node back, or leave it out%s. If its machine is gone for good, delete the Node.", remedy.Optional(remedy.PlanOnly(" of nodes"))),
+			lead:   "If you know that it is off, this frees its pods and volumes",
+			paste:  []remedy.Phrase{remedy.DrainWith(remedy.On(remedy.OutOfService))},
 		})
 	}
 }
 
 // checkMaxUnavailable counts the unavailable targets as an each does before every batch. Those that the plan has closed do not count.
-func checkMaxUnavailable(f *facts, found *findingSet) {
-	if f.plan.Limits.MaxUnavailable == nil || f.evicting {
+func checkMaxUnavailable(intent *planIntent, s *cluster.Snapshot, targets []string, waves []plan.Wave, found *findingSet) {
+	if intent.plan.Limits.MaxUnavailable == nil {
 		return
 	}
 	var out []string
-	for _, name := range f.targets {
-		if node := f.snapshot.Node(name); node != nil && !f.closed(node) && (node.Spec.Unschedulable || !cluster.Ready(node)) {
+	for _, name := range targets {
+		if node := s.Node(name); node != nil && !intent.closed(node) && (node.Spec.Unschedulable || !cluster.Ready(node)) {
 			out = append(out, name)
 		}
 	}
-	limit := f.plan.Limits.MaxUnavailable.Floor(len(f.targets))
+	limit := intent.plan.Limits.MaxUnavailable.Floor(len(targets))
 	needsRoom := func(wave plan.Wave) bool {
 		return wave.Batch > 0 && slices.ContainsFunc(wave.Nodes, func(name string) bool { return !slices.Contains(out, name) })
 	}
-	if len(out) >= limit && slices.ContainsFunc(f.waves, needsRoom) {
+	if len(out) >= limit && slices.ContainsFunc(waves, needsRoom) {
 		found.addGeneral(checks.TargetOut, warning, out, message{
-			says:   fmt.Sprintf("limits.maxUnavailable is %d and is used up, so a batch would wait %s and then fail", limit, words.Duration(f.plan.Gates.Timeout)),
+			says:   fmt.Sprintf("limits.maxUnavailable is %d and is used up, so a batch would wait %s and then fail", limit, words.Duration(intent.plan.Gates.Timeout)),
 			detail: []string{"cordoned or not Ready already: " + words.Some(out)},
-			fix:    "bring those nodes back, leave them out of nodes, or raise the limit.",
+			fix:    remedy.PlanOnly("bring those nodes back, leave them out of nodes, or raise the limit."),
 		})
 	}
 }
 
 // checkTaintsRemain reports the targets that an untaint leaves tainted, since it removes only what this plan added.
-func checkTaintsRemain(f *facts, leftOn map[string][]corev1.Taint, found *findingSet) {
-	nodes := slices.DeleteFunc(slices.Clone(f.targets), func(name string) bool { return len(leftOn[name]) == 0 })
+func checkTaintsRemain(targets []string, leftOn map[string][]corev1.Taint, found *findingSet) {
+	nodes := slices.DeleteFunc(slices.Clone(targets), func(name string) bool { return len(leftOn[name]) == 0 })
 	if len(nodes) == 0 {
 		return
 	}
@@ -188,7 +193,8 @@ func checkTaintsRemain(f *facts, leftOn map[string][]corev1.Taint, found *findin
 	}
 	found.addGeneral(checks.TaintRemains, warning, nodes, message{
 		says:  "The untaint leaves " + words.Some(taints) + " on " + words.Some(nodes) + ", since this plan did not set it",
-		fix:   "nothing, if it is meant to stay. To remove it whoever set it, in batches if those nodes are a pool:",
-		paste: []string{"untaint: {adopt: true}"},
+		fix:   remedy.Text("nothing, if it is meant to stay."),
+		lead:  "To remove it whoever set it, in batches if those nodes are a pool",
+		paste: []remedy.Phrase{remedy.PlanOnly("untaint: {adopt: true}")},
 	})
 }

@@ -12,7 +12,8 @@ import (
 
 // workloadState is what the simulation knows of each workload, beyond the snapshot.
 type workloadState struct {
-	facts *facts
+	intent   *planIntent
+	snapshot *cluster.Snapshot
 	// admit gives a template what admission would add to it.
 	admit func(template *cluster.Pod) *cluster.Pod
 	// declaredDaemonSets come from manifests, and may have no pods yet.
@@ -24,15 +25,15 @@ type workloadState struct {
 	lacksToleration map[cluster.Ref]bool
 }
 
-func newWorkloadState(f *facts) *workloadState {
-	return &workloadState{facts: f, admit: f.snapshot.Admitter(), placed: map[cluster.Ref]bool{}, lacksToleration: map[cluster.Ref]bool{}}
+func newWorkloadState(intent *planIntent, s *cluster.Snapshot) *workloadState {
+	return &workloadState{intent: intent, snapshot: s, admit: s.Admitter(), placed: map[cluster.Ref]bool{}, lacksToleration: map[cluster.Ref]bool{}}
 }
 
 // scheduleDeclared gives a node to the replicas that manifests add, before the plan begins. From then on
 // they are checked like any pod. One that finds no node is not the plan's doing.
 func (ws *workloadState) scheduleDeclared(model *placement.Model) {
 	var pods []*cluster.Pod
-	for _, w := range ws.facts.snapshot.Workloads() {
+	for _, w := range ws.snapshot.Workloads() {
 		switch {
 		case !w.Declared:
 		case w.Kind == cluster.KindDaemonSet:
@@ -47,7 +48,7 @@ func (ws *workloadState) scheduleDeclared(model *placement.Model) {
 	for i, verdict := range model.PlaceAll(pods) {
 		pods[i].Node = verdict.Node
 		if verdict.Node != "" {
-			ws.placed[ws.facts.snapshot.WorkloadOf(pods[i]).Ref] = true
+			ws.placed[ws.snapshot.WorkloadOf(pods[i]).Ref] = true
 		}
 	}
 }
@@ -58,7 +59,7 @@ func (ws *workloadState) declaredPods(w *cluster.Workload) []*cluster.Pod {
 	const most = 10_000
 
 	var pods []*cluster.Pod
-	existing := ws.facts.snapshot.PodsOf(w.Ref)
+	existing := ws.snapshot.PodsOf(w.Ref)
 	for _, pod := range existing {
 		if pod.Declared && pod.Node == "" {
 			pods = append(pods, new(*pod))
@@ -80,7 +81,7 @@ func (ws *workloadState) declaredPods(w *cluster.Workload) []*cluster.Pod {
 // nextSpec is the spec that the workload's pods are heading for, or a bare pod's own. It is nil for a workload that will make no more pods.
 func (ws *workloadState) nextSpec(w *cluster.Workload) *cluster.Spec {
 	var newest *cluster.Pod
-	for _, pod := range ws.facts.snapshot.PodsOf(w.Ref) {
+	for _, pod := range ws.snapshot.PodsOf(w.Ref) {
 		if !pod.Finished() && !pod.Terminating && !pod.Mirror && (newest == nil || pod.Created.After(newest.Created)) {
 			newest = pod
 		}
@@ -89,7 +90,7 @@ func (ws *workloadState) nextSpec(w *cluster.Workload) *cluster.Spec {
 	case w.Deleted:
 		return nil
 	case newest != nil && (w.Kind != cluster.KindDaemonSet || w.Template == nil):
-		if next := ws.facts.snapshot.Upcoming(newest); next != nil {
+		if next := ws.snapshot.Upcoming(newest); next != nil {
 			return next.Spec
 		}
 		return newest.Spec
@@ -112,11 +113,11 @@ type daemonPod struct {
 func (ws *workloadState) daemonsOn(node *corev1.Node) []daemonPod {
 	var daemons []daemonPod
 	running := map[cluster.Ref]bool{}
-	for _, pod := range ws.facts.snapshot.PodsOn(node.Name) {
+	for _, pod := range ws.snapshot.PodsOn(node.Name) {
 		if !pod.Daemon() || pod.Finished() {
 			continue
 		}
-		d := daemonPod{workload: ws.facts.snapshot.WorkloadOf(pod), pod: pod, running: pod.Spec, template: pod.Spec}
+		d := daemonPod{workload: ws.snapshot.WorkloadOf(pod), pod: pod, running: pod.Spec, template: pod.Spec}
 		if d.workload.Template != nil {
 			d.template = d.workload.Template.Spec
 		}
@@ -126,82 +127,66 @@ func (ws *workloadState) daemonsOn(node *corev1.Node) []daemonPod {
 		}
 	}
 	for _, w := range ws.declaredDaemonSets {
-		if !running[w.Ref] && !ws.lacksToleration[w.Ref] && ws.facts.meantFor(w.Template.Spec, node) {
+		if !running[w.Ref] && !ws.lacksToleration[w.Ref] && ws.intent.meantFor(w.Template.Spec, node) {
 			daemons = append(daemons, daemonPod{workload: w, running: w.Template.Spec, template: w.Template.Spec})
 		}
 	}
 	return daemons
 }
 
-// recovers reports whether a pod that is not Ready can be expected to become so: it is younger
-// than the gates' timeout and nothing has gone wrong with it, or the plan takes it off a broken node.
-func recovers(f *facts, pod *cluster.Pod) bool {
-	if pod.Terminating {
-		// A ReplicaSet has made the replacement already. A StatefulSet waits for the name.
-		return pod.Owner.Kind == cluster.KindStatefulSet
-	}
-	if pod.Failing() {
-		return false
-	}
-	if node := f.snapshot.Node(pod.Node); node != nil && !cluster.Ready(node) {
-		return f.targeted[pod.Node]
-	}
-	return pod.Starting(f.now, f.plan.Gates.Timeout)
-}
-
 // checkFuturePods looks at the pods that do not exist yet: those of a CronJob between runs, of a Deployment
 // scaled to zero, of a rollout that is held. One that had no node before the plan either is not the plan's doing.
-func checkFuturePods(f *facts, workloads *workloadState, nodes *nodeState, found *findingSet) {
-	for _, w := range f.snapshot.Workloads() {
+func checkFuturePods(intent *planIntent, s *cluster.Snapshot, workloads *workloadState, nodes *nodeState, found *findingSet) {
+	for _, w := range s.Workloads() {
 		if w.Template == nil || w.Deleted || w.Kind == cluster.KindDaemonSet || w.Kind == cluster.KindPod || workloads.lacksToleration[w.Ref] {
 			continue
 		}
-		pods := f.snapshot.PodsOf(w.Ref)
+		pods := s.PodsOf(w.Ref)
 		i := slices.IndexFunc(pods, (*cluster.Pod).Placed)
 		if i < 0 {
 			if !workloads.placed[w.Ref] {
-				checkIdle(f, nodes, w, workloads.admit(w.Template), found)
+				checkIdle(intent, s, nodes, w, workloads.admit(w.Template), found)
 			}
 			continue
 		}
 		if node := nodes.model.Node(pods[i].Node); node == nil || nodeAccepts(node, pods[i].Spec) && nodeAccepts(node, w.Template.Spec) {
 			continue
 		}
-		next, upcoming := f.snapshot.Replacement(pods[i]), f.snapshot.Upcoming(pods[i])
+		next, upcoming := s.Replacement(pods[i]), s.Upcoming(pods[i])
 		if next == nil {
 			continue
 		}
 		if !workloads.placed[w.Ref] {
-			checkSuccessor(f, nodes, pods[i].Node, unplacedPod{workload: w, next: next, when: onRestart}, found)
+			checkSuccessor(intent, s, nodes, pods[i].Node, unplacedPod{workload: w, next: next, when: onRestart}, found)
 		}
 		if upcoming.Spec != next.Spec {
-			checkSuccessor(f, nodes, pods[i].Node, unplacedPod{workload: w, next: upcoming, when: onRollout}, found)
+			checkSuccessor(intent, s, nodes, pods[i].Node, unplacedPod{workload: w, next: upcoming, when: onRollout}, found)
 		}
 	}
 }
 
 // checkIdle looks at the next pod of a workload that has none on a node. A lack of room is no finding, since room may be free by then.
-func checkIdle(f *facts, nodes *nodeState, w *cluster.Workload, next *cluster.Pod, found *findingSet) {
+func checkIdle(intent *planIntent, s *cluster.Snapshot, nodes *nodeState, w *cluster.Workload, next *cluster.Pod, found *findingSet) {
 	after := nodes.model.Fit(next)
 	if after.Node != "" || after.LacksRoom {
 		return
 	}
 	u := unplacedPod{workload: w, next: next, verdict: after, when: onCreation}
 	// What manifests bring is new to the plan's taint, even where an earlier run has written it.
-	if w.Declared && slices.ContainsFunc(after.Groups, f.closedByPlan) && !openNodesRefuse(after) {
-		reportNoNode(f, nodes.model, u, found)
+	if w.Declared && slices.ContainsFunc(after.Groups, intent.closedByPlan) && !openNodesRefuse(after) {
+		reportNoNode(intent, s, nodes.model, u, found)
 		return
 	}
-	pending := slices.ContainsFunc(f.snapshot.PodsOf(w.Ref), func(pod *cluster.Pod) bool { return pod.Node == "" && !pod.Finished() })
+	pending := slices.ContainsFunc(s.PodsOf(w.Ref), func(pod *cluster.Pod) bool { return pod.Node == "" && !pod.Finished() })
 	// A full cluster today says little about the next run of a CronJob, but it does explain a Pending pod.
 	if before := nodes.withoutPlan().Fit(next); before.Node != "" || before.LacksRoom && !pending {
-		reportNoNode(f, nodes.model, u, found)
+		reportNoNode(intent, s, nodes.model, u, found)
 	}
 }
 
 // checkSuccessor looks at a pod that would take the place of a running one that the plan does not
 // displace. It depends on the targets only if it could not have the same node.
-func checkSuccessor(f *facts, nodes *nodeState, node string, u unplacedPod, found *findingSet) {
+func checkSuccessor(intent *planIntent, s *cluster.Snapshot, nodes *nodeState, node string, u unplacedPod, found *findingSet) {
 	if nodeAccepts(nodes.model.Node(node), u.next.Spec) {
 		return
 	}
@@ -216,7 +201,7 @@ func checkSuccessor(f *facts, nodes *nodeState, node string, u unplacedPod, foun
 	}
 	u.verdict = nodes.model.Fit(u.next)
 	if nowhere(u.verdict) && !nowhere(nodes.withoutPlan().Fit(u.next)) {
-		reportNoNode(f, nodes.model, u, found)
+		reportNoNode(intent, s, nodes.model, u, found)
 	}
 }
 

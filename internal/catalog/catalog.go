@@ -7,32 +7,74 @@ type Finding struct {
 	Code string
 	// Instead is what to do about a finding that cannot be waived, and empty for one that can.
 	Instead string
+	// Skippable says that a node's own pods raise the blocker, so that limits.maxSkipped may set the node aside.
+	Skippable bool
+	// DrainGoesOn says that the blocker does not end a drain that is under way, which waits before each pod for what holds it.
+	DrainGoesOn bool
 }
 
 // Findings lists every kind in the order in which they are shown: the faults of the plan before those of its workloads.
 func Findings() []Finding {
 	return []Finding{
-		{"no-nodes", "correct nodes"},
-		{"forbidden", "grant the rights that taintctl rbac prints"},
-		{"node-claimed", "finish or roll back the other run"},
-		{"missing-executable", "install the program, or correct its path"},
-		{"gate-unreadable", "correct the gate, or remove it"},
-		{"gate-firing", "wait until it has cleared, or change its query"},
-		{"outside-window", "use --wait, or change window"},
-		{"taint-conflict", "choose another key, or remove the other taint first"},
-		{"label-conflict", "choose another key, or remove the other label first"},
-		{"self-eviction", "run taintctl away from the targets"},
-		{"node-alive", "turn the machine off, or drain without outOfService"},
-		{"no-pods", "correct the drain's podSelector"},
-		{Code: "whole-cluster"}, {Code: "quorum"}, {Code: "missing-toleration"}, {Code: "stranded"}, {Code: "no-capacity"}, {Code: "off-target"},
-		{Code: "daemonset-evicted"}, {Code: "budget-blocks"}, {Code: "budget-overlap"}, {Code: "unmanaged-pod"},
-		{Code: "local-data"}, {Code: "do-not-evict"}, {Code: "job-interrupted"}, {Code: "pod-returns"},
-		{Code: "pods-remain"}, {Code: "last-replica"}, {Code: "revision-change"}, {Code: "taint-remains"}, {Code: "target-out"},
-		{Code: "exceeds-window"}, {Code: "no-batch-label"},
-		{Code: "slow-shutdown"}, {Code: "slow-start"}, {Code: "downtime"}, {Code: "surge-undone"}, {Code: "abrupt-stop"},
-		{Code: "needs-nodes"}, {Code: "scratch-data"}, {Code: "lands-on-spot"}, {Code: "waits-for-node"}, {Code: "daemonset-excluded"},
-		{Code: "timed-toleration"}, {Code: "camper"}, {Code: "not-pinned"}, {Code: "autoscaler"}, {Code: "unchecked"},
+		{Code: "no-nodes", Instead: "correct nodes"},
+		{Code: "forbidden", Instead: "grant the rights that taintctl rbac prints"},
+		{Code: "node-claimed", Instead: "finish or roll back the other run"},
+		{Code: "missing-executable", Instead: "install the program, or correct its path"},
+		{Code: "gate-unreadable", Instead: "correct the gate, or remove it"},
+		{Code: "gate-firing", Instead: "wait until it has cleared, or change its query"},
+		{Code: "outside-window", Instead: "use --wait, or change window", DrainGoesOn: true},
+		{Code: "taint-conflict", Instead: "choose another key, or remove the other taint first"},
+		{Code: "label-conflict", Instead: "choose another key, or remove the other label first"},
+		{Code: "self-eviction", Instead: "run taintctl away from the targets", Skippable: true},
+		{Code: "node-alive", Instead: "turn the machine off, or drain without outOfService"},
+		{Code: "no-pods", Instead: "correct the drain's podSelector"},
+		{Code: "whole-cluster"},
+		{Code: "quorum"},
+		{Code: "missing-toleration"},
+		{Code: "stranded", Skippable: true},
+		{Code: "no-capacity", Skippable: true},
+		{Code: "off-target", Skippable: true},
+		{Code: "daemonset-evicted"},
+		{Code: "budget-blocks", Skippable: true, DrainGoesOn: true},
+		{Code: "budget-overlap", Skippable: true, DrainGoesOn: true},
+		{Code: "unmanaged-pod", Skippable: true},
+		{Code: "local-data", Skippable: true},
+		{Code: "do-not-evict", Skippable: true},
+		{Code: "job-interrupted", Skippable: true},
+		{Code: "pod-returns", Skippable: true},
+		{Code: "pods-remain", Skippable: true},
+		{Code: "last-replica", Skippable: true, DrainGoesOn: true},
+		{Code: "revision-change", Skippable: true, DrainGoesOn: true},
+		{Code: "taint-remains"},
+		{Code: "target-out"},
+		{Code: "exceeds-window"},
+		{Code: "no-batch-label"},
+		{Code: "slow-shutdown"},
+		{Code: "slow-start"},
+		{Code: "downtime"},
+		{Code: "surge-undone"},
+		{Code: "abrupt-stop"},
+		{Code: "needs-nodes"},
+		{Code: "scratch-data"},
+		{Code: "lands-on-spot"},
+		{Code: "waits-for-node"},
+		{Code: "daemonset-excluded"},
+		{Code: "timed-toleration"},
+		{Code: "camper"},
+		{Code: "not-pinned"},
+		{Code: "autoscaler"},
+		{Code: "unchecked"},
 	}
+}
+
+// Of returns the kind with that code, or the zero value.
+func Of(code string) Finding {
+	for _, finding := range Findings() {
+		if finding.Code == code {
+			return finding
+		}
+	}
+	return Finding{}
 }
 
 // Gates names the built-in gates, in the order in which they are shown.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -53,36 +52,6 @@ func Of(code checks.Code, workload string) plan.Waiver {
 func Pattern(workload string) string {
 	namespace, name, _ := strings.Cut(workload, "/")
 	return special.ReplaceAllString(namespace, `\$0`) + "/" + special.ReplaceAllString(name, `\$0`)
-}
-
-// YAML gives the lines to paste into a plan for these waivers.
-func YAML(waivers ...plan.Waiver) []string {
-	lines := []string{"allow:"}
-	for _, w := range waivers {
-		fields := []string{"finding: " + w.Finding}
-		if len(w.Workloads) > 0 {
-			fields = append(fields, "workloads: "+list(w.Workloads))
-		}
-		if w.Kind != "" {
-			fields = append(fields, "kind: "+words.YAML(w.Kind))
-		}
-		if len(w.Volumes) > 0 {
-			fields = append(fields, "volumes: "+list(w.Volumes))
-		}
-		if w.AcceptPending {
-			fields = append(fields, "acceptPending: true")
-		}
-		lines = append(lines, "  - {"+strings.Join(fields, ", ")+"}")
-	}
-	return lines
-}
-
-func list(items []string) string {
-	quoted := make([]string, len(items))
-	for i, item := range items {
-		quoted[i] = words.YAML(item)
-	}
-	return "[" + strings.Join(quoted, ", ") + "]"
 }
 
 var special = regexp.MustCompile(`[^\w.-]`)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/internal/remedy"
 )
 
 // Because builds a cause from a first line and lines of detail.
@@ -65,6 +66,14 @@ func BlockedBy(code checks.Code, nodes []string, message, fix string) error {
 // Blocker is a finding that is about no workload and stops a run.
 func Blocker(code checks.Code, nodes []string, message, fix string) checks.Finding {
 	return checks.Finding{Code: code, Severity: checks.Blocker, Nodes: append([]string{}, nodes...), Message: message, Fix: fix}
+}
+
+// BlockerWith is Blocker for a fix that names an option or a command, and so reads differently for each command.
+func BlockerWith(code checks.Code, nodes []string, message string, advice remedy.Phrase, paste ...remedy.Phrase) checks.Finding {
+	fix := &remedy.Fix{Advice: advice, Paste: paste}
+	blocker := Blocker(code, nodes, message, fix.String())
+	blocker.Remedy = fix
+	return blocker
 }
 
 // Findings returns the blockers that err carries, or nil.

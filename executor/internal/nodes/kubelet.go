@@ -14,6 +14,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/retry"
 	"github.com/taintctl/taintctl/internal/words"
 )
@@ -45,8 +46,9 @@ func CheckOff(ctx context.Context, client kubernetes.Interface, node *corev1.Nod
 	if refusal := CheckNotReady(node); refusal != nil {
 		return refusal, nil
 	}
-	refuse := func(why, fix string) ([]checks.Finding, error) { return mayBeAlive(node, why, fix), nil }
-	switch beat, err := ReadHeartbeat(ctx, client, node.Name); {
+	refuse := func(why, fix string) ([]checks.Finding, error) { return mayBeAlive(node, why, remedy.Text(fix)), nil }
+	beat, err := ReadHeartbeat(ctx, client, node.Name)
+	switch {
 	case apierrors.IsForbidden(err):
 		return refuse("your role may not read its Lease", "get the right to read Leases in "+corev1.NamespaceNodeLease+", which taintctl rbac prints.")
 	case err != nil:
@@ -66,9 +68,10 @@ func CheckNotReady(node *corev1.Node) []checks.Finding {
 	if !cluster.Ready(node) {
 		return nil
 	}
-	return mayBeAlive(node, "it is Ready", "drain it without outOfService, or leave it out of nodes.")
+	fix := remedy.Format("drain it without %s, or leave it out%s.", remedy.OutOfService, remedy.Optional(remedy.PlanOnly(" of nodes")))
+	return mayBeAlive(node, "it is Ready", fix)
 }
 
-func mayBeAlive(node *corev1.Node, why, fix string) []checks.Finding {
-	return []checks.Finding{failure.Blocker(checks.NodeAlive, []string{node.Name}, fmt.Sprintf("Node %s cannot be declared out of service: %s", node.Name, why), fix)}
+func mayBeAlive(node *corev1.Node, why string, fix remedy.Phrase) []checks.Finding {
+	return []checks.Finding{failure.BlockerWith(checks.NodeAlive, []string{node.Name}, fmt.Sprintf("Node %s cannot be declared out of service: %s", node.Name, why), fix)}
 }

@@ -9,13 +9,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/retry"
 	"github.com/taintctl/taintctl/plan"
 )
 
 // kubelets reports what depends on the nodes' Leases: whether a hook's node can be proved well, and whether a node is off.
-func (s *Server) kubelets(ctx context.Context, waves []plan.Wave, targets []*corev1.Node, now time.Time) (findings []checks.Finding, err error) {
+// A missing right has the given severity.
+func (s *Server) kubelets(ctx context.Context, waves []plan.Wave, targets []*corev1.Node, now time.Time, severity checks.Severity) (findings []checks.Finding, err error) {
 	for _, node := range outOfService(waves, targets) {
 		refusal, err := retry.Get(ctx, s.Store.Retry, func(ctx context.Context) ([]checks.Finding, error) {
 			return nodes.CheckOff(ctx, s.Store.API, node, now)
@@ -25,18 +28,23 @@ func (s *Server) kubelets(ctx context.Context, waves []plan.Wave, targets []*cor
 		}
 		findings = append(findings, refusal...)
 	}
-	if !slices.ContainsFunc(waves, func(w plan.Wave) bool { return w.Action.Kind == plan.StepRun || len(w.Action.Plans) > 0 }) {
+	if !provesNodes(waves) {
 		return findings, nil
 	}
 	refused, err := s.refused(ctx, []right{{Namespace: corev1.NamespaceNodeLease, Verb: "get", Group: coordinationv1.GroupName, Resource: "leases"}})
 	if len(refused) > 0 {
-		findings = append(findings, checks.Finding{
-			Code: checks.Unchecked, Severity: checks.Warning,
-			Message: "Your role may not read the nodes' Leases, so a kubelet that a hook stops shows only when its node goes NotReady",
-			Fix:     "get the right to read Leases in " + corev1.NamespaceNodeLease + ". This prints it:\ntaintctl rbac PLAN",
-		})
+		finding := failure.BlockerWith(checks.Forbidden, nil,
+			"Your role may not read the nodes' Leases, which show that a kubelet is alive before its node is given back",
+			remedy.Text("get the right to read Leases in "+corev1.NamespaceNodeLease+". This prints it:"), remedy.PrintRole())
+		finding.Severity = severity
+		findings = append(findings, finding)
 	}
 	return findings, err
+}
+
+// provesNodes reports whether a wave waits for its nodes to be well: after a hook, or before it gives back those of other plans.
+func provesNodes(waves []plan.Wave) bool {
+	return slices.ContainsFunc(waves, func(w plan.Wave) bool { return w.Action.Kind == plan.StepRun || len(w.Action.Plans) > 0 })
 }
 
 // savedKubelets is kubelets for a snapshot, which has no Leases.

@@ -3,35 +3,25 @@ package preflight
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/hookpod"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/retry"
 	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
-// placeholderSample has one of each of the first few kinds that the drains would make.
-type placeholderSample []*corev1.Pod
-
-func (s *placeholderSample) add(pod *corev1.Pod) {
-	if len(*s) < sampleSize && !slices.ContainsFunc(*s, func(other *corev1.Pod) bool {
-		return other.Namespace == pod.Namespace && equality.Semantic.DeepEqual(other.Spec.Containers, pod.Spec.Containers)
-	}) {
-		*s = append(*s, pod)
-	}
-}
-
 // dryRunPlaceholders reports the first that admission would refuse. A quota may still refuse several together.
-func (s *Server) dryRunPlaceholders(ctx context.Context, sample placeholderSample) []checks.Finding {
-	return s.dryRunPods(ctx, sample, "a placeholder pod", "set placeholderNamespace or placeholderImage on the drain to one that is allowed.")
+func (s *Server) dryRunPlaceholders(ctx context.Context, sample []*corev1.Pod) []checks.Finding {
+	return s.dryRunPods(ctx, sample, "a placeholder pod", remedy.FirstOf(
+		remedy.PlanOnly("set placeholderNamespace or placeholderImage on the drain to one that is allowed."),
+		remedy.Format("have such a pod allowed there, or add the nodes yourself and leave out %s.", remedy.ScaleUp)))
 }
 
 // dryRunHookPods does the same for the pods that run the plan's commands.
@@ -42,10 +32,10 @@ func (s *Server) dryRunHookPods(ctx context.Context, p *plan.Plan, targets []*co
 			pods = append(pods, hookpod.New(s.Store.Namespace, p.Name, targets[0].Name, program))
 		}
 	}
-	return s.dryRunPods(ctx, pods, "the privileged pod that runs a command", "choose with --state-namespace one that admits privileged pods, or an image that is allowed.")
+	return s.dryRunPods(ctx, pods, "the privileged pod that runs a command", remedy.Text("choose with --state-namespace one that admits privileged pods, or an image that is allowed."))
 }
 
-func (s *Server) dryRunPods(ctx context.Context, pods []*corev1.Pod, what, fix string) []checks.Finding {
+func (s *Server) dryRunPods(ctx context.Context, pods []*corev1.Pod, what string, fix remedy.Phrase) []checks.Finding {
 	for _, pod := range pods {
 		// A missing right is reported with the others.
 		if refused, err := s.refused(ctx, []right{{Verb: "create", Resource: "pods", Namespace: pod.Namespace}}); err != nil || len(refused) > 0 {
@@ -58,7 +48,7 @@ func (s *Server) dryRunPods(ctx context.Context, pods []*corev1.Pod, what, fix s
 			return err
 		})
 		if err != nil && s.Store.Retry.Classify(err) == retry.Refused {
-			return []checks.Finding{failure.Blocker(checks.Forbidden, nil,
+			return []checks.Finding{failure.BlockerWith(checks.Forbidden, nil,
 				fmt.Sprintf("The API server refused a dry run of %s in namespace %s\n%s", what, pod.Namespace, words.OneLine(err.Error())), fix)}
 		}
 	}

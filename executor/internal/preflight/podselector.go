@@ -6,7 +6,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -22,11 +24,11 @@ func unmatchedPodSelectors(p *plan.Plan, snapshot *cluster.Snapshot, targets []s
 			return !pod.Daemon() && !pod.Mirror && selector.Matches(labels.Set(pod.Labels))
 		}
 		if !slices.ContainsFunc(targets, func(node string) bool { return slices.ContainsFunc(snapshot.PodsOn(node), matches) }) {
-			findings = append(findings, checks.Finding{
-				Code: checks.NoPods, Severity: checks.Warning, Nodes: targets,
-				Message: "No pod that a drain could move matches " + step.PodSelector + ", so the nodes are closed and keep all their pods",
-				Fix:     "nothing, if those pods have left already. Otherwise correct the drain's podSelector.",
-			})
+			finding := failure.BlockerWith(checks.NoPods, targets,
+				"No pod that a drain could move matches "+step.PodSelector+", so the nodes are closed and keep all their pods",
+				remedy.Format("nothing, if those pods have left already. Otherwise correct %s.", remedy.OfDrain(remedy.PodSelector)))
+			finding.Severity = checks.Warning
+			findings = append(findings, finding)
 		}
 	}
 	return findings

@@ -12,30 +12,24 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-// Predict runs the pre-check on the cluster as it is now. It fills in all of the input that the run knows.
-func (c *Checker) Predict(record *state.Record, in precheck.Input) *checks.Report {
-	return c.predict(record, in, precheck.Run)
-}
-
-// PredictRest is Predict for all the waves that remain. Its report has the further nodes that are to be set aside.
-func (c *Checker) PredictRest(record *state.Record, in precheck.Input) *checks.Report {
-	in.Waves = record.RemainingWaves(c.Plan)
-	nodes, most := Skippable(c.Plan, record)
-	if most <= 0 {
-		return c.Predict(record, in)
+// predictRest checks the waves that remain on the cluster as it is now, and adds the known findings.
+// Its report has the further nodes that are to be set aside.
+func (c *Checker) predictRest(record *state.Record, known []checks.Finding) (prediction precheck.Prediction) {
+	in := precheck.Input{
+		Plan: c.Plan, Targets: record.Targets, Waves: record.RemainingWaves(c.Plan), Now: c.Clock.Now(), Self: c.Pod,
+		WindowWarns: c.ReadOnly, WaitsForWindow: c.WaitsForWindow, Known: known,
 	}
-	in.Undisturbed = record.Wave == 0 && record.Batch == nil
-	return c.predict(record, in, func(in precheck.Input) *checks.Report { return precheck.RunSkipping(in, nodes, most) })
-}
-
-func (c *Checker) predict(record *state.Record, in precheck.Input, run func(precheck.Input) *checks.Report) (report *checks.Report) {
-	in.Plan, in.Targets, in.Self = c.Plan, record.Targets, c.Pod
-	in.Now, in.WindowWarns = c.Clock.Now(), c.ReadOnly || c.WaitsForWindow
+	nodes, most := Skippable(c.Plan, record)
 	c.View(func(snapshot *cluster.Snapshot) {
 		in.Snapshot = snapshot
-		report = run(in)
+		if most <= 0 {
+			prediction = precheck.Predict(in)
+			return
+		}
+		in.Undisturbed = record.Wave == 0 && record.Batch == nil
+		prediction = precheck.PredictSkipping(in, nodes, most)
 	})
-	return report
+	return prediction
 }
 
 // Skippable returns the targets that the run could still set aside, and how many of them it may.
@@ -54,18 +48,21 @@ func Skippable(p *plan.Plan, record *state.Record) (nodes []string, most int) {
 
 // CheckRest returns the blockers of the waves that remain, or else the further nodes that are to be set aside. The window lets a run go on.
 func (c *Checker) CheckRest(record *state.Record) ([]checks.Skip, error) {
-	report := c.PredictRest(record, precheck.Input{})
+	report := c.predictRest(record, nil).Report
 	return report.Skipped, failure.Blocked(report.Findings, checks.OutsideWindow)
 }
 
 // CheckRetry returns the nodes that are still stuck, of those that the run is about to try again, and whether something else blocks them all.
 func (c *Checker) CheckRetry(record *state.Record) (stuck []checks.Skip, blocked bool) {
-	report := c.PredictRest(record, precheck.Input{})
+	report := c.predictRest(record, nil).Report
 	return report.Skipped, report.Verdict == checks.Blocked
 }
 
 // CheckDrain returns the blockers of a drain that is under way, but for those that it can wait for.
 func (c *Checker) CheckDrain(record *state.Record, w plan.Wave) error {
-	report := c.Predict(record, precheck.Input{Waves: []plan.Wave{w}, Evicting: true})
-	return failure.Blocked(report.Findings, checks.BudgetBlocks, checks.BudgetOverlap, checks.LastReplica, checks.RevisionChange, checks.OutsideWindow)
+	var blockers []checks.Finding
+	c.View(func(snapshot *cluster.Snapshot) {
+		blockers = precheck.Drain(precheck.DrainInput{Plan: c.Plan, Snapshot: snapshot, Targets: record.Targets, Wave: w, Now: c.Clock.Now(), Self: c.Pod})
+	})
+	return failure.Blocked(blockers)
 }

@@ -3,7 +3,6 @@
 package preflight
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -25,6 +24,7 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/nodeedit"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -81,7 +81,8 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 		if run.Resumes {
 			record.NoteReplaced(snapshot)
 		}
-		preview.Cluster.Nodes, targets = len(snapshot.Nodes()), nodes.Existing(names.Without(record.Targets, record.Gone), snapshot.Node)
+		preview.Cluster.Nodes = len(snapshot.Nodes())
+		targets = nodes.Existing(names.Without(record.Targets, record.Gone), snapshot.Node)
 		namespaces = namespacesOn(snapshot, record.Targets)
 		if !run.Resumes {
 			findings = append(findings, unmatchedPodSelectors(p, snapshot, record.Targets)...)
@@ -90,7 +91,8 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 	if restored := p.Restores(); len(restored) > 0 {
 		preview.Restores = status.Holders(targets, func(name string, _ *mark.Mark) bool { return slices.Contains(restored, name) })
 	}
-	preview.States, preview.Groups = status.NodeStates(p, record, targets), status.Groups(p, targets)
+	preview.States = status.NodeStates(p, record, targets)
+	preview.Groups = status.Groups(p, targets)
 	maps.DeleteFunc(preview.States, func(_ string, s event.NodeState) bool { return s == event.NodeUntouched })
 	if run.Resumes {
 		preview.Resumes, preview.Differs = new(status.Describe(p.Name, record, nil, targets)), run.Differs
@@ -109,25 +111,20 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 	} else {
 		known = append(known, savedKubelets(waves, targets)...)
 	}
-	var placeholders placeholderSample
-	preview.Report = c.PredictRest(record, precheck.Input{Known: known, OnPlaceholder: placeholders.add})
+	prediction := c.predictRest(record, known)
+	preview.Report = prediction.Report
 	run.Idle = c.idle(run, patches, preview.Report)
 	if !run.Idle {
 		findings = readGates(ctx, c.Queries)
 		if c.Server != nil {
-			findings = slices.Concat(findings, c.Server.dryRunPlaceholders(ctx, placeholders), c.Server.dryRunHookPods(ctx, p, targets))
+			findings = slices.Concat(findings, c.Server.dryRunPlaceholders(ctx, prediction.Placeholders), c.Server.dryRunHookPods(ctx, p, targets))
 		}
 		if len(findings) > 0 {
-			preview.Report = c.PredictRest(record, precheck.Input{Known: append(known, findings...)})
+			preview.Report = c.predictRest(record, append(known, findings...)).Report
 		}
 	}
 	record.Skip(preview.Skipped)
 	preview.Skipped = record.LeftOut.Skipped
-	for i, finding := range preview.Findings {
-		if c.WaitsForWindow && finding.Code == checks.OutsideWindow {
-			preview.Findings[i].Fix = "none is needed: the run waits for the window, and checks again when it opens."
-		}
-	}
 	return preview, run, context.Cause(ctx)
 }
 
@@ -138,7 +135,8 @@ func (c *Checker) Refresh(ctx context.Context, run PreparedRun) (PreparedRun, er
 	var unselected []string
 	c.View(func(snapshot *cluster.Snapshot) {
 		selected, _ := precheck.Targets(c.Plan, snapshot)
-		targets, unselected = nodes.Existing(record.Targets, snapshot.Node), names.Without(record.Targets, selected)
+		targets = nodes.Existing(record.Targets, snapshot.Node)
+		unselected = names.Without(record.Targets, selected)
 		// A target that was deleted is merely gone, unless all are.
 		unselected = slices.DeleteFunc(slices.Clone(unselected), func(name string) bool { return len(targets) > 0 && snapshot.Node(name) == nil })
 	})
@@ -150,13 +148,16 @@ func (c *Checker) Refresh(ctx context.Context, run PreparedRun) (PreparedRun, er
 		record.StartAt(c.Clock.Now())
 	}
 	waves := record.RemainingWaves(c.Plan)
-	report := c.PredictRest(record, precheck.Input{})
+	report := c.predictRest(record, nil).Report
 	record.Skip(report.Skipped)
 	run.Idle = c.idle(run, c.trials(record, targets, waves), report)
 	if !run.Idle {
 		report.Findings = append(report.Findings, readGates(ctx, c.Queries)...)
 	}
-	return run, cmp.Or(context.Cause(ctx), failure.Blocked(report.Findings))
+	if ctx.Err() != nil {
+		return run, context.Cause(ctx)
+	}
+	return run, failure.Blocked(report.Findings)
 }
 
 // chooseRun takes up the plan's unfinished run, or opens a new one.
@@ -171,8 +172,11 @@ func (c *Checker) chooseRun(ctx context.Context) (run PreparedRun, findings []ch
 		}
 		// A missing right is reported with the others.
 		found, err = c.Server.Store.Get(ctx, name)
-		if err != nil && !apierrors.IsForbidden(err) || found.Unreadable != nil {
-			return run, nil, cmp.Or(err, found.Err())
+		if err != nil && !apierrors.IsForbidden(err) {
+			return run, nil, err
+		}
+		if found.Unreadable != nil {
+			return run, nil, found.Err()
 		}
 	}
 	if found.Unfinished() {
@@ -183,9 +187,10 @@ func (c *Checker) chooseRun(ctx context.Context) (run PreparedRun, findings []ch
 	var targets []string
 	c.View(func(snapshot *cluster.Snapshot) { targets, findings = precheck.Targets(c.Plan, snapshot) })
 	if other := found.Record; found.Unfinished() {
-		findings = append(findings, failure.Blocker(checks.NodeClaimed, other.Targets,
+		findings = append(findings, failure.BlockerWith(checks.NodeClaimed, other.Targets,
 			fmt.Sprintf("Plan %s has changed, and a run of it as it was is unfinished\nrun %s, by %s", name, other.Run, words.OneLine(other.By)),
-			"change only its timeouts, soaks, gates, limits, window and waivers, or roll that run back first.\ntaintctl rollback "+name))
+			remedy.Format("%sroll that run back first.", remedy.Optional(remedy.PlanOnly("change only its timeouts, soaks, gates, limits, window and waivers, or "))),
+			remedy.Taintctl("rollback", name)))
 	}
 	run.Record, err = state.New(c.Plan, targets, found.Record, c.Clock.Now())
 	if err != nil {
@@ -243,7 +248,7 @@ func (c *Checker) askServer(ctx context.Context, record *state.Record, targets [
 	}
 	hooked := record.HookedNodes()
 	unhooked := slices.DeleteFunc(slices.Clone(targets), func(n *corev1.Node) bool { return slices.Contains(hooked, n.Name) })
-	kubelets, err := c.Server.kubelets(ctx, record.RemainingWaves(c.Plan), unhooked, c.Clock.Now())
+	kubelets, err := c.Server.kubelets(ctx, record.RemainingWaves(c.Plan), unhooked, c.Clock.Now(), c.ofThisMachine())
 	return slices.Concat(claimed, running, refusals, kubelets), err
 }
 

@@ -14,8 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/internal/autoscaler"
 	"github.com/taintctl/taintctl/internal/rbac"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/retry"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -149,8 +151,7 @@ func forbidden(missing []refusal, stateNamespace string, severity checks.Severit
 	if reasons.Len() > 0 {
 		lines = append(lines, "the API server says: "+words.Some(sets.List(reasons)))
 	}
-	return []checks.Finding{{
-		Code: checks.Forbidden, Severity: severity, Nodes: []string{}, Message: strings.Join(lines, "\n"),
-		Fix: fix + " This prints the least one:\ntaintctl rbac PLAN",
-	}}
+	finding := failure.BlockerWith(checks.Forbidden, nil, strings.Join(lines, "\n"), remedy.Text(fix+" This prints the least one:"), remedy.PrintRole())
+	finding.Severity = severity
+	return []checks.Finding{finding}
 }

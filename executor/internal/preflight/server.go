@@ -14,6 +14,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/lease"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -87,8 +88,9 @@ func (s *Server) refusals(ctx context.Context, p *plan.Plan, namespaces []string
 	if p.Has(plan.StepDrain) {
 		// Discovery that fails proves nothing, and the first eviction would fail with its own reason.
 		if api, err := drain.CheckEvictionSupport(s.Store.API); err == nil && api.Empty() {
-			findings = append(findings, failure.Blocker(checks.Forbidden, nil,
-				"This cluster does not serve the Eviction API, and taintctl never deletes a pod", "leave the drain out of the plan."))
+			findings = append(findings, failure.BlockerWith(checks.Forbidden, nil,
+				"This cluster does not serve the Eviction API, and taintctl never deletes a pod",
+				remedy.FirstOf(remedy.PlanOnly("leave the drain out of the plan."), remedy.Text("move the pods yourself."))))
 		}
 	}
 	return findings, nil

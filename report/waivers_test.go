@@ -8,27 +8,6 @@ import (
 	"github.com/taintctl/taintctl/executor/event"
 )
 
-func TestFixesAreWordedForFlags(t *testing.T) {
-	drain, taint := Invocation{Again: []string{"drain"}, Undo: ByRestore}, Invocation{Again: []string{"taint"}}
-	const budget = "relax it. If an operator moves the pod once its node is cordoned, set cordon: true on the drain. To wait for that:\nallow:"
-	for _, c := range []struct {
-		i         Invocation
-		fix, want string
-	}{
-		{drain, budget, "relax it. If an operator moves the pod once its node is cordoned, waive it."},
-		{taint, budget, "relax it. If an operator moves the pod once its node is cordoned, cordon it first. To wait for that, waive it."},
-		{taint, "if it must go, set cordon: true on the drain.", "if it must go, cordon the nodes first."},
-		{drain, "give it time, with drain: {waitForJobs: 30m, timeout: 45m}. Or not.", "give it time, with --wait-for-jobs=30m --timeout=45m. Or not."},
-		{taint, "wait.\ndrain: {effect: NoExecute, timeout: 1h}", "wait.\n--timeout=1h"},
-		{taint, "narrow it. If it belongs there, add shop/web to intended.", "narrow it."},
-	} {
-		f := checks.Finding{Code: checks.BudgetBlocks, Severity: checks.Blocker, Workload: "shop/web", Fix: c.fix, Waivable: c.fix == budget}
-		if got := fixOf(c.i.AdaptFindings(c.i.AdaptFindings([]checks.Finding{f}))[0]); got != c.want {
-			t.Errorf("%q became %q, want %q", c.fix, got, c.want)
-		}
-	}
-}
-
 func TestTheWaiverCoversEachBlockerOrNamesIt(t *testing.T) {
 	findings := []checks.Finding{
 		{Code: checks.Stranded, Workload: "db/pg"},

@@ -1,0 +1,158 @@
+package remedy
+
+import (
+	"slices"
+	"strings"
+)
+
+// Option is a field of a plan, for which some verbs have a flag. As a phrase, it is the name of the one or the other.
+type Option int
+
+// The options that a fix may name.
+const (
+	AcceptPending Option = iota
+	Batch
+	Cordon
+	Effect
+	GracePeriod
+	OutOfService
+	PodSelector
+	Replaces
+	ScaleUp
+	Selector
+	Steer
+	Surge
+	Timeout
+	To
+	WaitForJobs
+)
+
+// Spelling is how an option is written.
+type Spelling struct {
+	Field string
+	// OnDrain says that the field is one of a drain step.
+	OnDrain bool
+	// Flag has no dashes, and Verbs are those that take it. Bare says that it takes no value.
+	Flag  string
+	Verbs []Verb
+	Bare  bool
+}
+
+// Spellings is indexed by Option.
+func Spellings() []Spelling {
+	evicting := []Verb{Drain, Taint}
+	all := []Verb{Drain, Taint, Restore, Drainable}
+	return []Spelling{
+		AcceptPending: {Field: "acceptPending", Flag: "accept-pending", Verbs: all, Bare: true},
+		Batch:         {Field: "batch", OnDrain: true, Flag: "batch", Verbs: []Verb{Drain}},
+		Cordon:        {Field: "cordon", OnDrain: true},
+		Effect:        {Field: "effect", OnDrain: true},
+		GracePeriod:   {Field: "gracePeriod", OnDrain: true, Flag: "grace-period", Verbs: evicting},
+		OutOfService:  {Field: "outOfService", OnDrain: true, Flag: "out-of-service", Verbs: []Verb{Drain}, Bare: true},
+		PodSelector:   {Field: "podSelector", OnDrain: true, Flag: "pod-selector", Verbs: []Verb{Drain}},
+		Replaces:      {Field: "replaces", Flag: "overwrite", Verbs: []Verb{Taint}, Bare: true},
+		ScaleUp:       {Field: "scaleUp", OnDrain: true, Flag: "scale-up", Verbs: evicting, Bare: true},
+		Selector:      {Field: "nodes.selector", Flag: "selector", Verbs: all},
+		Steer:         {Field: "steer", OnDrain: true, Flag: "steer", Verbs: evicting, Bare: true},
+		Surge:         {Field: "surge", OnDrain: true, Flag: "surge", Verbs: evicting, Bare: true},
+		Timeout:       {Field: "timeout", OnDrain: true, Flag: "timeout", Verbs: evicting},
+		To:            {Field: "to", OnDrain: true, Flag: "to", Verbs: evicting},
+		WaitForJobs:   {Field: "waitForJobs", OnDrain: true, Flag: "wait-for-jobs", Verbs: evicting},
+	}
+}
+
+func (o Option) spelling() Spelling { return Spellings()[o] }
+
+func (o Option) wordFor(c Caller) (string, bool) {
+	s := o.spelling()
+	verb := c.Verb
+	if verb == Plan {
+		return s.Field, true
+	}
+	if verb == Drainable && s.OnDrain {
+		verb = Drain
+	}
+	return "--" + s.Flag, slices.Contains(s.Verbs, verb)
+}
+
+// OfDrain reads like "the drain's gracePeriod", or "--grace-period".
+func OfDrain(o Option) Phrase {
+	return perVerb{plan: Format("the drain's %s", o), drainable: Format("the drain's %s", o), flags: o}
+}
+
+// Using is text that makes sense only to a caller that has the option.
+func Using(o Option, text string) Phrase { return using{o, text} }
+
+type using struct {
+	option Option
+	text   string
+}
+
+func (u using) wordFor(c Caller) (string, bool) {
+	_, ok := u.option.wordFor(c)
+	return u.text, ok
+}
+
+// Setting is an option with a value. As a phrase, it reads like "timeout: 1h", or "--timeout=1h".
+type Setting struct {
+	Option Option
+	Value  string
+}
+
+// On is the setting that switches an option on.
+func On(o Option) Setting { return Setting{o, "true"} }
+
+func (s Setting) wordFor(c Caller) (string, bool) {
+	name, ok := s.Option.wordFor(c)
+	switch {
+	case c.Verb == Plan:
+		return name + ": " + s.Value, ok
+	case s.Option.spelling().Bare:
+		return name, ok
+	}
+	return name + "=" + s.Value, ok
+}
+
+// Set reads like "set surge: true on the drain", or "pass --surge".
+func Set(s Setting) Phrase {
+	if !s.Option.spelling().OnDrain {
+		return perVerb{plan: Format("set %s", s), drainable: Format("pass %s", s), flags: Format("pass %s", s)}
+	}
+	return perVerb{plan: Format("set %s on the drain", s), drainable: Format("drain with %s", s), flags: Format("pass %s", s)}
+}
+
+// DrainWith gives settings to paste: "drain: {waitForJobs: 30m, timeout: 45m}", or the flags.
+func DrainWith(settings ...Setting) Phrase { return drainWith(settings) }
+
+type drainWith []Setting
+
+func (d drainWith) wordFor(c Caller) (string, bool) {
+	var texts []string
+	for _, setting := range d {
+		text, ok := setting.wordFor(c)
+		if !ok {
+			return "", false
+		}
+		texts = append(texts, text)
+	}
+	if c.Verb == Plan {
+		return "drain: {" + strings.Join(texts, ", ") + "}", true
+	}
+	if c.Verb == Drainable {
+		return c.Command(append([]string{string(Drain), "NODE"}, texts...)...), true
+	}
+	return strings.Join(texts, " "), true
+}
+
+// perVerb is worded in one way for a plan, in one for drainable, and in one for the other verbs.
+type perVerb struct{ plan, drainable, flags Phrase }
+
+func (p perVerb) wordFor(c Caller) (string, bool) {
+	if c.Verb == Plan {
+		return p.plan.wordFor(c)
+	}
+	if c.Verb == Drainable {
+		return p.drainable.wordFor(c)
+	}
+	return p.flags.wordFor(c)
+}
