@@ -31,7 +31,7 @@ func checkJob(p *plan.Plan, s *cluster.Snapshot, evicted map[cluster.Ref]int, d 
 			says:   "would fail for good, since an eviction counts as a failed pod",
 			detail: []string{fmt.Sprintf("retries left to %s: %d", d.pod.Owner, retries)},
 			fix:    remedy.Text("give it time to finish, or have its podFailurePolicy ignore the condition DisruptionTarget."),
-			paste:  []remedy.Phrase{timeToFinish()},
+			paste:  []remedy.Phrase{remedy.DrainWith(timeToFinish()...)},
 		}
 	})
 }
@@ -45,12 +45,12 @@ func checkRunOnce(p *plan.Plan, d *displacedPod, found *findingSet) {
 	found.add(checks.JobInterrupted, blocker, d.workload, d.origin, func() message {
 		return message{
 			says:  "runs once, and an eviction would end its work",
-			fix:   remedy.Format("give it time to finish, with %s.", timeToFinish()),
+			fix:   remedy.Format("give it time to finish, %s.", remedy.With(timeToFinish()...)),
 			waive: "If its owner tries it again, or moves it itself",
 		}
 	})
 }
 
-func timeToFinish() remedy.Phrase {
-	return remedy.DrainWith(remedy.Setting{Option: remedy.WaitForJobs, Value: "30m"}, timeoutOf(45*time.Minute))
+func timeToFinish() []remedy.Setting {
+	return []remedy.Setting{{Option: remedy.WaitForJobs, Value: "30m"}, timeoutOf(45 * time.Minute)}
 }

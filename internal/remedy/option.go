@@ -121,12 +121,21 @@ func Set(s Setting) Phrase {
 	return perVerb{plan: Format("set %s on the drain", s), drainable: Format("drain with %s", s), flags: Format("pass %s", s)}
 }
 
-// DrainWith gives settings to paste: "drain: {waitForJobs: 30m, timeout: 45m}", or the flags.
-func DrainWith(settings ...Setting) Phrase { return drainWith(settings) }
+// With reads like "with drain: {waitForJobs: 30m}", or "with --wait-for-jobs=30m".
+func With(settings ...Setting) Phrase {
+	with := Format("with %s", drainSettings(settings))
+	return perVerb{plan: with, drainable: Format("by a drain %s", with), flags: with}
+}
 
-type drainWith []Setting
+// DrainWith gives the same settings as a line to paste.
+func DrainWith(settings ...Setting) Phrase {
+	line := drainSettings(settings)
+	return perVerb{plan: line, drainable: Format("%s %s", Taintctl(string(Drain), "NODE"), line), flags: line}
+}
 
-func (d drainWith) wordFor(c Caller) (string, bool) {
+type drainSettings []Setting
+
+func (d drainSettings) wordFor(c Caller) (string, bool) {
 	var texts []string
 	for _, setting := range d {
 		text, ok := setting.wordFor(c)
@@ -137,9 +146,6 @@ func (d drainWith) wordFor(c Caller) (string, bool) {
 	}
 	if c.Verb == Plan {
 		return "drain: {" + strings.Join(texts, ", ") + "}", true
-	}
-	if c.Verb == Drainable {
-		return c.Command(append([]string{string(Drain), "NODE"}, texts...)...), true
 	}
 	return strings.Join(texts, " "), true
 }
