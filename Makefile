@@ -2,8 +2,8 @@ GO ?= go
 GOLANGCI_LINT ?= golangci-lint
 GORELEASER ?= goreleaser
 KIND ?= $(GO) run sigs.k8s.io/kind@v0.33.0
-# How many end-to-end tests run at once. Each has a control plane of about 600 MiB.
-PARALLEL ?= 4
+# How many end-to-end tests run at once. They mostly wait, so two cores carry eight. Each has a control plane of about 600 MiB.
+PARALLEL ?= 8
 
 E2E = $(GO) test -count=1 -p 1 -parallel $(PARALLEL) -timeout 30m
 UNIT_PACKAGES = $(shell $(GO) list ./... | grep -v '/taintctl/test/')

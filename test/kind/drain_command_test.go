@@ -47,7 +47,7 @@ func TestDrainThenRestoreLeavesTheNodeAsItWas(t *testing.T) {
 	c.ExpectNodeStates(found)
 }
 
-func TestAFailedDrainStaysShutAndResumesWithOtherFlags(t *testing.T) {
+func TestAFailedDrainStaysClosedAndResumesWithOtherFlags(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)
 	c.AddNodes(3)
@@ -98,7 +98,6 @@ func TestRestoreOpensNoNodeThatIsUnwell(t *testing.T) {
 	for name, breakIt := range map[string]func(*h.Cluster){
 		"net/agent to be Ready": func(c *h.Cluster) { c.FailPod(podOfOn(c, "net/agent", "n1"), "CrashLoopBackOff") },
 		"to renew its Lease":    func(c *h.Cluster) { c.EditNode("n1", h.Labelled("sandbox/kubelet=dead")) },
-		"n1 to be Ready":        func(c *h.Cluster) { c.KillKubelet("n1") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

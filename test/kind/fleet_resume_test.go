@@ -34,7 +34,7 @@ func TestAResumeRetriesAHookThatHasChangedTheAnswerOfWhen(t *testing.T) {
 	c.Run("report", "patch").ExpectOutput("allow: none, was unmanaged-pod")
 }
 
-func TestAResumeFinishesTheNodeThatIsShutBeforeOneThatWasSkipped(t *testing.T) {
+func TestAResumeFinishesTheNodeThatIsClosedBeforeOneThatWasSkipped(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)
 	c.AddNodes(3)

@@ -12,13 +12,18 @@ import (
 	h "github.com/taintctl/taintctl/test/kind/harness"
 )
 
-// expectUnbrokenSoak taints n1, and fails if the gates lose sight of the cluster, which starts the soak again.
-func expectUnbrokenSoak(t *testing.T, c *h.Cluster, cli h.CLI, soak string) {
-	t.Helper()
+// startSoak starts a run that taints n1 and soaks.
+func startSoak(c *h.Cluster, cli h.CLI, soak string) *h.Process {
 	plan := reservePool(c.CLI, `
 		gates: {soak: `+soak+`, timeout: 10s, pendingGrace: 1s}
 		steps: [{taint: {effect: NoSchedule}}]`)
-	result := cli.Run("rollout", plan, "--yes", "-o", "json").ExpectExit(0)
+	return cli.Start("rollout", plan, "--yes", "-o", "json")
+}
+
+// expectUnbrokenSoak fails if the gates lose sight of the cluster, which starts the soak again.
+func expectUnbrokenSoak(t *testing.T, c *h.Cluster, run *h.Process) {
+	t.Helper()
+	result := run.Wait().ExpectExit(0)
 	if strings.Contains(result.Stdout, `"state":"unknown"`) {
 		t.Error("the gates were unknown, though the cluster answered throughout")
 	}
@@ -27,10 +32,13 @@ func expectUnbrokenSoak(t *testing.T, c *h.Cluster, cli h.CLI, soak string) {
 
 // The API server sends no bookmarks for events. The soak is longer than a watch may be silent.
 func TestLongSoakEndsOnAClusterWhereNothingHappens(t *testing.T) {
-	t.Parallel()
 	c := h.New(t)
 	poolOfOne(c)
-	expectUnbrokenSoak(t, c, c.CLI, "160s")
+	run := startSoak(c, c.CLI, "160s")
+	run.AwaitEvent("waiting", `"soak"`)
+	// The soak runs while this test queues for its turn, so that the suite does not end by waiting for it.
+	t.Parallel()
+	expectUnbrokenSoak(t, c, run)
 }
 
 // endsAfter has the server end a watch after so many seconds.
@@ -78,7 +86,7 @@ func TestSoakOutlastsItsWatches(t *testing.T) {
 				}
 				return scene.end
 			})
-			expectUnbrokenSoak(t, c, proxy.CLI, "12s")
+			expectUnbrokenSoak(t, c, startSoak(c, proxy.CLI, "12s"))
 			if watches := c.Requests().Verb("watch").To("events"); len(watches) < 2 {
 				t.Errorf("the server saw %d watches of events, so none was renewed", len(watches))
 			}

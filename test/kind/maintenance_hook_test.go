@@ -97,6 +97,7 @@ func TestAHookThatWasKilledRunsAgainOnlyWhenAsked(t *testing.T) {
 	run := c.Start("rollout", plan, "--yes")
 	hook.await(run, "n2")
 	run.Kill()
+	dropLease(c)
 	hook.release("n2")
 
 	c.Run("rollout", plan, "--yes").ExpectExit(5).ExpectOutput("n2", "--retry-hooks")

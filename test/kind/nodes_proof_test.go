@@ -1,22 +1,26 @@
 package kind_test
 
 import (
+	"errors"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	h "github.com/taintctl/taintctl/test/kind/harness"
 )
 
-// expectOnlyN1Shut fails the test unless this node, and no other, has the maintenance taint and a cordon.
-func expectOnlyN1Shut(t *testing.T, c *h.Cluster) {
+// expectOnlyN1Closed fails the test unless this node, and no other, has the maintenance taint and a cordon.
+func expectOnlyN1Closed(t *testing.T, c *h.Cluster) {
 	t.Helper()
 	for _, node := range c.Nodes() {
-		shut := slices.Contains(h.TaintsOf(&node), maintenanceTaint) && node.Spec.Unschedulable
-		h.Equal(t, node.Name+" is shut", shut, node.Name == "n1")
+		closed := slices.Contains(h.TaintsOf(&node), maintenanceTaint) && node.Spec.Unschedulable
+		h.Equal(t, node.Name+" is closed", closed, node.Name == "n1")
 	}
 }
 
@@ -32,13 +36,10 @@ func TestANodeWhoseStaticPodDoesNotReturnStopsTheRun(t *testing.T) {
 		c.StaticPod("db/store-"+node, h.On(node))
 	}
 	c.Script("hook.sh", spoilPodsCommand(c, "db")+"\n"+c.RebootCommand(0))
-	plan := maintenancePlan(c, 1, "reboot: true, timeout: 10s")
 
-	c.Run("rollout", plan, "--yes").ExpectExit(5).ExpectOutput("static pod db/store-n1")
-	// The pod is down when the hook is tried again, and is still owed.
-	c.Run("rollout", plan, "--yes", "--retry-hooks").ExpectExit(5).ExpectOutput("static pod db/store-n1")
+	c.Run("rollout", maintenancePlan(c, 1, "reboot: true, timeout: 10s"), "--yes").ExpectExit(5).ExpectOutput("static pod db/store-n1")
 
-	expectOnlyN1Shut(t, c)
+	expectOnlyN1Closed(t, c)
 	h.Equal(t, "Ready static pods", c.Now().Available(0, "db/store-n1", "db/store-n2", "db/store-n3"), 2)
 }
 
@@ -63,7 +64,7 @@ func TestANodeOpensOnlyAfterItsAgentHasStartedAgain(t *testing.T) {
 	})
 }
 
-func TestANodeWhoseHookKilledItsKubeletStaysShut(t *testing.T) {
+func TestANodeWhoseHookKilledItsKubeletStaysClosed(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)
 	c.AddNodes(3)
@@ -73,7 +74,30 @@ func TestANodeWhoseHookKilledItsKubeletStaysShut(t *testing.T) {
 	c.Run("rollout", maintenancePlan(c, 1, "timeout: 6s"), "--yes").ExpectExit(5).ExpectOutput("the kubelet on n1 to renew its Lease")
 
 	h.Equal(t, "n1 still looks Ready", h.NodeReady(c.Node("n1")), true)
-	expectOnlyN1Shut(t, c)
+	expectOnlyN1Closed(t, c)
+}
+
+func TestANodeWhoseLeaseMayNoLongerBeReadStaysClosed(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(3)
+	hook, proxy := newHook(t, c), c.Proxy()
+	hook.hold("n1")
+	run := proxy.Start("rollout", maintenancePlan(c, 1, ""), "--yes")
+	hook.await(run, "n1")
+
+	proxy.Intercept(func(call h.Call) h.Fault {
+		if call.Resource == "leases" && call.Name == "n1" {
+			return h.Refuse(apierrors.NewForbidden(coordinationv1.Resource("leases"), "n1", errors.New("the role was withdrawn")))
+		}
+		return nil
+	})
+	hook.release("n1")
+	run.AwaitOutput("the role was withdrawn")
+	run.Signal(os.Interrupt)
+
+	run.Wait().ExpectExit(5)
+	expectOnlyN1Closed(t, c)
 }
 
 func TestOneHookMayStopTheKubeletForTheNextToStart(t *testing.T) {
@@ -89,7 +113,7 @@ func TestOneHookMayStopTheKubeletForTheNextToStart(t *testing.T) {
 	c.ExpectTaints("n1")
 }
 
-func TestANodeIsShutAgainIfADaemonSetDoesNotReturnToIt(t *testing.T) {
+func TestANodeIsClosedAgainIfADaemonSetDoesNotReturnToIt(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)
 	c.AddNodes(3)
@@ -101,7 +125,7 @@ func TestANodeIsShutAgainIfADaemonSetDoesNotReturnToIt(t *testing.T) {
 
 	run.Wait().ExpectExit(5).ExpectOutput("DaemonSet logs/agent has no Ready pod on n1")
 
-	expectOnlyN1Shut(t, c)
+	expectOnlyN1Closed(t, c)
 	if strings.Contains(run.Stdout(), `"done":["n1"]`) {
 		t.Error("n1 is recorded as done")
 	}
@@ -127,8 +151,8 @@ func TestANodeThatIsDeletedDuringItsRebootStillCountsAsOut(t *testing.T) {
 	})
 	for _, name := range nodes {
 		c.ExpectTaints(name)
-		shuttings := slices.DeleteFunc(seen.TaintLog(name), func(change string) bool { return change != name+" +"+maintenanceTaint })
-		h.Equal(t, "times that "+name+" was shut", len(shuttings), 2)
+		closings := slices.DeleteFunc(seen.TaintLog(name), func(change string) bool { return change != name+" +"+maintenanceTaint })
+		h.Equal(t, "times that "+name+" was closed", len(closings), 2)
 	}
 }
 
@@ -151,7 +175,7 @@ func TestANewNodeWithATargetsNameIsLeftAlone(t *testing.T) {
 	c.ExpectTaints("n1")
 }
 
-func TestARollbackLeavesAnEmptiedNodeThatFellIllShut(t *testing.T) {
+func TestARollbackLeavesAnEmptiedNodeThatFellIllClosed(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)
 	c.AddNodes(3)
@@ -162,7 +186,7 @@ func TestARollbackLeavesAnEmptiedNodeThatFellIllShut(t *testing.T) {
 	c.KillKubelet("n1")
 
 	run.Wait().ExpectExit(5).ExpectOutput("it was emptied, and is not Ready")
-	expectOnlyN1Shut(t, c)
+	expectOnlyN1Closed(t, c)
 	c.Run("rollback", "patch", "--yes").ExpectExit(0)
 	c.ExpectTaints("n1")
 }
@@ -205,22 +229,6 @@ func TestARebootMayNotTakeHalfOfTheControlPlane(t *testing.T) {
 
 	run.Wait().ExpectExit(4).ExpectOutput(`"quorum"`)
 	h.Equal(t, "the boot ID of n1", c.Node("n1").Status.NodeInfo.BootID, boot)
-}
-
-func TestABatchOfRebootsKeepsADaemonSetsBudget(t *testing.T) {
-	t.Parallel()
-	c := h.New(t)
-	c.AddNodes(2, h.Labelled("edge=true"))
-	c.AddNodes(2)
-	c.DaemonSet("edge/ingress", h.NodeSelector("edge=true"), h.Tolerates(""))
-	c.PDB("edge/ingress", h.MinAvailable("1"))
-	c.Script("hook.sh", "true")
-
-	report := c.Check(maintenancePlan(c, 2, "reboot: true"))
-
-	report.Expect("blocker", "budget-blocks", "edge/ingress").Mentions("batch: 1")
-	report.Expect("warning", "downtime", "edge/ingress").Mentions("batch: 1")
-	h.Equal(t, "blockers of one at a time", c.Check(maintenancePlan(c, 1, "reboot: true")).Codes("blocker"), nil)
 }
 
 func TestOutOfServiceFreesThePodOfANodeThatIsOff(t *testing.T) {

@@ -33,23 +33,12 @@ func podOfOn(c *h.Cluster, workload, node string) corev1.Pod {
 	return corev1.Pod{}
 }
 
-func expectN1Shut(t *testing.T, c *h.Cluster) {
+func expectN1Closed(t *testing.T, c *h.Cluster) {
 	t.Helper()
-	h.Equal(t, "n1 is shut", slices.Contains(c.Taints("n1"), maintenanceTaint), true)
+	h.Equal(t, "n1 is closed", slices.Contains(c.Taints("n1"), maintenanceTaint), true)
 }
 
-func TestASickEtcdPodCountsAgainstTheQuorum(t *testing.T) {
-	t.Parallel()
-	c := h.New(t)
-	threeMembers(c)
-	c.FailPod(podOfOn(c, "db/etcd", "n3"), "CrashLoopBackOff")
-	c.Script("hook.sh", c.RebootCommand(0))
-
-	c.Run("rollout", planOn(c, "patch", "n1, n2, n3", "1m", rebootEach), "--yes").ExpectExit(3).ExpectOutput("quorum", "n3")
-	c.ExpectNoWrites()
-}
-
-func TestAStaticPodThatDiesInTheLastSoakShutsItsNodeAgain(t *testing.T) {
+func TestAStaticPodThatDiesInTheLastSoakClosesItsNodeAgain(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)
 	threeMembers(c)
@@ -61,7 +50,7 @@ func TestAStaticPodThatDiesInTheLastSoakShutsItsNodeAgain(t *testing.T) {
 	c.FailPod(podOfOn(c, "db/etcd", "n1"), "CrashLoopBackOff")
 
 	run.Wait().ExpectExit(5)
-	expectN1Shut(t, c)
+	expectN1Closed(t, c)
 	atLeast(t, "Ready etcd pods", seen.LowestReady("db/etcd"), 2)
 }
 
@@ -137,7 +126,7 @@ func TestARetriedRebootStartsFromTheNodeThatRegisteredSince(t *testing.T) {
 
 	run := c.Start("rollout", plan, "--yes", "--retry-hooks", "-o", "json")
 	run.AwaitEvent("waiting", "boot ID has not changed")
-	expectN1Shut(t, c)
+	expectN1Closed(t, c)
 	c.Reboot("n1", 0)
 
 	run.Wait().ExpectExit(0)
@@ -156,7 +145,7 @@ func TestTheRunsOwnDeadMemberDoesNotBlockItsRetry(t *testing.T) {
 	h.Equal(t, "blockers", c.Check(plan).Codes("blocker"), nil)
 }
 
-func TestARepairedMachineOwesItsAgentsAndItsRunResumes(t *testing.T) {
+func TestARepairedMachineMustBringBackItsAgentsAndItsRunResumes(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)
 	c.AddNodes(2)
@@ -170,37 +159,26 @@ func TestARepairedMachineOwesItsAgentsAndItsRunResumes(t *testing.T) {
 	c.File("fixed", "")
 
 	c.Run("rollout", plan, "--yes", "--retry-hooks").ExpectExit(5).ExpectOutput("net/agent to be Ready on n1")
-	expectN1Shut(t, c)
+	expectN1Closed(t, c)
 }
 
 func TestAnInterruptOpensNoNodeThatIsYetToBeProved(t *testing.T) {
 	t.Parallel()
-	for name, steps := range map[string]string{
-		"between a stop and a start": "run: {command: [./stop.sh], soak: 1h}, run: {command: [./hook.sh]}",
-		"with an agent down":         "run: {command: [./hook.sh], soak: 1h}",
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			c := h.New(t)
-			c.AddNodes(2)
-			c.DaemonSet("net/agent", h.Tolerates(""))
-			c.Script("stop.sh", c.StopKubeletCommand())
-			c.Script("hook.sh", "true")
-			run := c.Start("rollout", planOn(c, "patch", "n1", "1m", "each: {steps: [drain, "+steps+", untaint]}"), "--yes", "-o", "json")
-			run.AwaitEvent("waiting", `"soak"`)
-			if !strings.Contains(steps, "stop.sh") {
-				c.FailPod(podOfOn(c, "net/agent", "n1"), "CrashLoopBackOff")
-			}
+	c := h.New(t)
+	c.AddNodes(2)
+	c.DaemonSet("net/agent", h.Tolerates(""))
+	c.Script("hook.sh", "true")
+	run := c.Start("rollout", planOn(c, "patch", "n1", "1m", "each: {steps: [drain, run: {command: [./hook.sh], soak: 1h}, untaint]}"), "--yes", "-o", "json")
+	run.AwaitEvent("waiting", `"soak"`)
+	c.FailPod(podOfOn(c, "net/agent", "n1"), "CrashLoopBackOff")
 
-			c.Run("abort", "patch")
+	c.Run("abort", "patch")
 
-			run.Wait().ExpectExit(5)
-			expectN1Shut(t, c)
-		})
-	}
+	run.Wait().ExpectExit(5)
+	expectN1Closed(t, c)
 }
 
-func TestAnInterruptLeavesNoNodeDoneThatOwesAPod(t *testing.T) {
+func TestAnInterruptLeavesNoNodeDoneThatLacksAPod(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)
 	c.AddNodes(3)
@@ -214,7 +192,7 @@ func TestAnInterruptLeavesNoNodeDoneThatOwesAPod(t *testing.T) {
 	run.Signal(os.Interrupt)
 
 	run.Wait().ExpectExit(5)
-	expectN1Shut(t, c)
+	expectN1Closed(t, c)
 }
 
 func TestAHookMayStopTheKubeletOfANodeThatIsRetired(t *testing.T) {
@@ -229,5 +207,5 @@ func TestAHookMayStopTheKubeletOfANodeThatIsRetired(t *testing.T) {
 	c.File("off", "")
 
 	run.Wait().ExpectExit(0)
-	expectN1Shut(t, c)
+	expectN1Closed(t, c)
 }

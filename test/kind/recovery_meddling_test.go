@@ -46,7 +46,7 @@ func TestNodeThatGotThroughAFailedUntaintIsDone(t *testing.T) {
 	h.Equal(t, "hooks of the second run", hook.nodes()[2:], []string{"n2"})
 }
 
-func TestNodeThatFailsJustAfterItsHookStaysShut(t *testing.T) {
+func TestNodeThatFailsJustAfterItsHookStaysClosed(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)
 	c.AddNodes(3)

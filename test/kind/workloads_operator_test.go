@@ -16,7 +16,7 @@ import (
 	h "github.com/taintctl/taintctl/test/kind/harness"
 )
 
-func TestTheOnlyPodOfACustomResourceIsOwedBack(t *testing.T) {
+func TestTheOnlyPodOfACustomResourceIsExpectedBack(t *testing.T) {
 	t.Parallel()
 	for name, ready := range map[string]bool{"Ready": true, "not Ready": false} {
 		t.Run(name, func(t *testing.T) {
@@ -47,7 +47,7 @@ func TestTheLastReadyPodOfACustomResourceStays(t *testing.T) {
 	c.ExpectNoWrites()
 }
 
-func TestAPodThatItsOperatorRemovesIsNotOwedBack(t *testing.T) {
+func TestAPodThatItsOperatorRemovesIsNotExpectedBack(t *testing.T) {
 	t.Parallel()
 	for name, original := range map[string]bool{"one that it had": true, "the replacement": false} {
 		t.Run(name, func(t *testing.T) {
@@ -241,7 +241,7 @@ func TestAnOperatorsPrimaryLeavesOnceItHasSwitchedOver(t *testing.T) {
 }
 
 // Longhorn gives its instance manager a nodeName, labels it with that node, and makes none while the node is cordoned.
-func TestAPerNodePodIsOwedBackOnlyOnceItsNodeIsOpen(t *testing.T) {
+func TestAPerNodePodIsExpectedBackOnlyOnceItsNodeIsOpen(t *testing.T) {
 	t.Parallel()
 	named := []h.Option{h.RunsOnce(), h.PodLabels("example.com/node=n1"), h.Spec(func(s *corev1.PodSpec) { s.NodeName = "n1" })}
 	for name, test := range map[string]struct {

@@ -149,6 +149,20 @@ func TestWhichStartsOfAnAgentCountAsItsReturn(t *testing.T) {
 	}
 }
 
+func TestAHookThatIsTriedAgainMustBringBackWhatItsFirstTryStopped(t *testing.T) {
+	record := &state.Record{Hooks: []*state.Hook{hookOnAWellNode(t)}}
+	before := machine{"", "second", "n1", "n1?", 1}.snapshot(t)
+	again, _ := record.StartHooks(plan.Wave{Action: plan.Step{Reboot: true}, Nodes: []string{"n1"}}, before.Node)
+	noteAgents(before, again[0])
+
+	p := proof{hook: again[0], required: true, reboots: true, renewal: renewal{seen: true}}
+	after := machine{"", "third", "n1", "n1?", 2}.snapshot(t)
+	const want = "static pod shop/etcd-0 to be Ready on n1"
+	if got := messageOf(p.missing(after, after.Node("n1"))); got != want {
+		t.Errorf("it waits for %q, want %q", got, want)
+	}
+}
+
 func TestWhichNewNodeIsTheRebootedMachine(t *testing.T) {
 	baseline := &gates.Baseline{UIDs: map[string]types.UID{"n1": "old"}}
 	old, registered := clustertest.Node("n1"), clustertest.Node("n1")
