@@ -45,7 +45,10 @@ func TestEveryPanelOfTheDashboardShowsTheSandbox(t *testing.T) {
 		}
 	}
 	data, err := os.ReadFile(h.RepoPath(t, "examples/grafana/taintctl.json"))
-	if err != nil || json.Unmarshal(data, &dashboard) != nil {
+	if err == nil {
+		err = json.Unmarshal(data, &dashboard)
+	}
+	if err != nil {
 		t.Fatalf("the dashboard cannot be read: %v", err)
 	}
 	shown := map[string]model.SampleValue{}

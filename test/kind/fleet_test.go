@@ -42,7 +42,8 @@ func skippedBy(r h.Result) (skipped []string) {
 	var result struct {
 		Skipped []struct{ Node, Cause string }
 	}
-	if json.Unmarshal([]byte(events[len(events)-1].Line), &result) == nil {
+	err := json.Unmarshal([]byte(events[len(events)-1].Line), &result)
+	if err == nil {
 		for _, s := range result.Skipped {
 			skipped = append(skipped, s.Node+": "+s.Cause)
 		}

@@ -168,7 +168,7 @@ func (a *auditReader) read(path, marker string) (found bool, err error) {
 		}
 		a.offset += int64(len(line))
 		var e auditEvent
-		if json.Unmarshal(line, &e) != nil {
+		if err := json.Unmarshal(line, &e); err != nil {
 			continue // The end of a line from before the test, or one that a killed server left unfinished.
 		}
 		switch {

@@ -25,7 +25,8 @@ func (c *Cluster) EvictionWebhook(namespace string, deny func(pod string) (code 
 	var reached atomic.Bool
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var review admissionv1.AdmissionReview
-		if json.NewDecoder(r.Body).Decode(&review) != nil || review.Request == nil {
+		err := json.NewDecoder(r.Body).Decode(&review)
+		if err != nil || review.Request == nil {
 			w.WriteHeader(http.StatusBadRequest)
 			return
 		}
