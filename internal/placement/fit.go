@@ -61,14 +61,16 @@ func feasibleNodes(nodes *nodeTable, list []filterFailure) nodeSet {
 
 // Fit says whether some node would take the pod, and changes nothing. Pod.Node is ignored,
 // and a pod that the model has on a node is treated as if it had left.
-func (m *Model) Fit(pod *cluster.Pod) Verdict { return m.FitWithin(pod, "") }
+func (m *Model) Fit(pod *cluster.Pod) Fit { return m.FitWithin(pod, "") }
 
 // FitWithin is Fit among the nodes that match a label selector. Its groups leave the others out.
-func (m *Model) FitWithin(pod *cluster.Pod, selector string) Verdict {
-	defer m.removeTemporarily(pod)()
+func (m *Model) FitWithin(pod *cluster.Pod, selector string) Fit {
+	putBack := m.removeTemporarily(pod)
+	defer putBack()
 	within := m.selected(selector)
-	if node, _ := m.choose(pod, m.feasible(pod).keep(within)); node != noNode {
-		return Verdict{Node: m.nodes.list[node].Name}
+	node, _ := m.choose(pod, m.feasible(pod).keep(within))
+	if node != noNode {
+		return Fit{Node: m.nodes.list[node].Name}
 	}
 	return m.explain(pod, within)
 }
@@ -80,9 +82,9 @@ func (m *Model) choose(pod *cluster.Pod, open nodeSet) (node, next int) {
 
 func (m *Model) feasible(pod *cluster.Pod) nodeSet { return feasibleNodes(m.nodes, m.filter(pod)) }
 
-// explain gives the verdict on a pod that none of these nodes takes.
-func (m *Model) explain(pod *cluster.Pod, nodes nodeSet) Verdict {
-	var v Verdict
+// explain says why none of these nodes takes the pod.
+func (m *Model) explain(pod *cluster.Pod, nodes nodeSet) Fit {
+	var v Fit
 	list := m.filter(pod)
 	open, refused := nodes.clone(), m.nodes.none()
 	for i, o := range list {
@@ -91,7 +93,8 @@ func (m *Model) explain(pod *cluster.Pod, nodes nodeSet) Verdict {
 		if i+1 < len(list) && list[i+1].Refusal == o.Refusal {
 			continue
 		}
-		if !refused.keep(open).empty() {
+		refused.keep(open)
+		if !refused.empty() {
 			v.Groups = append(v.Groups, Group{Refusal: o.Refusal, Nodes: m.nodes.names(refused)})
 			v.LacksRoom = v.LacksRoom || o.Cause == NoRoom
 			open.drop(refused)
@@ -109,7 +112,8 @@ func (m *Model) Refusals(pod *cluster.Pod, node string) []Refusal {
 	if !ok {
 		return []Refusal{{Cause: NodeName, Subject: node}}
 	}
-	defer m.removeTemporarily(pod)()
+	putBack := m.removeTemporarily(pod)
+	defer putBack()
 	var refusals []Refusal
 	for _, o := range m.filter(pod) {
 		saidAlready := slices.Contains(refusals, o.Refusal) ||
@@ -124,7 +128,8 @@ func (m *Model) Refusals(pod *cluster.Pod, node string) []Refusal {
 // Roomiest returns, of the nodes that would take the pod but for room, the one that has the most of a
 // resource free, and how much: millicores of CPU, or whole units. With no such node the name is empty.
 func (m *Model) Roomiest(pod *cluster.Pod, resource corev1.ResourceName) (node string, free int64) {
-	defer m.removeTemporarily(pod)()
+	putBack := m.removeTemporarily(pod)
+	defer putBack()
 	others := slices.DeleteFunc(m.filter(pod), func(o filterFailure) bool { return o.Cause == NoRoom })
 	values := m.room.resourceState(resource).free.values
 	best := noNode

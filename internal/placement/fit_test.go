@@ -12,7 +12,7 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 )
 
-func TestVerdictGroupsNodesNearestMissFirst(t *testing.T) {
+func TestFitGroupsNodesNearestMissFirst(t *testing.T) {
 	m := New(cluster.FromObjects(
 		node("a", "pool=batch", tainted("dedicated", hard), tainted("dedicated", execute)),
 		node("b", "pool=batch", tainted("dedicated", hard), cordoned),
@@ -168,6 +168,6 @@ func TestClusterWithNoNodes(t *testing.T) {
 	p := fromTemplate(pod("p", "", spreading("app=web", zone), withAffinity(of("app=db", host))))
 	m.Bind(p, "gone")
 	if v := placeOne(m, p); v.Node != "" || v.LacksRoom || len(v.Groups) != 0 {
-		t.Errorf("got %+v, want an empty verdict", v)
+		t.Errorf("got %+v, want an empty fit", v)
 	}
 }

@@ -188,4 +188,4 @@ func honouringTaints(c *constraint) { c.NodeTaintsPolicy = new(corev1.NodeInclus
 
 func ignoringSelectors(c *constraint) { c.NodeAffinityPolicy = new(corev1.NodeInclusionPolicyIgnore) }
 
-func placeOne(m *Model, pod *cluster.Pod) Verdict { return m.PlaceAll([]*cluster.Pod{pod})[0] }
+func placeOne(m *Model, pod *cluster.Pod) Fit { return m.PlaceAll([]*cluster.Pod{pod})[0] }

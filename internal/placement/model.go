@@ -1,10 +1,3 @@
-// Package placement answers whether a pod would fit on a node, and if not, why,
-// by the hard constraints of the default scheduler. It also finds how pods fit
-// together, and in which order they can be moved.
-//
-// Each filter keeps the set of nodes that it refuses, and updates it as pods and
-// taints come and go. Filtering a pod gathers the sets that apply to it. That one
-// list says where the pod fits, why it does not, and why a given node refuses it.
 package placement
 
 import (

@@ -12,7 +12,7 @@ type nodeTable struct {
 	byName     map[string]int
 	all        nodeSet
 	topologies map[string]*topology
-	// named lets the verdicts of many pods share one list of thousands of names.
+	// named lets the fits of many pods share one list of thousands of names.
 	named   map[string][]string
 	nameKey []byte
 }
@@ -57,7 +57,7 @@ func (t *nodeTable) replace(i int, node *corev1.Node) []string {
 	return changed
 }
 
-// maxNameLists bounds what the table keeps alive for verdicts that may never come.
+// maxNameLists bounds what the table keeps alive for fits that may never come.
 const maxNameLists = 256
 
 func (t *nodeTable) names(set nodeSet) []string {

@@ -71,19 +71,21 @@ func (q Queue) Admit(m *Model, emptied ...string) {
 		return
 	}
 	m.load()
-	refused, leave := map[kind]bool{}, m.rules.named(m.nodes.none(), emptied...)
+	refused := map[kind]bool{}
+	leave := m.rules.named(m.nodes.none(), emptied...)
 	for _, pod := range q {
-		if r := m.info(pod); r.node != noNode && leave.has(r.node) {
+		r := m.info(pod)
+		if r.node != noNode && leave.has(r.node) {
 			m.move(r, noNode)
 		}
-		if refused[kindOf(pod)] || m.info(pod).node != noNode {
+		if refused[kindOf(pod)] || r.node != noNode {
 			continue
 		}
 		node, next := m.choose(pod, m.feasible(pod))
 		refused[kindOf(pod)] = node == noNode
 		if node != noNode {
 			m.nextNode = next
-			m.move(m.info(pod), node)
+			m.move(r, node)
 		}
 	}
 }

@@ -110,27 +110,36 @@ func TestPlannerDrainsTightClusters(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(1, 1))
-			var runs, finished, surprises, warned int
+			var runs, finished, surprises int
 			for i := range clusters {
 				tight := clustertest.NewTight(clustertest.UsualSizes(), 1, i)
 				if !tight.Drainable() {
 					continue
 				}
-				d := newTightDrain(tight, c.byNode, c.steer)
-				atRisk := len(d.planner.Rehearse(d.moves).Risks) > 0
+				stopped := 0
 				for scheduler := range 3 {
-					d = newTightDrain(tight, c.byNode, c.steer)
+					d := newTightDrain(tight, c.byNode, c.steer)
 					m := d.planner.Model
 					done := d.run(t, func(pod *cluster.Pod, nodes nodeSet) int {
-						all, it := slices.Collect(nodes.members()), m.newItem(pod, Wish{})
+						all, it := slices.Collect(nodes.members()), m.newItem(pod, Hint{})
 						emptiest, _ := m.choose(pod, nodes)
 						fullest := slices.MinFunc(all, func(a, b int) int { return cmp.Compare(it.spare(a), it.spare(b)) })
 						return []int{emptiest, fullest, all[random.IntN(len(all))]}[scheduler]
 					})
-					runs, finished, warned, surprises = runs+1, finished+count(done), warned+count(atRisk), surprises+count(!done && !atRisk)
+					runs++
+					finished += count(done)
+					stopped += count(!done)
+				}
+				// A rehearsal costs far more than a drain, and only a drain that stopped needs its warning.
+				if stopped > 0 {
+					d := newTightDrain(tight, c.byNode, c.steer)
+					forecast := d.planner.Rehearse(d.moves)
+					if len(forecast.Risks) == 0 {
+						surprises += stopped
+					}
 				}
 			}
-			t.Logf("%d runs: %d finished, %d warned of, %d stopped with no warning", runs, finished, warned, surprises)
+			t.Logf("%d runs: %d finished, %d stopped with no warning", runs, finished, surprises)
 			if runs < clusters || float64(finished) < c.finishes*float64(runs) || surprises*50 > runs {
 				t.Errorf("want %.0f%% to finish, and at most 2%% to stop with no warning", 100*c.finishes)
 			}
@@ -156,11 +165,11 @@ func TestPackingAgreesWithExhaustiveSearch(t *testing.T) {
 			d.planner.Model.Remove(move.Old)
 			pods = append(pods, move.New)
 		}
-		verdicts := d.planner.Model.PlaceAll(pods)
-		left, want := slices.IndexFunc(verdicts, func(v Verdict) bool { return v.Node == "" }), tight.Drainable()
+		fits := d.planner.Model.PlaceAll(pods)
+		left, want := slices.IndexFunc(fits, func(v Fit) bool { return v.Node == "" }), tight.Drainable()
 		drainable += count(want)
 		if (left < 0) != want {
-			t.Errorf("cluster %d: exhaustive search says %t, and the verdicts are %+v", i, want, verdicts)
+			t.Errorf("cluster %d: exhaustive search says %t, and the fits are %+v", i, want, fits)
 		}
 	}
 	t.Logf("%d of %d can be drained", drainable, clusters)

@@ -30,10 +30,10 @@ func (ts *priorityTable) count(r *podInfo, delta int) {
 	t.pods[r.node] += int32(delta)
 	t.nodes.put(r.node, t.pods[r.node] > 0)
 	for _, d := range r.requests {
-		held := t.held[d.resourceState]
+		held := t.held[d.resource]
 		if held == nil {
 			held = make([]int64, ts.nodes)
-			t.held[d.resourceState] = held
+			t.held[d.resource] = held
 		}
 		held[r.node] += int64(delta) * d.amount
 	}
@@ -50,12 +50,12 @@ func (ts *priorityTable) preemptible(nodes nodeSet, priority int32, requests []p
 	for _, d := range requests {
 		var held [][]int64
 		for _, t := range lower {
-			if amounts := t.held[d.resourceState]; amounts != nil {
+			if amounts := t.held[d.resource]; amounts != nil {
 				held = append(held, amounts)
 			}
 		}
-		for node := range nodes.clone().keep(d.free.below(d.amount)).members() {
-			free := d.free.values[node]
+		for node := range nodes.clone().keep(d.resource.free.below(d.amount)).members() {
+			free := d.resource.free.values[node]
 			for _, amounts := range held {
 				free += amounts[node]
 			}

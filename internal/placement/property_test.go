@@ -159,7 +159,7 @@ func TestIncrementalModelEqualsAFreshOne(t *testing.T) {
 	}
 }
 
-func TestVerdictsAgreeWithRefusals(t *testing.T) {
+func TestFitsAgreeWithRefusals(t *testing.T) {
 	preempting := 0
 	for seed := range uint64(400) {
 		w := newRandomCluster(seed)

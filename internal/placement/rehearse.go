@@ -25,133 +25,159 @@ type Risk struct {
 	Steering bool
 }
 
-// Rehearse plays the moves wave by wave, in the order that Next would choose, with a scheduler that spreads pods, one that packs them, and some that pick at random.
+// Rehearse simulates the moves wave by wave, in the order that Next would choose, with a scheduler that spreads pods, one that packs them, and some that pick at random.
 func (p Planner) Rehearse(moves []Move) (f Forecast) {
-	m, legs := p.Model, p.legs(moves)
-	defer func(next int) { m.nextNode = next }(m.nextNode)
-	f.Nodes, f.CutShort = p.packing(legs)
+	m := p.Model
+	planned := p.plannedMoves(moves)
+	nextNode := m.nextNode
+	defer func() { m.nextNode = nextNode }()
+
+	f.Nodes, f.CutShort = p.packAll(planned)
 	if f.Nodes == nil {
 		return f
 	}
-	legs = only(legs, func(l *leg) bool { return f.Nodes[l.index] != "" })
-	f.Risks = p.playAll(legs)
-	if len(f.Risks) == 0 || !slices.ContainsFunc(legs, func(l *leg) bool { return !l.Steer }) {
+	planned = only(planned, func(pm *plannedMove) bool { return f.Nodes[pm.index] != "" })
+	f.Risks = p.simulateSchedulers(planned)
+	if len(f.Risks) == 0 || !slices.ContainsFunc(planned, func(pm *plannedMove) bool { return !pm.move.Steer }) {
 		return f
 	}
-	for _, l := range legs {
-		l.Steer = true
+	for _, pm := range planned {
+		pm.move.Steer = true
 	}
-	steering := len(p.playAll(legs)) == 0
+	steeredRisks := p.simulateSchedulers(planned)
 	for i := range f.Risks {
-		f.Risks[i].Steering = steering
+		f.Risks[i].Steering = len(steeredRisks) == 0
 	}
 	return f
 }
 
-// packing gives the Nodes of a forecast. A move that no node could take, or that no room is kept for, may have none.
-func (p Planner) packing(legs []*leg) (nodes []string, cutShort bool) {
-	m, items, t := p.Model, itemsOf(legs), &turn{Planner: p}
-	defer vacate(m, legs)()
-	t.contested(legs)
-	if t.calm {
+// packAll gives the Nodes of a forecast. A move that no node could take, or that no room is kept for, may have none.
+func (p Planner) packAll(moves []*plannedMove) (nodes []string, cutShort bool) {
+	m := p.Model
+	putBack := removeOldPods(m, moves)
+	defer putBack()
+	scarce := scarceNodes(m, moves)
+	if scarce.empty() {
 		return nil, false
 	}
-	defer m.unbind(items)
-	cut := m.place(itemsOf(only(legs, func(l *leg) bool { return l.keepsRoom() })))
-	nodes = make([]string, len(legs))
-	for i, l := range legs {
-		if l.node != noNode {
-			nodes[i] = m.nodes.list[l.node].Name
-		} else if l.keepsRoom() && l.choices > 0 && l.Pends == Never && !l.MayStray {
-			return nil, cut[l.item]
+	defer m.unbind(itemsOf(moves))
+	cut := m.place(itemsOf(only(moves, (*plannedMove).keepsRoom)))
+	nodes = make([]string, len(moves))
+	for i, pm := range moves {
+		if pm.item.bound() {
+			nodes[i] = m.nodes.list[pm.item.info.node].Name
+		} else if pm.keepsRoom() && pm.item.choices > 0 && pm.move.Pends == Never && !pm.move.MayStray {
+			return nil, cut[pm.item]
 		}
 	}
 	return nodes, false
 }
 
-func (p Planner) playAll(legs []*leg) []Risk {
-	// A gamble may lie at the end of a rare path. The plays that look for it leave most of the effort to other searches.
-	const atRandom, enough = 100, modelEffort / 4
-	spreading := func(l *leg, nodes nodeSet) int {
-		node, _ := p.Model.choose(l.pod, nodes)
+// scheduler picks one of the nodes for the item.
+type scheduler func(*item, nodeSet) int
+
+// simulateSchedulers returns the risks of the first scheduler that has any.
+func (p Planner) simulateSchedulers(moves []*plannedMove) []Risk {
+	// Only a rare series of choices may lead to a risky move. The simulations that look for one leave most of the effort to other searches.
+	const randomRuns, randomEffort = 100, modelEffort / 4
+	random := rand.New(rand.NewPCG(1, 1))
+	emptiest := func(it *item, nodes nodeSet) int {
+		node, _ := p.Model.choose(it.info.pod, nodes)
 		return node
 	}
-	packing := func(l *leg, nodes nodeSet) int {
-		return slices.MinFunc(slices.Collect(nodes.members()), func(a, b int) int { return cmp.Compare(l.spare(a), l.spare(b)) })
+	fullest := func(it *item, nodes nodeSet) int {
+		return slices.MinFunc(slices.Collect(nodes.members()), it.fuller)
 	}
-	risks := p.play(legs, spreading)
+	atRandom := func(_ *item, nodes nodeSet) int {
+		return slices.Collect(nodes.members())[random.IntN(nodes.size())]
+	}
+	risks := p.simulate(moves, emptiest)
 	if len(risks) == 0 {
-		risks = p.play(legs, packing)
+		risks = p.simulate(moves, fullest)
 	}
-	random := rand.New(rand.NewPCG(1, 1))
-	for i := 0; i < atRandom && len(risks) == 0 && len(legs) <= horizon && p.Model.effort < enough; i++ {
-		risks = p.play(legs, func(_ *leg, nodes nodeSet) int { return slices.Collect(nodes.members())[random.IntN(nodes.size())] })
+	for range randomRuns {
+		if len(risks) > 0 || len(moves) > horizon || p.Model.effort >= randomEffort {
+			break
+		}
+		risks = p.simulate(moves, atRandom)
 	}
 	return risks
 }
 
-// play makes the moves until the rest cannot fail, or one might. It leaves the model as it was.
-func (p Planner) play(legs []*leg, schedule func(*leg, nodeSet) int) []Risk {
+// simulate makes the moves until the rest cannot fail, or one might. It leaves the model as it was.
+func (p Planner) simulate(moves []*plannedMove, schedule scheduler) []Risk {
 	m := p.Model
 	defer func() {
-		m.unbind(itemsOf(legs))
-		for _, l := range legs {
-			m.move(l.old, l.from)
+		m.unbind(itemsOf(moves))
+		for _, pm := range moves {
+			m.move(pm.old, pm.from)
 		}
 	}()
-	left := slices.Clone(legs)
+	left := slices.Clone(moves)
 	for len(left) > 0 && len(left) <= horizon && !m.exhausted() {
-		wave := slices.MinFunc(left, func(a, b *leg) int { return cmp.Compare(a.Wave, b.Wave) }).Wave
-		for _, l := range left {
-			l.Stage = Later
-			if l.Wave == wave {
-				l.Stage = Ready
-			}
-		}
-		t := p.turn(left)
+		readyFirstWave(left)
+		d := p.decide(left)
 		m.effort += effort(4 * len(left))
-		switch g := t.gamble; {
-		case t.calm:
+		switch {
+		case d.anyOrder:
 			return nil
 		case m.exhausted():
-		case g != nil:
-			return []Risk{{Move: g.loser.index, Taker: g.leg.index}}
-		case len(t.going) == 0:
-			return []Risk{{Move: left[slices.IndexFunc(left, func(l *leg) bool { return l.Stage == Ready })].index, Taker: -1}}
-		default:
-			t.land(schedule)
-			left = only(left, func(l *leg) bool { return !slices.Contains(t.going, l) })
+			// The decision may rest on searches that were cut short.
+			return estimateRisks(m, left)
+		case d.riskyMove != nil:
+			return []Risk{{Move: d.riskyMove.leftOver.index, Taker: d.riskyMove.planned.index}}
+		case len(d.going) == 0:
+			stuck := left[slices.IndexFunc(left, (*plannedMove).ready)]
+			return []Risk{{Move: stuck.index, Taker: -1}}
 		}
+		makeMoves(m, d, schedule)
+		left = only(left, func(pm *plannedMove) bool { return !slices.Contains(d.going, pm) })
 	}
-	return leftOver(m, left)
+	return estimateRisks(m, left)
 }
 
-// land makes the moves that go.
-func (t *turn) land(schedule func(*leg, nodeSet) int) {
-	m := t.Model
-	for _, l := range t.going {
-		m.move(l.old, noNode)
+// readyFirstWave makes the moves of the earliest wave Ready, and the others Later.
+func readyFirstWave(moves []*plannedMove) {
+	first := slices.MinFunc(moves, byWave).move.Wave
+	for _, pm := range moves {
+		pm.move.Stage = Later
+		if pm.move.Wave == first {
+			pm.move.Stage = Ready
+		}
 	}
-	for _, l := range t.going {
-		nodes := m.taints.fewestSoftTaints(m.open(l.item), l.pod.Spec)
-		if steered := nodes.clone().drop(t.steer); l == t.steered && !steered.empty() {
-			nodes = steered
+}
+
+func byWave(a, b *plannedMove) int { return cmp.Compare(a.move.Wave, b.move.Wave) }
+
+// makeMoves evicts the pods that go, and binds their replacements.
+func makeMoves(m *Model, d *decision, schedule scheduler) {
+	for _, pm := range d.going {
+		m.move(pm.old, noNode)
+	}
+	for _, pm := range d.going {
+		nodes := m.taints.fewestSoftTaints(m.open(pm.item), pm.move.New.Spec)
+		if pm == d.steered {
+			harmless := nodes.clone().drop(d.steerOff)
+			if !harmless.empty() {
+				nodes = harmless
+			}
 		}
 		if !nodes.empty() {
-			m.move(l.podInfo, schedule(l, nodes))
+			m.move(pm.item.info, schedule(pm.item, nodes))
 		}
 	}
 }
 
-// leftOver stands in for a rehearsal that would take too long. It places each wave hardest first, and looks no further ahead.
-func leftOver(m *Model, legs []*leg) (risks []Risk) {
-	vacate(m, legs)
-	m.measure(itemsOf(legs))
-	slices.SortStableFunc(legs, func(a, b *leg) int { return cmp.Or(cmp.Compare(a.Wave, b.Wave), harder(a.item, b.item)) })
-	m.scheduleInOrder(itemsOf(legs))
-	for _, l := range legs {
-		if l.node == noNode && !l.Steer {
-			risks = append(risks, Risk{Move: l.index, Taker: -1})
+// estimateRisks stands in for a simulation that would take too long. It places each wave hardest first, and looks no further ahead.
+// The caller puts the pods back.
+func estimateRisks(m *Model, moves []*plannedMove) (risks []Risk) {
+	removeOldPods(m, moves)
+	m.measure(itemsOf(moves))
+	slices.SortStableFunc(moves, func(a, b *plannedMove) int { return cmp.Or(byWave(a, b), harder(a.item, b.item)) })
+	m.scheduleInOrder(itemsOf(moves))
+	for _, pm := range moves {
+		if !pm.item.bound() && !pm.move.Steer {
+			risks = append(risks, Risk{Move: pm.index, Taker: -1})
 		}
 	}
 	return risks

@@ -32,8 +32,8 @@ type resourceState struct {
 
 // podRequest is how much of one resource a pod takes.
 type podRequest struct {
-	*resourceState
-	amount int64
+	resource *resourceState
+	amount   int64
 }
 
 func newRoom(s *cluster.Snapshot, nodes *nodeTable) *room {
@@ -80,7 +80,7 @@ func (r *room) requests(spec *cluster.Spec) []podRequest {
 			list = append(list, podRequest{r.resourceState(name), amount})
 		}
 	}
-	slices.SortFunc(list, func(a, b podRequest) int { return cmp.Compare(a.name, b.name) })
+	slices.SortFunc(list, func(a, b podRequest) int { return cmp.Compare(a.resource.name, b.resource.name) })
 	list = append(list, podRequest{r.pods, 1})
 	r.bySpec[spec] = list
 	return list
@@ -88,20 +88,20 @@ func (r *room) requests(spec *cluster.Spec) []podRequest {
 
 func (r *room) count(info *podInfo, delta int) {
 	for _, d := range info.requests {
-		d.free.change(info.node, -int64(delta)*d.amount)
+		d.resource.free.change(info.node, -int64(delta)*d.amount)
 	}
 }
 
 func tooSmall(list []filterFailure, requests []podRequest) []filterFailure {
 	for _, d := range requests {
-		list = append(list, filterFailure{Refusal: Refusal{Cause: TooSmall, Subject: string(d.name)}, nodes: d.size.below(d.amount)})
+		list = append(list, filterFailure{Refusal: Refusal{Cause: TooSmall, Subject: string(d.resource.name)}, nodes: d.resource.size.below(d.amount)})
 	}
 	return list
 }
 
 func noRoom(list []filterFailure, requests []podRequest) []filterFailure {
 	for _, d := range requests {
-		list = append(list, filterFailure{Refusal: Refusal{Cause: NoRoom, Subject: string(d.name)}, nodes: d.free.below(d.amount)})
+		list = append(list, filterFailure{Refusal: Refusal{Cause: NoRoom, Subject: string(d.resource.name)}, nodes: d.resource.free.below(d.amount)})
 	}
 	return list
 }
@@ -114,7 +114,7 @@ const sampleSize = 100
 func (r *room) leastAllocated(nodes nodeSet, start int, requests []podRequest) (best, next int) {
 	var cpu, memory int64
 	for _, d := range requests {
-		switch d.resourceState {
+		switch d.resource {
 		case r.cpu:
 			cpu = d.amount
 		case r.memory:

@@ -10,18 +10,18 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 )
 
-// Wish says where a pod should go, if it can.
-type Wish struct {
+// Hint says where a pod should go, if it can.
+type Hint struct {
 	// Node is its place in a packing that was found earlier, and To a label selector of nodes.
 	Node, To string
 }
 
 // item is a pod that needs a node.
 type item struct {
-	*podInfo
-	// within has the nodes that it may be given, and wish the one to try first.
-	within nodeSet
-	wish   int
+	info *podInfo
+	// within has the nodes that it may be given, and preferred the one to try first.
+	within    nodeSet
+	preferred int
 	// reach has the nodes that could take it before any other item has a node, whatever its affinity and spread say.
 	reach   nodeSet
 	choices int
@@ -29,13 +29,15 @@ type item struct {
 	size float64
 }
 
-func (m *Model) newItem(pod *cluster.Pod, wish Wish) *item {
-	it := &item{podInfo: m.info(pod), within: m.selected(wish.To), wish: noNode}
-	if node, ok := m.nodes.byName[wish.Node]; ok {
-		it.wish = node
+func (it *item) bound() bool { return it.info.node != noNode }
+
+func (m *Model) newItem(pod *cluster.Pod, hint Hint) *item {
+	it := &item{info: m.info(pod), within: m.selected(hint.To), preferred: noNode}
+	if node, ok := m.nodes.byName[hint.Node]; ok {
+		it.preferred = node
 	}
-	for _, d := range it.requests {
-		it.size += d.share(d.amount)
+	for _, d := range it.info.requests {
+		it.size += d.resource.share(d.amount)
 	}
 	return it
 }
@@ -57,7 +59,7 @@ func (m *Model) selected(selector string) nodeSet {
 // measure sets the reach of each item, in the model as it is.
 func (m *Model) measure(items []*item) {
 	for _, it := range items {
-		it.reach = m.reach(it.pod).keep(it.within)
+		it.reach = m.reach(it.info.pod).keep(it.within)
 		it.choices = it.reach.size()
 	}
 }
@@ -66,54 +68,59 @@ func (m *Model) reach(pod *cluster.Pod) nodeSet {
 	return feasibleNodes(m.nodes, slices.DeleteFunc(m.filter(pod), func(o filterFailure) bool { return o.Cause == PodAffinity || o.Cause == Spread }))
 }
 
-func (m *Model) open(it *item) nodeSet { return m.feasible(it.pod).keep(it.within) }
+// open returns the nodes that would take the item now.
+func (m *Model) open(it *item) nodeSet { return m.feasible(it.info.pod).keep(it.within) }
 
 // dependent reports whether another pod's arrival could open a node to the item.
-func (it *item) dependent() bool { return len(affinityTerms(it.pod.Spec)) > 0 || spreads(it.pod.Spec) }
+func (it *item) dependent() bool {
+	return len(affinityTerms(it.info.pod.Spec)) > 0 || spreads(it.info.pod.Spec)
+}
 
-// harder orders items by how easily others shut them out: those with the fewest nodes first, and then the largest.
+// harder orders items by how easily others leave them no node: those with the fewest nodes first, and then the largest.
 func harder(a, b *item) int {
 	return cmp.Or(cmp.Compare(a.choices, b.choices), cmp.Compare(b.size, a.size))
 }
 
 // byPriority is the order of the scheduler's queue. A pod that comes late can preempt.
-func byPriority(a, b *item) int { return cmp.Compare(b.pod.Spec.Priority, a.pod.Spec.Priority) }
+func byPriority(a, b *item) int {
+	return cmp.Compare(b.info.pod.Spec.Priority, a.info.pod.Spec.Priority)
+}
 
 func sorted(items []*item, order func(a, b *item) int) []*item {
 	return slices.SortedStableFunc(slices.Values(items), order)
 }
 
-// PlaceAll finds a packing of the pods and binds them, and returns their verdicts in the order given. It takes a wish for each, or none.
+// PlaceAll finds a packing of the pods and binds them, and returns the fit of each in the order given. It takes a hint for each, or none.
 // Where there is no packing it binds those that fit, and a refusal describes the cluster once they are bound.
-func (m *Model) PlaceAll(pods []*cluster.Pod, wishes ...Wish) []Verdict {
+func (m *Model) PlaceAll(pods []*cluster.Pod, hints ...Hint) []Fit {
 	items := make([]*item, len(pods))
 	for i, pod := range pods {
-		var wish Wish
-		if len(wishes) > 0 {
-			wish = wishes[i]
+		var hint Hint
+		if len(hints) > 0 {
+			hint = hints[i]
 		}
 		m.Remove(pod)
-		items[i] = m.newItem(pod, wish)
+		items[i] = m.newItem(pod, hint)
 	}
 	cutShort := m.place(items)
 	for _, it := range items {
 		it.within = m.nodes.all
 	}
 	m.scheduleInOrder(unplaced(items))
-	verdicts := make([]Verdict, len(pods))
+	fits := make([]Fit, len(pods))
 	for i, it := range items {
-		if it.node != noNode {
-			verdicts[i].Node = m.nodes.list[it.node].Name
+		if it.bound() {
+			fits[i].Node = m.nodes.list[it.info.node].Name
 		} else {
-			verdicts[i] = m.explain(it.pod, m.nodes.all)
-			verdicts[i].CutShort = cutShort[it]
+			fits[i] = m.explain(it.info.pod, m.nodes.all)
+			fits[i].CutShort = cutShort[it]
 		}
 	}
-	return verdicts
+	return fits
 }
 
 func unplaced(items []*item) []*item {
-	return slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return it.node != noNode })
+	return slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return it.bound() })
 }
 
 // place binds the items as the scheduler would if they came hardest first. Where that leaves one over, it searches for a packing.
@@ -122,16 +129,17 @@ func (m *Model) place(items []*item) (cutShort map[*item]bool) {
 	m.measure(items)
 	order := sorted(items, func(a, b *item) int { return cmp.Or(byPriority(a, b), harder(a, b)) })
 	// Only an item that has a node to begin with, or gets one, can be helped by another packing.
-	hopeful, arriving := map[*item]bool{}, sync.OnceValue(func() map[*matchCounts]int { return m.interPod.arriving(items) })
+	placeable := map[*item]bool{}
+	arriving := sync.OnceValue(func() map[*matchCounts]int { return m.interPod.arriving(items) })
 	for _, it := range items {
 		followsPartner := func() bool {
-			affinity := m.interPod.termsOf(it.pod).affinity
-			return affinity != nil && !m.Clings(it.pod) && arriving()[affinity] > 0
+			affinity := m.interPod.termsOf(it.info.pod).affinity
+			return affinity != nil && !m.Clings(it.info.pod) && arriving()[affinity] > 0
 		}
-		hopeful[it] = it.choices > 0 && (!it.dependent() || !m.open(it).empty() || followsPartner())
+		placeable[it] = it.choices > 0 && (!it.dependent() || !m.open(it).empty() || followsPartner())
 	}
 	m.scheduleInOrder(order)
-	order = slices.DeleteFunc(order, func(it *item) bool { return it.node == noNode && !hopeful[it] })
+	order = slices.DeleteFunc(order, func(it *item) bool { return !it.bound() && !placeable[it] })
 	if len(unplaced(order)) == 0 {
 		return nil
 	}
@@ -144,14 +152,13 @@ func (m *Model) place(items []*item) (cutShort map[*item]bool) {
 		before := nodesOf(group)
 		m.unbind(group)
 		found, cut := m.pack(group, nil, thorough)
-		for _, it := range group {
-			cutShort[it], it.wish = cut, before[it]
-			if found != nil {
-				it.wish = found[it]
-			}
+		if found == nil {
+			found = before
 		}
 		for _, it := range group {
-			m.move(it.podInfo, it.wish)
+			cutShort[it] = cut
+			it.preferred = found[it]
+			m.move(it.info, it.preferred)
 		}
 	}
 	return cutShort
@@ -163,14 +170,14 @@ type packing map[*item]int
 func nodesOf(items []*item) packing {
 	nodes := make(packing, len(items))
 	for _, it := range items {
-		nodes[it] = it.node
+		nodes[it] = it.info.node
 	}
 	return nodes
 }
 
 func (m *Model) unbind(items []*item) {
 	for _, it := range items {
-		m.move(it.podInfo, noNode)
+		m.move(it.info, noNode)
 	}
 }
 
@@ -187,13 +194,18 @@ func (m *Model) rivalGroups(items []*item) [][]*item {
 			case home < 0:
 				home = i
 			default:
-				groups[home], reaches[home] = append(groups[home], groups[i]...), reaches[home].add(reaches[i])
-				groups, reaches = slices.Delete(groups, i, i+1), slices.Delete(reaches, i, i+1)
+				// The item joins two groups into one.
+				groups[home] = append(groups[home], groups[i]...)
+				reaches[home].add(reaches[i])
+				groups = slices.Delete(groups, i, i+1)
+				reaches = slices.Delete(reaches, i, i+1)
 				i--
 			}
 		}
 		if home < 0 {
-			home, groups, reaches = len(groups), append(groups, nil), append(reaches, m.nodes.none())
+			home = len(groups)
+			groups = append(groups, nil)
+			reaches = append(reaches, m.nodes.none())
 		}
 		groups[home] = append(groups[home], it)
 		reaches[home].add(it.reach)
@@ -205,17 +217,19 @@ func (m *Model) rivalGroups(items []*item) [][]*item {
 // AtRisk says which of the pods find no node in the order that packs worst, and changes nothing.
 // It is for pods that come as they will: one that is at risk may stay Pending though PlaceAll finds it a node.
 func (m *Model) AtRisk(pods []*cluster.Pod) []bool {
-	defer func(next int) { m.nextNode = next }(m.nextNode)
+	nextNode := m.nextNode
+	defer func() { m.nextNode = nextNode }()
 	items := make([]*item, len(pods))
 	for i, pod := range pods {
-		defer m.removeTemporarily(pod)()
-		items[i] = m.newItem(pod, Wish{})
+		putBack := m.removeTemporarily(pod)
+		defer putBack()
+		items[i] = m.newItem(pod, Hint{})
 	}
 	m.measure(items)
 	m.scheduleInOrder(sorted(items, func(a, b *item) int { return cmp.Or(byPriority(a, b), harder(b, a)) }))
 	atRisk := make([]bool, len(pods))
 	for i, it := range items {
-		atRisk[i] = it.node == noNode
+		atRisk[i] = !it.bound()
 	}
 	m.unbind(items)
 	return atRisk
@@ -224,19 +238,25 @@ func (m *Model) AtRisk(pods []*cluster.Pod) []bool {
 // scheduleInOrder binds the items that fit. As the scheduler does, it tries again
 // while any is bound: one may be what another's affinity or spread was waiting for.
 func (m *Model) scheduleInOrder(items []*item) {
-	for waiting, bound := slices.Clone(items), true; bound; {
-		bound = false
-		waiting = slices.DeleteFunc(waiting, func(it *item) bool {
-			node, open := it.wish, m.open(it)
+	waiting := items
+	for progress := true; progress; {
+		progress = false
+		var again []*item
+		for _, it := range waiting {
+			open := m.open(it)
 			if open.empty() {
-				return !it.dependent()
+				if it.dependent() {
+					again = append(again, it)
+				}
+				continue
 			}
+			node := it.preferred
 			if node == noNode || !open.has(node) {
-				node, m.nextNode = m.choose(it.pod, open)
+				node, m.nextNode = m.choose(it.info.pod, open)
 			}
-			m.move(it.podInfo, node)
-			bound = true
-			return true
-		})
+			m.move(it.info, node)
+			progress = true
+		}
+		waiting = again
 	}
 }

@@ -52,31 +52,39 @@ func (m *Model) pack(items []*item, hint packing, d depth) (_ packing, cutShort 
 		}
 		m.unbind(items)
 		// The item that was left over goes earlier next time, unless it needs others to be there first.
-		it, to := order[left], s.random.IntN(left/2+1)
-		if len(affinityTerms(it.pod.Spec)) > 0 && pass%2 == 1 {
+		it := order[left]
+		to := s.random.IntN(left/2 + 1)
+		if len(affinityTerms(it.info.pod.Spec)) > 0 && pass%2 == 1 {
 			to = len(order) - 1
 		}
-		order, hint = slices.Insert(slices.Delete(order, left, left+1), to, it), nil
+		order = slices.Delete(order, left, left+1)
+		order = slices.Insert(order, to, it)
+		hint = nil
 	}
-	if d.exhaustive && s.tryAll(0, m.nodes.none()) {
+	if !d.exhaustive {
+		return nil, true
+	}
+	packed := s.tryAll(0, m.nodes.none())
+	if packed {
 		return nodesOf(items), false
 	}
-	return nil, !d.exhaustive || m.effort >= s.until
+	return nil, m.effort >= s.until
 }
 
 // packFirst puts the largest first, and keeps replicas together. Those with affinity come after the pods that they may need.
 func packFirst(a, b *item) int {
-	needs := func(it *item) int { return min(len(affinityTerms(it.pod.Spec)), 1) }
-	return cmp.Or(cmp.Compare(needs(a), needs(b)), harder(a, b), cmp.Compare(a.pod.Namespace, b.pod.Namespace), cmp.Compare(a.pod.Owner.Name, b.pod.Owner.Name))
+	needs := func(it *item) int { return min(len(affinityTerms(it.info.pod.Spec)), 1) }
+	return cmp.Or(cmp.Compare(needs(a), needs(b)), harder(a, b), cmp.Compare(a.info.pod.Namespace, b.info.pod.Namespace), cmp.Compare(a.info.pod.Owner.Name, b.info.pod.Owner.Name))
 }
 
 // oversubscribed reports whether the items want more of some resource than is free on the nodes that they can reach.
 func (m *Model) oversubscribed(items []*item) bool {
-	wanted, reach := map[*resourceState]int64{}, m.nodes.none()
+	wanted := map[*resourceState]int64{}
+	reach := m.nodes.none()
 	for _, it := range items {
 		reach.add(it.reach)
-		for _, d := range it.requests {
-			wanted[d.resourceState] += d.amount
+		for _, d := range it.info.requests {
+			wanted[d.resource] += d.amount
 		}
 	}
 	for resource, amount := range wanted {
@@ -93,6 +101,7 @@ func (m *Model) oversubscribed(items []*item) bool {
 	return false
 }
 
+// open returns the nodes that take the item now, and counts the effort of finding them.
 func (s *search) open(it *item) nodeSet {
 	open := s.m.open(it)
 	s.m.effort += effort(1 + len(open)/8 + open.size()/64)
@@ -120,45 +129,50 @@ func (s *search) pass(order []*item, hint packing, pass int) (left int) {
 		if best == noNode {
 			return i
 		}
-		s.m.move(it.podInfo, best)
+		s.m.move(it.info, best)
 	}
 	return -1
 }
 
 // spare is what would be left on the node of the resources that the item requests, as shares of the largest node.
 func (it *item) spare(node int) (shares float64) {
-	for _, d := range it.requests[:max(len(it.requests)-1, 1)] {
-		shares += d.share(d.free.values[node] - d.amount)
+	for _, d := range it.info.requests[:max(len(it.info.requests)-1, 1)] {
+		shares += d.resource.share(d.resource.free.values[node] - d.amount)
 	}
 	return shares
 }
 
-// tryAll places the items from the given one on, in every way. A node that a twin of the item has tried in vain is not tried again.
+// fuller orders nodes by how well the item fills them.
+func (it *item) fuller(a, b int) int { return cmp.Compare(it.spare(a), it.spare(b)) }
+
+// tryAll places the items from the given one on, in every way. A node that an interchangeable item has tried in vain is not tried again.
 func (s *search) tryAll(next int, tried nodeSet) bool {
 	if next == len(s.items) {
 		return true
 	}
 	it := s.items[next]
-	if next == 0 || !twins(s.items[next-1], it) {
+	if next == 0 || !interchangeable(s.items[next-1], it) {
 		tried = s.m.nodes.none()
 	}
 	tried = tried.clone()
-	for _, node := range slices.SortedStableFunc(s.open(it).drop(tried).members(), func(a, b int) int { return cmp.Compare(it.spare(a), it.spare(b)) }) {
+	untried := s.open(it).drop(tried)
+	for _, node := range slices.SortedStableFunc(untried.members(), it.fuller) {
 		if s.m.effort >= s.until {
 			break
 		}
-		s.m.move(it.podInfo, node)
-		if s.tryAll(next+1, tried) {
+		s.m.move(it.info, node)
+		packed := s.tryAll(next+1, tried)
+		if packed {
 			return true
 		}
-		s.m.move(it.podInfo, noNode)
+		s.m.move(it.info, noNode)
 		tried.put(node, true)
 	}
 	return false
 }
 
-// twins reports whether the two could swap nodes in any packing.
-func twins(a, b *item) bool {
-	p, q := a.pod, b.pod
+// interchangeable reports whether the two could swap nodes in any packing.
+func interchangeable(a, b *item) bool {
+	p, q := a.info.pod, b.info.pod
 	return p.Spec == q.Spec && p.Owner == q.Owner && len(p.PVCs)+len(q.PVCs) == 0 && !a.dependent() && slices.Equal(a.within, b.within)
 }

@@ -10,18 +10,18 @@ import (
 	"github.com/taintctl/taintctl/internal/mark"
 )
 
-// hold is how surely the steering taint keeps a pod off a node.
-type hold int
+// steeringEffect is how surely the steering taint keeps a pod off a node.
+type steeringEffect int
 
 const (
-	noHold hold = iota
-	looseHold
-	firmHold
+	noSteering steeringEffect = iota
+	weakSteering
+	firmSteering
 )
 
-// holdOn goes by the scheduler's default weights: 3 for PreferNoSchedule, 2 for each kind of preference, and 1 for free room.
+// steeringEffectOn goes by the scheduler's default weights: 3 for PreferNoSchedule, 2 for each kind of preference, and 1 for free room.
 // The 3 is divided by the most such taints that any feasible node has.
-func (p Planner) holdOn(pod *cluster.Pod, feasible nodeSet) hold {
+func (p Planner) steeringEffectOn(pod *cluster.Pod, feasible nodeSet) steeringEffect {
 	spec := pod.Spec
 	a := cmp.Or(spec.Affinity, &corev1.Affinity{})
 	forNodes := a.NodeAffinity != nil && len(a.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0
@@ -30,11 +30,11 @@ func (p Planner) holdOn(pod *cluster.Pod, feasible nodeSet) hold {
 	forSpread := slices.ContainsFunc(spec.Spread, func(c corev1.TopologySpreadConstraint) bool { return c.WhenUnsatisfiable == corev1.ScheduleAnyway })
 	switch {
 	case spec.Toleration(mark.SteeringTaint(p.Plan)) != nil, forNodes && forPods:
-		return noHold
+		return noSteering
 	case forNodes, forPods, forSpread, p.Model.taints.severalSoft(feasible, spec):
-		return looseHold
+		return weakSteering
 	}
-	return firmHold
+	return firmSteering
 }
 
 // Stray is why a pod may land outside the nodes that it is meant for.
@@ -48,10 +48,10 @@ const (
 	Avoided
 	// Unsteerable says that the steering taint does not move it.
 	Unsteerable
-	// Tempted says that its preferences may outweigh the steering taint.
-	Tempted
-	// Unseen says that so many other nodes take it that the scheduler may stop looking before it has come to one of those.
-	Unseen
+	// PrefersOthers says that its preferences may outweigh the steering taint.
+	PrefersOthers
+	// NotScored says that so many other nodes take it that the scheduler may stop looking before it has come to one of those.
+	NotScored
 )
 
 // nodesScored is how many feasible nodes the scheduler, as it is configured by default, finds before it chooses among them.
@@ -60,24 +60,29 @@ func nodesScored(nodes int) int { return max(100, nodes*max(5, 50-nodes/125)/100
 // Strays returns a node outside the selector that the scheduler may give the pod in spite of steering, or "".
 func (p Planner) Strays(pod *cluster.Pod, to string) (node string, why Stray) {
 	m := p.Model
-	defer m.removeTemporarily(pod)()
-	feasible, meant := m.feasible(pod), m.selected(to)
-	landings := m.taints.fewestSoftTaints(feasible.clone(), pod.Spec)
-	switch hold := p.holdOn(pod, feasible); {
-	case !feasible.meets(meant):
+	putBack := m.removeTemporarily(pod)
+	defer putBack()
+	feasible := m.feasible(pod)
+	selected := m.selected(to)
+	outside := feasible.clone().drop(selected)
+	candidates := m.taints.fewestSoftTaints(feasible.clone(), pod.Spec)
+	effect := p.steeringEffectOn(pod, feasible)
+	switch {
+	case !feasible.meets(selected):
 		why = Refused
-	case !landings.meets(meant):
+	case !candidates.meets(selected):
 		why = Avoided
-	case hold == noHold:
+	case effect == noSteering:
 		why = Unsteerable
-	case hold == looseHold:
-		why = Tempted
-	case feasible.drop(meant).size() >= nodesScored(len(m.nodes.list)):
-		why, landings = Unseen, feasible
+	case effect == weakSteering:
+		why = PrefersOthers
+	case outside.size() >= nodesScored(len(m.nodes.list)):
+		why = NotScored
+		candidates = outside
 	default:
 		return "", why
 	}
-	for node := range landings.drop(meant).members() {
+	for node := range candidates.drop(selected).members() {
 		return m.nodes.list[node].Name, why
 	}
 	return "", why

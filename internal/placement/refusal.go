@@ -6,8 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Verdict is the answer for one pod.
-type Verdict struct {
+// Fit says where one pod would go, or why no node takes it.
+type Fit struct {
 	// Node would take the pod. It is empty if none would, and only then are the other fields set.
 	Node string
 	// LacksRoom says that some node refuses only for resources that other pods hold.
@@ -22,12 +22,12 @@ type Verdict struct {
 }
 
 // Hopeless reports whether no node could take the pod, however empty.
-func (v Verdict) Hopeless() bool { return v.Node == "" && !v.LacksRoom && !v.Preempts }
+func (f Fit) Hopeless() bool { return f.Node == "" && !f.LacksRoom && !f.Preempts }
 
 // Group is the nodes that refuse a pod for one reason.
 type Group struct {
 	Refusal
-	// Nodes is sorted. Verdicts share it, so it must not be modified.
+	// Nodes is sorted. Fits share it, so it must not be modified.
 	Nodes []string
 }
 
