@@ -66,6 +66,7 @@ func AuditMarkdown(r *audit.Report) string {
 	return b.String()
 }
 
+// markdownTable pads no cell, as lipgloss's table would: padding counts against commentBudget.
 func markdownTable(rows [][]string) string {
 	var b strings.Builder
 	for i, row := range rows {

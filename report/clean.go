@@ -16,6 +16,7 @@ import (
 // escapeSequence matches what a terminal would act on: a control sequence, a
 // terminated control string, or any other escape. An unterminated string loses
 // only its introducer, so that it cannot hide the text after it.
+// ansi.Strip would drop that text.
 var escapeSequence = regexp.MustCompile(`(?:\x1b\[|\x{9b})[0-?]*[ -/]*[@-~]` +
 	`|(?:\x1b[\]PX^_]|[\x{90}\x{98}\x{9d}-\x{9f}])[^\x07\x1b\x{9c}\n]*(?:\x07|\x1b\\|\x{9c})` +
 	`|\x1b[ -/]*[0-~]`)

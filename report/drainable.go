@@ -89,7 +89,8 @@ func drainableAnswer(s *precheck.Survey, label string) []Line {
 	lines := labelled("Together", columns(rows)...)
 	verdict := Line{Head: GlyphGood + " Drainable: ", Tone: Good}
 	if len(held) > 0 {
-		lines, verdict = append(lines, labelled("Held", Names(held, someNames))...), Line{Head: GlyphBad + " Drainable: ", Tone: Bad}
+		lines = append(lines, labelled("Held", Names(held, someNames))...)
+		verdict = Line{Head: GlyphBad + " Drainable: ", Tone: Bad}
 	}
 	verdict.Text = fmt.Sprintf("%d of %s; %s", len(s.Nodes)-len(held), words.Count(len(s.Nodes), "node"), Tally(s.Findings))
 	return append(lines, verdict)

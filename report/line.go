@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"text/tabwriter"
 	"time"
 )
 
@@ -83,21 +84,18 @@ func indented(indent string, texts []string) []Line {
 	return lines
 }
 
-// columns pads the cells of each row so that they line up. A row's last cell takes no part in the widths.
+// columns lines up rows of clean cells. A row's last cell takes no part in the widths.
 func columns(rows [][]string) []string {
-	widths := map[int]int{}
+	const gap = 2
+	var table strings.Builder
+	w := tabwriter.NewWriter(&table, 0, 0, gap, ' ', 0)
 	for _, row := range rows {
-		for i, cell := range row[:len(row)-1] {
-			widths[i] = max(widths[i], len([]rune(cell)))
-		}
+		fmt.Fprintln(w, strings.Join(row, "\t"))
 	}
-	texts := make([]string, len(rows))
-	for r, row := range rows {
-		var b strings.Builder
-		for i, cell := range row[:len(row)-1] {
-			b.WriteString(cell + strings.Repeat(" ", widths[i]-len([]rune(cell))+2))
-		}
-		texts[r] = strings.TrimRight(b.String()+row[len(row)-1], " ")
+	_ = w.Flush() // A strings.Builder does not fail.
+	texts := make([]string, 0, len(rows))
+	for line := range strings.Lines(table.String()) {
+		texts = append(texts, strings.TrimRight(line, " \n"))
 	}
 	return texts
 }

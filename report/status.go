@@ -87,11 +87,12 @@ func history(s event.Status, now time.Time) []Line {
 		for _, c := range run.Changed {
 			nodes = append(nodes, c.Node)
 		}
-		row := []string{Clean(run.Run), Clean(string(run.State)), Duration(now.Sub(run.Started).Truncate(time.Second)) + " ago"}
+		holds := ""
 		if len(nodes) > 0 {
-			row = append(row, "holds "+Names(nodes, len(nodes)))
+			holds = "holds " + Names(nodes, len(nodes))
 		}
-		rows = append(rows, row)
+		age := Duration(now.Sub(run.Started).Truncate(time.Second))
+		rows = append(rows, []string{Clean(run.Run), Clean(string(run.State)), age + " ago", holds})
 	}
 	return labelled("Runs", columns(rows)...)
 }
