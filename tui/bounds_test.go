@@ -56,6 +56,7 @@ func someKey(r *rand.Rand) string {
 }
 
 func TestEveryScreenFitsAnyTerminal(t *testing.T) {
+	t.Parallel()
 	r := rand.New(rand.NewPCG(1, 1))
 	for _, name := range slices.Sorted(maps.Keys(screens)) {
 		s := newScene(80, 24)
@@ -132,6 +133,7 @@ func someEvent(r *rand.Rand, s *scene) event.Data {
 }
 
 func TestAnyTextFitsAnyTerminal(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(100) {
 		r := rand.New(rand.NewPCG(seed, 2))
 		size := someSize(r)

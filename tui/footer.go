@@ -40,7 +40,7 @@ func (m *model) scrollHint(c canvas) string {
 	}
 }
 
-// keyHints lists the keys that work now, on a background.
+// keyHints lists the keys that work now, on a background. Bubbles' help would leave a gap in the background after each key.
 func (m *model) keyHints(c canvas, background color.Color) string {
 	name, plain := c.accent.bold().on(background), c.plain.on(background)
 	var hints []string
@@ -115,5 +115,5 @@ func (c canvas) dialog(q question, answers string) []string {
 	}
 	width := c.width - 4
 	lines := slices.Concat([]string{in.bold().of(title)}, hang("", detail, c.plain, width), []string{answers})
-	return c.frame(in, "", lines, c.width)
+	return framed(frameStyle(in), lines, c.width, len(lines))
 }

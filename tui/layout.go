@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/charmbracelet/x/ansi"
+	"charm.land/lipgloss/v2"
 )
 
 // dashboard is the screen of a run under way, rolling back or ended.
@@ -104,11 +104,12 @@ func (c canvas) panel(title, note string, width, rows int, content func(rows int
 		edge = 2
 	}
 	return box{least: edge + 1, most: edge + max(1, rows), draw: func(height int) []string {
-		lines := block(content(height-edge), c.inner(width), height-edge)
+		rows := height - edge
 		if !c.roomy() {
-			return append([]string{c.heading(title, note, width)}, lines...)
+			return append([]string{c.heading(title, note, width)}, block(content(rows), width, rows)...)
 		}
-		return c.frame(c.rule, c.heading(title, note, width-5), lines, width)
+		body := framed(frameStyle(c.rule).BorderTop(false), content(rows), width, rows)
+		return append([]string{c.topBorder(title, note, width)}, body...)
 	}}
 }
 
@@ -119,26 +120,39 @@ func (c canvas) list(title, note string, width int, lines []string) box {
 
 // heading is a rule with a title at its start and a note, which is drawn already, at its end.
 func (c canvas) heading(title, note string, width int) string {
-	title = c.plain.bold().of(shorten(title, width-2)) + " "
+	return titledRule(c.rule, c.plain.bold(), title, note, width)
+}
+
+func titledRule(ruleInk, titleInk ink, title, note string, width int) string {
+	title = titleInk.of(shorten(title, width-2)) + " "
 	if note != "" {
 		note = clip(" "+note, width-cells(title)-1)
 	}
-	return clip(title+c.rule.of(strings.Repeat("─", max(0, width-cells(title)-cells(note))))+note, width)
+	return clip(title+ruleInk.of(strings.Repeat("─", max(0, width-cells(title)-cells(note))))+note, width)
 }
 
-func (c canvas) frame(in ink, top string, lines []string, width int) []string {
-	open, shut := in.of("╭─ "), in.of(" ╮")
-	if top == "" {
-		open, top, shut = in.of("╭──"), in.of(strings.Repeat("─", max(0, width-5))), in.of("─╮")
-	} else if strings.HasSuffix(ansi.Strip(top), "─") {
-		shut = in.of("─╮")
+// frameStyle draws a border in the ink, with a space on each side of the content.
+func frameStyle(in ink) lipgloss.Style {
+	return lipgloss.NewStyle().Border(lipgloss.RoundedBorder()).BorderForeground(in.style.GetForeground()).Padding(0, 1)
+}
+
+// framed puts a border round so many rows of the lines, so that the whole is as wide as width.
+func framed(style lipgloss.Style, lines []string, width, rows int) []string {
+	inner := width - style.GetHorizontalFrameSize()
+	content := column(block(lines, inner, rows), inner)
+	return strings.Split(style.Render(content), "\n")
+}
+
+// topBorder has a panel's heading in it, which a lipgloss border cannot.
+func (c canvas) topBorder(title, note string, width int) string {
+	// The other borders can have a colour, but cannot be faint.
+	in := coloured(c.rule.style.GetForeground())
+	border := lipgloss.RoundedBorder()
+	beforeCorner := border.Top
+	if note != "" {
+		beforeCorner = " "
 	}
-	out := []string{open + top + shut}
-	left, right := in.of("│ "), in.of(" │")
-	for _, line := range lines {
-		out = append(out, left+fit(line, width-4)+right)
-	}
-	return append(out, in.of("╰"+strings.Repeat("─", max(0, width-2))+"╯"))
+	return in.of(border.TopLeft+border.Top+" ") + titledRule(in, c.plain.bold(), title, note, width-5) + in.of(beforeCorner+border.TopRight)
 }
 
 // block makes lines exactly so many, and none too wide.
@@ -150,17 +164,19 @@ func block(lines []string, width, height int) []string {
 	return out
 }
 
+// sideBySide joins two columns. No line on the left is wider than leftWidth.
 func sideBySide(left, right []string, leftWidth, gap int) []string {
-	out := make([]string, max(len(left), len(right)))
-	for i := range out {
-		if i < len(left) {
-			out[i] = left[i]
-		}
-		if i < len(right) {
-			out[i] = fit(out[i], leftWidth) + spaces(gap) + right[i]
-		}
+	joined := lipgloss.JoinHorizontal(lipgloss.Top, column(left, leftWidth+gap), strings.Join(right, "\n"))
+	return strings.Split(joined, "\n")
+}
+
+// column joins lines into text that lipgloss pads to the width. It pads all lines to the widest, and a style's Width would also wrap them.
+func column(lines []string, width int) string {
+	first, rest, several := strings.Cut(strings.Join(lines, "\n"), "\n")
+	if !several {
+		return fit(first, width)
 	}
-	return out
+	return fit(first, width) + "\n" + rest
 }
 
 func beside(left, right box, leftWidth, gap int) box {
@@ -201,20 +217,24 @@ func heights(boxes []box, spare int) []int {
 	given := make([]int, len(boxes))
 	for i, b := range boxes {
 		if b.least <= spare {
-			given[i], spare = b.least, spare-b.least
+			given[i] = b.least
+			spare -= b.least
 		}
 	}
 	for grew := true; grew; {
 		grew = false
 		for i, b := range boxes {
 			if spare > 0 && given[i] > 0 && given[i] < b.most {
-				given[i], spare, grew = given[i]+1, spare-1, true
+				given[i]++
+				spare--
+				grew = true
 			}
 		}
 	}
 	for i, b := range boxes {
 		if b.fills && given[i] > 0 {
-			given[i], spare = given[i]+spare, 0
+			given[i] += spare
+			spare = 0
 		}
 	}
 	return given

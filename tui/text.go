@@ -31,8 +31,12 @@ func clip(line string, width int) string {
 
 // fit makes a line exactly so wide.
 func fit(line string, width int) string {
-	line = clip(line, width)
-	return line + spaces(width-cells(line))
+	used := cells(line)
+	if used > width {
+		line = clip(line, width)
+		used = cells(line)
+	}
+	return line + spaces(width-used)
 }
 
 // shorten cuts the middle out of a name: those in a fleet tend to differ only at their ends.
@@ -54,7 +58,8 @@ func shorten(name string, width int) string {
 func squeeze(text string, width int) string {
 	const shortest = 20
 	text = report.Clean(text)
-	words, over := strings.Split(text, " "), cells(text)-width
+	words := strings.Split(text, " ")
+	over := cells(text) - width
 	for i, word := range words {
 		if over > 0 && cells(word) > 2*shortest {
 			words[i] = shorten(word, max(shortest, cells(word)-over))
@@ -82,14 +87,16 @@ func hang(head, text string, in ink, width int) []string {
 	return hangAt(indent, head, text, in, width)
 }
 
-// hangAt wraps text at its spaces only, as names are full of hyphens.
+// hangAt wraps text at its spaces only, as names are full of hyphens. ansi.Wrap always breaks at a hyphen.
 func hangAt(indent int, head, text string, in ink, width int) []string {
-	text, indent = report.Clean(text), min(indent, width/3)
+	text = report.Clean(text)
+	indent = min(indent, width/3)
 	var lines []string
 	for room := width - cells(head); ; room = width - indent {
 		line, rest := breakLine(text, max(2, room))
 		lines = append(lines, clip(head+in.of(line), width))
-		text, head = rest, spaces(indent)
+		text = rest
+		head = spaces(indent)
 		if text == "" {
 			return lines
 		}
@@ -133,7 +140,7 @@ func around(focus, height, total int) (from, to int) {
 // seconds words a running clock.
 func seconds(d time.Duration) string { return report.Duration(d.Truncate(time.Second)) }
 
-// bar differs in weight as well as in colour.
+// bar differs in weight as well as in colour. It rounds down, where bubbles' progress bar would be full before the work is done.
 func (t *theme) bar(in ink, share float64, width int) string {
 	width = max(0, width)
 	full := max(0, min(width, int(share*float64(width))))

@@ -100,12 +100,15 @@ func show(run controls, events <-chan event.Event, ended <-chan struct{}, o Opti
 			}
 			return nil
 		case <-leave:
-			leave, over = nil, ended
+			leave = nil
+			over = ended
 			go program.Send(signalMsg{})
 		case <-over:
-			over, giveUp = nil, time.After(2*patience)
+			over = nil
+			giveUp = time.After(2 * patience)
 		case <-kill:
-			kill, giveUp = nil, time.After(patience)
+			kill = nil
+			giveUp = time.After(patience)
 			go program.Send(tea.Quit())
 		case <-giveUp:
 			go program.Send(tea.Quit())
@@ -146,7 +149,8 @@ func gather(events <-chan event.Event, o Options, batches chan<- eventsMsg, stop
 		case <-due:
 			due = nil
 		case out <- batch:
-			batch, due = nil, time.After(frameEvery)
+			batch = nil
+			due = time.After(frameEvery)
 		case <-stop:
 			return
 		}

@@ -106,10 +106,11 @@ func (m *model) lines() []string {
 		// On a tall terminal the question belongs under the preview, not far below it.
 		height = min(height, len(top)+m.pager.TotalLineCount()+1)
 	}
-	lines := slices.Concat(block(slices.Concat(top, body), c.width, height), bottom)
+	width := min(c.width, m.width-margin)
+	lines := slices.Concat(block(slices.Concat(top, body), width, height), block(bottom, width, len(bottom)))
 	lines = lines[len(lines)-min(len(lines), max(0, m.height)):]
 	for i, line := range lines {
-		lines[i] = clip(strings.TrimRight(spaces(margin)+clip(line, c.width), " "), m.width)
+		lines[i] = strings.TrimRight(spaces(margin)+line, " ")
 	}
 	return lines
 }
