@@ -94,7 +94,7 @@ func TestWorkloadsWithNoPod(t *testing.T) {
 		{name: "Pending for want of any node", apps: []clustertest.App{{On: "-", Spec: "nodeSelector: {pool: gone}"}}},
 		{name: "Pending for want of room in the pool", apps: []clustertest.App{{On: "-", Spec: inPool}, full}},
 		{
-			name: "shut out by a taint that was there before", nodes: []string{"n1 pool=batch +dedicated=batch:NoSchedule", "n2"},
+			name: "kept out by a taint that was there before", nodes: []string{"n1 pool=batch +dedicated=batch:NoSchedule", "n2"},
 			apps: []clustertest.App{{Kind: "CronJob", Spec: inPool}}, steps: noExecuteSteps,
 		},
 	})
