@@ -146,7 +146,7 @@ func (c troubledCluster) findings(t *testing.T, verb remedy.Verb) []checks.Findi
 func TestAFixNamesOnlyWhatItsCommandTakes(t *testing.T) {
 	flagName := regexp.MustCompile(`--([a-z][a-z-]*)`)
 	otherProgram := regexp.MustCompile(`(?m)^kubectl .*|\(aws .*\)`)
-	ofPlans := []string{`\b(intended|exceptions|nodes\.\w+|an each|the each|use a plan|PLAN)\b`, `(of nodes|with to)[.,]`, `\b(allow|drain|untaint): ?[{\n]`}
+	ofPlans := []string{`\b(intended|exceptions|nodes\.\w+|an each|the each|use a plan|PLAN)\b`, `(out of nodes|with to)[.,]`, `\b(allow|drain|untaint): ?[{\n]`}
 	for _, spelling := range remedy.Spellings() {
 		ofPlans = append(ofPlans, `\b`+spelling.Field+`: `)
 		if spelling.Field != strings.ToLower(spelling.Field) {

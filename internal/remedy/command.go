@@ -3,6 +3,7 @@ package remedy
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/taintctl/taintctl/internal/words"
 )
@@ -56,7 +57,19 @@ func Kubectl(args ...string) Phrase { return kubectl(args) }
 type kubectl []string
 
 func (args kubectl) wordFor(c Caller) (string, bool) {
-	return "kubectl " + words.Shell(slices.Concat(c.Connection, []string(args))...), true
+	return words.Shell(slices.Concat([]string{"kubectl"}, c.Connection, []string(args))...), true
+}
+
+// Script makes a phrase of each line of a shell script. Those that run kubectl reach the caller's cluster.
+func Script(lines ...string) []Phrase {
+	phrases := make([]Phrase, len(lines))
+	for i, line := range lines {
+		phrases[i] = Text(line)
+		if rest, runsKubectl := strings.CutPrefix(line, "kubectl "); runsKubectl {
+			phrases[i] = Format("%s %s", Kubectl(), Text(rest))
+		}
+	}
+	return phrases
 }
 
 // PrintRole is the command line that prints the least role for the caller's plan.

@@ -4,8 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
-
 	h "github.com/taintctl/taintctl/test/kind/harness"
 )
 
@@ -13,7 +11,7 @@ func TestTheFixesOfACommandNameNoFieldOfAPlan(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)
 	c.AddNodes(1, h.Labelled("eks.amazonaws.com/nodegroup=general"))
-	c.Pod("camper", h.Tolerating(corev1.Toleration{Operator: corev1.TolerationOpExists}))
+	c.Pod("camper", h.Tolerates(""))
 	c.AddNodes(1, h.Labelled("eks.amazonaws.com/nodegroup=general"))
 
 	for _, result := range []h.Result{
