@@ -31,6 +31,8 @@ func (p *Plan) batchSize(step Step, targets int) int {
 	return size
 }
 
+const autoBatch = "auto"
+
 // batching is how a kind of step may be cut into batches.
 type batching struct {
 	// size is the default.
@@ -39,22 +41,22 @@ type batching struct {
 }
 
 func (b batching) fields() []field[Step] {
-	const auto, description = "auto", "How many nodes a wave takes: a count, or a percentage of the targets rounded down."
+	const description = "How many nodes a wave takes: a count, or a percentage of the targets rounded down."
 	place := func(s *Step) *Amount { return &s.Batch }
-	batch := newField("batch", amount().reject(auto, "only a drain or an each can be auto: give a count, a percentage or all"), place, description).withDefault(b.size)
+	batch := newField("batch", amount().reject(autoBatch, "only a drain or an each can be auto: give a count, a percentage or all"), place, description).withDefault(b.size)
 	if b.auto {
 		sized := newField("batch", amount(), place, description+" With auto, the fewest batches that raise no blocker.").withDefault(b.size)
 		batch = sized
-		batch.schema.Pattern = strings.Replace(sized.schema.Pattern, "|all", "|all|"+auto, 1)
+		batch.schema.Pattern = strings.Replace(sized.schema.Pattern, "|all", "|all|"+autoBatch, 1)
 		batch.read = func(in input, s *Step) {
-			s.AutoBatch = strings.EqualFold(strings.TrimSpace(in.text), auto)
+			s.AutoBatch = strings.EqualFold(strings.TrimSpace(in.text), autoBatch)
 			if !s.AutoBatch {
 				sized.read(in, s)
 			}
 		}
 		batch.write = func(s Step) json.RawMessage {
 			if s.AutoBatch {
-				return toJSON(auto)
+				return toJSON(autoBatch)
 			}
 			return sized.write(s)
 		}

@@ -38,6 +38,7 @@ func anyPlan(t *rapid.T) *Plan {
 		Intended:    texts(`(\*|shop)/(\*|web)`),
 		Gates:       Gates{Soak: anyDuration(t, 0), Timeout: anyDuration(t, 1), PendingGrace: anyDuration(t, 0)},
 		OnFailure:   OnFailure(text("rollback|halt")),
+		Purpose:     Purpose(text("lasting|maintenance")),
 		Steps:       anySteps(t, false),
 	}
 	slices.Sort(p.Nodes.Names)

@@ -54,7 +54,7 @@ func TestEveryFieldIsRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := &Plan{
-		Name: "every-field", Description: "Uses every field of the format.", Owner: "platform", ReviewBy: "2027-03-01", Context: "prod",
+		Name: "every-field", Purpose: Maintenance, RequestedEffect: "NoExecute", Description: "Uses every field of the format.", Owner: "platform", ReviewBy: "2027-03-01", Context: "prod",
 		Taints:   []Taint{{"dedicated", "batch"}, {"example.com/slow", ""}},
 		Nodes:    Nodes{Selector: "pool=batch", Names: []string{"n1", "n2"}, Canary: "n2"},
 		Labels:   map[string]string{"dedicated": "batch"},
@@ -87,7 +87,7 @@ func TestEveryFieldIsRead(t *testing.T) {
 					PodSelector: "app=web", GracePeriod: new(time.Duration(0)), ExcludeFromLoadBalancers: new(30 * time.Second),
 				},
 				{Kind: StepRun, Command: []string{"./patch.sh"}, Image: "tools", Timeout: time.Hour, Reboot: true, Soak: 2 * time.Minute},
-				{Kind: StepUntaint, Adopt: true, Remove: []corev1.Taint{{Key: "old"}, {Key: "older", Effect: "NoSchedule"}}, Plans: []string{"repair"}},
+				{Kind: StepUntaint, Adopt: true, Remove: []corev1.Taint{{Key: "old"}, {Key: "older", Effect: "NoSchedule"}}, Plans: []string{"repair"}, KeepLasting: []string{"repair"}},
 			}},
 		},
 	}
@@ -135,7 +135,7 @@ func TestDefaults(t *testing.T) {
 	one := Amount{Value: 1}
 	got := mustParse(t, head+"steps: [{taint: {effect: NoSchedule}}, drain, {drain: {evict: all}}, pause, {run: {command: [x]}}, untaint, {each: {steps: [drain]}}]")
 	want := &Plan{
-		Name: "reserve", Taints: []Taint{{"dedicated", "batch"}}, Nodes: Nodes{Selector: "pool=batch"},
+		Name: "reserve", Purpose: Lasting, Taints: []Taint{{"dedicated", "batch"}}, Nodes: Nodes{Selector: "pool=batch"},
 		Gates:     Gates{Soak: soak, Timeout: 5 * time.Minute, PendingGrace: 30 * time.Second},
 		OnFailure: Rollback,
 		Steps: []Step{

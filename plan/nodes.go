@@ -30,7 +30,7 @@ func nodesCodec() codec[Nodes] {
 			func(n *Nodes) *[]string { return &n.Names },
 			"The nodes, by name."),
 		newField("all", boolean(), func(n *Nodes) *bool { return &n.All },
-			"Chooses every node.").withDefault("false").omittedAtDefault(),
+			"Chooses every node.").withDefault("false"),
 		newField("canary", name, func(n *Nodes) *string { return &n.Canary },
 			"The node that goes first. The rest follow by zone, then name."),
 	).afterRead(func(_ input, n *Nodes) { slices.Sort(n.Names) }).validate(func(in input, n *Nodes) {

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"bytes"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -44,18 +43,6 @@ func (f field[S]) withDefault(text string) field[S] {
 	var s S
 	f.absent(input{&value{}, f.name, &collector{}}, &s)
 	f.schema.Default = f.write(s)
-	return f
-}
-
-// omittedAtDefault keeps a field that was added after the first release out of the canonical JSON of the plans that do not use it.
-func (f field[S]) omittedAtDefault() field[S] {
-	write := f.write
-	f.write = func(s S) json.RawMessage {
-		if written := write(s); !bytes.Equal(written, f.schema.Default) {
-			return written
-		}
-		return nil
-	}
 	return f
 }
 

@@ -12,16 +12,19 @@ import (
 )
 
 // Plan is a loaded plan: valid, and with every default filled in. A program may change it, and the executor
-// refuses one that no plan file could produce. To make one, give [Parse] YAML or JSON: only the loader knows the defaults.
+// refuses one that no plan file could produce. To make one, give [Parse] YAML or JSON, or start from [New].
 type Plan struct {
 	Name string
 	// Taints is empty for a plan that closes nodes only by cordoning them.
 	Taints []Taint
 	// Replaces has the taints whose place those take. One with no value stands for any value.
 	Replaces []Taint
-	Nodes    Nodes
-	Context  string
-	Labels   map[string]string
+	Purpose  Purpose
+	// RequestedEffect is the one effect that is wanted, as with kubectl taint. It is empty if all that the steps write are.
+	RequestedEffect corev1.TaintEffect
+	Nodes           Nodes
+	Context         string
+	Labels          map[string]string
 	// Intended holds namespace/name globs.
 	Intended Globs
 	// Exceptions are the workloads that may tolerate the taints without being intended for them.
@@ -89,6 +92,7 @@ func planCodec() codec[Plan] {
 			"key or key=value, or a list of them. Effects belong to steps. A plan that only cordons may leave it out."),
 		newField("replaces", taints(), func(p *Plan) *[]Taint { return &p.Replaces },
 			"Taints that go in the patch that writes this plan's: key=value, or key for any value."),
+		requestedEffectField(),
 		newField("nodes", nodesCodec(), func(p *Plan) *Nodes { return &p.Nodes },
 			"Chooses the targets.").required("{selector: pool=batch}"),
 		newField("labels", nodeLabels(), func(p *Plan) *map[string]string { return &p.Labels },
@@ -111,6 +115,7 @@ func planCodec() codec[Plan] {
 			"Webhooks to tell when the run starts, waits and finishes."),
 		newField("steps", stepsCodec(false), func(p *Plan) *[]Step { return &p.Steps },
 			"What to do, in order.").required("[{taint: {effect: NoSchedule}}]"),
+		purposeField(),
 	).afterRead(func(_ input, p *Plan) { inheritSoak(p.Steps, p.Gates.Soak) }).validateAlways(checkTaintUse)
 }
 
@@ -124,7 +129,7 @@ func checkTaintUse(in input, p *Plan) {
 	})
 	switch {
 	case in.shape != mapShape && in.shape != nullShape:
-	case !written && (len(p.Steps) == 0 || len(p.Intended)+len(p.Exceptions)+len(p.Replaces) > 0 || slices.ContainsFunc(p.Actions(), needsTaint)):
+	case !written && (len(p.Steps) == 0 || len(p.Intended)+len(p.Exceptions)+len(p.Replaces) > 0 || p.RequestedEffect != "" || slices.ContainsFunc(p.Actions(), needsTaint)):
 		in.addf(in.at, "taint is missing from %s: add a line such as taint: dedicated=batch", in.name)
 	case len(p.Replaces) > 0 && p.Has(StepUntaint):
 		in.get("replaces").failf("an untaint would leave the nodes with neither taint: remove one of the two")

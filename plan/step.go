@@ -76,6 +76,8 @@ type Step struct {
 	Remove []corev1.Taint
 	// Plans names other plans, whose changes untaint lifts as it does this plan's.
 	Plans []string
+	// KeepLasting names those of Plans whose lasting taints and labels stay.
+	KeepLasting []string
 
 	// Steps are those of an each.
 	Steps []Step
@@ -155,8 +157,8 @@ const (
 	evictAll        = "all"
 )
 
-func (s Step) evict() string {
-	if s.EvictAll {
+func evictChoice(all bool) string {
+	if all {
 		return evictAll
 	}
 	return evictIntolerant

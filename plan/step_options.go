@@ -31,11 +31,11 @@ func taintOptions(inEach bool) codec[Step] {
 func drainOptions(inEach bool) codec[Step] {
 	effect := enum(corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute).reject(string(corev1.TaintEffectPreferNoSchedule),
 		"under PreferNoSchedule an evicted pod could land back: use NoSchedule or NoExecute")
-	evictChoice := enum(evictIntolerant, evictAll)
+	choices := enum(evictIntolerant, evictAll)
 	evict := codec[bool]{
-		read:   func(in input) bool { return evictChoice.read(in) == evictAll },
-		write:  func(all bool) json.RawMessage { return evictChoice.write(Step{EvictAll: all}.evict()) },
-		schema: evictChoice.schema,
+		read:   func(in input) bool { return choices.read(in) == evictAll },
+		write:  func(all bool) json.RawMessage { return choices.write(evictChoice(all)) },
+		schema: choices.schema,
 	}
 	cordon := newField("cordon", boolean(), func(s *Step) *bool { return &s.Cordon }, "Cordons the node too. By default, only with evict: all.")
 	cordon.absent = func(_ input, s *Step) { s.Cordon = s.EvictAll }
@@ -57,11 +57,11 @@ func drainOptions(inEach bool) codec[Step] {
 		newField("surge", boolean(), func(s *Step) *bool { return &s.Surge },
 			"Moves a single-replica Deployment by a rollout restart, so that the new pod starts first.").withDefault("false"),
 		newField("steer", boolean(), func(s *Step) *bool { return &s.Steer },
-			"Puts a short-lived PreferNoSchedule on the nodes where a pod would take the room that a later one needs.").withDefault("false").omittedAtDefault(),
+			"Puts a short-lived PreferNoSchedule on the nodes where a pod would take the room that a later one needs.").withDefault("false"),
 		newField("to", scalar("a selector as for kubectl -l, such as pool=new", parseSelector, unchanged), func(s *Step) *string { return &s.To },
 			"Sends the pods to the nodes that match this label selector, by a short-lived PreferNoSchedule on the others."),
 		newField("scaleUp", boolean(), func(s *Step) *bool { return &s.ScaleUp },
-			"Has an autoscaler add the missing room first, by placeholder pods, and evicts only once it is there.").withDefault("false").omittedAtDefault(),
+			"Has an autoscaler add the missing room first, by placeholder pods, and evicts only once it is there.").withDefault("false"),
 		newField("placeholderImage", checkedText("an image", checkImage), func(s *Step) *string { return &s.PlaceholderImage },
 			"With scaleUp: the image of the placeholders, in place of Kubernetes' pause image."),
 		newField("placeholderNamespace", checkedText("a namespace", checkNamespace), func(s *Step) *string { return &s.PlaceholderNamespace },
@@ -73,7 +73,7 @@ func drainOptions(inEach bool) codec[Step] {
 		newField("excludeFromLoadBalancers", optional(hold), func(s *Step) **time.Duration { return &s.ExcludeFromLoadBalancers },
 			"Takes the node out of external load balancers, and holds this long before the first eviction."),
 		newField("outOfService", boolean(), func(s *Step) *bool { return &s.OutOfService },
-			"For a machine that is known to be off: has Kubernetes delete its pods and detach their volumes.").withDefault("false").omittedAtDefault(),
+			"For a machine that is known to be off: has Kubernetes delete its pods and detach their volumes.").withDefault("false"),
 	)
 }
 
@@ -120,7 +120,7 @@ func runOptions() codec[Step] {
 		newField("reboot", boolean(), func(s *Step) *bool { return &s.Reboot },
 			"The command reboots the node: make sure first that it is empty, and wait afterwards for a new boot ID and Ready.").withDefault("false"),
 		newField("recreate", boolean(), func(s *Step) *bool { return &s.Recreate },
-			"The command destroys the machine: make sure first that it is empty, and wait afterwards until the Node is gone and another is well.").withDefault("false").omittedAtDefault(),
+			"The command destroys the machine: make sure first that it is empty, and wait afterwards until the Node is gone and another is well.").withDefault("false"),
 	).validate(func(in input, s *Step) {
 		if s.Reboot && s.Recreate {
 			in.get("recreate").failf("a machine that is destroyed does not come back from a reboot: keep reboot or recreate")
@@ -135,7 +135,16 @@ func untaintOptions(inEach bool) codec[Step] {
 		newField("remove", orSingleItem(listOf(scalar("key or key:effect", parseRemoval, removalText))), func(s *Step) *[]corev1.Taint { return &s.Remove },
 			"Other taints to remove, whoever set them and whatever their value: key, or key:effect."),
 		newField("plans", orSingleItem(listOf(checkedText("the name of a plan", checkName))), func(s *Step) *[]string { return &s.Plans },
-			"Other plans whose taints, cordon and marks to remove too, once the nodes are proved well."))
+			"Other plans whose taints, cordon and marks to remove too, once the nodes are proved well."),
+		newField("keepLasting", orSingleItem(listOf(checkedText("the name of a plan", checkName))), func(s *Step) *[]string { return &s.KeepLasting },
+			"Those of plans whose lasting taints and labels stay."),
+	).validate(func(in input, s *Step) {
+		for _, name := range s.KeepLasting {
+			if !slices.Contains(s.Plans, name) {
+				in.get("keepLasting").failf("%s is not among plans: add it there, or remove it here", quote(name))
+			}
+		}
+	})
 }
 
 func parseRemoval(text string) (corev1.Taint, error) {

@@ -46,6 +46,12 @@ func (p *Plan) Has(kinds ...StepKind) bool {
 	return slices.ContainsFunc(p.Actions(), func(s Step) bool { return slices.Contains(kinds, s.Kind) })
 }
 
+// UntaintsAfter reports whether an untaint follows the wave, in its batch or in a later step.
+func (p *Plan) UntaintsAfter(w Wave) bool {
+	isUntaint := func(s Step) bool { return s.Kind == StepUntaint }
+	return w.Returns || slices.ContainsFunc(p.Steps[w.Step+1:], func(s Step) bool { return isUntaint(s) || slices.ContainsFunc(s.Steps, isUntaint) })
+}
+
 // Asks reports whether an each of the plan has a when.
 func (p *Plan) Asks() bool {
 	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.When.Command != nil })
@@ -120,7 +126,7 @@ func (w Wave) MarshalJSON() ([]byte, error) {
 		Command: w.Action.Command, Image: w.Action.Image, Reboot: w.Action.Reboot, Recreate: w.Action.Recreate, Adopt: w.Action.Adopt,
 	}
 	if w.Action.Kind == StepDrain {
-		out.Evict = w.Action.evict()
+		out.Evict = evictChoice(w.Action.EvictAll)
 	}
 	if w.Action.For > 0 {
 		out.For = words.Duration(w.Action.For)

@@ -293,12 +293,12 @@ func nodeAffinityOf(spec *cluster.Spec) corev1.NodeAffinity {
 	return *spec.Affinity.NodeAffinity
 }
 
-// keepsOutForMaintenance reports whether a plan wrote the taint along with the node's cordon. Such a taint makes no pool.
+// keepsOutForMaintenance reports whether a cordoned node has the taint for maintenance. Such a taint makes no pool.
 func keepsOutForMaintenance(node *corev1.Node, taint corev1.Taint) bool {
 	if !node.Spec.Unschedulable {
 		return false
 	}
 	record, run := authorOf(node, taint)
-	m, _ := mark.Read(node, record.Plan)
-	return run != nil && m.TakesOut()
+	hold, _ := mark.HoldOf(node, record.Plan)
+	return run != nil && (run.Purpose == mark.Maintenance || hold.Purpose == mark.Maintenance)
 }

@@ -1,12 +1,13 @@
 package main
 
 import (
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/internal/words"
+	"github.com/taintctl/taintctl/internal/verbs"
 	"github.com/taintctl/taintctl/plan"
 	"github.com/taintctl/taintctl/report"
 )
@@ -31,16 +32,10 @@ func newEvictionFlags(cmd *cobra.Command) *evictionFlags {
 	return f
 }
 
-func (f *evictionFlags) options() draftOptions {
-	o := draftOptions{Surge: f.surge, Steer: f.steer, To: f.to, ScaleUp: f.scaleUp}
-	if f.timeout > 0 {
-		o.Timeout = words.Duration(f.timeout)
-	}
-	if f.waitForJobs != 0 {
-		o.WaitForJobs = words.Duration(f.waitForJobs)
-	}
+func (f *evictionFlags) options() verbs.Eviction {
+	o := verbs.Eviction{Timeout: max(f.timeout, 0), WaitForJobs: f.waitForJobs, Surge: f.surge, Steer: f.steer, To: f.to, ScaleUp: f.scaleUp}
 	if f.graceSeconds >= 0 {
-		o.GracePeriod = words.Duration(time.Duration(f.graceSeconds) * time.Second)
+		o.GracePeriod = new(time.Duration(f.graceSeconds) * time.Second)
 	}
 	return o
 }
@@ -83,22 +78,28 @@ If it fails, the nodes stay cordoned. The same command resumes it, also with oth
 		if err != nil {
 			return err
 		}
-		options := eviction.options()
-		options.Evict, options.Batch, options.PodSelector, options.OutOfService = "all", *batch, *podSelector, *outOfService
-		d := drainDraft(nodes, options)
-		if *loseData {
-			d.Allow = append(d.Allow, draftWaiver{Finding: string(checks.LocalData)})
+		request, err := f.request(nodes)
+		if err != nil {
+			return err
 		}
 		if *force {
-			d.Allow = append(d.Allow, draftWaiver{Finding: string(checks.UnmanagedPod)})
+			request.Allow = slices.Insert(request.Allow, 0, plan.Waiver{Finding: string(checks.UnmanagedPod)})
 		}
-		return a.runDrafts(cmd, f, report.ByRestore, nil, d)
+		if *loseData {
+			request.Allow = slices.Insert(request.Allow, 0, plan.Waiver{Finding: string(checks.LocalData)})
+		}
+		options := verbs.DrainOptions{Eviction: eviction.options(), PodSelector: *podSelector, OutOfService: *outOfService}
+		options.Batch, options.AutoBatch, err = plan.ParseBatch(*batch)
+		if err != nil {
+			return usagef("--batch: %w", err)
+		}
+		p, err := verbs.Drain(request, options)
+		if err != nil {
+			return usagef("%w", err)
+		}
+		return a.runDrafts(cmd, f, report.ByRestore, p)
 	}
 	return cmd
-}
-
-func drainDraft(nodes draftNodes, options draftOptions) draft {
-	return draft{Name: draftName("drain-", nodes), Nodes: nodes, OnFailure: plan.Halt, Steps: []draftStep{{plan.StepDrain: options}}}
 }
 
 // hideFlags keeps out of the help those that are there only for scripts written for kubectl.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"slices"
@@ -14,6 +13,8 @@ import (
 	"github.com/taintctl/taintctl/checks/precheck"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/live"
+	"github.com/taintctl/taintctl/internal/verbs"
+	"github.com/taintctl/taintctl/plan"
 	"github.com/taintctl/taintctl/report"
 )
 
@@ -36,15 +37,15 @@ Each cause is given once, under its namespace, with the nodes that it holds and 
 	selector := cmd.Flags().StringP("selector", "l", "", "keep to the nodes that match this label `SELECTOR`")
 	by := cmd.Flags().String("by", "", "drain together the nodes that have the same value for this `LABEL`")
 
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		d := drainDraft(draftNodes{Selector: *selector, All: *selector == ""}, draftOptions{Evict: "all"})
-		d.Allow, err = findings.waivers()
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		waivers, err := findings.waivers()
 		if err != nil {
 			return err
 		}
-		p, err := d.load()
+		request := verbs.Request{Nodes: plan.Nodes{Selector: *selector, All: *selector == ""}, Allow: waivers}
+		p, err := verbs.Drain(request, verbs.DrainOptions{Batch: plan.Amount{Value: 1}})
 		if err != nil {
-			return err
+			return usagef("%w", err)
 		}
 		src, err := a.readSource(cmd.Context(), *snapshot, live.Options{}, a.namespace())
 		if err != nil {
@@ -54,9 +55,13 @@ Each cause is given once, under its namespace, with the nodes that it holds and 
 		if err != nil {
 			return err
 		}
-		survey, called := precheck.Drainable(p, src.snapshot, nodes, *by, src.clock.Now()), a.invocation("")
-		called.Again, called.Undo, called.Surveys = []string{"drain", nodes[0].Name}, report.ByRestore, true
-		survey.Findings, called.Verbose = called.AdaptFindings(survey.Findings), findings.verbose
+		called := a.invocation("")
+		called.Again = []string{"drain", nodes[0].Name}
+		called.Undo = report.ByRestore
+		called.Surveys = true
+		called.Verbose = findings.verbose
+		survey := precheck.Drainable(p, src.snapshot, nodes, *by, src.clock.Now())
+		survey.Findings = called.AdaptFindings(survey.Findings)
 		switch output.name {
 		case formatJSON:
 			err = report.JSON(a.out, survey)
@@ -67,7 +72,10 @@ Each cause is given once, under its namespace, with the nodes that it holds and 
 		default:
 			err = report.Write(a.out, called.Drainable(survey, *by))
 		}
-		return cmp.Or(err, failOn.verdict(survey.Findings))
+		if err != nil {
+			return err
+		}
+		return failOn.verdict(survey.Findings)
 	}
 	return cmd
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/catalog"
+	"github.com/taintctl/taintctl/internal/verbs"
 	"github.com/taintctl/taintctl/plan"
 	"github.com/taintctl/taintctl/report"
 )
@@ -33,11 +34,11 @@ func newFindingFlags(cmd *cobra.Command) *findingFlags {
 	return f
 }
 
-func (f *findingFlags) waivers() ([]draftWaiver, error) {
-	var waivers []draftWaiver
+func (f *findingFlags) waivers() ([]plan.Waiver, error) {
+	var waivers []plan.Waiver
 	for _, text := range f.allow {
 		code, workload, named := strings.Cut(text, "=")
-		w := draftWaiver{Finding: code, AcceptPending: f.acceptPending && code == string(checks.Stranded)}
+		w := plan.Waiver{Finding: code, AcceptPending: f.acceptPending && code == string(checks.Stranded)}
 		// A colon in a workload's own name has a backslash before it.
 		if at := strings.LastIndexByte(workload, ':'); code == string(checks.LocalData) && at > 0 && workload[at-1] != '\\' {
 			workload, w.Volumes = workload[:at], strings.Split(workload[at+1:], ",")
@@ -45,9 +46,12 @@ func (f *findingFlags) waivers() ([]draftWaiver, error) {
 		if named {
 			w.Workloads = []string{workload}
 		}
+		if code == "" || slices.Contains(w.Workloads, "") || slices.Contains(w.Volumes, "") {
+			return nil, usagef("--allow %q has an empty part: write CODE, CODE=NAMESPACE/NAME or local-data=NAMESPACE/NAME:VOLUME", text)
+		}
 		waivers = append(waivers, w)
 	}
-	if f.acceptPending && !slices.ContainsFunc(waivers, func(w draftWaiver) bool { return w.AcceptPending }) {
+	if f.acceptPending && !slices.ContainsFunc(waivers, func(w plan.Waiver) bool { return w.AcceptPending }) {
 		return nil, usagef("--accept-pending goes with --allow stranded: add that, or leave it out")
 	}
 	return waivers, nil
@@ -65,12 +69,11 @@ func (a *app) loadWithWaivers(path string, f *findingFlags) (*plan.Plan, report.
 	if err != nil || len(waivers) == 0 {
 		return p, called, err
 	}
-	// The loader has the rules for a waiver, so it is given a plan that holds nothing else.
-	holder, err := draft{Name: p.Name, Nodes: draftNodes{All: true}, Allow: waivers, Steps: []draftStep{{plan.StepPrecheck: {}}}}.load()
+	p, err = verbs.Waive(p, waivers)
 	if err != nil {
-		return nil, called, err
+		return nil, called, usagef("%w", err)
 	}
-	p.Allow, called.Again = append(p.Allow, holder.Allow...), []string{"rollout", path}
+	called.Again = []string{"rollout", path}
 	for _, text := range f.allow {
 		called.Again = append(called.Again, "--allow", text)
 	}

@@ -12,6 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/taintctl/taintctl/internal/verbs"
 )
 
 //go:embed starters/*.tmpl
@@ -69,8 +71,10 @@ func (s starter) render(purpose string) ([]byte, error) {
 	if err := templates.ExecuteTemplate(&text, purpose+".tmpl", s); err != nil {
 		return nil, fmt.Errorf("writing the starter plan: %w", err)
 	}
-	_, err = parseFromFlags(text.Bytes())
-	return text.Bytes(), err
+	if _, err := verbs.Parse(text.Bytes()); err != nil {
+		return nil, usagef("%w", err)
+	}
+	return text.Bytes(), nil
 }
 
 var (

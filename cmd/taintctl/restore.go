@@ -4,13 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/taintctl/taintctl/executor"
-	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/verbs"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 	"github.com/taintctl/taintctl/report"
@@ -36,91 +35,88 @@ A taint that is meant to last stays, and so does a cordon that taintctl did not 
 		if err != nil {
 			return err
 		}
-		d := draft{Name: draftName("restore-", nodes), Nodes: nodes, Gates: draftGates{Timeout: *timeout}, OnFailure: plan.Halt, Steps: []draftStep{{plan.StepUntaint: {}}}}
-		if _, err := d.load(); err != nil {
-			return err
-		}
-		config, err := a.connect()
+		request, err := f.request(nodes)
 		if err != nil {
 			return err
 		}
-		held, err := a.readHolders(cmd.Context(), config, nodes)
+		wait, err := plan.ParseDuration(*timeout)
 		if err != nil {
-			return err
+			return usagef("--timeout: %w", err)
 		}
-		d.Steps[0][plan.StepUntaint] = draftOptions{Plans: held.plans}
-		if err := a.runDrafts(cmd, f, report.ByNothing, nil, d); err != nil || f.printPlan {
-			return err
+		if wait == 0 {
+			return usagef("--timeout must be longer than zero: give a duration such as 5m")
 		}
-		_ = report.Write(a.err, a.invocation("").Adapt(held.left))
-		if f.run.dryRun {
-			return nil
-		}
-		return closeEmptyRuns(cmd.Context(), config, held.unfinished)
+		return a.restore(cmd, f, request, wait)
 	}
 	return cmd
 }
 
-// holders says what keeps some nodes closed.
-type holders struct {
-	// plans have taken them out for maintenance, and unfinished are those among them whose run has not ended.
-	plans, unfinished []string
-	// left tells of what is not for a restore to lift.
-	left []report.Line
-}
-
-func (a *app) readHolders(ctx context.Context, config executor.Config, chosen draftNodes) (holders, error) {
-	runs, err := executor.Runs(ctx, config)
+func (a *app) restore(cmd *cobra.Command, f *draftFlags, request verbs.Request, timeout time.Duration) error {
+	// Bad flags are refused before the cluster is asked.
+	if _, err := verbs.Restore(request, verbs.Restoration{}, timeout); err != nil {
+		return usagef("%w", err)
+	}
+	config, err := a.connect()
 	if err != nil {
-		return holders{}, err
+		return err
 	}
-	nodes, err := a.listNodes(ctx, chosen)
-	return holdersOf(nodes, runs), err
+	statuses, err := executor.Runs(cmd.Context(), config)
+	if err != nil {
+		return err
+	}
+	nodes, err := a.listNodes(cmd.Context(), request.Nodes)
+	if err != nil {
+		return err
+	}
+	restoration := verbs.RestorationOf(nodes, runsOf(statuses))
+	p, err := verbs.Restore(request, restoration, timeout)
+	if err != nil {
+		return usagef("%w", err)
+	}
+	if err := a.runDrafts(cmd, f, report.ByNothing, p); err != nil || f.printPlan {
+		return err
+	}
+	_ = report.Write(a.err, a.invocation("").Adapt(leftInPlace(restoration)))
+	if f.run.dryRun {
+		return nil
+	}
+	return closeEmptyRuns(cmd.Context(), config, unfinished(statuses, restoration.Plans))
 }
 
-func holdersOf(nodes []corev1.Node, runs []executor.Status) (h holders) {
-	cordoned := sets.New[string]()
-	for i := range nodes {
-		if nodes[i].Spec.Unschedulable {
-			cordoned.Insert(nodes[i].Name)
-		}
+func runsOf(statuses []executor.Status) []verbs.Run {
+	var runs []verbs.Run
+	for _, s := range statuses {
+		live := s.State == executor.StateRunning || s.State == executor.StatePaused
+		runs = append(runs, verbs.Run{Plan: s.Name, EndsInUntaint: s.Returns, Live: live})
 	}
-	for _, run := range runs {
-		var tainted []string
-		var takesOut bool
-		for i := range nodes {
-			m, _ := mark.Read(&nodes[i], run.Name)
-			if m == nil {
-				continue
-			}
-			takesOut = takesOut || m.TakesOut() || run.Returns && slices.ContainsFunc(m.Net(), func(c mark.Change) bool { return c.After != nil })
-			for _, c := range m.Net() {
-				if c.Field == mark.Cordon {
-					cordoned.Delete(nodes[i].Name)
-				} else if c.Field == mark.Taint && c.After != nil && c.Stands(&nodes[i]) {
-					tainted = append(tainted, nodes[i].Name)
-				}
-			}
-		}
-		switch {
-		case takesOut:
-			h.plans = append(h.plans, run.Name)
-			if !run.State.Finished() {
-				h.unfinished = append(h.unfinished, run.Name)
-			}
-		case len(tainted) > 0:
-			h.note("%s keeps the lasting taint of plan %s. To remove that too: taintctl rollback %[2]s", words.Some(slices.Compact(tainted)), run.Name)
-		}
-	}
-	if cordoned.Len() > 0 {
-		h.note("%s keeps a cordon that taintctl did not set. To remove that too: %s",
-			words.Some(sets.List(cordoned)), words.Shell(append([]string{"kubectl", "uncordon"}, sets.List(cordoned)...)...))
-	}
-	return h
+	return runs
 }
 
-func (h *holders) note(format, nodes, subject string) {
-	h.left = append(h.left, report.Line{Head: report.GlyphWarn + " ", Text: report.Clean(fmt.Sprintf(format, nodes, subject))})
+// unfinished picks those of the plans whose run has not ended.
+func unfinished(statuses []executor.Status, plans []string) []string {
+	var names []string
+	for _, s := range statuses {
+		if slices.Contains(plans, s.Name) && !s.State.Finished() {
+			names = append(names, s.Name)
+		}
+	}
+	return names
+}
+
+// leftInPlace tells of what is not for a restore to lift.
+func leftInPlace(r verbs.Restoration) []report.Line {
+	var lines []report.Line
+	warn := func(format, nodes, subject string) {
+		lines = append(lines, report.Line{Head: report.GlyphWarn + " ", Text: report.Clean(fmt.Sprintf(format, nodes, subject))})
+	}
+	for _, taint := range r.LastingTaints {
+		warn("%s keeps the lasting taint of plan %s. To remove that too: taintctl rollback %[2]s", words.Some(taint.Nodes), taint.Plan)
+	}
+	if len(r.OtherCordons) > 0 {
+		uncordon := words.Shell(append([]string{"kubectl", "uncordon"}, r.OtherCordons...)...)
+		warn("%s keeps a cordon that taintctl did not set. To remove that too: %s", words.Some(r.OtherCordons), uncordon)
+	}
+	return lines
 }
 
 // closeEmptyRuns ends those of the plans' runs that have no change left on any node, and would otherwise still claim their targets.

@@ -11,19 +11,19 @@ import (
 // Editor changes a copy of a node for one run, and keeps the mark in step.
 type Editor struct {
 	node    *corev1.Node
-	key     string
+	plan    string
 	mark    Mark
 	run     Run
 	changes []Change
 }
 
-// Edit starts from the node as it is. Of run, it takes all but the changes.
+// Edit starts from the node as it is. Of run, it takes the ID, the start and the wave.
 func Edit(node *corev1.Node, plan string, run Run) (*Editor, error) {
 	m, err := Read(node, plan)
 	if err != nil {
 		return nil, err
 	}
-	e := &Editor{key: Prefix + plan, run: run, node: &corev1.Node{
+	e := &Editor{plan: plan, run: Run{ID: run.ID, Started: run.Started, Wave: run.Wave, Purpose: Lasting}, node: &corev1.Node{
 		ObjectMeta: *node.ObjectMeta.DeepCopy(), Spec: *node.Spec.DeepCopy(), Status: node.Status,
 	}}
 	if m != nil {
@@ -47,12 +47,10 @@ func (e *Editor) Set(slot Slot, value *string) {
 	}
 	// What another writer has since overwritten is theirs now, and no run may restore it.
 	if e.overwritten(slot) {
-		for i := range e.mark.Runs {
-			e.mark.Runs[i].Changes = slices.DeleteFunc(e.mark.Runs[i].Changes, func(c Change) bool { return c.Slot == slot })
-		}
+		e.forgetSlot(slot)
 	}
 	if e.mark.Run(e.run.ID) == nil {
-		e.mark.Runs = append(e.mark.Runs, Run{ID: e.run.ID, Started: e.run.Started})
+		e.mark.Runs = append(e.mark.Runs, e.run)
 	}
 	run := e.mark.Run(e.run.ID)
 	run.Wave = e.run.Wave
@@ -61,14 +59,14 @@ func (e *Editor) Set(slot Slot, value *string) {
 }
 
 func (e *Editor) overwritten(slot Slot) bool {
-	for _, run := range slices.Backward(e.mark.Runs) {
-		for _, c := range run.Changes {
-			if c.Slot == slot {
-				return !c.Stands(e.node)
-			}
-		}
+	run, change := e.mark.lastChange(slot)
+	return run != nil && !change.Stands(e.node)
+}
+
+func (e *Editor) forgetSlot(slot Slot) {
+	for i := range e.mark.Runs {
+		e.mark.Runs[i].Changes = slices.DeleteFunc(e.mark.Runs[i].Changes, func(c Change) bool { return c.Slot == slot })
 	}
-	return false
 }
 
 func (e *Editor) put(slot Slot, value *string) {
@@ -82,12 +80,30 @@ func (e *Editor) Describe(about Mark) {
 	e.mark = about
 }
 
+// ForMaintenance notes that this run's changes to the node are not meant to last. Otherwise they are.
+func (e *Editor) ForMaintenance() {
+	e.run.Purpose = Maintenance
+	if run := e.mark.Run(e.run.ID); run != nil {
+		run.Purpose = Maintenance
+	}
+}
+
+// AsCompanion notes that this run writes NoSchedule only to go with its NoExecute.
+func (e *Editor) AsCompanion() {
+	e.run.Companion = true
+	if run := e.mark.Run(e.run.ID); run != nil {
+		run.Companion = true
+	}
+}
+
 // Locate says where the plan's record is, and leaves the rest of the description.
 func (e *Editor) Locate(stateNamespace string) { e.mark.StateNamespace = stateNamespace }
 
 // Lift removes what any run of the plan added, as a change of this run.
-func (e *Editor) Lift() {
-	net := slices.DeleteFunc(e.mark.Net(), func(c Change) bool { return !c.Stands(e.node) })
+func (e *Editor) Lift() { e.lift(e.mark.Net()) }
+
+func (e *Editor) lift(changes []Change) {
+	net := slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return !c.Stands(e.node) })
 	for _, c := range net {
 		// A soft taint that made way for the plan's hard one comes back. One that the plan was asked to remove does not.
 		madeWay := c.Effect == corev1.TaintEffectPreferNoSchedule && slices.ContainsFunc(net, func(hard Change) bool {
@@ -99,14 +115,21 @@ func (e *Editor) Lift() {
 	}
 }
 
-// LiftOther is Lift for another plan, and drops that plan's mark. This run cannot undo it. A mark that cannot be read is left.
-func (e *Editor) LiftOther(plan string) {
+// LiftOther is Lift for another plan, and drops from that plan's mark what it lifts. With keepLasting it leaves the lasting changes.
+// This run cannot undo it. A mark that cannot be read is left.
+func (e *Editor) LiftOther(plan string, keepLasting bool) {
 	other, err := Edit(e.node, plan, e.run)
-	if err != nil || other.key == e.key {
+	if err != nil || plan == e.plan {
 		return
 	}
-	other.Lift()
-	other.Forget()
+	lifted := slices.DeleteFunc(other.Net(), func(c Change) bool { return keepLasting && other.mark.Lasts(c.Slot) })
+	other.lift(lifted)
+	for _, c := range lifted {
+		other.forgetSlot(c.Slot)
+	}
+	if len(other.Net()) == 0 {
+		other.Forget()
+	}
 	e.node = other.Node()
 	for _, c := range other.changes {
 		e.changes = fold(e.changes, c)
@@ -160,6 +183,7 @@ func (e *Editor) Recall(m Mark) {
 		for i, run := range m.Runs {
 			e.mark.Runs[i].Changes = slices.Clone(run.Changes)
 		}
+		e.mark.migrate(e.plan, false)
 	}
 }
 
@@ -174,7 +198,7 @@ func (e *Editor) Node() *corev1.Node {
 		data, _ := json.Marshal(e.mark) // Only a year past 9999 could fail.
 		value = new(string(data))
 	}
-	e.node.Annotations = putKey(e.node.Annotations, e.key, value)
+	e.node.Annotations = putKey(e.node.Annotations, Prefix+e.plan, value)
 	return e.node
 }
 

@@ -22,9 +22,13 @@ import (
 // Prefix starts the key of every mark; the plan's name follows.
 const Prefix = "taintctl/"
 
+const steeringPrefix = "steering.taintctl/"
+
+func (s Slot) steers() bool { return s.Field == Taint && strings.HasPrefix(s.Key, steeringPrefix) }
+
 // SteeringTaint is what a drain of the plan puts, for a moment, on nodes that a pod should not land on.
 func SteeringTaint(plan string) corev1.Taint {
-	return corev1.Taint{Key: "steering.taintctl/" + plan, Effect: corev1.TaintEffectPreferNoSchedule}
+	return corev1.Taint{Key: steeringPrefix + plan, Effect: corev1.TaintEffectPreferNoSchedule}
 }
 
 // StateName is the name of the plan's ConfigMap and of its Lease, in a mark's StateNamespace.
@@ -67,12 +71,18 @@ type Run struct {
 	ID      string    `json:"id"`
 	Started time.Time `json:"started"`
 	// Wave is the latest wave that wrote here, which orders a rollback.
-	Wave    int      `json:"wave"`
-	Changes []Change `json:"changes"`
+	Wave    int     `json:"wave"`
+	Purpose Purpose `json:"purpose"`
+	// Companion says that the run was asked for NoExecute, and wrote NoSchedule only to go with it.
+	Companion bool     `json:"companion,omitempty"`
+	Changes   []Change `json:"changes"`
 }
 
 // Read returns the plan's mark on the node, or nil if there is none.
-func Read(node *corev1.Node, plan string) (*Mark, error) {
+func Read(node *corev1.Node, plan string) (*Mark, error) { return ReadWithRecord(node, plan, false) }
+
+// ReadWithRecord is Read for a caller that knows whether the stored plan ends in an untaint, which an older mark may not show.
+func ReadWithRecord(node *corev1.Node, plan string, endsInUntaint bool) (*Mark, error) {
 	value, ok := node.Annotations[Prefix+plan]
 	if !ok {
 		return nil, nil
@@ -92,6 +102,7 @@ func Read(node *corev1.Node, plan string) (*Mark, error) {
 	if err := json.Unmarshal([]byte(value), &m); err != nil || m.Format < 1 || !m.Valid() {
 		return nil, damaged(node, plan)
 	}
+	m.migrate(plan, endsInUntaint)
 	return &m, nil
 }
 
@@ -105,9 +116,12 @@ func (m *Mark) Valid() bool {
 	if m.StateNamespace != "" && len(validation.IsDNS1123Label(m.StateNamespace)) > 0 {
 		return false
 	}
-	return !slices.ContainsFunc(m.Runs, func(r Run) bool {
-		return r.ID == "" || strings.ContainsFunc(r.ID, words.Invisible) || slices.ContainsFunc(r.Changes, func(c Change) bool { return !c.valid() })
-	})
+	return !slices.ContainsFunc(m.Runs, func(r Run) bool { return !r.valid() })
+}
+
+func (r *Run) valid() bool {
+	named := r.ID != "" && !strings.ContainsFunc(r.ID, words.Invisible)
+	return named && slices.Contains([]Purpose{"", Lasting, Maintenance}, r.Purpose) && !slices.ContainsFunc(r.Changes, func(c Change) bool { return !c.valid() })
 }
 
 // Plans names, in order, the plans that have a mark on the node.
@@ -160,13 +174,6 @@ func (m *Mark) Author(taint corev1.Taint) *Run {
 		}
 	}
 	return nil
-}
-
-// TakesOut reports whether the runs have taken the node out of service, which no plan means to last. The mark may be nil.
-func (m *Mark) TakesOut() bool {
-	return slices.ContainsFunc(m.Net(), func(c Change) bool {
-		return c.After != nil && (c.Field == Cordon || c.Field == Annotation || c.Key == corev1.TaintNodeOutOfService)
-	})
 }
 
 // Net returns what all the runs together have changed. The mark may be nil.

@@ -2,7 +2,6 @@ package nodeedit
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,10 +9,7 @@ import (
 	"github.com/taintctl/taintctl/internal/mark"
 )
 
-// TaintCommand starts the names of the plans that the taint command builds.
-const TaintCommand = "taint-"
-
-// IsCompanion reports whether the node has this NoSchedule taint only because the taint command was asked for NoExecute.
+// IsCompanion reports whether the node has this NoSchedule taint only because a run was asked for NoExecute.
 // Whoever removes that NoExecute expects its companion to go with it.
 func IsCompanion(node *corev1.Node, t corev1.Taint) bool {
 	if t.Effect != noSchedule || mark.TaintSlot(corev1.Taint{Key: t.Key, Effect: noExecute}).Get(node) == nil {
@@ -48,11 +44,11 @@ func removedSince(node *corev1.Node, t corev1.Taint, since time.Time) bool {
 	})
 }
 
-// companionAuthor finds the run of the taint command that wrote the taint together with its NoExecute.
+// companionAuthor finds the run that wrote the taint as the companion of its NoExecute.
 func companionAuthor(node *corev1.Node, t corev1.Taint) (plan string, run *mark.Run) {
 	for _, name := range mark.Plans(node) {
 		m, _ := mark.Read(node, name)
-		if run := m.Author(t); strings.HasPrefix(name, TaintCommand) && run != nil && run == m.Author(corev1.Taint{Key: t.Key, Value: t.Value, Effect: noExecute}) {
+		if run := m.Author(t); run != nil && run.Companion && run == m.Author(corev1.Taint{Key: t.Key, Value: t.Value, Effect: noExecute}) {
 			return name, run
 		}
 	}

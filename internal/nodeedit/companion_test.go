@@ -12,7 +12,7 @@ import (
 )
 
 func TestAnotherWritersTaintIsNoCompanionThoughAnOldMarkNamesIt(t *testing.T) {
-	ed, node := Edits{Plan: plantest.Parse(t, "steps: [drain]")}, &corev1.Node{}
+	ed, node := Edits{Plan: plantest.Parse(t, "requestedEffect: NoExecute\nsteps: [drain]")}, &corev1.Node{}
 	apply := func(e Edit, name string, second int64) {
 		edited, err := e.Apply(node, name, mark.Run{ID: "run", Started: time.Unix(second, 0)})
 		if err != nil {
@@ -21,7 +21,7 @@ func TestAnotherWritersTaintIsNoCompanionThoughAnOldMarkNamesIt(t *testing.T) {
 		node = edited.Node
 	}
 	hard := ed.Plan.Taints[0].With(noSchedule)
-	apply(ed.Taint(noExecute), TaintCommand+"1", 1)
+	apply(ed.Taint(noExecute), "evict", 1)
 	if !IsCompanion(node, hard) {
 		t.Error("what was written with NoExecute is no companion")
 	}

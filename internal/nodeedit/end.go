@@ -17,7 +17,8 @@ func (ed Edits) Play(node *corev1.Node, waves []plan.Wave, run mark.Run) (_ *cor
 			if err != nil {
 				return nil, nil, err
 			}
-			node, conflict = edited.Node, cmp.Or(conflict, edited.Conflict)
+			node = edited.Node
+			conflict = cmp.Or(conflict, edited.Conflict)
 		}
 	}
 	return node, conflict, nil

@@ -70,6 +70,12 @@ func (ed Edits) Taint(effect corev1.TaintEffect) Edit {
 	}
 	return func(e *mark.Editor) (conflict *Conflict) {
 		e.Describe(about)
+		if p.Purpose == plan.Maintenance {
+			e.ForMaintenance()
+		}
+		if p.RequestedEffect == noExecute {
+			e.AsCompanion()
+		}
 		old := slices.DeleteFunc(e.Taints(), func(t corev1.Taint) bool { return !Replaces(p, t) })
 		for _, t := range old {
 			if effect != preferNoSchedule || t.Effect == preferNoSchedule && onlySoft {
@@ -80,9 +86,10 @@ func (ed Edits) Taint(effect corev1.TaintEffect) Edit {
 			if onlyTaints && effect == noSchedule {
 				disownCompanion(e, t.With(noSchedule))
 			}
-			conflict = cmp.Or(conflict, ed.setTaint(e, t, effect))
-			// The taint command was asked for this very effect, perhaps to remove the hard one next.
-			if onlySoft && strings.HasPrefix(p.Name, TaintCommand) {
+			met := ed.setTaint(e, t, effect)
+			conflict = cmp.Or(conflict, met)
+			// This very effect was asked for, perhaps in order to remove the hard one next.
+			if onlySoft && p.RequestedEffect == preferNoSchedule {
 				e.Set(mark.TaintSlot(t.With(preferNoSchedule)), &t.Value)
 			}
 		}
@@ -144,13 +151,17 @@ func (ed Edits) Upcoming(w plan.Wave) Edit {
 		if w.Returns && ofKarpenter(e) {
 			return nil
 		}
+		if w.Returns {
+			e.ForMaintenance()
+		}
 		return taint(e)
 	}
 }
 
 // CordonAndTaint keeps new pods off a node that the wave is about to drain.
 func (ed Edits) CordonAndTaint(w plan.Wave) Edit {
-	taint, returns := ed.Taint(noSchedule), w.Returns || (&plan.Plan{Steps: ed.Plan.Steps[w.Step+1:]}).Has(plan.StepUntaint)
+	taint := ed.Taint(noSchedule)
+	returns := ed.Plan.UntaintsAfter(w)
 	return func(e *mark.Editor) *Conflict {
 		conflict := taint(e)
 		if w.Action.Cordon {
@@ -163,6 +174,7 @@ func (ed Edits) CordonAndTaint(w plan.Wave) Edit {
 		// Autoscalers delete empty nodes, and this one is to be untainted again.
 		if returns {
 			protect(e)
+			e.ForMaintenance()
 		}
 		return conflict
 	}
@@ -183,20 +195,21 @@ func OutOfService(e *mark.Editor) *Conflict {
 
 // Untaint removes what any run of the plan has added, and with adopt the plan's taints whoever set them.
 func (ed Edits) Untaint(w plan.Wave) Edit {
+	about := mark.Mark{Description: ed.Plan.Description, Owner: ed.Plan.Owner, StateNamespace: ed.StateNamespace}
 	return func(e *mark.Editor) *Conflict {
 		e.Lift()
 		for _, name := range w.Action.Plans {
-			e.LiftOther(name)
+			e.LiftOther(name, slices.Contains(w.Action.KeepLasting, name))
 		}
 		for _, t := range removals(e, w.Action.Remove) {
-			e.Describe(mark.Mark{Description: ed.Plan.Description, Owner: ed.Plan.Owner, StateNamespace: ed.StateNamespace})
+			e.Describe(about)
 			e.Set(mark.TaintSlot(t), nil)
 		}
 		for _, t := range ed.Plan.Taints {
 			for _, effect := range []corev1.TaintEffect{preferNoSchedule, noSchedule, noExecute} {
 				slot := mark.TaintSlot(t.With(effect))
 				if value := e.Get(slot); w.Action.Adopt && value != nil && *value == t.Value {
-					e.Describe(mark.Mark{Description: ed.Plan.Description, Owner: ed.Plan.Owner, StateNamespace: ed.StateNamespace})
+					e.Describe(about)
 					e.Set(slot, nil)
 				}
 			}

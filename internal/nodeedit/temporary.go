@@ -54,9 +54,9 @@ func Protection(stateNamespace string) Temporary {
 			return nil
 		},
 		End: func(e *mark.Editor) *Conflict {
-			// A node that the run has shut is protected until its untaint.
-			shut := slices.ContainsFunc(e.Net(), func(c mark.Change) bool { return c.After != nil && (c.Field == mark.Cordon || cluster.Hard(c.Effect)) })
-			e.Revert(func(c mark.Change) bool { return shut || !slices.Contains(protections(), c.Slot) })
+			// A node that the run has closed is protected until its untaint.
+			closed := slices.ContainsFunc(e.Net(), mark.Change.Closes)
+			e.Revert(func(c mark.Change) bool { return closed || !slices.Contains(protections(), c.Slot) })
 			return nil
 		},
 	}

@@ -6,6 +6,8 @@ owner: platform
 reviewBy: 2027-03-01
 context: prod
 taint: [dedicated=batch, example.com/slow]
+purpose: maintenance
+requestedEffect: NoExecute
 nodes:
   selector: pool=batch
   names: [n2, n1]
@@ -79,4 +81,4 @@ steps:
             gracePeriod: 0s
             excludeFromLoadBalancers: 30s
         - run: {command: [./patch.sh], image: tools, timeout: 1h, reboot: true, soak: 2m}
-        - untaint: {adopt: true, remove: [old, "older:NoSchedule"], plans: [repair]}
+        - untaint: {adopt: true, remove: [old, "older:NoSchedule"], plans: [repair], keepLasting: [repair]}

@@ -14,11 +14,13 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-// sameWork reports whether the plans differ at most in their timeouts, soaks, gates, limits, window, waivers and notifications.
+// sameWork reports whether the plans differ at most in their timeouts, soaks, gates, limits, window, waivers, notifications and intent.
 // It writes both out, so that a release which spells out a new default still resumes an older one's run.
 func sameWork(a, b *plan.Plan) bool {
 	work := func(p plan.Plan) ([]byte, error) {
-		p.Gates, p.Limits, p.Window, p.Allow, p.Notify, p.Steps = plan.Gates{}, plan.Limits{}, nil, nil, nil, untimed(p.Steps)
+		p.Gates, p.Limits, p.Window, p.Allow, p.Notify = plan.Gates{}, plan.Limits{}, nil, nil, nil
+		p.Purpose, p.RequestedEffect = "", ""
+		p.Steps = untimed(p.Steps)
 		return p.MarshalJSON()
 	}
 	before, errBefore := work(*a)
@@ -47,6 +49,7 @@ func Differences(before, now *plan.Plan) (lines []string) {
 			lines = append(lines, what+": changed")
 		}
 	}
+	value("purpose", string(before.Purpose), string(now.Purpose))
 	was, is := before.Gates, now.Gates
 	duration("gates.soak", was.Soak, is.Soak)
 	duration("gates.timeout", was.Timeout, is.Timeout)

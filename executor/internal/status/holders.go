@@ -7,20 +7,25 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/executor/event"
-	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
 )
 
 // Holders lists, by name, those of the chosen plans whose cordon or hard taint keeps pods off some of the nodes.
-func Holders(nodes []*corev1.Node, chosen func(plan string, m *mark.Mark) bool) (holders []event.Holder) {
+func Holders(nodes []*corev1.Node, chosen func(plan string, m *mark.Mark) bool) []event.Holder {
+	return holdersWhere(nodes, func(hold mark.Hold) bool { return chosen(hold.Plan, nil) })
+}
+
+// HoldersAmong lists, by name, those of the plans that keep some of the nodes closed.
+func HoldersAmong(nodes []*corev1.Node, plans []string) []event.Holder {
+	return holdersWhere(nodes, func(hold mark.Hold) bool { return slices.Contains(plans, hold.Plan) })
+}
+
+func holdersWhere(nodes []*corev1.Node, chosen func(mark.Hold) bool) (holders []event.Holder) {
 	byPlan := map[string]event.Holder{}
 	for _, node := range nodes {
-		for _, name := range mark.Plans(node) {
-			m, _ := mark.Read(node, name)
-			if slices.ContainsFunc(m.Net(), func(c mark.Change) bool {
-				return (c.Field == mark.Cordon || cluster.Hard(c.Effect)) && c.After != nil && c.Stands(node)
-			}) && chosen(name, m) {
-				byPlan[name] = event.Holder{Plan: name, Reason: m.Description, Nodes: append(byPlan[name].Nodes, node.Name)}
+		for _, hold := range mark.Holds(node) {
+			if chosen(hold) {
+				byPlan[hold.Plan] = event.Holder{Plan: hold.Plan, Reason: hold.Reason, Nodes: append(byPlan[hold.Plan].Nodes, node.Name)}
 			}
 		}
 	}
@@ -30,7 +35,7 @@ func Holders(nodes []*corev1.Node, chosen func(plan string, m *mark.Mark) bool) 
 	return holders
 }
 
-// OtherHolders is Holders for the plans, but the named one, that have taken the nodes out of service.
+// OtherHolders lists the plans, but the named one, that keep some of the nodes closed for maintenance.
 func OtherHolders(nodes []*corev1.Node, own string) []event.Holder {
-	return Holders(nodes, func(name string, m *mark.Mark) bool { return name != own && m.TakesOut() })
+	return holdersWhere(nodes, func(hold mark.Hold) bool { return hold.Plan != own && hold.Purpose == mark.Maintenance })
 }

@@ -116,11 +116,7 @@ func Describe(name string, r *state.Record, held *coordinationv1.Lease, nodes []
 		status.UnfinishedHooks = r.HooksToRetry()
 	}
 	if p, err := r.Plan(); err == nil {
-		for _, step := range p.Actions() {
-			if step.Kind == plan.StepUntaint || step.Effect != "" {
-				status.Returns = step.Kind == plan.StepUntaint
-			}
-		}
+		status.Returns = p.EndsInUntaint()
 		for _, t := range p.Taints {
 			status.Taints = append(status.Taints, t.String())
 		}
@@ -174,10 +170,11 @@ func TaintState(p *plan.Plan, node *corev1.Node) event.NodeState {
 			return value != nil && !nodeedit.Replaces(p, corev1.Taint{Key: t.Key, Value: *value})
 		})
 	}
+	_, held := mark.HoldOf(node, p.Name)
 	switch {
 	case has(corev1.TaintEffectNoExecute):
 		return event.NodeDrained
-	case has(corev1.TaintEffectNoSchedule), len(p.Taints) == 0 && node.Spec.Unschedulable && node.Annotations[mark.Prefix+p.Name] != "":
+	case has(corev1.TaintEffectNoSchedule), len(p.Taints) == 0 && held:
 		return event.NodeHard
 	case has(corev1.TaintEffectPreferNoSchedule):
 		return event.NodeSoft

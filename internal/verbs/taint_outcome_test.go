@@ -1,4 +1,4 @@
-package main
+package verbs
 
 import (
 	"slices"
@@ -11,24 +11,20 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-// taintsAfter gives the commands to a node in turn, each with --overwrite. It returns the node's taints, or "refused".
-func taintsAfter(t *testing.T, script string) string {
+// taintsAfter gives the commands to a node in turn, each with --overwrite and any --name. It returns the node's taints, or "refused".
+func taintsAfter(t *testing.T, name, script string) string {
 	t.Helper()
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n1"}}
 	for command := range strings.SplitSeq(script, ";") {
-		names, changes, err := parseTaintArgs(strings.Fields(command))
+		names, changes, err := ParseTaintArgs(strings.Fields(command))
 		if err != nil {
 			t.Fatal(err)
 		}
-		var plans []*plan.Plan
-		for _, d := range changes.drafts(draftNodes{Names: append(names, "n1")}, true, draftOptions{}) {
-			p, err := d.load()
-			if err != nil {
-				t.Fatal(err)
-			}
-			plans = append(plans, p)
+		plans, err := Taint(Request{Nodes: plan.Nodes{Names: append(names, "n1")}, Name: name}, TaintOptions{Changes: changes, Overwrite: true})
+		if err != nil {
+			t.Fatal(err)
 		}
-		if changes.verify(node, plans) != nil {
+		if changes.Verify(node, plans) != nil {
 			return "refused"
 		}
 		var ok bool
@@ -60,7 +56,10 @@ func TestTaintEndsAsAskedOrRefuses(t *testing.T) {
 		"k=1:NoExecute; k=2:NoSchedule":                               "refused",
 		"k=1:PreferNoSchedule k=1:NoSchedule":                         "refused",
 	} {
-		if got := taintsAfter(t, script); got != want {
+		if got := taintsAfter(t, "mine", script); got != want {
+			t.Errorf("%s under one --name ends with %s, want %s", script, got, want)
+		}
+		if got := taintsAfter(t, "", script); got != want {
 			t.Errorf("%s ends with %s, want %s", script, got, want)
 		}
 	}
@@ -72,7 +71,7 @@ func TestATaintThatWasAddedOutlastsTheRemovalOfAnotherEffect(t *testing.T) {
 			for _, removed := range slices.DeleteFunc(effects(), func(e corev1.TaintEffect) bool { return e == added }) {
 				for _, separator := range []string{" ", "; "} {
 					script := "k=1:" + string(first) + "; k=1:" + string(added) + separator + "k:" + string(removed) + "-"
-					if got := taintsAfter(t, script); !slices.Contains(strings.Fields(got), "k=1:"+string(added)) {
+					if got := taintsAfter(t, "", script); !slices.Contains(strings.Fields(got), "k=1:"+string(added)) {
 						t.Errorf("%s ends with %s", script, got)
 					}
 				}

@@ -1,42 +1,27 @@
-package main
+package verbs
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/plan"
 )
 
-// listNodes returns those of the chosen nodes that exist.
-func (a *app) listNodes(ctx context.Context, chosen draftNodes) ([]corev1.Node, error) {
-	config, err := a.connect()
-	if err != nil {
-		return nil, err
-	}
-	list, err := config.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: chosen.Selector})
-	if err != nil {
-		return nil, fmt.Errorf("listing the nodes: %w", err)
-	}
-	return slices.DeleteFunc(list.Items, func(n corev1.Node) bool { return chosen.Names != nil && !slices.Contains(chosen.Names, n.Name) }), nil
-}
-
-// verify refuses plans that would leave the node with other taints than were asked for.
-func (c taintChanges) verify(node *corev1.Node, plans []*plan.Plan) error {
+// Verify refuses plans that would leave the node with other taints than were asked for.
+func (c *TaintChanges) Verify(node *corev1.Node, plans []*plan.Plan) error {
 	got, ok := playPlans(node, plans)
 	if !ok {
 		return nil
 	}
 	want := c.outcome(node)
 	if gotText, wantText := taintsText(got.Spec.Taints), taintsText(want); gotText != wantText {
-		return usagef("%s would end with %s, where kubectl would leave %s; nothing was changed\n"+
+		return fmt.Errorf("%s would end with %s, where kubectl would leave %s; nothing was changed\n"+
 			"taintctl gives a key one value, and a hard effect takes the place of PreferNoSchedule. "+
 			"Name each effect that is to stay with its new value, remove the others as KEY:EFFECT-, and add PreferNoSchedule by a command of its own, without --name",
 			node.Name, gotText, wantText)
@@ -49,17 +34,17 @@ func playPlans(node *corev1.Node, plans []*plan.Plan) (_ *corev1.Node, ok bool) 
 	for _, p := range plans {
 		run := mark.Run{ID: fmt.Sprint("play-", len(node.Annotations[mark.Prefix+p.Name]))}
 		played, conflict, err := nodeedit.Edits{Plan: p}.Play(node, p.Waves([]string{node.Name}), run)
-		node = played
 		if err != nil || conflict != nil {
 			return nil, false
 		}
+		node = played
 	}
 	return node, true
 }
 
 // outcome is the taints that kubectl would leave on the node, but for the differences that the manual lists:
 // NoExecute comes and goes with a NoSchedule, and a hard effect takes the place of a PreferNoSchedule that was there.
-func (c taintChanges) outcome(node *corev1.Node) []corev1.Taint {
+func (c *TaintChanges) outcome(node *corev1.Node) []corev1.Taint {
 	has := func(list []corev1.Taint, key string, effects ...corev1.TaintEffect) bool {
 		return slices.ContainsFunc(list, func(t corev1.Taint) bool { return t.Key == key && slices.Contains(effects, t.Effect) })
 	}

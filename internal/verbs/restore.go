@@ -1,0 +1,106 @@
+package verbs
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/nodeedit"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// Run is what a restore needs to know of a plan's latest run.
+type Run struct {
+	Plan          string
+	EndsInUntaint bool
+	// Live says that a process is running it.
+	Live bool
+}
+
+// Restoration says what a restore lifts from some nodes, and what it leaves.
+type Restoration struct {
+	// Plans have changes to lift, and KeepLasting are those among them that also have changes that stay.
+	Plans, KeepLasting []string
+	LastingTaints      []LastingTaint
+	// OtherCordons has the nodes whose cordon taintctl did not set.
+	OtherCordons []string
+}
+
+// LastingTaint is the nodes that keep a plan's taint.
+type LastingTaint struct {
+	Plan  string
+	Nodes []string
+}
+
+// RestorationOf reads the marks that the plans of these runs have on the nodes.
+func RestorationOf(nodes []corev1.Node, runs []Run) Restoration {
+	var r Restoration
+	var ownCordons []string
+	for _, run := range runs {
+		found := changesOf(run, nodes)
+		if found.toLift {
+			r.Plans = append(r.Plans, run.Plan)
+		}
+		if found.toLift && found.toKeep {
+			r.KeepLasting = append(r.KeepLasting, run.Plan)
+		}
+		if len(found.keepTaint) > 0 {
+			r.LastingTaints = append(r.LastingTaints, LastingTaint{run.Plan, slices.Compact(found.keepTaint)})
+		}
+		ownCordons = append(ownCordons, found.cordoned...)
+	}
+	for i := range nodes {
+		if nodes[i].Spec.Unschedulable && !slices.Contains(ownCordons, nodes[i].Name) {
+			r.OtherCordons = append(r.OtherCordons, nodes[i].Name)
+		}
+	}
+	slices.Sort(r.OtherCordons)
+	return r
+}
+
+// planChanges sums up one plan's marks on the nodes.
+type planChanges struct {
+	toLift, toKeep      bool
+	keepTaint, cordoned []string
+}
+
+func changesOf(run Run, nodes []corev1.Node) planChanges {
+	var found planChanges
+	for i := range nodes {
+		node := &nodes[i]
+		// The check reports a mark that cannot be read.
+		m, _ := mark.ReadWithRecord(node, run.Plan, run.EndsInUntaint)
+		// A live drain of other nodes ends its own temporary edits.
+		if run.Live && nodeedit.OnlyTemporary(m, run.Plan) {
+			continue
+		}
+		for _, c := range m.Net() {
+			lasts, added := m.Lasts(c.Slot), c.After != nil
+			found.toKeep = found.toKeep || lasts
+			found.toLift = found.toLift || added && !lasts
+			if c.Field == mark.Cordon {
+				found.cordoned = append(found.cordoned, node.Name)
+			}
+			if lasts && added && c.Field == mark.Taint && c.Stands(node) {
+				found.keepTaint = append(found.keepTaint, node.Name)
+			}
+		}
+	}
+	return found
+}
+
+// Restore returns the plan that gives the nodes back once they are well, for which it waits up to the timeout.
+func Restore(r Request, of Restoration, timeout time.Duration) (*plan.Plan, error) {
+	p := r.newPlan("restore")
+	p.Purpose = plan.Maintenance
+	p.OnFailure = plan.Halt
+	p.Gates.Timeout = timeout
+
+	step := p.NewStep(plan.StepUntaint)
+	step.Plans = of.Plans
+	step.KeepLasting = of.KeepLasting
+	p.Steps = []plan.Step{step}
+	return validated(p)
+}
