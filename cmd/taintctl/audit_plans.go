@@ -3,28 +3,25 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/taintctl/taintctl/checks/audit"
 	"github.com/taintctl/taintctl/checks/precheck"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/textfile"
 	"github.com/taintctl/taintctl/plan"
 	"github.com/taintctl/taintctl/report"
 )
 
 // loadPlans reads a plan, or all in a folder and below it. One that cannot be read is an error, since its nodes would go unwatched.
 func loadPlans(root string) (plans []*plan.Plan, _ error) {
-	paths := []string{root}
-	if info, err := os.Stat(root); err == nil && info.IsDir() {
-		paths, err = planFiles(root)
-		if err != nil {
-			return nil, usagef("--plans: %w", err)
-		}
+	paths, err := textfile.List(root)
+	if err != nil {
+		return nil, usagef("--plans: %w", err)
 	}
+	// The manual has people save the schema beside their plans.
+	paths = slices.DeleteFunc(paths, func(path string) bool { return strings.HasSuffix(path, ".schema.json") })
 	if len(paths) == 0 {
 		return nil, usagef("--plans %s holds no .yaml, .yml or .json file: give the folder of your plans", root)
 	}
@@ -42,22 +39,6 @@ func loadPlans(root string) (plans []*plan.Plan, _ error) {
 		return nil, problems
 	}
 	return plans, nil
-}
-
-// planFiles leaves out hidden files, and the schema that the manual has people save beside their plans.
-func planFiles(root string) (paths []string, _ error) {
-	err := fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch hidden := name != "." && strings.HasPrefix(filepath.Base(name), "."); {
-		case err != nil:
-			return err
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case !hidden && !entry.IsDir() && !strings.HasSuffix(name, ".schema.json") && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
-			paths = append(paths, filepath.Join(root, name))
-		}
-		return nil
-	})
-	return paths, err
 }
 
 // keepPlansFor drops the plans that are for another cluster. It names those that miss their nodes, as the plan of a pool at zero may.

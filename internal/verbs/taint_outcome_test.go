@@ -1,6 +1,7 @@
 package verbs
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -11,16 +12,16 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-// taintsAfter gives the commands to a node in turn, each with --overwrite and any --name. It returns the node's taints, or "refused".
-func taintsAfter(t *testing.T, name, script string) string {
+// taintsAfter gives the commands to a node in turn, each with --overwrite and the --name for its place. It returns the node's taints, or "refused".
+func taintsAfter(t *testing.T, script string, name func(command int) string) string {
 	t.Helper()
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n1"}}
-	for command := range strings.SplitSeq(script, ";") {
+	for i, command := range strings.Split(script, ";") {
 		names, changes, err := ParseTaintArgs(strings.Fields(command))
 		if err != nil {
 			t.Fatal(err)
 		}
-		plans, err := Taint(Request{Nodes: plan.Nodes{Names: append(names, "n1")}, Name: name}, TaintOptions{Changes: changes, Overwrite: true})
+		plans, err := Taint(Request{Nodes: plan.Nodes{Names: append(names, "n1")}, Name: name(i)}, TaintOptions{Changes: changes, Overwrite: true})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -35,6 +36,8 @@ func taintsAfter(t *testing.T, name, script string) string {
 	}
 	return taintsText(node.Spec.Taints)
 }
+
+func unnamed(int) string { return "" }
 
 func TestTaintEndsAsAskedOrRefuses(t *testing.T) {
 	for script, want := range map[string]string{
@@ -56,10 +59,14 @@ func TestTaintEndsAsAskedOrRefuses(t *testing.T) {
 		"k=1:NoExecute; k=2:NoSchedule":                               "refused",
 		"k=1:PreferNoSchedule k=1:NoSchedule":                         "refused",
 	} {
-		if got := taintsAfter(t, "mine", script); got != want {
+		if got := taintsAfter(t, script, func(i int) string { return fmt.Sprint("mine", i) }); got != want {
+			t.Errorf("%s with a --name for each ends with %s, want %s", script, got, want)
+		}
+		// A removal also lifts what its own plan has added, so under one name it may have to be refused.
+		if got := taintsAfter(t, script, func(int) string { return "mine" }); got != want && got != "refused" {
 			t.Errorf("%s under one --name ends with %s, want %s", script, got, want)
 		}
-		if got := taintsAfter(t, "", script); got != want {
+		if got := taintsAfter(t, script, unnamed); got != want {
 			t.Errorf("%s ends with %s, want %s", script, got, want)
 		}
 	}
@@ -71,7 +78,7 @@ func TestATaintThatWasAddedOutlastsTheRemovalOfAnotherEffect(t *testing.T) {
 			for _, removed := range slices.DeleteFunc(effects(), func(e corev1.TaintEffect) bool { return e == added }) {
 				for _, separator := range []string{" ", "; "} {
 					script := "k=1:" + string(first) + "; k=1:" + string(added) + separator + "k:" + string(removed) + "-"
-					if got := taintsAfter(t, "", script); !slices.Contains(strings.Fields(got), "k=1:"+string(added)) {
+					if got := taintsAfter(t, script, unnamed); !slices.Contains(strings.Fields(got), "k=1:"+string(added)) {
 						t.Errorf("%s ends with %s", script, got)
 					}
 				}

@@ -52,6 +52,10 @@ func TestReleasedRunIsShownResumedAndRolledBack(t *testing.T) {
 		t.Parallel()
 		forEachReleased(t, "killed-run", testResumeOfReleasedRun)
 	})
+	t.Run("restore", func(t *testing.T) {
+		t.Parallel()
+		forEachReleased(t, "killed-run", testRestoreOfReleasedRun)
+	})
 	t.Run("rollback", func(t *testing.T) {
 		t.Parallel()
 		forEachReleased(t, "killed-run", testRollbackOfReleasedRun)
@@ -98,6 +102,16 @@ func testRollbackOfReleasedRun(t *testing.T, dir string) {
 
 	c.ExpectNodeStates(before)
 	h.Equal(t, "state", statusOf(c.CLI).State, "rolled-back")
+}
+
+func testRestoreOfReleasedRun(t *testing.T, dir string) {
+	c := killedRunCluster(t, "n4", "n3")
+	restoreKilledRun(t, c, dir)
+
+	c.Run("restore", "n2", "--yes").ExpectExit(0)
+
+	c.ExpectTaints("n2", "theirs:PreferNoSchedule")
+	h.Equal(t, "cordoned", cordoned(c), nil)
 }
 
 // withoutNewFields drops from today's JSON the fields that the released JSON does not have.

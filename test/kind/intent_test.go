@@ -40,6 +40,24 @@ func TestTheMarkSaysWhatARunWasFor(t *testing.T) {
 	}
 }
 
+func TestNeitherANameNorAFileChangesWhatACommandDoes(t *testing.T) {
+	t.Parallel()
+	c := intentCluster(t)
+	printed := func(args ...string) string {
+		return c.File("printed.yaml", c.Run(append(args, "--print-plan")...).ExpectExit(0).Stdout)
+	}
+	c.Run("taint", "n1", "k:NoExecute", "--name=mine", "--soak=0s", "--yes").ExpectExit(0)
+	c.Run("rollout", printed("taint", "n2", "k:NoExecute", "--name=filed", "--soak=0s"), "--yes").ExpectExit(0)
+	c.Run("rollout", printed("drain", "n3"), "--yes").ExpectExit(0)
+
+	c.Run("taint", "n1", "n2", "k:NoExecute-", "--soak=0s", "--yes").ExpectExit(0)
+	c.Run("rollout", printed("restore", "n3"), "--yes").ExpectExit(0)
+
+	c.ExpectTaints("n1")
+	c.ExpectTaints("n2")
+	h.Equal(t, "cordoned", cordoned(c), nil)
+}
+
 func drainTwoNodes(c *h.Cluster) {
 	c.Run("drain", "n1", "--reason=failed disk", "--yes").ExpectExit(0)
 	c.Run("drain", "n2", "--name=new-rack", "--yes").ExpectExit(0)
