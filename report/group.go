@@ -71,7 +71,8 @@ func newGroup(findings []checks.Finding, whole bool) (g group) {
 		fix := fixOf(f)
 		n := slices.IndexFunc(g.parts, func(part groupPart) bool { return part.fix == fix })
 		if n < 0 {
-			n, g.parts = len(g.parts), append(g.parts, groupPart{fix: fix})
+			n = len(g.parts)
+			g.parts = append(g.parts, groupPart{fix: fix})
 		}
 		g.parts[n].findings = append(g.parts[n].findings, f)
 	}

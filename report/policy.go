@@ -21,7 +21,8 @@ func Refusals(refusals []policy.Refusal, unread []string) (lines []Line) {
 	var rows [][]string
 	var patterns []string
 	for _, r := range refusals {
-		rows, patterns = append(rows, []string{Clean(r.Workload.String()), Clean(r.Why)}), append(patterns, "  - "+words.YAML(waiver.Pattern(r.Workload.ID())))
+		rows = append(rows, []string{Clean(r.Workload.String()), Clean(r.Why)})
+		patterns = append(patterns, "  - "+words.YAML(waiver.Pattern(r.Workload.ID())))
 	}
 	return slices.Concat(lines, say(GlyphWarn, "The policy would refuse the next pod of "+words.Count(len(refusals), "workload")), indented("    ", columns(rows)),
 		[]Line{{}}, offer("Change them, or add to the plan's exceptions those that may stay", append([]string{"exceptions:"}, slices.Compact(patterns)...)...))

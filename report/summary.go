@@ -128,7 +128,8 @@ func changeTexts(nodes []event.NodeChanges) []string {
 	for _, node := range nodes {
 		g := group{strings.Join(slices.Sorted(slices.Values(node.Changes)), " "), node.Kept}
 		if names[g] == nil {
-			order, shown[g] = append(order, g), strings.Join(node.Changes, " ")
+			order = append(order, g)
+			shown[g] = strings.Join(node.Changes, " ")
 		}
 		names[g] = append(names[g], node.Node)
 	}

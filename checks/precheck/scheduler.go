@@ -129,7 +129,8 @@ func (s scheduler) placeEach(displaced []*displacedPod, visit func(*displacedPod
 func withReplacements(displaced []*displacedPod) (replaced []*displacedPod, pods []*cluster.Pod) {
 	for _, d := range displaced {
 		if d.next != nil {
-			replaced, pods = append(replaced, d), append(pods, d.next)
+			replaced = append(replaced, d)
+			pods = append(pods, d.next)
 		}
 	}
 	return replaced, pods

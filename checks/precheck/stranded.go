@@ -176,11 +176,13 @@ func verdictLines(v placement.Verdict, reword func(placement.Group) string) []st
 			for _, g := range v.Groups[most:] {
 				rest += len(g.Nodes)
 			}
-			counts, phrases = append(counts, words.Count(rest, "node")), append(phrases, "refuse it for other reasons")
+			counts = append(counts, words.Count(rest, "node"))
+			phrases = append(phrases, "refuse it for other reasons")
 			break
 		}
 		phrase := cmp.Or(reword(group), group.Phrase(len(group.Nodes)))
-		counts, phrases = append(counts, words.Count(len(group.Nodes), "node")), append(phrases, phrase)
+		counts = append(counts, words.Count(len(group.Nodes), "node"))
+		phrases = append(phrases, phrase)
 	}
 	width := 0
 	for _, count := range counts {

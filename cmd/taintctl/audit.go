@@ -160,7 +160,10 @@ func (a *app) audit(ctx context.Context, f auditFlags, in audit.Input) error {
 	default:
 		err = report.Write(a.out, a.invocation("").Adapt(report.Audit(result)))
 	}
-	return cmp.Or(err, f.failOn.verdict(result.Findings))
+	if err != nil {
+		return err
+	}
+	return f.failOn.verdict(result.Findings)
 }
 
 // matched refuses a mistyped selector or namespace, which would otherwise pass as a clean audit.
@@ -197,7 +200,8 @@ func latestRuns(ctx context.Context, src *source) map[string]audit.LatestRun {
 			}
 			if m, err := mark.Read(node, name); err == nil {
 				home := cmp.Or(m.StateNamespace, src.config.StateNamespace)
-				seen[name], homes[home] = true, append(homes[home], name)
+				seen[name] = true
+				homes[home] = append(homes[home], name)
 			}
 		}
 	}

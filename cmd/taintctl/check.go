@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"io"
 
@@ -46,7 +45,10 @@ It writes nothing, works with a read-only role, and exits 3 if the plan is block
 			return err
 		}
 		found, err := a.check(cmd.Context(), p, options, output.name, called)
-		return cmp.Or(err, failOn.verdict(found))
+		if err != nil {
+			return err
+		}
+		return failOn.verdict(found)
 	}
 	return cmd
 }

@@ -57,7 +57,8 @@ func run(s streams, argv []string) int {
 		a.program = "kubectl taintctl"
 	case "kubectl_complete-taintctl":
 		// kubectl asks a program of this name to complete the plugin's arguments.
-		a.program, args = "kubectl taintctl", append([]string{cobra.ShellCompRequestCmd}, args...)
+		a.program = "kubectl taintctl"
+		args = append([]string{cobra.ShellCompRequestCmd}, args...)
 	}
 	root := a.rootCommand()
 	root.SetArgs(args)

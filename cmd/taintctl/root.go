@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -31,9 +30,14 @@ which pods will move, whether they fit elsewhere, and what would block.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			err := cmp.Or(refuseEmptyFlags(cmd), a.connection.validate())
-			a.parsed = err == nil
-			return err
+			if err := refuseEmptyFlags(cmd); err != nil {
+				return err
+			}
+			if err := a.connection.validate(); err != nil {
+				return err
+			}
+			a.parsed = true
+			return nil
 		},
 	}
 	root.SetIn(a.in)

@@ -107,7 +107,8 @@ func (s *Server) missingRights(ctx context.Context, p *plan.Plan, namespaces []s
 			missing = append(missing, r)
 			continue
 		}
-		for _, r.Namespace = range namespaces {
+		for _, namespace := range namespaces {
+			r.Namespace = namespace
 			narrower = append(narrower, r.right)
 		}
 	}

@@ -55,8 +55,9 @@ func (s *Server) claimed(ctx context.Context, name string, record *state.Record,
 
 // stillRunning reports the plans, among those whose nodes are to be given back, that a process is running.
 func (s *Server) stillRunning(ctx context.Context, plans []string) (findings []checks.Finding, _ error) {
-	leases := s.Leases
-	for _, leases.Plan = range plans {
+	for _, name := range plans {
+		leases := s.Leases
+		leases.Plan = name
 		// A missing right is reported with the others.
 		held, err := leases.GetLive(ctx)
 		if err != nil && !apierrors.IsForbidden(err) {
