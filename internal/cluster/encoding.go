@@ -29,14 +29,18 @@ type inferred struct {
 type encodedSpec string
 
 func (t trimmedSpec) encode() []byte {
-	var line []byte
-	if len(t.inferred.Features)+len(t.inferred.Volumes) > 0 {
-		line, _ = json.Marshal(t.inferred) // strings and numbers always encode
+	if len(t.inferred.Features)+len(t.inferred.Volumes) == 0 {
+		return appendPod([]byte{'\n'}, t.pod)
 	}
-	data := make([]byte, len(line)+1+t.pod.Size())
-	copy(data, line)
-	data[len(line)] = '\n'
-	if _, err := t.pod.MarshalToSizedBuffer(data[len(line)+1:]); err != nil {
+	line, _ := json.Marshal(t.inferred) // strings and numbers always encode
+	return appendPod(append(line, '\n'), t.pod)
+}
+
+// appendPod appends the pod in protobuf.
+func appendPod(head []byte, pod *corev1.PodSpec) []byte {
+	data := make([]byte, len(head)+pod.Size())
+	copy(data, head)
+	if _, err := pod.MarshalToSizedBuffer(data[len(head):]); err != nil {
 		panic(fmt.Sprintf("encoding a pod spec: %v", err)) // no field of a PodSpec can fail to encode
 	}
 	return data

@@ -136,7 +136,7 @@ func (in *interner) share(s *Spec) *Spec {
 		Priority: &s.Priority, PriorityClassName: s.PriorityClass,
 		Containers: []corev1.Container{{Ports: s.HostPorts, Resources: corev1.ResourceRequirements{Requests: s.Requests}}},
 	}
-	data := trimmedSpec{pod: pod}.encode()
+	data := appendPod(nil, pod)
 	sum := sha256.Sum256(fmt.Append(data, s.ResourceClaims, s.NeverPreempts, s.Features, s.Local, s.Scratch))
 	if known := in.specs[sum]; known != nil {
 		return known
