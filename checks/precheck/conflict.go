@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/words"
@@ -26,7 +26,7 @@ func checkConflicts(p *plan.Plan, s *cluster.Snapshot, names []string, found *fi
 		}
 	}
 	for _, taint := range p.Taints {
-		checkKey(targets, found, checks.TaintConflict, "taint", taint.Key, taint.Value, taintKeyOwner(taint.Key), func(node *corev1.Node) (values []string) {
+		checkKey(targets, found, checks.TaintConflict, "taint", taint.Key, taint.Value, conventions.TaintKeyOwner(taint.Key), func(node *corev1.Node) (values []string) {
 			for _, t := range node.Spec.Taints {
 				if t.Key == taint.Key && !nodeedit.Replaces(p, t) {
 					values = append(values, t.Value)
@@ -48,10 +48,10 @@ func checkConflicts(p *plan.Plan, s *cluster.Snapshot, names []string, found *fi
 		removed.Delete(taint.Key)
 	}
 	for _, key := range sets.List(removed) {
-		checkKey(targets, found, checks.TaintConflict, "taint", key, "", taintKeyOwner(key), func(*corev1.Node) []string { return nil })
+		checkKey(targets, found, checks.TaintConflict, "taint", key, "", conventions.TaintKeyOwner(key), func(*corev1.Node) []string { return nil })
 	}
 	for _, key := range slices.Sorted(maps.Keys(p.Labels)) {
-		checkKey(targets, found, checks.LabelConflict, "label", key, p.Labels[key], labelKeyOwner(key), func(node *corev1.Node) []string {
+		checkKey(targets, found, checks.LabelConflict, "label", key, p.Labels[key], conventions.LabelKeyOwner(key), func(node *corev1.Node) []string {
 			if value, ok := node.Labels[key]; ok {
 				return []string{value}
 			}
@@ -100,39 +100,4 @@ func checkKey(targets []*corev1.Node, found *findingSet, code checks.Code, noun,
 		msg.detail = append(msg.detail, fmt.Sprintf("%q on %s", other, words.Some(holders[other])))
 	}
 	found.addGeneral(code, unwaivable, nodes, msg)
-}
-
-// taintKeyOwner names the controller that manages a taint key, or is empty.
-func taintKeyOwner(key string) string {
-	if key == "ToBeDeletedByClusterAutoscaler" || key == "DeletionCandidateOfClusterAutoscaler" {
-		return "Cluster Autoscaler"
-	}
-	switch keyPrefix(key) {
-	case "node.kubernetes.io", "node.cloudprovider.kubernetes.io":
-		return "Kubernetes"
-	case "karpenter.sh":
-		return "Karpenter"
-	case "node.cluster.x-k8s.io":
-		return "Cluster API"
-	}
-	return ""
-}
-
-// labelKeyOwner is taintKeyOwner for labels. Kubernetes leaves node-role.kubernetes.io
-// and node-restriction.kubernetes.io to a cluster's operators, so they are not among its own.
-func labelKeyOwner(key string) string {
-	switch keyPrefix(key) {
-	case "kubernetes.io", "k8s.io", "beta.kubernetes.io", "topology.kubernetes.io", "failure-domain.beta.kubernetes.io", "kubelet.kubernetes.io":
-		return "Kubernetes"
-	case "cluster-autoscaler.kubernetes.io":
-		return "Cluster Autoscaler"
-	}
-	return taintKeyOwner(key)
-}
-
-func keyPrefix(key string) string {
-	if prefix, _, found := strings.Cut(key, "/"); found {
-		return prefix
-	}
-	return ""
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/waiver"
@@ -116,20 +117,20 @@ func checkSelf(self string, d *displacedPod, harm string, found *findingSet) {
 
 // optOut returns the annotation by which the pod refuses eviction at that time, or "".
 func optOut(pod *cluster.Pod, now time.Time) string {
-	if pod.Annotations[cluster.SafeToEvict] == "false" {
-		return cluster.SafeToEvict + "=false"
+	if pod.Annotations[conventions.SafeToEvict] == "false" {
+		return conventions.SafeToEvict + "=false"
 	}
-	if pod.Annotations[cluster.DoNotEvict] == "true" {
-		return cluster.DoNotEvict + "=true"
+	if pod.Annotations[conventions.DoNotEvict] == "true" {
+		return conventions.DoNotEvict + "=true"
 	}
-	value := pod.Annotations[cluster.DoNotDisrupt]
+	value := pod.Annotations[conventions.DoNotDisrupt]
 	if value == "" {
 		return ""
 	}
 	// A duration counts from the pod's start, so one that has not started has all of it left.
 	lasts, err := time.ParseDuration(value)
 	if value == "true" || err == nil && lasts > 0 && (pod.Started.IsZero() || now.Before(pod.Started.Add(lasts))) {
-		return cluster.DoNotDisrupt + "=" + value
+		return conventions.DoNotDisrupt + "=" + value
 	}
 	return ""
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/remedy"
 )
@@ -20,7 +21,7 @@ func landings(s *cluster.Snapshot, moves []checks.Move) []checks.Landing {
 	}
 	for name, pods := range byNode {
 		if node := s.Node(name); node != nil {
-			counts[checks.Landing{Pool: cluster.PoolOf(node), Zone: node.Labels[corev1.LabelTopologyZone]}] += pods
+			counts[checks.Landing{Pool: conventions.PoolOf(node), Zone: node.Labels[corev1.LabelTopologyZone]}] += pods
 		}
 	}
 	all := []checks.Landing{}
@@ -92,16 +93,16 @@ type spotKey struct {
 }
 
 func newSpotNodes(s *cluster.Snapshot) *spotNodes {
-	spot := slices.DeleteFunc(slices.Clone(s.Nodes()), func(n *corev1.Node) bool { return !cluster.Spot(n) })
+	spot := slices.DeleteFunc(slices.Clone(s.Nodes()), func(n *corev1.Node) bool { return !conventions.Spot(n) })
 	return &spotNodes{snapshot: s, all: spot, accepting: map[spotKey][]string{}}
 }
 
 func (s *spotNodes) check(model *placement.Model, d *displacedPod, found *findingSet) {
-	if len(s.all) == 0 || d.outcome != scheduled || d.pod != d.origin || cluster.Spot(model.Node(d.from)) {
+	if len(s.all) == 0 || d.outcome != scheduled || d.pod != d.origin || conventions.Spot(model.Node(d.from)) {
 		return
 	}
 	takes := func(name string) bool { return len(model.Refusals(d.next, name)) == 0 }
-	if !cluster.Spot(model.Node(d.to)) && !slices.ContainsFunc(s.sample(d.next.Spec, d.wish.To), takes) {
+	if !conventions.Spot(model.Node(d.to)) && !slices.ContainsFunc(s.sample(d.next.Spec, d.wish.To), takes) {
 		return
 	}
 	found.add(checks.LandsOnSpot, warning, d.workload, d.origin, func() message {

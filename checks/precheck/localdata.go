@@ -8,6 +8,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
@@ -17,10 +18,10 @@ import (
 // checkLocalData reports the volumes whose content does not follow the pod, but for those that it calls disposable.
 func checkLocalData(p *plan.Plan, d *displacedPod, found *findingSet) {
 	spec := d.origin.Spec
-	if len(spec.Local)+len(spec.Scratch) == 0 || d.pod.Annotations[cluster.SafeToEvict] == "true" {
+	if len(spec.Local)+len(spec.Scratch) == 0 || d.pod.Annotations[conventions.SafeToEvict] == "true" {
 		return
 	}
-	disposable := strings.FieldsFunc(d.pod.Annotations[cluster.SafeLocalVolumes], func(r rune) bool { return r == ',' || r == ' ' })
+	disposable := strings.FieldsFunc(d.pod.Annotations[conventions.SafeLocalVolumes], func(r rune) bool { return r == ',' || r == ' ' })
 	isWaived := func(name string) bool { return waiver.CoversVolumes(p, d.workload, name) }
 	comesBack := d.role == cluster.PerNode || spec.NodeSelector[corev1.LabelHostname] != ""
 
@@ -66,7 +67,7 @@ func checkLocalData(p *plan.Plan, d *displacedPod, found *findingSet) {
 func describeLoss(lost, doubtful []cluster.LocalVolume) message {
 	msg := message{
 		says:  "would lose what it keeps in " + volumeList(lost),
-		fix:   remedy.Text("save what matters first. If a volume is scratch space, list it in the pod annotation " + cluster.SafeLocalVolumes + "."),
+		fix:   remedy.Text("save what matters first. If a volume is scratch space, list it in the pod annotation " + conventions.SafeLocalVolumes + "."),
 		waive: "To lose the data",
 	}
 	for _, v := range lost {

@@ -8,46 +8,23 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/plan"
 )
 
-// poolProvider is a service that makes nodes from a template, and the label by which it names their pool.
-type poolProvider struct {
-	label, noun string
-	// setting is where the template keeps its taints.
-	setting string
-	// copiesNodes says that Cluster Autoscaler scales it, and so learns a pool's taints from a live node.
-	copiesNodes bool
-}
-
-func poolProviders() []poolProvider {
-	return []poolProvider{
-		{cluster.NodePoolLabel, "Karpenter NodePool", "spec.template.spec.taints of the NodePool", false},
-		{"eks.amazonaws.com/nodegroup", "EKS node group", "the node group (aws eks update-nodegroup-config --taints)", true},
-		{"alpha.eksctl.io/nodegroup-name", "eksctl node group", "taints of the node group in its ClusterConfig", true},
-		{"cloud.google.com/gke-nodepool", "GKE node pool", "the node pool (gcloud container node-pools update --node-taints)", true},
-		{"kubernetes.azure.com/agentpool", "AKS node pool", "the node pool (az aks nodepool update --node-taints)", true},
-		{"doks.digitalocean.com/node-pool", "DigitalOcean node pool", "the node pool (doctl kubernetes cluster node-pool update --taint)", true},
-		{"kops.k8s.io/instancegroup", "kOps instance group", "spec.taints of the InstanceGroup", true},
-	}
-}
-
-// statusTaintPrefix marks the taints that Cluster Autoscaler leaves out of a pool's template.
-const statusTaintPrefix = "status-taint.cluster-autoscaler.kubernetes.io"
-
 // poolID is one pool of one provider. It is zero for a node that has none.
 type poolID struct {
-	provider poolProvider
+	provider conventions.PoolProvider
 	name     string
 }
 
-func (id poolID) String() string { return id.provider.noun + " " + id.name }
+func (id poolID) String() string { return id.provider.Noun + " " + id.name }
 
-func poolOf(providers []poolProvider, node *corev1.Node) poolID {
+func poolOf(providers []conventions.PoolProvider, node *corev1.Node) poolID {
 	for _, provider := range providers {
-		if name := node.Labels[provider.label]; name != "" {
+		if name := node.Labels[provider.Label]; name != "" {
 			return poolID{provider, name}
 		}
 	}
@@ -73,7 +50,7 @@ func checkAutoscalers(intent *planIntent, s *cluster.Snapshot, model *placement.
 		return
 	}
 	var order []poolID
-	providers, pools := poolProviders(), map[poolID][]string{}
+	providers, pools := conventions.PoolProviders(), map[poolID][]string{}
 	for _, node := range s.Nodes() {
 		if id := poolOf(providers, node); id.name != "" {
 			if pools[id] == nil {
@@ -82,7 +59,7 @@ func checkAutoscalers(intent *planIntent, s *cluster.Snapshot, model *placement.
 			pools[id] = append(pools[id], node.Name)
 		}
 	}
-	copied := slices.ContainsFunc(intent.plan.Taints, func(t plan.Taint) bool { return keyPrefix(t.Key) != statusTaintPrefix })
+	copied := slices.ContainsFunc(intent.plan.Taints, func(t plan.Taint) bool { return !conventions.StatusTaint(t.Key) })
 	having := func(nodes []string, match func(string) bool) []string {
 		return slices.DeleteFunc(slices.Clone(nodes), func(name string) bool { return !intent.targeted[name] || !match(name) })
 	}
@@ -92,13 +69,13 @@ func checkAutoscalers(intent *planIntent, s *cluster.Snapshot, model *placement.
 		whole := len(lasting) > 0 && !slices.ContainsFunc(nodes, func(name string) bool { return !planned(name) })
 		templates := having(nodes, func(name string) bool { return tainted.nodes[name] })
 		switch {
-		case id.provider.copiesNodes && !copied:
+		case id.provider.CopiesNodes && !copied:
 		// Nodes that are being replaced take their taint with them.
 		case whole && !intent.scalesUp:
 			found.addGeneral(checks.Autoscaler, warning, nodes, describeWholePool(intent, id))
-		case id.provider.copiesNodes && len(templates) > 0:
+		case id.provider.CopiesNodes && len(templates) > 0:
 			found.addGeneral(checks.Autoscaler, warning, templates, describeTemplate(id))
-		case !id.provider.copiesNodes && len(lasting) > 0 && intent.effects[0] == corev1.TaintEffectPreferNoSchedule:
+		case !id.provider.CopiesNodes && len(lasting) > 0 && intent.effects[0] == corev1.TaintEffectPreferNoSchedule:
 			found.addGeneral(checks.Autoscaler, warning, lasting, describeSoftTaint(id))
 		}
 	}
@@ -112,10 +89,10 @@ func describeWholePool(intent *planIntent, id poolID) message {
 	}
 	msg := message{
 		says: "The whole " + id.String() + " is tainted, but its new nodes will not be",
-		fix:  remedy.Text("if the taint is to last, add " + strings.Join(taints, ",") + " to " + id.provider.setting + " once the rollout is done."),
+		fix:  remedy.Text("if the taint is to last, add " + strings.Join(taints, ",") + " to " + id.provider.Setting + " once the rollout is done."),
 	}
 	switch {
-	case !id.provider.copiesNodes:
+	case !id.provider.CopiesNodes:
 		msg.detail = []string{"changing a NodePool's template makes Karpenter replace every node of it"}
 	case effect != corev1.TaintEffectPreferNoSchedule:
 		msg.detail = []string{"Cluster Autoscaler takes a live node for the pool's template, so it may stop growing the pool for other pods"}
@@ -128,7 +105,7 @@ func describeTemplate(id poolID) message {
 		says:   "A hard taint on one node can stop the " + id.String() + " from growing",
 		detail: []string{"Cluster Autoscaler takes any uncordoned node for the group's template, taints included, and may keep it after a rollback"},
 		fix: remedy.Format("%suse a key under %s/, which it leaves out.",
-			remedy.Optional(remedy.Format("drain with %s and no taint step before it, or ", remedy.On(remedy.Cordon))), remedy.Text(statusTaintPrefix)),
+			remedy.Optional(remedy.Format("drain with %s and no taint step before it, or ", remedy.On(remedy.Cordon))), remedy.Text(conventions.StatusTaintPrefix)),
 	}
 }
 

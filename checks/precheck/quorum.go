@@ -5,10 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -43,22 +42,15 @@ func InQuorum(s *cluster.Snapshot, nodes []string) bool {
 func quorumMembers(s *cluster.Snapshot) map[string][]string {
 	members := map[string][]string{}
 	for _, node := range s.Nodes() {
-		if hasRole(node, "control-plane", "master", "controlplane") {
+		if conventions.ControlPlane(node) {
 			members["control-plane"] = append(members["control-plane"], node.Name)
 		}
 		// kubeadm labels its etcd pods, and not their nodes.
-		if hasRole(node, "etcd") || slices.ContainsFunc(s.PodsOn(node.Name), func(pod *cluster.Pod) bool { return pod.Mirror && pod.Labels["component"] == "etcd" }) {
+		if conventions.EtcdNode(node) || slices.ContainsFunc(s.PodsOn(node.Name), func(pod *cluster.Pod) bool { return pod.Mirror && conventions.EtcdPod(pod.Labels) }) {
 			members["etcd"] = append(members["etcd"], node.Name)
 		}
 	}
 	return members
-}
-
-func hasRole(node *corev1.Node, roles ...string) bool {
-	return slices.ContainsFunc(roles, func(role string) bool {
-		value, labelled := node.Labels["node-role.kubernetes.io/"+role]
-		return labelled && value != "false"
-	})
 }
 
 // take notes a wave that runs a command on its nodes.
