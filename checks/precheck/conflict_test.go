@@ -2,6 +2,8 @@ package precheck
 
 import (
 	"testing"
+
+	"github.com/taintctl/taintctl/internal/conventions"
 )
 
 func TestConflicts(t *testing.T) {
@@ -30,6 +32,6 @@ func TestAutoscaler(t *testing.T) {
 		{name: "a whole NodePool", nodes: []string{"n1 pool=batch karpenter.sh/nodepool=a", "n2"}, want: warned, says: []string{"spec.template.spec.taints"}},
 		{name: "part of a pool", nodes: whole, steps: "[drain: {nodes: 1, cordon: true}]"},
 		{name: "a pool that is given back", nodes: whole, steps: pairwiseSteps},
-		{name: "a key that the autoscaler ignores", nodes: whole, taint: statusTaintPrefix + "/patching"},
+		{name: "a key that the autoscaler ignores", nodes: whole, taint: conventions.StatusTaintPrefix + "/patching"},
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
+	"github.com/taintctl/taintctl/internal/conventions"
 )
 
 // withNodePool adds one that has 8 CPUs, of this many.
@@ -69,7 +70,7 @@ func TestWhatTaintsDoToAutoscalers(t *testing.T) {
 		{name: "one hard taint in a group", nodes: group, steps: hardSteps, want: []string{"warning autoscaler"}, says: []string{"can stop the EKS node group g from growing"}},
 		{name: "also for a while", nodes: group, steps: "[each: {steps: [drain, untaint]}]", want: []string{"warning autoscaler"}},
 		{name: "not with a cordon", nodes: group, steps: "[drain: {cordon: true}]"},
-		{name: "nor under the key that it leaves out", nodes: group, steps: hardSteps, taint: statusTaintPrefix + "/soon"},
+		{name: "nor under the key that it leaves out", nodes: group, steps: hardSteps, taint: conventions.StatusTaintPrefix + "/soon"},
 		{name: "one hard taint in a NodePool", nodes: pool, steps: hardSteps},
 		{name: "a soft taint that stays", nodes: pool, steps: softSteps, want: []string{"warning autoscaler"}, says: []string{"may buy nodes"}},
 		{name: "a whole NodePool", nodes: []string{pool[0], "n2"}, steps: hardSteps, want: []string{"warning autoscaler"}, says: []string{"replace every node of it"}},
