@@ -73,6 +73,7 @@ func restoreFinishedRuns(t *testing.T, c *h.Cluster, dir string) {
 	}
 	restoreNodes(c, runs.Nodes)
 	for i := range runs.Records {
+		replaceNodeUIDs(t, c, &runs.Records[i])
 		c.Create(&runs.Records[i])
 	}
 	for i := range runs.Leases {

@@ -1,10 +1,12 @@
 package kind_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"syscall"
 	"testing"
 
+	"github.com/klauspost/compress/zstd"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -143,7 +145,28 @@ func restoreKilledRun(t *testing.T, c *h.Cluster, dir string) {
 		t.Fatal(err)
 	}
 	restoreNodes(c, run.Nodes)
+	replaceNodeUIDs(t, c, &run.Record)
 	c.Create(&run.Record, &run.Lease)
+}
+
+// replaceNodeUIDs gives a record the UIDs of this cluster's nodes, which the API server chooses. It would take them for new machines.
+func replaceNodeUIDs(t *testing.T, c *h.Cluster, record *corev1.ConfigMap) {
+	t.Helper()
+	const key = "record.json.zst"
+	text, err := zstd.DecodeTo(nil, record.BinaryData[key])
+	if err != nil {
+		t.Fatal(err)
+	}
+	var stored struct {
+		Baseline struct{ UIDs map[string]string }
+	}
+	if err := json.Unmarshal(text, &stored); err != nil {
+		t.Fatal(err)
+	}
+	for name, uid := range stored.Baseline.UIDs {
+		text = bytes.ReplaceAll(text, []byte(uid), []byte(c.Node(name).UID))
+		record.BinaryData[key] = zstd.EncodeTo(nil, text)
+	}
 }
 
 func restoreNodes(c *h.Cluster, nodes []corev1.Node) {

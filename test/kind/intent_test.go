@@ -64,8 +64,8 @@ func drainTwoNodes(c *h.Cluster) {
 }
 
 func checkThatDrainsAreRestored(t *testing.T, c *h.Cluster) {
-	c.Run("drain", "n1", "--reason=failed disk", "--yes").ExpectExit(0).ExpectOutput("Already done")
-	c.Run("restore", "n1", "n2", "--dry-run").ExpectExit(0).ExpectOutput("failed disk", "n2, taken out by plan new-rack")
+	c.Run("drain", "n1", "--reason=failed disk", "--yes").ExpectExit(0).ExpectOutput("Done: drain-3f57d46c")
+	c.Run("restore", "n1", "n2", "--dry-run").ExpectExit(0).ExpectOutput("n1, taken out by plan drain-3f57d46c: failed disk", "n2, taken out by plan new-rack")
 	c.Run("restore", "n1", "n2", "--yes").ExpectExit(0)
 	h.Equal(t, "cordoned", cordoned(c), nil)
 }
