@@ -143,9 +143,8 @@ func (c troubledCluster) findings(t *testing.T, verb remedy.Verb) []checks.Findi
 	return report.Invocation{Again: args}.AdaptFindings(preview.Findings)
 }
 
-func TestAFixNamesOnlyWhatItsCommandTakes(t *testing.T) {
-	flagName := regexp.MustCompile(`--([a-z][a-z-]*)`)
-	otherProgram := regexp.MustCompile(`(?m)^kubectl .*|\(aws .*\)`)
+// planFields matches what only a plan can say.
+func planFields() *regexp.Regexp {
 	ofPlans := []string{`\b(intended|exceptions|nodes\.\w+|an each|the each|use a plan|PLAN)\b`, `(out of nodes|with to)[.,]`, `\b(allow|drain|untaint): ?[{\n]`}
 	for _, spelling := range remedy.Spellings() {
 		ofPlans = append(ofPlans, `\b`+spelling.Field+`: `)
@@ -153,7 +152,13 @@ func TestAFixNamesOnlyWhatItsCommandTakes(t *testing.T) {
 			ofPlans = append(ofPlans, `\b`+spelling.Field+`\b`)
 		}
 	}
-	planField := regexp.MustCompile(strings.Join(ofPlans, "|"))
+	return regexp.MustCompile(strings.Join(ofPlans, "|"))
+}
+
+func TestAFixNamesOnlyWhatItsCommandTakes(t *testing.T) {
+	flagName := regexp.MustCompile(`--([a-z][a-z-]*)`)
+	otherProgram := regexp.MustCompile(`(?m)^kubectl .*|\(aws .*\)`)
+	planField := planFields()
 
 	for verb, want := range map[remedy.Verb]string{
 		remedy.Drain:     "accept-pending allow grace-period out-of-service pod-selector scale-up selector steer surge timeout to wait-for-jobs",
