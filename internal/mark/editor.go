@@ -81,10 +81,24 @@ func (e *Editor) Describe(about Mark) {
 }
 
 // ForMaintenance notes that this run's changes to the node are not meant to last. Otherwise they are.
-func (e *Editor) ForMaintenance() {
-	e.run.Purpose = Maintenance
+func (e *Editor) ForMaintenance() { e.setPurpose(Maintenance) }
+
+// EndMaintenance notes that the node is back in service, so what this run writes next is meant to last.
+func (e *Editor) EndMaintenance() { e.setPurpose(Lasting) }
+
+func (e *Editor) setPurpose(purpose Purpose) {
+	e.run.Purpose = purpose
 	if run := e.mark.Run(e.run.ID); run != nil {
-		run.Purpose = Maintenance
+		run.Purpose = purpose
+	}
+}
+
+// MakeLasting notes that what the plan has written in the slot is meant to last, whichever of its runs wrote it.
+// A purpose is stored for a whole run, so that run's other taints and labels last too.
+func (e *Editor) MakeLasting(slot Slot) {
+	run, change := e.mark.lastChange(slot)
+	if run != nil && change.After != nil {
+		run.Purpose = Lasting
 	}
 }
 

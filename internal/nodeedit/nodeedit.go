@@ -64,6 +64,7 @@ func (ed Edits) Taint(effect corev1.TaintEffect) Edit {
 	p := ed.Plan
 	onlySoft := !slices.ContainsFunc(p.Actions(), func(s plan.Step) bool { return s.Effect == noSchedule || s.Effect == noExecute })
 	onlyTaints := !p.Has(plan.StepDrain, plan.StepUntaint)
+	lasting := lastingSlots(p)
 	about := mark.Mark{Description: p.Description, Owner: p.Owner, ReviewBy: p.ReviewBy, Protects: p.Protects, StateNamespace: ed.StateNamespace}
 	if len(strings.Join(slices.Concat(p.Intended, p.Exceptions), "")) <= maxPatterns {
 		about.Intended, about.Exceptions = p.Intended, p.Exceptions
@@ -100,8 +101,29 @@ func (ed Edits) Taint(effect corev1.TaintEffect) Edit {
 			}
 			e.Set(slot, new(p.Labels[key]))
 		}
+		// The plan may have written these already, while its purpose was maintenance.
+		for _, slot := range lasting {
+			e.MakeLasting(slot)
+		}
 		return conflict
 	}
+}
+
+// lastingSlots lists where the plan writes taints and labels that last from its first wave on. An untaint would remove them.
+func lastingSlots(p *plan.Plan) []mark.Slot {
+	if p.Purpose != plan.Lasting || p.Has(plan.StepUntaint) {
+		return nil
+	}
+	var slots []mark.Slot
+	for _, t := range p.Taints {
+		for _, effect := range []corev1.TaintEffect{preferNoSchedule, noSchedule, noExecute} {
+			slots = append(slots, mark.TaintSlot(t.With(effect)))
+		}
+	}
+	for key := range p.Labels {
+		slots = append(slots, mark.Slot{Field: mark.Label, Key: key})
+	}
+	return slots
 }
 
 func (ed Edits) setTaint(e *mark.Editor, t plan.Taint, effect corev1.TaintEffect) (conflict *Conflict) {
@@ -198,6 +220,7 @@ func (ed Edits) Untaint(w plan.Wave) Edit {
 	about := mark.Mark{Description: ed.Plan.Description, Owner: ed.Plan.Owner, StateNamespace: ed.StateNamespace}
 	return func(e *mark.Editor) *Conflict {
 		e.Lift()
+		e.EndMaintenance()
 		for _, name := range w.Action.Plans {
 			e.LiftOther(name, slices.Contains(w.Action.KeepLasting, name))
 		}

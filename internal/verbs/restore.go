@@ -1,6 +1,7 @@
 package verbs
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -21,9 +22,9 @@ type Run struct {
 
 // Restoration says what a restore lifts from some nodes, and what it leaves.
 type Restoration struct {
-	// Plans have changes to lift, and KeepLasting are those among them that also have changes that stay.
-	Plans, KeepLasting []string
-	LastingTaints      []LastingTaint
+	// Plans have changes to lift, and Lasting have changes that stay. A plan may have both.
+	Plans, Lasting []string
+	LastingTaints  []LastingTaint
 	// OtherCordons has the nodes whose cordon taintctl did not set.
 	OtherCordons []string
 }
@@ -43,8 +44,8 @@ func RestorationOf(nodes []corev1.Node, runs []Run) Restoration {
 		if found.toLift {
 			r.Plans = append(r.Plans, run.Plan)
 		}
-		if found.toLift && found.toKeep {
-			r.KeepLasting = append(r.KeepLasting, run.Plan)
+		if found.toKeep {
+			r.Lasting = append(r.Lasting, run.Plan)
 		}
 		if len(found.keepTaint) > 0 {
 			r.LastingTaints = append(r.LastingTaints, LastingTaint{run.Plan, slices.Compact(found.keepTaint)})
@@ -94,13 +95,21 @@ func changesOf(run Run, nodes []corev1.Node) planChanges {
 // Restore returns the plan that gives the nodes back once they are well, for which it waits up to the timeout.
 func Restore(r Request, of Restoration, timeout time.Duration) (*plan.Plan, error) {
 	p := r.newPlan("restore")
+	// The restore would become a run of that plan: it would replace its record, and lift its lasting changes too.
+	if slices.Contains(of.Plans, p.Name) || slices.Contains(of.Lasting, p.Name) {
+		return nil, fmt.Errorf("%s is the name of a plan that has changed these nodes, and a restore needs its own: leave out --name, or give another", p.Name)
+	}
 	p.Purpose = plan.Maintenance
 	p.OnFailure = plan.Halt
 	p.Gates.Timeout = timeout
 
 	step := p.NewStep(plan.StepUntaint)
 	step.Plans = of.Plans
-	step.KeepLasting = of.KeepLasting
+	for _, name := range of.Plans {
+		if slices.Contains(of.Lasting, name) {
+			step.KeepLasting = append(step.KeepLasting, name)
+		}
+	}
 	p.Steps = []plan.Step{step}
 	return validated(p)
 }

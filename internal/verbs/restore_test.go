@@ -118,6 +118,49 @@ func TestRunsUnderOneNameEachKeepTheirPurpose(t *testing.T) {
 	}
 }
 
+func TestWhatALastingPlanAsksForOutlastsARestore(t *testing.T) {
+	const taint = "steps: [taint: {effect: NoSchedule}]"
+	const pool = "k:NoSchedule, taintctl/p"
+	for name, c := range map[string]struct {
+		runs []string
+		want string
+	}{
+		"a taint that was for maintenance":   {[]string{"taint: k, purpose: maintenance, " + taint, "taint: k, " + taint}, pool},
+		"a label that was for maintenance":   {[]string{"labels: {pool: a}, steps: [drain: {evict: all}]", "taint: k, labels: {pool: a}, " + taint}, "k:NoSchedule, pool, taintctl/p"},
+		"beside another key for maintenance": {[]string{"taint: other, purpose: maintenance, " + taint, "taint: k, " + taint}, pool},
+		"before a run for maintenance":       {[]string{"taint: k, " + taint, "taint: k, purpose: maintenance, steps: [drain: {evict: all}]"}, pool},
+		"after an untaint that removes":      {[]string{"taint: k, steps: [drain: {evict: all}, untaint: {remove: old}, taint: {effect: NoSchedule}]"}, pool},
+	} {
+		t.Run(name, func(t *testing.T) {
+			old := corev1.Taint{Key: "old", Effect: corev1.TaintEffectNoSchedule}
+			node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n1"}, Spec: corev1.NodeSpec{Taints: []corev1.Taint{old}}}
+			for _, fields := range c.runs {
+				node = play(t, node, planFile("p", fields), 0)
+			}
+			node = restored(t, node)
+			node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t == old })
+			if got := describe(node); got != c.want {
+				t.Errorf("got %s, want %s", got, c.want)
+			}
+		})
+	}
+}
+
+func TestARestoreMayNotTakeTheNameOfAPlanOnItsNodes(t *testing.T) {
+	for _, fields := range []string{"taint: k, steps: [drain]", "taint: k, steps: [drain: {cordon: true}]", "steps: [drain: {evict: all}]"} {
+		node := play(t, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n1"}}, planFile("p", fields), 0)
+		restoration := RestorationOf([]corev1.Node{*node}, []Run{{Plan: "p"}})
+		for name, refused := range map[string]bool{"p": true, "other": false, "": false} {
+			request := onN1()
+			request.Name = name
+			_, err := Restore(request, restoration, time.Minute)
+			if (err != nil) != refused {
+				t.Errorf("%s, restored as %q: error %v, want refused %t", fields, name, err, refused)
+			}
+		}
+	}
+}
+
 func TestASteeringTaintIsLiftedOnlyOnceItsRunHasStopped(t *testing.T) {
 	steered := must(nodeedit.Steering("p", "").Make.Apply(&corev1.Node{}, "p", mark.Run{ID: "run"})).Node
 	for live, want := range map[bool][]string{true: nil, false: {"p"}} {
