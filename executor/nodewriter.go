@@ -84,7 +84,7 @@ func always(state NodeState) func(*corev1.Node) NodeState {
 // closeAgain makes once more the edits by which the waves before this one closed the nodes. It leaves out NoExecute, which would delete the pods that have arrived.
 func (n *nodeWriter) closeAgain(ctx context.Context, w plan.Wave, nodes []string) error {
 	if len(w.Action.Plans) > 0 {
-		_, err := n.taint(ctx, nodes, n.edits.CordonAndTaint(plan.Wave{Step: w.Step, Action: plan.Step{Cordon: true}}))
+		_, err := n.taint(ctx, nodes, n.edits.CordonAgain(w))
 		return err
 	}
 	for _, earlier := range slices.Backward(wavesBefore(n.edits.Plan, n.journal.Record, w)) {

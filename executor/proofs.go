@@ -41,10 +41,7 @@ func proofsFor(p *plan.Plan, record *state.Record, w plan.Wave, nodes []*corev1.
 	for _, name := range w.Action.Plans {
 		other := closedBy{plan: name}
 		for _, node := range nodes {
-			m, _ := mark.Read(node, name)
-			if slices.ContainsFunc(m.Net(), func(c mark.Change) bool {
-				return (c.Field == mark.Cordon || cluster.Hard(c.Effect)) && c.After != nil && c.Stands(node)
-			}) {
+			if _, closed := mark.HoldOf(node, name); closed {
 				other.nodes = append(other.nodes, node.Name)
 			}
 		}

@@ -298,7 +298,6 @@ func keepsOutForMaintenance(node *corev1.Node, taint corev1.Taint) bool {
 	if !node.Spec.Unschedulable {
 		return false
 	}
-	record, run := authorOf(node, taint)
-	hold, _ := mark.HoldOf(node, record.Plan)
-	return run != nil && (run.Purpose == mark.Maintenance || hold.Purpose == mark.Maintenance)
+	_, run := authorOf(node, taint)
+	return run != nil && run.Purpose == mark.Maintenance
 }

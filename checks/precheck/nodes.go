@@ -177,7 +177,7 @@ func (n *nodeState) reopen(node *corev1.Node) {
 // untainted returns the node without what this plan has added to it. It starts from the snapshot,
 // which has none of the simulated edits, and whose annotation lists what real runs have added.
 func (n *nodeState) untainted(name string, adopt bool) *corev1.Node {
-	return edited(n.intent.plan, n.snapshot.Node(name), n.edits.Untaint(plan.Wave{Action: plan.Step{Adopt: adopt}}))
+	return edited(n.intent.plan, n.snapshot.Node(name), n.edits.Removal(adopt))
 }
 
 // whileUntainted calls try with the nodes untainted in the model, and then restores them.

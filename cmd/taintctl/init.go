@@ -6,7 +6,6 @@ import (
 	"embed"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 	"text/template"
 
@@ -14,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/taintctl/taintctl/internal/verbs"
+	"github.com/taintctl/taintctl/internal/words"
 )
 
 //go:embed starters/*.tmpl
@@ -63,7 +63,7 @@ func (s starter) render(purpose string) ([]byte, error) {
 	s.Name = cmp.Or(s.Name, purpose+"-"+pool)
 	s.Taint = cmp.Or(s.Taint, map[string]string{"dedicate": "dedicated=" + pool, "maintain": "maintenance", "retire": "retiring"}[purpose])
 
-	templates, err := template.New("").Funcs(template.FuncMap{"scalar": yamlScalar}).ParseFS(starters, "starters/*.tmpl")
+	templates, err := template.New("").Funcs(template.FuncMap{"scalar": words.YAML}).ParseFS(starters, "starters/*.tmpl")
 	if err != nil {
 		return nil, fmt.Errorf("reading the starter plans: %w", err)
 	}
@@ -77,10 +77,7 @@ func (s starter) render(purpose string) ([]byte, error) {
 	return text.Bytes(), nil
 }
 
-var (
-	notInAName  = regexp.MustCompile(`[^a-z0-9]+`)
-	plainScalar = regexp.MustCompile(`^[A-Za-z][\w./=,-]*[-=./][\w./=,-]*$`)
-)
+var notInAName = regexp.MustCompile(`[^a-z0-9]+`)
 
 // poolName makes a word for the nodes from the end of their selector's first term: "gpu" for "example.com/pool=gpu".
 func poolName(selector string) string {
@@ -92,12 +89,4 @@ func poolName(selector string) string {
 		word = ""
 	}
 	return cmp.Or(strings.Trim(word[:min(len(word), longest)], "-"), "nodes")
-}
-
-// yamlScalar quotes text unless no YAML reader could take it for anything else.
-func yamlScalar(text string) string {
-	if plainScalar.MatchString(text) {
-		return text
-	}
-	return strconv.Quote(text)
 }

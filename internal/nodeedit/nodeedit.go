@@ -202,6 +202,15 @@ func (ed Edits) CordonAndTaint(w plan.Wave) Edit {
 	}
 }
 
+// CordonAgain closes a node that the wave has restored, and that then proved unwell.
+func (ed Edits) CordonAgain(w plan.Wave) Edit {
+	closing := ed.CordonAndTaint(w)
+	return func(e *mark.Editor) *Conflict {
+		e.Set(mark.Slot{Field: mark.Cordon}, new("true"))
+		return closing(e)
+	}
+}
+
 // OutOfServiceTaint tells Kubernetes that a node's machine is off. It then deletes the node's pods, and detaches their volumes.
 func OutOfServiceTaint() corev1.Taint {
 	return corev1.Taint{Key: corev1.TaintNodeOutOfService, Value: "nodeshutdown", Effect: noExecute}
@@ -217,7 +226,6 @@ func OutOfService(e *mark.Editor) *Conflict {
 
 // Untaint removes what any run of the plan has added, and with adopt the plan's taints whoever set them.
 func (ed Edits) Untaint(w plan.Wave) Edit {
-	about := mark.Mark{Description: ed.Plan.Description, Owner: ed.Plan.Owner, StateNamespace: ed.StateNamespace}
 	return func(e *mark.Editor) *Conflict {
 		e.Lift()
 		e.EndMaintenance()
@@ -225,17 +233,10 @@ func (ed Edits) Untaint(w plan.Wave) Edit {
 			e.LiftOther(name, slices.Contains(w.Action.KeepLasting, name))
 		}
 		for _, t := range removals(e, w.Action.Remove) {
-			e.Describe(about)
-			e.Set(mark.TaintSlot(t), nil)
+			ed.remove(e, mark.TaintSlot(t))
 		}
-		for _, t := range ed.Plan.Taints {
-			for _, effect := range []corev1.TaintEffect{preferNoSchedule, noSchedule, noExecute} {
-				slot := mark.TaintSlot(t.With(effect))
-				if value := e.Get(slot); w.Action.Adopt && value != nil && *value == t.Value {
-					e.Describe(about)
-					e.Set(slot, nil)
-				}
-			}
+		if w.Action.Adopt {
+			ed.removeTaints(e)
 		}
 		// A batch that is through its untaint is never rolled back.
 		if w.Batch > 0 {
@@ -243,6 +244,34 @@ func (ed Edits) Untaint(w plan.Wave) Edit {
 		}
 		return nil
 	}
+}
+
+// Removal removes what the plan has added, and with adopt its taints whoever set them.
+func (ed Edits) Removal(adopt bool) Edit {
+	return func(e *mark.Editor) *Conflict {
+		e.Lift()
+		if adopt {
+			ed.removeTaints(e)
+		}
+		return nil
+	}
+}
+
+// removeTaints removes the plan's taints whoever set them.
+func (ed Edits) removeTaints(e *mark.Editor) {
+	for _, t := range ed.Plan.Taints {
+		for _, effect := range []corev1.TaintEffect{preferNoSchedule, noSchedule, noExecute} {
+			slot := mark.TaintSlot(t.With(effect))
+			if value := e.Get(slot); value != nil && *value == t.Value {
+				ed.remove(e, slot)
+			}
+		}
+	}
+}
+
+func (ed Edits) remove(e *mark.Editor, slot mark.Slot) {
+	e.Describe(mark.Mark{Description: ed.Plan.Description, Owner: ed.Plan.Owner, StateNamespace: ed.StateNamespace})
+	e.Set(slot, nil)
 }
 
 // Of lists, in order, the edits that a wave makes to its own nodes.

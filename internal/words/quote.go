@@ -67,7 +67,7 @@ func Lines(lines ...string) string {
 	return strings.Join(kept, "\n")
 }
 
-var plainYAML = regexp.MustCompile(`^[A-Za-z][\w./-]*$`)
+var plainYAML = regexp.MustCompile(`^[A-Za-z][\w./=-]*$`)
 
 // YAML writes text as one string, also inside brackets. It quotes what YAML 1.1, which kubectl reads, could take for anything else.
 func YAML(s string) string {

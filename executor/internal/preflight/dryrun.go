@@ -52,7 +52,7 @@ func trials(ed nodeedit.Edits, targets []*corev1.Node, waves []plan.Wave, run ma
 	}
 	// A dry run can try taking the taint off only where it is on already.
 	if len(trials) > 0 {
-		remove := ed.Untaint(plan.Wave{Action: plan.Step{Adopt: true}})
+		remove := ed.Removal(true)
 		for _, node := range targets {
 			if found := trialsOn(node, []nodeedit.Edit{remove}, ed.Plan.Name, run); len(found) > 0 {
 				found[0].purpose += ", as a rollback would need to"

@@ -89,7 +89,7 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 		}
 	})
 	if restored := p.Restores(); len(restored) > 0 {
-		preview.Restores = status.Holders(targets, func(name string, _ *mark.Mark) bool { return slices.Contains(restored, name) })
+		preview.Restores = status.HoldersAmong(targets, restored)
 	}
 	preview.States = status.NodeStates(p, record, targets)
 	preview.Groups = status.Groups(p, targets)

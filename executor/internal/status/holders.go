@@ -10,11 +10,6 @@ import (
 	"github.com/taintctl/taintctl/internal/mark"
 )
 
-// Holders lists, by name, those of the chosen plans whose cordon or hard taint keeps pods off some of the nodes.
-func Holders(nodes []*corev1.Node, chosen func(plan string, m *mark.Mark) bool) []event.Holder {
-	return holdersWhere(nodes, func(hold mark.Hold) bool { return chosen(hold.Plan, nil) })
-}
-
 // HoldersAmong lists, by name, those of the plans that keep some of the nodes closed.
 func HoldersAmong(nodes []*corev1.Node, plans []string) []event.Holder {
 	return holdersWhere(nodes, func(hold mark.Hold) bool { return slices.Contains(plans, hold.Plan) })

@@ -60,13 +60,14 @@ func Node(text string) *corev1.Node {
 	return node
 }
 
-// Mark is the annotation by which an earlier run of the plan "test" owns the node's taints and cordon.
+// Mark is the annotation by which an earlier run of the plan "test" owns the node's taints and cordon. With a cordon, that run is maintenance.
 func Mark(node *corev1.Node) string {
-	run := mark.Run{ID: "earlier"}
+	run := mark.Run{ID: "earlier", Purpose: mark.Lasting}
 	for _, taint := range node.Spec.Taints {
 		run.Changes = append(run.Changes, mark.Change{Slot: mark.TaintSlot(taint), After: new(taint.Value)})
 	}
 	if node.Spec.Unschedulable {
+		run.Purpose = mark.Maintenance
 		run.Changes = append(run.Changes, mark.Change{Slot: mark.Slot{Field: mark.Cordon}, After: new("true")})
 	}
 	text, _ := json.Marshal(mark.Mark{Format: 1, Runs: []mark.Run{run}})
