@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/taintctl/taintctl/checks"
-	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/report"
 )
@@ -102,36 +101,20 @@ func (c canvas) planSection(width int, moves []report.Line) []string {
 	return c.section("Preview", "", lines, width)
 }
 
-// wording is how the caller wants the findings told.
-type wording struct {
-	verbose bool
-	waivers func(event.Preview) []string
-}
-
-func (w wording) waiverLines(p event.Preview) (lines []report.Line) {
-	if w.waivers == nil {
-		return report.Invocation{}.Waivers(p.Plan, p.Findings)
-	}
-	for i, text := range w.waivers(p) {
-		lines = append(lines, report.Line{Text: report.Clean(text), Paste: i > 0})
-	}
-	return lines
-}
-
 func (c canvas) findingsSection(width int) []string {
 	findings := c.preview.Findings
 	if len(findings) == 0 {
 		return nil
 	}
 	var lines []string
-	for i, line := range report.Grouped(findings, c.wording.verbose) {
+	for i, line := range report.Grouped(findings, c.invocation.Verbose) {
 		// Only the head of a group has no indent.
 		if i > 0 && !strings.HasPrefix(line.Head, " ") {
 			lines = append(lines, "")
 		}
 		lines = append(lines, c.prose([]report.Line{line}, c.inner(width))...)
 	}
-	lines = c.withWaivers(lines, c.prose(c.wording.waiverLines(*c.preview), c.inner(width)))
+	lines = c.withWaivers(lines, c.prose(c.invocation.Waivers(c.preview.Plan, findings), c.inner(width)))
 	return c.section("Findings", c.dim.of(report.Tally(findings)), lines, width)
 }
 

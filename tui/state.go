@@ -30,11 +30,11 @@ const noticesSize = 3
 // state is the view model: all that the screen knows, built from events alone.
 // It knows nothing of terminals, and holds text as it came, unsafe to print.
 type state struct {
-	wording wording
-	phase   phase
-	loading event.Loading
-	cluster event.Cluster
-	name    string
+	invocation report.Invocation
+	phase      phase
+	loading    event.Loading
+	cluster    event.Cluster
+	name       string
 
 	// A rollout has a preview and a rollback command an undo; never both.
 	preview *event.Preview

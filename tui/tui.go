@@ -15,6 +15,7 @@ import (
 
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/report"
 )
 
 // Options says where to draw.
@@ -27,12 +28,8 @@ type Options struct {
 	Leave <-chan struct{}
 	// Kill, once closed, restores the terminal and returns at once.
 	Kill <-chan struct{}
-	// Verbose shows every warning in full.
-	Verbose bool
-	// Rewrite, if set, may change each event before it is observed and shown.
-	Rewrite func(event.Event) event.Event
-	// Waivers, if set, words how to waive a preview's blockers, in the place of the lines for a plan's file. The first line is a title.
-	Waivers func(event.Preview) []string
+	// Invocation says how the program was called, so that fixes and waivers suit its flags. The zero value words them for a plan's file.
+	Invocation report.Invocation
 	// Observe, if set, is called with each event that Show takes from the run. It must not block.
 	Observe func(event.Event)
 }
@@ -65,7 +62,7 @@ func show(run controls, events <-chan event.Event, ended <-chan struct{}, o Opti
 		options = append(options, tea.WithColorProfile(colorprofile.ASCII))
 	}
 	m := newModel(run, o.Following, time.Now())
-	m.wording = wording{verbose: o.Verbose, waivers: o.Waivers}
+	m.invocation = o.Invocation
 	program := tea.NewProgram(m, options...)
 	restoreModes := saveModes(o.In)
 
@@ -139,9 +136,7 @@ func gather(events <-chan event.Event, o Options, batches chan<- eventsMsg, stop
 				events = nil
 				continue
 			}
-			if o.Rewrite != nil {
-				e = o.Rewrite(e)
-			}
+			e = o.Invocation.AdaptEvent(e)
 			batch = append(batch, e)
 			if o.Observe != nil {
 				o.Observe(e)

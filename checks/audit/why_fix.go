@@ -17,9 +17,9 @@ import (
 )
 
 // explainRefusals groups the nodes by their reason, and gives the fix for the nearest, whose group comes first.
-func (e *explainer) explainRefusals(x *Explanation, pod *cluster.Pod, verdict placement.Verdict) {
+func (e *explainer) explainRefusals(x *Explanation, pod *cluster.Pod, fit placement.Fit) {
 	nearest, refusals := e.nearestNode(pod)
-	for _, group := range verdict.Groups {
+	for _, group := range fit.Groups {
 		at := len(x.Refusals)
 		if slices.Contains(group.Nodes, nearest.Name) {
 			at = 0

@@ -20,7 +20,7 @@ import (
 // message does not name the taint, so the cause is worked out from specs.
 type newlyPending struct {
 	pod     *cluster.Pod
-	verdict placement.Verdict
+	verdict placement.Fit
 	// fitsOn is a node that would take it but for the run, and waits says that the batch will give that node back.
 	fitsOn string
 	waits  bool

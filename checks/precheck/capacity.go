@@ -69,15 +69,15 @@ func (r *roomMeter) measure() {
 
 // checkOrder warns of the pods that have a node only if they are scheduled in the best order.
 // Where a blocker already says that the node is short of room, that would only say the same again.
-func checkOrder(atRisk []*displacedPod, refused map[*displacedPod]placement.Verdict, found *findingSet) {
+func checkOrder(atRisk []*displacedPod, refused map[*displacedPod]placement.Fit, found *findingSet) {
 	// Among replicas that cannot all be scheduled, order decides only which one is left over.
 	short := map[cluster.Ref]bool{}
 	for d := range refused {
 		short[d.workload.Ref] = true
 	}
 	atRisk = slices.DeleteFunc(atRisk, func(d *displacedPod) bool { return d.outcome != scheduled || short[d.workload.Ref] })
-	for blocked, verdict := range refused {
-		for _, group := range verdict.Groups {
+	for blocked, fit := range refused {
+		for _, group := range fit.Groups {
 			if blocked.outcome == noRoom && group.Cause == placement.NoRoom {
 				atRisk = slices.DeleteFunc(atRisk, func(d *displacedPod) bool {
 					_, full := slices.BinarySearch(group.Nodes, d.to)
@@ -100,11 +100,11 @@ func checkOrder(atRisk []*displacedPod, refused map[*displacedPod]placement.Verd
 func describeNoCapacity(intent *planIntent, model *placement.Model, u unplacedPod) message {
 	msg := message{
 		says:   "would find no node with room" + string(u.when),
-		detail: whyNoNode(intent, u.next, u.verdict),
+		detail: whyNoNode(intent, u.next, u.fit),
 		fix:    remedy.Text("add a node, lower its requests, or take fewer nodes out."),
 		waive:  "If an autoscaler will add one in time",
 	}
-	for _, group := range u.verdict.Groups {
+	for _, group := range u.fit.Groups {
 		if group.Cause == placement.NoRoom {
 			msg.detail = append(msg.detail, shortfall(model, u.next, group)...)
 		}
@@ -112,7 +112,7 @@ func describeNoCapacity(intent *planIntent, model *placement.Model, u unplacedPo
 	if ahead := u.queue.Admitted(model); len(ahead) > 0 {
 		msg.detail = append(msg.detail, "room is taken first by "+words.Count(len(ahead), "Pending pod")+", such as "+ahead[0].ID())
 	}
-	if u.verdict.CutShort {
+	if u.fit.CutShort {
 		msg.detail = append(msg.detail, "the search for a packing was cut short, so there may be one that it did not find")
 	}
 	return msg

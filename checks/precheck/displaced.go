@@ -20,8 +20,8 @@ type displacedPod struct {
 	move move.Move
 	// next is its replacement, or nil if none will come.
 	next *cluster.Pod
-	// wish is where it should go, and cutShort says that the search for a packing of all the drains' pods gave up.
-	wish     placement.Wish
+	// hint is where it should go, and cutShort says that the search for a packing of all the drains' pods gave up.
+	hint     placement.Hint
 	cutShort bool
 	// drain is nil for a pod that no drain takes. scalesUp says that it would wait for a new node, and noNewNode why none can come.
 	drain     *plan.Step

@@ -79,7 +79,7 @@ func (sim *simulation) leaving(rules move.Rules) []*displacedPod {
 	for _, node := range rules.Wave.Nodes {
 		for _, d := range sim.pods.on(sim.nodes.model, node) {
 			d.drain = &drain
-			d.wish.To = drain.To
+			d.hint.To = drain.To
 			d.move = rules.Of(sim.snapshot, d.workload, d.pod)
 			switch {
 			case sim.workloads.lacksToleration[d.workload.Ref] && !drain.EvictAll:

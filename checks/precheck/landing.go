@@ -39,31 +39,31 @@ func checkTarget(intent *planIntent, model *placement.Model, d *displacedPod, fo
 	if d.outcome != scheduled {
 		return
 	}
-	stray, why := placement.Planner{Model: model, Plan: intent.plan.Name}.Strays(d.next, d.wish.To)
+	stray, why := placement.Planner{Model: model, Plan: intent.plan.Name}.Strays(d.next, d.hint.To)
 	if stray == "" {
 		return
 	}
 	doubt := map[placement.Stray]string{
-		placement.Tempted: "its preferences, or other nodes' PreferNoSchedule taints, may outweigh the taint that steers it",
-		placement.Unseen:  "in a cluster this large the scheduler looks at only some of the nodes, and may see none of those",
+		placement.PrefersOthers: "its preferences, or other nodes' PreferNoSchedule taints, may outweigh the taint that steers it",
+		placement.NotScored:     "in a cluster this large the scheduler looks at only some of the nodes, and may see none of those",
 	}[why]
 	if doubt != "" {
 		found.add(checks.OffTarget, warning, d.workload, d.origin, func() message {
 			return message{
-				says: "may land outside " + d.wish.To + ", which would end the drain", detail: []string{doubt},
+				says: "may land outside " + d.hint.To + ", which would end the drain", detail: []string{doubt},
 				fix: remedy.Text("to be sure, give it a nodeSelector, or taint the other nodes NoSchedule first. If it may land elsewhere, waive this."),
 			}
 		})
 		return
 	}
 	found.add(checks.OffTarget, blocker, d.workload, d.origin, func() message {
-		msg := message{says: "would land outside " + d.wish.To + ", on a node such as " + stray, waive: "To let it land elsewhere"}
+		msg := message{says: "would land outside " + d.hint.To + ", on a node such as " + stray, waive: "To let it land elsewhere"}
 		switch why {
 		case placement.Refused:
-			verdict := model.FitWithin(d.next, d.wish.To)
+			verdict := model.FitWithin(d.next, d.hint.To)
 			msg.detail = whyNoNode(intent, d.next, verdict)
 			if len(verdict.Groups) == 0 {
-				msg.detail = []string{"no node matches " + d.wish.To}
+				msg.detail = []string{"no node matches " + d.hint.To}
 			}
 			msg.fix = remedy.Format("add a node there that takes it, or widen %s.", remedy.OfDrain(remedy.To))
 		case placement.Avoided:
@@ -102,7 +102,7 @@ func (s *spotNodes) check(model *placement.Model, d *displacedPod, found *findin
 		return
 	}
 	takes := func(name string) bool { return len(model.Refusals(d.next, name)) == 0 }
-	if !conventions.Spot(model.Node(d.to)) && !slices.ContainsFunc(s.sample(d.next.Spec, d.wish.To), takes) {
+	if !conventions.Spot(model.Node(d.to)) && !slices.ContainsFunc(s.sample(d.next.Spec, d.hint.To), takes) {
 		return
 	}
 	found.add(checks.LandsOnSpot, warning, d.workload, d.origin, func() message {

@@ -37,7 +37,7 @@ func (p *packer) assign(wave plan.Wave, displaced []*displacedPod) {
 		}
 	}
 	for _, d := range replaced {
-		d.wish.Node = p.nodes[d.origin]
+		d.hint.Node = p.nodes[d.origin]
 		d.cutShort = p.cutShort
 	}
 }

@@ -131,7 +131,7 @@ func (p patcher) moves(w *cluster.Workload, spec *cluster.Spec) bool {
 		p.model.Remove(pod)
 	}
 	verdicts := p.model.PlaceAll(next)
-	fits := !slices.ContainsFunc(verdicts, func(v placement.Verdict) bool { return v.Node == "" })
+	fits := !slices.ContainsFunc(verdicts, func(v placement.Fit) bool { return v.Node == "" })
 	for i, pod := range next {
 		if verdicts[i].Node != "" && (!fits || i >= len(old)) {
 			p.model.Remove(pod)

@@ -63,7 +63,7 @@ func couldGetNewNode(s *cluster.Snapshot, pod *cluster.Pod) bool {
 }
 
 // askForNode gives the outcome nodeAdded, and adds needs-nodes, if a node may come for a replacement that has none. Otherwise it notes on the pod why none can.
-func (s *scaler) askForNode(d *displacedPod, v placement.Verdict) {
+func (s *scaler) askForNode(d *displacedPod, v placement.Fit) {
 	if d.drain == nil || !d.drain.ScaleUp {
 		return
 	}
@@ -104,7 +104,7 @@ func (s *scaler) sample(placeholder *corev1.Pod) {
 	}
 }
 
-func describeNeed(intent *planIntent, s *cluster.Snapshot, next *cluster.Pod, v placement.Verdict, when podStart) message {
+func describeNeed(intent *planIntent, s *cluster.Snapshot, next *cluster.Pod, v placement.Fit, when podStart) message {
 	msg := message{
 		says: "needs a new node" + string(when), detail: whyNoNode(intent, next, v),
 		fix: remedy.Text("nothing, if the autoscaler can add one. No pod is evicted until its room is there."),
@@ -121,7 +121,7 @@ func withAutoscaler(s *cluster.Snapshot, u unplacedPod, msg message) message {
 		msg.detail = append(msg.detail, "no new node can come:")
 		msg.detail = append(msg.detail, u.noNewNode...)
 		msg.fix = remedy.Format("lift what keeps a node from coming, or %s", msg.fix)
-		if u.verdict.LacksRoom {
+		if u.fit.LacksRoom {
 			msg.fix = remedy.Text("lift what keeps a node from coming, or take fewer nodes out.")
 			msg.waive = ""
 		}

@@ -67,10 +67,10 @@ func (s scheduler) scheduleRestarted(displaced []*displacedPod) {
 }
 
 // schedule places the replacements together, adds a finding for each that has no node, and returns the verdicts on those.
-func (s scheduler) schedule(displaced []*displacedPod) map[*displacedPod]placement.Verdict {
+func (s scheduler) schedule(displaced []*displacedPod) map[*displacedPod]placement.Fit {
 	var unschedulable, mayWait []*displacedPod
-	verdicts := map[*displacedPod]placement.Verdict{}
-	s.placeEach(displaced, func(d *displacedPod, v placement.Verdict) {
+	verdicts := map[*displacedPod]placement.Fit{}
+	s.placeEach(displaced, func(d *displacedPod, v placement.Fit) {
 		s.workloads.placed[d.workload.Ref] = true
 		checkUnmodelled(s.nodes.model, d, s.found)
 		// Room outside the drain's to is no reason not to ask for a node.
@@ -106,21 +106,21 @@ func (s scheduler) schedule(displaced []*displacedPod) map[*displacedPod]placeme
 }
 
 // couldWait reports whether a pod that has no node might stay Pending until its own is untainted.
-func (s scheduler) couldWait(d *displacedPod, v placement.Verdict) bool {
+func (s scheduler) couldWait(d *displacedPod, v placement.Fit) bool {
 	return s.nodes.returning[d.from] && !d.scalesUp && !v.LacksRoom && d.canStayPending()
 }
 
 // placeEach binds the replacements that fit, and calls visit with the verdict on each.
-func (s scheduler) placeEach(displaced []*displacedPod, visit func(*displacedPod, placement.Verdict)) {
+func (s scheduler) placeEach(displaced []*displacedPod, visit func(*displacedPod, placement.Fit)) {
 	replaced, pods := withReplacements(displaced)
 	if len(pods) == 0 {
 		return
 	}
-	wishes := make([]placement.Wish, len(pods))
+	hints := make([]placement.Hint, len(pods))
 	for i, d := range replaced {
-		wishes[i] = d.wish
+		hints[i] = d.hint
 	}
-	for i, verdict := range s.nodes.model.PlaceAll(pods, wishes...) {
+	for i, verdict := range s.nodes.model.PlaceAll(pods, hints...) {
 		visit(replaced[i], verdict)
 	}
 }
@@ -155,7 +155,7 @@ func (s scheduler) tryAfterUntaint(displaced []*displacedPod) {
 		nodes[d.from] = true
 	}
 	s.nodes.whileUntainted(nodes, func() {
-		s.placeEach(displaced, func(d *displacedPod, v placement.Verdict) {
+		s.placeEach(displaced, func(d *displacedPod, v placement.Fit) {
 			if v.Node != "" {
 				d.outcome = waitsForNode
 				s.nodes.model.Remove(d.next)
@@ -166,7 +166,7 @@ func (s scheduler) tryAfterUntaint(displaced []*displacedPod) {
 
 // retry places the pods that waited for nodes that are now untainted, and returns those that are Ready again because of it.
 func (s scheduler) retry(waiting []*displacedPod) (restored []*displacedPod) {
-	s.placeEach(waiting, func(d *displacedPod, v placement.Verdict) {
+	s.placeEach(waiting, func(d *displacedPod, v placement.Fit) {
 		switch {
 		case v.Node != "" && (d.staysDown() || d.outcome == alreadyPending):
 			restored = append(restored, d)
@@ -178,7 +178,7 @@ func (s scheduler) retry(waiting []*displacedPod) (restored []*displacedPod) {
 }
 
 // reportUnschedulable adds stranded or no-capacity, and sets the outcome by the plan's waivers.
-func (s scheduler) reportUnschedulable(d *displacedPod, v placement.Verdict) {
+func (s scheduler) reportUnschedulable(d *displacedPod, v placement.Fit) {
 	when := onEviction
 	switch {
 	case !d.move.Method.Leaves:

@@ -30,7 +30,7 @@ const (
 type unplacedPod struct {
 	workload       *cluster.Workload
 	replaces, next *cluster.Pod
-	verdict        placement.Verdict
+	fit            placement.Fit
 	when           podStart
 	// noNewNode says why no autoscaler can help a drain that scales up.
 	noNewNode []string
@@ -42,18 +42,18 @@ type unplacedPod struct {
 func reportNoNode(intent *planIntent, s *cluster.Snapshot, model *placement.Model, u unplacedPod, found *findingSet) checks.Code {
 	// A pod that starts later is Pending, and that is all that an autoscaler needs.
 	if intent.scalesUp && u.when != onEviction && u.when != onReturn && couldGetNewNode(s, u.next) {
-		found.add(checks.NeedsNodes, warning, u.workload, u.replaces, func() message { return describeNeed(intent, s, u.next, u.verdict, u.when) })
+		found.add(checks.NeedsNodes, warning, u.workload, u.replaces, func() message { return describeNeed(intent, s, u.next, u.fit, u.when) })
 		return checks.NeedsNodes
 	}
-	if u.verdict.LacksRoom {
+	if u.fit.LacksRoom {
 		found.add(checks.NoCapacity, blocker, u.workload, u.replaces, func() message { return withAutoscaler(s, u, describeNoCapacity(intent, model, u)) })
 		return checks.NoCapacity
 	}
-	found.add(checks.Stranded, blocker, u.workload, u.replaces, func() message { return withAutoscaler(s, u, describeStranded(intent, s, u.next, u.verdict, u.when)) })
+	found.add(checks.Stranded, blocker, u.workload, u.replaces, func() message { return withAutoscaler(s, u, describeStranded(intent, s, u.next, u.fit, u.when)) })
 	return checks.Stranded
 }
 
-func describeStranded(intent *planIntent, s *cluster.Snapshot, next *cluster.Pod, v placement.Verdict, when podStart) message {
+func describeStranded(intent *planIntent, s *cluster.Snapshot, next *cluster.Pod, v placement.Fit, when podStart) message {
 	msg := message{says: "would have no node to run on" + string(when), detail: whyNoNode(intent, next, v)}
 	zones, _ := s.ZonesOf(next)
 	opening := howToOpenNode(v, zones)
@@ -79,7 +79,7 @@ func describeStranded(intent *planIntent, s *cluster.Snapshot, next *cluster.Pod
 	return msg
 }
 
-func describeWaitsForNode(intent *planIntent, d *displacedPod, v placement.Verdict) message {
+func describeWaitsForNode(intent *planIntent, d *displacedPod, v placement.Fit) message {
 	msg := message{
 		says:   "has no other node to run on, and stays Pending until its own is back",
 		detail: whyNoNode(intent, d.next, v),
@@ -91,9 +91,9 @@ func describeWaitsForNode(intent *planIntent, d *displacedPod, v placement.Verdi
 	return msg
 }
 
-// whyNoNode gives the verdict's lines, and says why the pod needs the nodes that the plan taints.
-func whyNoNode(intent *planIntent, pod *cluster.Pod, v placement.Verdict) []string {
-	return verdictLines(v, func(g placement.Group) string {
+// whyNoNode gives the fit's lines, and says why the pod needs the nodes that the plan taints.
+func whyNoNode(intent *planIntent, pod *cluster.Pod, v placement.Fit) []string {
+	return refusalLines(v, func(g placement.Group) string {
 		if !intent.closedByPlan(g) {
 			return ""
 		}
@@ -125,18 +125,18 @@ func whyNoNode(intent *planIntent, pod *cluster.Pod, v placement.Verdict) []stri
 	})
 }
 
-func refusedFor(v placement.Verdict, causes ...placement.Cause) bool {
+func refusedFor(v placement.Fit, causes ...placement.Cause) bool {
 	return slices.ContainsFunc(v.Groups, func(g placement.Group) bool { return slices.Contains(causes, g.Cause) })
 }
 
 // openNodesRefuse reports whether nodes that the pod asks for, and that the plan leaves open, refuse it.
 // Making one of those fit is then a better fix than a toleration.
-func openNodesRefuse(v placement.Verdict) bool {
+func openNodesRefuse(v placement.Fit) bool {
 	return refusedFor(v, placement.AntiAffinity, placement.Spread, placement.PodAffinity, placement.HostPort, placement.AttachLimit, placement.TooSmall)
 }
 
 // howToOpenNode says how to open another node to the pod, beginning with the nodes that come closest.
-func howToOpenNode(v placement.Verdict, volumeZones []string) remedy.Text {
+func howToOpenNode(v placement.Fit, volumeZones []string) remedy.Text {
 	forVolume := "move its data to a volume that another node can reach"
 	if len(volumeZones) > 0 {
 		forVolume = "add a node in " + strings.Join(volumeZones, " or ") + ", where its volume is"
@@ -165,9 +165,9 @@ func howToOpenNode(v placement.Verdict, volumeZones []string) remedy.Text {
 	return "leave a node open for it"
 }
 
-// verdictLines says why no node takes a pod, one aligned line for each cause, as in
+// refusalLines says why no node takes a pod, one aligned line for each cause, as in
 // "4 nodes  do not match pool=batch". What reword returns for a group, unless empty, replaces the usual phrase.
-func verdictLines(v placement.Verdict, reword func(placement.Group) string) []string {
+func refusalLines(v placement.Fit, reword func(placement.Group) string) []string {
 	const most = 5
 	var counts, phrases []string
 	for i, group := range v.Groups {

@@ -45,9 +45,9 @@ func (ws *workloadState) scheduleDeclared(model *placement.Model) {
 	if len(pods) == 0 {
 		return
 	}
-	for i, verdict := range model.PlaceAll(pods) {
-		pods[i].Node = verdict.Node
-		if verdict.Node != "" {
+	for i, fit := range model.PlaceAll(pods) {
+		pods[i].Node = fit.Node
+		if fit.Node != "" {
 			ws.placed[ws.snapshot.WorkloadOf(pods[i]).Ref] = true
 		}
 	}
@@ -171,7 +171,7 @@ func checkIdle(intent *planIntent, s *cluster.Snapshot, nodes *nodeState, w *clu
 	if after.Node != "" || after.LacksRoom {
 		return
 	}
-	u := unplacedPod{workload: w, next: next, verdict: after, when: onCreation}
+	u := unplacedPod{workload: w, next: next, fit: after, when: onCreation}
 	// What manifests bring is new to the plan's taint, even where an earlier run has written it.
 	if w.Declared && slices.ContainsFunc(after.Groups, intent.closedByPlan) && !openNodesRefuse(after) {
 		reportNoNode(intent, s, nodes.model, u, found)
@@ -196,11 +196,11 @@ func checkSuccessor(intent *planIntent, s *cluster.Snapshot, nodes *nodeState, n
 			placement.NodeName, placement.Selector, placement.NodeAffinity, placement.Feature, placement.Volume, placement.Taint, placement.Cordon, placement.TooSmall,
 		}, g.Cause)
 	}
-	nowhere := func(v placement.Verdict) bool {
+	nowhere := func(v placement.Fit) bool {
 		return v.Node == "" && !slices.ContainsFunc(v.Groups, func(g placement.Group) bool { return !aboutNode(g) })
 	}
-	u.verdict = nodes.model.Fit(u.next)
-	if nowhere(u.verdict) && !nowhere(nodes.withoutPlan().Fit(u.next)) {
+	u.fit = nodes.model.Fit(u.next)
+	if nowhere(u.fit) && !nowhere(nodes.withoutPlan().Fit(u.next)) {
 		reportNoNode(intent, s, nodes.model, u, found)
 	}
 }

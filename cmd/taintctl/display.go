@@ -116,13 +116,7 @@ func (d *display) draw(ctx context.Context, killed <-chan struct{}) error {
 	defer d.warnings.hold(false)
 	return tui.Show(d.run, tui.Options{
 		In: d.in, Out: d.out, Following: d.following, Leave: ctx.Done(), Kill: killed, Observe: d.observe,
-		Verbose: d.called.Verbose, Rewrite: d.called.AdaptEvent,
-		Waivers: func(p executor.Preview) (texts []string) {
-			for _, line := range d.called.Waivers(p.Plan, p.Findings) {
-				texts = append(texts, line.String())
-			}
-			return texts
-		},
+		Invocation: d.called,
 	})
 }
 

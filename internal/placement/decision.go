@@ -61,7 +61,7 @@ func (d *decision) tryAlone(m *Model, pm *plannedMove, all []*plannedMove) {
 		d.going = append(d.going, pm)
 		return
 	}
-	d.waits[pm.index] = Wait{For: -1, Verdict: m.FitWithin(pm.move.New, pm.move.To)}
+	d.waits[pm.index] = Wait{For: -1, Fit: m.FitWithin(pm.move.New, pm.move.To)}
 }
 
 // goesAnyway reports whether a move is made although none of its selected nodes would take the replacement.
@@ -180,7 +180,7 @@ func (d *decision) prepareFor(r *moveRisk) {
 // admitAsGroup lets go the pods that can only move together, such as those with affinity to one another.
 func (d *decision) admitAsGroup(m *Model, moves []*plannedMove) {
 	group := only(moves, func(pm *plannedMove) bool {
-		return pm.ready() && pm.feasibleNow.empty() && !d.waits[pm.index].Verdict.LacksRoom
+		return pm.ready() && pm.feasibleNow.empty() && !d.waits[pm.index].Fit.LacksRoom
 	})
 	items := itemsOf(group)
 	defer m.unbind(items)

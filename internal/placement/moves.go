@@ -83,6 +83,6 @@ type Step struct {
 type Wait struct {
 	// For is the move whose replacement must get a node first, or -1 if this one's would find none.
 	For int
-	// Verdict then says why, of the nodes that it is meant for.
-	Verdict Fit
+	// Fit then says why, of the nodes that it is meant for.
+	Fit Fit
 }

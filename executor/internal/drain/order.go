@@ -123,9 +123,9 @@ func roomWait(moves []placement.Move, i int, w placement.Wait) event.Wait {
 		return wait.For(event.ReasonOrder, "pod %s to go first: pod %s could take its room", moves[w.For].Old.ID(), pod)
 	case w.For >= 0:
 		return wait.For(event.ReasonOrder, "the replacement of pod %s to get a node before pod %s goes", moves[w.For].Old.ID(), pod)
-	case len(w.Verdict.Groups) == 0:
+	case len(w.Fit.Groups) == 0:
 		return wait.For(event.ReasonRoom, "room for pod %s: no node matches %s", pod, moves[i].To)
 	}
-	nearest := w.Verdict.Groups[0]
+	nearest := w.Fit.Groups[0]
 	return wait.For(event.ReasonRoom, "room for pod %s, which stays until then: %s %s", pod, words.Count(len(nearest.Nodes), "node"), nearest.Phrase(len(nearest.Nodes)))
 }
