@@ -128,10 +128,11 @@ linters:
             - github.com/taintctl/taintctl/internal/words
         leaves:
           list-mode: lax
-          files: ["${base-path}/internal/{cluster,catalog,mark,process,retry,textfile,wallclock,words}/*.go", "!$test"]
+          files: ["${base-path}/internal/{cluster,conventions,catalog,mark,process,retry,textfile,wallclock,words}/*.go", "!$test"]
           deny:
-            - {pkg: github.com/taintctl/taintctl, desc: a leaf imports nothing of the project but the clock and words}
+            - {pkg: github.com/taintctl/taintctl, desc: a leaf imports nothing of the project but conventions, the clock and words}
           allow:
+            - github.com/taintctl/taintctl/internal/conventions
             - github.com/taintctl/taintctl/internal/wallclock
             - github.com/taintctl/taintctl/internal/words
 

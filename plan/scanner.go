@@ -62,7 +62,7 @@ func checkText(source string, found *collector) bool {
 			found.addf(at, "byte 0x%X is not UTF-8: save the file as UTF-8", source[i])
 			return false
 		case r < ' ' && r != '\t', string(r) == colonPlaceholder:
-			found.addf(at, "control character %U: remove it, or check that this is the right file", r)
+			found.addf(at, "control character %U: remove it, or save the file uncompressed, as UTF-8 text", r)
 			return false
 		}
 		at.column++

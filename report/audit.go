@@ -20,7 +20,7 @@ const (
 )
 
 // Audit gives each pool with its tenants, then the findings, then a count.
-func Audit(r *audit.Report) []Line {
+func Audit(r *audit.TaintReport) []Line {
 	var lines []Line
 	for _, pool := range r.Pools {
 		lines = append(lines, labelled("Pool", append([]string{poolName(pool), poolSize(pool)}, poolRecords(pool)...)...)...)
@@ -37,7 +37,7 @@ func Audit(r *audit.Report) []Line {
 }
 
 // AuditMarkdown gives the findings first, then a table for each pool.
-func AuditMarkdown(r *audit.Report) string {
+func AuditMarkdown(r *audit.TaintReport) string {
 	var b strings.Builder
 	verdict := auditVerdict(r)
 	fmt.Fprintf(&b, "## %sTaint audit\n\n%s.\n\n", verdict.Head, markdown(verdict.Text))
@@ -81,7 +81,7 @@ func markdownTable(rows [][]string) string {
 	return b.String()
 }
 
-func auditVerdict(r *audit.Report) Line {
+func auditVerdict(r *audit.TaintReport) Line {
 	scope := words.Count(r.Workloads, "workload")
 	if r.Namespace != "" {
 		scope += " in namespace " + Clean(r.Namespace)

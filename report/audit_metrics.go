@@ -12,7 +12,7 @@ import (
 )
 
 // AuditMetrics prints the audit in the Prometheus text format. Samples carry no timestamp, which a textfile collector would refuse.
-func AuditMetrics(w io.Writer, r *audit.Report, runs []event.Status, now time.Time) error {
+func AuditMetrics(w io.Writer, r *audit.TaintReport, runs []event.Status, now time.Time) error {
 	m := newMetrics()
 	gauge := m.gauge
 	gauge("audit_timestamp_seconds", "When the audit ran.")(float64(now.Unix()))

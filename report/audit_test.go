@@ -28,7 +28,7 @@ func auditSample(t *testing.T) audit.Input {
 	}
 }
 
-func metricsOf(t *testing.T, r *audit.Report, now time.Time) string {
+func metricsOf(t *testing.T, r *audit.TaintReport, now time.Time) string {
 	t.Helper()
 	var b strings.Builder
 	if err := AuditMetrics(&b, r, []event.Status{{Name: "gpu-pool", State: event.StateSucceeded, Updated: now}}, now); err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/toleration"
 	"github.com/taintctl/taintctl/internal/words"
 )
@@ -34,7 +35,7 @@ func (a *auditor) checkAccess(w *auditedWorkload) []corev1.Toleration {
 			}
 		case a.views[p] == nil:
 		// A provider's own DaemonSets are not the operator's to change, and it keeps some of them off the device pools that it taints.
-		case !w.daemonSet, (p.has(roleDedication) || p.has(roleDevice) && !w.system) && !p.has(roleSystem) && !a.views[p].changing:
+		case !w.daemonSet, (p.has(conventions.RoleDedication) || p.has(conventions.RoleDevice) && !w.system) && !p.has(conventions.RoleSystem) && !a.views[p].changing:
 			excluded = append(excluded, p)
 		}
 	}
@@ -92,7 +93,7 @@ func distanceTo(spec *cluster.Spec, p *nodePool) int {
 		switch miss, _ := closestToleration(spec, taint); {
 		case miss != nil:
 			distance++
-		case roleOf(taint.Key).dedicates():
+		case conventions.RoleOfTaint(taint.Key).Dedicates():
 			distance += 4
 		default:
 			distance += 16

@@ -99,7 +99,7 @@ func TestAuditDoesNotDependOnOrder(t *testing.T) {
 }
 
 func TestAuditOfNothingHasEmptyLists(t *testing.T) {
-	if diff := cmp.Diff(&audit.Report{Pools: []audit.Pool{}, Findings: []checks.Finding{}}, emptyFixture(t).audit()); diff != "" {
+	if diff := cmp.Diff(&audit.TaintReport{Pools: []audit.Pool{}, Findings: []checks.Finding{}}, emptyFixture(t).audit()); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -38,7 +38,7 @@ func BenchmarkAudit(b *testing.B) {
 		b.Run(fmt.Sprintf("nodes=%d", nodes), func(b *testing.B) {
 			in := audit.Input{Snapshot: untidySnapshot(nodes)}
 			b.ReportAllocs()
-			var report *audit.Report
+			var report *audit.TaintReport
 			for b.Loop() {
 				report = audit.Run(in)
 			}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/checks/precheck"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/internal/words"
@@ -135,7 +136,7 @@ func (d drift) unowned(accounted map[string][]corev1.Taint) nodesBy {
 	unowned := nodesBy{}
 	for _, node := range d.index.nodes {
 		for _, t := range taintsNotIn(d.index.poolOf[node.Name].hard, accounted[node.Name]) {
-			if roleOf(t.Key) != roleDedication || !d.selected(node) || !d.covers(t.Key) {
+			if conventions.RoleOfTaint(t.Key) != conventions.RoleDedication || !d.selected(node) || !d.covers(t.Key) {
 				continue
 			}
 			if record, _ := authorOf(node, t); !d.in.Runs[record.Plan].Live {

@@ -146,7 +146,7 @@ func (s *fixture) snapshot() *cluster.Snapshot {
 	return cluster.FromObjects(copies...)
 }
 
-func (s *fixture) audit() *audit.Report {
+func (s *fixture) audit() *audit.TaintReport {
 	s.in.Snapshot = s.snapshot()
 	return audit.Run(s.in)
 }

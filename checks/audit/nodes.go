@@ -53,7 +53,7 @@ func (a *auditor) checkPool(p *nodePool, view *poolView) {
 func (a *auditor) checkKeys() {
 	var own []string
 	for _, key := range slices.Sorted(maps.Keys(a.index.taints)) {
-		if roleOf(key) == roleDedication {
+		if conventions.RoleOfTaint(key) == conventions.RoleDedication {
 			own = append(own, key)
 		}
 		successor := conventions.SuccessorOf(key)
@@ -102,7 +102,7 @@ func (a *auditor) checkGroup(label nodeLabel, reported map[string]bool) {
 	})
 	uneven := func(t corev1.Taint) bool {
 		// A label that only repeats a taint's key and value applies to that taint alone, and one pool may mix spot nodes or architectures.
-		return a.covers(t.Key) && roleOf(t.Key) != roleOptIn && (conventions.NamesPool(label.key) || t.Key == label.key) &&
+		return a.covers(t.Key) && conventions.RoleOfTaint(t.Key) != conventions.RoleOptIn && (conventions.NamesPool(label.key) || t.Key == label.key) &&
 			slices.ContainsFunc(pools, func(p *nodePool) bool { return !slices.Contains(p.taints, t) })
 	}
 	if !slices.ContainsFunc(pools, func(p *nodePool) bool { return slices.ContainsFunc(p.taints, uneven) }) {

@@ -8,8 +8,8 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 )
 
-// countPending adds the workload's pods to Report.Pending. The scheduler's own message names no taint.
-func countPending(report *Report, index *poolIndex, w *auditedWorkload) {
+// countPending adds the workload's pods to TaintReport.Pending. The scheduler's own message names no taint.
+func countPending(report *TaintReport, index *poolIndex, w *auditedWorkload) {
 	for _, pod := range w.pods {
 		if pod.Node != "" || pod.Unschedulable == "" {
 			continue

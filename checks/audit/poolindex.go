@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/words"
@@ -60,7 +61,7 @@ func newPoolIndex(s *cluster.Snapshot) *poolIndex {
 			if !seen[t] {
 				seen[t], f.taints[t.Key] = true, append(f.taints[t.Key], t)
 			}
-			if roleOf(t.Key) != roleCondition && !keepsOutForMaintenance(node, t) {
+			if conventions.RoleOfTaint(t.Key) != conventions.RoleCondition && !keepsOutForMaintenance(node, t) {
 				lasting = append(lasting, t)
 			}
 		}
@@ -105,7 +106,7 @@ func (f *poolIndex) findMissingTaints() {
 func (f *poolIndex) groups() []nodeLabel {
 	var groups []nodeLabel
 	for label := range f.byLabel {
-		if cluster.NamesPool(label.key) || roleOf(label.key).dedicates() &&
+		if conventions.NamesPool(label.key) || conventions.RoleOfTaint(label.key).Dedicates() &&
 			slices.ContainsFunc(f.taints[label.key], func(t corev1.Taint) bool { return t.Value == label.value }) {
 			groups = append(groups, label)
 		}
@@ -129,12 +130,14 @@ func (p *nodePool) requiredTaints() []corev1.Taint {
 	return p.taints
 }
 
-func (p *nodePool) has(role taintRole) bool {
-	return slices.ContainsFunc(p.hard, func(t corev1.Taint) bool { return roleOf(t.Key) == role })
+func (p *nodePool) has(role conventions.TaintRole) bool {
+	return slices.ContainsFunc(p.hard, func(t corev1.Taint) bool { return conventions.RoleOfTaint(t.Key) == role })
 }
 
 // dedicated reports whether the pool is kept for some of the cluster's applications.
-func (p *nodePool) dedicated() bool { return p.has(roleDedication) || p.has(roleDevice) }
+func (p *nodePool) dedicated() bool {
+	return p.has(conventions.RoleDedication) || p.has(conventions.RoleDevice)
+}
 
 func hardTaints(taints []corev1.Taint) []corev1.Taint {
 	return slices.DeleteFunc(slices.Clone(taints), func(t corev1.Taint) bool { return t.Effect == corev1.TaintEffectPreferNoSchedule })

@@ -24,7 +24,7 @@ type poolView struct {
 	changing bool
 }
 
-func (a *auditor) selectPools(report *Report) {
+func (a *auditor) selectPools(report *TaintReport) {
 	a.views = map[*nodePool]*poolView{}
 	for _, p := range a.index.pools {
 		nodes := slices.DeleteFunc(slices.Clone(p.nodes), func(n *corev1.Node) bool { return !a.selected(n) })

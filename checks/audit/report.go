@@ -33,8 +33,8 @@ func Codes() []checks.Code {
 	}
 }
 
-// Report says who may ignore which taint, and what looks wrong. No list is nil.
-type Report struct {
+// TaintReport says who may ignore which taint, and what looks wrong. No list is nil.
+type TaintReport struct {
 	// Namespace is set if only one was audited.
 	Namespace string `json:"namespace,omitempty"`
 	// Nodes and Workloads count what was audited, and Untainted the nodes that are in no pool.

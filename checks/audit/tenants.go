@@ -46,7 +46,7 @@ func (a *auditor) checkPoolUse(w *auditedWorkload, uses []*poolUse) {
 
 // isCamper reports whether a pod runs on nodes that are kept for others: it names none of their keys, and does not ask for them.
 func (s *poolUse) isCamper() bool {
-	if s.view.changing || s.pinning == PinnedYes || s.pinning == PinnedPreferred || !s.pool.dedicated() && !s.pool.has(roleSystem) {
+	if s.view.changing || s.pinning == PinnedYes || s.pinning == PinnedPreferred || !s.pool.dedicated() && !s.pool.has(conventions.RoleSystem) {
 		return false
 	}
 	return slices.ContainsFunc(s.pods, func(pod *cluster.Pod) bool {

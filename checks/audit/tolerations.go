@@ -90,7 +90,7 @@ func (a *auditor) checkFailover(w *auditedWorkload) {
 func (a *auditor) checkShadows(w *auditedWorkload) {
 	list := w.next.Spec.Tolerations
 	for i, later := range list {
-		if later.Effect != corev1.TaintEffectNoExecute || !a.covers(later.Key) || w.daemonSet && roleOf(later.Key) == roleCondition {
+		if later.Effect != corev1.TaintEffectNoExecute || !a.covers(later.Key) || w.daemonSet && conventions.RoleOfTaint(later.Key) == conventions.RoleCondition {
 			continue
 		}
 		first := slices.IndexFunc(list[:i], func(earlier corev1.Toleration) bool { return shadows(earlier, later) })
@@ -122,7 +122,7 @@ func (a *auditor) checkDeprecated(w *auditedWorkload) {
 		// Charts keep the old key beside the new one for old clusters.
 		if successor == "" || !a.covers(t.Key) ||
 			slices.ContainsFunc(list, func(o corev1.Toleration) bool {
-				return o.Key == successor && roleOf(successor) != roleCondition || toleration.Keyless(o)
+				return o.Key == successor && conventions.RoleOfTaint(successor) != conventions.RoleCondition || toleration.Keyless(o)
 			}) {
 			continue
 		}
@@ -139,7 +139,7 @@ func (a *auditor) checkDeprecated(w *auditedWorkload) {
 func (a *auditor) checkUnused(w *auditedWorkload, explained []corev1.Toleration) {
 	spec := w.next.Spec
 	for _, t := range spec.Tolerations {
-		if toleration.Keyless(t) || !a.covers(t.Key) || roleOf(t.Key) != roleDedication || conventions.SuccessorOf(t.Key) != "" ||
+		if toleration.Keyless(t) || !a.covers(t.Key) || conventions.RoleOfTaint(t.Key) != conventions.RoleDedication || conventions.SuccessorOf(t.Key) != "" ||
 			slices.Contains(spec.Devices(), corev1.ResourceName(t.Key)) || slices.Contains(explained, t) {
 			continue
 		}

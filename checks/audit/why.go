@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/toleration"
 )
@@ -37,7 +38,7 @@ func Why(s *cluster.Snapshot, ref cluster.Ref, now time.Time) *WhyReport {
 	e := &explainer{snapshot: s, now: now, index: a.index, audit: a, model: placement.New(s), workload: workload}
 	report := &WhyReport{Workload: workload.Top.ID(), Kind: workload.Top.Kind, Pods: e.explainAll(pods, ref == workload.Ref)}
 	if w := a.subjectOf(workload); w != nil && w.daemonSet && ref.Kind != cluster.KindPod {
-		a.selectPools(&Report{})
+		a.selectPools(&TaintReport{})
 		a.checkAccess(w)
 	}
 	a.reportGaps([]gapEffect{
@@ -164,7 +165,7 @@ func matchTaints(spec *cluster.Spec, nodes []*corev1.Node) []TaintMatch {
 				matches = append(matches, TaintMatch{})
 				if matching := matchingTolerations(spec, []corev1.Taint{taint}); matching != nil {
 					matches[i].Toleration = toleration.Text(matching[0])
-				} else if roleOf(taint.Key) != roleCondition {
+				} else if conventions.RoleOfTaint(taint.Key) != conventions.RoleCondition {
 					_, matches[i].NearMiss = closestToleration(spec, taint)
 				}
 			}

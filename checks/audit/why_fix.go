@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/toleration"
 	"github.com/taintctl/taintctl/internal/words"
@@ -53,7 +54,7 @@ func (e *explainer) fixesFor(pod *cluster.Pod, nearest *corev1.Node, refusals []
 	var lacking []corev1.ResourceName
 	for _, r := range refusals {
 		switch {
-		case r.Cause == placement.Taint && roleOf(r.Taint.Key) != roleCondition:
+		case r.Cause == placement.Taint && conventions.RoleOfTaint(r.Taint.Key) != conventions.RoleCondition:
 			taints = append(taints, r.Taint)
 		case r.Cause == placement.NoRoom:
 			lacking = append(lacking, corev1.ResourceName(r.Subject))
@@ -82,9 +83,9 @@ func fixCost(pod *cluster.Pod, r placement.Refusal) int {
 	switch {
 	case r.Cause == placement.NoRoom:
 		return 1
-	case r.Cause == placement.Cordon, r.Cause == placement.Taint && roleOf(r.Taint.Key) == roleCondition:
+	case r.Cause == placement.Cordon, r.Cause == placement.Taint && conventions.RoleOfTaint(r.Taint.Key) == conventions.RoleCondition:
 		return 4
-	case r.Cause == placement.Taint && roleOf(r.Taint.Key) == roleSystem:
+	case r.Cause == placement.Taint && conventions.RoleOfTaint(r.Taint.Key) == conventions.RoleSystem:
 		return 24
 	case r.Cause == placement.Taint:
 		if _, near := toleration.NearestMiss(pod.Spec.Tolerations, r.Taint); near {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/toleration"
 	"github.com/taintctl/taintctl/internal/words"
@@ -99,7 +100,7 @@ func removalOf(spec *cluster.Spec, taints []corev1.Taint, now time.Time) []strin
 		switch {
 		case taint.Effect == corev1.TaintEffectNoExecute:
 			present = append(present, fmt.Sprintf("%s  by %s, which the node has%s", would(taint.Key, taint.Value), taint.ToString(), timeLeft(spec, taint, now)))
-		case roleOf(taint.Key) != roleCondition && !has(taint.Key):
+		case conventions.RoleOfTaint(taint.Key) != conventions.RoleCondition && !has(taint.Key):
 			possible = append(possible, fmt.Sprintf("%s  if %s became NoExecute", would(taint.Key, taint.Value), plan.Taint{Key: taint.Key, Value: taint.Value}))
 		}
 	}

@@ -5,7 +5,6 @@ package gates
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -168,23 +168,15 @@ func notReadyHold(in Input, node *corev1.Node) Hold {
 	switch {
 	case slices.Contains(in.Hooked, node.Name):
 		h.Patience = 0
-	case slices.ContainsFunc(node.Spec.Taints, warnsOfShutdown):
+	case slices.ContainsFunc(node.Spec.Taints, conventions.WarnsOfShutdown):
 		h.Patience = max(h.Patience, in.Plan.Gates.Timeout)
 	}
 	return h
 }
 
-// warnsOfShutdown recognises the taints by which a cloud or its termination handler says that the machine is going.
-func warnsOfShutdown(t corev1.Taint) bool {
-	return t.Key == "node.cloudprovider.kubernetes.io/shutdown" || t.Key == "cloud.google.com/impending-node-termination" ||
-		strings.HasPrefix(t.Key, "aws-node-termination-handler/")
-}
-
 // beingRemoved recognises a node on its way to being gone. Its machine stops, and it goes NotReady, before it is deleted.
 func beingRemoved(node *corev1.Node) bool {
-	return node.DeletionTimestamp != nil || slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
-		return t.Key == "ToBeDeletedByClusterAutoscaler" || t.Key == "karpenter.sh/disrupted"
-	})
+	return node.DeletionTimestamp != nil || slices.ContainsFunc(node.Spec.Taints, conventions.AnnouncesRemoval)
 }
 
 func isTaint(want corev1.Taint) func(corev1.Taint) bool {

@@ -19,8 +19,8 @@ import (
 // checkEviction reports what would be lost with the pod itself, wherever its replacement goes.
 func checkEviction(p *plan.Plan, now time.Time, self string, drain plan.Step, d *displacedPod, found *findingSet) {
 	checkSelf(self, d, "the drain would evict it", found)
-	if d.pod.Labels[move.DrainLabel] == "wait-completed" && move.RunsForever(d.pod) {
-		addWaivable(found, checks.DoNotEvict, d, "is labelled "+move.DrainLabel+"=wait-completed but never completes, so the drain would wait until its timeout",
+	if d.pod.Labels[conventions.DrainLabel] == "wait-completed" && move.RunsForever(d.pod) {
+		addWaivable(found, checks.DoNotEvict, d, "is labelled "+conventions.DrainLabel+"=wait-completed but never completes, so the drain would wait until its timeout",
 			"ask its owners to move it or to remove the label.", "To evict it all the same")
 	}
 	if !d.move.Method.Stops {
@@ -39,7 +39,7 @@ func checkEviction(p *plan.Plan, now time.Time, self string, drain plan.Step, d 
 		addWaivable(found, checks.UnmanagedPod, d, "has no controller, so nothing would bring it back", "move it yourself, or put it under a Deployment.", "To lose it")
 	}
 	checkLocalData(p, d, found)
-	if mark := optOut(d.pod, now); mark != "" {
+	if mark := conventions.OptOut(d.pod.Annotations, d.pod.Started, now); mark != "" {
 		addWaivable(found, checks.DoNotEvict, d, "asks not to be evicted, with "+mark, "ask its owners to move it or to remove the annotation.", "To evict it all the same")
 	}
 }
@@ -113,26 +113,6 @@ func checkSelf(self string, d *displacedPod, harm string, found *findingSet) {
 			fix:  remedy.Text("run taintctl from outside the cluster, or keep its pod off the targets with node affinity."),
 		}
 	})
-}
-
-// optOut returns the annotation by which the pod refuses eviction at that time, or "".
-func optOut(pod *cluster.Pod, now time.Time) string {
-	if pod.Annotations[conventions.SafeToEvict] == "false" {
-		return conventions.SafeToEvict + "=false"
-	}
-	if pod.Annotations[conventions.DoNotEvict] == "true" {
-		return conventions.DoNotEvict + "=true"
-	}
-	value := pod.Annotations[conventions.DoNotDisrupt]
-	if value == "" {
-		return ""
-	}
-	// A duration counts from the pod's start, so one that has not started has all of it left.
-	lasts, err := time.ParseDuration(value)
-	if value == "true" || err == nil && lasts > 0 && (pod.Started.IsZero() || now.Before(pod.Started.Add(lasts))) {
-		return conventions.DoNotDisrupt + "=" + value
-	}
-	return ""
 }
 
 // checkTimedToleration reports a pod that tolerates NoExecute for a while.

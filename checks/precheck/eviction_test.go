@@ -5,9 +5,8 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 
-	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
-	"github.com/taintctl/taintctl/internal/move"
+	"github.com/taintctl/taintctl/internal/conventions"
 )
 
 func TestUnmanagedPod(t *testing.T) {
@@ -31,9 +30,9 @@ func TestLocalData(t *testing.T) {
 		{name: "on disk", apps: with(scratch, nil), want: lost, says: []string{"emptyDir scratch\n"}},
 		{name: "in memory", apps: with("{name: scratch, emptyDir: {medium: Memory}}", nil)},
 		{name: "a sidecar's", apps: with("{name: istio-data, emptyDir: {}}", nil)},
-		{name: "safe to evict", apps: with(scratch, map[string]string{cluster.SafeToEvict: "true"})},
-		{name: "all declared disposable", apps: with(scratch+","+spool, map[string]string{cluster.SafeLocalVolumes: "scratch, spool"})},
-		{name: "one of two declared disposable", apps: with(scratch+","+spool, map[string]string{cluster.SafeLocalVolumes: "scratch"}), want: lost, says: []string{"emptyDir spool\n"}},
+		{name: "safe to evict", apps: with(scratch, map[string]string{conventions.SafeToEvict: "true"})},
+		{name: "all declared disposable", apps: with(scratch+","+spool, map[string]string{conventions.SafeLocalVolumes: "scratch, spool"})},
+		{name: "one of two declared disposable", apps: with(scratch+","+spool, map[string]string{conventions.SafeLocalVolumes: "scratch"}), want: lost, says: []string{"emptyDir spool\n"}},
 		{name: "not drained", apps: with(scratch, nil), steps: hardSteps},
 	})
 }
@@ -42,22 +41,22 @@ func TestDoNotEvict(t *testing.T) {
 	marked := func(key, value string) []clustertest.App {
 		return []clustertest.App{{On: "n1 n2", Annotations: map[string]string{key: value}}}
 	}
-	awaited := []clustertest.App{{On: "n1 n2", Labels: map[string]string{move.DrainLabel: "wait-completed"}}}
+	awaited := []clustertest.App{{On: "n1 n2", Labels: map[string]string{conventions.DrainLabel: "wait-completed"}}}
 	refuses := []string{"blocker do-not-evict web"}
 	runFixtures(t, []fixture{
-		{name: "Karpenter's mark", apps: marked(cluster.DoNotDisrupt, "true"), want: refuses, says: []string{cluster.DoNotDisrupt}},
-		{name: "its older mark", apps: marked(cluster.DoNotEvict, "true"), want: refuses, says: []string{cluster.DoNotEvict}},
-		{name: "a duration still running", apps: marked(cluster.DoNotDisrupt, "2h"), want: refuses},
-		{name: "a duration that has run out", apps: marked(cluster.DoNotDisrupt, "30m")},
-		{name: "turned off", apps: marked(cluster.DoNotDisrupt, "false")},
-		{name: "Cluster Autoscaler's mark", apps: marked(cluster.SafeToEvict, "false"), want: refuses},
+		{name: "Karpenter's mark", apps: marked(conventions.DoNotDisrupt, "true"), want: refuses, says: []string{conventions.DoNotDisrupt}},
+		{name: "its older mark", apps: marked(conventions.DoNotEvict, "true"), want: refuses, says: []string{conventions.DoNotEvict}},
+		{name: "a duration still running", apps: marked(conventions.DoNotDisrupt, "2h"), want: refuses},
+		{name: "a duration that has run out", apps: marked(conventions.DoNotDisrupt, "30m")},
+		{name: "turned off", apps: marked(conventions.DoNotDisrupt, "false")},
+		{name: "Cluster Autoscaler's mark", apps: marked(conventions.SafeToEvict, "false"), want: refuses},
 		{name: "waited for, and never done", apps: awaited, want: refuses, says: []string{"never completes"}},
 		{
 			name: "no longer waited for, once that is waived", more: "allow: [{finding: do-not-evict}]",
 			apps: []clustertest.App{{On: "n1", Labels: awaited[0].Labels}}, want: []string{"warning downtime web", "allowed do-not-evict web"},
 		},
 		{name: "waited for and never evicted", apps: []clustertest.App{{
-			Kind: "Pod", On: "n1", Annotations: map[string]string{cluster.SafeToEvict: "false"}, Labels: map[string]string{move.DrainLabel: "wait-completed"},
+			Kind: "Pod", On: "n1", Annotations: map[string]string{conventions.SafeToEvict: "false"}, Labels: map[string]string{conventions.DrainLabel: "wait-completed"},
 		}}},
 	})
 }

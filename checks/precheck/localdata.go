@@ -25,14 +25,14 @@ func checkLocalData(p *plan.Plan, d *displacedPod, found *findingSet) {
 	isWaived := func(name string) bool { return waiver.CoversVolumes(p, d.workload, name) }
 	comesBack := d.role == cluster.PerNode || spec.NodeSelector[corev1.LabelHostname] != ""
 
-	var lost, doubtful, accepted []cluster.LocalVolume
+	var lost, doubtful, accepted []conventions.LocalVolume
 	for _, v := range spec.Local {
 		switch {
-		case slices.Contains(disposable, v.Name), v.Kind == cluster.HostPath && comesBack:
+		case slices.Contains(disposable, v.Name), v.Kind == conventions.HostPath && comesBack:
 		case isWaived(v.Name):
 			accepted = append(accepted, v)
 		// A hostPath keeps its data, and may be a mount that all nodes share.
-		case v.Kind == cluster.DiskEmptyDir, v.Evident && v.Kind != cluster.HostPath:
+		case v.Kind == conventions.DiskEmptyDir, v.Use == conventions.HoldsState && v.Kind != conventions.HostPath:
 			lost = append(lost, v)
 		default:
 			doubtful = append(doubtful, v)
@@ -64,7 +64,7 @@ func checkLocalData(p *plan.Plan, d *displacedPod, found *findingSet) {
 }
 
 // describeLoss offers a waiver of just these volumes, so that one which the workload gains later blocks again.
-func describeLoss(lost, doubtful []cluster.LocalVolume) message {
+func describeLoss(lost, doubtful []conventions.LocalVolume) message {
 	msg := message{
 		says:  "would lose what it keeps in " + volumeList(lost),
 		fix:   remedy.Text("save what matters first. If a volume is scratch space, list it in the pod annotation " + conventions.SafeLocalVolumes + "."),
@@ -80,7 +80,7 @@ func describeLoss(lost, doubtful []cluster.LocalVolume) message {
 }
 
 // volumeList names them all, since the waiver does.
-func volumeList(volumes []cluster.LocalVolume) string {
+func volumeList(volumes []conventions.LocalVolume) string {
 	phrases := make([]string, len(volumes))
 	for i, v := range volumes {
 		phrases[i] = "the " + string(v.Kind) + " " + v.Name

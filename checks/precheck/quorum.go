@@ -45,7 +45,6 @@ func quorumMembers(s *cluster.Snapshot) map[string][]string {
 		if conventions.ControlPlane(node) {
 			members["control-plane"] = append(members["control-plane"], node.Name)
 		}
-		// kubeadm labels its etcd pods, and not their nodes.
 		if conventions.EtcdNode(node) || slices.ContainsFunc(s.PodsOn(node.Name), func(pod *cluster.Pod) bool { return pod.Mirror && conventions.EtcdPod(pod.Labels) }) {
 			members["etcd"] = append(members["etcd"], node.Name)
 		}

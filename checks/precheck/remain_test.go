@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
-	"github.com/taintctl/taintctl/internal/move"
+	"github.com/taintctl/taintctl/internal/conventions"
 )
 
 func TestPodReturns(t *testing.T) {
@@ -34,7 +34,7 @@ func TestPodReturns(t *testing.T) {
 
 func TestPodsRemain(t *testing.T) {
 	skipped := func(spec string) []clustertest.App {
-		return []clustertest.App{{On: "n1 n2", Spec: spec, Labels: map[string]string{move.DrainLabel: "skip"}}}
+		return []clustertest.App{{On: "n1 n2", Spec: spec, Labels: map[string]string{conventions.DrainLabel: "skip"}}}
 	}
 	const waived = "allow: [finding: pods-remain]"
 	remain := []string{"blocker pods-remain web"}

@@ -15,7 +15,7 @@ import (
 // withNodePool adds one that has 8 CPUs, of this many.
 func withNodePool(limit string) func(*Input) {
 	return func(in *Input) {
-		pool := &cluster.NodePool{}
+		pool := &conventions.NodePool{}
 		pool.Name, pool.Spec.Limits, pool.Status.Resources = "general", corev1.ResourceList{"cpu": resource.MustParse(limit)}, corev1.ResourceList{"cpu": resource.MustParse("8")}
 		kinds := cluster.Kinds()
 		in.Snapshot.Put(kinds[slices.IndexFunc(kinds, func(k cluster.Kind) bool { return k.Resource == cluster.NodePools })], pool)

@@ -167,7 +167,7 @@ func (a *app) audit(ctx context.Context, f auditFlags, in audit.Input) error {
 }
 
 // matched refuses a mistyped selector or namespace, which would otherwise pass as a clean audit.
-func (f auditFlags) matched(ctx context.Context, src *source, in audit.Input, result *audit.Report) error {
+func (f auditFlags) matched(ctx context.Context, src *source, in audit.Input, result *audit.TaintReport) error {
 	switch {
 	case in.Nodes != nil && src.snapshot.Lacks(cluster.Nodes):
 		return usagef("--selector needs the nodes, which could not be read: leave it out")

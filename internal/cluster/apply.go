@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/taintctl/taintctl/internal/conventions"
 )
 
 // Apply lays objects over the snapshot, as if they had been applied and rolled out.
@@ -45,7 +47,7 @@ func (s *Snapshot) Apply(objects []Object, skipped, unread []string) {
 			s.applyPod(s.interner.pod(o.(*corev1.Pod)))
 		case k.Resource == NodePools:
 			if running := s.nodePools.items[k.KeyOf(o)]; running != nil {
-				o.(*NodePool).Status = running.Status
+				o.(*conventions.NodePool).Status = running.Status
 			}
 			s.Put(k, o)
 		case k.Resource.Optional():

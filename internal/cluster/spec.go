@@ -174,7 +174,6 @@ func summarise(trimmed trimmedSpec) *Spec {
 			s.Scratch = append(s.Scratch, v.Name)
 			continue
 		}
-		v.Evident = v.Use == conventions.HoldsState
 		s.Local = append(s.Local, v)
 		if v.Kind == conventions.DiskEmptyDir {
 			s.EmptyDirs = append(s.EmptyDirs, v.Name)

@@ -38,8 +38,6 @@ type LocalVolume struct {
 	Use  VolumeUse
 	// Path is the mount that most suggests state. It is empty for scratch, and if no running container mounts the volume.
 	Path string
-	// Evident repeats that Use is HoldsState, in a cluster.Spec.
-	Evident bool
 }
 
 func localKind(v *corev1.Volume) LocalKind {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
@@ -86,7 +87,7 @@ func (m Move) Why() string {
 	case NotSelected:
 		return "does not match the drain's podSelector"
 	case LabelledSkip:
-		return "is labelled " + DrainLabel + "=skip"
+		return "is labelled " + conventions.DrainLabel + "=skip"
 	case Tolerates:
 		return "tolerates the taint"
 	case NodeOff:
@@ -94,7 +95,7 @@ func (m Move) Why() string {
 	case Terminating:
 		return "is terminating"
 	case LabelledWait:
-		return "is labelled " + DrainLabel + "=wait-completed"
+		return "is labelled " + conventions.DrainLabel + "=wait-completed"
 	case Intolerant:
 		return "does not tolerate the taint"
 	case AllLeave:

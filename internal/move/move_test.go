@@ -12,6 +12,7 @@ import (
 
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -47,7 +48,7 @@ type outcome struct {
 func TestOf(t *testing.T) {
 	const all, twoTaints = "[drain: {evict: all, effect: NoExecute}]", "[dedicated=batch, tenant]"
 	labelled := func(value string) clustertest.App {
-		return clustertest.App{Labels: map[string]string{move.DrainLabel: value}}
+		return clustertest.App{Labels: map[string]string{conventions.DrainLabel: value}}
 	}
 	timed := func(tenant string) clustertest.App {
 		return clustertest.App{Spec: "tolerations: [{key: dedicated, operator: Exists, effect: NoExecute, tolerationSeconds: 60}, {key: tenant, operator: Exists" + tenant + "}]"}

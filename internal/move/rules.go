@@ -7,13 +7,11 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/plan"
 )
-
-// DrainLabel is how a pod tells Cluster API's drain, and this one, to skip it or to wait for it.
-const DrainLabel = "cluster.x-k8s.io/drain"
 
 // Rules are those of one drain wave.
 type Rules struct {
@@ -43,13 +41,13 @@ func (r Rules) Of(s *cluster.Snapshot, w *cluster.Workload, pod *cluster.Pod) Mo
 		m.Method, m.Reason = r.method(OutOfService), NodeOff
 	case drain.PodSelector != "" && !cluster.Matches(drain.PodSelector, pod.Labels):
 		m.Reason = NotSelected
-	case pod.Labels[DrainLabel] == "skip":
+	case pod.Labels[conventions.DrainLabel] == "skip":
 		m.Reason = LabelledSkip
 	case tolerance.Forever && !drain.EvictAll:
 		m.Reason = Tolerates
 	case pod.Terminating:
 		m.Method, m.Reason = r.method(Evict), Terminating
-	case pod.Labels[DrainLabel] == "wait-completed" && (!RunsForever(pod) || !r.waives(checks.DoNotEvict, w)):
+	case pod.Labels[conventions.DrainLabel] == "wait-completed" && (!RunsForever(pod) || !r.waives(checks.DoNotEvict, w)):
 		m.Method, m.Reason = r.method(Await), LabelledWait
 	default:
 		m = r.leave(s, m, tolerance)

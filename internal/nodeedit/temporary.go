@@ -3,26 +3,23 @@ package nodeedit
 import (
 	"slices"
 
-	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/mark"
 )
 
-// ScaleDownDisabled is the annotation that keeps Cluster Autoscaler from deleting a node.
-const ScaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
-
 func protections() []mark.Slot {
-	return []mark.Slot{{Field: mark.Annotation, Key: ScaleDownDisabled}, {Field: mark.Annotation, Key: cluster.DoNotDisrupt}}
+	return []mark.Slot{{Field: mark.Annotation, Key: conventions.ScaleDownDisabled}, {Field: mark.Annotation, Key: conventions.DoNotDisrupt}}
 }
 
 func ofKarpenter(e *mark.Editor) bool {
-	return e.Get(mark.Slot{Field: mark.Label, Key: cluster.NodePoolLabel}) != nil
+	return e.Get(mark.Slot{Field: mark.Label, Key: conventions.NodePoolLabel}) != nil
 }
 
 // protect keeps autoscalers from deleting the node while it is empty.
 func protect(e *mark.Editor) {
-	e.Set(mark.Slot{Field: mark.Annotation, Key: ScaleDownDisabled}, new("true"))
+	e.Set(mark.Slot{Field: mark.Annotation, Key: conventions.ScaleDownDisabled}, new("true"))
 	if ofKarpenter(e) {
-		e.Set(mark.Slot{Field: mark.Annotation, Key: cluster.DoNotDisrupt}, new("true"))
+		e.Set(mark.Slot{Field: mark.Annotation, Key: conventions.DoNotDisrupt}, new("true"))
 	}
 }
 

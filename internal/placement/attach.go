@@ -7,26 +7,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 )
 
 // disk is a volume as its CSI driver knows it. It is zero for one that counts against no limit.
 type disk struct{ driver, handle string }
 
-// diskOf also knows the built-in cloud disks, which CSI drivers have taken over.
 func diskOf(pv *corev1.PersistentVolume) disk {
-	switch source := pv.Spec.PersistentVolumeSource; {
-	case source.CSI != nil:
-		return disk{source.CSI.Driver, source.CSI.VolumeHandle}
-	case source.AWSElasticBlockStore != nil:
-		return disk{"ebs.csi.aws.com", source.AWSElasticBlockStore.VolumeID}
-	case source.GCEPersistentDisk != nil:
-		return disk{"pd.csi.storage.gke.io", source.GCEPersistentDisk.PDName}
-	case source.AzureDisk != nil:
-		return disk{"disk.csi.azure.com", source.AzureDisk.DataDiskURI}
-	case source.Cinder != nil:
-		return disk{"cinder.csi.openstack.org", source.Cinder.VolumeID}
-	}
-	return disk{}
+	driver, handle := conventions.CSIDisk(pv)
+	return disk{driver, handle}
 }
 
 // driver tracks the attachments of one CSI driver that some node limits.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/taintctl/taintctl/internal/autoscaler"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/move"
@@ -32,8 +33,8 @@ func ToRun(p *plan.Plan) Rules {
 	if p.Has(plan.StepDrain) {
 		// Whether an autoscaler could add a node decides the fix for a pod that has no room.
 		status := rule("", string(cluster.ConfigMaps), "list")
-		status.ResourceNames = []string{cluster.AutoscalerStatus}
-		rules = append(rules, rule("", "services", "list"), rule("karpenter.sh", string(cluster.NodePools), "list"), status)
+		status.ResourceNames = []string{conventions.AutoscalerStatus}
+		rules = append(rules, rule("", "services", "list"), rule(conventions.NodePoolGroup, string(cluster.NodePools), "list"), status)
 	}
 	rules = append(rules, move.Rights(move.Methods(), p)...)
 	var nodeLeases []rbacv1.PolicyRule

@@ -25,7 +25,7 @@ func TestReleasedJSONFieldsAreKept(t *testing.T) {
 		})
 	}
 	full, sparse := filler{scalars: true}, filler{scalars: false}
-	for name, printed := range map[string]any{"check": executor.Preview{}, "status": executor.Status{}, "audit": audit.Report{}, "why": audit.WhyReport{}} {
+	for name, printed := range map[string]any{"check": executor.Preview{}, "status": executor.Status{}, "audit": audit.TaintReport{}, "why": audit.WhyReport{}} {
 		describe(name, full.like(printed), sparse.like(printed))
 	}
 	for _, data := range []executor.EventData{

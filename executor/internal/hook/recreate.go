@@ -3,7 +3,6 @@ package hook
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/autoscaler"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -52,7 +52,7 @@ func newNodeWait(s *cluster.Snapshot, selector string, record *state.Record, h *
 // lacks says what a new node has yet to show: that it takes pods, and runs those of the old one's DaemonSets that belong on it, and any static pods of its own.
 func lacks(s *cluster.Snapshot, node *corev1.Node, old gates.Agents) string {
 	starting := func(t corev1.Taint) bool {
-		return cluster.Hard(t.Effect) && (strings.HasPrefix(t.Key, "node.") || t.Key == "karpenter.sh/unregistered")
+		return cluster.Hard(t.Effect) && conventions.StartupTaint(t.Key)
 	}
 	if !cluster.Ready(node) || slices.ContainsFunc(node.Spec.Taints, starting) {
 		return "the new node " + node.Name + " to be Ready"

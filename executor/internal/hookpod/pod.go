@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -27,7 +28,7 @@ func New(namespace, planName, node string, program plan.Program) *corev1.Pod {
 			Namespace: namespace, Name: "taintctl-hook-" + strings.ToLower(rand.Text()[:10]),
 			Labels: map[string]string{cluster.HookOf: planName, "app.kubernetes.io/managed-by": "taintctl"},
 			// An injected sidecar would outlive the command, and an autoscaler must not take the node from under it.
-			Annotations: map[string]string{"sidecar.istio.io/inject": "false", cluster.DoNotDisrupt: "true", cluster.SafeToEvict: "false"},
+			Annotations: conventions.Undisturbed(),
 		},
 		Spec: corev1.PodSpec{
 			NodeName: node, RestartPolicy: corev1.RestartPolicyNever, TerminationGracePeriodSeconds: new(int64(graceSeconds)),

@@ -17,8 +17,8 @@ import (
 	"github.com/taintctl/taintctl/checks/gates"
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/mark"
-	"github.com/taintctl/taintctl/internal/nodeedit"
 )
 
 // The folders testdata/format-N hold what releases have stored in clusters. They are never edited.
@@ -81,7 +81,7 @@ func TestFormat1MarkRollsBack(t *testing.T) {
 	editor.Revert(func(mark.Change) bool { return false })
 	node := editor.Node()
 	got := fmt.Sprint(node.Spec.Taints[0].ToString(), len(node.Spec.Taints), node.Spec.Unschedulable, node.Labels, node.Annotations)
-	if want := "theirs:NoSchedule1 false map[pool:web] map[" + nodeedit.ScaleDownDisabled + ":false]"; got != want {
+	if want := "theirs:NoSchedule1 false map[pool:web] map[" + conventions.ScaleDownDisabled + ":false]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
