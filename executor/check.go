@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/taintctl/taintctl/checks"
@@ -25,7 +27,7 @@ type CheckOptions struct {
 	Manifests, Namespace string
 	// Stdin is read where a path is "-".
 	Stdin    io.Reader
-	Progress func(Loading)
+	Progress func(event.Loading)
 	// Amend is as in RolloutOptions.
 	Amend bool
 }
@@ -38,18 +40,18 @@ func Check(ctx context.Context, c Config, p *plan.Plan, o CheckOptions) (*Previe
 		return nil, err
 	}
 	conn := newConnection(c, p.Name, func(data EventData) {
-		if loading, ok := data.(Loading); ok && o.Progress != nil {
+		if loading, ok := data.(event.Loading); ok && o.Progress != nil {
 			o.Progress(loading)
 		}
 	})
 	var snapshot *cluster.Snapshot
-	var where Cluster
+	var where event.Cluster
 	var known []checks.Finding
 	checker := &preflight.Checker{Plan: p, Clock: conn.clock, Emit: conn.emit, Pod: c.Pod, ReadOnly: true, Amend: o.Amend, View: func(read func(*cluster.Snapshot)) { read(snapshot) }}
 	if o.Snapshot != "" {
 		snapshot, err = manifest.ReadSnapshot(o.Snapshot, o.Stdin)
 		if err != nil {
-			return nil, &InputError{Err: err}
+			return nil, &event.InputError{Err: err}
 		}
 	} else {
 		where, err = conn.connect(ctx, p.Context)
@@ -64,7 +66,7 @@ func Check(ctx context.Context, c Config, p *plan.Plan, o CheckOptions) (*Previe
 	}
 	if o.Manifests != "" {
 		if err := manifest.Apply(snapshot, o.Manifests, o.Stdin, o.Namespace); err != nil {
-			return nil, &InputError{Err: err}
+			return nil, &event.InputError{Err: err}
 		}
 	}
 	preview, _, err := checker.Preview(ctx, where, known)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	"github.com/taintctl/taintctl/checks/precheck"
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/hook"
@@ -23,10 +25,10 @@ func (r *rollout) conclude(ctx context.Context, l *loop, err error) Result {
 		case err != nil:
 			// The work is sound and only its bookkeeping is not: that is no reason to undo it.
 			err = &failure.StopError{Cause: failure.CauseOf(uncancelled, err)}
-		case record.State == StatePartial:
-			return r.result(Partial, nil)
+		case record.State == event.StatePartial:
+			return r.result(event.Partial, nil)
 		default:
-			return r.result(Succeeded, nil)
+			return r.result(event.Succeeded, nil)
 		}
 	}
 
@@ -35,28 +37,28 @@ func (r *rollout) conclude(ctx context.Context, l *loop, err error) Result {
 	if rollsBack(r.plan.OnFailure, err, cause.Reason) {
 		result = r.rollBack(uncancelled, l, cause)
 	} else {
-		record.End(StateStopped, cause)
+		record.End(event.StateStopped, cause)
 		if l.journal.Lock.Valid() {
 			l.journal.TryCheckpoint(uncancelled)
 		}
 		result = r.result(Stopped, cause)
 	}
 	result.Findings = failure.Findings(err)
-	if result.Findings != nil && result.Outcome == RolledBack && record.LastChange != record.Run {
-		result.Outcome = Blocked
+	if result.Findings != nil && result.Outcome == event.RolledBack && record.LastChange != record.Run {
+		result.Outcome = event.Blocked
 	}
 	return result
 }
 
 // rollsBack reports whether a run that has failed is undone. Otherwise it stops with its changes in place.
-func rollsBack(onFailure plan.OnFailure, err error, reason Reason) bool {
-	if failure.Stops(err) || reason == ReasonLock {
+func rollsBack(onFailure plan.OnFailure, err error, reason event.Reason) bool {
+	if failure.Stops(err) || reason == event.ReasonLock {
 		return false
 	}
-	return onFailure != plan.Halt || reason == ReasonAborted
+	return onFailure != plan.Halt || reason == event.ReasonAborted
 }
 
-func (r *rollout) rollBack(ctx context.Context, l *loop, cause *Cause) Result {
+func (r *rollout) rollBack(ctx context.Context, l *loop, cause *event.Cause) Result {
 	record := l.journal.Record
 	hook.FailWhereNotReady(record, r.nodes, r.plan.Name)
 	targets := r.nodes.List(record.Targets)
@@ -73,7 +75,7 @@ func (r *rollout) rollBack(ctx context.Context, l *loop, cause *Cause) Result {
 	}
 	undo.Run(ctx, cause)
 	undo.AwaitPods(ctx, r.conn.waiter, pending, r.plan.Gates.Timeout)
-	return undo.Complete(r.result(RolledBack, cause))
+	return undo.Complete(r.result(event.RolledBack, cause))
 }
 
 // finish stores that the run has got through its waves.
@@ -83,14 +85,14 @@ func finish(ctx context.Context, writer *nodeWriter) error {
 	}
 	record := writer.journal.Record
 	if len(record.LeftOut.Skipped) > 0 {
-		record.End(StatePartial, nil)
+		record.End(event.StatePartial, nil)
 	} else {
-		record.End(StateSucceeded, nil)
+		record.End(event.StateSucceeded, nil)
 	}
 	return writer.journal.Checkpoint(ctx)
 }
 
-func (r *rollout) result(outcome Outcome, cause *Cause) Result {
+func (r *rollout) result(outcome Outcome, cause *event.Cause) Result {
 	record := r.prepared.Record
 	result := Result{
 		Outcome: outcome, Name: r.plan.Name, Run: record.Run, Cause: cause, Resumable: outcome == Stopped,

@@ -4,6 +4,8 @@ import (
 	"io"
 	"testing"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	"github.com/taintctl/taintctl/executor/internal/failure"
 )
 
@@ -12,12 +14,12 @@ func TestWhichFailuresRollBack(t *testing.T) {
 		err                 error
 		byDefault, withHalt bool
 	}{
-		"a gate":                       {failure.Because(ReasonGate, "failed"), true, false},
+		"a gate":                       {failure.Because(event.ReasonGate, "failed"), true, false},
 		"a request":                    {io.EOF, true, false},
-		"a signal":                     {failure.Because(ReasonInterrupted, "interrupted"), true, false},
-		"an abort, whatever the plan":  {failure.Because(ReasonAborted, "aborted"), true, true},
-		"not the loss of the lock":     {failure.Because(ReasonLock, "taken"), false, false},
-		"nor a window that has closed": {failure.Stop(ReasonWindow, "closed"), false, false},
+		"a signal":                     {failure.Because(event.ReasonInterrupted, "interrupted"), true, false},
+		"an abort, whatever the plan":  {failure.Because(event.ReasonAborted, "aborted"), true, true},
+		"not the loss of the lock":     {failure.Because(event.ReasonLock, "taken"), false, false},
+		"nor a window that has closed": {failure.Stop(event.ReasonWindow, "closed"), false, false},
 	} {
 		for fields, want := range map[string]bool{"": c.byDefault, "onFailure: halt\n": c.withHalt} {
 			p := newScene(t, fields+maintenance, nil).plan

@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -62,7 +64,7 @@ func newConnection(c Config, name string, publish func(EventData)) *connection {
 		publish(data)
 	}
 	policy := &retry.Policy{Final: failure.IsVerdict, OnDelay: func(err error) {
-		emit(Notice{Reason: ReasonAPI, Message: "trying again: " + err.Error()})
+		emit(event.Notice{Reason: event.ReasonAPI, Message: "trying again: " + err.Error()})
 	}}
 	return &connection{
 		config: c, emit: emit, clock: clock, retry: policy, waiter: wait.New(policy, emit), progress: progress, log: log,
@@ -72,9 +74,9 @@ func newConnection(c Config, name string, publish func(EventData)) *connection {
 }
 
 // connect makes the first request, unless the plan wants another kubeconfig context.
-func (c *connection) connect(ctx context.Context, wantContext string) (Cluster, error) {
+func (c *connection) connect(ctx context.Context, wantContext string) (event.Cluster, error) {
 	if wantContext != "" && wantContext != c.config.Context {
-		return Cluster{}, failure.Input(ReasonContext,
+		return event.Cluster{}, failure.Input(event.ReasonContext,
 			fmt.Sprintf("plan %s runs only against context %q, and this is %q", c.leases.Plan, wantContext, c.config.Context),
 			fmt.Sprintf("Pass --context %s, or change the plan's context.", wantContext))
 	}
@@ -82,7 +84,7 @@ func (c *connection) connect(ctx context.Context, wantContext string) (Cluster, 
 	if err == nil {
 		live.SetClock(ctx, c.config.Client, c.clock)
 	}
-	return Cluster{Context: c.config.Context, Server: c.config.Server, Version: version}, err
+	return event.Cluster{Context: c.config.Context, Server: c.config.Server, Version: version}, err
 }
 
 // watch loads the cluster and keeps following it until stop is called. The end
@@ -105,7 +107,7 @@ func (c *connection) reportLoading() func(cluster.Resource, int) {
 	return func(resource cluster.Resource, count int) {
 		if time.Since(last) >= time.Second {
 			last = time.Now()
-			c.emit(Loading{Resource: string(resource), Count: count})
+			c.emit(event.Loading{Resource: string(resource), Count: count})
 		}
 	}
 }

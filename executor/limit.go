@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/executor/internal/monitor"
@@ -31,7 +33,7 @@ func (l limiter) admit(ctx context.Context, batch []string) ([]string, error) {
 	}
 	limit, timeout := l.plan.Limits.MaxUnavailable.Floor(len(l.targets)), l.plan.Gates.Timeout
 	var admitted []string
-	err := l.waiter.Until(ctx, wallclock.Now().Add(timeout), func(round *wait.Round) ([]Wait, error) {
+	err := l.waiter.Until(ctx, wallclock.Now().Add(timeout), func(round *wait.Round) ([]event.Wait, error) {
 		if verdict, err := l.monitor.Judge(round); err != nil || verdict.Unknown {
 			return verdict.Waits(), err
 		}
@@ -40,9 +42,9 @@ func (l limiter) admit(ctx context.Context, batch []string) ([]string, error) {
 		if len(admitted) > 0 {
 			return nil, nil
 		}
-		return []Wait{wait.For(ReasonLimit, "a node to come back: maxUnavailable is %d, with %s cordoned or not Ready", limit, words.Some(out))}, nil
+		return []event.Wait{wait.For(event.ReasonLimit, "a node to come back: maxUnavailable is %d, with %s cordoned or not Ready", limit, words.Some(out))}, nil
 	})
-	return admitted, wait.Explain(err, ReasonLimit, "the next batch could not start within "+words.Duration(timeout))
+	return admitted, wait.Explain(err, event.ReasonLimit, "the next batch could not start within "+words.Duration(timeout))
 }
 
 func unavailable(nodes []*corev1.Node) []string {

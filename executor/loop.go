@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/monitor"
@@ -55,7 +57,7 @@ func (l *loop) tidy(ctx context.Context) error {
 	if err := l.owned.Clear(ctx); err != nil {
 		return err
 	}
-	if err := l.writer.putBack(ctx, l.journal.Record.LeftOut.SkippedNodes(), NodeSkipped); err != nil {
+	if err := l.writer.putBack(ctx, l.journal.Record.LeftOut.SkippedNodes(), event.NodeSkipped); err != nil {
 		return err
 	}
 	return l.when.finishPassingOver(ctx)
@@ -106,7 +108,7 @@ func (l *loop) enterWave(ctx context.Context, w plan.Wave) (plan.Wave, error) {
 	}
 	record, window, now := l.journal.Record, l.plan.Window, l.journal.Clock.Now()
 	if !record.InBatch() && !window.Open(now) {
-		return w, failure.Stop(ReasonWindow, fmt.Sprintf("the window (%s) has closed; it next opens %s", window, words.Moment(window.Next(now))))
+		return w, failure.Stop(event.ReasonWindow, fmt.Sprintf("the window (%s) has closed; it next opens %s", window, words.Moment(window.Next(now))))
 	}
 	return record.EnterWave(l.plan, w, func(batch []string) ([]string, error) {
 		taken, err := l.when.ask(ctx, w.Step, batch)
@@ -119,7 +121,7 @@ func (l *loop) enterWave(ctx context.Context, w plan.Wave) (plan.Wave, error) {
 
 func (l *loop) runWave(ctx context.Context, w plan.Wave, resumed bool) error {
 	l.monitor.EnterWave(w)
-	l.journal.Emit(WaveStarted{Wave: w})
+	l.journal.Emit(event.WaveStarted{Wave: w})
 	run := l.steps[w.Action.Kind]
 	if run == nil {
 		return fmt.Errorf("step %q cannot be run", w.Action.Kind)
@@ -132,7 +134,7 @@ func (l *loop) runWave(ctx context.Context, w plan.Wave, resumed bool) error {
 			return err
 		}
 	}
-	l.journal.Emit(WaveFinished{Index: w.Index, Skipped: !worked})
+	l.journal.Emit(event.WaveFinished{Index: w.Index, Skipped: !worked})
 	l.cluster.View(l.journal.Record.CoverReplacements)
 	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
@@ -110,7 +112,7 @@ func (n *nodeWriter) putBack(ctx context.Context, nodes []string, state NodeStat
 		if !changed {
 			n.journal.Emit(NodeChanged{Node: name, State: state})
 		} else if note := undo.Weakened(); note != "" {
-			n.journal.Emit(Notice{Reason: ReasonSkipped, Message: name + ": " + note})
+			n.journal.Emit(event.Notice{Reason: event.ReasonSkipped, Message: name + ": " + note})
 			n.journal.Record.AddToSkip(name, note)
 		}
 	}
@@ -132,6 +134,6 @@ func (n *nodeWriter) sweep(ctx context.Context) error {
 		e.Forget()
 		return nil
 	}
-	_, err := n.apply(ctx, swept, forget, always(NodeDone))
+	_, err := n.apply(ctx, swept, forget, always(event.NodeDone))
 	return err
 }

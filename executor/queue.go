@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/internal/words"
 )
@@ -52,13 +54,13 @@ func (q *queue) put(data EventData) {
 		return
 	}
 	switch data := data.(type) {
-	case HookOutput:
+	case event.HookOutput:
 		if len(q.backlog) >= maxBacklog || q.output >= maxUnreadOutput {
 			q.dropped.lines++
 			return
 		}
 		q.output += len(data.Line)
-	case Waiting, GatesChanged, ClusterEvent, Notice:
+	case event.Waiting, event.GatesChanged, event.ClusterEvent, event.Notice:
 		if len(q.backlog) >= 2*maxBacklog {
 			q.dropped.updates++
 			return
@@ -82,7 +84,7 @@ func (q *queue) tellDropped() {
 	q.dropped = dropped{}
 	if lost != nil {
 		message := fmt.Sprintf("dropped %s, which came faster than this output was read", words.Some(lost))
-		q.backlog = append(q.backlog, Event{Time: wallclock.Now(), Data: Notice{Reason: ReasonHook, Message: message}})
+		q.backlog = append(q.backlog, Event{Time: wallclock.Now(), Data: event.Notice{Reason: event.ReasonHook, Message: message}})
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/history"
 	"github.com/taintctl/taintctl/executor/internal/lease"
@@ -54,12 +56,12 @@ func rollBack(ctx context.Context, conn *connection, run *Run, o RollbackOptions
 
 	record := chosen.Record
 	changes := rollback.Changes{Plan: name, Run: chosen.Run.ID, Record: record, Cluster: watcher, Nodes: nodes.NewCache(watcher, name)}
-	result := Result{Outcome: Succeeded, Name: name, Run: changes.Run}
-	preview := RollbackPreview{Name: name, Run: changes.Run, Cluster: where, Nodes: changes.List()}
+	result := Result{Outcome: event.Succeeded, Name: name, Run: changes.Run}
+	preview := event.RollbackPreview{Name: name, Run: changes.Run, Cluster: where, Nodes: changes.List()}
 	if !record.State.Finished() {
 		preview.UnfinishedHooks = record.UnfinishedHooks()
 	} else if len(preview.Nodes) == 0 {
-		conn.emit(Notice{Reason: ReasonRecord, Message: chosen.NothingToUndo()})
+		conn.emit(event.Notice{Reason: event.ReasonRecord, Message: chosen.NothingToUndo()})
 		return result, nil
 	}
 	// A role that may not list the records can still roll back.
@@ -67,7 +69,7 @@ func rollBack(ctx context.Context, conn *connection, run *Run, o RollbackOptions
 	preview.Holders, preview.Reopens = changes.Holders(), changes.Reopens(records)
 	result.Holders = preview.Holders
 	if changes.RemovedNoExecute() {
-		conn.emit(Notice{Reason: ReasonOperator, Message: "NoExecute will come back as NoSchedule, because it would delete the pods that have arrived since"})
+		conn.emit(event.Notice{Reason: event.ReasonOperator, Message: "NoExecute will come back as NoSchedule, because it would delete the pods that have arrived since"})
 	}
 	conn.emit(preview)
 	if err := run.awaitConfirm(ctx, o.Confirmed); err != nil {
@@ -80,7 +82,7 @@ func rollBack(ctx context.Context, conn *connection, run *Run, o RollbackOptions
 	}
 	defer w.release(ctx)
 	if again, err := conn.store.Get(ctx, name); err != nil || again.Version != record.Version() {
-		return Result{}, cmp.Or(err, error(failure.Because(ReasonRecord, "the run changed while you were deciding: look again")))
+		return Result{}, cmp.Or(err, error(failure.Because(event.ReasonRecord, "the run changed while you were deciding: look again")))
 	}
 	began, operator, timeout := wallclock.Now(), w.journal.Lock.Identity(), defaultTimeout
 	if p, err := record.Plan(); err == nil {
@@ -93,14 +95,14 @@ func rollBack(ctx context.Context, conn *connection, run *Run, o RollbackOptions
 	conn.log.Begin(record.Log, history.Rollback, operator)
 	pending := changes.PendingPods()
 	undo := &rollback.Rollback{Changes: changes, Journal: w.journal, Patcher: w.patcher, Owned: owned.New(w.journal, w.patcher, watcher), Emit: conn.emit}
-	undo.Run(context.WithoutCancel(ctx), failure.Because(ReasonOperator, "asked for by "+operator))
+	undo.Run(context.WithoutCancel(ctx), failure.Because(event.ReasonOperator, "asked for by "+operator))
 	undo.AwaitPods(ctx, conn.waiter, pending, timeout)
 	result = undo.Complete(result)
 	result.Done, result.Elapsed = record.DoneNodes(), wallclock.Now().Sub(began)
 	if result.Resumable {
-		result.Cause, result.Resumable = failure.Because(ReasonAPI, "the rollback could not put everything back as it was"), false
+		result.Cause, result.Resumable = failure.Because(event.ReasonAPI, "the rollback could not put everything back as it was"), false
 	} else if result.Outcome == Stopped {
-		result.Cause = failure.Because(ReasonOperator, "the rollback put NoSchedule in the place of NoExecute")
+		result.Cause = failure.Because(event.ReasonOperator, "the rollback put NoSchedule in the place of NoExecute")
 	}
 	return result, nil
 }

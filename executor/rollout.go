@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/taintctl/taintctl/checks"
@@ -59,7 +61,7 @@ func Rollout(ctx context.Context, c Config, p *plan.Plan, o RolloutOptions) *Run
 	r := &rollout{plan: p, options: o, run: run, conn: conn, pause: &pauseRequest{emit: conn.emit}}
 	abort := run.steer
 	run.steer = func(command Command, by string) {
-		if slices.Contains([]Command{Pause, Continue, Abort}, command) {
+		if slices.Contains([]Command{event.Pause, event.Continue, event.Abort}, command) {
 			conn.log.Note(string(command), by)
 		}
 		abort(command, by)
@@ -88,7 +90,7 @@ func (r *rollout) main(ctx context.Context) (Result, error) {
 	conn, name := r.conn, r.plan.Name
 	queries, err := prometheus.Gates(r.plan)
 	if err != nil {
-		return Result{}, failure.Input(ReasonGate, err.Error())
+		return Result{}, failure.Input(event.ReasonGate, err.Error())
 	}
 	where, err := conn.connect(ctx, r.plan.Context)
 	if err != nil {
@@ -118,10 +120,10 @@ func (r *rollout) main(ctx context.Context) (Result, error) {
 	r.prepared = prepared
 	conn.emit(*preview)
 	if preview.Verdict == checks.Blocked {
-		return Result{Outcome: Blocked, Name: name}, nil
+		return Result{Outcome: event.Blocked, Name: name}, nil
 	}
 	if failed := r.prepared.Record.HooksToRetry(); len(failed) > 0 && !r.options.RetryHooks {
-		return r.result(Stopped, failure.Because(ReasonHook,
+		return r.result(Stopped, failure.Because(event.ReasonHook,
 			fmt.Sprintf("the hook on %s began and has no recorded success, so it is not run again unasked", words.Some(failed)))), nil
 	}
 	if err := r.awaitStart(ctx); err != nil {
@@ -150,13 +152,13 @@ func (r *rollout) awaitStart(ctx context.Context) (err error) {
 	if err := r.run.awaitConfirm(ctx, r.options.Confirmed); err != nil || r.options.Confirmed && window.Open(clock.Now()) {
 		return err
 	}
-	if err := waiter.Until(ctx, wallclock.Now(), func(round *wait.Round) ([]Wait, error) {
+	if err := waiter.Until(ctx, wallclock.Now(), func(round *wait.Round) ([]event.Wait, error) {
 		now := clock.Now()
 		if !r.options.Wait || window.Open(now) {
 			return nil, nil
 		}
 		round.Deadline = window.Next(now).Add(-clock.Skew())
-		return []Wait{wait.For(ReasonWindow, "the window to open: %s", window)}, nil
+		return []event.Wait{wait.For(event.ReasonWindow, "the window to open: %s", window)}, nil
 	}); err != nil {
 		return err
 	}
@@ -186,7 +188,7 @@ func (r *rollout) begin(ctx context.Context, journal *state.Journal) error {
 	journal.Log.Begin(record.Log, action, record.By)
 	journal.Log.NoteChanged(r.prepared.Differs)
 	if err := journal.Checkpoint(ctx); err != nil {
-		if cause := failure.CauseOf(ctx, err); cause.Reason == ReasonLock {
+		if cause := failure.CauseOf(ctx, err); cause.Reason == event.ReasonLock {
 			return failure.BlockedBy(checks.NodeClaimed, nil, fmt.Sprintf("Plan %s was run since this preview was made\n%s", r.plan.Name, cause.Message),
 				"run the plan again to see what is left to do.")
 		}
@@ -205,6 +207,6 @@ func (r *rollout) begin(ctx context.Context, journal *state.Journal) error {
 	if r.prepared.Resumes {
 		r.nodes.Remember(record.Run, r.nodes.List(record.Targets)...)
 	}
-	r.conn.emit(Started{Run: record.Run, At: record.Started.Add(-r.conn.clock.Skew())})
+	r.conn.emit(event.Started{Run: record.Run, At: record.Started.Add(-r.conn.clock.Skew())})
 	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"sync"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/internal/process"
 )
@@ -32,8 +34,8 @@ func newRun(ctx context.Context) (*Run, context.Context) {
 	r := &Run{events: newQueue(), confirmed: make(chan struct{}), ended: make(chan struct{})}
 	ctx, r.cancel = context.WithCancelCause(ctx)
 	r.steer = func(command Command, by string) {
-		if command == Abort {
-			r.cancel(failure.Because(ReasonAborted, "aborted by "+cmp.Or(by, "the operator")))
+		if command == event.Abort {
+			r.cancel(failure.Because(event.ReasonAborted, "aborted by "+cmp.Or(by, "the operator")))
 		}
 	}
 	return r, ctx
@@ -82,13 +84,13 @@ func (r *Run) Result() Result {
 func (r *Run) Confirm() { r.confirm.Do(func() { close(r.confirmed) }) }
 
 // Pause holds the run at its next safe point, with the gates watching.
-func (r *Run) Pause() { r.steer(Pause, "") }
+func (r *Run) Pause() { r.steer(event.Pause, "") }
 
 // Continue ends a pause.
-func (r *Run) Continue() { r.steer(Continue, "") }
+func (r *Run) Continue() { r.steer(event.Continue, "") }
 
 // Abort rolls the run back, whatever onFailure says. Before Confirm it declines.
-func (r *Run) Abort() { r.steer(Abort, "") }
+func (r *Run) Abort() { r.steer(event.Abort, "") }
 
 // Kill ends the running hooks and gate commands at once. It is for a process that is about to exit.
 func (r *Run) Kill() { r.processes.Kill() }

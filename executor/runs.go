@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/lease"
 	"github.com/taintctl/taintctl/executor/internal/status"
@@ -36,7 +38,7 @@ func Follow(ctx context.Context, c Config, name string) *Run {
 	run.steer = func(command Command, _ string) {
 		go func() {
 			if err := Steer(ctx, c, name, command); err != nil {
-				conn.emit(Notice{Reason: ReasonOperator, Message: err.Error()})
+				conn.emit(event.Notice{Reason: event.ReasonOperator, Message: err.Error()})
 			}
 		}()
 	}
@@ -61,8 +63,8 @@ func Steer(ctx context.Context, c Config, name string, command Command) error {
 		return err
 	}
 	record := found.Record
-	if record != nil && record.State == StateRollingBack && command != Abort {
-		return &InputError{Err: fmt.Errorf("%s is rolling back, which cannot be paused or continued", name)}
+	if record != nil && record.State == event.StateRollingBack && command != event.Abort {
+		return &event.InputError{Err: fmt.Errorf("%s is rolling back, which cannot be paused or continued", name)}
 	}
 	switch err := conn.leases.Send(ctx, conn.waiter, command, lease.Identity(ctx, c.Client)); {
 	case !errors.Is(err, lease.ErrNoHolder):
@@ -70,8 +72,8 @@ func Steer(ctx context.Context, c Config, name string, command Command) error {
 	case found.Version == "":
 		return failure.NoSuchRun(name, conn.store.Namespace)
 	case record != nil && record.State.Finished():
-		return failure.Input(ReasonRecord, fmt.Sprintf("%s is not running: its latest run is finished (%s)", name, record.State))
+		return failure.Input(event.ReasonRecord, fmt.Sprintf("%s is not running: its latest run is finished (%s)", name, record.State))
 	}
-	return failure.Input(ReasonRecord, fmt.Sprintf("no process is running %s, and its run is unfinished", name),
+	return failure.Input(event.ReasonRecord, fmt.Sprintf("no process is running %s, and its run is unfinished", name),
 		"Run the plan again to resume it, or undo it with: taintctl rollback "+name)
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/checks/precheck"
 	"github.com/taintctl/taintctl/executor/internal/drain"
@@ -49,16 +51,16 @@ func (s *skipper) setAside(ctx context.Context, stuck []checks.Skip) error {
 	var nodes []string
 	for _, skip := range stuck {
 		nodes = append(nodes, skip.Node)
-		s.emit(Notice{Reason: ReasonSkipped, Message: skip.Node + " is set aside: " + skip.Cause})
+		s.emit(event.Notice{Reason: event.ReasonSkipped, Message: skip.Node + " is set aside: " + skip.Cause})
 	}
-	return s.writer.putBack(ctx, nodes, NodeSkipped)
+	return s.writer.putBack(ctx, nodes, event.NodeSkipped)
 }
 
 // rewind returns the nodes that were set aside and are now worth another try. If there are any, the run is back at its first wave.
 func (s *skipper) rewind() []string {
 	again := nodesToRetry(s.plan, s.record, s.checker.CheckRetry)
 	if len(again) > 0 {
-		s.emit(Notice{Reason: ReasonSkipped, Message: "trying " + words.Some(again) + " again"})
+		s.emit(event.Notice{Reason: event.ReasonSkipped, Message: "trying " + words.Some(again) + " again"})
 	}
 	return again
 }

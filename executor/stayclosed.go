@@ -3,6 +3,8 @@ package executor
 import (
 	"slices"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/executor/internal/names"
@@ -32,7 +34,7 @@ func stayClosed(p *plan.Plan, record *state.Record, snapshot *cluster.Snapshot, 
 			}
 		}
 		emptiedBy := func(w plan.Wave) bool { return hasEmptied(p, record, snapshot, w, node.Name) }
-		if !cluster.Ready(node) && status.TaintState(p, node) == NodeHard && slices.ContainsFunc(waves, emptiedBy) {
+		if !cluster.Ready(node) && status.TaintState(p, node) == event.NodeHard && slices.ContainsFunc(waves, emptiedBy) {
 			why[node.Name] = "it was emptied, and is not Ready"
 		}
 	}

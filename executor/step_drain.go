@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/executor/internal/drain"
@@ -59,7 +61,7 @@ func (s drainStep) run(ctx context.Context, w plan.Wave, resumed bool) (bool, er
 		return false, err
 	}
 	for _, name := range names.Without(w.Nodes, record.Gone) {
-		emit(NodeChanged{Node: name, State: NodeDrained})
+		emit(NodeChanged{Node: name, State: event.NodeDrained})
 	}
 	return closed || noExecuteSet || pods.Any() || w.Action.OutOfService, nil
 }
@@ -76,7 +78,7 @@ func (s drainStep) close(ctx context.Context, w plan.Wave, resumed bool) (bool, 
 		return false, err
 	}
 	if hold := w.Action.ExcludeFromLoadBalancers; hold != nil && len(w.Nodes) > 0 && (closed || resumed) {
-		err = s.pauser.pauseFor(ctx, *hold, wait.For(ReasonLoadBalancer, "load balancers to stop sending to %s", words.Some(w.Nodes)))
+		err = s.pauser.pauseFor(ctx, *hold, wait.For(event.ReasonLoadBalancer, "load balancers to stop sending to %s", words.Some(w.Nodes)))
 	}
 	return steered || closed, err
 }

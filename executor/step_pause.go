@@ -5,6 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/monitor"
 	"github.com/taintctl/taintctl/executor/internal/state"
@@ -29,7 +31,7 @@ func (s pauseStep) run(ctx context.Context, w plan.Wave, _ bool) (worked bool, e
 	case s.idle:
 		return false, nil
 	case w.Action.For > 0:
-		err = s.pauser.pauseFor(ctx, w.Action.For, wait.For(ReasonPause, "the pause of %s to end", words.Duration(w.Action.For)))
+		err = s.pauser.pauseFor(ctx, w.Action.For, wait.For(event.ReasonPause, "the pause of %s to end", words.Duration(w.Action.For)))
 	default:
 		s.pauser.request.set()
 		err = s.pauser.awaitOperator(ctx, w.Action.Timeout, nil)
@@ -52,12 +54,12 @@ func (r *pauseRequest) steer(command Command) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
-	case command == Pause && !r.paused:
+	case command == event.Pause && !r.paused:
 		r.paused = true
-		r.emit(PauseChanged{State: PauseRequested})
-	case command == Continue && r.paused:
+		r.emit(event.PauseChanged{State: event.PauseRequested})
+	case command == event.Continue && r.paused:
 		r.paused = false
-		r.emit(PauseChanged{State: PauseOver})
+		r.emit(event.PauseChanged{State: event.PauseOver})
 	}
 }
 
@@ -79,7 +81,7 @@ func (r *pauseRequest) acknowledge() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.paused {
-		r.emit(PauseChanged{State: PauseHolding})
+		r.emit(event.PauseChanged{State: event.PauseHolding})
 	}
 }
 
@@ -96,7 +98,7 @@ func (p pauser) awaitOperator(ctx context.Context, timeout time.Duration, meanwh
 		return err
 	}
 	p.request.acknowledge()
-	err := p.monitor.Until(ctx, wallclock.Now().Add(timeout), func(round *wait.Round) ([]Wait, error) {
+	err := p.monitor.Until(ctx, wallclock.Now().Add(timeout), func(round *wait.Round) ([]event.Wait, error) {
 		if meanwhile != nil {
 			if err := meanwhile(); err != nil {
 				return nil, err
@@ -105,23 +107,23 @@ func (p pauser) awaitOperator(ctx context.Context, timeout time.Duration, meanwh
 		if _, err := p.monitor.Judge(round); err != nil || !p.request.on() {
 			return nil, err
 		}
-		return []Wait{wait.For(ReasonOperator, "the operator to continue: taintctl continue %s", p.journal.Plan)}, nil
+		return []event.Wait{wait.For(event.ReasonOperator, "the operator to continue: taintctl continue %s", p.journal.Plan)}, nil
 	})
 	if wait.Expired(err) {
-		return failure.Stop(ReasonPause, "nobody continued the run within "+words.Duration(timeout))
+		return failure.Stop(event.ReasonPause, "nobody continued the run within "+words.Duration(timeout))
 	}
 	return err
 }
 
 // pauseFor lets time pass.
-func (p pauser) pauseFor(ctx context.Context, d time.Duration, why Wait) error {
+func (p pauser) pauseFor(ctx context.Context, d time.Duration, why event.Wait) error {
 	if err := p.journal.Checkpoint(ctx); err != nil {
 		return err
 	}
-	return p.monitor.Until(ctx, wallclock.Now().Add(d), func(round *wait.Round) ([]Wait, error) {
+	return p.monitor.Until(ctx, wallclock.Now().Add(d), func(round *wait.Round) ([]event.Wait, error) {
 		if _, err := p.monitor.Judge(round); err != nil || round.Over() {
 			return nil, err
 		}
-		return []Wait{why}, nil
+		return []event.Wait{why}, nil
 	})
 }

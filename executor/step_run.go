@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/checks/precheck"
@@ -66,8 +68,8 @@ func (s runStep) adopt(ctx context.Context, w plan.Wave, node *corev1.Node) erro
 // tellBack gives a node that is back the state that it had before its hook.
 func (s runStep) tellBack(node *corev1.Node, drained bool) {
 	back := NodeChanged{Node: node.Name, State: status.TaintState(s.plan, node), HookSucceeded: true}
-	if back.State == NodeHard && drained {
-		back.State = NodeDrained
+	if back.State == event.NodeHard && drained {
+		back.State = event.NodeDrained
 	}
 	s.journal.Emit(back)
 }
@@ -107,7 +109,7 @@ func (s runStep) canSpare(ctx context.Context, w plan.Wave) (err error) {
 func (s runStep) awaitSpared(ctx context.Context, w plan.Wave) error {
 	var next time.Time
 	var obstacle error
-	return s.waiter.Until(ctx, wallclock.Now().Add(s.plan.Gates.Timeout), func(round *wait.Round) ([]Wait, error) {
+	return s.waiter.Until(ctx, wallclock.Now().Add(s.plan.Gates.Timeout), func(round *wait.Round) ([]event.Wait, error) {
 		if _, err := s.monitor.Judge(round); err != nil {
 			return nil, err
 		}
@@ -117,6 +119,6 @@ func (s runStep) awaitSpared(ctx context.Context, w plan.Wave) error {
 		if obstacle == nil || round.Over() {
 			return nil, nil
 		}
-		return []Wait{wait.For(ReasonLimit, "the reboot of %s to be safe: %v", words.Some(w.Nodes), obstacle)}, nil
+		return []event.Wait{wait.For(event.ReasonLimit, "the reboot of %s to be safe: %v", words.Some(w.Nodes), obstacle)}, nil
 	})
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/taintctl/taintctl/executor/internal/failure"
@@ -40,7 +42,7 @@ func (s untaintStep) run(ctx context.Context, w plan.Wave, resumed bool) (bool, 
 	}
 
 	worked, err := thenSoak(s.monitor, s.open)(ctx, w, resumed)
-	if err != nil && slices.Contains([]Reason{ReasonGate, ReasonInterrupted, ReasonAborted}, failure.CauseOf(ctx, err).Reason) {
+	if err != nil && slices.Contains([]event.Reason{event.ReasonGate, event.ReasonInterrupted, event.ReasonAborted}, failure.CauseOf(ctx, err).Reason) {
 		s.closeUnwell(context.WithoutCancel(ctx), w, due.afterOpening)
 	}
 	return worked, err
@@ -49,7 +51,7 @@ func (s untaintStep) run(ctx context.Context, w plan.Wave, resumed bool) (bool, 
 func (s untaintStep) open(ctx context.Context, w plan.Wave, _ bool) (bool, error) {
 	s.journal.Record.BeginUntaint(w.Nodes)
 	s.monitor.Opened()
-	return s.writer.apply(ctx, w.Nodes, s.writer.edits.Untaint(w), always(NodeDone))
+	return s.writer.apply(ctx, w.Nodes, s.writer.edits.Untaint(w), always(event.NodeDone))
 }
 
 // closeUnwell closes again those of the nodes whose own pods hold a gate.
@@ -62,7 +64,7 @@ func (s untaintStep) closeUnwell(ctx context.Context, w plan.Wave, nodes []strin
 		}
 	}
 	if err := s.writer.closeAgain(ctx, w, unwell); err != nil {
-		s.journal.Emit(Notice{Reason: ReasonAPI, Message: "could not close " + words.Some(unwell) + " again: " + err.Error()})
+		s.journal.Emit(event.Notice{Reason: event.ReasonAPI, Message: "could not close " + words.Some(unwell) + " again: " + err.Error()})
 	}
 }
 
@@ -99,20 +101,20 @@ func (s untaintStep) awaitWell(ctx context.Context, nodes []string) error {
 	}
 	record, timeout := s.journal.Record, s.plan.Gates.Timeout
 	var unwell []ailment
-	err := s.waiter.Until(ctx, wallclock.Now().Add(timeout), func(round *wait.Round) ([]Wait, error) {
+	err := s.waiter.Until(ctx, wallclock.Now().Add(timeout), func(round *wait.Round) ([]event.Wait, error) {
 		if verdict, err := s.monitor.Judge(round); err != nil || verdict.Unknown {
 			return verdict.Waits(), err
 		}
 		current := s.nodes.List(names.Without(nodes, record.Gone))
 		s.waiter.Cluster.View(func(snapshot *cluster.Snapshot) { unwell = ailments(record.Baseline, snapshot, current) })
-		var waits []Wait
+		var waits []event.Wait
 		for _, a := range unwell {
-			waits = append(waits, wait.For(ReasonReboot, "%s", a.awaited))
+			waits = append(waits, wait.For(event.ReasonReboot, "%s", a.awaited))
 		}
 		return waits, nil
 	})
 	for _, a := range unwell {
 		record.NoteUnwell(a.node, "it was waiting for "+a.awaited)
 	}
-	return wait.Explain(err, ReasonGate, "a node was not well enough to be given back within "+words.Duration(timeout))
+	return wait.Explain(err, event.ReasonGate, "a node was not well enough to be given back within "+words.Duration(timeout))
 }

@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -16,7 +18,7 @@ import (
 // changed it, and the promises rest on the loader's rules: only a drain writes NoExecute, for one.
 func validate(p *plan.Plan) (*plan.Plan, error) {
 	if p == nil {
-		return nil, failure.Input(ReasonPlan, "there is no plan: load one with plan.Load or plan.Parse")
+		return nil, failure.Input(event.ReasonPlan, "there is no plan: load one with plan.Load or plan.Parse")
 	}
 	written, err := p.MarshalJSON()
 	if err != nil {
@@ -29,13 +31,13 @@ func validate(p *plan.Plan) (*plan.Plan, error) {
 		for _, problem := range problems {
 			lines = append(lines, problem.Message)
 		}
-		return nil, failure.Input(ReasonPlan, lines...)
+		return nil, failure.Input(event.ReasonPlan, lines...)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if lost := slices.Concat(altered("Steps", p.Steps, read.Steps), altered("Allow", p.Allow, read.Allow)); len(lost) > 0 {
-		return nil, failure.Input(ReasonPlan, "the plan would not run as it is written: the loader reads back other values for "+words.Some(lost),
+		return nil, failure.Input(event.ReasonPlan, "the plan would not run as it is written: the loader reads back other values for "+words.Some(lost),
 			"Leave zero what a step does not take, and set all that it does; or write the plan as YAML or JSON, and have plan.Parse fill in the defaults.")
 	}
 	read.Dir = cmp.Or(p.Dir, read.Dir)

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -53,12 +55,12 @@ func TestAPlanThatAProgramChangedObeysTheRulesOfAFile(t *testing.T) {
 	} {
 		p := change(loadExample(t))
 		_, err := executor.Check(t.Context(), executor.Config{}, p, executor.CheckOptions{Snapshot: "testdata/cluster.yaml"})
-		if _, refused := errors.AsType[*executor.InputError](err); !refused || !strings.Contains(err.Error(), says) {
+		if _, refused := errors.AsType[*event.InputError](err); !refused || !strings.Contains(err.Error(), says) {
 			t.Errorf("Check gave %v, want an InputError that says %q", err, says)
 		}
 		run := executor.Rollout(t.Context(), executor.Config{}, p, executor.RolloutOptions{Confirmed: true})
 		run.Abort()
-		if got := run.Result(); got.Outcome != executor.Refused || got.Cause.Reason != executor.ReasonPlan || !strings.Contains(got.Cause.Message, says) {
+		if got := run.Result(); got.Outcome != event.Refused || got.Cause.Reason != event.ReasonPlan || !strings.Contains(got.Cause.Message, says) {
 			t.Errorf("Rollout gave %s and %v, want a refusal that says %q", got.Outcome, got.Cause, says)
 		}
 	}
@@ -82,7 +84,7 @@ func TestAClientWithNoServerIsAnErrorAndNoPanic(t *testing.T) {
 		_, checked := executor.Check(ctx, c, p, executor.CheckOptions{})
 		_, listed := executor.Runs(ctx, c)
 		for call, err := range map[string]error{
-			"Check": checked, "Runs": listed, "Steer": executor.Steer(ctx, c, p.Name, executor.Pause),
+			"Check": checked, "Runs": listed, "Steer": executor.Steer(ctx, c, p.Name, event.Pause),
 			"Rollout":  executor.Rollout(ctx, c, p, executor.RolloutOptions{}).Result().Cause,
 			"Rollback": executor.Rollback(ctx, c, p.Name, executor.RollbackOptions{}).Result().Cause,
 			"Follow":   executor.Follow(ctx, c, p.Name).Result().Cause,

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	"github.com/taintctl/taintctl/executor/internal/hook"
 	"github.com/taintctl/taintctl/executor/internal/monitor"
 	"github.com/taintctl/taintctl/executor/internal/names"
@@ -37,10 +39,10 @@ func (a whenAsker) ask(ctx context.Context, step int, nodes []string) ([]string,
 	}
 	a.record.PassOver(a.plan, step, passed)
 	if untaintsFrom(a.plan, step) {
-		return names.Without(nodes, passed), a.writer.putBack(ctx, passed, NodePassedOver)
+		return names.Without(nodes, passed), a.writer.putBack(ctx, passed, event.NodePassedOver)
 	}
 	for _, name := range passed {
-		a.launcher.Emit(NodeChanged{Node: name, State: NodePassedOver})
+		a.launcher.Emit(NodeChanged{Node: name, State: event.NodePassedOver})
 	}
 	return names.Without(nodes, passed), nil
 }
@@ -55,7 +57,7 @@ func (a whenAsker) finishPassingOver(ctx context.Context) error {
 	if !untaintsFrom(a.plan, step) {
 		return nil
 	}
-	return a.writer.putBack(ctx, a.record.PassedOverBy(a.plan, step), NodePassedOver)
+	return a.writer.putBack(ctx, a.record.PassedOverBy(a.plan, step), event.NodePassedOver)
 }
 
 // askOfSkipped passes over the skipped nodes that do not need the plan, if its first drain is for the when to decide.

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/hook"
 	"github.com/taintctl/taintctl/executor/internal/hookpod"
 	"github.com/taintctl/taintctl/executor/internal/monitor"
@@ -49,7 +50,7 @@ func (r *rollout) newMonitor(journal *state.Journal) *monitor.Monitor {
 		OnScaledDown: record.Baseline.ScaleDown,
 		OnGone: func(node string) {
 			record.NoteGone(node)
-			conn.emit(NodeChanged{Node: node, State: NodeGone})
+			conn.emit(NodeChanged{Node: node, State: event.NodeGone})
 		},
 	}
 }

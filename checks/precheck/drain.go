@@ -80,7 +80,7 @@ func (sim *simulation) leaving(rules move.Rules) []*displacedPod {
 		for _, d := range sim.pods.on(sim.nodes.model, node) {
 			d.drain = &drain
 			d.hint.To = drain.To
-			d.move = rules.Of(sim.snapshot, d.workload, d.pod)
+			d.move = rules.OfRole(sim.snapshot, d.workload, d.pod, d.role)
 			switch {
 			case sim.workloads.lacksToleration[d.workload.Ref] && !drain.EvictAll:
 				sim.pods.keep(d, stay{why: "is intended, and lacks the toleration"})

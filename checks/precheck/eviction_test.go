@@ -112,6 +112,7 @@ func TestSlowShutdown(t *testing.T) {
 		{name: "cut short", apps: stopsIn("3600"), steps: "[drain: {gracePeriod: 1m}]"},
 		{name: "made slow by the drain", apps: stopsIn("30"), steps: "[drain: {gracePeriod: 1h}]", want: slow},
 		{name: "the default under a short timeout", apps: stopsIn("30"), steps: "[drain: {timeout: 10s}]"},
+		{name: "at its second move", apps: stopsIn("3600"), targets: "names: [n1, n2]", nodes: []string{"n1", "n2"}, steps: "[each: {steps: [drain: {timeout: 2h}, untaint]}, each: {steps: [drain, untaint]}]", want: slow},
 		{name: "not drained", apps: stopsIn("3600"), steps: hardSteps},
 	})
 }

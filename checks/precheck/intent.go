@@ -62,7 +62,8 @@ func (intent *planIntent) planned(t corev1.Taint) bool {
 // closed reports whether the node carries one of the plan's taints with a hard effect, or the cordon of a plan that has none.
 func (intent *planIntent) closed(node *corev1.Node) bool {
 	if node != nil && len(intent.plan.Taints) == 0 {
-		return node.Spec.Unschedulable && node.Annotations[mark.Prefix+intent.plan.Name] != ""
+		_, held := mark.HoldOf(node, intent.plan.Name)
+		return held
 	}
 	return node != nil && slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return cluster.Hard(t.Effect) && intent.planned(t) })
 }

@@ -79,6 +79,7 @@ func (p *podState) replace(d *displacedPod) {
 	next := *template
 	next.Namespace, next.Name, next.Owner = d.origin.Namespace, d.origin.Name, d.origin.Owner
 	next.Phase, next.Ready, next.Started = corev1.PodRunning, d.pod.Ready, p.now
+	next.GraceSeconds = d.origin.GraceSeconds
 	d.next = &next
 	p.origins[d.next] = d.origin
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -126,7 +128,7 @@ func (a *app) audit(ctx context.Context, f auditFlags, in audit.Input) error {
 	in.Snapshot, in.Now = src.snapshot, src.clock.Now()
 	if in.Declared {
 		if err := manifest.Apply(in.Snapshot, f.manifests, a.in, a.namespace()); err != nil {
-			return &executor.InputError{Err: err}
+			return &event.InputError{Err: err}
 		}
 	} else if src.onlyNamespace != "" {
 		in.Namespace = src.onlyNamespace
@@ -211,8 +213,8 @@ func latestRuns(ctx context.Context, src *source) map[string]audit.LatestRun {
 		config.StateNamespace = home
 		runs, _ := executor.Runs(ctx, config)
 		for _, run := range runs {
-			if slices.Contains(plans, run.Name) && run.State != executor.StateUnknown {
-				live := slices.Contains([]executor.State{executor.StateRunning, executor.StatePaused, executor.StateRollingBack}, run.State)
+			if slices.Contains(plans, run.Name) && run.State != event.StateUnknown {
+				live := slices.Contains([]executor.State{event.StateRunning, event.StatePaused, event.StateRollingBack}, run.State)
 				latest[run.Name] = audit.LatestRun{ID: run.Run, Finished: run.State.Finished(), Live: live}
 			}
 		}

@@ -7,6 +7,8 @@ import (
 	"io"
 	"time"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/internal/words"
@@ -123,13 +125,13 @@ func (d *display) draw(ctx context.Context, killed <-chan struct{}) error {
 func (d *display) observe(event executor.Event) {
 	d.log.Overhear(event)
 	switch event.Data.(type) {
-	case executor.Notice:
+	case event.Notice:
 		if !d.previewed {
 			d.notices = append(d.notices, report.Event(event.Data)...)
 		}
-	case executor.Preview, executor.RollbackPreview:
+	case executor.Preview, event.RollbackPreview:
 		d.pendingPreview, d.notices, d.previewed = &event, nil, true
-	case executor.Started, executor.RollbackStarted:
+	case event.Started, event.RollbackStarted:
 		d.pendingPreview = nil
 	case executor.Result:
 		d.ended = true
@@ -164,7 +166,7 @@ func (d *display) print(event executor.Event) {
 	switch {
 	case last && d.followFailed(result):
 		d.printError(result.Cause)
-	case !d.json, question != "", last && result.Outcome != executor.Succeeded:
+	case !d.json, question != "", last && result.Outcome != event.Succeeded:
 		d.log.Print(event)
 	}
 	if question == "" {
@@ -186,7 +188,7 @@ func (d *display) print(event executor.Event) {
 
 // followFailed reports whether following failed, and not the run. A summary would then be mistaken for the run's.
 func (d *display) followFailed(result executor.Result) bool {
-	return d.following && result.Cause != nil && (result.Outcome == executor.Failed || result.Outcome == executor.Refused)
+	return d.following && result.Cause != nil && (result.Outcome == event.Failed || result.Outcome == event.Refused)
 }
 
 // question is what the run waits to be told after the event, if anything.
@@ -194,11 +196,11 @@ func (d *display) question(data executor.EventData) string {
 	if d.confirmed || d.following {
 		return ""
 	}
-	ask := func(verb string, nodes int, c executor.Cluster) string {
+	ask := func(verb string, nodes int, c event.Cluster) string {
 		return report.Clean(fmt.Sprintf("%s %s on %s in %s?", verb, d.name, words.Count(nodes, "node"), cmp.Or(c.Context, c.Server)))
 	}
 	switch e := data.(type) {
-	case executor.RollbackPreview:
+	case event.RollbackPreview:
 		return ask("Roll back", len(e.Nodes), e.Cluster)
 	case executor.Preview:
 		switch {
@@ -221,7 +223,7 @@ func (d *display) abandon() error {
 	d.err.shortenTimeout()
 	d.print(executor.Event{Time: time.Now(), Data: executor.Result{
 		Outcome: executor.Stopped, Name: d.name, Resumable: d.called.Plan != "" || d.called.Again != nil,
-		Cause: &executor.Cause{Reason: executor.ReasonInterrupted, Message: "a second signal ended the process before it could finish"},
+		Cause: &event.Cause{Reason: event.ReasonInterrupted, Message: "a second signal ended the process before it could finish"},
 	}})
 	return exitStopped
 }

@@ -7,10 +7,11 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	"github.com/spf13/cobra"
 
 	"github.com/taintctl/taintctl/checks/precheck"
-	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/internal/manifest"
 	"github.com/taintctl/taintctl/report"
 )
@@ -44,7 +45,7 @@ It keeps the tolerations that are there, applies nothing, and never replaces ano
 		}
 		if *manifests != "" {
 			if err := manifest.Apply(src.snapshot, *manifests, a.in, a.namespace()); err != nil {
-				return &executor.InputError{Err: err}
+				return &event.InputError{Err: err}
 			}
 		}
 		targets, findings := precheck.Targets(p, src.snapshot)

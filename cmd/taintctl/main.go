@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
@@ -83,17 +85,17 @@ func (e exit) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
 
 func exitFor(outcome executor.Outcome) exit {
 	switch outcome {
-	case executor.Succeeded:
+	case event.Succeeded:
 		return exitDone
-	case executor.Failed:
+	case event.Failed:
 		return exitCouldNotWork
-	case executor.Refused:
+	case event.Refused:
 		return exitUsage
-	case executor.Blocked, executor.Declined:
+	case event.Blocked, event.Declined:
 		return exitBlocked
-	case executor.RolledBack:
+	case event.RolledBack:
 		return exitRolledBack
-	case executor.Partial:
+	case event.Partial:
 		return exitPartial
 	default:
 		return exitStopped
@@ -102,7 +104,7 @@ func exitFor(outcome executor.Outcome) exit {
 
 // usagef makes an error that is the user's to fix, and so exits 2.
 func usagef(format string, args ...any) error {
-	return &executor.InputError{Err: fmt.Errorf(format, args...)}
+	return &event.InputError{Err: fmt.Errorf(format, args...)}
 }
 
 // exitCode prints the error that a command ended with, unless it has been printed.
@@ -115,7 +117,7 @@ func (a *app) exitCode(cmd *cobra.Command, err error) int {
 	}
 	a.printError(err)
 	_, badPlan := errors.AsType[plan.Problems](err)
-	_, badInput := errors.AsType[*executor.InputError](err)
+	_, badInput := errors.AsType[*event.InputError](err)
 	switch {
 	case !a.parsed:
 		if cmd.Name() == "help" {

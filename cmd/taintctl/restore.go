@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	"github.com/spf13/cobra"
 
 	"github.com/taintctl/taintctl/executor"
@@ -86,7 +88,7 @@ func (a *app) restore(cmd *cobra.Command, f *draftFlags, request verbs.Request, 
 func runsOf(statuses []executor.Status) []verbs.Run {
 	var runs []verbs.Run
 	for _, s := range statuses {
-		live := s.State == executor.StateRunning || s.State == executor.StatePaused
+		live := s.State == event.StateRunning || s.State == event.StatePaused
 		runs = append(runs, verbs.Run{Plan: s.Name, EndsInUntaint: s.Returns, Live: live})
 	}
 	return runs
@@ -126,7 +128,7 @@ func closeEmptyRuns(ctx context.Context, config executor.Config, plans []string)
 	}
 	runs, err := executor.Runs(ctx, config)
 	for _, run := range runs {
-		abandoned := run.State == executor.StateStopped || run.State == executor.StateInterrupted
+		abandoned := run.State == event.StateStopped || run.State == event.StateInterrupted
 		if !abandoned || len(run.Changed) > 0 || !slices.Contains(plans, run.Name) {
 			continue
 		}

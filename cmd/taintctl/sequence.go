@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/plan"
@@ -52,7 +54,7 @@ func (a *app) checkAhead(ctx context.Context, p *plan.Plan, f *runFlags, called 
 		return err
 	}
 	preview.Findings = called.AdaptFindings(preview.Findings)
-	result := executor.Result{Outcome: executor.Blocked, Name: p.Name}
+	result := executor.Result{Outcome: event.Blocked, Name: p.Name}
 	lines, out := slices.Concat(called.Preview(*preview), []report.Line{{}}, report.Summary(result, called)), a.out
 	if f.output.name == formatJSON {
 		for _, data := range []executor.EventData{*preview, result} {

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	"github.com/spf13/cobra"
 
 	"github.com/taintctl/taintctl/executor"
@@ -39,7 +41,7 @@ func (a *app) readSource(ctx context.Context, file string, options live.Options,
 	if file != "" {
 		snapshot, err := manifest.ReadSnapshot(file, a.in)
 		if err != nil {
-			return nil, &executor.InputError{Err: err}
+			return nil, &event.InputError{Err: err}
 		}
 		return &source{snapshot: snapshot}, nil
 	}
@@ -52,7 +54,7 @@ func (a *app) readSource(ctx context.Context, file string, options live.Options,
 	}
 	progress := a.loadingProgress()
 	options.Progress = func(resource cluster.Resource, count int) {
-		progress(executor.Loading{Resource: string(resource), Count: count})
+		progress(event.Loading{Resource: string(resource), Count: count})
 	}
 	src := &source{config: config}
 	live.SetClock(ctx, config.Client, &src.clock)
@@ -99,10 +101,10 @@ func (s *source) isOtherThan(name string) bool {
 }
 
 // loadingProgress tells how a read of the cluster is going, once it has taken a second.
-func (a *app) loadingProgress() func(executor.Loading) {
+func (a *app) loadingProgress() func(event.Loading) {
 	var mu sync.Mutex
 	start, log := time.Now(), report.NewLog(io.Discard, a.err, report.Invocation{})
-	return func(loading executor.Loading) {
+	return func(loading event.Loading) {
 		mu.Lock()
 		defer mu.Unlock()
 		if now := time.Now(); now.Sub(start) >= time.Second {

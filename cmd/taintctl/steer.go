@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	"github.com/spf13/cobra"
 
 	"github.com/taintctl/taintctl/executor"
@@ -17,7 +19,7 @@ func (a *app) pauseCommand() *cobra.Command {
 and a gate that fails still fails the run.`,
 		Example: `  # Hold the rollout of a plan
   taintctl pause reserve-batch`,
-	}, executor.Pause, "will pause at its next safe point")
+	}, event.Pause, "will pause at its next safe point")
 }
 
 func (a *app) continueCommand() *cobra.Command {
@@ -29,7 +31,7 @@ func (a *app) continueCommand() *cobra.Command {
 A run whose process has ended is resumed with rollout instead.`,
 		Example: `  # Go on past the canary's pause
   taintctl continue reserve-batch`,
-	}, executor.Continue, "continues")
+	}, event.Continue, "continues")
 }
 
 func (a *app) abortCommand() *cobra.Command {
@@ -42,7 +44,7 @@ This returns once the run has taken the command.
 A run whose process has ended is undone with rollback instead.`,
 		Example: `  # Stop a rollout that a pipeline is driving
   taintctl abort reserve-batch`,
-	}, executor.Abort, "is rolling back")
+	}, event.Abort, "is rolling back")
 }
 
 // steerCommand makes the verb send a command to a running rollout, and say what that run now does.
@@ -58,7 +60,7 @@ func (a *app) steerCommand(verb *cobra.Command, command executor.Command, effect
 		}
 		i := a.invocation("")
 		purpose, next := "To watch it", i.Command("status", args[0], "--watch")
-		if command == executor.Pause {
+		if command == event.Pause {
 			purpose, next = "To continue", i.Command("continue", args[0])
 		}
 		_, err = fmt.Fprintf(a.out, "%s %s %s\n\n%s:\n  %s\n", report.GlyphGood, args[0], effect, purpose, next)

@@ -6,9 +6,10 @@ import (
 	"io"
 	"math"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	"github.com/spf13/cobra"
 
-	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/plan"
 	"github.com/taintctl/taintctl/report"
 )
@@ -55,7 +56,7 @@ func (a *app) loadPlan(path string) (p *plan.Plan, err error) {
 		p, err = plan.Load(path)
 	}
 	if _, faulty := errors.AsType[plan.Problems](err); err != nil && !faulty {
-		return nil, &executor.InputError{Err: err}
+		return nil, &event.InputError{Err: err}
 	}
 	return p, err
 }

@@ -85,7 +85,7 @@ func (m Move) Why() string {
 	case HookPod:
 		return "runs a plan's command"
 	case NotSelected:
-		return "does not match the drain's podSelector"
+		return "does not match the drain's pod selector"
 	case LabelledSkip:
 		return "is labelled " + conventions.DrainLabel + "=skip"
 	case Tolerates:

@@ -25,16 +25,20 @@ func RulesOf(p *plan.Plan, wave plan.Wave) Rules {
 	return Rules{Plan: p, Wave: wave, Methods: Methods()}
 }
 
-// Of decides what the drain does with a pod of the workload. The snapshot need not hold the pod: it may be a predicted replacement.
+// Of decides what the drain does with a pod of the workload.
 func (r Rules) Of(s *cluster.Snapshot, w *cluster.Workload, pod *cluster.Pod) Move {
+	return r.OfRole(s, w, pod, s.RoleOf(pod))
+}
+
+// OfRole is Of for a pod whose role is known, such as a predicted replacement, which has that of the pod it replaces.
+func (r Rules) OfRole(s *cluster.Snapshot, w *cluster.Workload, pod *cluster.Pod, role cluster.Role) Move {
 	drain := r.Wave.Action
-	m := Move{Pod: pod, Workload: w, Method: r.method(Stay)}
+	m := Move{Pod: pod, Workload: w, Role: role, Method: r.method(Stay)}
 	if reason, ok := staysOnAnyNode(pod); ok {
 		m.Reason = reason
 		return m
 	}
 
-	m.Role = s.RoleOf(pod)
 	tolerance := r.tolerance(pod)
 	switch {
 	case drain.OutOfService && pod.Spec.Toleration(nodeedit.OutOfServiceTaint()) == nil:

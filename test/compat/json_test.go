@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/taintctl/taintctl/executor/event"
+
 	"github.com/taintctl/taintctl/checks/audit"
 	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/plan"
@@ -29,9 +31,9 @@ func TestReleasedJSONFieldsAreKept(t *testing.T) {
 		describe(name, full.like(printed), sparse.like(printed))
 	}
 	for _, data := range []executor.EventData{
-		executor.Loading{}, executor.Preview{}, executor.Started{}, executor.WaveStarted{}, executor.WaveFinished{}, executor.NodeChanged{},
-		executor.PodChanged{}, executor.Waiting{}, executor.GatesChanged{}, executor.ClusterEvent{}, executor.HookOutput{},
-		executor.PauseChanged{}, executor.Notice{}, executor.RollbackStarted{}, executor.RollbackPreview{}, executor.Result{},
+		event.Loading{}, executor.Preview{}, event.Started{}, event.WaveStarted{}, event.WaveFinished{}, executor.NodeChanged{},
+		event.PodChanged{}, event.Waiting{}, event.GatesChanged{}, event.ClusterEvent{}, event.HookOutput{},
+		event.PauseChanged{}, event.Notice{}, event.RollbackStarted{}, event.RollbackPreview{}, executor.Result{},
 	} {
 		event := executor.Event{Data: full.like(data).(executor.EventData)}
 		describe(fmt.Sprint("event ", decoded(t, event).(map[string]any)["type"], " "), event, executor.Event{Data: sparse.like(data).(executor.EventData)})

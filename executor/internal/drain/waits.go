@@ -49,7 +49,7 @@ func (c *chooser) stopWait(pod *cluster.Pod) event.Wait {
 	case pod.Terminating && node != nil && !cluster.Ready(node):
 		return wait.For(event.ReasonTerminating,
 			"pod %s to stop: node %s is not Ready, so its kubelet cannot confirm it, and taintctl never forces a delete; "+
-				"if the machine is off, drain with outOfService: true", pod.ID(), node.Name)
+				"if the machine is off, drain it as out of service", pod.ID(), node.Name)
 	case pod.Deletion != nil && len(pod.Deletion.Finalizers) > 0:
 		return wait.For(event.ReasonTerminating, "pod %s to stop, and for its finalizer %s to be removed", pod.ID(), words.Some(pod.Deletion.Finalizers))
 	case pod.Deletion != nil && c.pacer.now.Sub(pod.Deletion.Due) > overdueAfter:
