@@ -10,14 +10,14 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 )
 
-func holding(holds ...gates.Hold) Status { return Status{Report: &gates.Report{Holds: holds}} }
+func holding(holds ...gates.Hold) Status { return Status{Judgement: &gates.Judgement{Holds: holds}} }
 
 func TestHowEachGateIsShown(t *testing.T) {
 	var (
 		web    = gates.Hold{Gate: checks.GateWorkloads, Problem: "web is short"}
 		api    = gates.Hold{Gate: checks.GateWorkloads, Problem: "api is short"}
 		errors = gates.Hold{Gate: "errors", Problem: "exit status 1"}
-		blind  = Status{Unknown: true, Report: &gates.Report{Holds: []gates.Hold{{Problem: "no watch"}}}}
+		blind  = Status{Unknown: true, Judgement: &gates.Judgement{Holds: []gates.Hold{{Problem: "no watch"}}}}
 	)
 	for name, c := range map[string]struct {
 		status     Status
@@ -54,7 +54,7 @@ func TestOnlyWhatIsNewIsTold(t *testing.T) {
 		return holding(gates.Hold{Gate: checks.GatePending, Problem: "web-1 is Pending", Events: []cluster.Event{{Reason: "FailedScheduling", Message: message}}})
 	}
 	pending := func(count int) Status {
-		return Status{Report: &gates.Report{Pending: make([]checks.PendingPod, count)}}
+		return Status{Judgement: &gates.Judgement{Pending: make([]checks.PendingPod, count)}}
 	}
 	for name, c := range map[string]struct {
 		looks []Status

@@ -75,7 +75,7 @@ func (m *Monitor) judgeBuiltIn() Status {
 	if err != nil {
 		return m.unknown(err)
 	}
-	status := Status{Report: m.Report()}
+	status := Status{Judgement: m.Report()}
 	for _, name := range status.Gone {
 		m.OnGone(name)
 	}
@@ -86,13 +86,13 @@ func (m *Monitor) judgeBuiltIn() Status {
 }
 
 func (m *Monitor) unknown(err error) Status {
-	return Status{Unknown: true, Report: &gates.Report{Pending: m.display.shown.Pending, Holds: []gates.Hold{{
+	return Status{Unknown: true, Judgement: &gates.Judgement{Pending: m.display.shown.Pending, Holds: []gates.Hold{{
 		Problem: "the cluster cannot be seen: " + err.Error(), Awaits: wait.ForAPI(err).Message, Patience: max(m.Plan.Gates.Timeout, retry.MinTimeout),
 	}}}}
 }
 
 // Report is what the built-in gates see in the snapshot, however old that is.
-func (m *Monitor) Report() (report *gates.Report) {
+func (m *Monitor) Report() (report *gates.Judgement) {
 	in := m.position.input(m.Plan, m.Record, m.Clock.Now())
 	in.Held = m.Nodes.Held()
 	m.Cluster.View(func(snapshot *cluster.Snapshot) {

@@ -14,7 +14,7 @@ import (
 
 // Status is how all the gates stand at one look.
 type Status struct {
-	*gates.Report
+	*gates.Judgement
 	// Unknown says that the snapshot cannot be trusted, so that nothing may be concluded from it.
 	Unknown bool
 	// FailsAt is when the first gate fails if nothing changes, or zero.
