@@ -105,7 +105,7 @@ func daemonSetRef(id string) cluster.Ref {
 
 // checkReturned waits for the static, DaemonSet and per-node pods of the nodes that are open again.
 // It looks at the pods on the node, because a DaemonSet's status goes stale under a taint.
-func (r *Report) checkReturned(in Input) {
+func (r *Judgement) checkReturned(in Input) {
 	for _, name := range in.Returned {
 		node := in.Snapshot.Node(name)
 		if node == nil {

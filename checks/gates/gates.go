@@ -43,8 +43,8 @@ type Held struct {
 	Cordon          bool
 }
 
-// Report is what the built-in gates see.
-type Report struct {
+// Judgement is what the built-in gates see.
+type Judgement struct {
 	// Holds is empty when all of them are clean.
 	Holds   []Hold
 	Pending []checks.PendingPod
@@ -80,8 +80,8 @@ type Hold struct {
 }
 
 // Judge evaluates the built-in gates. How long a hold has lasted is the caller's to count.
-func Judge(in Input) *Report {
-	r := &Report{Excused: map[cluster.Ref]int{}}
+func Judge(in Input) *Judgement {
+	r := &Judgement{Excused: map[cluster.Ref]int{}}
 	r.checkNodes(in)
 	r.checkPending(in)
 	r.checkWorkloads(in)
@@ -91,7 +91,7 @@ func Judge(in Input) *Report {
 }
 
 // checkEvents adds a hold on the scheduler-events gate for each event that another hold quotes.
-func (r *Report) checkEvents() {
+func (r *Judgement) checkEvents() {
 	for _, h := range r.Holds {
 		for _, e := range h.Events {
 			if !e.Autoscaler {
@@ -121,7 +121,7 @@ func latestEvents(events []cluster.Event, relevant func(cluster.Event) bool) []c
 	return latest
 }
 
-func (r *Report) checkNodes(in Input) {
+func (r *Judgement) checkNodes(in Input) {
 	for _, name := range in.Targets {
 		node := in.Snapshot.Node(name)
 		held, holds := in.Held[name]

@@ -28,7 +28,7 @@ type newlyPending struct {
 	behind *cluster.Pod
 }
 
-func (r *Report) checkPending(in Input) {
+func (r *Judgement) checkPending(in Input) {
 	var candidates []*newlyPending
 	var notCounted []checks.PendingPod
 	for _, pod := range in.Snapshot.Unscheduled() {
@@ -74,7 +74,7 @@ func (r *Report) checkPending(in Input) {
 	r.Pending = append(r.Pending, notCounted...)
 }
 
-func (r *Report) holdForPending(in Input, s *newlyPending, w *cluster.Workload, waived bool) {
+func (r *Judgement) holdForPending(in Input, s *newlyPending, w *cluster.Workload, waived bool) {
 	pending := pendingPod(in, s.pod, s.cause(in))
 	pending.Counts = true
 	r.Pending = append(r.Pending, pending)

@@ -15,7 +15,7 @@ import (
 // eventSkew allows for the cluster's clock being behind ours when telling new events from old.
 const eventSkew = time.Minute
 
-func (r *Report) checkWorkloads(in Input) {
+func (r *Judgement) checkWorkloads(in Input) {
 	for _, ref := range in.Touched {
 		w := in.Baseline.Workload(in.Snapshot, ref)
 		if w.Replicated() && w.DesiredReplicas >= 0 && w.DesiredReplicas < in.Baseline.Ready[w.String()] {

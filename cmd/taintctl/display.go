@@ -122,15 +122,15 @@ func (d *display) draw(ctx context.Context, killed <-chan struct{}) error {
 	})
 }
 
-func (d *display) observe(event executor.Event) {
-	d.log.Overhear(event)
-	switch event.Data.(type) {
+func (d *display) observe(e executor.Event) {
+	d.log.Overhear(e)
+	switch e.Data.(type) {
 	case event.Notice:
 		if !d.previewed {
-			d.notices = append(d.notices, report.Event(event.Data)...)
+			d.notices = append(d.notices, report.Event(e.Data)...)
 		}
 	case executor.Preview, event.RollbackPreview:
-		d.pendingPreview, d.notices, d.previewed = &event, nil, true
+		d.pendingPreview, d.notices, d.previewed = &e, nil, true
 	case event.Started, event.RollbackStarted:
 		d.pendingPreview = nil
 	case executor.Result:
@@ -155,11 +155,11 @@ func (d *display) close(result executor.Result) error {
 	return exitFor(result.Outcome)
 }
 
-func (d *display) print(event executor.Event) {
-	question := d.question(event.Data)
-	result, last := event.Data.(executor.Result)
+func (d *display) print(e executor.Event) {
+	question := d.question(e.Data)
+	result, last := e.Data.(executor.Result)
 	if d.json {
-		if err := report.JSONLine(d.stdout, event); err != nil {
+		if err := report.JSONLine(d.stdout, e); err != nil {
 			d.printError(err)
 		}
 	}
@@ -167,14 +167,14 @@ func (d *display) print(event executor.Event) {
 	case last && d.followFailed(result):
 		d.printError(result.Cause)
 	case !d.json, question != "", last && result.Outcome != event.Succeeded:
-		d.log.Print(event)
+		d.log.Print(e)
 	}
 	if question == "" {
 		return
 	}
 	if !d.json && goesToFile(d.out) {
 		// Nobody should have to answer for a preview that went to a file.
-		report.NewLog(d.err, io.Discard, d.called).Print(event)
+		report.NewLog(d.err, io.Discard, d.called).Print(e)
 	}
 	// Events go on meanwhile, so a signal at the prompt ends the run.
 	go func() {

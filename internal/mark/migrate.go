@@ -13,7 +13,7 @@ var generatedTaintName = regexp.MustCompile(`^taint-[0-9a-f]{8}$`)
 const wavesBeforeNoExecute = 4
 
 // migrate fills in Purpose and Companion for the runs of releases that stored neither.
-// Only the record can tell endsInUntaint; without it, a taint that could be either is taken to last.
+// Only the record can tell endsInUntaint; without it, a taint or label that could be either is taken to last.
 func (m *Mark) migrate(plan string, endsInUntaint bool) {
 	for i := range m.Runs {
 		run := &m.Runs[i]
@@ -33,8 +33,8 @@ func (m *Mark) showsMaintenance(run *Run) bool {
 	protected := added(run.Changes, func(s Slot) bool { return s.Field == Annotation })
 	outOfService := added(run.Changes, func(s Slot) bool { return s.Key == corev1.TaintNodeOutOfService })
 	cordoned := added(run.Changes, func(s Slot) bool { return s.Field == Cordon })
-	tainted := added(m.Net(), func(s Slot) bool { return s.Field == Taint && !s.steers() })
-	return protected || outOfService || cordoned && !tainted
+	dedicates := added(m.Net(), Slot.canLast)
+	return protected || outOfService || cordoned && !dedicates
 }
 
 func (m *Mark) showsTaintCommand(plan string, run *Run) bool {

@@ -26,9 +26,9 @@ func TestARunWithNoPurposeIsMigrated(t *testing.T) {
 		companion                            bool
 	}{
 		"the drain command":              {changes: "cordon", purpose: Maintenance},
-		"a cordon and a label":           {changes: "cordon label", purpose: Maintenance},
 		"a pool":                         {changes: "hard label", purpose: Lasting},
 		"a pool that was cordoned":       {changes: "hard cordon", purpose: Lasting},
+		"a label that was cordoned":      {changes: "label cordon", purpose: Lasting},
 		"a pool named like a drain":      {plan: "drain-b8d39d66", changes: "hard cordon", purpose: Lasting},
 		"a node of a fleet":              {changes: "hard cordon protected", purpose: Maintenance},
 		"a taint that was to go":         {changes: "hard", endsInUntaint: true, purpose: Maintenance},

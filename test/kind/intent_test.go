@@ -104,3 +104,18 @@ func checkThatOnlyCompanionsGo(_ *testing.T, c *h.Cluster) {
 	c.ExpectTaints("n2")
 	c.ExpectTaints("n3", "dedicated=gpu:NoSchedule")
 }
+
+func TestAResumeThatMakesAPlanLastingCoversTheNodesThatAreDone(t *testing.T) {
+	t.Parallel()
+	c := intentCluster(t)
+	planFor := func(purpose string) string {
+		return c.Plan("name: gpus\ntaint: dedicated=gpu\npurpose: " + purpose + "\nnodes: {names: [n1]}\ngates: {soak: 0s}\nonFailure: halt\n" +
+			"steps: [taint: {effect: NoSchedule}, pause: {timeout: 1s}]")
+	}
+	c.Run("rollout", planFor("maintenance"), "--yes").ExpectExit(5)
+	c.Run("rollout", planFor("lasting"), "--yes").ExpectExit(5)
+
+	c.Run("restore", "n1", "--yes")
+
+	c.ExpectTaints("n1", "dedicated=gpu:NoSchedule")
+}

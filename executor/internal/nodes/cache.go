@@ -82,7 +82,7 @@ func (c *Cache) Remember(run string, nodes ...*corev1.Node) {
 	for _, node := range nodes {
 		held := gates.Held{UID: node.UID, ResourceVersion: node.ResourceVersion}
 		for _, change := range mark.Standing(node, c.plan, run) {
-			held.Cordon = held.Cordon || change.Field == mark.Cordon
+			held.Cordon = held.Cordon || change.Field == mark.Cordon && change.After != nil
 			if change.Field == mark.Taint && change.After != nil && change.Slot != mark.TaintSlot(mark.SteeringTaint(c.plan)) {
 				held.Taints = append(held.Taints, corev1.Taint{Key: change.Key, Value: *change.After, Effect: change.Effect})
 			}

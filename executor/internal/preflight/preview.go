@@ -97,6 +97,10 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 	if run.Resumes {
 		preview.Resumes, preview.Differs = new(status.Describe(p.Name, record, nil, targets)), run.Differs
 		c.rewindIfUntainted(record, targets)
+		// The marks on the nodes that are done must come to say so too.
+		if p.Purpose == plan.Lasting && run.before.Purpose != plan.Lasting {
+			record.Rewind(p.Name, targets)
+		}
 	}
 
 	waves := record.RemainingWaves(p)
