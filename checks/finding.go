@@ -83,7 +83,8 @@ type Finding struct {
 	Message string `json:"message"`
 	// Fix is a sentence, then any lines to paste.
 	Fix string `json:"fix"`
-	// Remedy has the parts that Fix was worded from, or is nil. It is for taintctl's own commands; programs read Fix.
+	// Remedy has the parts that Fix was worded from, or is nil if Fix reads the same for every command.
+	// It is for taintctl's own commands; programs read Fix.
 	Remedy *remedy.Fix `json:"-"`
 	// Waivable says that Fix ends in the waiver to paste.
 	Waivable bool `json:"-"`

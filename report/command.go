@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/checks/audit"
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/words"
@@ -64,6 +65,8 @@ func (i Invocation) caller() remedy.Caller {
 	return c
 }
 
+// These are for errors, waits and causes alone, which are text, and of which a run's record stores some.
+// A fix never passes through them: it has its commands as parts.
 var (
 	// suggestion matches a command that a message offers: alone on its line, after a colon, or in backquotes.
 	suggestion = regexp.MustCompile("(?m)(^|: |`)taintctl ((?:abort|audit|continue|rbac|rollback|status)(?: [\\w./-]+)*)($|`| \\()")
@@ -84,7 +87,7 @@ func (i Invocation) adapt(text string) string {
 	})
 }
 
-// Adapt rewrites the commands that the lines offer.
+// Adapt rewrites the commands that the lines of an error, a wait or a cause offer. The lines must hold no fix.
 func (i Invocation) Adapt(lines []Line) []Line {
 	lines = slices.Clone(lines)
 	for n, line := range lines {
@@ -99,13 +102,27 @@ func (i Invocation) AdaptFindings(findings []checks.Finding) []checks.Finding {
 	for n := range findings {
 		f := &findings[n]
 		if f.Remedy == nil {
-			f.Fix = i.adapt(f.Fix)
 			continue
 		}
 		f.Remedy = f.Remedy.For(i.caller())
 		f.Fix = f.Remedy.String()
 	}
 	return findings
+}
+
+// AdaptWhy words the fixes of the pods and of the findings for this command.
+func (i Invocation) AdaptWhy(r *audit.WhyReport) *audit.WhyReport {
+	adapted := *r
+	adapted.Findings = i.AdaptFindings(r.Findings)
+	adapted.Pods = slices.Clone(r.Pods)
+	for n, x := range r.Pods {
+		fixes := make([]string, len(x.Remedies))
+		for m, fix := range x.Remedies {
+			fixes[m] = fix.For(i.caller()).String()
+		}
+		adapted.Pods[n].Fix = fixes
+	}
+	return &adapted
 }
 
 // AdaptEvent is AdaptFindings for the events that have findings or a cause.

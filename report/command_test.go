@@ -1,6 +1,12 @@
 package report
 
-import "testing"
+import (
+	"strings"
+	"testing"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/executor/event"
+)
 
 func TestAdaptRewritesOnlyTheCommandsThatAreOffered(t *testing.T) {
 	i := Invocation{Program: "kubectl taintctl", Connection: []string{"--context=prod"}, Plan: "my plan.yaml"}
@@ -15,6 +21,20 @@ func TestAdaptRewritesOnlyTheCommandsThatAreOffered(t *testing.T) {
 	} {
 		if got := i.Adapt([]Line{{Text: text}})[0].Text; got != want {
 			t.Errorf("%q became %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestASummaryRewritesTheCauseButNotTheTextOfAFix(t *testing.T) {
+	const fix = "ask the author of this note: taintctl status other"
+	got := printed(Summary(event.Result{
+		Outcome:  event.Stopped,
+		Cause:    &event.Cause{Reason: event.ReasonRecord, Message: "undo it with: taintctl rollback old"},
+		Findings: []checks.Finding{{Code: checks.NodeClaimed, Severity: checks.Blocker, Message: "held", Fix: fix}},
+	}, Invocation{Connection: []string{"--context=prod"}}))
+	for _, want := range []string{"undo it with: taintctl rollback old --context=prod\n", fix + "\n"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("the summary lacks %q:\n%s", want, got)
 		}
 	}
 }

@@ -20,7 +20,7 @@ func (i Invocation) Drainable(s *precheck.Survey, label string) []Line {
 	for _, namespace := range slices.Sorted(maps.Keys(blockers)) {
 		all = append(all, append([]Line{{Head: namespaceTitle(namespace), Tone: Label}}, Grouped(blockers[namespace], true)...))
 	}
-	return i.Adapt(paragraphs(append(all, Grouped(others, i.Verbose), drainableAnswer(s, label))...))
+	return paragraphs(append(all, Grouped(others, i.Verbose), drainableAnswer(s, label))...)
 }
 
 // DrainableMarkdown is Drainable with the answer first.

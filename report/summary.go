@@ -11,7 +11,8 @@ import (
 
 // Summary closes a run: how it ended, what is changed, and what to type next.
 func Summary(r event.Result, i Invocation) []Line {
-	outcome := i.Adapt(Outcome(r))
+	r.Findings = i.AdaptFindings(r.Findings)
+	outcome := i.outcome(r)
 	var earlier []Line
 	if len(i.Earlier) > 0 && r.Outcome != event.Succeeded {
 		outcome[0] = headline(r, "this plan changed nothing")
@@ -26,19 +27,21 @@ func Summary(r event.Result, i Invocation) []Line {
 }
 
 // Outcome says how a run ended, why, and what it left behind.
-func Outcome(r event.Result) []Line {
-	why := cause(r.Cause)
+func Outcome(r event.Result) []Line { return Invocation{}.outcome(r) }
+
+func (i Invocation) outcome(r event.Result) []Line {
+	why := i.Adapt(cause(r.Cause))
 	if len(r.Findings) > 0 && r.Cause != nil && r.Cause.Reason == event.ReasonFinding {
 		why = nil // It is the headline of the first finding.
 	}
-	lines := slices.Concat([]Line{Headline(r)}, why, Grouped(r.Findings, true), labelled("Changed", changeTexts(r.Changed)...))
+	lines := slices.Concat([]Line{Headline(r)}, why, Grouped(r.Findings, true), i.Adapt(labelled("Changed", changeTexts(r.Changed)...)))
 	list := func(label string, names []string, noun, remark string) {
 		if len(names) > 0 {
 			lines = append(lines, labelled(label, words.Count(len(names), noun)+remark+": "+Names(names, someNames))...)
 		}
 	}
 	list("Done", r.Done, "node", "")
-	lines = append(lines, skips("Skipped", r.Skipped)...)
+	lines = append(lines, i.Adapt(skips("Skipped", r.Skipped))...)
 	list("Passed", r.PassedOver, "node", " that the each was not for")
 	list("Restored", r.Restored, "node", "")
 	lines = append(lines, holders("Held", "also kept out by", r.Holders)...)

@@ -13,6 +13,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/conventions"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/toleration"
 	"github.com/taintctl/taintctl/internal/words"
 )
@@ -61,14 +62,14 @@ func (a *auditor) checkAccess(w *auditedWorkload) []corev1.Toleration {
 		}
 	}
 	slices.Sort(f.Nodes)
-	remedy := a.index.tolerate(spec, needed)
-	details = append(details, remedy.misses...)
+	change := a.index.tolerate(spec, needed)
+	details = append(details, change.misses...)
 	if w.daemonSet {
 		f.Code, f.Message = checks.DaemonSetExcluded, fmt.Sprintf("%s is shut out of %s that it selects", w.Top, words.Count(len(f.Nodes), "node"))
 		if left := countOn(w.pods, f.Nodes); left > 0 {
 			details = append(details, words.Count(left, "pod")+"  still there, and would not come back once deleted")
 		}
-		f.Fix = remedy.fix("or, if it has no work there, leave those nodes out with a node affinity")
+		f.Remedy = change.fix("or, if it has no work there, leave those nodes out with a node affinity")
 	} else {
 		f.Code, f.Severity = checks.MissingToleration, checks.Blocker
 		f.Message = fmt.Sprintf("%s asks only for nodes whose taints it does not tolerate", w.Top)
@@ -79,11 +80,11 @@ func (a *auditor) checkAccess(w *auditedWorkload) []corev1.Toleration {
 			f.Severity = checks.Warning
 			details = append(details, "the ExtendedResourceToleration admission plugin would add it, but no pod shows that it is on")
 		}
-		f.Fix = remedy.fix("or let it select other nodes")
+		f.Remedy = change.fix("or let it select other nodes")
 	}
 	f.Message += "\n" + words.Lines(details...)
 	a.add(w, f)
-	return remedy.replaces
+	return change.replaces
 }
 
 // distanceTo counts the pool's hard taints that stop the spec. One that it nearly tolerates counts for less.
@@ -121,24 +122,24 @@ type tolerationFix struct {
 }
 
 func (f *poolIndex) tolerate(spec *cluster.Spec, taints []corev1.Taint) tolerationFix {
-	remedy := tolerationFix{taints: taints}
+	change := tolerationFix{taints: taints}
 	for _, taint := range taints {
 		miss, how := closestToleration(spec, taint)
 		if miss == nil {
 			continue
 		}
-		if !slices.Contains(remedy.misses, how) {
-			remedy.misses = append(remedy.misses, how)
+		if !slices.Contains(change.misses, how) {
+			change.misses = append(change.misses, how)
 		}
-		if !toleration.Keyless(*miss) && !f.matchesTaint(*miss) && !slices.Contains(remedy.replaces, *miss) {
-			remedy.replaces = append(remedy.replaces, *miss)
+		if !toleration.Keyless(*miss) && !f.matchesTaint(*miss) && !slices.Contains(change.replaces, *miss) {
+			change.replaces = append(change.replaces, *miss)
 		}
 	}
-	return remedy
+	return change
 }
 
 // fix gives the sentence and the YAML. The alternative may be empty.
-func (r tolerationFix) fix(alternative string) string {
+func (r tolerationFix) fix(alternative string) *remedy.Fix {
 	what := "this toleration"
 	if len(r.taints) > 1 {
 		what = "these tolerations"
@@ -155,7 +156,11 @@ func (r tolerationFix) fix(alternative string) string {
 	if alternative != "" {
 		sentence += ", " + alternative
 	}
-	return sentence + ".\n" + toleration.ForAll(r.taints)
+	lines := make([]remedy.Phrase, len(r.taints))
+	for i, taint := range r.taints {
+		lines[i] = remedy.Text(toleration.For(taint))
+	}
+	return remedy.New(sentence+".", lines...)
 }
 
 // matchesTaint reports whether a toleration with a key matches a taint on some node.

@@ -15,6 +15,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/conventions"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -179,6 +180,9 @@ func (a *auditor) add(w *auditedWorkload, f checks.Finding) {
 		f.Workload, f.Kind = w.Top.ID(), w.Top.Kind
 	}
 	f.Severity = cmp.Or(f.Severity, checks.Warning)
+	if f.Remedy != nil {
+		f.Fix = f.Remedy.String()
+	}
 	if f.Nodes == nil {
 		f.Nodes = []string{}
 	}
@@ -245,7 +249,7 @@ func (a *auditor) reportGaps(effects []gapEffect) {
 			f.Fix = "ask for the right to list them, or for a file to give to --snapshot."
 		} else {
 			f.Message = fmt.Sprintf("The snapshot has no %s, so %s", strings.Join(names, ", "), e.effect)
-			f.Fix = "save it again with this, which also records the kinds of which the cluster has none.\n" + strings.Join(cluster.SaveCommand(), "\n")
+			f.Remedy = remedy.New("save it again with this, which also records the kinds of which the cluster has none.", cluster.SaveScript()...)
 		}
 		a.add(nil, f)
 	}

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
@@ -203,14 +205,14 @@ func (a *auditor) checkMarks() {
 		a.add(nil, checks.Finding{
 			Code: UnfinishedRun, Nodes: unfinished[name].nodes,
 			Message: fmt.Sprintf("%s was left by a run of %s that did not finish", unfinished[name], name),
-			Fix:     "run the plan again to resume it, or undo it.\ntaintctl rollback " + words.Shell(name),
+			Remedy:  remedy.New("run the plan again to resume it, or undo it.", remedy.Taintctl("rollback", name)),
 		})
 	}
 	for _, name := range slices.Sorted(maps.Keys(unknown)) {
 		a.add(nil, checks.Finding{
 			Code: checks.Unchecked, Nodes: unknown[name].nodes,
 			Message: fmt.Sprintf("Whether the run of %s finished is not known: its record was not read\nit wrote %s", name, unknown[name]),
-			Fix:     "ask the live cluster, with the right to list ConfigMaps and Leases in the state namespace.\ntaintctl status " + words.Shell(name),
+			Remedy:  remedy.New("ask the live cluster, with the right to list ConfigMaps and Leases in the state namespace.", remedy.Taintctl("status", name)),
 		})
 	}
 }
@@ -221,8 +223,16 @@ func (a *auditor) checkReadable(node *corev1.Node) {
 			a.add(nil, checks.Finding{
 				Code: checks.Unchecked, Nodes: []string{node.Name},
 				Message: fmt.Sprintf("What the plan %s recorded on %s cannot be read", name, node.Name),
-				Fix:     err.Error(),
+				Remedy:  unreadableMarkFix(node, name, err),
 			})
 		}
 	}
+}
+
+func unreadableMarkFix(node *corev1.Node, planName string, err error) *remedy.Fix {
+	if errors.Is(err, mark.ErrNewer) {
+		return remedy.New(err.Error())
+	}
+	key := mark.Prefix + planName
+	return remedy.New("check the node's taints, then remove the annotation "+key+", which is damaged.", remedy.Kubectl("annotate", "node", node.Name, key+"-"))
 }

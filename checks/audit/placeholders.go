@@ -7,6 +7,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
@@ -22,7 +23,7 @@ func (a *auditor) checkPlaceholders() {
 		a.add(nil, checks.Finding{
 			Code:    LeftPlaceholder,
 			Message: fmt.Sprintf("A run of %s has left %s\n%s", name, words.Count(len(byPlan[name]), "placeholder pod"), words.Some(byPlan[name])),
-			Fix:     "unless it is still running, run the plan again to resume it, or undo it.\ntaintctl rollback " + words.Shell(name),
+			Remedy:  remedy.New("unless it is still running, run the plan again to resume it, or undo it.", remedy.Taintctl("rollback", name)),
 		})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/remedy"
 )
 
 // The findings of an audit. It also reports the pre-check's Camper, NotPinned, MissingToleration, DaemonSetExcluded and Unchecked.
@@ -148,6 +149,8 @@ type Explanation struct {
 	Autoscaler *Quote `json:"autoscaler,omitempty"`
 	// Fix is the smallest change that lets it run: a sentence, then any lines to paste, for each thing to do.
 	Fix []string `json:"fix"`
+	// Remedies has the parts that each Fix was worded from. It is for taintctl's own commands; programs read Fix.
+	Remedies []*remedy.Fix `json:"-"`
 }
 
 // TaintMatch sets a taint beside the toleration that matches it.

@@ -138,6 +138,9 @@ func (e *explainer) explain(pod *cluster.Pod, state PodState) Explanation {
 			x.Event = &Quote{Reason: corev1.PodReasonUnschedulable, Message: pod.Unschedulable}
 		}
 	}
+	for _, fix := range x.Remedies {
+		x.Fix = append(x.Fix, fix.String())
+	}
 	return x
 }
 

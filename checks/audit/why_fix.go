@@ -13,8 +13,8 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/toleration"
-	"github.com/taintctl/taintctl/internal/words"
 )
 
 // explainRefusals groups the nodes by their reason, and gives the fix for the nearest, whose group comes first.
@@ -27,7 +27,7 @@ func (e *explainer) explainRefusals(x *Explanation, pod *cluster.Pod, fit placem
 		}
 		x.Refusals = slices.Insert(x.Refusals, at, NodeRefusal{Cause: string(group.Cause), Reason: group.Phrase(len(group.Nodes)), Nodes: group.Nodes})
 	}
-	x.Fix = e.fixesFor(pod, nearest, refusals)
+	x.Remedies = e.fixesFor(pod, nearest, refusals)
 }
 
 // nearestNode finds the node whose refusals are the easiest to fix.
@@ -48,8 +48,8 @@ func (e *explainer) nearestNode(pod *cluster.Pod) (nearest *corev1.Node, refusal
 }
 
 // fixesFor says how to fix all of the node's refusals.
-func (e *explainer) fixesFor(pod *cluster.Pod, nearest *corev1.Node, refusals []placement.Refusal) []string {
-	fixes := []string{}
+func (e *explainer) fixesFor(pod *cluster.Pod, nearest *corev1.Node, refusals []placement.Refusal) []*remedy.Fix {
+	var fixes []*remedy.Fix
 	var taints []corev1.Taint
 	var lacking []corev1.ResourceName
 	for _, r := range refusals {
@@ -59,7 +59,7 @@ func (e *explainer) fixesFor(pod *cluster.Pod, nearest *corev1.Node, refusals []
 		case r.Cause == placement.NoRoom:
 			lacking = append(lacking, corev1.ResourceName(r.Subject))
 		default:
-			if fix := fixOf(r, nearest); !slices.Contains(fixes, fix) {
+			if fix := fixOf(r, nearest); !slices.ContainsFunc(fixes, fix.Equal) {
 				fixes = append(fixes, fix)
 			}
 		}
@@ -101,32 +101,32 @@ func fixCost(pod *cluster.Pod, r placement.Refusal) int {
 	}
 }
 
-func fixOf(r placement.Refusal, node *corev1.Node) string {
+func fixOf(r placement.Refusal, node *corev1.Node) *remedy.Fix {
 	if r.Cause == placement.Cordon || r.Taint.Key == corev1.TaintNodeUnschedulable {
-		return words.Lines("uncordon "+node.Name+" once whoever cordoned it is done.", words.Shell("kubectl", "uncordon", node.Name))
+		return remedy.New("uncordon "+node.Name+" once whoever cordoned it is done.", remedy.Kubectl("uncordon", node.Name))
 	}
-	lead := words.OneLine(node.Name + " " + r.Phrase(1))
+	lead := node.Name + " " + r.Phrase(1)
 	switch r.Cause {
 	case placement.Taint:
-		return words.Lines(fmt.Sprintf("find out why %s has %s: a controller lifts that taint when its cause has gone.", node.Name, r.Taint.ToString()),
-			words.Shell("kubectl", "describe", "node", node.Name))
+		return remedy.New(fmt.Sprintf("find out why %s has %s: a controller lifts that taint when its cause has gone.", node.Name, r.Taint.ToString()),
+			remedy.Kubectl("describe", "node", node.Name))
 	case placement.Selector, placement.NodeAffinity:
-		return lead + ": correct what the pod selects, or add nodes that match."
+		return remedy.New(lead + ": correct what the pod selects, or add nodes that match.")
 	case placement.NodeName:
-		return lead + ": correct the pod's nodeName, or remove it."
+		return remedy.New(lead + ": correct the pod's nodeName, or remove it.")
 	case placement.TooSmall:
-		return lead + ": request less, or add a node that has enough."
+		return remedy.New(lead + ": request less, or add a node that has enough.")
 	case placement.Volume, placement.AttachLimit:
-		return lead + ": add a node that the volume can attach to, or give the pod another volume."
+		return remedy.New(lead + ": add a node that the volume can attach to, or give the pod another volume.")
 	case placement.HostPort:
-		return lead + ": use another port, or add a node."
+		return remedy.New(lead + ": use another port, or add a node.")
 	default:
-		return lead + ": add a node that meets the rule, or make the rule a preference."
+		return remedy.New(lead + ": add a node that meets the rule, or make the rule a preference.")
 	}
 }
 
 // roomFix says how much is lacking and who holds it, campers first.
-func (e *explainer) roomFix(pod *cluster.Pod, node *corev1.Node, lacking []corev1.ResourceName) string {
+func (e *explainer) roomFix(pod *cluster.Pod, node *corev1.Node, lacking []corev1.ResourceName) *remedy.Fix {
 	allocatable, requested := e.model.Room(node.Name)
 	short := make([]string, len(lacking))
 	for i, name := range lacking {
@@ -156,13 +156,13 @@ func (e *explainer) roomFix(pod *cluster.Pod, node *corev1.Node, lacking []corev
 	fix := fmt.Sprintf("free %s on %s, request less, or add a node", strings.Join(short, " and "), node.Name)
 	total := allocatable[lacking[0]]
 	if i := slices.IndexFunc(holders, func(ref cluster.Ref) bool { return campers[ref] }); i >= 0 {
-		return fmt.Sprintf("%s: %s camps there and holds %s of its %s %s.\ntaintctl audit --namespace %s",
-			fix, holders[i], held[holders[i]], &total, lacking[0], words.Shell(holders[i].Namespace))
+		fix += fmt.Sprintf(": %s camps there and holds %s of its %s %s.", holders[i], held[holders[i]], &total, lacking[0])
+		return remedy.New(fix, remedy.Taintctl("audit", "--namespace", holders[i].Namespace))
 	}
 	if len(holders) > 0 {
 		fix += fmt.Sprintf(": %s holds the most, %s of its %s %s", holders[0], held[holders[0]], &total, lacking[0])
 	}
-	return fix + "."
+	return remedy.New(fix + ".")
 }
 
 func requestOf(pod *cluster.Pod, name corev1.ResourceName) resource.Quantity {

@@ -11,6 +11,7 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/toleration"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -73,7 +74,7 @@ func (e *explainer) explainPinning(x *Explanation, pod *cluster.Pod, node *corev
 	}
 	if pod.Daemon() {
 		x.Notes = append(x.Notes, "once deleted, it would not come back to this node")
-		x.Fix = append(x.Fix, e.index.tolerate(next.Spec, untoleratedOf(next.Spec, p.hard)).fix(""))
+		x.Remedies = append(x.Remedies, e.index.tolerate(next.Spec, untoleratedOf(next.Spec, p.hard)).fix(""))
 		return
 	}
 	e.model.Remove(pod)
@@ -185,8 +186,8 @@ func (e *explainer) explainPending(x *Explanation, pod *cluster.Pod) {
 	case verdict.Node != "":
 		x.Summary = fmt.Sprintf("%s, though %s would take it now", state, verdict.Node)
 		if pod.Gated {
-			x.Fix = []string{fmt.Sprintf("find the controller that its gates name, and what it waits for.\nkubectl get pod %s --namespace %s -o 'jsonpath={.spec.schedulingGates}'",
-				words.Shell(pod.Name), words.Shell(pod.Namespace))}
+			showGates := remedy.Kubectl("get", "pod", pod.Name, "--namespace", pod.Namespace, "-o", "jsonpath={.spec.schedulingGates}")
+			x.Remedies = []*remedy.Fix{remedy.New("find the controller that its gates name, and what it waits for.", showGates)}
 		} else if len(unmodelled) == 0 {
 			x.Notes = append(x.Notes, "no taint is to blame: the scheduler has yet to try again, or a volume or plugin holds it")
 		}
@@ -202,8 +203,8 @@ func (e *explainer) explainPending(x *Explanation, pod *cluster.Pod) {
 	}
 	// The template may have been put right already, with this pod left over from before.
 	if next := e.snapshot.Replacement(pod); x.State == PodPending && next != nil && next.Spec != pod.Spec && e.model.Fit(next).Node != "" {
-		x.Fix = []string{fmt.Sprintf("delete this pod: %s has changed since, and its replacement would fit.\nkubectl delete pod %s --namespace %s",
-			e.workload.Ref, words.Shell(pod.Name), words.Shell(pod.Namespace))}
+		advice := fmt.Sprintf("delete this pod: %s has changed since, and its replacement would fit.", e.workload.Ref)
+		x.Remedies = []*remedy.Fix{remedy.New(advice, remedy.Kubectl("delete", "pod", pod.Name, "--namespace", pod.Namespace))}
 	}
 }
 

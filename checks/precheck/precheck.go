@@ -127,7 +127,7 @@ func checkGaps(s *cluster.Snapshot, found *findingSet) {
 			says:   "The snapshot lacks " + words.Count(len(absent), "kind") + " of object, so nothing that depends on them was checked",
 			detail: []string{strings.Join(absent, ", ")},
 			fix:    remedy.Text("save it again with this, which also records the kinds of which the cluster has none:"),
-			paste:  remedy.Script(cluster.SaveCommand()...),
+			paste:  cluster.SaveScript(),
 		})
 	}
 	if kinds := s.Unapplied(); len(kinds) > 0 {

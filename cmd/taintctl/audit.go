@@ -160,7 +160,7 @@ func (a *app) audit(ctx context.Context, f auditFlags, in audit.Input) error {
 		}
 		err = report.AuditMetrics(a.out, result, runs, in.Now)
 	default:
-		err = report.Write(a.out, a.invocation("").Adapt(report.Audit(result)))
+		err = report.Write(a.out, report.Audit(result))
 	}
 	if err != nil {
 		return err

@@ -144,7 +144,6 @@ func (d *display) close(result executor.Result) error {
 		d.printError(result.Cause)
 		return exitFor(result.Outcome)
 	}
-	result.Findings = d.called.AdaptFindings(result.Findings)
 	lines := d.notices
 	if d.pendingPreview != nil {
 		if preview, ok := d.pendingPreview.Data.(executor.Preview); ok && preview.Verdict == checks.Blocked {

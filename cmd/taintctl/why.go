@@ -54,11 +54,11 @@ It only reads. KIND is deployment, statefulset, daemonset, replicaset, job, cron
 				Fix:     "go by the scheduler's event for that part.",
 			})
 		}
-		result.Findings = a.invocation("").AdaptFindings(result.Findings)
+		result = a.invocation("").AdaptWhy(result)
 		if output.name == formatJSON {
 			return report.JSON(a.out, result)
 		}
-		return report.Write(a.out, a.invocation("").Adapt(report.Why(result, now)))
+		return report.Write(a.out, report.Why(result, now))
 	}
 	return cmd
 }

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/taintctl/taintctl/internal/conventions"
+	"github.com/taintctl/taintctl/internal/remedy"
 )
 
 // Resource is the plural, lower-case name of an API resource, such as "pods".
@@ -196,11 +197,14 @@ func trimNamespace(n *corev1.Namespace) *namespace {
 // with no budgets and a command that forgot them give the same file.
 const SavedKey = "saved"
 
-// SaveCommand is the shell command that saves all that a snapshot needs. It adds the list of
+// SaveScript is the shell command that saves all that a snapshot needs. It adds the list of
 // kinds only if kubectl read them all, and that list is what makes an absence mean "none".
-func SaveCommand() []string {
-	return []string{
-		"kinds=nodes,ns,pods,deploy,rs,sts,ds,rc,jobs,cronjobs,pdb,pvc,pv,sc,csinodes,volumeattachments,svc",
-		`kubectl get $kinds -A -o json > cluster.json && echo "{\"` + SavedKey + `\": \"$kinds\"}" >> cluster.json`,
+func SaveScript() []remedy.Phrase {
+	return []remedy.Phrase{
+		remedy.Text("kinds=nodes,ns,pods,deploy,rs,sts,ds,rc,jobs,cronjobs,pdb,pvc,pv,sc,csinodes,volumeattachments,svc"),
+		remedy.Format(`%s $kinds -A -o json > cluster.json && echo "{\"`+SavedKey+`\": \"$kinds\"}" >> cluster.json`, remedy.Kubectl("get")),
 	}
 }
+
+// SaveCommand is SaveScript as text, for an error.
+func SaveCommand() []string { return remedy.Plain(SaveScript()...) }

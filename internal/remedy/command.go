@@ -3,7 +3,6 @@ package remedy
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/taintctl/taintctl/internal/words"
 )
@@ -58,18 +57,6 @@ type kubectl []string
 
 func (args kubectl) wordFor(c Caller) (string, bool) {
 	return words.Shell(slices.Concat([]string{"kubectl"}, c.Connection, []string(args))...), true
-}
-
-// Script makes a phrase of each line of a shell script. Those that run kubectl reach the caller's cluster.
-func Script(lines ...string) []Phrase {
-	phrases := make([]Phrase, len(lines))
-	for i, line := range lines {
-		phrases[i] = Text(line)
-		if rest, runsKubectl := strings.CutPrefix(line, "kubectl "); runsKubectl {
-			phrases[i] = Format("%s %s", Kubectl(), Text(rest))
-		}
-	}
-	return phrases
 }
 
 // PrintRole is the command line that prints the least role for the caller's plan.

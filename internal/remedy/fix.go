@@ -21,6 +21,9 @@ type Fix struct {
 	caller Caller
 }
 
+// New returns a fix of some sentences, and then any lines to paste.
+func New(advice string, paste ...Phrase) *Fix { return &Fix{Advice: Text(advice), Paste: paste} }
+
 // For returns the fix as that caller is to read it. Until then, it is worded for a plan.
 func (f *Fix) For(c Caller) *Fix {
 	worded := *f

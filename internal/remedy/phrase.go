@@ -18,6 +18,17 @@ type PlanOnly string
 
 func (t PlanOnly) wordFor(c Caller) (string, bool) { return string(t), c.Verb == Plan }
 
+// TaintOnly is text that only a caller of the taint command can follow.
+type TaintOnly string
+
+func (t TaintOnly) wordFor(c Caller) (string, bool) { return string(t), c.Verb == Taint }
+
+// Plain words the phrases for a plan, and for a program that was given no flags.
+func Plain(phrases ...Phrase) []string {
+	texts, _ := wordAll(Caller{}, phrases)
+	return texts
+}
+
 // Lines makes a phrase of each line.
 func Lines(lines ...string) []Phrase {
 	phrases := make([]Phrase, len(lines))

@@ -63,7 +63,12 @@ func BlockedBy(code checks.Code, nodes []string, message, fix string) error {
 	return &blockedError{[]checks.Finding{Blocker(code, nodes, message, fix)}}
 }
 
-// Blocker is a finding that is about no workload and stops a run.
+// BlockedWith is BlockedBy for a fix that names an option or a command.
+func BlockedWith(code checks.Code, nodes []string, message string, advice remedy.Phrase, paste ...remedy.Phrase) error {
+	return &blockedError{[]checks.Finding{BlockerWith(code, nodes, message, advice, paste...)}}
+}
+
+// Blocker is a finding that is about no workload and stops a run. Its fix is shown as it is to every command.
 func Blocker(code checks.Code, nodes []string, message, fix string) checks.Finding {
 	return checks.Finding{Code: code, Severity: checks.Blocker, Nodes: append([]string{}, nodes...), Message: message, Fix: fix}
 }

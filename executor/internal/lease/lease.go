@@ -25,6 +25,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/retry"
 	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/internal/words"
@@ -129,8 +130,8 @@ func (c Client) AwaitFree(ctx context.Context, waiter *wait.Waiter) (*coordinati
 
 // HeldError is the blocker for a Lease that another process holds.
 func (c Client) HeldError(lease *coordinationv1.Lease) error {
-	return failure.BlockedBy(checks.NodeClaimed, nil, fmt.Sprintf("Plan %s is being run by %s", c.Plan, words.OneLine(holderOf(lease))),
-		fmt.Sprintf("let it finish, or stop it.\ntaintctl status %s --watch\ntaintctl abort %[1]s", c.Plan))
+	return failure.BlockedWith(checks.NodeClaimed, nil, fmt.Sprintf("Plan %s is being run by %s", c.Plan, words.OneLine(holderOf(lease))),
+		remedy.Text("let it finish, or stop it."), remedy.Taintctl("status", c.Plan, "--watch"), remedy.Taintctl("abort", c.Plan))
 }
 
 // Send leaves a command on the Lease, and waits for the holder to clear it, which it does when it next renews.

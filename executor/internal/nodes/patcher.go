@@ -18,6 +18,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/lease"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/nodeedit"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/retry"
 )
 
@@ -50,8 +51,9 @@ func (w Write) Prepare(node *corev1.Node, plan string) (patch []byte, changes []
 		return nil, nil, failure.Because(event.ReasonRecord, err.Error())
 	}
 	if c := edited.Conflict; c != nil {
-		return nil, nil, failure.BlockedBy(c.Code, []string{node.Name}, fmt.Sprintf("Another writer gave node %s the %s after the pre-check", node.Name, c.What),
-			"find out who set it; then remove it, or use another key in the plan.")
+		otherKey := remedy.FirstOf(remedy.PlanOnly(", or use another key in the plan"), remedy.TaintOnly(", or use another key"))
+		return nil, nil, failure.BlockedWith(c.Code, []string{node.Name}, fmt.Sprintf("Another writer gave node %s the %s after the pre-check", node.Name, c.What),
+			remedy.Format("find out who set it; then remove it%s.", remedy.Optional(otherKey)))
 	}
 	return mark.Patch(node, edited.Node), edited.Changes, nil
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/nodeedit"
+	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -154,6 +155,6 @@ func claimedBy(name string, other Stored, nodes []string) checks.Finding {
 	if r := other.Record; r != nil {
 		message = fmt.Sprintf("The unfinished run of plan %s holds %s\nrun %s, by %s", name, words.Some(nodes), r.Run, words.OneLine(r.By))
 	}
-	return failure.Blocker(checks.NodeClaimed, nodes, message,
-		fmt.Sprintf("let that run finish, resume it, or roll it back.\ntaintctl status %s\ntaintctl rollback %[1]s", name))
+	return failure.BlockerWith(checks.NodeClaimed, nodes, message,
+		remedy.Text("let that run finish, resume it, or roll it back."), remedy.Taintctl("status", name), remedy.Taintctl("rollback", name))
 }
