@@ -47,7 +47,6 @@ const (
 	SlowShutdown      Code = "slow-shutdown"
 	SlowStart         Code = "slow-start"
 	AbruptStop        Code = "abrupt-stop"
-	SurgeUndone       Code = "surge-undone"
 	ScratchData       Code = "scratch-data"
 	OffTarget         Code = "off-target"
 	NeedsNodes        Code = "needs-nodes"

@@ -53,6 +53,8 @@ type Move struct {
 	To string `json:"to,omitempty"`
 	// Wave is the Index of the wave that moves it.
 	Wave int `json:"wave"`
+	// Method is how it leaves: surge if its replacement starts first, and otherwise evict, await, follow or out-of-service.
+	Method string `json:"method"`
 }
 
 // Landing counts the moving pods that have room in one pool and zone. Either is empty where no label names it.

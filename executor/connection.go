@@ -92,7 +92,7 @@ func (c *connection) connect(ctx context.Context, wantContext string) (event.Clu
 func (c *connection) watch(ctx context.Context, drains bool) (_ *live.Watcher, stop func(), err error) {
 	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, stop)()
-	c.waiter.Cluster, err = live.Watch(watching, c.config.Client, live.Options{Events: true, Services: drains, Autoscalers: drains, Progress: c.reportLoading()})
+	c.waiter.Cluster, err = live.Watch(watching, c.config.Client, live.Options{Events: true, Moves: drains, Autoscalers: drains, Progress: c.reportLoading()})
 	if err != nil {
 		stop()
 		return nil, nil, fmt.Errorf("reading the cluster: %w", err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/taintctl/taintctl/executor/event"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/executor/internal/owned"
 	"github.com/taintctl/taintctl/executor/internal/state"
+	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -46,17 +48,42 @@ func (l *loop) run(ctx context.Context, resumed bool) error {
 		return err
 	}
 	again := l.skipper.rewind()
-	if len(again) == 0 {
-		return nil
+	if len(again) > 0 {
+		if err := l.runWaves(ctx, false); err != nil {
+			return err
+		}
 	}
-	return l.runWaves(ctx, false)
+	// A pod that is still released is no reason to undo the run, and one not to call it done.
+	if err := l.owned.Released.Settle(ctx, l.answersFor); err != nil {
+		return failure.Stop(event.ReasonDrain, err.Error())
+	}
+	return nil
+}
+
+// answersFor reports whether a released pod is the run's to settle: its plan's own, or one on a target that it takes back from another plan.
+func (l *loop) answersFor(pod *cluster.Pod) bool {
+	return l.owned.Released.Own(pod) || slices.Contains(l.plan.Restores(), pod.Release.Plan) && slices.Contains(l.journal.Record.Targets, pod.Node)
+}
+
+// settleEarlier settles the pods that earlier processes have released, but for those that the drain in progress goes on with.
+// One that is left may be waiting for a node which this run opens, so it is tried again at the end.
+func (l *loop) settleEarlier(ctx context.Context) {
+	var draining []string
+	if waves := l.journal.Record.RemainingWaves(l.plan); len(waves) > 0 && waves[0].Action.Kind == plan.StepDrain {
+		draining = waves[0].Nodes
+	}
+	err := l.owned.Released.Settle(ctx, func(pod *cluster.Pod) bool { return l.answersFor(pod) && !slices.Contains(draining, pod.Node) })
+	if err != nil {
+		l.journal.Emit(event.Notice{Reason: event.ReasonDrain, Message: err.Error()})
+	}
 }
 
 // tidy finishes what a process that was killed had begun to take away.
 func (l *loop) tidy(ctx context.Context) error {
-	if err := l.owned.Clear(ctx); err != nil {
+	if err := l.owned.ClearButReleased(ctx); err != nil {
 		return err
 	}
+	l.settleEarlier(ctx)
 	if err := l.writer.putBack(ctx, l.journal.Record.LeftOut.SkippedNodes(), event.NodeSkipped); err != nil {
 		return err
 	}

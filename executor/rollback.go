@@ -60,7 +60,7 @@ func rollBack(ctx context.Context, conn *connection, run *Run, o RollbackOptions
 	preview := event.RollbackPreview{Name: name, Run: changes.Run, Cluster: where, Nodes: changes.List()}
 	if !record.State.Finished() {
 		preview.UnfinishedHooks = record.UnfinishedHooks()
-	} else if len(preview.Nodes) == 0 {
+	} else if len(preview.Nodes) == 0 && !rollback.HasReleasedPods(watcher, name) {
 		conn.emit(event.Notice{Reason: event.ReasonRecord, Message: chosen.NothingToUndo()})
 		return result, nil
 	}
@@ -94,7 +94,7 @@ func rollBack(ctx context.Context, conn *connection, run *Run, o RollbackOptions
 	}
 	conn.log.Begin(record.Log, history.Rollback, operator)
 	pending := changes.PendingPods()
-	undo := &rollback.Rollback{Changes: changes, Journal: w.journal, Patcher: w.patcher, Owned: owned.New(w.journal, w.patcher, watcher), Emit: conn.emit}
+	undo := &rollback.Rollback{Changes: changes, Journal: w.journal, Patcher: w.patcher, Owned: owned.New(w.journal, w.patcher, watcher, w.evictions(watcher)), Emit: conn.emit}
 	undo.Run(context.WithoutCancel(ctx), failure.Because(event.ReasonOperator, "asked for by "+operator))
 	undo.AwaitPods(ctx, conn.waiter, pending, timeout)
 	result = undo.Complete(result)

@@ -50,7 +50,7 @@ func hasEmptied(p *plan.Plan, record *state.Record, snapshot *cluster.Snapshot, 
 	if w.Index < record.Wave {
 		return true
 	}
-	rules := move.RulesOf(p, w)
+	rules := move.RulesOf(p, w, move.Refusals{})
 	return !slices.ContainsFunc(snapshot.PodsOn(node), func(pod *cluster.Pod) bool {
 		return rules.Of(snapshot, snapshot.WorkloadOf(pod), pod).Method.Leaves
 	})

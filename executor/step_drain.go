@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/executor/internal/drain"
+	"github.com/taintctl/taintctl/executor/internal/eviction"
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/monitor"
 	"github.com/taintctl/taintctl/executor/internal/names"
@@ -29,14 +30,15 @@ import (
 
 // drainStep closes the wave's nodes to new pods, moves the pods off them, and writes NoExecute last.
 type drainStep struct {
-	plan    *plan.Plan
-	journal *state.Journal
-	waiter  *wait.Waiter
-	monitor *monitor.Monitor
-	checker *preflight.Checker
-	writer  *nodeWriter
-	owned   *owned.Objects
-	pauser  pauser
+	plan      *plan.Plan
+	journal   *state.Journal
+	waiter    *wait.Waiter
+	monitor   *monitor.Monitor
+	checker   *preflight.Checker
+	writer    *nodeWriter
+	owned     *owned.Objects
+	evictions *eviction.Client
+	pauser    pauser
 }
 
 func (s drainStep) run(ctx context.Context, w plan.Wave, resumed bool) (bool, error) {
@@ -46,7 +48,7 @@ func (s drainStep) run(ctx context.Context, w plan.Wave, resumed bool) (bool, er
 		return false, err
 	}
 
-	pods := drain.NewPods(move.RulesOf(s.plan, w), drain.Start{At: wallclock.Now(), Resumed: resumed}, record, emit)
+	pods := drain.NewPods(move.RulesOf(s.plan, w, s.checker.Refusals), drain.Start{At: wallclock.Now(), Resumed: resumed}, record, emit)
 	err = s.movePods(ctx, w, pods)
 	cleared := s.owned.Clear(context.WithoutCancel(ctx))
 	if err != nil {
@@ -85,11 +87,10 @@ func (s drainStep) close(ctx context.Context, w plan.Wave, resumed bool) (bool, 
 
 // movePods runs the drain. The time that the operator keeps it paused does not count against its timeout.
 func (s drainStep) movePods(ctx context.Context, w plan.Wave, pods *drain.Pods) error {
-	patcher := s.writer.patcher
 	drainer := &drain.Drainer{
 		Pods: pods, Cluster: s.waiter.Cluster, Monitor: s.monitor, Waiter: s.waiter, Journal: s.journal, Owned: s.owned,
 		Turns:  state.NewTurns(s.journal, wallclock.Now),
-		Sender: &drain.Sender{API: patcher.API, Retry: patcher.Retry, Lock: s.journal.Lock},
+		Sender: &drain.Sender{Clients: drain.Clients{Evictions: s.evictions, Released: s.owned.Released}, Retry: s.writer.patcher.Retry},
 		Check:  func() error { return s.checker.CheckDrain(s.journal.Record, w) },
 		Paused: s.pauser.request.on,
 	}

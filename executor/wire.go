@@ -2,11 +2,13 @@ package executor
 
 import (
 	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/executor/internal/eviction"
 	"github.com/taintctl/taintctl/executor/internal/hook"
 	"github.com/taintctl/taintctl/executor/internal/hookpod"
 	"github.com/taintctl/taintctl/executor/internal/monitor"
 	"github.com/taintctl/taintctl/executor/internal/owned"
 	"github.com/taintctl/taintctl/executor/internal/state"
+	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/nodeedit"
 )
 
@@ -17,7 +19,8 @@ func (r *rollout) wire(w writers) *loop {
 
 	gates := r.newMonitor(journal)
 	waiter.Awaited = gates.Awaited
-	objects := owned.New(journal, w.patcher, r.cluster)
+	evictions := w.evictions(r.cluster)
+	objects := owned.New(journal, w.patcher, r.cluster, evictions)
 	writer := &nodeWriter{edits: nodeedit.Edits{Plan: p, StateNamespace: journal.Store.Namespace}, journal: journal, patcher: w.patcher, otherRuns: otherRuns}
 	pauser := pauser{request: r.pause, journal: journal, monitor: gates}
 	skipper := &skipper{plan: p, record: record, checker: r.checker, writer: writer, emit: emit}
@@ -30,7 +33,7 @@ func (r *rollout) wire(w writers) *loop {
 		precheck: precheckStep{record: record, checker: r.checker, skipper: skipper},
 		pause:    pauseStep{idle: r.prepared.Idle, pauser: pauser},
 		taint:    taintStep{writer: writer},
-		drain:    drainStep{plan: p, journal: journal, waiter: waiter, monitor: gates, checker: r.checker, writer: writer, owned: objects, pauser: pauser},
+		drain:    drainStep{plan: p, journal: journal, waiter: waiter, monitor: gates, checker: r.checker, writer: writer, owned: objects, evictions: evictions, pauser: pauser},
 		run:      runStep{plan: p, journal: journal, nodes: r.nodes, waiter: waiter, monitor: gates, launcher: launcher, writer: writer, otherRuns: otherRuns},
 		untaint:  untaintStep{plan: p, journal: journal, nodes: r.nodes, waiter: waiter, monitor: gates, writer: writer},
 	}
@@ -40,6 +43,10 @@ func (r *rollout) wire(w writers) *loop {
 		when:    whenAsker{plan: p, record: record, nodes: r.nodes, waiter: waiter, monitor: gates, launcher: launcher, writer: writer},
 		limiter: limiter{plan: p, targets: record.Targets, nodes: r.nodes, waiter: waiter, monitor: gates},
 	}
+}
+
+func (w writers) evictions(watcher *live.Watcher) *eviction.Client {
+	return eviction.NewClient(w.patcher.API, watcher.View, w.journal.Clock, w.journal.Lock.Valid)
 }
 
 func (r *rollout) newMonitor(journal *state.Journal) *monitor.Monitor {

@@ -43,6 +43,8 @@ type Step struct {
 	Cordon      bool
 	Surge       bool
 	WaitForJobs time.Duration
+	// EndpointDelay is how long a pod is out of its Services before it is evicted. It applies only with Surge.
+	EndpointDelay time.Duration
 	// PodSelector is a label selector that is known to parse, or empty for all pods.
 	PodSelector string
 	// OutOfService declares the node off, so that Kubernetes frees its pods and volumes.
@@ -188,8 +190,8 @@ func (s Step) Details() []string {
 	if s.Steer {
 		details = append(details, "steers pods")
 	}
-	if s.Surge {
-		details = append(details, "restarts single-replica Deployments")
+	if s.Kind == StepDrain && !s.Surge {
+		details = append(details, "evicts first")
 	}
 	if s.OutOfService {
 		details = append(details, "declares the node out of service")

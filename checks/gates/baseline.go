@@ -131,7 +131,8 @@ func (b *Baseline) Cover(s *cluster.Snapshot, w *cluster.Workload) {
 	for _, pod := range b.replicas(s, w) {
 		k := before[pod.UID]
 		k.original, k.ended = k.original || before == nil && b.wasThere(w, pod), pod.Finished() || pod.Terminating
-		if !k.ended && !k.asked {
+		// A released pod counts for a run that finds it so, and in no run beside its replacement.
+		if !k.ended && !k.asked && (pod.Release == nil || before == nil && !b.resumes(w)) {
 			live++
 			// A resumed run takes a pod that has ceased to be Ready since the baseline as one that was counted.
 			k.ready = k.ready || pod.Ready || before == nil && k.original && b.resumes(w) && pod.ReadyChanged.Add(time.Second).After(b.Taken)

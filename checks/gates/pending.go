@@ -236,7 +236,7 @@ func unplaced(in Input, w *cluster.Workload) int {
 	expectation := in.Baseline.Expectation(in.Snapshot, w)
 	missing := expectation.Ready
 	for _, pod := range expectation.Replicas {
-		if pod.Placed() {
+		if pod.Placed() && !pod.Released() {
 			missing--
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/taintctl/taintctl/checks"
@@ -59,7 +60,7 @@ func shortfall(in Input, w *cluster.Workload, excused int) (Hold, bool) {
 		return h, false
 	}
 	for _, pod := range coming[:min(len(coming), 3)] {
-		h.Details = append(h.Details, notReadyPhrase(w, pod))
+		h.Details = append(h.Details, NotReadyPhrase(w, pod))
 	}
 	if live < max(expected, expectation.Live) {
 		h.Details = append(h.Details, keptByFinalizers(in.Snapshot.PodsOf(w.Ref))...)
@@ -104,12 +105,13 @@ func keptByFinalizers(pods []*cluster.Pod) (lines []string) {
 	return lines
 }
 
-func notReadyPhrase(w *cluster.Workload, pod *cluster.Pod) string {
+// NotReadyPhrase says why a replica of the workload does not count.
+func NotReadyPhrase(w *cluster.Workload, pod *cluster.Pod) string {
 	if pod.Ready {
 		return fmt.Sprintf("pod %s on %s has not stayed Ready for its minReadySeconds of %s", pod.Name, pod.Node, words.Duration(w.MinReady))
 	}
 	if pod.Node == "" {
-		return fmt.Sprintf("pod %s has no node", pod.Name)
+		return strings.TrimSuffix(fmt.Sprintf("pod %s has no node: %s", pod.Name, pod.Unschedulable), ": ")
 	}
 	return fmt.Sprintf("pod %s on %s is not Ready: %s", pod.Name, pod.Node, cmp.Or(pod.Waiting, string(pod.Phase)))
 }

@@ -120,7 +120,7 @@ func (c *budgetPods) count(recovery podRecovery, pod *cluster.Pod) {
 func checkBudgets(p *plan.Plan, s *cluster.Snapshot, account *budgetAccount, wave plan.Wave, displaced []*displacedPod, found *findingSet) {
 	for _, lasting := range []bool{false, true} {
 		for _, d := range displaced {
-			gone := d.staysDown() || d.pod.Ready && d.outcome == unreplaced
+			gone := d.staysDown() || d.pod.Ready && d.outcome == unreplaced && !d.pod.Released()
 			// The API server grants the eviction of a Pending pod whatever its budgets.
 			if gone != lasting || !d.move.Method.UsesBudget || d.pod.Phase == corev1.PodPending || d.move.Finishes {
 				continue
@@ -171,6 +171,8 @@ func checkBudget(p *plan.Plan, s *cluster.Snapshot, account *budgetAccount, wave
 			}
 		})
 	case b.Allowed > spent:
+	// Its replacement makes one healthy pod more.
+	case d.move.Method.HoldsRoom && (d.pod.Released() || account.healthyAtBest(b)-spent >= b.Desired):
 	case !d.pod.Ready && (b.AlwaysAllowUnready || b.Desired > 0 && b.Healthy-spent >= b.Desired):
 	// A budget that can find no replica count behind its pods expects none, and allows nothing.
 	case b.Expected == 0 && d.workload.DesiredReplicas < 0, neverAllows(b), account.healthyAtBest(b)-spent <= b.Desired:
@@ -205,7 +207,6 @@ func describeBudget(p *plan.Plan, s *cluster.Snapshot, account *budgetAccount, w
 		detail: []string{fmt.Sprintf("%s: it needs %s, and has %d of %d", b.Rule, words.Count(b.Desired, "healthy pod"), b.Healthy, b.Expected)},
 	}
 	stuck := slices.Sorted(slices.Values(account.podsOf(b).stuck))
-	surgeHelps, _ := d.surgeAdvice(s, wave.Action)
 	switch spent := account.spent[b.Ref()]; {
 	case b.MinAvailable == nil && b.MaxUnavailable == nil:
 		msg.detail = []string{"it has " + b.Rule}
@@ -229,7 +230,7 @@ func describeBudget(p *plan.Plan, s *cluster.Snapshot, account *budgetAccount, w
 	case b.Expected > b.Desired:
 		msg.fix = remedy.Text("find out why it is short of pods; a quota or a webhook may refuse them:")
 		msg.paste = []remedy.Phrase{remedy.Kubectl("events", "-n", b.Namespace, "--types=Warning")}
-	case surgeHelps:
+	case surgeWouldHelp(s, wave.Action, d):
 		msg.fix = remedy.Format("%s, or %s to start the new pod first.", relaxation(b), remedy.Set(remedy.On(remedy.Surge)))
 	// A plan with no taint always cordons.
 	case len(p.Taints) == 0:
@@ -239,6 +240,9 @@ func describeBudget(p *plan.Plan, s *cluster.Snapshot, account *budgetAccount, w
 		cordon := remedy.FirstOf(remedy.Set(remedy.On(remedy.Cordon)), remedy.Text("cordon it first"))
 		msg.fix = remedy.Format("%s. If an operator moves the pod once its node is cordoned, %s.", relaxation(b), cordon)
 		msg.waive = "To wait for that"
+	}
+	if d.workload.DesiredReplicas == 1 && !b.ForbidsEvictions() {
+		msg.detail = append(msg.detail, whyNoSurge(s, wave.Action, d)...)
 	}
 	if account.afterBatch {
 		msg.detail = append(msg.detail, "an operator may be holding it for the node that was just out; the drain waits for it")

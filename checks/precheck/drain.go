@@ -21,7 +21,8 @@ type DrainInput struct {
 	Wave    plan.Wave
 	Now     time.Time
 	// Self is the pod that taintctl runs in, as namespace/name, or empty.
-	Self string
+	Self     string
+	Refusals move.Refusals
 }
 
 // Drain returns the blockers of a drain that is under way. It looks only at the pods on the wave's nodes: the rest was checked before the run began.
@@ -38,7 +39,7 @@ func Drain(in DrainInput) []checks.Finding {
 
 func playDrain(in DrainInput, found *findingSet) {
 	intent := intentOf(in.Plan, in.Targets)
-	sim := newSimulation(intent, in.Snapshot, in.Now, in.Self)
+	sim := newSimulation(intent, in.Snapshot, in.Now, in.Self, in.Refusals)
 	sim.begin(intent, in.Targets, found)
 	sim.scheduler.scaler.limitsOutdated = true
 
@@ -61,11 +62,11 @@ func (sim *simulation) beginDrain(wave plan.Wave) []*displacedPod {
 	sim.editNodes(wave, sim.nodes.edits.CordonAndTaint(wave), corev1.TaintEffectNoSchedule)
 	sim.nodes.queue.Admit(sim.nodes.model, wave.Nodes...)
 
-	displaced := sim.leaving(move.RulesOf(sim.intent.plan, wave))
+	displaced := sim.leaving(sim.rules(wave))
 	for _, d := range displaced {
 		checkEviction(sim.intent.plan, sim.now, sim.self, wave.Action, d, sim.found)
 		checkJob(sim.intent.plan, sim.snapshot, sim.jobEvictions, d, sim.found)
-		if d.needsReplacement(sim.intent, sim.snapshot) {
+		if d.needsReplacement() {
 			sim.pods.replace(d)
 		}
 	}
@@ -95,15 +96,13 @@ func (sim *simulation) leaving(rules move.Rules) []*displacedPod {
 	return displaced
 }
 
-// evict takes off the pods that do not hold their room, and schedules the replacements of all.
+// evict takes off the pods, and schedules their replacements. One that holds its room holds it only on a closed node, which matters to few.
 func (sim *simulation) evict(wave plan.Wave, displaced []*displacedPod) {
 	model := sim.nodes.model
 	for _, d := range displaced {
-		if !d.move.Method.HoldsRoom {
-			model.Remove(d.pod)
-		}
+		model.Remove(d.pod)
 	}
-	rules := move.RulesOf(sim.intent.plan, wave)
+	rules := sim.rules(wave)
 	for _, d := range displaced {
 		checkPodReturns(sim.intent, sim.snapshot, model, rules, d, sim.found)
 	}
@@ -112,14 +111,15 @@ func (sim *simulation) evict(wave plan.Wave, displaced []*displacedPod) {
 		sim.taint(wave)
 	}
 	sim.scheduler.scheduleEvicted(displaced)
+	for _, d := range displaced {
+		settleMethod(sim.snapshot, model, rules, d)
+		checkOnlyReplica(rules, d, sim.found)
+	}
 }
 
-// endDrain takes off the pods that have held their room, and records the moves.
+// endDrain records the moves.
 func (sim *simulation) endDrain(wave plan.Wave, displaced []*displacedPod) {
 	for _, d := range displaced {
-		if d.move.Method.HoldsRoom {
-			sim.nodes.model.Remove(d.pod)
-		}
 		if wave.Action.To != "" {
 			checkTarget(sim.intent, sim.nodes.model, d, sim.found)
 		}

@@ -29,7 +29,6 @@ func checkEviction(p *plan.Plan, now time.Time, self string, drain plan.Step, d 
 	if d.role == cluster.PerNode {
 		reportPerNode(d, found)
 	}
-	checkSurge(d, found)
 	if d.move.Method.Asks() {
 		checkTimedToleration(p, drain, d, found)
 		checkShutdown(drain, d, found)
@@ -53,23 +52,10 @@ func reportPerNode(d *displacedPod, found *findingSet) {
 	})
 }
 
-// checkSurge warns of a restart that the Deployment's owner may put back.
-func checkSurge(d *displacedPod, found *findingSet) {
-	if !d.move.By(move.Surge) || d.workload.Top == d.workload.Ref {
-		return
-	}
-	found.add(checks.SurgeUndone, warning, d.workload, d.origin, func() message {
-		return message{
-			says: "moves by a restart, which its owner may undo; the drain would then fail with the pod still in place",
-			fix:  remedy.Format("nothing, if kubectl rollout restart works on it. Otherwise give it a second replica, or drain without %s.", remedy.Surge),
-		}
-	})
-}
-
 // checkAbruptStops adds one warning for all the moving pods that would be told to stop while their Service still sends to them.
-func checkAbruptStops(p *plan.Plan, s *cluster.Snapshot, drained map[*cluster.Pod]bool, found *findingSet) {
+func checkAbruptStops(p *plan.Plan, s *cluster.Snapshot, abrupt map[*cluster.Pod]bool, found *findingSet) {
 	workloads, nodes, unknown := sets.New[string](), sets.New[string](), false
-	for pod := range drained {
+	for pod := range abrupt {
 		w := s.WorkloadOf(pod)
 		if pod.PreStop || !pod.Serving() || s.RoleOf(pod) != cluster.Replica || waiver.For(p, checks.AbruptStop, w) != nil {
 			continue

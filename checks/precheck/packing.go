@@ -11,7 +11,6 @@ import (
 
 // packer looks at all the drains up to the next untaint together, with the planner that a run follows.
 type packer struct {
-	plan     *plan.Plan
 	snapshot *cluster.Snapshot
 	model    *placement.Model
 	found    *findingSet
@@ -27,12 +26,12 @@ type packer struct {
 func (p *packer) forget() { p.nodes = nil }
 
 // assign tells each displaced pod where to go. It needs the model to have them on their nodes still.
-func (p *packer) assign(wave plan.Wave, displaced []*displacedPod) {
+func (p *packer) assign(rules move.Rules, displaced []*displacedPod) {
 	replaced, _ := withReplacements(displaced)
 	for _, d := range replaced {
 		// A pod that an earlier wave has moved may be new here, but then there was no packing.
 		if _, covered := p.nodes[d.pod]; !covered && (d.pod == d.origin || p.nodes == nil) {
-			p.rehearse(wave, replaced)
+			p.rehearse(rules, replaced)
 			break
 		}
 	}
@@ -42,15 +41,14 @@ func (p *packer) assign(wave plan.Wave, displaced []*displacedPod) {
 	}
 }
 
-func (p *packer) rehearse(wave plan.Wave, replaced []*displacedPod) {
-	rules := move.RulesOf(p.plan, wave)
+func (p *packer) rehearse(rules move.Rules, replaced []*displacedPod) {
 	later := rules.Later(p.rest)
 	var moves []placement.Move
 	var origins []*cluster.Pod
 	for _, d := range replaced {
 		m := d.move
 		m.Replacement = d.next
-		moves = append(moves, rules.Terms(p.snapshot, m).Foreseen())
+		moves = append(moves, rules.ForeseenTerms(p.snapshot, m))
 		origins = append(origins, d.origin)
 	}
 	for _, terms := range later.Moves(p.snapshot, moves) {
@@ -58,7 +56,7 @@ func (p *packer) rehearse(wave plan.Wave, replaced []*displacedPod) {
 		origins = append(origins, terms.Old)
 	}
 
-	forecast := placement.Planner{Model: p.model, Plan: p.plan.Name, Closing: later.Nodes}.Rehearse(moves)
+	forecast := placement.Planner{Model: p.model, Plan: rules.Plan.Name, Closing: later.Nodes}.Rehearse(moves)
 	p.nodes = make(map[*cluster.Pod]string, len(moves))
 	p.cutShort = forecast.CutShort
 	for i, pod := range origins {

@@ -28,7 +28,7 @@ type planCheck struct {
 
 // newPlanCheck builds the model. It is ready for waves after begin.
 func newPlanCheck(in Input, intent *planIntent) *planCheck {
-	sim := newSimulation(intent, in.Snapshot, in.Now, in.Self)
+	sim := newSimulation(intent, in.Snapshot, in.Now, in.Self, in.Refusals)
 	sim.workloads.scheduleDeclared(sim.nodes.model)
 	c := &planCheck{sim: sim, rough: in.rough, room: newRoomMeter(in.Snapshot, sim.nodes), spot: newSpotNodes(in.Snapshot)}
 	c.countAfresh(intent)
@@ -48,7 +48,7 @@ func (c *planCheck) begin(in Input, intent *planIntent, found *findingSet) {
 	c.sim.begin(intent, in.Targets, found)
 	c.waves = in.Waves
 	c.recovery = newPodRecovery(intent, in.Snapshot, in.Now)
-	c.packer = &packer{plan: in.Plan, snapshot: in.Snapshot, model: c.sim.nodes.model, found: found}
+	c.packer = &packer{snapshot: in.Snapshot, model: c.sim.nodes.model, found: found}
 	c.quorum = &quorumAccount{snapshot: in.Snapshot}
 	c.budgets.afterBatch = in.afterBatch()
 	clear(c.replicas.down)
@@ -97,7 +97,7 @@ func (c *planCheck) drain(wave plan.Wave) []*displacedPod {
 	sim, s, found := c.sim, c.sim.snapshot, c.sim.found
 	displaced := sim.beginDrain(wave)
 	if !c.rough {
-		c.packer.assign(wave, displaced)
+		c.packer.assign(sim.rules(wave), displaced)
 	}
 	sim.evict(wave, displaced)
 	sim.endDrain(wave, displaced)

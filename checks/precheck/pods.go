@@ -28,6 +28,10 @@ type podState struct {
 	// drained holds the pods of the snapshot that a drain takes, and kept says why it leaves others.
 	drained map[*cluster.Pod]bool
 	kept    map[*cluster.Pod]stay
+	// abrupt has the drained pods that are not taken out of their Services first.
+	abrupt map[*cluster.Pod]bool
+	// unreleased has those of workloads with several replicas that are evicted first only for want of a right.
+	unreleased []*displacedPod
 }
 
 // stay is why a drain leaves a pod. The reason is zero if it is not the drain's own.
@@ -39,7 +43,7 @@ type stay struct {
 func newPodState(intent *planIntent, s *cluster.Snapshot, now time.Time) *podState {
 	return &podState{
 		intent: intent, snapshot: s, now: now, moves: []checks.Move{}, origins: map[*cluster.Pod]*cluster.Pod{}, waiting: map[string][]*displacedPod{},
-		pendingAtStart: map[*cluster.Pod]bool{}, drained: map[*cluster.Pod]bool{}, kept: map[*cluster.Pod]stay{},
+		pendingAtStart: map[*cluster.Pod]bool{}, drained: map[*cluster.Pod]bool{}, kept: map[*cluster.Pod]stay{}, abrupt: map[*cluster.Pod]bool{},
 	}
 }
 
@@ -95,7 +99,13 @@ func (p *podState) recordMove(d *displacedPod, wave plan.Wave) {
 	if d.pod == d.origin && !d.pod.Declared {
 		p.drained[d.pod] = true
 		top := d.workload.Top
-		p.moves = append(p.moves, checks.Move{Pod: d.pod.ID(), Workload: top.ID(), Kind: top.Kind, From: d.from, To: d.to, Wave: wave.Index})
+		p.moves = append(p.moves, checks.Move{Pod: d.pod.ID(), Workload: top.ID(), Kind: top.Kind, From: d.from, To: d.to, Wave: wave.Index, Method: string(d.move.Method.Name)})
+		if d.move.EndpointDelay == 0 {
+			p.abrupt[d.pod] = true
+		}
+		if d.move.Obstacle == move.Refused && d.workload.DesiredReplicas > 1 {
+			p.unreleased = append(p.unreleased, d)
+		}
 	}
 }
 

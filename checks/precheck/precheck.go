@@ -13,6 +13,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -33,6 +34,8 @@ type Input struct {
 	WindowWarns, WaitsForWindow bool
 	// Self is the pod that taintctl runs in, as namespace/name, or empty.
 	Self string
+	// Refusals are what the API server will not let a drain do.
+	Refusals move.Refusals
 	// Known holds the findings that need more than a snapshot. They are merged into the report.
 	Known []checks.Finding
 
@@ -80,7 +83,8 @@ func Predict(in Input) Prediction {
 		c.play()
 		checkTaintsRemain(in.Targets, sim.nodes.leftOn, found)
 		checkNotReady(s, in.Waves, sim.pods.moves, found)
-		checkAbruptStops(p, s, sim.pods.drained, found)
+		checkAbruptStops(p, s, sim.pods.abrupt, found)
+		checkUnreleased(in.Refusals, sim.pods.unreleased, found)
 		checkMaxUnavailable(intent, s, in.Targets, in.Waves, found)
 		checkCampers(intent, s, in.Targets, sim.pods.drained, found)
 		checkAutoscalers(intent, s, sim.nodes.model, sim.groups, found)

@@ -129,7 +129,7 @@ func TestTheCheckBeforeEvictingAddsNoBlocker(t *testing.T) {
 
 		wave := in.Waves[0]
 		leaves := func(pod *cluster.Pod) bool {
-			return move.RulesOf(in.Plan, wave).Of(in.Snapshot, in.Snapshot.WorkloadOf(pod), pod).Method.Leaves
+			return move.RulesOf(in.Plan, wave, in.Refusals).Of(in.Snapshot, in.Snapshot.WorkloadOf(pod), pod).Method.Leaves
 		}
 		evicted := rapid.IntRange(0, 2).Draw(t, "evicted")
 		f.edit = func(objects []runtime.Object) {

@@ -115,13 +115,13 @@ func describeOnlyReady(d *displacedPod, count replicaCount) message {
 
 func describeDowntime(s *cluster.Snapshot, drain plan.Step, d *displacedPod) message {
 	msg := message{says: "has one replica, and is down while it moves", fix: remedy.Text("add a replica first, if that matters.")}
-	switch surgeHelps, whyNot := d.surgeAdvice(s, drain); {
+	switch {
 	case d.outcome == waitsForNode:
 		msg.says = "has one replica, and is down for as long as its node is out"
-	case surgeHelps:
+	case surgeWouldHelp(s, drain, d):
 		msg.fix = remedy.Format("if that matters, add a replica first, or %s.", remedy.Set(remedy.On(remedy.Surge)))
 	default:
-		msg.detail = whyNot
+		msg.detail = whyNoSurge(s, drain, d)
 	}
 	return msg
 }
@@ -197,7 +197,11 @@ func checkSlowStart(s *cluster.Snapshot, drain plan.Step, displaced []*displaced
 			budget = budgets[0]
 		}
 		moving[w.Ref]++
-		rounds := (moving[w.Ref]-1)/move.Pace(w, budget) + 1
+		pace := move.Pace(w, budget)
+		if d.move.Method.HoldsRoom {
+			pace = max(w.MaxSurge, 1)
+		}
+		rounds := (moving[w.Ref]-1)/pace + 1
 		if least := time.Duration(rounds) * w.MinReady; least >= drain.Timeout {
 			found.add(checks.SlowStart, warning, w, d.origin, func() message {
 				return message{

@@ -7,7 +7,6 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/remedy"
 )
 
@@ -16,7 +15,7 @@ func checkRevision(s *cluster.Snapshot, recovery podRecovery, pendingAtStart map
 	if d.pod != d.origin || d.role != cluster.Replica || d.pod.Terminating || !d.move.Method.Stops {
 		return
 	}
-	change := s.RevisionChangeOf(d.origin, d.move.By(move.Surge))
+	change := s.RevisionChangeOf(d.origin)
 	if change == nil {
 		return
 	}

@@ -107,7 +107,7 @@ func (s scheduler) schedule(displaced []*displacedPod) map[*displacedPod]placeme
 
 // couldWait reports whether a pod that has no node might stay Pending until its own is untainted.
 func (s scheduler) couldWait(d *displacedPod, v placement.Fit) bool {
-	return s.nodes.returning[d.from] && !d.scalesUp && !v.LacksRoom && d.canStayPending()
+	return s.nodes.returning[d.from] && !d.scalesUp && !v.LacksRoom
 }
 
 // placeEach binds the replacements that fit, and calls visit with the verdict on each.

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -19,6 +20,7 @@ type simulation struct {
 	targets  []string
 	now      time.Time
 	self     string
+	refusals move.Refusals
 
 	nodes     *nodeState
 	pods      *podState
@@ -31,8 +33,8 @@ type simulation struct {
 }
 
 // newSimulation builds the model. It is ready for waves after begin.
-func newSimulation(intent *planIntent, s *cluster.Snapshot, now time.Time, self string) *simulation {
-	return &simulation{snapshot: s, now: now, self: self, nodes: newNodeState(intent, s), workloads: newWorkloadState(intent, s)}
+func newSimulation(intent *planIntent, s *cluster.Snapshot, now time.Time, self string, refusals move.Refusals) *simulation {
+	return &simulation{snapshot: s, now: now, self: self, refusals: refusals, nodes: newNodeState(intent, s), workloads: newWorkloadState(intent, s)}
 }
 
 // begin starts the accounts afresh. The model stays as it is.
@@ -54,6 +56,10 @@ func (sim *simulation) resume(waves []plan.Wave, targets []string) {
 		sim.pods.addAlreadyPending(out)
 		sim.nodes.queue = nil
 	}
+}
+
+func (sim *simulation) rules(wave plan.Wave) move.Rules {
+	return move.RulesOf(sim.intent.plan, wave, sim.refusals)
 }
 
 // withoutGone leaves out the nodes that have been deleted.

@@ -25,7 +25,7 @@ func newEvictionFlags(cmd *cobra.Command) *evictionFlags {
 	flags.DurationVar(&f.timeout, "timeout", 0, "how long one wave's pods may take to move; 0 means 15m")
 	flags.DurationVar(&f.waitForJobs, "wait-for-jobs", 0, "how long run-once pods get to finish before they are evicted")
 	flags.IntVar(&f.graceSeconds, "grace-period", -1, "the `SECONDS` that each pod gets to stop; if negative, its own")
-	flags.BoolVar(&f.surge, "surge", false, "restart a single-replica Deployment, so that its new pod starts first")
+	flags.BoolVar(&f.surge, "surge", true, "start the replacement of a Deployment's pod first; with --surge=false, evict first")
 	flags.BoolVar(&f.steer, "steer", false, "keep a pod out of the room that a later one needs, by a short-lived taint")
 	flags.BoolVar(&f.scaleUp, "scale-up", false, "have an autoscaler add the missing room first, and evict only once it is there")
 	flags.StringVar(&f.to, "to", "", "send the pods to the nodes that match this label `SELECTOR`")
@@ -33,7 +33,7 @@ func newEvictionFlags(cmd *cobra.Command) *evictionFlags {
 }
 
 func (f *evictionFlags) options() verbs.Eviction {
-	o := verbs.Eviction{Timeout: max(f.timeout, 0), WaitForJobs: f.waitForJobs, Surge: f.surge, Steer: f.steer, To: f.to, ScaleUp: f.scaleUp}
+	o := verbs.Eviction{Timeout: max(f.timeout, 0), WaitForJobs: f.waitForJobs, EvictFirst: !f.surge, Steer: f.steer, To: f.to, ScaleUp: f.scaleUp}
 	if f.graceSeconds >= 0 {
 		o.GracePeriod = new(time.Duration(f.graceSeconds) * time.Second)
 	}

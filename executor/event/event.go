@@ -132,9 +132,14 @@ type PodState string
 
 // The states of a pod that must leave.
 const (
-	PodEvicted PodState = "evicted"
+	// PodSurging runs on while its replacement starts.
 	PodSurging PodState = "surging"
+	// PodLeaving is out of its Services, and about to be evicted.
+	PodLeaving PodState = "leaving"
+	PodEvicted PodState = "evicted"
 	PodGone    PodState = "gone"
+	// PodReturned was surging, and is its ReplicaSet's again.
+	PodReturned PodState = "returned"
 )
 
 // PodChanged follows a pod off its node. It may be one that the preview did not know.

@@ -52,7 +52,6 @@ func Findings() []Finding {
 		{Code: "slow-shutdown"},
 		{Code: "slow-start"},
 		{Code: "downtime"},
-		{Code: "surge-undone"},
 		{Code: "abrupt-stop"},
 		{Code: "needs-nodes"},
 		{Code: "scratch-data"},

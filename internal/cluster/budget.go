@@ -40,6 +40,15 @@ func (b *Budget) NeedsScale() bool {
 	return b.MaxUnavailable != nil || b.MinAvailable != nil && b.MinAvailable.Type == intstr.String
 }
 
+// ForbidsEvictions recognises a budget that is written to allow none, however many pods there are.
+func (b *Budget) ForbidsEvictions() bool {
+	const all = 100
+	if b.MaxUnavailable != nil {
+		return scaled(b.MaxUnavailable, all, true) == 0
+	}
+	return b.MinAvailable == nil || b.MinAvailable.Type == intstr.String && scaled(b.MinAvailable, all, true) >= all
+}
+
 type budget struct {
 	Budget
 	selector labels.Selector

@@ -29,12 +29,14 @@ type controller struct {
 	deleting, declared              bool
 	// neverEdited says that its spec was never edited, so that all its pods come from this template.
 	neverEdited bool
-	generation  int64
 	minReady    time.Duration
 	update      updateStatus
 
-	// surges is Workload.Surges. held says that a Deployment's rollout is paused or has stalled.
+	// maxSurge and surges are as in Workload. held says that a Deployment's rollout is paused or has stalled.
+	maxSurge     int
 	surges, held bool
+	// createFailure is why a ReplicaSet cannot make a pod.
+	createFailure string
 	// revisionNumber orders the ReplicaSets of one owner.
 	revisionNumber int
 	// revision is the value that the label revisionKey has on pods of the
@@ -57,10 +59,9 @@ func (in *interner) controller(kind string, meta *metav1.ObjectMeta, t *corev1.P
 		desiredReplicas: -1, maxUnavailable: 1, deleting: meta.DeletionTimestamp != nil, neverEdited: meta.Generation == 1,
 		template: template{labels: in.labels(t.Labels), annotations: in.labels(trimAnnotations(t.Annotations)), claims: claimsOf(&t.Spec)},
 	}
-	c.generation = meta.Generation
 	c.template.graceSeconds = graceOf(&t.Spec)
 	c.template.preStop = hasPreStop(&t.Spec)
-	c.template.images, c.template.restartedAt = in.images(&t.Spec), t.Annotations[RestartedAt]
+	c.template.images = in.images(&t.Spec)
 	c.owner, c.ownerUID = in.owner(meta)
 	c.annotations = in.labels(trimAnnotations(meta.Annotations))
 	c.listsTolerations = t.Spec.Tolerations != nil
@@ -85,6 +86,11 @@ func (in *interner) replicaSet(r *appsv1.ReplicaSet) *controller {
 	c := in.controller(KindReplicaSet, &r.ObjectMeta, &r.Spec.Template)
 	c.desiredReplicas, c.minReady = replicas(r.Spec.Replicas), time.Duration(r.Spec.MinReadySeconds)*time.Second
 	c.revisionNumber = conventions.Revision(r.Annotations)
+	for _, condition := range r.Status.Conditions {
+		if condition.Type == appsv1.ReplicaSetReplicaFailure && condition.Status == corev1.ConditionTrue {
+			c.createFailure = condition.Message
+		}
+	}
 	return c
 }
 
@@ -109,7 +115,8 @@ func (in *interner) deployment(d *appsv1.Deployment) *controller {
 	quarter := intstr.FromString("25%")
 	unavailable := scaled(cmp.Or(rolling.MaxUnavailable, &quarter), c.desiredReplicas, false)
 	c.maxUnavailable, c.update.unavailable = max(1, unavailable), unavailable
-	c.surges = !d.Spec.Paused && unavailable < c.desiredReplicas && scaled(cmp.Or(rolling.MaxSurge, &quarter), c.desiredReplicas, true) > 0
+	c.maxSurge = scaled(cmp.Or(rolling.MaxSurge, &quarter), c.desiredReplicas, true)
+	c.surges = !d.Spec.Paused && unavailable < c.desiredReplicas && c.maxSurge > 0
 	return c
 }
 

@@ -6,6 +6,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -40,6 +41,8 @@ const (
 	VolumeAttachments      Resource = "volumeattachments"
 	Events                 Resource = "events"
 	Services               Resource = "services"
+	ResourceQuotas         Resource = "resourcequotas"
+	NetworkPolicies        Resource = "networkpolicies"
 	DeviceClasses          Resource = "deviceclasses"
 	NodePools              Resource = "nodepools"
 	// ConfigMaps stands for conventions.AutoscalerStatus alone.
@@ -47,7 +50,10 @@ const (
 )
 
 // Optional reports whether a check can do without the resource. It is listed once and not watched, and what depends on it asks Lacks.
-func (r Resource) Optional() bool { return r == Services || r == DeviceClasses || r.OfAutoscaler() }
+func (r Resource) Optional() bool { return r == DeviceClasses || r.OfMoves() || r.OfAutoscaler() }
+
+// OfMoves reports whether the resource tells only how a drain should move a pod.
+func (r Resource) OfMoves() bool { return r == Services || r == ResourceQuotas || r == NetworkPolicies }
 
 // OfAutoscaler reports whether the resource tells only of an autoscaler.
 func (r Resource) OfAutoscaler() bool { return r == NodePools || r == ConfigMaps }
@@ -117,6 +123,8 @@ func Kinds() []Kind {
 		newKind(VolumeAttachments, storagev1.GroupName, "VolumeAttachment", global,
 			func(s *Snapshot) *table[attachment] { return &s.attachments }, plain(trimAttachment)),
 		newKind(Services, "", "Service", namespaced, func(s *Snapshot) *table[service] { return &s.services }, plain(trimService)),
+		newKind(ResourceQuotas, "", "ResourceQuota", namespaced, func(s *Snapshot) *table[quota] { return &s.quotas }, plain(trimQuota)),
+		newKind(NetworkPolicies, networkingv1.GroupName, "NetworkPolicy", namespaced, func(s *Snapshot) *table[hashPolicy] { return &s.hashPolicies }, plain(trimNetworkPolicy)),
 		newKind(DeviceClasses, resourcev1.GroupName, "DeviceClass", global, func(s *Snapshot) *table[deviceClass] { return &s.deviceClasses }, plain(trimDeviceClass)),
 		newKind(NodePools, conventions.NodePoolGroup, "NodePool", global, func(s *Snapshot) *table[conventions.NodePool] { return &s.nodePools }, plain(trimNodePool)),
 		newKind(ConfigMaps, "", "ConfigMap", namespaced, func(s *Snapshot) *table[autoscalerStatus] { return &s.autoscaler }, plain(trimAutoscalerStatus)),
@@ -201,7 +209,7 @@ const SavedKey = "saved"
 // kinds only if kubectl read them all, and that list is what makes an absence mean "none".
 func SaveScript() []remedy.Phrase {
 	return []remedy.Phrase{
-		remedy.Text("kinds=nodes,ns,pods,deploy,rs,sts,ds,rc,jobs,cronjobs,pdb,pvc,pv,sc,csinodes,volumeattachments,svc"),
+		remedy.Text("kinds=nodes,ns,pods,deploy,rs,sts,ds,rc,jobs,cronjobs,pdb,pvc,pv,sc,csinodes,volumeattachments,svc,quota,netpol"),
 		remedy.Format(`%s $kinds -A -o json > cluster.json && echo "{\"`+SavedKey+`\": \"$kinds\"}" >> cluster.json`, remedy.Kubectl("get")),
 	}
 }

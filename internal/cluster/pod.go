@@ -22,7 +22,7 @@ type Pod struct {
 	UID             types.UID
 	// Labels and Annotations may be shared between pods.
 	Labels map[string]string
-	// Annotations holds only the annotations by which pods ask not to be evicted, declare volumes disposable, or explain their tolerations.
+	// Annotations holds only the annotations by which pods ask not to be evicted, turn the surge off, declare volumes disposable, or explain their tolerations.
 	Annotations map[string]string
 	// Owner is the direct controller, or zero.
 	Owner Ref
@@ -47,12 +47,15 @@ type Pod struct {
 	ReadyChanged time.Time
 	// Deletion is nil unless it is Terminating.
 	Deletion *Deletion
+	// Release is nil unless a drain has taken it from its ReplicaSet. Its Owner is then the Deployment.
+	Release *Release
 	// Pinned is the one node that a custom controller made it for, or empty.
 	Pinned string
 	// RunsOnce says that its restartPolicy is Never or OnFailure, and PreStop that a container has that hook.
 	RunsOnce, PreStop bool
 	// Ports says that it declares one.
-	Ports bool
+	Ports   bool
+	Sharing Sharing
 	// Agent is set for the pod of a DaemonSet.
 	Agent conventions.Agent
 	// GraceSeconds is its terminationGracePeriodSeconds.
@@ -79,6 +82,7 @@ type Pod struct {
 	lastStart int64
 	// images is kept only where the owner's template, or its other pods, may have others.
 	images map[string]string
+	limits limits
 	// autosized says that an autoscaler's webhook set its requests.
 	autosized bool
 }
@@ -151,6 +155,9 @@ func (in *interner) pod(p *corev1.Pod) *Pod {
 		PreStop:      hasPreStop(&p.Spec),
 		generation:   p.Generation, Ports: hasPorts(&p.Spec), autosized: conventions.Autosized(p.Annotations),
 	}
+	out.Release = ReleaseOf(p)
+	out.Sharing = sharingOf(&p.Spec)
+	out.limits = limitsOf(p)
 	if out.Terminating {
 		out.Deletion = &Deletion{Due: p.DeletionTimestamp.Time, Finalizers: slices.Clone(p.Finalizers)}
 	}
@@ -270,7 +277,7 @@ func claimsOf(spec *corev1.PodSpec) []string {
 func trimAnnotations(annotations map[string]string) map[string]string {
 	var kept map[string]string
 	for name, value := range annotations {
-		if conventions.GovernsEviction(name) || name == TolerationReason || name == TolerationExpires {
+		if conventions.GovernsEviction(name) || name == TolerationReason || name == TolerationExpires || name == SurgeAnnotation {
 			if kept == nil {
 				kept = map[string]string{}
 			}

@@ -60,8 +60,8 @@ func (s *Snapshot) predictPod(pod *Pod, origin, target *template, pin string) *P
 	next := &Pod{
 		Namespace: pod.Namespace, Name: pod.Name, Owner: pod.Owner, ownerUID: pod.ownerUID, Phase: corev1.PodPending,
 		Labels: withoutTopology(pod.Labels, cmp.Or(origin, target)), Annotations: pod.Annotations,
-		PVCs: slices.Clip(pod.PVCs[:len(pod.PVCs)-pod.ephemeral]), encoded: pod.encoded, Spec: pod.Spec,
-		Pinned: pod.Pinned, RunsOnce: pod.RunsOnce, PreStop: pod.PreStop,
+		PVCs: pod.LastingClaims(), encoded: pod.encoded, Spec: pod.Spec,
+		Pinned: pod.Pinned, RunsOnce: pod.RunsOnce, PreStop: pod.PreStop, Sharing: pod.Sharing, limits: pod.limits,
 	}
 	r, keyed := rebaseKey{running: pod.encoded, pin: pin}, pod.Spec.usesLabelKeys()
 	if target != nil {
@@ -216,7 +216,6 @@ type template struct {
 	spec                *Spec
 	graceSeconds        int64
 	images              map[string]string
-	restartedAt         string
 	preStop             bool
 }
 

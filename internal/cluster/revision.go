@@ -8,9 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// RestartedAt is the template annotation that kubectl rollout restart sets.
-const RestartedAt = "kubectl.kubernetes.io/restartedAt"
-
 // Update is how a workload's own rolling update stands.
 type Update struct {
 	// Active says that the controller is replacing pods, or waits for the last new ones. A paused or stalled update is not active.
@@ -99,10 +96,10 @@ type RevisionChange struct {
 	Pods []*Pod
 }
 
-// RevisionChangeOf returns what would change if the pod were evicted, or if restart is set, if its Deployment were restarted. It is nil if nothing would.
-func (s *Snapshot) RevisionChangeOf(pod *Pod, restart bool) *RevisionChange {
+// RevisionChangeOf returns what would change if the pod were replaced. It is nil if nothing would.
+func (s *Snapshot) RevisionChangeOf(pod *Pod) *RevisionChange {
 	direct := s.ownerOf(pod)
-	if direct == nil || pod.Declared || direct.declared || pod.Daemon() || pod.Owner.Kind == KindJob {
+	if direct == nil || pod.Release != nil || pod.Declared || direct.declared || pod.Daemon() || pod.Owner.Kind == KindJob {
 		return nil
 	}
 	workload := s.workloadRef(pod.Owner)
@@ -119,9 +116,6 @@ func (s *Snapshot) RevisionChangeOf(pod *Pod, restart bool) *RevisionChange {
 		if differs(pod.Labels[direct.revisionKey], revision) {
 			return change(pod.images, images, func(other *Pod) bool { return other.Labels[direct.revisionKey] == revision })
 		}
-	}
-	if newest := s.newestReplicaSet(workload); restart && newest != nil && newest.revisionNumber > direct.revisionNumber {
-		return change(direct.template.images, newest.template.images, func(other *Pod) bool { return other.Owner == newest.ref })
 	}
 	// Admission may rewrite images, so a difference counts only where the pod or the template has been edited.
 	editedTemplate := direct.revisionKey == "" && direct.owner == (Ref{}) && !direct.neverEdited
@@ -147,11 +141,4 @@ func (in *interner) images(spec *corev1.PodSpec) map[string]string {
 		images[spec.Containers[i].Name] = spec.Containers[i].Image
 	}
 	return in.labels(images)
-}
-
-// RestartUndone reports whether the pod's Deployment has reached the generation that
-// restarted it, and yet has the pod's own restartedAt: someone has put the template back.
-func (s *Snapshot) RestartUndone(pod *Pod, generation int64) bool {
-	set, deployment := s.ownerOf(pod), s.controller(s.workloadRef(pod.Owner))
-	return set != nil && deployment != nil && deployment.generation >= generation && deployment.template.restartedAt == set.template.restartedAt
 }

@@ -113,7 +113,7 @@ func (w *Workload) Available(pod *Pod, now time.Time) bool {
 // customOwner reports whether the pod's direct controller is none of Kubernetes' own.
 func (p *Pod) customOwner() bool {
 	switch p.Owner.Kind {
-	case "", KindReplicaSet, KindStatefulSet, KindDaemonSet, KindReplicationController, KindJob, KindNode, kindDriver:
+	case "", KindReplicaSet, KindDeployment, KindStatefulSet, KindDaemonSet, KindReplicationController, KindJob, KindNode, kindDriver:
 		return false
 	}
 	return true

@@ -39,6 +39,8 @@ type Snapshot struct {
 	attachments   table[attachment]
 	events        table[event]
 	services      table[service]
+	quotas        table[quota]
+	hashPolicies  table[hashPolicy]
 	deviceClasses table[deviceClass]
 	nodePools     table[conventions.NodePool]
 	autoscaler    table[autoscalerStatus]
@@ -51,6 +53,7 @@ type Snapshot struct {
 	impliedChildren index[Ref, Ref]
 	budgetsByLabel  index[label, *budget]
 	servicesByLabel index[label, *service]
+	quotasIn        index[string, *quota]
 	attachedTo      index[string, *attachment]
 	eventsAbout     index[Ref, *event]
 
@@ -58,6 +61,8 @@ type Snapshot struct {
 	sortedNodes atomic.Pointer[[]*corev1.Node]
 	workloadsMu sync.Mutex
 	workloads   map[Ref]*Workload
+	quotaUseMu  sync.Mutex
+	quotaUse    map[*quota]quotaUse
 }
 
 // New returns an empty snapshot with no gaps.
@@ -72,6 +77,7 @@ func New() *Snapshot {
 		impliedChildren: index[Ref, Ref]{},
 		budgetsByLabel:  index[label, *budget]{},
 		servicesByLabel: index[label, *service]{},
+		quotasIn:        index[string, *quota]{},
 		attachedTo:      index[string, *attachment]{},
 		eventsAbout:     index[Ref, *event]{},
 		workloads:       map[Ref]*Workload{},
@@ -86,6 +92,7 @@ func New() *Snapshot {
 	s.attachments.reindex = s.reindexAttachment
 	s.events.reindex = s.reindexEvent
 	s.services.reindex = s.reindexService
+	s.quotas.reindex = s.reindexQuota
 	return s
 }
 
@@ -168,6 +175,9 @@ func (s *Snapshot) addGapsForAbsent() {
 }
 
 func (s *Snapshot) reindexPod(before, after *Pod) {
+	if len(s.quotasIn[cmp.Or(before, after).Namespace]) > 0 {
+		s.quotaUse = nil
+	}
 	if before != nil {
 		owner := before.ownerOrSelf()
 		s.podsByNode.drop(before.Node, before)

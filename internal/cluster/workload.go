@@ -31,12 +31,16 @@ func (r Ref) String() string { return words.OneLine(r.Kind + " " + r.ID()) }
 // no owner, a custom controller of pods or ReplicaSets, or a bare pod.
 type Workload struct {
 	Ref
+	// UID is empty unless the snapshot holds the object itself.
+	UID types.UID
 	// Top is the name that operators know it by: the custom resource that owns it, or else Ref.
 	Top Ref
 	// DesiredReplicas is how many replicas it asks for, or -1 where that is unknown or has no meaning.
 	DesiredReplicas int
 	// MaxUnavailable is its own rolling-update pace, at least 1.
 	MaxUnavailable int
+	// MaxSurge is how many pods a Deployment may have beyond those that it wants. It is 0 under Recreate, and for other kinds.
+	MaxSurge int
 	// MinReady is its minReadySeconds.
 	MinReady time.Duration
 	// Ordered says that it makes no pod while an earlier one is not Ready: a StatefulSet that is not Parallel.
@@ -50,7 +54,7 @@ type Workload struct {
 	ListsTolerations bool
 	// Deleted says that the owner is being deleted or is gone, so no pod will be replaced.
 	Deleted bool
-	// Surges says that a rollout restart of this Deployment starts the new pod before it stops the old.
+	// Surges says that an update of this Deployment starts the new pod before it stops the old.
 	Surges bool
 	// Declared says that manifests laid over the snapshot add or change it.
 	Declared bool
@@ -146,6 +150,8 @@ func (s *Snapshot) describe(ref Ref) *Workload {
 	if c := s.controller(ref); c != nil {
 		w.DesiredReplicas = c.desiredReplicas
 		w.MaxUnavailable = c.maxUnavailable
+		w.MaxSurge = c.maxSurge
+		w.UID = c.uid
 		w.Deleted = c.deleting
 		w.Surges = c.surges
 		w.Declared = c.declared

@@ -21,8 +21,8 @@ type Options struct {
 	Namespace string
 	// Events also reads events.
 	Events bool
-	// Services also lists Services, once: they are never watched.
-	Services bool
+	// Moves also lists, once, what decides how a drain moves a pod: Services, ResourceQuotas and NetworkPolicies.
+	Moves bool
 	// Autoscalers also lists, once, what Karpenter and Cluster Autoscaler say of the nodes that they can add.
 	Autoscalers bool
 	// Progress, if set, is told every so often how many objects of a resource have been read.
@@ -32,7 +32,7 @@ type Options struct {
 
 func (o Options) kinds() []cluster.Kind {
 	return slices.DeleteFunc(cluster.Kinds(), func(k cluster.Kind) bool {
-		return k.Resource == cluster.Events && !o.Events || k.Resource == cluster.Services && !o.Services || k.Resource.OfAutoscaler() && !o.Autoscalers
+		return k.Resource == cluster.Events && !o.Events || k.Resource.OfMoves() && !o.Moves || k.Resource.OfAutoscaler() && !o.Autoscalers
 	})
 }
 

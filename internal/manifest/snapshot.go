@@ -77,7 +77,7 @@ func (p *parser) noteSaved(line int, value []byte) error {
 	short := map[string]cluster.Resource{
 		"no": cluster.Nodes, "ns": cluster.Namespaces, "po": cluster.Pods, "deploy": cluster.Deployments, "rs": cluster.ReplicaSets, "sts": cluster.StatefulSets, "ds": cluster.DaemonSets,
 		"rc": cluster.ReplicationControllers, "cj": cluster.CronJobs, "pdb": cluster.Budgets, "pvc": cluster.Claims, "pv": cluster.Volumes, "sc": cluster.StorageClasses,
-		"svc": cluster.Services,
+		"svc": cluster.Services, "quota": cluster.ResourceQuotas, "netpol": cluster.NetworkPolicies,
 	}
 	for word := range strings.SplitSeq(strings.ToLower(list), ",") {
 		word, group, _ := strings.Cut(strings.TrimSpace(word), ".")

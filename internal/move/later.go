@@ -24,7 +24,7 @@ func (r Rules) Later(rest []plan.Wave) Later {
 			break
 		}
 		if wave.Action.Kind == plan.StepDrain {
-			later.drains = append(later.drains, Rules{Plan: r.Plan, Wave: wave, Methods: r.Methods})
+			later.drains = append(later.drains, Rules{Plan: r.Plan, Wave: wave, Methods: r.Methods, Refusals: r.Refusals})
 			later.Nodes = append(later.Nodes, wave.Nodes...)
 		}
 	}
@@ -67,7 +67,7 @@ func (r Rules) laterTerms(s *cluster.Snapshot, pod *cluster.Pod) (placement.Move
 	if m.Replacement == nil {
 		return placement.Move{}, false
 	}
-	terms := r.Terms(s, m).Foreseen()
+	terms := r.ForeseenTerms(s, m)
 	terms.Stage = placement.Later
 	return terms, true
 }

@@ -3,9 +3,9 @@
 package move
 
 import (
+	"reflect"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 
@@ -46,17 +46,17 @@ type Method struct {
 	// Paced says that the workload is short of a replica meanwhile, so the move must keep to its pace.
 	Paced bool
 
-	// Rights, Offered and Suits are set for the methods by which the drain itself asks a pod to leave.
+	// Rights, Offered and Obstacle are set for the methods by which the drain itself asks a pod to leave.
 	Rights []rbacv1.PolicyRule
-	// Offered reports whether the drain step may use the method, and Suits whether it would work for the pod.
-	Offered func(drain plan.Step) bool
-	Suits   func(s *cluster.Snapshot, w *cluster.Workload, pod *cluster.Pod) bool
+	// Offered reports whether the drain step may use the method, and Obstacle why it would not work for the pod.
+	Offered  func(drain plan.Step) bool
+	Obstacle func(s *cluster.Snapshot, m Move, refused Refusals) Obstacle
 }
 
 // Asks reports whether the drain makes a request to move the pod, and so chooses the moment.
 func (m Method) Asks() bool { return m.Offered != nil }
 
-// Methods is the table of methods. Of those that ask, a pod gets the first that is offered and suits it.
+// Methods is the table of methods. Of those that ask, a pod gets the first that is offered and meets no obstacle.
 func Methods() []Method {
 	return []Method{
 		{Name: Stay},
@@ -64,16 +64,17 @@ func Methods() []Method {
 		{Name: Follow, Leaves: true},
 		{Name: OutOfService, Leaves: true, Stops: true},
 		{
-			Name: Surge, Leaves: true, Stops: true, HoldsRoom: true,
-			Rights:  []rbacv1.PolicyRule{right(appsv1.GroupName, "deployments", "patch")},
-			Offered: func(drain plan.Step) bool { return drain.Surge },
-			Suits:   CanSurge,
+			// Its further rights are not listed: without them, a drain evicts first.
+			Name: Surge, Leaves: true, Stops: true, HoldsRoom: true, UsesBudget: true,
+			Rights:   []rbacv1.PolicyRule{right(corev1.GroupName, "pods/eviction", "create")},
+			Offered:  func(drain plan.Step) bool { return drain.Surge },
+			Obstacle: SurgeObstacle,
 		},
 		{
 			Name: Evict, Leaves: true, Stops: true, UsesBudget: true, Paced: true,
-			Rights:  []rbacv1.PolicyRule{right(corev1.GroupName, "pods/eviction", "create")},
-			Offered: func(plan.Step) bool { return true },
-			Suits:   func(*cluster.Snapshot, *cluster.Workload, *cluster.Pod) bool { return true },
+			Rights:   []rbacv1.PolicyRule{right(corev1.GroupName, "pods/eviction", "create")},
+			Offered:  func(plan.Step) bool { return true },
+			Obstacle: func(*cluster.Snapshot, Move, Refusals) Obstacle { return NoObstacle },
 		},
 	}
 }
@@ -84,7 +85,11 @@ func Rights(methods []Method, p *plan.Plan) []rbacv1.PolicyRule {
 	for _, method := range methods {
 		offered := func(step plan.Step) bool { return step.Kind == plan.StepDrain && method.Offered(step) }
 		if method.Asks() && slices.ContainsFunc(p.Actions(), offered) {
-			rights = append(rights, method.Rights...)
+			for _, rule := range method.Rights {
+				if !slices.ContainsFunc(rights, func(known rbacv1.PolicyRule) bool { return reflect.DeepEqual(known, rule) }) {
+					rights = append(rights, rule)
+				}
+			}
 		}
 	}
 	return rights

@@ -17,6 +17,10 @@ type Move struct {
 	Role        cluster.Role
 	Method      Method
 	Reason      Reason
+	// Obstacle is why the pod does not get a better method that the drain offers.
+	Obstacle Obstacle
+	// EndpointDelay is how long it is taken out of its Services before it is evicted, provided that another replica can serve them. It may be 0.
+	EndpointDelay time.Duration
 	// After is how long the pod is left alone first: its tolerationSeconds, or waitForJobs.
 	After time.Duration
 	// Finishes says that the pod is expected to end by itself while the drain waits.

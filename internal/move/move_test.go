@@ -85,7 +85,7 @@ func TestOf(t *testing.T) {
 			c.app.On = "n1"
 			p, s := parsePlan(t, c.taint, c.steps), cluster.FromObjects(onOneNode(t, c.app)...)
 			drain, pod := p.Steps[0], s.PodsOn("n1")[0]
-			got := move.RulesOf(p, plan.Wave{Action: drain}).Of(s, s.WorkloadOf(pod), pod)
+			got := move.RulesOf(p, plan.Wave{Action: drain}, move.Refusals{}).Of(s, s.WorkloadOf(pod), pod)
 			if got.Method.Name != cmp.Or(c.want.method, move.Stay) || got.After != c.want.after || got.Why() == "" {
 				t.Errorf("got %s after %s because it %s, want %+v", got.Method.Name, got.After, got.Why(), c.want)
 			}

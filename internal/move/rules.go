@@ -2,6 +2,7 @@ package move
 
 import (
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -15,14 +16,15 @@ import (
 
 // Rules are those of one drain wave.
 type Rules struct {
-	Plan    *plan.Plan
-	Wave    plan.Wave
-	Methods []Method
+	Plan     *plan.Plan
+	Wave     plan.Wave
+	Methods  []Method
+	Refusals Refusals
 }
 
 // RulesOf returns the rules of a wave that drains.
-func RulesOf(p *plan.Plan, wave plan.Wave) Rules {
-	return Rules{Plan: p, Wave: wave, Methods: Methods()}
+func RulesOf(p *plan.Plan, wave plan.Wave, refused Refusals) Rules {
+	return Rules{Plan: p, Wave: wave, Methods: Methods(), Refusals: refused}
 }
 
 // Of decides what the drain does with a pod of the workload.
@@ -58,10 +60,33 @@ func (r Rules) OfRole(s *cluster.Snapshot, w *cluster.Workload, pod *cluster.Pod
 	}
 
 	m.Finishes = m.By(Await) || m.RunsOnce() && drain.WaitForJobs > 0
-	if m.By(Evict) {
+	if m.Method.Asks() {
 		m.GracePeriod = drain.GracePeriod
+		m.EndpointDelay = r.endpointDelay(s, m)
 	}
 	return m
+}
+
+// EvictFirst returns the move for a pod whose surge has met an obstacle that its spec did not show.
+func (r Rules) EvictFirst(s *cluster.Snapshot, m Move, obstacle Obstacle) Move {
+	m.Method, m.Obstacle = r.method(Evict), obstacle
+	m.EndpointDelay = r.endpointDelay(s, m)
+	return m
+}
+
+// endpointDelay is 0 for a pod that waits for its Services by itself, and for one that no other could stand in for.
+// Operators read the readiness of their own pods, so only that of Deployments and StatefulSets is touched.
+func (r Rules) endpointDelay(s *cluster.Snapshot, m Move) time.Duration {
+	pod, w, drain := m.Pod, m.Workload, r.Wave.Action
+	switch {
+	case !drain.Surge, r.Refusals.Status[pod.Namespace], pod.PreStop, !pod.Serving() && !pod.Withdrawn():
+		return 0
+	case m.Role != cluster.Replica, w.Kind != cluster.KindDeployment && w.Kind != cluster.KindStatefulSet:
+		return 0
+	case !m.Method.HoldsRoom && w.DesiredReplicas < 2, !s.CanHandOver(pod, pod):
+		return 0
+	}
+	return drain.EndpointDelay
 }
 
 // staysOnAnyNode recognises the pods that no drain takes.
@@ -84,9 +109,7 @@ func staysOnAnyNode(pod *cluster.Pod) (Reason, bool) {
 // leave chooses how and when a pod goes that nothing keeps on its node.
 func (r Rules) leave(s *cluster.Snapshot, m Move, tolerance Tolerance) Move {
 	drain := r.Wave.Action
-	m.Method = r.Methods[slices.IndexFunc(r.Methods, func(method Method) bool {
-		return method.Asks() && method.Offered(drain) && method.Suits(s, m.Workload, m.Pod)
-	})]
+	m.Method, m.Obstacle = r.choose(s, m)
 
 	switch {
 	case tolerance.Lasts > 0:
@@ -108,6 +131,26 @@ func (r Rules) leave(s *cluster.Snapshot, m Move, tolerance Tolerance) Move {
 		}
 	}
 	return m
+}
+
+// choose returns the first method that is offered and would work, and what stood in the way of the one before.
+func (r Rules) choose(s *cluster.Snapshot, m Move) (Method, Obstacle) {
+	// Its replacement is on its way, whatever this drain would have chosen.
+	if m.Pod.Released() {
+		return r.method(Surge), NoObstacle
+	}
+	passed := NoObstacle
+	for _, method := range r.Methods {
+		if !method.Asks() || !method.Offered(r.Wave.Action) {
+			continue
+		}
+		obstacle := method.Obstacle(s, m, r.Refusals)
+		if obstacle == NoObstacle {
+			return method, passed
+		}
+		passed = obstacle
+	}
+	return r.method(Evict), passed
 }
 
 // ownerLeaves reports whether the drain takes the pod's owner, or the first of its owners that is no dependent itself.

@@ -1,10 +1,13 @@
 package move
 
 import (
+	"slices"
+
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/autoscaler"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/waiver"
 )
 
 // Terms tells the planner on what terms the wave may make the move, which must have its Replacement.
@@ -19,6 +22,8 @@ func (r Rules) Terms(s *cluster.Snapshot, m Move) placement.Move {
 	}
 
 	switch {
+	case m.Method.HoldsRoom && r.acceptsPending(m.Workload):
+		// No node is expected, so the move would never end.
 	case r.waives(checks.NoCapacity, m.Workload):
 		// An autoscaler adds a node only for a pod that is Pending.
 		terms.Pends, terms.Room = placement.Always, placement.RoomNotKept
@@ -29,6 +34,19 @@ func (r Rules) Terms(s *cluster.Snapshot, m Move) placement.Move {
 	}
 	terms.MayStray = drain.To != "" && r.waives(checks.OffTarget, m.Workload)
 	return terms
+}
+
+// ForeseenTerms are those of the move as seen ahead of its wave. By then a surge has either ended, or given way to an eviction.
+func (r Rules) ForeseenTerms(s *cluster.Snapshot, m Move) placement.Move {
+	m.Method.HoldsRoom = false
+	return r.Terms(s, m).Foreseen()
+}
+
+func (r Rules) acceptsPending(w *cluster.Workload) bool {
+	return slices.ContainsFunc([]checks.Code{checks.NoCapacity, checks.Stranded}, func(code checks.Code) bool {
+		allowed := waiver.For(r.Plan, code, w)
+		return allowed != nil && allowed.AcceptPending
+	})
 }
 
 // NewNodeFor reports whether an autoscaler could be asked for a node for the replacement of a pod on the named node, and for what kind.

@@ -9,10 +9,11 @@ import (
 
 // Eviction says how pods leave. Its fields are those of a drain step, and a zero Timeout is the default.
 type Eviction struct {
-	Timeout, WaitForJobs  time.Duration
-	GracePeriod           *time.Duration
-	Surge, Steer, ScaleUp bool
-	To                    string
+	Timeout, WaitForJobs time.Duration
+	GracePeriod          *time.Duration
+	// EvictFirst turns the surge off.
+	EvictFirst, Steer, ScaleUp bool
+	To                         string
 }
 
 func (e Eviction) step(p *plan.Plan) plan.Step {
@@ -20,7 +21,7 @@ func (e Eviction) step(p *plan.Plan) plan.Step {
 	step.Timeout = cmp.Or(e.Timeout, step.Timeout)
 	step.WaitForJobs = e.WaitForJobs
 	step.GracePeriod = e.GracePeriod
-	step.Surge = e.Surge
+	step.Surge = !e.EvictFirst
 	step.Steer = e.Steer
 	step.ScaleUp = e.ScaleUp
 	step.To = e.To

@@ -45,7 +45,7 @@ func TestAPrintedPlanIsThePlanThatRuns(t *testing.T) {
 		Nodes: plan.Nodes{Names: []string{"010", "no", "true"}}, Reason: "a: b\n# c", Soak: time.Minute,
 		Allow: []plan.Waiver{{Finding: "stranded", Workloads: []string{"*/pg"}, AcceptPending: true}},
 	}
-	eviction := Eviction{Timeout: time.Hour, GracePeriod: new(time.Duration(0)), Surge: true, To: "!spot"}
+	eviction := Eviction{Timeout: time.Hour, GracePeriod: new(time.Duration(0)), To: "!spot"}
 	plans := append(taintPlans(t, request, "a=1:NoExecute b:PreferNoSchedule c:NoSchedule d- e:NoExecute-"),
 		must(Drain(request, DrainOptions{Eviction: eviction, AutoBatch: true, OutOfService: true})),
 		must(Restore(request, Restoration{Plans: []string{"a", "b"}, Lasting: []string{"b"}}, time.Hour)))

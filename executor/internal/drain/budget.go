@@ -51,13 +51,14 @@ func (c *chooser) budgetWait(next candidate) (event.Wait, bool) {
 	}
 	b := next.budgets[0]
 	use := c.use(b)
-	allowed := len(next.budgets) == 1 && b.Observed && b.Allowed > c.uncounted(b) && !use.spent && !c.scalingDown(b, t.workload())
+	allowed := len(next.budgets) == 1 && b.Observed && c.spares(b, t.workload()) && !use.spent && !c.scalingDown(b, t.workload())
 	if !t.pod().Ready {
 		// Whether a pod that is not Ready may go takes more than the numbers to tell, so the API server is asked once for each version.
 		allowed = len(t.tries.budgets) == 0 || t.tries.budgets[0].ResourceVersion != b.ResourceVersion
 	}
 	switch {
-	case allowed || use.overdue(c.now):
+	// A dry run reserves nothing, so the API server cannot have the last word while one is all that another pod has had.
+	case allowed || use.overdue(c.now) && !c.withdrawingUnder(b):
 		return event.Wait{}, false
 	case len(next.budgets) > 1:
 		return wait.For(event.ReasonBudget, "only one budget to select pod %s: %s and %s both do", t.pod().ID(), b.Name, next.budgets[1].Name), true
@@ -66,7 +67,11 @@ func (c *chooser) budgetWait(next candidate) (event.Wait, bool) {
 	case b.Observed && b.Allowed > 0 && t.tries.refusedBy == "":
 		return wait.For(event.ReasonDrain, "%s to catch up with its pods", b.Ref()), true
 	}
-	return wait.For(event.ReasonBudget, "%s (%s) to allow an eviction: %d healthy, %d needed, %d allowed", b.Ref(), b.Rule, b.Healthy, b.Desired, b.Allowed), true
+	return budgetNumbers(b), true
+}
+
+func budgetNumbers(b *cluster.Budget) event.Wait {
+	return wait.For(event.ReasonBudget, "%s (%s) to allow an eviction: %d healthy, %d needed, %d allowed", b.Ref(), b.Rule, b.Healthy, b.Desired, b.Allowed)
 }
 
 // observe notes what the snapshot shows of a budget of the workload.
@@ -85,7 +90,7 @@ func (c *chooser) observe(b *cluster.Budget, w *cluster.Workload) {
 func (c *chooser) use(b *cluster.Budget) budgetUse {
 	use := c.out.memory.budgets[b.Ref()]
 	for _, next := range c.out.due {
-		if len(next.budgets) > 0 && next.budgets[0].Ref() == b.Ref() {
+		if next.step == leave && len(next.budgets) > 0 && next.budgets[0].Ref() == b.Ref() {
 			use = use.after(next.task.pod(), c.now)
 		}
 	}
@@ -98,16 +103,35 @@ func (c *chooser) scalingDown(b *cluster.Budget, w *cluster.Workload) bool {
 	if !w.Replicated() || w.DesiredReplicas < 0 {
 		return false
 	}
-	ready, itsOwn := c.pacer.count(w).ready, b.Expected <= max(w.DesiredReplicas, c.out.memory.peak[w.Ref])
-	return ready > w.DesiredReplicas || b.Healthy > b.Expected || itsOwn && ready <= b.Desired
+	count := c.pacer.count(w)
+	// No owner deletes a released pod.
+	extra := count.released
+	itsOwn := b.Expected <= max(w.DesiredReplicas+extra, c.out.memory.peak[w.Ref])
+	return count.ready-extra > w.DesiredReplicas || extra == 0 && b.Healthy > b.Expected || itsOwn && count.ready <= b.Desired
 }
 
-// uncounted is how many of the evictions sent against the budget its numbers cannot include yet.
-func (c *chooser) uncounted(b *cluster.Budget) (n int) {
-	for _, t := range c.going {
-		if len(t.tries.budgets) > 0 && t.tries.budgets[0].Ref() == b.Ref() && !slices.Contains(b.Disrupted, t.pod().Name) {
-			n++
+// spares reports whether the budget allows a further eviction, beyond those that were sent and that its numbers cannot include yet.
+// Nothing says whether they include a withdrawn pod, so the workload's own pods are then counted too.
+func (c *chooser) spares(b *cluster.Budget, w *cluster.Workload) bool {
+	serving, withdrawn := 0, 0
+	for _, t := range c.uncounted(b) {
+		if t.pod().Withdrawn() {
+			withdrawn++
+		} else {
+			serving++
 		}
 	}
-	return n
+	return b.Allowed > serving+withdrawn || b.Allowed > serving && c.pacer.count(w).ready > b.Desired
+}
+
+// withdrawingUnder reports whether a pod of the budget is leaving its Services, or is about to.
+func (c *chooser) withdrawingUnder(b *cluster.Budget) bool {
+	return slices.ContainsFunc(c.uncounted(b), func(t *task) bool { return t.move.EndpointDelay > 0 && t.phase.inFlight() })
+}
+
+// uncounted lists the pods that were asked to leave under the budget, and that its status does not name.
+func (c *chooser) uncounted(b *cluster.Budget) []*task {
+	return slices.DeleteFunc(slices.Clone(c.going), func(t *task) bool {
+		return len(t.tries.budgets) == 0 || t.tries.budgets[0].Ref() != b.Ref() || slices.Contains(b.Disrupted, t.pod().Name)
+	})
 }

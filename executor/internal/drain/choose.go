@@ -25,6 +25,9 @@ type decision struct {
 	remove []*cluster.Pod
 	// memory is the drain's, with what the snapshot has added.
 	memory memory
+	// barred has the pods that must be evicted first after all, and failure is why the drain cannot go on, or nil.
+	barred  []*task
+	failure error
 }
 
 // memory is what a drain has learnt from its earlier decisions.
@@ -34,13 +37,21 @@ type memory struct {
 	budgets map[cluster.Ref]budgetUse
 	// removedAt is when each custom controller was first seen to have removed a pod.
 	removedAt map[cluster.Ref]time.Time
-	room      room
-	scaling   scaling
+	// updatingAt is when each workload with a released pod was last seen to be in an update.
+	updatingAt map[cluster.Ref]time.Time
+	room       room
+	scaling    scaling
 }
 
-// candidate is a pod that may be asked to leave.
+// candidate is a pod that may take its next step.
 type candidate struct {
 	task *task
+	step step
+	// at is the time of the decision, by the API server's clock.
+	at time.Time
+	// others is how many other replicas must be available for a pod to go that holds its room, and withdraws says that it leaves its Services first.
+	others    int
+	withdraws bool
 	// budgets are those that must allow it.
 	budgets []*cluster.Budget
 	stage   placement.Stage
@@ -68,7 +79,7 @@ type chooser struct {
 	now      time.Time
 
 	pacer *pacer
-	// going lists the pods that were asked to leave and that the watch still shows serving.
+	// going lists the pods that were asked to leave and that the watch still shows serving, or only withdrawn.
 	going []*task
 	// ordinary has the nodes with a pod to move that is not among the last.
 	ordinary map[string]bool
@@ -81,32 +92,34 @@ func choose(pods *Pods, snapshot *cluster.Snapshot, given outside, now time.Time
 	c := &chooser{
 		pods: pods, snapshot: snapshot, ahead: given.ahead, now: now, ordinary: map[string]bool{},
 		pacer: newPacer(pods, snapshot, given.excused, now.Add(given.skew)),
-		out:   decision{memory: memory{peak: maps.Clone(pods.memory.peak), budgets: maps.Clone(pods.memory.budgets)}},
+		out:   decision{memory: memory{peak: maps.Clone(pods.memory.peak), budgets: maps.Clone(pods.memory.budgets), updatingAt: maps.Clone(pods.memory.updatingAt)}},
 	}
 	slots := retry.MaxInFlight
 	for _, t := range pods.present {
 		c.note(t)
-		if t.phase.inFlight() {
+		// A pod that waits for its traffic to leave has no request in flight.
+		if t.phase.inFlight() && !t.pod().Withdrawn() {
 			slots--
 		}
 	}
 
-	retries, candidates := c.triage()
+	begun, candidates := c.triage()
 	ordered := order(pods, snapshot, candidates, now)
 	c.out.waits = append(c.out.waits, ordered.waits...)
-	for _, next := range slices.Concat(retries, ordered.ready) {
+	for _, next := range slices.Concat(begun, ordered.ready) {
 		c.admit(next, slots)
 	}
 
 	c.out.memory.scaling = pods.memory.scaling.after(ordered.create, c.out.remove)
 	c.out.memory.removedAt, c.out.memory.room = c.pacer.removedAt, ordered.room
+	c.out.barred = ordered.barred
 	c.out.create, c.out.remove = ordered.create, append(c.out.remove, ordered.stale...)
 	return c.out
 }
 
 // note takes in what the pod adds to the picture that the others are judged by.
 func (c *chooser) note(t *task) {
-	if t.phase.going() && t.pod().Serving() {
+	if pod := t.pod(); t.phase.going() && (pod.Serving() || pod.Withdrawn() && !pod.Terminating) {
 		c.going = append(c.going, t)
 	}
 	if !t.last() {
@@ -114,14 +127,15 @@ func (c *chooser) note(t *task) {
 	}
 	c.wakeAt(c.ownTimeEnds(t))
 	c.wakeAt(t.tries.notBefore)
+	c.reviewOverlap(t)
 	w := t.workload()
 	c.out.memory.peak[w.Ref] = max(c.out.memory.peak[w.Ref], c.pacer.count(w).ready)
 }
 
-// triage judges each pod as if no other went now. It returns those whose last request may have been lost, and those that have yet to be told to leave.
-func (c *chooser) triage() (retries, candidates []candidate) {
+// triage judges each pod as if no other went now. It returns those whose move has begun and can go on, oldest first, and those whose move has yet to.
+func (c *chooser) triage() (begun, candidates []candidate) {
 	for _, t := range c.pods.present {
-		next := candidate{task: t}
+		next := candidate{task: t, step: c.nextStep(t), at: c.pacer.now}
 		if t.move.Method.UsesBudget {
 			next.budgets = c.snapshot.BudgetsOf(t.pod())
 		}
@@ -132,9 +146,9 @@ func (c *chooser) triage() (retries, candidates []candidate) {
 		if held {
 			c.out.waits = append(c.out.waits, reason)
 		}
-		if t.phase.going() || t.pod().Terminating {
+		if t.phase.begun() || t.pod().Terminating {
 			if !held {
-				retries = append(retries, next)
+				begun = append(begun, next)
 			}
 			continue
 		}
@@ -148,7 +162,8 @@ func (c *chooser) triage() (retries, candidates []candidate) {
 		}
 		candidates = append(candidates, next)
 	}
-	return retries, candidates
+	slices.SortStableFunc(begun, func(a, b candidate) int { return a.task.releasedAt.Compare(b.task.releasedAt) })
+	return begun, candidates
 }
 
 // endsSoon reports whether the wait will end soon, even if no other pod goes meanwhile.
@@ -166,13 +181,17 @@ func (c *chooser) admit(next candidate, slots int) {
 		return
 	}
 	c.out.waits = append(c.out.waits, grantWait(next.task))
+	if next.task.move.Method.HoldsRoom {
+		next.others = c.pacer.othersNeeded(next.task.workload())
+	}
+	next.withdraws = next.step == leave && c.pacer.canWithdraw(next.task)
 	switch {
 	case next.placeholder != nil:
 		c.out.remove = append(c.out.remove, next.placeholder)
-		c.pacer.take(next.task)
+		c.pacer.take(next)
 	case len(c.out.due) < slots:
 		c.out.due = append(c.out.due, next)
-		c.pacer.take(next.task)
+		c.pacer.take(next)
 	}
 	if len(next.budgets) > 0 {
 		c.observe(next.budgets[0], next.task.workload())
@@ -185,14 +204,24 @@ func (c *chooser) hold(next candidate) (event.Wait, bool) {
 	if reason, held := c.podWait(t); held {
 		return reason, true
 	}
-	if pod := t.pod(); pod.Spec.Critical() && c.ordinary[pod.Node] {
+	if next.step == giveBack {
+		return event.Wait{}, false
+	}
+	if pod := t.pod(); pod.Spec.Critical() && c.ordinary[pod.Node] && !t.overlaps() {
 		return wait.For(event.ReasonDrain, "the other pods to leave %s before the system-critical ones", pod.Node), true
 	}
 	if key := turnKey(t.workload()); t.needsTurn && c.ahead[key] != "" {
 		return wait.For(event.ReasonTurn, "plan %s to finish moving %s", c.ahead[key], key), true
 	}
-	if reason, held := c.pacer.updateWait(t); held {
+	ownWait := c.pacer.updateWait
+	if t.overlaps() {
+		ownWait = c.replacementWait
+	}
+	if reason, held := ownWait(t); held {
 		return reason, true
+	}
+	if next.step == release {
+		return c.releaseWait(next)
 	}
 	// Where both hold the pod, the budget is the one that the operator can look up.
 	if reason, held := c.budgetWait(next); held {

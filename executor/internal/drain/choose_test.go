@@ -45,7 +45,7 @@ func newScene(t *testing.T, fields string, apps ...app) *scene {
 func newSceneOn(t *testing.T, nodes []string, fields string, apps ...app) *scene {
 	s := &scene{t: t, nodes: nodes, now: clustertest.Now()}
 	p, record := plantest.Parse(t, cmp.Or(fields, "steps: [drain]")), &state.Record{Targets: []string{"n1"}}
-	s.pods = NewPods(move.RulesOf(p, p.Waves(record.Targets)[0]), Start{At: s.now}, record, func(event.Data) {})
+	s.pods = NewPods(move.RulesOf(p, p.Waves(record.Targets)[0], move.Refusals{}), Start{At: s.now}, record, func(event.Data) {})
 	s.show(apps...)
 	return s
 }

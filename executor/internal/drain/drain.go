@@ -15,6 +15,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/live"
+	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/internal/words"
 )
@@ -118,7 +119,7 @@ func (d *Drainer) reconcile(ctx context.Context, round *wait.Round) ([]event.Wai
 	if err := d.prepare(ctx, next); err != nil {
 		return nil, err
 	}
-	if len(next.create)+len(next.remove) > 0 {
+	if len(next.create)+len(next.remove)+len(next.barred) > 0 {
 		d.Waiter.Wake()
 	}
 	if err := d.commit(ctx, next, round.Now); err != nil {
@@ -135,14 +136,14 @@ func (d *Drainer) reconcile(ctx context.Context, round *wait.Round) ([]event.Wai
 }
 
 // decide chooses the next moves, unless one that is under way has gone wrong.
-func (d *Drainer) decide(excused map[cluster.Ref]int, now time.Time) (next decision, err error) {
+func (d *Drainer) decide(excused map[cluster.Ref]int, now time.Time) (decision, error) {
+	var next decision
 	d.Cluster.View(func(snapshot *cluster.Snapshot) {
 		next = choose(d.Pods, snapshot, outside{excused: excused, ahead: d.Turns.Ahead(), skew: d.Monitor.Clock.Skew()}, now)
 		next.waits = append(next.waits, d.Pods.attachedVolumes(snapshot)...)
-		err = d.Pods.review(snapshot, now)
 	})
-	if err != nil {
-		return next, err
+	if next.failure != nil {
+		return next, next.failure
 	}
 	return next, next.memory.room.offTarget(d.Pods.rules.Wave.Action.To)
 }
@@ -210,6 +211,9 @@ func (d *Drainer) listPods(ctx context.Context) error {
 // it brings that up to date instead, and has the next round choose again.
 func (d *Drainer) commit(ctx context.Context, next decision, now time.Time) error {
 	d.Pods.memory = next.memory
+	for _, t := range next.barred {
+		t.barred = move.NoNode
+	}
 	if stale := staleScope(next.due, d.synced, now); len(stale) > 0 {
 		return d.sync(ctx, stale)
 	}
@@ -229,8 +233,8 @@ func (d *Drainer) commit(ctx context.Context, next decision, now time.Time) erro
 func staleScope(due []candidate, synced map[syncKey]time.Time, now time.Time) (stale []syncKey) {
 	for _, c := range due {
 		w, pod := c.task.workload(), c.task.pod()
-		counted := w.Deleted || c.task.move.Role == cluster.Replica && (w.DesiredReplicas != 1 || w.OnlyReplicaOfOwner())
-		if key := (syncKey{pod.Namespace, w.Deleted}); counted && !guarded(w, c.budgets) && pod.Serving() && now.Sub(synced[key]) > freshFor {
+		counted := w.Deleted || c.task.move.Role == cluster.Replica && (w.DesiredReplicas != 1 || w.OnlyReplicaOfOwner() || c.task.overlaps())
+		if key := (syncKey{pod.Namespace, w.Deleted}); counted && c.step != release && (c.step == giveBack || !guarded(w, c.budgets)) && pod.Serving() && now.Sub(synced[key]) > freshFor {
 			stale = append(stale, key)
 		}
 	}

@@ -5,10 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/client-go/kubernetes"
 
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/wait"
@@ -36,7 +34,12 @@ func migrationRow() move.Method {
 		Name: "migrate", Leaves: true, Stops: true, HoldsRoom: true,
 		Rights:  []rbacv1.PolicyRule{{APIGroups: []string{"example.com"}, Resources: []string{"migrations"}, Verbs: []string{"create"}}},
 		Offered: func(plan.Step) bool { return true },
-		Suits:   func(_ *cluster.Snapshot, w *cluster.Workload, _ *cluster.Pod) bool { return w.Kind == "Machine" },
+		Obstacle: func(_ *cluster.Snapshot, m move.Move, _ move.Refusals) move.Obstacle {
+			if m.Workload.Kind != "Machine" {
+				return "it is no virtual machine"
+			}
+			return move.NoObstacle
+		},
 	}
 }
 
@@ -46,11 +49,9 @@ func (migration) wait(t *task) (event.Wait, bool) {
 	return wait.For(event.ReasonReplacement, "%s to migrate", t.pod().Name), t.phase == granted
 }
 
-func (migration) request(*task, *cluster.Snapshot) request {
-	return func(context.Context, kubernetes.Interface) error { return nil }
+func (migration) request(candidate, *cluster.Snapshot) request {
+	return func(context.Context, Clients) error { return nil }
 }
-
-func (migration) review(*task, *cluster.Snapshot, time.Time) error { return nil }
 
 func TestANewMethodTakesOneRowAndOneFile(t *testing.T) {
 	const closed = "n1 cpu:8 +dedicated=batch:NoSchedule"
@@ -78,7 +79,7 @@ func TestANewMethodTakesOneRowAndOneFile(t *testing.T) {
 			}
 			s := newSceneOn(t, []string{closed, "n2" + c.other}, "")
 			s.pods.rules.Methods = slices.Insert(move.Methods(), 0, row)
-			s.pods.movers[row.Name] = func(Start) mover { return migration{} }
+			s.pods.movers[row.Name] = migration{}
 			s.show(c.apps...)
 			if c.sent {
 				_ = s.send(nil)

@@ -12,6 +12,7 @@ import (
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/words"
 )
@@ -22,6 +23,8 @@ type ordering struct {
 	ready []candidate
 	waits []event.Wait
 	room  room
+	// barred has the pods that hold their room and have none, but could go if they were evicted first.
+	barred []*task
 	// create has the placeholders to make, and stale those that are of no more use.
 	create []*corev1.Pod
 	stale  []*cluster.Pod
@@ -70,7 +73,9 @@ func order(p *Pods, snapshot *cluster.Snapshot, candidates []candidate, now time
 	}
 	if anyReady {
 		moves = append(moves, room.later.Moves(snapshot, moves)...)
-		o.follow(planner().Next(moves), moves, planned)
+		step := planner().Next(moves)
+		o.follow(step, moves, planned)
+		o.barred = barredBySurge(p, snapshot, planner(), step, moves, planned)
 	}
 	o.ready = append(o.ready, unplanned...)
 	return o
@@ -100,14 +105,39 @@ func (o *ordering) follow(step placement.Step, moves []placement.Move, planned [
 	o.room.away = sets.List(sets.New(o.room.away...).Insert(step.Away...))
 }
 
+// barredBySurge plans again as if the pods that hold their room and found no node were evicted first, and returns those that could then go.
+// The old pod is in the new one's way, or the new one may wait for the node to come back.
+func barredBySurge(p *Pods, snapshot *cluster.Snapshot, planner placement.Planner, step placement.Step, moves []placement.Move, planned []candidate) []*task {
+	moves = slices.Clone(moves)
+	changed := sets.New[int]()
+	for i, w := range step.Waits {
+		if w.For < 0 && moves[i].HoldsRoom {
+			m := p.rules.EvictFirst(snapshot, planned[i].task.move, move.NoNode)
+			m.Pod, m.Replacement = moves[i].Old, moves[i].New
+			moves[i] = p.rules.Terms(snapshot, m)
+			changed.Insert(i)
+		}
+	}
+	if changed.Len() == 0 {
+		return nil
+	}
+	var barred []*task
+	for _, i := range planner.Next(moves).Go {
+		if changed.Has(i) {
+			barred = append(barred, planned[i].task)
+		}
+	}
+	return barred
+}
+
 // termsOf returns the candidate's move for the planner. It reports false if the drain has no request to make that would leave a pod in need of a node.
 func (p *Pods) termsOf(snapshot *cluster.Snapshot, c candidate) (placement.Move, bool) {
-	t, m := c.task, c.task.move
+	m := c.task.move
 	m.Pod = current(snapshot, m.Pod)
 	if c.stage == placement.Ready {
 		m.Finishes = false // It has had its time.
 	}
-	if m.Pod == nil || !m.NeedsNode() || t.mover.request(t, snapshot) == nil {
+	if m.Pod == nil || !m.NeedsNode() || !m.Method.Asks() {
 		return placement.Move{}, false
 	}
 	m.Replacement = snapshot.Replacement(m.Pod)

@@ -26,6 +26,7 @@ type pacer struct {
 	now time.Time
 
 	counts    map[cluster.Ref]*replicaCount
+	taken     map[*task]bool
 	removedAt map[cluster.Ref]time.Time
 	// siblingOut has, by top owner, a single-replica workload that is down or about to be, or nil.
 	siblingOut map[cluster.Ref]*cluster.Workload
@@ -34,7 +35,7 @@ type pacer struct {
 func newPacer(pods *Pods, snapshot *cluster.Snapshot, excused map[cluster.Ref]int, now time.Time) *pacer {
 	return &pacer{
 		pods: pods, snapshot: snapshot, excused: excused, now: now,
-		counts: map[cluster.Ref]*replicaCount{}, siblingOut: map[cluster.Ref]*cluster.Workload{}, removedAt: map[cluster.Ref]time.Time{},
+		counts: map[cluster.Ref]*replicaCount{}, taken: map[*task]bool{}, siblingOut: map[cluster.Ref]*cluster.Workload{}, removedAt: map[cluster.Ref]time.Time{},
 	}
 }
 
@@ -44,6 +45,8 @@ type replicaCount struct {
 	expectation gates.Expectation
 	// ready includes the replicas that have yet to be available.
 	ready int
+	// available is Available before it is cut to what the workload wants, and released counts those of ready that are released.
+	available, released int
 	// updating says that its own rolling update is under way, and is not stuck.
 	updating bool
 }
@@ -55,14 +58,18 @@ func (p *pacer) count(w *cluster.Workload) *replicaCount {
 	expectation := p.pods.record.Baseline.Expectation(p.snapshot, w)
 	going := slices.DeleteFunc(slices.Clone(expectation.Replicas), func(pod *cluster.Pod) bool {
 		t := p.pods.all[pod.UID]
-		return t == nil || !t.phase.going() || !t.move.Method.Paced
+		return t == nil || !t.phase.going() || !t.costsReplica()
 	})
+	released := slices.DeleteFunc(slices.Clone(expectation.Replicas), func(pod *cluster.Pod) bool { return pod.Release == nil })
+	goingReleased := slices.DeleteFunc(slices.Clone(going), func(pod *cluster.Pod) bool { return pod.Release == nil })
+	extra, losesExtra := move.CountReplicas(w, released, p.now), move.CountReplicas(w, goingReleased, p.now)
 	has, loses := move.CountReplicas(w, expectation.Replicas, p.now), move.CountReplicas(w, going, p.now)
 
 	count := &replicaCount{expectation: expectation, ready: has.Ready - loses.Ready, Replicas: move.Replicas{Workload: w, Excused: p.excused[w.Ref]}}
-	count.Wanted, count.Expected = p.awaited(w, expectation, has.Ready)
+	count.Wanted, count.Expected = p.awaited(w, expectation, has.Ready-extra.Ready)
+	count.available, count.released = has.Available-loses.Available, extra.Ready-losesExtra.Ready
 	// Replicas beyond those that it wants are about to be deleted by their owner.
-	count.Available = min(has.Available, expectation.Wanted) - loses.Available
+	count.Available = min(has.Available-losesExtra.Available, expectation.Wanted) - (loses.Available - losesExtra.Available)
 	count.updating = p.snapshot.UpdateOf(w).Active && p.progresses(w, expectation.Replicas)
 	p.counts[w.Ref] = count
 	return count
@@ -114,18 +121,55 @@ func (p *pacer) progresses(w *cluster.Workload, replicas []*cluster.Pod) bool {
 }
 
 // take counts the pod as due.
-func (p *pacer) take(t *task) {
-	if !t.servingReplica() || t.phase.going() || !t.move.Method.Paced {
+func (p *pacer) take(next candidate) {
+	t, w := next.task, next.task.workload()
+	if next.step != leave || !t.servingReplica() || t.phase.going() || !t.costsReplica() {
 		return
 	}
-	count := p.count(t.workload())
+	count := p.count(w)
 	count.ready--
-	if t.workload().Available(t.pod(), p.now) {
+	p.taken[t] = true
+	if w.Available(t.pod(), p.now) {
+		count.available--
+	}
+	if t.move.Method.HoldsRoom {
+		count.released--
+		count.Available = min(count.Available, count.available)
+		return
+	}
+	if w.Available(t.pod(), p.now) {
 		count.Available--
 	}
-	if t.workload().OnlyReplicaOfOwner() {
-		p.siblingOut[t.workload().Top] = t.workload()
+	if w.OnlyReplicaOfOwner() {
+		p.siblingOut[w.Top] = w
 	}
+}
+
+// othersAvailable counts the available replicas that stay, without the pod.
+func (p *pacer) othersAvailable(t *task) int {
+	available := p.count(t.workload()).available
+	if !t.phase.going() && t.workload().Available(t.pod(), p.now) {
+		available--
+	}
+	return available
+}
+
+// othersNeeded is how many replicas must be available without a pod that holds its room, before that pod goes.
+func (p *pacer) othersNeeded(w *cluster.Workload) int {
+	count := p.count(w)
+	return max(count.Expected-count.Excused, min(count.Wanted, 1))
+}
+
+// canWithdraw reports whether the pod should leave its Services before it is evicted, which takes an available replica that stays in them.
+func (p *pacer) canWithdraw(t *task) bool {
+	if t.move.EndpointDelay == 0 || t.tries.withdrawn || t.tries.denied {
+		return false
+	}
+	return slices.ContainsFunc(p.count(t.workload()).expectation.Replicas, func(other *cluster.Pod) bool {
+		its := p.pods.all[other.UID]
+		stays := its == nil || its != t && !its.phase.going() && !p.taken[its]
+		return stays && t.workload().Available(other, p.now) && p.snapshot.CanHandOver(t.pod(), other)
+	})
 }
 
 // updateWait leaves a workload to its own rolling update, which takes pods without asking. It also
@@ -135,7 +179,7 @@ func (p *pacer) updateWait(t *task) (event.Wait, bool) {
 		return event.Wait{}, false
 	}
 	w, count := t.workload(), p.count(t.workload())
-	if change := p.snapshot.RevisionChangeOf(t.pod(), t.move.By(move.Surge)); change != nil && !t.phase.going() && waiver.For(p.pods.rules.Plan, checks.RevisionChange, w) == nil {
+	if change := p.snapshot.RevisionChangeOf(t.pod()); change != nil && !t.phase.going() && waiver.For(p.pods.rules.Plan, checks.RevisionChange, w) == nil {
 		for _, pod := range change.Pods {
 			if !w.Available(pod, p.now) && (pod.Node != "" || count.Excused == 0) {
 				return wait.For(event.ReasonUpdate, "pod %s to be %s: moving %s would start another with its template", pod.ID(), gates.ReadyWord(w), t.pod().Name), true

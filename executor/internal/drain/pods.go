@@ -45,9 +45,12 @@ type Start struct {
 // NewPods returns the state of a drain that has yet to look at its nodes.
 func NewPods(rules move.Rules, start Start, record *state.Record, emit func(event.Data)) *Pods {
 	return &Pods{
-		rules: rules, movers: allMovers(), start: start, record: record, emit: emit,
+		rules: rules, movers: allMovers(rules.Plan.Name, record.Run), start: start, record: record, emit: emit,
 		all: map[types.UID]*task{}, seen: map[types.UID]bool{}, contended: map[string]bool{}, departures: departures{},
-		memory: memory{peak: map[cluster.Ref]int{}, budgets: map[cluster.Ref]budgetUse{}, room: newRoom(rules, record.RemainingWaves(rules.Plan))},
+		memory: memory{
+			peak: map[cluster.Ref]int{}, budgets: map[cluster.Ref]budgetUse{}, updatingAt: map[cluster.Ref]time.Time{},
+			room: newRoom(rules, record.RemainingWaves(rules.Plan)),
+		},
 	}
 }
 
@@ -101,7 +104,10 @@ func (p *Pods) track(snapshot *cluster.Snapshot, pod *cluster.Pod) (_ *task, new
 		p.departures.expect(snapshot, workload)
 	case pod.Finished():
 		return nil, false
-	case t.phase.going():
+	case t.phase.begun():
+		if pod.Withdrawn() && !t.pod().Withdrawn() {
+			p.emit(t.event(event.PodLeaving))
+		}
 		t.move.Pod, t.move.Workload = pod, workload
 		return t, false
 	case !m.Method.Leaves:
@@ -109,6 +115,8 @@ func (p *Pods) track(snapshot *cluster.Snapshot, pod *cluster.Pod) (_ *task, new
 	default:
 		// While it waits its turn it may opt out of eviction, or the watch may catch up with its owner.
 		news = !maps.Equal(t.pod().Annotations, pod.Annotations) || t.workload().Deleted != workload.Deleted
+		// It may also become the only replica.
+		news = news || workload.DesiredReplicas == 1 && t.workload().DesiredReplicas > 1
 	}
 	p.assign(snapshot, t, m)
 	return t, news
@@ -121,25 +129,22 @@ func (p *Pods) assign(snapshot *cluster.Snapshot, t *task, m move.Move) {
 	if t.move.Role == cluster.Replica && !w.Deleted {
 		m.Role, m.Finishes = cluster.Replica, m.By(move.Await)
 	}
-	if !t.move.By(m.Method.Name) {
-		t.mover = p.movers[m.Method.Name](p.start)
+	// An only replica is never evicted first merely because that was good enough while it had others.
+	if m.Method.HoldsRoom && t.barred != move.NoObstacle && (w.DesiredReplicas != 1 || t.barred == move.NoNode) {
+		m = p.rules.EvictFirst(snapshot, m, t.barred)
 	}
-	t.move = m
+	t.move, t.mover = m, p.movers[m.Method.Name]
+	// An earlier process has released it.
+	if m.Method.HoldsRoom && m.Pod.Released() && t.barred == move.NoObstacle {
+		p.noteReleased(t, p.start.At)
+	}
 
 	shared := w.DesiredReplicas != 1 || w.OnlyReplicaOfOwner()
-	if m.Role == cluster.Replica && shared && !guarded(w, snapshot.BudgetsOf(m.Pod)) {
+	// No budget counts an extra pod against maxSurge, or reserves anything for a dry run.
+	unguarded := m.Method.HoldsRoom || m.EndpointDelay > 0 || !guarded(w, snapshot.BudgetsOf(m.Pod))
+	if m.Role == cluster.Replica && shared && unguarded {
 		t.needsTurn = true
 	}
-}
-
-// review returns an error for the first move that can no longer come to an end.
-func (p *Pods) review(snapshot *cluster.Snapshot, now time.Time) error {
-	for _, t := range p.present {
-		if err := t.mover.review(t, snapshot, now); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // landedBack recognises the replacement of an evicted pod on a node that could not keep it off. Evicting it too would never end.
@@ -150,7 +155,7 @@ func (p *Pods) landedBack(snapshot *cluster.Snapshot, pod *cluster.Pod, w *clust
 		return false
 	}
 	for _, t := range p.all {
-		if t.phase.going() && t.workload().Ref == w.Ref && (!perNode || t.pod().Node == pod.Node) {
+		if t.phase.begun() && t.workload().Ref == w.Ref && (!perNode || t.pod().Node == pod.Node) {
 			return true
 		}
 	}

@@ -3,7 +3,6 @@ package drain
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,12 +10,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/executor/internal/eviction"
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/retry"
 )
 
-// begin notes that the pod is being asked to leave, and returns the request to send. It is nil if an earlier process has made it.
+// begin notes that the pod takes its next step, and returns the request to send, if there is one.
 func (p *Pods) begin(snapshot *cluster.Snapshot, c candidate, now time.Time) request {
 	t := c.task
 	// From now on the run answers for the pod, and for the replicas that are Ready beside it.
@@ -25,7 +25,7 @@ func (p *Pods) begin(snapshot *cluster.Snapshot, c candidate, now time.Time) req
 	}
 	p.record.Baseline.SetAsked(t.workload().Ref, t.pod().UID, true)
 
-	write := t.mover.request(t, snapshot)
+	write := t.mover.request(c, snapshot)
 	if write == nil {
 		p.grant(t)
 		return nil
@@ -33,7 +33,11 @@ func (p *Pods) begin(snapshot *cluster.Snapshot, c candidate, now time.Time) req
 	if c.replacement != nil {
 		p.memory.room.expect(snapshot, *c.replacement)
 	}
-	t.phase, t.tries.budgets = t.phase.afterSending(), c.budgets
+	t.phase = t.phase.afterSending(c.step)
+	if c.step != leave {
+		return write
+	}
+	t.tries.budgets = c.budgets
 	if len(c.budgets) > 0 {
 		budget := c.budgets[0].Ref()
 		p.memory.budgets[budget] = p.memory.budgets[budget].after(t.pod(), now)
@@ -44,6 +48,12 @@ func (p *Pods) begin(snapshot *cluster.Snapshot, c candidate, now time.Time) req
 // takeReply returns an error for a refusal that trying again would not change.
 func (p *Pods) takeReply(r reply, now time.Time) error {
 	t, err := r.task, r.err
+	if t.phase == releasing || t.phase == returning {
+		return p.takeOverlapReply(r, now)
+	}
+	if _, after := errors.AsType[*eviction.AfterWithdrawalError](err); after {
+		t.tries.withdrawn = true
+	}
 	// The watch may have shown the pod going before the reply came.
 	if err == nil || t.phase == granted {
 		p.grant(t)
@@ -51,17 +61,22 @@ func (p *Pods) takeReply(r reply, now time.Time) error {
 	}
 	if cause, ok := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); ok {
 		// No budget refuses a pod that is terminating, so no earlier request took effect either.
-		t.phase = waiting
+		t.phase = t.unasked()
 		t.tries.refusedBy, t.tries.refusedAt, t.tries.err = cause.Message, now, nil
 		return nil
 	}
 
-	t.phase = t.phase.afterFailure()
+	// This request had no effect, but an earlier one may have had some.
+	if t.phase == askingAgain {
+		t.phase = unconfirmed
+	} else {
+		t.phase = t.unasked()
+	}
 	// The pod is going by itself, or its name is another's by now. The watch will show it.
 	going := apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 	renewable := apierrors.IsUnauthorized(err) && t.tries.err == nil
 	switch {
-	case t.move.Method.UsesBudget && deniedByAdmission(err):
+	case t.move.Method.UsesBudget && eviction.DeniedByAdmission(err):
 		// To an eviction, a denial means "not yet". To any other write it is a policy, and final.
 		t.tries.denied = true
 		p.tryAgain(t, err, now.Add(t.tries.delays.Next(err)))
@@ -94,15 +109,5 @@ func (p *Pods) grant(t *task) {
 		return
 	}
 	t.phase = granted
-	if t.move.Method.HoldsRoom {
-		p.emit(t.event(event.PodSurging))
-	} else {
-		p.emit(t.event(event.PodEvicted))
-	}
-}
-
-// deniedByAdmission recognises the answer of a webhook or an admission policy. They choose their own status code, so only the API server's wording tells.
-func deniedByAdmission(err error) bool {
-	status, ok := errors.AsType[*apierrors.StatusError](err)
-	return ok && (strings.Contains(status.Error(), `" denied the request`) || strings.Contains(status.Error(), "' denied request"))
+	p.emit(t.event(event.PodEvicted))
 }

@@ -81,7 +81,7 @@ func (r room) landed(snapshot *cluster.Snapshot, now time.Time) (_ room, pods se
 	// Owners do not say which pod replaces which, so each move takes the first new one that no other has taken.
 	taken, pods, settled := sets.New[types.UID](), sets.New[types.UID](), map[cluster.Ref][]types.UID{}
 	for _, due := range r.pending {
-		if !due.task.phase.going() {
+		if !due.task.phase.begun() {
 			continue
 		}
 		if old := current(snapshot, due.task.pod()); old != nil {

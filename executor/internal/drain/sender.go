@@ -4,18 +4,21 @@ import (
 	"context"
 	"sync"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/kubernetes"
-
-	"github.com/taintctl/taintctl/executor/internal/lease"
+	"github.com/taintctl/taintctl/executor/internal/eviction"
+	"github.com/taintctl/taintctl/executor/internal/owned"
 	"github.com/taintctl/taintctl/internal/retry"
 )
 
+// Clients are what a request is sent through.
+type Clients struct {
+	Evictions *eviction.Client
+	Released  *owned.Released
+}
+
 // Sender sends the requests that move pods, in the background, each once.
 type Sender struct {
-	API   kubernetes.Interface
-	Retry *retry.Policy
-	Lock  *lease.Lock
+	Clients Clients
+	Retry   *retry.Policy
 
 	sending sync.WaitGroup
 	mu      sync.Mutex
@@ -32,14 +35,7 @@ type reply struct {
 // send calls onReply once there is a reply to take.
 func (s *Sender) send(ctx context.Context, t *task, write request, onReply func()) {
 	s.sending.Go(func() {
-		r := reply{task: t}
-		r.err = retry.Attempt(ctx, func(ctx context.Context) error {
-			if !s.Lock.Valid() {
-				// The round decided on what it saw under the lock. That has lapsed, so it must decide again.
-				return apierrors.NewTooManyRequests("the lock has not been renewed", 0)
-			}
-			return write(ctx, s.API)
-		})
+		r := reply{task: t, err: write(ctx, s.Clients)}
 		if r.err != nil {
 			r.class = s.Retry.Classify(r.err)
 		}

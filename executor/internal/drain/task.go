@@ -11,11 +11,14 @@ import (
 
 // task is one pod that must leave, and how far its move has come.
 type task struct {
-	// move has the pod and its workload as they were last seen. Its method is fixed once the pod is going.
+	// move has the pod and its workload as they were last seen. Its method is fixed once the move has begun.
 	move  move.Move
 	mover mover
 	phase phase
 	tries tries
+	// releasedAt is when its replacement was started, if the pod holds its room. barred is what has since ruled that out.
+	releasedAt time.Time
+	barred     move.Obstacle
 
 	volumes []string
 	// needsTurn says that another run could take the workload's other pods, and no budget would stop it.
@@ -35,6 +38,8 @@ type tries struct {
 	delays    retry.Delays
 	// denied says that admission has refused one of them. The pod's operator may then move it.
 	denied bool
+	// withdrawn says that one has failed after the pod was taken out of its Services. That is not done to it again.
+	withdrawn bool
 }
 
 func (t *task) pod() *cluster.Pod           { return t.move.Pod }
@@ -42,6 +47,20 @@ func (t *task) workload() *cluster.Workload { return t.move.Workload }
 
 // servingReplica reports whether the pod's workload would miss it.
 func (t *task) servingReplica() bool { return t.move.Role == cluster.Replica && t.pod().Serving() }
+
+// costsReplica reports whether the workload has a replica fewer once the pod goes, even if that is an extra one.
+func (t *task) costsReplica() bool { return t.move.Method.Paced || t.move.Method.HoldsRoom }
+
+// overlaps reports whether a replacement has been started that runs beside the pod.
+func (t *task) overlaps() bool { return t.move.Method.HoldsRoom && t.phase.begun() }
+
+// unasked is its phase when no request to leave stands.
+func (t *task) unasked() phase {
+	if t.move.Method.HoldsRoom {
+		return replacing
+	}
+	return waiting
+}
 
 // last reports whether the pod leaves only after another on its node, which it must therefore not hold up.
 func (t *task) last() bool { return t.move.By(move.Follow) || t.pod().Spec.Critical() }

@@ -36,13 +36,13 @@ func (p *Pods) turnsWanted(holds []gates.Hold, paused bool) []string {
 		active.Insert(h.About)
 	}
 	for _, t := range p.present {
-		if !paused || t.phase.going() {
+		if !paused || t.phase.begun() {
 			active.Insert(t.workload().Ref)
 		}
 	}
 	wanted := sets.New[string]()
 	for _, t := range p.all {
-		if t.needsTurn && active.Has(t.workload().Ref) && (!paused || t.phase.going()) {
+		if t.needsTurn && active.Has(t.workload().Ref) && (!paused || t.phase.begun()) {
 			wanted.Insert(turnKey(t.workload()))
 		}
 	}

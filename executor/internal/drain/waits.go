@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/executor/internal/eviction"
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/words"
@@ -23,16 +24,21 @@ func (c *chooser) podWait(t *task) (event.Wait, bool) {
 	switch {
 	case pod.Terminating || t.phase == granted:
 		return c.stopWait(pod), true
+	case t.phase.inFlight() && pod.Withdrawn():
+		return wait.For(event.ReasonTerminating, "traffic to leave pod %s, which is out of its Services", pod.ID()), true
 	case t.phase.inFlight():
 		return grantWait(t), true
 	}
 
-	if c.now.Before(c.ownTimeEnds(t)) {
+	if c.now.Before(c.ownTimeEnds(t)) && !t.phase.begun() {
 		return wait.For(event.ReasonPodTime, "pod %s to finish or use up its %s", pod.ID(), words.Duration(t.move.After)), true
 	}
 	if c.now.Before(t.tries.notBefore) {
-		if deniedByAdmission(t.tries.err) {
+		if eviction.DeniedByAdmission(t.tries.err) {
 			return deniedWait(t), true
+		}
+		if t.tries.err == nil {
+			return grantWait(t), true
 		}
 		return wait.For(event.ReasonAPI, "another try at evicting pod %s: %v", pod.ID(), t.tries.err), true
 	}
@@ -60,7 +66,7 @@ func (c *chooser) stopWait(pod *cluster.Pod) event.Wait {
 
 // grantWait is for a request that is due or in flight. A denial stands until the next answer.
 func grantWait(t *task) event.Wait {
-	if deniedByAdmission(t.tries.err) {
+	if eviction.DeniedByAdmission(t.tries.err) {
 		return deniedWait(t)
 	}
 	return wait.For(event.ReasonDrain, "the API server to grant the moves off %s", t.pod().Node)

@@ -6,6 +6,9 @@ import (
 	"context"
 	"errors"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/taintctl/taintctl/executor/internal/eviction"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/internal/live"
@@ -16,6 +19,7 @@ import (
 type Objects struct {
 	HookPods     *HookPods
 	Placeholders *Placeholders
+	Released     *Released
 	// Steering keeps pods off nodes, and Protection keeps autoscalers from deleting the nodes that came for placeholders.
 	Steering, Protection *Edits
 }
@@ -27,7 +31,7 @@ type kind interface {
 }
 
 // New returns the objects of the journal's plan.
-func New(journal *state.Journal, patcher *nodes.Patcher, watcher *live.Watcher) *Objects {
+func New(journal *state.Journal, patcher *nodes.Patcher, watcher *live.Watcher, evictions *eviction.Client) *Objects {
 	pods := podWriter{plan: journal.Plan, api: patcher.API, retry: patcher.Retry, lock: journal.Lock, cluster: watcher, emit: journal.Emit}
 	edits := func(edit nodeedit.Temporary) *Edits {
 		return &Edits{edit: edit, journal: journal, patcher: patcher, cluster: watcher}
@@ -35,19 +39,25 @@ func New(journal *state.Journal, patcher *nodes.Patcher, watcher *live.Watcher) 
 	return &Objects{
 		HookPods:     &HookPods{writer: pods, Namespace: journal.Store.Namespace},
 		Placeholders: &Placeholders{writer: pods},
+		Released:     &Released{writer: pods, evictions: evictions, clock: journal.Clock, namespaces: sets.New[string]()},
 		Steering:     edits(nodeedit.Steering(journal.Plan, journal.Store.Namespace)),
 		Protection:   edits(nodeedit.Protection(journal.Store.Namespace)),
 	}
 }
 
-// Clear removes everything, and goes on past what it cannot remove. A run calls it when it starts or resumes, and after each drain.
+// Clear removes everything, and goes on past what it cannot remove. A run calls it after each drain.
 func (o *Objects) Clear(ctx context.Context) error {
-	return errors.Join(o.ClearUnmarked(ctx), clearAll(ctx, o.Steering, o.Protection))
+	return errors.Join(o.Released.clear(ctx), o.ClearButReleased(ctx))
+}
+
+// ClearButReleased is for a run that starts or resumes, which may have a drain to go on with.
+func (o *Objects) ClearButReleased(ctx context.Context) error {
+	return clearAll(ctx, o.HookPods, o.Placeholders, o.Steering, o.Protection)
 }
 
 // ClearUnmarked is the part of Clear that a rollback needs. It reverts the rest from the nodes' marks, in one patch with the run's other changes.
 func (o *Objects) ClearUnmarked(ctx context.Context) error {
-	return clearAll(ctx, o.HookPods, o.Placeholders)
+	return clearAll(ctx, o.HookPods, o.Placeholders, o.Released)
 }
 
 func clearAll(ctx context.Context, kinds ...kind) error {

@@ -17,7 +17,7 @@ import (
 func (c *Checker) predictRest(record *state.Record, known []checks.Finding) (prediction precheck.Prediction) {
 	in := precheck.Input{
 		Plan: c.Plan, Targets: record.Targets, Waves: record.RemainingWaves(c.Plan), Now: c.Clock.Now(), Self: c.Pod,
-		WindowWarns: c.ReadOnly, WaitsForWindow: c.WaitsForWindow, Known: known,
+		WindowWarns: c.ReadOnly, WaitsForWindow: c.WaitsForWindow, Known: known, Refusals: c.Refusals,
 	}
 	nodes, most := Skippable(c.Plan, record)
 	c.View(func(snapshot *cluster.Snapshot) {
@@ -62,7 +62,7 @@ func (c *Checker) CheckRetry(record *state.Record) (stuck []checks.Skip, blocked
 func (c *Checker) CheckDrain(record *state.Record, w plan.Wave) error {
 	var blockers []checks.Finding
 	c.View(func(snapshot *cluster.Snapshot) {
-		blockers = precheck.Drain(precheck.DrainInput{Plan: c.Plan, Snapshot: snapshot, Targets: record.Targets, Wave: w, Now: c.Clock.Now(), Self: c.Pod})
+		blockers = precheck.Drain(precheck.DrainInput{Plan: c.Plan, Snapshot: snapshot, Targets: record.Targets, Wave: w, Now: c.Clock.Now(), Self: c.Pod, Refusals: c.Refusals})
 	})
 	return failure.Blocked(blockers)
 }

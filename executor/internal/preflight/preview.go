@@ -23,6 +23,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/status"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/wallclock"
@@ -46,6 +47,8 @@ type Checker struct {
 	ReadOnly, WaitsForWindow bool
 	// Amend lets the plan take up an unfinished run whose steps differ.
 	Amend bool
+	// Refusals are what Preview has found that the API server will not let a drain do.
+	Refusals move.Refusals
 }
 
 // PreparedRun is the run that a plan would start or resume.

@@ -47,7 +47,7 @@ func Choose(ctx context.Context, store state.Store, watcher *live.Watcher, name,
 		c.Run.ID = c.Record.Run
 	case found.Record != nil:
 		c.Run.ID = c.Record.LastChange
-	case len(nodes) == 0 && found.Unreadable == nil:
+	case len(nodes) == 0 && found.Unreadable == nil && !HasReleasedPods(watcher, name):
 		return c, failure.NoSuchRun(name, store.Namespace)
 	default:
 		emit(event.Notice{Reason: event.ReasonRecord, Message: "the run record is missing or damaged, so the nodes' annotations say what to undo"})
@@ -70,6 +70,14 @@ func Choose(ctx context.Context, store state.Store, watcher *live.Watcher, name,
 		c.Run.Started = runs[i].Started
 	}
 	return c, nil
+}
+
+// HasReleasedPods reports whether a run of the named plan has left any. They say by themselves what to put back.
+func HasReleasedPods(watcher *live.Watcher, name string) (found bool) {
+	watcher.View(func(snapshot *cluster.Snapshot) {
+		found = slices.ContainsFunc(snapshot.ReleasedPods(), func(pod *cluster.Pod) bool { return pod.Release.Plan == name })
+	})
+	return found
 }
 
 func indexOf(runs []mark.Run, id string) int {

@@ -1,0 +1,186 @@
+package drain
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/taintctl/taintctl/checks/gates"
+	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/executor/internal/owned"
+	"github.com/taintctl/taintctl/executor/internal/wait"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/move"
+	"github.com/taintctl/taintctl/internal/retry"
+	"github.com/taintctl/taintctl/internal/words"
+)
+
+// nextStep is what would be asked for the pod now.
+func (c *chooser) nextStep(t *task) step {
+	switch {
+	case !t.move.Method.HoldsRoom:
+		return leave
+	case t.phase == waiting:
+		return release
+	case t.phase == replacing && c.mustReturn(t):
+		return giveBack
+	}
+	return leave
+}
+
+// mustReturn recognises a surge that cannot end, and that something else can: its owner wants no pod, or an unforeseen quota refuses the extra one.
+func (c *chooser) mustReturn(t *task) bool {
+	pod, w := t.pod(), t.workload()
+	if !pod.Released() || move.Settle(c.snapshot, pod, c.pacer.now) != move.GiveBack {
+		return false
+	}
+	// The condition has no reason of its own for a quota.
+	overQuota := strings.Contains(c.snapshot.ReplicaSetOf(pod).CreateFailure, "exceeded quota")
+	return w.DesiredReplicas == 0 || w.DesiredReplicas > 1 && overQuota
+}
+
+// releaseWait keeps to the Deployment's maxSurge and to the quotas. It also starts no replacement for a pod whose budget would keep it even then.
+func (c *chooser) releaseWait(next candidate) (event.Wait, bool) {
+	t, w := next.task, next.task.workload()
+	if extra := c.extraPods(w); extra >= w.MaxSurge {
+		return wait.For(event.ReasonPace, "%s to be rid of an extra pod: its maxSurge allows %d", w.Ref, w.MaxSurge), true
+	}
+	if quota := c.snapshot.QuotaShortNow(t.pod(), c.comingPods()); quota != "" {
+		return wait.For(event.ReasonPace, "ResourceQuota %s/%s to have room for an extra pod of %s", w.Namespace, quota, w.Ref), true
+	}
+	if len(next.budgets) == 0 {
+		return event.Wait{}, false
+	}
+	b := next.budgets[0]
+	if b.Observed && b.Healthy >= b.Desired {
+		return event.Wait{}, false
+	}
+	return budgetNumbers(b), true
+}
+
+// extraPods counts the workload's pods that are released or about to be, by any run. As in an update, one that is stopping does not count.
+func (c *chooser) extraPods(w *cluster.Workload) int {
+	extra := 0
+	for _, pod := range c.pacer.count(w).expectation.Replicas {
+		t := c.pods.all[pod.UID]
+		if pod.Released() || !pod.Terminating && t != nil && t.overlaps() {
+			extra++
+		}
+	}
+	for _, due := range c.out.due {
+		if due.step == release && due.task.workload().Ref == w.Ref {
+			extra++
+		}
+	}
+	return extra
+}
+
+// comingPods has a pod like each replacement that is due, and that the snapshot does not show yet.
+func (c *chooser) comingPods() []*cluster.Pod {
+	var coming []*cluster.Pod
+	for _, due := range c.pods.memory.room.pending {
+		if due.find(c.snapshot, nil) == nil {
+			coming = append(coming, due.task.pod())
+		}
+	}
+	for _, due := range c.out.due {
+		if due.replacement != nil || due.step == release {
+			coming = append(coming, due.task.pod())
+		}
+	}
+	return coming
+}
+
+// replacementWait holds a released pod until the workload has as many available replicas without it as it had with it.
+func (c *chooser) replacementWait(t *task) (event.Wait, bool) {
+	w := t.workload()
+	if c.pacer.othersAvailable(t) >= c.pacer.othersNeeded(w) {
+		return event.Wait{}, false
+	}
+	return wait.For(event.ReasonReplacement, "the replacement of pod %s to be %s; the pod serves until then", t.pod().ID(), gates.ReadyWord(w)), true
+}
+
+// reviewOverlap fails the drain if the pod's replacement has had its time. That of an update of the Deployment does not count.
+func (c *chooser) reviewOverlap(t *task) {
+	w := t.workload()
+	if t.phase != replacing || t.pod().Terminating {
+		return
+	}
+	if _, held := c.replacementWait(t); !held {
+		return
+	}
+	if c.pacer.count(w).updating {
+		c.out.memory.updatingAt[w.Ref] = c.now
+	}
+
+	patience := c.pods.rules.Plan.Gates.Timeout + w.MinReady
+	deadline := slices.MaxFunc([]time.Time{t.releasedAt, c.out.memory.updatingAt[w.Ref]}, time.Time.Compare).Add(patience)
+	c.wakeAt(deadline)
+	if !c.now.Before(deadline) && c.out.failure == nil {
+		c.out.failure = stuckOn(t, unreplaced(c.snapshot, t, patience))
+	}
+}
+
+// unreplaced says why the pod has no replacement.
+func unreplaced(snapshot *cluster.Snapshot, t *task, patience time.Duration) error {
+	pod, w := t.pod(), t.workload()
+	lines := []string{fmt.Sprintf("%s did not get a replacement for pod %s within %s, so that pod was not stopped", w.Ref, pod.Name, words.Duration(patience))}
+	if cause := snapshot.ReplicaSetOf(pod).CreateFailure; cause != "" {
+		lines = append(lines, "FailedCreate: "+cause)
+	}
+	runsUnready := false
+	for _, other := range snapshot.ReplicasOf(w.Ref) {
+		if !other.Ready && !other.Terminating && len(lines) < 4 {
+			lines = append(lines, gates.NotReadyPhrase(w, other))
+			runsUnready = runsUnready || other.Phase == corev1.PodRunning && !other.Failing()
+		}
+	}
+	if runsUnready {
+		lines = append(lines, "If it cannot be Ready while the old pod runs, as when it waits for a lock, have the old pod stopped first:",
+			words.Shell("kubectl", "annotate", "deployment", "--namespace", w.Namespace, w.Name, cluster.SurgeAnnotation+"=false"))
+	}
+	return failure.Because(event.ReasonGate, lines...)
+}
+
+// takeOverlapReply applies the answer to a release or a giving back.
+func (p *Pods) takeOverlapReply(r reply, now time.Time) error {
+	t, err := r.task, r.err
+	several := t.workload().DesiredReplicas > 1
+	switch {
+	case t.phase == returning && err == nil:
+		// If its owner wants no pod, the ReplicaSet deletes it before anything else is asked.
+		t.phase, t.barred = waiting, move.QuotaFull
+		p.record.Baseline.SetAsked(t.workload().Ref, t.pod().UID, false)
+		// The watch has yet to show it.
+		t.tries.notBefore = now.Add(time.Second)
+		p.emit(t.event(event.PodReturned))
+	case t.phase == returning:
+		t.phase = replacing
+		return stuckOn(t, failure.Because(event.ReasonDrain, fmt.Sprintf("pod %s could not be given back to its ReplicaSet: %v", t.pod().ID(), err)))
+	case err == nil:
+		p.noteReleased(t, now)
+	case errors.Is(err, errEvictionDenied):
+		t.phase, t.barred = waiting, move.EvictionDenied
+	case errors.Is(err, owned.ErrChanged), apierrors.IsNotFound(err):
+		t.phase = waiting
+		p.tryAgain(t, err, now.Add(askEvery))
+	case r.class == retry.Refused && several:
+		t.phase, t.barred = waiting, move.Refused
+	default:
+		t.phase = waiting
+		return stuckOn(t, failure.Because(event.ReasonDrain, fmt.Sprintf("pod %s could not be released, so its replacement cannot start first: %v", t.pod().ID(), err)))
+	}
+	return nil
+}
+
+func (p *Pods) noteReleased(t *task, now time.Time) {
+	t.phase, t.releasedAt, t.tries = replacing, now, tries{}
+	p.record.Baseline.SetAsked(t.workload().Ref, t.pod().UID, true)
+	p.emit(t.event(event.PodSurging))
+}

@@ -1,0 +1,166 @@
+package cluster
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	resourcehelper "k8s.io/component-helpers/resource"
+)
+
+// quota is a ResourceQuota's spec. Its status is not kept: quotas are not watched, so their use is counted from the pods.
+type quota struct {
+	namespace, name string
+	hard            corev1.ResourceList
+	scopes          []corev1.ScopedResourceSelectorRequirement
+}
+
+func trimQuota(q *corev1.ResourceQuota) *quota {
+	out := &quota{namespace: q.Namespace, name: q.Name, hard: q.Spec.Hard}
+	for _, scope := range q.Spec.Scopes {
+		out.scopes = append(out.scopes, corev1.ScopedResourceSelectorRequirement{ScopeName: scope, Operator: corev1.ScopeSelectorOpExists})
+	}
+	if q.Spec.ScopeSelector != nil {
+		out.scopes = append(out.scopes, q.Spec.ScopeSelector.MatchExpressions...)
+	}
+	return out
+}
+
+func (s *Snapshot) reindexQuota(before, after *quota) {
+	if before != nil {
+		s.quotasIn.drop(before.namespace, before)
+	}
+	if after != nil {
+		s.quotasIn.add(after.namespace, after)
+	}
+	s.quotaUse = nil
+}
+
+// limits are a pod's own, summed over its containers: CPU in millicores, and memory in bytes.
+type limits struct{ cpu, memory int64 }
+
+func limitsOf(p *corev1.Pod) limits {
+	hasLimits := func(c corev1.Container) bool { return len(c.Resources.Limits) > 0 }
+	if p.Spec.Resources == nil && !slices.ContainsFunc(p.Spec.Containers, hasLimits) {
+		return limits{}
+	}
+	total := resourcehelper.PodLimits(p, resourcehelper.PodResourcesOptions{})
+	return limits{cpu: total.Cpu().MilliValue(), memory: total.Memory().Value()}
+}
+
+// covers reports whether the pod counts against the quota. A scope that the snapshot cannot judge is taken not to match.
+func (q *quota) covers(pod *Pod) bool {
+	bestEffort := pod.Spec.Requests.Cpu().IsZero() && pod.Spec.Requests.Memory().IsZero()
+	for _, scope := range q.scopes {
+		matches := scope.ScopeName == corev1.ResourceQuotaScopeNotTerminating ||
+			scope.ScopeName == corev1.ResourceQuotaScopeBestEffort && bestEffort ||
+			scope.ScopeName == corev1.ResourceQuotaScopeNotBestEffort && !bestEffort ||
+			scope.ScopeName == corev1.ResourceQuotaScopePriorityClass && selectsClass(scope, pod.Spec.PriorityClass)
+		if !matches {
+			return false
+		}
+	}
+	return true
+}
+
+func selectsClass(scope corev1.ScopedResourceSelectorRequirement, class string) bool {
+	switch scope.Operator {
+	case corev1.ScopeSelectorOpIn:
+		return slices.Contains(scope.Values, class)
+	case corev1.ScopeSelectorOpNotIn:
+		return !slices.Contains(scope.Values, class)
+	case corev1.ScopeSelectorOpDoesNotExist:
+		return class == ""
+	default:
+		return class != ""
+	}
+}
+
+// charge is what the pod takes of one of a quota's resources.
+func charge(pod *Pod, name corev1.ResourceName) resource.Quantity {
+	switch {
+	case name == "count/pods", name == corev1.ResourcePods && !pod.Finished():
+		return *resource.NewQuantity(1, resource.DecimalSI)
+	case pod.Finished():
+		return resource.Quantity{}
+	case name == corev1.ResourceLimitsCPU:
+		return *resource.NewMilliQuantity(pod.limits.cpu, resource.DecimalSI)
+	case name == corev1.ResourceLimitsMemory:
+		return *resource.NewQuantity(pod.limits.memory, resource.BinarySI)
+	}
+	return pod.Spec.Requests[corev1.ResourceName(strings.TrimPrefix(string(name), corev1.DefaultResourceRequestsPrefix))]
+}
+
+// quotaUse is what the pods take of one quota: all of them, and those that will be left once the moves under way are over.
+type quotaUse struct{ now, settled corev1.ResourceList }
+
+func (q *quota) add(to corev1.ResourceList, pod *Pod) {
+	if !q.covers(pod) {
+		return
+	}
+	for name := range q.hard {
+		sum := to[name].DeepCopy()
+		sum.Add(charge(pod, name))
+		to[name] = sum
+	}
+}
+
+func (s *Snapshot) useOf(q *quota) quotaUse {
+	s.quotaUseMu.Lock()
+	defer s.quotaUseMu.Unlock()
+	if s.quotaUse != nil {
+		return s.quotaUse[q]
+	}
+	s.quotaUse = map[*quota]quotaUse{}
+	for _, each := range s.quotas.items {
+		s.quotaUse[each] = quotaUse{now: corev1.ResourceList{}, settled: corev1.ResourceList{}}
+	}
+	for pod := range s.Pods() {
+		// A ReplicaSet has replaced these already.
+		passing := pod.Release != nil || pod.Terminating && pod.Owner.Kind == KindReplicaSet
+		for each := range s.quotasIn[pod.Namespace] {
+			each.add(s.quotaUse[each].now, pod)
+			if !passing {
+				each.add(s.quotaUse[each].settled, pod)
+			}
+		}
+	}
+	return s.quotaUse[q]
+}
+
+// QuotaShortOf names a ResourceQuota that has no room for another pod like this one, even once the moves under way are over. It is empty if all have.
+func (s *Snapshot) QuotaShortOf(pod *Pod) string {
+	return s.exceededQuota(pod, nil, func(use quotaUse) corev1.ResourceList { return use.settled })
+}
+
+// QuotaShortNow names a ResourceQuota that has no room for another pod like this one now, beside those that are about to be made.
+func (s *Snapshot) QuotaShortNow(pod *Pod, coming []*Pod) string {
+	return s.exceededQuota(pod, coming, func(use quotaUse) corev1.ResourceList { return use.now })
+}
+
+func (s *Snapshot) exceededQuota(pod *Pod, coming []*Pod, counted func(quotaUse) corev1.ResourceList) string {
+	var exceeded []string
+	for q := range s.quotasIn[pod.Namespace] {
+		if !q.covers(pod) {
+			continue
+		}
+		used := counted(s.useOf(q)).DeepCopy()
+		q.add(used, pod)
+		for _, other := range coming {
+			if other.Namespace == pod.Namespace {
+				q.add(used, other)
+			}
+		}
+		for name, hard := range q.hard {
+			own := charge(pod, name)
+			if !own.IsZero() && hard.Cmp(used[name]) < 0 {
+				exceeded = append(exceeded, q.name)
+			}
+		}
+	}
+	if len(exceeded) == 0 {
+		return ""
+	}
+	return slices.Min(exceeded)
+}

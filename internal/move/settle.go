@@ -1,0 +1,59 @@
+package move
+
+import (
+	"slices"
+	"time"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+)
+
+// Settlement is what to do with a released pod whose drain is over.
+type Settlement int
+
+// The settlements.
+const (
+	// Wait is for a pod that can neither go nor be given back yet.
+	Wait Settlement = iota
+	// Finish evicts the pod.
+	Finish
+	// GiveBack makes it its ReplicaSet's again, which then deletes the replacement.
+	GiveBack
+)
+
+// Settle decides for a released pod. The time is by the API server's clock.
+//
+// A ReplicaSet that gets a pod back deletes one that is not Ready. If all are Ready it may take one that had nothing to do with the move,
+// and if an update has emptied it, it deletes the pod itself, even the last that serves.
+func Settle(s *cluster.Snapshot, pod *cluster.Pod, now time.Time) Settlement {
+	w, set := s.WorkloadOf(pod), s.ReplicaSetOf(pod)
+	canGiveBack := pod.Release.Owner.Name != ""
+	// A budget would refuse the eviction of the last pod, although its owner wants none.
+	if canGiveBack && (w.DesiredReplicas == 0 || w.Deleted) {
+		return GiveBack
+	}
+	others := CountOthers(s, pod, now)
+	if others.Available >= min(max(pod.Release.Available, 1), w.DesiredReplicas) {
+		return Finish
+	}
+
+	own := CountReplicas(w, set.Pods, now)
+	starting := slices.ContainsFunc(set.Pods, func(other *cluster.Pod) bool {
+		// A pod's creation time is cut to the second.
+		return !other.Ready && !other.Terminating && !other.Finished() && other.Created.Add(time.Second).After(pod.Release.At)
+	})
+	switch {
+	case canGiveBack && own.Ready < set.DesiredReplicas && (starting || own.Live < set.DesiredReplicas):
+		return GiveBack
+	case others.Available == 0, others.Ready > others.Available, s.UpdateOf(w).Active:
+		return Wait
+	}
+	// The replacement is available. What is missing is a replica that fell ill by itself.
+	return Finish
+}
+
+// CountOthers counts the replicas of the pod's workload, without the pod.
+func CountOthers(s *cluster.Snapshot, pod *cluster.Pod, now time.Time) Count {
+	w := s.WorkloadOf(pod)
+	others := slices.DeleteFunc(s.PodsOf(w.Ref), func(other *cluster.Pod) bool { return other.UID == pod.UID })
+	return CountReplicas(w, others, now)
+}
