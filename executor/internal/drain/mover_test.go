@@ -18,11 +18,11 @@ import (
 func TestEveryMethodByWhichAPodLeavesHasAMover(t *testing.T) {
 	s := newScene(t, "", app{On: "n1"})
 	for _, method := range move.Methods() {
-		newMover := allMovers()[method.Name]
-		if (newMover != nil) != method.Leaves {
-			t.Errorf("%s: Leaves is %t, and having a mover is %t", method.Name, method.Leaves, newMover != nil)
+		mover := allMovers("test", "run")[method.Name]
+		if (mover != nil) != method.Leaves {
+			t.Errorf("%s: Leaves is %t, and having a mover is %t", method.Name, method.Leaves, mover != nil)
 		}
-		if newMover != nil && (newMover(Start{}).request(s.pods.present[0], s.snapshot) != nil) != method.Asks() {
+		if mover != nil && (mover.request(candidate{task: s.pods.present[0]}, s.snapshot) != nil) != method.Asks() {
 			t.Errorf("%s: Asks is %t, and its mover does otherwise", method.Name, method.Asks())
 		}
 	}
