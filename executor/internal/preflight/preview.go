@@ -115,6 +115,10 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 			return nil, run, err
 		}
 		known = append(known, findings...)
+		c.Refusals, err = c.surgeRefusals(ctx, record, namespaces)
+		if err != nil {
+			return nil, run, err
+		}
 	} else {
 		known = append(known, savedKubelets(waves, targets)...)
 	}

@@ -88,8 +88,28 @@ func (s *Server) refused(ctx context.Context, rights []right) ([]refusal, error)
 	return refused, nil
 }
 
-// missingRights returns the rights that the plan needs and the user lacks. Evicting and
-// restarting are needed only in the given namespaces, so a role may grant them there alone.
+// refusedIn returns, for each of the namespaces, those of the rights that are not granted there. One that is granted everywhere takes one request.
+func (s *Server) refusedIn(ctx context.Context, rights []right, namespaces []string) ([]refusal, error) {
+	refused, err := s.refused(ctx, rights)
+	if err != nil {
+		return nil, err
+	}
+	return s.refused(ctx, inEach(refused, namespaces))
+}
+
+func inEach(refused []refusal, namespaces []string) []right {
+	var rights []right
+	for _, r := range refused {
+		for _, namespace := range namespaces {
+			r.Namespace = namespace
+			rights = append(rights, r.right)
+		}
+	}
+	return rights
+}
+
+// missingRights returns the rights that the plan needs and the user lacks.
+// Evicting is needed only in the given namespaces, so a role may grant it there alone.
 func (s *Server) missingRights(ctx context.Context, p *plan.Plan, namespaces []string) ([]refusal, error) {
 	rules := rbac.ToRun(p)
 	rights := slices.Concat(expandRules(rules.Cluster, ""), expandRules(rules.State, s.Store.Namespace))
@@ -100,19 +120,15 @@ func (s *Server) missingRights(ctx context.Context, p *plan.Plan, namespaces []s
 	if err != nil {
 		return nil, err
 	}
-	var missing []refusal
-	var narrower []right
+	var missing, evictions []refusal
 	for _, r := range refused {
-		if r.Subresource != "eviction" && (r.Resource != "deployments" || r.Verb != "patch") {
+		if r.right == evictPods("") {
+			evictions = append(evictions, r)
+		} else {
 			missing = append(missing, r)
-			continue
-		}
-		for _, namespace := range namespaces {
-			r.Namespace = namespace
-			narrower = append(narrower, r.right)
 		}
 	}
-	refused, err = s.refused(ctx, narrower)
+	refused, err = s.refused(ctx, inEach(evictions, namespaces))
 	return append(missing, refused...), err
 }
 
