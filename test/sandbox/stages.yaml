@@ -12,6 +12,7 @@
 # Node label:
 #   sandbox/kubelet: dead         nothing on it starts or finishes terminating
 #
+# A pod that taintctl has marked not Ready, to take it out of its Services, is Ready again after 10 s.
 # heartbeat.go renews the Leases, and restarts pods after a reboot.
 # A delay starts again whenever the object changes. kwok ignores a node that has no label at all.
 apiVersion: kwok.x-k8s.io/v1alpha1
@@ -84,6 +85,7 @@ spec:
       - jq: {key: .metadata.deletionTimestamp, operator: DoesNotExist}
       - jq: {key: .status.phase, operator: In, values: [Pending, Running]}
       - jq: {key: '.status.conditions[]? | select(.type == "Ready") | .status', operator: NotIn, values: ["True"]}
+      - jq: {key: '.status.conditions[]? | select(.type == "Ready" and .status == "False") | .reason', operator: NotIn, values: [TaintctlLeaving]}
       - jq:
           key: '.spec.nodeName as $node | .metadata.annotations["sandbox/ready-on"] // $node | split(",")[] | select(. == $node)'
           operator: Exists
@@ -103,6 +105,7 @@ spec:
           {{ $restarts := 0 }}
           {{ range .status.containerStatuses }}{{ $restarts = or .restartCount 0 }}{{ end }}
           phase: Running
+          podIP: {{ with .status.podIP }}{{ . | Quote }}{{ else }}{{ PodIP | Quote }}{{ end }}
           startTime: {{ with .status.startTime }}{{ . | Quote }}{{ else }}{{ $now }}{{ end }}
           conditions:
             {{ range list "PodScheduled" "Initialized" "ContainersReady" "Ready" }}
@@ -111,6 +114,31 @@ spec:
           containerStatuses:
             {{ range .spec.containers }}
             - {name: {{ .name | Quote }}, image: {{ .image | Quote }}, ready: true, restartCount: {{ $restarts }}, state: {running: {startedAt: {{ $now }}}}}
+            {{ end }}
+---
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata: {name: pod-is-ready-again}
+# A kubelet writes the status that it knows over any other, every 10 s. As far as it knows, the pod has been Ready since it started.
+spec:
+  resourceRef: {apiGroup: v1, kind: Pod}
+  selector:
+    matchExpressions:
+      - jq: {key: .metadata.deletionTimestamp, operator: DoesNotExist}
+      - jq: {key: '.status.conditions[]? | select(.type == "Ready" and .status == "False") | .reason', operator: In, values: [TaintctlLeaving]}
+  delay:
+    durationMilliseconds: 10000
+  steps:
+    - patch:
+        subresource: status
+        root: status
+        type: strategic
+        template: |
+          {{ $since := Now }}
+          {{ range .status.containerStatuses }}{{ with .state.running }}{{ $since = .startedAt }}{{ end }}{{ end }}
+          conditions:
+            {{ range list "ContainersReady" "Ready" }}
+            - {type: {{ . }}, status: "True", reason: null, message: null, lastTransitionTime: {{ $since | Quote }}}
             {{ end }}
 ---
 apiVersion: kwok.x-k8s.io/v1alpha1

@@ -62,6 +62,9 @@
 // [Cluster.Requests] is what taintctl asked of the API server, from the audit log.
 // [Eventually] waits for a condition; no test should sleep.
 //
+// A released pod counts as one of its workload's, and a withdrawn one as not Ready. For a surge, see [Observer.MostLive],
+// [Cluster.Service], [Cluster.Endpoints], [Cluster.ExpectNoneReleased] and [Cluster.ExpectOnlySurgePatches].
+//
 // # On kind
 //
 // With TAINTCTL_TEST_KIND_DIR set (see `make test-kind`), tests take turns on that

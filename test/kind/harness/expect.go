@@ -36,7 +36,7 @@ func (c *Cluster) ExpectNoWrites() {
 }
 
 // ExpectNoPodDeletes fails the test if taintctl, or a controller such as the one
-// that enforces NoExecute, has deleted a pod outright.
+// that enforces NoExecute, has deleted a pod outright. A ReplicaSet that is given a pod back deletes the replacement, and that counts too.
 func (c *Cluster) ExpectNoPodDeletes() {
 	c.t.Helper()
 	if deletes := c.podDeletes(); len(deletes) > 0 {

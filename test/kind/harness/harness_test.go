@@ -117,6 +117,43 @@ func TestSimulatedKubelets(t *testing.T) {
 	c.Eventually("the stuck pod to go", func() bool { return len(c.Pods("shop/web")) == 1 })
 }
 
+func TestWithdrawnPodIsOutOfItsServiceUntilTheKubeletPutsReadyBack(t *testing.T) {
+	c := New(t)
+	c.AddNodes(1)
+	c.Deployment("shop/web", 1)
+	c.Service("shop/web")
+	pod, seen := c.Pods("shop/web")[0], c.Observe()
+
+	withdrawn := time.Now()
+	c.Withdraw(pod)
+	c.AwaitEndpoints("shop/web")
+	c.AwaitEndpoints("shop/web", pod.Name)
+
+	if took := time.Since(withdrawn); took < 9*time.Second {
+		t.Errorf("the pod was Ready again after %s", took)
+	}
+	Equal(t, "lowest Ready", seen.LowestReady("shop/web"), 0)
+	Equal(t, "most live", seen.MostLive("shop/web"), 1)
+	Equal(t, "Ready", PodCondition(&c.Pods("shop/web")[0], corev1.PodReady), PodCondition(&pod, corev1.PodReady))
+}
+
+func TestOnlyTheWritesOfASurgePassForOne(t *testing.T) {
+	for _, tc := range []struct {
+		resource, body string
+		want           bool
+	}{
+		{"pods", `{"metadata":{"resourceVersion":"7","ownerReferences":[{}],"labels":{"pod-template-hash":null},"annotations":{"taintctl/released":"{}"}}}`, true},
+		{"pods", `{"metadata":{"ownerReferences":[{}],"annotations":{"taintctl/released":"{}"}}}`, false},
+		{"pods", `{"metadata":{"resourceVersion":"7","labels":{"app":null},"annotations":{"taintctl/released":"{}"}}}`, false},
+		{"pods", `{"metadata":{"resourceVersion":"7","annotations":{"taintctl/released":null}},"spec":{}}`, false},
+		{"pods/status", `{"metadata":{"uid":"a"},"status":{"conditions":[{"type":"Ready","status":"False"}]}}`, true},
+		{"pods/status", `{"metadata":{"uid":"a"},"status":{"conditions":[{"type":"PodScheduled"}]}}`, false},
+		{"pods/status", `{"metadata":{"uid":"a"},"status":{"phase":"Failed"}}`, false},
+	} {
+		Equal(t, tc.body, isSurgePatch(Request{Resource: tc.resource, Body: tc.body}), tc.want)
+	}
+}
+
 func TestStoppedKubeletShowsOnlyInItsLease(t *testing.T) {
 	c := New(t)
 	c.AddNodes(2)

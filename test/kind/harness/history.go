@@ -44,6 +44,18 @@ func (s State) Available(minReady time.Duration, workloads ...string) int {
 	return available
 }
 
+// Live counts the pods of a workload that are neither terminating nor finished, Ready or not. Released ones count.
+func (s State) Live(workload string) int {
+	live := 0
+	for _, pod := range s.Pods {
+		finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+		if WorkloadOf(pod) == workload && pod.DeletionTimestamp == nil && !finished {
+			live++
+		}
+	}
+	return live
+}
+
 // WorkloadOf returns the "namespace/name" by which the harness knows a pod's workload.
 func WorkloadOf(pod *corev1.Pod) string { return pod.Namespace + "/" + pod.Labels[appLabel] }
 
@@ -94,6 +106,14 @@ func (o *Observer) LowestAvailable(minReady time.Duration, workloads ...string) 
 	return lowest
 }
 
+// MostLive returns the most pods that a workload has had at any moment, as [State.Live] counts them.
+func (o *Observer) MostLive(workload string) int {
+	o.c.t.Helper()
+	most := 0
+	o.Replay(func(s State) { most = max(most, s.Live(workload)) })
+	return most
+}
+
 // MostNodesAtOnce returns the greatest number of nodes that have matched at the same moment.
 func (o *Observer) MostNodesAtOnce(match func(*corev1.Node) bool) int {
 	o.c.t.Helper()
@@ -113,7 +133,9 @@ type Departure struct {
 	// Newcomer means that it was created after the observer began: if it replaced
 	// a pod that had been moved, that replica has now moved twice.
 	Newcomer bool
-	Revision int64
+	// Released means that it had been taken from its ReplicaSet, and Withdrawn that it had been taken out of its Services.
+	Released, Withdrawn bool
+	Revision            int64
 }
 
 // Departures returns the pods of these workloads (of all, if none is named) that have left a node, in order.
@@ -132,12 +154,14 @@ func (o *Observer) Departures(workloads ...string) []Departure {
 			initial[pod.UID] = true
 		case left[pod.UID]:
 			departures = append(departures, Departure{
-				Pod:      pod.Name,
-				Workload: WorkloadOf(pod),
-				Node:     pod.Spec.NodeName,
-				Evicted:  PodCondition(pod, corev1.DisruptionTarget).Reason == "EvictionByEvictionAPI",
-				Newcomer: !initial[pod.UID],
-				Revision: change.Revision,
+				Pod:       pod.Name,
+				Workload:  WorkloadOf(pod),
+				Node:      pod.Spec.NodeName,
+				Evicted:   PodCondition(pod, corev1.DisruptionTarget).Reason == "EvictionByEvictionAPI",
+				Newcomer:  !initial[pod.UID],
+				Released:  PodReleased(pod),
+				Withdrawn: PodWithdrawn(pod),
+				Revision:  change.Revision,
 			})
 		}
 	}

@@ -7,10 +7,6 @@ import (
 	"net/http"
 	"sync"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 const (
@@ -48,7 +44,7 @@ func (c *Cluster) StartLoad(workloads ...string) *Load {
 	}
 	urls := map[string]string{}
 	for _, workload := range workloads {
-		urls[workload] = c.expose(workload)
+		urls[workload] = "http://" + c.Service(workload).Spec.ClusterIP
 	}
 	for workload, url := range urls {
 		Succeeds(c.t, "waiting for the Service of "+workload+" to answer", func() error { return load.get(url) })
@@ -65,17 +61,6 @@ func (c *Cluster) StartLoad(workloads ...string) *Load {
 		})
 	}
 	return load
-}
-
-func (c *Cluster) expose(workload string) (url string) {
-	c.t.Helper()
-	meta := objectMeta(workload)
-	service, err := c.Client.CoreV1().Services(meta.Namespace).Create(c.t.Context(), &corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{
-		Selector: selectorFor(meta.Name).MatchLabels,
-		Ports:    []corev1.ServicePort{{Port: 80, TargetPort: intstr.FromInt32(appPort)}},
-	}}, metav1.CreateOptions{})
-	c.must(err)
-	return "http://" + service.Spec.ClusterIP
 }
 
 // Stop waits for the requests in flight, and returns each workload's tally.

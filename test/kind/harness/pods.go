@@ -157,7 +157,7 @@ func (c *Cluster) FailPod(pod corev1.Pod, reason string) {
 	_, err := pods.Patch(c.t.Context(), pod.Name, types.MergePatchType, []byte(`{"metadata":{"annotations":{"sandbox/ready-on":""}}}`), metav1.PatchOptions{})
 	c.must(err)
 	_, err = pods.Patch(c.t.Context(), pod.Name, types.StrategicMergePatchType, fmt.Appendf(nil, `{"status":{
-		"conditions":[{"type":"Ready","status":"False","lastTransitionTime":%q}],
+		"conditions":[{"type":"Ready","status":"False","reason":"ContainersNotReady","lastTransitionTime":%q}],
 		"containerStatuses":[{"name":"main","ready":false,"state":{"waiting":{"reason":%q}}}]}}`,
 		time.Now().UTC().Format(time.RFC3339), reason), metav1.PatchOptions{}, "status")
 	c.must(err)
