@@ -81,6 +81,8 @@ type chooser struct {
 	pacer *pacer
 	// going lists the pods that were asked to leave and that the watch still shows serving, or only withdrawn.
 	going []*task
+	// returning has, by workload, the pod that is being given back.
+	returning map[cluster.Ref]*task
 	// ordinary has the nodes with a pod to move that is not among the last.
 	ordinary map[string]bool
 	out      decision
@@ -90,7 +92,7 @@ type chooser struct {
 // A blocked workload holds up no other, unless they need the same room.
 func choose(pods *Pods, snapshot *cluster.Snapshot, given outside, now time.Time) decision {
 	c := &chooser{
-		pods: pods, snapshot: snapshot, ahead: given.ahead, now: now, ordinary: map[string]bool{},
+		pods: pods, snapshot: snapshot, ahead: given.ahead, now: now, ordinary: map[string]bool{}, returning: map[cluster.Ref]*task{},
 		pacer: newPacer(pods, snapshot, given.excused, now.Add(given.skew)),
 		out:   decision{memory: memory{peak: maps.Clone(pods.memory.peak), budgets: maps.Clone(pods.memory.budgets), updatingAt: maps.Clone(pods.memory.updatingAt)}},
 	}
@@ -122,6 +124,10 @@ func (c *chooser) note(t *task) {
 	if pod := t.pod(); t.phase.going() && (pod.Serving() || pod.Withdrawn() && !pod.Terminating) {
 		c.going = append(c.going, t)
 	}
+	// The watch may still show a pod as released that has been given back.
+	if t.phase == returning || t.phase == waiting && t.pod().Released() {
+		c.returning[t.workload().Ref] = t
+	}
 	if !t.last() {
 		c.ordinary[t.pod().Node] = true
 	}
@@ -135,7 +141,7 @@ func (c *chooser) note(t *task) {
 // triage judges each pod as if no other went now. It returns those whose move has begun and can go on, oldest first, and those whose move has yet to.
 func (c *chooser) triage() (begun, candidates []candidate) {
 	for _, t := range c.pods.present {
-		next := candidate{task: t, step: c.nextStep(t), at: c.pacer.now}
+		next := candidate{task: t, step: c.chooseStep(t), at: c.pacer.now}
 		if t.move.Method.UsesBudget {
 			next.budgets = c.snapshot.BudgetsOf(t.pod())
 		}

@@ -234,7 +234,7 @@ func staleScope(due []candidate, synced map[syncKey]time.Time, now time.Time) (s
 	for _, c := range due {
 		w, pod := c.task.workload(), c.task.pod()
 		counted := w.Deleted || c.task.move.Role == cluster.Replica && (w.DesiredReplicas != 1 || w.OnlyReplicaOfOwner() || c.task.overlaps())
-		if key := (syncKey{pod.Namespace, w.Deleted}); counted && c.step != release && (c.step == giveBack || !guarded(w, c.budgets)) && pod.Serving() && now.Sub(synced[key]) > freshFor {
+		if key := (syncKey{pod.Namespace, w.Deleted}); counted && c.step != release && (c.step == giveBack || !guarded(w, c.budgets)) && (pod.Serving() || pod.Withdrawn()) && now.Sub(synced[key]) > freshFor {
 			stale = append(stale, key)
 		}
 	}

@@ -21,14 +21,15 @@ import (
 	"github.com/taintctl/taintctl/internal/words"
 )
 
-// nextStep is what would be asked for the pod now.
-func (c *chooser) nextStep(t *task) step {
+// chooseStep decides what would be asked for the pod now.
+func (c *chooser) chooseStep(t *task) step {
 	switch {
 	case !t.move.Method.HoldsRoom:
 		return leave
 	case t.phase == waiting:
 		return release
 	case t.phase == replacing && c.mustReturn(t):
+		c.returning[t.workload().Ref] = t
 		return giveBack
 	}
 	return leave
@@ -38,6 +39,10 @@ func (c *chooser) nextStep(t *task) step {
 func (c *chooser) mustReturn(t *task) bool {
 	pod, w := t.pod(), t.workload()
 	if !pod.Released() || move.Settle(c.snapshot, pod, c.pacer.now) != move.GiveBack {
+		return false
+	}
+	// What becomes of one pod decides for the next.
+	if c.returning[w.Ref] != nil && c.returning[w.Ref] != t {
 		return false
 	}
 	// The condition has no reason of its own for a quota.

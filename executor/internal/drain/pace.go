@@ -127,8 +127,11 @@ func (p *pacer) take(next candidate) {
 		return
 	}
 	count := p.count(w)
-	count.ready--
 	p.taken[t] = true
+	if t.pod().Withdrawn() {
+		return
+	}
+	count.ready--
 	if w.Available(t.pod(), p.now) {
 		count.available--
 	}
