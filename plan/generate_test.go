@@ -78,6 +78,7 @@ func anySteps(t *rapid.T, inEach bool) []Step {
 		case StepDrain:
 			s.Effect = rapid.SampledFrom([]corev1.TaintEffect{"NoSchedule", "NoExecute"}).Draw(t, "effect")
 			s.Timeout, s.WaitForJobs, s.EvictAll, s.Cordon, s.Surge = anyDuration(t, 1), anyDuration(t, 0), anyBool(), anyBool(), anyBool()
+			s.EndpointDelay = anyDuration(t, 0)
 			s.ScaleUp = anyBool()
 			if s.ScaleUp && anyBool() {
 				s.PlaceholderImage, s.PlaceholderNamespace = "pause:3.10", "spare"

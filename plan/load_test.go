@@ -82,7 +82,7 @@ func TestEveryFieldIsRead(t *testing.T) {
 			{Kind: StepPause, Timeout: 2 * time.Hour, Soak: time.Minute},
 			{Kind: StepEach, Nodes: Amount{50, true}, Batch: Amount{Value: 2}, BatchBy: "topology.kubernetes.io/zone", When: Program{[]string{"test", "-e", "/host/run/reboot-required"}, "busybox"}, Steps: []Step{
 				{
-					Kind: StepDrain, Effect: "NoExecute", Timeout: 20 * time.Minute, EvictAll: true, Surge: true, WaitForJobs: 3 * time.Minute, OutOfService: true, Steer: true, To: "pool=new",
+					Kind: StepDrain, Effect: "NoExecute", Timeout: 20 * time.Minute, EvictAll: true, EndpointDelay: 5 * time.Second, WaitForJobs: 3 * time.Minute, OutOfService: true, Steer: true, To: "pool=new",
 					ScaleUp: true, PlaceholderImage: "pause:3.10", PlaceholderNamespace: "spare",
 					PodSelector: "app=web", GracePeriod: new(time.Duration(0)), ExcludeFromLoadBalancers: new(30 * time.Second),
 				},
@@ -140,12 +140,12 @@ func TestDefaults(t *testing.T) {
 		OnFailure: Rollback,
 		Steps: []Step{
 			{Kind: StepTaint, Soak: soak, Effect: "NoSchedule"},
-			{Kind: StepDrain, Soak: soak, Effect: "NoSchedule", Batch: one, Timeout: 15 * time.Minute},
-			{Kind: StepDrain, Soak: soak, Effect: "NoSchedule", Batch: one, Timeout: 15 * time.Minute, EvictAll: true, Cordon: true},
+			{Kind: StepDrain, Soak: soak, Effect: "NoSchedule", Batch: one, Timeout: 15 * time.Minute, Surge: true, EndpointDelay: 3 * time.Second},
+			{Kind: StepDrain, Soak: soak, Effect: "NoSchedule", Batch: one, Timeout: 15 * time.Minute, Surge: true, EndpointDelay: 3 * time.Second, EvictAll: true, Cordon: true},
 			{Kind: StepPause, Soak: soak, Timeout: time.Hour},
 			{Kind: StepRun, Soak: soak, Command: []string{"x"}, Timeout: 30 * time.Minute},
 			{Kind: StepUntaint, Soak: soak},
-			{Kind: StepEach, Soak: soak, Batch: one, Steps: []Step{{Kind: StepDrain, Soak: soak, Effect: "NoSchedule", Timeout: 15 * time.Minute}}},
+			{Kind: StepEach, Soak: soak, Batch: one, Steps: []Step{{Kind: StepDrain, Soak: soak, Effect: "NoSchedule", Timeout: 15 * time.Minute, Surge: true, EndpointDelay: 3 * time.Second}}},
 		},
 	}
 	if diff := diffPlans(want, got); diff != "" {

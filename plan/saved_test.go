@@ -50,7 +50,7 @@ func TestAPlanMeansTheSameHoweverItWasSaved(t *testing.T) {
 		"JSON with tabs":           indented("\t"),
 		"colon after a bare word":  edit("- precheck", "- precheck:"),
 		"empty options":            edit("- precheck", "- precheck: {}"),
-		"quoted numbers":           edit("batch: 2", `batch: "2"`, "nodes: 1", "nodes: '1'", "surge: true", `surge: "true"`),
+		"quoted numbers":           edit("batch: 2", `batch: "2"`, "nodes: 1", "nodes: '1'", "steer: true", `steer: "true"`),
 		"quoted keys":              edit("owner:", `"owner":`),
 		"letter case":              edit("PreferNoSchedule", "prefernoschedule", "NoExecute", "NOEXECUTE", "Sat, Sun", "sunday, SAT", "StatefulSet", "statefulset", "halt", "Halt"),
 		"space before percent":     edit("25%", "25 %"),

@@ -49,7 +49,7 @@ func TestACommandWithNoPlanFileIsOfferedFlags(t *testing.T) {
 	findings := i.AdaptFindings(i.AdaptFindings(manyFindings()))
 	got := printed(Grouped(findings, false)) + printed(i.Waivers(nil, findings))
 	for _, want := range []string{
-		"or pass --surge.", "    kubectl --context=prod get pdb -n shop\n",
+		"or leave out --surge=false.", "    kubectl --context=prod get pdb -n shop\n",
 		"kubectl taintctl drain n1 --allow local-data=shop/cart --allow local-data=shop/db --allow whole-cluster --context=prod\n",
 	} {
 		if !strings.Contains(got, want) {

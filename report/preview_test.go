@@ -36,12 +36,12 @@ nodes: {selector: pool=old}
 limits: {maxUnavailable: 1}
 gates: {soak: 1500ms, timeout: 1h30s}
 steps:
-  - drain: {cordon: true, surge: true, soak: 48h}
+  - drain: {cordon: true, surge: false, soak: 48h}
   - drain: {evict: all, cordon: false, waitForJobs: 10m, gracePeriod: 5s, excludeFromLoadBalancers: 1m}
 `, 4)))
 	for _, want := range []string{
 		"soak 1.5s, timeout 1h0m30s", "soak 48h", "Limit     none",
-		"cordons, restarts single-replica Deployments",
+		"cordons, evicts first",
 		"does not cordon, leaves the load balancers 1m ahead, waits 10m for Jobs, grace period 5s",
 	} {
 		if !strings.Contains(got, want) {

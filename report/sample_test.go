@@ -91,7 +91,7 @@ func sampleFindings(foreign string) []checks.Finding {
 			"\n- {key: dedicated, value: batch, effect: NoSchedule}" + foreign,
 	}, {
 		Code: checks.Downtime, Severity: checks.Warning, Workload: "shop/admin", Kind: "Deployment", Nodes: []string{"n2"},
-		Message: "Deployment shop/admin has one replica, which will move", Fix: "run two replicas, or set surge: true.",
+		Message: "Deployment shop/admin has one replica, which will move", Fix: "run two replicas, or take surge: false out of the drain.",
 	}, {
 		Code: checks.LocalData, Severity: checks.Allowed, Workload: "shop/cache", Kind: "StatefulSet", Nodes: []string{"n2"},
 		Message: "StatefulSet shop/cache loses its emptyDir scratch", Fix: "allow it.",

@@ -200,7 +200,7 @@ func standardPreview(findings ...checks.Finding) event.Preview {
 var (
 	downtime = checks.Finding{
 		Code: checks.Downtime, Severity: checks.Warning, Message: "Deployment shop/search has one replica, and it will move",
-		Fix: "add a replica first, or set surge: true on the drain.",
+		Fix: "add a replica first, or take surge: false out of the drain.",
 	}
 	stranded = checks.Finding{
 		Code: checks.Stranded, Severity: checks.Blocker,

@@ -50,3 +50,15 @@ func TestTheCommandsOfAFixReachTheSameCluster(t *testing.T) {
 		}
 	}
 }
+
+func TestACommandToRunAgainKeepsItsSurgeFlag(t *testing.T) {
+	for _, given := range []string{"n1", "n1 --surge", "n1 --surge=false"} {
+		cmd := (&app{}).drainCommand()
+		if err := cmd.ParseFlags(strings.Fields(given)); err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.Join(givenAgain(cmd), " "); got != "drain "+given {
+			t.Errorf("drain %s is given again as %s", given, got)
+		}
+	}
+}

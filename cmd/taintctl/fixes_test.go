@@ -74,7 +74,7 @@ func troubledClusters() []troubledCluster {
 	web := []clustertest.App{{On: "n1 n2"}}
 	return []troubledCluster{
 		{nodes: three, apps: manyKinds},
-		{nodes: three, apps: manyKinds, flags: []string{"surge"}},
+		{nodes: three, apps: manyKinds, flags: []string{"surge=false"}},
 		{nodes: three, apps: web, flags: []string{"to=pool=none"}},
 		{nodes: three, apps: web, flags: []string{"pod-selector=app=none"}},
 		{nodes: three, apps: web, flags: []string{"out-of-service"}},
@@ -163,7 +163,7 @@ func TestAFixNamesOnlyWhatItsCommandTakes(t *testing.T) {
 	for verb, want := range map[remedy.Verb]string{
 		remedy.Drain:     "accept-pending allow grace-period out-of-service pod-selector scale-up selector steer surge timeout to wait-for-jobs",
 		remedy.Taint:     "allow grace-period overwrite scale-up selector steer surge timeout to wait-for-jobs",
-		remedy.Drainable: "accept-pending allow grace-period out-of-service scale-up surge timeout to wait-for-jobs",
+		remedy.Drainable: "accept-pending allow grace-period out-of-service scale-up timeout to wait-for-jobs",
 	} {
 		t.Run(string(verb), func(t *testing.T) {
 			var named []string

@@ -13,6 +13,6 @@ allow:
 steps:
   # From here on, nothing that is evicted can land on another old node.
   - taint: {effect: NoSchedule}
-  - drain: {evict: all, nodes: 1, surge: true, waitForJobs: 10m}
+  - drain: {evict: all, nodes: 1, waitForJobs: 10m}
   - pause: {for: 10m}   # a look at the first workloads on the new pool
-  - drain: {evict: all, batch: 25%, surge: true, waitForJobs: 10m, timeout: 30m}
+  - drain: {evict: all, batch: 25%, waitForJobs: 10m, timeout: 30m}

@@ -17,4 +17,4 @@ intended: [ci/*, batch/*]
 steps:
   - taint: {effect: PreferNoSchedule}
   - taint: {effect: NoSchedule, batch: 25%}
-  - drain: {batch: 25%, surge: true}
+  - drain: {batch: 25%}

@@ -1,5 +1,5 @@
 // Package event holds what a run tells: its events, its result and its status. Package executor
-// has the same types under the same names; this one is for programs that only display them.
+// repeats only the few that its functions take and return. This one has them all, and needs no client.
 package event
 
 import (

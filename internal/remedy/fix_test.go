@@ -11,6 +11,7 @@ func TestAFixIsWordedForItsCaller(t *testing.T) {
 	drain := Caller{Verb: Drain, Args: []string{"drain", "n1"}}
 	taint, drainable := Caller{Verb: Taint}, Caller{Verb: Drainable}
 
+	steer := Fix{Advice: Format("%s.", Set(On(Steer)))}
 	surge := Fix{Advice: Format("%s.", Set(On(Surge)))}
 	off := Fix{Advice: Text("wait."), Lead: "If it is off", Paste: []Phrase{DrainWith(On(OutOfService), Setting{Timeout, "1h"})}}
 	batch := Fix{Advice: Format("wait%s.", Optional(Using(Batch, ", or take fewer")))}
@@ -21,10 +22,13 @@ func TestAFixIsWordedForItsCaller(t *testing.T) {
 		caller Caller
 		want   string
 	}{
-		{surge, file, "set surge: true on the drain."},
-		{surge, taint, "pass --surge."},
-		{surge, drainable, "drain with --surge."},
-		{surge, Caller{Verb: Restore}, "use a plan, and set surge: true on the drain."},
+		{surge, file, "take surge: false out of the drain."},
+		{surge, taint, "leave out --surge=false."},
+		{surge, drainable, "drain without --surge=false."},
+		{steer, file, "set steer: true on the drain."},
+		{steer, taint, "pass --steer."},
+		{steer, drainable, "drain with --steer."},
+		{steer, Caller{Verb: Restore}, "use a plan, and set steer: true on the drain."},
 		{off, file, "wait. If it is off:\ndrain: {outOfService: true, timeout: 1h}"},
 		{off, drain, "wait. If it is off:\n--out-of-service --timeout=1h"},
 		{off, drainable, "wait. If it is off:\ntaintctl drain NODE --out-of-service --timeout=1h"},

@@ -36,6 +36,8 @@ type Spelling struct {
 	Flag  string
 	Verbs []Verb
 	Bare  bool
+	// OnByDefault says that it is off only for a caller who has said so.
+	OnByDefault bool
 }
 
 // Spellings is indexed by Option.
@@ -54,7 +56,7 @@ func Spellings() []Spelling {
 		ScaleUp:       {Field: "scaleUp", OnDrain: true, Flag: "scale-up", Verbs: evicting, Bare: true},
 		Selector:      {Field: "nodes.selector", Flag: "selector", Verbs: all},
 		Steer:         {Field: "steer", OnDrain: true, Flag: "steer", Verbs: evicting, Bare: true},
-		Surge:         {Field: "surge", OnDrain: true, Flag: "surge", Verbs: evicting, Bare: true},
+		Surge:         {Field: "surge", OnDrain: true, Flag: "surge", Verbs: evicting, Bare: true, OnByDefault: true},
 		Timeout:       {Field: "timeout", OnDrain: true, Flag: "timeout", Verbs: evicting},
 		To:            {Field: "to", OnDrain: true, Flag: "to", Verbs: evicting},
 		WaitForJobs:   {Field: "waitForJobs", OnDrain: true, Flag: "wait-for-jobs", Verbs: evicting},
@@ -107,14 +109,18 @@ func (s Setting) wordFor(c Caller) (string, bool) {
 	switch {
 	case c.Verb == Plan:
 		return name + ": " + s.Value, ok
-	case s.Option.spelling().Bare:
+	case s.Option.spelling().Bare && s == On(s.Option):
 		return name, ok
 	}
 	return name + "=" + s.Value, ok
 }
 
-// Set reads like "set surge: true on the drain", or "pass --surge".
+// Set reads like "set steer: true on the drain", or "pass --steer". For a default, it reads like "leave out --surge=false".
 func Set(s Setting) Phrase {
+	if s.Option.spelling().OnByDefault && s == On(s.Option) {
+		off := Setting{s.Option, "false"}
+		return perVerb{plan: Format("take %s out of the drain", off), drainable: Format("drain without %s", off), flags: Format("leave out %s", off)}
+	}
 	if !s.Option.spelling().OnDrain {
 		return perVerb{plan: Format("set %s", s), drainable: Format("pass %s", s), flags: Format("pass %s", s)}
 	}

@@ -70,7 +70,8 @@ steps:
             evict: all
             podSelector: app=web
             cordon: false
-            surge: true
+            surge: false
+            endpointDelay: 5s
             outOfService: true
             steer: true
             to: pool=new

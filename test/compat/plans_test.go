@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -13,11 +14,14 @@ import (
 	"github.com/taintctl/taintctl/test/kind/harness"
 )
 
-// Beside each plan is the canonical JSON that its release made of it. Today's may have more fields, and no other difference.
+// Beside each plan is the canonical JSON that its release made of it. Today's may have more fields, and no other difference
+// but for a default whose change has an upgrade step.
 func TestReleasedPlansMeanTheSame(t *testing.T) {
 	if *record != "" {
 		recordPlans(t)
 	}
+	stepsPath := regexp.MustCompile(`^.*\.steps\[\d+\]\.`)
+	excused, needed := excusedIn(t, "plans"), sets.New[string]()
 	forEachRelease(t, func(t *testing.T, dir string) {
 		for _, path := range glob(t, dir+"/plans/*.yaml") {
 			t.Run(filepath.Base(path), func(t *testing.T) {
@@ -26,18 +30,29 @@ func TestReleasedPlansMeanTheSame(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				for _, line := range sets.List(values(t, released).Difference(values(t, loaded))) {
-					t.Errorf("this is no longer so: %s", line)
-				}
-				// A run is resumed only if its stored plan equals the plan in the file.
+				before, today := values(t, released), values(t, loaded)
 				var stored plan.Plan
 				if err := json.Unmarshal(released, &stored); err != nil {
 					t.Fatal(err)
 				}
-				harness.Equal(t, "the stored plan", decoded(t, &stored), decoded(t, loaded))
+				changed := before.Difference(today)
+				for _, line := range sets.List(changed) {
+					option := stepsPath.ReplaceAllString(line, "")
+					needed.Insert(option)
+					if !excused.Has(option) {
+						t.Errorf("this is no longer so: %s", line)
+					}
+				}
+				// The stored plan keeps all that it said, and is otherwise the plan in the file.
+				kept := values(t, &stored)
+				harness.Equal(t, "what only the stored plan says", sets.List(kept.Difference(today)), sets.List(changed))
+				harness.Equal(t, "the number of its values", kept.Len(), today.Len())
 			})
 		}
 	})
+	for _, line := range sets.List(excused.Difference(needed)) {
+		t.Errorf("this needs no excuse: %s", line)
+	}
 }
 
 // values gives a line for each scalar in the JSON, and for the length of each list.

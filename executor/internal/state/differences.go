@@ -14,13 +14,13 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-// sameWork reports whether the plans differ at most in their timeouts, soaks, gates, limits, window, waivers, notifications and intent.
+// sameWork reports whether the plans differ at most in their timeouts, soaks, surges, gates, limits, window, waivers, notifications and intent.
 // It writes both out, so that a release which spells out a new default still resumes an older one's run.
 func sameWork(a, b *plan.Plan) bool {
 	work := func(p plan.Plan) ([]byte, error) {
 		p.Gates, p.Limits, p.Window, p.Allow, p.Notify = plan.Gates{}, plan.Limits{}, nil, nil, nil
 		p.Purpose, p.RequestedEffect = "", ""
-		p.Steps = untimed(p.Steps)
+		p.Steps = withoutTuning(p.Steps)
 		return p.MarshalJSON()
 	}
 	before, errBefore := work(*a)
@@ -28,12 +28,37 @@ func sameWork(a, b *plan.Plan) bool {
 	return cmp.Or(errBefore, errNow) == nil && bytes.Equal(before, now)
 }
 
-func untimed(steps []plan.Step) []plan.Step {
+func withoutTuning(steps []plan.Step) []plan.Step {
 	steps = slices.Clone(steps)
 	for i := range steps {
-		steps[i].Timeout, steps[i].Soak, steps[i].Steps = 0, 0, untimed(steps[i].Steps)
+		step := &steps[i]
+		step.Timeout, step.Soak = 0, 0
+		step.Surge, step.EndpointDelay = false, 0
+		step.Steps = withoutTuning(step.Steps)
 	}
 	return steps
+}
+
+// keepEvictingFirst turns the surge off in each drain of p that had none in the stored plan. Drains that p adds go by the last stored one.
+func keepEvictingFirst(stored, p *plan.Plan) {
+	before := drainsOf(stored.Steps)
+	if len(before) == 0 {
+		return
+	}
+	for i, drain := range drainsOf(p.Steps) {
+		drain.Surge = drain.Surge && before[min(i, len(before)-1)].Surge
+	}
+}
+
+func drainsOf(steps []plan.Step) []*plan.Step {
+	var drains []*plan.Step
+	for i := range steps {
+		if steps[i].Kind == plan.StepDrain {
+			drains = append(drains, &steps[i])
+		}
+		drains = append(drains, drainsOf(steps[i].Steps)...)
+	}
+	return drains
 }
 
 // Differences says, a line each, how a plan differs from the one whose run it takes up.
@@ -71,6 +96,8 @@ func Differences(before, now *plan.Plan) (lines []string) {
 		for j, action := range append([]plan.Step{step}, step.Steps...) {
 			what := fmt.Sprintf("step %d, %s ", i+1, action.Kind)
 			duration(what+"timeout", old[j].Timeout, action.Timeout)
+			value(what+"surge", strconv.FormatBool(old[j].Surge), strconv.FormatBool(action.Surge))
+			duration(what+"endpointDelay", old[j].EndpointDelay, action.EndpointDelay)
 			if old[j].Soak != was.Soak || action.Soak != is.Soak {
 				duration(what+"soak", old[j].Soak, action.Soak)
 			}

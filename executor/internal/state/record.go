@@ -32,8 +32,10 @@ type Record struct {
 	Cause    *event.Cause `json:"cause,omitempty"`
 
 	PlanJSON json.RawMessage `json:"plan,omitempty"`
-	Targets  []string        `json:"targets"`
-	Baseline *gates.Baseline `json:"baseline"`
+	// SurgeByDefault is false for a run that began when a drain evicted first unless its plan said otherwise.
+	SurgeByDefault bool            `json:"surgeByDefault,omitempty"`
+	Targets        []string        `json:"targets"`
+	Baseline       *gates.Baseline `json:"baseline"`
 	// Batches has those that were chosen from the cluster, or that a change of limits must not move.
 	Batches plan.Batches `json:"batches,omitempty"`
 
@@ -77,7 +79,7 @@ func New(p *plan.Plan, targets []string, previous *Record, now time.Time) (*Reco
 		return nil, failure.Input(event.ReasonRecord, err.Error()+": split the plan")
 	}
 	written, err := p.MarshalJSON()
-	r := &Record{State: event.StateRunning, Claiming: true, PlanJSON: written, Targets: targets}
+	r := &Record{State: event.StateRunning, Claiming: true, PlanJSON: written, SurgeByDefault: true, Targets: targets}
 	r.StartAt(now)
 	if previous == nil {
 		return r, err
@@ -130,17 +132,27 @@ func (r *Record) Plan() (*plan.Plan, error) {
 
 // TakeUp makes the unfinished run one of this plan, if it may be, and then returns the plan as it was. See sameWork for what may always differ.
 // With amend so may all but the nodes and taints, if neither plan has a hook: the run then starts over.
+// A run that began when drains evicted first by default goes on so: TakeUp turns their surge off in p.
 func (r *Record) TakeUp(p *plan.Plan, amend bool) (before *plan.Plan, ok bool) {
-	stored, errStored := r.Plan()
-	written, errWritten := p.MarshalJSON()
-	switch {
-	case cmp.Or(errStored, errWritten, checkSize(p, r.Targets)) != nil:
+	stored, err := r.Plan()
+	if cmp.Or(err, checkSize(p, r.Targets)) != nil {
 		return nil, false
-	case sameWork(stored, p):
-	case amend && reflect.DeepEqual(stored.Nodes, p.Nodes) && slices.Equal(stored.Taints, p.Taints) && !stored.Has(plan.StepRun) && !p.Has(plan.StepRun):
+	}
+	startsOver := !sameWork(stored, p)
+	amendable := reflect.DeepEqual(stored.Nodes, p.Nodes) && slices.Equal(stored.Taints, p.Taints) && !stored.Has(plan.StepRun) && !p.Has(plan.StepRun)
+	if startsOver && (!amend || !amendable) {
+		return nil, false
+	}
+
+	if !r.SurgeByDefault {
+		keepEvictingFirst(stored, p)
+	}
+	written, err := p.MarshalJSON()
+	if err != nil {
+		return nil, false
+	}
+	if startsOver {
 		r.Wave, r.Batch, r.Batches, r.LeftOut = 0, nil, nil, LeftOut{}
-	default:
-		return nil, false
 	}
 	r.PlanJSON = written
 	return stored, true
