@@ -18,18 +18,18 @@ func TestBudgetBlocks(t *testing.T) {
 	blocked := []string{"blocker budget-blocks web"}
 	all := []string{"n1 pool=batch", "n2 pool=batch", "n3 pool=batch", "n4"}
 	runFixtures(t, []fixture{
-		{name: "room for one at a time", apps: budgeted("n1 n1 n1", "max 1")},
+		{name: "room for one at a time", apps: budgeted("n1 n1 n1", "max 1"), steps: evictSteps},
 		{name: "always zero", apps: budgeted("n1 n2", "max 0"), want: blocked, says: []string{"PodDisruptionBudget shop/web", "maxUnavailable 0", "Fix: change the budget"}},
 		{name: "always zero, with no drain", apps: budgeted("n1 n2", "max 0"), steps: hardSteps},
 		{name: "always zero, off the targets", apps: budgeted("n2 n3", "max 0")},
-		{name: "one replica that must stay", apps: budgeted("n1", "min 1"), want: []string{blocked[0], "warning downtime web"}, says: []string{"add a replica", "surge: true"}},
-		{name: "one replica that surges", apps: budgeted("n1", "min 1"), steps: "[drain: {surge: true}]"},
-		{name: "a sibling is stuck", apps: budgeted("n1 n3 n2?", "max 1"), want: blocked, says: []string{"not Ready: web-2"}},
-		{name: "a sibling has no node", apps: budgeted("n1 n3 -", "max 1"), want: blocked},
-		{name: "a sibling is starting", apps: budgeted("n1 n2*", "max 1")},
-		{name: "an evicted sibling's replacement is starting", apps: budgeted("n1 n1! n2*", "max 1")},
+		{name: "one replica that must stay", apps: budgeted("n1", "min 1"), steps: evictSteps, want: []string{blocked[0], "warning downtime web"}, says: []string{"add a replica", "surge: true"}},
+		{name: "one replica that surges", apps: budgeted("n1", "min 1")},
+		{name: "a sibling is stuck", apps: budgeted("n1 n3 n2?", "max 1"), steps: evictSteps, want: blocked, says: []string{"not Ready: web-2"}},
+		{name: "a sibling has no node", apps: budgeted("n1 n3 -", "max 1"), steps: evictSteps, want: blocked},
+		{name: "a sibling is starting", apps: budgeted("n1 n2*", "max 1"), steps: evictSteps},
+		{name: "an evicted sibling's replacement is starting", apps: budgeted("n1 n1! n2*", "max 1"), steps: evictSteps},
 		{
-			name: "a young sibling is crashing", apps: budgeted("n1 n3 n2*", "max 1"), want: blocked,
+			name: "a young sibling is crashing", apps: budgeted("n1 n3 n2*", "max 1"), steps: evictSteps, want: blocked,
 			edit: editEach(func(pod *corev1.Pod) {
 				if pod.Name == "web-2" {
 					pod.Status.ContainerStatuses = []corev1.ContainerStatus{{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}}}
@@ -37,7 +37,7 @@ func TestBudgetBlocks(t *testing.T) {
 			}),
 		},
 		{
-			name: "a sibling was never created", apps: budgeted("n1 n2", "min 2"), want: blocked, says: []string{"quota"},
+			name: "a sibling was never created", apps: budgeted("n1 n2", "min 2"), steps: evictSteps, want: blocked, says: []string{"quota"},
 			edit: editEach(func(b *policyv1.PodDisruptionBudget) { b.Status.ExpectedPods = 3 }),
 		},
 		{name: "the unready pod is the one to go", apps: budgeted("n1? n2", "max 1")},

@@ -16,7 +16,7 @@ func TestNoCapacity(t *testing.T) {
 	runFixtures(t, []fixture{
 		{name: "each fits alone", nodes: two, apps: three, want: short, says: []string{"500m cpu short: a pod needs 750m", "n2, has 250m"}},
 		{
-			name: "a surge needs room", nodes: two, steps: "[drain: {surge: true}]", want: []string{"blocker no-capacity web"},
+			name: "a surge needs room", nodes: two, want: []string{"blocker no-capacity web"},
 			apps: []clustertest.App{{On: "n1", CPU: "2"}, {Name: "hog", On: "n2", CPU: "3"}},
 		},
 		{name: "with no drain", nodes: two, apps: three, steps: hardSteps, want: short, says: []string{"at its next restart"}},

@@ -52,7 +52,7 @@ func TestDoNotEvict(t *testing.T) {
 		{name: "Cluster Autoscaler's mark", apps: marked(conventions.SafeToEvict, "false"), want: refuses},
 		{name: "waited for, and never done", apps: awaited, want: refuses, says: []string{"never completes"}},
 		{
-			name: "no longer waited for, once that is waived", more: "allow: [{finding: do-not-evict}]",
+			name: "no longer waited for, once that is waived", steps: evictSteps, more: "allow: [{finding: do-not-evict}]",
 			apps: []clustertest.App{{On: "n1", Labels: awaited[0].Labels}}, want: []string{"warning downtime web", "allowed do-not-evict web"},
 		},
 		{name: "waited for and never evicted", apps: []clustertest.App{{

@@ -23,7 +23,7 @@ func TestWaivers(t *testing.T) {
 		{name: "by its own kind", apps: apps, more: allow("kind: StatefulSet"), want: onlyPostgres},
 		{name: "in another namespace", apps: apps[:1], more: allow("workloads: [other/*]"), want: []string{"blocker local-data web"}},
 		{name: "of another finding", apps: apps[:1], more: "allow: [finding: stranded]", want: []string{"blocker local-data web"}},
-		{name: "of a warning", apps: []clustertest.App{{On: "n1"}}, more: "allow: [finding: downtime]", want: []string{"allowed downtime web"}},
+		{name: "of a warning", apps: []clustertest.App{{On: "n1"}}, steps: evictSteps, more: "allow: [finding: downtime]", want: []string{"allowed downtime web"}},
 		{
 			name: "two workloads of one owner make one finding", want: []string{"blocker local-data main"}, says: []string{"shop/pg", "also: Deployment shop/pooler"},
 			apps: []clustertest.App{{Name: "pg", On: "n1 n2", Spec: scratch, Under: "Postgres"}, {Name: "pooler", On: "n1 n2", Spec: scratch, Under: "Postgres"}},

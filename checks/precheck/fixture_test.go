@@ -28,6 +28,7 @@ const (
 
 	softSteps      = "[taint: {effect: PreferNoSchedule}]"
 	hardSteps      = "[taint: {effect: NoSchedule}]"
+	evictSteps     = "[drain: {surge: false}]"
 	noExecuteSteps = "[drain: {effect: NoExecute}]"
 	rebootSteps    = "[drain: {evict: all}, run: {command: [patch], reboot: true}, untaint]"
 	rollingSteps   = "[each: {steps: " + rebootSteps + "}]"

@@ -37,8 +37,8 @@ func TestMovesAvoidTheNodesThatAreYetToBeDrained(t *testing.T) {
 		apps:  []clustertest.App{{On: "n1 n2"}, {Kind: "DaemonSet", Name: "agent", On: "n1", Spec: toleratesAll}, {Name: "batch", On: "n2", Spec: toleratesTaint}},
 	}.build(t))
 	moves := []checks.Move{
-		{Pod: "shop/web-0", Workload: "shop/web", Kind: "Deployment", From: "n1", To: "n3", Wave: 1},
-		{Pod: "shop/web-1", Workload: "shop/web", Kind: "Deployment", From: "n2", To: "n3", Wave: 2},
+		{Pod: "shop/web-0", Workload: "shop/web", Kind: "Deployment", From: "n1", To: "n3", Wave: 1, Method: "surge"},
+		{Pod: "shop/web-1", Workload: "shop/web", Kind: "Deployment", From: "n2", To: "n3", Wave: 2, Method: "surge"},
 	}
 	if diff := cmp.Diff(moves, report.Moves); diff != "" {
 		t.Errorf("moves (-want +got):\n%s", diff)
@@ -65,7 +65,7 @@ func TestAReportHasNoNullList(t *testing.T) {
 
 func TestKnownFindingsAreMerged(t *testing.T) {
 	runFixtures(t, []fixture{{
-		name: "in order of severity", apps: []clustertest.App{{On: "n1"}},
+		name: "in order of severity", apps: []clustertest.App{{On: "n1"}}, steps: evictSteps,
 		input: func(in *Input) {
 			in.Known = []checks.Finding{{Code: checks.Forbidden, Severity: checks.Warning, Fix: "ask"}, {Code: checks.NodeClaimed, Severity: checks.Blocker, Fix: "wait"}}
 		},
@@ -75,7 +75,7 @@ func TestKnownFindingsAreMerged(t *testing.T) {
 
 func TestAPlanOfOneDrainOnATaintedPoolIsCheckedInFull(t *testing.T) {
 	runFixtures(t, []fixture{{
-		name: "the last Ready replica, and a pod on the other target", steps: "[drain: {nodes: 1}]",
+		name: "the last Ready replica, and a pod on the other target", steps: "[drain: {nodes: 1, surge: false}]",
 		nodes: []string{"n1 pool=batch +dedicated=batch:NoSchedule", "n2 pool=batch +dedicated=batch:NoSchedule", "n3"},
 		apps:  []clustertest.App{{On: "n1 n3?"}, {Name: "pinned", On: "n2", Spec: inPool}},
 		want:  []string{"blocker stranded pinned", "blocker last-replica web"},
@@ -86,7 +86,7 @@ func drawFixture(t *rapid.T) fixture {
 	f := fixture{
 		nodes: []string{"n1 pool=batch", "n2 pool=batch", "n3 pool=batch", "n4", "n5"}[:rapid.IntRange(3, 5).Draw(t, "nodes")],
 		steps: rapid.SampledFrom([]string{
-			"[drain]", noExecuteSteps, rollingSteps, pairwiseSteps, "[drain: {surge: true, batch: 2}]", "[each: {steps: [drain: {effect: NoExecute}, untaint]}]",
+			"[drain]", noExecuteSteps, rollingSteps, pairwiseSteps, "[drain: {surge: false, batch: 2}]", "[each: {steps: [drain: {effect: NoExecute}, untaint]}]",
 		}).Draw(t, "steps"),
 	}
 	for i := range rapid.IntRange(1, 4).Draw(t, "apps") {

@@ -21,8 +21,8 @@ func TestLastReplica(t *testing.T) {
 		{name: "the third is not Ready", nodes: pool, apps: local("n1 n2 n4?"), steps: pairwiseSteps, want: []string{last, waits}},
 		{name: "in different batches", nodes: pool, apps: local("n2 n3"), steps: pairwiseSteps, want: []string{waits}},
 		{name: "they can run elsewhere", nodes: pool, apps: []clustertest.App{{On: "n1 n2"}}, steps: pairwiseSteps},
-		{name: "the only Ready one of two", apps: []clustertest.App{{On: "n1 n2?"}}, want: []string{last}, says: []string{"only web-0 is Ready"}},
-		{name: "the other is starting", apps: []clustertest.App{{On: "n1 n2*"}}},
+		{name: "the only Ready one of two", apps: []clustertest.App{{On: "n1 n2?"}}, steps: evictSteps, want: []string{last}, says: []string{"only web-0 is Ready"}},
+		{name: "the other is starting", apps: []clustertest.App{{On: "n1 n2*"}}, steps: evictSteps},
 		{name: "the only Ready one stays", apps: []clustertest.App{{On: "n1? n2"}}},
 		{
 			name: "resumed while the other waits for its node", apps: []clustertest.App{{On: "- n2", Spec: onePerNode + "," + inPool}}, steps: rollingSteps,
@@ -40,16 +40,15 @@ func TestLastReplica(t *testing.T) {
 
 func TestDowntime(t *testing.T) {
 	down := []string{"warning downtime web"}
-	const surge = "[drain: {surge: true}]"
 	runFixtures(t, []fixture{
-		{name: "one replica", apps: []clustertest.App{{On: "n1"}}, want: down},
-		{name: "two replicas", apps: []clustertest.App{{On: "n1 n1"}}},
+		{name: "one replica", apps: []clustertest.App{{On: "n1"}}, steps: evictSteps, want: down, says: []string{"surge: true"}},
+		{name: "two replicas", apps: []clustertest.App{{On: "n1 n1"}}, steps: evictSteps},
 		{name: "one replica that is down already", apps: []clustertest.App{{On: "n1?"}}},
 		{name: "one replica that is not drained", apps: []clustertest.App{{On: "n1"}}, steps: hardSteps},
 		{name: "one pod of a custom controller", apps: []clustertest.App{{Kind: "Cache", On: "n1"}}, want: down},
-		{name: "it surges", apps: []clustertest.App{{On: "n1"}}, steps: surge},
+		{name: "it surges", apps: []clustertest.App{{On: "n1"}}},
 		{
-			name: "its strategy cannot surge", apps: []clustertest.App{{On: "n1"}}, steps: surge, want: down, says: []string{"cannot surge"},
+			name: "its strategy cannot surge", apps: []clustertest.App{{On: "n1"}}, want: down, says: []string{"cannot surge"},
 			edit: editEach(func(d *appsv1.Deployment) { d.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType }),
 		},
 	})

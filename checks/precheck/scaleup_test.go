@@ -33,7 +33,7 @@ func TestScaleUp(t *testing.T) {
 		{name: "a limit blocks", nodes: two, apps: full, steps: scalesUp, input: withNodePool("10"), want: []string{"blocker no-capacity web"}, says: []string{"limit of 10 cpu"}},
 		{
 			name: "a selector that no pool meets", nodes: two, apps: []clustertest.App{{On: "n1 n1", Spec: inPool}}, steps: scalesUp, input: withNodePool("99"),
-			want: []string{"blocker stranded web", "blocker last-replica web"}, says: []string{"NodePool general makes no node that meets the requirement pool In batch", "Fix: lift what keeps"},
+			want: []string{"blocker stranded web"}, says: []string{"NodePool general makes no node that meets the requirement pool In batch", "Fix: lift what keeps"},
 		},
 		{
 			name: "a pod with a local volume still waits for its node", nodes: two, steps: "[each: {steps: [drain: {scaleUp: true}, untaint]}]",

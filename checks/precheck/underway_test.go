@@ -22,7 +22,7 @@ func TestADrainUnderWayHasThePlansBlockersButForThoseThatItWaitsFor(t *testing.T
 	for code, f := range map[checks.Code]fixture{
 		checks.BudgetBlocks:      {apps: budgeted("n1 n2", "max 0")},
 		checks.BudgetOverlap:     {apps: budgeted("n1 n2", "max 1", "min 1")},
-		checks.LastReplica:       {apps: []clustertest.App{{On: "n1 n2?"}}},
+		checks.LastReplica:       {apps: []clustertest.App{{On: "n1 n2?"}}, steps: evictSteps},
 		checks.Stranded:          {apps: []clustertest.App{{On: "n1", Spec: inPool}}},
 		checks.NoCapacity:        {apps: []clustertest.App{{On: "n1 n2 n3", CPU: "3"}}},
 		checks.UnmanagedPod:      {apps: []clustertest.App{{Kind: "Pod", On: "n1"}}},

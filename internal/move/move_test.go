@@ -61,25 +61,25 @@ func TestOf(t *testing.T) {
 		// hit says that NoExecute would delete it, were it still there.
 		hit bool
 	}{
-		{name: "intolerant", want: outcome{method: move.Evict}},
+		{name: "intolerant", want: outcome{method: move.Surge}},
 		{name: "tolerant", app: clustertest.App{Spec: toleratesSchedule}},
-		{name: "tolerant of NoSchedule only", app: clustertest.App{Spec: toleratesSchedule}, steps: noExecuteSteps, want: outcome{method: move.Evict}, hit: true},
-		{name: "tolerant, when all go", app: clustertest.App{Spec: toleratesAll}, steps: all, want: outcome{method: move.Evict}},
-		{name: "timed", app: clustertest.App{Spec: toleratesMinute}, steps: all, want: outcome{method: move.Evict, after: time.Minute}, hit: true},
-		{name: "timed beside untimed", app: timed(""), taint: twoTaints, steps: noExecuteSteps, want: outcome{method: move.Evict, after: time.Minute}, hit: true},
-		{name: "the shorter time wins", app: timed(", effect: NoExecute, tolerationSeconds: 5"), taint: twoTaints, steps: noExecuteSteps, want: outcome{method: move.Evict, after: 5 * time.Second}, hit: true},
-		{name: "a negative time is none", app: timed(", effect: NoExecute, tolerationSeconds: -1"), taint: twoTaints, steps: noExecuteSteps, want: outcome{method: move.Evict}, hit: true},
+		{name: "tolerant of NoSchedule only", app: clustertest.App{Spec: toleratesSchedule}, steps: noExecuteSteps, want: outcome{method: move.Surge}, hit: true},
+		{name: "tolerant, when all go", app: clustertest.App{Spec: toleratesAll}, steps: all, want: outcome{method: move.Surge}},
+		{name: "timed", app: clustertest.App{Spec: toleratesMinute}, steps: all, want: outcome{method: move.Surge, after: time.Minute}, hit: true},
+		{name: "timed beside untimed", app: timed(""), taint: twoTaints, steps: noExecuteSteps, want: outcome{method: move.Surge, after: time.Minute}, hit: true},
+		{name: "the shorter time wins", app: timed(", effect: NoExecute, tolerationSeconds: 5"), taint: twoTaints, steps: noExecuteSteps, want: outcome{method: move.Surge, after: 5 * time.Second}, hit: true},
+		{name: "a negative time is none", app: timed(", effect: NoExecute, tolerationSeconds: -1"), taint: twoTaints, steps: noExecuteSteps, want: outcome{method: move.Surge}, hit: true},
 		{name: "of a DaemonSet", app: clustertest.App{Kind: "DaemonSet"}, steps: all},
 		{name: "static", app: clustertest.App{Kind: "Node"}, steps: all},
 		{name: "skipped", app: labelled("skip"), steps: all, hit: true},
 		{name: "awaited", app: labelled("wait-completed"), want: outcome{method: move.Await}},
 		{name: "of a Job", app: clustertest.App{Kind: "Job"}, steps: "[drain: {waitForJobs: 2m}]", want: outcome{method: move.Evict, after: 2 * time.Minute}},
-		{name: "not of a Job", steps: "[drain: {waitForJobs: 2m}]", want: outcome{method: move.Evict}},
+		{name: "not of a Job", steps: "[drain: {waitForJobs: 2m}]", want: outcome{method: move.Surge}},
 		{name: "bare, and given time to finish", app: clustertest.App{Kind: "Pod", Spec: "restartPolicy: Never"}, steps: "[drain: {waitForJobs: 2m}]", want: outcome{method: move.Await, after: 2 * time.Minute}},
 		{name: "on a machine that is off", steps: "[drain: {outOfService: true}]", want: outcome{method: move.OutOfService}},
 		{name: "not selected", steps: "[drain: {podSelector: app=other}]"},
-		{name: "surging", steps: "[drain: {surge: true}]", want: outcome{method: move.Surge}},
-		{name: "held by its volume", app: clustertest.App{LocalVolumes: true}, steps: "[drain: {surge: true}]", want: outcome{method: move.Evict}},
+		{name: "with the surge off", steps: "[drain: {surge: false}]", want: outcome{method: move.Evict}},
+		{name: "held by its volume", app: clustertest.App{LocalVolumes: true}, want: outcome{method: move.Evict}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			c.app.On = "n1"

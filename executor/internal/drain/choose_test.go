@@ -14,6 +14,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/state"
@@ -26,6 +27,12 @@ import (
 
 type app = clustertest.App
 
+// The plans of a scene. One that is given none evicts first.
+const (
+	evictFirst = "steps: [drain: {surge: false}]"
+	surgeFirst = "steps: [drain]"
+)
+
 // scene is a drain of n1, with a clock that the test moves.
 type scene struct {
 	t        *testing.T
@@ -36,6 +43,10 @@ type scene struct {
 	ahead    map[string]string
 	now      time.Time
 	version  int
+	// edit changes each object that is shown, unless it is nil.
+	edit func(runtime.Object)
+	// states has what the drain has said of its pods.
+	states []event.PodState
 }
 
 func newScene(t *testing.T, fields string, apps ...app) *scene {
@@ -44,8 +55,12 @@ func newScene(t *testing.T, fields string, apps ...app) *scene {
 
 func newSceneOn(t *testing.T, nodes []string, fields string, apps ...app) *scene {
 	s := &scene{t: t, nodes: nodes, now: clustertest.Now()}
-	p, record := plantest.Parse(t, cmp.Or(fields, "steps: [drain]")), &state.Record{Targets: []string{"n1"}}
-	s.pods = NewPods(move.RulesOf(p, p.Waves(record.Targets)[0], move.Refusals{}), Start{At: s.now}, record, func(event.Data) {})
+	p, record := plantest.Parse(t, cmp.Or(fields, evictFirst)), &state.Record{Targets: []string{"n1"}}
+	s.pods = NewPods(move.RulesOf(p, p.Waves(record.Targets)[0], move.Refusals{}), Start{At: s.now}, record, func(data event.Data) {
+		if change, ok := data.(event.PodChanged); ok {
+			s.states = append(s.states, change.State)
+		}
+	})
 	s.show(apps...)
 	return s
 }
@@ -57,6 +72,9 @@ func (s *scene) show(apps ...app) {
 	for _, o := range objects {
 		if b, ok := o.(*policyv1.PodDisruptionBudget); ok {
 			b.ResourceVersion = strconv.Itoa(s.version)
+		}
+		if s.edit != nil {
+			s.edit(o)
 		}
 	}
 	s.snapshot = cluster.FromObjects(objects...)
@@ -70,14 +88,29 @@ func (s *scene) after(d time.Duration) { s.now = s.now.Add(d) }
 
 // send commits one decision, and has the API server give every request this reply.
 func (s *scene) send(err error) (failed error) {
-	next := choose(s.pods, s.snapshot, outside{excused: s.excused, ahead: s.ahead}, s.now)
-	s.pods.memory = next.memory
-	for _, m := range next.due {
-		if s.pods.begin(s.snapshot, m, s.now) != nil {
-			failed = cmp.Or(failed, s.pods.takeReply(reply{task: m.task, err: err, class: (&retry.Policy{}).Classify(err)}, s.now))
-		}
+	for _, t := range s.commit() {
+		failed = cmp.Or(failed, s.pods.takeReply(reply{task: t, err: err, class: (&retry.Policy{}).Classify(err)}, s.now))
 	}
 	return failed
+}
+
+// commit carries out one decision, and returns the pods that then have a request in flight.
+func (s *scene) commit() (sent []*task) {
+	next := s.decide()
+	s.pods.memory = next.memory
+	for _, t := range next.barred {
+		t.barred = move.NoNode
+	}
+	for _, m := range next.due {
+		if s.pods.begin(s.snapshot, m, s.now) != nil {
+			sent = append(sent, m.task)
+		}
+	}
+	return sent
+}
+
+func (s *scene) decide() decision {
+	return choose(s.pods, s.snapshot, outside{excused: s.excused, ahead: s.ahead}, s.now)
 }
 
 func budgetRefusal() error {
@@ -122,7 +155,7 @@ func TestChoose(t *testing.T) {
 		"a single replica goes":                 {apps: []app{{On: "n1"}}, due: "web-0"},
 		"the last Ready one of several stays":   {apps: []app{{On: "n1 n2?"}}, waits: "web-0 is its last"},
 		"even if its budget allows":             {apps: []app{{On: "n1 n1", Budgets: []string{"max 2"}}}, due: "web-0"},
-		"but not if the plan waives that":       {plan: "allow: [{finding: last-replica}]\nsteps: [drain]", apps: []app{{On: "n1 n2?"}}, due: "web-0"},
+		"but not if the plan waives that":       {plan: "allow: [{finding: last-replica}]\n" + evictFirst, apps: []app{{On: "n1 n2?"}}, due: "web-0"},
 		"pods that are not Ready have no pace":  {apps: []app{{On: "n1? n1? n2"}}, due: "web-0 web-1"},
 		"nor have those of a Job":               {apps: []app{{Kind: "Job", On: "n1 n1"}}, due: "web-0 web-1"},
 		"DaemonSet pods and tolerant pods stay": {apps: []app{{Kind: "DaemonSet", Name: "agent", On: "n1"}, {On: "n1", Spec: "tolerations: [{operator: Exists}]"}}},
@@ -190,19 +223,18 @@ func TestChoose(t *testing.T) {
 		},
 		"but not for ever": {apps: []app{{On: "n1 n2 n2"}}, then: func(s *scene) { s.show(app{On: "n1 n2? n2"}) }, due: "web-0"},
 		"a lost reply is asked again, and holds the others": {apps: []app{three}, then: func(s *scene) { _ = s.send(io.EOF); s.after(time.Second) }, due: "web-0", waits: "(2 of 3)"},
-		"a surge needs no budget":                           {plan: "steps: [drain: {surge: true}]", apps: []app{{On: "n1", Budgets: []string{"min 1"}}}, due: "web-0"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t, c.plan, c.apps...)
 			if c.then != nil {
 				c.then(s)
 			}
-			next := choose(s.pods, s.snapshot, outside{excused: s.excused, ahead: s.ahead}, s.now)
+			next := s.decide()
 			expectDecision(t, next, c.due, c.waits)
 			if wakes := max(0, next.wakeAt.Sub(s.now)); wakes != c.wakes {
 				t.Errorf("it wakes in %s, want %s", wakes, c.wakes)
 			}
-			if again := choose(s.pods, s.snapshot, outside{excused: s.excused, ahead: s.ahead}, s.now); !reflect.DeepEqual(next, again) {
+			if again := s.decide(); !reflect.DeepEqual(next, again) {
 				t.Errorf("choosing changed the drain: then %+v, now %+v", next, again)
 			}
 		})

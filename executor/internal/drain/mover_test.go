@@ -31,7 +31,7 @@ func TestEveryMethodByWhichAPodLeavesHasAMover(t *testing.T) {
 // migrationRow and migration are all that a made-up method takes: its row of the table, and what would be its file.
 func migrationRow() move.Method {
 	return move.Method{
-		Name: "migrate", Leaves: true, Stops: true, HoldsRoom: true,
+		Name: "migrate", Leaves: true, Stops: true,
 		Rights:  []rbacv1.PolicyRule{{APIGroups: []string{"example.com"}, Resources: []string{"migrations"}, Verbs: []string{"create"}}},
 		Offered: func(plan.Step) bool { return true },
 		Obstacle: func(_ *cluster.Snapshot, m move.Move, _ move.Refusals) move.Obstacle {

@@ -1,7 +1,6 @@
 package drain
 
 import (
-	"cmp"
 	"strings"
 	"testing"
 	"time"
@@ -37,14 +36,14 @@ func TestRoom(t *testing.T) {
 		},
 		"room is kept for a pod that a budget holds": {nodes: twoHoles, apps: []app{small, held}, waits: "pod shop/a-small-0 could take its room"},
 		"for half the timeout": {
-			plan: "steps: [drain: {timeout: 4s}]", nodes: twoHoles, apps: []app{small, held}, then: func(s *scene) { s.after(2 * time.Second) }, due: "a-small-0",
+			plan: "steps: [drain: {timeout: 4s, surge: false}]", nodes: twoHoles, apps: []app{small, held}, then: func(s *scene) { s.after(2 * time.Second) }, due: "a-small-0",
 		},
-		"with steer, the other need not wait": {plan: "steps: [drain: {steer: true}]", nodes: twoHoles, apps: []app{small, held}, due: "a-small-0", steer: "n2"},
+		"with steer, the other need not wait": {plan: "steps: [drain: {steer: true, surge: false}]", nodes: twoHoles, apps: []app{small, held}, due: "a-small-0", steer: "n2"},
 		"the taint stays until it has landed": {
-			plan: "steps: [drain: {steer: true}]", nodes: twoHoles, apps: []app{small, held}, then: func(s *scene) { _ = s.send(nil) }, steer: "n2",
+			plan: "steps: [drain: {steer: true, surge: false}]", nodes: twoHoles, apps: []app{small, held}, then: func(s *scene) { _ = s.send(nil) }, steer: "n2",
 		},
 		"and no longer": {
-			plan: "steps: [drain: {steer: true}]", nodes: twoHoles, apps: []app{small, held}, then: func(s *scene) { _ = s.send(nil); s.show(on(small, "n1! n3*"), held) },
+			plan: "steps: [drain: {steer: true, surge: false}]", nodes: twoHoles, apps: []app{small, held}, then: func(s *scene) { _ = s.send(nil); s.show(on(small, "n1! n3*"), held) },
 		},
 		"pods of one size go together": {
 			nodes: []string{closed, "n2 cpu:2", "n3 cpu:2"}, apps: []app{{Kind: "Job", On: "n1 n1 n1 n1", CPU: "1"}}, due: "web-0 web-1 web-2 web-3",
@@ -63,7 +62,7 @@ func TestRoom(t *testing.T) {
 		},
 		"a pod with no room stays":       {nodes: []string{closed, "n2 cpu:6"}, apps: []app{large, {Name: "other", On: "n2", CPU: "2"}}, waits: "1 node has too little cpu left"},
 		"unless that is waived":          {plan: "allow: [{finding: no-capacity}]\nsteps: [drain]", nodes: []string{closed, "n2"}, apps: []app{large}, due: "large-0"},
-		"or it waits for its node":       {plan: "steps: [each: {steps: [drain, untaint]}]", nodes: []string{closed, "n2"}, apps: []app{large}, due: "large-0"},
+		"or it waits for its node":       {plan: "steps: [each: {steps: [drain: {surge: false}, untaint]}]", nodes: []string{closed, "n2"}, apps: []app{large}, due: "large-0"},
 		"a pod with no owner needs none": {nodes: []string{closed}, apps: []app{{Kind: "Pod", On: "n1"}}, due: "web"},
 		"to taints the other nodes":      {plan: "steps: [drain: {to: pool=new}]", nodes: []string{closed, "n2 pool=new", "n3", "n4"}, apps: []app{small}, due: "a-small-0", steer: "n3 n4"},
 		"and room elsewhere does not count": {
@@ -71,7 +70,7 @@ func TestRoom(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSceneOn(t, c.nodes, cmp.Or(c.plan, "steps: [drain]"), c.apps...)
+			s := newSceneOn(t, c.nodes, c.plan, c.apps...)
 			if c.then != nil {
 				c.then(s)
 			}

@@ -26,7 +26,7 @@ func TestScaleUp(t *testing.T) {
 		"nor while the placeholder has no node":                {apps: []app{small, web, full, placeholder("-", "web-0")}, want: "0 0 [] []"},
 		"then the placeholder makes way":                       {apps: []app{small, web, placeholder("new", "web-0")}, want: "0 1 [small-0] [new]"},
 		"and the pod goes":                                     {apps: []app{web}, want: "0 0 [web-0] []"},
-		"a pod that its budget holds keeps its placeholder":    {apps: []app{{On: "n1", CPU: "3", Budgets: []string{"min 1"}}, placeholder("new", "web-0")}, want: "0 0 [] []"},
+		"a pod that its budget holds keeps its placeholder":    {apps: []app{{On: "n1", CPU: "3", Budgets: []string{"max 0"}}, placeholder("new", "web-0")}, want: "0 0 [] []"},
 		"that of a pod which has gone is removed":              {apps: []app{placeholder("new", "web-0")}, want: "0 1 [] []"},
 		"none is made while a replacement has no node": {
 			apps: []app{small}, then: func(s *scene) { _ = s.send(nil); s.show(small, web, full) }, want: "0 0 [] []",

@@ -2,6 +2,7 @@ package clustertest
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"strings"
@@ -17,32 +18,44 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/taintctl/taintctl/internal/cluster"
 )
 
 // App is a workload in the namespace shop, by default the Deployment web.
 type App struct {
 	Kind, Name string
 	// On has the node of each pod; "-" is a Pending pod. A trailing "?" makes it unready and long so, "*" starting, and "!" terminating.
+	// With "+" it has only just become Ready, with "~" it is withdrawn, and with "^" it was released ten seconds ago. The marks can be combined.
 	On string
 	// Spec is the fields of the pod spec. Template replaces it in the owner's template; "{}" is an empty one.
 	Spec, Template      string
 	CPU                 string
 	Labels, Annotations map[string]string
-	// Budgets are as "min 1" or "max 0".
+	// Budgets are as "min 1", "max 0" or "min 50%".
 	Budgets []string
 	// Under is the kind of a custom resource, named main, that owns it.
 	Under string
 	// LocalVolumes gives each pod a volume that only its node can reach.
 	LocalVolumes bool
+	// Deployment is further fields of a Deployment's spec, and Quota those of a ResourceQuota that is named as the workload is.
+	Deployment, Quota string
+	// Service has a Service select its pods.
+	Service bool
+}
+
+// decode reads YAML fields into a part of one of the workload's objects.
+func decode[T corev1.PodSpec | appsv1.DeploymentSpec | corev1.ResourceQuotaSpec](t Fataler, fields string, spec *T) {
+	if err := yaml.UnmarshalStrict([]byte("{"+fields+"}"), spec); err != nil {
+		t.Fatalf("reading %q: %v", fields, err)
+	}
 }
 
 func (a App) podTemplate(t Fataler, fields string) corev1.PodTemplateSpec {
 	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": a.Name}, Annotations: a.Annotations}}
 	maps.Copy(template.Labels, a.Labels)
 	if fields != "{}" {
-		if err := yaml.UnmarshalStrict([]byte("{"+fields+"}"), &template.Spec); err != nil {
-			t.Fatalf("spec of %s: %v", a.Name, err)
-		}
+		decode(t, fields, &template.Spec)
 	}
 	if len(template.Spec.Containers) == 0 {
 		requests := corev1.ResourceList{"cpu": resource.MustParse(cmp.Or(a.CPU, "100m"))}
@@ -54,8 +67,12 @@ func (a App) podTemplate(t Fataler, fields string) corev1.PodTemplateSpec {
 func (a App) objects(t Fataler) []runtime.Object {
 	a.Kind, a.Name = cmp.Or(a.Kind, "Deployment"), cmp.Or(a.Name, "web")
 	running, places := a.podTemplate(t, a.Spec), strings.Fields(a.On)
-	wants := int32(len(places) - strings.Count(a.On, "!"))
-	objects, owners := a.controllers(running, a.podTemplate(t, cmp.Or(a.Template, a.Spec)), wants)
+	spec := appsv1.DeploymentSpec{Replicas: new(countOwned(places)), Template: a.podTemplate(t, cmp.Or(a.Template, a.Spec))}
+	if a.Deployment != "" {
+		decode(t, a.Deployment, &spec)
+	}
+	wants := *spec.Replicas
+	objects, owners := a.controllers(running, spec)
 
 	var healthy int32
 	for i, place := range places {
@@ -67,6 +84,9 @@ func (a App) objects(t Fataler) []runtime.Object {
 		if placePod(pod, place) {
 			healthy++
 		}
+		if strings.Contains(place, "^") {
+			release(t, pod, a.Name, wants)
+		}
 		if a.LocalVolumes {
 			objects = append(objects, localVolume(pod)...)
 		}
@@ -75,11 +95,40 @@ func (a App) objects(t Fataler) []runtime.Object {
 	for i, rule := range a.Budgets {
 		objects = append(objects, budget(a.Name+strings.Repeat("-too", i), a.Name, rule, healthy, wants))
 	}
+	if a.Service {
+		objects = append(objects, &corev1.Service{ObjectMeta: Meta(a.Name), Spec: corev1.ServiceSpec{Selector: map[string]string{"app": a.Name}}})
+	}
+	if a.Quota != "" {
+		quota := &corev1.ResourceQuota{ObjectMeta: Meta(a.Name)}
+		decode(t, a.Quota, &quota.Spec)
+		objects = append(objects, quota)
+	}
 	return objects
 }
 
-// controllers returns the workload's own objects, and the owner references of its pods.
-func (a App) controllers(running, template corev1.PodTemplateSpec, wants int32) ([]runtime.Object, []metav1.OwnerReference) {
+// countOwned counts the pods that are neither terminating nor released.
+func countOwned(places []string) (owned int32) {
+	for _, place := range places {
+		if !strings.ContainsAny(place, "!^") {
+			owned++
+		}
+	}
+	return owned
+}
+
+// release hands the pod to its Deployment, as the plan "test" would while that many replicas are available.
+func release(t Fataler, pod *corev1.Pod, deployment string, available int32) {
+	text, err := json.Marshal(cluster.Release{Plan: "test", Run: "earlier", At: Now().Add(-10 * time.Second), Owner: pod.OwnerReferences[0], Available: int(available)})
+	if err != nil {
+		t.Fatalf("releasing %s: %v", pod.Name, err)
+	}
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, cluster.ReleasedAnnotation, string(text))
+	pod.OwnerReferences = []metav1.OwnerReference{ownerRef("apps/v1", "Deployment", deployment)}
+}
+
+// controllers returns the workload's own objects, and the owner references of its pods. Other kinds take only the template and the replicas from the spec.
+func (a App) controllers(running corev1.PodTemplateSpec, spec appsv1.DeploymentSpec) ([]runtime.Object, []metav1.OwnerReference) {
+	template, wants := spec.Template, *spec.Replicas
 	meta := Meta(a.Name)
 	if a.Under != "" {
 		meta = Meta(a.Name, ownerRef("example.com/v1", a.Under, "main"))
@@ -92,10 +141,10 @@ func (a App) controllers(running, template corev1.PodTemplateSpec, wants int32) 
 		return nil, nil
 	case "Deployment":
 		return own("apps/v1", "ReplicaSet", a.Name+"-1",
-			&appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{Replicas: &wants, Template: template}},
+			&appsv1.Deployment{ObjectMeta: meta, Spec: spec},
 			&appsv1.ReplicaSet{
 				ObjectMeta: Meta(a.Name+"-1", ownerRef("apps/v1", a.Kind, a.Name)),
-				Spec:       appsv1.ReplicaSetSpec{Replicas: &wants, Template: running},
+				Spec:       appsv1.ReplicaSetSpec{Replicas: &wants, Template: running, MinReadySeconds: spec.MinReadySeconds},
 			})
 	case "StatefulSet":
 		set := &appsv1.StatefulSet{ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{Replicas: &wants, Template: template}}
@@ -120,7 +169,7 @@ func (a App) controllers(running, template corev1.PodTemplateSpec, wants int32) 
 // placePod gives the pod its node and status, and reports whether it serves.
 func placePod(pod *corev1.Pod, place string) bool {
 	born := metav1.NewTime(Now().Add(-time.Hour))
-	if strings.HasSuffix(place, "*") {
+	if strings.ContainsAny(place, "*+") {
 		born = metav1.NewTime(Now().Add(-time.Second))
 	}
 	pod.CreationTimestamp = born
@@ -133,16 +182,23 @@ func placePod(pod *corev1.Pod, place string) bool {
 		}}
 		return false
 	}
-	pod.Spec.NodeName = strings.TrimRight(place, "?*!")
+	pod.Spec.NodeName = strings.TrimRight(place, "?*!+~^")
 	pod.Status = corev1.PodStatus{Phase: corev1.PodRunning, StartTime: &born}
-	if strings.HasSuffix(place, "!") {
+	if strings.Contains(place, "!") {
 		pod.DeletionTimestamp = &born
 	}
-	if pod.Spec.NodeName != place {
+	if strings.ContainsAny(place, "?*!") {
 		return false
 	}
-	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
-	return true
+	ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue}
+	switch {
+	case strings.Contains(place, "~"):
+		ready.Status, ready.Reason, ready.LastTransitionTime = corev1.ConditionFalse, cluster.WithdrawnReason, metav1.NewTime(Now())
+	case strings.Contains(place, "+"):
+		ready.LastTransitionTime = metav1.NewTime(Now())
+	}
+	pod.Status.Conditions = []corev1.PodCondition{ready}
+	return ready.Status == corev1.ConditionTrue
 }
 
 func localVolume(pod *corev1.Pod) []runtime.Object {
@@ -169,11 +225,12 @@ func budget(name, app, rule string, healthy, expected int32) *policyv1.PodDisrup
 	b.Spec.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{"app": app}}
 	kind, number, _ := strings.Cut(rule, " ")
 	amount := intstr.Parse(number)
-	desired := amount.IntVal
+	scaled, _ := intstr.GetScaledValueFromIntOrPercent(&amount, int(expected), true)
+	desired := int32(scaled)
 	if kind == "min" {
 		b.Spec.MinAvailable = &amount
 	} else {
-		b.Spec.MaxUnavailable, desired = &amount, max(expected-amount.IntVal, 0)
+		b.Spec.MaxUnavailable, desired = &amount, max(expected-desired, 0)
 	}
 	b.Status = policyv1.PodDisruptionBudgetStatus{
 		ExpectedPods: expected, CurrentHealthy: healthy, DesiredHealthy: desired, DisruptionsAllowed: max(healthy-desired, 0),
