@@ -32,7 +32,8 @@ func Settle(s *cluster.Snapshot, pod *cluster.Pod, now time.Time) Settlement {
 		return GiveBack
 	}
 	others := CountOthers(s, pod, now)
-	if others.Available >= min(max(pod.Release.Available, 1), w.DesiredReplicas) {
+	needed := min(max(pod.Release.Available, 1), w.DesiredReplicas)
+	if others.Available >= needed {
 		return Finish
 	}
 
@@ -41,14 +42,26 @@ func Settle(s *cluster.Snapshot, pod *cluster.Pod, now time.Time) Settlement {
 		// A pod's creation time is cut to the second.
 		return !other.Ready && !other.Terminating && !other.Finished() && other.Created.Add(time.Second).After(pod.Release.At)
 	})
+	// Replacements are not paired with pods, so the one that is missing may have been made for a pod that was released earlier.
+	unreplaced := starting || others.Ready+countFailedSince(set.Pods, pod.Release.At) < needed
 	switch {
-	case canGiveBack && own.Ready < set.DesiredReplicas && (starting || own.Live < set.DesiredReplicas):
+	case canGiveBack && own.Ready < set.DesiredReplicas && (unreplaced || own.Live < set.DesiredReplicas):
 		return GiveBack
 	case others.Available == 0, others.Ready > others.Available, s.UpdateOf(w).Active:
 		return Wait
 	}
 	// The replacement is available. What is missing is a replica that fell ill by itself.
 	return Finish
+}
+
+// countFailedSince counts the pods that had started by that time, and have ceased to be Ready since.
+func countFailedSince(pods []*cluster.Pod, since time.Time) (failed int) {
+	for _, pod := range pods {
+		if !pod.Ready && pod.Placed() && pod.Started.Before(since) && !pod.ReadyChanged.Before(since) {
+			failed++
+		}
+	}
+	return failed
 }
 
 // CountOthers counts the replicas of the pod's workload, without the pod.
