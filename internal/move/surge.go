@@ -77,7 +77,14 @@ func SurgeObstacle(s *cluster.Snapshot, m Move, refused Refusals) Obstacle {
 func hasExclusiveClaim(s *cluster.Snapshot, pod *cluster.Pod) bool {
 	return slices.ContainsFunc(pod.LastingClaims(), func(name string) bool {
 		claim := s.Claim(pod.Namespace, name)
-		return claim == nil || !slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany) && !slices.Contains(claim.Spec.AccessModes, corev1.ReadOnlyMany)
+		if claim == nil {
+			return true
+		}
+		modes := claim.Spec.AccessModes
+		// A disk that offers both attaches to several nodes only if it is not written to.
+		onlyRead := pod.Sharing == cluster.SharesNothing || !slices.Contains(modes, corev1.ReadWriteOnce)
+		shared := slices.Contains(modes, corev1.ReadWriteMany) || slices.Contains(modes, corev1.ReadOnlyMany) && onlyRead
+		return !shared
 	})
 }
 
