@@ -16,7 +16,9 @@ import (
 
 // settleMethod has a pod evicted first whose replacement could not run beside it, as the drain would find. The model has the replacement, and not the pod.
 func settleMethod(s *cluster.Snapshot, model *placement.Model, rules move.Rules, d *displacedPod) {
-	if !d.move.Method.HoldsRoom || d.next == nil {
+	// A missing right is to blame only if the surge would work with it.
+	wouldSurge := d.move.Method.HoldsRoom || d.move.Obstacle == move.Refused && d.move.Method.Paced
+	if !wouldSurge || d.next == nil {
 		return
 	}
 	if d.outcome == waitsForNode || d.outcome == pendingAccepted {
