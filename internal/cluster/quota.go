@@ -3,6 +3,7 @@ package cluster
 import (
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -92,8 +93,12 @@ func charge(pod *Pod, name corev1.ResourceName) resource.Quantity {
 	return pod.Spec.Requests[corev1.ResourceName(strings.TrimPrefix(string(name), corev1.DefaultResourceRequestsPrefix))]
 }
 
-// quotaUse is what the pods take of one quota: all of them, and those that will be left once the moves under way are over.
-type quotaUse struct{ now, settled corev1.ResourceList }
+// quotaUse is what the pods take of one quota.
+type quotaUse struct {
+	// running is of all but the terminating pods, and settled of those that will be left once the moves under way are over.
+	running, settled corev1.ResourceList
+	terminating      []*Pod
+}
 
 func (q *quota) add(to corev1.ResourceList, pod *Pod) {
 	if !q.covers(pod) {
@@ -106,23 +111,28 @@ func (q *quota) add(to corev1.ResourceList, pod *Pod) {
 	}
 }
 
-func (s *Snapshot) useOf(q *quota) quotaUse {
+func (s *Snapshot) useOf(q *quota) *quotaUse {
 	s.quotaUseMu.Lock()
 	defer s.quotaUseMu.Unlock()
 	if s.quotaUse != nil {
 		return s.quotaUse[q]
 	}
-	s.quotaUse = map[*quota]quotaUse{}
+	s.quotaUse = map[*quota]*quotaUse{}
 	for _, each := range s.quotas.items {
-		s.quotaUse[each] = quotaUse{now: corev1.ResourceList{}, settled: corev1.ResourceList{}}
+		s.quotaUse[each] = &quotaUse{running: corev1.ResourceList{}, settled: corev1.ResourceList{}}
 	}
 	for pod := range s.Pods() {
 		// A ReplicaSet has replaced these already.
 		passing := pod.Release != nil || pod.Terminating && pod.Owner.Kind == KindReplicaSet
 		for each := range s.quotasIn[pod.Namespace] {
-			each.add(s.quotaUse[each].now, pod)
+			use := s.quotaUse[each]
+			if pod.Terminating {
+				use.terminating = append(use.terminating, pod)
+			} else {
+				each.add(use.running, pod)
+			}
 			if !passing {
-				each.add(s.quotaUse[each].settled, pod)
+				each.add(use.settled, pod)
 			}
 		}
 	}
@@ -131,21 +141,32 @@ func (s *Snapshot) useOf(q *quota) quotaUse {
 
 // QuotaShortOf names a ResourceQuota that has no room for another pod like this one, even once the moves under way are over. It is empty if all have.
 func (s *Snapshot) QuotaShortOf(pod *Pod) string {
-	return s.exceededQuota(pod, nil, func(use quotaUse) corev1.ResourceList { return use.settled })
+	return s.exceededQuota(pod, nil, func(q *quota) corev1.ResourceList { return s.useOf(q).settled.DeepCopy() })
 }
 
 // QuotaShortNow names a ResourceQuota that has no room for another pod like this one now, beside those that are about to be made.
-func (s *Snapshot) QuotaShortNow(pod *Pod, coming []*Pod) string {
-	return s.exceededQuota(pod, coming, func(use quotaUse) corev1.ResourceList { return use.now })
+// The time is by the API server's clock.
+func (s *Snapshot) QuotaShortNow(pod *Pod, coming []*Pod, now time.Time) string {
+	return s.exceededQuota(pod, coming, func(q *quota) corev1.ResourceList {
+		use := s.useOf(q)
+		used := use.running.DeepCopy()
+		for _, other := range use.terminating {
+			// Kubernetes stops charging for a pod that is overdue by a further grace period.
+			if now.Sub(other.Deletion.Due) <= time.Duration(other.GraceSeconds)*time.Second {
+				q.add(used, other)
+			}
+		}
+		return used
+	})
 }
 
-func (s *Snapshot) exceededQuota(pod *Pod, coming []*Pod, counted func(quotaUse) corev1.ResourceList) string {
+func (s *Snapshot) exceededQuota(pod *Pod, coming []*Pod, usedOf func(*quota) corev1.ResourceList) string {
 	var exceeded []string
 	for q := range s.quotasIn[pod.Namespace] {
 		if !q.covers(pod) {
 			continue
 		}
-		used := counted(s.useOf(q)).DeepCopy()
+		used := usedOf(q)
 		q.add(used, pod)
 		for _, other := range coming {
 			if other.Namespace == pod.Namespace {

@@ -62,7 +62,7 @@ type Snapshot struct {
 	workloadsMu sync.Mutex
 	workloads   map[Ref]*Workload
 	quotaUseMu  sync.Mutex
-	quotaUse    map[*quota]quotaUse
+	quotaUse    map[*quota]*quotaUse
 }
 
 // New returns an empty snapshot with no gaps.

@@ -56,7 +56,7 @@ func (c *chooser) releaseWait(next candidate) (event.Wait, bool) {
 	if extra := c.extraPods(w); extra >= w.MaxSurge {
 		return wait.For(event.ReasonPace, "%s to be rid of an extra pod: its maxSurge allows %d", w.Ref, w.MaxSurge), true
 	}
-	if quota := c.snapshot.QuotaShortNow(t.pod(), c.comingPods()); quota != "" {
+	if quota := c.snapshot.QuotaShortNow(t.pod(), c.comingPods(), c.pacer.now); quota != "" {
 		return wait.For(event.ReasonPace, "ResourceQuota %s/%s to have room for an extra pod of %s", w.Namespace, quota, w.Ref), true
 	}
 	if len(next.budgets) == 0 {
