@@ -31,6 +31,7 @@ type newlyPending struct {
 func (r *Judgement) checkPending(in Input) {
 	var candidates []*newlyPending
 	var notCounted []checks.PendingPod
+	extra := map[cluster.Ref]int{}
 	for _, pod := range in.Snapshot.Unscheduled() {
 		switch {
 		case pod.Unschedulable == "" || pod.Terminating || pod.Finished() || pod.Helper():
@@ -38,6 +39,9 @@ func (r *Judgement) checkPending(in Input) {
 			notCounted = append(notCounted, pendingPod(in, pod, "Pending since before the run: "+pod.Unschedulable))
 		case in.Snapshot.RoleOf(pod) == cluster.PerNode && heldClosed(in, pod.Pinned):
 			notCounted = append(notCounted, pendingPod(in, pod, "waits for node "+pod.Pinned+" to be open again"))
+		case extra[in.Snapshot.WorkloadOf(pod).Ref] < releasedByOthers(in, pod):
+			extra[in.Snapshot.WorkloadOf(pod).Ref]++
+			notCounted = append(notCounted, pendingPod(in, pod, "another run has started it, and the pod that it replaces still serves"))
 		default:
 			candidates = append(candidates, &newlyPending{pod: pod})
 		}
@@ -72,6 +76,16 @@ func (r *Judgement) checkPending(in Input) {
 		}
 	}
 	r.Pending = append(r.Pending, notCounted...)
+}
+
+// releasedByOthers counts the pods of the pod's workload that other plans have released, and that serve.
+func releasedByOthers(in Input, pod *cluster.Pod) (n int) {
+	for _, other := range in.Snapshot.PodsOf(in.Snapshot.WorkloadOf(pod).Ref) {
+		if other.Released() && other.Serving() && other.Release.Plan != in.Plan.Name {
+			n++
+		}
+	}
+	return n
 }
 
 func (r *Judgement) holdForPending(in Input, s *newlyPending, w *cluster.Workload, waived bool) {
