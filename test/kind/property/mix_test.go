@@ -21,12 +21,19 @@ type app struct {
 	kind  string
 	names []string
 	// pace is how many of the replicas may be down at once.
-	replicas, pace    int
-	minReady          time.Duration
-	deploys, runsOnce bool
+	replicas, pace int
+	minReady       time.Duration
+	runsOnce       bool
+	// surges says that nothing keeps its replacements from starting first.
+	surges   bool
+	maxSurge intstr.IntOrString
+	change   change
+	// scalesTo has the counts that its autoscaler asks for, in turn.
+	scalesTo []int
 }
 
-func (a app) floor() int { return max(a.replicas-a.pace, min(a.replicas-1, 1)) }
+// paceFloor is how many available pods the pace keeps of so many.
+func (a app) paceFloor(replicas int) int { return max(replicas-a.pace, min(replicas-1, 1)) }
 
 // mixer builds one random case. Each workload has a namespace of its own.
 type mixer struct {
@@ -35,6 +42,7 @@ type mixer struct {
 	nodes, targets []string
 	// returns says that the plan gives its nodes back.
 	returns bool
+	surge   bool
 }
 
 func oneOf[T any](m *mixer, choices ...T) T { return choices[m.random.IntN(len(choices))] }
@@ -44,23 +52,28 @@ type builder func(name string, options ...h.Option) app
 func (m *mixer) workloads(broken bool) (apps []app) {
 	replicated := []builder{m.deployment, m.statefulSet, m.operator, m.siblings, m.rollout}
 	for i := range 3 + m.random.IntN(3) {
-		name, build := fmt.Sprintf("team%d/app", i), oneOf(m, append(replicated, m.deployment, m.deploying, m.deploying, m.pipeline)...)
+		name, build := fmt.Sprintf("team%d/app", i), oneOf(m, append(replicated, m.deployment, m.deployment, m.deploying, m.updated, m.updated, m.scaledDown, m.autoscaled, m.pipeline)...)
 		on := []string{oneOf(m, m.targets...), oneOf(m, m.targets...), oneOf(m, m.nodes...), oneOf(m, m.nodes...)}
 		options := []h.Option{h.On(on...), h.StartsIn(oneOf(m, 0, 300*time.Millisecond, time.Second)), h.StopsIn(oneOf(m, 0, 0, time.Second))}
 		if broken && i == 0 {
 			build, options = oneOf(m, replicated...), append(options, h.On("n1"), h.ReadyOnlyOn("n1"))
 		}
-		apps = append(apps, build(name, options...))
+		a := build(name, options...)
+		if m.random.IntN(3) > 0 {
+			m.c.Service(a.names[0])
+		}
+		apps = append(apps, a)
 	}
 	return apps
 }
 
 func (m *mixer) plan(broken bool) string {
 	batch := oneOf(m, "1", "all")
-	options := oneOf(m, "evict: all", "evict: intolerant", "effect: NoExecute", "surge: true") + ", waitForJobs: 90s"
-	// A surge whose new pod never starts hurts nothing, and so lasts until the drain's timeout.
-	if broken {
-		options += ", timeout: 2m"
+	options := oneOf(m, "evict: all", "evict: intolerant", "effect: NoExecute") + ", waitForJobs: 90s"
+	if m.surge {
+		options += ", endpointDelay: 500ms"
+	} else {
+		options += ", surge: false"
 	}
 	steps, timeout := "drain: {batch: "+batch+", "+options+"}", "1m"
 	m.returns = m.random.IntN(3) == 0
@@ -75,43 +88,25 @@ func (m *mixer) plan(broken bool) string {
 
 // budget may put the workload under one, which then sets its pace.
 func (m *mixer) budget(a app, scalable bool) app {
-	if a.replicas < 2 || m.random.IntN(2) == 0 {
+	if a.replicas < 2 && !a.surges || m.random.IntN(2) == 0 {
+		return a
+	}
+	if a.replicas == 1 {
+		m.c.PDB(a.names[0], h.MinAvailable("1"))
 		return a
 	}
 	spare := 1 + m.random.IntN(min(a.replicas-1, 2))
-	if scalable && m.random.IntN(2) == 0 {
+	// A scale-down could leave fewer replicas than a minimum asks for.
+	if a.change == scaledInMidMove || scalable && m.random.IntN(2) == 0 {
 		m.c.PDB(a.names[0], h.MaxUnavailable(strconv.Itoa(spare)))
 	} else {
 		m.c.PDB(a.names[0], h.MinAvailable(strconv.Itoa(a.replicas-spare)))
 	}
 	// A deploy takes what its own pace allows, whatever the budget says.
-	if !a.deploys || spare > a.pace {
+	if !a.change.updates() || spare > a.pace {
 		a.pace = spare
 	}
 	return a
-}
-
-func (m *mixer) newDeployment(a app, options []h.Option) app {
-	unavailable := m.random.IntN(min(a.replicas, 3))
-	a.pace, a.minReady = max(1, unavailable), oneOf(m, 0, 0, time.Second, 2*time.Second)
-	m.c.Deployment(a.names[0], a.replicas, append(options, h.Edit(func(d *appsv1.Deployment) {
-		d.Spec.MinReadySeconds = int32(a.minReady.Seconds())
-		d.Spec.Strategy.RollingUpdate = &appsv1.RollingUpdateDeployment{MaxUnavailable: new(intstr.FromInt(unavailable))}
-	}))...)
-	return m.budget(a, true)
-}
-
-func (m *mixer) deployment(name string, options ...h.Option) app {
-	return m.newDeployment(app{kind: "Deployment", names: []string{name}, replicas: 1 + m.random.IntN(5)}, options)
-}
-
-func (m *mixer) deploying(name string, options ...h.Option) app {
-	return m.newDeployment(app{kind: "Deployment", names: []string{name}, replicas: 2 + m.random.IntN(5), deploys: true}, options)
-}
-
-func (m *mixer) deploy(a app) {
-	namespace, name, _ := strings.Cut(a.names[0], "/")
-	m.c.Kubectl("set", "image", "--namespace="+namespace, "deployment/"+name, "main=busybox:next")
 }
 
 func (m *mixer) statefulSet(name string, options ...h.Option) app {

@@ -4,6 +4,7 @@ package property_test
 import (
 	"flag"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -24,15 +25,16 @@ func TestDrainsKeepTheirPromises(t *testing.T) {
 	for i := range *cases {
 		t.Run(fmt.Sprint(i), func(t *testing.T) {
 			t.Parallel()
-			// One case in four has a workload whose replacements never start.
-			runCase(t, rand.New(rand.NewPCG(*seed, uint64(i))), i%4 == 3)
+			// One case in four has a workload whose replacements never start, and one in five evicts first.
+			broken, surge := i%4 == 3, i%5 != 2
+			runCase(t, rand.New(rand.NewPCG(*seed, uint64(i))), broken, surge)
 		})
 	}
 }
 
-func runCase(t *testing.T, random *rand.Rand, broken bool) {
+func runCase(t *testing.T, random *rand.Rand, broken, surge bool) {
 	c := h.New(t)
-	m := &mixer{c: c, random: random, nodes: c.AddNodes(4), targets: []string{"n1", "n2"}[:1+random.IntN(2)]}
+	m := &mixer{c: c, random: random, surge: surge, nodes: c.AddNodes(4), targets: []string{"n1", "n2"}[:1+random.IntN(2)]}
 	apps := m.workloads(broken)
 	text := m.plan(broken)
 	t.Logf("plan:\n%s\nworkloads: %+v", text, apps)
@@ -40,26 +42,27 @@ func runCase(t *testing.T, random *rand.Rand, broken bool) {
 		c.AwaitAvailable(a.names[0], a.minReady, a.replicas/len(a.names))
 	}
 	seen := c.Observe()
+	var owners []*owner
 	for _, a := range apps {
-		if a.deploys {
-			m.deploy(a)
-		}
+		owners = append(owners, startOwner(t, c, a))
 	}
 
 	result := c.Run("rollout", c.Plan(text), "--yes")
 	atExit := c.Now()
+	c.ExpectNoneReleased()
+	c.ExpectOnlySurgePatches()
 
-	for _, a := range apps {
+	for i, a := range apps {
+		edits := owners[i].stop()
 		if a.runsOnce {
 			expectNotInterrupted(t, seen, a.names[0])
 			continue
 		}
-		if lowest := seen.LowestAvailable(a.minReady, a.names...); lowest < a.floor() {
-			t.Errorf("%v fell to %d available pods, and its pace keeps %d", a.names, lowest, a.floor())
-		}
+		expectWithinBounds(t, seen, a, edits)
 		// A deploy that is still going on keeps its own pods down.
-		if back := atExit.Available(a.minReady, a.names...); result.Code == 0 && back < a.replicas && !a.deploys {
-			t.Errorf("%v has %d of %d available pods after exit 0", a.names, back, a.replicas)
+		wanted := slices.Min(edits.wanted(a, math.MaxInt64))
+		if back := atExit.Available(a.minReady, a.names...); result.Code == 0 && back < wanted && !a.change.updates() {
+			t.Errorf("%v has %d of %d available pods after exit 0", a.names, back, wanted)
 		}
 	}
 	if broken {
