@@ -38,9 +38,17 @@ type killPoint struct {
 	landed bool
 }
 
-func sortOf(call h.Call) string { return call.Method + " " + call.Resource }
+const (
+	renewal        = "PUT leases"
+	dryRunEviction = "POST pods/eviction dry-run"
+)
 
-const renewal = "PUT leases"
+func sortOf(call h.Call) string {
+	if call.Query.Has("dryRun") {
+		return call.Method + " " + call.Resource + " dry-run"
+	}
+	return call.Method + " " + call.Resource
+}
 
 func (p killPoint) String() string {
 	when := "before"
@@ -53,6 +61,11 @@ func (p killPoint) String() string {
 // killAt runs taintctl and kills it at that write. It reports false if the run ended without making it.
 func killAt(t *testing.T, c *h.Cluster, point killPoint, args ...string) bool {
 	t.Helper()
+	return killAmidFaults(c, point, func(h.Call) h.Fault { return nil }, args...)
+}
+
+// killAmidFaults is killAt for a run whose earlier requests meet these faults.
+func killAmidFaults(c *h.Cluster, point killPoint, faults func(h.Call) h.Fault, args ...string) bool {
 	proxy, count := c.Proxy(), 0
 	reached, dead := make(chan struct{}), make(chan struct{})
 	untilDead := func() { <-dead }
@@ -60,7 +73,7 @@ func killAt(t *testing.T, c *h.Cluster, point killPoint, args ...string) bool {
 		if count >= point.n {
 			return h.Drop(untilDead)
 		}
-		if call.Write() && sortOf(call) == point.sort {
+		if sortOf(call) == point.sort {
 			count++
 		}
 		switch stop := func() { close(reached); untilDead() }; {
@@ -68,10 +81,10 @@ func killAt(t *testing.T, c *h.Cluster, point killPoint, args ...string) bool {
 			return h.LoseReply(stop)
 		case count == point.n:
 			return h.Drop(stop)
-		case point.sort == renewal && call.Resource == "pods/eviction":
+		case point.sort == renewal && sortOf(call) == "POST pods/eviction":
 			return h.Drop(untilDead) // Keeps the run from ending before its first renewal.
 		}
-		return nil
+		return faults(call)
 	})
 	run, killed := proxy.Start(args...), false
 	c.Eventually("the write "+point.String(), func() bool {
