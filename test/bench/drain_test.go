@@ -2,6 +2,7 @@ package bench_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -98,7 +99,7 @@ func (w drainWork) compare(b *testing.B, how string) *row {
 func BenchmarkDrain(b *testing.B) {
 	w := drainWork{nodes: sized(6, 2), spares: 6, start: time.Second, stop: time.Second}
 	r := w.compare(b, "in one wave")
-	r.print(r.timeAgainst(kubectl, 0.42), r.worst("moves", moves, w.pods()), r.worst("refused evictions", refused, mostRefused))
+	r.print(r.timeAgainst(kubectl, 0.3), r.worst("moves", moves, w.pods()), r.worst("refused evictions", refused, mostRefused))
 }
 
 func BenchmarkSlowDrain(b *testing.B) {
@@ -112,7 +113,7 @@ func BenchmarkOneAtATime(b *testing.B) {
 	r.print(r.worst("moves", moves, w.pods()))
 }
 
-func TestDrainMovesEachPodOnceAndAsksNothingElseAboutIt(t *testing.T) {
+func TestDrainMovesEachPodOnceAndAsksLittleElseAboutIt(t *testing.T) {
 	for name, w := range map[string]drainWork{
 		"in one wave":   {nodes: 6, spares: 6, start: time.Second, stop: time.Second},
 		"one at a time": {nodes: 6, spares: 2, oneAtATime: true},
@@ -129,12 +130,17 @@ func TestDrainMovesEachPodOnceAndAsksNothingElseAboutIt(t *testing.T) {
 			if got := log.Evictions().Refused(); len(got) > mostRefused {
 				t.Errorf("%d evictions were refused, want at most %d: %v", len(got), mostRefused, got)
 			}
-			// The audit log gives a list or watch of one name that name too.
-			harness.Equal(t, "requests about one pod, other than its eviction", log.Where(func(r harness.Request) bool {
-				return strings.HasPrefix(r.Resource, "pods") && r.Name != "" && r.Resource != "pods/eviction"
-			}), nil)
-			if got := len(log.To("pods", "pods/eviction")) - len(log.Evictions()); got >= w.pods() {
-				t.Errorf("%d reads and dry runs for %d pods: %v", got, w.pods(), log.To("pods"))
+			c.ExpectOnlySurgePatches()
+			releases := log.To("pods").Writes()
+			harness.Equal(t, "released pods", slices.Sorted(slices.Values(releases.Succeeded().Names())), slices.Sorted(slices.Values(log.Evictions().Succeeded().Names())))
+			if got := releases.Refused(); len(got) > mostRefused {
+				t.Errorf("%d releases were refused, want at most %d: %v", len(got), mostRefused, got)
+			}
+			harness.Equal(t, "status patches of pods that no Service selects", log.To("pods/status").Writes(), nil)
+			// Each release has one read and one dry run of the eviction. The rest must not come to one for each pod.
+			aboutPods := log.Where(func(r harness.Request) bool { return strings.HasPrefix(r.Resource, "pods") })
+			if rest := len(aboutPods) - len(log.Evictions()) - 3*len(releases); rest >= w.pods() {
+				t.Errorf("%d other reads and dry runs for %d pods: %v", rest, w.pods(), aboutPods)
 			}
 		})
 	}
