@@ -49,10 +49,10 @@ CASES ?= 200
 test-workloads: servers
 	$(E2E) -timeout 2h ./test/kind/property -cases $(CASES) -seed $(SEED)
 
-# Kills the standard plan, a drain that steers and one that scales up, before and after each write, and then resumes the run or rolls it back.
+# Kills the standard plan, a surge, a drain that steers and one that scales up, before and after each write, and then resumes the run or rolls it back.
 .PHONY: test-kills
 test-kills: servers
-	TAINTCTL_TEST_KILLS=all $(E2E) ./test/kind -v -run '^(TestKilledRunIsResumedOrRolledBack|TestSteeringKeepsTheRoomAndLeavesNoTrace|TestScaleUpGetsTheNodeFirstAndLeavesNoPlaceholder)$$'
+	TAINTCTL_TEST_KILLS=all $(E2E) ./test/kind -v -run '^(TestKilledRunIsResumedOrRolledBack|TestKilledSurgeIsResumedOrRolledBack|TestSteeringKeepsTheRoomAndLeavesNoTrace|TestScaleUpGetsTheNodeFirstAndLeavesNoPlaceholder)$$'
 
 # Runs against the real Karpenter, which has a module of its own. The tests mostly wait, so all run at once.
 .PHONY: test-karpenter bin/karpenter
@@ -105,10 +105,14 @@ bench: servers
 bench-largest: servers
 	$(BENCH) -bench '^BenchmarkLargest$$'
 
-# Failed requests on real nodes, which need what test-nodes needs.
+# Failed requests on real nodes, which need what test-nodes needs. LAYOUT, TOOL and PROTECTION are regular expressions; a dot takes all.
 .PHONY: bench-requests
+LAYOUT ?= .
+TOOL ?= .
+PROTECTION ?= neither
 bench-requests: build nodes
-	$(ON_NODES) ./test/nodes -run '^$$' -bench . -benchtime 1x -timeout 2h -runs $(RUNS)
+	$(ON_NODES) ./test/nodes -run '^$$' -bench . -benchtime 1x -timeout 2h -runs $(RUNS) \
+		-layout '$(LAYOUT)' -tool '$(TOOL)' -protection '$(PROTECTION)'
 
 .PHONY: lint
 lint:

@@ -24,8 +24,8 @@ func TestStandardPlanLosesNoRequest(t *testing.T) {
 	}
 	h.Equal(t, "pods running on the targets", s.runningOn("n1", "n2"), nil)
 	h.Equal(t, "moves", len(seen.Departures()), 4)
-	h.Equal(t, "fewest Ready pods of api", seen.LowestReady("shop/api"), 1)
-	h.Equal(t, "fewest Ready pods of web", seen.LowestReady("shop/web"), 2)
+	h.Equal(t, "fewest Ready pods of api", seen.LowestReady("shop/api"), 2)
+	h.Equal(t, "fewest Ready pods of web", seen.LowestReady("shop/web"), 3)
 	s.expectNoFailedRequest(load)
 }
 
@@ -39,20 +39,32 @@ func TestDrainLosesNoRequestWithEveryReplicaOnTheNode(t *testing.T) {
 	s.Run("rollout", "--yes", s.plan("n1", "drain")).ExpectExit(0)
 
 	h.Equal(t, "pods running on n1", s.runningOn("n1"), nil)
-	h.Equal(t, "fewest Ready pods of api", seen.LowestReady("shop/api"), 1)
-	h.Equal(t, "fewest Ready pods of web", seen.LowestReady("shop/web"), 2)
+	h.Equal(t, "fewest Ready pods of api", seen.LowestReady("shop/api"), 2)
+	h.Equal(t, "fewest Ready pods of web", seen.LowestReady("shop/web"), 3)
 	s.expectNoFailedRequest(load)
 }
 
-func TestSurgeLosesNoRequestOfAnOnlyReplica(t *testing.T) {
+func TestDrainLosesNoRequestOfAnOnlyReplicaWithoutPreStop(t *testing.T) {
 	s := newScene(t)
-	s.gracefulApp("shop/web", "n1")
+	s.plainApp("shop/web", "n1")
 	load, seen := s.startLoad(), s.Observe()
 
-	s.Run("rollout", "--yes", s.plan("n1", "{drain: {surge: true}}")).ExpectExit(0)
+	s.Run("rollout", "--yes", s.plan("n1", "drain")).ExpectExit(0)
 
 	h.Equal(t, "pods running on n1", s.runningOn("n1"), nil)
 	h.Equal(t, "fewest Ready pods", seen.LowestReady("shop/web"), 1)
+	s.expectNoFailedRequest(load)
+}
+
+func TestEvictingFirstLosesNoRequestOfReplicasWithPreStop(t *testing.T) {
+	s := newScene(t)
+	s.gracefulApp("shop/api", "n1", "n1")
+	load, seen := s.startLoad(), s.Observe()
+
+	s.Run("rollout", "--yes", s.plan("n1", "{drain: {surge: false}}")).ExpectExit(0)
+
+	h.Equal(t, "pods running on n1", s.runningOn("n1"), nil)
+	h.Equal(t, "fewest Ready pods", seen.LowestReady("shop/api"), 1)
 	s.expectNoFailedRequest(load)
 }
 

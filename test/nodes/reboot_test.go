@@ -17,7 +17,9 @@ const powerOff = 2 * time.Second
 func TestRollingRebootLosesNoRequest(t *testing.T) {
 	s := newScene(t)
 	s.gracefulApp("shop/api", "n1", "n1")
-	s.gracefulApp("shop/web", "n1", "n2", "n3")
+	s.plainApp("shop/admin", "n1")
+	s.plainApp("shop/web", "n1", "n2", "n3")
+	s.statefulApp("shop/cache", []string{"n1", "n2", "n3"}, h.StartsIn(time.Second))
 	s.budget("shop/web")
 	load, before, seen := s.startLoad(), s.NodeStates(), s.Observe()
 

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	h "github.com/taintctl/taintctl/test/kind/harness"
@@ -47,7 +48,21 @@ func (s scene) app(name string, nodes []string, options ...h.Option) {
 	s.Deployment(name, len(nodes), append(options, h.On(nodes...), h.NoWait())...)
 }
 
-// gracefulApp is one that should never fail a request.
+// statefulApp is [scene.app] for a StatefulSet. Its pods start together, which saves the test time.
+func (s scene) statefulApp(name string, nodes []string, options ...h.Option) {
+	s.t.Helper()
+	s.replicas[name] = len(nodes)
+	together := h.Edit(func(set *appsv1.StatefulSet) { set.Spec.PodManagementPolicy = appsv1.ParallelPodManagement })
+	s.StatefulSet(name, len(nodes), append(options, together, h.On(nodes...), h.NoWait())...)
+}
+
+// plainApp stops listening as soon as it is told to, so it fails requests unless it has left its Service by then.
+func (s scene) plainApp(name string, nodes ...string) {
+	s.t.Helper()
+	s.app(name, nodes, h.StartsIn(time.Second))
+}
+
+// gracefulApp serves on until it has left its Service.
 func (s scene) gracefulApp(name string, nodes ...string) {
 	s.t.Helper()
 	s.app(name, nodes, h.StartsIn(time.Second), h.PreStop(preStop))
