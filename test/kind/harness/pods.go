@@ -162,3 +162,28 @@ func (c *Cluster) FailPod(pod corev1.Pod, reason string) {
 		time.Now().UTC().Format(time.RFC3339), reason), metav1.PatchOptions{}, "status")
 	c.must(err)
 }
+
+// LetStart lifts [ReadyOnlyOn] from the pods that a workload has now. It does not wait.
+func (c *Cluster) LetStart(workload string) {
+	c.t.Helper()
+	patch := []byte(`{"metadata":{"annotations":{"sandbox/ready-on":null}}}`)
+	for _, pod := range c.Pods(workload) {
+		if pod.Status.Phase != corev1.PodPending {
+			continue
+		}
+		_, err := c.Client.CoreV1().Pods(pod.Namespace).Patch(c.t.Context(), pod.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+		if !apierrors.IsNotFound(err) {
+			c.must(err)
+		}
+	}
+}
+
+// RunUnready has a pod that [ReadyOnlyOn] keeps Pending run without becoming Ready, as a standby does.
+func (c *Cluster) RunUnready(pod corev1.Pod) {
+	c.t.Helper()
+	patch := fmt.Appendf(nil, `{"status":{"phase":"Running",
+		"conditions":[{"type":"Ready","status":"False","reason":"ContainersNotReady","lastTransitionTime":%[1]q}],
+		"containerStatuses":[{"name":"main","ready":false,"state":{"running":{"startedAt":%[1]q}}}]}}`, time.Now().UTC().Format(time.RFC3339))
+	_, err := c.Client.CoreV1().Pods(pod.Namespace).Patch(c.t.Context(), pod.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{}, "status")
+	c.must(err)
+}

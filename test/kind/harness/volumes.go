@@ -30,6 +30,15 @@ func (c *Cluster) NetworkVolume(claim string) string {
 	})
 }
 
+// SharedVolume is [Cluster.NetworkVolume] for one that many nodes may write to at once.
+func (c *Cluster) SharedVolume(claim string) {
+	c.t.Helper()
+	c.volume(claim, func(spec *corev1.PersistentVolumeSpec) {
+		spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: CSIDriver, VolumeHandle: claim}
+		spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany}
+	})
+}
+
 func (c *Cluster) volume(claimName string, setSource func(*corev1.PersistentVolumeSpec)) string {
 	c.t.Helper()
 	c.needSandbox("a made-up volume")
@@ -41,6 +50,7 @@ func (c *Cluster) volume(claimName string, setSource func(*corev1.PersistentVolu
 		AccessModes: claim.Spec.AccessModes,
 	}}
 	setSource(&volume.Spec)
+	claim.Spec.AccessModes = volume.Spec.AccessModes
 
 	c.Create(volume)
 	c.Eventually("the volume controller to see "+name, func() bool {
