@@ -52,8 +52,7 @@ func checkOnlyReplica(rules move.Rules, d *displacedPod, found *findingSet) {
 		return message{
 			says:   "has one replica, and would be down while it moves, since taintctl may not start its replacement first",
 			detail: []string{rules.Refusals.Release[d.pod.Namespace]},
-			fix:    remedy.Text("run it under a role that may release pods. This prints the least one:"),
-			paste:  []remedy.Phrase{remedy.PrintRole()},
+			fix:    remedy.Format("run it under a role that may release pods, as %s prints it.", remedy.PrintRole()),
 			waive:  acceptOutage,
 		}
 	})
