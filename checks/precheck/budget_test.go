@@ -22,7 +22,7 @@ func TestBudgetBlocks(t *testing.T) {
 		{name: "always zero", apps: budgeted("n1 n2", "max 0"), want: blocked, says: []string{"PodDisruptionBudget shop/web", "maxUnavailable 0", "Fix: change the budget"}},
 		{name: "always zero, with no drain", apps: budgeted("n1 n2", "max 0"), steps: hardSteps},
 		{name: "always zero, off the targets", apps: budgeted("n2 n3", "max 0")},
-		{name: "one replica that must stay", apps: budgeted("n1", "min 1"), steps: evictSteps, want: []string{blocked[0], "warning downtime web"}, says: []string{"add a replica", "surge: true"}},
+		{name: "one replica that must stay", apps: budgeted("n1", "min 1"), steps: evictSteps, want: []string{blocked[0], "warning downtime web"}, says: []string{"add a replica", "take surge: false out"}},
 		{name: "one replica that surges", apps: budgeted("n1", "min 1")},
 		{name: "a sibling is stuck", apps: budgeted("n1 n3 n2?", "max 1"), steps: evictSteps, want: blocked, says: []string{"not Ready: web-2"}},
 		{name: "a sibling has no node", apps: budgeted("n1 n3 -", "max 1"), steps: evictSteps, want: blocked},
@@ -88,7 +88,7 @@ func TestNoFixOffersASurgeThatAVolumeRulesOut(t *testing.T) {
 		edit: editEach(func(volume *corev1.PersistentVolume) { volume.Spec.NodeAffinity = nil }),
 	}
 	findings := Run(f.build(t)).Findings
-	if text := findingsText(findings); len(findings) != 2 || strings.Contains(text, "surge: true") {
+	if text := findingsText(findings); len(findings) != 2 || strings.Contains(text, "surge: ") {
 		t.Errorf("want budget-blocks and downtime, and no offer of a surge; got:\n%s", text)
 	}
 }

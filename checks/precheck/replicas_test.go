@@ -41,7 +41,7 @@ func TestLastReplica(t *testing.T) {
 func TestDowntime(t *testing.T) {
 	down := []string{"warning downtime web"}
 	runFixtures(t, []fixture{
-		{name: "one replica", apps: []clustertest.App{{On: "n1"}}, steps: evictSteps, want: down, says: []string{"surge: true"}},
+		{name: "one replica", apps: []clustertest.App{{On: "n1"}}, steps: evictSteps, want: down, says: []string{"take surge: false out"}},
 		{name: "two replicas", apps: []clustertest.App{{On: "n1 n1"}}, steps: evictSteps},
 		{name: "one replica that is down already", apps: []clustertest.App{{On: "n1?"}}},
 		{name: "one replica that is not drained", apps: []clustertest.App{{On: "n1"}}, steps: hardSteps},

@@ -105,6 +105,11 @@ func expectDecision(t *testing.T, next decision, due, waits string) {
 	if got := strings.Join(names, " "); got != due {
 		t.Errorf("due: %q, want %q; waits: %v", got, due, next.waits)
 	}
+	expectWait(t, next, waits)
+}
+
+func expectWait(t *testing.T, next decision, waits string) {
+	t.Helper()
 	if waits != "" && !slices.ContainsFunc(next.waits, func(w event.Wait) bool { return strings.Contains(w.Message, waits) }) {
 		t.Errorf("no wait says %q: %v", waits, next.waits)
 	}
