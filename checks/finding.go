@@ -57,6 +57,7 @@ const (
 	ExceedsWindow     Code = "exceeds-window"
 	NoBatchLabel      Code = "no-batch-label"
 	NoPods            Code = "no-pods"
+	LeftReleased      Code = "left-released"
 	Unchecked         Code = "unchecked"
 )
 

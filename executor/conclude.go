@@ -19,6 +19,7 @@ import (
 // conclude ends the run as the last wave's error and onFailure say.
 func (r *rollout) conclude(ctx context.Context, l *loop, err error) Result {
 	record, uncancelled := l.journal.Record, context.WithoutCancel(ctx)
+	countDowntime(l)
 	if err == nil {
 		err = finish(uncancelled, l.writer)
 		switch {
@@ -50,6 +51,12 @@ func (r *rollout) conclude(ctx context.Context, l *loop, err error) Result {
 	return result
 }
 
+// countDowntime brings the log up to now.
+func countDowntime(l *loop) {
+	l.monitor.LookAtOnlyReplicas()
+	l.journal.Log.CountOpenOutages()
+}
+
 // rollsBack reports whether a run that has failed is undone. Otherwise it stops with its changes in place.
 func rollsBack(onFailure plan.OnFailure, err error, reason event.Reason) bool {
 	if failure.Stops(err) || reason == event.ReasonLock {
@@ -75,6 +82,11 @@ func (r *rollout) rollBack(ctx context.Context, l *loop, cause *event.Cause) Res
 	}
 	undo.Run(ctx, cause)
 	undo.AwaitPods(ctx, r.conn.waiter, pending, r.plan.Gates.Timeout)
+	// A workload that was down may have come back with its node.
+	countDowntime(l)
+	if l.journal.Lock.Valid() {
+		l.journal.TryCheckpoint(ctx)
+	}
 	return undo.Complete(r.result(event.RolledBack, cause))
 }
 
@@ -98,7 +110,7 @@ func (r *rollout) result(outcome Outcome, cause *event.Cause) Result {
 		Outcome: outcome, Name: r.plan.Name, Run: record.Run, Cause: cause, Resumable: outcome == Stopped,
 		Changed: status.ChangesOf(r.nodes.List(record.Targets), r.plan.Name, record.Run),
 		Done:    record.DoneNodes(), Gone: record.Gone, UnfinishedHooks: record.HooksToRetry(), Moved: record.Moved,
-		Skipped: record.LeftOut.Skipped, PassedOver: record.LeftOut.PassedOver(),
+		Skipped: record.LeftOut.Skipped, PassedOver: record.LeftOut.PassedOver(), Downtime: r.conn.log.Entries().Downtime,
 	}
 	result.Unchanged = outcome == Stopped && record.LastChange != record.Run && record.Moved == 0 && len(record.Hooks) == 0
 	var changed []string

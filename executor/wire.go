@@ -54,7 +54,7 @@ func (r *rollout) newMonitor(journal *state.Journal) *monitor.Monitor {
 	return &monitor.Monitor{
 		Plan: r.plan, Record: record, Cluster: r.cluster, Nodes: r.nodes, Lock: journal.Lock, Waiter: conn.waiter, Clock: conn.clock,
 		Processes: &r.run.processes, Queries: r.checker.Queries, Emit: conn.emit,
-		OnScaledDown: record.Baseline.ScaleDown,
+		OnScaledDown: record.Baseline.ScaleDown, OnAvailability: journal.Log.NoteAvailability,
 		OnGone: func(node string) {
 			record.NoteGone(node)
 			conn.emit(NodeChanged{Node: node, State: event.NodeGone})

@@ -125,10 +125,16 @@ func nodeText(e event.NodeChanged) string {
 }
 
 func podText(e event.PodChanged) string {
-	if e.State == event.PodSurging {
-		return fmt.Sprintf("restarting %s to move %s off %s", e.Workload, e.Pod, e.Node)
+	switch e.State {
+	case event.PodSurging:
+		return fmt.Sprintf("%s surging: it serves on %s until its replacement is available", e.Pod, e.Node)
+	case event.PodLeaving:
+		return e.Pod + " leaving its Services"
+	case event.PodReturned:
+		return fmt.Sprintf("%s returned to its ReplicaSet, and stays on %s", e.Pod, e.Node)
+	default:
+		return fmt.Sprintf("%s %s from %s", e.Pod, e.State, e.Node)
 	}
-	return fmt.Sprintf("%s %s from %s", e.Pod, e.State, e.Node)
 }
 
 func pauseLines(state event.PauseState) []Line {

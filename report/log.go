@@ -40,6 +40,8 @@ type Log struct {
 	nodes       map[string]event.NodeState
 	notClean    map[string]checks.GateState
 	pending     map[checks.PendingPod]bool
+	// moving says, of each pod whose move is under way, whether it gets lines.
+	moving map[string]bool
 }
 
 // NewLog returns a Log that has printed nothing.
@@ -47,6 +49,7 @@ func NewLog(results, progress io.Writer, i Invocation) *Log {
 	return &Log{
 		results: results, progress: progress, invocation: i,
 		nodes: map[string]event.NodeState{}, notClean: map[string]checks.GateState{}, pending: map[checks.PendingPod]bool{},
+		moving: map[string]bool{},
 	}
 }
 
@@ -97,9 +100,7 @@ func (l *Log) Print(happened event.Event) {
 			l.sayThrottled(nodeLines, Event(e))
 		}
 	case event.PodChanged:
-		if e.State != event.PodGone {
-			l.sayThrottled(podLines, Event(e))
-		}
+		l.printPod(e)
 	case event.ClusterEvent:
 		l.sayThrottled(remarkLines, Event(e))
 	case event.Waiting:
@@ -139,6 +140,22 @@ func (l *Log) waveNumber(index int) string {
 		return fmt.Sprintf("wave %d", index+1)
 	}
 	return fmt.Sprintf("wave %d/%d", index+1, l.total)
+}
+
+// printPod shows every phase of a move or none, so that a move which is left out counts once.
+func (l *Log) printPod(e event.PodChanged) {
+	shown, known := l.moving[e.Pod]
+	if !known {
+		shown = l.throttles[podLines].admit(l.now)
+		l.moving[e.Pod] = shown
+	}
+	if e.State == event.PodGone {
+		delete(l.moving, e.Pod)
+	}
+	// A pod that is given back has not moved after all, which is always worth a line.
+	if shown || e.State == event.PodReturned {
+		l.say(Event(e))
+	}
 }
 
 // printGates leaves out a gate that only holds, which is what the wait says.

@@ -160,3 +160,25 @@ func TestALogThatTakesOverSaysWhereTheRunStands(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryMoveIsShownWholeOrCountedOnce(t *testing.T) {
+	const pods = 40
+	phases := []event.PodState{event.PodSurging, event.PodLeaving, event.PodEvicted, event.PodGone}
+	l := timeline{now: sampleTime()}
+	for _, phase := range phases {
+		for i := range pods {
+			l.after(time.Millisecond, event.PodChanged{Pod: fmt.Sprint("shop/web-", i), Node: "n1", State: phase})
+		}
+	}
+	l.after(0, event.Result{Outcome: event.Succeeded})
+
+	text := logged(l.events)
+	for _, phase := range phases {
+		if got := strings.Count(text, " "+string(phase)); got != 12 {
+			t.Errorf("%d pods are shown as %s, want 12", got, phase)
+		}
+	}
+	if strings.Count(text, "more pod move") != 1 || !strings.Contains(text, "and 28 more pod moves") {
+		t.Errorf("the other 28 are not counted once:\n%s", text)
+	}
+}

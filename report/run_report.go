@@ -54,6 +54,9 @@ func RunMarkdown(r event.RunReport) string {
 	section(&b, "Moves", []string{"Workload", "Pods", "From", "To"}, r.Moves, func(m event.WorkloadMoves) []string {
 		return []string{m.Kind + " " + m.Workload, strconv.Itoa(m.Pods), strings.Join(m.From, ", "), cmp.Or(strings.Join(m.To, ", "), "no other node")}
 	})
+	section(&b, "Downtime", []string{"Workload", "Down for"}, r.Downtime, func(d event.Downtime) []string {
+		return []string{d.Kind + " " + d.Workload, downFor(d)}
+	})
 	var p plan.Plan
 	if p.UnmarshalJSON(r.Plan) == nil {
 		section(&b, "Waivers", []string{"Finding", "Workloads", "Limited to"}, p.Allow, func(w plan.Waiver) []string {

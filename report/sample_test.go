@@ -74,7 +74,7 @@ func samplePreview(t *testing.T, source string, targets int) event.Preview {
 	}
 	for i, node := range nodes {
 		workload := fmt.Sprintf("shop/app%d", i/3)
-		r.Moves = append(r.Moves, checks.Move{Pod: workload + "-" + node, Workload: workload, Kind: "Deployment", From: node, Wave: len(waves) - 1})
+		r.Moves = append(r.Moves, checks.Move{Pod: workload + "-" + node, Workload: workload, Kind: "Deployment", From: node, Wave: len(waves) - 1, Method: "surge"})
 	}
 	return event.Preview{
 		Report: r, Plan: p, Total: len(waves),
@@ -132,6 +132,8 @@ func sampleRun(t *testing.T, foreign string) []event.Event {
 		event.PodChanged{Pod: "shop/web-1" + foreign, Node: n1, Workload: "shop/web", State: event.PodEvicted},
 		event.PodChanged{Pod: "shop/admin-1", Node: n1, Workload: "shop/admin" + foreign, State: event.PodSurging},
 		event.PodChanged{Pod: "shop/web-1", Node: n1, Workload: "shop/web", State: event.PodGone},
+		event.PodChanged{Pod: "shop/admin-1", Node: n1, Workload: "shop/admin", State: event.PodLeaving},
+		event.PodChanged{Pod: "shop/admin-1", Node: n1, Workload: "shop/admin", State: event.PodReturned},
 		event.Waiting{Since: start, Deadline: start.Add(15 * time.Minute), Waits: []event.Wait{
 			{Reason: event.ReasonBudget, Message: "PDB shop/web, which allows 0 disruptions" + foreign},
 			{Reason: event.ReasonReplacement, Message: "a replacement of shop/web-1" + foreign},
@@ -157,6 +159,10 @@ func sampleRun(t *testing.T, foreign string) []event.Event {
 		event.Result{
 			Outcome: event.Stopped, Name: "reserve-batch", Run: "k7x2", Cause: &cause, Findings: sampleFindings(foreign)[:1],
 			Changed: changed, Restored: []string{"n2" + foreign}, Moved: 1, StillPending: []string{"shop/web-3" + foreign}, Resumable: true,
+			Downtime: []event.Downtime{
+				{Kind: "Deployment", Workload: "shop/admin" + foreign, Seconds: 4},
+				{Kind: "StatefulSet", Workload: "shop/db", Seconds: 95, StillDownAt: start},
+			},
 		},
 	} {
 		events = append(events, event.Event{Time: start.Add(time.Duration(i) * time.Second), Data: data})

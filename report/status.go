@@ -27,7 +27,23 @@ func Runs(runs []event.Status, now time.Time) []Line {
 			Clean(s.Name), Clean(string(s.State)), wave, targets, strconv.Itoa(changedNodes(s)), updated, Clean(cmp.Or(s.By, "-")),
 		})
 	}
-	return indented("", columns(rows))
+	lines := indented("", columns(rows))
+	for _, s := range runs {
+		if len(s.Released) > 0 {
+			text := fmt.Sprintf("%s has left %s. Resume it, or settle them with: taintctl rollback %[1]s", Clean(s.Name), releasedText(s.Released))
+			lines = append(lines, Line{Head: GlyphWarn + " ", Text: text, Tone: Warn})
+		}
+	}
+	return lines
+}
+
+// releasedText reads like "1 released pod: shop/web-1 on n1".
+func releasedText(pods []event.ReleasedPod) string {
+	var names []string
+	for _, p := range pods {
+		names = append(names, p.Pod+" on "+p.Node)
+	}
+	return words.Count(len(pods), "released pod") + ": " + Names(names, someNames)
 }
 
 // Status says who ran a plan, when, where it stands and why, and what can be done about it.
@@ -61,6 +77,9 @@ func Status(s event.Status, i Invocation, now time.Time) []Line {
 	add("Done", words.Count(len(s.Done), "node")+": "+Names(s.Done, someNames), len(s.Done) > 0)
 	add("Hooks", "no recorded success on "+Names(s.UnfinishedHooks, someNames), len(s.UnfinishedHooks) > 0)
 	add("Moved", words.Count(s.Moved, "pod"), s.Moved > 0)
+	if len(s.Released) > 0 {
+		lines = append(lines, labelled("Released", releasedText(s.Released), "a resume, a rollback or a restore of the node finishes each move, or gives the pod back")...)
+	}
 	lines = slices.Concat(lines, skips("Skipped", s.Skipped), history(s, now))
 	return slices.Concat(i.Adapt(lines), statusNext(s, i), undoEarlier(s, i))
 }

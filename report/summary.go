@@ -54,6 +54,7 @@ func (i Invocation) outcome(r event.Result) []Line {
 	case r.Moved > 0:
 		lines = append(lines, labelled("Moved", words.Count(r.Moved, "pod"))...)
 	}
+	lines = append(lines, downtime(r.Downtime)...)
 	if r.Rescheduled > 0 {
 		lines = append(lines, labelled("Placed", words.Count(r.Rescheduled, "pod")+" that the run had left Pending")...)
 	}

@@ -97,6 +97,10 @@ func (c canvas) fate(p leavingPod) (in ink, glyph, fate string) {
 		return c.warn, "▼", "evicted, shutting down"
 	case p.state == event.PodSurging:
 		return c.warn, "▲", "surging: its replacement starts first"
+	case p.state == event.PodLeaving:
+		return c.warn, "▼", "leaving its Services"
+	case p.state == event.PodReturned:
+		return c.dim, "·", "returned to its ReplicaSet"
 	case c.begun() && c.phase > running:
 		return c.dim, "·", "was not evicted"
 	case p.to != "":

@@ -179,7 +179,7 @@ func previewOf(p *plan.Plan, targets []string, findings ...checks.Finding) event
 	for i, node := range targets {
 		for _, workload := range []string{"shop/api", "shop/checkout", "shop/web"} {
 			pod := fmt.Sprintf("%s-6d5f9-%03d", workload, i+1)
-			r.Moves = append(r.Moves, checks.Move{Pod: pod, Workload: workload, Kind: "Deployment", From: node, To: "web-1"})
+			r.Moves = append(r.Moves, checks.Move{Pod: pod, Workload: workload, Kind: "Deployment", From: node, To: "web-1", Method: "surge"})
 		}
 		r.Stays = append(r.Stays, checks.Stay{Pod: fmt.Sprintf("kube-system/cni-%03d", i+1), Node: node, Why: "a DaemonSet's pod"})
 	}

@@ -221,10 +221,6 @@ func (s *state) record(e event.Event) {
 		if len(d.Changes) == 0 && d.State == s.nodes.stateOf(d.Node) {
 			return
 		}
-	case event.PodChanged:
-		if d.State == event.PodGone {
-			return
-		}
 	}
 	if len(next.lines) > 0 {
 		s.history = keepLast(s.history, next, historySize)

@@ -74,6 +74,9 @@ func Run(in Input) *TaintReport {
 	if in.Namespace == "" && !in.Declared {
 		a.checkNodes()
 	}
+	if !in.Declared {
+		a.checkReleased()
+	}
 	for _, f := range (drift{in: in, index: a.index, selected: a.selected, covers: a.covers}).findings() {
 		a.add(nil, f)
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/taintctl/taintctl/internal/remedy"
 )
 
-// The findings of an audit. It also reports the pre-check's Camper, NotPinned, MissingToleration, DaemonSetExcluded and Unchecked.
+// The findings of an audit. It also reports the pre-check's Camper, NotPinned, MissingToleration, DaemonSetExcluded, LeftReleased and Unchecked.
 const (
 	KeylessToleration  checks.Code = "keyless-toleration"
 	UnusedToleration   checks.Code = "unused-toleration"
@@ -28,7 +28,7 @@ const (
 // Codes lists every finding that an audit can report.
 func Codes() []checks.Code {
 	return []checks.Code{
-		checks.Camper, checks.DaemonSetExcluded, DeprecatedKey, Drift, KeylessToleration, LeftPlaceholder, checks.MissingToleration,
+		checks.Camper, checks.DaemonSetExcluded, DeprecatedKey, Drift, KeylessToleration, LeftPlaceholder, checks.LeftReleased, checks.MissingToleration,
 		NotIntended, checks.NotPinned, ReviewOverdue, ShadowedToleration, SlowFailover, TolerationExpired, TooManyKeys,
 		TooManyTaints, checks.Unchecked, UnevenPool, UnfinishedRun, UnusedToleration,
 	}

@@ -36,6 +36,8 @@ type Input struct {
 	Self string
 	// Refusals are what the API server will not let a drain do.
 	Refusals move.Refusals
+	// Running names other plans that a process is known to be running. Their released pods are not left behind.
+	Running []string
 	// Known holds the findings that need more than a snapshot. They are merged into the report.
 	Known []checks.Finding
 
@@ -89,6 +91,7 @@ func Predict(in Input) Prediction {
 		checkCampers(intent, s, in.Targets, sim.pods.drained, found)
 		checkAutoscalers(intent, s, sim.nodes.model, sim.groups, found)
 	}
+	checkReleased(in, sim.pods.moves, found)
 	checkBatchLabels(p, s, in.Targets, found)
 	checkDuration(p, in.Now, c.clock.least(), found)
 

@@ -9,8 +9,10 @@ import (
 	"github.com/taintctl/taintctl/executor/event"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/verbs"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -71,6 +73,16 @@ func (a *app) restore(cmd *cobra.Command, f *draftFlags, request verbs.Request, 
 		return err
 	}
 	restoration := verbs.RestorationOf(nodes, runsOf(statuses))
+	var names []string
+	for i := range nodes {
+		names = append(names, nodes[i].Name)
+	}
+	// The check reports a missing right.
+	released, err := live.ReleasedOn(cmd.Context(), config.Client, names)
+	if err != nil && !apierrors.IsForbidden(err) {
+		return err
+	}
+	restoration.Settle(released)
 	p, err := verbs.Restore(request, restoration, timeout)
 	if err != nil {
 		return usagef("%w", err)
@@ -88,8 +100,8 @@ func (a *app) restore(cmd *cobra.Command, f *draftFlags, request verbs.Request, 
 func runsOf(statuses []executor.Status) []verbs.Run {
 	var runs []verbs.Run
 	for _, s := range statuses {
-		live := s.State == event.StateRunning || s.State == event.StatePaused
-		runs = append(runs, verbs.Run{Plan: s.Name, EndsInUntaint: s.Returns, Live: live})
+		driven := s.State == event.StateRunning || s.State == event.StatePaused
+		runs = append(runs, verbs.Run{Plan: s.Name, EndsInUntaint: s.Returns, Live: driven})
 	}
 	return runs
 }

@@ -73,7 +73,7 @@ func (a *app) printRuns(runs []executor.Status, json bool, now time.Time) error 
 		fmt.Fprintf(a.err, "No runs are recorded in namespace %s.\n", a.connection.stateNamespace)
 		return nil
 	default:
-		return report.Write(a.out, report.Runs(runs, now))
+		return report.Write(a.out, a.invocation("").Adapt(report.Runs(runs, now)))
 	}
 }
 

@@ -29,6 +29,8 @@ type RunLog struct {
 	Actions []Action        `json:"actions"`
 	Nodes   []NodeTimes     `json:"nodes"`
 	Moves   []WorkloadMoves `json:"moves"`
+	// Downtime has the workloads with one replica that were down while the run moved them.
+	Downtime []Downtime `json:"downtime,omitempty"`
 	// Trimmed says that some of the report was left out, for the record to fit its ConfigMap.
 	Trimmed bool `json:"trimmed,omitempty"`
 }
@@ -63,4 +65,15 @@ type WorkloadMoves struct {
 	// From has the nodes that they left, and To those where its new pods were when the drains ended.
 	From []string `json:"from"`
 	To   []string `json:"to"`
+}
+
+// Downtime says how long a workload had no available replica, over all its moves in a run.
+type Downtime struct {
+	Kind string `json:"kind"`
+	// Workload is the namespace/name of the top owner.
+	Workload string `json:"workload"`
+	// Seconds is rounded up.
+	Seconds int `json:"seconds"`
+	// StillDownAt is zero for a workload that is back. For any other, it is the time up to which Seconds counts.
+	StillDownAt time.Time `json:"stillDownAt,omitzero"`
 }

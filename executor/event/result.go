@@ -49,6 +49,8 @@ type Result struct {
 	UnfinishedHooks []string `json:"unfinishedHooks,omitempty"`
 	// Moved counts the pods that were moved.
 	Moved int `json:"moved"`
+	// Downtime has the workloads with one replica that were down while the run moved them.
+	Downtime []Downtime `json:"downtime,omitempty"`
 	// Rescheduled counts the pods that the run left Pending and that got a node after
 	// the rollback; StillPending lists those that did not.
 	Rescheduled  int      `json:"rescheduled,omitempty"`

@@ -55,8 +55,17 @@ type Status struct {
 	UnfinishedHooks []string      `json:"unfinishedHooks,omitempty"`
 	Moved           int           `json:"moved"`
 	Skipped         []checks.Skip `json:"skipped,omitempty"`
+	// Released has the pods that a run which is no longer live has left beside their replacements. A resume, a rollback or a restore settles them.
+	Released []ReleasedPod `json:"released,omitempty"`
 	// Runs has the last ten runs, newest first, and any earlier one whose changes are still in place.
 	Runs []RunSummary `json:"runs,omitempty"`
+}
+
+// ReleasedPod is a pod that still runs, and that its ReplicaSet no longer counts.
+type ReleasedPod struct {
+	// Pod is namespace/name.
+	Pod  string `json:"pod"`
+	Node string `json:"node"`
 }
 
 // RunSummary is one of a plan's runs. Of one that only the nodes still know, the state is unknown.

@@ -47,6 +47,7 @@ func Findings() []Finding {
 		{Code: "revision-change", Skippable: true, DrainGoesOn: true},
 		{Code: "taint-remains"},
 		{Code: "target-out"},
+		{Code: "left-released"},
 		{Code: "exceeds-window"},
 		{Code: "no-batch-label"},
 		{Code: "slow-shutdown"},

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/plan"
@@ -22,7 +23,7 @@ type Run struct {
 
 // Restoration says what a restore lifts from some nodes, and what it leaves.
 type Restoration struct {
-	// Plans have changes to lift, and Lasting have changes that stay. A plan may have both.
+	// Plans have changes to lift or released pods to settle, and Lasting have changes that stay. A plan may have both.
 	Plans, Lasting []string
 	LastingTaints  []LastingTaint
 	// OtherCordons has the nodes whose cordon taintctl did not set.
@@ -59,6 +60,15 @@ func RestorationOf(nodes []corev1.Node, runs []Run) Restoration {
 	}
 	slices.Sort(r.OtherCordons)
 	return r
+}
+
+// Settle takes in the plans that released these pods, which may have nothing left to lift.
+func (r *Restoration) Settle(released []*cluster.Pod) {
+	for _, pod := range released {
+		if name := pod.Release.KnownPlan(); name != "" && !slices.Contains(r.Plans, name) {
+			r.Plans = append(r.Plans, name)
+		}
+	}
 }
 
 // planChanges sums up one plan's marks on the nodes.

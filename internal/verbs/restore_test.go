@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/plan"
@@ -168,5 +169,19 @@ func TestASteeringTaintIsLiftedOnlyOnceItsRunHasStopped(t *testing.T) {
 		if !slices.Equal(got.Plans, want) || len(got.LastingTaints) > 0 {
 			t.Errorf("live %t: %+v", live, got)
 		}
+	}
+}
+
+func TestARestoreTakesInThePlansOfReleasedPods(t *testing.T) {
+	var released []*cluster.Pod
+	for _, name := range []string{"lifted", "pool", "gone", "gone", "", "not a name"} {
+		released = append(released, &cluster.Pod{Release: &cluster.Release{Plan: name}})
+	}
+	restoration := Restoration{Plans: []string{"lifted"}, Lasting: []string{"pool"}}
+	restoration.Settle(released)
+
+	step := must(Restore(onN1(), restoration, time.Minute)).Steps[0]
+	if got, want := fmt.Sprint(step.Plans, step.KeepLasting), "[lifted pool gone] [pool]"; got != want {
+		t.Errorf("it restores and keeps %s, want %s", got, want)
 	}
 }

@@ -8,7 +8,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/taintctl/taintctl/checks/gates"
 	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/wallclock"
 )
 
@@ -36,6 +38,10 @@ type Log struct {
 	places map[string]int
 	// driver is who runs this process.
 	driver string
+	// lookedAt is when this process last noted which workloads are down.
+	lookedAt time.Time
+	// lastSeen is what it saw then, and nil before its first look.
+	lastSeen map[cluster.Ref]gates.Availability
 }
 
 // New returns an empty log.
@@ -155,5 +161,6 @@ func (l *Log) Entries() event.RunLog {
 
 func clone(l event.RunLog) event.RunLog {
 	l.Actions, l.Nodes, l.Moves = slices.Clone(l.Actions), slices.Clone(l.Nodes), slices.Clone(l.Moves)
+	l.Downtime = slices.Clone(l.Downtime)
 	return l
 }

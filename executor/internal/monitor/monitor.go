@@ -37,6 +37,8 @@ type Monitor struct {
 	OnGone func(node string)
 	// OnScaledDown is told of a workload that wants fewer replicas than the baseline counted.
 	OnScaledDown func(*cluster.Workload)
+	// OnAvailability is told at every look how the moved workloads with one replica stand.
+	OnAvailability func(map[cluster.Ref]gates.Availability, time.Time)
 
 	position  position
 	deadlines deadlines
@@ -75,6 +77,7 @@ func (m *Monitor) judgeBuiltIn() Status {
 	if err != nil {
 		return m.unknown(err)
 	}
+	m.LookAtOnlyReplicas()
 	status := Status{Judgement: m.Report()}
 	for _, name := range status.Gone {
 		m.OnGone(name)
@@ -100,6 +103,15 @@ func (m *Monitor) Report() (report *gates.Judgement) {
 		report = gates.Judge(in)
 	})
 	return report
+}
+
+// LookAtOnlyReplicas tells OnAvailability what the snapshot shows. Judge does so by itself.
+func (m *Monitor) LookAtOnlyReplicas() {
+	in := m.position.input(m.Plan, m.Record, m.Clock.Now())
+	m.Cluster.View(func(snapshot *cluster.Snapshot) {
+		in.Snapshot = snapshot
+		m.OnAvailability(gates.OnlyReplicas(in, m.position.wave.Nodes), in.Now)
+	})
 }
 
 // RestartDeadline gives a workload its full time again: it cannot be blamed while the drain is still taking its pods.

@@ -59,7 +59,11 @@ func List(ctx context.Context, store state.Store, leases lease.Client) ([]event.
 			return err
 		})
 	}
-	return statuses, g.Wait()
+	if err := g.Wait(); err != nil {
+		return statuses, err
+	}
+	err = addReleased(ctx, store, statuses, records, marked)
+	return statuses, err
 }
 
 func describePlan(ctx context.Context, leases lease.Client, found state.Stored, nodes []*corev1.Node) (status event.Status, err error) {
