@@ -1,9 +1,8 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
-	"maps"
+	"io"
 	"slices"
 	"strings"
 
@@ -11,10 +10,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/yaml"
 
 	"github.com/taintctl/taintctl/internal/rbac"
+	"github.com/taintctl/taintctl/report"
 )
 
 func (a *app) rbacCommand() *cobra.Command {
@@ -23,10 +24,17 @@ func (a *app) rbacCommand() *cobra.Command {
 		Short: "Print the least roles that run a plan",
 		Long: `Print the least roles that run a plan and roll it back: a ClusterRole, and a Role in the state
 namespace, both named taintctl-NAME. A plan with a run or outOfService also gets a Role that
-reads the nodes' Leases, and one with scaleUp gets one for its placeholders. One with an image
-may create pods in the state namespace, which is as good as root on every node. It needs no cluster.`,
+reads the nodes' Leases.
+
+A surge patches pods, and scaleUp or a command with an image creates them. Those rights are as
+good as root, so they get roles of their own, which are printed only after the admission policies
+that confine them. That is done if the cluster at hand serves such policies, or with --with-policy,
+which needs no cluster. Otherwise they are left out, and stderr says what is lost.`,
 		Example: `  # Let a pipeline's service account run a plan
   taintctl rbac plan.yaml --service-account ci/deployer | kubectl apply -f -
+
+  # Write the same to a file, without asking a cluster
+  taintctl rbac plan.yaml --service-account ci/deployer --with-policy > roles.yaml
 
   # Let pull requests check it, and no more
   taintctl rbac plan.yaml --read-only --service-account ci/checker | kubectl apply -f -`,
@@ -35,8 +43,9 @@ may create pods in the state namespace, which is as good as root on every node. 
 	}
 	account := cmd.Flags().String("service-account", "", "also bind the roles to this `NAMESPACE/NAME`")
 	readOnly := cmd.Flags().Bool("read-only", false, "print the roles that check needs, named taintctl-NAME-check")
+	withPolicy := cmd.Flags().Bool("with-policy", false, "print the rights to write pods and their policies, without asking the cluster whether it serves those")
 
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		subjects, err := serviceAccount(*account)
 		if err != nil {
 			return err
@@ -53,21 +62,36 @@ may create pods in the state namespace, which is as good as root on every node. 
 		if len(rules.NodeLeases) > 0 {
 			objects = append(objects, grant(name+"-node-leases", corev1.NamespaceNodeLease, rules.NodeLeases, subjects)...)
 		}
-		for _, namespace := range slices.Sorted(maps.Keys(rules.ScaleUp)) {
-			objects = append(objects, grant(name+"-scale-up", namespace, rules.ScaleUp[namespace], subjects)...)
-		}
-		var documents [][]byte
-		for _, object := range objects {
-			document, err := yaml.Marshal(object)
-			if err != nil {
-				return fmt.Errorf("encoding %s: %w", object.Kind, err)
+		writes := a.podWrites(p, rules, subjects)
+		if len(writes.policies) > 0 && !*withPolicy {
+			if err := a.requirePolicies(cmd.Context()); err != nil {
+				_ = report.Write(a.err, report.PodWritesLeftOut(rules, err))
+				writes = podWrites{}
 			}
-			documents = append(documents, document)
 		}
-		_, err = a.out.Write(bytes.Join(documents, []byte("---\n")))
-		return err
+		return printRoles(a.out, writes.policies, slices.Concat(objects, writes.roles))
 	}
 	return cmd
+}
+
+// printRoles puts the policies first, so that they are there before the rights that they confine.
+func printRoles(out io.Writer, policies []runtime.Object, roles []rbacObject) error {
+	if err := printObjects(out, policies...); err != nil {
+		return err
+	}
+	for i, role := range roles {
+		document, err := yaml.Marshal(role)
+		if err != nil {
+			return fmt.Errorf("encoding %s: %w", role.Kind, err)
+		}
+		if i > 0 || len(policies) > 0 {
+			document = append([]byte("---\n"), document...)
+		}
+		if _, err := out.Write(document); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func serviceAccount(account string) ([]rbacv1.Subject, error) {

@@ -5,9 +5,9 @@ package rbac
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 
@@ -23,11 +23,17 @@ import (
 // Rules are those for a ClusterRole, for a Role in the state namespace, and for one in that of the nodes' Leases.
 type Rules struct {
 	Cluster, State, NodeLeases []rbacv1.PolicyRule
-	// ScaleUp has, by namespace, those for placeholders.
-	ScaleUp map[string][]rbacv1.PolicyRule
+
+	// The others write pods, which is as good as root unless an admission policy confines it.
+	// Surge is for the whole cluster, HookPods for the state namespace, and ScaleUp has those for placeholders by namespace.
+	Surge, HookPods []rbacv1.PolicyRule
+	ScaleUp         map[string][]rbacv1.PolicyRule
 }
 
-// ToRun returns the rules that run the plan and roll it back.
+// CreatesPods reports whether the plan has pods of its own.
+func (r Rules) CreatesPods() bool { return len(r.HookPods) > 0 || len(r.ScaleUp) > 0 }
+
+// ToRun returns the rules without which the plan cannot be run and rolled back.
 func ToRun(p *plan.Plan) Rules {
 	rules := append(reads(), rule("", "nodes", "get", "patch"), rule("", "events", "create"), rule(resourcev1.GroupName, string(cluster.DeviceClasses), "list"))
 	if p.Has(plan.StepDrain) {
@@ -35,6 +41,8 @@ func ToRun(p *plan.Plan) Rules {
 		status := rule("", string(cluster.ConfigMaps), "list")
 		status.ResourceNames = []string{conventions.AutoscalerStatus}
 		rules = append(rules, rule("", "services", "list"), rule(conventions.NodePoolGroup, string(cluster.NodePools), "list"), status)
+		// Even a drain that evicts first reads these, to say whether a surge would avoid an outage.
+		rules = append(rules, rule("", string(cluster.ResourceQuotas), "list"), rule(networkingv1.GroupName, string(cluster.NetworkPolicies), "list"))
 	}
 	rules = append(rules, move.Rights(move.Methods(), p)...)
 	var nodeLeases []rbacv1.PolicyRule
@@ -46,8 +54,9 @@ func ToRun(p *plan.Plan) Rules {
 		rule("", "configmaps", "create", "list"), ownRule(p, "", "configmaps", "get", "update"),
 		rule(coordinationv1.GroupName, "leases", "create"), ownRule(p, coordinationv1.GroupName, "leases", "get", "update", "delete"),
 	}
+	var hookPods []rbacv1.PolicyRule
 	if p.RunsOnNodes() {
-		state = append(state, rule("", "pods", "create", "get", "delete"), rule("", "pods/log", "get"))
+		hookPods = append(hookPods, rule("", "pods", "create", "get", "delete"), rule("", "pods/log", "get"))
 	}
 	for _, name := range p.Restores() {
 		other := &plan.Plan{Name: name}
@@ -57,12 +66,21 @@ func ToRun(p *plan.Plan) Rules {
 	for _, namespace := range autoscaler.Namespaces(p) {
 		scaleUp[namespace] = append(scaleUp[namespace], rule("", "pods", "create", "delete"))
 	}
-	return Rules{Cluster: rules, NodeLeases: nodeLeases, State: state, ScaleUp: scaleUp}
+	return Rules{Cluster: rules, NodeLeases: nodeLeases, State: state, HookPods: hookPods, ScaleUp: scaleUp}
 }
 
-// ToOperate adds to ToRun what it takes to follow a run from elsewhere.
+// ToOperate adds to ToRun what it takes to surge, to settle released pods, and to follow a run from elsewhere.
 func ToOperate(p *plan.Plan) Rules {
 	rules := ToRun(p)
+	surges := slices.ContainsFunc(p.Actions(), func(s plan.Step) bool { return s.Kind == plan.StepDrain && s.Surge })
+	// A plan that gives back the nodes of others settles the pods that those have released there.
+	restores := len(p.Restores()) > 0
+	if surges || restores {
+		rules.Surge = append(rules.Surge, rule("", "pods", "get", "patch"), rule("", "pods/status", "patch"))
+	}
+	if restores && !p.Has(plan.StepDrain) {
+		rules.Cluster = append(rules.Cluster, rule("", "pods/eviction", "create"))
+	}
 	rules.State = append(rules.State, ownRule(p, "", "configmaps", "watch"), ownRule(p, coordinationv1.GroupName, "leases", "list", "watch"))
 	return rules
 }
@@ -79,7 +97,6 @@ func ToCheck(p *plan.Plan) Rules {
 		return kept
 	}
 	rules := ToOperate(p)
-	rules.State = slices.DeleteFunc(rules.State, func(r rbacv1.PolicyRule) bool { return strings.HasPrefix(r.Resources[0], "pods") })
 	return Rules{Cluster: reading(rules.Cluster), State: reading(rules.State), NodeLeases: rules.NodeLeases}
 }
 

@@ -112,7 +112,7 @@ func inEach(refused []refusal, namespaces []string) []right {
 // Evicting is needed only in the given namespaces, so a role may grant it there alone.
 func (s *Server) missingRights(ctx context.Context, p *plan.Plan, namespaces []string) ([]refusal, error) {
 	rules := rbac.ToRun(p)
-	rights := slices.Concat(expandRules(rules.Cluster, ""), expandRules(rules.State, s.Store.Namespace))
+	rights := slices.Concat(expandRules(rules.Cluster, ""), expandRules(rules.State, s.Store.Namespace), expandRules(rules.HookPods, s.Store.Namespace))
 	for _, namespace := range autoscaler.Namespaces(p) {
 		rights = append(rights, expandRules(rules.ScaleUp[namespace], namespace)...)
 	}

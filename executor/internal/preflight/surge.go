@@ -28,7 +28,7 @@ type surgeSample struct {
 
 // surgeRefusals finds in which of the namespaces the drains that remain may not release a pod, or mark one not Ready.
 func (c *Checker) surgeRefusals(ctx context.Context, record *state.Record, namespaces []string) (move.Refusals, error) {
-	drains := slices.DeleteFunc(slices.Clone(record.RemainingWaves(c.Plan)), func(w plan.Wave) bool { return !w.Action.Surge })
+	drains := slices.DeleteFunc(slices.Clone(record.RemainingWaves(c.Plan)), func(w plan.Wave) bool { return w.Action.Kind != plan.StepDrain || !w.Action.Surge })
 	if len(drains) == 0 || len(namespaces) == 0 {
 		return move.Refusals{}, nil
 	}
