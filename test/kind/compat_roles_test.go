@@ -19,7 +19,6 @@ func TestReleasedRolesRunTheirPlans(t *testing.T) {
 		poolOfOne(c)
 		c.Deployment("shop/web", 2, h.On("n1", "n2"))
 		c.PDB("shop/web", h.MaxUnavailable("1"))
-		c.Deployment("shop/admin", 1, h.On("n1"))
 		c.DaemonSet("shop/agent", h.Tolerates(""))
 		c.Script("reboot", c.RebootCommand(500*time.Millisecond))
 		plan, before := c.File("plan.yaml", readFixture(t, dir, "plan.yaml")), c.NodeStates()
@@ -36,7 +35,14 @@ func TestReleasedRolesRunTheirPlans(t *testing.T) {
 		cli = underRoles(t, c, readFixture(t, dir, "roles.yaml"))
 		report = cli.Check(plan)
 		expectNoFinding(t, report, "unchecked")
-		expectNoFinding(t, report, "forbidden")
+		// The roles may not release a pod, so several replicas are evicted first, and an only one blocks.
+		h.Equal(t, "warnings", report.Codes("warning"), []string{"forbidden"})
+		report.Expect("warning", "forbidden", "").Mentions("1 Deployment will be short of a replica")
+		c.Deployment("shop/admin", 1, h.On("n1"))
+		cli.Check(plan).Expect("blocker", "downtime", "shop/admin").Mentions("patch pods in shop")
+		c.Scale("shop/admin", 0)
+		c.Eventually("the only replica to go", func() bool { return len(c.Pods("shop/admin")) == 0 })
+
 		cli.Run("rollout", plan, "--yes").ExpectExit(0)
 		h.Equal(t, "state", statusOf(cli).State, "succeeded")
 		h.Equal(t, "pods on n1", len(c.PodsOn("n1")), 1)
@@ -45,7 +51,11 @@ func TestReleasedRolesRunTheirPlans(t *testing.T) {
 		}
 		cli.Run("rollback", "reserve-batch", "--yes").ExpectExit(0)
 		c.ExpectNodeStates(before)
-		h.Equal(t, "forbidden requests", c.Requests().Where(func(r h.Request) bool { return r.Code == http.StatusForbidden }), nil)
+		h.Equal(t, "forbidden requests", c.Requests().Where(func(r h.Request) bool {
+			// A drain does without these two.
+			optional := r.Verb == "list" && (r.Resource == "resourcequotas" || r.Resource == "networkpolicies")
+			return r.Code == http.StatusForbidden && !optional
+		}), nil)
 	})
 }
 
@@ -69,7 +79,7 @@ func recordRoles(t *testing.T) {
 	} {
 		plan := reservePool(cli, "\ngates: {soak: 0s}"+steps)
 		saveFixture(t, "roles/"+name+"/plan.yaml", readFixture(t, plan))
-		saveFixture(t, "roles/"+name+"/roles.yaml", printedRoles(cli, plan))
+		saveFixture(t, "roles/"+name+"/roles.yaml", printedRoles(cli, plan, "--with-policy"))
 		saveFixture(t, "roles/"+name+"/read-only.yaml", printedRoles(cli, plan, "--read-only"))
 	}
 }
