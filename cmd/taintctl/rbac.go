@@ -62,7 +62,10 @@ which needs no cluster. Otherwise they are left out, and stderr says what is los
 		if len(rules.NodeLeases) > 0 {
 			objects = append(objects, grant(name+"-node-leases", corev1.NamespaceNodeLease, rules.NodeLeases, subjects)...)
 		}
-		writes := a.podWrites(p, rules, subjects)
+		writes, err := a.podWrites(p, rules, subjects)
+		if err != nil {
+			return usagef("%w", err)
+		}
 		if len(writes.policies) > 0 && !*withPolicy {
 			if err := a.requirePolicies(cmd.Context()); err != nil {
 				_ = report.Write(a.err, report.PodWritesLeftOut(rules, err))

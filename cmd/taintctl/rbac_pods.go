@@ -27,7 +27,7 @@ type podWrites struct {
 	roles    []rbacObject
 }
 
-func (a *app) podWrites(p *plan.Plan, rules rbac.Rules, subjects []rbacv1.Subject) (writes podWrites) {
+func (a *app) podWrites(p *plan.Plan, rules rbac.Rules, subjects []rbacv1.Subject) (writes podWrites, _ error) {
 	addPolicy := func(c *policy.Confinement) {
 		confining, binding := c.Objects()
 		writes.policies = append(writes.policies, confining, binding)
@@ -43,9 +43,12 @@ func (a *app) podWrites(p *plan.Plan, rules rbac.Rules, subjects []rbacv1.Subjec
 		addRole("surge", "", rules.Surge, surge)
 	}
 	if !rules.CreatesPods() {
-		return writes
+		return writes, nil
 	}
-	ownPods := policy.ConfineOwnPods(p, a.connection.stateNamespace)
+	ownPods, err := policy.ConfineOwnPods(p, a.connection.stateNamespace)
+	if err != nil {
+		return podWrites{}, err
+	}
 	addPolicy(ownPods)
 	if len(rules.HookPods) > 0 {
 		addRole("hooks", a.connection.stateNamespace, rules.HookPods, ownPods)
@@ -53,7 +56,7 @@ func (a *app) podWrites(p *plan.Plan, rules rbac.Rules, subjects []rbacv1.Subjec
 	for _, namespace := range slices.Sorted(maps.Keys(rules.ScaleUp)) {
 		addRole("scale-up", namespace, rules.ScaleUp[namespace], ownPods)
 	}
-	return writes
+	return writes, nil
 }
 
 // requirePolicies fails, with a phrase that can follow "since", unless the cluster at hand says that it serves admission policies.

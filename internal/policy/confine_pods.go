@@ -13,7 +13,12 @@ import (
 
 // ConfineOwnPods limits the creation of pods to the plan's hook pods and placeholders, each in their namespaces, and to dry runs of other pods.
 // The dry run of one of the plan's own is judged as the real request would be, so that a check finds a policy that is out of date.
-func ConfineOwnPods(p *plan.Plan, stateNamespace string) *Confinement {
+func ConfineOwnPods(p *plan.Plan, stateNamespace string) (*Confinement, error) {
+	hookPod := isHookPod(p, stateNamespace)
+	// The API server would refuse the policy, and kubectl apply would still grant the rights.
+	if len(hookPod) > maxExpression {
+		return nil, fmt.Errorf("the plan's commands would pass an admission policy's limit of %d characters: put the script in the image", maxExpression)
+	}
 	const subject = "pods"
 	policyOfItsPlan := literal(confinementMeta(subject, "").Name) + " + variables.plan"
 	return &Confinement{
@@ -23,7 +28,7 @@ func ConfineOwnPods(p *plan.Plan, stateNamespace string) *Confinement {
 			{Name: "plan", Expression: fmt.Sprintf(`variables.labels[?%s].orValue(variables.labels[?%s].orValue(""))`, literal(cluster.HookOf), literal(cluster.PlaceholderOf))},
 			{Name: "container", Expression: "object.spec.containers[0]"},
 			{Name: "runsOneProgram", Expression: runsOneProgram()},
-			{Name: "isHookPod", Expression: isHookPod(p, stateNamespace)},
+			{Name: "isHookPod", Expression: hookPod},
 			{Name: "isPlaceholder", Expression: isPlaceholder(p)},
 		},
 		validations: []admissionv1.Validation{
@@ -33,7 +38,7 @@ func ConfineOwnPods(p *plan.Plan, stateNamespace string) *Confinement {
 			require("the plan "+p.Name+" has no such pod: if the plan has changed, apply what taintctl rbac prints for it again",
 				"variables.plan != "+literal(p.Name)+" || variables.runsOneProgram && (variables.isHookPod || variables.isPlaceholder)"),
 		},
-	}
+	}, nil
 }
 
 // runsOneProgram holds if the pod runs nothing but its container's command, and has no token.
@@ -57,10 +62,12 @@ func isHookPod(p *plan.Plan, stateNamespace string) string {
 	if len(programs) == 0 {
 		return "false"
 	}
+	namesNode := `e.name == "TAINTCTL_NODE" && e.value == object.spec.?nodeName.orValue("")`
+	namesPlan := `e.name == "TAINTCTL_PLAN" && e.value == ` + literal(p.Name)
 	return allOf(
 		"request.namespace == "+literal(stateNamespace),
 		strings.Join(programs, " ||\n"),
-		`variables.container.?env.orValue([]).all(e, has(e.value) && [e.name, e.value] in [["TAINTCTL_NODE", object.spec.?nodeName.orValue("")], ["TAINTCTL_PLAN", `+literal(p.Name)+`]])`,
+		"variables.container.?env.orValue([]).all(e, has(e.value) &&\n("+namesNode+" || "+namesPlan+"))",
 		`object.spec.?volumes.orValue([]).all(v, has(v.hostPath) && v.hostPath.path == "/")`,
 		`variables.container.?volumeMounts.orValue([]).all(m, m.mountPath == "/host" && `+lacksFields("m", "subPath", "subPathExpr")+`)`)
 }

@@ -219,7 +219,7 @@ func TestWithoutTheRightToReleaseAPodItIsEvictedFirst(t *testing.T) {
 
 	both := planForTwo(c, briefDrain, "")
 	report := cli.Check(both)
-	h.Equal(t, "blockers", report.Codes("blocker"), []string{"downtime"})
+	h.Equal(t, "blockers", report.Codes("blocker"), []string{"downtime shop/admin"})
 	report.Expect("blocker", "downtime", "shop/admin").Mentions("cannot get or patch pods in shop", "taintctl rbac")
 	cli.Run("rollout", both, "--yes").ExpectExit(3)
 	// A role that may not evict either is not the one that will run the plan.
