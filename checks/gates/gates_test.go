@@ -42,12 +42,18 @@ func TestGates(t *testing.T) {
 	custom := func(on string) []clustertest.App { return []clustertest.App{{Kind: "Database", On: on}} }
 	hog := clustertest.App{Name: "hog", On: "n2 n3", CPU: "4"}
 	maintenance := func(in *Input) { in.Out = []string{"n1"} }
+	otherPlan := func(in *Input) { in.Snapshot.Pod("shop", "web-0").Release.Plan = "other" }
 	const soon, late, short = "pending pods 30s", "pending pods 5m0s", "workloads 5m0s"
 	for _, c := range []gateCase{
 		{name: "a new pod that the taint strands", after: web("-", inPool), want: []string{soon}, says: "dedicated=batch:NoSchedule keeps it off n1"},
 		{name: "a pod Pending since before", before: web("-", inPool), after: web("-", inPool)},
 		{name: "a pod Pending for its own reasons", after: web("-", "nodeSelector: {pool: none}")},
 		{name: "a new pod that lacks only room", after: append(web("-", ""), hog), want: []string{late}},
+		{name: "the extra pod of another plan's surge", after: web("n2^ -", inPool), input: otherPlan},
+		{name: "each released pod excuses one", after: web("n2^ - -", inPool), input: otherPlan, want: []string{soon}},
+		{name: "one that does not serve excuses none", after: web("n2^? -", inPool), input: otherPlan, want: []string{soon}},
+		{name: "nor does one of the plan's own", after: web("n1^ -", inPool), want: []string{soon}},
+		{name: "a released pod serves while its replacement starts", before: web("n1", ""), after: web("n1^ n2*", ""), drained: true},
 		{name: "a waiver gives it the timeout", after: web("-", inPool), more: "allow: [{finding: stranded}]", want: []string{late}},
 		{
 			name: "acceptPending", before: web("n1", inPool), after: web("-", inPool), drained: true,

@@ -165,6 +165,7 @@ func TestPodsThatLeaveTheirServices(t *testing.T) {
 		"a budget with room for two has two go": {app: set("n1 n1 n2 n2", "max 2"), then: withdrawing(set("n1~ n1 n2 n2", "max 2")), due: "withdraw web-1"},
 		"no pod is withdrawn twice":             {app: set("n1 n2", "max 1"), then: failed(budgetRefusal(), set("n1 n2", "max 1")), due: "evict web-0"},
 		"one that has become the last stays":    {app: set("n1 n2"), then: failed(lostOther, set("n1 n2?")), waits: "web-0 is its last"},
+		"or was left so by a killed run":        {app: set("n1~ n2?"), waits: "web-0 is its last"},
 		"also if it could not be put back":      {app: set("n1 n2"), then: failed(lostOther, set("n1~ n2?")), waits: "web-0 is its last"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -254,6 +255,18 @@ func TestReplicasGoOnByEvictionOnceAnUnforeseenQuotaRefusesTheExtraPod(t *testin
 	if want := []event.PodState{event.PodSurging, event.PodReturned}; !slices.Equal(s.states, want) {
 		t.Errorf("the pod was %v, want %v", s.states, want)
 	}
+}
+
+func TestOnePodOfAWorkloadIsGivenBackAtATime(t *testing.T) {
+	web := app{On: "n1 n1 n2", Deployment: "replicas: 3, minReadySeconds: 30, " + twoExtra}
+	s := newScene(t, surgeFirst, web)
+	s.edit = overQuota
+	// With both back, the ReplicaSet would delete a Ready pod.
+	s.play(web, "n1^ n1^ n2 n2+")
+	expectSteps(t, s, "give back web-0", "")
+
+	s.play(web, "n1^ n1^ n2 n2+")
+	expectSteps(t, s, "", "the replacement of pod shop/web-1")
 }
 
 func TestAPodIsEvictedFirstOnlyIfThatFindsItANode(t *testing.T) {
