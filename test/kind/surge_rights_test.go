@@ -13,6 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/taintctl/taintctl/internal/autoscaler"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/plan"
 	h "github.com/taintctl/taintctl/test/kind/harness"
 )
 
@@ -143,6 +146,27 @@ func TestWhoMayNotCreateThePolicyCannotGrantItsRights(t *testing.T) {
 		[]string{"clusterrole.rbac.authorization.k8s.io/taintctl-patch"})
 }
 
+// hookPodWith edits a pod that runs the command of the plan named patch.
+func hookPodWith(edit func(*corev1.Pod)) *corev1.Pod {
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "hook", Labels: map[string]string{"taintctl/hook-of": "patch"}},
+		Spec: corev1.PodSpec{
+			AutomountServiceAccountToken: new(false),
+			Containers:                   []corev1.Container{{Name: "main", Image: "busybox", Command: []string{"sh", "-c", `echo "$$TAINTCTL_NODE é"`}}},
+		},
+	}
+	edit(pod)
+	return pod
+}
+
+// placeholderWith edits a placeholder of that plan.
+func placeholderWith(edit func(*corev1.Pod)) *corev1.Pod {
+	need := autoscaler.Need{Pod: &cluster.Pod{Spec: &cluster.Spec{}}, Terms: [][]corev1.NodeSelectorRequirement{{}}}
+	pod := need.Placeholder("patch", plan.Step{}, "1234", autoscaler.Priority{})
+	edit(pod)
+	return pod
+}
+
 func TestThePolicyRefusesThePrintedRoleAnyOtherPod(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)
@@ -156,48 +180,34 @@ func TestThePolicyRefusesThePrintedRoleAnyOtherPod(t *testing.T) {
 		_, err := api.CoreV1().Pods(pod.Namespace).Create(t.Context(), pod, metav1.CreateOptions{DryRun: dryRun})
 		return err
 	}
-	podOf := func(namespace, label, image string, command ...string) func(func(*corev1.Pod)) *corev1.Pod {
-		return func(edit func(*corev1.Pod)) *corev1.Pod {
-			pod := &corev1.Pod{
-				ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "try-", Labels: map[string]string{label: "patch"}},
-				Spec: corev1.PodSpec{AutomountServiceAccountToken: new(false), Containers: []corev1.Container{{
-					Name: "main", Image: image, Command: command, SecurityContext: &corev1.SecurityContext{AllowPrivilegeEscalation: new(false)},
-				}}},
-			}
-			edit(pod)
-			return pod
-		}
-	}
-	hook := podOf("kube-system", "taintctl/hook-of", "busybox", "sh", "-c", `echo "$$TAINTCTL_NODE é"`)
-	placeholder := podOf("default", "taintctl/placeholder-of", "registry.k8s.io/pause:3.10")
 	ofOtherPlan := func(p *corev1.Pod) { p.Labels["taintctl/hook-of"] = "other" }
 	c.Eventually("both policies to take effect", func() bool {
-		return refusedByPolicy(create(hook(ofOtherPlan), metav1.DryRunAll), "pods.taintctl-other") &&
-			refusedByPolicy(create(hook(func(p *corev1.Pod) { p.Spec.Containers[0].Image = "alpine" }), metav1.DryRunAll), "pods.taintctl-patch")
+		return refusedByPolicy(create(hookPodWith(ofOtherPlan), metav1.DryRunAll), "pods.taintctl-other") &&
+			refusedByPolicy(create(hookPodWith(func(p *corev1.Pod) { p.Spec.Containers[0].Image = "alpine" }), metav1.DryRunAll), "pods.taintctl-patch")
 	})
 
-	unlabelled := hook(func(p *corev1.Pod) { p.Labels = nil })
+	unlabelled := hookPodWith(func(p *corev1.Pod) { p.Labels = nil })
 	for name, pod := range map[string]*corev1.Pod{
-		"a hook pod":              hook(func(*corev1.Pod) {}),
-		"a placeholder":           placeholder(func(*corev1.Pod) {}),
-		"another plan's hook pod": hook(func(p *corev1.Pod) { ofOtherPlan(p); p.Spec.Containers[0].Image = "alpine" }),
+		"a hook pod":              hookPodWith(func(*corev1.Pod) {}),
+		"a placeholder":           placeholderWith(func(*corev1.Pod) {}),
+		"another plan's hook pod": hookPodWith(func(p *corev1.Pod) { ofOtherPlan(p); p.Spec.Containers[0].Image = "alpine" }),
 		"any pod":                 unlabelled,
 	} {
 		h.Equal(t, "a dry run of "+name, create(pod, metav1.DryRunAll), nil)
 	}
 	for name, pod := range map[string]*corev1.Pod{
 		"no plan's pod":               unlabelled,
-		"an unknown plan's pod":       hook(func(p *corev1.Pod) { p.Labels["taintctl/hook-of"] = "unknown" }),
-		"another command":             hook(func(p *corev1.Pod) { p.Spec.Containers[0].Command = []string{"true"} }),
-		"arguments":                   hook(func(p *corev1.Pod) { p.Spec.Containers[0].Args = []string{"x"} }),
-		"a variable":                  hook(func(p *corev1.Pod) { p.Spec.Containers[0].Env = []corev1.EnvVar{{Name: "PATH", Value: "/opt"}} }),
-		"a second container":          hook(func(p *corev1.Pod) { p.Spec.InitContainers = []corev1.Container{{Name: "first", Image: "busybox"}} }),
-		"a token":                     hook(func(p *corev1.Pod) { p.Spec.AutomountServiceAccountToken = nil }),
-		"a hook pod elsewhere":        hook(func(p *corev1.Pod) { p.Namespace = "default" }),
-		"a placeholder's image":       placeholder(func(p *corev1.Pod) { p.Spec.Containers[0].Image = "busybox" }),
-		"a placeholder's volume":      placeholder(func(p *corev1.Pod) { p.Spec.Volumes = []corev1.Volume{{Name: "scratch"}} }),
-		"a placeholder's privileges":  placeholder(func(p *corev1.Pod) { p.Spec.Containers[0].SecurityContext = nil }),
-		"a placeholder's host's PIDs": placeholder(func(p *corev1.Pod) { p.Spec.HostPID = true }),
+		"an unknown plan's pod":       hookPodWith(func(p *corev1.Pod) { p.Labels["taintctl/hook-of"] = "unknown" }),
+		"another command":             hookPodWith(func(p *corev1.Pod) { p.Spec.Containers[0].Command = []string{"true"} }),
+		"arguments":                   hookPodWith(func(p *corev1.Pod) { p.Spec.Containers[0].Args = []string{"x"} }),
+		"a variable":                  hookPodWith(func(p *corev1.Pod) { p.Spec.Containers[0].Env = []corev1.EnvVar{{Name: "PATH", Value: "/opt"}} }),
+		"a second container":          hookPodWith(func(p *corev1.Pod) { p.Spec.InitContainers = []corev1.Container{{Name: "first", Image: "busybox"}} }),
+		"a token":                     hookPodWith(func(p *corev1.Pod) { p.Spec.AutomountServiceAccountToken = nil }),
+		"a hook pod elsewhere":        hookPodWith(func(p *corev1.Pod) { p.Namespace = "default" }),
+		"a placeholder's image":       placeholderWith(func(p *corev1.Pod) { p.Spec.Containers[0].Image = "busybox" }),
+		"a placeholder's volume":      placeholderWith(func(p *corev1.Pod) { p.Spec.Volumes = []corev1.Volume{{Name: "scratch"}} }),
+		"a placeholder's privileges":  placeholderWith(func(p *corev1.Pod) { p.Spec.Containers[0].SecurityContext = nil }),
+		"a placeholder's host's PIDs": placeholderWith(func(p *corev1.Pod) { p.Spec.HostPID = true }),
 	} {
 		if err := create(pod); !refusedByPolicy(err, "pods.taintctl-patch") && !refusedByPolicy(err, "pods.taintctl-other") {
 			t.Errorf("%s: got %v, want a policy's refusal", name, err)
