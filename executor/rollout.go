@@ -35,7 +35,7 @@ type RolloutOptions struct {
 	// RetryHooks runs again the hooks that have no recorded success.
 	RetryHooks bool
 	// Amend resumes an unfinished run that has the same name, nodes and taints and no hook, whatever else has changed.
-	// It then goes through the plan from its first wave. Without Amend, only timeouts, soaks, gates, limits,
+	// It then goes through the plan from its first wave. Without Amend, only timeouts, soaks, surge, gates, limits,
 	// the window, waivers and notifications may differ.
 	Amend bool
 }

@@ -48,7 +48,8 @@ func (s drainStep) run(ctx context.Context, w plan.Wave, resumed bool) (bool, er
 		return false, err
 	}
 
-	pods := drain.NewPods(move.RulesOf(s.plan, w, s.checker.Refusals), drain.Start{At: wallclock.Now(), Resumed: resumed}, record, emit)
+	start := drain.Start{At: wallclock.Now(), Resumed: resumed, NoGap: s.checker.NoGap}
+	pods := drain.NewPods(move.RulesOf(s.plan, w, s.checker.Refusals), start, record, emit)
 	err = s.movePods(ctx, w, pods)
 	cleared := s.owned.Clear(context.WithoutCancel(ctx))
 	if err != nil {

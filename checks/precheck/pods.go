@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -32,6 +33,8 @@ type podState struct {
 	abrupt map[*cluster.Pod]bool
 	// unreleased has those of workloads with several replicas that are evicted first only for want of a right.
 	unreleased []*displacedPod
+	// surged has the top owners with a move that starts the replacement first, and stoppedFirst those with any other.
+	surged, stoppedFirst sets.Set[cluster.Ref]
 }
 
 // stay is why a drain leaves a pod. The reason is zero if it is not the drain's own.
@@ -44,6 +47,7 @@ func newPodState(intent *planIntent, s *cluster.Snapshot, now time.Time) *podSta
 	return &podState{
 		intent: intent, snapshot: s, now: now, moves: []checks.Move{}, origins: map[*cluster.Pod]*cluster.Pod{}, waiting: map[string][]*displacedPod{},
 		pendingAtStart: map[*cluster.Pod]bool{}, drained: map[*cluster.Pod]bool{}, kept: map[*cluster.Pod]stay{}, abrupt: map[*cluster.Pod]bool{},
+		surged: sets.New[cluster.Ref](), stoppedFirst: sets.New[cluster.Ref](),
 	}
 }
 
@@ -94,6 +98,11 @@ func (p *podState) keep(d *displacedPod, why stay) { p.kept[d.pod] = why }
 func (p *podState) recordMove(d *displacedPod, wave plan.Wave) {
 	if d.next != nil && d.outcome != scheduled && d.outcome != nodeAdded {
 		p.waiting[d.from] = append(p.waiting[d.from], d)
+	}
+	if d.move.Method.HoldsRoom {
+		p.surged.Insert(d.workload.Top)
+	} else {
+		p.stoppedFirst.Insert(d.workload.Top)
 	}
 	// A replacement's node is a guess, so a second move is simulated but not reported.
 	if d.pod == d.origin && !d.pod.Declared {

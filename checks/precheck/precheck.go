@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -59,6 +60,8 @@ type Prediction struct {
 	Report *checks.Report
 	// Placeholders has one of each of the first few kinds that the drains would make. Admission may refuse them.
 	Placeholders []*corev1.Pod
+	// NoGap has the top owners of the workloads whose every move is a surge.
+	NoGap sets.Set[cluster.Ref]
 }
 
 // Run is Predict for a caller that has no server to ask.
@@ -109,7 +112,7 @@ func Predict(in Input) Prediction {
 	if slices.ContainsFunc(report.Findings, func(f checks.Finding) bool { return f.Severity == checks.Blocker }) {
 		report.Verdict = checks.Blocked
 	}
-	return Prediction{Report: report, Placeholders: sim.scheduler.scaler.placeholders}
+	return Prediction{Report: report, Placeholders: sim.scheduler.scaler.placeholders, NoGap: sim.pods.surged.Difference(sim.pods.stoppedFirst)}
 }
 
 // checkGaps reports what the snapshot lacks, so that nothing passes only because it was not seen.

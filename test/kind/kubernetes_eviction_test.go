@@ -6,14 +6,12 @@ import (
 	"strings"
 	"testing"
 
-	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	h "github.com/taintctl/taintctl/test/kind/harness"
 )
@@ -163,33 +161,4 @@ func TestKubernetesPutsAPodThatToleratesEverythingBackOnACordonedNode(t *testing
 		pods := c.PodsOn("n1")
 		return len(pods) == 1 && pods[0].UID != evicted.UID && h.PodReady(&pods[0])
 	})
-}
-
-func TestKubernetesKeepsAPodReadyThroughARestartOnlyWithSurge(t *testing.T) {
-	t.Parallel()
-	c := h.New(t)
-	c.AddNodes(2)
-	strategy := func(s appsv1.DeploymentStrategy) h.Option {
-		return h.Edit(func(d *appsv1.Deployment) { d.Spec.Strategy = s })
-	}
-	c.Deployment("facts/rolling", 1, h.On("n1"))
-	c.Deployment("facts/recreate", 1, h.On("n1"), strategy(appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType}))
-	c.Deployment("facts/no-surge", 1, h.On("n1"), strategy(appsv1.DeploymentStrategy{
-		RollingUpdate: &appsv1.RollingUpdateDeployment{MaxSurge: new(intstr.FromInt32(0)), MaxUnavailable: new(intstr.FromInt32(1))},
-	}))
-	c.StatefulSet("facts/stateful", 1, h.On("n1"))
-	c.Deployment("full/web", 1, h.On("n1"))
-	fillQuota(t, c, "full", 1)
-	c.EditNode("n1", h.Tainted("retired:NoSchedule"))
-
-	seen := c.Observe()
-	c.Kubectl("rollout", "restart", "deployments,statefulsets", "--namespace", "facts")
-	c.Kubectl("rollout", "restart", "deployments", "--namespace", "full")
-
-	for workload, lowest := range map[string]int{"facts/rolling": 1, "facts/recreate": 0, "facts/no-surge": 0, "facts/stateful": 0} {
-		c.Eventually(workload+" to move", func() bool { return fmt.Sprint(c.ReadyOn(workload)) == "[n2]" })
-		h.Equal(t, "fewest Ready pods of "+workload, seen.LowestReady(workload), lowest)
-	}
-	awaitClusterEvent(t, c, "full", "FailedCreate")
-	h.Equal(t, "node of the pod whose quota is full", c.ReadyOn("full/web"), []string{"n1"})
 }

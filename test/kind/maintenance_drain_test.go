@@ -104,22 +104,6 @@ func TestAHookWaitsForVolumesToDetach(t *testing.T) {
 	h.Equal(t, "attachments that the hook found", wordsIn(t, c.Path("attached")), nil)
 }
 
-func TestSurgeMovesTheOnlyReplicaWithoutDowntime(t *testing.T) {
-	t.Parallel()
-	c := h.New(t)
-	c.AddNodes(3)
-	c.Deployment("shop/web", 1, h.On("n1"), h.StartsIn(time.Second))
-	c.PDB("shop/web", h.MinAvailable("1"))
-	c.Check(planForN1(c, "drain")).Expect("blocker", "budget-blocks", "shop/web")
-
-	seen := c.Observe()
-	c.Run("rollout", planForN1(c, "drain: {surge: true}"), "--yes").ExpectExit(0)
-
-	h.Equal(t, "fewest Ready replicas", seen.LowestReady("shop/web"), 1)
-	h.Equal(t, "pods on n1", len(c.PodsOn("n1")), 0)
-	h.Equal(t, "replicas", c.Kubectl("get", "--namespace=shop", "deployment/web", "--output=jsonpath={.spec.replicas}"), "1")
-}
-
 func TestTheNextNodeWaitsForBudgetsThatAppearMidRun(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)

@@ -24,7 +24,7 @@ func TestRunCarriesOnThroughAnAPIServerRestart(t *testing.T) {
 	c.PDB("shop/web", h.MaxUnavailable("1"))
 	plan := reservePool(c.CLI, `
 		gates: {soak: 0s}
-		steps: [{drain: {effect: NoExecute}}]`)
+		steps: [{drain: {effect: NoExecute, surge: false}}]`)
 	seen := c.Observe()
 
 	run := c.Start("rollout", plan, "--yes", "-o", "json")

@@ -103,7 +103,7 @@ func TestPodThatOptsOutWhileItWaitsIsNotEvicted(t *testing.T) {
 	c := h.New(t)
 	c.AddNodes(3)
 	c.Deployment("shop/web", 1, h.On("n1"))
-	c.PDB("shop/web", h.MinAvailable("1"))
+	c.PDB("shop/web", h.MaxUnavailable("0"))
 	run := c.Start("rollout", planForTwo(c, "drain", "allow: [{finding: budget-blocks}]"), "--yes")
 	run.AwaitOutput("to allow an eviction")
 

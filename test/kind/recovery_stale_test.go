@@ -81,7 +81,7 @@ func TestStalledWatchDoesNotHideThatPodsAreReplicas(t *testing.T) {
 	})
 
 	run.Wait().ExpectExit(0)
-	h.Equal(t, "fewest Ready pods", seen.LowestReady("shop/web"), 1)
+	h.Equal(t, "fewest Ready pods", seen.LowestReady("shop/web"), 2)
 }
 
 func TestRetriedNoExecuteLooksAtTheNodeAgain(t *testing.T) {

@@ -42,7 +42,7 @@ func TestAllBlockersComeInOnePass(t *testing.T) {
 	c := h.New(t)
 	poolOfOne(c)
 	c.Deployment("shop/ledger", 1, h.On("n1"))
-	c.PDB("shop/ledger", h.MinAvailable("1"))
+	c.PDB("shop/ledger", h.MinAvailable("100%"))
 	c.Pod("shop/debug", h.On("n1"))
 	c.Deployment("shop/cache", 2, h.On("n1", "n2"), h.EmptyDir("work"))
 	c.Deployment("shop/api", 2, h.On("n1", "n2"))

@@ -28,7 +28,7 @@ func TestReplacementThatNeverBecomesReadyRollsBack(t *testing.T) {
 	result := c.Run("rollout", "--yes", "-o", "json", reservePool(c.CLI, `
 		gates: {soak: 0s, timeout: 5s}
 		steps:
-		  - drain: {timeout: 5s}`)).ExpectExit(4)
+		  - drain: {timeout: 5s, surge: false}`)).ExpectExit(4)
 
 	events := result.Events()
 	last := events[len(events)-1]

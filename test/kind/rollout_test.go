@@ -33,8 +33,8 @@ func TestStandardPlanTaintsInOrderAndBreaksNoBudget(t *testing.T) {
 	if changes := seen.TaintChanges("n1"); len(changes) < 3 || changes[1].Revision != changes[2].Revision {
 		t.Errorf("the hard taint did not replace the soft one in a single write: %v", changes)
 	}
-	h.Equal(t, "fewest Ready pods of web", seen.LowestReady("shop/web"), 5)
-	h.Equal(t, "fewest Ready pods of api", seen.LowestReady("shop/api"), 2)
+	h.Equal(t, "fewest Ready pods of web", seen.LowestReady("shop/web"), 6)
+	h.Equal(t, "fewest Ready pods of api", seen.LowestReady("shop/api"), 3)
 	h.Equal(t, "fewest Ready pods of the agent", seen.LowestReady("kube-system/agent"), 8)
 	departures := seen.Departures()
 	h.Equal(t, "pods moved", len(departures), 8)
@@ -81,7 +81,7 @@ func TestDrainKeepsOneReplicaReady(t *testing.T) {
 			pods, seen := c.Pods("shop/web"), c.Observe()
 			c.Run("rollout", "--yes", reservePool(c.CLI, `
 				gates: {soak: 0s}
-				steps: [drain]`)).ExpectExit(0)
+				steps: [drain: {surge: false}]`)).ExpectExit(0)
 
 			h.Equal(t, "fewest Ready pods", seen.LowestReady("shop/web"), 1)
 			evictions := c.Requests().Evictions().Succeeded()

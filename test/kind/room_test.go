@@ -161,7 +161,7 @@ func TestSteeringKeepsTheRoomAndLeavesNoTrace(t *testing.T) {
 	if !t.Run("unbroken", func(t *testing.T) {
 		c := smallThenLarge(t)
 		plan, proxy, before, seen := drainPool(c, "steer: true"), c.Proxy(), c.NodeStates(), c.Observe()
-		h.Equal(t, "warnings", c.Check(plan).Codes("warning"), []string{"downtime shop/large", "downtime shop/small"})
+		h.Equal(t, "warnings", c.Check(plan).Codes("warning"), nil)
 
 		proxy.Run("rollout", plan, "--yes").ExpectExit(0)
 

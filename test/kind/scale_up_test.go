@@ -225,7 +225,7 @@ func TestRecreateWaitsForANewNodeThatIsWell(t *testing.T) {
 
 	run.Wait().ExpectExit(0)
 	h.Equal(t, "nodes", slices.Compact(c.ReadyOn("shop/web")), []string{"new1"})
-	h.Equal(t, "fewest Ready", seen.LowestReady("shop/web"), 1)
+	h.Equal(t, "fewest Ready", seen.LowestReady("shop/web"), 2)
 	c.ExpectTaints("n2")
 }
 

@@ -30,7 +30,7 @@ func TestScreenNamesTheBudgetThatADrainWaitsFor(t *testing.T) {
 		- taint: {effect: PreferNoSchedule, nodes: 1}
 		- taint: {effect: NoSchedule, nodes: 1}
 		- taint: {effect: NoSchedule, batch: 50%}
-		- drain: {effect: NoExecute}`)
+		- drain: {effect: NoExecute, surge: false}`)
 	seen := c.Observe()
 
 	s := openScreen(t, c.CLI, 90, 28, "rollout", plan).confirms()

@@ -33,7 +33,7 @@ func newStandardScene(t *testing.T) standardScene {
 // expectUnharmed checks what must hold however the run went.
 func (s standardScene) expectUnharmed() {
 	s.t.Helper()
-	for workload, least := range map[string]int{"shop/api": 1, "shop/web": 2} {
+	for workload, least := range map[string]int{"shop/api": 2, "shop/web": 3} {
 		if got := s.seen.LowestReady(workload); got < least {
 			s.t.Errorf("%s fell to %d Ready pods", workload, got)
 		}

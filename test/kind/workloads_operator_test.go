@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -286,29 +285,4 @@ func TestALabelAloneDoesNotMakeAPodPerNode(t *testing.T) {
 	c.Operator("Database", "db/pg", 1, h.On("n1"), h.PodLabels("example.com/node=n1")).Keep(0)
 
 	c.Run("rollout", impatientPlan(c, "drain"), "--yes").ExpectExit(4).ExpectOutput("Database db/pg has 0 of 1")
-}
-
-func TestARestartThatTheOwnerUndoesIsNoticed(t *testing.T) {
-	t.Parallel()
-	c := h.New(t)
-	c.AddNodes(2)
-	c.Deployment("shop/web", 1, h.On("n1"), h.ReadyOnlyOn("n1"), h.OwnedBy(c.CustomResource("Shop", "shop/main")))
-	var reverted atomic.Bool
-	c.Reconcile(func(ctx context.Context) {
-		deployments := c.Client.AppsV1().Deployments("shop")
-		if d, err := deployments.Get(ctx, "web", metav1.GetOptions{}); err == nil && d.Spec.Template.Annotations["kubectl.kubernetes.io/restartedAt"] != "" {
-			delete(d.Spec.Template.Annotations, "kubectl.kubernetes.io/restartedAt")
-			_, _ = deployments.Update(ctx, d, metav1.UpdateOptions{})
-			reverted.Store(true)
-		}
-	})
-	plan := planForN1(c, "drain: {surge: true}")
-	c.Check(plan).Expect("warning", "surge-undone", "shop/main")
-
-	outcome := outcomeOf(t, c.Run("rollout", plan, "--yes", "-o", "json").ExpectExit(4))
-
-	if !reverted.Load() || !strings.Contains(outcome.Cause.Message, "was undone, probably by its owner, Shop shop/main") || outcome.Moved != 0 {
-		t.Errorf("moved %d, with the cause: %s", outcome.Moved, outcome.Cause.Message)
-	}
-	h.Equal(t, "nodes of the Ready pods", c.ReadyOn("shop/web"), []string{"n1"})
 }

@@ -43,10 +43,10 @@ func TestAReplacementCountsOnlyAfterMinReadySeconds(t *testing.T) {
 	}
 	c.PDB("shop/budgeted", h.MaxUnavailable("1"))
 	c.AwaitAvailable("shop/budgeted", minReady, 4)
-	c.Check(planForN1(c, "drain: {timeout: 10s}")).Expect("warning", "slow-start", "shop/web")
+	c.Check(planForN1(c, "drain: {timeout: 10s, surge: false}")).Expect("warning", "slow-start", "shop/web")
 
 	seen := c.Observe()
-	c.Run("rollout", planForN1(c, "drain"), "--yes").ExpectExit(0)
+	c.Run("rollout", planForN1(c, "drain: {surge: false}"), "--yes").ExpectExit(0)
 
 	for _, name := range workloads {
 		h.Equal(t, "available pods of "+name+" at the exit", c.Now().Available(minReady, name), 4)
@@ -134,7 +134,7 @@ func TestTwoRunsTakeTurnsOverAWorkload(t *testing.T) {
 	seen := c.Observe()
 	var runs []*h.Process
 	for _, node := range []string{"n1", "n2"} {
-		plan := c.Plan("name: patch-" + node + "\ntaint: maintenance\nnodes: {names: [" + node + "]}\ngates: {soak: 0s}\nsteps: [drain]")
+		plan := c.Plan("name: patch-" + node + "\ntaint: maintenance\nnodes: {names: [" + node + "]}\ngates: {soak: 0s}\nsteps: [drain: {surge: false}]")
 		runs = append(runs, proxy.Start("rollout", plan, "--yes", "-o", "json"))
 	}
 	c.Eventually("both runs to reach their evictions", func() bool {
@@ -220,7 +220,8 @@ func TestMovingPodsWithNoPreStopGetOneWarning(t *testing.T) {
 		c.Kubectl("expose", "--namespace=shop", "deployment/"+name, "--port=80")
 	}
 
-	report := c.Check(planForN1(c, "drain"))
+	h.Equal(t, "warnings where the pods leave their Services first", c.Check(planForN1(c, "drain")).Codes("warning"), nil)
+	report := c.Check(planForN1(c, "drain: {surge: false}"))
 
 	h.Equal(t, "warnings", report.Codes("warning"), []string{"abrupt-stop"})
 	found := report.Expect("warning", "abrupt-stop", "")
@@ -236,7 +237,7 @@ func TestAPausedRunKeepsItsTurnUntilItsPodIsBack(t *testing.T) {
 	c.EditNode("n2", h.Tainted("maintenance:NoSchedule"))
 	c.AddNodes(1)
 	planFor := func(node string) string {
-		return c.Plan("name: patch-" + node + "\ntaint: maintenance\nnodes: {names: [" + node + "]}\ngates: {soak: 0s}\nsteps: [drain]")
+		return c.Plan("name: patch-" + node + "\ntaint: maintenance\nnodes: {names: [" + node + "]}\ngates: {soak: 0s}\nsteps: [drain: {surge: false}]")
 	}
 	first := c.Start("rollout", planFor("n1"), "--yes", "-o", "json")
 	first.AwaitEvent("pod", `"gone"`)

@@ -15,7 +15,6 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/live"
-	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/internal/words"
 )
@@ -119,7 +118,8 @@ func (d *Drainer) reconcile(ctx context.Context, round *wait.Round) ([]event.Wai
 	if err := d.prepare(ctx, next); err != nil {
 		return nil, err
 	}
-	if len(next.create)+len(next.remove)+len(next.barred) > 0 {
+	barred := d.Pods.bar(next.barred)
+	if barred || len(next.create)+len(next.remove) > 0 {
 		d.Waiter.Wake()
 	}
 	if err := d.commit(ctx, next, round.Now); err != nil {
@@ -211,9 +211,6 @@ func (d *Drainer) listPods(ctx context.Context) error {
 // it brings that up to date instead, and has the next round choose again.
 func (d *Drainer) commit(ctx context.Context, next decision, now time.Time) error {
 	d.Pods.memory = next.memory
-	for _, t := range next.barred {
-		t.barred = move.NoNode
-	}
 	if stale := staleScope(next.due, d.synced, now); len(stale) > 0 {
 		return d.sync(ctx, stale)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/taintctl/taintctl/executor/internal/eviction"
@@ -37,12 +38,24 @@ func (s surge) release(c candidate, snapshot *cluster.Snapshot) request {
 	}
 	handover := owned.HandoverOf(snapshot, m.Pod, note)
 	return func(ctx context.Context, via Clients) error {
-		// Once its replacement is Ready, a pod can only be evicted. One that has others to serve for it is not released until that is known to be possible.
-		if m.Workload.DesiredReplicas > 1 && eviction.DeniedByAdmission(via.Evictions.DryRun(ctx, m.Pod)) {
+		// Once its replacement is Ready, a pod can only be evicted, so it is not released if that is refused. Its budget may refuse until then.
+		err := via.Evictions.DryRun(ctx, m.Pod)
+		denied := eviction.DeniedByAdmission(err)
+		switch {
+		case denied && m.Workload.DesiredReplicas > 1:
 			return errEvictionDenied
+		case !denied && apierrors.IsForbidden(err):
+			return &unevictableError{err}
 		}
 		return via.Released.Release(ctx, handover)
 	}
 }
 
+// errEvictionDenied has the pod evicted first, since an operator may act only on a real request.
 var errEvictionDenied = errors.New("admission denies a dry run of its eviction")
+
+// unevictableError is the refusal of a dry run of the eviction, before the pod was released.
+type unevictableError struct{ err error }
+
+func (e *unevictableError) Error() string { return e.err.Error() }
+func (e *unevictableError) Unwrap() error { return e.err }

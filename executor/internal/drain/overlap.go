@@ -50,6 +50,27 @@ func (c *chooser) mustReturn(t *task) bool {
 	return w.DesiredReplicas == 0 || w.DesiredReplicas > 1 && overQuota
 }
 
+// promiseWait holds an only replica that the preview has said would not be down, while a quota has no room for its replacement.
+func (c *chooser) promiseWait(t *task) (event.Wait, bool) {
+	held := c.pods.promisedNoGap(t) && t.move.Method.Paced && t.move.Obstacle == move.QuotaFull && !t.phase.begun()
+	return wait.For(event.ReasonRoom, "a ResourceQuota to have room for an extra pod of %s, which has one replica", t.workload().Ref), held
+}
+
+func (p *Pods) promisedNoGap(t *task) bool {
+	return t.workload().DesiredReplicas == 1 && p.start.NoGap.Has(t.workload().Top)
+}
+
+// bar has the pods evicted first whose replacements find no node beside them. One that was promised no gap waits for a node instead.
+// It reports whether that changes anything.
+func (p *Pods) bar(tasks []*task) (changed bool) {
+	for _, t := range tasks {
+		if !p.promisedNoGap(t) {
+			t.barred, changed = move.NoNode, true
+		}
+	}
+	return changed
+}
+
 // releaseWait keeps to the Deployment's maxSurge and to the quotas. It also starts no replacement for a pod whose budget would keep it even then.
 func (c *chooser) releaseWait(next candidate) (event.Wait, bool) {
 	t, w := next.task, next.task.workload()
@@ -157,6 +178,7 @@ func unreplaced(snapshot *cluster.Snapshot, t *task, patience time.Duration) err
 func (p *Pods) takeOverlapReply(r reply, now time.Time) error {
 	t, err := r.task, r.err
 	several := t.workload().DesiredReplicas > 1
+	_, unevictable := errors.AsType[*unevictableError](err)
 	switch {
 	case t.phase == returning && err == nil:
 		// If its owner wants no pod, the ReplicaSet deletes it before anything else is asked.
@@ -172,9 +194,12 @@ func (p *Pods) takeOverlapReply(r reply, now time.Time) error {
 		p.noteReleased(t, now)
 	case errors.Is(err, errEvictionDenied):
 		t.phase, t.barred = waiting, move.EvictionDenied
-	case errors.Is(err, owned.ErrChanged), apierrors.IsNotFound(err):
+	case errors.Is(err, owned.ErrChanged), apierrors.IsNotFound(err), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause), r.class == retry.Throttled:
 		t.phase = waiting
 		p.tryAgain(t, err, now.Add(askEvery))
+	case unevictable:
+		t.phase = waiting
+		return unmovable(t, err)
 	case r.class == retry.Refused && several:
 		t.phase, t.barred = waiting, move.Refused
 	default:

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/names"
@@ -40,6 +41,8 @@ type Start struct {
 	At time.Time
 	// Resumed says that an earlier process may have done part of the wave.
 	Resumed bool
+	// NoGap has the top owners of the workloads that the preview has said would not be down.
+	NoGap sets.Set[cluster.Ref]
 }
 
 // NewPods returns the state of a drain that has yet to look at its nodes.

@@ -85,7 +85,7 @@ func (p *Pods) takeReply(r reply, now time.Time) error {
 	case going, r.class == retry.Conflict:
 		p.tryAgain(t, err, now.Add(askEvery))
 	case r.class == retry.Refused && !renewable:
-		return stuckOn(t, failure.Because(event.ReasonDrain, fmt.Sprintf("pod %s could not be moved off %s: %v", t.pod().ID(), t.pod().Node, err)))
+		return unmovable(t, err)
 	default:
 		if r.class == retry.Transient {
 			t.phase = unconfirmed
@@ -93,6 +93,10 @@ func (p *Pods) takeReply(r reply, now time.Time) error {
 		p.tryAgain(t, err, now.Add(t.tries.delays.Next(err)))
 	}
 	return nil
+}
+
+func unmovable(t *task, err error) error {
+	return stuckOn(t, failure.Because(event.ReasonDrain, fmt.Sprintf("pod %s could not be moved off %s: %v", t.pod().ID(), t.pod().Node, err)))
 }
 
 // tryAgain notes a failure that never got as far as the pod's budget.

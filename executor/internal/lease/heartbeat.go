@@ -14,7 +14,7 @@ const (
 	heartbeatAnnotation = "taintctl/pulse"
 	maxHeartbeatPods    = 20
 	maxHeartbeatNodes   = 200
-	maxHeartbeatMoves   = 100
+	maxHeartbeatMoves   = 200
 	// maxHeartbeat is well within the 256 KiB that an object's annotations may take.
 	maxHeartbeat = 128 << 10
 )

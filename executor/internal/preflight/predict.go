@@ -17,7 +17,7 @@ import (
 func (c *Checker) predictRest(record *state.Record, known []checks.Finding) (prediction precheck.Prediction) {
 	in := precheck.Input{
 		Plan: c.Plan, Targets: record.Targets, Waves: record.RemainingWaves(c.Plan), Now: c.Clock.Now(), Self: c.Pod,
-		WindowWarns: c.ReadOnly, WaitsForWindow: c.WaitsForWindow, Known: known, Refusals: c.Refusals,
+		WindowWarns: c.ReadOnly, WaitsForWindow: c.WaitsForWindow, Known: known, Refusals: c.Refusals, Running: c.running,
 	}
 	nodes, most := Skippable(c.Plan, record)
 	c.View(func(snapshot *cluster.Snapshot) {

@@ -49,6 +49,11 @@ type Checker struct {
 	Amend bool
 	// Refusals are what Preview has found that the API server will not let a drain do.
 	Refusals move.Refusals
+	// NoGap has the top owners of the workloads that the preview says will not be down.
+	NoGap sets.Set[cluster.Ref]
+
+	// running names the other plans that have released pods, and that a process is running.
+	running []string
 }
 
 // PreparedRun is the run that a plan would start or resume.
@@ -122,7 +127,9 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 	} else {
 		known = append(known, savedKubelets(waves, targets)...)
 	}
+	c.running = c.runningReleasers(ctx)
 	prediction := c.predictRest(record, known)
+	c.NoGap = prediction.NoGap
 	preview.Report = prediction.Report
 	run.Idle = c.idle(run, patches, preview.Report)
 	if !run.Idle {
@@ -200,7 +207,7 @@ func (c *Checker) chooseRun(ctx context.Context) (run PreparedRun, findings []ch
 	if other := found.Record; found.Unfinished() {
 		findings = append(findings, failure.BlockerWith(checks.NodeClaimed, other.Targets,
 			fmt.Sprintf("Plan %s has changed, and a run of it as it was is unfinished\nrun %s, by %s", name, other.Run, words.OneLine(other.By)),
-			remedy.Format("%sroll that run back first.", remedy.Optional(remedy.PlanOnly("change only its timeouts, soaks, gates, limits, window and waivers, or "))),
+			remedy.Format("%sroll that run back first.", remedy.Optional(remedy.PlanOnly("change only its timeouts, soaks, surge, gates, limits, window and waivers, or "))),
 			remedy.Taintctl("rollback", name)))
 	}
 	run.Record, err = state.New(c.Plan, targets, found.Record, c.Clock.Now())
