@@ -13,34 +13,36 @@ import (
 const (
 	targets     = "pool=batch"
 	deployments = 10
-	mostRefused = 5
 )
 
 // drainWork is a drain of nodes that each hold, on average, one replica of every Deployment.
 type drainWork struct {
-	nodes, spares int
-	start, stop   time.Duration
-	oneAtATime    bool
+	apps, nodes, spares int
+	start, stop         time.Duration
+	oneAtATime          bool
 }
 
-func (w drainWork) pods() int { return deployments * w.nodes }
+func (w drainWork) pods() int { return w.apps * w.nodes }
+
+// mostRefused allows one refusal for every twelve pods.
+func (w drainWork) mostRefused() int { return w.pods() / 12 }
 
 // load returns the targets. The spare nodes join last, so that every pod starts on a target.
 func (w drainWork) load(c *harness.Cluster) []string {
 	nodes := c.AddNodes(w.nodes, harness.Labelled(targets))
-	startApps(c, w.nodes, w.start, w.stop)
+	startApps(c, w.apps, w.nodes, w.start, w.stop)
 	c.AddNodes(w.spares)
 	settle(c)
 	return nodes
 }
 
 // startApps starts the Deployments, each under a budget that lets one pod go at a time.
-func startApps(c *harness.Cluster, replicas int, start, stop time.Duration) {
+func startApps(c *harness.Cluster, apps, replicas int, start, stop time.Duration) {
 	name := func(i int) string { return fmt.Sprintf("shop/app-%d", i) }
-	for i := range deployments {
+	for i := range apps {
 		c.Deployment(name(i), replicas, harness.NoWait(), harness.Requests("cpu=100m", "memory=128Mi"), harness.StartsIn(start), harness.StopsIn(stop))
 	}
-	for i := range deployments {
+	for i := range apps {
 		c.AwaitReady(name(i), replicas)
 		c.PDB(name(i), harness.MaxUnavailable("1"))
 	}
@@ -97,26 +99,26 @@ func (w drainWork) compare(b *testing.B, how string) *row {
 }
 
 func BenchmarkDrain(b *testing.B) {
-	w := drainWork{nodes: sized(6, 2), spares: 6, start: time.Second, stop: time.Second}
+	w := drainWork{apps: deployments, nodes: sized(6, 2), spares: 6, start: time.Second, stop: time.Second}
 	r := w.compare(b, "in one wave")
-	r.print(r.timeAgainst(kubectl, 0.3), r.worst("moves", moves, w.pods()), r.worst("refused evictions", refused, mostRefused))
+	r.print(r.timeAgainst(kubectl, 0.3), r.worst("moves", moves, w.pods()), r.worst("refused evictions", refused, w.mostRefused()))
 }
 
 func BenchmarkSlowDrain(b *testing.B) {
-	r := drainWork{nodes: sized(6, 2), spares: 6, start: time.Second, stop: 10 * time.Second}.compare(b, "in one wave")
+	r := drainWork{apps: deployments, nodes: sized(6, 2), spares: 6, start: time.Second, stop: 10 * time.Second}.compare(b, "in one wave")
 	r.print(r.timeAgainst(kubectl, 0.28))
 }
 
 func BenchmarkOneAtATime(b *testing.B) {
-	w := drainWork{nodes: sized(6, 2), spares: 2, start: time.Second, stop: time.Second, oneAtATime: true}
+	w := drainWork{apps: deployments, nodes: sized(6, 2), spares: 2, start: time.Second, stop: time.Second, oneAtATime: true}
 	r := w.compare(b, "one at a time")
 	r.print(r.worst("moves", moves, w.pods()))
 }
 
 func TestDrainMovesEachPodOnceAndAsksLittleElseAboutIt(t *testing.T) {
 	for name, w := range map[string]drainWork{
-		"in one wave":   {nodes: 6, spares: 6, start: time.Second, stop: time.Second},
-		"one at a time": {nodes: 6, spares: 2, oneAtATime: true},
+		"in one wave":   {apps: 5, nodes: 6, spares: 6, start: time.Second, stop: time.Second},
+		"one at a time": {apps: 10, nodes: 3, spares: 2, oneAtATime: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -126,15 +128,15 @@ func TestDrainMovesEachPodOnceAndAsksLittleElseAboutIt(t *testing.T) {
 			expectEmpty(t, c, nodes)
 
 			log := c.Requests()
-			harness.Equal(t, "moves", len(log.Evictions().Succeeded()), 60)
-			if got := log.Evictions().Refused(); len(got) > mostRefused {
-				t.Errorf("%d evictions were refused, want at most %d: %v", len(got), mostRefused, got)
+			harness.Equal(t, "moves", len(log.Evictions().Succeeded()), 30)
+			if got := log.Evictions().Refused(); len(got) > w.mostRefused() {
+				t.Errorf("%d evictions were refused, want at most %d: %v", len(got), w.mostRefused(), got)
 			}
 			c.ExpectOnlySurgePatches()
 			releases := log.To("pods").Writes()
 			harness.Equal(t, "released pods", slices.Sorted(slices.Values(releases.Succeeded().Names())), slices.Sorted(slices.Values(log.Evictions().Succeeded().Names())))
-			if got := releases.Refused(); len(got) > mostRefused {
-				t.Errorf("%d releases were refused, want at most %d: %v", len(got), mostRefused, got)
+			if got := releases.Refused(); len(got) > w.mostRefused() {
+				t.Errorf("%d releases were refused, want at most %d: %v", len(got), w.mostRefused(), got)
 			}
 			harness.Equal(t, "status patches of pods that no Service selects", log.To("pods/status").Writes(), nil)
 			// Each release has one read and one dry run of the eviction. The rest must not come to one for each pod.

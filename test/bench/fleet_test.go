@@ -31,7 +31,7 @@ func BenchmarkFleet(b *testing.B) {
 			for _, zone := range []string{"a", "b", "c"} {
 				c.AddNodes(perZone, harness.InZone(zone), harness.Labelled(targets))
 			}
-			startApps(c, replicas, time.Second, time.Second)
+			startApps(c, deployments, replicas, time.Second, time.Second)
 			settle(c)
 			before, script := c.Nodes(), c.Script("reboot.sh", c.RebootCommand(reboot))
 			plan := planOf(c, "bench", "0s", "{each: {batch: auto, steps: [{drain: {evict: all}}, {run: {command: [./reboot.sh], reboot: true}}, untaint]}}")
