@@ -32,7 +32,7 @@ func surgeCourses() []surgeCourse {
 	return []surgeCourse{
 		{
 			name: "only replica", nodes: []string{"n1"},
-			writes:  []string{patch, dryRunEviction, status, eviction},
+			writes:  []string{dryRunEviction, patch, dryRunEviction, status, eviction},
 			resumed: []killPoint{{status, 1, true}},
 		},
 		{
@@ -41,7 +41,7 @@ func surgeCourses() []surgeCourse {
 		},
 		{
 			name: "replacement never starts", nodes: []string{"n1"}, neverStarts: true,
-			writes: []string{patch, patch},
+			writes: []string{dryRunEviction, patch, patch},
 			undone: []killPoint{{patch, 1, true}},
 		},
 	}
