@@ -216,7 +216,8 @@ func (c *chooser) hold(next candidate) (event.Wait, bool) {
 	if pod := t.pod(); pod.Spec.Critical() && c.ordinary[pod.Node] && !t.overlaps() {
 		return wait.For(event.ReasonDrain, "the other pods to leave %s before the system-critical ones", pod.Node), true
 	}
-	if key := turnKey(t.workload()); t.needsTurn && c.ahead[key] != "" {
+	// The run that goes first may be waiting for a released pod to go.
+	if key := turnKey(t.workload()); t.needsTurn && c.ahead[key] != "" && !t.overlaps() {
 		return wait.For(event.ReasonTurn, "plan %s to finish moving %s", c.ahead[key], key), true
 	}
 	if reason, held := c.promiseWait(t); held {

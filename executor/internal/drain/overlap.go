@@ -75,7 +75,7 @@ func (p *Pods) bar(tasks []*task) (changed bool) {
 func (c *chooser) releaseWait(next candidate) (event.Wait, bool) {
 	t, w := next.task, next.task.workload()
 	if extra := c.extraPods(w); extra >= w.MaxSurge {
-		return wait.For(event.ReasonPace, "%s to be rid of an extra pod: its maxSurge allows %d", w.Ref, w.MaxSurge), true
+		return c.maxSurgeWait(w), true
 	}
 	if quota := c.snapshot.QuotaShortNow(t.pod(), c.comingPods(), c.pacer.now); quota != "" {
 		return wait.For(event.ReasonPace, "ResourceQuota %s/%s to have room for an extra pod of %s", w.Namespace, quota, w.Ref), true
@@ -88,6 +88,17 @@ func (c *chooser) releaseWait(next candidate) (event.Wait, bool) {
 		return event.Wait{}, false
 	}
 	return budgetNumbers(b), true
+}
+
+// maxSurgeWait names an extra pod that is another run's, since it stays for good if that run was killed.
+func (c *chooser) maxSurgeWait(w *cluster.Workload) event.Wait {
+	const awaited = "%s to be rid of an extra pod: its maxSurge allows %d"
+	for _, pod := range c.pacer.releasedElsewhere(w) {
+		if plan := pod.Release.KnownPlan(); plan != "" {
+			return wait.For(event.ReasonPace, awaited+", and a run of %s has released pod %s", w.Ref, w.MaxSurge, plan, pod.ID())
+		}
+	}
+	return wait.For(event.ReasonPace, awaited, w.Ref, w.MaxSurge)
 }
 
 // extraPods counts the workload's pods that are released or about to be, by any run. As in an update, one that is stopping does not count.
@@ -139,6 +150,10 @@ func (c *chooser) reviewOverlap(t *task) {
 		return
 	}
 	if _, held := c.replacementWait(t); !held {
+		return
+	}
+	// The replacement has come. The pod waits for a replica that its workload has added since.
+	if release := t.pod().Release; release != nil && c.pacer.othersAvailable(t) >= max(release.Available, 1) {
 		return
 	}
 	if c.pacer.count(w).updating {

@@ -19,6 +19,8 @@ import (
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/eviction"
 	"github.com/taintctl/taintctl/executor/internal/owned"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/cluster/clustertest"
 )
 
 const twoExtra = "strategy: {rollingUpdate: {maxSurge: 2}}"
@@ -104,6 +106,21 @@ func TestSurge(t *testing.T) {
 		"with no room, nothing is released":           {app: app{On: "n1 n2", CPU: "9"}, waits: "room for pod shop/web-0"},
 		"another run goes first": {
 			app: three, then: func(s *scene) { s.ahead = map[string]string{"Deployment shop/web": "other"} }, waits: "plan other to finish",
+		},
+		"but not before a pod that is released, which it may be waiting for": {
+			app: app{On: "n1^ n1 n2"}, then: func(s *scene) { s.ahead = map[string]string{"Deployment shop/web": "other"} }, due: "evict web-0",
+		},
+		"after another run, a replacement that crashes is still waited for": {
+			app: three, shows: []string{"n1^ n1 n1 n2?"}, then: func(s *scene) { s.pods.contended["Deployment shop/web"] = true }, waits: "the replacement of",
+		},
+		"a pod that another run has released is no replacement": {
+			app: app{On: "n1 n2^", Deployment: twoExtra}, shows: []string{"n1^ n2^ n2*"}, waits: "the replacement of",
+		},
+		"and is named if it takes up the maxSurge": {
+			app: app{On: "n1 n2^"}, waits: "a run of test has released pod shop/web-1",
+		},
+		"a released pod that has failed is not withdrawn, so it is never made Ready again": {
+			app: app{On: "n1", Service: true}, shows: []string{"n1^? n2+"}, due: "evict web-0",
 		},
 		"the pod that was released first goes first": {
 			app: fast, shows: []string{"n1^ n1^ n1 n2* n2*"}, due: "evict web-1",
@@ -237,6 +254,34 @@ func TestAnUpdateOfTheDeploymentDoesNotCountAgainstItsReplacement(t *testing.T) 
 	s.play(web, "n1^")
 	s.after(time.Hour)
 	expectSteps(t, s, "", "the replacement of")
+}
+
+func TestAReplacementThatHasComeIsNotBlamedForAnotherReplica(t *testing.T) {
+	web := app{On: "n1"}
+	s := newScene(t, surgeFirst, web)
+	s.play(web, "n1^ n2+ n2*")
+	// The Deployment has been scaled up during a long pause.
+	s.pods.present[0].releasedAt = s.now.Add(-time.Hour)
+	s.snapshot.Pod("shop", "web-0").Release.Available = 1
+	expectSteps(t, s, "", "the replacement of")
+}
+
+func TestAReleasedPodThatLosesItsOwnerIsCheckedAgain(t *testing.T) {
+	web := app{On: "n1"}
+	s := newScene(t, surgeFirst, web)
+	s.play(web, "n1^ n2*")
+
+	web.On = "n1^ n2+"
+	objects := clustertest.Sketch(t, s.nodes, []app{web})
+	for _, o := range objects {
+		if pod, ok := o.(*corev1.Pod); ok && pod.Name == "web-0" {
+			pod.OwnerReferences = nil
+		}
+	}
+	unchecked := s.pods.update(cluster.FromObjects(objects...))
+	if task := s.pods.present[0]; !unchecked || task.overlaps() {
+		t.Errorf("checked again: %t; still waits for a replacement: %t", unchecked, task.overlaps())
+	}
 }
 
 func TestReplicasGoOnByEvictionOnceAnUnforeseenQuotaRefusesTheExtraPod(t *testing.T) {

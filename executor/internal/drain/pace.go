@@ -92,12 +92,13 @@ func (p *pacer) awaited(w *cluster.Workload, expectation gates.Expectation, read
 	}
 	// What was missing when this run began may be what the other run had moved.
 	if p.pods.contended[turnKey(w)] {
-		expected = expectation.Wanted
+		healthy := expectation.Wanted
 		for _, pod := range expectation.Replicas {
 			if !pod.Ready && !pod.Terminating && !pod.Starting(p.now, p.pods.rules.Plan.Gates.Timeout) {
-				expected--
+				healthy--
 			}
 		}
+		expected = max(expected, healthy)
 	}
 	// A baseline that was taken during a deploy counts too few. The pods that have been made since are on their way.
 	for _, pod := range expectation.Replicas {
@@ -150,11 +151,19 @@ func (p *pacer) take(next candidate) {
 
 // othersAvailable counts the available replicas that stay, without the pod.
 func (p *pacer) othersAvailable(t *task) int {
-	available := p.count(t.workload()).available
-	if !t.phase.going() && t.workload().Available(t.pod(), p.now) {
+	w := t.workload()
+	available := p.count(w).available - move.CountReplicas(w, p.releasedElsewhere(w), p.now).Available
+	if !t.phase.going() && w.Available(t.pod(), p.now) {
 		available--
 	}
 	return available
+}
+
+// releasedElsewhere lists the workload's released pods that are not this drain's to move. Another run may evict them at any time.
+func (p *pacer) releasedElsewhere(w *cluster.Workload) []*cluster.Pod {
+	return slices.DeleteFunc(slices.Clone(p.count(w).expectation.Replicas), func(pod *cluster.Pod) bool {
+		return !pod.Released() || p.pods.all[pod.UID] != nil
+	})
 }
 
 // othersNeeded is how many replicas must be available without a pod that holds its room, before that pod goes.
@@ -165,7 +174,7 @@ func (p *pacer) othersNeeded(w *cluster.Workload) int {
 
 // canWithdraw reports whether the pod should leave its Services before it is evicted, which takes an available replica that stays in them.
 func (p *pacer) canWithdraw(t *task) bool {
-	if t.move.EndpointDelay == 0 || t.tries.withdrawn || t.tries.denied {
+	if t.move.EndpointDelay == 0 || !t.servingReplica() || t.tries.withdrawn || t.tries.denied {
 		return false
 	}
 	return slices.ContainsFunc(p.count(t.workload()).expectation.Replicas, func(other *cluster.Pod) bool {

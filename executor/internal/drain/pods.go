@@ -107,6 +107,9 @@ func (p *Pods) track(snapshot *cluster.Snapshot, pod *cluster.Pod) (_ *task, new
 		p.departures.expect(snapshot, workload)
 	case pod.Finished():
 		return nil, false
+	case t.phase == replacing && t.pod().Released() && pod.Release == nil && !pod.Terminating && m.Method.Leaves:
+		// Someone has orphaned it, or given it another owner. Its move starts again.
+		*t, news = task{volumes: t.volumes}, true
 	case t.phase.begun():
 		if pod.Withdrawn() && !t.pod().Withdrawn() {
 			p.emit(t.event(event.PodLeaving))
