@@ -72,6 +72,11 @@ func order(p *Pods, snapshot *cluster.Snapshot, candidates []candidate, now time
 		return o
 	}
 	if anyReady {
+		for i, c := range planned {
+			if p.pendsInVain(snapshot, planner().Model, c.task, moves[i]) {
+				moves[i].Pends = placement.Never
+			}
+		}
 		moves = append(moves, room.later.Moves(snapshot, moves)...)
 		step := planner().Next(moves)
 		o.follow(step, moves, planned)
@@ -103,6 +108,19 @@ func (o *ordering) follow(step placement.Step, moves []placement.Move, planned [
 		o.waits = append(o.waits, roomWait(moves, i, step.Waits[i]))
 	}
 	o.room.away = sets.List(sets.New(o.room.away...).Insert(step.Away...))
+}
+
+// pendsInVain recognises a surge that the preview has not promised, and whose replacement a waiver would let be Pending although it needs
+// the old pod's node, or that pod to be gone.
+func (p *Pods) pendsInVain(snapshot *cluster.Snapshot, model *placement.Model, t *task, terms placement.Move) bool {
+	if !terms.HoldsRoom || terms.Pends != placement.Always || p.start.NoGap.Has(t.workload().Top) {
+		return false
+	}
+	if !p.rules.Wave.Returns && !move.CountsItself(snapshot, terms.Old) {
+		return false
+	}
+	fit := model.Fit(terms.New)
+	return fit.Node == "" && !fit.LacksRoom
 }
 
 // barredBySurge plans again as if the pods that hold their room and found no node were evicted first, and returns those that could then go.

@@ -326,13 +326,17 @@ func TestAPodIsEvictedFirstOnlyIfThatFindsItANode(t *testing.T) {
 		apps        []app
 		due, waits  string
 	}{
-		"it is in its own way":           {other: "n2 zone=a", apps: []app{{On: "n1", Spec: onePerZone}}, due: "evict web-0"},
-		"another zone takes it":          {other: "n2 zone=b", apps: []app{{On: "n1", Spec: onePerZone}}, due: "release web-0"},
-		"it waits for its node":          {plan: each, other: "n2", apps: []app{{On: "n1", Spec: "nodeSelector: {pool: batch}"}}, due: "evict web-0"},
-		"the other node is full":         {other: "n2", apps: []app{{On: "n1"}, full}, waits: "room for pod shop/web-0"},
-		"also in an each":                {plan: each, other: "n2", apps: []app{{On: "n1"}, full}, waits: "room for pod shop/web-0"},
-		"an autoscaler is counted on":    {plan: "allow: [finding: no-capacity]\n" + surgeFirst, other: "n2", apps: []app{{On: "n1"}, full}, due: "release web-0"},
-		"it is meant to be left Pending": {plan: "allow: [{finding: stranded, acceptPending: true}]\n" + surgeFirst, other: "n2", apps: []app{{On: "n1", Spec: "nodeSelector: {pool: batch}"}}, due: "evict web-0"},
+		"it is in its own way":                    {other: "n2 zone=a", apps: []app{{On: "n1", Spec: onePerZone}}, due: "evict web-0"},
+		"another zone takes it":                   {other: "n2 zone=b", apps: []app{{On: "n1", Spec: onePerZone}}, due: "release web-0"},
+		"it waits for its node":                   {plan: each, other: "n2", apps: []app{{On: "n1", Spec: "nodeSelector: {pool: batch}"}}, due: "evict web-0"},
+		"the other node is full":                  {other: "n2", apps: []app{{On: "n1"}, full}, waits: "room for pod shop/web-0"},
+		"also in an each":                         {plan: each, other: "n2", apps: []app{{On: "n1"}, full}, waits: "room for pod shop/web-0"},
+		"an autoscaler is counted on":             {plan: "allow: [finding: no-capacity]\n" + surgeFirst, other: "n2", apps: []app{{On: "n1"}, full}, due: "release web-0"},
+		"a waiver adds no node that it could use": {plan: "allow: [finding: no-capacity]\n" + each, other: "n2", apps: []app{{On: "n1", Spec: "nodeSelector: {pool: batch}"}}, due: "evict web-0"},
+		"nor for one of several":                  {plan: "allow: [finding: no-capacity]\n" + each, other: "n2", apps: []app{{On: "n1 n2", Spec: "nodeSelector: {pool: batch}"}}, due: "evict web-0"},
+		"nor takes it out of its own way":         {plan: "allow: [finding: no-capacity]\n" + surgeFirst, other: "n2 zone=a", apps: []app{{On: "n1", Spec: onePerZone}}, due: "evict web-0"},
+		"an autoscaler is counted on in an each":  {plan: "allow: [finding: no-capacity]\n" + each, other: "n2", apps: []app{{On: "n1"}, full}, due: "release web-0"},
+		"it is meant to be left Pending":          {plan: "allow: [{finding: stranded, acceptPending: true}]\n" + surgeFirst, other: "n2", apps: []app{{On: "n1", Spec: "nodeSelector: {pool: batch}"}}, due: "evict web-0"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSceneOn(t, []string{closed, c.other}, cmp.Or(c.plan, surgeFirst), c.apps...)
