@@ -51,7 +51,7 @@ func (s drainStep) run(ctx context.Context, w plan.Wave, resumed bool) (bool, er
 	start := drain.Start{At: wallclock.Now(), Resumed: resumed, NoGap: s.checker.NoGap}
 	pods := drain.NewPods(move.RulesOf(s.plan, w, s.checker.Refusals), start, record, emit)
 	err = s.movePods(ctx, w, pods)
-	cleared := s.owned.Clear(context.WithoutCancel(ctx))
+	cleared := s.owned.Clear(context.WithoutCancel(ctx), w.Nodes)
 	if err != nil {
 		return false, asStuck(s.plan, record, w, err)
 	}

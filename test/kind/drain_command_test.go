@@ -179,7 +179,7 @@ func TestDrainableAgreesWithDrain(t *testing.T) {
 	c.AddNodes(3)
 	c.Deployment("shop/web", 2, h.On("n1", "n2"))
 	c.Deployment("shop/held", 1, h.On("n1"))
-	c.PDB("shop/held", h.MinAvailable("1"))
+	c.PDB("shop/held", h.MaxUnavailable("0"))
 
 	var survey struct {
 		Nodes []struct {

@@ -101,7 +101,7 @@ func TestASkipSaysThatAReplacedNoExecuteIsNotBack(t *testing.T) {
 	c.AddNodes(1)
 	c.Deployment("data/queue", 1, h.On("n1"), h.Tolerates("dedicated=a"))
 	c.EvictionWebhook("data", func(string) (int32, string) { return 429, "still syncing" })
-	c.Run("rollout", poolPlan(c, "replaces: dedicated=a\nsteps: [{drain: {timeout: 3s, effect: NoExecute}}]"), "--yes").
+	c.Run("rollout", poolPlan(c, "replaces: dedicated=a\nsteps: [{drain: {timeout: 3s, effect: NoExecute, surge: false}}]"), "--yes").
 		ExpectExit(6).ExpectOutput("dedicated=a:NoExecute came back as NoSchedule")
 	h.Equal(t, "taints of n1", c.Taints("n1"), []string{"dedicated=a:NoSchedule"})
 }

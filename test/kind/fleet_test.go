@@ -99,7 +99,7 @@ func TestAStuckNodeIsSkippedAndTheNextRunDoesOnlyThat(t *testing.T) {
 	c.AddNodes(6)
 	c.Deployment("shop/web", 2, h.On("n1", "n6"))
 	c.Deployment("shop/ledger", 1, h.On("n3"))
-	c.PDB("shop/ledger", h.MinAvailable("1"))
+	c.PDB("shop/ledger", h.MaxUnavailable("0"))
 	c.Run("rollout", fleetPlan(c, "", ""), "--yes").ExpectExit(3)
 	plan, found, seen := fleetPlan(c, "", "", "limits: {maxSkipped: 1}"), c.NodeStates(), c.Observe()
 	c.Check(plan).Expect("warning", "budget-blocks", "shop/ledger")
@@ -178,7 +178,7 @@ func TestAReplacementThatNeverStartsIsNotSkippedPast(t *testing.T) {
 		nodes: {all: true}
 		gates: {soak: 0s, timeout: 8s}
 		limits: {maxSkipped: all}
-		steps: [{each: {steps: [{drain: {timeout: 4s}}, untaint]}}]`)).ExpectExit(4).ExpectOutput(`gate "workloads" failed`)
+		steps: [{each: {steps: [{drain: {timeout: 4s, surge: false}}, untaint]}}]`)).ExpectExit(4).ExpectOutput(`gate "workloads" failed`)
 
 	h.Equal(t, "batches", batchesSeen(seen), []string{"n1"})
 	h.Equal(t, "fewest Ready replicas", seen.LowestReady("shop/web"), 1)

@@ -43,10 +43,11 @@ func TestTheLargerPodGoesFirstWhateverItsName(t *testing.T) {
 	for _, c := range []struct {
 		small, large string
 		create       func(*h.Cluster, string, int, ...h.Option)
+		warnings     []string
 	}{
-		{"shop/a", "shop/z", (*h.Cluster).Deployment},
-		{"shop/z", "shop/a", (*h.Cluster).Deployment},
-		{"shop/b", "shop/slow-to-stop", (*h.Cluster).StatefulSet},
+		{"shop/a", "shop/z", (*h.Cluster).Deployment, nil},
+		{"shop/z", "shop/a", (*h.Cluster).Deployment, nil},
+		{"shop/b", "shop/slow-to-stop", (*h.Cluster).StatefulSet, []string{"downtime shop/slow-to-stop"}},
 	} {
 		t.Run(strings.TrimPrefix(c.large, "shop/"), func(t *testing.T) {
 			t.Parallel()
@@ -56,7 +57,7 @@ func TestTheLargerPodGoesFirstWhateverItsName(t *testing.T) {
 			c.create(cluster, c.large, 1, h.On("n1"), h.Requests("cpu=5"), h.StopsIn(time.Second))
 			plan, seen := drainPool(cluster, "batch: all"), cluster.Observe()
 
-			h.Equal(t, "warnings", cluster.Check(plan).Codes("warning"), slices.Sorted(slices.Values([]string{"downtime " + c.small, "downtime " + c.large})))
+			h.Equal(t, "warnings", cluster.Check(plan).Codes("warning"), c.warnings)
 			cluster.Run("rollout", plan, "--yes").ExpectExit(0)
 
 			h.Equal(t, "nodes", slices.Concat(cluster.ReadyOn(c.large), cluster.ReadyOn(c.small)), []string{"n3", "n4"})

@@ -5,12 +5,14 @@ package owned
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/taintctl/taintctl/executor/internal/eviction"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
 	"github.com/taintctl/taintctl/executor/internal/state"
+	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/nodeedit"
 )
@@ -45,9 +47,10 @@ func New(journal *state.Journal, patcher *nodes.Patcher, watcher *live.Watcher, 
 	}
 }
 
-// Clear removes everything, and goes on past what it cannot remove. A run calls it after each drain.
-func (o *Objects) Clear(ctx context.Context) error {
-	return errors.Join(o.Released.clear(ctx), o.ClearButReleased(ctx))
+// Clear removes everything that a drain of the nodes has left, and goes on past what it cannot remove.
+func (o *Objects) Clear(ctx context.Context, drained []string) error {
+	left := o.Released.Settle(ctx, func(pod *cluster.Pod) bool { return o.Released.Own(pod) && slices.Contains(drained, pod.Node) })
+	return errors.Join(left, o.ClearButReleased(ctx))
 }
 
 // ClearButReleased is for a run that starts or resumes, which may have a drain to go on with.
