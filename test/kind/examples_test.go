@@ -85,7 +85,7 @@ func expectPoolTaken(t *testing.T, c *h.Cluster, plan string, residents []string
 	}
 	h.Equal(t, "workloads on the pool", c.WorkloadsOn("n1", "n2"), residents)
 	h.Equal(t, "moves of web", len(seen.Departures("shop/web")), 2)
-	h.Equal(t, "fewest Ready replicas of web", seen.LowestReady("shop/web"), 1)
+	h.Equal(t, "fewest Ready replicas of web", seen.LowestReady("shop/web"), 2)
 	c.ExpectNoPodDeletes()
 	for _, resident := range residents {
 		h.Equal(t, "moves of "+resident, len(seen.Departures(resident)), 0)
@@ -131,7 +131,7 @@ func runRetirePool(t *testing.T, c *h.Cluster, plan string) {
 		h.Equal(t, node+" is cordoned", c.Node(node).Spec.Unschedulable, true)
 		h.Equal(t, "pods on "+node, len(c.PodsOn(node)), 0)
 	}
-	h.Equal(t, "fewest Ready replicas of web", seen.LowestReady("shop/web"), 1)
+	h.Equal(t, "fewest Ready replicas of web", seen.LowestReady("shop/web"), 2)
 	h.Equal(t, "fewest Ready replicas of the cache", seen.LowestReady("shop/image-cache"), 1)
 }
 
@@ -172,7 +172,7 @@ func runPatchOS(t *testing.T, c *h.Cluster, _ string) {
 
 	h.Equal(t, "upgraded nodes", wordsIn(t, c.Path("upgraded")), nodes)
 	h.Equal(t, "most nodes out at once", seen.MostNodesAtOnce(outOfService), 1)
-	h.Equal(t, "fewest Ready replicas of web", seen.LowestReady("shop/web"), 1)
+	h.Equal(t, "fewest Ready replicas of web", seen.LowestReady("shop/web"), 2)
 	expectRebootedEmpty(t, c, seen, boots)
 	c.ExpectNodeStates(found)
 }

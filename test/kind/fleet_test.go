@@ -137,7 +137,7 @@ func TestANodeThatGetsStuckInItsDrainIsPutBackAndTriedAgain(t *testing.T) {
 			t.Parallel()
 			c := h.New(t)
 			c.AddNodes(4)
-			c.Deployment("data/queue", 1, h.On("n1"))
+			c.StatefulSet("data/queue", 1, h.On("n1"))
 			c.Deployment("shop/web", 2, h.On("n1", "n2"))
 			var relented atomic.Bool
 			c.EvictionWebhook("data", func(string) (int32, string) {
@@ -159,7 +159,7 @@ func TestANodeThatGetsStuckInItsDrainIsPutBackAndTriedAgain(t *testing.T) {
 			run.Wait().ExpectExit(test.exit).ExpectOutput("still syncing")
 
 			h.Equal(t, "batches", batchesSeen(seen), test.batches)
-			h.Equal(t, "fewest Ready replicas", seen.LowestReady("shop/web"), 1)
+			h.Equal(t, "fewest Ready replicas", seen.LowestReady("shop/web"), 2)
 			c.ExpectNodeStates(found)
 		})
 	}

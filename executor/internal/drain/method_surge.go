@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -44,7 +45,7 @@ func (s surge) release(c candidate, snapshot *cluster.Snapshot) request {
 		switch {
 		case denied && m.Workload.DesiredReplicas > 1:
 			return errEvictionDenied
-		case !denied && apierrors.IsForbidden(err):
+		case err != nil && !denied && !apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause):
 			return &unevictableError{err}
 		}
 		return via.Released.Release(ctx, handover)
@@ -54,7 +55,7 @@ func (s surge) release(c candidate, snapshot *cluster.Snapshot) request {
 // errEvictionDenied has the pod evicted first, since an operator may act only on a real request.
 var errEvictionDenied = errors.New("admission denies a dry run of its eviction")
 
-// unevictableError is the refusal of a dry run of the eviction, before the pod was released.
+// unevictableError is the failure of a dry run of the eviction, before the pod was released.
 type unevictableError struct{ err error }
 
 func (e *unevictableError) Error() string { return e.err.Error() }

@@ -209,9 +209,12 @@ func (p *Pods) takeOverlapReply(r reply, now time.Time) error {
 		p.noteReleased(t, now)
 	case errors.Is(err, errEvictionDenied):
 		t.phase, t.barred = waiting, move.EvictionDenied
-	case errors.Is(err, owned.ErrChanged), apierrors.IsNotFound(err), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause), r.class == retry.Throttled:
+	case errors.Is(err, owned.ErrChanged), apierrors.IsNotFound(err), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 		t.phase = waiting
 		p.tryAgain(t, err, now.Add(askEvery))
+	case r.class == retry.Throttled, unevictable && (r.class != retry.Refused || t.renewable(err)):
+		t.phase = waiting
+		p.tryAgain(t, err, now.Add(t.tries.delays.Next(err)))
 	case unevictable:
 		t.phase = waiting
 		return unmovable(t, err)

@@ -74,7 +74,6 @@ func (p *Pods) takeReply(r reply, now time.Time) error {
 	}
 	// The pod is going by itself, or its name is another's by now. The watch will show it.
 	going := apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
-	renewable := apierrors.IsUnauthorized(err) && t.tries.err == nil
 	switch {
 	case t.move.Method.UsesBudget && eviction.DeniedByAdmission(err):
 		// To an eviction, a denial means "not yet". To any other write it is a policy, and final.
@@ -84,7 +83,7 @@ func (p *Pods) takeReply(r reply, now time.Time) error {
 		// Two budgets give a 500 that nothing marks as such; only the watch can tell.
 	case going, r.class == retry.Conflict:
 		p.tryAgain(t, err, now.Add(askEvery))
-	case r.class == retry.Refused && !renewable:
+	case r.class == retry.Refused && !t.renewable(err):
 		return unmovable(t, err)
 	default:
 		if r.class == retry.Transient {
@@ -94,6 +93,9 @@ func (p *Pods) takeReply(r reply, now time.Time) error {
 	}
 	return nil
 }
+
+// renewable recognises a first 401, on which client-go renews an expired credential.
+func (t *task) renewable(err error) bool { return apierrors.IsUnauthorized(err) && t.tries.err == nil }
 
 func unmovable(t *task, err error) error {
 	return stuckOn(t, failure.Because(event.ReasonDrain, fmt.Sprintf("pod %s could not be moved off %s: %v", t.pod().ID(), t.pod().Node, err)))
