@@ -47,7 +47,7 @@ func proofsFor(p *plan.Plan, record *state.Record, w plan.Wave, nodes []*corev1.
 		}
 		due.restored = append(due.restored, other)
 	}
-	due.afterOpening = append(maintained, names.Without(due.restoredNodes(), maintained)...)
+	due.afterOpening = slices.Concat(maintained, names.Without(due.restoredNodes(), maintained))
 	return due
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/conventions"
+	"github.com/taintctl/taintctl/internal/manifest"
 	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -249,7 +250,7 @@ func (a *auditor) reportGaps(effects []gapEffect) {
 			f.Fix = "ask for the right to list them, or for a file to give to --snapshot."
 		} else {
 			f.Message = fmt.Sprintf("The snapshot has no %s, so %s", strings.Join(names, ", "), e.effect)
-			f.Remedy = remedy.New("save it again with this, which also records the kinds of which the cluster has none.", cluster.SaveScript()...)
+			f.Remedy = remedy.New("save it again with this, which also records the kinds of which the cluster has none.", manifest.SaveScript()...)
 		}
 		a.add(nil, f)
 	}

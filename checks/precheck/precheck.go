@@ -13,6 +13,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/manifest"
 	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -127,7 +128,7 @@ func checkGaps(s *cluster.Snapshot, found *findingSet) {
 			says:   "The snapshot lacks " + words.Count(len(absent), "kind") + " of object, so nothing that depends on them was checked",
 			detail: []string{strings.Join(absent, ", ")},
 			fix:    remedy.Text("save it again with this, which also records the kinds of which the cluster has none:"),
-			paste:  cluster.SaveScript(),
+			paste:  manifest.SaveScript(),
 		})
 	}
 	if kinds := s.Unapplied(); len(kinds) > 0 {

@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
 	"github.com/taintctl/taintctl/internal/manifest"
 )
@@ -52,7 +51,7 @@ func TestManifestsAreJudgedAsIfApplied(t *testing.T) {
 
 func TestKindsMissingFromAFileAreUnchecked(t *testing.T) {
 	runFixtures(t, []fixture{{
-		name: "a file of nodes", steps: softSteps, want: []string{"warning unchecked"}, says: []string{"poddisruptionbudgets", cluster.SaveCommand()[0]},
+		name: "a file of nodes", steps: softSteps, want: []string{"warning unchecked"}, says: []string{"poddisruptionbudgets", manifest.SaveCommand()[0]},
 		input: func(in *Input) {
 			s, err := manifest.Read("saved", strings.NewReader("apiVersion: v1\nkind: Node\nmetadata: {name: n1}\n"))
 			if err != nil {

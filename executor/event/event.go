@@ -1,5 +1,5 @@
-// Package event holds what a run tells: its events, its result and its status. Package executor
-// has the same types under the same names; this one is for programs that only display them.
+// Package event holds what a run tells: its events, its result and its status.
+// A program that only displays them needs no other package.
 package event
 
 import (

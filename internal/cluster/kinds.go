@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/taintctl/taintctl/internal/conventions"
-	"github.com/taintctl/taintctl/internal/remedy"
 )
 
 // Resource is the plural, lower-case name of an API resource, such as "pods".
@@ -192,19 +191,3 @@ type namespace struct{ labels labels.Set }
 func trimNamespace(n *corev1.Namespace) *namespace {
 	return &namespace{labels.Merge(n.Labels, labels.Set{corev1.LabelMetadataName: n.Name})}
 }
-
-// SavedKey names the resources that kubectl was asked for. Its output does not: a cluster
-// with no budgets and a command that forgot them give the same file.
-const SavedKey = "saved"
-
-// SaveScript is the shell command that saves all that a snapshot needs. It adds the list of
-// kinds only if kubectl read them all, and that list is what makes an absence mean "none".
-func SaveScript() []remedy.Phrase {
-	return []remedy.Phrase{
-		remedy.Text("kinds=nodes,ns,pods,deploy,rs,sts,ds,rc,jobs,cronjobs,pdb,pvc,pv,sc,csinodes,volumeattachments,svc"),
-		remedy.Format(`%s $kinds -A -o json > cluster.json && echo "{\"`+SavedKey+`\": \"$kinds\"}" >> cluster.json`, remedy.Kubectl("get")),
-	}
-}
-
-// SaveCommand is SaveScript as text, for an error.
-func SaveCommand() []string { return remedy.Plain(SaveScript()...) }

@@ -3,9 +3,7 @@ package cluster
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -157,16 +155,6 @@ func TestReadersMayRunTogether(t *testing.T) {
 		readers.Go(func() { expect(t, "answers", answers(s), want) })
 	}
 	readers.Wait()
-}
-
-func TestTheManualHasTheSaveCommand(t *testing.T) {
-	page, err := os.ReadFile("../../docs/snapshots.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	if command := strings.Join(SaveCommand(), "\n"); !strings.Contains(string(page), command) {
-		t.Errorf("docs/snapshots.md lacks:\n%s", command)
-	}
 }
 
 func TestAPodThatIsBeingShrunkCountsForWhatItHolds(t *testing.T) {

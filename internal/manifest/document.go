@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/conventions"
 )
 
@@ -62,7 +61,7 @@ func (p *parser) field(d *document, line int, name string, value []byte) error {
 		d.kinds++
 	case name == "apiVersion":
 		d.head.APIVersion = text
-	case name == cluster.SavedKey:
+	case name == savedKey:
 		return p.noteSaved(line, value)
 	case name == "Warning": // kubectl prints these beside a complete answer.
 	case text != "" && d.stray.json == nil:
@@ -138,7 +137,7 @@ func (p *parser) endWithoutKind(d *document) error {
 		return p.notAnObject(d.stray.line, string(d.stray.json))
 	}
 	for name := range d.fields {
-		if name != cluster.SavedKey && name != "Warning" {
+		if name != savedKey && name != "Warning" {
 			return p.errorAt(d.line, "this has no kind, and a snapshot holds only Kubernetes objects: remove it, or save the cluster again")
 		}
 	}

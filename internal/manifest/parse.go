@@ -94,7 +94,7 @@ func (p *parser) notAnObject(line int, text string) error {
 	text, _, _ = strings.Cut(text, "\n")
 	fix := "remove it, or save the file again without it"
 	if p.objectsOnly {
-		fix = "save the cluster with:\n  " + strings.Join(cluster.SaveCommand(), "\n  ")
+		fix = "save the cluster with:\n  " + strings.Join(SaveCommand(), "\n  ")
 	}
 	return p.errorAt(line, "%.60q is no part of a Kubernetes object: %s", text, fix)
 }

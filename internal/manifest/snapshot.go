@@ -49,7 +49,7 @@ func read(name string, parse func(*parser) error) (*cluster.Snapshot, error) {
 		return nil, err
 	}
 	if len(held) == 0 {
-		return nil, fmt.Errorf("%s holds no nodes, pods or workloads; save the cluster with:\n  %s", name, strings.Join(cluster.SaveCommand(), "\n  "))
+		return nil, fmt.Errorf("%s holds no nodes, pods or workloads; save the cluster with:\n  %s", name, strings.Join(SaveCommand(), "\n  "))
 	}
 	var absent []cluster.Resource
 	for _, k := range p.kinds {
@@ -72,7 +72,7 @@ func namespaceOf(k cluster.Kind, o cluster.Object, fallback string) string {
 func (p *parser) noteSaved(line int, value []byte) error {
 	var list string
 	if json.Unmarshal(value, &list) != nil {
-		return p.errorAt(line, "%s must be the kinds that kubectl get was given, such as nodes,pods,pdb", cluster.SavedKey)
+		return p.errorAt(line, "%s must be the kinds that kubectl get was given, such as nodes,pods,pdb", savedKey)
 	}
 	short := map[string]cluster.Resource{
 		"no": cluster.Nodes, "ns": cluster.Namespaces, "po": cluster.Pods, "deploy": cluster.Deployments, "rs": cluster.ReplicaSets, "sts": cluster.StatefulSets, "ds": cluster.DaemonSets,

@@ -94,19 +94,26 @@ func (ed Edits) Taint(effect corev1.TaintEffect) Edit {
 				e.Set(mark.TaintSlot(t.With(preferNoSchedule)), &t.Value)
 			}
 		}
-		for _, key := range slices.Sorted(maps.Keys(p.Labels)) {
-			slot := mark.Slot{Field: mark.Label, Key: key}
-			if value := e.Get(slot); value != nil && *value != p.Labels[key] {
-				conflict = cmp.Or(conflict, &Conflict{checks.LabelConflict, fmt.Sprintf("label %s=%s", key, *value)})
-			}
-			e.Set(slot, new(p.Labels[key]))
-		}
+		met := setLabels(e, p.Labels)
+		conflict = cmp.Or(conflict, met)
 		// The plan may have written these already, while its purpose was maintenance.
 		for _, slot := range lasting {
 			e.MakeLasting(slot)
 		}
 		return conflict
 	}
+}
+
+// setLabels returns the first label that had another value, or nil.
+func setLabels(e *mark.Editor, labels map[string]string) (conflict *Conflict) {
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		slot := mark.Slot{Field: mark.Label, Key: key}
+		if value := e.Get(slot); value != nil && *value != labels[key] {
+			conflict = cmp.Or(conflict, &Conflict{checks.LabelConflict, fmt.Sprintf("label %s=%s", key, *value)})
+		}
+		e.Set(slot, new(labels[key]))
+	}
+	return conflict
 }
 
 // lastingSlots lists where the plan writes taints and labels that last from its first wave on. An untaint would remove them.

@@ -29,7 +29,7 @@ func loadSnapshot(t *testing.T, c *harness.Cluster) *cluster.Snapshot {
 func saveCluster(t *testing.T, c *harness.Cluster, more ...string) {
 	t.Helper()
 	kubectl := "kubectl() { command " + harness.ShellLine(c.KubectlCommand()) + ` "$@"; }`
-	script := slices.Concat([]string{kubectl}, cluster.SaveCommand(), more)
+	script := slices.Concat([]string{kubectl}, manifest.SaveCommand(), more)
 	c.WithProgram("/bin/sh").Run("-ec", strings.Join(script, "\n")).ExpectExit(0)
 }
 
