@@ -1,5 +1,5 @@
-// Package event holds what a run tells: its events, its result and its status. Package executor
-// repeats only the few that its functions take and return. This one has them all, and needs no client.
+// Package event holds what a run tells: its events, its result and its status.
+// A program that only displays them needs no other package.
 package event
 
 import (
