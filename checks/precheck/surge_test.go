@@ -1,6 +1,7 @@
 package precheck
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -113,7 +114,7 @@ func TestAReleasedPodDoesNotBlockItsResumedDrain(t *testing.T) {
 	for _, on := range []string{"n1^", "n1^ -", "n1^ n2*", "n1^ n2", "n1^~ n2"} {
 		t.Run(on, func(t *testing.T) {
 			in := fixture{nodes: nodes, apps: only(clustertest.App{On: on, CPU: "3", Deployment: "replicas: 1", Budgets: []string{"min 1"}, Quota: "hard: {pods: 2}"})}.build(t)
-			findings := append(Run(in).Findings, Drain(underWay(in, in.Waves[0]))...)
+			findings := slices.Concat(Run(in).Findings, Drain(underWay(in, in.Waves[0])))
 			for _, name := range findingNames(findings) {
 				if strings.HasPrefix(name, "blocker") || strings.Contains(name, "downtime") {
 					t.Errorf("got %s:\n%s", name, findingsText(findings))

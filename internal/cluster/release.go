@@ -12,7 +12,7 @@ import (
 const (
 	// ReleasedAnnotation holds the Release of a pod, as JSON.
 	ReleasedAnnotation = "taintctl/released"
-	// SurgeAnnotation, set to "false" on a Deployment, has its pods evicted before they are replaced.
+	// SurgeAnnotation on a Deployment has its pods evicted before they are replaced, if it is "false".
 	SurgeAnnotation = "taintctl/surge"
 	// WithdrawnReason is that of the Ready condition of a pod which a drain has taken out of its Services.
 	WithdrawnReason = "TaintctlLeaving"

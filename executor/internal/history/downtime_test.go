@@ -2,6 +2,7 @@ package history
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -49,14 +50,14 @@ func TestDowntime(t *testing.T) {
 			}
 			log.CountOpenOutages()
 
-			got := ""
+			var said strings.Builder
 			for _, d := range log.Entries().Downtime {
-				got += fmt.Sprintf("%ds", d.Seconds)
+				fmt.Fprintf(&said, "%ds", d.Seconds)
 				if !d.StillDownAt.IsZero() {
-					got += ", still down"
+					said.WriteString(", still down")
 				}
 			}
-			if got != c.want {
+			if got := said.String(); got != c.want {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
 		})
