@@ -98,9 +98,7 @@ func (s *scene) send(err error) (failed error) {
 func (s *scene) commit() (sent []*task) {
 	next := s.decide()
 	s.pods.memory = next.memory
-	for _, t := range next.barred {
-		t.barred = move.NoNode
-	}
+	s.pods.bar(next.barred)
 	for _, m := range next.due {
 		if s.pods.begin(s.snapshot, m, s.now) != nil {
 			sent = append(sent, m.task)

@@ -15,6 +15,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/eviction"
@@ -349,6 +350,31 @@ func TestAPodIsEvictedFirstOnlyIfThatFindsItANode(t *testing.T) {
 	}
 }
 
+func TestAnOnlyReplicaThatWasPromisedNoGapIsNotEvictedFirst(t *testing.T) {
+	const each = "steps: [each: {steps: [drain, untaint]}]"
+	for name, c := range map[string]struct {
+		other string
+		app   app
+		waits string
+	}{
+		"its quota has filled":      {other: "n2", app: app{On: "n1", Quota: "hard: {pods: 1}"}, waits: "a ResourceQuota to have room"},
+		"its other node has closed": {other: "n2 +theirs:NoSchedule", app: app{On: "n1"}, waits: "room for pod shop/web-0"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			decide := func(promised ...cluster.Ref) *scene {
+				s := newSceneOn(t, []string{"n1 +dedicated=batch:NoSchedule", c.other}, each, c.app)
+				s.pods.start.NoGap = sets.New(promised...)
+				s.pods.bar(s.decide().barred)
+				s.show(c.app)
+				return s
+			}
+
+			expectSteps(t, decide(), "evict web-0", "")
+			expectSteps(t, decide(cluster.Ref{Kind: cluster.KindDeployment, Namespace: "shop", Name: "web"}), "", c.waits)
+		})
+	}
+}
+
 func TestRepliesToARelease(t *testing.T) {
 	forbidden := apierrors.NewForbidden(corev1.Resource("pods"), "web-0", errors.New("no"))
 	for name, c := range map[string]struct {
@@ -364,6 +390,9 @@ func TestRepliesToARelease(t *testing.T) {
 		"forbidden, with several replicas": {on: "n1 n2", reply: forbidden, then: "evict web-0"},
 		"denied, with several":             {on: "n1 n2", reply: denial(403), then: "evict web-0"},
 		"its eviction would be denied":     {on: "n1 n2", reply: errEvictionDenied, then: "evict web-0"},
+		"its eviction would be forbidden":  {on: "n1 n2", reply: &unevictableError{forbidden}, fails: true},
+		"the dry run is throttled":         {on: "n1", reply: &unevictableError{apierrors.NewTooManyRequests("later", 2)}, then: "release web-0"},
+		"the dry run gets no answer":       {on: "n1", reply: &unevictableError{io.EOF}, then: "release web-0"},
 		"forbidden, with one":              {on: "n1", reply: forbidden, fails: true},
 		"the API server is gone":           {on: "n1 n2", reply: io.EOF, fails: true},
 	} {
