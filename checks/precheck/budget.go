@@ -53,9 +53,10 @@ func (a *budgetAccount) readyDaemons(daemonSet cluster.Ref) int {
 }
 
 // healthyAtBest is how many healthy pods the budget will count once all that can recover has.
-func (a *budgetAccount) healthyAtBest(b *cluster.Budget) int {
+// An update of the workload may have stopped pods whose successors are not there yet.
+func (a *budgetAccount) healthyAtBest(b *cluster.Budget, w *cluster.Workload) int {
 	selected := a.podsOf(b)
-	if selected.changing || len(b.Disrupted) > 0 {
+	if selected.changing || len(b.Disrupted) > 0 || a.snapshot.UpdateOf(w).Active {
 		return selected.healthy + max(b.Expected-selected.pods, 0)
 	}
 	return selected.healthy
@@ -172,10 +173,10 @@ func checkBudget(p *plan.Plan, s *cluster.Snapshot, account *budgetAccount, wave
 		})
 	case b.Allowed > spent:
 	// Its replacement makes one healthy pod more.
-	case d.move.Method.HoldsRoom && (d.pod.Released() || account.healthyAtBest(b)-spent >= b.Desired):
+	case d.move.Method.HoldsRoom && (d.pod.Released() || account.healthyAtBest(b, d.workload)-spent >= b.Desired):
 	case !d.pod.Ready && (b.AlwaysAllowUnready || b.Desired > 0 && b.Healthy-spent >= b.Desired):
 	// A budget that can find no replica count behind its pods expects none, and allows nothing.
-	case b.Expected == 0 && d.workload.DesiredReplicas < 0, neverAllows(b), account.healthyAtBest(b)-spent <= b.Desired:
+	case b.Expected == 0 && d.workload.DesiredReplicas < 0, neverAllows(b), account.healthyAtBest(b, d.workload)-spent <= b.Desired:
 		level := blocker
 		if account.afterBatch {
 			level = warning
@@ -214,7 +215,7 @@ func describeBudget(p *plan.Plan, s *cluster.Snapshot, account *budgetAccount, w
 	case b.Expected == 0:
 		msg.detail = []string{b.Rule + " needs a replica count, and these pods have no controller that gives one"}
 		msg.fix = remedy.Text("give the budget a whole number as minAvailable.")
-	case spent > 0 && account.healthyAtBest(b) > b.Desired:
+	case spent > 0 && account.healthyAtBest(b, d.workload) > b.Desired:
 		msg.says = "cannot be evicted: " + b.Ref().String() + " would be used up by then"
 		msg.detail = append(msg.detail, "what it allows goes to "+words.Count(spent, "pod")+" that cannot run elsewhere")
 		msg.fix = remedy.Text("give those pods another node to run on, or relax the budget.")

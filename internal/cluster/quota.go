@@ -38,6 +38,12 @@ func (s *Snapshot) reindexQuota(before, after *quota) {
 	s.quotaUse = nil
 }
 
+func (s *Snapshot) forgetQuotaUse(namespace string) {
+	if len(s.quotasIn[namespace]) > 0 {
+		s.quotaUse = nil
+	}
+}
+
 // limits are a pod's own, summed over its containers: CPU in millicores, and memory in bytes.
 type limits struct{ cpu, memory int64 }
 
@@ -136,7 +142,27 @@ func (s *Snapshot) useOf(q *quota) *quotaUse {
 			}
 		}
 	}
+	for _, set := range s.controllers[KindReplicaSet].items {
+		for each := range s.quotasIn[set.ref.Namespace] {
+			for _, pod := range s.podsToCome(set) {
+				each.add(s.quotaUse[each].settled, pod)
+			}
+		}
+	}
 	return s.quotaUse[q]
+}
+
+// podsToCome has a pod like each that the ReplicaSet has yet to make.
+func (s *Snapshot) podsToCome(set *controller) []*Pod {
+	live := slices.DeleteFunc(s.podsByOwner.list(set.ref), func(pod *Pod) bool { return pod.Terminating || pod.Finished() })
+	missing := min(set.desiredReplicas-len(live), MaxDeclared)
+	switch {
+	case missing <= 0 || set.deleting:
+		return nil
+	case len(live) > 0:
+		return slices.Repeat(live[:1], missing)
+	}
+	return slices.Repeat([]*Pod{s.templatePod(set)}, missing)
 }
 
 // QuotaShortOf names a ResourceQuota that has no room for another pod like this one, even once the moves under way are over. It is empty if all have.

@@ -175,9 +175,7 @@ func (s *Snapshot) addGapsForAbsent() {
 }
 
 func (s *Snapshot) reindexPod(before, after *Pod) {
-	if len(s.quotasIn[cmp.Or(before, after).Namespace]) > 0 {
-		s.quotaUse = nil
-	}
+	s.forgetQuotaUse(cmp.Or(before, after).Namespace)
 	if before != nil {
 		owner := before.ownerOrSelf()
 		s.podsByNode.drop(before.Node, before)
@@ -198,6 +196,7 @@ func (s *Snapshot) reindexPod(before, after *Pod) {
 }
 
 func (s *Snapshot) reindexController(before, after *controller) {
+	s.forgetQuotaUse(cmp.Or(before, after).ref.Namespace)
 	if before != nil {
 		s.children.drop(before.owner, before.ref)
 		delete(s.workloads, before.ref)

@@ -220,6 +220,9 @@ func (c *chooser) hold(next candidate) (event.Wait, bool) {
 	if key := turnKey(t.workload()); t.needsTurn && c.ahead[key] != "" && !t.overlaps() {
 		return wait.For(event.ReasonTurn, "plan %s to finish moving %s", c.ahead[key], key), true
 	}
+	if reason, held := c.outdatedWait(t); held {
+		return reason, true
+	}
 	if reason, held := c.promiseWait(t); held {
 		return reason, true
 	}

@@ -9,6 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/taintctl/taintctl/checks/gates"
 	"github.com/taintctl/taintctl/executor/event"
@@ -45,9 +47,19 @@ func (c *chooser) mustReturn(t *task) bool {
 	if c.returning[w.Ref] != nil && c.returning[w.Ref] != t {
 		return false
 	}
-	// The condition has no reason of its own for a quota.
-	overQuota := strings.Contains(c.snapshot.ReplicaSetOf(pod).CreateFailure, "exceeded quota")
+	// The condition has no reason of its own for a quota, and outlasts the shortage.
+	set := c.snapshot.ReplicaSetOf(pod)
+	overQuota := strings.Contains(set.CreateFailure, "exceeded quota") && move.CountReplicas(w, set.Pods, c.pacer.now).Live < set.DesiredReplicas
 	return w.DesiredReplicas == 0 || w.DesiredReplicas > 1 && overQuota
+}
+
+// outdatedWait holds a pod whose obstacle has gone since its method was chosen. The next look chooses again.
+func (c *chooser) outdatedWait(t *task) (event.Wait, bool) {
+	if t.phase.begun() || !t.move.Method.Paced || t.barred != move.NoObstacle || t.move.Obstacle == move.NoObstacle {
+		return event.Wait{}, false
+	}
+	now := c.pods.rules.OfRole(c.snapshot, c.snapshot.WorkloadOf(t.pod()), t.pod(), t.move.Role)
+	return grantWait(t), now.Method.HoldsRoom
 }
 
 // promiseWait holds an only replica that the preview has said would not be down, while a quota has no room for its replacement.
@@ -121,8 +133,11 @@ func (c *chooser) extraPods(w *cluster.Workload) int {
 // comingPods has a pod like each replacement that is due, and that the snapshot does not show yet.
 func (c *chooser) comingPods() []*cluster.Pod {
 	var coming []*cluster.Pod
+	made := sets.New[types.UID]()
 	for _, due := range c.pods.memory.room.pending {
-		if due.find(c.snapshot, nil) == nil {
+		if pod := due.find(c.snapshot, made); pod != nil {
+			made.Insert(pod.UID)
+		} else {
 			coming = append(coming, due.task.pod())
 		}
 	}
