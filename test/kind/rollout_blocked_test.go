@@ -135,7 +135,7 @@ func TestPreviewAloneWritesNothing(t *testing.T) {
 		steps:
 		  - drain: {effect: NoExecute}`)
 
-	c.Run("rollout", plan, "--dry-run").ExpectExit(0).ExpectOutput("shop/web")
+	c.Run("rollout", plan, "--dry-run").ExpectExit(0).ExpectOutput("2 pods of 1 workload", "moves with no gap")
 	c.WithStdin("y\n").Run("rollout", plan).ExpectExit(2).ExpectOutput("--yes")
 	first := c.Run("check", plan, "-o", "json").ExpectExit(0)
 	h.Equal(t, "output of a second check", c.Run("check", plan, "-o", "json").Stdout, first.Stdout)
