@@ -121,7 +121,7 @@ func choose(pods *Pods, snapshot *cluster.Snapshot, given outside, now time.Time
 
 // note takes in what the pod adds to the picture that the others are judged by.
 func (c *chooser) note(t *task) {
-	if pod := t.pod(); t.phase.going() && (pod.Serving() || pod.Withdrawn() && !pod.Terminating) {
+	if t.phase.going() && t.healthy() {
 		c.going = append(c.going, t)
 	}
 	// The watch may still show a pod as released that has been given back.

@@ -45,10 +45,13 @@ type tries struct {
 func (t *task) pod() *cluster.Pod           { return t.move.Pod }
 func (t *task) workload() *cluster.Workload { return t.move.Workload }
 
-// servingReplica reports whether the pod's workload would miss it. One that is only withdrawn is as healthy as it was.
-func (t *task) servingReplica() bool {
+// servingReplica reports whether the pod's workload would miss it.
+func (t *task) servingReplica() bool { return t.move.Role == cluster.Replica && t.healthy() }
+
+// healthy reports whether the pod serves, or would if it had not been withdrawn.
+func (t *task) healthy() bool {
 	pod := t.pod()
-	return t.move.Role == cluster.Replica && (pod.Serving() || pod.Withdrawn() && !pod.Terminating)
+	return pod.Serving() || pod.Withdrawn() && !pod.Terminating
 }
 
 // costsReplica reports whether the workload has a replica fewer once the pod goes, even if that is an extra one.

@@ -102,9 +102,5 @@ func (p *Placeholders) write(ctx context.Context, writes []func() error) error {
 }
 
 func (p *Placeholders) sync(ctx context.Context) error {
-	if len(p.namespaces) == 0 {
-		return nil
-	}
-	w := p.writer
-	return w.retry.Until(ctx, w.retry.Deadline(), func() error { return w.cluster.Sync(ctx, live.Scope{PodsIn: p.namespaces}) })
+	return p.writer.sync(ctx, live.Scope{PodsIn: p.namespaces})
 }

@@ -45,3 +45,11 @@ func (w podWriter) delete(ctx context.Context, namespace, name string, options m
 		return err
 	})
 }
+
+// sync returns once the snapshot is as new as the API server for the scope. With no namespace of pods in it, there is nothing to read.
+func (w podWriter) sync(ctx context.Context, scope live.Scope) error {
+	if len(scope.PodsIn) == 0 {
+		return nil
+	}
+	return w.retry.Until(ctx, w.retry.Deadline(), func() error { return w.cluster.Sync(ctx, scope) })
+}

@@ -63,7 +63,7 @@ func (r *Released) GiveBack(ctx context.Context, pod *cluster.Pod) error {
 
 // Settle gives back, or finishes the move of, each released pod that chosen accepts. Its error names those that are left.
 func (r *Released) Settle(ctx context.Context, chosen func(*cluster.Pod) bool) error {
-	if err := r.sync(ctx, live.Scope{PodsIn: sets.List(r.namespaces)}); err != nil {
+	if err := r.writer.sync(ctx, live.Scope{PodsIn: sets.List(r.namespaces)}); err != nil {
 		return fmt.Errorf("released pods may be left: %w", err)
 	}
 	clear(r.namespaces)
@@ -97,15 +97,8 @@ func (r *Released) Settle(ctx context.Context, chosen func(*cluster.Pod) bool) e
 		return nil
 	}
 	slices.Sort(left)
-	return &LeftError{Pods: left}
-}
-
-// LeftError says which released pods could be neither evicted nor given back, and why.
-type LeftError struct{ Pods []string }
-
-func (e *LeftError) Error() string {
-	headline := words.Count(len(e.Pods), "released pod") + " could be neither evicted nor given back; each still serves, beside its replacement"
-	return words.Lines(append([]string{headline}, e.Pods...)...)
+	headline := words.Count(len(left), "released pod") + " could be neither evicted nor given back; each still serves, beside its replacement"
+	return errors.New(words.Lines(append([]string{headline}, left...)...))
 }
 
 var errNoSettlement = errors.New("too few other replicas are available, and its ReplicaSet would delete a Ready pod if it got this one back")
@@ -115,7 +108,7 @@ func (r *Released) settle(ctx context.Context, pod *cluster.Pod, began time.Time
 	delays := retry.Delays{Max: time.Second}
 	withdraws := true
 	for {
-		if err := r.sync(ctx, live.Scope{PodsIn: []string{pod.Namespace}, OwnersIn: []string{pod.Namespace}}); err != nil {
+		if err := r.writer.sync(ctx, live.Scope{PodsIn: []string{pod.Namespace}, OwnersIn: []string{pod.Namespace}}); err != nil {
 			return err
 		}
 		next, released := r.decide(pod)
@@ -183,14 +176,6 @@ func (r *Released) carryOut(ctx context.Context, next settlement) error {
 		r.writer.emit(change)
 	}
 	return err
-}
-
-func (r *Released) sync(ctx context.Context, scope live.Scope) error {
-	if len(scope.PodsIn) == 0 {
-		return nil
-	}
-	w := r.writer
-	return w.retry.Until(ctx, w.retry.Deadline(), func() error { return w.cluster.Sync(ctx, scope) })
 }
 
 // Own reports whether a run of this plan has released the pod.
