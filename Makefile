@@ -114,7 +114,9 @@ bench-requests: build nodes
 	$(ON_NODES) ./test/nodes -run '^$$' -bench . -benchtime 1x -timeout 2h -runs $(RUNS) \
 		-layout '$(LAYOUT)' -tool '$(TOOL)' -protection '$(PROTECTION)'
 
+# The linter's cache keeps the paths of the checkout that filled it, so each checkout has its own.
 .PHONY: lint
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint:
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "run gofmt -w on: $$unformatted"; exit 1; }
 	$(GO) vet -tags tools,nodes,karpenter ./...
