@@ -31,7 +31,7 @@ spec:
         type: strategic
         template: |
           conditions:
-            - {type: Ready, status: "True", reason: KubeletReady, lastHeartbeatTime: {{ Now | Quote }}, lastTransitionTime: {{ Now | Quote }}}
+            - {type: Ready, status: "True", reason: KubeletReady, message: "", lastHeartbeatTime: {{ Now | Quote }}, lastTransitionTime: {{ Now | Quote }}}
           nodeInfo: {bootID: {{ uuidv4 | Quote }}}
           {{ if not .status.allocatable }}
           allocatable: {cpu: "8", memory: 32Gi, pods: "110"}
@@ -54,8 +54,9 @@ spec:
         type: strategic
         template: |
           conditions:
-            - {type: Ready, status: "False", reason: KubeletNotReady, lastHeartbeatTime: {{ Now | Quote }}, lastTransitionTime: {{ Now | Quote }}}
+            - {type: Ready, status: "False", reason: KubeletNotReady, message: "{{ now.UnixMilli }}", lastHeartbeatTime: {{ Now | Quote }}, lastTransitionTime: {{ Now | Quote }}}
 ---
+# The time counts from the millisecond in that message, so that the taints which a node gets meanwhile do not prolong its reboot.
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage
 metadata: {name: node-powers-on}
@@ -67,7 +68,10 @@ spec:
       - jq: {key: '.status.conditions[]? | select(.type == "Ready") | .status', operator: NotIn, values: ["True"]}
   delay:
     durationFrom:
-      jq: {expression: '.metadata.annotations["sandbox/reboot-seconds"] + "s"'}
+      jq:
+        expression: |
+          ((.status.conditions[] | select(.type == "Ready") | .message | tonumber?) // now * 1000) as $down
+            | [0, $down + (.metadata.annotations["sandbox/reboot-seconds"] | tonumber) * 1000 - now * 1000] | max | floor | tostring + "ms"
   steps:
     - patch:
         root: metadata

@@ -14,7 +14,7 @@ import (
 )
 
 // readLeaseEvery is how often a node's Lease is read while its renewal is awaited.
-const readLeaseEvery = 500 * time.Millisecond
+const readLeaseEvery = 250 * time.Millisecond
 
 // renewal waits for a kubelet to renew its Lease. It compares two readings, so no clock has to be right.
 type renewal struct {
