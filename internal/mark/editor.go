@@ -93,12 +93,18 @@ func (e *Editor) setPurpose(purpose Purpose) {
 	}
 }
 
-// MakeLasting notes that what the plan has written in the slot is meant to last, whichever of its runs wrote it.
-// A purpose is stored for a whole run, so that run's other taints and labels last too.
-func (e *Editor) MakeLasting(slot Slot) {
-	run, change := e.mark.lastChange(slot)
-	if run != nil && change.After != nil {
-		run.Purpose = Lasting
+// MakeLasting notes that what the plan has written in the slots is meant to last, whichever of its runs wrote it.
+// It does nothing while this run has the node out for maintenance.
+func (e *Editor) MakeLasting(slots []Slot) {
+	own := e.mark.Run(e.run.ID)
+	if e.run.Purpose == Maintenance || own != nil && own.Purpose == Maintenance {
+		return
+	}
+	for _, slot := range slots {
+		run, change := e.mark.lastChange(slot)
+		if run != nil && run.Purpose == Maintenance && change.After != nil {
+			e.mark.makeLasting(run.ID, slots)
+		}
 	}
 }
 

@@ -33,6 +33,26 @@ func (s Slot) canLast() bool {
 	return false
 }
 
+// makeLasting has the run's changes of these slots last. A purpose is stored for a whole run,
+// so if it wrote other taints or labels too, those go into an entry of their own.
+func (m *Mark) makeLasting(id string, slots []Slot) {
+	at := slices.IndexFunc(m.Runs, func(r Run) bool { return r.ID == id })
+	lasting, rest := m.Runs[at], m.Runs[at]
+	lasting.Purpose, lasting.Changes = Lasting, nil
+	rest.ID, rest.Changes = id+"-maintenance", nil
+	for _, c := range m.Runs[at].Changes {
+		if c.canLast() && c.After != nil && !slices.Contains(slots, c.Slot) {
+			rest.Changes = append(rest.Changes, c)
+		} else {
+			lasting.Changes = append(lasting.Changes, c)
+		}
+	}
+	m.Runs[at] = lasting
+	if len(rest.Changes) > 0 {
+		m.Runs = slices.Insert(m.Runs, at, rest)
+	}
+}
+
 // lastChange returns the latest change of the slot and its run, which is nil if there is none.
 func (m *Mark) lastChange(slot Slot) (*Run, Change) {
 	for i, run := range slices.Backward(m.Runs) {

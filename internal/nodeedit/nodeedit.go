@@ -97,9 +97,7 @@ func (ed Edits) Taint(effect corev1.TaintEffect) Edit {
 		met := setLabels(e, p.Labels)
 		conflict = cmp.Or(conflict, met)
 		// The plan may have written these already, while its purpose was maintenance.
-		for _, slot := range lasting {
-			e.MakeLasting(slot)
-		}
+		e.MakeLasting(lasting)
 		return conflict
 	}
 }
@@ -116,9 +114,9 @@ func setLabels(e *mark.Editor, labels map[string]string) (conflict *Conflict) {
 	return conflict
 }
 
-// lastingSlots lists where the plan writes taints and labels that last from its first wave on. An untaint would remove them.
+// lastingSlots lists where the plan writes taints and labels that are meant to last.
 func lastingSlots(p *plan.Plan) []mark.Slot {
-	if p.Purpose != plan.Lasting || p.Has(plan.StepUntaint) {
+	if p.Purpose != plan.Lasting {
 		return nil
 	}
 	var slots []mark.Slot
@@ -192,6 +190,9 @@ func (ed Edits) CordonAndTaint(w plan.Wave) Edit {
 	taint := ed.Taint(noSchedule)
 	returns := ed.Plan.UntaintsAfter(w)
 	return func(e *mark.Editor) *Conflict {
+		if returns {
+			e.ForMaintenance()
+		}
 		conflict := taint(e)
 		if w.Action.Cordon {
 			e.Set(mark.Slot{Field: mark.Cordon}, new("true"))
@@ -203,7 +204,6 @@ func (ed Edits) CordonAndTaint(w plan.Wave) Edit {
 		// Autoscalers delete empty nodes, and this one is to be untainted again.
 		if returns {
 			protect(e)
-			e.ForMaintenance()
 		}
 		return conflict
 	}

@@ -126,11 +126,15 @@ func TestWhatALastingPlanAsksForOutlastsARestore(t *testing.T) {
 		runs []string
 		want string
 	}{
-		"a taint that was for maintenance":   {[]string{"taint: k, purpose: maintenance, " + taint, "taint: k, " + taint}, pool},
-		"a label that was for maintenance":   {[]string{"labels: {pool: a}, steps: [drain: {evict: all}]", "taint: k, labels: {pool: a}, " + taint}, "k:NoSchedule, pool, taintctl/p"},
-		"beside another key for maintenance": {[]string{"taint: other, purpose: maintenance, " + taint, "taint: k, " + taint}, pool},
-		"before a run for maintenance":       {[]string{"taint: k, " + taint, "taint: k, purpose: maintenance, steps: [drain: {evict: all}]"}, pool},
-		"after an untaint that removes":      {[]string{"taint: k, steps: [drain: {evict: all}, untaint: {remove: old}, taint: {effect: NoSchedule}]"}, pool},
+		"a taint that was for maintenance":            {[]string{"taint: k, purpose: maintenance, " + taint, "taint: k, " + taint}, pool},
+		"a label that was for maintenance":            {[]string{"labels: {pool: a}, steps: [drain: {evict: all}]", "taint: k, labels: {pool: a}, " + taint}, "k:NoSchedule, pool, taintctl/p"},
+		"beside another key for maintenance":          {[]string{"taint: other, purpose: maintenance, " + taint, "taint: k, " + taint}, pool},
+		"before a run for maintenance":                {[]string{"taint: k, " + taint, "taint: k, purpose: maintenance, steps: [drain: {evict: all}]"}, pool},
+		"with another key in one run for maintenance": {[]string{"taint: [k, other], purpose: maintenance, " + taint, "taint: k, " + taint}, pool},
+		"for maintenance, and then after an untaint": {
+			[]string{"taint: k, purpose: maintenance, " + taint, "taint: k, steps: [drain: {evict: all}, untaint: {remove: old}, taint: {effect: NoSchedule}]"}, pool,
+		},
+		"after an untaint that removes": {[]string{"taint: k, steps: [drain: {evict: all}, untaint: {remove: old}, taint: {effect: NoSchedule}]"}, pool},
 	} {
 		t.Run(name, func(t *testing.T) {
 			old := corev1.Taint{Key: "old", Effect: corev1.TaintEffectNoSchedule}
