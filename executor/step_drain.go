@@ -52,6 +52,9 @@ func (s drainStep) run(ctx context.Context, w plan.Wave, resumed bool) (bool, er
 	pods := drain.NewPods(move.RulesOf(s.plan, w, s.checker.Refusals), start, record, emit)
 	err = s.movePods(ctx, w, pods)
 	cleared := s.owned.Clear(context.WithoutCancel(ctx), w.Nodes)
+	if err != nil && cleared != nil {
+		emit(event.Notice{Reason: event.ReasonDrain, Message: cleared.Error()})
+	}
 	if err != nil {
 		return false, asStuck(s.plan, record, w, err)
 	}

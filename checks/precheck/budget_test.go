@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
+
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
@@ -91,4 +93,13 @@ func TestNoFixOffersASurgeThatAVolumeRulesOut(t *testing.T) {
 	if text := findingsText(findings); len(findings) != 2 || strings.Contains(text, "surge: ") {
 		t.Errorf("want budget-blocks and downtime, and no offer of a surge; got:\n%s", text)
 	}
+}
+
+func TestABudgetThatIsShortOfAPodDuringAnUpdate(t *testing.T) {
+	short := []clustertest.App{{On: "n1 n2", Deployment: "replicas: 3", Budgets: []string{"min 2"}}}
+	updating := editEach(func(d *appsv1.Deployment) { d.Generation, d.Status.ObservedGeneration = 2, 1 })
+	runFixtures(t, []fixture{
+		{name: "with no update, no pod is on its way", apps: short, steps: evictSteps, want: []string{"blocker budget-blocks web"}},
+		{name: "an update is about to make it", apps: short, steps: evictSteps, edit: updating},
+	})
 }

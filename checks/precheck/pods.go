@@ -33,7 +33,7 @@ type podState struct {
 	abrupt map[*cluster.Pod]bool
 	// unreleased has those of workloads with several replicas that are evicted first only for want of a right.
 	unreleased []*displacedPod
-	// surged has the top owners with a move that starts the replacement first, and stoppedFirst those with any other.
+	// surged has the workloads with a move that starts the replacement first, and stoppedFirst those with any other.
 	surged, stoppedFirst sets.Set[cluster.Ref]
 }
 
@@ -100,9 +100,9 @@ func (p *podState) recordMove(d *displacedPod, wave plan.Wave) {
 		p.waiting[d.from] = append(p.waiting[d.from], d)
 	}
 	if d.move.Method.HoldsRoom {
-		p.surged.Insert(d.workload.Top)
+		p.surged.Insert(d.workload.Ref)
 	} else {
-		p.stoppedFirst.Insert(d.workload.Top)
+		p.stoppedFirst.Insert(d.workload.Ref)
 	}
 	// A replacement's node is a guess, so a second move is simulated but not reported.
 	if d.pod == d.origin && !d.pod.Declared {

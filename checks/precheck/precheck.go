@@ -61,7 +61,7 @@ type Prediction struct {
 	Report *checks.Report
 	// Placeholders has one of each of the first few kinds that the drains would make. Admission may refuse them.
 	Placeholders []*corev1.Pod
-	// NoGap has the top owners of the workloads whose every move is a surge.
+	// NoGap has the workloads whose every move is a surge.
 	NoGap sets.Set[cluster.Ref]
 }
 

@@ -61,6 +61,7 @@ func (in *interner) controller(kind string, meta *metav1.ObjectMeta, t *corev1.P
 	}
 	c.template.graceSeconds = graceOf(&t.Spec)
 	c.template.preStop = hasPreStop(&t.Spec)
+	c.template.limits = limitsOf(&t.Spec)
 	c.template.images = in.images(&t.Spec)
 	c.owner, c.ownerUID = in.owner(meta)
 	c.annotations = in.labels(trimAnnotations(meta.Annotations))

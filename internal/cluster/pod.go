@@ -157,7 +157,7 @@ func (in *interner) pod(p *corev1.Pod) *Pod {
 	}
 	out.Release = ReleaseOf(p)
 	out.Sharing = sharingOf(&p.Spec)
-	out.limits = limitsOf(p)
+	out.limits = limitsOf(&p.Spec)
 	if out.Terminating {
 		out.Deletion = &Deletion{Due: p.DeletionTimestamp.Time, Finalizers: slices.Clone(p.Finalizers)}
 	}

@@ -47,12 +47,12 @@ func (s *Snapshot) forgetQuotaUse(namespace string) {
 // limits are a pod's own, summed over its containers: CPU in millicores, and memory in bytes.
 type limits struct{ cpu, memory int64 }
 
-func limitsOf(p *corev1.Pod) limits {
+func limitsOf(spec *corev1.PodSpec) limits {
 	hasLimits := func(c corev1.Container) bool { return len(c.Resources.Limits) > 0 }
-	if p.Spec.Resources == nil && !slices.ContainsFunc(p.Spec.Containers, hasLimits) {
+	if spec.Resources == nil && !slices.ContainsFunc(spec.Containers, hasLimits) {
 		return limits{}
 	}
-	total := resourcehelper.PodLimits(p, resourcehelper.PodResourcesOptions{})
+	total := resourcehelper.PodLimits(&corev1.Pod{Spec: *spec}, resourcehelper.PodResourcesOptions{})
 	return limits{cpu: total.Cpu().MilliValue(), memory: total.Memory().Value()}
 }
 
@@ -142,22 +142,40 @@ func (s *Snapshot) useOf(q *quota) *quotaUse {
 			}
 		}
 	}
+	s.chargePodsToCome()
+	return s.quotaUse[q]
+}
+
+// chargePodsToCome adds to the settled use the pods that ReplicaSets have yet to make, as far as the quota would admit them.
+func (s *Snapshot) chargePodsToCome() {
+	var limited []*controller
 	for _, set := range s.controllers[KindReplicaSet].items {
-		for each := range s.quotasIn[set.ref.Namespace] {
-			for _, pod := range s.podsToCome(set) {
+		if set.desiredReplicas > 0 && len(s.quotasIn[set.ref.Namespace]) > 0 {
+			limited = append(limited, set)
+		}
+	}
+	slices.SortFunc(limited, func(a, b *controller) int { return compareRefs(a.ref, b.ref) })
+	for _, set := range limited {
+		for _, pod := range s.podsToCome(set) {
+			if s.exceededQuota(pod, nil, func(q *quota) corev1.ResourceList { return s.quotaUse[q].settled.DeepCopy() }) != "" {
+				break
+			}
+			for each := range s.quotasIn[pod.Namespace] {
 				each.add(s.quotaUse[each].settled, pod)
 			}
 		}
 	}
-	return s.quotaUse[q]
 }
+
+// ExceedsQuota recognises a ResourceQuota's refusal of a pod that it has no room for. The refusal has no reason of its own.
+func ExceedsQuota(refusal string) bool { return strings.Contains(refusal, "exceeded quota") }
 
 // podsToCome has a pod like each that the ReplicaSet has yet to make.
 func (s *Snapshot) podsToCome(set *controller) []*Pod {
 	live := slices.DeleteFunc(s.podsByOwner.list(set.ref), func(pod *Pod) bool { return pod.Terminating || pod.Finished() })
 	missing := min(set.desiredReplicas-len(live), MaxDeclared)
 	switch {
-	case missing <= 0 || set.deleting:
+	case missing <= 0, set.deleting, set.createFailure != "" && !ExceedsQuota(set.createFailure):
 		return nil
 	case len(live) > 0:
 		return slices.Repeat(live[:1], missing)

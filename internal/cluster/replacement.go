@@ -217,6 +217,7 @@ type template struct {
 	graceSeconds        int64
 	images              map[string]string
 	preStop             bool
+	limits              limits
 }
 
 func (t *template) equalButForHash(other *template) bool {

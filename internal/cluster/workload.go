@@ -189,7 +189,7 @@ func (s *Snapshot) templatePod(c *controller) *Pod {
 	pod := &Pod{
 		Namespace: c.ref.Namespace, Name: c.ref.Name, Owner: c.ref, Phase: corev1.PodPending, Node: t.spec.NodeName,
 		Labels: t.labels, Annotations: t.annotations, PVCs: t.claims, encoded: t.encoded, Spec: t.spec, GraceSeconds: c.template.graceSeconds,
-		PreStop: c.template.preStop,
+		PreStop: c.template.preStop, limits: c.template.limits,
 	}
 	if t.spec.usesLabelKeys() {
 		spec := t.encoded.decode()

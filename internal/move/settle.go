@@ -64,9 +64,12 @@ func countFailedSince(pods []*cluster.Pod, since time.Time) (failed int) {
 	return failed
 }
 
-// CountOthers counts the replicas of the pod's workload, without the pod.
+// CountOthers counts the replicas of the pod's workload, without the pod. Beside a released pod, one that another plan has released
+// does not count either: it is on its way out, and has a replacement of its own.
 func CountOthers(s *cluster.Snapshot, pod *cluster.Pod, now time.Time) Count {
 	w := s.WorkloadOf(pod)
-	others := slices.DeleteFunc(s.PodsOf(w.Ref), func(other *cluster.Pod) bool { return other.UID == pod.UID })
+	others := slices.DeleteFunc(s.PodsOf(w.Ref), func(other *cluster.Pod) bool {
+		return other.UID == pod.UID || pod.Release != nil && other.Release != nil && other.Release.Plan != pod.Release.Plan
+	})
 	return CountReplicas(w, others, now)
 }

@@ -1,6 +1,7 @@
 package move_test
 
 import (
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -26,6 +27,9 @@ func TestSettle(t *testing.T) {
 		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.NewTime(clustertest.Now())}}
 	})
 	damaged := editPod("web-0", func(pod *corev1.Pod) { pod.Annotations[cluster.ReleasedAnnotation] = "{" })
+	ofAnotherPlan := editPod("web-1", func(pod *corev1.Pod) {
+		pod.Annotations[cluster.ReleasedAnnotation] = strings.Replace(pod.Annotations[cluster.ReleasedAnnotation], `"test"`, `"other"`, 1)
+	})
 	emptied := editing(func(set *appsv1.ReplicaSet) { set.Spec.Replicas = new(int32(0)) })
 	scaledToOne := editing(func(d *appsv1.Deployment) { d.Spec.Replicas = new(int32(1)) })
 
@@ -40,13 +44,14 @@ func TestSettle(t *testing.T) {
 			"a damaged pod is not wanted by its owner": {app: app{On: "n1^"}, edit: damaged},
 		},
 		move.GiveBack: {
-			"the replacement is starting":            {app: app{On: "n1^ n2*"}},
-			"it has no node":                         {app: app{On: "n1^ -"}},
-			"it has not been made":                   {app: app{On: "n1^", Deployment: "replicas: 1"}},
-			"it is starting, beside other replicas":  {app: app{On: "n1^ n2 n2 n2*"}},
-			"it is starting, and another has failed": {app: app{On: "n1^ n2? n2 n2*"}, edit: justFailed},
-			"that of an earlier pod is stuck":        {app: app{On: "n1^ n2? n2 n2+"}},
-			"the Deployment wants no pod":            {app: app{On: "n1^"}},
+			"the replacement is starting":                           {app: app{On: "n1^ n2*"}},
+			"only another plan's released pod would make up for it": {app: app{On: "n1^ n2^ n2 n2*"}, edit: ofAnotherPlan},
+			"it has no node":                                        {app: app{On: "n1^ -"}},
+			"it has not been made":                                  {app: app{On: "n1^", Deployment: "replicas: 1"}},
+			"it is starting, beside other replicas":                 {app: app{On: "n1^ n2 n2 n2*"}},
+			"it is starting, and another has failed":                {app: app{On: "n1^ n2? n2 n2*"}, edit: justFailed},
+			"that of an earlier pod is stuck":                       {app: app{On: "n1^ n2? n2 n2+"}},
+			"the Deployment wants no pod":                           {app: app{On: "n1^"}},
 			"the Deployment is being deleted": {
 				app: app{On: "n1^ n2"}, edit: editing(func(d *appsv1.Deployment) { d.DeletionTimestamp = new(metav1.NewTime(clustertest.Now())) }),
 			},

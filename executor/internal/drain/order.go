@@ -113,7 +113,7 @@ func (o *ordering) follow(step placement.Step, moves []placement.Move, planned [
 // pendsInVain recognises a surge that the preview has not promised, and whose replacement a waiver would let be Pending although it needs
 // the old pod's node, or that pod to be gone.
 func (p *Pods) pendsInVain(snapshot *cluster.Snapshot, model *placement.Model, t *task, terms placement.Move) bool {
-	if !terms.HoldsRoom || terms.Pends != placement.Always || p.start.NoGap.Has(t.workload().Top) {
+	if !terms.HoldsRoom || terms.Pends != placement.Always || p.start.NoGap.Has(t.workload().Ref) {
 		return false
 	}
 	if !p.rules.Wave.Returns && !move.CountsItself(snapshot, terms.Old) {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -47,9 +46,9 @@ func (c *chooser) mustReturn(t *task) bool {
 	if c.returning[w.Ref] != nil && c.returning[w.Ref] != t {
 		return false
 	}
-	// The condition has no reason of its own for a quota, and outlasts the shortage.
+	// The condition outlasts the shortage.
 	set := c.snapshot.ReplicaSetOf(pod)
-	overQuota := strings.Contains(set.CreateFailure, "exceeded quota") && move.CountReplicas(w, set.Pods, c.pacer.now).Live < set.DesiredReplicas
+	overQuota := cluster.ExceedsQuota(set.CreateFailure) && move.CountReplicas(w, set.Pods, c.pacer.now).Live < set.DesiredReplicas
 	return w.DesiredReplicas == 0 || w.DesiredReplicas > 1 && overQuota
 }
 
@@ -69,7 +68,7 @@ func (c *chooser) promiseWait(t *task) (event.Wait, bool) {
 }
 
 func (p *Pods) promisedNoGap(t *task) bool {
-	return t.workload().DesiredReplicas == 1 && p.start.NoGap.Has(t.workload().Top)
+	return t.workload().DesiredReplicas == 1 && p.start.NoGap.Has(t.workload().Ref)
 }
 
 // bar has the pods evicted first whose replacements find no node beside them. One that was promised no gap waits for a node instead.

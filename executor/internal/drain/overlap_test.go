@@ -313,6 +313,19 @@ func TestReplicasGoOnByEvictionOnceAnUnforeseenQuotaRefusesTheExtraPod(t *testin
 	}
 }
 
+func TestAQuotasOldRefusalGivesNoPodBackOnceTheReplacementIsThere(t *testing.T) {
+	web := app{On: "n1 n2", Deployment: "replicas: 2"}
+	s := newScene(t, surgeFirst, web)
+	s.edit = overQuota
+	s.play(web, "n1^ n2 n2*")
+	expectSteps(t, s, "", "the replacement of")
+}
+
+func TestAPodThatAQuotaCouldNeverAdmitTakesNoRoomInIt(t *testing.T) {
+	s := newScene(t, surgeFirst, app{On: "n1", Quota: "hard: {requests.cpu: 4}"}, app{Name: "batch", CPU: "8", Deployment: "replicas: 1"})
+	expectSteps(t, s, "release web-0", "")
+}
+
 func TestOnePodOfAWorkloadIsGivenBackAtATime(t *testing.T) {
 	web := app{On: "n1 n1 n2", Deployment: "replicas: 3, minReadySeconds: 30, " + twoExtra}
 	s := newScene(t, surgeFirst, web)

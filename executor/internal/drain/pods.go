@@ -41,7 +41,7 @@ type Start struct {
 	At time.Time
 	// Resumed says that an earlier process may have done part of the wave.
 	Resumed bool
-	// NoGap has the top owners of the workloads that the preview has said would not be down.
+	// NoGap has the workloads that the preview has said would not be down.
 	NoGap sets.Set[cluster.Ref]
 }
 
@@ -136,7 +136,7 @@ func (p *Pods) assign(snapshot *cluster.Snapshot, t *task, m move.Move) {
 		m.Role, m.Finishes = cluster.Replica, m.By(move.Await)
 	}
 	// An only replica is never evicted first merely because that was good enough while it had others.
-	if m.Method.HoldsRoom && t.barred != move.NoObstacle && (w.DesiredReplicas != 1 || t.barred == move.NoNode) {
+	if m.Method.HoldsRoom && t.barred != move.NoObstacle && (w.DesiredReplicas != 1 || t.barred == move.NoNode && !p.start.NoGap.Has(w.Ref)) {
 		m = p.rules.EvictFirst(snapshot, m, t.barred)
 	}
 	t.move, t.mover = m, p.movers[m.Method.Name]

@@ -49,7 +49,7 @@ type Checker struct {
 	Amend bool
 	// Refusals are what Preview has found that the API server will not let a drain do.
 	Refusals move.Refusals
-	// NoGap has the top owners of the workloads that the preview says will not be down.
+	// NoGap has the workloads that the preview says will not be down.
 	NoGap sets.Set[cluster.Ref]
 
 	// running names the other plans that have released pods, and that a process is running.
