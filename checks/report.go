@@ -55,6 +55,8 @@ type Move struct {
 	Wave int `json:"wave"`
 	// Method is how it leaves: surge if its replacement starts first, and otherwise evict, await, follow or out-of-service.
 	Method string `json:"method"`
+	// Age is how long the pod has run, if it is a Job's and the drain waits for it to finish.
+	Age *metav1.Duration `json:"age,omitempty"`
 }
 
 // Landing counts the moving pods that have room in one pool and zone. Either is empty where no label names it.

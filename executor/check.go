@@ -5,17 +5,17 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/taintctl/taintctl/executor/event"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/preflight"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/manifest"
+	"github.com/taintctl/taintctl/internal/probe"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -62,7 +62,7 @@ func Check(ctx context.Context, c Config, p *plan.Plan, o CheckOptions) (*Previe
 		if err != nil {
 			return nil, err
 		}
-		checker.Server = &preflight.Server{Store: conn.store, Leases: conn.leases, OtherRuns: state.NewOtherRuns(conn.store, conn.leases, p)}
+		checker.Server = &preflight.Server{Store: conn.store, Leases: conn.leases, OtherRuns: state.NewOtherRuns(conn.store, conn.leases, p), Probe: probe.New(c.Client, conn.retry)}
 	}
 	if o.Manifests != "" {
 		if err := manifest.Apply(snapshot, o.Manifests, o.Stdin, o.Namespace); err != nil {

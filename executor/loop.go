@@ -47,7 +47,7 @@ func (l *loop) run(ctx context.Context, resumed bool) error {
 	if err := l.when.askOfSkipped(ctx); err != nil {
 		return err
 	}
-	again := l.skipper.rewind()
+	again := l.skipper.rewind(ctx)
 	if len(again) > 0 {
 		if err := l.runWaves(ctx, false); err != nil {
 			return err

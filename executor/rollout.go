@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/taintctl/taintctl/executor/event"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/history"
 	"github.com/taintctl/taintctl/executor/internal/lease"
@@ -21,6 +20,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/live"
+	"github.com/taintctl/taintctl/internal/probe"
 	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -35,7 +35,7 @@ type RolloutOptions struct {
 	// RetryHooks runs again the hooks that have no recorded success.
 	RetryHooks bool
 	// Amend resumes an unfinished run that has the same name, nodes and taints and no hook, whatever else has changed.
-	// It then goes through the plan from its first wave. Without Amend, only timeouts, soaks, surge, gates, limits,
+	// It then goes through the plan from its first wave. Without Amend, only timeouts, soaks, surge, waitForJobs, gates, limits,
 	// the window, waivers and notifications may differ.
 	Amend bool
 }
@@ -110,7 +110,10 @@ func (r *rollout) main(ctx context.Context) (Result, error) {
 	r.cluster, r.nodes = watcher, nodes.NewCache(watcher, name)
 	r.checker = &preflight.Checker{
 		Plan: r.plan, View: watcher.View, Clock: conn.clock, Queries: queries, Emit: conn.emit, Pod: conn.config.Pod, WaitsForWindow: r.options.Wait, Amend: r.options.Amend,
-		Server: &preflight.Server{Store: conn.store, Leases: conn.leases, OtherRuns: state.NewOtherRuns(conn.store, conn.leases, r.plan), Unwatched: watcher.Unwatched()},
+		Server: &preflight.Server{
+			Store: conn.store, Leases: conn.leases, OtherRuns: state.NewOtherRuns(conn.store, conn.leases, r.plan),
+			Probe: probe.New(conn.config.Client, conn.retry), Unwatched: watcher.Unwatched(),
+		},
 	}
 
 	preview, prepared, err := r.checker.Preview(ctx, where, known)

@@ -57,8 +57,8 @@ func (s *skipper) setAside(ctx context.Context, stuck []checks.Skip) error {
 }
 
 // rewind returns the nodes that were set aside and are now worth another try. If there are any, the run is back at its first wave.
-func (s *skipper) rewind() []string {
-	again := nodesToRetry(s.plan, s.record, s.checker.CheckRetry)
+func (s *skipper) rewind(ctx context.Context) []string {
+	again := nodesToRetry(s.plan, s.record, func(record *state.Record) ([]checks.Skip, bool) { return s.checker.CheckRetry(ctx, record) })
 	if len(again) > 0 {
 		s.emit(event.Notice{Reason: event.ReasonSkipped, Message: "trying " + words.Some(again) + " again"})
 	}

@@ -3,12 +3,12 @@ package executor
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
-
-	"github.com/taintctl/taintctl/executor/event"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/drain"
 	"github.com/taintctl/taintctl/executor/internal/eviction"
 	"github.com/taintctl/taintctl/executor/internal/failure"
@@ -43,13 +43,18 @@ type drainStep struct {
 
 func (s drainStep) run(ctx context.Context, w plan.Wave, resumed bool) (bool, error) {
 	record, emit := s.journal.Record, s.journal.Emit
+	if !resumed && followsADrain(wavesBefore(s.plan, record, w)) {
+		if err := s.awaitUnblocked(ctx, w); err != nil {
+			return false, asStuck(s.plan, record, w, err)
+		}
+	}
 	closed, err := s.close(ctx, w, resumed)
 	if err != nil {
 		return false, err
 	}
 
 	start := drain.Start{At: wallclock.Now(), Resumed: resumed, NoGap: s.checker.NoGap}
-	pods := drain.NewPods(move.RulesOf(s.plan, w, s.checker.Refusals), start, record, emit)
+	pods := drain.NewPods(move.RulesOf(s.plan, w, s.checker.Refusals).At(s.journal.Clock.Now()), start, record, emit)
 	err = s.movePods(ctx, w, pods)
 	cleared := s.owned.Clear(context.WithoutCancel(ctx), w.Nodes)
 	if err != nil && cleared != nil {
@@ -70,6 +75,32 @@ func (s drainStep) run(ctx context.Context, w plan.Wave, resumed bool) (bool, er
 		emit(NodeChanged{Node: name, State: event.NodeDrained})
 	}
 	return closed || noExecuteSet || pods.Any() || w.Action.OutOfService, nil
+}
+
+func followsADrain(before []plan.Wave) bool {
+	return slices.ContainsFunc(before, func(w plan.Wave) bool { return w.Action.Kind == plan.StepDrain })
+}
+
+// awaitUnblocked holds a later wave to the blockers of the first, before it closes a node. The earlier waves may have left a budget or
+// a node to recover, so a blocker that could clear by itself gets the drain's timeout.
+func (s drainStep) awaitUnblocked(ctx context.Context, w plan.Wave) error {
+	const checkEvery = 2 * time.Second
+	var next time.Time
+	var blocked error
+	return s.waiter.Until(ctx, wallclock.Now().Add(w.Action.Timeout), func(round *wait.Round) ([]event.Wait, error) {
+		if _, err := s.monitor.Judge(round); err != nil {
+			return nil, err
+		}
+		if !round.Now.Before(next) || round.Over() {
+			var mayPass bool
+			mayPass, blocked = s.checker.CheckWave(ctx, s.journal.Record, w)
+			if !mayPass || round.Over() {
+				return nil, blocked
+			}
+			next = wallclock.Now().Add(checkEvery)
+		}
+		return []event.Wait{wait.For(event.ReasonFinding, "the drain of %s to be safe: %v", words.Some(w.Nodes), blocked)}, nil
+	})
 }
 
 // close keeps new pods off the wave's nodes, and reports whether it changed any node.
@@ -96,7 +127,7 @@ func (s drainStep) movePods(ctx context.Context, w plan.Wave, pods *drain.Pods) 
 		Turns:  state.NewTurns(s.journal, wallclock.Now),
 		Sender: &drain.Sender{Clients: drain.Clients{Evictions: s.evictions, Released: s.owned.Released}, Retry: s.writer.patcher.Retry},
 		Check:  func() error { return s.checker.CheckDrain(s.journal.Record, w) },
-		Paused: s.pauser.request.on,
+		Paused: s.pauser.request.on, CheckReturn: s.checker.CheckReturn,
 	}
 	defer drainer.Close()
 	if w.Action.OutOfService {

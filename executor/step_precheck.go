@@ -20,7 +20,7 @@ func (s precheckStep) run(ctx context.Context, w plan.Wave, _ bool) (bool, error
 	if w.Index == 0 {
 		return true, nil
 	}
-	stuck, err := s.checker.CheckRest(s.record)
+	stuck, err := s.checker.CheckRest(ctx, s.record)
 	if err != nil {
 		return true, err
 	}

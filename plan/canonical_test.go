@@ -68,7 +68,7 @@ func TestAPlanRewrittenByKubernetesToolsReadsBack(t *testing.T) {
 func TestCanonicalJSONIsStable(t *testing.T) {
 	const want = `{"apiVersion":"taintctl/v1","kind":"Plan","name":"reserve","taint":["dedicated=batch"],"nodes":{"selector":"pool=batch","all":false},` +
 		`"gates":{"soak":"30s","timeout":"5m","pendingGrace":"30s"},"limits":{},"onFailure":"rollback","steps":[{"drain":{"effect":"NoSchedule",` +
-		`"timeout":"15m","evict":"intolerant","cordon":false,"surge":true,"endpointDelay":"3s","steer":false,"scaleUp":false,"waitForJobs":"0s","outOfService":false,` +
+		`"timeout":"15m","evict":"intolerant","cordon":false,"surge":true,"endpointDelay":"3s","steer":false,"scaleUp":false,"outOfService":false,` +
 		`"nodes":"100%","batch":1,"soak":"30s"}}],"purpose":"lasting"}`
 	for _, source := range []string{minimal, head + "allow: []\nlabels:\ngates: {timeout: 300s}\nsteps: [drain: {nodes: all, batch: 1, soak: 0.5m}]"} {
 		if got := canonical(t, mustParse(t, source)); !bytes.Equal(got, []byte(want)) {

@@ -77,7 +77,10 @@ func anySteps(t *rapid.T, inEach bool) []Step {
 			s.Effect = rapid.SampledFrom([]corev1.TaintEffect{"PreferNoSchedule", "NoSchedule"}).Draw(t, "effect")
 		case StepDrain:
 			s.Effect = rapid.SampledFrom([]corev1.TaintEffect{"NoSchedule", "NoExecute"}).Draw(t, "effect")
-			s.Timeout, s.WaitForJobs, s.EvictAll, s.Cordon, s.Surge = anyDuration(t, 1), anyDuration(t, 0), anyBool(), anyBool(), anyBool()
+			s.Timeout, s.EvictAll, s.Cordon, s.Surge = anyDuration(t, 1), anyBool(), anyBool(), anyBool()
+			if anyBool() {
+				s.WaitForJobs = new(anyDuration(t, 0))
+			}
 			s.EndpointDelay = anyDuration(t, 0)
 			s.ScaleUp = anyBool()
 			if s.ScaleUp && anyBool() {

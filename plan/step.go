@@ -39,10 +39,11 @@ type Step struct {
 	Timeout time.Duration
 
 	// Drain.
-	EvictAll    bool
-	Cordon      bool
-	Surge       bool
-	WaitForJobs time.Duration
+	EvictAll bool
+	Cordon   bool
+	Surge    bool
+	// WaitForJobs is nil to give the pods of Jobs the whole timeout, and not evict them then.
+	WaitForJobs *time.Duration
 	// EndpointDelay is how long a pod is out of its Services before it is evicted. It applies only with Surge.
 	EndpointDelay time.Duration
 	// PodSelector is a label selector that is known to parse, or empty for all pods.
@@ -196,8 +197,12 @@ func (s Step) Details() []string {
 	if s.OutOfService {
 		details = append(details, "declares the node out of service")
 	}
-	if s.WaitForJobs > 0 {
-		details = append(details, "waits "+words.Duration(s.WaitForJobs)+" for Jobs")
+	switch {
+	case s.WaitForJobs == nil:
+	case *s.WaitForJobs == 0:
+		details = append(details, "does not wait for Jobs")
+	default:
+		details = append(details, "waits "+words.Duration(*s.WaitForJobs)+" for Jobs")
 	}
 	if s.GracePeriod != nil {
 		details = append(details, "grace period "+words.Duration(*s.GracePeriod))

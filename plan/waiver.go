@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/taintctl/taintctl/internal/catalog"
 )
 
@@ -18,8 +20,18 @@ type Waiver struct {
 	Workloads     Globs
 	Kind          string
 	AcceptPending bool
-	// Volumes limits a waiver of local-data to the volumes with these names. It is empty for all.
+	// Volumes limits a waiver of local-data to the volumes or claims with these names, of which one may be EveryEmptyDir. It is empty for all.
 	Volumes []string
+}
+
+// EveryEmptyDir stands, among a waiver's volumes, for all that are made for the pod and deleted with it. No volume can have that name.
+const EveryEmptyDir = "emptyDir"
+
+func checkVolume(name string) error {
+	if name != EveryEmptyDir && len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return fmt.Errorf("%s is not the name of a volume or a claim: use lower-case letters, digits, '-' and '.', or the word %s", quote(name), EveryEmptyDir)
+	}
+	return nil
 }
 
 func waiverCodec() codec[Waiver] {
@@ -33,9 +45,9 @@ func waiverCodec() codec[Waiver] {
 			"Waive it only for workloads of this kind, such as StatefulSet."),
 		newField("acceptPending", boolean(), func(w *Waiver) *bool { return &w.AcceptPending },
 			"With stranded: the gates ignore these pods, which may stay Pending for good.").withDefault("false"),
-		newField("volumes", orSingleItem(nonEmptyList(checkedText("a volume's name", checkName), "name a volume, or leave it out to waive the finding for all")),
+		newField("volumes", orSingleItem(nonEmptyList(checkedText("a volume's name", checkVolume), "name a volume, or leave it out to waive the finding for all")),
 			func(w *Waiver) *[]string { return &w.Volumes },
-			"With local-data: waive it only for the volumes with these names."),
+			"With local-data: waive it only for the volumes or claims with these names. The word emptyDir stands for every emptyDir and ephemeral volume."),
 	).validate(func(in input, w *Waiver) {
 		if len(w.Volumes) > 0 && w.Finding != "local-data" {
 			in.get("volumes").failf("it goes only with finding: local-data, not %s: remove it", w.Finding)
@@ -43,8 +55,8 @@ func waiverCodec() codec[Waiver] {
 		if w.AcceptPending && w.Finding != "stranded" {
 			in.get("acceptPending").failf("it goes only with finding: stranded, not %s: remove it", w.Finding)
 		}
-		if w.Finding == "whole-cluster" && (len(w.Workloads) > 0 || w.Kind != "") {
-			in.failf("whole-cluster is not about a workload, so this waiver would never apply: remove workloads and kind")
+		if (w.Finding == "whole-cluster" || w.Finding == "gate-firing") && (len(w.Workloads) > 0 || w.Kind != "") {
+			in.failf("%s is not about a workload, so this waiver would never apply: remove workloads and kind", w.Finding)
 		}
 	})
 }

@@ -1,16 +1,20 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
-// Moves counts the pods that move and the workloads that do so with no gap. It names those that will be down, about limit of them, or all for 0.
+// Moves counts the pods that move and the workloads that do so with no gap. It names those that will be down and the Jobs that are
+// waited for, about limit of each, or all for 0.
 func Moves(r *checks.Report, limit int) []Line {
 	if len(r.Moves) == 0 {
 		return labelled("Moves", "no pod is evicted")
@@ -23,7 +27,7 @@ func Moves(r *checks.Report, limit int) []Line {
 	case surging > 1:
 		texts = append(texts, words.Count(surging, "workload")+" move with no gap: each replacement starts first")
 	}
-	return labelled("Moves", append(texts, willBeDown(r.Findings, limit)...)...)
+	return labelled("Moves", slices.Concat(texts, willBeDown(r.Findings, limit), awaitedJobs(r.Moves, limit))...)
 }
 
 // countWorkloads counts those that move, and those of them whose every move is a surge.
@@ -50,10 +54,26 @@ func willBeDown(findings []checks.Finding, limit int) []string {
 			rows = append(rows, []string{"  " + Clean(f.Kind+" "+f.Workload), Clean(whyDown(f))})
 		}
 	}
+	return listUnder(words.Count(len(rows), "workload")+" will be down:", rows, limit)
+}
+
+// awaitedJobs names the pods of Jobs that the drain does not evict, the oldest first.
+func awaitedJobs(moves []checks.Move, limit int) []string {
+	awaited := slices.DeleteFunc(slices.Clone(moves), func(m checks.Move) bool { return m.Age == nil })
+	slices.SortStableFunc(awaited, func(a, b checks.Move) int { return cmp.Compare(b.Age.Duration, a.Age.Duration) })
+	var rows [][]string
+	for _, m := range awaited {
+		rows = append(rows, []string{"  " + Clean(m.Pod), "has run for " + duration.HumanDuration(m.Age.Duration)})
+	}
+	return listUnder(words.Count(len(rows), "pod")+" of a Job must finish within the drain's timeout:", rows, limit)
+}
+
+// listUnder gives about limit of the rows, or all for 0. With no rows it leaves out the title too.
+func listUnder(title string, rows [][]string, limit int) []string {
 	if len(rows) == 0 {
 		return nil
 	}
-	heading := []string{words.Count(len(rows), "workload") + " will be down:"}
+	heading := []string{title}
 	if limit == 0 || len(rows) <= limit+1 {
 		return slices.Concat(heading, columns(rows))
 	}

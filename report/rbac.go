@@ -13,6 +13,9 @@ func PodWritesLeftOut(rules rbac.Rules, why error) []Line {
 	if len(rules.Surge) > 0 {
 		lost = append(lost, "No surge: a drain evicts first, an only replica blocks it, and a released pod cannot be given back.")
 	}
+	if len(rules.DryRuns) > 0 {
+		lost = append(lost, "No dry runs: whether admission would take a replacement is unchecked.")
+	}
 	if len(rules.HookPods) > 0 {
 		lost = append(lost, "No hook pods: the plan is blocked, since it has a command with an image.")
 	}

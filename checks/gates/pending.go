@@ -34,10 +34,10 @@ func (r *Judgement) checkPending(in Input) {
 	extra := map[cluster.Ref]int{}
 	for _, pod := range in.Snapshot.Unscheduled() {
 		switch {
-		case pod.Unschedulable == "" || pod.Terminating || pod.Finished() || pod.Helper():
+		case pod.Unschedulable == "" || pod.Terminating || pod.Finished() || pod.Helper() || in.Snapshot.RoleOf(pod) == cluster.Spare:
 		case in.Baseline.Pending[pod.UID]:
 			notCounted = append(notCounted, pendingPod(in, pod, "Pending since before the run: "+pod.Unschedulable))
-		case in.Snapshot.RoleOf(pod) == cluster.PerNode && heldClosed(in, pod.Pinned):
+		case pod.OnlyForItsNode(in.Snapshot.RoleOf(pod)) && heldClosed(in, pod.Pinned):
 			notCounted = append(notCounted, pendingPod(in, pod, "waits for node "+pod.Pinned+" to be open again"))
 		case extra[in.Snapshot.WorkloadOf(pod).Ref] < releasedByOthers(in, pod):
 			extra[in.Snapshot.WorkloadOf(pod).Ref]++

@@ -1,10 +1,8 @@
 package gates
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/taintctl/taintctl/checks"
@@ -52,7 +50,7 @@ func shortfall(in Input, w *cluster.Workload, excused int) (Hold, bool) {
 	switch {
 	case available < expected:
 		h.Problem = fmt.Sprintf("%s has %d of %d replicas %s", w.Ref, available, expected, ReadyWord(w))
-		h.Awaits = fmt.Sprintf("%s to be %s again (%d of %d)", w.Ref, ReadyWord(w), available, expected)
+		h.Awaits = fmt.Sprintf("%s to be %s again (%d of %d)%s", w.Ref, ReadyWord(w), available, expected, Trouble(in.Snapshot, w))
 	case live < expectation.Live:
 		h.Problem = fmt.Sprintf("%s has %d of its %s", w.Ref, live, words.Count(expectation.Live, "pod"))
 		h.Awaits = fmt.Sprintf("%s to make its pods again (%d of %d)", w.Ref, live, expectation.Live)
@@ -60,7 +58,7 @@ func shortfall(in Input, w *cluster.Workload, excused int) (Hold, bool) {
 		return h, false
 	}
 	for _, pod := range coming[:min(len(coming), 3)] {
-		h.Details = append(h.Details, NotReadyPhrase(w, pod))
+		h.Details = append(h.Details, NotReadyPhrase(in.Snapshot, w, pod))
 	}
 	if live < max(expected, expectation.Live) {
 		h.Details = append(h.Details, keptByFinalizers(in.Snapshot.PodsOf(w.Ref))...)
@@ -103,15 +101,4 @@ func keptByFinalizers(pods []*cluster.Pod) (lines []string) {
 		}
 	}
 	return lines
-}
-
-// NotReadyPhrase says why a replica of the workload does not count.
-func NotReadyPhrase(w *cluster.Workload, pod *cluster.Pod) string {
-	if pod.Ready {
-		return fmt.Sprintf("pod %s on %s has not stayed Ready for its minReadySeconds of %s", pod.Name, pod.Node, words.Duration(w.MinReady))
-	}
-	if pod.Node == "" {
-		return strings.TrimSuffix(fmt.Sprintf("pod %s has no node: %s", pod.Name, pod.Unschedulable), ": ")
-	}
-	return fmt.Sprintf("pod %s on %s is not Ready: %s", pod.Name, pod.Node, cmp.Or(pod.Waiting, string(pod.Phase)))
 }

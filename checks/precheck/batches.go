@@ -18,7 +18,7 @@ import (
 func Batches(in Input, settled []string) plan.Batches {
 	const largeFleet = 100
 	p, chosen := in.Plan, plan.Batches{}
-	in.rough = len(in.Targets) > largeFleet
+	in.rough, in.blockersOnly = len(in.Targets) > largeFleet, true
 	var auto []int
 	for place, step := range p.Steps {
 		if cut := p.Cut(step, in.Targets); len(cut) > 0 && (step.BatchBy != "" || step.AutoBatch) {

@@ -83,3 +83,31 @@ func TestRoomThatDependsOnOrderIsAWarning(t *testing.T) {
 		{name: "a drain chooses the order", nodes: []string{"n1 pool=batch cpu:16", "n2", "n3", "n4"}, apps: apps},
 	})
 }
+
+func TestSparePods(t *testing.T) {
+	const idle = "containers: [{name: main, image: pause, resources: {requests: {cpu: 3}}}], "
+	nodes := []string{"n1 pool=batch", "n2", away}
+	beside := func(spare clustertest.App, spec string) []clustertest.App {
+		spare.Name = "spare"
+		return []clustertest.App{{On: "n1 away", CPU: "2", Spec: spec}, spare}
+	}
+	spare := clustertest.App{On: "n2", Spec: idle + "priority: -1"}
+	full := []string{"blocker no-capacity web"}
+	runFixtures(t, []fixture{
+		{name: "their room is free", nodes: nodes, apps: beside(spare, "")},
+		{name: "not for a pod that never preempts", nodes: nodes, apps: beside(spare, "preemptionPolicy: Never"), want: full},
+		{name: "nor for one of their own priority", nodes: nodes, apps: beside(spare, "priority: -1"), want: full},
+		{name: "one that works is none", nodes: nodes, apps: beside(clustertest.App{On: "n2", CPU: "3", Spec: "priority: -1"}, ""), want: full},
+		{name: "nor one of the usual priority", nodes: nodes, apps: beside(clustertest.App{On: "n2", Spec: idle + "priority: 0"}, ""), want: full},
+		{name: "one on a target needs no node", nodes: []string{"n1 pool=batch", "n2 cpu:1"}, apps: []clustertest.App{{On: "n1", Spec: spare.Spec}}},
+	})
+}
+
+func TestOperatingSystems(t *testing.T) {
+	const windows = "w1 kubernetes.io/os=windows cpu:16"
+	web := []clustertest.App{pair("web", "n1", "2")}
+	runFixtures(t, []fixture{
+		{name: "a Linux node has room", nodes: []string{"n1 pool=batch", "n2", windows, away}, apps: web},
+		{name: "only Windows has", nodes: []string{"n1 pool=batch", "n2 cpu:1", windows, away}, apps: web, want: []string{"blocker off-target web"}, says: []string{"w1"}},
+	})
+}

@@ -34,5 +34,10 @@ func (d *displacedPod) staysDown() bool {
 	return d.pod.Ready && (d.outcome == waitsForNode || d.outcome == pendingAccepted)
 }
 
+// changesNode reports whether a run that goes ahead has its replacement on another node.
+func (d *displacedPod) changesNode() bool {
+	return d.outcome == scheduled && d.to != d.from || d.outcome == nodeAdded || d.outcome == nodeExpected
+}
+
 // needsReplacement is false for a pod that is waited for until it finishes, one that belongs to its node or to another pod, and one whose replacement has been made.
 func (d *displacedPod) needsReplacement() bool { return d.move.NeedsNode() && !d.pod.Released() }

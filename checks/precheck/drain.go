@@ -27,7 +27,7 @@ type DrainInput struct {
 
 // Drain returns the blockers of a drain that is under way. It looks only at the pods on the wave's nodes: the rest was checked before the run began.
 //
-// It does not judge budgets, Ready replicas or revisions. The drain's own evictions upset those for a while, and it waits for them before each pod.
+// It does not judge budgets, Ready replicas, revisions or whether a pod can return. The drain's own evictions upset those for a while, and it waits for them before each pod.
 func Drain(in DrainInput) []checks.Finding {
 	found := newFindingSet(in.Plan, in.Snapshot)
 	checkGaps(in.Snapshot, found)
@@ -62,10 +62,11 @@ func (sim *simulation) beginDrain(wave plan.Wave) []*displacedPod {
 	sim.editNodes(wave, sim.nodes.edits.CordonAndTaint(wave), corev1.TaintEffectNoSchedule)
 	sim.nodes.queue.Admit(sim.nodes.model, wave.Nodes...)
 
-	displaced := sim.leaving(sim.rules(wave))
+	rules := sim.rules(wave)
+	displaced := sim.leaving(rules)
 	for _, d := range displaced {
 		checkEviction(sim.intent.plan, sim.now, sim.self, wave.Action, d, sim.found)
-		checkJob(sim.intent.plan, sim.snapshot, sim.jobEvictions, d, sim.found)
+		checkJob(rules, sim.snapshot, sim.jobEvictions, d, sim.found)
 		if d.needsReplacement() {
 			sim.pods.replace(d)
 		}
@@ -80,7 +81,7 @@ func (sim *simulation) leaving(rules move.Rules) []*displacedPod {
 	for _, node := range rules.Wave.Nodes {
 		for _, d := range sim.pods.on(sim.nodes.model, node) {
 			d.drain = &drain
-			d.hint.To = drain.To
+			d.hint.To = rules.Destination(sim.snapshot, node)
 			d.move = rules.OfRole(sim.snapshot, d.workload, d.pod, d.role)
 			switch {
 			case sim.workloads.lacksToleration[d.workload.Ref] && !drain.EvictAll:
@@ -114,13 +115,15 @@ func (sim *simulation) evict(wave plan.Wave, displaced []*displacedPod) {
 	for _, d := range displaced {
 		settleMethod(sim.snapshot, model, rules, d)
 		checkOnlyReplica(rules, d, sim.found)
+		checkLocalData(sim.intent, sim.snapshot, d, sim.found)
 	}
+	checkSharedClaims(model, sharersAmong(sim.snapshot, displaced), sim.found)
 }
 
 // endDrain records the moves.
 func (sim *simulation) endDrain(wave plan.Wave, displaced []*displacedPod) {
 	for _, d := range displaced {
-		if wave.Action.To != "" {
+		if d.hint.To != "" {
 			checkTarget(sim.intent, sim.nodes.model, d, sim.found)
 		}
 		sim.pods.recordMove(d, wave)

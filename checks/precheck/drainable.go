@@ -3,7 +3,6 @@ package precheck
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -29,11 +28,13 @@ type SurveyedNode struct {
 
 // Drainable plays the plan's one step, a drain, for each node in turn, from the cluster as it is.
 // The nodes that have the same value for the label, if one is given, are drained together.
-func Drainable(p *plan.Plan, s *cluster.Snapshot, nodes []*corev1.Node, label string, now time.Time) *Survey {
-	in := Input{Plan: p, Snapshot: s, Now: now}
+// It takes the plan, the snapshot, the time and the evidence from the input.
+func Drainable(in Input, nodes []*corev1.Node, label string) *Survey {
+	p, s := in.Plan, in.Snapshot
 	check := newPlanCheck(in, intentOf(p, nil))
 	general := newFindingSet(p, s)
 	checkGaps(s, general)
+	checkEvidence(s, in.Evidence, general)
 	causes := causeSet{findings: map[causeKey]*checks.Finding{}}
 	blind := causes.add(general.sorted(nil), nil)
 

@@ -32,7 +32,7 @@ func TestDrainableGivesEachCauseOnceWithTheNodesThatItHolds(t *testing.T) {
 		"":     "n2 n4 n5; budget-blocks shop/held [n1 n3]",
 		"zone": "n5; stranded shop/zonal [n3 n4]; budget-blocks shop/held [n1 n2 n3 n4]",
 	} {
-		survey := Drainable(cordonPlan(t), s, s.Nodes(), label, clustertest.Now())
+		survey := Drainable(Input{Plan: cordonPlan(t), Snapshot: s, Now: clustertest.Now()}, s.Nodes(), label)
 		var drainable []string
 		for _, node := range survey.Nodes {
 			if node.Drainable {
@@ -67,7 +67,7 @@ func TestDrainableAgreesWithACheckOfEachNode(t *testing.T) {
 			report := Run(Input{Plan: p, Snapshot: s, Targets: targets, Waves: p.Waves(targets), Now: clustertest.Now()})
 			want = append(want, SurveyedNode{Name: node.Name, Drainable: report.Verdict == checks.Pass})
 		}
-		if diff := gocmp.Diff(want, Drainable(p, s, s.Nodes(), "", clustertest.Now()).Nodes); diff != "" {
+		if diff := gocmp.Diff(want, Drainable(Input{Plan: p, Snapshot: s, Now: clustertest.Now()}, s.Nodes(), "").Nodes); diff != "" {
 			t.Errorf("%s (-check +drainable):\n%s", name, diff)
 		}
 		if name != "roomy" && !slices.ContainsFunc(want, func(n SurveyedNode) bool { return !n.Drainable }) {
@@ -82,7 +82,7 @@ func BenchmarkDrainable(b *testing.B) {
 		for _, label := range []string{"", corev1.LabelTopologyZone} {
 			b.Run(fmt.Sprintf("by=%s/nodes=%d", label, nodes), func(b *testing.B) {
 				for b.Loop() {
-					Drainable(cordonPlan(b), s, s.Nodes(), label, clustertest.Now())
+					Drainable(Input{Plan: cordonPlan(b), Snapshot: s, Now: clustertest.Now()}, s.Nodes(), label)
 				}
 			})
 		}

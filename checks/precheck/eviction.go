@@ -37,7 +37,6 @@ func checkEviction(p *plan.Plan, now time.Time, self string, drain plan.Step, d 
 	if d.pod.Owner == (cluster.Ref{}) {
 		addWaivable(found, checks.UnmanagedPod, d, "has no controller, so nothing would bring it back", "move it yourself, or put it under a Deployment.", "To lose it")
 	}
-	checkLocalData(p, d, found)
 	if mark := conventions.OptOut(d.pod.Annotations, d.pod.Started, now); mark != "" {
 		addWaivable(found, checks.DoNotEvict, d, "asks not to be evicted, with "+mark, "ask its owners to move it or to remove the annotation.", "To evict it all the same")
 	}

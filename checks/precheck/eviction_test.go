@@ -64,11 +64,15 @@ func TestDoNotEvict(t *testing.T) {
 func TestJobInterrupted(t *testing.T) {
 	noRetries := editEach(func(job *batchv1.Job) { job.Spec.BackoffLimit = new(int32(0)) })
 	one := []clustertest.App{{Kind: "Job", On: "n1"}}
+	two := []clustertest.App{{Kind: "Job", On: "n1 n1"}}
 	fails := []string{"blocker job-interrupted web"}
+	const atOnce = "[drain: {waitForJobs: 0s}]"
 	runFixtures(t, []fixture{
-		{name: "no retries", apps: one, edit: noRetries, want: fails, says: []string{"waitForJobs"}},
-		{name: "one retry for one pod", apps: one},
-		{name: "one retry for two pods", apps: []clustertest.App{{Kind: "Job", On: "n1 n1"}}, want: fails},
+		{name: "no retries", apps: one, edit: noRetries, steps: atOnce, want: fails, says: []string{"waitForJobs"}},
+		{name: "one retry for one pod", apps: one, steps: atOnce},
+		{name: "one retry for two pods", apps: two, steps: atOnce, want: fails},
+		{name: "by default it is not evicted", apps: one, edit: noRetries},
+		{name: "nor are two", apps: two},
 		{name: "given time to finish", apps: one, edit: noRetries, steps: "[drain: {waitForJobs: 5m}]"},
 	})
 }

@@ -88,6 +88,17 @@ func (s *findingSet) add(code checks.Code, level severity, w *cluster.Workload, 
 	}
 }
 
+// blockers returns the entries with these codes that block, and that the plan does not waive.
+func (s *findingSet) blockers(codes ...checks.Code) (entries []*entry) {
+	for key, e := range s.entries {
+		blocks := e.severity == unwaivable || e.severity == blocker && waiver.For(s.plan, key.code, e.workload) == nil
+		if blocks && slices.Contains(codes, key.code) {
+			entries = append(entries, e)
+		}
+	}
+	return entries
+}
+
 func reachOf(s *cluster.Snapshot, pod *cluster.Pod) checks.Reach {
 	switch {
 	case pod == nil:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/plan"
@@ -13,13 +14,13 @@ import (
 
 // checkJob reports a run-once pod whose work an eviction would end. For a Job, it counts
 // the eviction against its retries, together with those of its other pods, which evicted has by Job.
-func checkJob(p *plan.Plan, s *cluster.Snapshot, evicted map[cluster.Ref]int, d *displacedPod, found *findingSet) {
+func checkJob(rules move.Rules, s *cluster.Snapshot, evicted map[cluster.Ref]int, d *displacedPod, found *findingSet) {
 	if d.pod.Owner.Kind != cluster.KindJob {
-		checkRunOnce(p, d, found)
+		checkRunOnce(rules.Plan, d, found)
 		return
 	}
 	retries, counts := s.JobRetries(d.origin)
-	if !counts || d.move.Finishes {
+	if !counts || d.move.Finishes || rules.SparesJobs(d.workload) {
 		return
 	}
 	evicted[d.pod.Owner]++

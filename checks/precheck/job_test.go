@@ -23,7 +23,9 @@ func TestThePodsOfCustomControllers(t *testing.T) {
 		{name: "a bare run-once pod whose loss is accepted", apps: bare, more: "allow: [finding: unmanaged-pod]", want: []string{"allowed unmanaged-pod web"}},
 		{name: "a bare one that is waited for", apps: bare, steps: "[drain: {waitForJobs: 1m}]"},
 		{name: "the only Ready pod of several", apps: of("n1 n2* n3*", ""), want: []string{"blocker last-replica web"}},
-		{name: "a per-node pod", apps: of("n1", pinned+", "+never), want: []string{"warning waits-for-node web"}},
+		{name: "a per-node pod", apps: of("n1", pinned), want: []string{"warning waits-for-node web"}},
+		{name: "a pinned step", apps: of("n1", pinned+", "+never), want: []string{"blocker job-interrupted web"}},
+		{name: "a pinned step that is waited for", apps: of("n1", pinned+", "+never), steps: "[drain: {waitForJobs: 1m}]"},
 		{name: "several like pods pinned to one node are replicas", apps: of("n1 n1", pinned), want: []string{"blocker stranded web", "blocker last-replica web"}},
 		{
 			name: "a pod with other images is no replica of it", apps: of("n1 n2? n3", ""), want: []string{"blocker last-replica web"},

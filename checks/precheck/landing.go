@@ -34,7 +34,7 @@ func landings(s *cluster.Snapshot, moves []checks.Move) []checks.Landing {
 	return all
 }
 
-// checkTarget adds off-target for a replacement that could land on a node which the drain's to does not select.
+// checkTarget adds off-target for a replacement that could land on a node which the drain's to does not select, or which runs another operating system.
 func checkTarget(intent *planIntent, model *placement.Model, d *displacedPod, found *findingSet) {
 	if d.outcome != scheduled {
 		return
@@ -66,6 +66,9 @@ func checkTarget(intent *planIntent, model *placement.Model, d *displacedPod, fo
 				msg.detail = []string{"no node matches " + d.hint.To}
 			}
 			msg.fix = remedy.Format("add a node there that takes it, or widen %s.", remedy.OfDrain(remedy.To))
+			if d.drain.To == "" {
+				msg.fix = remedy.Text("add a node that takes it and runs the same operating system.")
+			}
 		case placement.Avoided:
 			msg.detail = []string{"the nodes there have a PreferNoSchedule taint, which the scheduler avoids"}
 			msg.fix = remedy.Text("remove that taint, or have it tolerate the taint.")

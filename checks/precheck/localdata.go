@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/conventions"
@@ -15,24 +13,26 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-// checkLocalData reports the volumes whose content does not follow the pod, but for those that it calls disposable.
-func checkLocalData(p *plan.Plan, d *displacedPod, found *findingSet) {
-	spec := d.origin.Spec
-	if len(spec.Local)+len(spec.Scratch) == 0 || d.pod.Annotations[conventions.SafeToEvict] == "true" {
+// checkLocalData reports the volumes whose content does not follow the pod, but for those that it calls disposable. The pod's outcome must be known.
+func checkLocalData(intent *planIntent, s *cluster.Snapshot, d *displacedPod, found *findingSet) {
+	if !d.move.Method.Stops {
 		return
 	}
+	p := intent.plan
 	disposable := strings.FieldsFunc(d.pod.Annotations[conventions.SafeLocalVolumes], func(r rune) bool { return r == ',' || r == ' ' })
-	isWaived := func(name string) bool { return waiver.CoversVolumes(p, d.workload, name) }
-	comesBack := d.role == cluster.PerNode || spec.NodeSelector[corev1.LabelHostname] != ""
-
+	isDisposable := func(name string) bool {
+		return d.pod.Annotations[conventions.SafeToEvict] == "true" || slices.Contains(disposable, name)
+	}
+	isWaived := func(v conventions.LocalVolume) bool {
+		return waiver.CoversVolumes(p, d.workload, v.Name) || v.Kind.EndsWithPod() && waiver.CoversVolumes(p, d.workload, plan.EveryEmptyDir)
+	}
 	var lost, doubtful, accepted []conventions.LocalVolume
-	for _, v := range spec.Local {
+	for _, v := range slices.Concat(d.origin.Spec.Local, deletedClaims(intent, s, d.origin)) {
 		switch {
-		case slices.Contains(disposable, v.Name), v.Kind == conventions.HostPath && comesBack:
-		case isWaived(v.Name):
+		case v.Kind != conventions.DeletedClaim && isDisposable(v.Name), v.Kind == conventions.HostPath && !d.changesNode():
+		case isWaived(v):
 			accepted = append(accepted, v)
-		// A hostPath keeps its data, and may be a mount that all nodes share.
-		case v.Kind == conventions.DiskEmptyDir, v.Use == conventions.HoldsState && v.Kind != conventions.HostPath:
+		case v.Kind == conventions.DiskEmptyDir, v.Use == conventions.HoldsState:
 			lost = append(lost, v)
 		default:
 			doubtful = append(doubtful, v)
@@ -52,7 +52,9 @@ func checkLocalData(p *plan.Plan, d *displacedPod, found *findingSet) {
 		found.add(checks.LocalData, waived, d.workload, d.origin, func() message { return describeLoss(accepted, nil) })
 	}
 
-	scratch := slices.DeleteFunc(slices.Clone(spec.Scratch), func(name string) bool { return slices.Contains(disposable, name) || isWaived(name) })
+	scratch := slices.DeleteFunc(slices.Clone(d.origin.Spec.Scratch), func(name string) bool {
+		return isDisposable(name) || isWaived(conventions.LocalVolume{Name: name, Kind: conventions.DiskEmptyDir})
+	})
 	if len(scratch) > 0 && waiver.For(p, checks.LocalData, d.workload) == nil {
 		found.add(checks.ScratchData, warning, d.workload, d.origin, func() message {
 			return message{
@@ -61,6 +63,26 @@ func checkLocalData(p *plan.Plan, d *displacedPod, found *findingSet) {
 			}
 		})
 	}
+}
+
+// deletedClaims lists the pod's claims that have been deleted, and that only pods on the targets keep from going.
+func deletedClaims(intent *planIntent, s *cluster.Snapshot, pod *cluster.Pod) []conventions.LocalVolume {
+	var claims []conventions.LocalVolume
+	for _, name := range pod.LastingClaims() {
+		if claim := s.Claim(pod.Namespace, name); claim != nil && claim.DeletionTimestamp != nil && !keptElsewhere(intent, s, pod.Namespace, name) {
+			claims = append(claims, conventions.LocalVolume{Name: name, Kind: conventions.DeletedClaim, Use: conventions.HoldsState})
+		}
+	}
+	return claims
+}
+
+func keptElsewhere(intent *planIntent, s *cluster.Snapshot, namespace, claim string) bool {
+	for pod := range s.Pods() {
+		if pod.Namespace == namespace && pod.Placed() && !intent.targeted[pod.Node] && slices.Contains(pod.PVCs, claim) {
+			return true
+		}
+	}
+	return false
 }
 
 // describeLoss offers a waiver of just these volumes, so that one which the workload gains later blocks again.
@@ -73,8 +95,19 @@ func describeLoss(lost, doubtful []conventions.LocalVolume) message {
 	for _, v := range lost {
 		msg.volumes = append(msg.volumes, v.Name)
 	}
+	has := func(kind conventions.LocalKind) bool {
+		return slices.ContainsFunc(lost, func(v conventions.LocalVolume) bool { return v.Kind == kind })
+	}
+	switch {
+	case has(conventions.DeletedClaim):
+		msg.detail = []string{"that claim stays only for as long as a pod uses it"}
+		msg.fix = remedy.Text("save what matters first. To keep the volume, set its persistentVolumeReclaimPolicy to Retain, and bind a new claim to it.")
+	case has(conventions.HostPath):
+		msg.detail = []string{"a hostPath stays on its node, and nothing ties the pod to that node"}
+		msg.fix = remedy.Text("copy the data first, or keep it on a claim. If every node has it, list the volume in the pod annotation " + conventions.SafeLocalVolumes + ".")
+	}
 	if len(doubtful) > 0 {
-		msg.detail = []string{"it also leaves behind " + volumeList(doubtful)}
+		msg.detail = append(msg.detail, "it also leaves behind "+volumeList(doubtful))
 	}
 	return msg
 }

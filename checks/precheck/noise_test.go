@@ -41,7 +41,7 @@ func TestStateOnAnyVolumeThatStaysBehindIsReported(t *testing.T) {
 		{name: "state in memory", apps: with("emptyDir: {medium: Memory}", "/data"), want: blocks, says: []string{"memory emptyDir v at /data"}},
 		{name: "its waiver", apps: with("emptyDir: {medium: Memory}", "/data"), more: "allow: [{finding: local-data, volumes: [v]}]", want: []string{"allowed local-data web"}},
 		{name: "something unknown in memory", apps: with("emptyDir: {medium: Memory}", "/work"), want: warns},
-		{name: "state on the node", apps: with("hostPath: {path: /mnt/pg}", "/data"), want: warns, says: []string{"leaves behind", "hostPath v at /data"}},
+		{name: "state on the node", apps: with("hostPath: {path: /mnt/pg}", "/data"), want: blocks, says: []string{"nothing ties the pod", "hostPath v at /data"}},
 	})
 }
 

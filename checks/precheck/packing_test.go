@@ -65,6 +65,12 @@ func TestPackingOfAllWaves(t *testing.T) {
 			want:  []string{"blocker no-capacity web"}, says: []string{"1 Pending pod, such as shop/queued-0"},
 		},
 		{
+			name: "a pod of an earlier batch may take the only room that a later one fits in", steps: "[each: {steps: [drain, untaint]}]",
+			nodes: []string{"n1 pool=batch", "n2 pool=batch disk=ssd", "n3 disk=ssd", "n4 cpu:16", away + " disk=ssd"},
+			apps:  []clustertest.App{pair("small", "n1", "2"), {Name: "large", On: "n2 away", CPU: "3", Spec: "nodeSelector: {disk: ssd}"}},
+			want:  []string{"warning no-capacity large"}, says: []string{"a pod of an earlier batch"},
+		},
+		{
 			name: "room is kept beside a pod for one that must follow it", nodes: []string{"n1 pool=batch cpu:8", "n2", "n3 cpu:2", away}, steps: "[drain: {steer: true}]",
 			apps: []clustertest.App{pair("cache", "n1", "1"), pair("other", "n1", "2"), {
 				On: "n1 away", CPU: "3",

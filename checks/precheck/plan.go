@@ -6,6 +6,8 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/autoscaler"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/comeback"
 	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -23,6 +25,8 @@ type planCheck struct {
 	quorum   *quorumAccount
 	room     *roomMeter
 	spot     *spotNodes
+	returns  *comeback.Judge
+	webhooks []*cluster.Webhook
 	clock    stopwatch
 }
 
@@ -30,7 +34,10 @@ type planCheck struct {
 func newPlanCheck(in Input, intent *planIntent) *planCheck {
 	sim := newSimulation(intent, in.Snapshot, in.Now, in.Self, in.Refusals)
 	sim.workloads.scheduleDeclared(sim.nodes.model)
-	c := &planCheck{sim: sim, rough: in.rough, room: newRoomMeter(in.Snapshot, sim.nodes), spot: newSpotNodes(in.Snapshot)}
+	c := &planCheck{
+		sim: sim, rough: in.rough, room: newRoomMeter(in.Snapshot, sim.nodes), spot: newSpotNodes(in.Snapshot),
+		returns: comeback.NewJudge(in.Snapshot, in.Evidence), webhooks: in.Snapshot.Webhooks(),
+	}
 	c.countAfresh(intent)
 	return c
 }
@@ -105,7 +112,10 @@ func (c *planCheck) drain(wave plan.Wave) []*displacedPod {
 	checkBudgets(sim.intent.plan, s, c.budgets, wave, displaced, found)
 	checkReplicas(s, sim.targets, c.replicas, wave, displaced, found)
 	checkSlowStart(s, wave.Action, displaced, found)
+	checkSharersBudgets(s, sharersAmong(s, displaced), found)
+	checkWebhooks(s, c.webhooks, wave.Action, displaced, found)
 	for _, d := range displaced {
+		checkReturn(c.returns, d, found)
 		checkRevision(s, c.recovery, sim.pods.pendingAtStart, d, found)
 		checkPredecessors(s, c.recovery, sim.pods.pendingAtStart, d, found)
 		c.spot.check(sim.nodes.model, d, found)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/taintctl/taintctl/checks"
@@ -108,7 +109,11 @@ func (p *podState) recordMove(d *displacedPod, wave plan.Wave) {
 	if d.pod == d.origin && !d.pod.Declared {
 		p.drained[d.pod] = true
 		top := d.workload.Top
-		p.moves = append(p.moves, checks.Move{Pod: d.pod.ID(), Workload: top.ID(), Kind: top.Kind, From: d.from, To: d.to, Wave: wave.Index, Method: string(d.move.Method.Name)})
+		reported := checks.Move{Pod: d.pod.ID(), Workload: top.ID(), Kind: top.Kind, From: d.from, To: d.to, Wave: wave.Index, Method: string(d.move.Method.Name)}
+		if d.move.Reason == move.JobAtWork {
+			reported.Age = &metav1.Duration{Duration: move.Age(d.pod, p.now)}
+		}
+		p.moves = append(p.moves, reported)
 		if d.move.EndpointDelay == 0 {
 			p.abrupt[d.pod] = true
 		}

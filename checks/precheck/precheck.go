@@ -14,6 +14,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/comeback"
 	"github.com/taintctl/taintctl/internal/manifest"
 	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/remedy"
@@ -38,6 +39,8 @@ type Input struct {
 	Self string
 	// Refusals are what the API server will not let a drain do.
 	Refusals move.Refusals
+	// Evidence is what the API server has said of the Drafts. Without it, they are judged by the snapshot.
+	Evidence comeback.Evidence
 	// Running names other plans that a process is known to be running. Their released pods are not left behind.
 	Running []string
 	// Known holds the findings that need more than a snapshot. They are merged into the report.
@@ -45,6 +48,8 @@ type Input struct {
 
 	// rough leaves out the rehearsal of the drains, which takes most of the time where room is tight and mostly adds warnings.
 	rough bool
+	// blockersOnly leaves out the replays, which add nothing but warnings.
+	blockersOnly bool
 }
 
 // afterBatch reports whether the check begins after a batch has been out.
@@ -87,9 +92,15 @@ func Predict(in Input) Prediction {
 		intended.checkTolerations(sim.workloads, found)
 		intended.checkPinned(found)
 		c.play()
+		if !in.blockersOnly {
+			checkChance(in, len(sim.pods.moves), found)
+		}
 		checkTaintsRemain(in.Targets, sim.nodes.leftOn, found)
 		checkNotReady(s, in.Waves, sim.pods.moves, found)
 		checkAbruptStops(p, s, sim.pods.abrupt, found)
+		if len(sim.pods.moves) > 0 {
+			checkEvidence(s, in.Evidence, found)
+		}
 		checkUnreleased(in.Refusals, sim.pods.unreleased, found)
 		checkMaxUnavailable(intent, s, in.Targets, in.Waves, found)
 		checkCampers(intent, s, in.Targets, sim.pods.drained, found)
@@ -114,6 +125,12 @@ func Predict(in Input) Prediction {
 		report.Verdict = checks.Blocked
 	}
 	return Prediction{Report: report, Placeholders: sim.scheduler.scaler.placeholders, NoGap: sim.pods.surged.Difference(sim.pods.stoppedFirst)}
+}
+
+// BeforeWave returns the blockers of one drain wave that is about to begin, on the cluster as the waves before have left it.
+func BeforeWave(in Input, wave plan.Wave) []checks.Finding {
+	in.Waves, in.Undisturbed, in.WindowWarns, in.rough = []plan.Wave{wave}, true, true, true
+	return slices.DeleteFunc(Run(in).Findings, func(f checks.Finding) bool { return f.Severity != checks.Blocker })
 }
 
 // checkGaps reports what the snapshot lacks, so that nothing passes only because it was not seen.
@@ -151,7 +168,7 @@ func checkGaps(s *cluster.Snapshot, found *findingSet) {
 
 // refused reports whether RBAC kept one of the resources out of the snapshot.
 func refused(s *cluster.Snapshot, resources ...cluster.Resource) bool {
-	return slices.ContainsFunc(s.Gaps(), func(gap cluster.Gap) bool { return gap.Forbidden && slices.Contains(resources, gap.Resource) })
+	return slices.ContainsFunc(resources, s.Forbids)
 }
 
 // checkWindow refuses to start outside the plan's window.

@@ -10,7 +10,8 @@ import (
 	"github.com/taintctl/taintctl/internal/remedy"
 )
 
-// checkRevision reports a pod whose replacement would not be what it is. That blocks while a pod of the other template is failing.
+// checkRevision reports a pod whose replacement would not be what it is. That blocks while a pod of the other template is failing,
+// and where an only replica would be the first to try it.
 func checkRevision(s *cluster.Snapshot, recovery podRecovery, pendingAtStart map[*cluster.Pod]bool, d *displacedPod, found *findingSet) {
 	if d.pod != d.origin || d.role != cluster.Replica || d.pod.Terminating || !d.move.Method.Stops {
 		return
@@ -30,6 +31,12 @@ func checkRevision(s *cluster.Snapshot, recovery podRecovery, pendingAtStart map
 		return !pod.Ready && !pendingAtStart[pod] && (!proven || !recovery.expected(pod))
 	})
 	level := warning
+	if !proven && d.pod.Ready && d.move.Method.Paced && d.workload.DesiredReplicas == 1 {
+		level = blocker
+		msg.says = "would lose its only pod to a template that no pod has run"
+		msg.fix = remedy.Text("finish that update yourself, or revert it.")
+		msg.waive = "To have the drain apply it"
+	}
 	if failing >= 0 && d.pod.Ready {
 		pod := change.Pods[failing]
 		level = blocker

@@ -73,10 +73,10 @@ func (s scheduler) schedule(displaced []*displacedPod) map[*displacedPod]placeme
 	s.placeEach(displaced, func(d *displacedPod, v placement.Fit) {
 		s.workloads.placed[d.workload.Ref] = true
 		checkUnmodelled(s.nodes.model, d, s.found)
-		// Room outside the drain's to is no reason not to ask for a node.
-		if v.Node != "" && s.scaler.asksFor(d) && !cluster.Matches(d.drain.To, s.nodes.model.Node(v.Node).Labels) {
+		// Room where the pod is not meant to go is no reason not to ask for a node, and of no use at a restart.
+		if v.Node != "" && d.hint.To != "" && (d.drain == nil || s.scaler.asksFor(d)) && !cluster.Matches(d.hint.To, s.nodes.model.Node(v.Node).Labels) {
 			s.nodes.model.Remove(d.next)
-			v = s.nodes.model.FitWithin(d.next, d.drain.To)
+			v = s.nodes.model.FitWithin(d.next, d.hint.To)
 		}
 		if v.Node != "" {
 			d.outcome, d.to = scheduled, v.Node

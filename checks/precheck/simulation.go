@@ -59,7 +59,7 @@ func (sim *simulation) resume(waves []plan.Wave, targets []string) {
 }
 
 func (sim *simulation) rules(wave plan.Wave) move.Rules {
-	return move.RulesOf(sim.intent.plan, wave, sim.refusals)
+	return move.RulesOf(sim.intent.plan, wave, sim.refusals).At(sim.now)
 }
 
 // withoutGone leaves out the nodes that have been deleted.
@@ -95,7 +95,7 @@ func (sim *simulation) restart(closed []string) []*displacedPod {
 	var displaced []*displacedPod
 	for _, name := range closed {
 		for _, d := range sim.pods.on(model, name) {
-			if sim.workloads.lacksToleration[d.workload.Ref] || d.role == cluster.Dependent {
+			if sim.workloads.lacksToleration[d.workload.Ref] || d.role == cluster.Dependent || d.role == cluster.Spare {
 				continue
 			}
 			sim.pods.replace(d)
@@ -104,7 +104,8 @@ func (sim *simulation) restart(closed []string) []*displacedPod {
 			}
 			if d.role == cluster.PerNode {
 				reportPerNode(d, sim.found)
-			} else {
+			} else if !d.pod.OnlyForItsNode(d.role) {
+				d.hint.To = sim.snapshot.SameSystem(name)
 				displaced = append(displaced, d)
 				model.Remove(d.pod)
 			}

@@ -149,6 +149,9 @@ func checkFuturePods(intent *planIntent, s *cluster.Snapshot, workloads *workloa
 			}
 			continue
 		}
+		if s.RoleOf(pods[i]) == cluster.Spare {
+			continue
+		}
 		if node := nodes.model.Node(pods[i].Node); node == nil || nodeAccepts(node, pods[i].Spec) && nodeAccepts(node, w.Template.Spec) {
 			continue
 		}

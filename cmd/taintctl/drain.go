@@ -14,16 +14,35 @@ import (
 
 // evictionFlags are those of the commands that may evict pods.
 type evictionFlags struct {
-	timeout, waitForJobs  time.Duration
+	timeout               time.Duration
+	waitForJobs           optionalDuration
 	graceSeconds          int
 	surge, steer, scaleUp bool
 	to                    string
 }
 
+// optionalDuration is a flag for which zero differs from not being given.
+type optionalDuration struct{ value *time.Duration }
+
+func (d *optionalDuration) Type() string { return "duration" }
+
+func (d *optionalDuration) String() string {
+	if d.value == nil {
+		return ""
+	}
+	return d.value.String()
+}
+
+func (d *optionalDuration) Set(text string) error {
+	value, err := time.ParseDuration(text)
+	d.value = &value
+	return err
+}
+
 func newEvictionFlags(cmd *cobra.Command) *evictionFlags {
 	f, flags := &evictionFlags{}, cmd.Flags()
 	flags.DurationVar(&f.timeout, "timeout", 0, "how long one wave's pods may take to move; 0 means 15m")
-	flags.DurationVar(&f.waitForJobs, "wait-for-jobs", 0, "how long run-once pods get to finish before they are evicted")
+	flags.Var(&f.waitForJobs, "wait-for-jobs", "how long run-once pods get to finish before they are evicted; without it, those of Jobs get the whole timeout and are not evicted")
 	flags.IntVar(&f.graceSeconds, "grace-period", -1, "the `SECONDS` that each pod gets to stop; if negative, its own")
 	flags.BoolVar(&f.surge, "surge", true, "start the replacement of a Deployment's pod first; with --surge=false, evict first")
 	flags.BoolVar(&f.steer, "steer", false, "keep a pod out of the room that a later one needs, by a short-lived taint")
@@ -33,7 +52,7 @@ func newEvictionFlags(cmd *cobra.Command) *evictionFlags {
 }
 
 func (f *evictionFlags) options() verbs.Eviction {
-	o := verbs.Eviction{Timeout: max(f.timeout, 0), WaitForJobs: f.waitForJobs, EvictFirst: !f.surge, Steer: f.steer, To: f.to, ScaleUp: f.scaleUp}
+	o := verbs.Eviction{Timeout: max(f.timeout, 0), WaitForJobs: f.waitForJobs.value, EvictFirst: !f.surge, Steer: f.steer, To: f.to, ScaleUp: f.scaleUp}
 	if f.graceSeconds >= 0 {
 		o.GracePeriod = new(time.Duration(f.graceSeconds) * time.Second)
 	}
@@ -60,7 +79,7 @@ If it fails, the nodes stay cordoned. The same command resumes it, also with oth
 	batch := flags.String("batch", "all", "how many nodes to drain at once: a `COUNT` or a percentage")
 	podSelector := flags.String("pod-selector", "", "evict only the pods that match this label `SELECTOR`")
 	outOfService := flags.Bool("out-of-service", false, "for a machine that is off: have Kubernetes free its pods and volumes")
-	loseData := flags.Bool("delete-emptydir-data", false, "the same as --allow local-data")
+	loseData := flags.Bool("delete-emptydir-data", false, "let pods lose what they keep in emptyDirs and ephemeral volumes")
 	force := flags.Bool("force", false, "the same as --allow unmanaged-pod")
 	flags.Bool("ignore-daemonsets", false, "accepted as kubectl accepts it; DaemonSet pods always stay")
 	flags.Int64("chunk-size", 0, "")
@@ -86,7 +105,7 @@ If it fails, the nodes stay cordoned. The same command resumes it, also with oth
 			request.Allow = slices.Insert(request.Allow, 0, plan.Waiver{Finding: string(checks.UnmanagedPod)})
 		}
 		if *loseData {
-			request.Allow = slices.Insert(request.Allow, 0, plan.Waiver{Finding: string(checks.LocalData)})
+			request.Allow = slices.Insert(request.Allow, 0, plan.Waiver{Finding: string(checks.LocalData), Volumes: []string{plan.EveryEmptyDir}})
 		}
 		options := verbs.DrainOptions{Eviction: eviction.options(), PodSelector: *podSelector, OutOfService: *outOfService}
 		options.Batch, options.AutoBatch, err = plan.ParseBatch(*batch)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"io"
 	"slices"
@@ -12,7 +13,10 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/checks/precheck"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/comeback"
 	"github.com/taintctl/taintctl/internal/live"
+	"github.com/taintctl/taintctl/internal/probe"
+	"github.com/taintctl/taintctl/internal/retry"
 	"github.com/taintctl/taintctl/internal/verbs"
 	"github.com/taintctl/taintctl/plan"
 	"github.com/taintctl/taintctl/report"
@@ -47,7 +51,7 @@ Each cause is given once, under its namespace, with the nodes that it holds and 
 		if err != nil {
 			return usagef("%w", err)
 		}
-		src, err := a.readSource(cmd.Context(), *snapshot, live.Options{}, a.namespace())
+		src, err := a.readSource(cmd.Context(), *snapshot, live.Options{Moves: true}, a.namespace())
 		if err != nil {
 			return err
 		}
@@ -60,7 +64,12 @@ Each cause is given once, under its namespace, with the nodes that it holds and 
 		called.Undo = report.ByRestore
 		called.Surveys = true
 		called.Verbose = findings.verbose
-		survey := precheck.Drainable(p, src.snapshot, nodes, *by, src.clock.Now())
+		in := precheck.Input{Plan: p, Snapshot: src.snapshot, Now: src.clock.Now()}
+		in.Evidence, err = readNeeds(cmd.Context(), src, in, nodes)
+		if err != nil {
+			return err
+		}
+		survey := precheck.Drainable(in, nodes, *by)
 		survey.Findings = called.AdaptFindings(survey.Findings)
 		switch output.name {
 		case formatJSON:
@@ -78,6 +87,17 @@ Each cause is given once, under its namespace, with the nodes that it holds and 
 		return failOn.verdict(survey.Findings)
 	}
 	return cmd
+}
+
+// readNeeds looks up what the replacements of the nodes' pods would need. A survey may run every minute, so it calls on no webhook by a dry run.
+func readNeeds(ctx context.Context, src *source, in precheck.Input, nodes []*corev1.Node) (comeback.Evidence, error) {
+	if src.config.Client == nil {
+		return comeback.Evidence{}, nil
+	}
+	for _, node := range nodes {
+		in.Waves = append(in.Waves, plan.Wave{Action: in.Plan.Steps[0], Nodes: []string{node.Name}})
+	}
+	return probe.New(src.config.Client, &retry.Policy{}).Gather(ctx, probe.Questions{Drafts: precheck.Drafts(in), OnlyReads: true})
 }
 
 // surveyedNodes refuses a mistyped selector or label, and a role that sees too little, which would all pass as a good answer.

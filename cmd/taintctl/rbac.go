@@ -26,10 +26,11 @@ func (a *app) rbacCommand() *cobra.Command {
 namespace, both named taintctl-NAME. A plan with a run or outOfService also gets a Role that
 reads the nodes' Leases.
 
-A surge patches pods, and scaleUp or a command with an image creates them. Those rights are as
-good as root, so they get roles of their own, which are printed only after the admission policies
-that confine them. That is done if the cluster at hand serves such policies, or with --with-policy,
-which needs no cluster. Otherwise they are left out, and stderr says what is lost.`,
+A drain patches pods and makes dry runs of creating them, and scaleUp or a command with an image
+creates them. Those rights are as good as root, so they get roles of their own, which are printed
+only after the admission policies that confine them. That is done if the cluster at hand serves
+such policies, or with --with-policy, which needs no cluster. Otherwise they are left out, and
+stderr says what is lost.`,
 		Example: `  # Let a pipeline's service account run a plan
   taintctl rbac plan.yaml --service-account ci/deployer | kubectl apply -f -
 

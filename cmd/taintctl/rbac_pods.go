@@ -50,6 +50,9 @@ func (a *app) podWrites(p *plan.Plan, rules rbac.Rules, subjects []rbacv1.Subjec
 		return podWrites{}, err
 	}
 	addPolicy(ownPods)
+	if len(rules.DryRuns) > 0 {
+		addRole("dry-runs", "", rules.DryRuns, ownPods)
+	}
 	if len(rules.HookPods) > 0 {
 		addRole("hooks", a.connection.stateNamespace, rules.HookPods, ownPods)
 	}

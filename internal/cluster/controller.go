@@ -21,6 +21,8 @@ type controller struct {
 	ref, owner    Ref
 	uid, ownerUID types.UID
 	template      template
+	// draft is empty for a controller that is not about to make pods itself.
+	draft encodedPod
 	// annotations are those of the object itself, and listsTolerations says that its template has that list as written.
 	annotations      map[string]string
 	listsTolerations bool
@@ -87,6 +89,9 @@ func (in *interner) replicaSet(r *appsv1.ReplicaSet) *controller {
 	c := in.controller(KindReplicaSet, &r.ObjectMeta, &r.Spec.Template)
 	c.desiredReplicas, c.minReady = replicas(r.Spec.Replicas), time.Duration(r.Spec.MinReadySeconds)*time.Second
 	c.revisionNumber = conventions.Revision(r.Annotations)
+	if c.desiredReplicas > 0 {
+		c.draft = encodePod(fromTemplate(&r.ObjectMeta, appsv1.SchemeGroupVersion.WithKind(KindReplicaSet), &r.Spec.Template))
+	}
 	for _, condition := range r.Status.Conditions {
 		if condition.Type == appsv1.ReplicaSetReplicaFailure && condition.Status == corev1.ConditionTrue {
 			c.createFailure = condition.Message
@@ -96,7 +101,9 @@ func (in *interner) replicaSet(r *appsv1.ReplicaSet) *controller {
 }
 
 func (in *interner) replicationController(r *corev1.ReplicationController) *controller {
-	c := in.controller(KindReplicationController, &r.ObjectMeta, cmp.Or(r.Spec.Template, &corev1.PodTemplateSpec{}))
+	template := cmp.Or(r.Spec.Template, &corev1.PodTemplateSpec{})
+	c := in.controller(KindReplicationController, &r.ObjectMeta, template)
+	c.draft = encodePod(fromTemplate(&r.ObjectMeta, corev1.SchemeGroupVersion.WithKind(KindReplicationController), template))
 	c.desiredReplicas, c.minReady = replicas(r.Spec.Replicas), time.Duration(r.Spec.MinReadySeconds)*time.Second
 	return c
 }
@@ -124,6 +131,7 @@ func (in *interner) deployment(d *appsv1.Deployment) *controller {
 func (in *interner) statefulSet(s *appsv1.StatefulSet) *controller {
 	c := in.controller(KindStatefulSet, &s.ObjectMeta, &s.Spec.Template)
 	c.desiredReplicas, c.minReady = replicas(s.Spec.Replicas), time.Duration(s.Spec.MinReadySeconds)*time.Second
+	c.draft = encodePod(statefulSetDraft(s))
 	c.revisionKey = appsv1.StatefulSetRevisionLabel
 	c.ordered = s.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
 	if s.Status.ObservedGeneration >= s.Generation {
@@ -222,6 +230,9 @@ func (in *interner) job(j *batchv1.Job) *controller {
 		return (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue
 	})
 
+	if !c.finished {
+		c.draft = encodePod(fromTemplate(&j.ObjectMeta, batchv1.SchemeGroupVersion.WithKind(KindJob), &j.Spec.Template))
+	}
 	const defaultBackoffLimit = 6
 	c.retries = retries{overall: defaultBackoffLimit, byIndex: math.MaxInt32}
 	if limit := j.Spec.BackoffLimitPerIndex; limit != nil {

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,7 +12,7 @@ import (
 	"github.com/taintctl/taintctl/internal/conventions"
 )
 
-// Event is what the scheduler, a controller or an autoscaler said about an object.
+// Event is what the scheduler, a kubelet, a controller or an autoscaler said about an object.
 type Event struct {
 	UID             types.UID
 	Reason, Message string
@@ -31,7 +32,9 @@ func trimEvent(e *corev1.Event) *event {
 	source := cmp.Or(e.Source.Component, e.ReportingController)
 	about := e.InvolvedObject
 	autoscaler := about.Kind == KindPod && conventions.IsAutoscaler(source)
-	if !autoscaler && e.Reason != "FailedScheduling" && e.Reason != "FailedCreate" {
+	// The scheduler and the kubelet say why a pod does not start with reasons such as FailedScheduling and FailedMount.
+	podFailed := about.Kind == KindPod && strings.HasPrefix(e.Reason, "Failed")
+	if !autoscaler && !podFailed && e.Reason != "FailedCreate" {
 		return nil
 	}
 	// The scheduler's events have no lastTimestamp: their repeats fold into a series.

@@ -3,6 +3,7 @@ package cluster
 import (
 	"slices"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -42,6 +43,8 @@ const (
 	Services               Resource = "services"
 	ResourceQuotas         Resource = "resourcequotas"
 	NetworkPolicies        Resource = "networkpolicies"
+	MutatingWebhooks       Resource = "mutatingwebhookconfigurations"
+	ValidatingWebhooks     Resource = "validatingwebhookconfigurations"
 	DeviceClasses          Resource = "deviceclasses"
 	NodePools              Resource = "nodepools"
 	// ConfigMaps stands for conventions.AutoscalerStatus alone.
@@ -52,7 +55,12 @@ const (
 func (r Resource) Optional() bool { return r == DeviceClasses || r.OfMoves() || r.OfAutoscaler() }
 
 // OfMoves reports whether the resource tells only how a drain should move a pod.
-func (r Resource) OfMoves() bool { return r == Services || r == ResourceQuotas || r == NetworkPolicies }
+func (r Resource) OfMoves() bool {
+	return r == Services || r == ResourceQuotas || r == NetworkPolicies || r.OfWebhooks()
+}
+
+// OfWebhooks reports whether the resource configures admission webhooks.
+func (r Resource) OfWebhooks() bool { return r == MutatingWebhooks || r == ValidatingWebhooks }
 
 // OfAutoscaler reports whether the resource tells only of an autoscaler.
 func (r Resource) OfAutoscaler() bool { return r == NodePools || r == ConfigMaps }
@@ -111,11 +119,11 @@ func Kinds() []Kind {
 			func(s *Snapshot) *table[budget] { return &s.budgets }, plain(trimBudget)),
 		newKind(Namespaces, "", "Namespace", global,
 			func(s *Snapshot) *table[namespace] { return &s.namespaces }, plain(trimNamespace)),
-		newKind(Claims, "", "PersistentVolumeClaim", namespaced,
+		newKind(Claims, "", KindClaim, namespaced,
 			func(s *Snapshot) *table[corev1.PersistentVolumeClaim] { return &s.claims }, plain(trimClaim)),
 		newKind(Volumes, "", "PersistentVolume", global,
 			func(s *Snapshot) *table[corev1.PersistentVolume] { return &s.volumes }, plain(trimVolume)),
-		newKind(StorageClasses, storagev1.GroupName, "StorageClass", global,
+		newKind(StorageClasses, storagev1.GroupName, KindStorageClass, global,
 			func(s *Snapshot) *table[storagev1.StorageClass] { return &s.classes }, plain(trimClass)),
 		newKind(CSINodes, storagev1.GroupName, "CSINode", global,
 			func(s *Snapshot) *table[storagev1.CSINode] { return &s.csiNodes }, plain(trimCSINode)),
@@ -124,9 +132,13 @@ func Kinds() []Kind {
 		newKind(Services, "", "Service", namespaced, func(s *Snapshot) *table[service] { return &s.services }, plain(trimService)),
 		newKind(ResourceQuotas, "", "ResourceQuota", namespaced, func(s *Snapshot) *table[quota] { return &s.quotas }, plain(trimQuota)),
 		newKind(NetworkPolicies, networkingv1.GroupName, "NetworkPolicy", namespaced, func(s *Snapshot) *table[hashPolicy] { return &s.hashPolicies }, plain(trimNetworkPolicy)),
+		newKind(MutatingWebhooks, admissionv1.GroupName, "MutatingWebhookConfiguration", global,
+			func(s *Snapshot) *table[webhookConfiguration] { return &s.mutatingWebhooks }, plain(trimMutatingWebhooks)),
+		newKind(ValidatingWebhooks, admissionv1.GroupName, "ValidatingWebhookConfiguration", global,
+			func(s *Snapshot) *table[webhookConfiguration] { return &s.validatingWebhooks }, plain(trimValidatingWebhooks)),
 		newKind(DeviceClasses, resourcev1.GroupName, "DeviceClass", global, func(s *Snapshot) *table[deviceClass] { return &s.deviceClasses }, plain(trimDeviceClass)),
 		newKind(NodePools, conventions.NodePoolGroup, "NodePool", global, func(s *Snapshot) *table[conventions.NodePool] { return &s.nodePools }, plain(trimNodePool)),
-		newKind(ConfigMaps, "", "ConfigMap", namespaced, func(s *Snapshot) *table[autoscalerStatus] { return &s.autoscaler }, plain(trimAutoscalerStatus)),
+		newKind(ConfigMaps, "", KindConfigMap, namespaced, func(s *Snapshot) *table[autoscalerStatus] { return &s.autoscaler }, plain(trimAutoscalerStatus)),
 		newKind(Events, "", "Event", namespaced, func(s *Snapshot) *table[event] { return &s.events }, plain(trimEvent)),
 	}
 }
@@ -194,8 +206,11 @@ func kindOf(kinds []Kind, o runtime.Object) (Kind, bool) {
 	return kinds[i], true
 }
 
-type namespace struct{ labels labels.Set }
+type namespace struct {
+	labels   labels.Set
+	deleting bool
+}
 
 func trimNamespace(n *corev1.Namespace) *namespace {
-	return &namespace{labels.Merge(n.Labels, labels.Set{corev1.LabelMetadataName: n.Name})}
+	return &namespace{labels.Merge(n.Labels, labels.Set{corev1.LabelMetadataName: n.Name}), n.DeletionTimestamp != nil}
 }

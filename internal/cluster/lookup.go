@@ -29,6 +29,9 @@ func (s *Snapshot) Lacks(resource Resource) bool {
 	return gap
 }
 
+// Forbids reports whether RBAC has kept the resource out of the snapshot.
+func (s *Snapshot) Forbids(resource Resource) bool { return s.gaps[resource].Forbidden }
+
 // Pods yields every pod, in no order.
 func (s *Snapshot) Pods() iter.Seq[*Pod] { return maps.Values(s.pods.items) }
 
@@ -74,6 +77,12 @@ func (s *Snapshot) NamespaceLabels(name string) labels.Set {
 		return n.labels
 	}
 	return labels.Set{corev1.LabelMetadataName: name}
+}
+
+// NamespaceEnds reports whether the namespace is being deleted.
+func (s *Snapshot) NamespaceEnds(name string) bool {
+	n := s.namespaces.items[Key{Name: name}]
+	return n != nil && n.deleting
 }
 
 // LacksNamespace reports whether the snapshot has all the namespaces, and not this one.
@@ -127,7 +136,7 @@ func (s *Snapshot) AttachedTo(node string) []string {
 	return slices.Compact(volumes)
 }
 
-// EventsAbout lists, oldest first, the FailedScheduling, FailedCreate and autoscaler
+// EventsAbout lists, oldest first, the failures and the autoscalers'
 // events about a pod (kind Pod) or a workload. Those of a ReplicaSet or Job count for its workload.
 func (s *Snapshot) EventsAbout(ref Ref) []Event {
 	var events []Event

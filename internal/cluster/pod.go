@@ -12,6 +12,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/taintctl/taintctl/internal/conventions"
 )
@@ -60,6 +61,12 @@ type Pod struct {
 	Agent conventions.Agent
 	// GraceSeconds is its terminationGracePeriodSeconds.
 	GraceSeconds int64
+	// Idle says that it has a negative priority and only runs pause or sleep: it is there to be preempted.
+	Idle bool
+	// Hardened says that it sets all that the restricted Pod Security Standard asks to be set.
+	Hardened bool
+	// Nominated says that the scheduler is preempting other pods for it.
+	Nominated bool
 	// Gated says that scheduling gates keep it from the scheduler.
 	Gated bool
 	// Declared says that manifests laid over the snapshot call for this pod. It
@@ -69,7 +76,9 @@ type Pod struct {
 	// applied says that the manifests have this pod itself.
 	applied bool
 	// encoded is the trimmed spec behind Spec.
-	encoded  encodedSpec
+	encoded encodedSpec
+	// draft is kept only where the owner's template is unknown.
+	draft    encodedPod
 	ownerUID types.UID
 	// ephemeral counts the claims, last in PVCs, that are deleted with the pod.
 	ephemeral int
@@ -85,6 +94,8 @@ type Pod struct {
 	limits limits
 	// autosized says that an autoscaler's webhook set its requests.
 	autosized bool
+	// placedByOwner says that it is Pinned by its nodeName, and not by a selector or an affinity.
+	placedByOwner bool
 }
 
 // Deletion is what keeps a terminating pod.
@@ -179,7 +190,7 @@ func (in *interner) pod(p *corev1.Pod) *Pod {
 		out.Agent = conventions.AgentOf(&p.Spec)
 	}
 	if out.customOwner() {
-		out.Pinned = in.text(pinnedNode(p, out.Owner))
+		in.readCustom(out, p)
 	}
 	if out.customOwner() || p.Generation > 1 || p.Labels[hashLabel] == "" {
 		out.images = in.images(&p.Spec)
@@ -191,6 +202,9 @@ func (in *interner) pod(p *corev1.Pod) *Pod {
 			out.ephemeral++
 		}
 	}
+	out.Idle = ptr.Deref(p.Spec.Priority, 0) < 0 && len(out.PVCs) == 0 && !out.Helper() && conventions.OnlyIdles(&p.Spec)
+	out.Hardened = hardened(&p.Spec)
+	out.Nominated = p.Status.NominatedNodeName != ""
 	in.readStatus(out, p)
 
 	spec := trimSpec(&p.Spec, p.Labels)
@@ -203,6 +217,17 @@ func (in *interner) pod(p *corev1.Pod) *Pod {
 		out.Spec = in.resized(out.Spec, p)
 	}
 	return out
+}
+
+// readCustom keeps what only the pod itself can say of a custom controller's intent.
+func (in *interner) readCustom(out *Pod, p *corev1.Pod) {
+	out.Pinned = in.text(selectedNode(p))
+	if out.Pinned == "" && placedByOwner(p, out.Owner) {
+		out.Pinned, out.placedByOwner = out.Node, true
+	}
+	if !out.RunsOnce {
+		out.draft = encodePod(copyDraft(p))
+	}
 }
 
 func (in *interner) readStatus(out *Pod, p *corev1.Pod) {

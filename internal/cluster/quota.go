@@ -188,6 +188,29 @@ func (s *Snapshot) QuotaShortOf(pod *Pod) string {
 	return s.exceededQuota(pod, nil, func(q *quota) corev1.ResourceList { return s.useOf(q).settled.DeepCopy() })
 }
 
+// QuotaShortWithout names a ResourceQuota that has no room for the pod's replacement, even once the pod has gone.
+func (s *Snapshot) QuotaShortWithout(pod *Pod) string {
+	if len(s.quotasIn[pod.Namespace]) == 0 {
+		return ""
+	}
+	next := s.Replacement(pod)
+	if next == nil {
+		return ""
+	}
+	if owner := s.ownerOf(pod); owner != nil {
+		next.limits = limits{cpu: max(pod.limits.cpu, owner.template.limits.cpu), memory: max(pod.limits.memory, owner.template.limits.memory)}
+	}
+	return s.exceededQuota(next, nil, func(q *quota) corev1.ResourceList {
+		used, freed := s.useOf(q).settled.DeepCopy(), corev1.ResourceList{}
+		q.add(freed, pod)
+		for name, amount := range used {
+			amount.Sub(freed[name])
+			used[name] = amount
+		}
+		return used
+	})
+}
+
 // QuotaShortNow names a ResourceQuota that has no room for another pod like this one now, beside those that are about to be made.
 // The time is by the API server's clock.
 func (s *Snapshot) QuotaShortNow(pod *Pod, coming []*Pod, now time.Time) string {

@@ -61,7 +61,7 @@ func (s *Snapshot) predictPod(pod *Pod, origin, target *template, pin string) *P
 		Namespace: pod.Namespace, Name: pod.Name, Owner: pod.Owner, ownerUID: pod.ownerUID, Phase: corev1.PodPending,
 		Labels: withoutTopology(pod.Labels, cmp.Or(origin, target)), Annotations: pod.Annotations,
 		PVCs: pod.LastingClaims(), encoded: pod.encoded, Spec: pod.Spec,
-		Pinned: pod.Pinned, RunsOnce: pod.RunsOnce, PreStop: pod.PreStop, Sharing: pod.Sharing, limits: pod.limits,
+		Pinned: pod.Pinned, placedByOwner: pod.placedByOwner, Idle: pod.Idle, RunsOnce: pod.RunsOnce, PreStop: pod.PreStop, Sharing: pod.Sharing, limits: pod.limits,
 	}
 	r, keyed := rebaseKey{running: pod.encoded, pin: pin}, pod.Spec.usesLabelKeys()
 	if target != nil {

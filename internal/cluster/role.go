@@ -10,6 +10,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/taintctl/taintctl/internal/conventions"
 )
 
 // Role is what a pod is to its owner, and so what can be expected once it has left.
@@ -26,7 +28,14 @@ const (
 	PerNode
 	// Dependent belongs to a pod on the same node, and goes with it.
 	Dependent
+	// Spare only holds room for other pods. It is not missed, and its replacement need find no node.
+	Spare
 )
+
+// OnlyForItsNode reports whether a pod in this role is of no use on any other node, so that no other need take its replacement.
+func (p *Pod) OnlyForItsNode(role Role) bool {
+	return role == PerNode || role == RunOnce && p.Pinned != ""
+}
 
 // RoleOf says what the pod is. The snapshot need not hold it.
 func (s *Snapshot) RoleOf(pod *Pod) Role {
@@ -36,16 +45,23 @@ func (s *Snapshot) RoleOf(pod *Pod) Role {
 		return Unmanaged
 	case owner != nil && owner.Node == pod.Node && pod.Node != "":
 		return Dependent
-	// A pinned pod with a claim holds data, and is a replica with nowhere else to go.
-	case custom && pod.Pinned != "" && len(pod.PVCs) == 0 && !s.sharesPin(pod):
+	case custom && s.servesItsNode(pod):
 		return PerNode
 	// Operators that restart pods themselves use restartPolicy Never. A budget shows that such a pod is meant to stay up.
 	case pod.Owner.Kind == KindJob, pod.RunsOnce && (!custom || len(s.BudgetsOf(pod)) == 0):
 		return RunOnce
-	case s.WorkloadOf(pod).Replicated():
-		return Replica
+	case !s.WorkloadOf(pod).Replicated():
+		return Unmanaged
+	case pod.Idle && len(s.BudgetsOf(pod)) == 0:
+		return Spare
 	}
-	return Unmanaged
+	return Replica
+}
+
+// servesItsNode recognises an agent among a custom controller's pods. A pinned pod with a claim holds data, and is a replica with nowhere
+// else to go. One that runs once, and that the scheduler has placed, is a pipeline's step or a virtual machine that asked for that node.
+func (s *Snapshot) servesItsNode(pod *Pod) bool {
+	return pod.Pinned != "" && len(pod.PVCs) == 0 && (!pod.RunsOnce || pod.placedByOwner) && !s.sharesPin(pod)
 }
 
 // sharesPin reports whether the owner keeps another pod like this one for the same node. They are then replicas, and not that node's own.
@@ -119,21 +135,21 @@ func (p *Pod) customOwner() bool {
 	return true
 }
 
-// pinnedNode returns the one node that a custom controller's pod was made for, or "".
-func pinnedNode(p *corev1.Pod, owner Ref) string {
-	if host := p.Spec.NodeSelector[corev1.LabelHostname]; host != "" {
+// selectedNode returns the one node that the pod's selector or affinity allows, or "".
+func selectedNode(p *corev1.Pod) string {
+	if host := cmp.Or(p.Spec.NodeSelector[corev1.LabelHostname], onlyHost(p.Spec.Affinity)); host != "" {
 		return cmp.Or(p.Spec.NodeName, host)
-	}
-	if host := onlyHost(p.Spec.Affinity); host != "" {
-		return cmp.Or(p.Spec.NodeName, host)
-	}
-	// A controller that sets nodeName may choose another node next time, unless the pod is named or labelled after this one.
-	node := p.Spec.NodeName
-	named := func(name string) bool { return name == node || strings.HasSuffix(name, "-"+node) }
-	if node != "" && (named(p.Name) || named(owner.Name) || slices.Contains(slices.Collect(maps.Values(p.Labels)), node)) && bypassedScheduler(p) {
-		return node
 	}
 	return ""
+}
+
+// placedByOwner reports whether the owner made the pod for its node. One that sets nodeName may choose another
+// next time, unless the pod is named or labelled after this one. KubeVirt labels a machine with wherever it happens to run.
+func placedByOwner(p *corev1.Pod, owner Ref) bool {
+	node := p.Spec.NodeName
+	named := func(name string) bool { return name == node || strings.HasSuffix(name, "-"+node) }
+	labelled := slices.Contains(slices.Collect(maps.Values(p.Labels)), node) && !conventions.VirtualMachine(p.Labels)
+	return node != "" && (named(p.Name) || named(owner.Name) || labelled) && bypassedScheduler(p)
 }
 
 // onlyHost returns the name or hostname to which a required node affinity confines a pod, or "".

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/taintctl/taintctl/internal/conventions"
 )
@@ -45,6 +46,9 @@ type Snapshot struct {
 	nodePools     table[conventions.NodePool]
 	autoscaler    table[autoscalerStatus]
 
+	mutatingWebhooks, validatingWebhooks table[webhookConfiguration]
+	inventory                            inventory
+
 	podsByNode  podIndex[string]
 	podsByOwner podIndex[Ref]
 	// children has the controllers under each owner.
@@ -56,6 +60,7 @@ type Snapshot struct {
 	quotasIn        index[string, *quota]
 	attachedTo      index[string, *attachment]
 	eventsAbout     index[Ref, *event]
+	windowsNodes    int
 
 	// These are caches. Readers fill them on first use, and writes clear what they make stale.
 	sortedNodes atomic.Pointer[[]*corev1.Node]
@@ -81,12 +86,13 @@ func New() *Snapshot {
 		attachedTo:      index[string, *attachment]{},
 		eventsAbout:     index[Ref, *event]{},
 		workloads:       map[Ref]*Workload{},
+		inventory:       inventory{names: sets.New[Ref](), listed: sets.New[Ref]()},
 	}
 	for name := range controllerResources() {
 		s.controllers[name] = &table[controller]{reindex: s.reindexController}
 	}
 	s.pods.reindex = s.reindexPod
-	s.nodes.reindex = func(_, _ *corev1.Node) { s.sortedNodes.Store(nil) }
+	s.nodes.reindex = s.reindexNode
 	s.claims.reindex = s.reindexClaim
 	s.budgets.reindex = s.reindexBudget
 	s.attachments.reindex = s.reindexAttachment

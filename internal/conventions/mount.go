@@ -14,6 +14,8 @@ var (
 	stateWord = regexp.MustCompile(`(?i)(^|[^a-z])(\w*data(dir|base|path|root|file)?s?|[a-z]{0,6}db(dir|path|file)?|sqlite|storage|stores?(dir)?|state|wal|raft|journal|` +
 		`queues?|buffers?|spool|uploads?|backups?|archives?|checkpoints?|snapshots?|mnesia|persist\w*|sessions?|kafka-logs|log[._-]dirs)($|[^a-z])`)
 	scratchWord = regexp.MustCompile(`(?i)(^|[^a-z])(te?mp(dir)?|caches?|scratch|sock(et)?s?)($|[^a-z])`)
+	// diskImage marks where a virtual machine's disks are kept.
+	diskImage = regexp.MustCompile(`(?i)(^|[^a-z])((ephemeral|empty|vm|guest)[._-]?disks?|qcow2|vmdk|libvirt/images)($|[^a-z])`)
 	// recordWord marks the logs that an app keeps for its users, as opposed to those about itself.
 	recordWord = regexp.MustCompile(`(?i)(^|[^a-z])(jobs?|builds?|tasks?|audit|history|transactions?|commit|bin)($|[^a-z])`)
 	// productDir is a directory that is named for a database, and not for its data.
@@ -42,7 +44,7 @@ func (m writableMount) use() VolumeUse {
 	}
 	told := settingsSay(m.container, m.at)
 	switch {
-	case told == HoldsState, stateWord.MatchString(productDir.ReplaceAllString(m.at, "$1/")):
+	case told == HoldsState, diskImage.MatchString(m.at), stateWord.MatchString(productDir.ReplaceAllString(m.at, "$1/")):
 		return HoldsState
 	case m.isSetUp(), m.ofStatelessProduct():
 		return Scratch

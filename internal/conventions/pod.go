@@ -58,3 +58,9 @@ func AddedByAdmission(t corev1.Toleration, requests corev1.ResourceList) bool {
 	condition := strings.HasPrefix(t.Key, "node.kubernetes.io/") && t.Key != corev1.TaintNodeUnschedulable
 	return t.Operator == corev1.TolerationOpExists && (extended || condition)
 }
+
+// VirtualMachine reports whether a pod with these labels runs one of KubeVirt's machines.
+func VirtualMachine(labels map[string]string) bool { return labels["kubevirt.io"] == "virt-launcher" }
+
+// RootCA is the ConfigMap that Kubernetes keeps in every namespace.
+const RootCA = "kube-root-ca.crt"

@@ -17,7 +17,14 @@ const (
 	MemoryEmptyDir  LocalKind = "memory emptyDir"
 	EphemeralVolume LocalKind = "ephemeral volume"
 	HostPath        LocalKind = "hostPath"
+	// DeletedClaim is a claim that has been deleted, and goes once no pod uses it.
+	DeletedClaim LocalKind = "deleted claim"
 )
+
+// EndsWithPod reports whether such a volume is made for each pod, and deleted with it.
+func (k LocalKind) EndsWithPod() bool {
+	return k == DiskEmptyDir || k == MemoryEmptyDir || k == EphemeralVolume
+}
 
 // VolumeUse is what the mounts of a volume say about its content. Of several mounts, the greatest counts.
 type VolumeUse int

@@ -21,7 +21,7 @@ type Options struct {
 	Namespace string
 	// Events also reads events.
 	Events bool
-	// Moves also lists, once, what decides how a drain moves a pod: Services, ResourceQuotas and NetworkPolicies.
+	// Moves also lists, once, what decides how a drain moves a pod: Services, ResourceQuotas, NetworkPolicies and admission webhooks.
 	Moves bool
 	// Autoscalers also lists, once, what Karpenter and Cluster Autoscaler say of the nodes that they can add.
 	Autoscalers bool

@@ -39,7 +39,7 @@ func Apply(snapshot *cluster.Snapshot, path string, stdin io.Reader, namespace s
 		}
 		return validate(o)
 	})
-	p.kinds = slices.DeleteFunc(p.kinds, func(k cluster.Kind) bool { return k.Resource == cluster.ConfigMaps })
+	p.kinds = slices.DeleteFunc(p.kinds, func(k cluster.Kind) bool { return k.Resource == cluster.ConfigMaps || k.Resource.OfWebhooks() })
 	if path == "-" {
 		path = "standard input"
 		if stdin != nil {
@@ -53,6 +53,9 @@ func Apply(snapshot *cluster.Snapshot, path string, stdin io.Reader, namespace s
 	}
 	if len(objects)+len(p.skipped)+len(p.unread) == 0 || len(objects)+len(p.skipped) == 0 && p.unread["Kustomization"] {
 		return fmt.Errorf("%s holds no Kubernetes objects: give YAML or JSON files, or pipe in the output of helm template or kustomize build", path)
+	}
+	for _, ref := range p.namedIn(cmp.Or(namespace, metav1.NamespaceDefault)) {
+		snapshot.NoteObject(ref)
 	}
 	snapshot.Apply(objects, slices.Sorted(maps.Keys(p.skipped)), slices.Sorted(maps.Keys(p.unread)))
 	return nil

@@ -38,6 +38,7 @@ func (p *parser) object(head metav1.TypeMeta, it item) error {
 	if head.APIVersion != "" && len(validation.IsDNS1035Label(strings.ToLower(head.Kind))) > 0 {
 		return p.errorAt(it.line, "kind %q is not a name that Kubernetes allows: write it in ASCII letters and digits, as kubectl api-resources does", head.Kind)
 	}
+	p.noteName(head, it)
 	k, ok := p.kindOf(head)
 	// Charts may still have a beta version of a kind that a check can do without.
 	if beta := strings.Contains(head.APIVersion, "/v1alpha") || strings.Contains(head.APIVersion, "/v1beta"); !ok || beta && k.Resource.Optional() {

@@ -29,10 +29,16 @@ type parser struct {
 	unread, skipped map[string]bool
 	// complete has the resources of which the input says that it holds all there are.
 	complete map[cluster.Resource]bool
+	// named has the objects of which only the names are kept, and saved the resources of those that the input says it has all of.
+	named []cluster.Ref
+	saved map[cluster.Resource]bool
 }
 
 func newParser(each func(cluster.Kind, cluster.Object) error) *parser {
-	return &parser{kinds: cluster.Kinds(), each: each, unread: map[string]bool{}, skipped: map[string]bool{}, complete: map[cluster.Resource]bool{}}
+	return &parser{
+		kinds: cluster.Kinds(), each: each, unread: map[string]bool{}, skipped: map[string]bool{},
+		complete: map[cluster.Resource]bool{}, saved: map[cluster.Resource]bool{},
+	}
 }
 
 func (p *parser) errorAt(line int, format string, args ...any) error {

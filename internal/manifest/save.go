@@ -11,6 +11,7 @@ const savedKey = "saved"
 func SaveScript() []remedy.Phrase {
 	return []remedy.Phrase{
 		remedy.Text("kinds=nodes,ns,pods,deploy,rs,sts,ds,rc,jobs,cronjobs,pdb,pvc,pv,sc,csinodes,volumeattachments,svc,quota,netpol"),
+		remedy.Text("kinds=$kinds,mutatingwebhookconfigurations,validatingwebhookconfigurations"),
 		remedy.Format(`%s $kinds -A -o json > cluster.json && echo "{\"`+savedKey+`\": \"$kinds\"}" >> cluster.json`, remedy.Kubectl("get")),
 	}
 }

@@ -58,6 +58,7 @@ func read(name string, parse func(*parser) error) (*cluster.Snapshot, error) {
 		}
 	}
 	s.SetAbsent(absent)
+	p.takeInventory(s)
 	s.RecountBudgets(uncounted)
 	return s, nil
 }
@@ -78,14 +79,19 @@ func (p *parser) noteSaved(line int, value []byte) error {
 		"no": cluster.Nodes, "ns": cluster.Namespaces, "po": cluster.Pods, "deploy": cluster.Deployments, "rs": cluster.ReplicaSets, "sts": cluster.StatefulSets, "ds": cluster.DaemonSets,
 		"rc": cluster.ReplicationControllers, "cj": cluster.CronJobs, "pdb": cluster.Budgets, "pvc": cluster.Claims, "pv": cluster.Volumes, "sc": cluster.StorageClasses,
 		"svc": cluster.Services, "quota": cluster.ResourceQuotas, "netpol": cluster.NetworkPolicies,
+		"cm": cluster.ConfigMaps, "sa": "serviceaccounts", "pc": "priorityclasses",
 	}
 	for word := range strings.SplitSeq(strings.ToLower(list), ",") {
 		word, group, _ := strings.Cut(strings.TrimSpace(word), ".")
+		names := func(resource cluster.Resource, kind, ofGroup string) bool {
+			named := word == string(resource) || word == strings.ToLower(kind) || short[word] == resource
+			return named && (group == "" || strings.TrimPrefix(group, "v1.") == ofGroup)
+		}
 		for _, k := range p.kinds {
-			named := word == string(k.Resource) || word == strings.ToLower(k.Name) || short[word] == k.Resource
-			if named && (group == "" || strings.TrimPrefix(group, "v1.") == k.Group) {
-				p.complete[k.Resource] = true
-			}
+			p.complete[k.Resource] = p.complete[k.Resource] || names(k.Resource, k.Name, k.Group)
+		}
+		for _, k := range cluster.NamedKinds() {
+			p.saved[k.Resource] = p.saved[k.Resource] || names(k.Resource, k.Name, k.Group)
 		}
 	}
 	return nil

@@ -202,3 +202,22 @@ func TestMergedItemsAreReadAndOtherDocumentsNeedNoJSONForm(t *testing.T) {
 		}
 	}
 }
+
+func TestASnapshotKnowsWhichObjectsExist(t *testing.T) {
+	const settings = "apiVersion: v1\nkind: ConfigMap\nmetadata: {namespace: shop, name: settings}\n"
+	for name, c := range map[string]struct {
+		text, namespace, object string
+		exists, known           bool
+	}{
+		"one that it has":            {listYAML(podYAML, settings), "shop", "settings", true, true},
+		"another in that namespace":  {listYAML(podYAML, settings), "shop", "gone", false, true},
+		"another namespace":          {listYAML(podYAML, settings), "db", "gone", false, false},
+		"the kind was not saved":     {listYAML(podYAML), "shop", "gone", false, false},
+		"it was, and there are none": {listYAML(podYAML) + "saved: pods,cm\n", "shop", "gone", false, true},
+	} {
+		exists, known := mustRead(t, c.text).Holds(cluster.Ref{Kind: cluster.KindConfigMap, Namespace: c.namespace, Name: c.object})
+		if exists != c.exists || known != c.known {
+			t.Errorf("%s: exists is %t, and known is %t", name, exists, known)
+		}
+	}
+}

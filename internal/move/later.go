@@ -24,7 +24,7 @@ func (r Rules) Later(rest []plan.Wave) Later {
 			break
 		}
 		if wave.Action.Kind == plan.StepDrain {
-			later.drains = append(later.drains, Rules{Plan: r.Plan, Wave: wave, Methods: r.Methods, Refusals: r.Refusals})
+			later.drains = append(later.drains, Rules{Plan: r.Plan, Wave: wave, Methods: r.Methods, Refusals: r.Refusals, Now: r.Now})
 			later.Nodes = append(later.Nodes, wave.Nodes...)
 		}
 	}

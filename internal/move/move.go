@@ -33,7 +33,9 @@ type Move struct {
 func (m Move) By(name Name) bool { return m.Method.Name == name }
 
 // NeedsNode reports whether the pod's replacement, if its owner makes one, must find another node.
-func (m Move) NeedsNode() bool { return m.Method.Stops && !m.Finishes && m.Role != cluster.PerNode }
+func (m Move) NeedsNode() bool {
+	return m.Method.Stops && !m.Finishes && m.Role != cluster.Spare && !m.Pod.OnlyForItsNode(m.Role)
+}
 
 // RunsOnce reports whether the pod has work of its own that the drain could cut short.
 func (m Move) RunsOnce() bool {
@@ -73,6 +75,8 @@ const (
 	TimedToleration
 	OwnerLeaves
 	GetsTimeToFinish
+	JobAtWork
+	NamespaceEnds
 )
 
 // Why is the reason as a phrase for the operator, which follows the pod's name.
@@ -110,6 +114,10 @@ func (m Move) Why() string {
 		return "leaves after the pod that owns it"
 	case GetsTimeToFinish:
 		return "has " + words.Duration(m.After) + " to finish"
+	case JobAtWork:
+		return "is a Job's, and gets the drain's timeout to finish"
+	case NamespaceEnds:
+		return "is in a namespace that is being deleted"
 	}
 	return ""
 }

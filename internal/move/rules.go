@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -20,11 +21,19 @@ type Rules struct {
 	Wave     plan.Wave
 	Methods  []Method
 	Refusals Refusals
+	// Now is by the API server's clock. It tells only how old the pods of Jobs are.
+	Now time.Time
 }
 
 // RulesOf returns the rules of a wave that drains.
 func RulesOf(p *plan.Plan, wave plan.Wave, refused Refusals) Rules {
 	return Rules{Plan: p, Wave: wave, Methods: Methods(), Refusals: refused}
+}
+
+// At returns the rules as they apply at that time.
+func (r Rules) At(now time.Time) Rules {
+	r.Now = now
+	return r
 }
 
 // Of decides what the drain does with a pod of the workload.
@@ -53,13 +62,15 @@ func (r Rules) OfRole(s *cluster.Snapshot, w *cluster.Workload, pod *cluster.Pod
 		m.Reason = Tolerates
 	case pod.Terminating:
 		m.Method, m.Reason = r.method(Evict), Terminating
+	case s.NamespaceEnds(pod.Namespace):
+		m.Method, m.Reason = r.method(Await), NamespaceEnds
 	case pod.Labels[conventions.DrainLabel] == "wait-completed" && (!RunsForever(pod) || !r.waives(checks.DoNotEvict, w)):
 		m.Method, m.Reason = r.method(Await), LabelledWait
 	default:
 		m = r.leave(s, m, tolerance)
 	}
 
-	m.Finishes = m.By(Await) || m.RunsOnce() && drain.WaitForJobs > 0
+	m.Finishes = m.By(Await) || m.RunsOnce() && ptr.Deref(drain.WaitForJobs, 0) > 0
 	if m.Method.Asks() {
 		m.GracePeriod = drain.GracePeriod
 		m.EndpointDelay = r.endpointDelay(s, m)
@@ -123,8 +134,10 @@ func (r Rules) leave(s *cluster.Snapshot, m Move, tolerance Tolerance) Move {
 	switch {
 	case m.Role == cluster.Dependent && r.ownerLeaves(s, m.Pod):
 		m.Method, m.Reason = r.method(Follow), OwnerLeaves
-	case m.RunsOnce() && drain.WaitForJobs > m.After:
-		m.Reason, m.After = GetsTimeToFinish, drain.WaitForJobs
+	case m.Pod.Owner.Kind == cluster.KindJob && r.SparesJobs(m.Workload) && r.hasWorkToLose(s, m.Pod):
+		m.Method, m.Reason, m.After = r.method(Await), JobAtWork, 0
+	case m.RunsOnce() && ptr.Deref(drain.WaitForJobs, 0) > m.After:
+		m.Reason, m.After = GetsTimeToFinish, *drain.WaitForJobs
 		// Nothing would run a bare pod again, so it takes a waiver to end it.
 		if m.Pod.Owner == (cluster.Ref{}) && !r.waives(checks.UnmanagedPod, m.Workload) {
 			m.Method = r.method(Await)

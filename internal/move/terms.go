@@ -2,6 +2,7 @@ package move
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/autoscaler"
@@ -13,7 +14,7 @@ import (
 // Terms tells the planner on what terms the wave may make the move, which must have its Replacement.
 func (r Rules) Terms(s *cluster.Snapshot, m Move) placement.Move {
 	drain := r.Wave.Action
-	terms := placement.Move{Old: m.Pod, New: m.Replacement, Wave: r.Wave.Index, To: drain.To, Steer: drain.Steer, HoldsRoom: m.Method.HoldsRoom}
+	terms := placement.Move{Old: m.Pod, New: m.Replacement, Wave: r.Wave.Index, To: r.Destination(s, m.Pod.Node), Steer: drain.Steer, HoldsRoom: m.Method.HoldsRoom}
 	if drain.ScaleUp {
 		if _, possible := NewNodeFor(s, m.Replacement, m.Pod.Node, drain.To); possible {
 			terms.Room = placement.RoomAdded
@@ -32,8 +33,13 @@ func (r Rules) Terms(s *cluster.Snapshot, m Move) placement.Move {
 	case r.Wave.Returns && !m.Method.HoldsRoom:
 		terms.Pends = placement.ForItsNode
 	}
-	terms.MayStray = drain.To != "" && r.waives(checks.OffTarget, m.Workload)
+	terms.MayStray = terms.To != "" && r.waives(checks.OffTarget, m.Workload)
 	return terms
+}
+
+// Destination selects the nodes that a pod from the named node is meant for: those of the drain's to that run the same operating system. It is empty for all.
+func (r Rules) Destination(s *cluster.Snapshot, from string) string {
+	return strings.Trim(r.Wave.Action.To+","+s.SameSystem(from), ",")
 }
 
 // ForeseenTerms are those of the move as seen ahead of its wave. By then a surge has either ended, or given way to an eviction.

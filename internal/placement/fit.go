@@ -2,6 +2,7 @@ package placement
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 
@@ -47,7 +48,7 @@ func (m *Model) filter(pod *cluster.Pod) []filterFailure {
 		list = m.interPod.spread(list, pod)
 		list = m.storage.attachLimits(list, pod)
 	}
-	return noRoom(list, requests)
+	return m.idle.filter(noRoom(list, requests), m.nodes, spec, requests)
 }
 
 // feasibleNodes returns the nodes that none of the failures rules out.
@@ -77,8 +78,16 @@ func (m *Model) FitWithin(pod *cluster.Pod, selector string) Fit {
 
 // choose is the model's stand-in for the scheduler's scores: it avoids PreferNoSchedule taints and prefers the emptier node.
 func (m *Model) choose(pod *cluster.Pod, open nodeSet) (node, next int) {
-	return m.room.leastAllocated(m.taints.fewestSoftTaints(open, pod.Spec), m.nextNode, m.room.requests(pod.Spec))
+	candidates := m.taints.fewestSoftTaints(open, pod.Spec)
+	if m.chance != nil && !candidates.empty() {
+		return slices.Collect(candidates.members())[m.chance.IntN(candidates.size())], m.nextNode
+	}
+	return m.room.leastAllocated(candidates, m.nextNode, m.room.requests(pod.Spec))
 }
+
+// ChooseAtRandom makes the model stand for a scheduler whose scores are unknown, except that it avoids PreferNoSchedule taints.
+// The same seed gives the same choices.
+func (m *Model) ChooseAtRandom(seed uint64) { m.chance = rand.New(rand.NewPCG(seed, 1)) }
 
 func (m *Model) feasible(pod *cluster.Pod) nodeSet { return feasibleNodes(m.nodes, m.filter(pod)) }
 

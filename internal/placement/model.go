@@ -3,6 +3,7 @@ package placement
 import (
 	"cmp"
 	"maps"
+	"math/rand/v2"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,8 +30,11 @@ type Model struct {
 	interPod   *interPodState
 	storage    *storage
 	priorities *priorityTable
+	idle       *idleTable
 	nextNode   int
 	effort     effort
+	// chance is nil unless ChooseAtRandom was called.
+	chance *rand.Rand
 }
 
 // podInfo is a pod that is, or once was, on a node of the model.
@@ -63,6 +67,7 @@ func (m *Model) load() {
 	m.interPod = newInterPodState(m.snapshot, m.nodes, m.allPods)
 	m.storage = newStorage(m.snapshot, m.nodes, m.rules, m.allPods)
 	m.priorities = &priorityTable{nodes: len(m.nodes.list)}
+	m.idle = newIdleTable()
 	for i, node := range m.nodes.list {
 		pods := m.snapshot.PodsOn(node.Name)
 		block := make([]podInfo, len(pods))
@@ -189,11 +194,15 @@ func (m *Model) move(r *podInfo, to int) {
 }
 
 func (m *Model) count(r *podInfo, delta int) {
-	m.room.count(r, delta)
+	if r.pod.Idle {
+		m.idle.count(r, delta)
+	} else {
+		m.room.count(r, delta)
+		m.priorities.count(r, delta)
+	}
 	m.ports.count(r, delta)
 	m.interPod.count(r, delta)
 	m.storage.count(r, delta)
-	m.priorities.count(r, delta)
 }
 
 // removeTemporarily takes a pod off its node until the returned function is called, so that it does not count against itself.

@@ -25,10 +25,10 @@ func Current(s *cluster.Snapshot, plan string) (*Model, Queue) {
 	m := New(s)
 	refused := map[kind]bool{}
 	pending := slices.DeleteFunc(slices.Clone(s.Unscheduled()), func(pod *cluster.Pod) bool {
-		if pod.Terminating || pod.Finished() || pod.Gated || pod.Declared || len(m.Unchecked(pod)) > 0 {
+		if pod.Terminating || pod.Finished() || pod.Gated || pod.Declared || pod.Idle || len(m.Unchecked(pod)) > 0 {
 			return true
 		}
-		if pod.Unschedulable == "" || refused[kindOf(pod)] {
+		if pod.Unschedulable == "" || pod.Nominated || refused[kindOf(pod)] {
 			return false
 		}
 		// If the scheduler refuses what the model would place, it knows of something else that holds the pod.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -25,13 +26,13 @@ type Rules struct {
 	Cluster, State, NodeLeases []rbacv1.PolicyRule
 
 	// The others write pods, which is as good as root unless an admission policy confines it.
-	// Surge is for the whole cluster, HookPods for the state namespace, and ScaleUp has those for placeholders by namespace.
-	Surge, HookPods []rbacv1.PolicyRule
-	ScaleUp         map[string][]rbacv1.PolicyRule
+	// Surge and DryRuns are for the whole cluster, HookPods for the state namespace, and ScaleUp has those for placeholders by namespace.
+	Surge, DryRuns, HookPods []rbacv1.PolicyRule
+	ScaleUp                  map[string][]rbacv1.PolicyRule
 }
 
-// CreatesPods reports whether the plan has pods of its own.
-func (r Rules) CreatesPods() bool { return len(r.HookPods) > 0 || len(r.ScaleUp) > 0 }
+// CreatesPods reports whether the plan has pods of its own, or tries those of others.
+func (r Rules) CreatesPods() bool { return len(r.DryRuns)+len(r.HookPods)+len(r.ScaleUp) > 0 }
 
 // ToRun returns the rules without which the plan cannot be run and rolled back.
 func ToRun(p *plan.Plan) Rules {
@@ -43,6 +44,7 @@ func ToRun(p *plan.Plan) Rules {
 		rules = append(rules, rule("", "services", "list"), rule(conventions.NodePoolGroup, string(cluster.NodePools), "list"), status)
 		// Even a drain that evicts first reads these, to say whether a surge would avoid an outage.
 		rules = append(rules, rule("", string(cluster.ResourceQuotas), "list"), rule(networkingv1.GroupName, string(cluster.NetworkPolicies), "list"))
+		rules = append(rules, rule(admissionv1.GroupName, string(cluster.MutatingWebhooks), "list"), rule(admissionv1.GroupName, string(cluster.ValidatingWebhooks), "list"))
 	}
 	rules = append(rules, move.Rights(move.Methods(), p)...)
 	var nodeLeases []rbacv1.PolicyRule
@@ -69,7 +71,7 @@ func ToRun(p *plan.Plan) Rules {
 	return Rules{Cluster: rules, NodeLeases: nodeLeases, State: state, HookPods: hookPods, ScaleUp: scaleUp}
 }
 
-// ToOperate adds to ToRun what it takes to surge, to settle released pods, and to follow a run from elsewhere.
+// ToOperate adds to ToRun what it takes to surge, to find out whether a pod can come back, to settle released pods, and to follow a run from elsewhere.
 func ToOperate(p *plan.Plan) Rules {
 	rules := ToRun(p)
 	surges := slices.ContainsFunc(p.Actions(), func(s plan.Step) bool { return s.Kind == plan.StepDrain && s.Surge })
@@ -77,6 +79,15 @@ func ToOperate(p *plan.Plan) Rules {
 	restores := len(p.Restores()) > 0
 	if surges || restores {
 		rules.Surge = append(rules.Surge, rule("", "pods", "get", "patch"), rule("", "pods/status", "patch"))
+	}
+	if p.Has(plan.StepDrain) {
+		rules.DryRuns = []rbacv1.PolicyRule{rule("", "pods", "create")}
+		// RBAC cannot grant only an object's metadata, so Secrets stay unchecked.
+		for _, kind := range cluster.NamedKinds() {
+			if kind.Name != cluster.KindSecret {
+				rules.Cluster = append(rules.Cluster, rule(kind.Group, string(kind.Resource), "get"))
+			}
+		}
 	}
 	if restores && !p.Has(plan.StepDrain) {
 		rules.Cluster = append(rules.Cluster, rule("", "pods/eviction", "create"))

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -176,4 +177,10 @@ func (d *Delays) Next(err error) time.Duration {
 func After(err error) time.Duration {
 	seconds, _ := apierrors.SuggestsClientDelay(err)
 	return time.Duration(seconds) * time.Second
+}
+
+// DeniedByAdmission recognises the answer of a webhook or an admission policy. They choose their own status code, so only the API server's wording tells.
+func DeniedByAdmission(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && (strings.Contains(status.Error(), `" denied the request`) || strings.Contains(status.Error(), "' denied request"))
 }

@@ -9,8 +9,8 @@ import (
 
 // Eviction says how pods leave. Its fields are those of a drain step, and a zero Timeout is the default.
 type Eviction struct {
-	Timeout, WaitForJobs time.Duration
-	GracePeriod          *time.Duration
+	Timeout                  time.Duration
+	WaitForJobs, GracePeriod *time.Duration
 	// EvictFirst turns the surge off.
 	EvictFirst, Steer, ScaleUp bool
 	To                         string

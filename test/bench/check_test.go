@@ -6,7 +6,9 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
 	"github.com/taintctl/taintctl/test/kind/harness"
@@ -21,7 +23,7 @@ func compareCheck(b *testing.B, nodes, count int, kubectlLimit time.Duration) *r
 	r := newRow(b, fmt.Sprintf("Check a plan for %d of %d nodes, with %d pods", nodes/5, nodes, pods))
 	start := time.Now()
 	c, etcd := harness.Bare(b)
-	fill(b, c, etcd, clustertest.Objects(clustertest.Options{Nodes: nodes}))
+	fill(b, c, etcd, withDefaultAccounts(clustertest.Objects(clustertest.Options{Nodes: nodes})))
 	debug.FreeOSMemory()
 	// A list of any version is refused, or served from etcd, until the API server's cache is full.
 	harness.Succeeds(b, "counting the pods", func() error {
@@ -50,6 +52,16 @@ func compareCheck(b *testing.B, nodes, count int, kubectlLimit time.Duration) *r
 		}
 	})
 	return r
+}
+
+// withDefaultAccounts gives each namespace the ServiceAccount that its controller would, and without which no pod is admitted.
+func withDefaultAccounts(objects []runtime.Object) []runtime.Object {
+	for _, object := range objects {
+		if namespace, ok := object.(*corev1.Namespace); ok {
+			objects = append(objects, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace.Name, Name: "default"}})
+		}
+	}
+	return objects
 }
 
 func BenchmarkCheck(b *testing.B) {

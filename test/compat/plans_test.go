@@ -46,13 +46,23 @@ func TestReleasedPlansMeanTheSame(t *testing.T) {
 				// The stored plan keeps all that it said, and is otherwise the plan in the file.
 				kept := values(t, &stored)
 				harness.Equal(t, "what only the stored plan says", sets.List(kept.Difference(today)), sets.List(changed))
-				harness.Equal(t, "the number of its values", kept.Len(), today.Len())
+				harness.Equal(t, "the settings that only the file has", sets.List(settings(today).Difference(settings(kept))), nil)
 			})
 		}
 	})
 	for _, line := range sets.List(excused.Difference(needed)) {
 		t.Errorf("this needs no excuse: %s", line)
 	}
+}
+
+// settings gives the lines without their values.
+func settings(lines sets.Set[string]) sets.Set[string] {
+	paths := sets.New[string]()
+	for line := range lines {
+		path, _, _ := strings.Cut(line, " ")
+		paths.Insert(path)
+	}
+	return paths
 }
 
 // values gives a line for each scalar in the JSON, and for the length of each list.

@@ -115,10 +115,13 @@ func TestAPrometheusGate(t *testing.T) {
 
 	m.setErrors(5)
 	withToken := c.WithEnv("TOKEN=" + m.token)
-	printed.WriteString(withToken.Run("rollout", m.plan(c, "3s", "shop_errors > 0"), "--yes").ExpectExit(4).ExpectOutput("gate-firing", "checkout").Output())
+	firing := m.plan(c, "3s", "shop_errors > 0")
+	withToken.Run("rollout", firing, "--yes").ExpectExit(3).ExpectOutput("gate-firing", "checkout")
+	c.ExpectNoWrites()
+	printed.WriteString(withToken.Run("rollout", firing, "--yes", "--allow=gate-firing").ExpectExit(4).ExpectOutput("checkout").Output())
 	c.ExpectNodeStates(found)
 
-	run := withToken.Start("rollout", m.plan(c, "2m", "shop_errors > 0"), "--yes", "-o", "json")
+	run := withToken.Start("rollout", m.plan(c, "2m", "shop_errors > 0"), "--yes", "--allow=gate-firing", "-o", "json")
 	run.AwaitEvent("gates", "checkout")
 	c.ExpectTaints("n2")
 	m.setErrors(0)
@@ -138,4 +141,14 @@ func TestAPrometheusGate(t *testing.T) {
 			t.Errorf("a token was %s", where)
 		}
 	}
+}
+
+func TestAGateOnAMetricThatDoesNotExistIsBlind(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(3)
+	m := startMonitoring(t, c)
+	m.setErrors(0)
+	output := c.WithEnv("TOKEN="+m.token).Run("rollout", m.plan(c, "1m", "shop_errors > 0 or shop_faults > 0 or ALERTS"), "--yes").ExpectExit(0)
+	output.ExpectOutput("gate-blind", "no series of shop_faults\n")
 }

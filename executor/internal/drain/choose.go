@@ -10,6 +10,7 @@ import (
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/retry"
 )
@@ -85,6 +86,7 @@ type chooser struct {
 	returning map[cluster.Ref]*task
 	// ordinary has the nodes with a pod to move that is not among the last.
 	ordinary map[string]bool
+	webhooks []webhook
 	out      decision
 }
 
@@ -93,9 +95,10 @@ type chooser struct {
 func choose(pods *Pods, snapshot *cluster.Snapshot, given outside, now time.Time) decision {
 	c := &chooser{
 		pods: pods, snapshot: snapshot, ahead: given.ahead, now: now, ordinary: map[string]bool{}, returning: map[cluster.Ref]*task{},
-		pacer: newPacer(pods, snapshot, given.excused, now.Add(given.skew)),
-		out:   decision{memory: memory{peak: maps.Clone(pods.memory.peak), budgets: maps.Clone(pods.memory.budgets), updatingAt: maps.Clone(pods.memory.updatingAt)}},
+		pacer: newPacer(pods, snapshot, given.excused, now.Add(given.skew)), webhooks: webhooksAmong(pods, snapshot),
+		out: decision{memory: memory{peak: maps.Clone(pods.memory.peak), budgets: maps.Clone(pods.memory.budgets), updatingAt: maps.Clone(pods.memory.updatingAt)}},
 	}
+	c.out.memory.room = pods.memory.room
 	slots := retry.MaxInFlight
 	for _, t := range pods.present {
 		c.note(t)
@@ -107,13 +110,13 @@ func choose(pods *Pods, snapshot *cluster.Snapshot, given outside, now time.Time
 
 	begun, candidates := c.triage()
 	ordered := order(pods, snapshot, candidates, now)
-	c.out.waits = append(c.out.waits, ordered.waits...)
+	c.out.waits, c.out.memory.room = append(c.out.waits, ordered.waits...), ordered.room
 	for _, next := range slices.Concat(begun, ordered.ready) {
 		c.admit(next, slots)
 	}
 
 	c.out.memory.scaling = pods.memory.scaling.after(ordered.create, c.out.remove)
-	c.out.memory.removedAt, c.out.memory.room = c.pacer.removedAt, ordered.room
+	c.out.memory.removedAt = c.pacer.removedAt
 	c.out.barred = ordered.barred
 	c.out.create, c.out.remove = ordered.create, append(c.out.remove, ordered.stale...)
 	return c.out
@@ -128,7 +131,7 @@ func (c *chooser) note(t *task) {
 	if t.phase == returning || t.phase == waiting && t.pod().Released() {
 		c.returning[t.workload().Ref] = t
 	}
-	if !t.last() {
+	if !c.last(t) {
 		c.ordinary[t.pod().Node] = true
 	}
 	c.wakeAt(c.ownTimeEnds(t))
@@ -136,6 +139,14 @@ func (c *chooser) note(t *task) {
 	c.reviewOverlap(t)
 	w := t.workload()
 	c.out.memory.peak[w.Ref] = max(c.out.memory.peak[w.Ref], c.pacer.count(w).ready)
+}
+
+// last reports whether the pod leaves only after another on its node, which it must therefore not hold up.
+func (c *chooser) last(t *task) bool { return t.move.By(move.Follow) || c.critical(t) }
+
+// critical reports whether the pod is system-critical, and has no reason to go before or with the others.
+func (c *chooser) critical(t *task) bool {
+	return t.pod().Spec.Critical() && !c.servesWebhook(t) && len(c.pods.companions(c.snapshot, t)) == 0
 }
 
 // triage judges each pod as if no other went now. It returns those whose move has begun and can go on, oldest first, and those whose move has yet to.
@@ -174,7 +185,7 @@ func (c *chooser) triage() (begun, candidates []candidate) {
 
 // endsSoon reports whether the wait will end soon, even if no other pod goes meanwhile.
 func (c *chooser) endsSoon(t *task, held event.Wait) bool {
-	if t.last() && c.ordinary[t.pod().Node] {
+	if c.last(t) && c.ordinary[t.pod().Node] {
 		return false
 	}
 	return slices.Contains([]event.Reason{event.ReasonBudget, event.ReasonPace, event.ReasonDrain, event.ReasonAPI}, held.Reason)
@@ -190,7 +201,7 @@ func (c *chooser) admit(next candidate, slots int) {
 	if next.task.move.Method.HoldsRoom {
 		next.others = c.pacer.othersNeeded(next.task.workload())
 	}
-	next.withdraws = next.step == leave && c.pacer.canWithdraw(next.task)
+	next.withdraws = next.step == leave && !c.out.memory.room.meeting.has(next.task) && c.pacer.canWithdraw(next.task)
 	switch {
 	case next.placeholder != nil:
 		c.out.remove = append(c.out.remove, next.placeholder)
@@ -213,18 +224,21 @@ func (c *chooser) hold(next candidate) (event.Wait, bool) {
 	if next.step == giveBack {
 		return event.Wait{}, false
 	}
-	if pod := t.pod(); pod.Spec.Critical() && c.ordinary[pod.Node] && !t.overlaps() {
+	if pod := t.pod(); c.critical(t) && c.ordinary[pod.Node] && !t.overlaps() {
 		return wait.For(event.ReasonDrain, "the other pods to leave %s before the system-critical ones", pod.Node), true
 	}
 	// The run that goes first may be waiting for a released pod to go.
 	if key := turnKey(t.workload()); t.needsTurn && c.ahead[key] != "" && !t.overlaps() {
 		return wait.For(event.ReasonTurn, "plan %s to finish moving %s", c.ahead[key], key), true
 	}
-	if reason, held := c.outdatedWait(t); held {
-		return reason, true
+	// Once the pods that share a claim have begun to go, one that stayed would keep the others down.
+	if c.out.memory.room.meeting.has(t) {
+		return c.budgetWait(next)
 	}
-	if reason, held := c.promiseWait(t); held {
-		return reason, true
+	for _, waitOf := range []func(*task) (event.Wait, bool){c.outdatedWait, c.promiseWait, c.webhookWait, c.sharerWait} {
+		if reason, held := waitOf(t); held {
+			return reason, true
+		}
 	}
 	ownWait := c.pacer.updateWait
 	if t.overlaps() {

@@ -20,6 +20,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/retry"
 	"github.com/taintctl/taintctl/test/plantest"
@@ -29,8 +30,9 @@ type app = clustertest.App
 
 // The plans of a scene. One that is given none evicts first.
 const (
-	evictFirst = "steps: [drain: {surge: false}]"
-	surgeFirst = "steps: [drain]"
+	evictFirst   = "steps: [drain: {surge: false}]"
+	jobsGoAtOnce = "steps: [drain: {waitForJobs: 0s}]"
+	surgeFirst   = "steps: [drain]"
 )
 
 // scene is a drain of n1, with a clock that the test moves.
@@ -45,6 +47,8 @@ type scene struct {
 	version  int
 	// edit changes each object that is shown, unless it is nil.
 	edit func(runtime.Object)
+	// others are shown beside the workloads.
+	others []runtime.Object
 	// states has what the drain has said of its pods.
 	states []event.PodState
 }
@@ -68,7 +72,7 @@ func newSceneOn(t *testing.T, nodes []string, fields string, apps ...app) *scene
 // show has the watch bring these workloads, and a new version of every budget.
 func (s *scene) show(apps ...app) {
 	s.version++
-	objects := clustertest.Sketch(s.t, s.nodes, apps)
+	objects := append(clustertest.Sketch(s.t, s.nodes, apps), s.others...)
 	for _, o := range objects {
 		if b, ok := o.(*policyv1.PodDisruptionBudget); ok {
 			b.ResourceVersion = strconv.Itoa(s.version)
@@ -150,14 +154,19 @@ func TestChoose(t *testing.T) {
 				s.excused = map[cluster.Ref]int{{Kind: "Deployment", Namespace: "shop", Name: "web"}: 1}
 			},
 		},
-		"a single replica goes":                 {apps: []app{{On: "n1"}}, due: "web-0"},
-		"the last Ready one of several stays":   {apps: []app{{On: "n1 n2?"}}, waits: "web-0 is its last"},
-		"even if its budget allows":             {apps: []app{{On: "n1 n1", Budgets: []string{"max 2"}}}, due: "web-0"},
-		"but not if the plan waives that":       {plan: "allow: [{finding: last-replica}]\n" + evictFirst, apps: []app{{On: "n1 n2?"}}, due: "web-0"},
-		"pods that are not Ready have no pace":  {apps: []app{{On: "n1? n1? n2"}}, due: "web-0 web-1"},
-		"nor have those of a Job":               {apps: []app{{Kind: "Job", On: "n1 n1"}}, due: "web-0 web-1"},
-		"DaemonSet pods and tolerant pods stay": {apps: []app{{Kind: "DaemonSet", Name: "agent", On: "n1"}, {On: "n1", Spec: "tolerations: [{operator: Exists}]"}}},
-		"a blocked workload holds up no other":  {apps: []app{held, {Name: "worker", On: "n1 n2"}}, due: "worker-0", waits: "2 healthy, 2 needed, 0 allowed"},
+		"a single replica goes":                  {apps: []app{{On: "n1"}}, due: "web-0"},
+		"the last Ready one of several stays":    {apps: []app{{On: "n1 n2?"}}, waits: "web-0 is its last"},
+		"even if its budget allows":              {apps: []app{{On: "n1 n1", Budgets: []string{"max 2"}}}, due: "web-0"},
+		"but not if the plan waives that":        {plan: "allow: [{finding: last-replica}]\n" + evictFirst, apps: []app{{On: "n1 n2?"}}, due: "web-0"},
+		"pods that are not Ready have no pace":   {apps: []app{{On: "n1? n1? n2"}}, due: "web-0 web-1"},
+		"nor have those of a Job":                {plan: jobsGoAtOnce, apps: []app{{Kind: "Job", On: "n1 n1"}}, due: "web-0 web-1"},
+		"a Job's pod that has just started goes": {apps: []app{{Kind: "Job", On: "n1+"}}, due: "web-0"},
+		"but not if it would fail its Job":       {apps: []app{{Kind: "Job", On: "n1+ n1+"}}, waits: "to finish"},
+		"one that is safe to evict goes":         {apps: []app{{Kind: "Job", On: "n1", Annotations: map[string]string{conventions.SafeToEvict: "true"}}}, due: "web-0"},
+		"so does one under a waiver":             {plan: "allow: [finding: job-interrupted]\n" + evictFirst, apps: []app{{Kind: "Job", On: "n1"}}, due: "web-0"},
+		"by default a Job's pods get to finish":  {apps: []app{{Kind: "Job", On: "n1 n1"}}, waits: "of Job shop/web to finish"},
+		"DaemonSet pods and tolerant pods stay":  {apps: []app{{Kind: "DaemonSet", Name: "agent", On: "n1"}, {On: "n1", Spec: "tolerations: [{operator: Exists}]"}}},
+		"a blocked workload holds up no other":   {apps: []app{held, {Name: "worker", On: "n1 n2"}}, due: "worker-0", waits: "2 healthy, 2 needed, 0 allowed"},
 		"system-critical pods go last": {
 			apps: []app{{Name: "dns", On: "n1 n2", Spec: "priorityClassName: system-cluster-critical, priority: 2000000000"}, {On: "n1 n2"}}, due: "web-0", waits: "before the system-critical ones",
 		},
@@ -240,7 +249,7 @@ func TestChoose(t *testing.T) {
 }
 
 func TestNoMoreRequestsAreSentThanMayBeInFlight(t *testing.T) {
-	s := newScene(t, "", app{Kind: "Job", On: strings.Repeat("n1 ", 40)})
+	s := newScene(t, jobsGoAtOnce, app{Kind: "Job", On: strings.Repeat("n1 ", 40)})
 	s.pods.begin(s.snapshot, choose(s.pods, s.snapshot, outside{}, s.now).due[0], s.now)
 	if due := choose(s.pods, s.snapshot, outside{}, s.now).due; len(due) != retry.MaxInFlight-1 {
 		t.Errorf("%d are due beside one in flight", len(due))

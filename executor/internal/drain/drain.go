@@ -38,6 +38,8 @@ type Drainer struct {
 	// Check runs the pre-check on the pods that are on the nodes now, and Paused says whether to hold.
 	Check  func() error
 	Paused func() bool
+	// CheckReturn fails if one of the pods could not come back. It returns those that must wait, each with the cause.
+	CheckReturn func(context.Context, []*cluster.Pod) (held map[*cluster.Pod]string, _ error)
 
 	// synced has when each part of the snapshot was last compared with the API server.
 	synced map[syncKey]time.Time
@@ -115,6 +117,9 @@ func (d *Drainer) reconcile(ctx context.Context, round *wait.Round) ([]event.Wai
 		return nil, err
 	}
 	round.WakeAt(next.wakeAt)
+	if unproved := d.Pods.unproved(next.due, round.Now); len(unproved) > 0 {
+		return mostUrgentFirst(append(next.waits, v.Waits()...)), d.prove(ctx, unproved)
+	}
 	if err := d.prepare(ctx, next); err != nil {
 		return nil, err
 	}
@@ -145,7 +150,7 @@ func (d *Drainer) decide(excused map[cluster.Ref]int, now time.Time) (decision, 
 	if next.failure != nil {
 		return next, next.failure
 	}
-	return next, next.memory.room.offTarget(d.Pods.rules.Wave.Action.To)
+	return next, next.memory.room.offTarget()
 }
 
 // prepare brings what the run owns in line with the decision, before any of its pods is asked to leave.
@@ -194,6 +199,7 @@ func (d *Drainer) takeReplies() (err error) {
 // listPods brings the list of pods up to date. No pod is evicted before a check has covered it.
 func (d *Drainer) listPods(ctx context.Context) error {
 	var unchecked bool
+	d.Pods.rules.Now = d.Monitor.Clock.Now()
 	d.Cluster.View(func(snapshot *cluster.Snapshot) { unchecked = d.Pods.update(snapshot) })
 	if !unchecked {
 		return nil

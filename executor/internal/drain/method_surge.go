@@ -9,9 +9,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/taintctl/taintctl/executor/internal/eviction"
 	"github.com/taintctl/taintctl/executor/internal/owned"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/retry"
 )
 
 // surge releases the pod from its ReplicaSet, which starts a replacement, and then evicts it. The Deployment is never written.
@@ -41,7 +41,7 @@ func (s surge) release(c candidate, snapshot *cluster.Snapshot) request {
 	return func(ctx context.Context, via Clients) error {
 		// Once its replacement is Ready, a pod can only be evicted, so it is not released if that is refused. Its budget may refuse until then.
 		err := via.Evictions.DryRun(ctx, m.Pod)
-		denied := eviction.DeniedByAdmission(err)
+		denied := retry.DeniedByAdmission(err)
 		switch {
 		case denied && m.Workload.DesiredReplicas > 1:
 			return errEvictionDenied

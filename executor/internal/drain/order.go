@@ -71,7 +71,7 @@ func order(p *Pods, snapshot *cluster.Snapshot, candidates []candidate, now time
 	if len(o.waits) > 0 {
 		return o
 	}
-	if anyReady {
+	if !o.meet(p, snapshot, planner, moves, planned) && anyReady {
 		for i, c := range planned {
 			if p.pendsInVain(snapshot, planner().Model, c.task, moves[i]) {
 				moves[i].Pends = placement.Never

@@ -154,7 +154,15 @@ func (c *chooser) replacementWait(t *task) (event.Wait, bool) {
 	if c.pacer.othersAvailable(t) >= c.pacer.othersNeeded(w) {
 		return event.Wait{}, false
 	}
-	return wait.For(event.ReasonReplacement, "the replacement of pod %s to be %s; the pod serves until then", t.pod().ID(), gates.ReadyWord(w)), true
+	return wait.For(event.ReasonReplacement, "the replacement of pod %s to be %s; the pod serves until then%s", t.pod().ID(), gates.ReadyWord(w), c.trouble(t)), true
+}
+
+// trouble ends a wait for the pod's replacement with what has gone wrong, if anything has.
+func (c *chooser) trouble(t *task) string {
+	if set := c.snapshot.ReplicaSetOf(t.pod()); set.CreateFailure != "" && move.CountReplicas(t.workload(), set.Pods, c.pacer.now).Live < set.DesiredReplicas {
+		return ": FailedCreate: " + words.OneLine(set.CreateFailure)
+	}
+	return gates.Trouble(c.snapshot, t.workload())
 }
 
 // reviewOverlap fails the drain if the pod's replacement has had its time. That of an update of the Deployment does not count.
@@ -192,7 +200,7 @@ func unreplaced(snapshot *cluster.Snapshot, t *task, patience time.Duration) err
 	runsUnready := false
 	for _, other := range snapshot.ReplicasOf(w.Ref) {
 		if !other.Ready && !other.Terminating && len(lines) < 4 {
-			lines = append(lines, gates.NotReadyPhrase(w, other))
+			lines = append(lines, gates.NotReadyPhrase(snapshot, w, other))
 			runsUnready = runsUnready || other.Phase == corev1.PodRunning && !other.Failing()
 		}
 	}

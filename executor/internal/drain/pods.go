@@ -33,6 +33,7 @@ type Pods struct {
 	contended  map[string]bool
 	memory     memory
 	departures departures
+	proofs     proofs
 }
 
 // Start is how a drain began.
@@ -49,7 +50,7 @@ type Start struct {
 func NewPods(rules move.Rules, start Start, record *state.Record, emit func(event.Data)) *Pods {
 	return &Pods{
 		rules: rules, movers: allMovers(rules.Plan.Name, record.Run), start: start, record: record, emit: emit,
-		all: map[types.UID]*task{}, seen: map[types.UID]bool{}, contended: map[string]bool{}, departures: departures{},
+		all: map[types.UID]*task{}, seen: map[types.UID]bool{}, contended: map[string]bool{}, departures: departures{}, proofs: proofs{},
 		memory: memory{
 			peak: map[cluster.Ref]int{}, budgets: map[cluster.Ref]budgetUse{}, updatingAt: map[cluster.Ref]time.Time{},
 			room: newRoom(rules, record.RemainingWaves(rules.Plan)),

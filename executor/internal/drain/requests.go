@@ -75,7 +75,7 @@ func (p *Pods) takeReply(r reply, now time.Time) error {
 	// The pod is going by itself, or its name is another's by now. The watch will show it.
 	going := apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 	switch {
-	case t.move.Method.UsesBudget && eviction.DeniedByAdmission(err):
+	case t.move.Method.UsesBudget && retry.DeniedByAdmission(err):
 		// To an eviction, a denial means "not yet". To any other write it is a policy, and final.
 		t.tries.denied = true
 		p.tryAgain(t, err, now.Add(t.tries.delays.Next(err)))

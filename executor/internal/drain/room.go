@@ -26,10 +26,12 @@ type room struct {
 	later move.Later
 	// pending has the replacements that are due and have no node yet, oldest first.
 	pending []pendingReplacement
-	// away has the nodes that the drain's to leaves out, and that a pod could have landed on.
+	// away has the nodes that a pod was not meant for, and could have landed on.
 	away []string
-	// stray is a replacement that has landed outside the drain's to, or nil.
-	stray *cluster.Pod
+	// stray is a replacement that has landed outside the nodes that strayFrom selects, or nil.
+	stray     *cluster.Pod
+	strayFrom string
+	meeting   meeting
 }
 
 // pendingReplacement is that of a pod which has been told to leave, until it has a node. Its owner may have yet to make it.
@@ -63,7 +65,7 @@ func (r *room) expect(snapshot *cluster.Snapshot, due pendingReplacement) {
 
 // steering lists the nodes that must have the steering taint while these pods are moved.
 func (r room) steering(due []candidate) []string {
-	nodes := sets.New(r.away...)
+	nodes := sets.New(r.away...).Insert(r.meeting.steer...)
 	for _, replacement := range r.pending {
 		nodes.Insert(replacement.steer...)
 	}
@@ -98,7 +100,7 @@ func (r room) landed(snapshot *cluster.Snapshot, now time.Time) (_ room, pods se
 		case next != nil && (next.Node != "" || next.Unschedulable != "" && gone):
 			settled[owner] = append(settled[owner], next.UID)
 			if r.strays(due.terms, snapshot.Node(next.Node)) {
-				r.stray = next
+				r.stray, r.strayFrom = next, due.terms.To
 			}
 		case gone && now.Sub(due.goneAt) >= replacedWithin:
 		case next != nil:
@@ -122,11 +124,11 @@ func (r room) strays(terms placement.Move, node *corev1.Node) bool {
 }
 
 // offTarget ends the drain at the first stray. A steering taint is only a preference, which others can outweigh.
-func (r room) offTarget(to string) error {
+func (r room) offTarget() error {
 	if r.stray == nil {
 		return nil
 	}
-	return failure.BlockedBy(checks.OffTarget, []string{r.stray.Node}, fmt.Sprintf("Pod %s has landed on %s, outside %s", r.stray.ID(), r.stray.Node, to),
+	return failure.BlockedBy(checks.OffTarget, []string{r.stray.Node}, fmt.Sprintf("Pod %s has landed on %s, outside %s", r.stray.ID(), r.stray.Node, r.strayFrom),
 		"give its workload a nodeSelector for those nodes, or waive off-target to let it land elsewhere.")
 }
 

@@ -46,7 +46,7 @@ func TestRoom(t *testing.T) {
 			plan: "steps: [drain: {steer: true, surge: false}]", nodes: twoHoles, apps: []app{small, held}, then: func(s *scene) { _ = s.send(nil); s.show(on(small, "n1! n3*"), held) },
 		},
 		"pods of one size go together": {
-			nodes: []string{closed, "n2 cpu:2", "n3 cpu:2"}, apps: []app{{Kind: "Job", On: "n1 n1 n1 n1", CPU: "1"}}, due: "web-0 web-1 web-2 web-3",
+			plan: jobsGoAtOnce, nodes: []string{closed, "n2 cpu:2", "n3 cpu:2"}, apps: []app{{Kind: "Job", On: "n1 n1 n1 n1", CPU: "1"}}, due: "web-0 web-1 web-2 web-3",
 		},
 		"a terminating pod's room is not free yet": {nodes: []string{closed, "n2 cpu:6"}, apps: []app{large, {Name: "old", On: "n2!", CPU: "2"}}, waits: "too little cpu left"},
 		"a StatefulSet's pod that was stopping already goes first": {

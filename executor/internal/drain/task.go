@@ -68,9 +68,6 @@ func (t *task) unasked() phase {
 	return waiting
 }
 
-// last reports whether the pod leaves only after another on its node, which it must therefore not hold up.
-func (t *task) last() bool { return t.move.By(move.Follow) || t.pod().Spec.Critical() }
-
 func (t *task) event(state event.PodState) event.PodChanged {
 	return event.PodChanged{Pod: t.pod().ID(), Node: t.pod().Node, Workload: t.workload().Top.ID(), State: state}
 }

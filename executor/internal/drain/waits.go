@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/taintctl/taintctl/executor/event"
-	"github.com/taintctl/taintctl/executor/internal/eviction"
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/retry"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
@@ -34,7 +34,7 @@ func (c *chooser) podWait(t *task) (event.Wait, bool) {
 		return wait.For(event.ReasonPodTime, "pod %s to finish or use up its %s", pod.ID(), words.Duration(t.move.After)), true
 	}
 	if c.now.Before(t.tries.notBefore) {
-		if eviction.DeniedByAdmission(t.tries.err) {
+		if retry.DeniedByAdmission(t.tries.err) {
 			return deniedWait(t), true
 		}
 		if t.tries.err == nil {
@@ -66,7 +66,7 @@ func (c *chooser) stopWait(pod *cluster.Pod) event.Wait {
 
 // grantWait is for a request that is due or in flight. A denial stands until the next answer.
 func grantWait(t *task) event.Wait {
-	if eviction.DeniedByAdmission(t.tries.err) {
+	if retry.DeniedByAdmission(t.tries.err) {
 		return deniedWait(t)
 	}
 	return wait.For(event.ReasonDrain, "the API server to grant the moves off %s", t.pod().Node)

@@ -3,8 +3,6 @@ package eviction
 
 import (
 	"context"
-	"errors"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -52,7 +50,7 @@ func (c *Client) Evict(ctx context.Context, r Request) error {
 	}
 	// A pod that is not Ready slips past some budgets, so they must have their say first.
 	err := c.DryRun(ctx, r.Pod)
-	if DeniedByAdmission(err) {
+	if retry.DeniedByAdmission(err) {
 		// An operator may act only on a real request.
 		return c.send(ctx, r, nil)
 	}
@@ -61,7 +59,7 @@ func (c *Client) Evict(ctx context.Context, r Request) error {
 	}
 
 	err = c.withdraw(ctx, r.Pod, r.EndpointDelay)
-	if apierrors.IsForbidden(err) || DeniedByAdmission(err) {
+	if apierrors.IsForbidden(err) || retry.DeniedByAdmission(err) {
 		return c.send(ctx, r, nil)
 	}
 	if err == nil {
@@ -127,10 +125,4 @@ func (c *Client) write(ctx context.Context, request func(context.Context) error)
 		return apierrors.NewTooManyRequests("the lock has not been renewed", 0)
 	}
 	return retry.Attempt(ctx, request)
-}
-
-// DeniedByAdmission recognises the answer of a webhook or an admission policy. They choose their own status code, so only the API server's wording tells.
-func DeniedByAdmission(err error) bool {
-	status, ok := errors.AsType[*apierrors.StatusError](err)
-	return ok && (strings.Contains(status.Error(), `" denied the request`) || strings.Contains(status.Error(), "' denied request"))
 }

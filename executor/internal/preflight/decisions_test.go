@@ -91,9 +91,9 @@ func TestASnapshotCannotShowThatANodeIsOff(t *testing.T) {
 }
 
 func TestWhichMissingRightsBlock(t *testing.T) {
-	events := refusal{right: right{Verb: "create", Resource: "events"}}
-	patch := refusal{right: right{Verb: "patch", Resource: "nodes"}}
-	record := refusal{right: right{Verb: "create", Resource: "configmaps", Namespace: "ops"}}
+	events := refusal{Right: right{Verb: "create", Resource: "events"}}
+	patch := refusal{Right: right{Verb: "patch", Resource: "nodes"}}
+	record := refusal{Right: right{Verb: "create", Resource: "configmaps", Namespace: "ops"}}
 	for name, c := range map[string]struct {
 		missing         []refusal
 		want            string

@@ -31,7 +31,7 @@ func (s *Server) kubelets(ctx context.Context, waves []plan.Wave, targets []*cor
 	if !provesNodes(waves) {
 		return findings, nil
 	}
-	refused, err := s.refused(ctx, []right{{Namespace: corev1.NamespaceNodeLease, Verb: "get", Group: coordinationv1.GroupName, Resource: "leases"}})
+	refused, err := s.Probe.Refused(ctx, []right{{Namespace: corev1.NamespaceNodeLease, Verb: "get", Group: coordinationv1.GroupName, Resource: "leases"}})
 	if len(refused) > 0 {
 		finding := failure.BlockerWith(checks.Forbidden, nil,
 			"Your role may not read the nodes' Leases, which show that a kubelet is alive before its node is given back",

@@ -38,7 +38,7 @@ func (s *Server) dryRunHookPods(ctx context.Context, p *plan.Plan, targets []*co
 func (s *Server) dryRunPods(ctx context.Context, pods []*corev1.Pod, what string, fix remedy.Phrase) []checks.Finding {
 	for _, pod := range pods {
 		// A missing right is reported with the others.
-		if refused, err := s.refused(ctx, []right{{Verb: "create", Resource: "pods", Namespace: pod.Namespace}}); err != nil || len(refused) > 0 {
+		if refused, err := s.Probe.Refused(ctx, []right{{Verb: "create", Resource: "pods", Namespace: pod.Namespace}}); err != nil || len(refused) > 0 {
 			continue
 		}
 		// The pod of a run that was killed may still have the name.

@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"context"
 	"slices"
 
 	"github.com/taintctl/taintctl/checks"
@@ -12,13 +13,25 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-// predictRest checks the waves that remain on the cluster as it is now, and adds the known findings.
-// Its report has the further nodes that are to be set aside.
-func (c *Checker) predictRest(record *state.Record, known []checks.Finding) (prediction precheck.Prediction) {
-	in := precheck.Input{
-		Plan: c.Plan, Targets: record.Targets, Waves: record.RemainingWaves(c.Plan), Now: c.Clock.Now(), Self: c.Pod,
-		WindowWarns: c.ReadOnly, WaitsForWindow: c.WaitsForWindow, Known: known, Refusals: c.Refusals, Running: c.running,
+// inputFor is the check of these waves of the run, with fresh evidence. It has no snapshot yet.
+func (c *Checker) inputFor(ctx context.Context, record *state.Record, waves []plan.Wave) (precheck.Input, error) {
+	return c.withEvidence(ctx, precheck.Input{
+		Plan: c.Plan, Targets: record.Targets, Waves: waves, Now: c.Clock.Now(), Self: c.Pod,
+		WindowWarns: c.ReadOnly, WaitsForWindow: c.WaitsForWindow, Refusals: c.Refusals, Running: c.running,
+	})
+}
+
+// checkRest checks the waves that remain on the cluster as it is now.
+func (c *Checker) checkRest(ctx context.Context, record *state.Record) (*checks.Report, error) {
+	in, err := c.inputFor(ctx, record, record.RemainingWaves(c.Plan))
+	if err != nil {
+		return nil, err
 	}
+	return c.predict(record, in).Report, nil
+}
+
+// predict gives a report that has the further nodes which are to be set aside.
+func (c *Checker) predict(record *state.Record, in precheck.Input) (prediction precheck.Prediction) {
 	nodes, most := Skippable(c.Plan, record)
 	c.View(func(snapshot *cluster.Snapshot) {
 		in.Snapshot = snapshot
@@ -47,15 +60,39 @@ func Skippable(p *plan.Plan, record *state.Record) (nodes []string, most int) {
 }
 
 // CheckRest returns the blockers of the waves that remain, or else the further nodes that are to be set aside. The window lets a run go on.
-func (c *Checker) CheckRest(record *state.Record) ([]checks.Skip, error) {
-	report := c.predictRest(record, nil).Report
+func (c *Checker) CheckRest(ctx context.Context, record *state.Record) ([]checks.Skip, error) {
+	report, err := c.checkRest(ctx, record)
+	if err != nil {
+		return nil, err
+	}
 	return report.Skipped, failure.Blocked(report.Findings, checks.OutsideWindow)
 }
 
 // CheckRetry returns the nodes that are still stuck, of those that the run is about to try again, and whether something else blocks them all.
-func (c *Checker) CheckRetry(record *state.Record) (stuck []checks.Skip, blocked bool) {
-	report := c.predictRest(record, nil).Report
+func (c *Checker) CheckRetry(ctx context.Context, record *state.Record) (stuck []checks.Skip, blocked bool) {
+	report, err := c.checkRest(ctx, record)
+	if err != nil {
+		return nil, true
+	}
 	return report.Skipped, report.Verdict == checks.Blocked
+}
+
+// CheckWave returns the blockers of a drain wave that has yet to close its nodes. mayPass says that they could all clear by themselves.
+func (c *Checker) CheckWave(ctx context.Context, record *state.Record, w plan.Wave) (mayPass bool, _ error) {
+	in, err := c.inputFor(ctx, record, []plan.Wave{w})
+	if err != nil {
+		return false, err
+	}
+	var blockers []checks.Finding
+	c.View(func(snapshot *cluster.Snapshot) {
+		in.Snapshot = snapshot
+		blockers = precheck.BeforeWave(in, w)
+	})
+	if len(blockers) == 0 {
+		return false, nil
+	}
+	lasts := func(f checks.Finding) bool { return f.Code == checks.CannotReturn && !in.Evidence.WebhookDown() }
+	return !slices.ContainsFunc(blockers, lasts) && c.CheckDrain(record, w) == nil, failure.Blocked(blockers)
 }
 
 // CheckDrain returns the blockers of a drain that is under way, but for those that it can wait for.

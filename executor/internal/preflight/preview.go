@@ -128,17 +128,23 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 		known = append(known, savedKubelets(waves, targets)...)
 	}
 	c.running = c.runningReleasers(ctx)
-	prediction := c.predictRest(record, known)
+	in, err := c.inputFor(ctx, record, waves)
+	if err != nil {
+		return nil, run, err
+	}
+	in.Known = known
+	prediction := c.predict(record, in)
 	c.NoGap = prediction.NoGap
 	preview.Report = prediction.Report
 	run.Idle = c.idle(run, patches, preview.Report)
 	if !run.Idle {
-		findings = readGates(ctx, c.Queries)
+		findings = c.readGates(ctx, run)
 		if c.Server != nil {
 			findings = slices.Concat(findings, c.Server.dryRunPlaceholders(ctx, prediction.Placeholders), c.Server.dryRunHookPods(ctx, p, targets))
 		}
 		if len(findings) > 0 {
-			preview.Report = c.predictRest(record, append(known, findings...)).Report
+			in.Known = append(in.Known, findings...)
+			preview.Report = c.predict(record, in).Report
 		}
 	}
 	record.Skip(preview.Skipped)
@@ -166,11 +172,14 @@ func (c *Checker) Refresh(ctx context.Context, run PreparedRun) (PreparedRun, er
 		record.StartAt(c.Clock.Now())
 	}
 	waves := record.RemainingWaves(c.Plan)
-	report := c.predictRest(record, nil).Report
+	report, err := c.checkRest(ctx, record)
+	if err != nil {
+		return run, err
+	}
 	record.Skip(report.Skipped)
 	run.Idle = c.idle(run, c.trials(record, targets, waves), report)
 	if !run.Idle {
-		report.Findings = append(report.Findings, readGates(ctx, c.Queries)...)
+		report.Findings = append(report.Findings, c.readGates(ctx, run)...)
 	}
 	if ctx.Err() != nil {
 		return run, context.Cause(ctx)
@@ -207,7 +216,7 @@ func (c *Checker) chooseRun(ctx context.Context) (run PreparedRun, findings []ch
 	if other := found.Record; found.Unfinished() {
 		findings = append(findings, failure.BlockerWith(checks.NodeClaimed, other.Targets,
 			fmt.Sprintf("Plan %s has changed, and a run of it as it was is unfinished\nrun %s, by %s", name, other.Run, words.OneLine(other.By)),
-			remedy.Format("%sroll that run back first.", remedy.Optional(remedy.PlanOnly("change only its timeouts, soaks, surge, gates, limits, window and waivers, or "))),
+			remedy.Format("%sroll that run back first.", remedy.Optional(remedy.PlanOnly("change only its timeouts, soaks, surge, waitForJobs, gates, limits, window and waivers, or "))),
 			remedy.Taintctl("rollback", name)))
 	}
 	run.Record, err = state.New(c.Plan, targets, found.Record, c.Clock.Now())

@@ -2,13 +2,10 @@ package preflight
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -16,24 +13,20 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/internal/autoscaler"
+	"github.com/taintctl/taintctl/internal/probe"
 	"github.com/taintctl/taintctl/internal/rbac"
 	"github.com/taintctl/taintctl/internal/remedy"
-	"github.com/taintctl/taintctl/internal/retry"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
-// right is one verb on one resource.
-type right = authorizationv1.ResourceAttributes
-
-// refusal is a right that is not granted, with the authorizer's reason if it gave one. RBAC gives none.
-type refusal struct {
-	right
-	reason string
-}
+type (
+	right   = probe.Right
+	refusal = probe.Refusal
+)
 
 func lacks(missing []refusal, r right) bool {
-	return slices.ContainsFunc(missing, func(m refusal) bool { return m.right == r })
+	return slices.ContainsFunc(missing, func(m refusal) bool { return m.Right == r })
 }
 
 // expandRules lists the rights in the rules, but for listing the cluster, which loading it tries for real.
@@ -58,43 +51,13 @@ func expandRules(rules []rbacv1.PolicyRule, namespace string) []right {
 
 func isNodeEvent(r right) bool { return r.Resource == "events" && r.Verb == "create" }
 
-// refused returns those of the rights that the API server does not grant.
-func (s *Server) refused(ctx context.Context, rights []right) ([]refusal, error) {
-	answers := make([]authorizationv1.SubjectAccessReviewStatus, len(rights))
-	g, ctx := errgroup.WithContext(ctx)
-	g.SetLimit(retry.MaxInFlight)
-	for i := range rights {
-		g.Go(func() error {
-			return s.Store.Retry.Do(ctx, func(ctx context.Context) error {
-				review, err := s.Store.API.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
-					Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &rights[i]},
-				}, metav1.CreateOptions{})
-				if err == nil {
-					answers[i] = review.Status
-				}
-				return err
-			})
-		})
-	}
-	if err := g.Wait(); err != nil {
-		return nil, fmt.Errorf("asking what your role allows: %w", err)
-	}
-	var refused []refusal
-	for i, r := range rights {
-		if !answers[i].Allowed {
-			refused = append(refused, refusal{r, answers[i].Reason})
-		}
-	}
-	return refused, nil
-}
-
 // refusedIn returns, for each of the namespaces, those of the rights that are not granted there. One that is granted everywhere takes one request.
 func (s *Server) refusedIn(ctx context.Context, rights []right, namespaces []string) ([]refusal, error) {
-	refused, err := s.refused(ctx, rights)
+	refused, err := s.Probe.Refused(ctx, rights)
 	if err != nil {
 		return nil, err
 	}
-	return s.refused(ctx, inEach(refused, namespaces))
+	return s.Probe.Refused(ctx, inEach(refused, namespaces))
 }
 
 func inEach(refused []refusal, namespaces []string) []right {
@@ -102,7 +65,7 @@ func inEach(refused []refusal, namespaces []string) []right {
 	for _, r := range refused {
 		for _, namespace := range namespaces {
 			r.Namespace = namespace
-			rights = append(rights, r.right)
+			rights = append(rights, r.Right)
 		}
 	}
 	return rights
@@ -116,19 +79,19 @@ func (s *Server) missingRights(ctx context.Context, p *plan.Plan, namespaces []s
 	for _, namespace := range autoscaler.Namespaces(p) {
 		rights = append(rights, expandRules(rules.ScaleUp[namespace], namespace)...)
 	}
-	refused, err := s.refused(ctx, rights)
+	refused, err := s.Probe.Refused(ctx, rights)
 	if err != nil {
 		return nil, err
 	}
 	var missing, evictions []refusal
 	for _, r := range refused {
-		if r.right == evictPods("") {
+		if r.Right == evictPods("") {
 			evictions = append(evictions, r)
 		} else {
 			missing = append(missing, r)
 		}
 	}
-	refused, err = s.refused(ctx, inEach(evictions, namespaces))
+	refused, err = s.Probe.Refused(ctx, inEach(evictions, namespaces))
 	return append(missing, refused...), err
 }
 
@@ -137,14 +100,14 @@ func forbidden(missing []refusal, stateNamespace string, severity checks.Severit
 	if len(missing) == 0 {
 		return nil
 	}
-	if len(missing) == 1 && isNodeEvent(missing[0].right) {
+	if len(missing) == 1 && isNodeEvent(missing[0].Right) {
 		severity = checks.Warning
 	}
 	verbs, reasons := map[string][]string{}, sets.New[string]()
 	fix := "run it under a role that has these rights."
 	for _, r := range missing {
-		if r.reason != "" {
-			reasons.Insert(r.reason)
+		if r.Reason != "" {
+			reasons.Insert(r.Reason)
 		}
 		if r.Namespace == stateNamespace && (r.Resource == "configmaps" || r.Resource == "leases") {
 			fix = "if " + stateNamespace + " is closed to you, keep the run's state elsewhere with --state-namespace. Otherwise run it under a role that has these rights."

@@ -14,6 +14,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/lease"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/probe"
 	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/plan"
 )
@@ -23,6 +24,7 @@ type Server struct {
 	Store     state.Store
 	Leases    lease.Client
 	OtherRuns *state.OtherRuns
+	Probe     *probe.Client
 	// Unwatched lists the resources whose watch was refused.
 	Unwatched []schema.GroupResource
 }
@@ -79,7 +81,7 @@ func (s *Server) refusals(ctx context.Context, p *plan.Plan, namespaces []string
 	// What a watch was told counts, whatever an access review says.
 	for _, r := range s.Unwatched {
 		if watch := (right{Verb: "watch", Group: r.Group, Resource: r.Resource}); !lacks(missing, watch) {
-			missing = append(missing, refusal{right: watch})
+			missing = append(missing, refusal{Right: watch})
 		}
 	}
 	findings := forbidden(missing, s.Store.Namespace, severity)

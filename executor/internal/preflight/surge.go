@@ -130,7 +130,7 @@ func (s *Server) refusesWithdrawal(ctx context.Context, namespace string, missin
 func (s *Server) refusalOf(ctx context.Context, dryRun func(context.Context) error) error {
 	err := s.Store.Retry.DoUntil(ctx, wallclock.Now(), dryRun)
 	switch {
-	case err == nil, eviction.DeniedByAdmission(err):
+	case err == nil, retry.DeniedByAdmission(err):
 		return err
 	case apierrors.IsNotFound(err), s.Store.Retry.Classify(err) != retry.Refused:
 		return nil

@@ -48,7 +48,7 @@ func Gates(p *plan.Plan) ([]*Gate, error) {
 
 // Read returns the series that the query gives now, sorted. An empty answer that may be partial proves nothing, and is an error.
 func (g *Gate) Read(ctx context.Context) ([]string, error) {
-	series, err := g.read(ctx)
+	series, err := g.read(ctx, g.query)
 	if err != nil {
 		// A proxy's error page may quote the request.
 		return nil, errors.New(words.OneLine(fmt.Sprintf("%.500s", g.secrets.hide(err.Error()))))
@@ -60,9 +60,9 @@ func (g *Gate) Read(ctx context.Context) ([]string, error) {
 	return series, nil
 }
 
-func (g *Gate) read(ctx context.Context) (series []string, _ error) {
+func (g *Gate) read(ctx context.Context, query string) (series []string, _ error) {
 	// The zero time means the server's now, whatever this machine's clock says.
-	value, warnings, err := g.api.Query(ctx, g.query, time.Time{})
+	value, warnings, err := g.api.Query(ctx, query, time.Time{})
 	if refusal, ok := errors.AsType[*promv1.Error](err); ok && refusal.Detail != "" {
 		return nil, fmt.Errorf("%w: %s", err, strings.TrimSpace(refusal.Detail))
 	} else if err != nil {

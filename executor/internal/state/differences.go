@@ -14,7 +14,7 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-// sameWork reports whether the plans differ at most in their timeouts, soaks, surges, gates, limits, window, waivers, notifications and intent.
+// sameWork reports whether the plans differ at most in their timeouts, soaks, surges, waits for Jobs, gates, limits, window, waivers, notifications and intent.
 // It writes both out, so that a release which spells out a new default still resumes an older one's run.
 func sameWork(a, b *plan.Plan) bool {
 	work := func(p plan.Plan) ([]byte, error) {
@@ -33,20 +33,23 @@ func withoutTuning(steps []plan.Step) []plan.Step {
 	for i := range steps {
 		step := &steps[i]
 		step.Timeout, step.Soak = 0, 0
-		step.Surge, step.EndpointDelay = false, 0
+		step.Surge, step.EndpointDelay, step.WaitForJobs = false, 0, nil
 		step.Steps = withoutTuning(step.Steps)
 	}
 	return steps
 }
 
-// keepEvictingFirst turns the surge off in each drain of p that had none in the stored plan. Drains that p adds go by the last stored one.
-func keepEvictingFirst(stored, p *plan.Plan) {
+// keepDefaults turns the surge off in each drain of p that had none in the stored plan, and gives one with no waitForJobs the stored value.
+// Drains that p adds go by the last stored one.
+func keepDefaults(stored, p *plan.Plan) {
 	before := drainsOf(stored.Steps)
 	if len(before) == 0 {
 		return
 	}
 	for i, drain := range drainsOf(p.Steps) {
-		drain.Surge = drain.Surge && before[min(i, len(before)-1)].Surge
+		was := before[min(i, len(before)-1)]
+		drain.Surge = drain.Surge && was.Surge
+		drain.WaitForJobs = cmp.Or(drain.WaitForJobs, was.WaitForJobs)
 	}
 }
 
@@ -98,6 +101,7 @@ func Differences(before, now *plan.Plan) (lines []string) {
 			duration(what+"timeout", old[j].Timeout, action.Timeout)
 			value(what+"surge", strconv.FormatBool(old[j].Surge), strconv.FormatBool(action.Surge))
 			duration(what+"endpointDelay", old[j].EndpointDelay, action.EndpointDelay)
+			value(what+"waitForJobs", optionalText(old[j].WaitForJobs), optionalText(action.WaitForJobs))
 			if old[j].Soak != was.Soak || action.Soak != is.Soak {
 				duration(what+"soak", old[j].Soak, action.Soak)
 			}
@@ -115,6 +119,13 @@ func waiversText(waivers []plan.Waiver) string {
 		}
 	}
 	return cmp.Or(strings.Join(all, ", "), "none")
+}
+
+func optionalText(d *time.Duration) string {
+	if d == nil {
+		return "not set"
+	}
+	return words.Duration(*d)
 }
 
 func amountText(a *plan.Amount) string {

@@ -24,7 +24,7 @@ func TestTheSurgeOfAResumedRun(t *testing.T) {
 	const off, on = "drain: {surge: false}", "drain"
 	for _, c := range []struct {
 		name, began, resumed string
-		// earlier says that the run began when a drain evicted first by default.
+		// earlier says that the run began when a drain evicted first, and waited for no Job, by default.
 		earlier, amend bool
 		want, differs  string
 	}{
@@ -39,14 +39,21 @@ func TestTheSurgeOfAResumedRun(t *testing.T) {
 		{name: "an earlier surge is turned off", earlier: true, began: on, resumed: off, want: "[false]", differs: "step 1, drain surge: false, was true"},
 		{name: "a surge is turned off", began: on, resumed: off, want: "[false]", differs: "step 1, drain surge: false, was true"},
 		{name: "a surge is turned on", began: off, resumed: on, want: "[true]", differs: "step 1, drain surge: true, was false"},
+		{name: "a limit for Jobs", began: on, resumed: "drain: {waitForJobs: 1m}", want: "[true]", differs: "step 1, drain waitForJobs: 1m, was not set"},
 		{name: "a longer delay", began: on, resumed: "drain: {endpointDelay: 9s}", want: "[true]", differs: "step 1, drain endpointDelay: 9s, was 3s"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			r, err := New(plantest.Parse(t, "steps: ["+c.began+"]"), []string{"a"}, nil, time.Now())
+			began := plantest.Parse(t, "steps: ["+c.began+"]")
+			if c.earlier {
+				for _, drain := range drainsOf(began.Steps) {
+					drain.WaitForJobs = new(time.Duration(0))
+				}
+			}
+			r, err := New(began, []string{"a"}, nil, time.Now())
 			if err != nil {
 				t.Fatal(err)
 			}
-			r.SurgeByDefault = !c.earlier
+			r.SafeDefaults = !c.earlier
 			// The second resume finds what the first has stored.
 			for _, differs := range []string{c.differs, ""} {
 				p := plantest.Parse(t, "steps: ["+c.resumed+"]")

@@ -32,10 +32,10 @@ type Record struct {
 	Cause    *event.Cause `json:"cause,omitempty"`
 
 	PlanJSON json.RawMessage `json:"plan,omitempty"`
-	// SurgeByDefault is false for a run that began when a drain evicted first unless its plan said otherwise.
-	SurgeByDefault bool            `json:"surgeByDefault,omitempty"`
-	Targets        []string        `json:"targets"`
-	Baseline       *gates.Baseline `json:"baseline"`
+	// SafeDefaults is false for a run that began when a drain evicted first, and waited for no Job, unless its plan said otherwise.
+	SafeDefaults bool            `json:"safeDefaults,omitempty"`
+	Targets      []string        `json:"targets"`
+	Baseline     *gates.Baseline `json:"baseline"`
 	// Batches has those that were chosen from the cluster, or that a change of limits must not move.
 	Batches plan.Batches `json:"batches,omitempty"`
 
@@ -79,7 +79,7 @@ func New(p *plan.Plan, targets []string, previous *Record, now time.Time) (*Reco
 		return nil, failure.Input(event.ReasonRecord, err.Error()+": split the plan")
 	}
 	written, err := p.MarshalJSON()
-	r := &Record{State: event.StateRunning, Claiming: true, PlanJSON: written, SurgeByDefault: true, Targets: targets}
+	r := &Record{State: event.StateRunning, Claiming: true, PlanJSON: written, SafeDefaults: true, Targets: targets}
 	r.StartAt(now)
 	if previous == nil {
 		return r, err
@@ -132,7 +132,7 @@ func (r *Record) Plan() (*plan.Plan, error) {
 
 // TakeUp makes the unfinished run one of this plan, if it may be, and then returns the plan as it was. See sameWork for what may always differ.
 // With amend so may all but the nodes and taints, if neither plan has a hook: the run then starts over.
-// A run that began when drains evicted first by default goes on so: TakeUp turns their surge off in p.
+// A run that began under other defaults goes on under those: TakeUp writes them into p.
 func (r *Record) TakeUp(p *plan.Plan, amend bool) (before *plan.Plan, ok bool) {
 	stored, err := r.Plan()
 	if cmp.Or(err, checkSize(p, r.Targets)) != nil {
@@ -144,8 +144,8 @@ func (r *Record) TakeUp(p *plan.Plan, amend bool) (before *plan.Plan, ok bool) {
 		return nil, false
 	}
 
-	if !r.SurgeByDefault {
-		keepEvictingFirst(stored, p)
+	if !r.SafeDefaults {
+		keepDefaults(stored, p)
 	}
 	written, err := p.MarshalJSON()
 	if err != nil {

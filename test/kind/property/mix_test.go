@@ -30,6 +30,8 @@ type app struct {
 	change   change
 	// scalesTo has the counts that its autoscaler asks for, in turn.
 	scalesTo []int
+	// lost is what its replacements need, and is taken away before the run. It may be nil.
+	lost *need
 }
 
 // paceFloor is how many available pods the pace keeps of so many.
@@ -43,6 +45,8 @@ type mixer struct {
 	// returns says that the plan gives its nodes back.
 	returns bool
 	surge   bool
+	// deprives says that one workload loses something that its replacements need.
+	deprives bool
 }
 
 func oneOf[T any](m *mixer, choices ...T) T { return choices[m.random.IntN(len(choices))] }
@@ -58,7 +62,16 @@ func (m *mixer) workloads(broken bool) (apps []app) {
 		if broken && i == 0 {
 			build, options = oneOf(m, replicated...), append(options, h.On("n1"), h.ReadyOnlyOn("n1"))
 		}
+		var lost *need
+		if m.deprives && i == 1 {
+			// Off the targets, its loss is no reason to refuse the drain.
+			lost = new(m.need(name))
+			build, options = oneOf(m, replicated...), append(options, lost.option, h.On(oneOf(m, "n1", "n3"), "n4"))
+		} else if m.random.IntN(3) == 0 {
+			options = append(options, m.need(name).option)
+		}
 		a := build(name, options...)
+		a.lost = lost
 		if m.random.IntN(3) > 0 {
 			m.c.Service(a.names[0])
 		}

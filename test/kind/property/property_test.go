@@ -25,22 +25,23 @@ func TestDrainsKeepTheirPromises(t *testing.T) {
 	for i := range *cases {
 		t.Run(fmt.Sprint(i), func(t *testing.T) {
 			t.Parallel()
-			// One case in four has a workload whose replacements never start, and one in five evicts first.
-			broken, surge := i%4 == 3, i%5 != 2
-			runCase(t, rand.New(rand.NewPCG(*seed, uint64(i))), broken, surge)
+			// One case in four has a workload whose replacements never start, one in four has one that loses what they need, and one in five evicts first.
+			m := &mixer{c: h.New(t), random: rand.New(rand.NewPCG(*seed, uint64(i))), deprives: i%4 == 1, surge: i%5 != 2}
+			runCase(t, m, i%4 == 3)
 		})
 	}
 }
 
-func runCase(t *testing.T, random *rand.Rand, broken, surge bool) {
-	c := h.New(t)
-	m := &mixer{c: c, random: random, surge: surge, nodes: c.AddNodes(4), targets: []string{"n1", "n2"}[:1+random.IntN(2)]}
+func runCase(t *testing.T, m *mixer, broken bool) {
+	c := m.c
+	m.nodes, m.targets = c.AddNodes(4), []string{"n1", "n2"}[:1+m.random.IntN(2)]
 	apps := m.workloads(broken)
 	text := m.plan(broken)
 	t.Logf("plan:\n%s\nworkloads: %+v", text, apps)
 	for _, a := range apps {
 		c.AwaitAvailable(a.names[0], a.minReady, a.replicas/len(a.names))
 	}
+	blocked := m.takeNeeds(apps)
 	seen := c.Observe()
 	var owners []*owner
 	for _, a := range apps {
@@ -64,6 +65,11 @@ func runCase(t *testing.T, random *rand.Rand, broken, surge bool) {
 		if back := atExit.Available(a.minReady, a.names...); result.Code == 0 && back < wanted && !a.change.updates() {
 			t.Errorf("%v has %d of %d available pods after exit 0", a.names, back, wanted)
 		}
+	}
+	if blocked {
+		result.ExpectExit(3).ExpectOutput("cannot-return")
+		c.ExpectNoWrites()
+		return
 	}
 	if broken {
 		result.ExpectExit(4)

@@ -1,0 +1,117 @@
+package precheck
+
+import (
+	"fmt"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/cluster/clustertest"
+	"github.com/taintctl/taintctl/internal/comeback"
+)
+
+// database is a StatefulSet with one pod to move.
+func database(spec string) []clustertest.App {
+	return []clustertest.App{{Kind: "StatefulSet", Name: "db", On: "n1 n2", Spec: spec}}
+}
+
+// answering has the API server give this verdict on every draft, and find none of the objects that they need.
+func answering(verdict comeback.Verdict) func(*Input) {
+	return func(in *Input) {
+		in.Evidence = comeback.Evidence{DryRuns: map[cluster.TemplateID]comeback.DryRun{}, Exists: map[cluster.Ref]bool{}}
+		for _, draft := range Drafts(*in) {
+			in.Evidence.DryRuns[draft.Template] = comeback.DryRun{Verdict: verdict, Says: "so it says"}
+			for _, need := range draft.Needs() {
+				in.Evidence.Exists[need] = false
+			}
+		}
+	}
+}
+
+func TestTheAnswerToADryRun(t *testing.T) {
+	blocks := []string{"blocker cannot-return db"}
+	withQuota := func(pods int) []clustertest.App {
+		apps := database("")
+		apps[0].Quota = fmt.Sprintf("hard: {pods: %d}", pods)
+		return apps
+	}
+	crashing := editPods(func(pod *corev1.Pod) {
+		if pod.Name == "db-0" {
+			pod.Status.Conditions = nil
+			pod.Status.ContainerStatuses = []corev1.ContainerStatus{{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}}}
+		}
+	})
+	runFixtures(t, []fixture{
+		{name: "admitted", apps: database(""), input: answering(comeback.Admitted)},
+		{name: "refused", apps: database(""), input: answering(comeback.Refused), want: blocks, says: []string{"is refused: so it says"}},
+		{name: "also for a surge", apps: []clustertest.App{{Name: "db", On: "n1"}}, input: answering(comeback.Refused), want: blocks},
+		{name: "waived", apps: database(""), input: answering(comeback.Refused), more: "allow: [finding: cannot-return]", want: []string{"allowed cannot-return db"}},
+		{name: "a webhook is down", apps: database(""), input: answering(comeback.WebhookDown), want: blocks, says: []string{"get that webhook to answer"}},
+		{name: "a quota that is exactly full", apps: withQuota(2), input: answering(comeback.OverQuota)},
+		{name: "a quota that was lowered", apps: withQuota(1), input: answering(comeback.OverQuota), want: blocks, says: []string{"ResourceQuota shop/db"}},
+		{name: "a crashing pod has nothing to lose", apps: database(""), edit: crashing, input: answering(comeback.Refused)},
+		{name: "a taint moves no pod", apps: database(""), steps: hardSteps, input: answering(comeback.Refused)},
+		{
+			name: "no right", apps: database(""), input: func(in *Input) { in.Evidence.Gaps = []string{"your role may not"} },
+			want: []string{"warning unchecked"}, says: []string{"your role may not"},
+		},
+	})
+}
+
+func TestWhatAReplacementNeeds(t *testing.T) {
+	const mounted = "containers: [{name: main, volumeMounts: [{name: v, mountPath: /etc/app, readOnly: true}]}], "
+	var fixtures []fixture
+	for spec, missing := range map[string]string{
+		mounted + "volumes: [{name: v, configMap: {name: a}}]":                                               "ConfigMap shop/a",
+		mounted + "volumes: [{name: v, configMap: {name: a, optional: true}}]":                               "",
+		mounted + "volumes: [{name: v, secret: {secretName: a}}]":                                            "Secret shop/a",
+		mounted + "volumes: [{name: v, projected: {sources: [secret: {name: a}]}}]":                          "Secret shop/a",
+		mounted + "volumes: [{name: v, projected: {sources: [configMap: {name: kube-root-ca.crt}]}}]":        "",
+		mounted + "volumes: [{name: v, csi: {driver: d, nodePublishSecretRef: {name: a}}}]":                  "Secret shop/a",
+		"volumes: [{name: unmounted, configMap: {name: a}}]":                                                 "",
+		"containers: [{name: main, envFrom: [secretRef: {name: a}]}]":                                        "Secret shop/a",
+		"initContainers: [{name: first, env: [{name: A, valueFrom: {configMapKeyRef: {name: a, key: a}}}]}]": "ConfigMap shop/a",
+		"imagePullSecrets: [name: a]":                                                                        "",
+		"serviceAccountName: a":                                                                              "ServiceAccount shop/a",
+		"serviceAccountName: default":                                                                        "",
+		"priorityClassName: a":                                                                               "PriorityClass a",
+		"runtimeClassName: a":                                                                                "RuntimeClass a",
+	} {
+		f := fixture{name: spec, apps: database(spec), input: answering(comeback.Unknown)}
+		if missing != "" {
+			f.want, f.says = []string{"blocker cannot-return db"}, []string{"it needs " + missing + ", which does not exist"}
+		}
+		fixtures = append(fixtures, f, fixture{name: "with no evidence: " + spec, apps: database(spec)})
+	}
+	runFixtures(t, fixtures)
+}
+
+// adding puts further objects into the snapshot.
+func adding(t *testing.T, f fixture, objects ...runtime.Object) fixture {
+	then := f.input
+	f.input = func(in *Input) {
+		in.Snapshot = cluster.FromObjects(append(f.objects(t), objects...)...)
+		if then != nil {
+			then(in)
+		}
+	}
+	return f
+}
+
+func TestPodSecurityWithNoDryRun(t *testing.T) {
+	enforcing := func(level string, f fixture) fixture {
+		labels := map[string]string{"pod-security.kubernetes.io/enforce": level}
+		return adding(t, f, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop", Labels: labels}})
+	}
+	blocks := []string{"blocker cannot-return db"}
+	runFixtures(t, []fixture{
+		enforcing("privileged", fixture{name: "anything goes", apps: database("hostPID: true")}),
+		enforcing("baseline", fixture{name: "a plain pod", apps: database("")}),
+		enforcing("baseline", fixture{name: "the host's processes", apps: database("hostPID: true"), want: blocks, says: []string{"host namespaces"}}),
+		enforcing("restricted", fixture{name: "a plain pod is not restricted", apps: database(""), want: blocks}),
+		enforcing("restricted", fixture{name: "a dry run knows of exemptions", apps: database(""), input: answering(comeback.Admitted)}),
+	})
+}

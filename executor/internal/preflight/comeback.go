@@ -1,0 +1,48 @@
+package preflight
+
+import (
+	"context"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/checks/precheck"
+	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/comeback"
+	"github.com/taintctl/taintctl/internal/probe"
+)
+
+// withEvidence adds what the API server says of the replacements that the input's waves call for. A saved cluster has none.
+func (c *Checker) withEvidence(ctx context.Context, in precheck.Input) (_ precheck.Input, err error) {
+	if c.Server == nil {
+		return in, nil
+	}
+	var drafts []cluster.Draft
+	c.View(func(snapshot *cluster.Snapshot) {
+		in.Snapshot = snapshot
+		drafts = precheck.Drafts(in)
+	})
+	in.Evidence, err = c.Server.Probe.Gather(ctx, probe.Questions{Drafts: drafts})
+	return in, err
+}
+
+// CheckReturn asks afresh about pods that are about to be evicted first. It fails with the blockers of those that could not come back,
+// and returns those that must wait for a webhook, each with the cause.
+func (c *Checker) CheckReturn(ctx context.Context, pods []*cluster.Pod) (held map[*cluster.Pod]string, err error) {
+	var drafts []cluster.Draft
+	c.View(func(snapshot *cluster.Snapshot) {
+		for _, pod := range pods {
+			if draft, known := snapshot.DraftOf(pod); known && comeback.AtStake(snapshot, pod) {
+				drafts = append(drafts, draft)
+			}
+		}
+	})
+	evidence, err := c.Server.Probe.Gather(ctx, probe.Questions{Drafts: drafts})
+	if err != nil {
+		return nil, err
+	}
+	var blockers []checks.Finding
+	c.View(func(snapshot *cluster.Snapshot) {
+		held, blockers = precheck.BeforeEviction(c.Plan, snapshot, evidence, pods)
+	})
+	return held, failure.Blocked(blockers)
+}

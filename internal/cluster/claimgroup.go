@@ -1,0 +1,69 @@
+package cluster
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// ClaimGroup is the pods of one node that are tied together by claims which attach to one node at a time.
+type ClaimGroup struct {
+	Pods   []*Pod
+	Claims []string
+}
+
+// ClaimGroupOf returns the group that the pod is in, itself included. It is empty if the pod shares no such claim.
+func (s *Snapshot) ClaimGroupOf(pod *Pod) ClaimGroup {
+	if len(pod.LastingClaims()) == 0 {
+		return ClaimGroup{}
+	}
+	// A pod that is owned by another goes with it, whatever they share.
+	neighbours := slices.DeleteFunc(s.PodsOn(pod.Node), func(other *Pod) bool {
+		return other.Namespace != pod.Namespace || other.Finished() || s.OwnerPod(other) != nil
+	})
+	group := ClaimGroup{Pods: []*Pod{pod}}
+	for i := 0; i < len(group.Pods); i++ {
+		for _, claim := range group.Pods[i].LastingClaims() {
+			s.join(&group, group.Pods[i], claim, neighbours)
+		}
+	}
+	if len(group.Pods) == 1 {
+		return ClaimGroup{}
+	}
+	slices.SortFunc(group.Pods, comparePods)
+	slices.Sort(group.Claims)
+	return group
+}
+
+// join adds to the group the neighbours that share this claim of one of its pods.
+func (s *Snapshot) join(group *ClaimGroup, member *Pod, claim string, neighbours []*Pod) {
+	for _, other := range neighbours {
+		if other.UID == member.UID || !slices.Contains(other.PVCs, claim) || !s.attachesToOneNode(member, claim) {
+			continue
+		}
+		if !slices.Contains(group.Claims, claim) {
+			group.Claims = append(group.Claims, claim)
+		}
+		if !slices.ContainsFunc(group.Pods, func(known *Pod) bool { return known.UID == other.UID }) {
+			group.Pods = append(group.Pods, other)
+		}
+	}
+}
+
+// attachesToOneNode goes by the access modes, unless the workload shows that its storage does not enforce them, as NFS does not.
+func (s *Snapshot) attachesToOneNode(pod *Pod, name string) bool {
+	claim := s.Claim(pod.Namespace, name)
+	if claim == nil {
+		return false
+	}
+	modes := claim.Spec.AccessModes
+	if volume := s.Volume(claim.Spec.VolumeName); volume != nil {
+		modes = slices.Concat(modes, volume.Spec.AccessModes)
+	}
+	if !slices.Contains(modes, corev1.ReadWriteOnce) || slices.Contains(modes, corev1.ReadWriteMany) || slices.Contains(modes, corev1.ReadOnlyMany) {
+		return false
+	}
+	return !slices.ContainsFunc(s.PodsOf(s.WorkloadOf(pod).Ref), func(other *Pod) bool {
+		return other.Node != pod.Node && other.Serving() && slices.Contains(other.PVCs, name)
+	})
+}

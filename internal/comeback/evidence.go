@@ -1,0 +1,56 @@
+// Package comeback says whether a pod that is evicted would get a replacement that is admitted and can start.
+// It goes by what the API server has answered, and by the snapshot where there is no answer. It makes no request.
+package comeback
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+)
+
+// Evidence is what the API server has said of some drafts. The zero value is none.
+type Evidence struct {
+	DryRuns map[cluster.TemplateID]DryRun
+	// Exists has each object that could be looked up.
+	Exists map[cluster.Ref]bool
+	// Gaps has a phrase for each thing that could not be tried or read.
+	Gaps []string
+}
+
+// WebhookDown reports whether a dry run has failed for want of a webhook.
+func (e Evidence) WebhookDown() bool {
+	for _, answer := range e.DryRuns {
+		if answer.Verdict == WebhookDown {
+			return true
+		}
+	}
+	return false
+}
+
+// DryRun is the answer to a dry run of creating a pod.
+type DryRun struct {
+	Verdict Verdict
+	// Says is the API server's message, unless the pod was admitted.
+	Says string
+}
+
+// Verdict is what a dry run shows.
+type Verdict int
+
+// The verdicts.
+const (
+	// Unknown is for a draft that was not tried, or whose refusal says nothing of the real pod.
+	Unknown Verdict = iota
+	Admitted
+	// OverQuota has passed all of admission but a quota, which counted the old pod too.
+	OverQuota
+	Refused
+	// WebhookDown is a refusal for as long as a webhook does not answer.
+	WebhookDown
+)
+
+// AtStake reports whether it matters that the pod can come back. One that does not run, or cannot, loses nothing by its eviction.
+// One that is going or released has its replacement already, or will whatever a drain does.
+func AtStake(s *cluster.Snapshot, pod *cluster.Pod) bool {
+	return pod.Phase == corev1.PodRunning && !pod.Failing() && !pod.Terminating && pod.Release == nil && s.RoleOf(pod) != cluster.Spare
+}

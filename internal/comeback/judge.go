@@ -1,0 +1,133 @@
+package comeback
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+)
+
+// Obstacle is one reason why a replacement would not run.
+type Obstacle struct {
+	Cause Cause
+	// Says is one line.
+	Says string
+}
+
+// Cause is a kind of obstacle.
+type Cause int
+
+// The causes.
+const (
+	// Admission refuses the pod.
+	Admission Cause = iota
+	// Webhook is a webhook that does not answer, and fails closed.
+	Webhook
+	// Quota has no room for it.
+	Quota
+	// Missing is an object that it needs.
+	Missing
+)
+
+// Judge finds the obstacles of pods. The snapshot must hold still while it is in use.
+type Judge struct {
+	snapshot *cluster.Snapshot
+	evidence Evidence
+	known    map[judged][]Obstacle
+}
+
+// judged is all that the obstacles which pods have in common depend on.
+type judged struct {
+	draft    cluster.Draft
+	hardened bool
+}
+
+// NewJudge returns one that trusts the evidence before the snapshot.
+func NewJudge(s *cluster.Snapshot, evidence Evidence) *Judge {
+	return &Judge{snapshot: s, evidence: evidence, known: map[judged][]Obstacle{}}
+}
+
+// Obstacles lists what would keep the pod's replacement from running, whichever node it went to.
+func (j *Judge) Obstacles(pod *cluster.Pod) []Obstacle {
+	draft, known := j.snapshot.DraftOf(pod)
+	if !known || !AtStake(j.snapshot, pod) {
+		return nil
+	}
+	key := judged{draft, pod.Hardened}
+	common, seen := j.known[key]
+	if !seen {
+		common = slices.Concat(j.refusal(draft, pod.Hardened), j.missing(draft))
+		j.known[key] = common
+	}
+	return slices.Concat(common, j.quota(draft, pod), j.lostVolumes(pod))
+}
+
+func (j *Judge) refusal(draft cluster.Draft, hardened bool) []Obstacle {
+	switch answer := j.evidence.DryRuns[draft.Template]; answer.Verdict {
+	case Refused:
+		return []Obstacle{{Admission, "a dry run of its replacement is refused: " + answer.Says}}
+	case WebhookDown:
+		return []Obstacle{{Webhook, "a dry run of its replacement fails: " + answer.Says}}
+	case Unknown:
+		if violation := podSecurityViolation(j.snapshot, draft, hardened); violation != "" {
+			return []Obstacle{{Admission, violation}}
+		}
+	case Admitted, OverQuota:
+	}
+	return nil
+}
+
+func (j *Judge) missing(draft cluster.Draft) []Obstacle {
+	var found []Obstacle
+	tried := j.evidence.DryRuns[draft.Template].Verdict != Unknown
+	for _, need := range draft.Needs() {
+		if kind, _ := cluster.NamedKindOf(need.Kind); kind.Admitted && tried {
+			continue
+		}
+		name := need.Kind + " " + strings.TrimPrefix(need.ID(), "/")
+		if j.lacks(need) {
+			found = append(found, Obstacle{Missing, "it needs " + name + ", which does not exist"})
+		} else if need.Kind == cluster.KindClaim && j.isBeingDeleted(need) {
+			found = append(found, Obstacle{Missing, "it needs " + name + ", which is being deleted"})
+		}
+	}
+	return found
+}
+
+// lacks reports whether the object is known not to exist.
+func (j *Judge) lacks(need cluster.Ref) bool {
+	exists, known := j.snapshot.Holds(need)
+	if !known {
+		exists, known = j.evidence.Exists[need]
+	}
+	return known && !exists
+}
+
+func (j *Judge) isBeingDeleted(need cluster.Ref) bool {
+	claim := j.snapshot.Claim(need.Namespace, need.Name)
+	return claim != nil && claim.DeletionTimestamp != nil
+}
+
+// quota goes by the snapshot, since no dry run can leave the old pod out.
+func (j *Judge) quota(draft cluster.Draft, pod *cluster.Pod) []Obstacle {
+	if j.evidence.DryRuns[draft.Template].Verdict == Admitted {
+		return nil
+	}
+	if name := j.snapshot.QuotaShortWithout(pod); name != "" {
+		return []Obstacle{{Quota, "ResourceQuota " + pod.Namespace + "/" + name + " has no room for its replacement, even once the old pod has gone"}}
+	}
+	return nil
+}
+
+// lostVolumes covers the claims that are the pod's own, too. Its owner makes none anew while the old one is there.
+func (j *Judge) lostVolumes(pod *cluster.Pod) []Obstacle {
+	var found []Obstacle
+	for _, name := range pod.LastingClaims() {
+		if claim := j.snapshot.Claim(pod.Namespace, name); claim != nil && claim.DeletionTimestamp == nil && claim.Status.Phase == corev1.ClaimLost {
+			found = append(found, Obstacle{Missing, "it needs " + cluster.KindClaim + " " + pod.Namespace + "/" + name + ", whose volume has been deleted"})
+		}
+	}
+	return found
+}

@@ -1,0 +1,50 @@
+package kind_test
+
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	h "github.com/taintctl/taintctl/test/kind/harness"
+)
+
+func TestDataThatWouldNotFollowThePodBlocks(t *testing.T) {
+	t.Parallel()
+	forBothKinds(t, func(t *testing.T, c *h.Cluster, build builder) {
+		c.AddNodes(2)
+		c.NetworkVolume("shop/orders")
+		build(c, "shop/claimed", 1, h.On("n1"), h.Claim("orders"))
+		build(c, "shop/hosted", 1, h.On("n1"), h.Spec(func(s *corev1.PodSpec) {
+			s.Volumes = []corev1.Volume{{Name: "db", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/srv/postgres"}}}}
+			s.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "db", MountPath: "/var/lib/postgresql/data"}}
+		}))
+		c.Kubectl("delete", "pvc", "--namespace=shop", "orders", "--wait=false")
+
+		// Scripts pass that flag by habit, and it is about neither.
+		report := drainBlocked(c, "--delete-emptydir-data")
+		report.Expect("blocker", "local-data", "shop/claimed").Mentions("the deleted claim orders")
+		report.Expect("blocker", "local-data", "shop/hosted").Mentions("the hostPath db at /var/lib/postgresql/data")
+	})
+}
+
+func TestPodsThatShareAClaimGoTogetherToOneNode(t *testing.T) {
+	t.Parallel()
+	forBothKinds(t, func(t *testing.T, c *h.Cluster, build builder) {
+		// Left to itself, the scheduler would put such large pods on a node each.
+		c.AddNodes(4, h.Capacity("cpu=4"))
+		c.NetworkVolume("shop/media")
+		for _, name := range []string{"shop/server", "shop/indexer"} {
+			build(c, name, 1, h.On("n1"), h.Claim("media"), h.Requests("cpu=1500m"))
+		}
+		c.Deployment("shop/web", 2, h.On("n1"))
+		h.Equal(t, "blockers", drainBlocked(c).Codes("blocker"), []string{"shared-claim shop/indexer", "shared-claim shop/server"})
+
+		c.Run("drain", "n1", "--yes", "--allow", "shared-claim").ExpectExit(0)
+
+		h.Equal(t, "Ready pods", len(c.ReadyOn("shop/server")), 1)
+		h.Equal(t, "the indexer's node", c.ReadyOn("shop/indexer"), c.ReadyOn("shop/server"))
+		for _, node := range []string{"n2", "n3", "n4"} {
+			c.ExpectTaints(node)
+		}
+	})
+}
