@@ -139,9 +139,17 @@ func TestDrainMovesEachPodOnceAndAsksLittleElseAboutIt(t *testing.T) {
 				t.Errorf("%d releases were refused, want at most %d: %v", len(got), w.mostRefused(), got)
 			}
 			harness.Equal(t, "status patches of pods that no Service selects", log.To("pods/status").Writes(), nil)
+			replacements := log.Where(func(r harness.Request) bool { return r.Resource == "pods" && r.Verb == "create" })
+			waves := 1
+			if w.oneAtATime {
+				waves = w.nodes
+			}
+			if len(replacements) > w.apps*waves {
+				t.Errorf("%d dry runs of a replacement, for %d workloads in %d waves", len(replacements), w.apps, waves)
+			}
 			// Each release has one read and one dry run of the eviction. The rest must not come to one for each pod.
 			aboutPods := log.Where(func(r harness.Request) bool { return strings.HasPrefix(r.Resource, "pods") })
-			if rest := len(aboutPods) - len(log.Evictions()) - 3*len(releases); rest >= w.pods() {
+			if rest := len(aboutPods) - len(log.Evictions()) - 3*len(releases) - len(replacements); rest >= w.pods() {
 				t.Errorf("%d other reads and dry runs for %d pods: %v", rest, w.pods(), aboutPods)
 			}
 		})
