@@ -97,6 +97,10 @@ func TestSparePods(t *testing.T) {
 		{name: "their room is free", nodes: nodes, apps: beside(spare, "")},
 		{name: "not for a pod that never preempts", nodes: nodes, apps: beside(spare, "preemptionPolicy: Never"), want: full},
 		{name: "nor for one of their own priority", nodes: nodes, apps: beside(spare, "priority: -1"), want: full},
+		{
+			name: "nor where a pod that works would be preempted first", nodes: nodes, want: full,
+			apps: append(beside(spare, ""), clustertest.App{Kind: "Job", Name: "train", On: "n2", CPU: "1", Spec: "priority: -5"}),
+		},
 		{name: "one that works is none", nodes: nodes, apps: beside(clustertest.App{On: "n2", CPU: "3", Spec: "priority: -1"}, ""), want: full},
 		{name: "nor one of the usual priority", nodes: nodes, apps: beside(clustertest.App{On: "n2", Spec: idle + "priority: 0"}, ""), want: full},
 		{name: "one on a target needs no node", nodes: []string{"n1 pool=batch", "n2 cpu:1"}, apps: []clustertest.App{{On: "n1", Spec: spare.Spec}}},

@@ -37,7 +37,7 @@ func Drafts(in Input) []cluster.Draft {
 // mustReturn reports whether the drain ends a pod that its owner would replace. A pod on a machine that is off has ended already.
 func mustReturn(m move.Move) bool { return m.Method.Asks() && !m.Finishes }
 
-// BeforeEviction judges pods that are about to be evicted first. It returns those whose replacements a webhook that is down would refuse,
+// BeforeEviction judges pods that are about to be evicted first. It returns those whose replacements a webhook that is down would refuse or leave incomplete,
 // each with the cause, and the blockers of the others.
 func BeforeEviction(p *plan.Plan, s *cluster.Snapshot, evidence comeback.Evidence, pods []*cluster.Pod) (held map[*cluster.Pod]string, blockers []checks.Finding) {
 	held = map[*cluster.Pod]string{}
@@ -55,12 +55,13 @@ func BeforeEviction(p *plan.Plan, s *cluster.Snapshot, evidence comeback.Evidenc
 	return held, found.sorted(nil)
 }
 
-// checkReturn adds cannot-return for a pod whose replacement would be refused, or could not start.
-func checkReturn(judge *comeback.Judge, d *displacedPod, found *findingSet) {
+// checkReturn adds cannot-return for a pod whose replacement would be refused, or could not start. The drain waits for a webhook that is on its way back.
+func checkReturn(judge *comeback.Judge, recovery podRecovery, d *displacedPod, found *findingSet) {
 	if d.pod != d.origin || !mustReturn(d.move) {
 		return
 	}
-	if obstacles := judge.Obstacles(d.origin); len(obstacles) > 0 {
+	obstacles := slices.DeleteFunc(judge.Obstacles(d.origin), func(o comeback.Obstacle) bool { return slices.ContainsFunc(o.Servers, recovery.expected) })
+	if len(obstacles) > 0 {
 		found.add(checks.CannotReturn, blocker, d.workload, d.origin, func() message { return describeObstacles(obstacles) })
 	}
 }

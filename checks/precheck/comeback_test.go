@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -20,10 +22,18 @@ func database(spec string) []clustertest.App {
 
 // answering has the API server give this verdict on every draft, and find none of the objects that they need.
 func answering(verdict comeback.Verdict) func(*Input) {
+	return answeringWith(comeback.DryRun{Verdict: verdict, Says: "so it says"})
+}
+
+func admitting(made comeback.Made) func(*Input) {
+	return answeringWith(comeback.DryRun{Verdict: comeback.Admitted, Made: &made})
+}
+
+func answeringWith(answer comeback.DryRun) func(*Input) {
 	return func(in *Input) {
 		in.Evidence = comeback.Evidence{DryRuns: map[cluster.TemplateID]comeback.DryRun{}, Exists: map[cluster.Ref]bool{}}
 		for _, draft := range Drafts(*in) {
-			in.Evidence.DryRuns[draft.Template] = comeback.DryRun{Verdict: verdict, Says: "so it says"}
+			in.Evidence.DryRuns[draft.Template] = answer
 			for _, need := range draft.Needs() {
 				in.Evidence.Exists[need] = false
 			}
@@ -40,18 +50,31 @@ func TestTheAnswerToADryRun(t *testing.T) {
 	}
 	crashing := editPods(func(pod *corev1.Pod) {
 		if pod.Name == "db-0" {
-			pod.Status.Conditions = nil
-			pod.Status.ContainerStatuses = []corev1.ContainerStatus{{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}}}
+			failing(false)(pod)
 		}
 	})
 	runFixtures(t, []fixture{
 		{name: "admitted", apps: database(""), input: answering(comeback.Admitted)},
 		{name: "refused", apps: database(""), input: answering(comeback.Refused), want: blocks, says: []string{"is refused: so it says"}},
 		{name: "also for a surge", apps: []clustertest.App{{Name: "db", On: "n1"}}, input: answering(comeback.Refused), want: blocks},
+		{
+			name: "an operator's replica that it restarts itself", input: answering(comeback.Refused), want: blocks,
+			apps: []clustertest.App{{Kind: "Database", Name: "db", On: "n1 n2", Spec: "restartPolicy: Never", Budgets: []string{"min 1"}}},
+		},
 		{name: "waived", apps: database(""), input: answering(comeback.Refused), more: "allow: [finding: cannot-return]", want: []string{"allowed cannot-return db"}},
 		{name: "a webhook is down", apps: database(""), input: answering(comeback.WebhookDown), want: blocks, says: []string{"get that webhook to answer"}},
 		{name: "a quota that is exactly full", apps: withQuota(2), input: answering(comeback.OverQuota)},
 		{name: "a quota that was lowered", apps: withQuota(1), input: answering(comeback.OverQuota), want: blocks, says: []string{"ResourceQuota shop/db"}},
+		{
+			name: "a default request has outgrown the quota", want: blocks,
+			apps:  []clustertest.App{{Kind: "StatefulSet", Name: "db", On: "n1 n2", CPU: "500m", Quota: "hard: {requests.cpu: 1200m}"}},
+			input: answeringWith(comeback.DryRun{Verdict: comeback.OverQuota, Charged: corev1.ResourceList{corev1.ResourceRequestsCPU: resource.MustParse("1")}}),
+		},
+		{
+			name: "or the nodes", apps: database(""), want: []string{"blocker stranded db"},
+			input: admitting(comeback.Made{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("5")}}),
+		},
+		{name: "admission now adds a selector", apps: database(""), input: admitting(comeback.Made{NodeSelector: map[string]string{"pool": "batch"}}), want: []string{"blocker stranded db"}},
 		{name: "a crashing pod has nothing to lose", apps: database(""), edit: crashing, input: answering(comeback.Refused)},
 		{name: "a taint moves no pod", apps: database(""), steps: hardSteps, input: answering(comeback.Refused)},
 		{

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
 	"github.com/taintctl/taintctl/internal/conventions"
@@ -61,6 +62,18 @@ func TestDoNotEvict(t *testing.T) {
 	})
 }
 
+// failing has a container of the pod wait for its image, and another run or not.
+func failing(another bool) func(*corev1.Pod) {
+	return func(pod *corev1.Pod) {
+		pod.Status.Conditions = nil
+		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff"}}}}
+		if another {
+			running := corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: pod.CreationTimestamp}}
+			pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{State: running})
+		}
+	}
+}
+
 func TestJobInterrupted(t *testing.T) {
 	noRetries := editEach(func(job *batchv1.Job) { job.Spec.BackoffLimit = new(int32(0)) })
 	one := []clustertest.App{{Kind: "Job", On: "n1"}}
@@ -73,6 +86,9 @@ func TestJobInterrupted(t *testing.T) {
 		{name: "one retry for two pods", apps: two, steps: atOnce, want: fails},
 		{name: "by default it is not evicted", apps: one, edit: noRetries},
 		{name: "nor are two", apps: two},
+		{name: "two that cannot start", apps: two, edit: editPods(failing(false)), want: fails, says: []string{"is in ImagePullBackOff"}},
+		{name: "one that cannot start has a retry", apps: one, edit: editPods(failing(false))},
+		{name: "two whose sidecars cannot start", apps: two, edit: editPods(failing(true))},
 		{name: "given time to finish", apps: one, edit: noRetries, steps: "[drain: {waitForJobs: 5m}]"},
 	})
 }

@@ -19,6 +19,16 @@ func checkJob(rules move.Rules, s *cluster.Snapshot, evicted map[cluster.Ref]int
 		checkRunOnce(rules.Plan, d, found)
 		return
 	}
+	if d.move.Reason == move.JobAtWork && d.pod.Stuck() {
+		found.add(checks.JobInterrupted, blocker, d.workload, d.origin, func() message {
+			return message{
+				says:   "is not going to finish, and an eviction would fail its Job for good",
+				detail: []string{d.pod.Name + " is in " + d.pod.Waiting},
+				fix:    remedy.Text("mend it, or delete the Job."),
+				waive:  "To let the Job fail",
+			}
+		})
+	}
 	retries, counts := s.JobRetries(d.origin)
 	if !counts || d.move.Finishes || rules.SparesJobs(d.workload) {
 		return

@@ -41,6 +41,10 @@ func TestStateOnAnyVolumeThatStaysBehindIsReported(t *testing.T) {
 		{name: "state in memory", apps: with("emptyDir: {medium: Memory}", "/data"), want: blocks, says: []string{"memory emptyDir v at /data"}},
 		{name: "its waiver", apps: with("emptyDir: {medium: Memory}", "/data"), more: "allow: [{finding: local-data, volumes: [v]}]", want: []string{"allowed local-data web"}},
 		{name: "something unknown in memory", apps: with("emptyDir: {medium: Memory}", "/work"), want: warns},
+		{name: "a directory that is made for it", apps: with("hostPath: {path: /srv/ci, type: DirectoryOrCreate}", "/var/jenkins_home"), want: blocks},
+		{name: "one that is named like state", apps: with("hostPath: {path: /mnt/data/ci}", "/var/jenkins_home"), want: blocks},
+		{name: "something unknown on the node", apps: with("hostPath: {path: /opt/tools}", "/tools"), want: warns},
+		{name: "scratch on the node", apps: with("hostPath: {path: /mnt/fast, type: DirectoryOrCreate}", "/tmp")},
 		{name: "state on the node", apps: with("hostPath: {path: /mnt/pg}", "/data"), want: blocks, says: []string{"nothing ties the pod", "hostPath v at /data"}},
 	})
 }

@@ -103,6 +103,10 @@ func (c *planCheck) play() {
 func (c *planCheck) drain(wave plan.Wave) []*displacedPod {
 	sim, s, found := c.sim, c.sim.snapshot, c.sim.found
 	displaced := sim.beginDrain(wave)
+	replaced, _ := withReplacements(displaced)
+	for _, d := range replaced {
+		d.next.Spec = c.returns.AsAdmitted(d.origin, d.next.Spec)
+	}
 	if !c.rough {
 		c.packer.assign(sim.rules(wave), displaced)
 	}
@@ -115,7 +119,7 @@ func (c *planCheck) drain(wave plan.Wave) []*displacedPod {
 	checkSharersBudgets(s, sharersAmong(s, displaced), found)
 	checkWebhooks(s, c.webhooks, wave.Action, displaced, found)
 	for _, d := range displaced {
-		checkReturn(c.returns, d, found)
+		checkReturn(c.returns, c.recovery, d, found)
 		checkRevision(s, c.recovery, sim.pods.pendingAtStart, d, found)
 		checkPredecessors(s, c.recovery, sim.pods.pendingAtStart, d, found)
 		c.spot.check(sim.nodes.model, d, found)

@@ -36,6 +36,7 @@ func TestSharedClaim(t *testing.T) {
 	runFixtures(t, []fixture{
 		once(fixture{name: "two workloads", apps: both, want: append([]string{"blocker shared-claim a", "blocker shared-claim b"}, down...), says: []string{"claim files with pod b-0"}}),
 		once(fixture{name: "one pod", apps: both[:1], want: down[:1]}),
+		once(fixture{name: "a young Job is waited for", apps: []clustertest.App{both[0], {Kind: "Job", Name: "backup", On: "n1+", Spec: mountsFiles}}, want: down[:1]}),
 		once(fixture{name: "waived", apps: both, more: waived, want: allowed}),
 		once(fixture{
 			name: "no node takes both", apps: both, more: waived, nodes: []string{"n1 pool=batch", "n2 cpu:3", "n3 cpu:3"},

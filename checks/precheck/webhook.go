@@ -12,7 +12,7 @@ import (
 )
 
 // checkWebhooks adds cannot-return for the pods whose replacements need a webhook that would not be there to answer.
-// The drain moves a webhook's pods first, so that is only one which is down already, stays down, or needs itself.
+// The drain moves a webhook's pods first, so that is only one which stays down, or needs itself. One that is down already is checkReturn's.
 func checkWebhooks(s *cluster.Snapshot, hooks []*cluster.Webhook, drain plan.Step, displaced []*displacedPod, found *findingSet) {
 	for _, hook := range hooks {
 		if hook.Conditional || len(hook.Servers) == 0 {
@@ -34,28 +34,24 @@ func checkWebhooks(s *cluster.Snapshot, hooks []*cluster.Webhook, drain plan.Ste
 				if hook.FailsClosed && len(up) == 1 && d.move.Method.Paced {
 					found.add(checks.CannotReturn, blocker, d.workload, d.origin, func() message { return describeOwnWebhook(s, hook, drain, d) })
 				}
-			case staysUp == 0:
-				checkWithoutWebhook(s, hook, len(up) > 0, d, found)
+			case staysUp == 0 && len(up) > 0:
+				checkWithoutWebhook(s, hook, d, found)
 			}
 		}
 	}
 }
 
-// checkWithoutWebhook is for a pod that is made while the webhook is down. If it is down already and fails closed, a dry run has the last word.
-func checkWithoutWebhook(s *cluster.Snapshot, hook *cluster.Webhook, upNow bool, d *displacedPod, found *findingSet) {
-	msg := message{waive: moveAnyway}
-	server := s.WorkloadOf(hook.Servers[0]).String()
-	if upNow {
-		msg.detail = []string{server + " serves that webhook, and would be down since no other node takes it"}
-		msg.fix = remedy.Text("give the webhook another node to run on.")
-	} else {
-		msg.detail = []string{server + " serves that webhook, and has no Ready pod"}
-		msg.fix = remedy.Text("get the webhook's pods Ready first.")
+// checkWithoutWebhook is for a pod that is made while the webhook waits for a node.
+func checkWithoutWebhook(s *cluster.Snapshot, hook *cluster.Webhook, d *displacedPod, found *findingSet) {
+	msg := message{
+		detail: []string{s.WorkloadOf(hook.Servers[0]).String() + " serves that webhook, and would be down since no other node takes it"},
+		fix:    remedy.Text("give the webhook another node to run on."),
+		waive:  moveAnyway,
 	}
 	switch injected := s.Injected(d.origin); {
-	case hook.FailsClosed && upNow:
+	case hook.FailsClosed:
 		msg.says = "could not come back without the webhook " + hook.Name
-	case !hook.FailsClosed && hook.Mutates && len(injected) > 0:
+	case hook.Mutates && len(injected) > 0:
 		msg.says = "could come back without its " + words.Some(injected) + ", for want of the webhook " + hook.Name
 	default:
 		return

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
+	"github.com/taintctl/taintctl/internal/comeback"
 )
 
 func TestWebhooksOnPodCreation(t *testing.T) {
@@ -37,8 +38,18 @@ func TestWebhooksOnPodCreation(t *testing.T) {
 		with(admissionv1.Fail, "web", fixture{name: "it moves first", apps: []clustertest.App{guard("StatefulSet", "n1"), web}, want: []string{"warning downtime guard"}}),
 		with(admissionv1.Ignore, "web", fixture{
 			name: "an injector is down", apps: []clustertest.App{guard("Deployment", "n2?"), web}, edit: injected,
-			want: []string{"blocker cannot-return web"}, says: []string{"without its proxy"},
+			want: []string{"blocker cannot-return web"}, says: []string{"would lack its proxy"},
 		}),
+		with(admissionv1.Ignore, "web", fixture{name: "it is starting", apps: []clustertest.App{guard("Deployment", "n2*"), web}, edit: injected}),
+		with(admissionv1.Ignore, "web", fixture{
+			name: "the sidecar is another webhook's", apps: []clustertest.App{guard("Deployment", "n2?"), web}, edit: injected,
+			input: admitting(comeback.Made{Containers: []string{"main", "proxy"}}),
+		}),
+		with(admissionv1.Ignore, "web", fixture{
+			name: "it has been scaled to zero", apps: []clustertest.App{guard("Deployment", ""), web}, edit: injected,
+			input: admitting(comeback.Made{Containers: []string{"main"}}), want: []string{"blocker cannot-return web"},
+		}),
+		with(admissionv1.Fail, "web", fixture{name: "it is down and fails closed", apps: []clustertest.App{guard("Deployment", "n2?"), web}, want: []string{"blocker cannot-return web"}}),
 		with(admissionv1.Ignore, "web", fixture{name: "one that has injected nothing", apps: []clustertest.App{guard("Deployment", "n2?"), web}}),
 	})
 }

@@ -23,6 +23,10 @@ func onSignals(parent context.Context) (first, second context.Context, stop func
 	second, cancelSecond := context.WithCancel(parent)
 	go countSignals(signals, cancelFirst, cancelSecond)
 	return first, second, func() {
+		// Whoever has signalled once may do so again while the process ends, which must not take the place of its exit code.
+		if first.Err() != nil {
+			signal.Notify(make(chan os.Signal, 1), os.Interrupt, syscall.SIGTERM)
+		}
 		signal.Stop(signals)
 		close(signals)
 		cancelFirst()

@@ -67,3 +67,19 @@ func (s *Snapshot) attachesToOneNode(pod *Pod, name string) bool {
 		return other.Node != pod.Node && other.Serving() && slices.Contains(other.PVCs, name)
 	})
 }
+
+// SharersOf lists the unfinished pods, on whichever node, that have one of this pod's claims which attach to one node at a time. It is among them.
+func (s *Snapshot) SharersOf(pod *Pod) []*Pod {
+	claims := slices.DeleteFunc(slices.Clone(pod.LastingClaims()), func(name string) bool { return !s.attachesToOneNode(pod, name) })
+	if len(claims) == 0 {
+		return nil
+	}
+	var sharers []*Pod
+	for other := range s.Pods() {
+		if other.Namespace == pod.Namespace && !other.Finished() && slices.ContainsFunc(claims, func(name string) bool { return slices.Contains(other.PVCs, name) }) {
+			sharers = append(sharers, other)
+		}
+	}
+	slices.SortFunc(sharers, comparePods)
+	return sharers
+}

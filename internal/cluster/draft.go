@@ -1,8 +1,12 @@
 package cluster
 
 import (
+	"maps"
+
 	"fmt"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -34,7 +38,7 @@ func (s *Snapshot) DraftOf(pod *Pod) (Draft, bool) {
 	switch {
 	case w.Deleted || w.Declared:
 		return Draft{}, false
-	case pod.draft != "":
+	case pod.draft != "" && (!pod.RunsOnce || s.RoleOf(pod) == Replica):
 		return Draft{Template: TemplateID{pod.Owner, fmt.Sprint(pod.images)}, Copied: true, encoded: pod.draft}, true
 	// Below its partition, a StatefulSet makes a pod from a template that it no longer shows.
 	case owner == nil || owner.draft == "" || owner.partitioned && s.heldBack(owner, pod) && !owner.fromCurrentTemplate(pod):
@@ -130,4 +134,20 @@ func (s *Snapshot) Injected(pod *Pod) []string {
 		}
 	}
 	return names
+}
+
+// Needing returns the spec with at least these requests, and these terms in its node selector. It is the same one if it has them all.
+func (s *Spec) Needing(requests corev1.ResourceList, selector map[string]string) *Spec {
+	raised := maps.Clone(requests)
+	maps.DeleteFunc(raised, func(name corev1.ResourceName, amount resource.Quantity) bool {
+		return amount.Cmp(s.Requests[name]) <= 0
+	})
+	if len(raised) == 0 && labels.SelectorFromValidatedSet(selector).Matches(labels.Set(s.NodeSelector)) {
+		return s
+	}
+	out := *s
+	out.Requests, out.NodeSelector = corev1.ResourceList{}, labels.Merge(s.NodeSelector, selector)
+	maps.Copy(out.Requests, s.Requests)
+	maps.Copy(out.Requests, raised)
+	return &out
 }

@@ -125,6 +125,9 @@ func (p *Pod) Failing() bool {
 	return p.Unschedulable != "" || strings.HasSuffix(p.Waiting, "BackOff") || strings.Contains(p.Waiting, "Err")
 }
 
+// Stuck reports whether the pod is Failing, and not only in a sidecar: none of its ordinary containers runs.
+func (p *Pod) Stuck() bool { return p.Failing() && p.lastStart == 0 }
+
 // Starting reports whether a pod that is not Ready can be expected to become so: it is younger than the limit, and not failing.
 func (p *Pod) Starting(now time.Time, limit time.Duration) bool {
 	return !p.Ready && !p.Terminating && !p.Finished() && !p.Failing() && now.Sub(p.Created) < limit
@@ -225,7 +228,7 @@ func (in *interner) readCustom(out *Pod, p *corev1.Pod) {
 	if out.Pinned == "" && placedByOwner(p, out.Owner) {
 		out.Pinned, out.placedByOwner = out.Node, true
 	}
-	if !out.RunsOnce {
+	if !out.Finished() {
 		out.draft = encodePod(copyDraft(p))
 	}
 }

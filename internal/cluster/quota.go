@@ -96,7 +96,12 @@ func charge(pod *Pod, name corev1.ResourceName) resource.Quantity {
 	case name == corev1.ResourceLimitsMemory:
 		return *resource.NewQuantity(pod.limits.memory, resource.BinarySI)
 	}
-	return pod.Spec.Requests[corev1.ResourceName(strings.TrimPrefix(string(name), corev1.DefaultResourceRequestsPrefix))]
+	return pod.Spec.Requests[requestOf(name)]
+}
+
+// requestOf is a pod's name for one of a quota's resources.
+func requestOf(name corev1.ResourceName) corev1.ResourceName {
+	return corev1.ResourceName(strings.TrimPrefix(string(name), corev1.DefaultResourceRequestsPrefix))
 }
 
 // quotaUse is what the pods take of one quota.
@@ -189,7 +194,8 @@ func (s *Snapshot) QuotaShortOf(pod *Pod) string {
 }
 
 // QuotaShortWithout names a ResourceQuota that has no room for the pod's replacement, even once the pod has gone.
-func (s *Snapshot) QuotaShortWithout(pod *Pod) string {
+// charged has what admission is known to charge for that replacement.
+func (s *Snapshot) QuotaShortWithout(pod *Pod, charged corev1.ResourceList) string {
 	if len(s.quotasIn[pod.Namespace]) == 0 {
 		return ""
 	}
@@ -200,6 +206,17 @@ func (s *Snapshot) QuotaShortWithout(pod *Pod) string {
 	if owner := s.ownerOf(pod); owner != nil {
 		next.limits = limits{cpu: max(pod.limits.cpu, owner.template.limits.cpu), memory: max(pod.limits.memory, owner.template.limits.memory)}
 	}
+	requests := corev1.ResourceList{}
+	for name, amount := range charged {
+		requests[requestOf(name)] = amount
+	}
+	if amount, known := charged[corev1.ResourceLimitsCPU]; known {
+		next.limits.cpu = amount.MilliValue()
+	}
+	if amount, known := charged[corev1.ResourceLimitsMemory]; known {
+		next.limits.memory = amount.Value()
+	}
+	next.Spec = next.Spec.Needing(requests, nil)
 	return s.exceededQuota(next, nil, func(q *quota) corev1.ResourceList {
 		used, freed := s.useOf(q).settled.DeepCopy(), corev1.ResourceList{}
 		q.add(freed, pod)

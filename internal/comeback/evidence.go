@@ -3,7 +3,12 @@
 package comeback
 
 import (
+	"maps"
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/taintctl/taintctl/internal/cluster"
 )
@@ -32,6 +37,31 @@ type DryRun struct {
 	Verdict Verdict
 	// Says is the API server's message, unless the pod was admitted.
 	Says string
+	// Made is nil unless the answer has the pod.
+	Made *Made
+	// Charged is what the pod would take of the resources that a quota is short of, by the quota's names for them.
+	Charged corev1.ResourceList
+}
+
+// Made is what admission has made of a draft.
+type Made struct {
+	// Containers names them all, init containers too.
+	Containers []string
+	// Requests has the totals that it has raised, and NodeSelector the terms that it has added.
+	Requests     corev1.ResourceList
+	NodeSelector map[string]string
+}
+
+// MadeOf compares the pod that the API server has answered with to the draft that it was sent.
+func MadeOf(sent, admitted *corev1.Pod) *Made {
+	made := &Made{Requests: resourcehelper.PodRequests(admitted, resourcehelper.PodResourcesOptions{}), NodeSelector: maps.Clone(admitted.Spec.NodeSelector)}
+	for _, c := range slices.Concat(admitted.Spec.InitContainers, admitted.Spec.Containers) {
+		made.Containers = append(made.Containers, c.Name)
+	}
+	asked := resourcehelper.PodRequests(sent, resourcehelper.PodResourcesOptions{})
+	maps.DeleteFunc(made.Requests, func(name corev1.ResourceName, amount resource.Quantity) bool { return amount.Cmp(asked[name]) <= 0 })
+	maps.DeleteFunc(made.NodeSelector, func(key, value string) bool { return sent.Spec.NodeSelector[key] == value })
+	return made
 }
 
 // Verdict is what a dry run shows.

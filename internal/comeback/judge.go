@@ -3,6 +3,7 @@ package comeback
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -14,6 +15,8 @@ type Obstacle struct {
 	Cause Cause
 	// Says is one line.
 	Says string
+	// Servers are the pods, none of them Ready, of the webhooks that it is for want of.
+	Servers []*cluster.Pod
 }
 
 // Cause is a kind of obstacle.
@@ -23,7 +26,7 @@ type Cause int
 const (
 	// Admission refuses the pod.
 	Admission Cause = iota
-	// Webhook is a webhook that does not answer, and fails closed.
+	// Webhook is one that does not answer, and so refuses the pod or leaves out its sidecar.
 	Webhook
 	// Quota has no room for it.
 	Quota
@@ -36,6 +39,8 @@ type Judge struct {
 	snapshot *cluster.Snapshot
 	evidence Evidence
 	known    map[judged][]Obstacle
+	// down lists the webhooks that have no Ready pod.
+	down func() []*cluster.Webhook
 }
 
 // judged is all that the obstacles which pods have in common depend on.
@@ -46,7 +51,7 @@ type judged struct {
 
 // NewJudge returns one that trusts the evidence before the snapshot.
 func NewJudge(s *cluster.Snapshot, evidence Evidence) *Judge {
-	return &Judge{snapshot: s, evidence: evidence, known: map[judged][]Obstacle{}}
+	return &Judge{snapshot: s, evidence: evidence, known: map[judged][]Obstacle{}, down: sync.OnceValue(func() []*cluster.Webhook { return Down(s.Webhooks()) })}
 }
 
 // Obstacles lists what would keep the pod's replacement from running, whichever node it went to.
@@ -61,20 +66,28 @@ func (j *Judge) Obstacles(pod *cluster.Pod) []Obstacle {
 		common = slices.Concat(j.refusal(draft, pod.Hardened), j.missing(draft))
 		j.known[key] = common
 	}
-	return slices.Concat(common, j.quota(draft, pod), j.lostVolumes(pod))
+	return slices.Concat(common, j.withoutWebhooks(draft, pod), j.quota(draft, pod), j.lostVolumes(pod))
+}
+
+// AsAdmitted adds to the spec that is predicted for the pod's replacement what a dry run shows that admission would add now.
+func (j *Judge) AsAdmitted(pod *cluster.Pod, next *cluster.Spec) *cluster.Spec {
+	draft, known := j.snapshot.DraftOf(pod)
+	made := j.evidence.DryRuns[draft.Template].Made
+	if !known || draft.Copied || made == nil {
+		return next
+	}
+	return next.Needing(made.Requests, made.NodeSelector)
 }
 
 func (j *Judge) refusal(draft cluster.Draft, hardened bool) []Obstacle {
 	switch answer := j.evidence.DryRuns[draft.Template]; answer.Verdict {
 	case Refused:
-		return []Obstacle{{Admission, "a dry run of its replacement is refused: " + answer.Says}}
-	case WebhookDown:
-		return []Obstacle{{Webhook, "a dry run of its replacement fails: " + answer.Says}}
+		return []Obstacle{{Cause: Admission, Says: "a dry run of its replacement is refused: " + answer.Says}}
 	case Unknown:
 		if violation := podSecurityViolation(j.snapshot, draft, hardened); violation != "" {
-			return []Obstacle{{Admission, violation}}
+			return []Obstacle{{Cause: Admission, Says: violation}}
 		}
-	case Admitted, OverQuota:
+	case Admitted, OverQuota, WebhookDown:
 	}
 	return nil
 }
@@ -88,9 +101,9 @@ func (j *Judge) missing(draft cluster.Draft) []Obstacle {
 		}
 		name := need.Kind + " " + strings.TrimPrefix(need.ID(), "/")
 		if j.lacks(need) {
-			found = append(found, Obstacle{Missing, "it needs " + name + ", which does not exist"})
+			found = append(found, Obstacle{Cause: Missing, Says: "it needs " + name + ", which does not exist"})
 		} else if need.Kind == cluster.KindClaim && j.isBeingDeleted(need) {
-			found = append(found, Obstacle{Missing, "it needs " + name + ", which is being deleted"})
+			found = append(found, Obstacle{Cause: Missing, Says: "it needs " + name + ", which is being deleted"})
 		}
 	}
 	return found
@@ -112,11 +125,16 @@ func (j *Judge) isBeingDeleted(need cluster.Ref) bool {
 
 // quota goes by the snapshot, since no dry run can leave the old pod out.
 func (j *Judge) quota(draft cluster.Draft, pod *cluster.Pod) []Obstacle {
-	if j.evidence.DryRuns[draft.Template].Verdict == Admitted {
+	answer := j.evidence.DryRuns[draft.Template]
+	if answer.Verdict == Admitted {
 		return nil
 	}
-	if name := j.snapshot.QuotaShortWithout(pod); name != "" {
-		return []Obstacle{{Quota, "ResourceQuota " + pod.Namespace + "/" + name + " has no room for its replacement, even once the old pod has gone"}}
+	// A copy may have been given its sidecars twice.
+	if draft.Copied {
+		answer.Charged = nil
+	}
+	if name := j.snapshot.QuotaShortWithout(pod, answer.Charged); name != "" {
+		return []Obstacle{{Cause: Quota, Says: "ResourceQuota " + pod.Namespace + "/" + name + " has no room for its replacement, even once the old pod has gone"}}
 	}
 	return nil
 }
@@ -126,7 +144,7 @@ func (j *Judge) lostVolumes(pod *cluster.Pod) []Obstacle {
 	var found []Obstacle
 	for _, name := range pod.LastingClaims() {
 		if claim := j.snapshot.Claim(pod.Namespace, name); claim != nil && claim.DeletionTimestamp == nil && claim.Status.Phase == corev1.ClaimLost {
-			found = append(found, Obstacle{Missing, "it needs " + cluster.KindClaim + " " + pod.Namespace + "/" + name + ", whose volume has been deleted"})
+			found = append(found, Obstacle{Cause: Missing, Says: "it needs " + cluster.KindClaim + " " + pod.Namespace + "/" + name + ", whose volume has been deleted"})
 		}
 	}
 	return found

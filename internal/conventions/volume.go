@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 )
 
 // LocalKind is a kind of volume whose content does not follow the pod to another node.
@@ -71,6 +72,12 @@ func ofTheNode(source *corev1.HostPathVolumeSource) bool {
 		under(at, "/dev", "/proc", "/sys", "/run", "/var/run", "/var/log", "/etc", "/lib", "/var/lib/kubelet", "/var/lib/docker", "/var/lib/containerd", "/var/lib/containers", "/var/lib/cni")
 }
 
+// ofThePod reports whether a hostPath shows by itself that it holds what the pod has written: it is made for the pod, or is named like state.
+func ofThePod(source *corev1.HostPathVolumeSource) bool {
+	created := slices.Contains([]corev1.HostPathType{corev1.HostPathDirectoryOrCreate, corev1.HostPathFileOrCreate}, ptr.Deref(source.Type, ""))
+	return created || stateWord.MatchString(source.Path)
+}
+
 // LocalVolumes lists a pod's volumes that may hold state, and its disk-backed emptyDirs that are plainly scratch.
 // Those that a sidecar's injector adds and fills afresh are left out.
 func LocalVolumes(spec *corev1.PodSpec, podLabels map[string]string) (kept []LocalVolume) {
@@ -83,8 +90,11 @@ func LocalVolumes(spec *corev1.PodSpec, podLabels map[string]string) (kept []Loc
 		if use == UnknownUse && operatorsScratch(name, podLabels) {
 			use = Scratch
 		}
+		if use == UnknownUse && kind == HostPath && ofThePod(spec.Volumes[i].HostPath) {
+			use = HoldsState
+		}
 		switch {
-		case use != HoldsState && (injected(name) || kind == HostPath):
+		case use != HoldsState && injected(name):
 		case kind != DiskEmptyDir && (use == Scratch || at == ""):
 		case use == Scratch:
 			kept = append(kept, LocalVolume{Name: name, Kind: kind, Use: Scratch})

@@ -120,7 +120,7 @@ func TestStateOnOtherVolumesThatStayBehind(t *testing.T) {
 		{ephemeral, "/scratch", nil},
 		{"hostPath: {path: /mnt/pg}", "/var/lib/postgresql", []LocalVolume{{Name: "v", Kind: HostPath, Use: HoldsState, Path: "/var/lib/postgresql"}}},
 		{"hostPath: {path: /mnt/pg}", "/data, readOnly: true", nil},
-		{"hostPath: {path: /mnt/tools}", "/tools", nil},
+		{"hostPath: {path: /mnt/tools}", "/tools", []LocalVolume{{Name: "v", Kind: HostPath, Use: UnknownUse, Path: "/tools"}}},
 		{"hostPath: {path: /var/lib/kubelet/pods}", "/var/lib/kubelet/pods", nil},
 	} {
 		var spec corev1.PodSpec

@@ -27,7 +27,9 @@ func (r Rules) hasWorkToLose(s *cluster.Snapshot, pod *cluster.Pod) bool {
 	}
 	// The main containers wait with this reason while an init container is at work.
 	unstarted := pod.Phase == corev1.PodPending && pod.Waiting != "PodInitializing"
-	cheap := unstarted || pod.Failing() || Age(pod, r.Now) < littleWork || pod.Annotations[conventions.SafeToEvict] == "true"
+	littleLost := unstarted || Age(pod, r.Now) < littleWork || pod.Annotations[conventions.SafeToEvict] == "true"
+	// One that shares a claim could move only together with the others, while its end frees them.
+	cheap := pod.Stuck() || littleLost && len(s.ClaimGroupOf(pod).Pods) == 0
 	return !cheap || retries < r.siblingsOnWave(s, pod)
 }
 

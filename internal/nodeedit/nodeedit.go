@@ -64,15 +64,19 @@ func (ed Edits) Taint(effect corev1.TaintEffect) Edit {
 	p := ed.Plan
 	onlySoft := !slices.ContainsFunc(p.Actions(), func(s plan.Step) bool { return s.Effect == noSchedule || s.Effect == noExecute })
 	onlyTaints := !p.Has(plan.StepDrain, plan.StepUntaint)
-	lasting := lastingSlots(p)
+	lasting, givesBack := lastingSlots(p), p.Has(plan.StepUntaint)
 	about := mark.Mark{Description: p.Description, Owner: p.Owner, ReviewBy: p.ReviewBy, Protects: p.Protects, StateNamespace: ed.StateNamespace}
 	if len(strings.Join(slices.Concat(p.Intended, p.Exceptions), "")) <= maxPatterns {
 		about.Intended, about.Exceptions = p.Intended, p.Exceptions
 	}
 	return func(e *mark.Editor) (conflict *Conflict) {
 		e.Describe(about)
-		if p.Purpose == plan.Maintenance {
+		switch {
+		case p.Purpose == plan.Maintenance:
 			e.ForMaintenance()
+		case !givesBack:
+			// This very run may have begun as maintenance, and been resumed with another purpose.
+			e.EndMaintenance()
 		}
 		if p.RequestedEffect == noExecute {
 			e.AsCompanion()

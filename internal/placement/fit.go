@@ -48,7 +48,7 @@ func (m *Model) filter(pod *cluster.Pod) []filterFailure {
 		list = m.interPod.spread(list, pod)
 		list = m.storage.attachLimits(list, pod)
 	}
-	return m.idle.filter(noRoom(list, requests), m.nodes, spec, requests)
+	return m.idle.filter(noRoom(list, requests), m.nodes, m.priorities, spec, requests)
 }
 
 // feasibleNodes returns the nodes that none of the failures rules out.

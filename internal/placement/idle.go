@@ -26,10 +26,14 @@ func (t *idleTable) count(r *podInfo, delta int) {
 	t.highest = max(t.highest, r.pod.Spec.Priority)
 }
 
-// filter adds the nodes that have room for the spec only without idle pods that it cannot preempt.
-func (t *idleTable) filter(list []filterFailure, nodes *nodeTable, spec *cluster.Spec, requests []podRequest) []filterFailure {
-	preempts := !spec.NeverPreempts && spec.NodeName == ""
-	if len(t.pods) == 0 || preempts && spec.Priority > t.highest {
+// filter adds the nodes that have room for the spec only without idle pods that it cannot preempt. The scheduler takes the victims
+// of the lowest priority, on whichever node, so no idle pod counts while one that works could be taken in its place.
+func (t *idleTable) filter(list []filterFailure, nodes *nodeTable, working *priorityTable, spec *cluster.Spec, requests []podRequest) []filterFailure {
+	if len(t.pods) == 0 {
+		return list
+	}
+	preempts := !spec.NeverPreempts && spec.NodeName == "" && !working.hasAtMost(min(t.highest, spec.Priority-1))
+	if preempts && spec.Priority > t.highest {
 		return list
 	}
 	for _, d := range requests {

@@ -39,6 +39,11 @@ func (ts *priorityTable) count(r *podInfo, delta int) {
 	}
 }
 
+// hasAtMost reports whether some node has a pod of this priority, or of a lower one.
+func (ts *priorityTable) hasAtMost(priority int32) bool {
+	return slices.ContainsFunc(ts.list, func(t *priorityLevel) bool { return t.priority <= priority && !t.nodes.empty() })
+}
+
 // preemptible narrows the nodes to those that have pods below the priority, and would have room without them.
 func (ts *priorityTable) preemptible(nodes nodeSet, priority int32, requests []podRequest) nodeSet {
 	lower := slices.DeleteFunc(slices.Clone(ts.list), func(t *priorityLevel) bool { return t.priority >= priority })

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,18 +21,21 @@ import (
 
 // dryRun returns an error only if ctx has ended.
 func (c *Client) dryRun(ctx context.Context, draft cluster.Draft, failing *breaker, found *findings) error {
-	pod := draft.Pod()
+	pod, admitted := draft.Pod(), &corev1.Pod{}
 	answered := func(err error) bool {
 		return err == nil || apierrors.IsAlreadyExists(err) || retry.DeniedByAdmission(err) || c.retry.Classify(err) == retry.Refused && !apierrors.IsUnauthorized(err)
 	}
 	err := failing.send(ctx, c.retry, answered, func(ctx context.Context) error {
 		return c.api.CoreV1().RESTClient().Post().UseProtobufAsDefault().Namespace(pod.Namespace).Resource(string(cluster.Pods)).
-			Param("dryRun", metav1.DryRunAll).Body(pod).MaxRetries(0).WarningHandlerWithContext(rest.NoWarnings{}).Do(ctx).Error()
+			Param("dryRun", metav1.DryRunAll).Body(pod).MaxRetries(0).WarningHandlerWithContext(rest.NoWarnings{}).Do(ctx).Into(admitted)
 	})
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	answer := answerOf(draft, err)
+	if err == nil {
+		answer.Made = comeback.MadeOf(pod, admitted)
+	}
 	found.addDryRun(draft.Template, answer)
 	if answer.Verdict == comeback.Unknown {
 		found.addGap(whyUnknown(draft, err), draft.Template.Owner.String())
@@ -44,7 +49,23 @@ func answerOf(draft cluster.Draft, err error) comeback.DryRun {
 	if verdict == comeback.Admitted {
 		return comeback.DryRun{Verdict: verdict}
 	}
-	return comeback.DryRun{Verdict: verdict, Says: words.OneLine(aboutNoPod.ReplaceAllString(err.Error(), ""))}
+	return comeback.DryRun{Verdict: verdict, Says: words.OneLine(aboutNoPod.ReplaceAllString(err.Error(), "")), Charged: chargedBy(err.Error())}
+}
+
+// chargedBy reads the amounts in a quota's refusal, which has them nowhere but in its message. It is nil for any other.
+func chargedBy(refusal string) corev1.ResourceList {
+	match := overQuota.FindStringSubmatch(refusal)
+	if match == nil {
+		return nil
+	}
+	charged := corev1.ResourceList{}
+	for item := range strings.SplitSeq(match[1], ",") {
+		name, text, _ := strings.Cut(item, "=")
+		if amount, err := resource.ParseQuantity(text); err == nil {
+			charged[corev1.ResourceName(name)] = amount
+		}
+	}
+	return charged
 }
 
 func verdictOf(draft cluster.Draft, err error) comeback.Verdict {
@@ -74,6 +95,7 @@ func verdictOf(draft cluster.Draft, err error) comeback.Verdict {
 var (
 	// aboutNoPod matches the start of a refusal that has the made-up name, which differs each time.
 	aboutNoPod = regexp.MustCompile(`^(pods "[^"]*" is forbidden|Pod "[^"]*" is invalid): `)
+	overQuota  = regexp.MustCompile(`exceeded quota: \S+, requested: (\S+), used: `)
 	dryRunWord = regexp.MustCompile(`(?i)\bdry.?runs?\b`)
 )
 

@@ -73,3 +73,11 @@ func TestNoRequestIsSentAfterTooManyHaveFailed(t *testing.T) {
 		t.Errorf("after %d requests: %v", sent, err)
 	}
 }
+
+func TestChargedBy(t *testing.T) {
+	charged := chargedBy("exceeded quota: all, requested: limits.memory=1Gi,requests.cpu=1500m, used: limits.memory=2Gi,requests.cpu=1, limited: limits.memory=2Gi,requests.cpu=2")
+	memory, cpu := charged[corev1.ResourceLimitsMemory], charged[corev1.ResourceRequestsCPU]
+	if len(charged) != 2 || memory.String() != "1Gi" || cpu.String() != "1500m" {
+		t.Errorf("it is charged %v", charged)
+	}
+}

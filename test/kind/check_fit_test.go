@@ -177,7 +177,7 @@ func TestCheckJudgesRunningPodsAndReplacementsApart(t *testing.T) {
 		c.AwaitKubectl("wait", "statefulset", name, "-n", "shop", "--for=jsonpath={.status.observedGeneration}=2")
 	}
 
-	fitCheck(t, c, "stranded shop/lost").Expect("blocker", "stranded", "shop/lost").Mentions("at its next restart")
+	fitCheck(t, c, "revision-change shop/gained", "stranded shop/lost").Expect("blocker", "stranded", "shop/lost").Mentions("at its next restart")
 	var preview struct{ Moves []struct{ Pod, To string } }
 	c.Run("check", "-o", "json", c.Plan("name: reserve\ntaint: dedicated=batch\nnodes: {names: [n1]}\nsteps: [drain]")).JSON(&preview)
 	h.Equal(t, "the moves", preview.Moves, []struct{ Pod, To string }{{"shop/gained-0", "n1"}})

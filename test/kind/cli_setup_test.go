@@ -127,8 +127,11 @@ func TestReadOnlyRolesCheckAndNoMore(t *testing.T) {
 	harness.Equal(t, "the preview", limited, full)
 	report := cli.Check(plan)
 	report.Expect("warning", "forbidden", "")
+	report.Expect("warning", "unchecked", "").Mentions("may not make a dry run")
 	for _, finding := range report.Findings {
-		harness.Equal(t, "finding", finding.Severity+" "+finding.Code, "warning forbidden")
+		if finding.Severity != "warning" || finding.Code != "forbidden" && finding.Code != "unchecked" {
+			t.Errorf("it finds %s", finding.Raw)
+		}
 	}
 	cli.Run("rollout", plan, "--yes").ExpectExit(3)
 	harness.Equal(t, "writes", c.Requests().Writes().Succeeded(), nil)

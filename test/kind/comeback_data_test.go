@@ -48,3 +48,28 @@ func TestPodsThatShareAClaimGoTogetherToOneNode(t *testing.T) {
 		}
 	})
 }
+
+func TestAResumeKeepsThePodsThatShareAClaimTogether(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(4, h.Capacity("cpu=4"))
+	c.NetworkVolume("shop/media")
+	c.StatefulSet("shop/server", 1, h.On("n1"), h.Claim("media"), h.Requests("cpu=1500m"))
+	c.StatefulSet("shop/indexer", 1, h.On("n1"), h.Claim("media"), h.Requests("cpu=1500m"))
+	finalize := func(finalizers string) {
+		c.Kubectl("patch", "pod", "--namespace=shop", "indexer-0", "--type=merge", "--patch", `{"metadata":{"finalizers":`+finalizers+`}}`)
+	}
+	finalize(`["example.com/slow"]`)
+	drain := []string{"drain", "n1", "--name=reserve-batch", "--yes", "--allow=shared-claim"}
+	run := c.Start(drain...)
+	run.Await("one to have moved", func() bool { return len(c.ReadyOn("shop/server")) == 1 && c.ReadyOn("shop/server")[0] != "n1" })
+	run.Kill()
+	shortenLease(t, c)
+
+	run = c.Start(drain...)
+	run.AwaitOutput("pod shop/indexer-0 to stop")
+	finalize("null")
+	run.Wait().ExpectExit(0)
+
+	h.Equal(t, "the node of the other", c.ReadyOn("shop/indexer"), c.ReadyOn("shop/server"))
+}

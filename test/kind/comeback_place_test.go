@@ -126,3 +126,18 @@ func TestAStepThatIsPinnedToItsNodeIsWaitedFor(t *testing.T) {
 	run.Wait().ExpectExit(0)
 	h.Equal(t, "departures", len(seen.Departures()), 0)
 }
+
+func TestAWaveWithTwoOperatingSystemsKeepsThemApart(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(2)
+	c.AddNodes(2, h.Labelled("kubernetes.io/os=windows"))
+	c.Deployment("shop/linux", 3, h.On("n1"))
+	c.StatefulSet("shop/db", 2, h.On("n1"))
+	c.Deployment("shop/windows", 3, h.On("n3"))
+
+	c.Run("drain", "n1", "n3", "--yes").ExpectExit(0)
+
+	h.Equal(t, "workloads on Linux", c.WorkloadsOn("n2"), []string{"shop/db", "shop/linux"})
+	h.Equal(t, "workloads on Windows", c.WorkloadsOn("n4"), []string{"shop/windows"})
+}

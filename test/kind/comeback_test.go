@@ -182,7 +182,7 @@ func TestPodsComeBackWithTheirSidecar(t *testing.T) {
 		c.FailPod(c.Pods("mesh/injector")[0], "CrashLoopBackOff")
 		c.Run("restore", "n1", "--yes").ExpectExit(0)
 		blocked := c.Run("drain", "n2", "--yes").ExpectExit(3)
-		blocked.ExpectOutput("cannot-return", "could come back without its sidecar")
+		blocked.ExpectOutput("cannot-return", "would lack its sidecar")
 	})
 }
 
@@ -201,4 +201,53 @@ func TestAWebhookThatMustAdmitItself(t *testing.T) {
 		c.Run("drain", "n1", "--yes").ExpectExit(0)
 		h.Equal(t, "Ready on", c.ReadyOn("mesh/guard"), []string{"n2"})
 	})
+}
+
+func TestPodsWaitWhileTheirInjectorIsDown(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(2)
+	c.Deployment("mesh/injector", 1, h.On("n2"))
+	c.Injector("mesh/injector", registrationv1.Ignore, "shop")
+	c.StatefulSet("shop/web", 2, h.On("n1"), h.ReadyOnlyOn("n1"))
+	run := c.Start("drain", "n1", "--yes")
+	awaitHeldReplacement(c, run, "shop/web")
+
+	c.Scale("mesh/injector", 0)
+	c.Eventually("the injector to go", func() bool { return len(c.Pods("mesh/injector")) == 0 })
+	c.LetStart("shop/web")
+	run.AwaitOutput("would lack its sidecar")
+	h.Equal(t, "evictions meanwhile", len(c.Requests().Evictions().Succeeded()), 1)
+	c.Scale("mesh/injector", 1)
+	c.Eventually("the drain to end", func() bool {
+		c.LetStart("shop/web")
+		return run.Exited()
+	})
+
+	run.Wait().ExpectExit(0)
+	for _, pod := range c.Pods("shop/web") {
+		h.Equal(t, pod.Name+" has its sidecar", h.HasSidecar(&pod), true)
+	}
+}
+
+func TestANewDefaultRequestCounts(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(2, h.Capacity("cpu=4"))
+	c.StatefulSet("shop/db", 1, h.On("n1"))
+	c.Deployment("other/large", 1, h.On("n2"), h.Requests("cpu=3500m"))
+
+	c.Apply("{apiVersion: v1, kind: LimitRange, metadata: {namespace: shop, name: defaults}, spec: {limits: [{type: Container, defaultRequest: {cpu: 1}}]}}")
+	c.Eventually("admission to add the request", func() bool {
+		pod, err := c.TryPod("shop")
+		return err == nil && !pod.Spec.Containers[0].Resources.Requests.Cpu().IsZero()
+	})
+	h.Equal(t, "blockers", drainBlocked(c).Codes("blocker"), []string{"no-capacity shop/db"})
+
+	c.Apply("{apiVersion: v1, kind: ResourceQuota, metadata: {namespace: shop, name: all}, spec: {hard: {requests.cpu: 900m}}}")
+	c.Eventually("the quota to count", func() bool {
+		_, err := c.TryPod("shop")
+		return err != nil && strings.Contains(err.Error(), "exceeded quota")
+	})
+	drainBlocked(c).Expect("blocker", "cannot-return", "shop/db").Mentions("ResourceQuota shop/all")
 }

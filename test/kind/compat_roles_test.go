@@ -2,6 +2,8 @@ package kind_test
 
 import (
 	"net/http"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -27,16 +29,16 @@ func TestReleasedRolesRunTheirPlans(t *testing.T) {
 		cli := underRoles(t, c, readOnly)
 		report := cli.Check(plan)
 		h.Equal(t, "verdict under the read-only roles", report.Verdict, "pass")
-		expectNoFinding(t, report, "unchecked")
+		expectOnlyTheReturnUnchecked(t, report)
 		c.ExpectNoWrites()
 		c.Kubectl("delete", "-f", c.File("read-only.yaml", readOnly))
 		c.Eventually("the read-only roles to be withdrawn", func() bool { return cli.Run("status").Code != 0 })
 
 		cli = underRoles(t, c, readFixture(t, dir, "roles.yaml"))
 		report = cli.Check(plan)
-		expectNoFinding(t, report, "unchecked")
+		expectOnlyTheReturnUnchecked(t, report)
 		// The roles may not release a pod, so several replicas are evicted first, and an only one blocks.
-		h.Equal(t, "warnings", report.Codes("warning"), []string{"forbidden"})
+		h.Equal(t, "warnings", report.Codes("warning"), []string{"forbidden", "unchecked"})
 		report.Expect("warning", "forbidden", "").Mentions("1 Deployment will be short of a replica")
 		c.Deployment("shop/admin", 1, h.On("n1"))
 		cli.Check(plan).Expect("blocker", "downtime", "shop/admin").Mentions("patch pods in shop")
@@ -52,17 +54,19 @@ func TestReleasedRolesRunTheirPlans(t *testing.T) {
 		cli.Run("rollback", "reserve-batch", "--yes").ExpectExit(0)
 		c.ExpectNodeStates(before)
 		h.Equal(t, "forbidden requests", c.Requests().Where(func(r h.Request) bool {
-			// A drain does without these two.
-			optional := r.Verb == "list" && (r.Resource == "resourcequotas" || r.Resource == "networkpolicies")
+			// A drain does without these.
+			optional := r.Verb == "list" && slices.Contains(
+				[]string{"resourcequotas", "networkpolicies", "mutatingwebhookconfigurations", "validatingwebhookconfigurations"}, r.Resource)
 			return r.Code == http.StatusForbidden && !optional
 		}), nil)
 	})
 }
 
-func expectNoFinding(t *testing.T, report h.Report, code string) {
+// expectOnlyTheReturnUnchecked allows for what the changelog says to apply rbac again for.
+func expectOnlyTheReturnUnchecked(t *testing.T, report h.Report) {
 	t.Helper()
 	for _, finding := range report.Findings {
-		if finding.Code == code {
+		if finding.Code == "unchecked" && !strings.HasPrefix(finding.Message, "Whether every pod can come back") {
 			t.Errorf("the roles fall short: %s", finding.Message)
 		}
 	}

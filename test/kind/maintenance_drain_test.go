@@ -44,7 +44,7 @@ func TestWaitForJobsLetsAJobWithoutRetriesFinish(t *testing.T) {
 	c := h.New(t)
 	c.AddNodes(3)
 	c.Job("batch/report", h.On("n1"), h.Edit(func(j *batchv1.Job) { j.Spec.BackoffLimit = new(int32(0)) }))
-	c.Check(planForN1(c, "drain")).Expect("blocker", "job-interrupted", "batch/report")
+	c.Check(planForN1(c, "drain: {waitForJobs: 0s}")).Expect("blocker", "job-interrupted", "batch/report")
 
 	run := c.Start("rollout", planForN1(c, "drain: {waitForJobs: 5m}"), "--yes", "-o", "json")
 	run.AwaitEvent("waiting", "report")
@@ -120,7 +120,7 @@ func TestTheNextNodeWaitsForBudgetsThatAppearMidRun(t *testing.T) {
 	c.PDB("storage/osd-n3", h.MaxUnavailable("0"))
 	hook.release("n1")
 
-	run.AwaitEvent("waiting", `"budget"`, "osd-n2")
+	run.AwaitEvent("waiting", "budget-blocks", "osd-n2")
 	hook.expect("n1")
 	h.Equal(t, "the node of the guarded pod", c.ReadyOn("storage/osd-n2"), []string{"n2"})
 	c.DeletePDB("storage/osd-n3")

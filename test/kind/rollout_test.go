@@ -108,7 +108,7 @@ func TestUntidyClusterDoesNotStopARollout(t *testing.T) {
 	c.KillKubelet("n4")
 	c.Deployment("shop/forgotten", 1, h.NodeSelector("pool=none"), h.NoWait())
 	c.AwaitUnschedulable("shop/forgotten")
-	c.Deployment("shop/web", 6, h.On("n1"), h.StartsIn(2*time.Second))
+	c.Deployment("shop/web", 6, h.On("n1"), h.ReadyOnlyOn("n1"))
 	c.PDB("shop/web", h.MaxUnavailable("1"))
 
 	seen := c.Observe()
@@ -116,12 +116,16 @@ func TestUntidyClusterDoesNotStopARollout(t *testing.T) {
 	run := c.Start("rollout", "--yes", reservePool(c.CLI, `
 		gates: {soak: 3s, pendingGrace: 1s, commands: [{name: disturbed, command: [test, -e, disturbed]}]}
 		steps: [drain]`))
-	run.Await("the first eviction", func() bool { return len(c.Requests().Evictions().Succeeded()) > 0 })
+	run.Await("as many replacements as maxSurge allows", func() bool { return len(c.Pods("shop/web")) == 8 })
 	c.Scale("shop/web", 3)
 	c.Deployment("shop/greedy", 1, h.Requests("cpu=1000"), h.NoWait())
 	c.KillKubelet("n5")
 	c.AwaitUnschedulable("shop/greedy")
 	c.File("disturbed", "")
+	c.Eventually("the run to end", func() bool {
+		c.LetStart("shop/web")
+		return run.Exited()
+	})
 	run.Wait().ExpectExit(0)
 
 	c.ExpectTaints("n1", batchHard)

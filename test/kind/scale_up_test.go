@@ -173,7 +173,7 @@ func TestPlaceholdersNeedTheirOwnRightsAndPassAdmission(t *testing.T) {
 	c.Apply(`{apiVersion: v1, kind: LimitRange, metadata: {namespace: shop, name: small}, spec: {limits: [{type: Container, max: {cpu: 2}}]}}`)
 	c.Check(drainPool(c, "scaleUp: true, placeholderNamespace: shop")).Expect("blocker", "forbidden", "").Mentions("maximum cpu", "placeholderNamespace")
 	c.Kubectl("delete", "--namespace=shop", "limitrange/small")
-	if text := c.Run("rbac", drainPool(c, "")).ExpectExit(0).Stdout; strings.Contains(text, "- pods\n  verbs:\n  - create") || strings.Contains(text, "scale-up") {
+	if text := c.Run("rbac", drainPool(c, "")).ExpectExit(0).Stdout; strings.Contains(text, "- pods\n  verbs:\n  - create\n  - delete") || strings.Contains(text, "scale-up") {
 		t.Errorf("a plan that does not scale up gets the rights for it:\n%s", text)
 	}
 

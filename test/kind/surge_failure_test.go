@@ -146,6 +146,7 @@ func TestWhatAKilledSurgeLeavesIsSettledAtNoOtherPodsCost(t *testing.T) {
 			c.AwaitKubectl("drain", "n1")
 		}},
 		"restore": {stays: []string{"shop/starting"}, settle: func(c *h.Cluster) {
+			c.Eventually("the dead run's lock to lapse", func() bool { return statusOf(c.CLI).State != "running" })
 			c.Run("restore", "n1", "--yes").ExpectExit(0)
 		}},
 		"rollback without the record": {stays: []string{"shop/starting"}, settle: func(c *h.Cluster) {

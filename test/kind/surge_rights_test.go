@@ -3,6 +3,7 @@ package kind_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -135,14 +136,14 @@ func TestWhoMayNotCreateThePolicyCannotGrantItsRights(t *testing.T) {
 	c := h.New(t)
 	roles := c.File("roles.yaml", printedRoles(c.CLI, planForN1(c, briefDrain)))
 	granter := c.Role(h.Allow("get list watch create update patch delete", "clusterroles clusterrolebindings roles rolebindings"),
-		h.Allow("*", "nodes pods pods/status pods/eviction events configmaps leases"), h.Allow("list watch", "*"))
+		h.Allow("*", "nodes pods pods/status pods/eviction events configmaps leases"), h.Allow("get list watch", "*"))
 
 	output, err := c.TryKubectl("apply", "--kubeconfig", granter.Kubeconfig, "-f", roles)
 
 	if err == nil {
 		t.Errorf("kubectl apply succeeded:\n%s", output)
 	}
-	h.Equal(t, "roles", strings.Fields(c.Kubectl("get", "clusterroles", "taintctl-patch", "taintctl-patch-surge", "--ignore-not-found", "-o", "name")),
+	h.Equal(t, "roles", strings.Fields(c.Kubectl("get", "clusterroles", "taintctl-patch", "taintctl-patch-surge", "taintctl-patch-dry-runs", "--ignore-not-found", "-o", "name")),
 		[]string{"clusterrole.rbac.authorization.k8s.io/taintctl-patch"})
 }
 
@@ -214,7 +215,7 @@ func TestThePolicyRefusesThePrintedRoleAnyOtherPod(t *testing.T) {
 		}
 	}
 
-	expectNoFinding(t, cli.Check(plan), "forbidden")
+	h.Equal(t, "something is forbidden", slices.ContainsFunc(cli.Check(plan).Findings, func(f h.Finding) bool { return f.Code == "forbidden" }), false)
 	cli.Check(planForN1(c, strings.Replace(steps, "echo", "printf", 1))).Expect("blocker", "forbidden", "").Mentions("apply what taintctl rbac prints")
 }
 
@@ -238,7 +239,8 @@ func TestWithoutTheRightToReleaseAPodItIsEvictedFirst(t *testing.T) {
 
 	plan, seen := planForN1(c, briefDrain), c.Observe()
 	report = cli.Check(plan)
-	h.Equal(t, "findings", len(report.Findings), 1)
+	h.Equal(t, "findings", len(report.Findings), 2)
+	report.Expect("warning", "unchecked", "").Mentions("may not make a dry run", "blog and shop")
 	report.Expect("warning", "forbidden", "").Mentions("2 Deployments", "blog/web", "shop/web")
 	cli.Run("rollout", plan, "--yes").ExpectExit(0)
 	expectOnlyMove(t, seen, "shop/web", false, false)
@@ -255,7 +257,7 @@ func TestWithoutTheRightToAPodsStatusItStillSurges(t *testing.T) {
 	cli, seen := c.Role(append(rightsButForPods(), h.Allow("get patch", "pods"))...), c.Observe()
 	plan := planForN1(c, briefDrain)
 
-	h.Equal(t, "warnings", cli.Check(plan).Codes("warning"), []string{"abrupt-stop"})
+	h.Equal(t, "warnings", cli.Check(plan).Codes("warning"), []string{"abrupt-stop", "unchecked"})
 	cli.Run("rollout", plan, "--yes").ExpectExit(0)
 
 	expectOnlyMove(t, seen, "shop/web", true, false)

@@ -60,6 +60,8 @@ type candidate struct {
 	replacement *pendingReplacement
 	// placeholder must make way first, unless it is nil.
 	placeholder *cluster.Pod
+	// lacksWebhook says that its replacement is about to be made, and that a webhook which admits it is down.
+	lacksWebhook bool
 }
 
 // outside is what a decision depends on beside the snapshot and the drain's own state.
@@ -86,7 +88,7 @@ type chooser struct {
 	returning map[cluster.Ref]*task
 	// ordinary has the nodes with a pod to move that is not among the last.
 	ordinary map[string]bool
-	webhooks []webhook
+	webhooks webhooks
 	out      decision
 }
 
@@ -95,7 +97,7 @@ type chooser struct {
 func choose(pods *Pods, snapshot *cluster.Snapshot, given outside, now time.Time) decision {
 	c := &chooser{
 		pods: pods, snapshot: snapshot, ahead: given.ahead, now: now, ordinary: map[string]bool{}, returning: map[cluster.Ref]*task{},
-		pacer: newPacer(pods, snapshot, given.excused, now.Add(given.skew)), webhooks: webhooksAmong(pods, snapshot),
+		pacer: newPacer(pods, snapshot, given.excused, now.Add(given.skew)), webhooks: webhooksOf(pods, snapshot),
 		out: decision{memory: memory{peak: maps.Clone(pods.memory.peak), budgets: maps.Clone(pods.memory.budgets), updatingAt: maps.Clone(pods.memory.updatingAt)}},
 	}
 	c.out.memory.room = pods.memory.room
@@ -201,6 +203,7 @@ func (c *chooser) admit(next candidate, slots int) {
 	if next.task.move.Method.HoldsRoom {
 		next.others = c.pacer.othersNeeded(next.task.workload())
 	}
+	next.lacksWebhook = c.lacksWebhook(next.task)
 	next.withdraws = next.step == leave && !c.out.memory.room.meeting.has(next.task) && c.pacer.canWithdraw(next.task)
 	switch {
 	case next.placeholder != nil:

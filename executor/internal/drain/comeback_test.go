@@ -7,13 +7,13 @@ import (
 )
 
 func TestWhichPodsMustBeProvedAbleToComeBack(t *testing.T) {
-	expectUnproved := func(s *scene, when string, want int) []*task {
+	expectUnproved := func(s *scene, when string, want int) []candidate {
 		t.Helper()
-		tasks := s.pods.unproved(s.decide().due, s.now)
-		if len(tasks) != want {
-			t.Fatalf("%s, %d pods need a proof, want %d", when, len(tasks), want)
+		due := s.pods.unproved(s.decide().due, s.now)
+		if len(due) != want {
+			t.Fatalf("%s, %d pods need a proof, want %d", when, len(due), want)
 		}
-		return tasks
+		return due
 	}
 	web := app{On: "n1 n2"}
 	expectUnproved(newScene(t, surgeFirst, web), "in a surge", 0)
@@ -22,8 +22,8 @@ func TestWhichPodsMustBeProvedAbleToComeBack(t *testing.T) {
 	s.pods.takeProofs(expectUnproved(s, "at first", 1), nil, s.now)
 	expectUnproved(s, "with a fresh one", 0)
 	s.after(2 * provedFor)
-	tasks := expectUnproved(s, "later", 1)
+	due := expectUnproved(s, "later", 1)
 
-	s.pods.takeProofs(tasks, map[*cluster.Pod]string{tasks[0].pod(): "the webhook is down"}, s.now)
+	s.pods.takeProofs(due, map[*cluster.Pod]string{due[0].task.pod(): "the webhook is down"}, s.now)
 	expectDecision(t, s.decide(), "", "the webhook is down")
 }

@@ -71,7 +71,8 @@ func order(p *Pods, snapshot *cluster.Snapshot, candidates []candidate, now time
 	if len(o.waits) > 0 {
 		return o
 	}
-	if !o.meet(p, snapshot, planner, moves, planned) && anyReady {
+	o.keepToOneDestination(moves, planned)
+	if !o.meet(p, snapshot, planner, moves, planned, now) && anyReady {
 		for i, c := range planned {
 			if p.pendsInVain(snapshot, planner().Model, c.task, moves[i]) {
 				moves[i].Pends = placement.Never
@@ -84,6 +85,27 @@ func order(p *Pods, snapshot *cluster.Snapshot, candidates []candidate, now time
 	}
 	o.ready = append(o.ready, unplanned...)
 	return o
+}
+
+// keepToOneDestination puts off the pods that are meant for other nodes than those now moving, as on another operating system.
+// One taint steers them all, so it cannot hold both at once.
+func (o *ordering) keepToOneDestination(moves []placement.Move, planned []candidate) {
+	moves = moves[:len(planned)]
+	ready := func(m placement.Move) bool { return m.Stage == placement.Ready }
+	meantForIt := func(m placement.Move) bool { return ready(m) && m.To == o.room.to }
+	pending := slices.ContainsFunc(o.room.pending, func(due pendingReplacement) bool { return due.terms.To == o.room.to })
+	if first := slices.IndexFunc(moves, ready); first >= 0 && !pending && !slices.ContainsFunc(moves, meantForIt) {
+		o.room.to, o.room.away = moves[first].To, nil
+	}
+	for i := range moves {
+		if moves[i].To == o.room.to {
+			continue
+		}
+		if ready(moves[i]) {
+			o.waits = append(o.waits, wait.For(event.ReasonOrder, "the pods that are meant for %s to get their nodes before pod %s goes", o.room.to, moves[i].Old.ID()))
+		}
+		moves[i].Stage = placement.Later
+	}
 }
 
 // askFor holds the placeholders back while a replacement has no node, since one of them could take its room.

@@ -26,7 +26,8 @@ type room struct {
 	later move.Later
 	// pending has the replacements that are due and have no node yet, oldest first.
 	pending []pendingReplacement
-	// away has the nodes that a pod was not meant for, and could have landed on.
+	// to selects the nodes that the pods now moving are meant for. away has the others on which they could have landed.
+	to   string
 	away []string
 	// stray is a replacement that has landed outside the nodes that strayFrom selects, or nil.
 	stray     *cluster.Pod

@@ -60,11 +60,12 @@ func TestRoom(t *testing.T) {
 			apps: []app{small, {On: "n1", Spec: "affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: " +
 				"[{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: a-small}}}]}}"}},
 		},
-		"a pod with no room stays":       {nodes: []string{closed, "n2 cpu:6"}, apps: []app{large, {Name: "other", On: "n2", CPU: "2"}}, waits: "1 node has too little cpu left"},
-		"unless that is waived":          {plan: "allow: [{finding: no-capacity}]\nsteps: [drain]", nodes: []string{closed, "n2"}, apps: []app{large}, due: "large-0"},
-		"or it waits for its node":       {plan: "steps: [each: {steps: [drain: {surge: false}, untaint]}]", nodes: []string{closed, "n2"}, apps: []app{large}, due: "large-0"},
-		"a pod with no owner needs none": {nodes: []string{closed}, apps: []app{{Kind: "Pod", On: "n1"}}, due: "web"},
-		"to taints the other nodes":      {plan: "steps: [drain: {to: pool=new}]", nodes: []string{closed, "n2 pool=new", "n3", "n4"}, apps: []app{small}, due: "a-small-0", steer: "n3 n4"},
+		"a pod is kept off another operating system": {nodes: []string{closed, "n2", "n3 kubernetes.io/os=windows"}, apps: []app{small}, due: "a-small-0", steer: "n3"},
+		"a pod with no room stays":                   {nodes: []string{closed, "n2 cpu:6"}, apps: []app{large, {Name: "other", On: "n2", CPU: "2"}}, waits: "1 node has too little cpu left"},
+		"unless that is waived":                      {plan: "allow: [{finding: no-capacity}]\nsteps: [drain]", nodes: []string{closed, "n2"}, apps: []app{large}, due: "large-0"},
+		"or it waits for its node":                   {plan: "steps: [each: {steps: [drain: {surge: false}, untaint]}]", nodes: []string{closed, "n2"}, apps: []app{large}, due: "large-0"},
+		"a pod with no owner needs none":             {nodes: []string{closed}, apps: []app{{Kind: "Pod", On: "n1"}}, due: "web"},
+		"to taints the other nodes":                  {plan: "steps: [drain: {to: pool=new}]", nodes: []string{closed, "n2 pool=new", "n3", "n4"}, apps: []app{small}, due: "a-small-0", steer: "n3 n4"},
 		"and room elsewhere does not count": {
 			plan: "steps: [drain: {to: pool=new}]", nodes: []string{closed, "n2 pool=new cpu:1", "n3"}, apps: []app{small}, waits: "too little cpu", steer: "n3",
 		},

@@ -1,7 +1,12 @@
 package drain
 
 import (
+	"cmp"
+	"time"
+
 	"slices"
+
+	"github.com/taintctl/taintctl/executor/internal/names"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor/event"
@@ -54,8 +59,11 @@ func (p *Pods) companions(snapshot *cluster.Snapshot, t *task) []*task {
 
 // meet lets a group of companions go once all of them may and one node takes them all, and holds every other pod until they have that node.
 // It reports whether it has decided for all the planned candidates. Otherwise it has put off those that are in a group.
-func (o *ordering) meet(p *Pods, snapshot *cluster.Snapshot, planner func() placement.Planner, moves []placement.Move, planned []candidate) bool {
-	if !o.meetingGoesOn(p) {
+func (o *ordering) meet(p *Pods, snapshot *cluster.Snapshot, planner func() placement.Planner, moves []placement.Move, planned []candidate, now time.Time) bool {
+	if !o.meetingGoesOn(p, snapshot, now) {
+		o.room.meeting = brokenMeeting(p, snapshot, planner, now)
+	}
+	if len(o.room.meeting.tasks) == 0 {
 		o.room.meeting = o.nextMeeting(p, snapshot, planner, moves, planned)
 	}
 	if len(o.room.meeting.tasks) == 0 {
@@ -75,10 +83,50 @@ func (o *ordering) meet(p *Pods, snapshot *cluster.Snapshot, planner func() plac
 }
 
 // meetingGoesOn reports whether a pod of the meeting has yet to go, or its replacement to get a node.
-func (o *ordering) meetingGoesOn(p *Pods) bool {
+func (o *ordering) meetingGoesOn(p *Pods, snapshot *cluster.Snapshot, now time.Time) bool {
 	waits := func(t *task) bool { return !t.phase.begun() && o.room.meeting.has(t) }
 	pending := func(due pendingReplacement) bool { return o.room.meeting.has(due.task) }
-	return slices.ContainsFunc(p.present, waits) || slices.ContainsFunc(o.room.pending, pending)
+	// A StatefulSet's pod that an earlier process has evicted is known by its name.
+	unplaced := func(t *task) bool {
+		next := snapshot.Pod(t.pod().Namespace, t.pod().Name)
+		return t.pod().Owner.Kind == cluster.KindStatefulSet && p.patient(now) && (next == nil || next.Node == "")
+	}
+	return slices.ContainsFunc(p.present, waits) || slices.ContainsFunc(o.room.pending, pending) || slices.ContainsFunc(o.room.meeting.tasks, unplaced)
+}
+
+// brokenMeeting takes up one that an earlier process has begun: a pod of the group is stopping, or has its replacement on another node.
+func brokenMeeting(p *Pods, snapshot *cluster.Snapshot, planner func() placement.Planner, now time.Time) meeting {
+	for _, t := range p.present {
+		if t.phase.begun() || !p.patient(now) || waiver.For(p.rules.Plan, checks.SharedClaim, t.workload()) == nil {
+			continue
+		}
+		tasks, replacements, joined := p.restOfGroup(snapshot, t)
+		stopping := slices.ContainsFunc(tasks, func(t *task) bool { return t.pod().Terminating })
+		if !slices.Contains(tasks, t) || joined == "" && (!stopping || len(tasks) < 2) {
+			continue
+		}
+		node, others := planner().Model.FitTogether(replacements, p.rules.Destination(snapshot, t.pod().Node))
+		if node == "" {
+			continue
+		}
+		return meeting{tasks: tasks, steer: names.Without(append(others, node), []string{cmp.Or(joined, node)})}
+	}
+	return meeting{}
+}
+
+// restOfGroup lists the tasks that share a claim with this one and whose replacements have yet to be made, and those replacements.
+// joined is the node that others of the group have reached, or empty.
+func (p *Pods) restOfGroup(snapshot *cluster.Snapshot, t *task) (tasks []*task, replacements []*cluster.Pod, joined string) {
+	for _, pod := range snapshot.SharersOf(t.pod()) {
+		other, next := p.all[pod.UID], snapshot.Replacement(pod)
+		switch {
+		case pod.Node != t.pod().Node && pod.Placed():
+			joined = pod.Node
+		case other != nil && other.move.NeedsNode() && next != nil && (!pod.Terminating || pod.Owner.Kind == cluster.KindStatefulSet):
+			tasks, replacements = append(tasks, other), append(replacements, next)
+		}
+	}
+	return tasks, replacements, joined
 }
 
 // nextMeeting returns the first group that can go now. It moves the pods of the others to the stage Later.

@@ -9,6 +9,7 @@ import (
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/comeback"
 	"github.com/taintctl/taintctl/internal/waiver"
 )
 
@@ -19,10 +20,16 @@ type webhook struct {
 	servers []*task
 }
 
-// webhooksAmong lists the webhooks that the drain takes a server of.
-func webhooksAmong(p *Pods, snapshot *cluster.Snapshot) []webhook {
-	var hooks []webhook
-	for _, hook := range snapshot.Webhooks() {
+// webhooks has those that the drain takes a server of, and those that are down, wherever they run.
+type webhooks struct {
+	moving []webhook
+	down   []*cluster.Webhook
+}
+
+func webhooksOf(p *Pods, snapshot *cluster.Snapshot) webhooks {
+	all := snapshot.Webhooks()
+	hooks := webhooks{down: comeback.Down(all)}
+	for _, hook := range all {
 		var servers []*task
 		for _, t := range p.all {
 			if t.move.Method.Asks() && snapshot.Serves(hook, t.pod()) {
@@ -31,14 +38,18 @@ func webhooksAmong(p *Pods, snapshot *cluster.Snapshot) []webhook {
 		}
 		if len(servers) > 0 {
 			slices.SortFunc(servers, func(a, b *task) int { return strings.Compare(a.pod().Name, b.pod().Name) })
-			hooks = append(hooks, webhook{hook, servers})
+			hooks.moving = append(hooks.moving, webhook{hook, servers})
 		}
 	}
 	return hooks
 }
 
 func (c *chooser) servesWebhook(t *task) bool {
-	return slices.ContainsFunc(c.webhooks, func(hook webhook) bool { return slices.Contains(hook.servers, t) })
+	return slices.ContainsFunc(c.webhooks.moving, func(hook webhook) bool { return slices.Contains(hook.servers, t) })
+}
+
+func (c *chooser) lacksWebhook(t *task) bool {
+	return !t.phase.begun() && slices.ContainsFunc(c.webhooks.down, func(hook *cluster.Webhook) bool { return c.snapshot.Admits(hook, t.pod()) })
 }
 
 // webhookWait has no pod made while a webhook that admits it is moving, since that would refuse it or leave out its sidecar.
@@ -46,7 +57,7 @@ func (c *chooser) webhookWait(t *task) (event.Wait, bool) {
 	if t.phase.begun() {
 		return event.Wait{}, false
 	}
-	for _, hook := range c.webhooks {
+	for _, hook := range c.webhooks.moving {
 		var reason event.Wait
 		var held bool
 		if slices.Contains(hook.servers, t) {

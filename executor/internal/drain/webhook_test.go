@@ -26,3 +26,15 @@ func TestAWebhookThatNeedsItselfKeepsItsLastPod(t *testing.T) {
 		expectDecision(t, s.decide(), due, "")
 	}
 }
+
+func TestEveryPodNeedsAProofWhileItsWebhookIsDown(t *testing.T) {
+	for on, want := range map[string]int{"n2": 0, "n2?": 1} {
+		apps := []app{{Name: "guard", On: on, Service: true}, {On: "n1 n2"}}
+		s := newScene(t, surgeFirst, apps...)
+		s.others = append(s.others, clustertest.PodWebhook("guard", admissionv1.Ignore))
+		s.show(apps...)
+		if got := len(s.pods.unproved(s.decide().due, s.now)); got != want {
+			t.Errorf("with the webhook on %s, %d pods need a proof, want %d", on, got, want)
+		}
+	}
+}

@@ -97,7 +97,7 @@ func podSpec() corev1.PodSpec {
 	return corev1.PodSpec{Containers: []corev1.Container{container("main")}, AutomountServiceAccountToken: new(false)}
 }
 
-func container(name string) corev1.Container { return corev1.Container{Name: name, Image: "pause"} }
+func container(name string) corev1.Container { return corev1.Container{Name: name, Image: "app"} }
 
 // constraint is one way to restrict a workload. It also arranges the scenario so that
 // the restriction may or may not leave a node. It reports false if it cannot apply.
