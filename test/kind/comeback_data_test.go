@@ -1,6 +1,7 @@
 package kind_test
 
 import (
+	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -62,7 +63,9 @@ func TestAResumeKeepsThePodsThatShareAClaimTogether(t *testing.T) {
 	finalize(`["example.com/slow"]`)
 	drain := []string{"drain", "n1", "--name=reserve-batch", "--yes", "--allow=shared-claim"}
 	run := c.Start(drain...)
-	run.Await("one to have moved", func() bool { return len(c.ReadyOn("shop/server")) == 1 && c.ReadyOn("shop/server")[0] != "n1" })
+	run.Await("one to have moved", func() bool {
+		return slices.ContainsFunc(c.ReadyOn("shop/server"), func(node string) bool { return node != "n1" })
+	})
 	run.Kill()
 	shortenLease(t, c)
 
