@@ -12,9 +12,10 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-// Drafts lists, in the order of the waves, those of the replacements that the drains would call for. Evidence about them completes the Input.
+// Drafts lists those of the replacements that the drains would call for. Evidence about them completes the Input.
+// The most telling come first: those of pods that are evicted first, and among these one of each namespace.
 func Drafts(in Input) []cluster.Draft {
-	var drafts []cluster.Draft
+	var evicted, surging []cluster.Draft
 	s, seen := in.Snapshot, map[cluster.Draft]bool{}
 	for _, wave := range in.Waves {
 		if wave.Action.Kind != plan.StepDrain {
@@ -24,14 +25,34 @@ func Drafts(in Input) []cluster.Draft {
 		for _, node := range wave.Nodes {
 			for _, pod := range s.PodsOn(node) {
 				draft, known := s.DraftOf(pod)
-				if known && !seen[draft] && comeback.AtStake(s, pod) && mustReturn(rules.Of(s, s.WorkloadOf(pod), pod)) {
-					seen[draft] = true
-					drafts = append(drafts, draft)
+				if !known || seen[draft] || !comeback.AtStake(s, pod) {
+					continue
+				}
+				m := rules.Of(s, s.WorkloadOf(pod), pod)
+				seen[draft] = mustReturn(m)
+				if m.Method.HoldsRoom {
+					surging = append(surging, draft)
+				} else if mustReturn(m) {
+					evicted = append(evicted, draft)
 				}
 			}
 		}
 	}
-	return drafts
+	return slices.Concat(inTurnByNamespace(evicted), inTurnByNamespace(surging))
+}
+
+func inTurnByNamespace(drafts []cluster.Draft) []cluster.Draft {
+	var turns [][]cluster.Draft
+	taken := map[string]int{}
+	for _, draft := range drafts {
+		turn := taken[draft.Template.Owner.Namespace]
+		taken[draft.Template.Owner.Namespace]++
+		if turn == len(turns) {
+			turns = append(turns, nil)
+		}
+		turns[turn] = append(turns[turn], draft)
+	}
+	return slices.Concat(turns...)
 }
 
 // mustReturn reports whether the drain ends a pod that its owner would replace. A pod on a machine that is off has ended already.
@@ -100,6 +121,6 @@ func checkEvidence(s *cluster.Snapshot, evidence comeback.Evidence, found *findi
 	found.addGeneral(checks.Unchecked, warning, nil, message{
 		says:   "Whether every pod can come back is not known",
 		detail: gaps,
-		fix:    remedy.Text("check it yourself, or run it under a role that may."),
+		fix:    remedy.Text("check it yourself. If a right is missing, run it under a role that has it."),
 	})
 }

@@ -2,11 +2,11 @@ package precheck
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
-	"k8s.io/apimachinery/pkg/api/resource"
-
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -137,4 +137,15 @@ func TestPodSecurityWithNoDryRun(t *testing.T) {
 		enforcing("restricted", fixture{name: "a plain pod is not restricted", apps: database(""), want: blocks}),
 		enforcing("restricted", fixture{name: "a dry run knows of exemptions", apps: database(""), input: answering(comeback.Admitted)}),
 	})
+}
+
+func TestTheDraftsOfPodsThatAreEvictedFirstComeFirst(t *testing.T) {
+	f := fixture{apps: append(database(""), clustertest.App{Name: "api", On: "n1 n1"}, clustertest.App{Kind: "Job", Name: "awaited", On: "n1"})}
+	var owners []string
+	for _, draft := range Drafts(f.build(t)) {
+		owners = append(owners, draft.Template.Owner.Name)
+	}
+	if want := []string{"db", "api-1"}; !slices.Equal(owners, want) {
+		t.Errorf("the drafts are of %v, want %v", owners, want)
+	}
 }

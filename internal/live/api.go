@@ -1,6 +1,8 @@
 package live
 
 import (
+	"cmp"
+
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +12,8 @@ import (
 	"path"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -105,7 +109,12 @@ func (a *api) cause(ctx context.Context, err error) error {
 }
 
 // list calls each for the objects of every page, read consistently, and returns the resourceVersion that they are as of.
-func (a *api) list(ctx context.Context, q query, each func(cluster.Object)) (string, error) {
+func (a *api) list(ctx context.Context, q query, each func(cluster.Object)) (version string, err error) {
+	// One page is handed on while the server makes the next.
+	var handing errgroup.Group
+	handing.SetLimit(1)
+	defer func() { err = cmp.Or(err, handing.Wait()) }()
+
 	limit := int64(minPageSize)
 	if q.metadataOnly || q.fields != "" {
 		limit = selectedPageSize
@@ -125,10 +134,12 @@ func (a *api) list(ctx context.Context, q query, each func(cluster.Object)) (str
 		if err != nil {
 			return "", err
 		}
-		err = meta.EachListItem(page, func(o runtime.Object) error { each(o.(cluster.Object)); return nil })
+		handing.Go(func() error {
+			return meta.EachListItem(page, func(o runtime.Object) error { each(o.(cluster.Object)); return nil })
+		})
 		token = page.GetContinue()
-		if err != nil || token == "" {
-			return page.GetResourceVersion(), err
+		if token == "" {
+			return page.GetResourceVersion(), nil
 		}
 		if remaining := page.GetRemainingItemCount(); remaining != nil {
 			limit = max(limit, *remaining/pagesPerList)

@@ -92,11 +92,15 @@ func (p Planner) simulateSchedulers(moves []*plannedMove) []Risk {
 		return slices.Collect(nodes.members())[random.IntN(nodes.size())]
 	}
 	risks := p.simulate(moves, emptiest)
+	// Past the horizon there is only an estimate, which is the same for every scheduler.
+	if len(moves) > horizon {
+		return risks
+	}
 	if len(risks) == 0 {
 		risks = p.simulate(moves, fullest)
 	}
 	for range randomRuns {
-		if len(risks) > 0 || len(moves) > horizon || p.Model.effort >= randomEffort {
+		if len(risks) > 0 || p.Model.effort >= randomEffort {
 			break
 		}
 		risks = p.simulate(moves, atRandom)

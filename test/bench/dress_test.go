@@ -76,6 +76,7 @@ func dress(object runtime.Object, model *corev1.Pod) runtime.Object {
 		mount.Name = volume.Name
 		o.Spec.Volumes, o.Spec.Containers[0].VolumeMounts = append(o.Spec.Volumes, volume), []corev1.VolumeMount{mount}
 		o.Spec.Tolerations = slices.Concat(o.Spec.Tolerations, model.Spec.Tolerations)
+		o.Spec.ServiceAccountName = model.Spec.ServiceAccountName
 		o.ManagedFields, o.Status = model.ManagedFields, model.Status
 	}
 	return object

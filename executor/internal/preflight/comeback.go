@@ -2,6 +2,7 @@ package preflight
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/checks/precheck"
@@ -10,6 +11,9 @@ import (
 	"github.com/taintctl/taintctl/internal/comeback"
 	"github.com/taintctl/taintctl/internal/probe"
 )
+
+// mostDraftsInACheck keeps a check cheap enough for every pull request. Each dry run passes through all of admission, webhooks included.
+const mostDraftsInACheck = 100
 
 // withEvidence adds what the API server says of the replacements that the input's waves call for. A saved cluster has none.
 func (c *Checker) withEvidence(ctx context.Context, in precheck.Input) (_ precheck.Input, err error) {
@@ -21,7 +25,13 @@ func (c *Checker) withEvidence(ctx context.Context, in precheck.Input) (_ preche
 		in.Snapshot = snapshot
 		drafts = precheck.Drafts(in)
 	})
+	var untried []string
+	if c.ReadOnly && len(drafts) > mostDraftsInACheck {
+		untried = append(untried, fmt.Sprintf("a check tries %d of the %d templates that move; a rollout tries them all before it begins", mostDraftsInACheck, len(drafts)))
+		drafts = drafts[:mostDraftsInACheck]
+	}
 	in.Evidence, err = c.Server.Probe.Gather(ctx, probe.Questions{Drafts: drafts})
+	in.Evidence.Gaps = append(in.Evidence.Gaps, untried...)
 	return in, err
 }
 

@@ -3,6 +3,7 @@ package preflight
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -26,6 +27,9 @@ type surgeSample struct {
 	withdrawn *cluster.Pod
 }
 
+// mostNamespacesInACheck bounds the dry runs of a check. A rollout makes them in every namespace.
+const mostNamespacesInACheck = 8
+
 // surgeRefusals finds in which of the namespaces the drains that remain may not release a pod, or mark one not Ready.
 func (c *Checker) surgeRefusals(ctx context.Context, record *state.Record, namespaces []string) (move.Refusals, error) {
 	drains := slices.DeleteFunc(slices.Clone(record.RemainingWaves(c.Plan)), func(w plan.Wave) bool { return w.Action.Kind != plan.StepDrain || !w.Action.Surge })
@@ -40,6 +44,12 @@ func (c *Checker) surgeRefusals(ctx context.Context, record *state.Record, names
 	c.View(func(snapshot *cluster.Snapshot) {
 		samples = surgeSamples(snapshot, c.Plan, drains, cluster.Release{Plan: c.Plan.Name, Run: record.Run, At: c.Clock.Now()})
 	})
+
+	if c.ReadOnly {
+		for _, namespace := range slices.Sorted(maps.Keys(samples))[min(len(samples), mostNamespacesInACheck):] {
+			delete(samples, namespace)
+		}
+	}
 
 	release, status := make([]string, len(namespaces)), make([]bool, len(namespaces))
 	var g errgroup.Group
