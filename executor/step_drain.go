@@ -21,7 +21,6 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/live"
-	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/internal/words"
@@ -54,7 +53,7 @@ func (s drainStep) run(ctx context.Context, w plan.Wave, resumed bool) (bool, er
 	}
 
 	start := drain.Start{At: wallclock.Now(), Resumed: resumed, NoGap: s.checker.NoGap}
-	pods := drain.NewPods(move.RulesOf(s.plan, w, s.checker.Refusals).At(s.journal.Clock.Now()), start, record, emit)
+	pods := drain.NewPods(s.checker.Rules(w), start, record, emit)
 	err = s.movePods(ctx, w, pods)
 	cleared := s.owned.Clear(context.WithoutCancel(ctx), w.Nodes)
 	if err != nil && cleared != nil {

@@ -76,6 +76,19 @@ func BeforeEviction(p *plan.Plan, s *cluster.Snapshot, evidence comeback.Evidenc
 	return held, found.sorted(nil)
 }
 
+// WantsWebhook reports whether a pod on the wave's nodes could not come back for want of a webhook, which may yet answer.
+func WantsWebhook(in Input, wave plan.Wave) bool {
+	judge := comeback.NewJudge(in.Snapshot, in.Evidence)
+	for _, node := range wave.Nodes {
+		for _, pod := range in.Snapshot.PodsOn(node) {
+			if slices.ContainsFunc(judge.Obstacles(pod), func(o comeback.Obstacle) bool { return o.Cause == comeback.Webhook }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // checkReturn adds cannot-return for a pod whose replacement would be refused, or could not start. The drain waits for a webhook that is on its way back.
 func checkReturn(judge *comeback.Judge, recovery podRecovery, d *displacedPod, found *findingSet) {
 	if d.pod != d.origin || !mustReturn(d.move) {

@@ -48,11 +48,12 @@ func TestTheAnswerToADryRun(t *testing.T) {
 		apps[0].Quota = fmt.Sprintf("hard: {pods: %d}", pods)
 		return apps
 	}
-	crashing := editPods(func(pod *corev1.Pod) {
-		if pod.Name == "db-0" {
-			failing(false)(pod)
-		}
-	})
+	fiveCPUs := cluster.Additions{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("5")}}
+	operators := []clustertest.App{{Kind: "Database", Name: "db", On: "n1 n2"}}
+	withPool := []string{"n1 pool=batch", "n2", "n3 pool=x +pool=x:NoSchedule"}
+	toPool := cluster.Additions{NodeSelector: map[string]string{"pool": "x"}}
+	intoPool := cluster.Additions{NodeSelector: toPool.NodeSelector, Tolerations: []corev1.Toleration{{Key: "pool", Value: "x"}}}
+	stranded := []string{"blocker stranded db"}
 	runFixtures(t, []fixture{
 		{name: "admitted", apps: database(""), input: answering(comeback.Admitted)},
 		{name: "refused", apps: database(""), input: answering(comeback.Refused), want: blocks, says: []string{"is refused: so it says"}},
@@ -70,12 +71,13 @@ func TestTheAnswerToADryRun(t *testing.T) {
 			apps:  []clustertest.App{{Kind: "StatefulSet", Name: "db", On: "n1 n2", CPU: "500m", Quota: "hard: {requests.cpu: 1200m}"}},
 			input: answeringWith(comeback.DryRun{Verdict: comeback.OverQuota, Charged: corev1.ResourceList{corev1.ResourceRequestsCPU: resource.MustParse("1")}}),
 		},
-		{
-			name: "or the nodes", apps: database(""), want: []string{"blocker stranded db"},
-			input: admitting(comeback.Made{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("5")}}),
-		},
-		{name: "admission now adds a selector", apps: database(""), input: admitting(comeback.Made{NodeSelector: map[string]string{"pool": "batch"}}), want: []string{"blocker stranded db"}},
-		{name: "a crashing pod has nothing to lose", apps: database(""), edit: crashing, input: answering(comeback.Refused)},
+		{name: "or the nodes", apps: database(""), input: admitting(comeback.Made{Additions: fiveCPUs}), want: stranded},
+		{name: "also for an operator's pod", apps: operators, input: admitting(comeback.Made{Additions: fiveCPUs}), want: stranded},
+		{name: "unless its copy got a second sidecar", apps: operators, input: admitting(comeback.Made{Containers: []string{"proxy"}, Additions: fiveCPUs})},
+		{name: "admission now adds a selector", nodes: withPool, apps: database(""), input: admitting(comeback.Made{Additions: toPool}), want: stranded},
+		{name: "and its toleration", nodes: withPool, apps: database(""), input: admitting(comeback.Made{Additions: intoPool})},
+		{name: "a crashing pod has nothing to lose", apps: database(""), edit: editPods(inPod("db-0", failing(false))), input: answering(comeback.Refused)},
+		{name: "one whose sidecar crashes has", apps: database(""), edit: editPods(inPod("db-0", failing(true))), input: answering(comeback.Refused), want: blocks},
 		{name: "a taint moves no pod", apps: database(""), steps: hardSteps, input: answering(comeback.Refused)},
 		{
 			name: "no right", apps: database(""), input: func(in *Input) { in.Evidence.Gaps = []string{"your role may not"} },

@@ -74,6 +74,15 @@ func failing(another bool) func(*corev1.Pod) {
 	}
 }
 
+// inPod applies the edit to the pod of that name.
+func inPod(name string, edit func(*corev1.Pod)) func(*corev1.Pod) {
+	return func(pod *corev1.Pod) {
+		if pod.Name == name {
+			edit(pod)
+		}
+	}
+}
+
 func TestJobInterrupted(t *testing.T) {
 	noRetries := editEach(func(job *batchv1.Job) { job.Spec.BackoffLimit = new(int32(0)) })
 	one := []clustertest.App{{Kind: "Job", On: "n1"}}
@@ -88,6 +97,7 @@ func TestJobInterrupted(t *testing.T) {
 		{name: "nor are two", apps: two},
 		{name: "two that cannot start", apps: two, edit: editPods(failing(false)), want: fails, says: []string{"is in ImagePullBackOff"}},
 		{name: "one that cannot start has a retry", apps: one, edit: editPods(failing(false))},
+		{name: "also beside one that is at work", apps: two, edit: editPods(inPod("web-0", failing(false)))},
 		{name: "two whose sidecars cannot start", apps: two, edit: editPods(failing(true))},
 		{name: "given time to finish", apps: one, edit: noRetries, steps: "[drain: {waitForJobs: 5m}]"},
 	})

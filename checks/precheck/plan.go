@@ -33,6 +33,7 @@ type planCheck struct {
 // newPlanCheck builds the model. It is ready for waves after begin.
 func newPlanCheck(in Input, intent *planIntent) *planCheck {
 	sim := newSimulation(intent, in.Snapshot, in.Now, in.Self, in.Refusals)
+	sim.evidence = in.Evidence
 	sim.workloads.scheduleDeclared(sim.nodes.model)
 	c := &planCheck{
 		sim: sim, rough: in.rough, room: newRoomMeter(in.Snapshot, sim.nodes), spot: newSpotNodes(in.Snapshot),
@@ -105,7 +106,7 @@ func (c *planCheck) drain(wave plan.Wave) []*displacedPod {
 	displaced := sim.beginDrain(wave)
 	replaced, _ := withReplacements(displaced)
 	for _, d := range replaced {
-		d.next.Spec = c.returns.AsAdmitted(d.origin, d.next.Spec)
+		d.next.Spec = sim.evidence.AsAdmitted(s, d.origin, d.next.Spec)
 	}
 	if !c.rough {
 		c.packer.assign(sim.rules(wave), displaced)

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/comeback"
 	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/plan"
@@ -21,6 +22,7 @@ type simulation struct {
 	now      time.Time
 	self     string
 	refusals move.Refusals
+	evidence comeback.Evidence
 
 	nodes     *nodeState
 	pods      *podState
@@ -59,7 +61,7 @@ func (sim *simulation) resume(waves []plan.Wave, targets []string) {
 }
 
 func (sim *simulation) rules(wave plan.Wave) move.Rules {
-	return move.RulesOf(sim.intent.plan, wave, sim.refusals).At(sim.now)
+	return move.RulesOf(sim.intent.plan, wave, sim.refusals).At(sim.now).Knowing(sim.evidence)
 }
 
 // withoutGone leaves out the nodes that have been deleted.

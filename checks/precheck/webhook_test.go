@@ -43,11 +43,22 @@ func TestWebhooksOnPodCreation(t *testing.T) {
 		with(admissionv1.Ignore, "web", fixture{name: "it is starting", apps: []clustertest.App{guard("Deployment", "n2*"), web}, edit: injected}),
 		with(admissionv1.Ignore, "web", fixture{
 			name: "the sidecar is another webhook's", apps: []clustertest.App{guard("Deployment", "n2?"), web}, edit: injected,
-			input: admitting(comeback.Made{Containers: []string{"main", "proxy"}}),
+			input: admitting(comeback.Made{Containers: []string{"proxy"}}),
 		}),
 		with(admissionv1.Ignore, "web", fixture{
 			name: "it has been scaled to zero", apps: []clustertest.App{guard("Deployment", ""), web}, edit: injected,
-			input: admitting(comeback.Made{Containers: []string{"main"}}), want: []string{"blocker cannot-return web"},
+			input: admitting(comeback.Made{}), want: []string{"blocker cannot-return web"},
+		}),
+		with(admissionv1.Ignore, "web", fixture{
+			name: "it is Ready, but was passed over", apps: []clustertest.App{guard("Deployment", "n2"), web}, edit: injected,
+			input: admitting(comeback.Made{}), want: []string{"blocker cannot-return web"}, says: []string{"lacks its proxy"},
+		}),
+		with(admissionv1.Ignore, "web", fixture{
+			name: "it has renamed its sidecar", apps: []clustertest.App{guard("Deployment", "n2"), web}, edit: injected,
+			input: admitting(comeback.Made{Containers: []string{"envoy"}}),
+		}),
+		with(admissionv1.Ignore, "other", fixture{
+			name: "injection has been turned off", apps: []clustertest.App{guard("Deployment", "n2"), web}, edit: injected, input: admitting(comeback.Made{}),
 		}),
 		with(admissionv1.Fail, "web", fixture{name: "it is down and fails closed", apps: []clustertest.App{guard("Deployment", "n2?"), web}, want: []string{"blocker cannot-return web"}}),
 		with(admissionv1.Ignore, "web", fixture{name: "one that has injected nothing", apps: []clustertest.App{guard("Deployment", "n2?"), web}}),

@@ -22,10 +22,13 @@ func (s *Snapshot) ClaimGroupOf(pod *Pod) ClaimGroup {
 		return other.Namespace != pod.Namespace || other.Finished() || s.OwnerPod(other) != nil
 	})
 	group := ClaimGroup{Pods: []*Pod{pod}}
-	for i := 0; i < len(group.Pods); i++ {
-		for _, claim := range group.Pods[i].LastingClaims() {
-			s.join(&group, group.Pods[i], claim, neighbours)
+	// The group grows as its members are visited.
+	for visited := 0; visited < len(group.Pods); {
+		member := group.Pods[visited]
+		for _, claim := range member.LastingClaims() {
+			s.join(&group, member, claim, neighbours)
 		}
+		visited++
 	}
 	if len(group.Pods) == 1 {
 		return ClaimGroup{}

@@ -1,12 +1,7 @@
 package cluster
 
 import (
-	"maps"
-
 	"fmt"
-	"slices"
-
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -126,28 +121,5 @@ func (s *Snapshot) Injected(pod *Pod) []string {
 	if origin == nil || pod.encoded == "" {
 		return nil
 	}
-	running, template := pod.encoded.decode().pod, origin.encoded.decode().pod
-	var names []string
-	for _, c := range slices.Concat(running.InitContainers, running.Containers) {
-		if containerNamed(slices.Concat(template.InitContainers, template.Containers), c.Name) == nil {
-			names = append(names, c.Name)
-		}
-	}
-	return names
-}
-
-// Needing returns the spec with at least these requests, and these terms in its node selector. It is the same one if it has them all.
-func (s *Spec) Needing(requests corev1.ResourceList, selector map[string]string) *Spec {
-	raised := maps.Clone(requests)
-	maps.DeleteFunc(raised, func(name corev1.ResourceName, amount resource.Quantity) bool {
-		return amount.Cmp(s.Requests[name]) <= 0
-	})
-	if len(raised) == 0 && labels.SelectorFromValidatedSet(selector).Matches(labels.Set(s.NodeSelector)) {
-		return s
-	}
-	out := *s
-	out.Requests, out.NodeSelector = corev1.ResourceList{}, labels.Merge(s.NodeSelector, selector)
-	maps.Copy(out.Requests, s.Requests)
-	maps.Copy(out.Requests, raised)
-	return &out
+	return ContainersAdded(origin.encoded.decode().pod, pod.encoded.decode().pod)
 }

@@ -216,7 +216,7 @@ func (s *Snapshot) QuotaShortWithout(pod *Pod, charged corev1.ResourceList) stri
 	if amount, known := charged[corev1.ResourceLimitsMemory]; known {
 		next.limits.memory = amount.Value()
 	}
-	next.Spec = next.Spec.Needing(requests, nil)
+	next.Spec = next.Spec.With(Additions{Requests: requests})
 	return s.exceededQuota(next, nil, func(q *quota) corev1.ResourceList {
 		used, freed := s.useOf(q).settled.DeepCopy(), corev1.ResourceList{}
 		q.add(freed, pod)

@@ -10,7 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// Webhook is an admission webhook on the creation of pods that runs behind a Service.
+// Webhook is an admission webhook on the creation of pods.
 type Webhook struct {
 	Name string
 	// FailsClosed says that no pod which it admits can be created while it is down.
@@ -57,6 +57,20 @@ func (s *Snapshot) Webhooks() []*Webhook {
 	return all
 }
 
+// OptionalMutators names the webhooks, wherever they run, that may change a pod like this one and are passed over if they fail.
+func (s *Snapshot) OptionalMutators(pod *Pod) []string {
+	var names []string
+	for _, configuration := range s.mutatingWebhooks.items {
+		for _, hook := range configuration.webhooks {
+			if !hook.FailsClosed && s.Admits(&hook, pod) {
+				names = append(names, hook.Name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // Admits reports whether the webhook's selectors take a pod like this one.
 func (s *Snapshot) Admits(hook *Webhook, pod *Pod) bool {
 	return hook.objects.Matches(labels.Set(pod.Labels)) && hook.namespaces.Matches(s.NamespaceLabels(pod.Namespace))
@@ -90,8 +104,9 @@ func trimValidatingWebhooks(c *admissionv1.ValidatingWebhookConfiguration) *webh
 }
 
 func (c *webhookConfiguration) add(w admissionv1.ValidatingWebhook, mutates bool) {
-	service := w.ClientConfig.Service
-	if service == nil || !slices.ContainsFunc(w.Rules, coversPodCreation) {
+	// One that is called by URL has the key of no Service.
+	service := ptr.Deref(w.ClientConfig.Service, admissionv1.ServiceReference{})
+	if !slices.ContainsFunc(w.Rules, coversPodCreation) {
 		return
 	}
 	c.webhooks = append(c.webhooks, Webhook{

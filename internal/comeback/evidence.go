@@ -3,12 +3,7 @@
 package comeback
 
 import (
-	"maps"
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/taintctl/taintctl/internal/cluster"
 )
@@ -22,14 +17,15 @@ type Evidence struct {
 	Gaps []string
 }
 
-// WebhookDown reports whether a dry run has failed for want of a webhook.
-func (e Evidence) WebhookDown() bool {
-	for _, answer := range e.DryRuns {
-		if answer.Verdict == WebhookDown {
-			return true
-		}
+// AsAdmitted adds to the spec that is predicted for the pod's replacement what a dry run shows that admission would add now.
+func (e Evidence) AsAdmitted(s *cluster.Snapshot, pod *cluster.Pod, next *cluster.Spec) *cluster.Spec {
+	draft, known := s.DraftOf(pod)
+	made := e.DryRuns[draft.Template].Made
+	// A copy that has gained a container may have been given its sidecar twice.
+	if !known || made == nil || draft.Copied && len(made.Containers) > 0 {
+		return next
 	}
-	return false
+	return next.With(made.Additions)
 }
 
 // DryRun is the answer to a dry run of creating a pod.
@@ -43,25 +39,16 @@ type DryRun struct {
 	Charged corev1.ResourceList
 }
 
-// Made is what admission has made of a draft.
+// Made is what admission has added to a draft.
 type Made struct {
-	// Containers names them all, init containers too.
+	// Containers has init containers too.
 	Containers []string
-	// Requests has the totals that it has raised, and NodeSelector the terms that it has added.
-	Requests     corev1.ResourceList
-	NodeSelector map[string]string
+	cluster.Additions
 }
 
 // MadeOf compares the pod that the API server has answered with to the draft that it was sent.
 func MadeOf(sent, admitted *corev1.Pod) *Made {
-	made := &Made{Requests: resourcehelper.PodRequests(admitted, resourcehelper.PodResourcesOptions{}), NodeSelector: maps.Clone(admitted.Spec.NodeSelector)}
-	for _, c := range slices.Concat(admitted.Spec.InitContainers, admitted.Spec.Containers) {
-		made.Containers = append(made.Containers, c.Name)
-	}
-	asked := resourcehelper.PodRequests(sent, resourcehelper.PodResourcesOptions{})
-	maps.DeleteFunc(made.Requests, func(name corev1.ResourceName, amount resource.Quantity) bool { return amount.Cmp(asked[name]) <= 0 })
-	maps.DeleteFunc(made.NodeSelector, func(key, value string) bool { return sent.Spec.NodeSelector[key] == value })
-	return made
+	return &Made{Containers: cluster.ContainersAdded(&sent.Spec, &admitted.Spec), Additions: cluster.AdditionsOf(sent, admitted)}
 }
 
 // Verdict is what a dry run shows.
@@ -82,5 +69,5 @@ const (
 // AtStake reports whether it matters that the pod can come back. One that does not run, or cannot, loses nothing by its eviction.
 // One that is going or released has its replacement already, or will whatever a drain does.
 func AtStake(s *cluster.Snapshot, pod *cluster.Pod) bool {
-	return pod.Phase == corev1.PodRunning && !pod.Failing() && !pod.Terminating && pod.Release == nil && s.RoleOf(pod) != cluster.Spare
+	return pod.Phase == corev1.PodRunning && !pod.Stuck() && !pod.Terminating && pod.Release == nil && s.RoleOf(pod) != cluster.Spare
 }

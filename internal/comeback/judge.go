@@ -69,16 +69,6 @@ func (j *Judge) Obstacles(pod *cluster.Pod) []Obstacle {
 	return slices.Concat(common, j.withoutWebhooks(draft, pod), j.quota(draft, pod), j.lostVolumes(pod))
 }
 
-// AsAdmitted adds to the spec that is predicted for the pod's replacement what a dry run shows that admission would add now.
-func (j *Judge) AsAdmitted(pod *cluster.Pod, next *cluster.Spec) *cluster.Spec {
-	draft, known := j.snapshot.DraftOf(pod)
-	made := j.evidence.DryRuns[draft.Template].Made
-	if !known || draft.Copied || made == nil {
-		return next
-	}
-	return next.Needing(made.Requests, made.NodeSelector)
-}
-
 func (j *Judge) refusal(draft cluster.Draft, hardened bool) []Obstacle {
 	switch answer := j.evidence.DryRuns[draft.Template]; answer.Verdict {
 	case Refused:

@@ -3,6 +3,8 @@ package comeback
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/words"
 )
@@ -12,7 +14,7 @@ func Down(hooks []*cluster.Webhook) []*cluster.Webhook {
 	return slices.DeleteFunc(slices.Clone(hooks), func(hook *cluster.Webhook) bool { return slices.ContainsFunc(hook.Servers, (*cluster.Pod).Serving) })
 }
 
-// withoutWebhooks says what becomes of the replacement while the webhooks that are down stay so. A dry run has the last word.
+// withoutWebhooks says what becomes of the replacement while the webhooks that do not answer stay so. A dry run has the last word.
 func (j *Judge) withoutWebhooks(draft cluster.Draft, pod *cluster.Pod) []Obstacle {
 	answer := j.evidence.DryRuns[draft.Template]
 	obstacle := Obstacle{Cause: Webhook}
@@ -26,10 +28,28 @@ func (j *Judge) withoutWebhooks(draft cluster.Draft, pod *cluster.Pod) []Obstacl
 	if answer.Verdict == WebhookDown {
 		obstacle.Says = "a dry run of its replacement fails: " + answer.Says
 	}
+	if obstacle.Says == "" && answer.Made != nil {
+		obstacle.Says = j.notInjected(answer.Made, pod)
+	}
 	if obstacle.Says == "" {
 		return nil
 	}
 	return []Obstacle{obstacle}
+}
+
+// notInjected is empty unless a dry run has come back without a sidecar, and a webhook that was passed over can be the cause.
+// One that is Ready may still be out of reach, or have a certificate that has expired.
+func (j *Judge) notInjected(made *Made, pod *cluster.Pod) string {
+	hooks := j.snapshot.OptionalMutators(pod)
+	if len(hooks) == 0 {
+		return ""
+	}
+	had, gets := sets.New(j.snapshot.Injected(pod)...), sets.New(made.Containers...)
+	// A container that is new shows an injector at work, which may have renamed its own.
+	if !had.IsSuperset(gets) || had.Equal(gets) {
+		return ""
+	}
+	return "a dry run of its replacement lacks its " + words.Some(sets.List(had.Difference(gets))) + ", and a webhook that admits it fails open: " + words.Some(hooks)
 }
 
 // without is empty if the pod does not need that webhook, or is not known to.

@@ -22,22 +22,22 @@ func (r Rules) SparesJobs(w *cluster.Workload) bool {
 // hasWorkToLose reports whether the pod is a Job's, and its eviction would throw work away or fail the Job.
 func (r Rules) hasWorkToLose(s *cluster.Snapshot, pod *cluster.Pod) bool {
 	retries, counted := s.JobRetries(pod)
-	if !counted {
-		return false
-	}
+	return counted && (!r.cheapToEnd(s, pod) || retries < r.siblingsToEnd(s, pod))
+}
+
+func (r Rules) cheapToEnd(s *cluster.Snapshot, pod *cluster.Pod) bool {
 	// The main containers wait with this reason while an init container is at work.
 	unstarted := pod.Phase == corev1.PodPending && pod.Waiting != "PodInitializing"
 	littleLost := unstarted || Age(pod, r.Now) < littleWork || pod.Annotations[conventions.SafeToEvict] == "true"
 	// One that shares a claim could move only together with the others, while its end frees them.
-	cheap := pod.Stuck() || littleLost && len(s.ClaimGroupOf(pod).Pods) == 0
-	return !cheap || retries < r.siblingsOnWave(s, pod)
+	return pod.Stuck() || littleLost && len(s.ClaimGroupOf(pod).Pods) == 0
 }
 
-// siblingsOnWave counts the running pods of the pod's Job on the wave's nodes. Each eviction uses up a retry.
-func (r Rules) siblingsOnWave(s *cluster.Snapshot, pod *cluster.Pod) int {
+// siblingsToEnd counts the pods of the pod's Job on the wave's nodes that are cheap to end, itself included. Each eviction uses up a retry.
+func (r Rules) siblingsToEnd(s *cluster.Snapshot, pod *cluster.Pod) int {
 	siblings := 1
 	for _, other := range s.PodsOf(s.WorkloadOf(pod).Ref) {
-		if other.Owner == pod.Owner && other.Name != pod.Name && other.Placed() && slices.Contains(r.Wave.Nodes, other.Node) {
+		if other.Owner == pod.Owner && other.Name != pod.Name && other.Placed() && slices.Contains(r.Wave.Nodes, other.Node) && r.cheapToEnd(s, other) {
 			siblings++
 		}
 	}

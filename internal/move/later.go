@@ -24,7 +24,9 @@ func (r Rules) Later(rest []plan.Wave) Later {
 			break
 		}
 		if wave.Action.Kind == plan.StepDrain {
-			later.drains = append(later.drains, Rules{Plan: r.Plan, Wave: wave, Methods: r.Methods, Refusals: r.Refusals, Now: r.Now})
+			drain := r
+			drain.Wave = wave
+			later.drains = append(later.drains, drain)
 			later.Nodes = append(later.Nodes, wave.Nodes...)
 		}
 	}
@@ -63,7 +65,7 @@ func (r Rules) laterTerms(s *cluster.Snapshot, pod *cluster.Pod) (placement.Move
 	if !m.NeedsNode() {
 		return placement.Move{}, false
 	}
-	m.Replacement = s.Replacement(pod)
+	m.Replacement = r.Replacement(s, pod)
 	if m.Replacement == nil {
 		return placement.Move{}, false
 	}

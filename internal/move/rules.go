@@ -9,6 +9,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/comeback"
 	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/internal/waiver"
@@ -21,6 +22,8 @@ type Rules struct {
 	Wave     plan.Wave
 	Methods  []Method
 	Refusals Refusals
+	// Evidence is what dry runs have shown of the replacements.
+	Evidence comeback.Evidence
 	// Now is by the API server's clock. It tells only how old the pods of Jobs are.
 	Now time.Time
 }
@@ -34,6 +37,21 @@ func RulesOf(p *plan.Plan, wave plan.Wave, refused Refusals) Rules {
 func (r Rules) At(now time.Time) Rules {
 	r.Now = now
 	return r
+}
+
+// Knowing returns the rules with that evidence.
+func (r Rules) Knowing(evidence comeback.Evidence) Rules {
+	r.Evidence = evidence
+	return r
+}
+
+// Replacement predicts the pod that will take this one's place, as admission would leave it. It is nil if none will.
+func (r Rules) Replacement(s *cluster.Snapshot, pod *cluster.Pod) *cluster.Pod {
+	next := s.Replacement(pod)
+	if next != nil {
+		next.Spec = r.Evidence.AsAdmitted(s, pod, next.Spec)
+	}
+	return next
 }
 
 // Of decides what the drain does with a pod of the workload.

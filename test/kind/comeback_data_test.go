@@ -11,7 +11,7 @@ import (
 
 func TestDataThatWouldNotFollowThePodBlocks(t *testing.T) {
 	t.Parallel()
-	forBothKinds(t, func(t *testing.T, c *h.Cluster, build builder) {
+	forBothKinds(t, func(_ *testing.T, c *h.Cluster, build builder) {
 		c.AddNodes(2)
 		c.NetworkVolume("shop/orders")
 		build(c, "shop/claimed", 1, h.On("n1"), h.Claim("orders"))

@@ -186,6 +186,23 @@ func TestPodsComeBackWithTheirSidecar(t *testing.T) {
 	})
 }
 
+func TestAnInjectorThatIsReadyButOutOfReachBlocks(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(2)
+	c.Deployment("mesh/injector", 1, h.On("n2"))
+	c.Injector("mesh/injector", registrationv1.Ignore, "shop")
+	c.Deployment("shop/web", 2, h.On("n1"))
+
+	// Without its authority, the API server no longer trusts the webhook's certificate.
+	c.Kubectl("patch", "mutatingwebhookconfiguration", "injector", "--type=json", "-p", `[{"op": "remove", "path": "/webhooks/0/clientConfig/caBundle"}]`)
+	c.Eventually("admission to pass it over", func() bool {
+		pod, err := c.TryPod("shop")
+		return err == nil && !h.HasSidecar(pod)
+	})
+	drainBlocked(c).Expect("blocker", "cannot-return", "shop/web").Mentions("lacks its sidecar")
+}
+
 func TestAWebhookThatMustAdmitItself(t *testing.T) {
 	t.Parallel()
 	forBothKinds(t, func(t *testing.T, c *h.Cluster, build builder) {

@@ -180,7 +180,7 @@ func (p *Pods) termsOf(snapshot *cluster.Snapshot, c candidate) (placement.Move,
 	if m.Pod == nil || !m.NeedsNode() || !m.Method.Asks() {
 		return placement.Move{}, false
 	}
-	m.Replacement = snapshot.Replacement(m.Pod)
+	m.Replacement = p.rules.Replacement(snapshot, m.Pod)
 	terms := p.rules.Terms(snapshot, m)
 	terms.Stage = c.stage
 	return terms, m.Replacement != nil

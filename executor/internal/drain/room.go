@@ -151,7 +151,7 @@ func (r room) othersLeaving(p *Pods, snapshot *cluster.Snapshot, now time.Time) 
 			slices.ContainsFunc(r.pending, func(due pendingReplacement) bool { return due.task.pod().UID == pod.UID }) {
 			continue
 		}
-		if next := snapshot.Replacement(pod); next != nil {
+		if next := p.rules.Replacement(snapshot, pod); next != nil {
 			terms := placement.Move{Old: pod, New: next, Stage: placement.Later}
 			if p.patient(now) {
 				terms.Stage = placement.Leaving

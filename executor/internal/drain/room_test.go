@@ -4,7 +4,20 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/comeback"
 )
+
+// admitWithCPU has a dry run show that admission raises the request of the pod's replacement.
+func (s *scene) admitWithCPU(pod, cpu string) {
+	draft, _ := s.snapshot.DraftOf(s.snapshot.Pod("shop", pod))
+	made := &comeback.Made{Additions: cluster.Additions{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu)}}}
+	s.pods.rules.Evidence.DryRuns = map[cluster.TemplateID]comeback.DryRun{draft.Template: {Verdict: comeback.Admitted, Made: made}}
+}
 
 func TestRoom(t *testing.T) {
 	const closed = "n1 cpu:32 +dedicated=batch:NoSchedule"
@@ -21,8 +34,12 @@ func TestRoom(t *testing.T) {
 		// due names the pods to move now, waits is part of what the others wait for, and steer names the nodes to taint.
 		due, waits, steer string
 	}{
-		"the hardest goes first, alone":    {nodes: twoHoles, apps: []app{small, large}, due: "large-0", waits: "the replacement of pod shop/large-0 to get a node"},
-		"with room to spare, all go":       {nodes: []string{closed, "n2 cpu:16"}, apps: []app{small, large}, due: "large-0 a-small-0"},
+		"the hardest goes first, alone": {nodes: twoHoles, apps: []app{small, large}, due: "large-0", waits: "the replacement of pod shop/large-0 to get a node"},
+		"with room to spare, all go":    {nodes: []string{closed, "n2 cpu:16"}, apps: []app{small, large}, due: "large-0 a-small-0"},
+		"but not if admission makes one larger": {
+			nodes: twoHoles, apps: []app{small, {Name: "large", On: "n1", CPU: "1"}}, then: func(s *scene) { s.admitWithCPU("large-0", "5") },
+			due: "large-0", waits: "the replacement of pod shop/large-0 to get a node",
+		},
 		"the next waits for it to be made": {nodes: twoHoles, apps: []app{small, large}, then: func(s *scene) { _ = s.send(nil) }, waits: "shop/large-0 to get a node"},
 		"and goes once it has a node": {
 			nodes: twoHoles, apps: []app{small, large}, due: "a-small-0", then: func(s *scene) { _ = s.send(nil); s.show(small, on(large, "n1! n2*")) },

@@ -2,14 +2,12 @@ package drain
 
 import (
 	"cmp"
-	"time"
-
 	"slices"
-
-	"github.com/taintctl/taintctl/executor/internal/names"
+	"time"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/placement"
@@ -118,7 +116,7 @@ func brokenMeeting(p *Pods, snapshot *cluster.Snapshot, planner func() placement
 // joined is the node that others of the group have reached, or empty.
 func (p *Pods) restOfGroup(snapshot *cluster.Snapshot, t *task) (tasks []*task, replacements []*cluster.Pod, joined string) {
 	for _, pod := range snapshot.SharersOf(t.pod()) {
-		other, next := p.all[pod.UID], snapshot.Replacement(pod)
+		other, next := p.all[pod.UID], p.rules.Replacement(snapshot, pod)
 		switch {
 		case pod.Node != t.pod().Node && pod.Placed():
 			joined = pod.Node
@@ -131,8 +129,9 @@ func (p *Pods) restOfGroup(snapshot *cluster.Snapshot, t *task) (tasks []*task, 
 
 // nextMeeting returns the first group that can go now. It moves the pods of the others to the stage Later.
 func (o *ordering) nextMeeting(p *Pods, snapshot *cluster.Snapshot, planner func() placement.Planner, moves []placement.Move, planned []candidate) meeting {
+	asGiven := slices.Clone(moves)
 	for i, c := range planned {
-		if c.stage != placement.Ready {
+		if asGiven[i].Stage != placement.Ready {
 			continue
 		}
 		tasks := p.companions(snapshot, c.task)
@@ -141,7 +140,7 @@ func (o *ordering) nextMeeting(p *Pods, snapshot *cluster.Snapshot, planner func
 		}
 		var replacements []*cluster.Pod
 		for j, other := range planned {
-			if other.stage == placement.Ready && slices.Contains(tasks, other.task) {
+			if asGiven[j].Stage == placement.Ready && slices.Contains(tasks, other.task) {
 				replacements = append(replacements, moves[j].New)
 			}
 		}

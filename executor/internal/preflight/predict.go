@@ -84,14 +84,15 @@ func (c *Checker) CheckWave(ctx context.Context, record *state.Record, w plan.Wa
 		return false, err
 	}
 	var blockers []checks.Finding
+	var wantsWebhook bool
 	c.View(func(snapshot *cluster.Snapshot) {
 		in.Snapshot = snapshot
-		blockers = precheck.BeforeWave(in, w)
+		blockers, wantsWebhook = precheck.BeforeWave(in, w), precheck.WantsWebhook(in, w)
 	})
 	if len(blockers) == 0 {
 		return false, nil
 	}
-	lasts := func(f checks.Finding) bool { return f.Code == checks.CannotReturn && !in.Evidence.WebhookDown() }
+	lasts := func(f checks.Finding) bool { return f.Code == checks.CannotReturn && !wantsWebhook }
 	return !slices.ContainsFunc(blockers, lasts) && c.CheckDrain(record, w) == nil, failure.Blocked(blockers)
 }
 

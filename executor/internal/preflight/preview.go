@@ -22,6 +22,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/executor/internal/status"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/comeback"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/nodeedit"
@@ -54,6 +55,8 @@ type Checker struct {
 
 	// running names the other plans that have released pods, and that a process is running.
 	running []string
+	// dryRuns has the latest answer for each template that a check has tried.
+	dryRuns map[cluster.TemplateID]comeback.DryRun
 }
 
 // PreparedRun is the run that a plan would start or resume.

@@ -25,9 +25,11 @@ import (
 type surgeSample struct {
 	handover  *owned.Handover
 	withdrawn *cluster.Pod
+	// onlyReplica says that a workload there would be down if the release were refused.
+	onlyReplica bool
 }
 
-// mostNamespacesInACheck bounds the dry runs of a check. A rollout makes them in every namespace.
+// mostNamespacesInACheck bounds the dry runs of a check where a refusal would only be a warning. A rollout makes them in every namespace.
 const mostNamespacesInACheck = 8
 
 // surgeRefusals finds in which of the namespaces the drains that remain may not release a pod, or mark one not Ready.
@@ -44,11 +46,8 @@ func (c *Checker) surgeRefusals(ctx context.Context, record *state.Record, names
 	c.View(func(snapshot *cluster.Snapshot) {
 		samples = surgeSamples(snapshot, c.Plan, drains, cluster.Release{Plan: c.Plan.Name, Run: record.Run, At: c.Clock.Now()})
 	})
-
 	if c.ReadOnly {
-		for _, namespace := range slices.Sorted(maps.Keys(samples))[min(len(samples), mostNamespacesInACheck):] {
-			delete(samples, namespace)
-		}
+		thinOut(samples, mostNamespacesInACheck)
 	}
 
 	release, status := make([]string, len(namespaces)), make([]bool, len(namespaces))
@@ -86,21 +85,29 @@ func surgeSamples(s *cluster.Snapshot, p *plan.Plan, drains []plan.Wave, release
 		for _, node := range w.Nodes {
 			for _, pod := range s.PodsOn(node) {
 				sample := samples[pod.Namespace]
-				if sample.handover != nil && sample.withdrawn != nil {
-					continue
-				}
 				m := rules.Of(s, s.WorkloadOf(pod), pod)
+				sample.onlyReplica = sample.onlyReplica || m.By(move.Surge) && m.Workload.DesiredReplicas == 1
 				if sample.handover == nil && m.By(move.Surge) && !pod.Released() {
 					sample.handover = new(owned.HandoverOf(s, pod, release))
 				}
 				if sample.withdrawn == nil && m.EndpointDelay > 0 {
 					sample.withdrawn = pod
 				}
-				samples[pod.Namespace] = sample
+				if sample != (surgeSample{}) {
+					samples[pod.Namespace] = sample
+				}
 			}
 		}
 	}
 	return samples
+}
+
+// thinOut keeps the samples of the namespaces that have an only replica, and that many of the others.
+func thinOut(samples map[string]surgeSample, most int) {
+	others := slices.DeleteFunc(slices.Sorted(maps.Keys(samples)), func(namespace string) bool { return samples[namespace].onlyReplica })
+	for _, namespace := range others[min(len(others), most):] {
+		delete(samples, namespace)
+	}
 }
 
 // whyNoRelease is empty unless the namespace's pods cannot be released, or cannot be given back.

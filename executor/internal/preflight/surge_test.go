@@ -3,7 +3,9 @@ package preflight
 import (
 	"context"
 	"errors"
+	"maps"
 	"net/http"
+	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -46,6 +48,14 @@ func TestOnWhichPodsASurgeIsTried(t *testing.T) {
 				t.Errorf("tried to release %q and withdraw %q, want %q and %q", released, withdrawn, c.released, c.withdrawn)
 			}
 		})
+	}
+}
+
+func TestACheckTriesEveryNamespaceWhereARefusalWouldBlock(t *testing.T) {
+	samples := map[string]surgeSample{"a": {}, "b": {}, "c": {onlyReplica: true}}
+	thinOut(samples, 1)
+	if got, want := slices.Sorted(maps.Keys(samples)), []string{"a", "c"}; !slices.Equal(got, want) {
+		t.Errorf("it tries %v, want %v", got, want)
 	}
 }
 

@@ -75,7 +75,8 @@ func (s *testCluster) predict(step string) map[string]prediction {
 			predictions[name] = warned
 		case f.Code == "stranded" || f.Code == "no-capacity":
 			predictions[name] = prediction{code: f.Code, preempts: strings.Contains(f.Raw, "preempting"), finding: f.Raw}
-		case f.Code == "unchecked":
+		// A check makes dry runs of only so many templates. Its placement is of them all.
+		case f.Code == "unchecked" && !strings.HasSuffix(f.Message, "a rollout tries them all before it begins"):
 			s.t.Errorf("everything here is modelled, but check says: %s", f.Raw)
 		}
 	}
