@@ -20,11 +20,14 @@ type Replicas struct {
 // Last reports whether the pod is the only available one of a workload that is meant to have several. No drain evicts it without a waiver.
 func (r Replicas) Last() bool { return r.Available <= 1 && r.Wanted > 1 }
 
+// Short reports whether a replica is missing that is expected back.
+func (r Replicas) Short() bool { return r.Available < r.Expected-r.Excused }
+
 // AtPace reports whether the pod must wait for a replacement. The budget is the pod's own, or nil.
 // A workload that was short of replicas before the run still moves, one pod at a time.
 func (r Replicas) AtPace(budget *cluster.Budget) bool {
 	// An ordered StatefulSet makes no new pod while one is Pending, so none can be waited for.
-	if r.Workload.Ordered && r.Excused > 0 || r.Available >= r.Expected-r.Excused {
+	if r.Workload.Ordered && r.Excused > 0 || !r.Short() {
 		return false
 	}
 	// The API server keeps a budget, but counts a pod from the moment that it is Ready.

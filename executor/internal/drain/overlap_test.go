@@ -105,10 +105,13 @@ func TestSurge(t *testing.T) {
 				s.snapshot = cluster.FromObjects(clustertest.Sketch(s.t, s.nodes, []app{{On: "n1 n2"}})...)
 			},
 		},
-		"a quota sets the pace":                       {app: tight, due: "release web-0", waits: "ResourceQuota shop/web"},
-		"before the replacement is made too":          {app: tight, shows: []string{tight.On}, waits: "ResourceQuota shop/web"},
-		"and until the old pod has gone":              {app: tight, shows: []string{"n1^ n1 n1 n2+", "n1^! n1 n1 n2+"}, then: func(s *scene) { s.snapshot.Pod("shop", "web-0").Deletion.Due = s.now }, waits: "ResourceQuota shop/web"},
-		"or is long overdue":                          {app: tight, shows: []string{"n1^ n1 n1 n2+", "n1^! n1 n1 n2+"}, due: "release web-1"},
+		"a quota sets the pace":              {app: tight, due: "release web-0", waits: "ResourceQuota shop/web"},
+		"before the replacement is made too": {app: tight, shows: []string{tight.On}, waits: "ResourceQuota shop/web"},
+		"and until the old pod has gone":     {app: tight, shows: []string{"n1^ n1 n1 n2+", "n1^! n1 n1 n2+"}, then: func(s *scene) { s.snapshot.Pod("shop", "web-0").Deletion.Due = s.now }, waits: "ResourceQuota shop/web"},
+		"or is long overdue":                 {app: tight, shows: []string{"n1^ n1 n1 n2+", "n1^! n1 n1 n2+"}, due: "release web-1"},
+		"under a full quota, one at a time": {
+			app: app{On: "n1 n1 n2 n2", Deployment: "strategy: {rollingUpdate: {maxUnavailable: 2}}", Quota: "hard: {pods: 4}"}, due: "evict web-0", waits: "again (3 of 4)",
+		},
 		"with a full quota, the pod is evicted first": {app: app{On: "n1 n2", Quota: "hard: {pods: 2}"}, due: "evict web-0"},
 		"a budget with none to spare allows a surge":  {app: kept, due: "release web-0"},
 		"and then the eviction":                       {app: kept, shows: []string{"n1^ n2+"}, due: "evict web-0"},
@@ -211,6 +214,18 @@ func allow(o runtime.Object, evictions int32) {
 	if b, ok := o.(*policyv1.PodDisruptionBudget); ok {
 		b.Status.DisruptionsAllowed = evictions
 	}
+}
+
+func TestAWithdrawnPodDoesNotMakeAnUpdateLookStuck(t *testing.T) {
+	web := app{On: "n1 n2^~ n2 n2", Deployment: "replicas: 3"}
+	s := newScene(t, surgeFirst, web)
+	s.edit = func(o runtime.Object) {
+		if d, ok := o.(*appsv1.Deployment); ok {
+			d.Generation, d.Status.ObservedGeneration = 2, 1
+		}
+	}
+	s.show(web)
+	expectSteps(t, s, "", "to finish its own rolling update")
 }
 
 func overQuota(o runtime.Object) {

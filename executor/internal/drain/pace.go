@@ -94,7 +94,7 @@ func (p *pacer) awaited(w *cluster.Workload, expectation gates.Expectation, read
 	if p.pods.contended[turnKey(w)] {
 		healthy := expectation.Wanted
 		for _, pod := range expectation.Replicas {
-			if !pod.Ready && !pod.Terminating && !pod.Starting(p.now, p.pods.rules.Plan.Gates.Timeout) {
+			if p.ailing(pod) {
 				healthy--
 			}
 		}
@@ -116,9 +116,14 @@ func (p *pacer) progresses(w *cluster.Workload, replicas []*cluster.Pod) bool {
 		if pod.Starting(p.now, p.pods.rules.Plan.Gates.Timeout) || pod.Serving() && !w.Available(pod, p.now) {
 			return true
 		}
-		stuck = stuck || !pod.Ready && !pod.Terminating
+		stuck = stuck || p.ailing(pod)
 	}
 	return !stuck
+}
+
+// ailing reports whether the pod is not Ready, and is neither on its way in nor on its way out.
+func (p *pacer) ailing(pod *cluster.Pod) bool {
+	return !pod.Ready && !pod.Terminating && !pod.Withdrawn() && !pod.Starting(p.now, p.pods.rules.Plan.Gates.Timeout)
 }
 
 // take counts the pod as due.
@@ -197,7 +202,7 @@ func (p *pacer) updateWait(t *task) (event.Wait, bool) {
 				return wait.For(event.ReasonUpdate, "pod %s to be %s: moving %s would start another with its template", pod.ID(), gates.ReadyWord(w), t.pod().Name), true
 			}
 		}
-		if len(change.Pods) == 0 && count.Available < count.Expected-count.Excused {
+		if len(change.Pods) == 0 && count.Short() {
 			return wait.For(event.ReasonUpdate, "the first pod with the new template of %s to be %s", w.Ref, gates.ReadyWord(w)), true
 		}
 	}
@@ -226,7 +231,8 @@ func (p *pacer) paceWait(next candidate) (event.Wait, bool) {
 	switch {
 	case (replicas.Last() || lastOfItsKind) && waiver.For(p.pods.rules.Plan, checks.LastReplica, w) == nil:
 		return wait.For(event.ReasonPace, "another replica of %s to be %s: %s is its last", w.Ref, gates.ReadyWord(w), t.pod().Name), true
-	case replicas.AtPace(budget):
+	// A full quota that gains one pod while it loses another can miscount, and then refuses a replacement for minutes.
+	case replicas.AtPace(budget), t.move.Obstacle == move.QuotaFull && replicas.Short():
 		return wait.For(event.ReasonPace, "%s to be %s again (%d of %d) before its next pod goes", w.Ref, gates.ReadyWord(w), replicas.Available, replicas.Expected), true
 	}
 	if out := p.siblingDown(w); out != nil && !t.phase.going() {

@@ -81,7 +81,7 @@ func (c *chooser) admittedWait(hook webhook, t *task) (event.Wait, bool) {
 			return wait.For(event.ReasonWebhook, "pod %s to move first: it serves the webhook %s", server.pod().ID(), hook.Name), true
 		}
 		w := server.workload()
-		if count := c.pacer.count(w); server.phase.going() && count.Available < count.Expected-count.Excused {
+		if count := c.pacer.count(w); server.phase.going() && count.Short() {
 			return wait.For(event.ReasonWebhook, "%s to be %s again: it serves the webhook %s", w.Ref, gates.ReadyWord(w), hook.Name), true
 		}
 	}
