@@ -30,9 +30,17 @@ test-unit:
 	$(GO) test $(PURE_PACKAGES)
 	CGO_ENABLED=1 $(GO) test -race $(filter-out $(PURE_PACKAGES),$(UNIT_PACKAGES))
 
+# The small suites run beside the large one, in the time that its tests spend waiting.
+.PHONY: e2e-large e2e-small
 test-e2e: servers
+	$(MAKE) --jobs=2 e2e-large e2e-small
+
+e2e-large:
+	$(E2E) ./test/kind
+
+e2e-small:
 	cd test/sandbox && $(GO) test -count=1 ./...
-	$(E2E) ./test/...
+	$(E2E) -parallel 2 $(filter-out %/test/kind,$(shell $(GO) list ./test/...))
 
 test-short: servers
 	$(E2E) ./test/kind -run '$(SHORT_TESTS)'

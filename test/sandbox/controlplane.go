@@ -173,6 +173,9 @@ func (cp *controlPlane) run(program string, flags []string) (*server, error) {
 	cmd.Dir = cp.dir
 	// The user's proxies, kubeconfig and ETCD_* settings must not reach the servers.
 	cmd.Env = []string{"HOME=" + cp.dir}
+	if cp.opts.crowded {
+		cmd.Env = append(cmd.Env, "GOMAXPROCS=1", "GOGC=200")
+	}
 	s, err := startServer(cmd, cp.path(filepath.Base(program)+".log"), cp.crashed)
 	if err != nil {
 		return nil, fmt.Errorf("starting %s: %w", filepath.Base(program), err)

@@ -34,6 +34,7 @@ type options struct {
 	audit       bool
 	bare        bool
 	control     bool
+	crowded     bool
 	installOnly bool
 	nodes       bool
 	heartbeat   time.Duration
@@ -57,6 +58,7 @@ func main() {
 	flag.BoolVar(&opts.audit, "audit", true, "keep an audit log")
 	flag.BoolVar(&opts.bare, "bare", false, "run only etcd and the API server")
 	flag.BoolVar(&opts.control, "control", false, "take commands on stdin, and exit when it closes")
+	flag.BoolVar(&opts.crowded, "crowded", false, "spend memory and latency to save CPU, for a machine that runs many sandboxes")
 	flag.BoolVar(&opts.installOnly, "install", false, "fetch or build the servers, and exit")
 	flag.BoolVar(&opts.nodes, "nodes", false, "run the command beside real kubelets, in private namespaces")
 	flag.DurationVar(&opts.heartbeat, "heartbeat", time.Second, "how often a simulated kubelet renews its Lease")

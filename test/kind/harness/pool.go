@@ -39,7 +39,7 @@ func Main(m *testing.M) {
 // New lends the test an empty cluster until it ends.
 func New(t testing.TB) *Cluster {
 	t.Helper()
-	start := func() (*controlPlane, error) { return startSandbox() }
+	start := func() (*controlPlane, error) { return startSandbox(pacing(t)) }
 	kindDir, realNodes := os.Getenv("TAINTCTL_TEST_KIND_DIR"), os.Getenv(realNodesVariable)
 	switch {
 	case realNodes != "":
@@ -89,16 +89,20 @@ func Bare(t testing.TB) (c *Cluster, etcdURL string) {
 
 func dedicated(t testing.TB, flag string) *Cluster {
 	t.Helper()
-	flags := []string{flag}
-	if _, timed := t.(*testing.B); timed {
-		flags = append(flags, "-heartbeat=10s") // A real kubelet's pace, since renewals share the cores with what is timed.
-	}
-	cp, err := startSandbox(flags...)
+	cp, err := startSandbox(flag, pacing(t))
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(cp.stop)
 	return newCluster(t, cp)
+}
+
+// pacing is the sandbox's flag for a test, which shares the machine with others, or for a benchmark, which has it alone.
+func pacing(t testing.TB) string {
+	if _, timed := t.(*testing.B); timed {
+		return "-heartbeat=10s" // A real kubelet's pace, since renewals share the cores with what is timed.
+	}
+	return "-crowded"
 }
 
 func takeIdle() *controlPlane {
