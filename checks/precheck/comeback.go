@@ -67,7 +67,7 @@ func BeforeEviction(p *plan.Plan, s *cluster.Snapshot, evidence comeback.Evidenc
 		w, obstacles := s.WorkloadOf(pod), judge.Obstacles(pod)
 		switch {
 		case len(obstacles) == 0, waiver.For(p, checks.CannotReturn, w) != nil:
-		case len(obstacles) == 1 && obstacles[0].Cause == comeback.Webhook:
+		case len(obstacles) == 1 && obstacles[0].Cause.MayPass():
 			held[pod] = obstacles[0].Says
 		default:
 			found.add(checks.CannotReturn, blocker, w, pod, func() message { return describeObstacles(obstacles) })
@@ -81,7 +81,7 @@ func WantsWebhook(in Input, wave plan.Wave) bool {
 	judge := comeback.NewJudge(in.Snapshot, in.Evidence)
 	for _, node := range wave.Nodes {
 		for _, pod := range in.Snapshot.PodsOn(node) {
-			if slices.ContainsFunc(judge.Obstacles(pod), func(o comeback.Obstacle) bool { return o.Cause == comeback.Webhook }) {
+			if slices.ContainsFunc(judge.Obstacles(pod), func(o comeback.Obstacle) bool { return o.Cause.MayPass() }) {
 				return true
 			}
 		}
@@ -112,6 +112,8 @@ func describeObstacles(obstacles []comeback.Obstacle) message {
 		msg.fix = remedy.Text("change its template or the rule, so that a new pod is admitted.")
 	case comeback.Webhook:
 		msg.fix = remedy.Text("get that webhook to answer, or delete its configuration if it has been uninstalled.")
+	case comeback.Injection:
+		msg.fix = remedy.Text("get its injector to answer. If that container is meant to go, restart the workload first.")
 	case comeback.Quota:
 		msg.fix = remedy.Text("raise the quota, or free some of it.")
 	case comeback.Missing:

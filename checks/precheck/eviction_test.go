@@ -129,6 +129,17 @@ func TestSelfEviction(t *testing.T) {
 	})
 }
 
+func TestSlowStart(t *testing.T) {
+	const twoAtOnce = "minReadySeconds: 480, strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 2}}"
+	runFixtures(t, []fixture{
+		{name: "one round fits in the timeout", apps: []clustertest.App{{On: "n1 n1 n2 n2", Deployment: twoAtOnce}}},
+		{
+			name: "a full quota makes it two", apps: []clustertest.App{{On: "n1 n1 n2 n2", Deployment: twoAtOnce, Quota: "hard: {pods: 4}"}},
+			want: []string{"warning slow-start web"}, says: []string{"needs 16m or more"},
+		},
+	})
+}
+
 func TestSlowShutdown(t *testing.T) {
 	stopsIn := func(seconds string) []clustertest.App {
 		return []clustertest.App{{On: "n1 n2", Spec: "terminationGracePeriodSeconds: " + seconds}}

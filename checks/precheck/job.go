@@ -19,7 +19,7 @@ func checkJob(rules move.Rules, s *cluster.Snapshot, evicted map[cluster.Ref]int
 		checkRunOnce(rules.Plan, d, found)
 		return
 	}
-	if d.move.Reason == move.JobAtWork && d.pod.Stuck() {
+	if d.move.Reason == move.JobAtWork && s.Stuck(d.pod) {
 		found.add(checks.JobInterrupted, blocker, d.workload, d.origin, func() message {
 			return message{
 				says:   "is not going to finish, and an eviction would fail its Job for good",

@@ -200,6 +200,8 @@ func checkSlowStart(s *cluster.Snapshot, drain plan.Step, displaced []*displaced
 		pace := move.Pace(w, budget)
 		if d.move.Method.HoldsRoom {
 			pace = max(w.MaxSurge, 1)
+		} else if move.Singly(s, d.move) {
+			pace = 1
 		}
 		rounds := (moving[w.Ref]-1)/pace + 1
 		if least := time.Duration(rounds) * w.MinReady; least >= drain.Timeout {

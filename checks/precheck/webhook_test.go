@@ -51,7 +51,7 @@ func TestWebhooksOnPodCreation(t *testing.T) {
 		}),
 		with(admissionv1.Ignore, "web", fixture{
 			name: "it is Ready, but was passed over", apps: []clustertest.App{guard("Deployment", "n2"), web}, edit: injected,
-			input: admitting(comeback.Made{}), want: []string{"blocker cannot-return web"}, says: []string{"lacks its proxy"},
+			input: admitting(comeback.Made{}), want: []string{"blocker cannot-return web"}, says: []string{"lacks its proxy", "restart the workload"},
 		}),
 		with(admissionv1.Ignore, "web", fixture{
 			name: "it has renamed its sidecar", apps: []clustertest.App{guard("Deployment", "n2"), web}, edit: injected,
@@ -60,6 +60,14 @@ func TestWebhooksOnPodCreation(t *testing.T) {
 		with(admissionv1.Ignore, "other", fixture{
 			name: "injection has been turned off", apps: []clustertest.App{guard("Deployment", "n2"), web}, edit: injected, input: admitting(comeback.Made{}),
 		}),
+		{
+			name: "a pod in which only the sidecar runs has nothing to lose", apps: []clustertest.App{web}, input: answering(comeback.Refused),
+			edit: editPods(inPod("web-0", func(pod *corev1.Pod) {
+				failing(true)(pod)
+				pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{Name: "proxy"})
+				pod.Status.ContainerStatuses[1].Name = "proxy"
+			})),
+		},
 		with(admissionv1.Fail, "web", fixture{name: "it is down and fails closed", apps: []clustertest.App{guard("Deployment", "n2?"), web}, want: []string{"blocker cannot-return web"}}),
 		with(admissionv1.Ignore, "web", fixture{name: "one that has injected nothing", apps: []clustertest.App{guard("Deployment", "n2?"), web}}),
 	})

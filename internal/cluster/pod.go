@@ -12,6 +12,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/taintctl/taintctl/internal/conventions"
@@ -89,6 +90,8 @@ type Pod struct {
 	// restarts sums those of its containers, and lastStart is when the latest of them started, in Unix seconds.
 	restarts  int32
 	lastStart int64
+	// running names the ordinary containers that run, for a pod that is not Ready.
+	running []string
 	// images is kept only where the owner's template, or its other pods, may have others.
 	images map[string]string
 	limits limits
@@ -125,8 +128,10 @@ func (p *Pod) Failing() bool {
 	return p.Unschedulable != "" || strings.HasSuffix(p.Waiting, "BackOff") || strings.Contains(p.Waiting, "Err")
 }
 
-// Stuck reports whether the pod is Failing, and not only in a sidecar: none of its ordinary containers runs.
-func (p *Pod) Stuck() bool { return p.Failing() && p.lastStart == 0 }
+// Stuck reports whether the pod is Failing, and not only in a sidecar: none of its ordinary containers runs, but for those that admission has added.
+func (s *Snapshot) Stuck(pod *Pod) bool {
+	return pod.Failing() && sets.New(s.Injected(pod)...).HasAll(pod.running...)
+}
 
 // Starting reports whether a pod that is not Ready can be expected to become so: it is younger than the limit, and not failing.
 func (p *Pod) Starting(now time.Time, limit time.Duration) bool {
@@ -250,6 +255,9 @@ func (in *interner) readStatus(out *Pod, p *corev1.Pod) {
 		out.restarts += c.RestartCount
 		if c.State.Running != nil {
 			out.lastStart = max(out.lastStart, c.State.Running.StartedAt.Unix())
+		}
+		if c.State.Running != nil && !out.Ready {
+			out.running = append(out.running, in.text(c.Name))
 		}
 	}
 	if out.Phase == "" {

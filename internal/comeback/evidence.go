@@ -69,5 +69,5 @@ const (
 // AtStake reports whether it matters that the pod can come back. One that does not run, or cannot, loses nothing by its eviction.
 // One that is going or released has its replacement already, or will whatever a drain does.
 func AtStake(s *cluster.Snapshot, pod *cluster.Pod) bool {
-	return pod.Phase == corev1.PodRunning && !pod.Stuck() && !pod.Terminating && pod.Release == nil && s.RoleOf(pod) != cluster.Spare
+	return pod.Phase == corev1.PodRunning && !s.Stuck(pod) && !pod.Terminating && pod.Release == nil && s.RoleOf(pod) != cluster.Spare
 }

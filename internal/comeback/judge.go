@@ -28,11 +28,16 @@ const (
 	Admission Cause = iota
 	// Webhook is one that does not answer, and so refuses the pod or leaves out its sidecar.
 	Webhook
+	// Injection no longer adds a sidecar, although no webhook is known to be down.
+	Injection
 	// Quota has no room for it.
 	Quota
 	// Missing is an object that it needs.
 	Missing
 )
+
+// MayPass reports whether it could end by itself, once a webhook answers again.
+func (c Cause) MayPass() bool { return c == Webhook || c == Injection }
 
 // Judge finds the obstacles of pods. The snapshot must hold still while it is in use.
 type Judge struct {

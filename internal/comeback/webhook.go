@@ -29,7 +29,7 @@ func (j *Judge) withoutWebhooks(draft cluster.Draft, pod *cluster.Pod) []Obstacl
 		obstacle.Says = "a dry run of its replacement fails: " + answer.Says
 	}
 	if obstacle.Says == "" && answer.Made != nil {
-		obstacle.Says = j.notInjected(answer.Made, pod)
+		obstacle = Obstacle{Cause: Injection, Says: j.notInjected(answer.Made, pod)}
 	}
 	if obstacle.Says == "" {
 		return nil

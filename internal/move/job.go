@@ -30,7 +30,7 @@ func (r Rules) cheapToEnd(s *cluster.Snapshot, pod *cluster.Pod) bool {
 	unstarted := pod.Phase == corev1.PodPending && pod.Waiting != "PodInitializing"
 	littleLost := unstarted || Age(pod, r.Now) < littleWork || pod.Annotations[conventions.SafeToEvict] == "true"
 	// One that shares a claim could move only together with the others, while its end frees them.
-	return pod.Stuck() || littleLost && len(s.ClaimGroupOf(pod).Pods) == 0
+	return s.Stuck(pod) || littleLost && len(s.ClaimGroupOf(pod).Pods) == 0
 }
 
 // siblingsToEnd counts the pods of the pod's Job on the wave's nodes that are cheap to end, itself included. Each eviction uses up a retry.

@@ -50,6 +50,12 @@ func Pace(w *cluster.Workload, budget *cluster.Budget) int {
 	return max(1, spare)
 }
 
+// Singly reports whether the move is of a replica that is evicted first under a full quota. Such replicas go one at a time:
+// a quota that gains one pod while it loses another can miscount, and then refuses a replacement for minutes.
+func Singly(s *cluster.Snapshot, m Move) bool {
+	return m.Workload.Kind == cluster.KindDeployment && !m.Method.HoldsRoom && s.QuotaShortOf(m.Pod) != ""
+}
+
 // LastOfItsKind is Last among those of a custom controller's replicas that are like the pod. counts says which of them are available.
 func LastOfItsKind(w *cluster.Workload, pod *cluster.Pod, replicas []*cluster.Pod, counts func(*cluster.Pod) bool) bool {
 	if w.DesiredReplicas >= 0 {

@@ -112,6 +112,9 @@ func TestSurge(t *testing.T) {
 		"under a full quota, one at a time": {
 			app: app{On: "n1 n1 n2 n2", Deployment: "strategy: {rollingUpdate: {maxUnavailable: 2}}", Quota: "hard: {pods: 4}"}, due: "evict web-0", waits: "again (3 of 4)",
 		},
+		"also where the strategy forbids an extra pod": {
+			app: app{On: "n1 n1 n2 n2", Deployment: "strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 2}}", Quota: "hard: {pods: 4}"}, due: "evict web-0", waits: "again (3 of 4)",
+		},
 		"with a full quota, the pod is evicted first": {app: app{On: "n1 n2", Quota: "hard: {pods: 2}"}, due: "evict web-0"},
 		"a budget with none to spare allows a surge":  {app: kept, due: "release web-0"},
 		"and then the eviction":                       {app: kept, shows: []string{"n1^ n2+"}, due: "evict web-0"},

@@ -231,8 +231,7 @@ func (p *pacer) paceWait(next candidate) (event.Wait, bool) {
 	switch {
 	case (replicas.Last() || lastOfItsKind) && waiver.For(p.pods.rules.Plan, checks.LastReplica, w) == nil:
 		return wait.For(event.ReasonPace, "another replica of %s to be %s: %s is its last", w.Ref, gates.ReadyWord(w), t.pod().Name), true
-	// A full quota that gains one pod while it loses another can miscount, and then refuses a replacement for minutes.
-	case replicas.AtPace(budget), t.move.Obstacle == move.QuotaFull && replicas.Short():
+	case replicas.AtPace(budget), replicas.Short() && move.Singly(p.snapshot, t.move):
 		return wait.For(event.ReasonPace, "%s to be %s again (%d of %d) before its next pod goes", w.Ref, gates.ReadyWord(w), replicas.Available, replicas.Expected), true
 	}
 	if out := p.siblingDown(w); out != nil && !t.phase.going() {
