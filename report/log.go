@@ -121,7 +121,7 @@ func (l *Log) Print(happened event.Event) {
 func (l *Log) Tick(now time.Time) {
 	if l.waits.due(now) {
 		l.now = now
-		l.say(l.invocation.Adapt(Waiting(l.waits.current, now)))
+		l.say(l.invocation.Adapt(Waiting(withoutRoutine(l.waits.current), now)))
 	}
 }
 

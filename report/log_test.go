@@ -89,6 +89,17 @@ func TestAWaitIsSaidOnceItHasLastedAndWhenItsCauseChanges(t *testing.T) {
 	}
 }
 
+func TestARequestInFlightIsNotSaidBesideAnotherWait(t *testing.T) {
+	var out strings.Builder
+	log, start := NewLog(&out, &out, Invocation{}), sampleTime()
+	waits := []event.Wait{{Reason: event.ReasonPace, Message: "its pace"}, {Reason: event.ReasonDrain, Message: "an answer"}}
+	log.Print(event.Event{Time: start, Data: event.Waiting{Waits: waits, Since: start}})
+	log.Tick(start.Add(3 * time.Second))
+	if got, want := out.String(), "03:00:03 ◎ waiting for its pace\n"; got != want {
+		t.Errorf("got:\n%swant:\n%s", got, want)
+	}
+}
+
 func TestLogSendsResultsAndProgressApart(t *testing.T) {
 	var results, progress strings.Builder
 	log := NewLog(&results, &progress, Invocation{})

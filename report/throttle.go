@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"time"
 
 	"github.com/taintctl/taintctl/executor/event"
@@ -36,6 +37,15 @@ func (f *throttle) admit(now time.Time) bool {
 
 // worthSaying is how long a cause must last to get a line. Most waits of a drain are over sooner.
 const worthSaying = 2 * time.Second
+
+// withoutRoutine leaves out the drain's own requests where the run waits for anything else. They are over by the time that a line is read.
+func withoutRoutine(w event.Waiting) event.Waiting {
+	others := slices.DeleteFunc(slices.Clone(w.Waits), func(wait event.Wait) bool { return wait.Reason == event.ReasonDrain })
+	if len(others) > 0 {
+		w.Waits = others
+	}
+	return w
+}
 
 // waitThrottle decides when one wave's waits get a line.
 type waitThrottle struct {
