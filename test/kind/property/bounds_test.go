@@ -19,6 +19,7 @@ const statusLag = 2 * time.Second
 func expectWithinBounds(t *testing.T, seen *h.Observer, a app, made edits) {
 	var updateLastSeen time.Time
 	var updateComplete, breached bool
+	var shrink scaleDown
 	seen.Replay(func(s h.State) {
 		if s.Revision == 0 || breached {
 			return
@@ -29,8 +30,10 @@ func expectWithinBounds(t *testing.T, seen *h.Observer, a app, made edits) {
 			hasOld := slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.Spec.Containers[0].Image != nextImage })
 			updateLastSeen, updateComplete = s.Seen, !hasOld && available >= a.replicas
 		}
+		wanted := made.wanted(a, s.Revision)
+		shrink.observe(wanted, s.Seen)
 		now := moment{
-			wanted: made.wanted(a, s.Revision), available: available,
+			wanted: wanted, available: available + shrink.excuses(s, a),
 			updating: s.Seen.Sub(updateLastSeen) < statusLag,
 			live:     slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil }),
 		}
@@ -39,6 +42,27 @@ func expectWithinBounds(t *testing.T, seen *h.Observer, a app, made edits) {
 			t.Errorf("%v at revision %d (%s): %v\n%s", a.names, s.Revision, s.Seen.Format("15:04:05.000"), err, describe(pods))
 		}
 	})
+}
+
+// scaleDown is the latest of an app. A ReplicaSet takes no heed of minReadySeconds when it chooses
+// which pods to delete, so it may keep one that is only Ready in place of one that is available.
+type scaleDown struct {
+	counts, by int
+	at         time.Time
+}
+
+func (d *scaleDown) observe(wanted []int, now time.Time) {
+	if n := len(wanted); n > d.counts && n > 1 && wanted[n-1] < wanted[n-2] {
+		*d = scaleDown{counts: n, by: wanted[n-2] - wanted[n-1], at: now}
+	}
+}
+
+// excuses counts the Ready pods that stand in for those it has deleted, until they have had the time to become available.
+func (d *scaleDown) excuses(s h.State, a app) int {
+	if s.Seen.Sub(d.at) >= a.minReady {
+		return 0
+	}
+	return min(d.by, s.Available(0, a.names...)-s.Available(a.minReady, a.names...))
 }
 
 // moment is how one app stands.
