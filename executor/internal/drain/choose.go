@@ -53,6 +53,7 @@ type candidate struct {
 	// others is how many other replicas must be available for a pod to go that holds its room, and withdraws says that it leaves its Services first.
 	others    int
 	withdraws bool
+	premise   premise
 	// budgets are those that must allow it.
 	budgets []*cluster.Budget
 	stage   placement.Stage
@@ -203,6 +204,7 @@ func (c *chooser) admit(next candidate, slots int) {
 	if next.task.move.Method.HoldsRoom {
 		next.others = c.pacer.othersNeeded(next.task.workload())
 	}
+	next.premise = c.premiseOf(next.task)
 	next.lacksWebhook = c.lacksWebhook(next.task)
 	next.withdraws = next.step == leave && !c.out.memory.room.meeting.has(next.task) && c.pacer.canWithdraw(next.task)
 	switch {

@@ -14,10 +14,11 @@ type evict struct{}
 func (evict) wait(*task) (event.Wait, bool) { return event.Wait{}, false }
 
 func (evict) request(c candidate, _ *cluster.Snapshot) request {
-	t := c.task
-	r := eviction.Request{Pod: t.pod(), GracePeriod: t.move.GracePeriod, Others: max(c.others, 1)}
+	m := c.task.move
+	r := eviction.Request{Pod: m.Pod, GracePeriod: m.GracePeriod, Others: max(c.others, 1)}
+	r.Unless = func(s *cluster.Snapshot) error { return c.premise.broken(s, m) }
 	if c.withdraws {
-		r.EndpointDelay = t.move.EndpointDelay
+		r.EndpointDelay = m.EndpointDelay
 	}
 	return func(ctx context.Context, via Clients) error { return via.Evictions.Evict(ctx, r) }
 }

@@ -206,7 +206,7 @@ func (p *pacer) updateWait(t *task) (event.Wait, bool) {
 			return wait.For(event.ReasonUpdate, "the first pod with the new template of %s to be %s", w.Ref, gates.ReadyWord(w)), true
 		}
 	}
-	return wait.For(event.ReasonUpdate, "%s to finish its own rolling update", w.Ref), count.updating && !t.phase.going()
+	return wait.For(event.ReasonUpdate, "%s to finish its own rolling update", w.Ref), count.updating
 }
 
 // paceWait keeps one replica available, and takes no more at once than the workload's budget or its own rolling update would.

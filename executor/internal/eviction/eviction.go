@@ -41,6 +41,8 @@ type Request struct {
 	EndpointDelay time.Duration
 	// Others is how many other replicas must still be available after that delay.
 	Others int
+	// Unless, if it is not nil, is asked again and again while the eviction is under way. An error calls that off.
+	Unless func(*cluster.Snapshot) error
 }
 
 // Evict returns once the API server has answered. A pod that it leaves running is Ready again.
@@ -58,6 +60,9 @@ func (c *Client) Evict(ctx context.Context, r Request) error {
 		return err
 	}
 
+	if err := c.objection(r); err != nil {
+		return err
+	}
 	err = c.withdraw(ctx, r.Pod, r.EndpointDelay)
 	if apierrors.IsForbidden(err) || retry.DeniedByAdmission(err) {
 		return c.send(ctx, r, nil)
@@ -104,14 +109,14 @@ func (c *Client) send(ctx context.Context, r Request, dryRun []string) error {
 		// Zero would be a forced delete, which drops the pod's name while it may still be running.
 		options.GracePeriodSeconds = new(max(1, int64((*r.GracePeriod+time.Second-1)/time.Second)))
 	}
-	return c.write(ctx, func(ctx context.Context) error {
+	return c.write(ctx, c.unlessObjected(r, func(ctx context.Context) error {
 		request := c.api.PolicyV1().RESTClient().Post().AbsPath("/api/v1").Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction")
 		// Webhooks see only this parameter as a dry run.
 		for _, stage := range dryRun {
 			request.Param("dryRun", stage)
 		}
 		return request.Body(&policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: options}).MaxRetries(0).Do(ctx).Error()
-	})
+	}))
 }
 
 // write makes one attempt.
