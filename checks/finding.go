@@ -45,6 +45,7 @@ const (
 	DaemonSetExcluded Code = "daemonset-excluded"
 	TimedToleration   Code = "timed-toleration"
 	Downtime          Code = "downtime"
+	GroupRestart      Code = "group-restart"
 	Autoscaler        Code = "autoscaler"
 	SlowShutdown      Code = "slow-shutdown"
 	SlowStart         Code = "slow-start"

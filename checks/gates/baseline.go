@@ -30,6 +30,10 @@ type Baseline struct {
 	UIDs map[string]types.UID `json:"uids,omitempty"`
 	// PerNode lists, by target, the custom controllers with a Ready per-node pod there, as "Kind namespace/name".
 	PerNode map[string][]string `json:"perNode,omitempty"`
+	// Services has, by namespace/name, those with several pods that do not stand and fall with one workload.
+	Services map[string]Served `json:"services,omitempty"`
+	// MemberSets has those with a member on a target.
+	MemberSets []*MemberSet `json:"memberSets,omitempty"`
 
 	// pods has the replicas behind the counts. It would not fit in the record, so a resumed run starts it again.
 	pods map[cluster.Ref]map[types.UID]knownPod
@@ -71,18 +75,22 @@ func TakeBaseline(s *cluster.Snapshot, targets []string, now time.Time) *Baselin
 			}
 		}
 	}
+	seen, memberSets := map[cluster.Ref]bool{}, map[string][]cluster.MemberSet{}
+	setsIn := func(namespace string) []cluster.MemberSet {
+		if _, known := memberSets[namespace]; !known {
+			memberSets[namespace] = s.MemberSets(namespace)
+		}
+		return memberSets[namespace]
+	}
 	for _, name := range targets {
 		for _, pod := range s.PodsOn(name) {
 			// No pod of a node that is down is Ready, and a node that has been repaired needs the proof most.
 			needed := pod.Serving() || b.NotReady[name] && !pod.Finished()
 			switch w, role := s.WorkloadOf(pod), s.RoleOf(pod); {
-			case role == cluster.Replica && b.pods[w.Ref] == nil:
+			case role == cluster.Replica && !seen[w.Ref]:
+				seen[w.Ref] = true
 				b.Cover(s, w)
-				for _, sibling := range s.Siblings(w) {
-					if b.pods[sibling.Ref] == nil {
-						b.Cover(s, sibling)
-					}
-				}
+				b.coverPeers(s, w, setsIn)
 			case role == cluster.PerNode && pod.Serving():
 				b.PerNode[name] = append(b.PerNode[name], w.String())
 			case pod.Mirror && needed:

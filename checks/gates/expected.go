@@ -82,6 +82,9 @@ func removedByOwner(known map[types.UID]knownPod, pods []*cluster.Pod) (all, rea
 
 // replicas lists the pods that count for the workload, finished ones included.
 func (b *Baseline) replicas(s *cluster.Snapshot, w *cluster.Workload) []*cluster.Pod {
+	if w.Grouped {
+		return s.ReplicasOf(w.Ref)
+	}
 	if w.DesiredReplicas >= 0 {
 		return s.PodsOf(w.Ref)
 	}

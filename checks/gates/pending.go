@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -48,7 +50,7 @@ func (r *Judgement) checkPending(in Input) {
 	}
 	findNodes(in, candidates)
 
-	missing := map[cluster.Ref]int{}
+	missing, excused := map[cluster.Ref]int{}, excuses{}
 	for _, s := range candidates {
 		w := in.Snapshot.WorkloadOf(s.pod)
 		if _, ok := missing[w.Ref]; !ok {
@@ -66,16 +68,27 @@ func (r *Judgement) checkPending(in Input) {
 		case s.behind != nil:
 			r.holdForPending(in, s, w, true)
 		case s.waits:
-			r.Excused[w.Ref]++
+			excused.note(in.Snapshot, s.pod)
 			notCounted = append(notCounted, pendingPod(in, s.pod, "waits for node "+s.fitsOn+" to come back"))
 		case allowed != nil && allowed.AcceptPending:
-			r.Excused[w.Ref]++
+			excused.note(in.Snapshot, s.pod)
 			notCounted = append(notCounted, pendingPod(in, s.pod, "accepted by the plan: "+s.cause(in)))
 		default:
 			r.holdForPending(in, s, w, allowed != nil)
 		}
 	}
 	r.Pending = append(r.Pending, notCounted...)
+	for workload, replicas := range excused {
+		r.Excused[workload] = replicas.Len()
+	}
+}
+
+// excuses has, by workload, the replicas that are not expected to run. Several pods of a group are one.
+type excuses map[cluster.Ref]sets.Set[types.UID]
+
+func (e excuses) note(s *cluster.Snapshot, pod *cluster.Pod) {
+	workload := s.WorkloadOf(pod).Ref
+	e[workload] = sets.New(s.ReplicaOf(pod).UID).Union(e[workload])
 }
 
 // releasedByOthers counts the pods of the pod's workload that other plans have released, and that serve.

@@ -49,7 +49,7 @@ func shortfall(in Input, w *cluster.Workload, excused int) (Hold, bool) {
 	h := Hold{Gate: checks.GateWorkloads, About: w.Ref, Patience: in.Plan.Gates.Timeout + w.MinReady}
 	switch {
 	case available < expected:
-		h.Problem = fmt.Sprintf("%s has %d of %d replicas %s", w.Ref, available, expected, ReadyWord(w))
+		h.Problem = fmt.Sprintf("%s has %d of %d %ss %s", w.Ref, available, expected, w.ReplicaWord(), ReadyWord(w))
 		h.Awaits = fmt.Sprintf("%s to be %s again (%d of %d)%s", w.Ref, ReadyWord(w), available, expected, Trouble(in.Snapshot, w))
 	case live < expectation.Live:
 		h.Problem = fmt.Sprintf("%s has %d of its %s", w.Ref, live, words.Count(expectation.Live, "pod"))

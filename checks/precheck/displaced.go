@@ -1,6 +1,8 @@
 package precheck
 
 import (
+	"cmp"
+
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/placement"
@@ -14,6 +16,8 @@ type displacedPod struct {
 	workload    *cluster.Workload
 	role        cluster.Role
 	from        string
+	// follows is the pod of its group whose eviction takes this one from a node that is not being drained, or nil.
+	follows *displacedPod
 	// move is zero for a pod that no drain takes.
 	move move.Move
 	// next is its replacement, or nil if none will come.
@@ -28,6 +32,9 @@ type displacedPod struct {
 	outcome   outcome
 	to        string
 }
+
+// drainedNode is the node whose drain displaces the pod.
+func (d *displacedPod) drainedNode() string { return cmp.Or(d.follows, d).from }
 
 // staysDown reports whether a run that goes ahead has a Ready replica fewer for this pod.
 func (d *displacedPod) staysDown() bool {

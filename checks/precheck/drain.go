@@ -64,6 +64,7 @@ func (sim *simulation) beginDrain(wave plan.Wave) []*displacedPod {
 
 	rules := sim.rules(wave)
 	displaced := sim.leaving(rules)
+	displaced = append(displaced, sim.followers(displaced)...)
 	for _, d := range displaced {
 		checkEviction(sim.intent.plan, sim.now, sim.self, wave.Action, d, sim.found)
 		checkJob(rules, sim.snapshot, sim.jobEvictions, d, sim.found)
@@ -111,6 +112,7 @@ func (sim *simulation) evict(wave plan.Wave, displaced []*displacedPod) {
 	if wave.Action.Effect == corev1.TaintEffectNoExecute {
 		sim.taint(wave)
 	}
+	hintDomains(sim.snapshot, model, displaced)
 	sim.scheduler.scheduleEvicted(displaced)
 	for _, d := range displaced {
 		settleMethod(sim.snapshot, model, rules, d)

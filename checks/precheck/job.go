@@ -9,12 +9,17 @@ import (
 	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/waiver"
+	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
 )
 
 // checkJob reports a run-once pod whose work an eviction would end. For a Job, it counts
 // the eviction against its retries, together with those of its other pods, which evicted has by Job.
 func checkJob(rules move.Rules, s *cluster.Snapshot, evicted map[cluster.Ref]int, d *displacedPod, found *findingSet) {
+	if gang := s.GangOf(d.origin); gang != nil && d.move.RunsOnce() {
+		checkGang(s, gang, d, found)
+		return
+	}
 	if d.pod.Owner.Kind != cluster.KindJob {
 		checkRunOnce(rules.Plan, d, found)
 		return
@@ -44,6 +49,33 @@ func checkJob(rules move.Rules, s *cluster.Snapshot, evicted map[cluster.Ref]int
 			fix:    remedy.Text("give it time to finish, or have its podFailurePolicy ignore the condition DisruptionTarget."),
 			paste:  []remedy.Phrase{remedy.DrainWith(timeToFinish()...)},
 		}
+	})
+}
+
+// checkGang reports a pod whose eviction would end the work of all its gang, however many retries its own Job has.
+func checkGang(s *cluster.Snapshot, gang *cluster.Gang, d *displacedPod, found *findingSet) {
+	stuck := d.move.AtWork() && s.Stuck(d.pod)
+	if d.move.Finishes && !stuck || d.pod != d.origin || d.pod.Terminating {
+		return
+	}
+	found.add(checks.JobInterrupted, blocker, d.workload, d.origin, func() message {
+		var others []string
+		for _, pod := range gang.Pods {
+			if pod != d.origin {
+				others = append(others, pod.Name)
+			}
+		}
+		msg := message{
+			says:   "is part of " + gang.String() + ", and an eviction would end the work of all its pods",
+			detail: []string{"the others: " + words.Some(others)},
+			fix:    remedy.Format("give it time to finish, %s.", remedy.With(timeToFinish()...)),
+			waive:  "To let it fail or start again",
+		}
+		if stuck {
+			msg.detail = append(msg.detail, d.pod.Name+" is in "+d.pod.Waiting+", so it is not going to finish")
+			msg.fix = remedy.Text("mend it, or delete the job.")
+		}
+		return msg
 	})
 }
 

@@ -1,6 +1,8 @@
 package precheck
 
 import (
+	"slices"
+
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/move"
@@ -28,6 +30,8 @@ func (p *packer) forget() { p.nodes = nil }
 // assign tells each displaced pod where to go. It needs the model to have them on their nodes still.
 func (p *packer) assign(rules move.Rules, displaced []*displacedPod) {
 	replaced, _ := withReplacements(displaced)
+	// A group is no part of the planner's order: it goes first, and whole.
+	replaced = slices.DeleteFunc(replaced, func(d *displacedPod) bool { return d.workload.Grouped })
 	for _, d := range replaced {
 		// A pod that an earlier wave has moved may be new here, but then there was no packing.
 		if _, covered := p.nodes[d.pod]; !covered && (d.pod == d.origin || p.nodes == nil) {

@@ -21,6 +21,7 @@ type planCheck struct {
 	recovery podRecovery
 	packer   *packer
 	replicas *replicaAccount
+	members  *memberSets
 	budgets  *budgetAccount
 	quorum   *quorumAccount
 	room     *roomMeter
@@ -37,7 +38,7 @@ func newPlanCheck(in Input, intent *planIntent) *planCheck {
 	sim.workloads.scheduleDeclared(sim.nodes.model)
 	c := &planCheck{
 		sim: sim, rough: in.rough, room: newRoomMeter(in.Snapshot, sim.nodes), spot: newSpotNodes(in.Snapshot),
-		returns: comeback.NewJudge(in.Snapshot, in.Evidence), webhooks: in.Snapshot.Webhooks(),
+		returns: comeback.NewJudge(in.Snapshot, in.Evidence), webhooks: in.Snapshot.Webhooks(), members: newMemberSets(in.Snapshot),
 	}
 	c.countAfresh(intent)
 	return c
@@ -59,7 +60,7 @@ func (c *planCheck) begin(in Input, intent *planIntent, found *findingSet) {
 	c.packer = &packer{snapshot: in.Snapshot, model: c.sim.nodes.model, found: found}
 	c.quorum = &quorumAccount{snapshot: in.Snapshot}
 	c.budgets.afterBatch = in.afterBatch()
-	clear(c.replicas.down)
+	c.replicas.forgetWaves()
 	clear(c.budgets.spent)
 }
 
@@ -116,6 +117,10 @@ func (c *planCheck) drain(wave plan.Wave) []*displacedPod {
 
 	checkBudgets(sim.intent.plan, s, c.budgets, wave, displaced, found)
 	checkReplicas(s, sim.targets, c.replicas, wave, displaced, found)
+	checkServices(s, c.replicas, displaced, found)
+	checkMembers(s, c.members, c.replicas, displaced, found)
+	c.replicas.lose(displaced)
+	checkFollowers(displaced, found)
 	checkSlowStart(s, wave.Action, displaced, found)
 	checkSharersBudgets(s, sharersAmong(s, displaced), found)
 	checkWebhooks(s, c.webhooks, wave.Action, displaced, found)

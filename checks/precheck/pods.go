@@ -23,6 +23,8 @@ type podState struct {
 	moves    []checks.Move
 	// origins maps each predicted replacement to the pod of the snapshot that it descends from.
 	origins map[*cluster.Pod]*cluster.Pod
+	// latest maps a pod of the snapshot to the last replacement that a drain has given it.
+	latest map[*cluster.Pod]*cluster.Pod
 	// waiting holds the pods that found no node, under the node that they left.
 	waiting map[string][]*displacedPod
 	// pendingAtStart holds the pods that were Pending, when the check began, while a batch was out.
@@ -48,7 +50,7 @@ func newPodState(intent *planIntent, s *cluster.Snapshot, now time.Time) *podSta
 	return &podState{
 		intent: intent, snapshot: s, now: now, moves: []checks.Move{}, origins: map[*cluster.Pod]*cluster.Pod{}, waiting: map[string][]*displacedPod{},
 		pendingAtStart: map[*cluster.Pod]bool{}, drained: map[*cluster.Pod]bool{}, kept: map[*cluster.Pod]stay{}, abrupt: map[*cluster.Pod]bool{},
-		surged: sets.New[cluster.Ref](), stoppedFirst: sets.New[cluster.Ref](),
+		surged: sets.New[cluster.Ref](), stoppedFirst: sets.New[cluster.Ref](), latest: map[*cluster.Pod]*cluster.Pod{},
 	}
 }
 
@@ -93,24 +95,30 @@ func (p *podState) replace(d *displacedPod) {
 	p.origins[d.next] = d.origin
 }
 
+// latestOf is what the model has in place of a pod of the snapshot.
+func (p *podState) latestOf(origin *cluster.Pod) *cluster.Pod {
+	return cmp.Or(p.latest[origin], origin)
+}
+
 func (p *podState) keep(d *displacedPod, why stay) { p.kept[d.pod] = why }
 
 // recordMove notes that the wave has taken the pod off its node.
 func (p *podState) recordMove(d *displacedPod, wave plan.Wave) {
 	if d.next != nil && d.outcome != scheduled && d.outcome != nodeAdded {
-		p.waiting[d.from] = append(p.waiting[d.from], d)
+		p.waiting[d.drainedNode()] = append(p.waiting[d.drainedNode()], d)
 	}
+	p.latest[d.origin] = d.next
 	if d.move.Method.HoldsRoom {
 		p.surged.Insert(d.workload.Ref)
 	} else {
 		p.stoppedFirst.Insert(d.workload.Ref)
 	}
 	// A replacement's node is a guess, so a second move is simulated but not reported.
-	if d.pod == d.origin && !d.pod.Declared {
+	if d.pod == d.origin && !d.pod.Declared && (d.follows == nil || p.intent.targeted[d.from]) {
 		p.drained[d.pod] = true
 		top := d.workload.Top
 		reported := checks.Move{Pod: d.pod.ID(), Workload: top.ID(), Kind: top.Kind, From: d.from, To: d.to, Wave: wave.Index, Method: string(d.move.Method.Name)}
-		if d.move.Reason == move.JobAtWork {
+		if d.move.AtWork() {
 			reported.Age = &metav1.Duration{Duration: move.Age(d.pod, p.now)}
 		}
 		p.moves = append(p.moves, reported)

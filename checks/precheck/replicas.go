@@ -15,97 +15,47 @@ import (
 
 const acceptOutage = "To accept the outage"
 
-// replicaAccount keeps what the waves have cost each workload.
-type replicaAccount struct {
-	snapshot *cluster.Snapshot
-	recovery podRecovery
-	counts   map[cluster.Ref]replicaCount
-	// down counts the Ready replicas that are gone and not replaced.
-	down map[cluster.Ref]int
-}
-
-// replicaCount is what the snapshot has of a workload.
-type replicaCount struct {
-	ready int
-	// coming counts the pods that are not Ready and can be expected to become so.
-	coming int
-	// wanted is how many replicas it asks for. A custom controller is taken to want as many as it has.
-	wanted int
-}
-
-func newReplicaAccount(s *cluster.Snapshot, recovery podRecovery) *replicaAccount {
-	return &replicaAccount{snapshot: s, recovery: recovery, counts: map[cluster.Ref]replicaCount{}, down: map[cluster.Ref]int{}}
-}
-
-func (a *replicaAccount) lose(d *displacedPod)    { a.down[d.workload.Ref]++ }
-func (a *replicaAccount) restore(d *displacedPod) { a.down[d.workload.Ref]-- }
-
-func (a *replicaAccount) countOf(w *cluster.Workload) replicaCount {
-	count, known := a.counts[w.Ref]
-	if known {
-		return count
-	}
-	replicas := a.snapshot.ReplicasOf(w.Ref)
-	has := move.CountReplicas(w, replicas, a.recovery.now)
-	count = replicaCount{ready: has.Ready, wanted: has.Live}
-	// Nothing says how long a custom controller's pod should take, or that it is meant to become Ready at all.
-	if w.DesiredReplicas >= 0 {
-		count.wanted = w.DesiredReplicas
-		for _, pod := range replicas {
-			if !pod.Serving() && a.recovery.expected(pod) {
-				count.coming++
-			}
-		}
-	}
-	a.counts[w.Ref] = count
-	return count
-}
-
 // checkReplicas reports what the wave would cost each workload in Ready replicas.
 func checkReplicas(s *cluster.Snapshot, targets []string, account *replicaAccount, wave plan.Wave, displaced []*displacedPod, found *findingSet) {
 	// A stranded pod blocks the plan, so it counts against this wave alone and not against later ones.
-	unplaced := map[cluster.Ref]int{}
+	unplaced := map[cluster.Ref][]*displacedPod{}
 	for _, d := range displaced {
-		if d.staysDown() || d.pod.Ready && d.outcome == noNode {
-			unplaced[d.workload.Ref]++
+		if account.misses(d) && (d.staysDown() || d.outcome == noNode) {
+			unplaced[d.workload.Ref] = append(unplaced[d.workload.Ref], d)
 		}
 	}
 	for _, d := range displaced {
-		if !d.pod.Ready || !d.move.Method.Paced || d.next == nil || d.role != cluster.Replica || d.origin.Declared {
+		if !account.misses(d) || d.follows != nil || !d.move.Method.Paced || d.next == nil || d.role != cluster.Replica || d.origin.Declared {
 			continue
 		}
 		w, count := d.workload, account.countOf(d.workload)
 		last := func(ready int) bool {
 			return move.Replicas{Workload: w, Available: ready, Wanted: count.wanted}.Last()
 		}
-		left := count.ready + count.coming - account.down[w.Ref]
+		left := account.left(w)
 		switch {
 		// By the turn of the last pod that has no other node, the rest of those are down.
-		case left > 1 && last(left-unplaced[w.Ref]+1):
-			found.add(checks.LastReplica, blocker, w, d.origin, func() message { return describeLastReplica(s, targets, wave, d, left) })
+		case left > 1 && last(left-account.replicasAmong(unplaced[w.Ref])+1):
+			found.add(checks.LastReplica, blocker, w, d.origin, func() message { return describeLastReplica(s, targets, wave, d, unplaced[w.Ref], left) })
 		case left == 1 && last(left):
-			found.add(checks.LastReplica, blocker, w, d.origin, func() message { return describeOnlyReady(d, count) })
+			found.add(checks.LastReplica, blocker, w, d.origin, func() message { return describeOnlyReady(s, d, count) })
 		case w.DesiredReplicas < 0 && move.LastOfItsKind(w, d.origin, s.ReplicasOf(w.Ref), (*cluster.Pod).Serving):
 			addWaivable(found, checks.LastReplica, d, "would lose "+d.origin.Name+", the last Ready one of its pods with those images", "get another of them Ready first.", acceptOutage)
 		case count.wanted == 1:
 			found.add(checks.Downtime, warning, w, d.origin, func() message { return describeDowntime(s, wave.Action, d) })
 		}
 	}
-	for _, d := range displaced {
-		if d.staysDown() {
-			account.lose(d)
-		}
-	}
 }
 
-func describeOnlyReady(d *displacedPod, count replicaCount) message {
+func describeOnlyReady(s *cluster.Snapshot, d *displacedPod, count replicaCount) message {
+	replica := d.workload.ReplicaWord()
 	msg := message{
-		says:  "would lose its last Ready replica, which a drain never evicts",
-		fix:   remedy.Text("get another replica Ready first."),
+		says:  "would lose its last Ready " + replica + ", which a drain never evicts",
+		fix:   remedy.Text("get another " + replica + " Ready first."),
 		waive: acceptOutage,
 	}
 	if count.ready == 1 {
-		msg.detail = []string{fmt.Sprintf("it wants %d, and only %s is Ready", count.wanted, d.origin.Name)}
+		msg.detail = []string{fmt.Sprintf("it wants %d, and only %s is Ready", count.wanted, s.ReplicaName(d.origin))}
 	} else {
 		msg.detail = []string{"earlier waves leave the others Pending"}
 		msg.fix = remedy.Text("give it another node to run on.")
@@ -114,10 +64,11 @@ func describeOnlyReady(d *displacedPod, count replicaCount) message {
 }
 
 func describeDowntime(s *cluster.Snapshot, drain plan.Step, d *displacedPod) message {
-	msg := message{says: "has one replica, and is down while it moves", fix: remedy.Text("add a replica first, if that matters.")}
+	replica := d.workload.ReplicaWord()
+	msg := message{says: "has one " + replica + ", and is down while it moves", fix: remedy.Text("add a " + replica + " first, if that matters.")}
 	switch {
 	case d.outcome == waitsForNode:
-		msg.says = "has one replica, and is down for as long as its node is out"
+		msg.says = "has one " + replica + ", and is down for as long as its node is out"
 	case surgeWouldHelp(s, drain, d):
 		msg.fix = remedy.Format("if that matters, add a replica first, or %s.", remedy.Set(remedy.On(remedy.Surge)))
 	default:
@@ -126,13 +77,17 @@ func describeDowntime(s *cluster.Snapshot, drain plan.Step, d *displacedPod) mes
 	return msg
 }
 
-func describeLastReplica(s *cluster.Snapshot, targets []string, wave plan.Wave, d *displacedPod, ready int) message {
+func describeLastReplica(s *cluster.Snapshot, targets []string, wave plan.Wave, d *displacedPod, unplaced []*displacedPod, ready int) message {
 	msg := message{
-		says:  fmt.Sprintf("would lose all %d of its Ready replicas, and none can run elsewhere", ready),
+		says:  fmt.Sprintf("would lose all %d of its Ready %ss, and none can run elsewhere", ready, d.workload.ReplicaWord()),
 		fix:   remedy.Text("give it another node to run on."),
 		waive: acceptOutage,
 	}
-	if d.outcome != waitsForNode {
+	if nodes := nodesWaitedFor(unplaced); d.workload.Grouped && len(nodes) > 1 {
+		msg.detail, msg.fix = []string{"one batch has a pod of each: " + words.Some(nodes)}, keepApart()
+		return msg
+	}
+	if d.outcome != waitsForNode || d.workload.Grouped {
 		return msg
 	}
 	msg.detail = []string{"one batch holds them all: " + words.Some(wave.Nodes)}
@@ -189,7 +144,7 @@ func checkSlowStart(s *cluster.Snapshot, drain plan.Step, displaced []*displaced
 	moving := map[cluster.Ref]int{}
 	for _, d := range displaced {
 		w := d.workload
-		if w.MinReady == 0 || !d.pod.Ready || d.outcome != scheduled {
+		if w.MinReady == 0 || w.Grouped || !d.pod.Ready || d.outcome != scheduled {
 			continue
 		}
 		var budget *cluster.Budget

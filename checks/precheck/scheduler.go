@@ -46,7 +46,7 @@ func (s scheduler) scheduleEvicted(displaced []*displacedPod) {
 	selfAffine := map[cluster.Ref]int{}
 	var lastOld []*cluster.Pod
 	for _, d := range displaced {
-		if d.pod.Ready && d.move.Method.Paced && d.next != nil && s.nodes.model.Clings(d.next) {
+		if d.pod.Ready && d.move.Method.Paced && !d.workload.Grouped && d.next != nil && s.nodes.model.Clings(d.next) {
 			selfAffine[d.workload.Ref]++
 			if selfAffine[d.workload.Ref] == 2 {
 				s.nodes.model.Bind(d.pod, d.from)
@@ -107,7 +107,7 @@ func (s scheduler) schedule(displaced []*displacedPod) map[*displacedPod]placeme
 
 // couldWait reports whether a pod that has no node might stay Pending until its own is untainted.
 func (s scheduler) couldWait(d *displacedPod, v placement.Fit) bool {
-	return s.nodes.returning[d.from] && !d.scalesUp && !v.LacksRoom
+	return s.nodes.returning[d.drainedNode()] && !d.scalesUp && !v.LacksRoom
 }
 
 // placeEach binds the replacements that fit, and calls visit with the verdict on each.
@@ -152,7 +152,7 @@ func (s scheduler) atRisk(displaced []*displacedPod) []*displacedPod {
 func (s scheduler) tryAfterUntaint(displaced []*displacedPod) {
 	nodes := map[string]bool{}
 	for _, d := range displaced {
-		nodes[d.from] = true
+		nodes[d.drainedNode()] = true
 	}
 	s.nodes.whileUntainted(nodes, func() {
 		s.placeEach(displaced, func(d *displacedPod, v placement.Fit) {

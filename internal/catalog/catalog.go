@@ -56,6 +56,7 @@ func Findings() []Finding {
 		{Code: "slow-shutdown"},
 		{Code: "slow-start"},
 		{Code: "downtime"},
+		{Code: "group-restart"},
 		{Code: "abrupt-stop"},
 		{Code: "needs-nodes"},
 		{Code: "scratch-data"},

@@ -50,7 +50,9 @@ type controller struct {
 	firstOrdinal, partition int
 	claimTemplates          []string
 	ordered, partitioned    bool
-	retries                 retries
+	// group is nil unless a StatefulSet's pods are leaders or workers.
+	group   *conventions.GroupTemplate
+	retries retries
 	// finished says that a Job will make no more pods.
 	finished bool
 }
@@ -132,6 +134,7 @@ func (in *interner) statefulSet(s *appsv1.StatefulSet) *controller {
 	c := in.controller(KindStatefulSet, &s.ObjectMeta, &s.Spec.Template)
 	c.desiredReplicas, c.minReady = replicas(s.Spec.Replicas), time.Duration(s.Spec.MinReadySeconds)*time.Second
 	c.draft = encodePod(statefulSetDraft(s))
+	c.group = conventions.GroupTemplateOf(&s.Spec.Template.ObjectMeta)
 	c.revisionKey = appsv1.StatefulSetRevisionLabel
 	c.ordered = s.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
 	if s.Status.ObservedGeneration >= s.Generation {

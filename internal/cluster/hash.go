@@ -18,7 +18,7 @@ func (s *Snapshot) NeedsHash(pod *Pod) bool {
 			return true
 		}
 	}
-	if slices.ContainsFunc(s.servicesOf(pod), func(svc *service) bool { return svc.selector.Has(hashLabel) }) {
+	if slices.ContainsFunc(s.services.of(pod), func(svc *Service) bool { return svc.Selector.Has(hashLabel) }) {
 		return true
 	}
 	return !slices.Equal(s.BudgetsOf(pod), s.BudgetsOf(&Pod{Namespace: pod.Namespace, Labels: withoutHash(pod.Labels)}))

@@ -18,6 +18,8 @@ type interner struct {
 	seed      maphash.Seed
 	texts     map[string]string
 	labelSets map[uint64]map[string]string
+	// ownerKinds has the custom kinds that own something, under a Ref with no name.
+	ownerKinds map[Ref]OwnerKind
 
 	mu         sync.Mutex
 	byEncoding map[encodedSpec]internedSpec
@@ -38,7 +40,7 @@ const maxInterned = 1 << 17
 
 func newInterner() *interner {
 	return &interner{
-		seed: maphash.MakeSeed(), texts: map[string]string{}, labelSets: map[uint64]map[string]string{},
+		seed: maphash.MakeSeed(), texts: map[string]string{}, labelSets: map[uint64]map[string]string{}, ownerKinds: map[Ref]OwnerKind{},
 		byEncoding: map[encodedSpec]internedSpec{}, specs: map[[sha256.Size]byte]*Spec{}, rebased: map[rebaseKey]internedSpec{},
 	}
 }

@@ -51,8 +51,11 @@ const (
 	ConfigMaps Resource = "configmaps"
 )
 
-// Optional reports whether a check can do without the resource. It is listed once and not watched, and what depends on it asks Lacks.
+// Optional reports whether a check can do without the resource. What depends on it asks Lacks.
 func (r Resource) Optional() bool { return r == DeviceClasses || r.OfMoves() || r.OfAutoscaler() }
+
+// Watched reports whether a run follows the resource's changes. Any other is listed once.
+func (r Resource) Watched() bool { return !r.Optional() || r == Services }
 
 // OfMoves reports whether the resource tells only how a drain should move a pod.
 func (r Resource) OfMoves() bool {
@@ -129,7 +132,7 @@ func Kinds() []Kind {
 			func(s *Snapshot) *table[storagev1.CSINode] { return &s.csiNodes }, plain(trimCSINode)),
 		newKind(VolumeAttachments, storagev1.GroupName, "VolumeAttachment", global,
 			func(s *Snapshot) *table[attachment] { return &s.attachments }, plain(trimAttachment)),
-		newKind(Services, "", "Service", namespaced, func(s *Snapshot) *table[service] { return &s.services }, plain(trimService)),
+		newKind(Services, "", KindService, namespaced, func(s *Snapshot) *table[Service] { return &s.services.table }, plain(trimService)),
 		newKind(ResourceQuotas, "", "ResourceQuota", namespaced, func(s *Snapshot) *table[quota] { return &s.quotas }, plain(trimQuota)),
 		newKind(NetworkPolicies, networkingv1.GroupName, "NetworkPolicy", namespaced, func(s *Snapshot) *table[hashPolicy] { return &s.hashPolicies }, plain(trimNetworkPolicy)),
 		newKind(MutatingWebhooks, admissionv1.GroupName, "MutatingWebhookConfiguration", global,

@@ -81,6 +81,8 @@ type Pod struct {
 	// draft is kept only where the owner's template is unknown.
 	draft    encodedPod
 	ownerUID types.UID
+	// gang is nil unless it is scheduled together with others.
+	gang *Ref
 	// ephemeral counts the claims, last in PVCs, that are deleted with the pod.
 	ephemeral int
 	// indexFailures is how often its index of an Indexed Job has failed.
@@ -175,6 +177,7 @@ func (in *interner) pod(p *corev1.Pod) *Pod {
 		generation:   p.Generation, Ports: hasPorts(&p.Spec), autosized: conventions.Autosized(p.Annotations),
 	}
 	out.Release = ReleaseOf(p)
+	out.gang = gangMark(p)
 	out.Sharing = sharingOf(&p.Spec)
 	out.limits = limitsOf(&p.Spec)
 	if out.Terminating {

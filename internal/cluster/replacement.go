@@ -39,7 +39,8 @@ func (s *Snapshot) replacement(pod *Pod, newest bool) *Pod {
 		return nil
 	}
 	w := s.WorkloadOf(pod)
-	if w.Deleted {
+	// A worker that has outlived its leader goes with its StatefulSet.
+	if group := s.GroupOf(pod); w.Deleted || group != nil && group.leaderless {
 		return nil
 	}
 	pin := ""
@@ -51,7 +52,9 @@ func (s *Snapshot) replacement(pod *Pod, newest bool) *Pod {
 	if c := s.controller(w.Ref); c != nil && (newest || !s.heldBack(c, pod)) {
 		target = s.currentTemplate(c, pod)
 	}
-	return s.predictPod(pod, origin, target, pin)
+	next := s.predictPod(pod, origin, target, pin)
+	s.unconfine(next)
+	return next
 }
 
 // predictPod is the pod that the target template makes, if admission treats it as it did

@@ -20,6 +20,8 @@ type Update struct {
 func (s *Snapshot) UpdateOf(w *Workload) Update {
 	c := s.controller(w.Ref)
 	switch {
+	case w.Grouped:
+		return s.groupsUpdate(w)
 	case c == nil:
 		// A custom controller's canary may rest at two revisions for days, so only a pod that is not Ready shows that it moves.
 		return Update{Active: s.revisionsInUse(w.Ref) > 1 && slices.ContainsFunc(s.ReplicasOf(w.Ref), func(pod *Pod) bool { return !pod.Ready })}
@@ -72,7 +74,7 @@ func differs(a, b string) bool { return a != "" && b != "" && a != b }
 
 func (s *Snapshot) revisionsInUse(workload Ref) (n int) {
 	for ref := range s.children[workload] {
-		if ref.Kind != KindJob && s.workloadRef(ref) == workload && s.controller(ref).desiredReplicas > 0 {
+		if ref.Kind != KindJob && s.WorkloadRef(ref) == workload && s.controller(ref).desiredReplicas > 0 {
 			n++
 		}
 	}
@@ -102,9 +104,9 @@ func (s *Snapshot) RevisionChangeOf(pod *Pod) *RevisionChange {
 	if direct == nil || pod.Release != nil || pod.Declared || direct.declared || pod.Daemon() || pod.Owner.Kind == KindJob {
 		return nil
 	}
-	workload := s.workloadRef(pod.Owner)
+	workload := s.WorkloadRef(pod.Owner)
 	change := func(from, to map[string]string, has func(*Pod) bool) *RevisionChange {
-		pods := slices.DeleteFunc(s.ReplicasOf(workload), func(other *Pod) bool { return other.Terminating || !has(other) })
+		pods := slices.DeleteFunc(s.PodsOf(workload), func(other *Pod) bool { return other.Finished() || other.Terminating || !has(other) })
 		return &RevisionChange{Images: imageChanges(from, to), Pods: pods}
 	}
 	if direct.ref.Kind == KindStatefulSet {

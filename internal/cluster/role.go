@@ -48,7 +48,7 @@ func (s *Snapshot) RoleOf(pod *Pod) Role {
 	case custom && s.servesItsNode(pod):
 		return PerNode
 	// Operators that restart pods themselves use restartPolicy Never. A budget shows that such a pod is meant to stay up.
-	case pod.Owner.Kind == KindJob, pod.RunsOnce && (!custom || len(s.BudgetsOf(pod)) == 0):
+	case pod.Owner.Kind == KindJob, (pod.RunsOnce || custom && s.inGang(pod)) && (!custom || len(s.BudgetsOf(pod)) == 0):
 		return RunOnce
 	case !s.WorkloadOf(pod).Replicated():
 		return Unmanaged
@@ -95,29 +95,16 @@ func (s *Snapshot) LostOwnerPod(workload Ref) bool {
 	return workload.Kind == kindDriver && (owner == nil || owner.Terminating || owner.Finished())
 }
 
-// ReplicasOf lists the workload's unfinished pods whose role is Replica.
+// ReplicasOf lists the workload's unfinished pods whose role is Replica. Each of its groups is one pod, as from ReplicaOf.
 func (s *Snapshot) ReplicasOf(workload Ref) []*Pod {
-	return slices.DeleteFunc(s.PodsOf(workload), func(pod *Pod) bool { return pod.Finished() || s.RoleOf(pod) != Replica })
-}
-
-// Siblings lists the other single-replica workloads under the top owner of this one. It is empty unless this is one too.
-func (s *Snapshot) Siblings(w *Workload) []*Workload {
-	if !w.OnlyReplicaOfOwner() {
-		return nil
-	}
-	var siblings []*Workload
-	for _, ref := range slices.SortedFunc(maps.Keys(s.children[w.Top]), compareRefs) {
-		if other := s.workload(s.workloadRef(ref)); other.Ref != w.Ref && other.OnlyReplicaOfOwner() {
-			siblings = append(siblings, other)
+	if leaders := s.leadersOf(workload); leaders != nil {
+		var groups []*Pod
+		for _, leader := range slices.DeleteFunc(s.podsByOwner.list(leaders.ref), (*Pod).Finished) {
+			groups = append(groups, s.ReplicaOf(leader))
 		}
+		return groups
 	}
-	return siblings
-}
-
-// OnlyReplicaOfOwner reports whether the workload has one replica and an owner, which is how
-// many operators run each member of a database or storage cluster.
-func (w *Workload) OnlyReplicaOfOwner() bool {
-	return w.Replicated() && w.DesiredReplicas == 1 && w.Top != w.Ref
+	return slices.DeleteFunc(s.PodsOf(workload), func(pod *Pod) bool { return pod.Finished() || s.RoleOf(pod) != Replica })
 }
 
 // Available reports whether the pod has been Ready for the workload's minReadySeconds.
@@ -127,13 +114,7 @@ func (w *Workload) Available(pod *Pod, now time.Time) bool {
 }
 
 // customOwner reports whether the pod's direct controller is none of Kubernetes' own.
-func (p *Pod) customOwner() bool {
-	switch p.Owner.Kind {
-	case "", KindReplicaSet, KindDeployment, KindStatefulSet, KindDaemonSet, KindReplicationController, KindJob, KindNode, kindDriver:
-		return false
-	}
-	return true
-}
+func (p *Pod) customOwner() bool { return customKind(p.Owner.Kind) }
 
 // selectedNode returns the one node that the pod's selector or affinity allows, or "".
 func selectedNode(p *corev1.Pod) string {

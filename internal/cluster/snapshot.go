@@ -39,7 +39,7 @@ type Snapshot struct {
 	csiNodes      table[storagev1.CSINode]
 	attachments   table[attachment]
 	events        table[event]
-	services      table[service]
+	services      serviceTable
 	quotas        table[quota]
 	hashPolicies  table[hashPolicy]
 	deviceClasses table[deviceClass]
@@ -48,15 +48,16 @@ type Snapshot struct {
 
 	mutatingWebhooks, validatingWebhooks table[webhookConfiguration]
 	inventory                            inventory
+	owners                               ownerTable
 
 	podsByNode  podIndex[string]
 	podsByOwner podIndex[Ref]
-	// children has the controllers under each owner.
+	podsByGang  podIndex[Ref]
+	// children has the controllers under each owner. A StatefulSet of workers is also under the owner of all the groups.
 	children index[Ref, Ref]
 	// impliedChildren has the ReplicaSets that own pods, under the Deployment that each one's name implies.
 	impliedChildren index[Ref, Ref]
 	budgetsByLabel  index[label, *budget]
-	servicesByLabel index[label, *service]
 	quotasIn        index[string, *quota]
 	attachedTo      index[string, *attachment]
 	eventsAbout     index[Ref, *event]
@@ -81,7 +82,9 @@ func New() *Snapshot {
 		children:        index[Ref, Ref]{},
 		impliedChildren: index[Ref, Ref]{},
 		budgetsByLabel:  index[label, *budget]{},
-		servicesByLabel: index[label, *service]{},
+		podsByGang:      podIndex[Ref]{},
+		services:        serviceTable{byLabel: index[label, *Service]{}},
+		owners:          ownerTable{of: map[Ref]Ref{}, operated: index[string, Ref]{}},
 		quotasIn:        index[string, *quota]{},
 		attachedTo:      index[string, *attachment]{},
 		eventsAbout:     index[Ref, *event]{},
@@ -97,7 +100,7 @@ func New() *Snapshot {
 	s.budgets.reindex = s.reindexBudget
 	s.attachments.reindex = s.reindexAttachment
 	s.events.reindex = s.reindexEvent
-	s.services.reindex = s.reindexService
+	s.services.reindex = s.services.reindexService
 	s.quotas.reindex = s.reindexQuota
 	return s
 }
@@ -182,6 +185,7 @@ func (s *Snapshot) addGapsForAbsent() {
 
 func (s *Snapshot) reindexPod(before, after *Pod) {
 	s.forgetQuotaUse(cmp.Or(before, after).Namespace)
+	s.reindexGang(before, after)
 	if before != nil {
 		owner := before.ownerOrSelf()
 		s.podsByNode.drop(before.Node, before)
@@ -189,6 +193,9 @@ func (s *Snapshot) reindexPod(before, after *Pod) {
 		if s.podsByOwner[owner] == nil {
 			s.impliedChildren.drop(impliedDeployment(owner), owner)
 			delete(s.workloads, owner)
+			if before.customOwner() {
+				s.owners.operated.drop(owner.Namespace, owner)
+			}
 		}
 	}
 	if after != nil {
@@ -196,6 +203,10 @@ func (s *Snapshot) reindexPod(before, after *Pod) {
 		if s.podsByOwner[owner] == nil && owner.Kind == KindReplicaSet {
 			s.impliedChildren.add(impliedDeployment(owner), owner)
 		}
+		if after.customOwner() {
+			s.owners.operated.add(owner.Namespace, owner)
+		}
+		s.services.notePod(after)
 		s.podsByNode.add(after.Node, after)
 		s.podsByOwner.add(owner, after)
 	}
@@ -204,17 +215,34 @@ func (s *Snapshot) reindexPod(before, after *Pod) {
 func (s *Snapshot) reindexController(before, after *controller) {
 	s.forgetQuotaUse(cmp.Or(before, after).ref.Namespace)
 	if before != nil {
-		s.children.drop(before.owner, before.ref)
+		s.owners.operated.drop(before.ref.Namespace, before.ref)
 		delete(s.workloads, before.ref)
-		delete(s.workloads, before.owner)
+		for _, owner := range before.owners() {
+			s.children.drop(owner, before.ref)
+			delete(s.workloads, owner)
+		}
 	}
 	if after != nil {
-		if after.owner != (Ref{}) {
-			s.children.add(after.owner, after.ref)
+		if after.operated() {
+			s.owners.operated.add(after.ref.Namespace, after.ref)
 		}
 		delete(s.workloads, after.ref)
-		delete(s.workloads, after.owner)
+		for _, owner := range after.owners() {
+			s.children.add(owner, after.ref)
+			delete(s.workloads, owner)
+		}
 	}
+}
+
+// owners lists those that the controller is indexed under.
+func (c *controller) owners() (owners []Ref) {
+	if c.owner != (Ref{}) {
+		owners = append(owners, c.owner)
+	}
+	if c.group != nil {
+		owners = append(owners, c.groupsOwner())
+	}
+	return owners
 }
 
 // reindexBudget indexes each budget under the required label that the fewest

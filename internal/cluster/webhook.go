@@ -43,7 +43,7 @@ func (s *Snapshot) Webhooks() []*Webhook {
 	}
 	for pod := range s.Pods() {
 		for _, hook := range byNamespace[pod.Namespace] {
-			if !pod.Finished() && s.services.items[hook.service].selects(pod) {
+			if !pod.Finished() && s.services.items[hook.service].selects(pod.Labels) {
 				hook.Servers = append(hook.Servers, pod)
 			}
 		}
@@ -78,7 +78,7 @@ func (s *Snapshot) Admits(hook *Webhook, pod *Pod) bool {
 
 // Serves reports whether the webhook's Service selects the pod, which need not be in the snapshot.
 func (s *Snapshot) Serves(hook *Webhook, pod *Pod) bool {
-	return pod.Namespace == hook.service.Namespace && s.services.items[hook.service].selects(pod)
+	return pod.Namespace == hook.service.Namespace && s.services.items[hook.service].selects(pod.Labels)
 }
 
 // webhookConfiguration has no Servers.

@@ -28,7 +28,7 @@ func (r Ref) String() string { return words.OneLine(r.Kind + " " + r.ID()) }
 
 // Workload is a set of interchangeable pods: a Deployment,
 // StatefulSet, DaemonSet, CronJob, a Job, ReplicaSet or ReplicationController with
-// no owner, a custom controller of pods or ReplicaSets, or a bare pod.
+// no owner, a custom controller of pods, ReplicaSets or groups, or a bare pod.
 type Workload struct {
 	Ref
 	// UID is empty unless the snapshot holds the object itself.
@@ -43,6 +43,8 @@ type Workload struct {
 	MaxSurge int
 	// MinReady is its minReadySeconds.
 	MinReady time.Duration
+	// Grouped says that each of its replicas is a Group.
+	Grouped bool
 	// Ordered says that it makes no pod while an earlier one is not Ready: a StatefulSet that is not Parallel.
 	Ordered bool
 	// Template is a pod as it would create one, or nil where that is unknown or
@@ -65,6 +67,14 @@ func (w *Workload) Replicated() bool {
 	return w != nil && !w.Deleted && !slices.Contains([]string{KindPod, KindNode, KindJob, KindCronJob, KindDaemonSet}, w.Kind)
 }
 
+// ReplicaWord is what its owners call one of its replicas.
+func (w *Workload) ReplicaWord() string {
+	if w.Grouped {
+		return "group"
+	}
+	return "replica"
+}
+
 // Named reports whether match accepts the namespace/name of the workload or of its top owner.
 func (w *Workload) Named(match func(id string) bool) bool { return match(w.Top.ID()) || match(w.ID()) }
 
@@ -76,11 +86,11 @@ func compareRefs(a, b Ref) int {
 func (s *Snapshot) Workloads() []*Workload {
 	refs := map[Ref]struct{}{}
 	for owner := range s.podsByOwner {
-		refs[s.workloadRef(owner)] = struct{}{}
+		refs[s.WorkloadRef(owner)] = struct{}{}
 	}
 	for _, t := range s.controllers {
 		for _, c := range t.items {
-			refs[s.workloadRef(c.ref)] = struct{}{}
+			refs[s.WorkloadRef(c.ref)] = struct{}{}
 		}
 	}
 	all := make([]*Workload, 0, len(refs))
@@ -92,7 +102,7 @@ func (s *Snapshot) Workloads() []*Workload {
 
 // Workload looks up a workload. A ReplicaSet or Job that belongs to another workload is not one itself.
 func (s *Snapshot) Workload(ref Ref) *Workload {
-	if s.workloadRef(ref) != ref || s.controller(ref) == nil && s.podsByOwner[ref] == nil && len(s.members(ref)) == 1 {
+	if s.WorkloadRef(ref) != ref || s.controller(ref) == nil && s.podsByOwner[ref] == nil && len(s.members(ref)) == 1 {
 		return nil
 	}
 	return s.workload(ref)
@@ -100,7 +110,7 @@ func (s *Snapshot) Workload(ref Ref) *Workload {
 
 // WorkloadOf is never nil.
 func (s *Snapshot) WorkloadOf(pod *Pod) *Workload {
-	w := s.workload(s.workloadRef(pod.ownerOrSelf()))
+	w := s.workload(s.WorkloadRef(pod.ownerOrSelf()))
 	if !w.Deleted && s.ownerRecreated(pod) {
 		gone := *w
 		gone.Deleted = true
@@ -112,7 +122,7 @@ func (s *Snapshot) WorkloadOf(pod *Pod) *Workload {
 // ownerRecreated reports whether the pod is left from a deleted workload whose name a new one has taken.
 func (s *Snapshot) ownerRecreated(pod *Pod) bool {
 	ref, uid := pod.Owner, pod.ownerUID
-	if workload := s.workloadRef(ref); workload != ref {
+	if workload := s.WorkloadRef(ref); workload != ref {
 		c := s.controller(ref)
 		if c == nil {
 			return false
@@ -167,6 +177,10 @@ func (s *Snapshot) describe(ref Ref) *Workload {
 	if pod := s.Pod(ref.Namespace, ref.Name); ref.Kind == KindPod && pod != nil && pod.applied {
 		w.Declared, w.Template = true, pod
 	}
+	if leaders := s.leadersOf(ref); leaders != nil {
+		w.Grouped, w.DesiredReplicas, w.MinReady, w.Deleted = true, leaders.desiredReplicas, leaders.minReady, leaders.deleting
+		return w
+	}
 	w.Deleted = s.holdsKind(ref.Kind)
 	// A custom controller's desired replicas are the sum of its ReplicaSets'.
 	var newest *controller
@@ -214,14 +228,17 @@ func (s *Snapshot) controller(ref Ref) *controller {
 	return nil
 }
 
-// controllerWithUID returns nil if the controller with that name has another UID. An empty UID matches any.
+// controllerWithUID returns nil if the controller with that name has another UID.
 func (s *Snapshot) controllerWithUID(ref Ref, uid types.UID) *controller {
 	c := s.controller(ref)
-	if c == nil || uid != "" && c.uid != "" && uid != c.uid {
+	if c == nil || !sameUID(uid, c.uid) {
 		return nil
 	}
 	return c
 }
+
+// sameUID takes an empty UID to match any.
+func sameUID(a, b types.UID) bool { return a == b || a == "" || b == "" }
 
 func (s *Snapshot) ownerOf(pod *Pod) *controller { return s.controllerWithUID(pod.Owner, pod.ownerUID) }
 
@@ -230,8 +247,8 @@ func (s *Snapshot) holdsKind(kind string) bool {
 	return s.controllers[kind] != nil && !s.Lacks(controllerResources()[kind])
 }
 
-// workloadRef returns the workload that the pods of this owner belong to.
-func (s *Snapshot) workloadRef(owner Ref) Ref {
+// WorkloadRef returns the workload that the pods of this owner belong to.
+func (s *Snapshot) WorkloadRef(owner Ref) Ref {
 	c := s.controller(owner)
 	switch {
 	case c == nil:
@@ -239,6 +256,8 @@ func (s *Snapshot) workloadRef(owner Ref) Ref {
 		if owner.Kind == KindReplicaSet && s.controller(impliedDeployment(owner)) != nil {
 			return impliedDeployment(owner)
 		}
+	case c.group != nil:
+		return c.groupsOwner()
 	case c.owner == Ref{}:
 	case owner.Kind == KindReplicaSet, owner.Kind == KindReplicationController, owner.Kind == KindJob && c.owner.Kind == KindCronJob:
 		return c.owner
@@ -246,16 +265,27 @@ func (s *Snapshot) workloadRef(owner Ref) Ref {
 	return owner
 }
 
-// members lists the workload and the ReplicaSets or Jobs through which it has pods.
+// DesiredBy is how many pods a direct owner wants: 0 if it is gone, and -1 if it does not say.
+func (s *Snapshot) DesiredBy(owner Ref) int {
+	switch c := s.controller(owner); {
+	case c != nil:
+		return c.desiredReplicas
+	case s.holdsKind(owner.Kind):
+		return 0
+	}
+	return -1
+}
+
+// members lists the workload and the controllers through which it has pods.
 func (s *Snapshot) members(workload Ref) []Ref {
 	refs := []Ref{workload}
 	for child := range s.children[workload] {
-		if s.workloadRef(child) == workload {
+		if s.WorkloadRef(child) == workload {
 			refs = append(refs, child)
 		}
 	}
 	for child := range s.impliedChildren[workload] {
-		if s.controller(child) == nil && s.workloadRef(child) == workload {
+		if s.controller(child) == nil && s.WorkloadRef(child) == workload {
 			refs = append(refs, child)
 		}
 	}
@@ -265,8 +295,7 @@ func (s *Snapshot) members(workload Ref) []Ref {
 
 // topOwner follows owners as far as the snapshot knows them.
 func (s *Snapshot) topOwner(ref Ref) Ref {
-	const deepest = 8 // owner references can form a cycle
-	for range deepest {
+	for range deepestOwner {
 		c := s.controller(ref)
 		if c == nil || c.owner == (Ref{}) {
 			break
@@ -315,7 +344,11 @@ func (in *interner) owner(o metav1.Object) (Ref, types.UID) {
 	if kind == KindPod {
 		kind = kindDriver
 	}
-	return Ref{in.text(kind), in.text(o.GetNamespace()), in.text(ref.Name)}, types.UID(in.text(string(ref.UID)))
+	owner := Ref{in.text(kind), in.text(o.GetNamespace()), in.text(ref.Name)}
+	if customKind(kind) {
+		in.ownerKinds[Ref{Kind: owner.Kind, Namespace: owner.Namespace}] = OwnerKind{in.text(ref.APIVersion), in.text(ref.Kind), owner.Namespace}
+	}
+	return owner, types.UID(in.text(string(ref.UID)))
 }
 
 // impliedDeployment is the Deployment that a ReplicaSet's name implies: that name without its hash.

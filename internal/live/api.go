@@ -68,6 +68,8 @@ func newAPI(client kubernetes.Interface) (*api, error) {
 type query struct {
 	kind                      cluster.Kind
 	namespace, fields, labels string
+	// version is empty for v1.
+	version string
 	// metadataOnly yields *metav1.PartialObjectMetadata.
 	metadataOnly bool
 }
@@ -75,7 +77,7 @@ type query struct {
 func (a *api) request(q query) *rest.Request {
 	prefix := "/api/v1"
 	if q.kind.Group != "" {
-		prefix = path.Join("/apis", q.kind.Group, "v1")
+		prefix = path.Join("/apis", q.kind.Group, cmp.Or(q.version, "v1"))
 	}
 	accept := acceptObjects
 	if q.metadataOnly {

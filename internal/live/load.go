@@ -21,7 +21,7 @@ type Options struct {
 	Namespace string
 	// Events also reads events.
 	Events bool
-	// Moves also lists, once, what decides how a drain moves a pod: Services, ResourceQuotas, NetworkPolicies and admission webhooks.
+	// Moves also reads what decides how a drain moves a pod: Services and, once, ResourceQuotas, NetworkPolicies, admission webhooks and custom owners.
 	Moves bool
 	// Autoscalers also lists, once, what Karpenter and Cluster Autoscaler say of the nodes that they can add.
 	Autoscalers bool
@@ -76,12 +76,15 @@ func load(ctx context.Context, client kubernetes.Interface, o Options) (*Watcher
 	if err := listAll(ctx, w.watches, o.Progress); err != nil {
 		return nil, err
 	}
-	w.watches = slices.DeleteFunc(w.watches, func(r *resourceWatch) bool { return r.query.kind.Resource.Optional() })
+	w.watches = slices.DeleteFunc(w.watches, func(r *resourceWatch) bool { return !r.query.kind.Resource.Watched() })
 	// The lists are read at different times, so an owner that seems deleted may have been created after its list. Those kinds are listed again.
 	missing := w.cache.snapshot.MissingOwners()
 	again := slices.DeleteFunc(slices.Clone(w.watches), func(r *resourceWatch) bool { return !missing[r.query.kind.Name] })
 	if err := listAll(ctx, again, nil); err != nil {
 		return nil, err
+	}
+	if o.Moves {
+		w.readOwners(ctx)
 	}
 	return w, nil
 }

@@ -41,12 +41,12 @@ func Watch(ctx context.Context, client kubernetes.Interface, o Options) (*Watche
 	return w, nil
 }
 
-// Unwatched lists the resources that RBAC allows to be listed, but not followed.
+// Unwatched lists the resources that RBAC allows to be listed, but not followed. It leaves out those that a run can do without.
 func (w *Watcher) Unwatched() []schema.GroupResource {
 	var resources []schema.GroupResource
 	w.View(func(s *cluster.Snapshot) {
 		for _, r := range w.watches {
-			if r.forbidden && !s.Lacks(r.query.kind.Resource) {
+			if r.forbidden && !s.Lacks(r.query.kind.Resource) && !r.query.kind.Resource.Optional() {
 				resources = append(resources, schema.GroupResource{Group: r.query.kind.Group, Resource: string(r.query.kind.Resource)})
 			}
 		}

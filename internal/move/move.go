@@ -45,6 +45,9 @@ func (m Move) RunsOnce() bool {
 	return m.Role == cluster.RunOnce || m.Role == cluster.Dependent && m.Pod.RunsOnce && !m.By(Follow)
 }
 
+// AtWork reports whether the drain waits for the pod's job to finish, for as long as its timeout allows.
+func (m Move) AtWork() bool { return m.Reason == JobAtWork || m.Reason == GangAtWork }
+
 // StopsWithin is the longest that the pod may take to stop.
 func (m Move) StopsWithin() time.Duration {
 	if m.GracePeriod != nil {
@@ -76,6 +79,7 @@ const (
 	OwnerLeaves
 	GetsTimeToFinish
 	JobAtWork
+	GangAtWork
 	NamespaceEnds
 )
 
@@ -116,6 +120,8 @@ func (m Move) Why() string {
 		return "has " + words.Duration(m.After) + " to finish"
 	case JobAtWork:
 		return "is a Job's, and gets the drain's timeout to finish"
+	case GangAtWork:
+		return "is one of a gang, and gets the drain's timeout to finish"
 	case NamespaceEnds:
 		return "is in a namespace that is being deleted"
 	}

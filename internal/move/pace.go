@@ -31,7 +31,7 @@ func (r Replicas) AtPace(budget *cluster.Budget) bool {
 		return false
 	}
 	// The API server keeps a budget, but counts a pod from the moment that it is Ready.
-	if budget != nil && r.Workload.MinReady == 0 {
+	if budget != nil && r.Workload.MinReady == 0 && !r.Workload.Grouped {
 		return false
 	}
 	return r.Wanted-r.Excused-r.Available >= Pace(r.Workload, budget)
@@ -39,7 +39,8 @@ func (r Replicas) AtPace(budget *cluster.Budget) bool {
 
 // Pace is how many of the workload's replicas may be down at once: what its budget spares, or without one, what its own rolling update would take.
 func Pace(w *cluster.Workload, budget *cluster.Budget) int {
-	if budget == nil {
+	// A budget counts pods, and cannot keep a controller from deleting the rest of a group.
+	if budget == nil || w.Grouped {
 		return w.MaxUnavailable
 	}
 	spare := budget.Expected - budget.Desired
@@ -63,4 +64,10 @@ func LastOfItsKind(w *cluster.Workload, pod *cluster.Pod, replicas []*cluster.Po
 	}
 	others := slices.DeleteFunc(slices.Clone(replicas), func(other *cluster.Pod) bool { return other.UID == pod.UID || other.Terminating || !other.Like(pod) })
 	return len(others) > 0 && !slices.ContainsFunc(others, counts)
+}
+
+// ShareABudget reports whether one PodDisruptionBudget selects both the pod and those of the other workload. It then says how many of them may be down.
+func ShareABudget(s *cluster.Snapshot, pod *cluster.Pod, other cluster.Ref) bool {
+	theirs := s.PodsOf(other)
+	return len(theirs) > 0 && slices.ContainsFunc(s.BudgetsOf(pod), func(b *cluster.Budget) bool { return slices.Contains(s.BudgetsOf(theirs[0]), b) })
 }

@@ -152,6 +152,8 @@ func (r Rules) leave(s *cluster.Snapshot, m Move, tolerance Tolerance) Move {
 	switch {
 	case m.Role == cluster.Dependent && r.ownerLeaves(s, m.Pod):
 		m.Method, m.Reason = r.method(Follow), OwnerLeaves
+	case m.RunsOnce() && r.SparesJobs(m.Workload) && s.GangOf(m.Pod) != nil:
+		m.Method, m.Reason, m.After = r.method(Await), GangAtWork, 0
 	case m.Pod.Owner.Kind == cluster.KindJob && r.SparesJobs(m.Workload) && r.hasWorkToLose(s, m.Pod):
 		m.Method, m.Reason, m.After = r.method(Await), JobAtWork, 0
 	case m.RunsOnce() && ptr.Deref(drain.WaitForJobs, 0) > m.After:

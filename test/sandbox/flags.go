@@ -41,6 +41,9 @@ func (cp *controlPlane) apiServerFlags() []string {
 		flags = append(flags, "--authorization-mode=Node,RBAC", "--enable-admission-plugins=NodeRestriction",
 			"--kubelet-client-certificate=tls.crt", "--kubelet-client-key=tls.key", "--kubelet-preferred-address-types=InternalIP")
 	}
+	if cp.opts.crowded {
+		flags = append(flags, "--enable-priority-and-fairness=false")
+	}
 	if cp.auditLog != "" {
 		flags = append(flags,
 			"--audit-policy-file=audit-policy.yaml",

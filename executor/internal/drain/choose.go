@@ -65,6 +65,14 @@ type candidate struct {
 	lacksWebhook bool
 }
 
+// budget is the pod's own, or nil.
+func (c candidate) budget() *cluster.Budget {
+	if len(c.budgets) == 0 {
+		return nil
+	}
+	return c.budgets[0]
+}
+
 // outside is what a decision depends on beside the snapshot and the drain's own state.
 type outside struct {
 	// excused counts, by workload, the replicas that are not expected to run for now.
@@ -82,7 +90,8 @@ type chooser struct {
 	ahead    map[string]string
 	now      time.Time
 
-	pacer *pacer
+	pacer    *pacer
+	services *servicePacer
 	// going lists the pods that were asked to leave and that the watch still shows serving, or only withdrawn.
 	going []*task
 	// returning has, by workload, the pod that is being given back.
@@ -101,6 +110,7 @@ func choose(pods *Pods, snapshot *cluster.Snapshot, given outside, now time.Time
 		pacer: newPacer(pods, snapshot, given.excused, now.Add(given.skew)), webhooks: webhooksOf(pods, snapshot),
 		out: decision{memory: memory{peak: maps.Clone(pods.memory.peak), budgets: maps.Clone(pods.memory.budgets), updatingAt: maps.Clone(pods.memory.updatingAt)}},
 	}
+	c.services = newServicePacer(c.pacer)
 	c.out.memory.room = pods.memory.room
 	slots := retry.MaxInFlight
 	for _, t := range pods.present {
@@ -210,14 +220,20 @@ func (c *chooser) admit(next candidate, slots int) {
 	switch {
 	case next.placeholder != nil:
 		c.out.remove = append(c.out.remove, next.placeholder)
-		c.pacer.take(next)
+		c.take(next)
 	case len(c.out.due) < slots:
 		c.out.due = append(c.out.due, next)
-		c.pacer.take(next)
+		c.take(next)
 	}
 	if len(next.budgets) > 0 {
 		c.observe(next.budgets[0], next.task.workload())
 	}
+}
+
+// take counts the move against the pace of those that are judged after it.
+func (c *chooser) take(next candidate) {
+	c.pacer.take(next)
+	c.services.due[next.task] = true
 }
 
 // hold returns what keeps the pod from being moved now, if anything does.
@@ -233,8 +249,10 @@ func (c *chooser) hold(next candidate) (event.Wait, bool) {
 		return wait.For(event.ReasonDrain, "the other pods to leave %s before the system-critical ones", pod.Node), true
 	}
 	// The run that goes first may be waiting for a released pod to go.
-	if key := turnKey(t.workload()); t.needsTurn && c.ahead[key] != "" && !t.overlaps() {
-		return wait.For(event.ReasonTurn, "plan %s to finish moving %s", c.ahead[key], key), true
+	for _, key := range t.turns() {
+		if c.ahead[key] != "" && !t.overlaps() {
+			return wait.For(event.ReasonTurn, "plan %s to finish moving %s", c.ahead[key], key), true
+		}
 	}
 	// Once the pods that share a claim have begun to go, one that stayed would keep the others down.
 	if c.out.memory.room.meeting.has(t) {
@@ -252,12 +270,15 @@ func (c *chooser) hold(next candidate) (event.Wait, bool) {
 	if reason, held := ownWait(t); held {
 		return reason, true
 	}
+	// Where several hold the pod, the budget is the one that the operator can look up.
+	paces := []func(candidate) (event.Wait, bool){c.budgetWait, c.pacer.paceWait, c.services.serviceWait}
 	if next.step == release {
-		return c.releaseWait(next)
+		paces = []func(candidate) (event.Wait, bool){c.releaseWait, c.services.serviceWait}
 	}
-	// Where both hold the pod, the budget is the one that the operator can look up.
-	if reason, held := c.budgetWait(next); held {
-		return reason, true
+	for _, waitOf := range paces {
+		if reason, held := waitOf(next); held {
+			return reason, true
+		}
 	}
-	return c.pacer.paceWait(next)
+	return event.Wait{}, false
 }

@@ -188,7 +188,7 @@ func (d *Drainer) takeReplies() (err error) {
 		d.Pods.dropDeparted(snapshot)
 		for _, t := range d.Pods.present {
 			// Its pod has yet to stop, or another run or its own update is moving the others.
-			if t.phase.going() && !t.move.Method.HoldsRoom || d.Turns.Ahead()[turnKey(t.workload())] != "" || !t.phase.going() && snapshot.UpdateOf(t.workload()).Active {
+			if t.phase.going() && !t.move.Method.HoldsRoom || d.waitsItsTurn(t) || !t.phase.going() && snapshot.UpdateOf(t.workload()).Active {
 				d.Monitor.RestartDeadline(t.workload().Ref)
 			}
 		}
@@ -237,7 +237,9 @@ func staleScope(due []candidate, synced map[syncKey]time.Time, now time.Time) (s
 	for _, c := range due {
 		w, pod := c.task.workload(), c.task.pod()
 		counted := w.Deleted || c.task.move.Role == cluster.Replica && (w.DesiredReplicas != 1 || w.OnlyReplicaOfOwner() || c.task.overlaps())
-		if key := (syncKey{pod.Namespace, w.Deleted}); counted && c.step != release && (c.step == giveBack || !guarded(w, c.budgets)) && (pod.Serving() || pod.Withdrawn()) && now.Sub(synced[key]) > freshFor {
+		unguarded := counted && c.step != release && (c.step == giveBack || !guarded(w, c.budgets))
+		shared := len(c.task.shares) > 0 && !c.task.overlaps()
+		if key := (syncKey{pod.Namespace, w.Deleted}); (shared || unguarded) && (pod.Serving() || pod.Withdrawn()) && now.Sub(synced[key]) > freshFor {
 			stale = append(stale, key)
 		}
 	}

@@ -15,7 +15,7 @@ func (await) wait(t *task) (event.Wait, bool) {
 		return wait.For(event.ReasonPodTime, "pod %s to finish, as its drain label asks", t.pod().ID()), true
 	case move.NamespaceEnds:
 		return wait.For(event.ReasonTerminating, "pod %s to be deleted with its namespace", t.pod().ID()), true
-	case move.JobAtWork:
+	case move.JobAtWork, move.GangAtWork:
 		return wait.For(event.ReasonPodTime, "pod %s of %s to finish: only a waiver of job-interrupted, or a limit on the wait for Jobs, lets it be evicted", t.pod().ID(), t.workload().Top), true
 	default:
 	}

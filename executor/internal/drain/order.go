@@ -72,7 +72,8 @@ func order(p *Pods, snapshot *cluster.Snapshot, candidates []candidate, now time
 		return o
 	}
 	o.keepToOneDestination(moves, planned)
-	if !o.meet(p, snapshot, planner, moves, planned, now) && anyReady {
+	o.leaveStrandedForLast(planner, moves, planned)
+	if !o.regroup(p, snapshot, planner, moves, planned, now) && !o.meet(p, snapshot, planner, moves, planned, now) && anyReady {
 		for i, c := range planned {
 			if p.pendsInVain(snapshot, planner().Model, c.task, moves[i]) {
 				moves[i].Pends = placement.Never

@@ -28,14 +28,12 @@ type pacer struct {
 	counts    map[cluster.Ref]*replicaCount
 	taken     map[*task]bool
 	removedAt map[cluster.Ref]time.Time
-	// siblingOut has, by top owner, a single-replica workload that is down or about to be, or nil.
-	siblingOut map[cluster.Ref]*cluster.Workload
 }
 
 func newPacer(pods *Pods, snapshot *cluster.Snapshot, excused map[cluster.Ref]int, now time.Time) *pacer {
 	return &pacer{
 		pods: pods, snapshot: snapshot, excused: excused, now: now,
-		counts: map[cluster.Ref]*replicaCount{}, taken: map[*task]bool{}, siblingOut: map[cluster.Ref]*cluster.Workload{}, removedAt: map[cluster.Ref]time.Time{},
+		counts: map[cluster.Ref]*replicaCount{}, taken: map[*task]bool{}, removedAt: map[cluster.Ref]time.Time{},
 	}
 }
 
@@ -58,6 +56,9 @@ func (p *pacer) count(w *cluster.Workload) *replicaCount {
 	expectation := p.pods.record.Baseline.Expectation(p.snapshot, w)
 	going := slices.DeleteFunc(slices.Clone(expectation.Replicas), func(pod *cluster.Pod) bool {
 		t := p.pods.all[pod.UID]
+		if w.Grouped {
+			return !p.groupLeaving(p.snapshot.Pod(pod.Namespace, pod.Name), nil)
+		}
 		return t == nil || !t.phase.going() || !t.costsReplica()
 	})
 	released := slices.DeleteFunc(slices.Clone(expectation.Replicas), func(pod *cluster.Pod) bool { return pod.Release == nil })
@@ -129,16 +130,16 @@ func (p *pacer) ailing(pod *cluster.Pod) bool {
 // take counts the pod as due.
 func (p *pacer) take(next candidate) {
 	t, w := next.task, next.task.workload()
-	if next.step != leave || !t.servingReplica() || t.phase.going() || !t.costsReplica() {
+	if next.step != leave || !p.counted(t) || t.phase.going() || !t.costsReplica() {
 		return
 	}
-	count := p.count(w)
+	count, replica := p.count(w), p.snapshot.ReplicaOf(t.pod())
 	p.taken[t] = true
 	if t.pod().Withdrawn() {
 		return
 	}
 	count.ready--
-	if w.Available(t.pod(), p.now) {
+	if w.Available(replica, p.now) {
 		count.available--
 	}
 	if t.move.Method.HoldsRoom {
@@ -146,19 +147,24 @@ func (p *pacer) take(next candidate) {
 		count.Available = min(count.Available, count.available)
 		return
 	}
-	if w.Available(t.pod(), p.now) {
+	if w.Available(replica, p.now) {
 		count.Available--
 	}
-	if w.OnlyReplicaOfOwner() {
-		p.siblingOut[w.Top] = w
+}
+
+// counted reports whether the pod's workload would miss it. That of a group which is down or going already would not.
+func (p *pacer) counted(t *task) bool {
+	if !t.workload().Grouped {
+		return t.servingReplica()
 	}
+	return t.servingReplica() && p.snapshot.ReplicaOf(t.pod()).Serving() && !p.groupLeaving(t.pod(), t)
 }
 
 // othersAvailable counts the available replicas that stay, without the pod.
 func (p *pacer) othersAvailable(t *task) int {
 	w := t.workload()
 	available := p.count(w).available - move.CountReplicas(w, p.releasedElsewhere(w), p.now).Available
-	if !t.phase.going() && w.Available(t.pod(), p.now) {
+	if !t.phase.going() && w.Available(p.snapshot.ReplicaOf(t.pod()), p.now) {
 		available--
 	}
 	return available
@@ -192,7 +198,7 @@ func (p *pacer) canWithdraw(t *task) bool {
 // updateWait leaves a workload to its own rolling update, which takes pods without asking. It also
 // keeps a drain from spreading a template that has yet to show that it works.
 func (p *pacer) updateWait(t *task) (event.Wait, bool) {
-	if !t.servingReplica() {
+	if !p.counted(t) {
 		return event.Wait{}, false
 	}
 	w, count := t.workload(), p.count(t.workload())
@@ -212,17 +218,13 @@ func (p *pacer) updateWait(t *task) (event.Wait, bool) {
 // paceWait keeps one replica available, and takes no more at once than the workload's budget or its own rolling update would.
 func (p *pacer) paceWait(next candidate) (event.Wait, bool) {
 	t, w := next.task, next.task.workload()
-	if !t.servingReplica() || !t.move.Method.Paced {
+	if !p.counted(t) || !t.move.Method.Paced {
 		return event.Wait{}, false
 	}
 	replicas := p.count(w).Replicas
 	// The pod must not wait for itself: an earlier try may have failed, or it may not be available yet.
-	if t.phase.going() || !w.Available(t.pod(), p.now) {
+	if t.phase.going() || !w.Available(p.snapshot.ReplicaOf(t.pod()), p.now) {
 		replicas.Available++
-	}
-	var budget *cluster.Budget
-	if len(next.budgets) > 0 {
-		budget = next.budgets[0]
 	}
 	lastOfItsKind := move.LastOfItsKind(w, t.pod(), p.count(w).expectation.Replicas, func(other *cluster.Pod) bool {
 		going := p.pods.all[other.UID]
@@ -230,28 +232,13 @@ func (p *pacer) paceWait(next candidate) (event.Wait, bool) {
 	})
 	switch {
 	case (replicas.Last() || lastOfItsKind) && waiver.For(p.pods.rules.Plan, checks.LastReplica, w) == nil:
-		return wait.For(event.ReasonPace, "another replica of %s to be %s: %s is its last", w.Ref, gates.ReadyWord(w), t.pod().Name), true
-	case replicas.AtPace(budget), replicas.Short() && move.Singly(p.snapshot, t.move):
-		return wait.For(event.ReasonPace, "%s to be %s again (%d of %d) before its next pod goes", w.Ref, gates.ReadyWord(w), replicas.Available, replicas.Expected), true
-	}
-	if out := p.siblingDown(w); out != nil && !t.phase.going() {
-		return wait.For(event.ReasonPace, "%s to be %s again before %s goes: both are part of %s", out.Ref, gates.ReadyWord(out), w.Ref, w.Top), true
-	}
-	return event.Wait{}, false
-}
-
-// siblingDown returns a single-replica workload of the same owner that has yet to come back, or nil.
-func (p *pacer) siblingDown(w *cluster.Workload) *cluster.Workload {
-	if !w.OnlyReplicaOfOwner() {
-		return nil
-	}
-	if _, known := p.siblingOut[w.Top]; !known {
-		p.siblingOut[w.Top] = nil
-		for _, sibling := range p.snapshot.Siblings(w) {
-			if count := p.count(sibling); count.Available < max(count.Expected, count.expectation.Ready)-count.Excused {
-				p.siblingOut[w.Top] = sibling
-			}
+		return wait.For(event.ReasonPace, "another %s of %s to be %s: %s is its last", w.ReplicaWord(), w.Ref, gates.ReadyWord(w), p.snapshot.ReplicaName(t.pod())), true
+	case replicas.AtPace(next.budget()), replicas.Short() && move.Singly(p.snapshot, t.move):
+		unit := "pod"
+		if w.Grouped {
+			unit = "group"
 		}
+		return wait.For(event.ReasonPace, "%s to be %s again (%d of %d) before its next %s goes", w.Ref, gates.ReadyWord(w), replicas.Available, replicas.Expected, unit), true
 	}
-	return p.siblingOut[w.Top]
+	return p.memberWait(t)
 }

@@ -78,6 +78,12 @@ func (p *Pods) update(snapshot *cluster.Snapshot) (unchecked bool) {
 				touched[w.Ref] = true
 				p.record.Touch(snapshot, w)
 			}
+			if news && t.move.Role == cluster.Replica {
+				p.record.Baseline.CoverServices(snapshot, pod)
+			}
+			if news || !t.phase.begun() {
+				t.shares = p.sharesOf(snapshot, t.move)
+			}
 		}
 	}
 	p.setPresent(snapshot, present)
@@ -115,7 +121,11 @@ func (p *Pods) track(snapshot *cluster.Snapshot, pod *cluster.Pod) (_ *task, new
 		if pod.Withdrawn() && !t.pod().Withdrawn() {
 			p.emit(t.event(event.PodLeaving))
 		}
-		t.move.Pod, t.move.Workload = pod, workload
+		t.move.Pod = pod
+		// A worker's StatefulSet goes with its leader, and the pod then seems to belong to no group.
+		if workload.Grouped || !t.workload().Grouped {
+			t.move.Workload = workload
+		}
 		return t, false
 	case !m.Method.Leaves:
 		return nil, false

@@ -22,8 +22,9 @@ func (p *Pods) begin(snapshot *cluster.Snapshot, c candidate, now time.Time) req
 	// From now on the run answers for the pod, and for the replicas that are Ready beside it.
 	if t.move.Role == cluster.Replica {
 		p.record.Baseline.Cover(snapshot, t.workload())
+		p.record.Baseline.CoverServices(snapshot, t.pod())
 	}
-	p.record.Baseline.SetAsked(t.workload().Ref, t.pod().UID, true)
+	p.record.Baseline.SetAsked(t.workload().Ref, snapshot.ReplicaOf(t.pod()).UID, true)
 
 	write := t.mover.request(c, snapshot)
 	if write == nil {

@@ -30,9 +30,10 @@ type room struct {
 	to   string
 	away []string
 	// stray is a replacement that has landed outside the nodes that strayFrom selects, or nil.
-	stray     *cluster.Pod
-	strayFrom string
-	meeting   meeting
+	stray      *cluster.Pod
+	strayFrom  string
+	meeting    meeting
+	regrouping regrouping
 }
 
 // pendingReplacement is that of a pod which has been told to leave, until it has a node. Its owner may have yet to make it.
@@ -66,7 +67,7 @@ func (r *room) expect(snapshot *cluster.Snapshot, due pendingReplacement) {
 
 // steering lists the nodes that must have the steering taint while these pods are moved.
 func (r room) steering(due []candidate) []string {
-	nodes := sets.New(r.away...).Insert(r.meeting.steer...)
+	nodes := sets.New(r.away...).Insert(r.meeting.steer...).Insert(r.regrouping.steer...)
 	for _, replacement := range r.pending {
 		nodes.Insert(replacement.steer...)
 	}

@@ -23,6 +23,8 @@ type task struct {
 	volumes []string
 	// needsTurn says that another run could take the workload's other pods, and no budget would stop it.
 	needsTurn bool
+	// shares names the Services and the member set that the pod has in common with those of other workloads, or with only some of its own.
+	shares []string
 }
 
 // tries is what the requests to move a pod have met with. None is repeated blindly: each must pass the pace and the budget again.

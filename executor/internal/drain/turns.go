@@ -2,11 +2,13 @@ package drain
 
 import (
 	"context"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/taintctl/taintctl/checks/gates"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/move"
 )
 
 // takeTurns queues behind other runs for the workloads that are left. Counts from before a turn may lack what another run did.
@@ -21,12 +23,36 @@ func (d *Drainer) takeTurns(ctx context.Context, holds []gates.Hold, paused bool
 	return err
 }
 
+func (d *Drainer) waitsItsTurn(t *task) bool {
+	ahead := d.Turns.Ahead()
+	return ahead[turnKey(t.workload())] != "" || slices.ContainsFunc(t.shares, func(key string) bool { return ahead[key] != "" })
+}
+
 // turnKey names what runs take turns over: the workload, or the owner of single-replica siblings.
 func turnKey(w *cluster.Workload) string {
 	if w.OnlyReplicaOfOwner() {
 		return w.Top.String()
 	}
 	return w.String()
+}
+
+// turns lists the keys of all that another run must leave alone while the pod moves.
+func (t *task) turns() []string {
+	if t.needsTurn {
+		return append([]string{turnKey(t.workload())}, t.shares...)
+	}
+	return t.shares
+}
+
+// sharesOf returns the move's task.shares.
+func (p *Pods) sharesOf(snapshot *cluster.Snapshot, m move.Move) (keys []string) {
+	for _, svc := range p.servicesToKeep(snapshot, m) {
+		keys = append(keys, svc.String())
+	}
+	if set := p.record.Baseline.MemberSetOf(m.Workload.Ref); set != nil && m.Method.Paced {
+		keys = append(keys, set.Owner().String())
+	}
+	return keys
 }
 
 // turnsWanted lists the workloads that have a pod yet to leave, or that have yet to come back from one. A paused drain keeps only those that it has begun on.
@@ -42,8 +68,8 @@ func (p *Pods) turnsWanted(holds []gates.Hold, paused bool) []string {
 	}
 	wanted := sets.New[string]()
 	for _, t := range p.all {
-		if t.needsTurn && active.Has(t.workload().Ref) && (!paused || t.phase.begun()) {
-			wanted.Insert(turnKey(t.workload()))
+		if active.Has(t.workload().Ref) && (!paused || t.phase.begun()) {
+			wanted.Insert(t.turns()...)
 		}
 	}
 	return sets.List(wanted)
@@ -51,5 +77,5 @@ func (p *Pods) turnsWanted(holds []gates.Hold, paused bool) []string {
 
 // guarded reports whether the workload has a budget of its own that keeps a replica, which makes the API server do the counting.
 func guarded(w *cluster.Workload, budgets []*cluster.Budget) bool {
-	return len(budgets) == 1 && budgets[0].Desired > 0 && budgets[0].Expected == w.DesiredReplicas && w.MinReady == 0
+	return len(budgets) == 1 && budgets[0].Desired > 0 && budgets[0].Expected == w.DesiredReplicas && w.MinReady == 0 && !w.Grouped
 }

@@ -254,6 +254,7 @@ func (r *Record) NoteMove() { r.Moved++ }
 // Touch puts a workload under the gates, as the one that was moved last.
 func (r *Record) Touch(snapshot *cluster.Snapshot, w *cluster.Workload) {
 	ref := workloadRef(w.Ref)
+	r.Baseline.CoverPeers(snapshot, w)
 	r.Baseline.Cover(snapshot, w)
 	r.Baseline.Expect(w)
 	r.Touched = append(slices.DeleteFunc(r.Touched, func(old workloadRef) bool { return old == ref }), ref)

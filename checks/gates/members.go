@@ -1,0 +1,80 @@
+package gates
+
+import (
+	"slices"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+)
+
+// MemberSet is a cluster.MemberSet as the run found it. A custom controller is known only by its pods, so the snapshot forgets a member that is down.
+type MemberSet struct {
+	Namespace string `json:"namespace"`
+	// OwnerKind and OwnerName are those of cluster.MemberSet.Owner.
+	OwnerKind string   `json:"ownerKind"`
+	OwnerName string   `json:"ownerName,omitempty"`
+	Members   []Member `json:"members"`
+}
+
+// Member is one workload of a set.
+type Member struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	// Node is where its pod was.
+	Node string `json:"node,omitempty"`
+}
+
+// Owner is as in cluster.MemberSet.
+func (set *MemberSet) Owner() cluster.Ref {
+	return cluster.Ref{Kind: set.OwnerKind, Namespace: set.Namespace, Name: set.OwnerName}
+}
+
+// Ref names a member's workload.
+func (set *MemberSet) Ref(m Member) cluster.Ref {
+	return cluster.Ref{Kind: m.Kind, Namespace: set.Namespace, Name: m.Name}
+}
+
+// MemberSetOf returns nil for a workload that is in none.
+func (b *Baseline) MemberSetOf(workload cluster.Ref) *MemberSet {
+	for _, set := range b.MemberSets {
+		if set.Namespace == workload.Namespace && slices.ContainsFunc(set.Members, func(m Member) bool { return set.Ref(m) == workload }) {
+			return set
+		}
+	}
+	return nil
+}
+
+// coverPeers adds the workloads that must not be down together with this one.
+func (b *Baseline) coverPeers(s *cluster.Snapshot, w *cluster.Workload, setsIn func(namespace string) []cluster.MemberSet) {
+	peers := s.Siblings(w)
+	if w.MayBeMember() && b.MemberSetOf(w.Ref) == nil {
+		for _, set := range setsIn(w.Namespace) {
+			if slices.ContainsFunc(set.Members, func(member *cluster.Workload) bool { return member.Ref == w.Ref }) {
+				b.MemberSets, peers = append(b.MemberSets, memberSetAsFound(s, set)), append(peers, set.Members...)
+			}
+		}
+	}
+	for _, peer := range peers {
+		if b.pods[peer.Ref] == nil {
+			b.Cover(s, peer)
+		}
+	}
+}
+
+// CoverPeers is for a workload whose pod has reached a target since the baseline was taken.
+func (b *Baseline) CoverPeers(s *cluster.Snapshot, w *cluster.Workload) {
+	if b.pods[w.Ref] == nil {
+		b.coverPeers(s, w, s.MemberSets)
+	}
+}
+
+func memberSetAsFound(s *cluster.Snapshot, set cluster.MemberSet) *MemberSet {
+	found := &MemberSet{Namespace: set.Owner.Namespace, OwnerKind: set.Owner.Kind, OwnerName: set.Owner.Name}
+	for _, w := range set.Members {
+		member := Member{Kind: w.Kind, Name: w.Name}
+		for _, pod := range s.ReplicasOf(w.Ref) {
+			member.Node = pod.Node
+		}
+		found.Members = append(found.Members, member)
+	}
+	return found
+}

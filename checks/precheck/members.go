@@ -1,0 +1,68 @@
+package precheck
+
+import (
+	"slices"
+
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/move"
+	"github.com/taintctl/taintctl/internal/remedy"
+)
+
+// memberSets finds the set of a workload, and looks at each namespace once.
+type memberSets struct {
+	snapshot *cluster.Snapshot
+	searched map[string]bool
+	of       map[cluster.Ref]*cluster.MemberSet
+}
+
+func newMemberSets(s *cluster.Snapshot) *memberSets {
+	return &memberSets{snapshot: s, searched: map[string]bool{}, of: map[cluster.Ref]*cluster.MemberSet{}}
+}
+
+// setOf returns nil for a workload that is no member.
+func (m *memberSets) setOf(w *cluster.Workload) *cluster.MemberSet {
+	if w.MayBeMember() && !m.searched[w.Namespace] {
+		m.searched[w.Namespace] = true
+		for _, set := range m.snapshot.MemberSets(w.Namespace) {
+			for _, member := range set.Members {
+				m.of[member.Ref] = &set
+			}
+		}
+	}
+	return m.of[w.Ref]
+}
+
+// checkMembers blocks the move of a member while another, from another node, stays down. The drain moves first those that come back at once.
+func checkMembers(s *cluster.Snapshot, sets *memberSets, account *replicaAccount, displaced []*displacedPod, found *findingSet) {
+	for _, d := range displaced {
+		set := sets.setOf(d.workload)
+		if set == nil || !d.pod.Ready || !d.move.Method.Paced || d.next == nil {
+			continue
+		}
+		inTheWay := func(other *displacedPod) bool {
+			return other.from != d.from && sets.setOf(other.workload) == set && !move.ShareABudget(s, d.origin, other.workload.Ref)
+		}
+		// Any of those that stay down may be the first to go.
+		down := account.downOf(set.Members)
+		if d.staysDown() {
+			down = append(down, slices.DeleteFunc(slices.Clone(displaced), func(other *displacedPod) bool { return !other.staysDown() })...)
+		}
+		if i := slices.IndexFunc(down, inTheWay); i >= 0 {
+			found.add(checks.LastReplica, blocker, d.workload, d.origin, func() message { return describeTwoMembers(set, d, down[i]) })
+		}
+	}
+}
+
+func describeTwoMembers(set *cluster.MemberSet, d, other *displacedPod) message {
+	msg := message{
+		says:   "would be down together with " + other.workload.String() + ", and such members go one at a time",
+		detail: []string{"both are part of " + cluster.Whole(set.Owner)},
+		fix:    remedy.Text("give them other nodes to run on."),
+		waive:  "To have both down",
+	}
+	if other.outcome == waitsForNode {
+		msg.fix = keepApart()
+	}
+	return msg
+}

@@ -1,0 +1,131 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Group is the pods that fail together, and so are one replica: a leader, and the workers of the StatefulSet that it owns.
+type Group struct {
+	// Name is the leader's.
+	Name string
+	// Pods are the unfinished ones, the leader first. A worker that has outlived its leader is alone in a group.
+	Pods []*Pod
+	// TopologyKey is the node label of which all its pods must share one value, or empty.
+	TopologyKey string
+
+	// missing says that a worker has yet to be made, and doomed that all are about to be deleted.
+	missing, doomed bool
+	leaderless      bool
+}
+
+// GroupOf returns nil for a pod that is in no group.
+func (s *Snapshot) GroupOf(pod *Pod) *Group {
+	set := s.controller(pod.Owner)
+	if set == nil || set.group == nil {
+		return nil
+	}
+	if set.group.Leads {
+		return s.groupLedBy(pod, set)
+	}
+	leader := s.Pod(pod.Namespace, set.owner.Name)
+	if leader == nil || s.ownerOf(pod) == nil || !sameUID(leader.UID, set.ownerUID) {
+		return &Group{Name: set.owner.Name, Pods: []*Pod{pod}, doomed: true, leaderless: true}
+	}
+	return s.groupLedBy(leader, set)
+}
+
+// groupLedBy takes the StatefulSet of any member.
+func (s *Snapshot) groupLedBy(leader *Pod, set *controller) *Group {
+	g := &Group{Name: leader.Name, Pods: []*Pod{leader}, TopologyKey: set.group.TopologyKey, missing: true}
+	for ref := range s.children[Ref{kindDriver, leader.Namespace, leader.Name}] {
+		workers := s.controller(ref)
+		if workers.group == nil || !sameUID(leader.UID, workers.ownerUID) {
+			continue
+		}
+		pods := slices.DeleteFunc(s.podsByOwner.list(ref), func(pod *Pod) bool { return pod.Finished() || s.ownerOf(pod) == nil })
+		g.Pods = append(g.Pods, pods...)
+		g.missing, g.doomed = len(pods) < workers.desiredReplicas, workers.deleting
+	}
+	return g
+}
+
+// Stopping reports whether a member is on its way out, which takes the others with it.
+func (g *Group) Stopping() bool {
+	return g.doomed || slices.ContainsFunc(g.Pods, func(pod *Pod) bool { return pod.Terminating })
+}
+
+// Placed reports whether the group has all its pods, and the scheduler has had its say on each.
+func (g *Group) Placed() bool {
+	refused := slices.ContainsFunc(g.Pods, func(pod *Pod) bool { return pod.Unschedulable != "" })
+	return !g.Stopping() && (refused || !g.missing && !slices.ContainsFunc(g.Pods, func(pod *Pod) bool { return pod.Node == "" }))
+}
+
+// asReplica is the group as one pod, with its leader's UID: a copy of the member that is furthest from being available.
+func (g *Group) asReplica() *Pod {
+	distance := func(pod *Pod) int {
+		return slices.Index([]bool{pod.Ready, !pod.Failing() && pod.Node != "", pod.Node != "", true}, true)
+	}
+	replica := *slices.MaxFunc(g.Pods, func(a, b *Pod) int {
+		if distance(a) != distance(b) {
+			return distance(a) - distance(b)
+		}
+		return a.ReadyChanged.Compare(b.ReadyChanged)
+	})
+	replica.UID, replica.Terminating = g.Pods[0].UID, g.Stopping()
+	if replica.Ready && g.missing {
+		replica.Ready, replica.Waiting = false, fmt.Sprintf("its group %s lacks a worker", g.Name)
+	}
+	return &replica
+}
+
+// ReplicaOf is what counts as a replica of the pod's workload: the pod, or its whole group as one pod.
+func (s *Snapshot) ReplicaOf(pod *Pod) *Pod {
+	if g := s.GroupOf(pod); g != nil {
+		return g.asReplica()
+	}
+	return pod
+}
+
+// ReplicaName is the name of the pod's group, or else its own.
+func (s *Snapshot) ReplicaName(pod *Pod) string {
+	if g := s.GroupOf(pod); g != nil {
+		return g.Name
+	}
+	return pod.Name
+}
+
+// leadersOf returns the StatefulSet of the leaders of a workload whose replicas are groups, or nil.
+func (s *Snapshot) leadersOf(workload Ref) *controller {
+	if c := s.controller(Ref{KindStatefulSet, workload.Namespace, workload.Name}); c != nil && c.group != nil && c.group.Leads && c.groupsOwner() == workload {
+		return c
+	}
+	return nil
+}
+
+// groupsOwner is the workload of a StatefulSet that has leaders or workers.
+func (c *controller) groupsOwner() Ref { return Ref{c.group.Kind, c.ref.Namespace, c.group.Name} }
+
+// groupsUpdate goes by the leaders, whose partition the controller lowers each time that a group is whole again.
+func (s *Snapshot) groupsUpdate(w *Workload) Update {
+	leaders := s.leadersOf(w.Ref)
+	if leaders == nil {
+		return Update{}
+	}
+	between := differs(leaders.revision, leaders.previousRevision) && slices.ContainsFunc(s.ReplicasOf(w.Ref), func(group *Pod) bool { return !group.Serving() })
+	if s.hasOutdatedPods(leaders) {
+		return Update{Active: true, Unavailable: leaders.update.unavailable}
+	}
+	return Update{Active: between || leaders.update.unobserved}
+}
+
+// unconfine takes out of a worker's replacement the node selector that its controller wrote for the old leader's domain.
+func (s *Snapshot) unconfine(next *Pod) {
+	set := s.controller(next.Owner)
+	if set == nil || set.group == nil || set.group.Leads || next.Spec.NodeSelector[set.group.TopologyKey] == "" {
+		return
+	}
+	spec := next.encoded.decode()
+	delete(spec.pod.NodeSelector, set.group.TopologyKey)
+	next.encoded, next.Spec = s.interner.spec(spec)
+}
