@@ -41,7 +41,7 @@ func ToRun(p *plan.Plan) Rules {
 		// Whether an autoscaler could add a node decides the fix for a pod that has no room.
 		status := rule("", string(cluster.ConfigMaps), "list")
 		status.ResourceNames = []string{conventions.AutoscalerStatus}
-		rules = append(rules, rule("", "services", "list", "watch"), rule(conventions.NodePoolGroup, string(cluster.NodePools), "list"), status)
+		rules = append(rules, rule("", "services", "list"), rule(conventions.NodePoolGroup, string(cluster.NodePools), "list"), status)
 		// Even a drain that evicts first reads these, to say whether a surge would avoid an outage.
 		rules = append(rules, rule("", string(cluster.ResourceQuotas), "list"), rule(networkingv1.GroupName, string(cluster.NetworkPolicies), "list"))
 		rules = append(rules, rule(admissionv1.GroupName, string(cluster.MutatingWebhooks), "list"), rule(admissionv1.GroupName, string(cluster.ValidatingWebhooks), "list"))
@@ -82,6 +82,8 @@ func ToOperate(p *plan.Plan) Rules {
 	}
 	if p.Has(plan.StepDrain) {
 		rules.DryRuns = []rbacv1.PolicyRule{rule("", "pods", "create")}
+		// Without it, a run goes by the Services as they were when it began.
+		rules.Cluster = append(rules.Cluster, rule("", "services", "watch"))
 		// RBAC cannot grant only an object's metadata, so Secrets stay unchecked.
 		for _, kind := range cluster.NamedKinds() {
 			if kind.Name != cluster.KindSecret {

@@ -57,6 +57,7 @@ func TestReleasedRolesRunTheirPlans(t *testing.T) {
 			// A drain does without these.
 			optional := r.Verb == "list" && slices.Contains(
 				[]string{"resourcequotas", "networkpolicies", "mutatingwebhookconfigurations", "validatingwebhookconfigurations"}, r.Resource)
+			optional = optional || r.Verb == "watch" && r.Resource == "services"
 			return r.Code == http.StatusForbidden && !optional
 		}), nil)
 	})

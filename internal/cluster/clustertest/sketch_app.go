@@ -42,6 +42,10 @@ type App struct {
 	Deployment, Quota string
 	// Service has a Service select its pods.
 	Service bool
+	// Roles has a word for each of its first pods. That is the value of a label which its template lacks, and the name of a Service that selects by it. "-" has no Service.
+	Roles string
+	// Exclusive is for a LeaderWorkerSet: its topology key and the domain of each group, as "rack=a|b".
+	Exclusive string
 }
 
 // decode reads YAML fields into a part of one of the workload's objects.
@@ -66,6 +70,9 @@ func (a App) podTemplate(t Fataler, fields string) corev1.PodTemplateSpec {
 
 func (a App) objects(t Fataler) []runtime.Object {
 	a.Kind, a.Name = cmp.Or(a.Kind, "Deployment"), cmp.Or(a.Name, "web")
+	if a.Kind == "LeaderWorkerSet" {
+		return a.groups(t)
+	}
 	running, places := a.podTemplate(t, a.Spec), strings.Fields(a.On)
 	spec := appsv1.DeploymentSpec{Replicas: new(countOwned(places)), Template: a.podTemplate(t, cmp.Or(a.Template, a.Spec))}
 	if a.Deployment != "" {
@@ -103,7 +110,7 @@ func (a App) objects(t Fataler) []runtime.Object {
 		decode(t, a.Quota, &quota.Spec)
 		objects = append(objects, quota)
 	}
-	return objects
+	return a.withRoles(objects)
 }
 
 // countOwned counts the pods that are neither terminating nor released.

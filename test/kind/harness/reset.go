@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/util/retry"
 )
@@ -49,8 +50,12 @@ func (o object) stage() int {
 }
 
 func (cp *controlPlane) noteBuiltIns(ctx context.Context) error {
-	objects, err := cp.everything(ctx)
-	cp.builtIn = map[objectID]bool{}
+	resources, err := cp.served()
+	if err != nil {
+		return err
+	}
+	objects, err := cp.list(ctx, resources)
+	cp.builtIn, cp.littered = map[objectID]bool{}, sets.New[schema.GroupVersionResource]()
 	for _, o := range objects {
 		cp.builtIn[o.id()] = true
 	}
@@ -84,8 +89,27 @@ func (cp *controlPlane) reset() error {
 	return errors.Join(last, ctx.Err())
 }
 
+// leftovers looks first at the resources that tests have used before, and at all only once those are clean. Lists are a third of what the suite asks of a sandbox.
 func (cp *controlPlane) leftovers(ctx context.Context) ([]object, error) {
-	objects, err := cp.everything(ctx)
+	// On a cluster with workloads of its own, a pod is told from a test's by an owner of another resource.
+	if !cp.attached() {
+		if objects, err := cp.leftoversOf(ctx, cp.littered); err != nil || len(objects) > 0 {
+			return objects, err
+		}
+	}
+	resources, err := cp.served()
+	if err != nil {
+		return nil, err
+	}
+	objects, err := cp.leftoversOf(ctx, resources)
+	for _, o := range objects {
+		cp.littered.Insert(o.resource)
+	}
+	return objects, err
+}
+
+func (cp *controlPlane) leftoversOf(ctx context.Context, resources sets.Set[schema.GroupVersionResource]) ([]object, error) {
+	objects, err := cp.list(ctx, resources)
 	builtInUIDs := map[types.UID]bool{}
 	for _, o := range objects {
 		builtInUIDs[o.UID] = cp.builtIn[o.id()]
@@ -97,16 +121,17 @@ func (cp *controlPlane) leftovers(ctx context.Context) ([]object, error) {
 	}), err
 }
 
-func (cp *controlPlane) everything(ctx context.Context) ([]object, error) {
+func (cp *controlPlane) served() (sets.Set[schema.GroupVersionResource], error) {
 	lists, err := cp.client.Discovery().ServerPreferredResources()
 	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
 		return nil, fmt.Errorf("discovering resources: %w", err)
 	}
 	resources, err := discovery.GroupVersionResources(
 		discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "delete"}}, lists))
-	if err != nil {
-		return nil, err
-	}
+	return sets.KeySet(resources), err
+}
+
+func (cp *controlPlane) list(ctx context.Context, resources sets.Set[schema.GroupVersionResource]) ([]object, error) {
 	var objects []object
 	for resource := range resources {
 		if resource.Group == "events.k8s.io" || resource.Resource == "apiservices" {

@@ -56,7 +56,8 @@ type builder func(name string, options ...h.Option) app
 func (m *mixer) workloads(broken bool) (apps []app) {
 	replicated := []builder{m.deployment, m.statefulSet, m.operator, m.siblings, m.rollout}
 	for i := range 3 + m.random.IntN(3) {
-		name, build := fmt.Sprintf("team%d/app", i), oneOf(m, append(replicated, m.deployment, m.deployment, m.deploying, m.updated, m.updated, m.scaledDown, m.autoscaled, m.pipeline)...)
+		name, build := fmt.Sprintf("team%d/app", i), oneOf(m, append(replicated, m.deployment, m.deployment, m.deploying, m.updated, m.updated, m.scaledDown, m.autoscaled, m.pipeline,
+			m.groups, m.groups, m.blueGreen, m.labelledLater, m.strangers)...)
 		on := []string{oneOf(m, m.targets...), oneOf(m, m.targets...), oneOf(m, m.nodes...), oneOf(m, m.nodes...)}
 		options := []h.Option{h.On(on...), h.StartsIn(oneOf(m, 0, 300*time.Millisecond, time.Second)), h.StopsIn(oneOf(m, 0, 0, time.Second))}
 		if broken && i == 0 {

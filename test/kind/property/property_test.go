@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	h "github.com/taintctl/taintctl/test/kind/harness"
 )
@@ -39,9 +40,15 @@ func runCase(t *testing.T, m *mixer, broken bool) {
 	text := m.plan(broken)
 	t.Logf("plan:\n%s\nworkloads: %+v", text, apps)
 	for _, a := range apps {
-		c.AwaitAvailable(a.names[0], a.minReady, a.replicas/len(a.names))
+		if a.kind != kindGroups {
+			c.AwaitAvailable(a.names[0], a.minReady, a.replicas/len(a.names))
+		}
 	}
 	blocked := m.takeNeeds(apps)
+	services, err := c.Client.CoreV1().Services("").List(t.Context(), metav1.ListOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
 	seen := c.Observe()
 	var owners []*owner
 	for _, a := range apps {
@@ -53,10 +60,15 @@ func runCase(t *testing.T, m *mixer, broken bool) {
 	c.ExpectNoneReleased()
 	c.ExpectOnlySurgePatches()
 
+	expectServed(t, seen, services.Items, apps)
 	for i, a := range apps {
 		edits := owners[i].stop()
 		if a.runsOnce {
 			expectNotInterrupted(t, seen, a.names[0])
+			continue
+		}
+		if a.kind == kindGroups {
+			expectOneGroupAtATime(t, seen, a, atExit, result.Code)
 			continue
 		}
 		expectWithinBounds(t, seen, a, edits)
