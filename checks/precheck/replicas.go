@@ -71,7 +71,9 @@ func describeDowntime(s *cluster.Snapshot, drain plan.Step, d *displacedPod) mes
 		msg.says = "has one " + replica + ", and is down for as long as its node is out"
 	case surgeWouldHelp(s, drain, d):
 		msg.fix = remedy.Format("if that matters, add a replica first, or %s.", remedy.Set(remedy.On(remedy.Surge)))
-	case !d.workload.Grouped:
+	case d.workload.Grouped:
+		msg.detail = []string{"all the group's pods stop before their replacements start"}
+	default:
 		msg.detail = whyNoSurge(s, drain, d)
 	}
 	return msg

@@ -84,8 +84,9 @@ func (a *replicaAccount) endpoints(svc *cluster.Service) (e move.Endpoints) {
 
 func describeOnlyPod(svc *cluster.Service, d *displacedPod) message {
 	return message{
-		says: "has " + d.origin.Name + ", the only pod of " + svc.String() + ", which is down while that pod moves",
-		fix:  remedy.Text("nothing, if its clients can wait. If it is a primary, switch over first."),
+		says:   "has a Service that is down while one pod moves",
+		detail: []string{d.origin.Name + " is the only pod of " + svc.String()},
+		fix:    remedy.Text("nothing, if its clients can wait. If it is a primary, switch over first."),
 	}
 }
 

@@ -119,6 +119,10 @@ func TestGroups(t *testing.T) {
 			apps: llm("n2 n1", rack), want: []string{down, restarts},
 		},
 		{
+			name: "no one rack holds both its workers", nodes: []string{"n1 pool=batch rack=a", "n2 rack=a cpu:7", "n3 rack=b cpu:7"},
+			apps: llm("n2 n1 n2", rack), want: []string{"blocker no-capacity llm", down, restarts},
+		},
+		{
 			name: "no rack holds it", nodes: []string{"n1 pool=batch rack=a", "n2 rack=a", "n3 rack=b"},
 			apps: llm("n2 n1", rack), want: []string{"blocker no-capacity llm", down, restarts},
 		},

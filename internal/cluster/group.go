@@ -1,8 +1,12 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // Group is the pods that fail together, and so are one replica: a leader, and the workers of the StatefulSet that it owns.
@@ -25,7 +29,7 @@ func (s *Snapshot) GroupOf(pod *Pod) *Group {
 	if set == nil || set.group == nil {
 		return nil
 	}
-	if set.group.Leads {
+	if set.group.Leads() {
 		return s.groupLedBy(pod, set)
 	}
 	leader := s.Pod(pod.Namespace, set.owner.Name)
@@ -97,7 +101,7 @@ func (s *Snapshot) ReplicaName(pod *Pod) string {
 
 // leadersOf returns the StatefulSet of the leaders of a workload whose replicas are groups, or nil.
 func (s *Snapshot) leadersOf(workload Ref) *controller {
-	if c := s.controller(Ref{KindStatefulSet, workload.Namespace, workload.Name}); c != nil && c.group != nil && c.group.Leads && c.groupsOwner() == workload {
+	if c := s.controller(Ref{KindStatefulSet, workload.Namespace, workload.Name}); c != nil && c.group != nil && c.group.Leads() && c.groupsOwner() == workload {
 		return c
 	}
 	return nil
@@ -119,13 +123,18 @@ func (s *Snapshot) groupsUpdate(w *Workload) Update {
 	return Update{Active: between || leaders.update.unobserved}
 }
 
-// unconfine takes out of a worker's replacement the node selector that its controller wrote for the old leader's domain.
-func (s *Snapshot) unconfine(next *Pod) {
+// followLeader ties a worker's replacement to the domain of its group, in place of the node selector that its controller wrote for the old leader's.
+func (s *Snapshot) followLeader(next *Pod) {
 	set := s.controller(next.Owner)
-	if set == nil || set.group == nil || set.group.Leads || next.Spec.NodeSelector[set.group.TopologyKey] == "" {
+	if set == nil || set.group == nil || set.group.Leads() || next.Spec.NodeSelector[set.group.TopologyKey] == "" {
 		return
 	}
 	spec := next.encoded.decode()
 	delete(spec.pod.NodeSelector, set.group.TopologyKey)
+	spec.pod.Affinity = cmp.Or(spec.pod.Affinity, &corev1.Affinity{})
+	affinity := cmp.Or(spec.pod.Affinity.PodAffinity, &corev1.PodAffinity{})
+	affinity.RequiredDuringSchedulingIgnoredDuringExecution = append(affinity.RequiredDuringSchedulingIgnoredDuringExecution,
+		corev1.PodAffinityTerm{TopologyKey: set.group.TopologyKey, LabelSelector: &metav1.LabelSelector{MatchLabels: set.group.Group}})
+	spec.pod.Affinity.PodAffinity = affinity
 	next.encoded, next.Spec = s.interner.spec(spec)
 }

@@ -53,7 +53,7 @@ func (s *Snapshot) replacement(pod *Pod, newest bool) *Pod {
 		target = s.currentTemplate(c, pod)
 	}
 	next := s.predictPod(pod, origin, target, pin)
-	s.unconfine(next)
+	s.followLeader(next)
 	return next
 }
 

@@ -12,8 +12,8 @@ import (
 type GroupTemplate struct {
 	// Kind and Name are those of the resource whose replicas the groups are.
 	Kind, Name string
-	// Leads says that this is the leaders' template.
-	Leads bool
+	// Group is the label that all the pods of one group have. It is nil for the leaders' template.
+	Group map[string]string
 	// TopologyKey is the node label of which each group has one value to itself, or empty. The controller writes that value into the workers' node selector.
 	TopologyKey string
 }
@@ -25,11 +25,15 @@ func GroupTemplateOf(template *metav1.ObjectMeta) *GroupTemplate {
 	if size, _ := strconv.Atoi(template.Annotations[lws+"size"]); name == "" || size < 2 {
 		return nil
 	}
-	return &GroupTemplate{
-		Kind: "LeaderWorkerSet", Name: name, Leads: template.Labels[lws+"group-key"] == "",
-		TopologyKey: template.Annotations[lws+"exclusive-topology"],
+	t := &GroupTemplate{Kind: "LeaderWorkerSet", Name: name, TopologyKey: template.Annotations[lws+"exclusive-topology"]}
+	if key := template.Labels[lws+"group-key"]; key != "" {
+		t.Group = map[string]string{lws + "group-key": key}
 	}
+	return t
 }
+
+// Leads reports whether this is the leaders' template.
+func (t *GroupTemplate) Leads() bool { return t.Group == nil }
 
 // GangOf returns the kind and name of what schedules or restarts the pod together with others, or two empty strings.
 func GangOf(pod *corev1.Pod) (kind, name string) {

@@ -39,6 +39,8 @@ type Request struct {
 	GracePeriod *time.Duration
 	// EndpointDelay is how long the pod is out of its Services first. With 0 it is evicted at once.
 	EndpointDelay time.Duration
+	// DependentsFirst keeps the pod, terminating, until what it owns has gone.
+	DependentsFirst bool
 	// Others is how many other replicas must still be available after that delay.
 	Others int
 	// Unless, if it is not nil, is asked again and again while the eviction is under way. An error calls that off.
@@ -105,6 +107,9 @@ func (c *Client) requireOthers(r Request) error {
 func (c *Client) send(ctx context.Context, r Request, dryRun []string) error {
 	pod := r.Pod
 	options := &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &pod.UID}, DryRun: dryRun}
+	if r.DependentsFirst {
+		options.PropagationPolicy = new(metav1.DeletePropagationForeground)
+	}
 	if r.GracePeriod != nil {
 		// Zero would be a forced delete, which drops the pod's name while it may still be running.
 		options.GracePeriodSeconds = new(max(1, int64((*r.GracePeriod+time.Second-1)/time.Second)))

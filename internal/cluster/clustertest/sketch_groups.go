@@ -45,8 +45,9 @@ func (a App) groups(t Fataler) []runtime.Object {
 			pod := &corev1.Pod{ObjectMeta: Meta(fmt.Sprintf("%s-%d", leader, j), ownerRef("apps/v1", "StatefulSet", leader)), Spec: *workers.Spec.DeepCopy()}
 			if j == 0 {
 				pod = &corev1.Pod{ObjectMeta: Meta(leader, ownerRef("apps/v1", "StatefulSet", a.Name)), Spec: *template.Spec.DeepCopy()}
+				pod.Spec.Affinity = exclusive(topologyKey, leader)
 			}
-			pod.Labels, pod.Spec.Affinity = workers.Labels, exclusive(topologyKey, leader)
+			pod.Labels = workers.Labels
 			if place == "x" {
 				continue
 			}
@@ -65,7 +66,7 @@ func (a App) groups(t Fataler) []runtime.Object {
 	return objects
 }
 
-// exclusive is the affinity that LeaderWorkerSet's webhook adds, or nil.
+// exclusive is the affinity that LeaderWorkerSet's webhook adds to a leader, or nil.
 func exclusive(topologyKey, group string) *corev1.Affinity {
 	if topologyKey == "" {
 		return nil

@@ -113,7 +113,7 @@ func onARack(t *testing.T, c *h.Cluster, s set) {
 }
 
 func plan(c *h.Cluster, nodes []string) string {
-	return c.Plan("name: patch\ntaint: maintenance\nnodes: {names: [" + strings.Join(nodes, ", ") + "]}\ngates: {soak: 0s}\nsteps: [drain: {batch: all}]")
+	return c.Plan("name: patch\ntaint: maintenance\nnodes: {names: [" + strings.Join(nodes, ", ") + "]}\ngates: {soak: 0s, timeout: 1m}\nsteps: [drain: {batch: all, timeout: 90s}]")
 }
 
 func wholeGroups(s h.State) int { return s.WholeGroups(name) }
@@ -186,7 +186,7 @@ func TestAGroupThatNoRackHoldsIsNotTouched(t *testing.T) {
 	onARack(t, c, set{})
 	c.EditNode("n4", h.Cordoned())
 
-	c.Run("rollout", plan(c, []string{"n1"}), "--yes").ExpectExit(3)
+	c.Run("rollout", plan(c, []string{"n1"}), "--yes").ExpectExit(3).ExpectOutput("no-capacity", name)
 
 	c.ExpectNoWrites()
 }
