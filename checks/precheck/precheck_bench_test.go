@@ -2,9 +2,12 @@ package precheck
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/taintctl/taintctl/checks"
@@ -24,6 +27,7 @@ func BenchmarkPrecheck(b *testing.B) {
 			objects           []runtime.Object
 		}{
 			{"standard", standard, "", roomy},
+			{"services", standard, "", withServices(roomy)},
 			{"taint-only", hardSteps, "", roomy},
 			{"one-node-waves", noExecuteSteps, "", roomy},
 			{"maintenance", rollingSteps, "", roomy},
@@ -67,4 +71,22 @@ func benchInput(b *testing.B, objects []runtime.Object, steps, more string) Inpu
 	in.Targets, _ = Targets(p, in.Snapshot)
 	in.Waves = p.Waves(in.Targets)
 	return in
+}
+
+// withServices adds a Service for each Deployment and StatefulSet, and one for each tier of a namespace, which spans several.
+func withServices(objects []runtime.Object) []runtime.Object {
+	all := slices.Clone(objects)
+	serve := func(namespace, key, value string) {
+		all = append(all, &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: value}, Spec: corev1.ServiceSpec{Selector: map[string]string{key: value}}})
+	}
+	for _, o := range objects {
+		switch o := o.(type) {
+		case *appsv1.Deployment:
+			serve(o.Namespace, "app", o.Name)
+		case *appsv1.StatefulSet:
+			serve(o.Namespace, "app", o.Name)
+			serve(o.Namespace, "tier", o.Spec.Template.Labels["tier"])
+		}
+	}
+	return all
 }

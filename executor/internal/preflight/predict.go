@@ -87,7 +87,8 @@ func (c *Checker) CheckWave(ctx context.Context, record *state.Record, w plan.Wa
 	var wantsWebhook bool
 	c.View(func(snapshot *cluster.Snapshot) {
 		in.Snapshot = snapshot
-		blockers, wantsWebhook = precheck.BeforeWave(in, w), precheck.WantsWebhook(in, w)
+		blockers = precheck.BeforeWave(in, w)
+		wantsWebhook = len(blockers) > 0 && precheck.WantsWebhook(in, w)
 	})
 	if len(blockers) == 0 {
 		return false, nil
