@@ -56,21 +56,13 @@ func Run(in Input) *TaintReport {
 		if in.Namespace != "" && w.Namespace != in.Namespace || in.Declared && !w.Declared {
 			continue
 		}
-		subject := a.subjectOf(w)
-		if subject == nil {
-			continue
+		audited := false
+		for _, pods := range in.Snapshot.PodsByTemplate(w.Ref) {
+			audited = a.audit(report, a.subjectOf(w, pods)) || audited
 		}
-		uses := a.usesOf(subject)
-		if in.Nodes != nil && len(uses) == 0 && !slices.ContainsFunc(subject.pods, a.onSelectedNode) && !a.asksForSelected(subject) {
-			continue
+		if audited {
+			report.Workloads++
 		}
-		report.Workloads++
-		for _, f := range excuseFindings(subject, in.Now) {
-			a.add(subject, f)
-		}
-		a.checkPoolUse(subject, uses)
-		a.checkTolerations(subject, a.checkAccess(subject))
-		countPending(report, a.index, subject)
 	}
 	if in.Namespace == "" && !in.Declared {
 		a.checkNodes()
@@ -124,10 +116,27 @@ type auditedWorkload struct {
 // application reports whether the workload's tolerations are audited in full.
 func (w *auditedWorkload) application() bool { return !w.system && !w.daemonSet && !w.excused }
 
-// subjectOf returns nil for a workload that has no pod and will have none.
-func (a *auditor) subjectOf(w *cluster.Workload) *auditedWorkload {
+// audit reports false if the filters leave the subject out, or it is nil.
+func (a *auditor) audit(report *TaintReport, subject *auditedWorkload) bool {
+	if subject == nil {
+		return false
+	}
+	uses := a.usesOf(subject)
+	if a.in.Nodes != nil && len(uses) == 0 && !slices.ContainsFunc(subject.pods, a.onSelectedNode) && !a.asksForSelected(subject) {
+		return false
+	}
+	for _, f := range excuseFindings(subject, a.in.Now) {
+		a.add(subject, f)
+	}
+	a.checkPoolUse(subject, uses)
+	a.checkTolerations(subject, a.checkAccess(subject))
+	countPending(report, a.index, subject)
+	return true
+}
+
+// subjectOf takes the pods of one of the workload's templates. It returns nil if there is no pod and will be none.
+func (a *auditor) subjectOf(w *cluster.Workload, all []*cluster.Pod) *auditedWorkload {
 	subject := &auditedWorkload{Workload: w, next: w.Template, daemonSet: w.Kind == cluster.KindDaemonSet}
-	all := a.in.Snapshot.PodsOf(w.Ref)
 	for _, pod := range all {
 		if !pod.Finished() && !pod.Terminating {
 			subject.pods = append(subject.pods, pod)

@@ -37,7 +37,7 @@ func Why(s *cluster.Snapshot, ref cluster.Ref, now time.Time) *WhyReport {
 	a := newAuditor(Input{Snapshot: s, Now: now})
 	e := &explainer{snapshot: s, now: now, index: a.index, audit: a, model: placement.New(s), workload: workload}
 	report := &WhyReport{Workload: workload.Top.ID(), Kind: workload.Top.Kind, Pods: e.explainAll(pods, ref == workload.Ref)}
-	if w := a.subjectOf(workload); w != nil && w.daemonSet && ref.Kind != cluster.KindPod {
+	if w := a.subjectOf(workload, s.PodsOf(workload.Ref)); w != nil && w.daemonSet && ref.Kind != cluster.KindPod {
 		a.selectPools(&TaintReport{})
 		a.checkAccess(w)
 	}

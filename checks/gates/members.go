@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/move"
 )
 
 // MemberSet is a cluster.MemberSet as the run found it. A custom controller is known only by its pods, so the snapshot forgets a member that is down.
@@ -19,8 +20,9 @@ type MemberSet struct {
 type Member struct {
 	Kind string `json:"kind"`
 	Name string `json:"name"`
-	// Node is where its pod was.
-	Node string `json:"node,omitempty"`
+	// Node is where its pod was, and Budget names the PodDisruptionBudget that it had. An operator may lift that once a member is down.
+	Node   string `json:"node,omitempty"`
+	Budget string `json:"budget,omitempty"`
 }
 
 // Owner is as in cluster.MemberSet.
@@ -31,6 +33,11 @@ func (set *MemberSet) Owner() cluster.Ref {
 // Ref names a member's workload.
 func (set *MemberSet) Ref(m Member) cluster.Ref {
 	return cluster.Ref{Kind: m.Kind, Namespace: set.Namespace, Name: m.Name}
+}
+
+// Member returns what the set has of one of its workloads.
+func (set *MemberSet) Member(workload cluster.Ref) Member {
+	return set.Members[slices.IndexFunc(set.Members, func(m Member) bool { return set.Ref(m) == workload })]
 }
 
 // MemberSetOf returns nil for a workload that is in none.
@@ -49,18 +56,23 @@ func (b *Baseline) coverPeers(s *cluster.Snapshot, w *cluster.Workload, setsIn f
 	if w.MayBeMember() && b.MemberSetOf(w.Ref) == nil {
 		for _, set := range setsIn(w.Namespace) {
 			if slices.ContainsFunc(set.Members, func(member *cluster.Workload) bool { return member.Ref == w.Ref }) {
-				b.MemberSets, peers = append(b.MemberSets, memberSetAsFound(s, set)), append(peers, set.Members...)
+				b.MemberSets = append(b.MemberSets, memberSetAsFound(s, set))
 			}
 		}
 	}
+	if set := b.MemberSetOf(w.Ref); set != nil {
+		for _, member := range set.Members {
+			peers = append(peers, b.Workload(s, set.Ref(member)))
+		}
+	}
 	for _, peer := range peers {
-		if b.pods[peer.Ref] == nil {
+		if peer != nil && b.pods[peer.Ref] == nil {
 			b.Cover(s, peer)
 		}
 	}
 }
 
-// CoverPeers is for a workload whose pod has reached a target since the baseline was taken.
+// CoverPeers is for a workload that this process has yet to cover: its pod has reached a target since the baseline was taken, or the run was resumed.
 func (b *Baseline) CoverPeers(s *cluster.Snapshot, w *cluster.Workload) {
 	if b.pods[w.Ref] == nil {
 		b.coverPeers(s, w, s.MemberSets)
@@ -72,7 +84,7 @@ func memberSetAsFound(s *cluster.Snapshot, set cluster.MemberSet) *MemberSet {
 	for _, w := range set.Members {
 		member := Member{Kind: w.Kind, Name: w.Name}
 		for _, pod := range s.ReplicasOf(w.Ref) {
-			member.Node = pod.Node
+			member.Node, member.Budget = pod.Node, move.BudgetName(s, pod)
 		}
 		found.Members = append(found.Members, member)
 	}

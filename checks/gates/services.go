@@ -5,9 +5,10 @@ import (
 	"slices"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/move"
 )
 
-// Served is what a Service had when the run set out to move one of its pods.
+// Served is what a Service had when the run moved one of its pods.
 type Served struct {
 	// Selector tells whether it has since been pointed at other pods.
 	Selector map[string]string `json:"selector"`
@@ -40,11 +41,13 @@ func (b *Baseline) ServicesToKeep(s *cluster.Snapshot, pod *cluster.Pod) []*clus
 	})
 }
 
-// CoverServices notes what the pod's Services have, so that they are not taken for smaller while a replacement has yet to be made.
-func (b *Baseline) CoverServices(s *cluster.Snapshot, pod *cluster.Pod) {
+// CoverServices notes what the Services have of a pod that is about to be moved, so that they are not taken
+// for smaller while its replacement has yet to be made or labelled. It reports whether that is news.
+func (b *Baseline) CoverServices(s *cluster.Snapshot, pod *cluster.Pod) (changed bool) {
 	for _, svc := range b.ServicesToKeep(s, pod) {
 		live := slices.DeleteFunc(s.ReplicasBehind(svc), func(pod *cluster.Pod) bool { return pod.Terminating || pod.Release != nil })
-		if len(live) < max(2, b.owedTo(s, svc)) {
+		// In a failover, the old primary may still have its label.
+		if len(live) < b.owedTo(s, svc) || move.CountReplicas(s.WorkloadOf(pod), live, b.Taken).Ready < 2 {
 			continue
 		}
 		served := Served{Selector: svc.Selector}
@@ -54,12 +57,17 @@ func (b *Baseline) CoverServices(s *cluster.Snapshot, pod *cluster.Pod) {
 				served.Owners = append(served.Owners, ServedBy{Kind: pod.Owner.Kind, Name: pod.Owner.Name, Wanted: s.DesiredBy(pod.Owner)})
 			}
 			served.Owners[len(served.Owners)-1].Pods++
+			if w := s.WorkloadOf(pod); b.pods[w.Ref] == nil {
+				b.Cover(s, w)
+			}
 		}
 		if b.Services == nil {
 			b.Services = map[string]Served{}
 		}
+		changed = changed || !slices.Equal(b.servedBy(svc), served.Owners)
 		b.Services[svc.ID()] = served
 	}
+	return changed
 }
 
 // ServiceExpectation compares the Service with its baseline.

@@ -12,7 +12,7 @@ import (
 
 // followers returns the pods that go from other nodes, because the wave evicts another of their group.
 func (sim *simulation) followers(displaced []*displacedPod) (followers []*displacedPod) {
-	going := map[*cluster.Pod]bool{}
+	going, begun := map[*cluster.Pod]bool{}, map[*cluster.Pod]bool{}
 	for _, d := range displaced {
 		going[d.origin] = true
 	}
@@ -21,6 +21,12 @@ func (sim *simulation) followers(displaced []*displacedPod) (followers []*displa
 		if group == nil || !evicted.move.Method.Stops {
 			continue
 		}
+		// One eviction is enough, and is the leader's if that leaves. The controller asks no budget for the rest.
+		leader := group.Pods[0]
+		if evicted.origin != leader && (begun[leader] || going[leader]) {
+			evicted.move.Method.UsesBudget = false
+		}
+		begun[leader] = true
 		for _, origin := range group.Pods {
 			if d := sim.followerOf(evicted, origin); d != nil && !going[origin] {
 				going[origin], followers = true, append(followers, d)
@@ -38,7 +44,7 @@ func (sim *simulation) followerOf(evicted *displacedPod, origin *cluster.Pod) *d
 		return nil
 	}
 	d := &displacedPod{pod: pod, origin: origin, workload: evicted.workload, role: evicted.role, from: node, follows: evicted, drain: evicted.drain, move: evicted.move}
-	d.hint.To = evicted.hint.To
+	d.hint.To = sim.snapshot.SameSystem(node)
 	d.move.Pod, d.move.Method.UsesBudget = pod, false
 	return d
 }
@@ -53,7 +59,16 @@ func hintDomains(s *cluster.Snapshot, model *placement.Model, displaced []*displ
 		}
 		workers := slices.DeleteFunc(slices.Clone(displaced), func(d *displacedPod) bool { return !slices.Contains(group.Pods[1:], d.origin) })
 		replaced, pods := withReplacements(append([]*displacedPod{leader}, workers...))
-		for i, node := range model.FitGroup(pods, group.TopologyKey, replaced[0].hint.To).Nodes {
+		var members []placement.Member
+		for _, d := range replaced {
+			members = append(members, placement.Member{Pod: d.next, To: d.hint.To})
+		}
+		fit := model.FitGroup(members, group.TopologyKey)
+		// If it must wait for its node, its leader is kept in that node's domain.
+		if i := slices.IndexFunc(fit.DeadEnds, func(node string) bool { return group.InDomain(s, node) }); fit.Nodes == nil && i >= 0 {
+			leader.hint.Node = fit.DeadEnds[i]
+		}
+		for i, node := range fit.Nodes {
 			replaced[i].hint.Node = node
 			model.Bind(pods[i], node)
 			placed = append(placed, pods[i])

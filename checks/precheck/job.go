@@ -66,10 +66,12 @@ func checkGang(s *cluster.Snapshot, gang *cluster.Gang, d *displacedPod, found *
 			}
 		}
 		msg := message{
-			says:   "is part of " + gang.String() + ", and an eviction would end the work of all its pods",
-			detail: []string{"the others: " + words.Some(others)},
-			fix:    remedy.Format("give it time to finish, %s.", remedy.With(timeToFinish()...)),
-			waive:  "To let it fail or start again",
+			says:  "is part of " + gang.String() + ", and an eviction would end the work of all its pods",
+			fix:   remedy.Format("give it time to finish, %s.", remedy.With(timeToFinish()...)),
+			waive: "To let it fail or start again",
+		}
+		if len(others) > 0 {
+			msg.detail = []string{"the others: " + words.Some(others)}
 		}
 		if stuck {
 			msg.detail = append(msg.detail, d.pod.Name+" is in "+d.pod.Waiting+", so it is not going to finish")

@@ -41,7 +41,8 @@ func checkMembers(s *cluster.Snapshot, sets *memberSets, account *replicaAccount
 			continue
 		}
 		inTheWay := func(other *displacedPod) bool {
-			return other.from != d.from && sets.setOf(other.workload) == set && !move.ShareABudget(s, d.origin, other.workload.Ref)
+			budget := move.BudgetName(s, d.origin)
+			return other.from != d.from && sets.setOf(other.workload) == set && (budget == "" || budget != move.BudgetName(s, other.origin))
 		}
 		// Any of those that stay down may be the first to go.
 		down := account.downOf(set.Members)
@@ -50,8 +51,39 @@ func checkMembers(s *cluster.Snapshot, sets *memberSets, account *replicaAccount
 		}
 		if i := slices.IndexFunc(down, inTheWay); i >= 0 {
 			found.add(checks.LastReplica, blocker, d.workload, d.origin, func() message { return describeTwoMembers(set, d, down[i]) })
+		} else if broken := lastMember(set, account, d, down); broken != nil {
+			found.add(checks.LastReplica, blocker, d.workload, d.origin, func() message {
+				return message{
+					says:   "is the last Ready one of its members, which a drain never evicts",
+					detail: []string{broken.String() + " is not Ready", "both are part of " + cluster.Whole(set.Owner)},
+					fix:    orReadOwners(set, remedy.Text("get another member Ready first.")),
+					waive:  acceptOutage,
+				}
+			})
 		}
 	}
+}
+
+// lastMember returns a member that was down before the run, if no other would be up while this one moves.
+func lastMember(set *cluster.MemberSet, account *replicaAccount, d *displacedPod, down []*displacedPod) (broken *cluster.Workload) {
+	for _, member := range set.Members {
+		switch {
+		case member.Ref == d.workload.Ref, slices.ContainsFunc(down, func(other *displacedPod) bool { return other.workload.Ref == member.Ref }):
+		case account.left(member) > 0:
+			return nil
+		default:
+			broken = member
+		}
+	}
+	return broken
+}
+
+// orReadOwners adds the other way out, for a set that is only a guess.
+func orReadOwners(set *cluster.MemberSet, fix remedy.Phrase) remedy.Phrase {
+	if set.Owner.Name != "" {
+		return fix
+	}
+	return remedy.Format("%s If they are independent, check the live cluster under a role that may list their owners.", fix)
 }
 
 func describeTwoMembers(set *cluster.MemberSet, d, other *displacedPod) message {
@@ -64,5 +96,6 @@ func describeTwoMembers(set *cluster.MemberSet, d, other *displacedPod) message 
 	if other.outcome == waitsForNode {
 		msg.fix = keepApart()
 	}
+	msg.fix = orReadOwners(set, msg.fix)
 	return msg
 }

@@ -4,8 +4,10 @@ import (
 	"slices"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
@@ -30,6 +32,10 @@ func TestServices(t *testing.T) {
 			name: "the last Ready pod of a colour", steps: evictSteps, apps: apps{{On: "n1 n2? n2 n2", Roles: "active active preview preview", Spec: preStop}},
 			want: []string{"blocker last-replica web"}, says: []string{"web-0, the last Ready pod of Service shop/active"},
 		},
+		{
+			name: "an operator has relabelled one pod", want: []string{"blocker last-replica web"}, says: []string{"Service shop/replica"},
+			apps: apps{{Kind: "StatefulSet", On: "n2 n1 n3?", Labels: map[string]string{"role": "replica"}, Roles: "primary replica replica", Spec: preStop}},
+		},
 		{name: "the other one is starting", steps: evictSteps, apps: apps{{On: "n1 n2* n2 n2", Roles: "active active preview preview", Spec: preStop}}},
 		{
 			name: "a primary's is only downtime", apps: apps{{Kind: "Database", On: "n1 n2 n3", Roles: "primary replica replica", Spec: preStop}},
@@ -52,6 +58,9 @@ func TestMembers(t *testing.T) {
 	}
 	owned := func(name, on string) clustertest.App {
 		return clustertest.App{Kind: "StatefulSet", Name: name, On: on, Under: "Store", LocalVolumes: true}
+	}
+	agent := func(node string) clustertest.App {
+		return clustertest.App{Name: "exporter-" + node, On: node, Under: "Store", Spec: "nodeSelector: {kubernetes.io/hostname: " + node + "}"}
 	}
 	under := func(stores ...string) func(*Input) {
 		return func(in *Input) {
@@ -76,6 +85,12 @@ func TestMembers(t *testing.T) {
 		},
 		{name: "a node at a time", targets: bothInBatch, steps: rollingSteps, apps: apps{owned("a", "n1"), owned("b", "n2")}, want: ownerWaits},
 		{name: "two on one node have no other way", steps: rollingSteps, apps: apps{owned("a", "n1"), owned("b", "n1"), owned("c", "n3")}, want: ownerWaits},
+		{
+			name: "the others are down already", steps: rollingSteps, apps: apps{owned("a", "n2?"), owned("b", "n1"), owned("c", "n3?")},
+			want: append([]string{"blocker last-replica main"}, ownerWaits...), says: []string{"the last Ready one of its members"},
+		},
+		{name: "one of them is not", steps: rollingSteps, apps: apps{owned("a", "n2?"), owned("b", "n1"), owned("c", "n3")}, want: ownerWaits},
+		{name: "agents of one node each", targets: bothInBatch, steps: pairwiseSteps, apps: apps{agent("n1"), agent("n2")}, want: ownerWaits},
 		{name: "under one top owner", targets: bothInBatch, steps: pairwiseSteps, apps: shards, input: under("x", "x"), want: blocked, says: []string{"Store shop/x"}},
 		{name: "under two", targets: bothInBatch, steps: pairwiseSteps, apps: shards, input: under("x", "y"), want: waiting},
 		{name: "under owners that were not read", targets: bothInBatch, steps: pairwiseSteps, apps: shards, want: blocked, says: []string{"of kind Shard, could not be read"}},
@@ -131,8 +146,37 @@ func TestGroups(t *testing.T) {
 			name: "one batch has a worker of each", targets: bothInBatch, steps: pairwiseSteps, apps: llm("n3 n1 | n3 n2", pinned),
 			want: []string{"blocker last-replica llm", restarts, "warning waits-for-node llm"}, says: []string{"all 2 of its Ready groups", "batch: auto"},
 		},
+		{
+			name: "one eviction is all that a budget must allow", steps: rollingSteps, apps: llm("n2 n1 n1 | n2 n3 n3", pinned, func(a *clustertest.App) { a.Budgets = []string{"max 1"} }),
+			want: []string{restarts, "warning waits-for-node llm"},
+		},
+		{
+			name: "a pinned worker keeps the group on its rack", nodes: []string{"n1 pool=batch rack=a", "n2 rack=a", "n3 rack=b cpu:9", "n4 rack=b"},
+			steps: rollingSteps, apps: llm("n2 n1", rack, pinned), want: []string{down, restarts, "warning waits-for-node llm"},
+		},
+		{
+			name: "to is not for its members elsewhere", nodes: []string{"n1 pool=batch", "n2", "n3 pool=new"}, steps: "[drain: {to: pool=new}]",
+			apps: llm("n2 n1", func(a *clustertest.App) { a.CPU = "3" }), want: []string{down, restarts},
+		},
+		{name: "its intended workers tolerate the taint", more: "intended: [shop/llm]", apps: llm("n2 n1"), edit: tolerating("llm-0"), want: []string{"warning not-pinned llm"}},
+		{name: "only their leaders do", more: "intended: [shop/llm]", apps: llm("n2 n1"), edit: tolerating("llm"), want: []string{"blocker missing-toleration llm"}},
 		{name: "one batch has both workers of one", targets: bothInBatch, steps: pairwiseSteps, apps: llm("n3 n1 n2 | n3 n3 n3", pinned), want: []string{restarts, "warning waits-for-node llm"}},
 	})
+}
+
+// tolerating has the named StatefulSet and its pods tolerate every taint.
+func tolerating(set string) func([]runtime.Object) {
+	all := []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	return func(objects []runtime.Object) {
+		for _, o := range objects {
+			if s, ok := o.(*appsv1.StatefulSet); ok && s.Name == set {
+				s.Spec.Template.Spec.Tolerations = all
+			}
+			if pod, ok := o.(*corev1.Pod); ok && pod.OwnerReferences[0].Name == set {
+				pod.Spec.Tolerations = all
+			}
+		}
+	}
 }
 
 func TestGangs(t *testing.T) {

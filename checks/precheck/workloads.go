@@ -81,7 +81,7 @@ func (ws *workloadState) declaredPods(w *cluster.Workload) []*cluster.Pod {
 // nextSpec is the spec that the workload's pods are heading for, or a bare pod's own. It is nil for a workload that will make no more pods.
 func (ws *workloadState) nextSpec(w *cluster.Workload) *cluster.Spec {
 	var newest *cluster.Pod
-	for _, pod := range ws.snapshot.PodsOf(w.Ref) {
+	for _, pod := range ws.podsToGoBy(w) {
 		if !pod.Finished() && !pod.Terminating && !pod.Mirror && (newest == nil || pod.Created.After(newest.Created)) {
 			newest = pod
 		}
@@ -99,6 +99,19 @@ func (ws *workloadState) nextSpec(w *cluster.Workload) *cluster.Spec {
 	default:
 		return ws.admit(w.Template).Spec
 	}
+}
+
+// podsToGoBy chooses between leaders and workers: those that are on a target and do not tolerate its taint, or else the workers.
+func (ws *workloadState) podsToGoBy(w *cluster.Workload) []*cluster.Pod {
+	byTemplate := ws.snapshot.PodsByTemplate(w.Ref)
+	for _, pods := range byTemplate {
+		if slices.ContainsFunc(pods, func(pod *cluster.Pod) bool {
+			return ws.intent.targeted[pod.Node] && !ws.intent.toleratesAtAll(pod.Spec)
+		}) {
+			return pods
+		}
+	}
+	return byTemplate[len(byTemplate)-1]
 }
 
 // daemonPod is a DaemonSet's pod on one node, with the template by which its controller decides whether it belongs there.

@@ -36,7 +36,9 @@ func (s *Snapshot) inGang(pod *Pod) bool {
 		return false
 	}
 	for other := range s.podsByGang[*pod.gang].members {
-		if other.Name != pod.Name && !other.Finished() && (pod.RunsOnce || other.RunsOnce) {
+		// The last pod to run may be the one that writes the result.
+		counts := !other.Finished() || pod.RunsOnce && other.Phase == corev1.PodSucceeded
+		if other.Name != pod.Name && counts && (pod.RunsOnce || other.RunsOnce) {
 			return true
 		}
 	}

@@ -17,10 +17,11 @@ type Group struct {
 	Pods []*Pod
 	// TopologyKey is the node label of which all its pods must share one value, or empty.
 	TopologyKey string
+	// Missing counts the workers that do not exist. It is 1 while their StatefulSet does not.
+	Missing int
 
-	// missing says that a worker has yet to be made, and doomed that all are about to be deleted.
-	missing, doomed bool
-	leaderless      bool
+	// doomed says that all its pods are about to be deleted, and leaderless that this is since the leader has gone.
+	doomed, leaderless bool
 }
 
 // GroupOf returns nil for a pod that is in no group.
@@ -41,7 +42,7 @@ func (s *Snapshot) GroupOf(pod *Pod) *Group {
 
 // groupLedBy takes the StatefulSet of any member.
 func (s *Snapshot) groupLedBy(leader *Pod, set *controller) *Group {
-	g := &Group{Name: leader.Name, Pods: []*Pod{leader}, TopologyKey: set.group.TopologyKey, missing: true}
+	g := &Group{Name: leader.Name, Pods: []*Pod{leader}, TopologyKey: set.group.TopologyKey, Missing: 1}
 	for ref := range s.children[Ref{kindDriver, leader.Namespace, leader.Name}] {
 		workers := s.controller(ref)
 		if workers.group == nil || !sameUID(leader.UID, workers.ownerUID) {
@@ -49,7 +50,7 @@ func (s *Snapshot) groupLedBy(leader *Pod, set *controller) *Group {
 		}
 		pods := slices.DeleteFunc(s.podsByOwner.list(ref), func(pod *Pod) bool { return pod.Finished() || s.ownerOf(pod) == nil })
 		g.Pods = append(g.Pods, pods...)
-		g.missing, g.doomed = len(pods) < workers.desiredReplicas, workers.deleting
+		g.Missing, g.doomed = max(0, workers.desiredReplicas-len(pods)), workers.deleting
 	}
 	return g
 }
@@ -62,7 +63,22 @@ func (g *Group) Stopping() bool {
 // Placed reports whether the group has all its pods, and the scheduler has had its say on each.
 func (g *Group) Placed() bool {
 	refused := slices.ContainsFunc(g.Pods, func(pod *Pod) bool { return pod.Unschedulable != "" })
-	return !g.Stopping() && (refused || !g.missing && !slices.ContainsFunc(g.Pods, func(pod *Pod) bool { return pod.Node == "" }))
+	return !g.Stopping() && (refused || g.Missing == 0 && !slices.ContainsFunc(g.Pods, func(pod *Pod) bool { return pod.Node == "" }))
+}
+
+// InDomain reports whether the named node is in the domain that the group has to itself.
+func (g *Group) InDomain(s *Snapshot, node string) bool {
+	own, other := s.Node(g.Pods[0].Node), s.Node(node)
+	return g.TopologyKey != "" && own != nil && other != nil && own.Labels[g.TopologyKey] == other.Labels[g.TopologyKey]
+}
+
+// PodsByTemplate is PodsOf, with a list for each template that the workload has at one time. Leaders and workers have two.
+func (s *Snapshot) PodsByTemplate(workload Ref) [][]*Pod {
+	pods, leaders := s.PodsOf(workload), s.leadersOf(workload)
+	if leaders == nil {
+		return [][]*Pod{pods}
+	}
+	return [][]*Pod{s.podsByOwner.list(leaders.ref), slices.DeleteFunc(pods, func(pod *Pod) bool { return pod.Owner == leaders.ref })}
 }
 
 // asReplica is the group as one pod, with its leader's UID: a copy of the member that is furthest from being available.
@@ -77,7 +93,7 @@ func (g *Group) asReplica() *Pod {
 		return a.ReadyChanged.Compare(b.ReadyChanged)
 	})
 	replica.UID, replica.Terminating = g.Pods[0].UID, g.Stopping()
-	if replica.Ready && g.missing {
+	if replica.Ready && g.Missing > 0 {
 		replica.Ready, replica.Waiting = false, fmt.Sprintf("its group %s lacks a worker", g.Name)
 	}
 	return &replica

@@ -1,9 +1,12 @@
 package cluster
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/words"
@@ -70,12 +73,18 @@ func (s *Snapshot) candidatesByImages(namespace string) map[string][]candidate {
 		if !w.MayBeMember() {
 			continue
 		}
-		if pod, images := s.onlyReplica(w); pod != nil {
+		if pod, images := s.onlyReplica(w); pod != nil && !servesOneHost(w, pod) {
 			root, read := s.rootOwner(ref)
 			byImages[images] = append(byImages[images], candidate{w, root, read, pod.Labels[conventions.InstanceLabel]})
 		}
 	}
 	return byImages
+}
+
+// servesOneHost recognises one of the agents that some operators run as a Deployment for each node: it is named after the node that it selects, and has no claim.
+func servesOneHost(w *Workload, pod *Pod) bool {
+	host := cmp.Or(pod.Spec.NodeSelector[corev1.LabelHostname], onlyHost(pod.Spec.Affinity))
+	return host != "" && strings.HasSuffix(w.Name, "-"+host) && len(pod.PVCs) == 0
 }
 
 // onlyReplica returns the workload's template, or else its pod, and the repositories of its images. It returns nil unless there is one replica.

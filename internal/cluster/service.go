@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // KindService is the kind in a Service's Ref.
@@ -38,14 +39,18 @@ type serviceTable struct {
 	byLabel index[label, *Service]
 
 	// owners has, for each Service, at least the direct owners of its pods. That takes far less memory than the pods would.
-	// The first reader fills it, a pod adds to it, and a change of a Service empties it.
+	// The first reader fills it, and each pod adds to it. unfilled has the Services that have come since, until they are asked for.
 	ownersMu sync.Mutex
 	owners   index[*Service, Ref]
+	unfilled sets.Set[*Service]
 }
 
 // reindexService indexes each Service under the label of its selector that the fewest others use.
 func (t *serviceTable) reindexService(before, after *Service) {
-	t.owners = nil
+	if t.owners != nil {
+		delete(t.owners, before)
+		t.unfilled.Insert(after).Delete(before, nil)
+	}
 	if before != nil {
 		for key, value := range before.Selector {
 			t.byLabel.drop(label{before.Namespace, key, value}, before)
@@ -88,9 +93,17 @@ func (s *Snapshot) ownersBehind(svc *Service) []Ref {
 	t.ownersMu.Lock()
 	defer t.ownersMu.Unlock()
 	if t.owners == nil {
-		t.owners = index[*Service, Ref]{}
+		t.owners, t.unfilled = index[*Service, Ref]{}, sets.New[*Service]()
 		for pod := range s.Pods() {
 			t.notePod(pod)
+		}
+	}
+	if t.unfilled.Has(svc) {
+		t.unfilled.Delete(svc)
+		for pod := range s.Pods() {
+			if pod.Namespace == svc.Namespace && svc.selects(pod.Labels) {
+				t.owners.add(svc, pod.ownerOrSelf())
+			}
 		}
 	}
 	return slices.SortedFunc(maps.Keys(t.owners[svc]), compareRefs)
@@ -135,7 +148,9 @@ func (s *Snapshot) SelectsNext(svc *Service, w *Workload) bool {
 
 // Mirrors reports whether the Service has all the workload's pods and no other replica. Whatever keeps the one available then keeps the other.
 func (s *Snapshot) Mirrors(svc *Service, w *Workload) bool {
-	return s.SelectsNext(svc, w) && !slices.ContainsFunc(s.ownersBehind(svc), func(owner Ref) bool {
+	// An operator may take a label off a pod that its template gave it.
+	unselected := func(pod *Pod) bool { return !pod.Finished() && !svc.selects(pod.Labels) }
+	return s.SelectsNext(svc, w) && !slices.ContainsFunc(s.PodsOf(w.Ref), unselected) && !slices.ContainsFunc(s.ownersBehind(svc), func(owner Ref) bool {
 		return s.podsByOwner[owner] != nil && s.WorkloadRef(owner) != w.Ref && s.workload(s.WorkloadRef(owner)).Replicated()
 	})
 }

@@ -66,8 +66,10 @@ func LastOfItsKind(w *cluster.Workload, pod *cluster.Pod, replicas []*cluster.Po
 	return len(others) > 0 && !slices.ContainsFunc(others, counts)
 }
 
-// ShareABudget reports whether one PodDisruptionBudget selects both the pod and those of the other workload. It then says how many of them may be down.
-func ShareABudget(s *cluster.Snapshot, pod *cluster.Pod, other cluster.Ref) bool {
-	theirs := s.PodsOf(other)
-	return len(theirs) > 0 && slices.ContainsFunc(s.BudgetsOf(pod), func(b *cluster.Budget) bool { return slices.Contains(s.BudgetsOf(theirs[0]), b) })
+// BudgetName names the pod's PodDisruptionBudget, or is empty. One that several members share says how many of them may be down.
+func BudgetName(s *cluster.Snapshot, pod *cluster.Pod) string {
+	if budgets := s.BudgetsOf(pod); len(budgets) > 0 {
+		return budgets[0].Name
+	}
+	return ""
 }

@@ -61,6 +61,10 @@ func NewNodeFor(s *cluster.Snapshot, replacement *cluster.Pod, from, to string) 
 	if replacement == nil {
 		return autoscaler.Need{}, false
 	}
+	// No placeholder can ask for a whole domain.
+	if group := s.GroupOf(replacement); group != nil && group.TopologyKey != "" {
+		return autoscaler.Need{}, false
+	}
 	need, ok := autoscaler.NeedOf(s, replacement, s.Node(from), to)
 	return need, ok && autoscaler.Suits(s, need)
 }

@@ -16,37 +16,44 @@ type GroupFit struct {
 	Fit     Fit
 	// DeadEnds would take the leader, but lie in a domain that cannot hold the others. The scheduler does not look that far ahead.
 	DeadEnds []string
-	// Outside would take one of the pods, and do not match the selector.
+	// Outside would take one of the pods, and are not among those that it is meant for.
 	Outside []string
 }
 
-// FitGroup seeks nodes, among those that match the selector, for a leader and the workers that follow it. With a topology key
-// all must be in one domain. The pods must have no node in the model, which is left as it was.
-func (m *Model) FitGroup(pods []*cluster.Pod, topologyKey, selector string) GroupFit {
+// Member is one pod of a group, and a label selector of the nodes that it is meant for.
+type Member struct {
+	Pod *cluster.Pod
+	To  string
+}
+
+// FitGroup seeks nodes for a leader and the workers that follow it. With a topology key all must be in one domain.
+// The pods must have no node in the model, which is left as it was.
+func (m *Model) FitGroup(members []Member, topologyKey string) GroupFit {
 	m.load()
 	nextNode := m.nextNode
 	defer func() { m.nextNode = nextNode }()
-	selected, reach := m.selected(selector), m.nodes.none()
-	for _, pod := range pods {
-		reach.add(m.reach(pod))
+	outside := m.nodes.none()
+	for _, member := range members {
+		outside.add(m.reach(member.Pod).drop(m.selected(member.To)))
 	}
 	var fit GroupFit
 	if topologyKey == "" {
-		fit = m.fitAllWithin(pods, selected)
+		fit = m.fitAllWithin(members, m.nodes.all)
 	} else {
-		fit = m.fitInOneDomain(pods, topologyKey, selected)
+		fit = m.fitInOneDomain(members, topologyKey)
 	}
-	fit.Outside = m.nodes.names(reach.drop(selected))
+	fit.Outside = m.nodes.names(outside)
 	return fit
 }
 
-func (m *Model) fitInOneDomain(pods []*cluster.Pod, topologyKey string, selected nodeSet) GroupFit {
-	leads := m.feasible(pods[0]).keep(selected)
+func (m *Model) fitInOneDomain(members []Member, topologyKey string) GroupFit {
+	leader := members[0]
+	leads := m.feasible(leader.Pod).keep(m.selected(leader.To))
 	if leads.empty() {
-		return GroupFit{Refused: pods[0], Fit: m.explain(pods[0], selected)}
+		return GroupFit{Refused: leader.Pod, Fit: m.explain(leader.Pod, m.selected(leader.To))}
 	}
 	domains := map[string]nodeSet{}
-	for node := range selected.members() {
+	for node := range m.nodes.all.members() {
 		value := m.nodes.list[node].Labels[topologyKey]
 		if _, known := domains[value]; !known {
 			domains[value] = m.nodes.none()
@@ -59,7 +66,7 @@ func (m *Model) fitInOneDomain(pods []*cluster.Pod, topologyKey string, selected
 		if !domains[value].meets(leads) {
 			continue
 		}
-		fit := m.fitAllWithin(pods, domains[value])
+		fit := m.fitAllWithin(members, domains[value])
 		if fit.Nodes == nil {
 			deadEnds.add(domains[value])
 		}
@@ -71,17 +78,17 @@ func (m *Model) fitInOneDomain(pods []*cluster.Pod, topologyKey string, selected
 	return best
 }
 
-func (m *Model) fitAllWithin(pods []*cluster.Pod, nodes nodeSet) (fit GroupFit) {
-	items := make([]*item, len(pods))
-	for i, pod := range pods {
-		items[i] = m.newItem(pod, Hint{})
-		items[i].within = nodes
+func (m *Model) fitAllWithin(members []Member, nodes nodeSet) (fit GroupFit) {
+	items := make([]*item, len(members))
+	for i, member := range members {
+		items[i] = m.newItem(member.Pod, Hint{})
+		items[i].within = nodes.clone().keep(m.selected(member.To))
 	}
 	defer m.unbind(items)
 	m.place(items)
 	for _, it := range items {
 		if !it.bound() {
-			return GroupFit{Refused: it.info.pod, Fit: m.explain(it.info.pod, nodes)}
+			return GroupFit{Refused: it.info.pod, Fit: m.explain(it.info.pod, it.within)}
 		}
 		fit.Nodes = append(fit.Nodes, m.nodes.list[it.info.node].Name)
 	}

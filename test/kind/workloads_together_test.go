@@ -117,9 +117,9 @@ func TestAutoBatchesKeepPinnedMembersApart(t *testing.T) {
 	c.AddNodes(5)
 	store := h.OwnedBy(c.CustomResource("Store", "shop/main"))
 	var members []string
-	for _, node := range []string{"n1", "n2", "n3"} {
-		members = append(members, "shop/mon-"+node)
-		c.Deployment("shop/mon-"+node, 1, store, h.NodeSelector("kubernetes.io/hostname="+node))
+	for name, node := range map[string]string{"shop/mon-a": "n1", "shop/mon-b": "n2", "shop/mon-c": "n3"} {
+		members = append(members, name)
+		c.Deployment(name, 1, store, h.NodeSelector("kubernetes.io/hostname="+node))
 	}
 	plan := func(batch string) string {
 		return c.Plan("name: patch\ntaint: maintenance\nnodes: {names: [n1, n2, n3, n4]}\ngates: {soak: 0s}\nsteps: [each: {batch: " + batch + ", steps: [drain, untaint]}]")

@@ -159,7 +159,11 @@ func (c *chooser) last(t *task) bool { return t.move.By(move.Follow) || c.critic
 
 // critical reports whether the pod is system-critical, and has no reason to go before or with the others.
 func (c *chooser) critical(t *task) bool {
-	return t.pod().Spec.Critical() && !c.servesWebhook(t) && len(c.pods.companions(c.snapshot, t)) == 0
+	// An ordinary pod that has no other node may be waiting for it to move.
+	sharesWith := func(other *task) bool {
+		return !other.pod().Spec.Critical() && slices.ContainsFunc(other.shares, func(key string) bool { return slices.Contains(t.shares, key) })
+	}
+	return t.pod().Spec.Critical() && !c.servesWebhook(t) && len(c.pods.companions(c.snapshot, t)) == 0 && !slices.ContainsFunc(c.pods.present, sharesWith)
 }
 
 // triage judges each pod as if no other went now. It returns those whose move has begun and can go on, oldest first, and those whose move has yet to.

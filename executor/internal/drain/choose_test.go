@@ -103,6 +103,7 @@ func (s *scene) commit() (sent []*task) {
 	next := s.decide()
 	s.pods.memory = next.memory
 	s.pods.bar(next.barred)
+	s.pods.coverServices(s.snapshot, next.due)
 	for _, m := range next.due {
 		if s.pods.begin(s.snapshot, m, s.now) != nil {
 			sent = append(sent, m.task)
@@ -196,7 +197,7 @@ func TestChoose(t *testing.T) {
 		"a denial is quoted, and holds up no other replica": {apps: []app{three}, then: func(s *scene) { _ = s.send(denial(500)); s.pods.present[0].tries.notBefore = s.now.Add(time.Second) }, due: "web-1", waits: "not yet", wakes: time.Second},
 		"another run goes first":                            {apps: []app{three}, then: func(s *scene) { s.ahead = map[string]string{"Deployment shop/web": "other"} }, waits: "plan other to finish"},
 		"siblings go one at a time":                         {apps: []app{{Name: "a", On: "n1", Under: "Search"}, {Name: "b", On: "n1", Under: "Search"}}, due: "a-0", waits: "both are part of Search"},
-		"a sibling that was not Ready holds up none":        {apps: []app{{Name: "a", On: "n1", Under: "Search"}, {Name: "b", On: "n2?", Under: "Search"}}, due: "a-0"},
+		"a sibling that was not Ready holds up none":        {apps: []app{{Name: "a", On: "n1", Under: "Search"}, {Name: "b", On: "n2?", Under: "Search"}, {Name: "c", On: "n2", Under: "Search"}}, due: "a-0"},
 		"a custom resource keeps its last Ready pod":        {apps: []app{{Kind: "Database", On: "n1 n2? n2?"}}, waits: "is its last"},
 		"also while its operator restarts the other":        {apps: []app{{Kind: "Database", On: "n1 n2"}}, then: func(s *scene) { s.show(app{Kind: "Database", On: "n1"}) }, waits: "is its last"},
 		"but not once it has scaled down": {

@@ -220,6 +220,13 @@ func (d *Drainer) commit(ctx context.Context, next decision, now time.Time) erro
 	if stale := staleScope(next.due, d.synced, now); len(stale) > 0 {
 		return d.sync(ctx, stale)
 	}
+	var covered bool
+	d.Cluster.View(func(snapshot *cluster.Snapshot) { covered = d.Pods.coverServices(snapshot, next.due) })
+	if covered {
+		// The snapshot may change while the record is stored, so the next round chooses again.
+		d.Waiter.Wake()
+		return d.Journal.Checkpoint(ctx)
+	}
 	for _, c := range next.due {
 		var write request
 		d.Cluster.View(func(snapshot *cluster.Snapshot) { write = d.Pods.begin(snapshot, c, now) })

@@ -10,7 +10,6 @@ import (
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/waiver"
 )
@@ -21,37 +20,46 @@ func (p *pacer) memberWait(t *task) (event.Wait, bool) {
 	if !t.servingReplica() || !t.move.Method.Paced || t.phase.going() {
 		return event.Wait{}, false
 	}
-	waitFor := func(peer *cluster.Workload, whole string) (event.Wait, bool) {
-		return wait.For(event.ReasonPace, "%s to be %s again before %s goes: both are part of %s", peer.Ref, gates.ReadyWord(peer), w.Ref, whole), true
-	}
 	for _, sibling := range p.snapshot.Siblings(w) {
-		if p.missing(sibling) > p.excused[sibling.Ref] {
-			return waitFor(sibling, w.Top.String())
+		if p.count(sibling).Short() {
+			return peerWait(w, sibling, w.Top.String()), true
 		}
 	}
-	baseline := p.pods.record.Baseline
-	set := baseline.MemberSetOf(w.Ref)
-	if set == nil {
-		return event.Wait{}, false
-	}
-	for _, member := range set.Members {
-		peer := baseline.Workload(p.snapshot, set.Ref(member))
-		if peer == nil || peer.Ref == w.Ref || p.missing(peer) <= 0 {
-			continue
-		}
-		// Members that wait for one node have no other way to leave it.
-		together := member.Node == t.pod().Node || move.ShareABudget(p.snapshot, t.pod(), peer.Ref) || waiver.For(p.pods.rules.Plan, checks.LastReplica, w) != nil
-		if p.excused[peer.Ref] == 0 || !together {
-			return waitFor(peer, cluster.Whole(set.Owner()))
-		}
+	if set := p.pods.record.Baseline.MemberSetOf(w.Ref); set != nil {
+		return p.setWait(w, set)
 	}
 	return event.Wait{}, false
 }
 
-// missing counts the replicas that the workload has yet to get back.
-func (p *pacer) missing(w *cluster.Workload) int {
-	count := p.count(w)
-	return max(count.Expected, count.expectation.Ready) - count.Available
+// setWait holds a member while another is down that was not before the run, or if no other is up.
+func (p *pacer) setWait(w *cluster.Workload, set *gates.MemberSet) (event.Wait, bool) {
+	own, waived := set.Member(w.Ref), waiver.For(p.pods.rules.Plan, checks.LastReplica, w) != nil
+	var longDown *cluster.Workload
+	anyUp := false
+	for _, member := range set.Members {
+		peer := p.pods.record.Baseline.Workload(p.snapshot, set.Ref(member))
+		if peer == nil || member == own {
+			continue
+		}
+		// Members that wait for one node have no other way to leave it.
+		together := p.excused[peer.Ref] > 0 && (member.Node == own.Node || member.Budget != "" && member.Budget == own.Budget)
+		switch count := p.count(peer); {
+		case count.Available > 0:
+			anyUp = true
+		case count.Short(), count.expectation.Ready > 0 && !together && !waived:
+			return peerWait(w, peer, cluster.Whole(set.Owner())), true
+		case count.expectation.Ready == 0 && count.Wanted > 0:
+			longDown = peer
+		}
+	}
+	if longDown != nil && !anyUp && !waived {
+		return peerWait(w, longDown, cluster.Whole(set.Owner())), true
+	}
+	return event.Wait{}, false
+}
+
+func peerWait(w, peer *cluster.Workload, whole string) event.Wait {
+	return wait.For(event.ReasonPace, "%s to be %s again before %s goes: both are part of %s", peer.Ref, gates.ReadyWord(peer), w.Ref, whole)
 }
 
 // leaveStrandedForLast puts off a pod that would stay down, while a fellow member or another pod of its Service has yet to move to a node that

@@ -73,7 +73,8 @@ func order(p *Pods, snapshot *cluster.Snapshot, candidates []candidate, now time
 	}
 	o.keepToOneDestination(moves, planned)
 	o.leaveStrandedForLast(planner, moves, planned)
-	if !o.regroup(p, snapshot, planner, moves, planned, now) && !o.meet(p, snapshot, planner, moves, planned, now) && anyReady {
+	groups := regrouper{ordering: &o, pods: p, snapshot: snapshot, planner: planner}
+	if !groups.regroup(moves, planned, now) && !o.meet(p, snapshot, planner, moves, planned, now) && anyReady {
 		for i, c := range planned {
 			if p.pendsInVain(snapshot, planner().Model, c.task, moves[i]) {
 				moves[i].Pends = placement.Never

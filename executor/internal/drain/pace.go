@@ -92,7 +92,7 @@ func (p *pacer) awaited(w *cluster.Workload, expectation gates.Expectation, read
 		}
 	}
 	// What was missing when this run began may be what the other run had moved.
-	if p.pods.contended[turnKey(w)] {
+	if set := p.pods.record.Baseline.MemberSetOf(w.Ref); p.pods.contended[turnKey(w)] || set != nil && p.pods.contended[set.Owner().String()] {
 		healthy := expectation.Wanted
 		for _, pod := range expectation.Replicas {
 			if p.ailing(pod) {

@@ -78,9 +78,6 @@ func (p *Pods) update(snapshot *cluster.Snapshot) (unchecked bool) {
 				touched[w.Ref] = true
 				p.record.Touch(snapshot, w)
 			}
-			if news && t.move.Role == cluster.Replica {
-				p.record.Baseline.CoverServices(snapshot, pod)
-			}
 			if news || !t.phase.begun() {
 				t.shares = p.sharesOf(snapshot, t.move)
 			}
@@ -145,6 +142,10 @@ func (p *Pods) assign(snapshot *cluster.Snapshot, t *task, m move.Move) {
 	// A replica stays one when its operator lifts the budget that made it so.
 	if t.move.Role == cluster.Replica && !w.Deleted {
 		m.Role, m.Finishes = cluster.Replica, m.By(move.Await)
+	}
+	// The last pod of a gang is waited for like the others, also once those have been deleted.
+	if t.move.Reason == move.GangAtWork && m.RunsOnce() {
+		m.Method, m.Reason, m.Finishes = t.move.Method, t.move.Reason, true
 	}
 	// An only replica is never evicted first merely because that was good enough while it had others.
 	if m.Method.HoldsRoom && t.barred != move.NoObstacle && (w.DesiredReplicas != 1 || t.barred == move.NoNode && !p.start.NoGap.Has(w.Ref)) {

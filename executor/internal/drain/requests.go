@@ -22,7 +22,6 @@ func (p *Pods) begin(snapshot *cluster.Snapshot, c candidate, now time.Time) req
 	// From now on the run answers for the pod, and for the replicas that are Ready beside it.
 	if t.move.Role == cluster.Replica {
 		p.record.Baseline.Cover(snapshot, t.workload())
-		p.record.Baseline.CoverServices(snapshot, t.pod())
 	}
 	p.record.Baseline.SetAsked(t.workload().Ref, snapshot.ReplicaOf(t.pod()).UID, true)
 

@@ -29,17 +29,17 @@ func (p *Pods) servicesToKeep(snapshot *cluster.Snapshot, m move.Move) []*cluste
 	return slices.DeleteFunc(p.record.Baseline.ServicesToKeep(snapshot, m.Pod), func(svc *cluster.Service) bool { return !m.Costs(snapshot, svc) })
 }
 
-// serviceWait keeps one of each Service's pods available, and takes the others at a pace. A released pod has passed it before its release.
+// serviceWait keeps one of each Service's pods available, and takes the others at a pace. A released pod has had its turn at that.
 func (p *servicePacer) serviceWait(next candidate) (event.Wait, bool) {
 	t, w := next.task, next.task.workload()
-	if !t.servingReplica() || t.overlaps() {
+	if !t.servingReplica() {
 		return event.Wait{}, false
 	}
 	for _, svc := range p.pods.servicesToKeep(p.snapshot, t.move) {
 		switch endpoints := p.endpoints(svc, t); {
 		case endpoints.Last() && waiver.For(p.pods.rules.Plan, checks.LastReplica, w) == nil:
 			return wait.For(event.ReasonPace, "another pod of %s to be Ready: %s is its last", svc.Ref, t.pod().Name), true
-		case !p.hasOnly(svc, w) && endpoints.AtPace(w, p.count(w).Wanted, next.budget()):
+		case !t.overlaps() && !p.hasOnly(svc, w) && endpoints.AtPace(w, p.count(w).Wanted, next.budget()):
 			return wait.For(event.ReasonPace, "%s to have its pods again (%d of %d) before the next goes", svc.Ref, endpoints.Available, endpoints.Size), true
 		}
 	}
@@ -49,7 +49,7 @@ func (p *servicePacer) serviceWait(next candidate) (event.Wait, bool) {
 // keptServices lists those of the pod's Services that have another available pod, which its move counts on.
 func (p *servicePacer) keptServices(t *task) []*cluster.Service {
 	return slices.DeleteFunc(p.pods.servicesToKeep(p.snapshot, t.move), func(svc *cluster.Service) bool {
-		return t.overlaps() || p.endpoints(svc, t).Available <= 1
+		return p.endpoints(svc, t).Available <= 1
 	})
 }
 
@@ -92,4 +92,14 @@ func (p *servicePacer) endpoints(svc *cluster.Service, t *task) move.Endpoints {
 		endpoints.Coming--
 	}
 	return endpoints
+}
+
+// coverServices has the record note what the Services of these pods have, and reports whether it must be stored before they go.
+func (p *Pods) coverServices(snapshot *cluster.Snapshot, due []candidate) (changed bool) {
+	for _, c := range due {
+		if len(c.task.shares) > 0 && !c.task.phase.begun() {
+			changed = p.record.Baseline.CoverServices(snapshot, c.task.pod()) || changed
+		}
+	}
+	return changed
 }

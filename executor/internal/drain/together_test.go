@@ -12,7 +12,10 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 )
 
-const rolling = "steps: [each: {steps: [drain: {surge: false}, untaint]}]"
+const (
+	rolling = "steps: [each: {steps: [drain: {surge: false}, untaint]}]"
+	closed  = "n1 +dedicated:NoSchedule"
+)
 
 // moment is a drain of n1, what has happened to it, and the decision that must follow.
 type moment struct {
@@ -30,7 +33,7 @@ func runMoments(t *testing.T, moments map[string]moment) {
 	for name, m := range moments {
 		t.Run(name, func(t *testing.T) {
 			if m.nodes == nil {
-				m.nodes = []string{"n1 +dedicated:NoSchedule", "n2 cpu:16", "n3"}
+				m.nodes = []string{closed, "n2 cpu:16", "n3"}
 			}
 			s := newSceneOn(t, m.nodes, m.plan, m.apps...)
 			if m.then != nil {
@@ -95,6 +98,25 @@ func TestAServiceKeepsAPod(t *testing.T) {
 			plan: rolling, apps: []app{{Kind: "StatefulSet", Name: "a", On: "n1", Roles: "db", LocalVolumes: true}, one("b", "n1")},
 			due: "b-0", waits: "the other pods of Service shop/db to move first",
 		},
+		"and a system-critical one does not wait for it": {
+			plan: rolling, due: "b-0", apps: []app{
+				{Kind: "StatefulSet", Name: "a", On: "n1", Roles: "db", LocalVolumes: true},
+				{Kind: "StatefulSet", Name: "b", On: "n1", Roles: "db", Spec: "priorityClassName: system-cluster-critical, priority: 2000000000"},
+			},
+		},
+		"its template has a label that an operator changes": {
+			apps:  []app{{Kind: "StatefulSet", On: "n2 n1 n1", Labels: map[string]string{"role": "replica"}, Roles: "primary replica replica", Budgets: []string{"min 1"}}},
+			then:  thenShows(app{Kind: "StatefulSet", On: "n2 n1! n1", Deployment: "replicas: 3", Labels: map[string]string{"role": "replica"}, Roles: "primary replica replica", Budgets: []string{"min 1"}}),
+			waits: "web-2 is its last",
+		},
+		"a released pod stays if it has become the last": {
+			plan: surgeFirst, apps: []app{{Name: "a", On: "n1", Roles: "db"}, {Name: "b", On: "n2", Roles: "db"}},
+			then: thenShows(app{Name: "a", On: "n1^ n2", Roles: "db"}, app{Name: "b", On: "n2?", Roles: "db"}), waits: "a-0 is its last",
+		},
+		"a primary's had two pods for a moment": {
+			apps: []app{{Kind: "Database", On: "n1 n2? n2", Roles: "primary primary"}},
+			then: thenShows(app{Kind: "Database", On: "n1 n2 n2", Roles: "primary"}), due: "web-0",
+		},
 		"another run goes first": {
 			apps: []app{one("a", "n1"), one("b", "n2")}, then: func(s *scene) { s.ahead = map[string]string{"Service shop/db": "other"} }, waits: "plan other to finish moving Service shop/db",
 		},
@@ -105,6 +127,9 @@ func TestMembersGoOneAtATime(t *testing.T) {
 	shard := func(name, on string) app { return app{Kind: "Shard", Name: name, On: on} }
 	pinned := func(name, on string) app {
 		return app{Kind: "StatefulSet", Name: name, On: on, Under: "Store", LocalVolumes: true}
+	}
+	exporter := func(on string) app {
+		return app{Name: "exporter", On: on, Under: "Store", Spec: "containers: [{name: main, image: exporter}]"}
 	}
 	excuse := func(kind, name string, apps ...app) func(*scene) {
 		return func(s *scene) {
@@ -120,8 +145,13 @@ func TestMembersGoOneAtATime(t *testing.T) {
 		"each under an owner that could not be read": {apps: []app{shard("a", "n1"), shard("b", "n1")}, due: "a-0", waits: "could not be read"},
 		"one that has no pod is still a member":      {apps: []app{shard("a", "n1"), shard("b", "n1")}, then: thenShows(shard("b", "n1")), waits: "Shard shop/a to be Ready again"},
 		"the next goes once it is back":              {apps: []app{shard("a", "n1"), shard("b", "n1")}, then: thenReplaces("a-0", shard("a", "n2"), shard("b", "n1")), due: "b-0"},
-		"two installations are not members":          {apps: []app{instance(shard("a", "n1"), "x"), instance(shard("b", "n1"), "y")}, due: "a-0 b-0"},
-		"nor are other images":                       {apps: []app{shard("a", "n1"), {Kind: "Shard", Name: "b", On: "n1", Spec: "containers: [{name: main, image: proxy}]"}}, due: "a-0 b-0"},
+		"the last that is up stays":                  {apps: []app{shard("a", "n2?"), shard("b", "n1")}, waits: "Shard shop/a to be Ready again"},
+		"one that was down before does not hold two": {apps: []app{shard("a", "n2?"), shard("b", "n1"), shard("c", "n2")}, due: "b-0"},
+		"a sibling with other images that fails is not waited for long": {
+			apps: []app{pinned("a", "n1"), exporter("n2")}, plan: rolling, then: func(s *scene) { s.show(pinned("a", "n1"), exporter("n2?")) }, due: "a-0",
+		},
+		"two installations are not members": {apps: []app{instance(shard("a", "n1"), "x"), instance(shard("b", "n1"), "y")}, due: "a-0 b-0"},
+		"nor are other images":              {apps: []app{shard("a", "n1"), {Kind: "Shard", Name: "b", On: "n1", Spec: "containers: [{name: main, image: proxy}]"}}, due: "a-0 b-0"},
 		"one that waits for another node holds the next": {
 			plan: rolling, apps: []app{pinned("a", "n3"), pinned("b", "n1")},
 			then: excuse("StatefulSet", "a", app{Kind: "StatefulSet", Name: "a", On: "-", Under: "Store"}, pinned("b", "n1")), waits: "both are part of Store shop/main",
@@ -135,6 +165,7 @@ func TestMembersGoOneAtATime(t *testing.T) {
 
 func TestAGroupIsOneReplica(t *testing.T) {
 	llm := func(on string) app { return app{Kind: "LeaderWorkerSet", Name: "llm", On: on} }
+	racks := []string{closed + " rack=a", "n2 rack=a", "n3 rack=b", "n4 rack=b"}
 	two := llm("n2 n1 n2 | n2 n1 n2")
 	rack := func(on string) app {
 		return app{Kind: "LeaderWorkerSet", Name: "llm", On: on, CPU: "3", Exclusive: "rack=a"}
@@ -154,7 +185,25 @@ func TestAGroupIsOneReplica(t *testing.T) {
 		"no other pod takes its room":               {apps: []app{two, {On: "n1 n2"}}, then: thenShows(llm("n2! n1! n2! | n2 n1 n2"), app{On: "n1 n2"}), waits: "the new pods of group llm-0"},
 		"until it has its nodes":                    {apps: []app{two, {On: "n1 n2"}}, then: thenReplaces("llm-0-1", llm("n2* n2* n2* | n2 n1 n2"), app{On: "n1 n2"}), due: "web-0"},
 		"it stays if one member would have no room": {
-			nodes: []string{"n1 rack=a +dedicated:NoSchedule", "n2 rack=a", "n3 rack=b"}, apps: []app{rack("n2 n1")}, waits: "room for all 2 pods of group llm-0 of LeaderWorkerSet shop/llm",
+			nodes: []string{"n1 rack=a +dedicated:NoSchedule", "n2 rack=a", "n3 rack=b"}, apps: []app{rack("n2 n1")}, waits: "room for all the pods of group llm-0 of LeaderWorkerSet shop/llm",
+		},
+		"a member that has no node now need have none": {nodes: []string{closed, "n2", "n3"}, apps: []app{{Kind: "LeaderWorkerSet", Name: "llm", CPU: "3", On: "n2 n1 -"}}, due: "llm-0-1"},
+		"a pod with fewer nodes to choose from goes first": {
+			nodes: []string{closed + " cpu:8", "n2 disk=ssd", "n3", "n4"}, due: "web-0",
+			apps: []app{{Kind: "LeaderWorkerSet", Name: "llm", CPU: "3", On: "n4 n1"}, {Kind: "StatefulSet", On: "n1", CPU: "3", Spec: "nodeSelector: {disk: ssd}"}},
+		},
+		"one that is scaled away holds no pod": {
+			apps: []app{llm("n2 n2 | n2 n2 | n2 n1"), {On: "n1 n2"}}, then: thenShows(llm("n2 n2 | n2 n2"), app{On: "n1 n2"}), due: "web-0",
+		},
+		"to is not for its members elsewhere": {
+			plan: "steps: [drain: {to: pool=new}]", nodes: []string{closed, "n2", "n3 pool=new"},
+			apps: []app{{Kind: "LeaderWorkerSet", Name: "llm", CPU: "3", On: "n2 n1"}}, due: "llm-0-1", steers: []string{"n2"},
+		},
+		"no node is asked for in its old domain": {plan: "steps: [drain: {scaleUp: true}]", nodes: racks, apps: []app{rack("n2 n1")}, due: "llm-0-1", steers: []string{"n2"}},
+		"a resumed run goes on steering":         {nodes: racks, apps: []app{rack("n2! n1!")}, waits: "the new pods of group llm-0", steers: []string{"n2"}},
+		"one that waits for its node keeps its domain": {
+			plan: rolling, nodes: racks, apps: []app{{Kind: "LeaderWorkerSet", Name: "llm", On: "n2 n1", Exclusive: "rack=a", LocalVolumes: true}},
+			due: "llm-0-1", steers: []string{"n3", "n4"},
 		},
 		"its leader is kept out of domains that are too small": {
 			nodes: []string{"n1 rack=a +dedicated:NoSchedule", "n2 rack=a", "n3 rack=b", "n4 rack=c", "n5 rack=c"}, apps: []app{rack("n2 n1")}, due: "llm-0-1", steers: []string{"n2", "n3"},
@@ -192,6 +241,44 @@ func TestAnEvictionIsCalledOffWhenItsPremiseBreaks(t *testing.T) {
 		s.show(c.after)
 		if err := due.premise.broken(s.snapshot, due.task.move); (err == nil) != (c.says == "") || err != nil && err.Error() != c.says {
 			t.Errorf("%s: got %v, want %q", name, err, c.says)
+		}
+	}
+}
+
+func TestAGroupThatLandsOutsideItsDestinationEndsTheDrain(t *testing.T) {
+	llm := func(on string) app { return app{Kind: "LeaderWorkerSet", Name: "llm", On: on} }
+	for on, strays := range map[string]bool{"n2 n2 | n3 n3": true, "n2 n3 | n3 n3": false} {
+		s := newSceneOn(t, []string{closed, "n2", "n3 pool=new"}, "steps: [drain: {to: pool=new}]", llm("n3 n1 | n3 n3"))
+		thenReplaces("llm-0-1", llm(on))(s)
+		if err := s.decide().memory.room.offTarget(); (err != nil) != strays {
+			t.Errorf("on %s: %v", on, err)
+		}
+	}
+}
+
+func TestTheLastPodOfAGangIsWaitedFor(t *testing.T) {
+	gang := func(on string) app {
+		return app{Kind: "VolcanoJob", On: on, Spec: "restartPolicy: Never", Annotations: map[string]string{"scheduling.k8s.io/group-name": "train"}}
+	}
+	succeeded := func(o runtime.Object) {
+		if pod, ok := o.(*corev1.Pod); ok && pod.Name == "web-1" {
+			pod.Status.Phase = corev1.PodSucceeded
+		}
+	}
+	runMoments(t, map[string]moment{
+		"once the other has been deleted": {apps: []app{gang("n1 n2")}, then: thenShows(gang("n1")), waits: "to finish"},
+		"or has succeeded, in a new process": {
+			apps: []app{{Name: "other", On: "n2"}}, then: func(s *scene) { s.edit = succeeded; s.show(gang("n1 n2")) }, waits: "to finish",
+		},
+	})
+}
+
+func TestAPodThatWaitsForATurnHoldsNoneThatSortsAfterIt(t *testing.T) {
+	const owner, service = "Database shop/web", "Service shop/replica"
+	for awaited, want := range map[string][]string{"": {owner, service}, owner: {owner}, service: {owner, service}} {
+		s := newScene(t, "", app{Kind: "Database", On: "n1 n2 n2", Roles: "replica replica"})
+		if got := s.pods.turnsWanted(nil, map[string]string{awaited: "other"}, false); !slices.Equal(got, want) {
+			t.Errorf("waiting for %q, it wants %v", awaited, got)
 		}
 	}
 }

@@ -13,14 +13,17 @@ import (
 
 // takeTurns queues behind other runs for the workloads that are left. Counts from before a turn may lack what another run did.
 func (d *Drainer) takeTurns(ctx context.Context, holds []gates.Hold, paused bool) error {
-	gained, err := d.Turns.Want(ctx, d.Pods.turnsWanted(holds, paused))
-	if gained {
+	// With one turn gained, a pod goes on to queue for its next.
+	for {
+		gained, err := d.Turns.Want(ctx, d.Pods.turnsWanted(holds, d.Turns.Ahead(), paused))
+		for key := range d.Turns.Ahead() {
+			d.Pods.contended[key] = true
+		}
+		if err != nil || !gained {
+			return err
+		}
 		clear(d.synced)
 	}
-	for key := range d.Turns.Ahead() {
-		d.Pods.contended[key] = true
-	}
-	return err
 }
 
 func (d *Drainer) waitsItsTurn(t *task) bool {
@@ -44,6 +47,15 @@ func (t *task) turns() []string {
 	return t.shares
 }
 
+// turnsUpTo leaves out the turns that sort after the first one that the pod waits for. Two runs could otherwise each hold one that the other needs.
+func (t *task) turnsUpTo(ahead map[string]string) []string {
+	keys := slices.Sorted(slices.Values(t.turns()))
+	if i := slices.IndexFunc(keys, func(key string) bool { return ahead[key] != "" }); i >= 0 && !t.phase.begun() {
+		return keys[:i+1]
+	}
+	return keys
+}
+
 // sharesOf returns the move's task.shares.
 func (p *Pods) sharesOf(snapshot *cluster.Snapshot, m move.Move) (keys []string) {
 	for _, svc := range p.servicesToKeep(snapshot, m) {
@@ -56,7 +68,7 @@ func (p *Pods) sharesOf(snapshot *cluster.Snapshot, m move.Move) (keys []string)
 }
 
 // turnsWanted lists the workloads that have a pod yet to leave, or that have yet to come back from one. A paused drain keeps only those that it has begun on.
-func (p *Pods) turnsWanted(holds []gates.Hold, paused bool) []string {
+func (p *Pods) turnsWanted(holds []gates.Hold, ahead map[string]string, paused bool) []string {
 	active := sets.New[cluster.Ref]()
 	for _, h := range holds {
 		active.Insert(h.About)
@@ -69,7 +81,7 @@ func (p *Pods) turnsWanted(holds []gates.Hold, paused bool) []string {
 	wanted := sets.New[string]()
 	for _, t := range p.all {
 		if active.Has(t.workload().Ref) && (!paused || t.phase.begun()) {
-			wanted.Insert(t.turns()...)
+			wanted.Insert(t.turnsUpTo(ahead)...)
 		}
 	}
 	return sets.List(wanted)

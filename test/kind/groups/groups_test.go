@@ -186,7 +186,7 @@ func TestAGroupThatNoRackHoldsIsNotTouched(t *testing.T) {
 	onARack(t, c, set{})
 	c.EditNode("n4", h.Cordoned())
 
-	c.Run("rollout", plan(c, []string{"n1"}), "--yes").ExpectExit(3).ExpectOutput("no-capacity", name)
+	c.Run("rollout", plan(c, []string{"n1"}), "--yes").ExpectExit(3).ExpectOutput("LeaderWorkerSet " + name)
 
 	c.ExpectNoWrites()
 }

@@ -80,11 +80,12 @@ func (m *mixer) strangers(name string, options ...h.Option) app {
 	return a
 }
 
-// expectServed holds each Service that began with two Ready pods to keeping one, unless its workload was scaled to none or is an only group.
+// expectServed holds each Service that began with two Ready pods to keeping one, unless its workload has one group, or its
+// owner has scaled it to no pod, or to one that cannot surge.
 func expectServed(t *testing.T, seen *h.Observer, services []corev1.Service, apps []app) {
 	for _, service := range services {
 		goesDark := func(a app) bool {
-			return strings.HasPrefix(a.names[0], service.Namespace+"/") && (slices.Contains(a.scalesTo, 0) || a.kind == kindGroups && a.replicas == 1)
+			return strings.HasPrefix(a.names[0], service.Namespace+"/") && (slices.Contains(a.scalesTo, 0) || slices.Contains(a.scalesTo, 1) && !a.surges || a.kind == kindGroups && a.replicas == 1)
 		}
 		if len(service.Spec.Selector) == 0 || slices.ContainsFunc(apps, goesDark) {
 			continue
