@@ -50,7 +50,7 @@ func checkMembers(s *cluster.Snapshot, sets *memberSets, account *replicaAccount
 			down = append(down, slices.DeleteFunc(slices.Clone(displaced), func(other *displacedPod) bool { return !other.staysDown() })...)
 		}
 		if i := slices.IndexFunc(down, inTheWay); i >= 0 {
-			found.add(checks.LastReplica, blocker, d.workload, d.origin, func() message { return describeTwoMembers(set, d, down[i]) })
+			found.add(checks.LastReplica, blocker, d.workload, d.origin, func() message { return describeTwoMembers(set, down[i]) })
 		} else if broken := lastMember(set, account, d, down); broken != nil {
 			found.add(checks.LastReplica, blocker, d.workload, d.origin, func() message {
 				return message{
@@ -86,7 +86,7 @@ func orReadOwners(set *cluster.MemberSet, fix remedy.Phrase) remedy.Phrase {
 	return remedy.Format("%s If they are independent, check the live cluster under a role that may list their owners.", fix)
 }
 
-func describeTwoMembers(set *cluster.MemberSet, d, other *displacedPod) message {
+func describeTwoMembers(set *cluster.MemberSet, other *displacedPod) message {
 	msg := message{
 		says:   "would be down together with " + other.workload.String() + ", and such members go one at a time",
 		detail: []string{"both are part of " + cluster.Whole(set.Owner)},
