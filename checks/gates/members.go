@@ -37,17 +37,28 @@ func (set *MemberSet) Ref(m Member) cluster.Ref {
 
 // Member returns what the set has of one of its workloads.
 func (set *MemberSet) Member(workload cluster.Ref) Member {
-	return set.Members[slices.IndexFunc(set.Members, func(m Member) bool { return set.Ref(m) == workload })]
+	return set.Members[set.index(workload)]
+}
+
+func (set *MemberSet) index(workload cluster.Ref) int {
+	return slices.IndexFunc(set.Members, func(m Member) bool { return set.Ref(m) == workload })
 }
 
 // MemberSetOf returns nil for a workload that is in none.
 func (b *Baseline) MemberSetOf(workload cluster.Ref) *MemberSet {
 	for _, set := range b.MemberSets {
-		if set.Namespace == workload.Namespace && slices.ContainsFunc(set.Members, func(m Member) bool { return set.Ref(m) == workload }) {
+		if set.Namespace == workload.Namespace && set.index(workload) >= 0 {
 			return set
 		}
 	}
 	return nil
+}
+
+// NoteMemberOn notes the node that a member is about to leave. It does nothing for any other workload.
+func (b *Baseline) NoteMemberOn(workload cluster.Ref, node string) {
+	if set := b.MemberSetOf(workload); set != nil {
+		set.Members[set.index(workload)].Node = node
+	}
 }
 
 // coverPeers adds the workloads that must not be down together with this one.

@@ -8,7 +8,7 @@ import (
 	"github.com/taintctl/taintctl/internal/move"
 )
 
-// Served is what a Service had when the run moved one of its pods.
+// Served is what a Service had when the run set out to move one of its pods.
 type Served struct {
 	// Selector tells whether it has since been pointed at other pods.
 	Selector map[string]string `json:"selector"`
@@ -41,7 +41,7 @@ func (b *Baseline) ServicesToKeep(s *cluster.Snapshot, pod *cluster.Pod) []*clus
 	})
 }
 
-// CoverServices notes what the Services have of a pod that is about to be moved, so that they are not taken
+// CoverServices notes what the Services have of a pod that is to be moved, so that they are not taken
 // for smaller while its replacement has yet to be made or labelled. It reports whether that is news.
 func (b *Baseline) CoverServices(s *cluster.Snapshot, pod *cluster.Pod) (changed bool) {
 	for _, svc := range b.ServicesToKeep(s, pod) {

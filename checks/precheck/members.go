@@ -51,7 +51,7 @@ func checkMembers(s *cluster.Snapshot, sets *memberSets, account *replicaAccount
 		}
 		if i := slices.IndexFunc(down, inTheWay); i >= 0 {
 			found.add(checks.LastReplica, blocker, d.workload, d.origin, func() message { return describeTwoMembers(set, down[i]) })
-		} else if broken := lastMember(set, account, d, down); broken != nil {
+		} else if broken := lastMember(set, account, d, down, displaced); broken != nil {
 			found.add(checks.LastReplica, blocker, d.workload, d.origin, func() message {
 				return message{
 					says:   "is the last Ready one of its members, which a drain never evicts",
@@ -65,11 +65,15 @@ func checkMembers(s *cluster.Snapshot, sets *memberSets, account *replicaAccount
 }
 
 // lastMember returns a member that was down before the run, if no other would be up while this one moves.
-func lastMember(set *cluster.MemberSet, account *replicaAccount, d *displacedPod, down []*displacedPod) (broken *cluster.Workload) {
+func lastMember(set *cluster.MemberSet, account *replicaAccount, d *displacedPod, down, displaced []*displacedPod) (broken *cluster.Workload) {
 	for _, member := range set.Members {
+		// One that is starting on a drained node goes at once, and may not get another.
+		losesItsNode := slices.ContainsFunc(displaced, func(other *displacedPod) bool {
+			return other.workload.Ref == member.Ref && !other.pod.Ready && (other.outcome == waitsForNode || other.outcome == pendingAccepted)
+		})
 		switch {
 		case member.Ref == d.workload.Ref, slices.ContainsFunc(down, func(other *displacedPod) bool { return other.workload.Ref == member.Ref }):
-		case account.left(member) > 0:
+		case account.left(member) > 0 && !losesItsNode:
 			return nil
 		default:
 			broken = member

@@ -89,6 +89,7 @@ func TestMembers(t *testing.T) {
 			name: "the others are down already", steps: rollingSteps, apps: apps{owned("a", "n2?"), owned("b", "n1"), owned("c", "n3?")},
 			want: append([]string{"blocker last-replica main"}, ownerWaits...), says: []string{"the last Ready one of its members"},
 		},
+		{name: "the other is starting on the same node", steps: rollingSteps, apps: apps{owned("a", "n1*"), owned("b", "n1")}, want: append([]string{"blocker last-replica main"}, ownerWaits...)},
 		{name: "one of them is not", steps: rollingSteps, apps: apps{owned("a", "n2?"), owned("b", "n1"), owned("c", "n3")}, want: ownerWaits},
 		{name: "agents of one node each", targets: bothInBatch, steps: pairwiseSteps, apps: apps{agent("n1"), agent("n2")}, want: ownerWaits},
 		{name: "under one top owner", targets: bothInBatch, steps: pairwiseSteps, apps: shards, input: under("x", "x"), want: blocked, says: []string{"Store shop/x"}},

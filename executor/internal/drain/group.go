@@ -19,8 +19,8 @@ type regrouping struct {
 	terms    placement.Move
 	workload cluster.Ref
 	name     string
-	// drained names its pods that were on the wave's nodes, to which the terms apply.
-	drained []string
+	// drained has its pods that were on the wave's nodes, to which the terms apply.
+	drained []*cluster.Pod
 	// steer has the nodes that its new pods must be kept off.
 	steer []string
 }
@@ -45,9 +45,9 @@ func (r regrouping) underWay(snapshot *cluster.Snapshot) bool {
 
 // regrouped returns the room once the group has its nodes.
 func (r room) regrouped(snapshot *cluster.Snapshot) room {
-	for _, name := range r.regrouping.drained {
-		pod := snapshot.Pod(r.regrouping.workload.Namespace, name)
-		if pod != nil && pod.Node != r.regrouping.terms.Old.Node && r.regrouping.task.phase.begun() && r.strays(r.regrouping.terms, snapshot.Node(pod.Node)) {
+	for _, old := range r.regrouping.drained {
+		pod := snapshot.Pod(old.Namespace, old.Name)
+		if pod != nil && pod.UID != old.UID && r.strays(r.regrouping.terms, snapshot.Node(pod.Node)) {
 			r.stray, r.strayFrom = pod, r.regrouping.terms.To
 		}
 	}
@@ -161,12 +161,12 @@ func (g regrouper) plan(t *task, terms placement.Move) (regrouping, placement.Gr
 		model.Remove(pod)
 		member := placement.Member{Pod: g.pods.rules.Replacement(g.snapshot, pod), To: g.snapshot.SameSystem(pod.Node)}
 		if slices.Contains(g.pods.rules.Wave.Nodes, pod.Node) {
-			member.To, r.drained = terms.To, append(r.drained, pod.Name)
+			member.To, r.drained = terms.To, append(r.drained, pod)
 		}
 		members = append(members, member)
 	}
 	// The workers that have gone already need room as well.
-	for i := 0; i < group.Missing && len(members) > 1; i++ {
+	for i := 0; i < group.Missing && group.Stopping() && len(members) > 1; i++ {
 		last := members[len(members)-1]
 		members = append(members, placement.Member{Pod: new(*last.Pod), To: last.To})
 	}

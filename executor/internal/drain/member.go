@@ -26,13 +26,14 @@ func (p *pacer) memberWait(t *task) (event.Wait, bool) {
 		}
 	}
 	if set := p.pods.record.Baseline.MemberSetOf(w.Ref); set != nil {
-		return p.setWait(w, set)
+		return p.setWait(t, set)
 	}
 	return event.Wait{}, false
 }
 
 // setWait holds a member while another is down that was not before the run, or if no other is up.
-func (p *pacer) setWait(w *cluster.Workload, set *gates.MemberSet) (event.Wait, bool) {
+func (p *pacer) setWait(t *task, set *gates.MemberSet) (event.Wait, bool) {
+	w := t.workload()
 	own, waived := set.Member(w.Ref), waiver.For(p.pods.rules.Plan, checks.LastReplica, w) != nil
 	var longDown *cluster.Workload
 	anyUp := false
@@ -42,7 +43,7 @@ func (p *pacer) setWait(w *cluster.Workload, set *gates.MemberSet) (event.Wait, 
 			continue
 		}
 		// Members that wait for one node have no other way to leave it.
-		together := p.excused[peer.Ref] > 0 && (member.Node == own.Node || member.Budget != "" && member.Budget == own.Budget)
+		together := p.excused[peer.Ref] > 0 && (member.Node == t.pod().Node || member.Budget != "" && member.Budget == own.Budget)
 		switch count := p.count(peer); {
 		case count.Available > 0:
 			anyUp = true

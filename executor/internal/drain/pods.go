@@ -78,6 +78,10 @@ func (p *Pods) update(snapshot *cluster.Snapshot) (unchecked bool) {
 				touched[w.Ref] = true
 				p.record.Touch(snapshot, w)
 			}
+			if news && t.move.Role == cluster.Replica {
+				p.record.Baseline.CoverServices(snapshot, pod)
+				p.record.Baseline.NoteMemberOn(t.workload().Ref, node)
+			}
 			if news || !t.phase.begun() {
 				t.shares = p.sharesOf(snapshot, t.move)
 			}

@@ -89,6 +89,9 @@ func TestAServiceKeepsAPod(t *testing.T) {
 		"also while the replacement has yet to be made": {
 			apps: []app{one("a", "n1"), one("b", "n1")}, then: thenShows(without(one("a", "")), one("b", "n1")), waits: "b-0 is its last",
 		},
+		"or when another has deleted it": {
+			apps: []app{one("a", "n2"), one("b", "n1")}, then: func(s *scene) { s.show(without(one("a", "")), one("b", "n1")) }, waits: "b-0 is its last",
+		},
 		"but not for a workload that is scaled away": {apps: []app{one("a", "n1"), one("b", "n1")}, then: thenShows(one("a", ""), one("b", "n1")), due: "b-0"},
 		"pods that surge are not paced": {
 			plan: surgeFirst, apps: []app{{Name: "a", On: "n1", Labels: map[string]string{"role": "db"}, Roles: "db"}, {Name: "b", On: "n1", Labels: map[string]string{"role": "db"}}}, due: "a-0 b-0",
@@ -188,6 +191,7 @@ func TestAGroupIsOneReplica(t *testing.T) {
 			nodes: []string{"n1 rack=a +dedicated:NoSchedule", "n2 rack=a", "n3 rack=b"}, apps: []app{rack("n2 n1")}, waits: "room for all the pods of group llm-0 of LeaderWorkerSet shop/llm",
 		},
 		"a member that has no node now need have none": {nodes: []string{closed, "n2", "n3"}, apps: []app{{Kind: "LeaderWorkerSet", Name: "llm", CPU: "3", On: "n2 n1 -"}}, due: "llm-0-1"},
+		"nor need one that does not exist":             {nodes: []string{closed, "n2", "n3"}, apps: []app{{Kind: "LeaderWorkerSet", Name: "llm", CPU: "3", On: "n2 n1 x"}}, due: "llm-0-1"},
 		"a pod with fewer nodes to choose from goes first": {
 			nodes: []string{closed + " cpu:8", "n2 disk=ssd", "n3", "n4"}, due: "web-0",
 			apps: []app{{Kind: "LeaderWorkerSet", Name: "llm", CPU: "3", On: "n4 n1"}, {Kind: "StatefulSet", On: "n1", CPU: "3", Spec: "nodeSelector: {disk: ssd}"}},
@@ -247,8 +251,9 @@ func TestAnEvictionIsCalledOffWhenItsPremiseBreaks(t *testing.T) {
 
 func TestAGroupThatLandsOutsideItsDestinationEndsTheDrain(t *testing.T) {
 	llm := func(on string) app { return app{Kind: "LeaderWorkerSet", Name: "llm", On: on} }
-	for on, strays := range map[string]bool{"n2 n2 | n3 n3": true, "n2 n3 | n3 n3": false} {
-		s := newSceneOn(t, []string{closed, "n2", "n3 pool=new"}, "steps: [drain: {to: pool=new}]", llm("n3 n1 | n3 n3"))
+	// The second worker has yet to move.
+	for on, strays := range map[string]bool{"n2 n2 n1 | n3 n3 n3": true, "n2 n3 n1 | n3 n3 n3": false} {
+		s := newSceneOn(t, []string{closed, "n2", "n3 pool=new"}, "steps: [drain: {to: pool=new}]", llm("n3 n1 n1 | n3 n3 n3"))
 		thenReplaces("llm-0-1", llm(on))(s)
 		if err := s.decide().memory.room.offTarget(); (err != nil) != strays {
 			t.Errorf("on %s: %v", on, err)

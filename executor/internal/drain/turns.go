@@ -50,7 +50,7 @@ func (t *task) turns() []string {
 // turnsUpTo leaves out the turns that sort after the first one that the pod waits for. Two runs could otherwise each hold one that the other needs.
 func (t *task) turnsUpTo(ahead map[string]string) []string {
 	keys := slices.Sorted(slices.Values(t.turns()))
-	if i := slices.IndexFunc(keys, func(key string) bool { return ahead[key] != "" }); i >= 0 && !t.phase.begun() {
+	if i := slices.IndexFunc(keys, func(key string) bool { return ahead[key] != "" }); i >= 0 {
 		return keys[:i+1]
 	}
 	return keys
@@ -69,19 +69,21 @@ func (p *Pods) sharesOf(snapshot *cluster.Snapshot, m move.Move) (keys []string)
 
 // turnsWanted lists the workloads that have a pod yet to leave, or that have yet to come back from one. A paused drain keeps only those that it has begun on.
 func (p *Pods) turnsWanted(holds []gates.Hold, ahead map[string]string, paused bool) []string {
-	active := sets.New[cluster.Ref]()
+	inMotion, wanted := sets.New[cluster.Ref](), sets.New[string]()
 	for _, h := range holds {
-		active.Insert(h.About)
+		inMotion.Insert(h.About)
 	}
 	for _, t := range p.present {
-		if !paused || t.phase.begun() {
-			active.Insert(t.workload().Ref)
+		if t.phase.begun() {
+			inMotion.Insert(t.workload().Ref)
+		} else if !paused {
+			wanted.Insert(t.turnsUpTo(ahead)...)
 		}
 	}
-	wanted := sets.New[string]()
 	for _, t := range p.all {
-		if active.Has(t.workload().Ref) && (!paused || t.phase.begun()) {
-			wanted.Insert(t.turnsUpTo(ahead)...)
+		// A pod that has left unasked, as at its operator's hands, has yet to come back too.
+		if inMotion.Has(t.workload().Ref) && (t.phase.begun() || !paused && !slices.Contains(p.present, t)) {
+			wanted.Insert(t.turns()...)
 		}
 	}
 	return sets.List(wanted)

@@ -178,6 +178,7 @@ func (r *Record) Begin(by string, snapshot *cluster.Snapshot, now time.Time) {
 	}
 	for _, ref := range r.TouchedWorkloads() {
 		if w := snapshot.Workload(ref); w.Replicated() {
+			r.Baseline.CoverPeers(snapshot, w)
 			r.Baseline.Cover(snapshot, w)
 		}
 	}
