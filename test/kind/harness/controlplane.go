@@ -15,8 +15,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
@@ -49,10 +47,8 @@ type controlPlane struct {
 
 	operatorToken string
 	builtIn       map[objectID]bool
-	// littered has the resources of which a reset has had to remove an object.
-	littered   sets.Set[schema.GroupVersionResource]
-	fixedNodes []corev1.Node
-	discard    bool
+	fixedNodes    []corev1.Node
+	discard       bool
 }
 
 // relay hides a file behind a pipe, so that a child does not inherit it: go test

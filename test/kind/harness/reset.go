@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -13,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/util/retry"
 )
@@ -50,12 +50,8 @@ func (o object) stage() int {
 }
 
 func (cp *controlPlane) noteBuiltIns(ctx context.Context) error {
-	resources, err := cp.served()
-	if err != nil {
-		return err
-	}
-	objects, err := cp.list(ctx, resources)
-	cp.builtIn, cp.littered = map[objectID]bool{}, sets.New[schema.GroupVersionResource]()
+	objects, err := cp.everything(ctx)
+	cp.builtIn = map[objectID]bool{}
 	for _, o := range objects {
 		cp.builtIn[o.id()] = true
 	}
@@ -89,27 +85,8 @@ func (cp *controlPlane) reset() error {
 	return errors.Join(last, ctx.Err())
 }
 
-// leftovers looks first at the resources that tests have used before, and at all only once those are clean. Lists are a third of what the suite asks of a sandbox.
 func (cp *controlPlane) leftovers(ctx context.Context) ([]object, error) {
-	// On a cluster with workloads of its own, a pod is told from a test's by an owner of another resource.
-	if !cp.attached() {
-		if objects, err := cp.leftoversOf(ctx, cp.littered); err != nil || len(objects) > 0 {
-			return objects, err
-		}
-	}
-	resources, err := cp.served()
-	if err != nil {
-		return nil, err
-	}
-	objects, err := cp.leftoversOf(ctx, resources)
-	for _, o := range objects {
-		cp.littered.Insert(o.resource)
-	}
-	return objects, err
-}
-
-func (cp *controlPlane) leftoversOf(ctx context.Context, resources sets.Set[schema.GroupVersionResource]) ([]object, error) {
-	objects, err := cp.list(ctx, resources)
+	objects, err := cp.everything(ctx)
 	builtInUIDs := map[types.UID]bool{}
 	for _, o := range objects {
 		builtInUIDs[o.UID] = cp.builtIn[o.id()]
@@ -121,34 +98,43 @@ func (cp *controlPlane) leftoversOf(ctx context.Context, resources sets.Set[sche
 	}), err
 }
 
-func (cp *controlPlane) served() (sets.Set[schema.GroupVersionResource], error) {
+func (cp *controlPlane) everything(ctx context.Context) ([]object, error) {
 	lists, err := cp.client.Discovery().ServerPreferredResources()
 	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
 		return nil, fmt.Errorf("discovering resources: %w", err)
 	}
 	resources, err := discovery.GroupVersionResources(
 		discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "delete"}}, lists))
-	return sets.KeySet(resources), err
-}
-
-func (cp *controlPlane) list(ctx context.Context, resources sets.Set[schema.GroupVersionResource]) ([]object, error) {
+	if err != nil {
+		return nil, err
+	}
 	var objects []object
+	var mu sync.Mutex
+	// Consistent lists that are sent together share the server's question to etcd.
+	var group errgroup.Group
+	group.SetLimit(16)
 	for resource := range resources {
 		if resource.Group == "events.k8s.io" || resource.Resource == "apiservices" {
 			continue // Events again by another name, and the server's index of its own groups.
 		}
-		list, err := cp.metadata.Resource(resource).List(ctx, metav1.ListOptions{})
-		if apierrors.IsNotFound(err) {
-			continue // Its definition has just gone.
-		}
-		if err != nil {
-			return nil, fmt.Errorf("listing %s: %w", resource.Resource, err)
-		}
-		for _, item := range list.Items {
-			objects = append(objects, object{resource, item.ObjectMeta})
-		}
+		group.Go(func() error {
+			list, err := cp.metadata.Resource(resource).List(ctx, metav1.ListOptions{})
+			if apierrors.IsNotFound(err) {
+				return nil // Its definition has just gone.
+			}
+			if err != nil {
+				return fmt.Errorf("listing %s: %w", resource.Resource, err)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			for _, item := range list.Items {
+				objects = append(objects, object{resource, item.ObjectMeta})
+			}
+			return nil
+		})
 	}
-	return objects, nil
+	err = group.Wait()
+	return objects, err
 }
 
 func (cp *controlPlane) removeAll(ctx context.Context, objects []object) error {
