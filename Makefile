@@ -2,7 +2,7 @@ GO ?= go
 GOLANGCI_LINT ?= golangci-lint
 GORELEASER ?= goreleaser
 KIND ?= $(GO) run sigs.k8s.io/kind@v0.33.0
-# How many end-to-end tests run at once. They mostly wait, so two cores carry eight. Each has a control plane of about 600 MiB.
+# How many end-to-end tests run at once. They mostly wait, so two cores carry eight. Each has a control plane of about 750 MiB.
 PARALLEL ?= 8
 
 E2E = $(GO) test -count=1 -p 1 -parallel $(PARALLEL) -timeout 30m
@@ -110,11 +110,11 @@ servers: bin/sandbox
 bin/sandbox:
 	cd test/sandbox && $(GO) build -o ../../bin/sandbox .
 
-# See docs/performance.md. ROW is one row, or several with | between.
+# See docs/performance.md. ROW is one row, or several with | between. AGAINST is an earlier build to run beside this one.
 .PHONY: bench bench-largest
 ROW ?= Drain|SlowDrain|OneAtATime|Taint|Check|Fleet
 RUNS ?= 3
-BENCH = $(GO) test ./test/bench -run '^$$' -benchtime 1x -timeout 1h -runs $(RUNS) $(if $(SMALL),-small)
+BENCH = $(GO) test ./test/bench -run '^$$' -benchtime 1x -timeout 1h -runs $(RUNS) $(if $(SMALL),-small) $(if $(AGAINST),-against '$(abspath $(AGAINST))')
 bench: servers
 	$(BENCH) -bench '^Benchmark($(ROW))$$'
 

@@ -46,6 +46,8 @@ func compareCheck(b *testing.B, nodes, count int, kubectlLimit time.Duration) *r
 			r.measure(c, t, kubectlLimit, []string{"get", "pods", "--all-namespaces"})
 		case floor:
 			r.measure(c, t, patience, []string{"read"})
+		case earlier:
+			r.measure(c, t, patience, []string{"check", planOf(c, "bench", "30s", standardSteps)})
 		case taintctl, drainable:
 			r.measure(c, t, patience, []string{"check", planOf(c, "bench", "30s", standardSteps)})
 			r.measure(c, drainable, patience, []string{"drainable"})

@@ -19,7 +19,7 @@ const (
 type drainWork struct {
 	apps, nodes, spares int
 	start, stop         time.Duration
-	oneAtATime          bool
+	oneAtATime, served  bool
 }
 
 func (w drainWork) pods() int { return w.apps * w.nodes }
@@ -31,6 +31,9 @@ func (w drainWork) mostRefused() int { return w.pods() / 12 }
 func (w drainWork) load(c *harness.Cluster) []string {
 	nodes := c.AddNodes(w.nodes, harness.Labelled(targets))
 	startApps(c, w.apps, w.nodes, w.start, w.stop)
+	for i := 0; w.served && i < w.apps; i++ {
+		c.Service(fmt.Sprintf("shop/app-%d", i))
+	}
 	c.AddNodes(w.spares)
 	settle(c)
 	return nodes
@@ -49,6 +52,9 @@ func startApps(c *harness.Cluster, apps, replicas int, start, stop time.Duration
 }
 
 func (w drainWork) commands(c *harness.Cluster, t tool, nodes []string) [][]string {
+	if t == earlier {
+		t = taintctl
+	}
 	switch {
 	case t == taintctl && w.oneAtATime:
 		return [][]string{rollout(c, "bench", "0s", "drain")}
@@ -102,6 +108,12 @@ func BenchmarkDrain(b *testing.B) {
 	w := drainWork{apps: deployments, nodes: sized(6, 2), spares: 6, start: time.Second, stop: time.Second}
 	r := w.compare(b, "in one wave")
 	r.print(r.timeAgainst(kubectl, 0.3), r.worst("moves", moves, w.pods()), r.worst("refused evictions", refused, w.mostRefused()))
+}
+
+func BenchmarkServedDrain(b *testing.B) {
+	w := drainWork{apps: deployments, nodes: sized(6, 2), spares: 6, start: time.Second, stop: time.Second, served: true}
+	r := w.compare(b, "in one wave, behind Services")
+	r.print(r.worst("moves", moves, w.pods()))
 }
 
 func BenchmarkSlowDrain(b *testing.B) {

@@ -11,8 +11,9 @@ import (
 )
 
 var (
-	runs  = flag.Int("runs", 3, "how many runs to take the median of")
-	small = flag.Bool("small", false, "try the benchmarks on small clusters, where the figures mean nothing")
+	runs    = flag.Int("runs", 3, "how many runs to take the median of")
+	against = flag.String("against", "", "the path of an earlier taintctl, to run in turn with the others")
+	small   = flag.Bool("small", false, "try the benchmarks on small clusters, where the figures mean nothing")
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }

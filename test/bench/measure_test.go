@@ -20,9 +20,19 @@ const (
 	kubectl  tool = "kubectl"
 	floor    tool = "floor"
 	taintctl tool = "taintctl"
+	// earlier is the build that -against names. It gets the same arguments as taintctl.
+	earlier tool = "earlier"
 	// drainable is that command of taintctl, which is held against its check.
 	drainable tool = "drainable"
 )
+
+// compared lists the tools in the order of the table.
+func compared() []tool {
+	if *against != "" {
+		return []tool{kubectl, floor, taintctl, earlier}
+	}
+	return []tool{kubectl, floor, taintctl}
+}
 
 // patience ends a run that has hung.
 const patience = 10 * time.Minute
@@ -56,7 +66,11 @@ func newRow(b *testing.B, title string) *row {
 	}
 	// Linux may map a file that the linker has just written in huge pages, all of which count as resident. An installed copy has none.
 	r.installed = b.TempDir()
-	for t, built := range map[tool]string{floor: filepath.Join(r.bin, "floor"), taintctl: harness.Binary(b)} {
+	programs := map[tool]string{floor: filepath.Join(r.bin, "floor"), taintctl: harness.Binary(b)}
+	if *against != "" {
+		programs[earlier] = *against
+	}
+	for t, built := range programs {
 		if output, err := exec.Command("cp", built, filepath.Join(r.installed, string(t))).CombinedOutput(); err != nil {
 			b.Fatalf("copying %s: %v\n%s", t, err, output)
 		}
@@ -68,10 +82,10 @@ func newRow(b *testing.B, title string) *row {
 
 // inTurn gives each tool its runs, in an order that rotates so that none always finds the machine fresh.
 func inTurn(count int, run func(tool)) {
-	tools := []tool{floor, taintctl, kubectl}
+	tools := compared()
 	for i := range count {
 		for j := range tools {
-			run(tools[(i+j)%len(tools)])
+			run(tools[(i+j+1)%len(tools)])
 		}
 	}
 }
@@ -85,6 +99,7 @@ func (r *row) program(c *harness.Cluster, t tool) []string {
 		kubectl:  {c.KubectlCommand()[0], "--kubeconfig", c.Kubeconfig, "--cache-dir", c.Path("kubectl-cache")},
 		floor:    {filepath.Join(r.installed, string(floor)), c.Kubeconfig},
 		taintctl: {filepath.Join(r.installed, string(taintctl)), "--kubeconfig", c.Kubeconfig},
+		earlier:  {filepath.Join(r.installed, string(earlier)), "--kubeconfig", c.Kubeconfig},
 	}[t]
 }
 

@@ -54,7 +54,7 @@ func (r *row) worst(what string, count func(sample) float64, most int) target {
 func (r *row) print(targets ...target) {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "\n  median of %d\tseconds\trange\tpeak MiB\trequests\tmoves\trefused\n", len(r.samples[taintctl]))
-	for _, t := range []tool{kubectl, floor, taintctl} {
+	for _, t := range compared() {
 		times, note := r.sorted(t, seconds), ""
 		if r.samples[t][0].Stopped {
 			note = "\tstopped unfinished"

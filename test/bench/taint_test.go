@@ -91,6 +91,7 @@ func BenchmarkTaint(b *testing.B) {
 			kubectl:  {"taint", "nodes", "--selector", targets, "dedicated=batch:NoSchedule"},
 			floor:    {"taint", targets},
 			taintctl: rollout(c, fmt.Sprint("bench-", turn), "0s", taintStep),
+			earlier:  rollout(c, fmt.Sprint("bench-", turn), "0s", taintStep),
 		}[t])
 		expectTainted(b, c, count)
 	})

@@ -174,7 +174,7 @@ func (cp *controlPlane) run(program string, flags []string) (*server, error) {
 	// The user's proxies, kubeconfig and ETCD_* settings must not reach the servers.
 	cmd.Env = []string{"HOME=" + cp.dir}
 	if cp.opts.crowded {
-		cmd.Env = append(cmd.Env, "GOMAXPROCS=1", "GOGC=200")
+		cmd.Env = append(cmd.Env, "GOMAXPROCS=1", "GOGC=400")
 	}
 	s, err := startServer(cmd, cp.path(filepath.Base(program)+".log"), cp.crashed)
 	if err != nil {
