@@ -14,6 +14,8 @@ const (
 	askEvery = 5 * time.Second
 	// askAnyway takes its place while the drain's own last eviction explains the budget's numbers.
 	askAnyway = 30 * time.Second
+	// settlesWithin is how long an eviction waits for a budget's controller that is about to write its status.
+	settlesWithin = 400 * time.Millisecond
 )
 
 // budgetUse is what a drain knows of a PodDisruptionBudget beyond what the watch shows.
@@ -23,6 +25,8 @@ type budgetUse struct {
 	since   time.Time
 	// busy is when one of the drain's own moves was last seen to be using it.
 	busy time.Time
+	// behind is when this version was first seen to lag behind its pods, or zero.
+	behind time.Time
 	// spent says that an eviction was sent against this version, so its numbers are out of date.
 	spent bool
 }
@@ -56,7 +60,12 @@ func (c *chooser) budgetWait(next candidate) (event.Wait, bool) {
 		// Whether a pod that is not Ready may go takes more than the numbers to tell, so the API server is asked once for each version.
 		allowed = len(t.tries.budgets) == 0 || t.tries.budgets[0].ResourceVersion != b.ResourceVersion
 	}
+	settled := use.behind.Add(settlesWithin)
 	switch {
+	// The eviction writes the status too. If it loses that race, the API server sleeps for half a second before it tries again.
+	case allowed && t.pod().Ready && c.now.Before(settled):
+		c.wakeAt(settled)
+		return wait.For(event.ReasonDrain, "%s to catch up with its pods", b.Ref()), true
 	// A dry run reserves nothing, so the API server cannot have the last word while one is all that another pod has had.
 	case allowed || use.overdue(c.now) && !c.withdrawingUnder(b):
 		return event.Wait{}, false
@@ -82,6 +91,9 @@ func (c *chooser) observe(b *cluster.Budget, w *cluster.Workload) {
 	}
 	if count := c.pacer.count(w); count.ready < count.Expected {
 		use.busy = c.now
+	}
+	if use.behind.IsZero() && (len(b.Disrupted) > 0 || b.Healthy < c.pacer.count(w).ready) {
+		use.behind = c.now
 	}
 	c.out.memory.budgets[b.Ref()] = use
 }

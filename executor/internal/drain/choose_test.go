@@ -305,3 +305,18 @@ func TestTheSnapshotAloneIsTrustedOnlyWhileFresh(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEvictionDoesNotRaceItsBudgetsController(t *testing.T) {
+	s := newScene(t, "", app{On: "n1 n2 n2", Budgets: []string{"max 2"}})
+	s.edit = func(o runtime.Object) {
+		if b, ok := o.(*policyv1.PodDisruptionBudget); ok {
+			b.Status.CurrentHealthy, b.Status.DisruptionsAllowed = 2, 1
+		}
+	}
+	s.show(app{On: "n1 n2 n2", Budgets: []string{"max 2"}})
+	expectDecision(t, s.decide(), "", "to catch up with its pods")
+
+	s.commit()
+	s.after(settlesWithin)
+	expectDecision(t, s.decide(), "web-0", "")
+}
