@@ -63,7 +63,8 @@ func (c *chooser) budgetWait(next candidate) (event.Wait, bool) {
 	settled := use.behind.Add(settlesWithin)
 	switch {
 	// The eviction writes the status too. If it loses that race, the API server sleeps for half a second before it tries again.
-	case allowed && t.pod().Ready && c.now.Before(settled):
+	// That of a pod which is withdrawn first writes none.
+	case allowed && t.pod().Ready && t.move.EndpointDelay == 0 && c.now.Before(settled):
 		c.wakeAt(settled)
 		return wait.For(event.ReasonDrain, "%s to catch up with its pods", b.Ref()), true
 	// A dry run reserves nothing, so the API server cannot have the last word while one is all that another pod has had.

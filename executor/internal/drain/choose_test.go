@@ -320,3 +320,11 @@ func TestAnEvictionDoesNotRaceItsBudgetsController(t *testing.T) {
 	s.after(settlesWithin)
 	expectDecision(t, s.decide(), "web-0", "")
 }
+
+func TestAWithdrawalWaitsForNoNewVersionOfItsBudget(t *testing.T) {
+	for budget, due := range map[string]string{"max 2": "web-1", "max 1": ""} {
+		s := newScene(t, surgeFirst, app{Kind: "StatefulSet", On: "n1 n1 n2 n2", Service: true, Budgets: []string{budget}})
+		s.commit()
+		expectDecision(t, s.decide(), due, "")
+	}
+}

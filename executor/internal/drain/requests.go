@@ -40,7 +40,12 @@ func (p *Pods) begin(snapshot *cluster.Snapshot, c candidate, now time.Time) req
 	t.tries.budgets = c.budgets
 	if len(c.budgets) > 0 {
 		budget := c.budgets[0].Ref()
-		p.memory.budgets[budget] = p.memory.budgets[budget].after(t.pod(), now)
+		use := p.memory.budgets[budget].after(t.pod(), now)
+		// No new version may ever show a withdrawal: another pod can become Ready at the same moment. spares counts it instead.
+		if c.withdraws {
+			use.spent = p.memory.budgets[budget].spent
+		}
+		p.memory.budgets[budget] = use
 	}
 	return write
 }
