@@ -39,6 +39,8 @@ type controller struct {
 	surges, held bool
 	// createFailure is why a ReplicaSet cannot make a pod.
 	createFailure string
+	// countedReplicas is how many pods a ReplicaSet had when its controller last looked.
+	countedReplicas int
 	// revisionNumber orders the ReplicaSets of one owner.
 	revisionNumber int
 	// revision is the value that the label revisionKey has on pods of the
@@ -90,7 +92,7 @@ func scaled(v *intstr.IntOrString, total int, roundUp bool) int {
 func (in *interner) replicaSet(r *appsv1.ReplicaSet) *controller {
 	c := in.controller(KindReplicaSet, &r.ObjectMeta, &r.Spec.Template)
 	c.desiredReplicas, c.minReady = replicas(r.Spec.Replicas), time.Duration(r.Spec.MinReadySeconds)*time.Second
-	c.revisionNumber = conventions.Revision(r.Annotations)
+	c.revisionNumber, c.countedReplicas = conventions.Revision(r.Annotations), int(r.Status.Replicas)
 	if c.desiredReplicas > 0 {
 		c.draft = encodePod(fromTemplate(&r.ObjectMeta, appsv1.SchemeGroupVersion.WithKind(KindReplicaSet), &r.Spec.Template))
 	}

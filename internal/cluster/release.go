@@ -80,6 +80,9 @@ type ReplicaSet struct {
 	Pods            []*Pod
 	// CreateFailure is why it cannot make a pod, or empty.
 	CreateFailure string
+	// Shrinking says that it is being scaled down, and that its controller has yet to count what is left.
+	// That may have chosen the pods to delete while it still counted on one that has been released since.
+	Shrinking bool
 }
 
 // ReplicaSetOf returns the zero value if the released pod's ReplicaSet is gone.
@@ -91,5 +94,8 @@ func (s *Snapshot) ReplicaSetOf(pod *Pod) ReplicaSet {
 	if set == nil || set.deleting {
 		return ReplicaSet{}
 	}
-	return ReplicaSet{DesiredReplicas: set.desiredReplicas, Pods: s.podsByOwner.list(set.ref), CreateFailure: set.createFailure}
+	return ReplicaSet{
+		DesiredReplicas: set.desiredReplicas, Pods: s.podsByOwner.list(set.ref), CreateFailure: set.createFailure,
+		Shrinking: set.countedReplicas > set.desiredReplicas,
+	}
 }

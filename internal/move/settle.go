@@ -31,6 +31,9 @@ func Settle(s *cluster.Snapshot, pod *cluster.Pod, now time.Time) Settlement {
 	if canGiveBack && (w.DesiredReplicas == 0 || w.Deleted) {
 		return GiveBack
 	}
+	if set.Shrinking {
+		return Wait
+	}
 	others := CountOthers(s, pod, now)
 	needed := min(max(pod.Release.Available, 1), w.DesiredReplicas)
 	if others.Available >= needed {

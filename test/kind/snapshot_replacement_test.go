@@ -194,6 +194,12 @@ func TestAppliedBudgetsAgreeWithTheirController(t *testing.T) {
 	}
 	harness.Equal(t, "budgets", len(status(predicted)), len(rules)+1)
 
+	// A change of a pod wakes only one of its budgets, so the pods come to rest before there are several.
+	c.Apply(documents[0])
+	c.Eventually("the first budget to count the new pods, and no old one", func() bool {
+		s := c.Budget("shop/web").Status
+		return s.CurrentHealthy == 5 && s.ExpectedPods == 5 && len(c.Pods("shop/web")) == 5
+	})
 	c.Apply(manifests)
 	harness.Succeeds(t, "waiting for the budgets to settle as predicted", func() error {
 		if got, want := status(loadSnapshot(t, c)), status(predicted); !slices.Equal(got, want) {

@@ -267,12 +267,14 @@ func (c *chooser) hold(next candidate) (event.Wait, bool) {
 			return reason, true
 		}
 	}
-	ownWait := c.pacer.updateWait
+	ownWaits := []func(*task) (event.Wait, bool){c.pacer.updateWait}
 	if t.overlaps() {
-		ownWait = c.replacementWait
+		ownWaits = []func(*task) (event.Wait, bool){c.replacementWait, c.scaleDownWait}
 	}
-	if reason, held := ownWait(t); held {
-		return reason, true
+	for _, waitOf := range ownWaits {
+		if reason, held := waitOf(t); held {
+			return reason, true
+		}
 	}
 	// Where several hold the pod, the budget is the one that the operator can look up.
 	paces := []func(candidate) (event.Wait, bool){c.budgetWait, c.pacer.paceWait, c.services.serviceWait}

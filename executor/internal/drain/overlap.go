@@ -157,6 +157,11 @@ func (c *chooser) replacementWait(t *task) (event.Wait, bool) {
 	return wait.For(event.ReasonReplacement, "the replacement of pod %s to be %s; the pod serves until then%s", t.pod().ID(), gates.ReadyWord(w), c.trouble(t)), true
 }
 
+// scaleDownWait holds a released pod while the replicas that seem to stand in for it may be about to be deleted.
+func (c *chooser) scaleDownWait(t *task) (event.Wait, bool) {
+	return wait.For(event.ReasonReplacement, "%s to finish scaling down; pod %s serves until then", t.workload().Ref, t.pod().ID()), c.snapshot.ReplicaSetOf(t.pod()).Shrinking
+}
+
 // trouble ends a wait for the pod's replacement with what has gone wrong, if anything has.
 func (c *chooser) trouble(t *task) string {
 	if set := c.snapshot.ReplicaSetOf(t.pod()); set.CreateFailure != "" && move.CountReplicas(t.workload(), set.Pods, c.pacer.now).Live < set.DesiredReplicas {

@@ -149,7 +149,18 @@ func TestSurge(t *testing.T) {
 		"scaled to one, the released pod goes for the one that is left": {app: three, shows: []string{"n1^ n1"}, due: "evict web-0"},
 		"which then surges as an only replica":                          {app: three, shows: []string{"n1^ n1", "n1^! n1"}, due: "release web-1"},
 		"the last Ready pod stays, whatever is left":                    {app: three, shows: []string{"n1^ n2*"}, waits: "the replacement of"},
-		"scaled to zero, the pod is given back":                         {app: one, shows: []string{"n1^"}, due: "give back web-0"},
+		"replicas that a scale-down may be deleting are no replacement": {
+			app: app{On: "n1^ n2 n2"}, waits: "to finish scaling down",
+			then: func(s *scene) {
+				s.edit = func(o runtime.Object) {
+					if set, ok := o.(*appsv1.ReplicaSet); ok {
+						set.Status.Replicas = 4
+					}
+				}
+				s.show(app{On: "n1^ n2 n2"})
+			},
+		},
+		"scaled to zero, the pod is given back": {app: one, shows: []string{"n1^"}, due: "give back web-0"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t, surgeFirst, c.app)

@@ -2,12 +2,15 @@ package property_test
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	h "github.com/taintctl/taintctl/test/kind/harness"
 )
@@ -19,7 +22,7 @@ const statusLag = 2 * time.Second
 func expectWithinBounds(t *testing.T, seen *h.Observer, a app, made edits) {
 	var updateLastSeen time.Time
 	var updateComplete, breached bool
-	var shrink scaleDown
+	kept := standIns{deleted: sets.New[types.UID](), kept: sets.New[types.UID]()}
 	seen.Replay(func(s h.State) {
 		if s.Revision == 0 || breached {
 			return
@@ -30,10 +33,8 @@ func expectWithinBounds(t *testing.T, seen *h.Observer, a app, made edits) {
 			hasOld := slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.Spec.Containers[0].Image != nextImage })
 			updateLastSeen, updateComplete = s.Seen, !hasOld && available >= a.replicas
 		}
-		wanted := made.wanted(a, s.Revision)
-		shrink.observe(wanted, s.Seen)
 		now := moment{
-			wanted: wanted, available: available + shrink.excuses(s, a),
+			wanted: made.wanted(a, s.Revision), available: available + kept.count(pods, a.minReady, s.Seen),
 			updating: s.Seen.Sub(updateLastSeen) < statusLag,
 			live:     slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil }),
 		}
@@ -44,25 +45,32 @@ func expectWithinBounds(t *testing.T, seen *h.Observer, a app, made edits) {
 	})
 }
 
-// scaleDown is the latest of an app. A ReplicaSet takes no heed of minReadySeconds when it chooses
-// which pods to delete, so it may keep one that is only Ready in place of one that is available.
-type scaleDown struct {
-	counts, by int
-	at         time.Time
-}
+// standIns has the pods that a ReplicaSet has kept although they were only Ready, each in place of one that it deleted.
+// It takes no heed of minReadySeconds when it chooses, be it for a scale-down or for an update.
+type standIns struct{ deleted, kept sets.Set[types.UID] }
 
-func (d *scaleDown) observe(wanted []int, now time.Time) {
-	if n := len(wanted); n > d.counts && n > 1 && wanted[n-1] < wanted[n-2] {
-		*d = scaleDown{counts: n, by: wanted[n-2] - wanted[n-1], at: now}
+// count returns how many of them are still Ready and not yet available.
+func (d standIns) count(pods []*corev1.Pod, minReady time.Duration, now time.Time) int {
+	readySince := func(pod *corev1.Pod) time.Time { return h.PodCondition(pod, corev1.PodReady).LastTransitionTime.Time }
+	young := slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool {
+		return !h.PodReady(pod) || minReady == 0 || now.Sub(readySince(pod)) >= minReady
+	})
+	// The youngest is the one that is missed for longest.
+	slices.SortFunc(young, func(a, b *corev1.Pod) int { return readySince(b).Compare(readySince(a)) })
+	for _, pod := range pods {
+		evicted := h.PodCondition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue
+		if pod.DeletionTimestamp == nil || evicted || d.deleted.Has(pod.UID) {
+			continue
+		}
+		d.deleted.Insert(pod.UID)
+		sibling := func(other *corev1.Pod) bool {
+			return !d.kept.Has(other.UID) && reflect.DeepEqual(other.OwnerReferences, pod.OwnerReferences)
+		}
+		if i := slices.IndexFunc(young, sibling); i >= 0 {
+			d.kept.Insert(young[i].UID)
+		}
 	}
-}
-
-// excuses counts the Ready pods that stand in for those it has deleted, until they have had the time to become available.
-func (d *scaleDown) excuses(s h.State, a app) int {
-	if s.Seen.Sub(d.at) >= a.minReady {
-		return 0
-	}
-	return min(d.by, s.Available(0, a.names...)-s.Available(a.minReady, a.names...))
+	return len(slices.DeleteFunc(young, func(pod *corev1.Pod) bool { return !d.kept.Has(pod.UID) }))
 }
 
 // moment is how one app stands.
