@@ -58,11 +58,13 @@ func Check(ctx context.Context, c Config, p *plan.Plan, o CheckOptions) (*Previe
 		if err != nil {
 			return nil, err
 		}
+		otherRuns := state.NewOtherRuns(conn.store, conn.leases, p)
+		otherRuns.ReadAhead(ctx)
 		snapshot, known, err = load(ctx, conn, p)
 		if err != nil {
 			return nil, err
 		}
-		checker.Server = &preflight.Server{Store: conn.store, Leases: conn.leases, OtherRuns: state.NewOtherRuns(conn.store, conn.leases, p), Probe: probe.New(c.Client, conn.retry)}
+		checker.Server = &preflight.Server{Store: conn.store, Leases: conn.leases, OtherRuns: otherRuns, Probe: probe.New(c.Client, conn.retry)}
 	}
 	if o.Manifests != "" {
 		if err := manifest.Apply(snapshot, o.Manifests, o.Stdin, o.Namespace); err != nil {

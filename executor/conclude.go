@@ -10,6 +10,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/hook"
 	"github.com/taintctl/taintctl/executor/internal/names"
+	"github.com/taintctl/taintctl/executor/internal/protection"
 	"github.com/taintctl/taintctl/executor/internal/rollback"
 	"github.com/taintctl/taintctl/executor/internal/status"
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -125,6 +126,9 @@ func (r *rollout) result(outcome Outcome, cause *event.Cause) Result {
 	r.cluster.View(func(snapshot *cluster.Snapshot) {
 		matching, _ := precheck.Targets(r.plan, snapshot)
 		result.Joined = names.Without(matching, record.Targets)
+		if outcome != event.RolledBack {
+			result.Unprotected = names.Only(changed, protection.Forgone(r.plan, snapshot, record.Waves(r.plan)))
+		}
 	})
 	return result
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/history"
 	"github.com/taintctl/taintctl/executor/internal/lease"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
+	"github.com/taintctl/taintctl/executor/internal/opening"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -119,7 +120,7 @@ type writers struct {
 }
 
 // acquire takes the Lease that AwaitFree returned. The caller must call release.
-func (c *connection) acquire(ctx context.Context, free *coordinationv1.Lease, holder lease.Holder, record *state.Record, cache *nodes.Cache) (writers, error) {
+func (c *connection) acquire(ctx context.Context, free *coordinationv1.Lease, holder lease.Holder, record *state.Record, cache *nodes.Cache, opener opening.Opener) (writers, error) {
 	client := c.config.Client
 	holder.Identity, holder.Progress = lease.Identity(ctx, client), c.progress
 	lock, err := c.leases.Acquire(ctx, free, holder)
@@ -128,7 +129,10 @@ func (c *connection) acquire(ctx context.Context, free *coordinationv1.Lease, ho
 	}
 	return writers{
 		journal: &state.Journal{Record: record, Plan: c.leases.Plan, Store: c.store, Lock: lock, Clock: c.clock, Log: c.log, Emit: c.emit},
-		patcher: &nodes.Patcher{API: client, Retry: c.retry, Lock: lock, Cache: cache, Events: nodes.NewEvents(ctx, client, lock, c.clock)},
+		patcher: &nodes.Patcher{
+			API: client, Retry: c.retry, Lock: lock, Cache: cache, Events: nodes.NewEvents(ctx, client, lock, c.clock),
+			MayOpen: opening.Guard{Opener: opener, Cluster: c.waiter.Cluster, Clock: c.clock}.Check,
+		},
 	}, nil
 }
 

@@ -29,15 +29,20 @@ type loop struct {
 	writer  *nodeWriter
 	owned   *owned.Objects
 
-	steps   map[plan.StepKind]step
-	pauser  pauser
-	when    whenAsker
-	limiter limiter
-	skipper *skipper
+	steps    map[plan.StepKind]step
+	pauser   pauser
+	when     whenAsker
+	limiter  limiter
+	skipper  *skipper
+	reserver reserver
 }
 
 // run goes through the waves, and through them again for the nodes that were set aside. resumed says that an earlier process began the run.
 func (l *loop) run(ctx context.Context, resumed bool) error {
+	if resumed {
+		l.cluster.View(func(snapshot *cluster.Snapshot) { l.journal.Log.NoteMoves(l.journal.Record.CountUnseenMoves(snapshot)) })
+		defer l.cluster.View(func(snapshot *cluster.Snapshot) { l.journal.Log.NoteMoves(l.journal.Record.Landings(snapshot)) })
+	}
 	if err := l.tidy(ctx); err != nil {
 		return err
 	}
@@ -52,6 +57,9 @@ func (l *loop) run(ctx context.Context, resumed bool) error {
 		if err := l.runWaves(ctx, false); err != nil {
 			return err
 		}
+	}
+	if err := l.owned.Reserve.Ensure(ctx, nil); err != nil {
+		return failure.Stop(event.ReasonAPI, err.Error())
 	}
 	// A pod that is still released is no reason to undo the run, and one not to call it done.
 	if err := l.owned.Released.Settle(ctx, l.answersFor); err != nil {
@@ -83,6 +91,9 @@ func (l *loop) tidy(ctx context.Context) error {
 	if err := l.owned.ClearButReleased(ctx); err != nil {
 		return err
 	}
+	if err := l.reserver.reserve(ctx); err != nil {
+		return err
+	}
 	l.settleEarlier(ctx)
 	if err := l.writer.putBack(ctx, l.journal.Record.LeftOut.SkippedNodes(), event.NodeSkipped); err != nil {
 		return err
@@ -107,6 +118,12 @@ func (l *loop) runWaves(ctx context.Context, resumed bool) error {
 			if err := l.skipInWave(ctx, w, stuck.nodes); err != nil {
 				return err
 			}
+			resumed = true
+			continue
+		}
+		if undrained, ok := errors.AsType[*undrainedError](err); ok {
+			l.journal.Emit(event.Notice{Reason: event.ReasonDrain, Message: undrained.Error()})
+			record.GoBack(w, undrained.drain)
 			resumed = true
 			continue
 		}

@@ -3,7 +3,7 @@ package executor
 import (
 	"context"
 	"slices"
-	"sync/atomic"
+	"sync"
 
 	"github.com/taintctl/taintctl/executor/event"
 
@@ -29,17 +29,17 @@ type nodeWriter struct {
 	otherRuns *state.OtherRuns
 }
 
-// apply stores the record and then edits the nodes that need it. It reports whether any did. stateOf says where an edited node stands.
-func (n *nodeWriter) apply(ctx context.Context, targets []string, edit nodeedit.Edit, stateOf func(*corev1.Node) NodeState, guards ...nodes.Guard) (bool, error) {
+// apply stores the record and then edits the nodes that need it. It returns those that changed. stateOf says where an edited node stands.
+func (n *nodeWriter) apply(ctx context.Context, targets []string, edit nodeedit.Edit, stateOf func(*corev1.Node) NodeState, guards ...nodes.Guard) (changed []string, _ error) {
 	record := n.journal.Record
 	write := nodes.Write{Run: record.MarkRun(), Edit: edit, Guards: append([]nodes.Guard{n.otherRuns.Guard}, guards...), Reason: "TaintctlChanged"}
 	var due []string
 	for _, node := range n.patcher.Cache.List(targets) {
-		patch, changes, err := write.Prepare(node, n.journal.Plan)
+		patch, edited, err := write.Prepare(node, n.journal.Plan)
 		if err != nil {
-			return false, err
+			return nil, err
 		}
-		if len(changes) > 0 {
+		if len(edited.Changes) > 0 || edited.Relies {
 			record.NoteChange()
 		}
 		if patch != nil {
@@ -47,14 +47,14 @@ func (n *nodeWriter) apply(ctx context.Context, targets []string, edit nodeedit.
 		}
 	}
 	if len(due) == 0 {
-		return false, nil
+		return nil, nil
 	}
 	if err := n.journal.Checkpoint(ctx); err != nil {
-		return false, err
+		return nil, err
 	}
 
 	defer n.patcher.Events.Post()
-	var changed atomic.Bool
+	var mu sync.Mutex
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(retry.MaxInFlight)
 	for _, name := range due {
@@ -64,19 +64,22 @@ func (n *nodeWriter) apply(ctx context.Context, targets []string, edit nodeedit.
 			}
 			node, changes, err := n.patcher.Patch(ctx, n.patcher.Retry.Deadline(), name, write)
 			if len(changes) > 0 {
-				changed.Store(true)
+				mu.Lock()
+				changed = append(changed, name)
+				mu.Unlock()
 				n.journal.Emit(NodeChanged{Node: name, State: stateOf(node), Changes: mark.Phrases(changes)})
 			}
 			return err
 		})
 	}
 	err := g.Wait()
-	return changed.Load(), err
+	return changed, err
 }
 
-// taint is apply for an edit that leaves each node in the state that its taints show.
+// taint is apply for an edit that leaves each node in the state that its taints show. It reports whether any changed.
 func (n *nodeWriter) taint(ctx context.Context, targets []string, edit nodeedit.Edit, guards ...nodes.Guard) (bool, error) {
-	return n.apply(ctx, targets, edit, func(node *corev1.Node) NodeState { return status.TaintState(n.edits.Plan, node) }, guards...)
+	changed, err := n.apply(ctx, targets, edit, func(node *corev1.Node) NodeState { return status.TaintState(n.edits.Plan, node) }, guards...)
+	return len(changed) > 0, err
 }
 
 func always(state NodeState) func(*corev1.Node) NodeState {
@@ -85,7 +88,7 @@ func always(state NodeState) func(*corev1.Node) NodeState {
 
 // closeAgain makes once more the edits by which the waves before this one closed the nodes. It leaves out NoExecute, which would delete the pods that have arrived.
 func (n *nodeWriter) closeAgain(ctx context.Context, w plan.Wave, nodes []string) error {
-	if len(w.Action.Plans) > 0 {
+	if w.Action.Restores() {
 		_, err := n.taint(ctx, nodes, n.edits.CordonAgain(w))
 		return err
 	}
@@ -103,15 +106,18 @@ func (n *nodeWriter) closeAgain(ctx context.Context, w plan.Wave, nodes []string
 
 // putBack undoes what this run has done to the nodes, and tells their new state.
 func (n *nodeWriter) putBack(ctx context.Context, nodes []string, state NodeState) error {
+	undo := map[string]*rollback.Revert{}
 	for _, name := range nodes {
-		var undo rollback.Revert
-		changed, err := n.apply(ctx, []string{name}, undo.Edit, always(state))
-		if err != nil {
-			return err
-		}
-		if !changed {
+		undo[name] = &rollback.Revert{}
+	}
+	changed, err := n.apply(ctx, nodes, func(e *mark.Editor) *nodeedit.Conflict { return undo[e.Name()].Edit(e) }, always(state))
+	if err != nil {
+		return err
+	}
+	for _, name := range nodes {
+		if !slices.Contains(changed, name) {
 			n.journal.Emit(NodeChanged{Node: name, State: state})
-		} else if note := undo.Weakened(); note != "" {
+		} else if note := undo[name].Weakened(); note != "" {
 			n.journal.Emit(event.Notice{Reason: event.ReasonSkipped, Message: name + ": " + note})
 			n.journal.Record.AddToSkip(name, note)
 		}
@@ -125,7 +131,7 @@ func (n *nodeWriter) sweep(ctx context.Context) error {
 	record := n.journal.Record
 	var swept []string
 	for _, node := range n.patcher.Cache.List(record.Targets) {
-		if m, _ := mark.Read(node, n.journal.Plan); m.Run(record.Run) != nil && len(m.Net()) == 0 {
+		if m, _ := mark.Read(node, n.journal.Plan); m.Run(record.Run) != nil && len(m.Net())+len(m.Found()) == 0 {
 			record.NoteSwept(node.Name, *m)
 			swept = append(swept, node.Name)
 		}

@@ -23,7 +23,7 @@ type proofs struct {
 	afterOpening []string
 }
 
-// closedBy is the nodes that one plan keeps closed.
+// closedBy is the nodes that one plan keeps closed, or with no plan another writer.
 type closedBy struct {
 	plan  string
 	nodes []string
@@ -34,7 +34,7 @@ func proofsFor(p *plan.Plan, record *state.Record, w plan.Wave, nodes []*corev1.
 	var due proofs
 	maintained := nodesOf(wavesBefore(p, record, w), w.Nodes, plan.StepDrain, plan.StepRun)
 	for _, node := range nodes {
-		if slices.Contains(maintained, node.Name) && len(mark.Standing(node, p.Name, record.Run)) > 0 {
+		if _, held := mark.HoldOf(node, p.Name); slices.Contains(maintained, node.Name) && (held || len(mark.Standing(node, p.Name, record.Run)) > 0) {
 			due.beforeOpening = append(due.beforeOpening, node.Name)
 		}
 	}
@@ -46,6 +46,15 @@ func proofsFor(p *plan.Plan, record *state.Record, w plan.Wave, nodes []*corev1.
 			}
 		}
 		due.restored = append(due.restored, other)
+	}
+	if w.Action.OtherCordon == plan.LiftCordon {
+		var byOthers closedBy
+		for _, node := range nodes {
+			if mark.OtherCordon(node) {
+				byOthers.nodes = append(byOthers.nodes, node.Name)
+			}
+		}
+		due.restored = append(due.restored, byOthers)
 	}
 	due.afterOpening = slices.Concat(maintained, names.Without(due.restoredNodes(), maintained))
 	return due

@@ -11,6 +11,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/history"
 	"github.com/taintctl/taintctl/executor/internal/lease"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
+	"github.com/taintctl/taintctl/executor/internal/opening"
 	"github.com/taintctl/taintctl/executor/internal/owned"
 	"github.com/taintctl/taintctl/executor/internal/rollback"
 	"github.com/taintctl/taintctl/internal/wallclock"
@@ -64,9 +65,12 @@ func rollBack(ctx context.Context, conn *connection, run *Run, o RollbackOptions
 		conn.emit(event.Notice{Reason: event.ReasonRecord, Message: chosen.NothingToUndo()})
 		return result, nil
 	}
+	if err := failure.Blocked(changes.Objections(conn.clock.Now())); err != nil {
+		return Result{}, err
+	}
 	// A role that may not list the records can still roll back.
 	records, _ := conn.store.List(ctx)
-	preview.Holders, preview.Reopens = changes.Holders(), changes.Reopens(records)
+	preview.Holders, preview.Reopens = changes.Holders(), changes.Reopens(records.All())
 	result.Holders = preview.Holders
 	if changes.RemovedNoExecute() {
 		conn.emit(event.Notice{Reason: event.ReasonOperator, Message: "NoExecute will come back as NoSchedule, because it would delete the pods that have arrived since"})
@@ -76,7 +80,7 @@ func rollBack(ctx context.Context, conn *connection, run *Run, o RollbackOptions
 		return Result{}, err
 	}
 
-	w, err := conn.acquire(ctx, free, lease.Holder{OnCommand: func(Command, string) {}, OnLost: func(error) {}}, record, changes.Nodes)
+	w, err := conn.acquire(ctx, free, lease.Holder{OnCommand: func(Command, string) {}, OnLost: func(error) {}}, record, changes.Nodes, opening.ByRollback(name))
 	if err != nil {
 		return Result{}, err
 	}

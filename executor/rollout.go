@@ -14,6 +14,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/lease"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
 	"github.com/taintctl/taintctl/executor/internal/notify"
+	"github.com/taintctl/taintctl/executor/internal/opening"
 	"github.com/taintctl/taintctl/executor/internal/preflight"
 	"github.com/taintctl/taintctl/executor/internal/prometheus"
 	"github.com/taintctl/taintctl/executor/internal/state"
@@ -38,6 +39,8 @@ type RolloutOptions struct {
 	// It then goes through the plan from its first wave. Without Amend, only timeouts, soaks, surge, waitForJobs, gates, limits,
 	// the window, waivers and notifications may differ.
 	Amend bool
+	// AdHoc says that the plan was made for this one call. Once such a run holds nothing, a later one may remove its record and its marks.
+	AdHoc bool
 }
 
 // Rollout previews the plan and runs it, or resumes its unfinished run. Cancelling
@@ -102,6 +105,8 @@ func (r *rollout) main(ctx context.Context) (Result, error) {
 	if err != nil && known == nil && !apierrors.IsForbidden(err) {
 		return Result{}, err
 	}
+	otherRuns := state.NewOtherRuns(conn.store, conn.leases, r.plan)
+	otherRuns.ReadAhead(ctx)
 	watcher, stopWatching, err := conn.watch(ctx, r.plan.Has(plan.StepDrain))
 	if err != nil {
 		return Result{}, err
@@ -111,7 +116,7 @@ func (r *rollout) main(ctx context.Context) (Result, error) {
 	r.checker = &preflight.Checker{
 		Plan: r.plan, View: watcher.View, Clock: conn.clock, Queries: queries, Emit: conn.emit, Pod: conn.config.Pod, WaitsForWindow: r.options.Wait, Amend: r.options.Amend,
 		Server: &preflight.Server{
-			Store: conn.store, Leases: conn.leases, OtherRuns: state.NewOtherRuns(conn.store, conn.leases, r.plan),
+			Store: conn.store, Leases: conn.leases, OtherRuns: otherRuns,
 			Probe: probe.New(conn.config.Client, conn.retry), Unwatched: watcher.Unwatched(),
 		},
 	}
@@ -133,7 +138,7 @@ func (r *rollout) main(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 
-	w, err := conn.acquire(ctx, free, lease.Holder{OnCommand: r.run.steer, OnLost: r.run.cancel}, r.prepared.Record, r.nodes)
+	w, err := conn.acquire(ctx, free, lease.Holder{OnCommand: r.run.steer, OnLost: r.run.cancel}, r.prepared.Record, r.nodes, opening.ByRollout(r.plan))
 	if err != nil {
 		return Result{}, err
 	}
@@ -146,6 +151,9 @@ func (r *rollout) main(ctx context.Context) (Result, error) {
 	loop := r.wire(w)
 	result := r.conclude(ctx, loop, loop.run(ctx, r.prepared.Resumes))
 	result.Elapsed = wallclock.Now().Sub(began)
+	if r.options.AdHoc && result.Outcome == event.Succeeded {
+		cleanUp(ctx, w, watcher, otherRuns)
+	}
 	return result, nil
 }
 
@@ -179,10 +187,11 @@ func (r *rollout) awaitStart(ctx context.Context) (err error) {
 	return err
 }
 
-// begin stores the record, and makes sure that no run which started at the same moment has our targets.
+// begin stores the record, and makes sure that no run which started or resumed at the same moment has our targets.
 func (r *rollout) begin(ctx context.Context, journal *state.Journal) error {
 	record := journal.Record
 	r.cluster.View(func(snapshot *cluster.Snapshot) { record.Begin(journal.Lock.Identity(), snapshot, r.conn.clock.Now()) })
+	record.SetAdHoc(r.options.AdHoc)
 	r.nodes.Identify(record.Baseline.UIDs)
 	action := history.Start
 	if r.prepared.Resumes {
@@ -197,16 +206,14 @@ func (r *rollout) begin(ctx context.Context, journal *state.Journal) error {
 		}
 		return err
 	}
-	if record.Claiming {
-		claimed, err := r.checker.Server.OtherRuns.OnTargets(ctx, r.nodes.List(record.Targets), record)
-		if err != nil {
-			return err
-		}
-		if err := failure.Blocked(claimed); err != nil {
-			return err
-		}
-		record.WinClaim()
+	claimed, err := r.checker.Server.OtherRuns.OnTargets(ctx, r.nodes.List(record.RemainingNodes(r.plan)), record)
+	if err != nil {
+		return err
 	}
+	if err := failure.Blocked(claimed); err != nil {
+		return err
+	}
+	record.WinClaim()
 	if r.prepared.Resumes {
 		r.nodes.Remember(record.Run, r.nodes.List(record.Targets)...)
 	}

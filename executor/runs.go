@@ -14,11 +14,17 @@ import (
 
 // Runs describes the latest run of every plan, by name.
 func Runs(ctx context.Context, c Config) ([]Status, error) {
+	overview, err := Survey(ctx, c)
+	return overview.Runs, err
+}
+
+// Survey is Runs, and also says what keeps pods off each node.
+func Survey(ctx context.Context, c Config) (event.Overview, error) {
 	conn := newConnection(c, "", func(EventData) {})
 	if _, err := conn.connect(ctx, ""); err != nil {
-		return nil, err
+		return event.Overview{}, err
 	}
-	return status.List(ctx, conn.store, conn.leases)
+	return status.Survey(ctx, conn.store, conn.leases)
 }
 
 // Report returns the account of one of the last ten runs of the named plan, or with no ID of its latest.

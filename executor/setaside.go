@@ -77,11 +77,7 @@ func nodesToRetry(p *plan.Plan, record *state.Record, check func(*state.Record) 
 	if blocked {
 		record.Skip(before)
 	}
-	var remaining []string
-	for _, w := range record.RemainingWaves(p) {
-		remaining = append(remaining, w.Nodes...)
-	}
-	again := names.Only(record.LeftOut.Retried, remaining)
+	again := names.Only(record.LeftOut.Retried, record.RemainingNodes(p))
 	if len(again) == 0 {
 		record.EndWaves(p)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/nodes"
 	"github.com/taintctl/taintctl/executor/internal/owned"
 	"github.com/taintctl/taintctl/executor/internal/preflight"
+	"github.com/taintctl/taintctl/executor/internal/protection"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -38,6 +39,7 @@ type drainStep struct {
 	owned     *owned.Objects
 	evictions *eviction.Client
 	pauser    pauser
+	emptied   *emptied
 }
 
 func (s drainStep) run(ctx context.Context, w plan.Wave, resumed bool) (bool, error) {
@@ -55,6 +57,7 @@ func (s drainStep) run(ctx context.Context, w plan.Wave, resumed bool) (bool, er
 	start := drain.Start{At: wallclock.Now(), Resumed: resumed, NoGap: s.checker.NoGap}
 	pods := drain.NewPods(s.checker.Rules(w), start, record, emit)
 	err = s.movePods(ctx, w, pods)
+	s.emptied.note(pods.Stayed())
 	cleared := s.owned.Clear(context.WithoutCancel(ctx), w.Nodes)
 	if err != nil && cleared != nil {
 		emit(event.Notice{Reason: event.ReasonDrain, Message: cleared.Error()})
@@ -109,7 +112,9 @@ func (s drainStep) close(ctx context.Context, w plan.Wave, resumed bool) (bool, 
 	if err != nil {
 		return false, err
 	}
-	closed, err := s.writer.taint(ctx, w.Nodes, s.writer.edits.CordonAndTaint(w))
+	var awaited []string
+	s.waiter.Cluster.View(func(snapshot *cluster.Snapshot) { awaited = protection.Awaited(s.plan, snapshot, w) })
+	closed, err := s.writer.taint(ctx, w.Nodes, s.writer.edits.CordonAndTaint(w).Protecting(awaited, s.journal.Store.Namespace))
 	if err != nil {
 		return false, err
 	}

@@ -10,14 +10,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/checks/precheck"
+	"github.com/taintctl/taintctl/executor/internal/drain"
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/hook"
 	"github.com/taintctl/taintctl/executor/internal/monitor"
+	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/executor/internal/status"
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/live"
+	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -33,6 +37,7 @@ type runStep struct {
 	launcher  hook.Launcher
 	writer    *nodeWriter
 	otherRuns *state.OtherRuns
+	emptied   *emptied
 }
 
 func (s runStep) run(ctx context.Context, w plan.Wave, resumed bool) (bool, error) {
@@ -45,13 +50,14 @@ func (s runStep) run(ctx context.Context, w plan.Wave, resumed bool) (bool, erro
 	drained := nodesOf(wavesBefore(s.plan, record, w), w.Nodes, plan.StepDrain)
 	runner := &hook.Runner{
 		Plan: s.plan, Wave: w, API: s.writer.patcher.API, Nodes: s.nodes, Journal: s.journal, Monitor: s.monitor, Waiter: s.waiter, Launcher: s.launcher, Emit: s.journal.Emit,
-		BeforeStart: func(ctx context.Context, nodes []string) error { return s.beforeReboot(ctx, w, nodes) },
+		BeforeStart: func(ctx context.Context, nodes []string) error { return s.beforeStart(ctx, w, nodes) },
 		Adopt:       func(ctx context.Context, node *corev1.Node) error { return s.adopt(ctx, w, node) },
 		OnBack:      func(node *corev1.Node) { s.tellBack(node, slices.Contains(drained, node.Name)) },
 	}
 	worked, err := runner.Run(ctx)
 	if err != nil {
 		record.NoteDestroyed(func(h *state.Hook) bool { return s.nodes.Get(h.Node) == nil })
+		s.cancelReboots(context.WithoutCancel(ctx), w)
 	}
 	return worked, err
 }
@@ -74,18 +80,54 @@ func (s runStep) tellBack(node *corev1.Node, drained bool) {
 	s.journal.Emit(back)
 }
 
-// beforeReboot is the last look before these nodes of the wave go down: they are empty, and can be spared.
-func (s runStep) beforeReboot(ctx context.Context, w plan.Wave, nodes []string) error {
-	if !w.Action.TakesDown() || len(nodes) == 0 {
+// beforeStart is the last look before the command starts on these nodes of the wave: they are closed and empty, and can be spared if they go down.
+func (s runStep) beforeStart(ctx context.Context, w plan.Wave, nodes []string) error {
+	if len(nodes) == 0 {
 		return nil
 	}
+	if !w.Action.TakesDown() {
+		return s.requireDrained(w, nodes)
+	}
+	// From here on no command opens them, even if this process and its record are lost.
+	deadline := s.journal.Clock.Now().Add(w.Action.Timeout)
+	if _, err := s.writer.taint(ctx, nodes, nodeedit.ExpectReboot(deadline)); err != nil {
+		return err
+	}
+	if err := s.waiter.Sync(ctx, live.Scope{PodsOn: nodes}); err != nil {
+		return err
+	}
+	if err := s.requireDrained(w, nodes); err != nil {
+		return err
+	}
 	w.Nodes = nodes
-	return s.waiter.Read(ctx, func() error {
-		if err := requireEmpty(ctx, s.waiter.Cluster, s.plan, w.Action, nodes...); err != nil {
+	return s.waiter.Read(ctx, func() (err error) {
+		s.waiter.Cluster.View(func(snapshot *cluster.Snapshot) { err = drain.RequireEmpty(snapshot, s.plan, w.Action, nodes...) })
+		if err != nil {
 			return err
 		}
 		return s.canSpare(ctx, w)
 	})
+}
+
+func (s runStep) requireDrained(w plan.Wave, names []string) (err error) {
+	record, nodes := s.journal.Record, s.nodes.List(names)
+	s.waiter.Cluster.View(func(snapshot *cluster.Snapshot) {
+		err = s.emptied.require(snapshot, wavesBefore(s.plan, record, w), nodes, record.MarkRun())
+	})
+	return err
+}
+
+// cancelReboots notes that no reboot is coming for those of the wave's nodes whose command failed or never started.
+// If it cannot, they stay closed until the step's timeout has passed.
+func (s runStep) cancelReboots(ctx context.Context, w plan.Wave) {
+	if !w.Action.TakesDown() || !s.journal.Lock.Valid() {
+		return
+	}
+	record := s.journal.Record
+	due := names.Without(record.RebootingNodes(), record.HooksToRetry())
+	if _, err := s.writer.taint(ctx, names.Without(w.Nodes, due), nodeedit.CancelReboot); err != nil {
+		s.journal.Emit(event.Notice{Reason: event.ReasonAPI, Message: err.Error()})
+	}
 }
 
 // canSpare is a blocker if the control plane or a DaemonSet's budget cannot do without the wave's nodes now.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/taintctl/taintctl/executor/event"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/taintctl/taintctl/executor/internal/failure"
@@ -13,6 +14,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/monitor"
 	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
+	"github.com/taintctl/taintctl/executor/internal/owned"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
@@ -24,12 +26,14 @@ import (
 
 // untaintStep gives the nodes back. One that was drained or had a hook must be well first, and is closed again if the rest of its pods do not return.
 type untaintStep struct {
-	plan    *plan.Plan
-	journal *state.Journal
-	nodes   *nodes.Cache
-	waiter  *wait.Waiter
-	monitor *monitor.Monitor
-	writer  *nodeWriter
+	plan     *plan.Plan
+	journal  *state.Journal
+	nodes    *nodes.Cache
+	waiter   *wait.Waiter
+	monitor  *monitor.Monitor
+	writer   *nodeWriter
+	owned    *owned.Objects
+	reserver reserver
 }
 
 func (s untaintStep) run(ctx context.Context, w plan.Wave, resumed bool) (bool, error) {
@@ -41,17 +45,52 @@ func (s untaintStep) run(ctx context.Context, w plan.Wave, resumed bool) (bool, 
 		return false, err
 	}
 
-	worked, err := thenSoak(s.monitor, s.open)(ctx, w, resumed)
+	worked, err := thenSoak(s.journal, s.monitor, s.open)(ctx, w, resumed)
 	if err != nil && slices.Contains([]event.Reason{event.ReasonGate, event.ReasonInterrupted, event.ReasonAborted}, failure.CauseOf(ctx, err).Reason) {
 		s.closeUnwell(context.WithoutCancel(ctx), w, due.afterOpening)
 	}
-	return worked, err
+	if err != nil {
+		return worked, err
+	}
+	return worked, requireOpen(w, s.nodes.List(w.Nodes))
 }
 
-func (s untaintStep) open(ctx context.Context, w plan.Wave, _ bool) (bool, error) {
+func (s untaintStep) open(ctx context.Context, w plan.Wave, resumed bool) (bool, error) {
+	for _, name := range w.Action.Plans {
+		s.owned.ClearAbandoned(ctx, name)
+	}
+	// A node that a later batch needs is not left unprotected for a moment.
+	needed := s.reserver.needed(w.Nodes)
+	kept := names.Only(w.Nodes, needed)
+	s.owned.Reserve.Expect(kept)
 	s.journal.Record.BeginUntaint(w.Nodes)
 	s.monitor.Opened()
-	return s.writer.apply(ctx, w.Nodes, s.writer.edits.Untaint(w), always(event.NodeDone))
+	changed, err := s.writer.apply(ctx, w.Nodes, s.writer.edits.Untaint(w).Protecting(kept, s.journal.Store.Namespace), always(event.NodeDone))
+	if err != nil {
+		return false, err
+	}
+	if resumed {
+		// An earlier process has opened these, and may not have lived to note it.
+		for _, name := range names.Only(names.Without(w.Nodes, changed), s.journal.Log.StillClosed()) {
+			s.journal.Emit(NodeChanged{Node: name, State: event.NodeDone})
+		}
+	}
+	return len(changed) > 0, s.owned.Reserve.Ensure(ctx, needed)
+}
+
+// requireOpen stops a run whose untaint was to leave its nodes open, if some are still cordoned.
+func requireOpen(w plan.Wave, nodes []*corev1.Node) error {
+	var cordoned []string
+	for _, node := range nodes {
+		if node.Spec.Unschedulable {
+			cordoned = append(cordoned, node.Name)
+		}
+	}
+	if w.Action.OtherCordon != plan.StopAtCordon || len(cordoned) == 0 {
+		return nil
+	}
+	return failure.Stop(event.ReasonNode, words.Lines(words.Some(cordoned)+" keeps a cordon that taintctl did not set, and takes no pods",
+		"To lift that too: "+words.Shell(slices.Concat([]string{"taintctl", "restore"}, cordoned, []string{"--uncordon"})...)))
 }
 
 // closeUnwell closes again those of the nodes whose own pods hold a gate.
@@ -71,13 +110,13 @@ func (s untaintStep) closeUnwell(ctx context.Context, w plan.Wave, nodes []strin
 // proveRestored returns once the nodes that other plans keep closed are well.
 // Anything may have been done to them since, so each must show what a node must after a hook.
 func (s untaintStep) proveRestored(ctx context.Context, due proofs) error {
+	records, err := s.writer.otherRuns.Listing(ctx)
+	if err != nil && !apierrors.IsForbidden(err) {
+		return err
+	}
 	for _, other := range due.restored {
 		// Without its record, a node must show only the pods that are Ready now.
-		found, err := s.journal.Store.Get(ctx, other.plan)
-		if err != nil && !apierrors.IsForbidden(err) {
-			return err
-		}
-		if found.Record != nil {
+		if found := records.Get(other.plan); found.Record != nil {
 			s.journal.Record.Baseline.Inherit(found.Record.Baseline, other.nodes)
 		}
 	}

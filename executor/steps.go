@@ -23,24 +23,28 @@ type steps struct {
 	untaint  untaintStep
 }
 
-func (s steps) byKind(gates *monitor.Monitor) map[plan.StepKind]step {
+func (s steps) byKind(journal *state.Journal, gates *monitor.Monitor) map[plan.StepKind]step {
 	return map[plan.StepKind]step{
 		plan.StepPrecheck: s.precheck.run,
 		plan.StepPause:    s.pause.run,
-		plan.StepTaint:    thenSoak(gates, s.taint.run),
-		plan.StepDrain:    thenSoak(gates, s.drain.run),
-		plan.StepRun:      thenSoak(gates, s.run.run),
+		plan.StepTaint:    thenSoak(journal, gates, s.taint.run),
+		plan.StepDrain:    thenSoak(journal, gates, s.drain.run),
+		plan.StepRun:      thenSoak(journal, gates, s.run.run),
 		plan.StepUntaint:  s.untaint.run,
 	}
 }
 
 // thenSoak has the gates stay clean for the step's soak after its work.
-func thenSoak(gates *monitor.Monitor, work step) step {
+func thenSoak(journal *state.Journal, gates *monitor.Monitor, work step) step {
 	return func(ctx context.Context, w plan.Wave, resumed bool) (bool, error) {
 		worked, err := work(ctx, w, resumed)
 		// Work that a killed process left behind has not passed its gates.
 		if err != nil || !worked && !resumed {
 			return worked, err
+		}
+		// A process that is killed in a long soak would take the times of its work with it.
+		if w.Action.Soak > 0 {
+			journal.TryCheckpoint(ctx)
 		}
 		return true, gates.Soak(ctx, w.Action.Soak)
 	}

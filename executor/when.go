@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/internal/mark"
 
 	"github.com/taintctl/taintctl/executor/internal/hook"
 	"github.com/taintctl/taintctl/executor/internal/monitor"
@@ -29,7 +30,7 @@ type whenAsker struct {
 // ask returns those of the nodes that the each at this step is for.
 func (a whenAsker) ask(ctx context.Context, step int, nodes []string) ([]string, error) {
 	when := a.plan.Steps[step].When
-	asked := slices.DeleteFunc(slices.Clone(names.Without(nodes, a.record.Committed(step))), func(name string) bool { return a.nodes.Get(name) == nil })
+	asked := slices.DeleteFunc(slices.Clone(names.Without(nodes, a.record.Committed(step))), func(name string) bool { return !a.mayPassOver(name, step) })
 	if when.Command == nil || len(asked) == 0 {
 		return nodes, nil
 	}
@@ -45,6 +46,17 @@ func (a whenAsker) ask(ctx context.Context, step int, nodes []string) ([]string,
 		a.launcher.Emit(NodeChanged{Node: name, State: event.NodePassedOver})
 	}
 	return names.Without(nodes, passed), nil
+}
+
+// mayPassOver is false for a node that is gone, and for one that an earlier run has left closed and that only this each would open.
+// That run's hook may have done enough to change the answer.
+func (a whenAsker) mayPassOver(name string, step int) bool {
+	node := a.nodes.Get(name)
+	if node == nil {
+		return false
+	}
+	hold, closed := mark.HoldOf(node, a.plan.Name)
+	return !closed || hold.Purpose != mark.Maintenance || hold.Run == a.record.Run || !untaintsFrom(a.plan, step)
 }
 
 // finishPassingOver puts back the nodes that a process which was killed had just passed over.

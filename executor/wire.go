@@ -24,6 +24,7 @@ func (r *rollout) wire(w writers) *loop {
 	writer := &nodeWriter{edits: nodeedit.Edits{Plan: p, StateNamespace: journal.Store.Namespace}, journal: journal, patcher: w.patcher, otherRuns: otherRuns}
 	pauser := pauser{request: r.pause, journal: journal, monitor: gates}
 	skipper := &skipper{plan: p, record: record, checker: r.checker, writer: writer, emit: emit}
+	emptied, reserver := newEmptied(writer.edits), reserver{plan: p, record: record, cluster: r.cluster, owned: objects}
 	launcher := hook.Launcher{
 		Plan: p, Processes: &r.run.processes, Emit: emit,
 		Pods: &hookpod.Client{Plan: p.Name, API: w.patcher.API, Retry: w.patcher.Retry, Pods: objects.HookPods, Emit: emit},
@@ -33,13 +34,16 @@ func (r *rollout) wire(w writers) *loop {
 		precheck: precheckStep{record: record, checker: r.checker, skipper: skipper},
 		pause:    pauseStep{idle: r.prepared.Idle, pauser: pauser},
 		taint:    taintStep{writer: writer},
-		drain:    drainStep{plan: p, journal: journal, waiter: waiter, monitor: gates, checker: r.checker, writer: writer, owned: objects, evictions: evictions, pauser: pauser},
-		run:      runStep{plan: p, journal: journal, nodes: r.nodes, waiter: waiter, monitor: gates, launcher: launcher, writer: writer, otherRuns: otherRuns},
-		untaint:  untaintStep{plan: p, journal: journal, nodes: r.nodes, waiter: waiter, monitor: gates, writer: writer},
+		drain: drainStep{
+			plan: p, journal: journal, waiter: waiter, monitor: gates, checker: r.checker, writer: writer,
+			owned: objects, evictions: evictions, pauser: pauser, emptied: emptied,
+		},
+		run:     runStep{plan: p, journal: journal, nodes: r.nodes, waiter: waiter, monitor: gates, launcher: launcher, writer: writer, otherRuns: otherRuns, emptied: emptied},
+		untaint: untaintStep{plan: p, journal: journal, nodes: r.nodes, waiter: waiter, monitor: gates, writer: writer, owned: objects, reserver: reserver},
 	}
 	return &loop{
 		plan: p, journal: journal, cluster: r.cluster, monitor: gates, writer: writer, owned: objects,
-		steps: all.byKind(gates), pauser: pauser, skipper: skipper,
+		steps: all.byKind(journal, gates), pauser: pauser, skipper: skipper, reserver: reserver,
 		when:    whenAsker{plan: p, record: record, nodes: r.nodes, waiter: waiter, monitor: gates, launcher: launcher, writer: writer},
 		limiter: limiter{plan: p, targets: record.Targets, nodes: r.nodes, waiter: waiter, monitor: gates},
 	}

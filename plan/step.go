@@ -81,12 +81,25 @@ type Step struct {
 	Plans []string
 	// KeepLasting names those of Plans whose lasting taints and labels stay.
 	KeepLasting []string
+	// OtherCordon says what untaint does about a cordon that taintctl did not set. If it is empty, it leaves it.
+	OtherCordon OtherCordon
 
 	// Steps are those of an each.
 	Steps []Step
 	// When says which nodes an each is for. Without a command, it is for all.
 	When Program
 }
+
+// OtherCordon is what an untaint does about a cordon that taintctl did not set.
+type OtherCordon string
+
+// The choices, beside leaving it.
+const (
+	// LiftCordon uncordons the node, once it is proved well.
+	LiftCordon OtherCordon = "lift"
+	// StopAtCordon leaves the cordon, and stops the run to say that the node is still closed.
+	StopAtCordon OtherCordon = "stop"
+)
 
 // stepKind is a kind of step with the options that it takes.
 type stepKind struct {
@@ -150,6 +163,9 @@ func (s Step) String() string {
 	}
 	return string(s.Kind)
 }
+
+// Restores reports whether the step opens nodes that others have closed, which must be proved well first.
+func (s Step) Restores() bool { return len(s.Plans) > 0 || s.OtherCordon == LiftCordon }
 
 // TakesDown reports whether the step's command reboots or destroys its nodes.
 func (s Step) TakesDown() bool { return s.Reboot || s.Recreate }

@@ -140,6 +140,8 @@ func untaintOptions(inEach bool) codec[Step] {
 			"Other plans whose taints, cordon and marks to remove too, once the nodes are proved well."),
 		newField("keepLasting", orSingleItem(listOf(checkedText("the name of a plan", checkName))), func(s *Step) *[]string { return &s.KeepLasting },
 			"Those of plans whose lasting taints and labels stay."),
+		newField("otherCordon", enum(LiftCordon, StopAtCordon), func(s *Step) *OtherCordon { return &s.OtherCordon },
+			"For a cordon that taintctl did not set: lift it once the node is proved well, or stop with exit 5. By default it is left."),
 	).validate(func(in input, s *Step) {
 		for _, name := range s.KeepLasting {
 			if !slices.Contains(s.Plans, name) {

@@ -77,6 +77,9 @@ func Plan(p event.Preview) []Line {
 	}
 	lines := labelled("Plan", Clean(text))
 	lines = append(lines, holders("Restores", "taken out by", p.Restores)...)
+	if len(p.Uncordons) > 0 {
+		lines = append(lines, labelled("Uncordons", Names(p.Uncordons, someNames)+", whose cordon taintctl did not set")...)
+	}
 	if p.Plan.Window != nil {
 		lines = append(lines, labelled("Window", Clean(p.Plan.Window.String()))...)
 	}
@@ -106,7 +109,7 @@ func Targets(p event.Preview) []Line {
 	if len(p.Done) > 0 {
 		texts = append(texts, "already done: "+Names(p.Done, someNames))
 	}
-	return append(labelled("Targets", texts...), skips("Skips", p.Skipped)...)
+	return slices.Concat(labelled("Targets", texts...), skips("Skips", p.Skipped), unprotected(p.Unprotected))
 }
 
 // skips names the nodes that are set aside, and why.

@@ -54,15 +54,12 @@ func Status(s event.Status, i Invocation, now time.Time) []Line {
 			lines = append(lines, labelled(label, Clean(text))...)
 		}
 	}
-	when := func(t time.Time) string {
-		return fmt.Sprintf("%s (%s ago)", t.In(now.Location()).Format("2006-01-02 15:04:05 MST"), Duration(now.Sub(t).Truncate(time.Second)))
-	}
 	add("Plan", s.Name, true)
 	add("State", stateText(s.State), true)
 	add("Run", s.Run, s.Run != "")
 	add("By", s.By, s.By != "")
-	add("Started", when(s.Started), !s.Started.IsZero())
-	add("Updated", when(s.Updated), !s.Updated.IsZero())
+	add("Started", moment(s.Started, now), !s.Started.IsZero())
+	add("Updated", moment(s.Updated, now), !s.Updated.IsZero())
 	add("Taint", strings.Join(s.Taints, ", "), len(s.Taints) > 0)
 	add("Targets", words.Count(s.Targets, "node"), s.Targets > 0)
 	add("Wave", strings.TrimSuffix(fmt.Sprintf("%d of %d: %s", s.Wave, s.Waves, s.Step), ": "), s.Waves > 0)
@@ -82,6 +79,11 @@ func Status(s event.Status, i Invocation, now time.Time) []Line {
 	}
 	lines = slices.Concat(lines, skips("Skipped", s.Skipped), history(s, now))
 	return slices.Concat(i.Adapt(lines), statusNext(s, i), undoEarlier(s, i))
+}
+
+// moment reads like "2026-03-06 22:00:00 CET (5m ago)".
+func moment(t, now time.Time) string {
+	return fmt.Sprintf("%s (%s ago)", t.In(now.Location()).Format("2006-01-02 15:04:05 MST"), Duration(now.Sub(t).Truncate(time.Second)))
 }
 
 // changedNodes counts those on which any of the plan's runs has changes in place.

@@ -47,6 +47,7 @@ func (i Invocation) outcome(r event.Result) []Line {
 	lines = append(lines, holders("Held", "also kept out by", r.Holders)...)
 	list("Hooks", r.UnfinishedHooks, "node", " with a hook that did not succeed")
 	list("Gone", r.Gone, "node", " deleted during the run")
+	lines = append(lines, unprotected(r.Unprotected)...)
 	list("Joined", r.Joined, "node", " that came to match the selector, left untouched")
 	switch {
 	case r.Moved > 0 && len(r.Restored) > 0:
@@ -195,6 +196,14 @@ func (i Invocation) undo(r event.Result) []string {
 		args = append(args, node.Node)
 	}
 	return []string{i.Command(args...)}
+}
+
+// unprotected warns of the nodes that an autoscaler may delete.
+func unprotected(nodes []string) []Line {
+	if len(nodes) == 0 {
+		return nil
+	}
+	return labelled("Empty", "the autoscaler may delete "+Names(nodes, someNames)+" once no pod is left there")
 }
 
 // holders reads like "n1, also kept out by plan drain-1: failed disk".

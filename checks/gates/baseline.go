@@ -124,6 +124,21 @@ func (b *Baseline) Identify(node *corev1.Node) {
 	b.UIDs[node.Name] = node.UID
 }
 
+// Retake is Identify for a new machine, which need not run what the old one did.
+func (b *Baseline) Retake(s *cluster.Snapshot, node *corev1.Node) {
+	b.Identify(node)
+	delete(b.Static, node.Name)
+	delete(b.DaemonSets, node.Name)
+	delete(b.PerNode, node.Name)
+	fresh := TakeBaseline(s, []string{node.Name}, b.Taken)
+	b.Inherit(fresh, []string{node.Name})
+	delete(b.NotReady, node.Name)
+	if b.NotReady == nil {
+		b.NotReady = map[string]bool{}
+	}
+	maps.Copy(b.NotReady, fresh.NotReady)
+}
+
 // Replaced reports whether the Node has taken the name of a target that was deleted.
 func (b *Baseline) Replaced(node *corev1.Node) bool {
 	uid, known := b.UIDs[node.Name]

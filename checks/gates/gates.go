@@ -41,6 +41,9 @@ type Held struct {
 	ResourceVersion string
 	Taints          []corev1.Taint
 	Cordon          bool
+	// FoundTaints and FoundCordon were there already, and the run needs them too.
+	FoundTaints []corev1.Taint
+	FoundCordon bool
 }
 
 // Judgement is what the built-in gates see.
@@ -144,10 +147,11 @@ func (r *Judgement) checkNodes(in Input) {
 			continue
 		}
 		// With no taint beside it, the cordon is all that keeps pods off.
-		if held.Cordon && len(held.Taints) == 0 && !node.Spec.Unschedulable {
+		taints := slices.Concat(held.Taints, held.FoundTaints)
+		if (held.Cordon || held.FoundCordon) && len(taints) == 0 && !node.Spec.Unschedulable {
 			r.Holds = append(r.Holds, Hold{Gate: checks.GateNodes, About: about, Problem: "another writer uncordoned node " + name})
 		}
-		for _, taint := range held.Taints {
+		for _, taint := range taints {
 			if !slices.ContainsFunc(node.Spec.Taints, isTaint(taint)) {
 				r.Holds = append(r.Holds, Hold{
 					Gate: checks.GateNodes, About: about,

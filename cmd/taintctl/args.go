@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/taintctl/taintctl/internal/verbs"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
@@ -39,6 +41,22 @@ func takesName(least int) cobra.PositionalArgs {
 		}
 		return nil
 	})
+}
+
+// takesPlanOrNode is takesName for a command that also takes a node, whose name may have dots. That of a plan's file is still refused.
+func takesPlanOrNode(cmd *cobra.Command, args []string) error {
+	if len(args) == 1 && len(validation.IsDNS1123Subdomain(nodeName(args[0]))) == 0 && !slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(args[0])) {
+		return nil
+	}
+	return takesName(0)(cmd, args)
+}
+
+// nodeName takes the kind off node/NAME.
+func nodeName(arg string) string {
+	if kind, name, typed := strings.Cut(arg, "/"); typed && verbs.IsNodeKind(kind) {
+		return name
+	}
+	return arg
 }
 
 // refuseEmptyFlags catches a variable that was not set. Taken as absent, its flag would choose

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/taintctl/taintctl/executor"
 	"github.com/taintctl/taintctl/internal/verbs"
 	"github.com/taintctl/taintctl/plan"
 	"github.com/taintctl/taintctl/report"
@@ -27,7 +28,7 @@ type draftFlags struct {
 
 func newDraftFlags(cmd *cobra.Command, soak string) *draftFlags {
 	f := &draftFlags{run: newRunFlags(cmd)}
-	f.run.options.Amend = true
+	f.run.options.Amend, f.run.options.AdHoc = true, true
 	flags := cmd.Flags()
 	flags.StringVarP(&f.selector, "selector", "l", "", "choose the nodes by this label `SELECTOR`")
 	flags.StringVar(&f.name, "name", "", "the plan's `NAME` (default: the command and a hash of its arguments)")
@@ -103,11 +104,7 @@ func (a *app) runDrafts(cmd *cobra.Command, f *draftFlags, undo report.Undo, pla
 }
 
 // listNodes returns those of the chosen nodes that exist.
-func (a *app) listNodes(ctx context.Context, chosen plan.Nodes) ([]corev1.Node, error) {
-	config, err := a.connect()
-	if err != nil {
-		return nil, err
-	}
+func listNodes(ctx context.Context, config executor.Config, chosen plan.Nodes) ([]corev1.Node, error) {
 	list, err := config.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: chosen.Selector})
 	if err != nil {
 		return nil, fmt.Errorf("listing the nodes: %w", err)

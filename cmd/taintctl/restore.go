@@ -1,17 +1,21 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"time"
+	"sync"
 
 	"github.com/taintctl/taintctl/executor/event"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/verbs"
 	"github.com/taintctl/taintctl/internal/words"
@@ -26,13 +30,15 @@ func (a *app) restoreCommand() *cobra.Command {
 		Long: `Remove the cordon and the taints by which drain, or any maintenance run, took these nodes out.
 Each must first be Ready, with a live kubelet and the static and DaemonSet pods that it had.
 
-A taint that is meant to last stays, and so does a cordon that taintctl did not set.`,
+A taint that is meant to last stays. A cordon that taintctl did not set is lifted if you confirm a
+preview that says so, or with --uncordon. Otherwise it stays, and the exit code is 5.`,
 		Example: `  # Give a node back after its repair
   taintctl restore node-7`,
 		ValidArgsFunction: a.completeNodes,
 	}
 	f := newDraftFlags(cmd, "0s")
 	timeout := cmd.Flags().String("timeout", "5m", "how long the nodes may take to be well, as a `DURATION`")
+	uncordon := cmd.Flags().Bool("uncordon", false, "also lift a cordon that taintctl did not set; without --yes, you are asked")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		nodes, err := f.nodes(cmd, args)
@@ -50,51 +56,107 @@ A taint that is meant to last stays, and so does a cordon that taintctl did not 
 		if wait == 0 {
 			return usagef("--timeout must be longer than zero: give a duration such as 5m")
 		}
-		return a.restore(cmd, f, request, wait)
+		options := verbs.RestoreOptions{Timeout: wait, Uncordon: *uncordon}
+		if !cmd.Flags().Changed("uncordon") {
+			options.Uncordon = !f.run.options.Confirmed && !f.run.dryRun && !f.printPlan
+		}
+		return a.restore(cmd, f, request, options)
 	}
 	return cmd
 }
 
-func (a *app) restore(cmd *cobra.Command, f *draftFlags, request verbs.Request, timeout time.Duration) error {
+func (a *app) restore(cmd *cobra.Command, f *draftFlags, request verbs.Request, options verbs.RestoreOptions) error {
 	// Bad flags are refused before the cluster is asked.
-	if _, err := verbs.Restore(request, verbs.Restoration{}, timeout); err != nil {
+	if _, err := verbs.Restore(request, verbs.Restoration{}, options); err != nil {
 		return usagef("%w", err)
 	}
 	config, err := a.connect()
 	if err != nil {
 		return err
 	}
-	statuses, err := executor.Runs(cmd.Context(), config)
+	before, restoration, err := readRestoration(cmd.Context(), config, request.Nodes)
 	if err != nil {
 		return err
 	}
-	nodes, err := a.listNodes(cmd.Context(), request.Nodes)
+	// The others are given back all the same. With no other, the check says that there is no such node.
+	deleted, plansOfDeleted := deletedTargets(before, request.Nodes.Names)
+	if rest := slices.DeleteFunc(slices.Clone(request.Nodes.Names), func(name string) bool { return slices.Contains(deleted, name) }); len(rest) > 0 {
+		request.Nodes.Names = rest
+	}
+	p, err := verbs.Restore(request, restoration, options)
 	if err != nil {
+		return usagef("%w", err)
+	}
+
+	outcome := a.runDrafts(cmd, f, report.ByNothing, p)
+	ran := outcome == nil || errors.Is(outcome, exitStopped)
+	if f.printPlan || !ran && len(deleted) == 0 {
+		return outcome
+	}
+	_ = report.Write(a.err, a.invocation("").Adapt(leftInPlace(restoration, deleted, f.run.dryRun && !options.Uncordon)))
+	if f.run.dryRun || !ran && !f.run.options.Confirmed {
+		return outcome
+	}
+	if err := closeAbandonedRuns(cmd.Context(), config, before, slices.Concat(restoration.Plans, plansOfDeleted)); err != nil {
 		return err
 	}
-	restoration := verbs.RestorationOf(nodes, runsOf(statuses))
+	if outcome == nil && len(deleted) > 0 {
+		return exitStopped
+	}
+	return outcome
+}
+
+// readRestoration reads what holds the chosen nodes.
+func readRestoration(ctx context.Context, config executor.Config, chosen plan.Nodes) (event.Overview, verbs.Restoration, error) {
+	var overview event.Overview
+	var released []*cluster.Pod
+	var unsurveyed error
+	var surveying sync.WaitGroup
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	surveying.Go(func() {
+		overview, unsurveyed = executor.Survey(ctx, config)
+		if unsurveyed != nil {
+			cancel()
+		}
+	})
+	nodes, err := listNodes(ctx, config, chosen)
+	if err == nil {
+		released, err = releasedOn(ctx, config, nodes)
+	}
+	surveying.Wait()
+	// The survey words a cluster that cannot be reached.
+	if err := cmp.Or(unsurveyed, err); err != nil {
+		return overview, verbs.Restoration{}, err
+	}
+	restoration := verbs.RestorationOf(nodes, runsOf(overview.Runs))
+	restoration.Settle(released)
+	return overview, restoration, nil
+}
+
+func releasedOn(ctx context.Context, config executor.Config, nodes []corev1.Node) ([]*cluster.Pod, error) {
 	var names []string
 	for i := range nodes {
 		names = append(names, nodes[i].Name)
 	}
+	released, err := live.ReleasedOn(ctx, config.Client, names)
 	// The check reports a missing right.
-	released, err := live.ReleasedOn(cmd.Context(), config.Client, names)
-	if err != nil && !apierrors.IsForbidden(err) {
-		return err
+	if apierrors.IsForbidden(err) {
+		return nil, nil
 	}
-	restoration.Settle(released)
-	p, err := verbs.Restore(request, restoration, timeout)
-	if err != nil {
-		return usagef("%w", err)
+	return released, err
+}
+
+// deletedTargets picks the names that were those of a run's targets and that no Node has now, and the plans of those runs.
+func deletedTargets(overview event.Overview, names []string) (deleted, plans []string) {
+	for _, name := range names {
+		for _, run := range overview.Runs {
+			if slices.Contains(run.Gone, name) {
+				deleted, plans = append(deleted, name), append(plans, run.Name)
+			}
+		}
 	}
-	if err := a.runDrafts(cmd, f, report.ByNothing, p); err != nil || f.printPlan {
-		return err
-	}
-	_ = report.Write(a.err, a.invocation("").Adapt(leftInPlace(restoration)))
-	if f.run.dryRun {
-		return nil
-	}
-	return closeEmptyRuns(cmd.Context(), config, unfinished(statuses, restoration.Plans))
+	return slices.Compact(deleted), plans
 }
 
 func runsOf(statuses []executor.Status) []verbs.Run {
@@ -106,42 +168,32 @@ func runsOf(statuses []executor.Status) []verbs.Run {
 	return runs
 }
 
-// unfinished picks those of the plans whose run has not ended.
-func unfinished(statuses []executor.Status, plans []string) []string {
-	var names []string
-	for _, s := range statuses {
-		if slices.Contains(plans, s.Name) && !s.State.Finished() {
-			names = append(names, s.Name)
-		}
-	}
-	return names
-}
-
-// leftInPlace tells of what is not for a restore to lift.
-func leftInPlace(r verbs.Restoration) []report.Line {
+// leftInPlace tells of what is not for a restore to lift. A run that leaves a cordon says so itself, and a dry run does not.
+func leftInPlace(r verbs.Restoration, deleted []string, tellOfCordons bool) []report.Line {
 	var lines []report.Line
-	warn := func(format, nodes, subject string) {
-		lines = append(lines, report.Line{Head: report.GlyphWarn + " ", Text: report.Clean(fmt.Sprintf(format, nodes, subject))})
+	warn := func(text string) {
+		lines = append(lines, report.Line{Head: report.GlyphWarn + " ", Text: report.Clean(text)})
 	}
 	for _, taint := range r.LastingTaints {
-		warn("%s keeps the lasting taint of plan %s. To remove that too: taintctl rollback %[2]s", words.Some(taint.Nodes), taint.Plan)
+		warn(fmt.Sprintf("%s keeps the lasting taint of plan %s. To remove that too: taintctl rollback %[2]s", words.Some(taint.Nodes), taint.Plan))
 	}
-	if len(r.OtherCordons) > 0 {
-		uncordon := words.Shell(append([]string{"kubectl", "uncordon"}, r.OtherCordons...)...)
-		warn("%s keeps a cordon that taintctl did not set. To remove that too: %s", words.Some(r.OtherCordons), uncordon)
+	if tellOfCordons && len(r.OtherCordons) > 0 {
+		warn(words.Some(r.OtherCordons) + " has a cordon that taintctl did not set, which stays unless you confirm that it goes, or pass --uncordon")
+	}
+	for _, name := range deleted {
+		warn("Node " + name + " has been deleted, so there is nothing to give back")
 	}
 	return lines
 }
 
-// closeEmptyRuns ends those of the plans' runs that have no change left on any node, and would otherwise still claim their targets.
-func closeEmptyRuns(ctx context.Context, config executor.Config, plans []string) error {
-	if len(plans) == 0 {
+// closeAbandonedRuns rolls back those of the plans' runs that the restore has left with no node, and so rids the cluster of all else that they left.
+func closeAbandonedRuns(ctx context.Context, config executor.Config, before event.Overview, plans []string) error {
+	if !slices.ContainsFunc(before.Runs, func(run executor.Status) bool { return slices.Contains(plans, run.Name) && !run.State.Finished() }) {
 		return nil
 	}
-	runs, err := executor.Runs(ctx, config)
-	for _, run := range runs {
-		abandoned := run.State == event.StateStopped || run.State == event.StateInterrupted
-		if !abandoned || len(run.Changed) > 0 || !slices.Contains(plans, run.Name) {
+	after, err := executor.Survey(ctx, config)
+	for _, run := range after.Runs {
+		if !slices.Contains(plans, run.Name) || !isOver(run, before, after) {
 			continue
 		}
 		if cause := executor.Rollback(ctx, config, run.Name, executor.RollbackOptions{Confirmed: true}).Result().Cause; cause != nil {
@@ -149,4 +201,14 @@ func closeEmptyRuns(ctx context.Context, config executor.Config, plans []string)
 		}
 	}
 	return err
+}
+
+// isOver reports whether no process drives the run, it holds no node, and it has nothing in place that is meant to last.
+// One that held none before the restore either, as between two windows, is meant to go on.
+func isOver(run executor.Status, before, after event.Overview) bool {
+	itsOwn := func(hold event.Hold) bool { return hold.Plan == run.Name }
+	if run.State != event.StateStopped && run.State != event.StateInterrupted || slices.ContainsFunc(after.Holds, itsOwn) {
+		return false
+	}
+	return len(run.Changed) == 0 || run.Maintenance && (slices.ContainsFunc(before.Holds, itsOwn) || len(run.Gone) > 0)
 }

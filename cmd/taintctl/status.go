@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/taintctl/taintctl/executor"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/report"
@@ -16,22 +17,28 @@ import (
 
 func (a *app) statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "status [NAME]",
-		Short: "List the runs in the cluster, or show one",
-		Long: `List the latest run of every plan, or say of one who ran it, when, where it stands and why.
-For one plan it also lists the last ten runs, and the nodes that each still holds.
+		Use:   "status [NAME | NODE]",
+		Short: "List the nodes that are out and the runs, or show one",
+		Long: `List the nodes that are out of service, with since when, who, why and how to give each back, and
+then the latest run of every plan.
+
+Of one plan it says who ran it, when, where it stands and why, and lists the last ten runs. Of one
+node it says what keeps pods off it. If a plan has the node's name, write node/NAME.
 
 With --watch it follows a run to its end, and exits with that run's code. Leaving early
 does nothing to the run.`,
-		Example: `  # List all runs
+		Example: `  # List the nodes that are out, and all runs
   taintctl status
+
+  # Say who took a node out, and why
+  taintctl status node-7
 
   # Follow a run that a pipeline is driving
   taintctl status reserve-batch --watch
 
   # Read a run's state in a script
   taintctl status reserve-batch -o json | jq -r .state`,
-		Args:              takesName(0),
+		Args:              takesPlanOrNode,
 		ValidArgsFunction: a.completeRuns,
 	}
 	watch := cmd.Flags().BoolP("watch", "w", false, "follow the run until it ends")
@@ -42,6 +49,11 @@ does nothing to the run.`,
 		if *watch && len(args) == 0 {
 			return usagef("--watch needs the name of a plan; \"%s\" lists them", a.invocation("").Command("status"))
 		}
+		if *watch {
+			if err := takesName(1)(cmd, args); err != nil {
+				return usagef("%w", err)
+			}
+		}
 		config, err := a.connect()
 		if err != nil {
 			return err
@@ -51,41 +63,54 @@ does nothing to the run.`,
 			d := display{app: a, name: args[0], called: a.invocation(""), json: json, useTUI: !*noTUI, following: true}
 			return d.show(cmd.Context(), func(ctx context.Context) *executor.Run { return executor.Follow(ctx, config, args[0]) })
 		}
-		runs, err := executor.Runs(cmd.Context(), config)
+		overview, err := executor.Survey(cmd.Context(), config)
 		if err != nil {
 			return err
 		}
 		var clock wallclock.Server
 		live.SetClock(cmd.Context(), config.Client, &clock)
 		if len(args) == 0 {
-			return a.printRuns(runs, json, clock.Now())
+			return a.printOverview(overview, json, clock.Now())
 		}
-		return a.printRun(runs, args[0], json, clock.Now())
+		return a.printOne(overview, args[0], json, clock.Now())
 	}
 	return cmd
 }
 
-func (a *app) printRuns(runs []executor.Status, json bool, now time.Time) error {
-	switch {
-	case json:
-		return report.JSON(a.out, map[string][]executor.Status{"runs": append([]executor.Status{}, runs...)})
-	case len(runs) == 0:
-		fmt.Fprintf(a.err, "No runs are recorded in namespace %s.\n", a.connection.stateNamespace)
-		return nil
-	default:
-		return report.Write(a.out, a.invocation("").Adapt(report.Runs(runs, now)))
+func (a *app) printOverview(overview event.Overview, json bool, now time.Time) error {
+	if json {
+		return report.JSON(a.out, overview)
 	}
+	called := a.invocation("")
+	lines := report.NodesOut(overview.Holds, called, now)
+	if len(overview.Runs) == 0 {
+		defer fmt.Fprintf(a.err, "No runs are recorded in namespace %s.\n", a.connection.stateNamespace)
+		return report.Write(a.out, lines)
+	}
+	return report.Write(a.out, append(lines, called.Adapt(report.Runs(overview.Runs, now))...))
 }
 
-func (a *app) printRun(runs []executor.Status, name string, json bool, now time.Time) error {
-	i := slices.IndexFunc(runs, func(s executor.Status) bool { return s.Name == name })
-	switch {
-	case i < 0:
-		return usagef("no run of %s is recorded in namespace %s; \"%s\" lists those that are",
-			name, a.connection.stateNamespace, a.invocation("").Command("status"))
-	case json:
-		return report.JSON(a.out, runs[i])
-	default:
-		return report.Write(a.out, report.Status(runs[i], a.invocation(""), now))
+// printOne takes the name of a plan, or else of a node.
+func (a *app) printOne(overview event.Overview, name string, json bool, now time.Time) error {
+	if i := slices.IndexFunc(overview.Runs, func(s executor.Status) bool { return s.Name == name }); i >= 0 {
+		if json {
+			return report.JSON(a.out, overview.Runs[i])
+		}
+		return report.Write(a.out, report.Status(overview.Runs[i], a.invocation(""), now))
 	}
+	node := nodeName(name)
+	if !slices.Contains(overview.Nodes, node) {
+		return usagef("no run of %s is recorded in namespace %s, and no node has that name; \"%s\" lists the runs",
+			name, a.connection.stateNamespace, a.invocation("").Command("status"))
+	}
+	holds := slices.DeleteFunc(overview.Holds, func(hold event.Hold) bool { return hold.Node != node })
+	if json {
+		return report.JSON(a.out, nodeStatus{Node: node, Holds: holds})
+	}
+	return report.Write(a.out, report.NodeStatus(node, holds, a.invocation(""), now))
+}
+
+type nodeStatus struct {
+	Node  string       `json:"node"`
+	Holds []event.Hold `json:"holds"`
 }

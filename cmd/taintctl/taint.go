@@ -74,7 +74,11 @@ before the first is begun.`,
 
 // verifyTaints refuses plans that would leave a node with other taints than were asked for.
 func (a *app) verifyTaints(ctx context.Context, nodes plan.Nodes, changes verbs.TaintChanges, plans []*plan.Plan) error {
-	chosen, err := a.listNodes(ctx, nodes)
+	config, err := a.connect()
+	if err != nil {
+		return err
+	}
+	chosen, err := listNodes(ctx, config, nodes)
 	// The check reports a missing right, with all the others.
 	if apierrors.IsForbidden(err) {
 		return nil

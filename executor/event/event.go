@@ -57,6 +57,10 @@ type Preview struct {
 	States map[string]NodeState `json:"states,omitempty"`
 	// Restores has the other plans whose hold on the targets this one lifts.
 	Restores []Holder `json:"restores,omitempty"`
+	// Uncordons has the targets that it rids of a cordon that taintctl did not set.
+	Uncordons []string `json:"uncordons,omitempty"`
+	// Unprotected has the targets that it leaves closed and empty, and that an autoscaler may then delete.
+	Unprotected []string `json:"unprotected,omitempty"`
 	// Differs says, a line each, how the plan differs from that of the run which it resumes.
 	Differs []string `json:"differs,omitempty"`
 	// Groups has each target's value of the first batchBy label, or else its zone.

@@ -42,6 +42,8 @@ type Result struct {
 	// Gone lists the targets that were deleted, and Joined the nodes that came to match the selector.
 	Gone   []string `json:"gone,omitempty"`
 	Joined []string `json:"joined,omitempty"`
+	// Unprotected has the nodes that it has left closed and empty, and that an autoscaler may delete.
+	Unprotected []string `json:"unprotected,omitempty"`
 	// Skipped has the targets that are still set aside, and PassedOver those that a when did not take.
 	Skipped    []checks.Skip `json:"skipped,omitempty"`
 	PassedOver []string      `json:"passedOver,omitempty"`

@@ -29,6 +29,32 @@ func (s State) Finished() bool {
 	return s == StateSucceeded || s == StatePartial || s == StateRolledBack
 }
 
+// Overview is where the nodes and the runs of a cluster stand.
+type Overview struct {
+	// Holds is in the order of the nodes' names.
+	Holds []Hold   `json:"holds"`
+	Runs  []Status `json:"runs"`
+	// Nodes names them all.
+	Nodes []string `json:"-"`
+}
+
+// Hold is one thing that keeps pods off one node. For a cordon that taintctl did not set, it has no plan, run or state.
+type Hold struct {
+	Node string `json:"node"`
+	Plan string `json:"plan,omitempty"`
+	Run  string `json:"run,omitempty"`
+	// State is that of the plan's latest run.
+	State State `json:"state,omitempty"`
+	// Lasting says that it is taints which are meant to stay, and no maintenance.
+	Lasting bool   `json:"lasting"`
+	By      string `json:"by,omitempty"`
+	// Reason is the plan's description, or the --reason of its command.
+	Reason string    `json:"reason,omitempty"`
+	Since  time.Time `json:"since,omitzero"`
+	// RebootDue is when the timeout ends of a command that has yet to take the node down. Until then, nothing opens it.
+	RebootDue time.Time `json:"rebootDue,omitzero"`
+}
+
 // Status describes the latest run of a plan.
 type Status struct {
 	Name  string `json:"name"`
@@ -41,7 +67,9 @@ type Status struct {
 	Taints  []string  `json:"taints"`
 	// Returns says that the plan ends by giving its nodes back, so that its taints are not meant to last.
 	Returns bool `json:"returns,omitempty"`
-	Targets int  `json:"targets"`
+	// Maintenance says that nothing that the plan writes is meant to last.
+	Maintenance bool `json:"maintenance,omitempty"`
+	Targets     int  `json:"targets"`
 	// Wave counts from 1 to Waves, and Step describes it.
 	Wave  int    `json:"wave"`
 	Waves int    `json:"waves"`
@@ -53,8 +81,10 @@ type Status struct {
 	Changed         []NodeChanges `json:"changed"`
 	Done            []string      `json:"done,omitempty"`
 	UnfinishedHooks []string      `json:"unfinishedHooks,omitempty"`
-	Moved           int           `json:"moved"`
-	Skipped         []checks.Skip `json:"skipped,omitempty"`
+	// Gone lists the targets that no Node has the name of any more.
+	Gone    []string      `json:"gone,omitempty"`
+	Moved   int           `json:"moved"`
+	Skipped []checks.Skip `json:"skipped,omitempty"`
 	// Released has the pods that a run which is no longer live has left beside their replacements. A resume, a rollback or a restore settles them.
 	Released []ReleasedPod `json:"released,omitempty"`
 	// Runs has the last ten runs, newest first, and any earlier one whose changes are still in place.

@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/taintctl/taintctl/internal/conventions"
 )
@@ -107,4 +109,24 @@ func ZonesOf(v *corev1.PersistentVolume) (zones []string, zonal bool) {
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(zones))), true
+}
+
+// HoldLocalVolumes picks the nodes that have a bound volume which no other node can reach.
+func (s *Snapshot) HoldLocalVolumes(nodes []string) sets.Set[string] {
+	holding := sets.New[string]()
+	for _, v := range s.volumes.items {
+		if _, zonal := ZonesOf(v); zonal || v.Spec.ClaimRef == nil {
+			continue
+		}
+		affinity := nodeaffinity.NewLazyErrorNodeSelector(v.Spec.NodeAffinity.Required)
+		reaches := func(node *corev1.Node) bool {
+			matches, _ := affinity.Match(node) // A term that does not parse matches no node.
+			return matches
+		}
+		i := slices.IndexFunc(nodes, func(name string) bool { return reaches(s.Node(name)) })
+		if i >= 0 && !holding.Has(nodes[i]) && !slices.ContainsFunc(s.Nodes(), func(other *corev1.Node) bool { return other.Name != nodes[i] && reaches(other) }) {
+			holding.Insert(nodes[i])
+		}
+	}
+	return holding
 }

@@ -3,9 +3,9 @@ package mark
 import (
 	"encoding/json"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 )
 
 // Editor changes a copy of a node for one run, and keeps the mark in step.
@@ -15,6 +15,8 @@ type Editor struct {
 	mark    Mark
 	run     Run
 	changes []Change
+	// relies says that the run has come to hold something that the node had already.
+	relies bool
 }
 
 // Edit starts from the node as it is. Of run, it takes the ID, the start and the wave.
@@ -49,14 +51,48 @@ func (e *Editor) Set(slot Slot, value *string) {
 	if e.overwritten(slot) {
 		e.forgetSlot(slot)
 	}
+	change := Change{Slot: slot, Before: before, After: value}
+	if before == nil && change.Closes() {
+		e.endLapsedHolds(slot)
+	}
+	run := e.entry()
+	run.Changes = fold(run.Changes, change)
+	e.put(slot, value)
+}
+
+// entry returns this run's part of the mark, for a change in this wave.
+func (e *Editor) entry() *Run {
 	if e.mark.Run(e.run.ID) == nil {
 		e.mark.Runs = append(e.mark.Runs, e.run)
 	}
 	run := e.mark.Run(e.run.ID)
 	run.Wave = e.run.Wave
-	run.Changes = fold(run.Changes, Change{Slot: slot, Before: before, After: value})
-	e.put(slot, value)
+	return run
 }
+
+// Require notes that this run needs the slot to stay as it is, if another writer has filled it.
+func (e *Editor) Require(slot Slot) {
+	found := Change{Slot: slot, After: e.Get(slot)}
+	if found.After == nil || slices.ContainsFunc(slices.Concat(e.mark.Net(), e.mark.Found()), func(c Change) bool { return c.Slot == slot && c.Stands(e.node) }) {
+		return
+	}
+	run := e.entry()
+	run.Found, e.relies = append(run.Found, found), true
+}
+
+// Relies reports whether this editor has had the run hold something that it did not have to write.
+func (e *Editor) Relies() bool { return e.relies }
+
+// Clear empties the slot for good: no rollback fills it again.
+func (e *Editor) Clear(slot Slot) { e.put(slot, nil) }
+
+// ExpectReboot notes that the node is about to go down, unless that has not happened by the deadline.
+func (e *Editor) ExpectReboot(deadline time.Time) {
+	e.mark.Reboot = &Reboot{BootID: e.node.Status.NodeInfo.BootID, Deadline: deadline.UTC().Truncate(time.Second)}
+}
+
+// CancelReboot takes that back.
+func (e *Editor) CancelReboot() { e.mark.Reboot = nil }
 
 func (e *Editor) overwritten(slot Slot) bool {
 	run, change := e.mark.lastChange(slot)
@@ -66,6 +102,7 @@ func (e *Editor) overwritten(slot Slot) bool {
 func (e *Editor) forgetSlot(slot Slot) {
 	for i := range e.mark.Runs {
 		e.mark.Runs[i].Changes = slices.DeleteFunc(e.mark.Runs[i].Changes, func(c Change) bool { return c.Slot == slot })
+		e.mark.Runs[i].Found = slices.DeleteFunc(e.mark.Runs[i].Found, func(c Change) bool { return c.Slot == slot })
 	}
 }
 
@@ -74,9 +111,9 @@ func (e *Editor) put(slot Slot, value *string) {
 	slot.put(e.node, value)
 }
 
-// Describe sets what the mark says about its plan: all of about but the format and the runs.
+// Describe sets what the mark says about its plan: all of about but the format, the reboot and the runs.
 func (e *Editor) Describe(about Mark) {
-	about.Format, about.Runs = format, e.mark.Runs
+	about.Format, about.Reboot, about.Runs = format, e.mark.Reboot, e.mark.Runs
 	e.mark = about
 }
 
@@ -119,8 +156,18 @@ func (e *Editor) AsCompanion() {
 // Locate says where the plan's record is, and leaves the rest of the description.
 func (e *Editor) Locate(stateNamespace string) { e.mark.StateNamespace = stateNamespace }
 
-// Lift removes what any run of the plan added, as a change of this run.
-func (e *Editor) Lift() { e.lift(e.mark.Net()) }
+// Lift removes what any run of the plan added, as a change of this run. The plan then holds the node no more.
+func (e *Editor) Lift() {
+	e.lift(e.mark.Net())
+	e.letGo()
+}
+
+func (e *Editor) letGo() {
+	e.mark.Reboot = nil
+	for i := range e.mark.Runs {
+		e.mark.Runs[i].Found = nil
+	}
+}
 
 func (e *Editor) lift(changes []Change) {
 	net := slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return !c.Stands(e.node) })
@@ -135,29 +182,13 @@ func (e *Editor) lift(changes []Change) {
 	}
 }
 
-// LiftOther is Lift for another plan, and drops from that plan's mark what it lifts. With keepLasting it leaves the lasting changes.
-// This run cannot undo it. A mark that cannot be read is left.
-func (e *Editor) LiftOther(plan string, keepLasting bool) {
-	other, err := Edit(e.node, plan, e.run)
-	if err != nil || plan == e.plan {
-		return
-	}
-	lifted := slices.DeleteFunc(other.Net(), func(c Change) bool { return keepLasting && other.mark.Lasts(c.Slot) })
-	other.lift(lifted)
-	for _, c := range lifted {
-		other.forgetSlot(c.Slot)
-	}
-	if len(other.Net()) == 0 {
-		other.Forget()
-	}
-	e.node = other.Node()
-	for _, c := range other.changes {
-		e.changes = fold(e.changes, c)
-	}
-}
-
 // Net returns what all the plan's runs have changed on the node.
 func (e *Editor) Net() []Change { return e.mark.Net() }
+
+// Holds reports whether the plan has closed the node, or needs it closed.
+func (e *Editor) Holds() bool {
+	return slices.ContainsFunc(slices.Concat(e.Net(), e.mark.Found()), Change.Closes)
+}
 
 // Taints returns those that the node has now.
 func (e *Editor) Taints() []corev1.Taint { return slices.Clone(e.node.Spec.Taints) }
@@ -189,6 +220,7 @@ func (e *Editor) Revert(keep func(Change) bool) (weakened []corev1.Taint) {
 		}
 	}
 	run.Changes = kept
+	run.Found = slices.DeleteFunc(run.Found, func(c Change) bool { return !keep(c) })
 	return weakened
 }
 
@@ -201,7 +233,7 @@ func (e *Editor) Recall(m Mark) {
 		e.mark = m
 		e.mark.Runs = slices.Clone(m.Runs)
 		for i, run := range m.Runs {
-			e.mark.Runs[i].Changes = slices.Clone(run.Changes)
+			e.mark.Runs[i].Changes, e.mark.Runs[i].Found = slices.Clone(run.Changes), slices.Clone(run.Found)
 		}
 		e.mark.migrate(e.plan, false)
 	}
@@ -212,7 +244,7 @@ func (e *Editor) Changes() []Change { return e.changes }
 
 // Node returns the edited node with its mark, or without one if no change is left to tell of.
 func (e *Editor) Node() *corev1.Node {
-	e.mark.Runs = slices.DeleteFunc(e.mark.Runs, func(r Run) bool { return len(r.Changes) == 0 })
+	e.mark.Runs = slices.DeleteFunc(e.mark.Runs, func(r Run) bool { return len(r.Changes)+len(r.Found) == 0 })
 	var value *string
 	if len(e.mark.Runs) > 0 {
 		data, _ := json.Marshal(e.mark) // Only a year past 9999 could fail.
@@ -220,52 +252,4 @@ func (e *Editor) Node() *corev1.Node {
 	}
 	e.node.Annotations = putKey(e.node.Annotations, Prefix+e.plan, value)
 	return e.node
-}
-
-// Patch returns the JSON merge patch from one state of a node to another, or nil
-// if they are the same. A patch replaces spec.taints whole, so it carries
-// the resourceVersion of from: the API server refuses it if anyone wrote in between.
-func Patch(from, to *corev1.Node) []byte {
-	var patch struct {
-		Metadata struct {
-			ResourceVersion string             `json:"resourceVersion,omitempty"`
-			Labels          map[string]*string `json:"labels,omitempty"`
-			Annotations     map[string]*string `json:"annotations,omitempty"`
-		} `json:"metadata"`
-		Spec struct {
-			Taints        *[]corev1.Taint `json:"taints,omitempty"`
-			Unschedulable *bool           `json:"unschedulable,omitempty"`
-		} `json:"spec,omitzero"`
-	}
-	meta, spec := &patch.Metadata, &patch.Spec
-	meta.ResourceVersion = from.ResourceVersion
-	meta.Labels = changedKeys(from.Labels, to.Labels)
-	meta.Annotations = changedKeys(from.Annotations, to.Annotations)
-	if !equality.Semantic.DeepEqual(from.Spec.Taints, to.Spec.Taints) {
-		spec.Taints = &to.Spec.Taints
-	}
-	if from.Spec.Unschedulable != to.Spec.Unschedulable {
-		spec.Unschedulable = &to.Spec.Unschedulable
-	}
-	if len(meta.Labels)+len(meta.Annotations) == 0 && spec.Taints == nil && spec.Unschedulable == nil {
-		return nil
-	}
-	data, _ := json.Marshal(patch) // Its values came from JSON or protobuf.
-	return data
-}
-
-// changedKeys maps a removed key to nil, which is how a merge patch deletes.
-func changedKeys(from, to map[string]string) map[string]*string {
-	changed := map[string]*string{}
-	for key := range from {
-		if _, ok := to[key]; !ok {
-			changed[key] = nil
-		}
-	}
-	for key, value := range to {
-		if old, ok := from[key]; !ok || old != value {
-			changed[key] = &value
-		}
-	}
-	return changed
 }

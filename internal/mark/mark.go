@@ -62,6 +62,8 @@ type Mark struct {
 	Exceptions []string `json:"exceptions,omitempty"`
 	// StateNamespace is where the plan's run record lives.
 	StateNamespace string `json:"stateNamespace,omitempty"`
+	// Reboot is that of the plan's latest command which takes the machine down, unless the command has failed.
+	Reboot *Reboot `json:"reboot,omitempty"`
 	// Runs is oldest first.
 	Runs []Run `json:"runs"`
 }
@@ -76,6 +78,8 @@ type Run struct {
 	// Companion says that the run was asked for NoExecute, and wrote NoSchedule only to go with it.
 	Companion bool     `json:"companion,omitempty"`
 	Changes   []Change `json:"changes"`
+	// Found has the cordon and the hard taints that the run needs, and that another writer had put there already.
+	Found []Change `json:"found,omitempty"`
 }
 
 // Read returns the plan's mark on the node, or nil if there is none.
@@ -121,7 +125,8 @@ func (m *Mark) Valid() bool {
 
 func (r *Run) valid() bool {
 	named := r.ID != "" && !strings.ContainsFunc(r.ID, words.Invisible)
-	return named && slices.Contains([]Purpose{"", Lasting, Maintenance}, r.Purpose) && !slices.ContainsFunc(r.Changes, func(c Change) bool { return !c.valid() })
+	invalid := slices.ContainsFunc(slices.Concat(r.Changes, r.Found), func(c Change) bool { return !c.valid() })
+	return named && slices.Contains([]Purpose{"", Lasting, Maintenance}, r.Purpose) && !invalid
 }
 
 // Plans names, in order, the plans that have a mark on the node.

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -37,8 +38,10 @@ type Conflict struct {
 
 // Result is what an edit would do to a node. A run must not write one that has a Conflict.
 type Result struct {
-	Node     *corev1.Node
-	Changes  []mark.Change
+	Node    *corev1.Node
+	Changes []mark.Change
+	// Relies says that the run comes to hold something that the node had already.
+	Relies   bool
 	Conflict *Conflict
 }
 
@@ -49,7 +52,7 @@ func (e Edit) Apply(node *corev1.Node, planName string, run mark.Run) (Result, e
 		return Result{}, err
 	}
 	conflict := e(editor)
-	return Result{Node: editor.Node(), Changes: editor.Changes(), Conflict: conflict}, nil
+	return Result{Node: editor.Node(), Changes: editor.Changes(), Relies: editor.Relies(), Conflict: conflict}, nil
 }
 
 // Edits makes the edits of one plan.
@@ -93,6 +96,7 @@ func (ed Edits) Taint(effect corev1.TaintEffect) Edit {
 			}
 			met := ed.setTaint(e, t, effect)
 			conflict = cmp.Or(conflict, met)
+			ed.holdTaint(e, t, effect)
 			// This very effect was asked for, perhaps in order to remove the hard one next.
 			if onlySoft && p.RequestedEffect == preferNoSchedule {
 				e.Set(mark.TaintSlot(t.With(preferNoSchedule)), &t.Value)
@@ -104,6 +108,29 @@ func (ed Edits) Taint(effect corev1.TaintEffect) Edit {
 		e.MakeLasting(lasting)
 		return conflict
 	}
+}
+
+// holdTaint sees to it that a taint which the node had already stays for as long as this plan means it to.
+func (ed Edits) holdTaint(e *mark.Editor, t plan.Taint, effect corev1.TaintEffect) {
+	slots := []mark.Slot{mark.TaintSlot(t.With(effect))}
+	if effect == noExecute {
+		slots = append(slots, mark.TaintSlot(t.With(noSchedule)))
+	}
+	for _, slot := range slots {
+		switch {
+		case ed.Plan.Purpose == plan.Lasting:
+			e.TakeOver(slot)
+		case effect != preferNoSchedule:
+			e.Require(slot)
+		}
+	}
+}
+
+// cordon keeps every new pod off the node.
+func cordon(e *mark.Editor) {
+	slot := mark.Slot{Field: mark.Cordon}
+	e.Set(slot, new("true"))
+	e.Require(slot)
 }
 
 // setLabels returns the first label that had another value, or nil.
@@ -172,7 +199,7 @@ func Replaces(p *plan.Plan, taint corev1.Taint) bool {
 func (ed Edits) Upcoming(w plan.Wave) Edit {
 	if len(ed.Plan.Taints) == 0 && w.Batch == 0 {
 		return func(e *mark.Editor) *Conflict {
-			e.Set(mark.Slot{Field: mark.Cordon}, new("true"))
+			cordon(e)
 			return ed.Taint(preferNoSchedule)(e)
 		}
 	}
@@ -199,7 +226,7 @@ func (ed Edits) CordonAndTaint(w plan.Wave) Edit {
 		}
 		conflict := taint(e)
 		if w.Action.Cordon {
-			e.Set(mark.Slot{Field: mark.Cordon}, new("true"))
+			cordon(e)
 		}
 		// The label works by being there, whatever its value.
 		if slot := (mark.Slot{Field: mark.Label, Key: corev1.LabelNodeExcludeBalancers}); w.Action.ExcludeFromLoadBalancers != nil && e.Get(slot) == nil {
@@ -217,7 +244,7 @@ func (ed Edits) CordonAndTaint(w plan.Wave) Edit {
 func (ed Edits) CordonAgain(w plan.Wave) Edit {
 	closing := ed.CordonAndTaint(w)
 	return func(e *mark.Editor) *Conflict {
-		e.Set(mark.Slot{Field: mark.Cordon}, new("true"))
+		cordon(e)
 		return closing(e)
 	}
 }
@@ -235,6 +262,20 @@ func OutOfService(e *mark.Editor) *Conflict {
 	return nil
 }
 
+// ExpectReboot keeps every command from opening the node until it has gone down, or the deadline has passed.
+func ExpectReboot(deadline time.Time) Edit {
+	return func(e *mark.Editor) *Conflict {
+		e.ExpectReboot(deadline)
+		return nil
+	}
+}
+
+// CancelReboot takes that back.
+func CancelReboot(e *mark.Editor) *Conflict {
+	e.CancelReboot()
+	return nil
+}
+
 // Untaint removes what any run of the plan has added, and with adopt the plan's taints whoever set them.
 func (ed Edits) Untaint(w plan.Wave) Edit {
 	return func(e *mark.Editor) *Conflict {
@@ -248,6 +289,9 @@ func (ed Edits) Untaint(w plan.Wave) Edit {
 		}
 		if w.Action.Adopt {
 			ed.removeTaints(e)
+		}
+		if w.Action.OtherCordon == plan.LiftCordon {
+			e.Clear(mark.Slot{Field: mark.Cordon})
 		}
 		// A batch that is through its untaint is never rolled back.
 		if w.Batch > 0 {
@@ -300,4 +344,15 @@ func (ed Edits) Of(w plan.Wave) []Edit {
 	default:
 		return nil
 	}
+}
+
+// Removes reports whether the plan asks by its key for the taint in this slot to be removed, whoever set it.
+func Removes(p *plan.Plan, slot mark.Slot) bool {
+	if slot.Field != mark.Taint {
+		return false
+	}
+	hasKey := func(t plan.Taint) bool { return t.Key == slot.Key }
+	return slices.ContainsFunc(p.Replaces, hasKey) || slices.ContainsFunc(p.Actions(), func(s plan.Step) bool {
+		return s.Adopt && slices.ContainsFunc(p.Taints, hasKey) || slices.ContainsFunc(s.Remove, func(t corev1.Taint) bool { return t.Key == slot.Key })
+	})
 }

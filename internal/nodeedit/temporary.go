@@ -3,6 +3,8 @@ package nodeedit
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/mark"
 )
@@ -21,6 +23,27 @@ func protect(e *mark.Editor) {
 	if ofKarpenter(e) {
 		e.Set(mark.Slot{Field: mark.Annotation, Key: conventions.DoNotDisrupt}, new("true"))
 	}
+}
+
+// Protecting is the edit, and then keeps autoscalers from deleting those of its nodes that are named.
+func (edit Edit) Protecting(nodes []string, stateNamespace string) Edit {
+	return func(e *mark.Editor) *Conflict {
+		conflict := edit(e)
+		if slices.Contains(nodes, e.Name()) {
+			e.Locate(stateNamespace)
+			protect(e)
+		}
+		return conflict
+	}
+}
+
+// Protected reports whether autoscalers are told not to delete the node.
+func Protected(node *corev1.Node) bool {
+	key := conventions.ScaleDownDisabled
+	if node.Labels[conventions.NodePoolLabel] != "" {
+		key = conventions.DoNotDisrupt
+	}
+	return node.Annotations[key] == "true"
 }
 
 // Temporary is a change that a drain makes, for a while, to a node that it does not hold.
@@ -52,15 +75,27 @@ func Protection(stateNamespace string) Temporary {
 		},
 		End: func(e *mark.Editor) *Conflict {
 			// A node that the run has closed is protected until its untaint.
-			closed := slices.ContainsFunc(e.Net(), mark.Change.Closes)
+			closed := e.Holds()
 			e.Revert(func(c mark.Change) bool { return closed || !slices.Contains(protections(), c.Slot) })
 			return nil
 		},
 	}
 }
 
+// EndTemporariesOf ends those that another plan has left. A node that it holds stays protected.
+func EndTemporariesOf(plan string) Edit {
+	return func(e *mark.Editor) *Conflict {
+		slots := []mark.Slot{mark.TaintSlot(mark.SteeringTaint(plan))}
+		if _, held := mark.HoldOf(e.Node(), plan); !held {
+			slots = append(slots, protections()...)
+		}
+		e.LiftSlotsOfOther(plan, slots)
+		return nil
+	}
+}
+
 // OnlyTemporary reports whether the named plan has changed nothing else on the node. Such a node is not that plan's.
 func OnlyTemporary(m *mark.Mark, plan string) bool {
 	net, temporary := m.Net(), append(protections(), mark.TaintSlot(mark.SteeringTaint(plan)))
-	return len(net) > 0 && !slices.ContainsFunc(net, func(c mark.Change) bool { return !slices.Contains(temporary, c.Slot) })
+	return len(net) > 0 && len(m.Found()) == 0 && !slices.ContainsFunc(net, func(c mark.Change) bool { return !slices.Contains(temporary, c.Slot) })
 }

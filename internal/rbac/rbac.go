@@ -48,7 +48,7 @@ func ToRun(p *plan.Plan) Rules {
 	}
 	rules = append(rules, move.Rights(move.Methods(), p)...)
 	var nodeLeases []rbacv1.PolicyRule
-	if slices.ContainsFunc(p.Actions(), func(s plan.Step) bool { return s.Kind == plan.StepRun || s.OutOfService || len(s.Plans) > 0 }) {
+	if slices.ContainsFunc(p.Actions(), func(s plan.Step) bool { return s.Kind == plan.StepRun || s.OutOfService || s.Restores() }) {
 		nodeLeases = append(nodeLeases, rule(coordinationv1.GroupName, "leases", "get"))
 	}
 	// RBAC cannot limit create to a name, and other plans' records are listed to see what they hold.

@@ -39,7 +39,6 @@ type LastingTaint struct {
 // RestorationOf reads the marks that the plans of these runs have on the nodes.
 func RestorationOf(nodes []corev1.Node, runs []Run) Restoration {
 	var r Restoration
-	var ownCordons []string
 	for _, run := range runs {
 		found := changesOf(run, nodes)
 		if found.toLift {
@@ -51,10 +50,9 @@ func RestorationOf(nodes []corev1.Node, runs []Run) Restoration {
 		if len(found.keepTaint) > 0 {
 			r.LastingTaints = append(r.LastingTaints, LastingTaint{run.Plan, slices.Compact(found.keepTaint)})
 		}
-		ownCordons = append(ownCordons, found.cordoned...)
 	}
 	for i := range nodes {
-		if nodes[i].Spec.Unschedulable && !slices.Contains(ownCordons, nodes[i].Name) {
+		if mark.OtherCordon(&nodes[i]) {
 			r.OtherCordons = append(r.OtherCordons, nodes[i].Name)
 		}
 	}
@@ -73,8 +71,8 @@ func (r *Restoration) Settle(released []*cluster.Pod) {
 
 // planChanges sums up one plan's marks on the nodes.
 type planChanges struct {
-	toLift, toKeep      bool
-	keepTaint, cordoned []string
+	toLift, toKeep bool
+	keepTaint      []string
 }
 
 func changesOf(run Run, nodes []corev1.Node) planChanges {
@@ -87,13 +85,11 @@ func changesOf(run Run, nodes []corev1.Node) planChanges {
 		if run.Live && nodeedit.OnlyTemporary(m, run.Plan) {
 			continue
 		}
+		found.toLift = found.toLift || len(m.Found()) > 0
 		for _, c := range m.Net() {
 			lasts, added := m.Lasts(c.Slot), c.After != nil
 			found.toKeep = found.toKeep || lasts
 			found.toLift = found.toLift || added && !lasts
-			if c.Field == mark.Cordon {
-				found.cordoned = append(found.cordoned, node.Name)
-			}
 			if lasts && added && c.Field == mark.Taint && c.Stands(node) {
 				found.keepTaint = append(found.keepTaint, node.Name)
 			}
@@ -102,19 +98,29 @@ func changesOf(run Run, nodes []corev1.Node) planChanges {
 	return found
 }
 
-// Restore returns the plan that gives the nodes back once they are well, for which it waits up to the timeout.
-func Restore(r Request, of Restoration, timeout time.Duration) (*plan.Plan, error) {
+// RestoreOptions say how long a restore waits for the nodes to be well, and whether it lifts a cordon that taintctl did not set.
+type RestoreOptions struct {
+	Timeout  time.Duration
+	Uncordon bool
+}
+
+// Restore returns the plan that gives the nodes back once they are well.
+func Restore(r Request, of Restoration, o RestoreOptions) (*plan.Plan, error) {
 	p := r.newPlan("restore")
 	// The restore would become a run of that plan: it would replace its record, and lift its lasting changes too.
-	if slices.Contains(of.Plans, p.Name) || slices.Contains(of.Lasting, p.Name) {
+	// A restore that has closed an unwell node again is among the plans too, and goes on under its name.
+	if r.Name != "" && slices.Contains(of.Plans, p.Name) || slices.Contains(of.Lasting, p.Name) {
 		return nil, fmt.Errorf("%s is the name of a plan that has changed these nodes, and a restore needs its own: leave out --name, or give another", p.Name)
 	}
 	p.Purpose = plan.Maintenance
 	p.OnFailure = plan.Halt
-	p.Gates.Timeout = timeout
+	p.Gates.Timeout = o.Timeout
 
 	step := p.NewStep(plan.StepUntaint)
-	step.Plans = of.Plans
+	step.Plans, step.OtherCordon = of.Plans, plan.StopAtCordon
+	if o.Uncordon && len(of.OtherCordons) > 0 {
+		step.OtherCordon = plan.LiftCordon
+	}
 	for _, name := range of.Plans {
 		if slices.Contains(of.Lasting, name) {
 			step.KeepLasting = append(step.KeepLasting, name)

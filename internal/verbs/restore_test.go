@@ -51,7 +51,7 @@ func restored(t *testing.T, node *corev1.Node) *corev1.Node {
 	for _, name := range mark.Plans(node) {
 		runs = append(runs, Run{Plan: name})
 	}
-	return play(t, node, must(Restore(onN1(), RestorationOf([]corev1.Node{*node}, runs), time.Minute)), 0)
+	return play(t, node, must(Restore(onN1(), RestorationOf([]corev1.Node{*node}, runs), RestoreOptions{Timeout: time.Minute})), 0)
 }
 
 func describe(node *corev1.Node) string {
@@ -158,7 +158,7 @@ func TestARestoreMayNotTakeTheNameOfAPlanOnItsNodes(t *testing.T) {
 		for name, refused := range map[string]bool{"p": true, "other": false, "": false} {
 			request := onN1()
 			request.Name = name
-			_, err := Restore(request, restoration, time.Minute)
+			_, err := Restore(request, restoration, RestoreOptions{Timeout: time.Minute})
 			if (err != nil) != refused {
 				t.Errorf("%s, restored as %q: error %v, want refused %t", fields, name, err, refused)
 			}
@@ -184,7 +184,7 @@ func TestARestoreTakesInThePlansOfReleasedPods(t *testing.T) {
 	restoration := Restoration{Plans: []string{"lifted"}, Lasting: []string{"pool"}}
 	restoration.Settle(released)
 
-	step := must(Restore(onN1(), restoration, time.Minute)).Steps[0]
+	step := must(Restore(onN1(), restoration, RestoreOptions{Timeout: time.Minute})).Steps[0]
 	if got, want := fmt.Sprint(step.Plans, step.KeepLasting), "[lifted pool gone] [pool]"; got != want {
 		t.Errorf("it restores and keeps %s, want %s", got, want)
 	}

@@ -48,7 +48,7 @@ func TestAPrintedPlanIsThePlanThatRuns(t *testing.T) {
 	eviction := Eviction{Timeout: time.Hour, GracePeriod: new(time.Duration(0)), To: "!spot"}
 	plans := append(taintPlans(t, request, "a=1:NoExecute b:PreferNoSchedule c:NoSchedule d- e:NoExecute-"),
 		must(Drain(request, DrainOptions{Eviction: eviction, AutoBatch: true, OutOfService: true})),
-		must(Restore(request, Restoration{Plans: []string{"a", "b"}, Lasting: []string{"b"}}, time.Hour)))
+		must(Restore(request, Restoration{Plans: []string{"a", "b"}, Lasting: []string{"b"}}, RestoreOptions{Timeout: time.Hour})))
 	var printed strings.Builder
 	if err := Print(&printed, plans...); err != nil {
 		t.Fatal(err)

@@ -29,6 +29,8 @@ type decision struct {
 	// barred has the pods that must be evicted first after all, and failure is why the drain cannot go on, or nil.
 	barred  []*task
 	failure error
+	// needsRoom says that a pod is to get a node now, or would be if it were the drain's turn.
+	needsRoom bool
 }
 
 // memory is what a drain has learnt from its earlier decisions.
@@ -79,6 +81,7 @@ type outside struct {
 	excused map[cluster.Ref]int
 	// ahead has, by turnKey, the other plan whose run goes first.
 	ahead map[string]string
+	room  roomAccess
 	// skew is how far the API server's clock, which dates the pods, is ahead of the drain's.
 	skew time.Duration
 }
@@ -88,6 +91,7 @@ type chooser struct {
 	pods     *Pods
 	snapshot *cluster.Snapshot
 	ahead    map[string]string
+	room     roomAccess
 	now      time.Time
 
 	pacer    *pacer
@@ -106,7 +110,7 @@ type chooser struct {
 // A blocked workload holds up no other, unless they need the same room.
 func choose(pods *Pods, snapshot *cluster.Snapshot, given outside, now time.Time) decision {
 	c := &chooser{
-		pods: pods, snapshot: snapshot, ahead: given.ahead, now: now, ordinary: map[string]bool{}, returning: map[cluster.Ref]*task{},
+		pods: pods, snapshot: snapshot, ahead: given.ahead, room: given.room, now: now, ordinary: map[string]bool{}, returning: map[cluster.Ref]*task{},
 		pacer: newPacer(pods, snapshot, given.excused, now.Add(given.skew)), webhooks: webhooksOf(pods, snapshot),
 		out: decision{memory: memory{peak: maps.Clone(pods.memory.peak), budgets: maps.Clone(pods.memory.budgets), updatingAt: maps.Clone(pods.memory.updatingAt)}},
 	}
@@ -211,6 +215,11 @@ func (c *chooser) endsSoon(t *task, held event.Wait) bool {
 // admit makes the pod due, unless it is held now that those before it count against its budget and its pace.
 func (c *chooser) admit(next candidate, slots int) {
 	if reason, held := c.hold(next); held {
+		c.out.waits = append(c.out.waits, reason)
+		return
+	}
+	c.out.needsRoom = c.out.needsRoom || next.replacement != nil
+	if reason, held := c.roomTurnWait(next); held {
 		c.out.waits = append(c.out.waits, reason)
 		return
 	}

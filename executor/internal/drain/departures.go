@@ -1,6 +1,8 @@
 package drain
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -35,6 +37,22 @@ func (d departures) note(t *task) {
 	if known := d[t.workload().Ref]; known != nil {
 		known.from = append(known.from, t.pod().Node)
 	}
+}
+
+// toMove has, by workload, the node of each pod that the drain has moved or is to ask to leave.
+func (p *Pods) toMove() map[cluster.Ref][]string {
+	from := map[cluster.Ref][]string{}
+	for ref, left := range p.departures {
+		if len(left.from) > 0 {
+			from[ref] = slices.Clone(left.from)
+		}
+	}
+	for _, t := range p.present {
+		if t.move.Method.Asks() {
+			from[t.workload().Ref] = append(from[t.workload().Ref], t.pod().Node)
+		}
+	}
+	return from
 }
 
 func (d departures) moves(snapshot *cluster.Snapshot) (moves []event.WorkloadMoves) {

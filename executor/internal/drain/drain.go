@@ -43,6 +43,7 @@ type Drainer struct {
 
 	// synced has when each part of the snapshot was last compared with the API server.
 	synced map[syncKey]time.Time
+	room   roomTurn
 }
 
 // syncKey is the pods of a namespace, or their owners.
@@ -90,6 +91,7 @@ func (d *Drainer) Close() {
 	d.Sender.sending.Wait()
 	_ = d.takeReplies() // The drain has its result already.
 	d.Turns.Release()
+	d.Journal.Record.ExpectMoves(nil)
 	d.Cluster.View(func(snapshot *cluster.Snapshot) { d.Journal.Log.NoteMoves(d.Pods.departures.moves(snapshot)) })
 }
 
@@ -144,9 +146,16 @@ func (d *Drainer) reconcile(ctx context.Context, round *wait.Round) ([]event.Wai
 func (d *Drainer) decide(excused map[cluster.Ref]int, now time.Time) (decision, error) {
 	var next decision
 	d.Cluster.View(func(snapshot *cluster.Snapshot) {
-		next = choose(d.Pods, snapshot, outside{excused: excused, ahead: d.Turns.Ahead(), skew: d.Monitor.Clock.Skew()}, now)
+		room := d.room.access(d.Pods, snapshot, d.Turns.Ahead()[roomKey], d.Turns.InLine(roomKey), now)
+		next = choose(d.Pods, snapshot, outside{excused: excused, ahead: d.Turns.Ahead(), room: room, skew: d.Monitor.Clock.Skew()}, now)
 		next.waits = append(next.waits, d.Pods.attachedVolumes(snapshot)...)
 	})
+	if next.needsRoom {
+		d.room.neededAt = now
+	}
+	if next.needsRoom && !d.room.queued {
+		d.Waiter.Wake()
+	}
 	if next.failure != nil {
 		return next, next.failure
 	}
@@ -209,6 +218,7 @@ func (d *Drainer) listPods(ctx context.Context) error {
 	}
 	if len(d.Pods.present) > 0 {
 		d.Journal.Record.NoteChange()
+		d.Journal.Record.ExpectMoves(d.Pods.toMove())
 	}
 	return d.Journal.Checkpoint(ctx)
 }

@@ -61,6 +61,11 @@ func NewPods(rules move.Rules, start Start, record *state.Record, emit func(even
 // Any reports whether any pod has had to leave.
 func (p *Pods) Any() bool { return len(p.all) > 0 }
 
+// Stayed lists the pods that the drain has seen on its nodes, and has not had to move.
+func (p *Pods) Stayed() []types.UID {
+	return slices.DeleteFunc(slices.Collect(maps.Keys(p.seen)), func(uid types.UID) bool { return p.all[uid] != nil })
+}
+
 // update lists the pods that have yet to leave, and reports whether there is news that no check has covered.
 func (p *Pods) update(snapshot *cluster.Snapshot) (unchecked bool) {
 	var present []*task

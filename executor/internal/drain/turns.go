@@ -9,13 +9,19 @@ import (
 	"github.com/taintctl/taintctl/checks/gates"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/move"
+	"github.com/taintctl/taintctl/internal/wallclock"
 )
 
 // takeTurns queues behind other runs for the workloads that are left. Counts from before a turn may lack what another run did.
 func (d *Drainer) takeTurns(ctx context.Context, holds []gates.Hold, paused bool) error {
 	// With one turn gained, a pod goes on to queue for its next.
 	for {
-		gained, err := d.Turns.Want(ctx, d.Pods.turnsWanted(holds, d.Turns.Ahead(), paused))
+		wanted := d.Pods.turnsWanted(holds, d.Turns.Ahead(), paused)
+		d.room.queued = d.room.wanted(d.Pods, wallclock.Now())
+		if d.room.queued {
+			wanted = append(wanted, roomKey)
+		}
+		gained, err := d.Turns.Want(ctx, wanted)
 		for key := range d.Turns.Ahead() {
 			d.Pods.contended[key] = true
 		}

@@ -124,7 +124,19 @@ func advance(t *event.NodeTimes, change event.NodeChanged, now time.Time) {
 	}
 }
 
-// NoteMoves adds those of one drain.
+// StillClosed lists the nodes that the log has as closed, and not as opened since.
+func (l *Log) StillClosed() (nodes []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, times := range l.entries.Nodes {
+		if !times.Closed.IsZero() && times.Opened.IsZero() {
+			nodes = append(nodes, times.Node)
+		}
+	}
+	return nodes
+}
+
+// NoteMoves adds those of one drain. One that counts no pod only says where those of earlier moves have landed.
 func (l *Log) NoteMoves(moves []event.WorkloadMoves) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -138,6 +150,9 @@ func (l *Log) NoteMoves(moves []event.WorkloadMoves) {
 		i, known := slices.BinarySearchFunc(e.Moves, m, func(a, b event.WorkloadMoves) int {
 			return cmp.Or(cmp.Compare(a.Workload, b.Workload), cmp.Compare(a.Kind, b.Kind))
 		})
+		if !known && m.Pods == 0 {
+			continue
+		}
 		if !known && len(e.Moves) >= maxWorkloads {
 			e.Trimmed = true
 			continue

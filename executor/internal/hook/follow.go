@@ -3,6 +3,7 @@ package hook
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -14,33 +15,42 @@ import (
 )
 
 // follow takes in the commands that have ended and the nodes that are back. It goes on after a failure, and returns the first.
+// Whatever it must read, it reads for all the nodes at once.
 func (r *Runner) follow(ctx context.Context, jobs []*job, round *wait.Round) (waits []event.Wait, failed error) {
-	progressed := false
+	progressed, failed := r.takeExits(ctx, jobs)
 	for _, j := range jobs {
-		if len(j.ended) > 0 {
-			progressed = true
-			err := <-j.ended
-			if err == nil {
-				r.noteExit(ctx, j)
-			} else {
-				j.over = true
-				failed = cmp.Or(failed, err)
-			}
-		}
 		if err := r.adoptIfRegisteredAgain(ctx, j.hook); err != nil {
 			j.over = true
 			failed = cmp.Or(failed, err)
 		}
-		if j.over {
-			continue
+	}
+	jobs = slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return j.over })
+	r.readLeases(ctx, jobs, round)
+
+	// What a hook did to its node may not have reached the watch yet.
+	var seemBack []string
+	for _, j := range jobs {
+		if _, waiting := r.hookWait(j); !waiting {
+			seemBack = append(seemBack, j.hook.Node)
 		}
-		awaited, waiting := r.hookWait(ctx, j, round)
-		if waiting {
+	}
+	var unsynced error
+	if len(seemBack) > 0 && !r.Wave.Action.Recreate {
+		unsynced = r.Waiter.Cluster.Sync(ctx, r.scope(seemBack...))
+	}
+	for _, j := range jobs {
+		switch awaited, waiting := r.hookWait(j); {
+		case waiting:
 			waits = append(waits, awaited)
-			continue
+		case unsynced != nil:
+			waits = append(waits, wait.ForAPI(unsynced))
+		case !slices.Contains(seemBack, j.hook.Node):
+			waits = append(waits, wait.For(event.ReasonReboot, "node %s to be read again", j.hook.Node))
+			r.Waiter.Wake()
+		default:
+			progressed = true
+			r.succeed(j)
 		}
-		progressed = true
-		r.succeed(j)
 	}
 	if progressed {
 		err := r.Journal.Checkpoint(ctx)
@@ -49,13 +59,29 @@ func (r *Runner) follow(ctx context.Context, jobs []*job, round *wait.Round) (wa
 	return waits, failed
 }
 
-func (r *Runner) noteExit(ctx context.Context, j *job) {
-	j.hook.NoteExit()
-	if r.Wave.Action.Reboot {
-		// The command may have restarted pods before it asked for the reboot.
-		r.noteAgentsAfresh(ctx, j.hook)
-		r.Emit(event.NodeChanged{Node: j.hook.Node, State: event.NodeRebooting})
+// takeExits reports whether any command has ended, and returns the first failure.
+func (r *Runner) takeExits(ctx context.Context, jobs []*job) (ended bool, failed error) {
+	var rebooting []*state.Hook
+	for _, j := range jobs {
+		if len(j.ended) == 0 {
+			continue
+		}
+		ended = true
+		if err := <-j.ended; err != nil {
+			j.over, failed = true, cmp.Or(failed, err)
+			continue
+		}
+		j.hook.NoteExit()
+		if r.Wave.Action.Reboot {
+			rebooting = append(rebooting, j.hook)
+		}
 	}
+	// A command may have restarted pods before it asked for the reboot.
+	r.noteAgentsAfresh(ctx, rebooting)
+	for _, h := range rebooting {
+		r.Emit(event.NodeChanged{Node: h.Node, State: event.NodeRebooting})
+	}
+	return ended, failed
 }
 
 func (r *Runner) succeed(j *job) {
@@ -67,9 +93,15 @@ func (r *Runner) succeed(j *job) {
 }
 
 // noteAgentsAfresh catches up first, since the watch of the pods may be ahead of that of the nodes. If it cannot, it notes nothing.
-func (r *Runner) noteAgentsAfresh(ctx context.Context, h *state.Hook) {
-	err := r.Waiter.Cluster.Sync(ctx, r.scope(h.Node))
-	if err == nil {
+func (r *Runner) noteAgentsAfresh(ctx context.Context, hooks []*state.Hook) {
+	var nodes []string
+	for _, h := range hooks {
+		nodes = append(nodes, h.Node)
+	}
+	if len(nodes) == 0 || r.Waiter.Cluster.Sync(ctx, r.scope(nodes...)) != nil {
+		return
+	}
+	for _, h := range hooks {
 		r.noteAgents(h)
 	}
 }
@@ -84,47 +116,50 @@ func (r *Runner) adoptIfRegisteredAgain(ctx context.Context, h *state.Hook) erro
 }
 
 // hookWait returns what the job waits for, and whether it does.
-func (r *Runner) hookWait(ctx context.Context, j *job, round *wait.Round) (event.Wait, bool) {
-	if !j.hook.Exited {
+func (r *Runner) hookWait(j *job) (event.Wait, bool) {
+	switch {
+	case !j.hook.Exited:
 		return wait.For(event.ReasonHook, "%s to finish on %s", r.Wave.Action.Command[0], j.hook.Node), true
-	}
-	if r.Wave.Action.Recreate {
+	case r.Wave.Action.Recreate:
 		return r.replacementWait(j)
-	}
-	if j.proof.required {
-		r.readLease(ctx, j, round)
-		r.discountUntilReboot(ctx, j)
-	}
-	if awaited, waiting := r.nodeWait(j); waiting {
-		return awaited, true
-	}
-	// What the hook did to the node may not have reached the watch yet.
-	if err := r.Waiter.Cluster.Sync(ctx, r.scope(j.hook.Node)); err != nil {
-		return wait.ForAPI(err), true
 	}
 	return r.nodeWait(j)
 }
 
-func (r *Runner) readLease(ctx context.Context, j *job, round *wait.Round) {
-	renewal := &j.proof.renewal
-	if renewal.due(round.Now) {
-		beat, err := nodes.ReadHeartbeat(ctx, r.API, j.hook.Node)
-		renewal.observe(beat, err, round.Now)
+// readLeases reads those that are due, of the nodes that must be proved well.
+func (r *Runner) readLeases(ctx context.Context, jobs []*job, round *wait.Round) {
+	jobs = slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return !j.hook.Exited || !j.proof.required || r.Wave.Action.Recreate })
+	var due []string
+	for _, j := range jobs {
+		if j.proof.renewal.due(round.Now) {
+			due = append(due, j.hook.Node)
+		}
 	}
-	round.WakeAt(renewal.nextReading())
+	readings := nodes.ReadHeartbeats(ctx, r.API, due)
+	for _, j := range jobs {
+		if reading, read := readings[j.hook.Node]; read {
+			j.proof.renewal.observe(reading.Heartbeat, reading.Err, round.Now)
+		}
+		round.WakeAt(j.proof.renewal.nextReading())
+	}
+	r.discountUntilReboot(ctx, jobs)
 }
 
 // discountUntilReboot keeps a renewal, or the start of an agent, from passing as proof while the reboot is yet to come.
-func (r *Runner) discountUntilReboot(ctx context.Context, j *job) {
-	if !j.proof.awaitsReboot(r.Nodes.Get(j.hook.Node)) {
-		return
+func (r *Runner) discountUntilReboot(ctx context.Context, jobs []*job) {
+	var changed []*state.Hook
+	for _, j := range jobs {
+		if !j.proof.awaitsReboot(r.Nodes.Get(j.hook.Node)) {
+			continue
+		}
+		j.proof.renewal.startOver()
+		r.Waiter.Cluster.View(func(snapshot *cluster.Snapshot) {
+			if agentsChanged(snapshot, j.hook) {
+				changed = append(changed, j.hook)
+			}
+		})
 	}
-	j.proof.renewal.startOver()
-	var changed bool
-	r.Waiter.Cluster.View(func(snapshot *cluster.Snapshot) { changed = agentsChanged(snapshot, j.hook) })
-	if changed {
-		r.noteAgentsAfresh(ctx, j.hook)
-	}
+	r.noteAgentsAfresh(ctx, changed)
 }
 
 func (r *Runner) nodeWait(j *job) (awaited event.Wait, waiting bool) {

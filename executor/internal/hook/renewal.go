@@ -2,6 +2,7 @@ package hook
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"k8s.io/client-go/kubernetes"
@@ -72,16 +73,18 @@ func (r *renewal) waitFor(node string) event.Wait {
 
 // AwaitKubelets returns once the kubelet of each node has been seen to renew its Lease.
 func AwaitKubelets(ctx context.Context, client kubernetes.Interface, waiter *wait.Waiter, names []string, timeout time.Duration) error {
-	renewals := make([]renewal, len(names))
+	renewals := map[string]*renewal{}
+	for _, name := range names {
+		renewals[name] = &renewal{}
+	}
 	err := waiter.Until(ctx, wallclock.Now().Add(timeout), func(round *wait.Round) (waits []event.Wait, _ error) {
-		for i, name := range names {
-			r := &renewals[i]
-			if r.due(round.Now) {
-				beat, err := nodes.ReadHeartbeat(ctx, client, name)
-				r.observeSteady(beat, err, round.Now)
-			}
-			if !r.seen {
-				waits = append(waits, r.waitFor(name))
+		due := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !renewals[name].due(round.Now) })
+		for name, reading := range nodes.ReadHeartbeats(ctx, client, due) {
+			renewals[name].observeSteady(reading.Heartbeat, reading.Err, round.Now)
+		}
+		for _, name := range names {
+			if !renewals[name].seen {
+				waits = append(waits, renewals[name].waitFor(name))
 			}
 		}
 		round.WakeAt(round.Now.Add(readLeaseEvery))

@@ -80,18 +80,30 @@ func (c *Cache) Remember(run string, nodes ...*corev1.Node) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, node := range nodes {
+		// A mark that cannot be read is reported by whatever would edit it.
+		m, _ := mark.Read(node, c.plan)
 		held := gates.Held{UID: node.UID, ResourceVersion: node.ResourceVersion}
-		for _, change := range mark.Standing(node, c.plan, run) {
-			held.Cordon = held.Cordon || change.Field == mark.Cordon && change.After != nil
-			if change.Field == mark.Taint && change.After != nil && change.Slot != mark.TaintSlot(mark.SteeringTaint(c.plan)) {
-				held.Taints = append(held.Taints, corev1.Taint{Key: change.Key, Value: *change.After, Effect: change.Effect})
-			}
-		}
+		held.Taints, held.Cordon = c.keepPodsOff(node, m.Run(run).Standing(node))
+		held.FoundTaints, held.FoundCordon = c.keepPodsOff(node, m.Found())
 		c.written[node.Name], c.held[node.Name] = node, held
-		if len(held.Taints) == 0 && !held.Cordon {
+		if len(held.Taints)+len(held.FoundTaints) == 0 && !held.Cordon && !held.FoundCordon {
 			delete(c.held, node.Name)
 		}
 	}
+}
+
+// keepPodsOff picks the taints and the cordon that the changes add, and that the node shows.
+func (c *Cache) keepPodsOff(node *corev1.Node, changes []mark.Change) (taints []corev1.Taint, cordon bool) {
+	for _, change := range changes {
+		switch {
+		case change.After == nil || !change.Stands(node):
+		case change.Field == mark.Cordon:
+			cordon = true
+		case change.Field == mark.Taint && change.Slot != mark.TaintSlot(mark.SteeringTaint(c.plan)):
+			taints = append(taints, corev1.Taint{Key: change.Key, Value: *change.After, Effect: change.Effect})
+		}
+	}
+	return taints, cordon
 }
 
 // LastWritten returns the version of the node that was last remembered, or nil.

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,6 +40,34 @@ func ReadHeartbeat(ctx context.Context, client kubernetes.Interface, node string
 		return beat, nil
 	}
 	return beat, err
+}
+
+// Reading is the result of one ReadHeartbeat.
+type Reading struct {
+	Heartbeat Heartbeat
+	Err       error
+}
+
+// readsInFlight is above the bound for writes, since the API server answers these from its store at little cost.
+const readsInFlight = 100
+
+// ReadHeartbeats reads the Leases of the nodes side by side.
+func ReadHeartbeats(ctx context.Context, client kubernetes.Interface, nodes []string) map[string]Reading {
+	readings := map[string]Reading{}
+	var mu sync.Mutex
+	var g errgroup.Group
+	g.SetLimit(readsInFlight)
+	for _, name := range nodes {
+		g.Go(func() error {
+			beat, err := ReadHeartbeat(ctx, client, name)
+			mu.Lock()
+			defer mu.Unlock()
+			readings[name] = Reading{beat, err}
+			return nil
+		})
+	}
+	_ = g.Wait() // Each reading has its own error.
+	return readings
 }
 
 // CheckOff returns a blocker unless the node shows that its machine is off. Declaring

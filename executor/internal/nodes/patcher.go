@@ -29,6 +29,8 @@ type Patcher struct {
 	Lock   *lease.Lock
 	Cache  *Cache
 	Events *Events
+	// MayOpen returns an error if the node must not go from the one state to the other, as that would open it too soon.
+	MayOpen func(ctx context.Context, before, after *corev1.Node) error
 }
 
 // Guard returns an error if the node must not be written just now.
@@ -45,17 +47,17 @@ type Write struct {
 }
 
 // Prepare returns the patch that would bring the node to what the edit says, or nil if it is there already.
-func (w Write) Prepare(node *corev1.Node, plan string) (patch []byte, changes []mark.Change, err error) {
-	edited, err := w.Edit.Apply(node, plan, w.Run)
+func (w Write) Prepare(node *corev1.Node, plan string) (patch []byte, edited nodeedit.Result, err error) {
+	edited, err = w.Edit.Apply(node, plan, w.Run)
 	if err != nil {
-		return nil, nil, failure.Because(event.ReasonRecord, err.Error())
+		return nil, edited, failure.Because(event.ReasonRecord, err.Error())
 	}
 	if c := edited.Conflict; c != nil {
 		otherKey := remedy.FirstOf(remedy.PlanOnly(", or use another key in the plan"), remedy.TaintOnly(", or use another key"))
-		return nil, nil, failure.BlockedWith(c.Code, []string{node.Name}, fmt.Sprintf("Another writer gave node %s the %s after the pre-check", node.Name, c.What),
+		return nil, edited, failure.BlockedWith(c.Code, []string{node.Name}, fmt.Sprintf("Another writer gave node %s the %s after the pre-check", node.Name, c.What),
 			remedy.Format("find out who set it; then remove it%s.", remedy.Optional(otherKey)))
 	}
-	return mark.Patch(node, edited.Node), edited.Changes, nil
+	return mark.Patch(node, edited.Node), edited, nil
 }
 
 // Patch brings a node to what the edit says, in one patch that is guarded by
@@ -74,7 +76,7 @@ func (p *Patcher) Patch(ctx context.Context, deadline time.Time, name string, w 
 			return apierrors.NewNotFound(corev1.Resource("nodes"), name)
 		}
 		stale = true
-		patch, pending, err := w.Prepare(node, p.Cache.plan)
+		patch, edited, err := w.Prepare(node, p.Cache.plan)
 		if err != nil || patch == nil {
 			return err // With no patch left to send, an earlier one took effect and only its reply was lost.
 		}
@@ -83,10 +85,13 @@ func (p *Patcher) Patch(ctx context.Context, deadline time.Time, name string, w 
 				return err
 			}
 		}
+		if err := p.MayOpen(ctx, node, edited.Node); err != nil {
+			return err
+		}
 		node = &corev1.Node{}
 		err = PatchRequest(p.API, name, patch).Do(ctx).Into(node)
 		if err == nil || p.Retry.Classify(err) == retry.Transient {
-			changes = pending
+			changes = edited.Changes
 			p.Cache.setUnsure(name, true)
 		}
 		return err

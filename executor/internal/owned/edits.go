@@ -57,6 +57,9 @@ func (e *Edits) Ensure(ctx context.Context, want []string) error {
 	return nil
 }
 
+// Expect notes that the caller is about to make the edit on these nodes, as part of one of its own.
+func (e *Edits) Expect(nodes []string) { e.on = slices.Concat(e.on, names.Without(nodes, e.on)) }
+
 // list names the nodes whose mark says that the run has the edit there.
 func (e *Edits) list() []string {
 	var on []string

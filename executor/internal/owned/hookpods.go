@@ -3,14 +3,21 @@ package owned
 import (
 	"context"
 	"fmt"
+	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/executor/internal/opening"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/internal/words"
 )
+
+// endsWithin is how long a deleted pod is waited for: its grace period, and the time that a kubelet takes to say so.
+const endsWithin = 15 * time.Second
 
 // HookPods are the pods that run a plan's commands on nodes.
 type HookPods struct {
@@ -49,9 +56,21 @@ func (h *HookPods) Delete(ctx context.Context, name string, ended bool) {
 	}
 }
 
+// clear also gives the commands the time to end, since no node opens under one.
 func (h *HookPods) clear(ctx context.Context) error {
 	for _, pod := range h.List() {
 		h.Delete(ctx, pod.Name, pod.Finished())
 	}
+	for deadline := wallclock.Now().Add(endsWithin); h.anyRuns() && ctx.Err() == nil && wallclock.Now().Before(deadline); {
+		wallclock.Sleep(ctx, 100*time.Millisecond)
+	}
 	return nil
+}
+
+func (h *HookPods) anyRuns() (found bool) {
+	pods := h.List()
+	h.writer.cluster.View(func(snapshot *cluster.Snapshot) {
+		found = slices.ContainsFunc(pods, func(pod *cluster.Pod) bool { return opening.MayRun(pod, snapshot.Node(pod.Node)) })
+	})
+	return found
 }

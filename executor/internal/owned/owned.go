@@ -24,6 +24,8 @@ type Objects struct {
 	Released     *Released
 	// Steering keeps pods off nodes, and Protection keeps autoscalers from deleting the nodes that came for placeholders.
 	Steering, Protection *Edits
+	// Reserve keeps autoscalers from deleting the nodes that later batches need. It outlasts a drain.
+	Reserve *Edits
 }
 
 // kind is one sort of thing that a run owns.
@@ -44,6 +46,7 @@ func New(journal *state.Journal, patcher *nodes.Patcher, watcher *live.Watcher, 
 		Released:     &Released{writer: pods, evictions: evictions, clock: journal.Clock, namespaces: sets.New[string]()},
 		Steering:     edits(nodeedit.Steering(journal.Plan, journal.Store.Namespace)),
 		Protection:   edits(nodeedit.Protection(journal.Store.Namespace)),
+		Reserve:      edits(nodeedit.Protection(journal.Store.Namespace)),
 	}
 }
 

@@ -6,33 +6,35 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/taintctl/taintctl/executor/internal/nodes"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/plan"
 )
 
-// unfinishedAgain lists those of the nodes that the previous run finished and that need the plan again:
-// another Node has the name, or the plan's taints, labels or cordon are no longer as it left them.
+// unfinishedAgain lists those of the nodes that earlier runs finished and that need the plan again:
+// another Node has the name, or the plan's taints, labels or cordon are no longer as a partial run left them.
 func unfinishedAgain(p *plan.Plan, record, previous *state.Record, snapshot *cluster.Snapshot) (again []string) {
-	if len(record.LeftOut.Finished) == 0 || slices.ContainsFunc(p.Actions(), func(s plan.Step) bool { return s.Recreate }) {
+	if previous == nil || slices.ContainsFunc(p.Actions(), func(s plan.Step) bool { return s.Recreate }) {
 		return nil
 	}
-	wavesOf := map[string][]plan.Wave{}
-	for _, w := range p.Waves(record.Targets) {
-		for _, name := range w.Nodes {
-			wavesOf[name] = append(wavesOf[name], w)
+	uids := previous.Baseline.UIDs
+	for _, name := range slices.Concat(record.DoneNodes(), record.LeftOut.Finished) {
+		// The first release stored no UIDs.
+		if node := snapshot.Node(name); node != nil && len(uids) > 0 && uids[name] != node.UID {
+			again = append(again, name)
 		}
 	}
-	for _, name := range record.LeftOut.Finished {
-		node := snapshot.Node(name)
-		if node == nil {
-			continue
-		}
+	if len(record.LeftOut.Finished) == 0 {
+		return again
+	}
+	wavesOf := wavesByNode(p.Waves(record.Targets))
+	for _, node := range nodes.Existing(record.LeftOut.Finished, snapshot.Node) {
 		// Server.claimed reports a mark that cannot be read.
-		end, _, err := nodeedit.Edits{Plan: p}.Play(node, wavesOf[name], record.MarkRun())
-		if previous.Baseline != nil && previous.Baseline.Replaced(node) || err == nil && !takesTheSamePods(node, end) {
-			again = append(again, name)
+		end, _, err := nodeedit.Edits{Plan: p}.Play(node, wavesOf[node.Name], record.MarkRun())
+		if err == nil && !takesTheSamePods(node, end) {
+			again = append(again, node.Name)
 		}
 	}
 	return again

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 
@@ -19,15 +20,22 @@ import (
 // kubelets reports what depends on the nodes' Leases: whether a hook's node can be proved well, and whether a node is off.
 // A missing right has the given severity.
 func (s *Server) kubelets(ctx context.Context, waves []plan.Wave, targets []*corev1.Node, now time.Time, severity checks.Severity) (findings []checks.Finding, err error) {
-	for _, node := range outOfService(waves, targets) {
-		refusal, err := retry.Get(ctx, s.Store.Retry, func(ctx context.Context) ([]checks.Finding, error) {
-			return nodes.CheckOff(ctx, s.Store.API, node, now)
+	declared := outOfService(waves, targets)
+	refusals := make([][]checks.Finding, len(declared))
+	var g errgroup.Group
+	g.SetLimit(retry.MaxInFlight)
+	for i, node := range declared {
+		g.Go(func() (err error) {
+			refusals[i], err = retry.Get(ctx, s.Store.Retry, func(ctx context.Context) ([]checks.Finding, error) {
+				return nodes.CheckOff(ctx, s.Store.API, node, now)
+			})
+			return err
 		})
-		if err != nil {
-			return nil, err
-		}
-		findings = append(findings, refusal...)
 	}
+	if err := g.Wait(); err != nil {
+		return nil, err
+	}
+	findings = slices.Concat(refusals...)
 	if !provesNodes(waves) {
 		return findings, nil
 	}
@@ -44,7 +52,7 @@ func (s *Server) kubelets(ctx context.Context, waves []plan.Wave, targets []*cor
 
 // provesNodes reports whether a wave waits for its nodes to be well: after a hook, or before it gives back those of other plans.
 func provesNodes(waves []plan.Wave) bool {
-	return slices.ContainsFunc(waves, func(w plan.Wave) bool { return w.Action.Kind == plan.StepRun || len(w.Action.Plans) > 0 })
+	return slices.ContainsFunc(waves, func(w plan.Wave) bool { return w.Action.Kind == plan.StepRun || w.Action.Restores() })
 }
 
 // savedKubelets is kubelets for a snapshot, which has no Leases.

@@ -19,11 +19,11 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
 	"github.com/taintctl/taintctl/executor/internal/prometheus"
+	"github.com/taintctl/taintctl/executor/internal/protection"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/executor/internal/status"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/comeback"
-	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/internal/remedy"
@@ -77,6 +77,9 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 		return nil, run, err
 	}
 	p, record := c.Plan, run.Record
+	if run.Resumes {
+		c.retake(record)
+	}
 	preview := &event.Preview{Plan: p, Cluster: where, Done: names.Only(record.Targets, slices.Concat(record.DoneNodes(), record.LeftOut.Finished))}
 	c.View(func(snapshot *cluster.Snapshot) {
 		record.KeepBatches(chooseBatches(precheck.Input{Plan: p, Snapshot: snapshot, Targets: record.Targets, Now: c.Clock.Now(), Self: c.Pod}, run, preview.Done))
@@ -89,9 +92,6 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 	var targets []*corev1.Node
 	var namespaces []string
 	c.View(func(snapshot *cluster.Snapshot) {
-		if run.Resumes {
-			record.NoteReplaced(snapshot)
-		}
 		preview.Cluster.Nodes = len(snapshot.Nodes())
 		targets = nodes.Existing(names.Without(record.Targets, record.Gone), snapshot.Node)
 		namespaces = namespacesOn(snapshot, record.Targets)
@@ -102,12 +102,13 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 	if restored := p.Restores(); len(restored) > 0 {
 		preview.Restores = status.HoldersAmong(targets, restored)
 	}
+	preview.Uncordons = otherCordonsLifted(p, targets)
 	preview.States = status.NodeStates(p, record, targets)
 	preview.Groups = status.Groups(p, targets)
 	maps.DeleteFunc(preview.States, func(_ string, s event.NodeState) bool { return s == event.NodeUntouched })
 	if run.Resumes {
 		preview.Resumes, preview.Differs = new(status.Describe(p.Name, record, nil, targets)), run.Differs
-		c.rewindIfUntainted(record, targets)
+		c.rewindIfReopened(record, targets)
 		// The marks on the nodes that are done must come to say so too.
 		if p.Purpose == plan.Lasting && run.before.Purpose != plan.Lasting {
 			record.Rewind(p.Name, targets)
@@ -116,7 +117,7 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 
 	waves := record.RemainingWaves(p)
 	patches := c.trials(record, targets, waves)
-	known = slices.Concat(known, findings, missingExecutables(p, c.ofThisMachine()))
+	known = slices.Concat(known, findings, c.objectionsToOpening(record, targets, waves), missingExecutables(p, c.ofThisMachine()))
 	if c.Server != nil {
 		findings, err = c.askServer(ctx, record, targets, namespaces, patches)
 		if err != nil {
@@ -150,6 +151,7 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 			preview.Report = c.predict(record, in).Report
 		}
 	}
+	c.View(func(snapshot *cluster.Snapshot) { preview.Unprotected = protection.Forgone(p, snapshot, waves) })
 	record.Skip(preview.Skipped)
 	preview.Skipped = record.LeftOut.Skipped
 	return preview, run, context.Cause(ctx)
@@ -232,29 +234,6 @@ func (c *Checker) chooseRun(ctx context.Context) (run PreparedRun, findings []ch
 	return run, findings, nil
 }
 
-// rewindIfUntainted goes through the plan again if another writer has removed a
-// taint of this run. Just writing it back would skip the drain that made it safe.
-func (c *Checker) rewindIfUntainted(record *state.Record, targets []*corev1.Node) {
-	var untainted []string
-	closed := sets.New(record.ClosedNodes(c.Plan)...)
-	for _, node := range targets {
-		m, _ := mark.Read(node, c.Plan.Name) // Server.claimed reports a mark that cannot be read.
-		// A restore takes the mark off with the taint.
-		state := status.TaintState(c.Plan, node)
-		open := state != event.NodeHard && state != event.NodeDrained && (len(c.Plan.Taints) > 0 || !node.Spec.Unschedulable)
-		if run := m.Run(record.Run); open && closed.Has(node.Name) || run != nil && slices.ContainsFunc(run.Changes, func(c mark.Change) bool {
-			return c.Field == mark.Taint && c.After != nil && !c.Stands(node)
-		}) {
-			untainted = append(untainted, node.Name)
-		}
-	}
-	if len(untainted) > 0 {
-		record.Rewind(c.Plan.Name, targets)
-		c.Emit(event.Notice{Reason: event.ReasonRecord, Message: fmt.Sprintf(
-			"another writer has removed this run's taint from %s, so it resumes from its first wave", words.Some(untainted))})
-	}
-}
-
 func (c *Checker) trials(record *state.Record, targets []*corev1.Node, waves []plan.Wave) []trial {
 	edits := nodeedit.Edits{Plan: c.Plan}
 	if c.Server != nil {
@@ -264,7 +243,7 @@ func (c *Checker) trials(record *state.Record, targets []*corev1.Node, waves []p
 }
 
 func (c *Checker) askServer(ctx context.Context, record *state.Record, targets []*corev1.Node, namespaces []string, patches []trial) ([]checks.Finding, error) {
-	claimed, err := c.Server.claimed(ctx, c.Plan.Name, record, targets)
+	claimed, err := c.Server.claimed(ctx, c.Plan.Name, targets, record.RemainingNodes(c.Plan))
 	if err != nil {
 		return nil, err
 	}

@@ -2,10 +2,12 @@ package preflight
 
 import (
 	"context"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/kubectl/pkg/drain"
 
 	"github.com/taintctl/taintctl/checks"
@@ -29,15 +31,13 @@ type Server struct {
 	Unwatched []schema.GroupResource
 }
 
-// claimed reports the other runs that hold a target.
-func (s *Server) claimed(ctx context.Context, name string, record *state.Record, targets []*corev1.Node) ([]checks.Finding, error) {
-	claimed, err := s.OtherRuns.OnTargets(ctx, targets, nil)
+// claimed reports the other runs that claim one of the targets that remain.
+func (s *Server) claimed(ctx context.Context, name string, targets []*corev1.Node, remaining []string) ([]checks.Finding, error) {
+	needs := sets.New(remaining...)
+	needed := slices.DeleteFunc(slices.Clone(targets), func(node *corev1.Node) bool { return !needs.Has(node.Name) })
+	claimed, err := s.OtherRuns.OnTargets(ctx, needed, nil)
 	if err != nil && !apierrors.IsForbidden(err) {
 		return nil, err
-	}
-	// A run that is under way won its claim when it began.
-	if !record.Claiming {
-		claimed = nil
 	}
 	for _, node := range targets {
 		if failure.Blocked(claimed) != nil {
@@ -45,6 +45,9 @@ func (s *Server) claimed(ctx context.Context, name string, record *state.Record,
 		}
 		if _, err := mark.Read(node, name); err != nil {
 			return nil, failure.Because(event.ReasonRecord, err.Error())
+		}
+		if !needs.Has(node.Name) {
+			continue
 		}
 		findings, err := s.OtherRuns.OnNode(ctx, node)
 		if err != nil {

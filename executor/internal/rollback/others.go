@@ -3,21 +3,44 @@ package rollback
 import (
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/names"
+	"github.com/taintctl/taintctl/executor/internal/opening"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/executor/internal/status"
+	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/plan"
 )
 
 // Holders lists the other plans that keep the run's nodes out of service once it is undone.
 func (c Changes) Holders() []event.Holder { return status.OtherHolders(c.nodes(), c.Plan) }
 
-// Reopens lists the later drains that found this run's cordon in place. They wrote none of their own, so a rollback opens their nodes too.
+// Objections has the blockers of a rollback that would open a node too soon. It ends the commands of its own plan first.
+func (c Changes) Objections(now time.Time) []checks.Finding {
+	opener := opening.ByRollback(c.Plan)
+	var objections []opening.Objection
+	for _, node := range c.nodes() {
+		// A mark that cannot be read is reported when its node is reverted.
+		undone, err := nodeedit.Edit(new(Revert).Edit).Apply(node, c.Plan, mark.Run{ID: c.Run})
+		if err != nil {
+			continue
+		}
+		c.Cluster.View(func(snapshot *cluster.Snapshot) {
+			objections = append(objections, opener.Objections(snapshot, node, undone.Node, now)...)
+		})
+	}
+	return opening.Findings(opener.OnceCommandsEnd(objections, now))
+}
+
+// Reopens lists the later drains that found this run's cordon in place, and whose marks do not say so, as those of earlier releases do not.
+// A rollback opens their nodes too.
 func (c Changes) Reopens(records map[string]state.Stored) (drains []event.Holder) {
 	var cordoned []string
 	var marks []*corev1.Node

@@ -117,12 +117,16 @@ func (r *Rollback) revert(ctx context.Context, deadline time.Time, name string, 
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	outcome := event.NodeKept
+	var held bool
+	if node != nil {
+		_, held = mark.HoldOf(node, c.Plan)
+	}
 	switch {
 	case err != nil:
 		r.left[name], r.unfinished = c.byHand(name, c.Nodes.Get(name), err.Error()), true
 	case node == nil:
 		outcome = event.NodeGone
-	case len(mark.Standing(node, c.Plan, c.Run)) > 0:
+	case len(mark.Standing(node, c.Plan, c.Run)) > 0, keepClosed && held:
 		r.left[name] = c.byHand(name, node, whyClosed(c.Record, name))
 	case undo.Weakened() != "":
 		r.left[name] = event.NodeChanges{Node: name, Changes: mark.Phrases(changes), Kept: undo.Weakened()}

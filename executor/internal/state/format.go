@@ -39,7 +39,7 @@ func encode(r *Record, namespace, name, writer string) (*corev1.ConfigMap, error
 	packed, err := pack(r)
 	// What only a report needs goes before what a resume does.
 	if errors.Is(err, errTooLarge) {
-		r.Log = onlyActions(r.Log)
+		r.Log, r.Leaving = onlyActions(r.Log), nil
 		packed, err = pack(r)
 	}
 	for keep := len(r.Touched); errors.Is(err, errTooLarge) && keep >= 0; keep = keep/2 - 1 {

@@ -12,12 +12,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/lease"
-	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/internal/remedy"
@@ -25,40 +25,88 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-// OtherRuns finds the unfinished runs of other plans that hold our targets.
+// OtherRuns finds the unfinished runs of other plans that claim our targets.
+// One that a process drives claims all its targets, and any other only the nodes that it holds.
 type OtherRuns struct {
 	store  Store
 	leases lease.Client
-	// own has this plan, and those whose nodes it is to give back.
-	own []string
+	name   string
+	// restores has the plans whose nodes this one is to give back.
+	restores []string
 
 	mu sync.Mutex
-	// free has the runs that are known to hold nothing. A finished run stays finished.
-	free map[string]bool
+	// listings has what was last read in each namespace.
+	listings map[string]listResult
+	// free has, by plan, the runs that are known to claim nothing, and abandoned the versions of records that no process drives.
+	free, abandoned sets.Set[planRun]
 }
+
+type listResult struct {
+	listing Listing
+	err     error
+}
+
+// planRun is a plan, with one of its runs or one version of its record.
+type planRun struct{ plan, id string }
 
 // NewOtherRuns returns the OtherRuns of the plan.
 func NewOtherRuns(store Store, leases lease.Client, p *plan.Plan) *OtherRuns {
-	return &OtherRuns{store: store, leases: leases, own: append(p.Restores(), p.Name), free: map[string]bool{}}
+	return &OtherRuns{
+		store: store, leases: leases, name: p.Name, restores: p.Restores(),
+		listings: map[string]listResult{}, free: sets.New[planRun](), abandoned: sets.New[planRun](),
+	}
 }
 
-// OnTargets reports the runs whose record names one of the targets, unless they have let go of it.
+// ReadAhead lists the records in the background, for the preview.
+func (c *OtherRuns) ReadAhead(ctx context.Context) {
+	c.mu.Lock()
+	go func() {
+		defer c.mu.Unlock()
+		_, _ = c.list(ctx, c.store.Namespace) // Whoever asks next gets the error.
+	}()
+}
+
+// Listing returns the records as they were last read.
+func (c *OtherRuns) Listing(ctx context.Context) (Listing, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.list(ctx, c.store.Namespace)
+}
+
+// list reads a namespace only if listings does not have it.
+func (c *OtherRuns) list(ctx context.Context, namespace string) (Listing, error) {
+	if last, known := c.listings[namespace]; known {
+		return last.listing, last.err
+	}
+	store := c.store
+	store.Namespace = namespace
+	listing, err := store.List(ctx)
+	if err == nil || apierrors.IsForbidden(err) {
+		c.listings[namespace] = listResult{listing, err}
+	}
+	return listing, err
+}
+
+// OnTargets reports the runs whose records claim some of the targets. own is nil for a preview.
 //
-// Two runs that start together both store a claiming record and then call this
-// with their own, so at least one sees the other. If both do, the record that was stored first wins.
+// Two runs that start together both store a record and then call this with their own,
+// so at least one sees the other. If both are new, the record that was stored first wins.
 func (c *OtherRuns) OnTargets(ctx context.Context, targets []*corev1.Node, own *Record) ([]checks.Finding, error) {
-	records, err := c.store.List(ctx)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if own != nil {
+		clear(c.listings)
+	}
+	listing, err := c.list(ctx, c.store.Namespace)
 	if err != nil {
 		return nil, err
 	}
-	wanted := make([]string, len(targets))
-	for i, node := range targets {
-		wanted[i] = node.Name
-	}
 	var findings []checks.Finding
+	records := listing.Unfinished()
 	for _, name := range slices.Sorted(maps.Keys(records)) {
 		other := records[name]
-		if slices.Contains(c.own, name) || !other.Unfinished() {
+		// A preview reads the locks of the plans that it restores.
+		if name == c.name || own == nil && slices.Contains(c.restores, name) {
 			continue
 		}
 		if own != nil && other.Record.Claiming {
@@ -66,59 +114,85 @@ func (c *OtherRuns) OnTargets(ctx context.Context, targets []*corev1.Node, own *
 				continue
 			}
 		}
-		shared := names.Only(wanted, other.Record.Targets)
-		if released := other.Record.Released(name, targets); len(names.Only(shared, released)) > 0 && c.abandoned(ctx, name, other.Record) {
-			shared = names.Without(shared, released)
-		}
-		if len(shared) > 0 {
-			findings = append(findings, claimedBy(name, other, shared))
+		theirs := sets.New(other.Record.Targets...)
+		shared := slices.DeleteFunc(slices.Clone(targets), func(node *corev1.Node) bool { return !theirs.Has(node.Name) })
+		if claimed := c.claimed(ctx, c.store.Namespace, name, other, shared); len(claimed) > 0 {
+			findings = append(findings, claimedBy(name, other, claimed))
 		}
 	}
 	return findings, nil
 }
 
-// abandoned reports whether no process is known to drive the run. A live one may be about to write its mark.
-func (c *OtherRuns) abandoned(ctx context.Context, name string, r *Record) bool {
-	if r.State != event.StateRunning {
-		return r.State == event.StateStopped
+// claimed names those of its nodes that an unfinished run keeps from this one.
+func (c *OtherRuns) claimed(ctx context.Context, namespace, name string, other Stored, nodes []*corev1.Node) []string {
+	var all, held []string
+	for _, node := range nodes {
+		all = append(all, node.Name)
+		if _, closed := mark.HoldOf(node, name); closed && !slices.Contains(c.restores, name) {
+			held = append(held, node.Name)
+		}
 	}
-	leases := c.leases
-	leases.Plan = name
-	held, err := leases.GetLive(ctx)
-	return err == nil && held == nil
+	if len(held) == len(all) || c.isAbandoned(ctx, namespace, name, other) {
+		return held
+	}
+	return all
 }
 
-// OnNode reports a run that has its mark on the node and is unfinished. This
-// also finds those that keep their record in another namespace.
+// isAbandoned reports whether no process is known to drive the run. One that takes it up stores the record before it writes to a node.
+func (c *OtherRuns) isAbandoned(ctx context.Context, namespace, name string, other Stored) bool {
+	version := planRun{name, other.Version}
+	if other.Record.State == event.StateStopped || c.abandoned.Has(version) {
+		return true
+	}
+	leases := c.leases
+	leases.Namespace, leases.Plan = namespace, name
+	if held, err := leases.GetLive(ctx); err != nil || held != nil {
+		return false
+	}
+	c.abandoned.Insert(version)
+	return true
+}
+
+// OnNode reports a run that has its mark on the node, and claims it. This also finds those that keep their record in another namespace.
 func (c *OtherRuns) OnNode(ctx context.Context, node *corev1.Node) ([]checks.Finding, error) {
+	return c.onNode(ctx, node, false)
+}
+
+// onNode reads the records again, if afresh is set, for a run that it does not know.
+func (c *OtherRuns) onNode(ctx context.Context, node *corev1.Node, afresh bool) ([]checks.Finding, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var warnings []checks.Finding
 	for _, name := range mark.Plans(node) {
 		m, err := mark.Read(node, name)
-		if slices.Contains(c.own, name) || err != nil || len(m.Runs) == 0 || nodeedit.OnlyTemporary(m, name) {
+		if name == c.name || slices.Contains(c.restores, name) || err != nil || len(m.Runs) == 0 || nodeedit.OnlyTemporary(m, name) {
 			continue
 		}
-		run := m.Runs[len(m.Runs)-1].ID
-		if c.free[name+"/"+run] {
+		run, namespace := planRun{name, m.Runs[len(m.Runs)-1].ID}, cmp.Or(m.StateNamespace, c.store.Namespace)
+		if c.free.Has(run) {
 			continue
 		}
-		store := c.store
-		store.Namespace = cmp.Or(m.StateNamespace, store.Namespace)
-		records, err := store.List(ctx)
+		_, closed := mark.HoldOf(node, name)
+		if last := c.listings[namespace].listing.Get(name); afresh && (closed || !last.Unfinished() || last.Record.Run != run.id) {
+			delete(c.listings, namespace)
+		}
+		listing, err := c.list(ctx, namespace)
 		if apierrors.IsForbidden(err) {
-			c.free[name+"/"+run] = true
-			warnings = append(warnings, unknownClaim(name, node, err.Error(), fmt.Sprintf("ask its owner, or get the right to list ConfigMaps in %s.", store.Namespace)))
+			c.free.Insert(run)
+			warnings = append(warnings, unknownClaim(name, node, err.Error(), fmt.Sprintf("ask its owner, or get the right to list ConfigMaps in %s.", namespace)))
 			continue
 		}
 		if err != nil {
 			return nil, err
 		}
-		other := records[name]
-		if errors.Is(other.Unreadable, mark.ErrNewer) || other.Unfinished() && other.Record.Run == run {
+		other := listing.Get(name)
+		unfinished := other.Unfinished() && other.Record.Run == run.id
+		if errors.Is(other.Unreadable, mark.ErrNewer) || unfinished && len(c.claimed(ctx, namespace, name, other, []*corev1.Node{node})) > 0 {
 			return append(warnings, claimedBy(name, other, []string{node.Name})), nil
 		}
-		c.free[name+"/"+run] = true
+		if !unfinished {
+			c.free.Insert(run)
+		}
 		if other.Unreadable != nil {
 			warnings = append(warnings, unknownClaim(name, node, other.Unreadable.Error(), "ask its owner whether it has finished with the node."))
 		}
@@ -135,9 +209,9 @@ func unknownClaim(name string, node *corev1.Node, why, fix string) checks.Findin
 
 // Rebooting lists the nodes that the runs of other plans are rebooting.
 func (c *OtherRuns) Rebooting(ctx context.Context) (nodes []string, _ error) {
-	records, err := c.store.List(ctx)
-	for name, other := range records {
-		if !slices.Contains(c.own, name) && other.Record != nil && other.Record.State == event.StateRunning {
+	listing, err := c.store.List(ctx)
+	for name, other := range listing.Unfinished() {
+		if name != c.name && other.Record.State == event.StateRunning {
 			nodes = append(nodes, other.Record.RebootingNodes()...)
 		}
 	}
@@ -146,7 +220,7 @@ func (c *OtherRuns) Rebooting(ctx context.Context) (nodes []string, _ error) {
 
 // Guard refuses a node that another unfinished run holds.
 func (c *OtherRuns) Guard(ctx context.Context, node *corev1.Node) error {
-	findings, err := c.OnNode(ctx, node)
+	findings, err := c.onNode(ctx, node, true)
 	return cmp.Or(err, failure.Blocked(findings))
 }
 

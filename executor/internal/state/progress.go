@@ -12,6 +12,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -155,12 +156,20 @@ func (r *Record) finishBatch(stillOut []string) {
 func (r *Record) Rewind(planName string, targets []*corev1.Node) {
 	var marked []string
 	for _, node := range targets {
-		if _, ok := node.Annotations[mark.Prefix+planName]; ok {
+		if m, err := mark.Read(node, planName); err != nil || m != nil && !nodeedit.OnlyTemporary(m, planName) {
 			marked = append(marked, node.Name)
 		}
 	}
 	r.finishBatch(marked)
 	r.FailedIn, r.Wave, r.Batch, r.LeftOut.Retried = max(r.FailedIn, r.Wave), 0, nil, nil
+}
+
+// GoBack has the run go on from a wave before the one in progress. It leaves its batch unless that wave is in it.
+func (r *Record) GoBack(from, to plan.Wave) {
+	r.Wave = to.Index
+	if to.Step != from.Step {
+		r.Wave, r.Batch = to.Index-to.Inner, nil
+	}
 }
 
 // ClosedNodes lists the targets that the waves so far have closed, and that those to come count on finding so.
@@ -178,31 +187,7 @@ func (r *Record) ClosedNodes(p *plan.Plan) []string {
 			closed.Insert(w.Nodes...)
 		}
 	}
-	return names.Without(sets.List(closed), slices.Concat(r.Gone, r.DoneNodes(), r.RebootingNodes(), r.LeftOut.ofEveryStep(r.Targets), r.LeftOut.PassedOver()))
-}
-
-// Released lists those of the nodes that the run no longer holds if it stands still: it came as far as
-// closing them, and they have lost its mark since, as by a restore. A plan that only opens nodes holds none but those with its mark.
-func (r *Record) Released(planName string, nodes []*corev1.Node) (released []string) {
-	p, err := r.Plan()
-	if err != nil {
-		return nil
-	}
-	reached := sets.New(r.ClosedNodes(p)...)
-	switch waves := r.Waves(p); {
-	case !p.Has(plan.StepTaint, plan.StepDrain, plan.StepRun):
-		reached.Insert(r.Targets...)
-	case r.Batch != nil:
-		reached.Insert(r.Batch.Nodes...)
-	case r.Wave < len(waves) && waves[r.Wave].Batch == 0 && waves[r.Wave].Action.Kind == plan.StepDrain:
-		reached.Insert(slices.Concat(waves[r.Wave].Nodes, waves[r.Wave].Upcoming)...)
-	}
-	for _, node := range nodes {
-		if _, marked := node.Annotations[mark.Prefix+planName]; !marked && reached.Has(node.Name) {
-			released = append(released, node.Name)
-		}
-	}
-	return released
+	return names.Without(sets.List(closed), slices.Concat(r.Gone, r.DoneNodes(), names.Without(r.RebootingNodes(), r.HooksToRetry()), r.LeftOut.ofEveryStep(r.Targets), r.LeftOut.PassedOver()))
 }
 
 // RemainingWaves returns the waves that the run has yet to get through, without the nodes that need nothing more.
@@ -229,6 +214,15 @@ func (r *Record) RemainingWaves(p *plan.Plan) []plan.Wave {
 		}
 	}
 	return left
+}
+
+// RemainingNodes lists the targets that any of those waves is for.
+func (r *Record) RemainingNodes(p *plan.Plan) []string {
+	remaining := sets.New[string]()
+	for _, w := range r.RemainingWaves(p) {
+		remaining.Insert(w.Nodes...)
+	}
+	return slices.DeleteFunc(slices.Clone(r.Targets), func(name string) bool { return !remaining.Has(name) })
 }
 
 func onNodes(waves []plan.Wave, nodes []string) []plan.Wave {

@@ -44,33 +44,6 @@ func TestRemainingWaves(t *testing.T) {
 	}
 }
 
-func TestARunReleasesTheNodesThatLostItsMark(t *testing.T) {
-	nodes := []*corev1.Node{{}, {}, {}}
-	for i, name := range []string{"a", "b", "c"} {
-		nodes[i].Name = name
-	}
-	nodes[1].Annotations = map[string]string{"taintctl/p": "{}"}
-	for _, c := range []struct {
-		steps  string
-		record Record
-		want   string
-	}{
-		{"steps: [drain: {evict: all, batch: 1}]", Record{}, "[a c]"},
-		{rolling, Record{Wave: 1, Batch: &batch{Nodes: []string{"a", "b"}}}, "[a]"},
-		{"steps: [precheck, taint: {effect: NoSchedule}]", Record{}, "[]"},
-		{"steps: [untaint: {plans: [other]}]", Record{}, "[a c]"},
-	} {
-		r, err := New(plantest.Parse(t, c.steps), []string{"a", "b", "c"}, nil, time.Time{})
-		if err != nil {
-			t.Fatal(err)
-		}
-		r.Wave, r.Batch = c.record.Wave, c.record.Batch
-		if got := fmt.Sprint(r.Released("p", nodes)); got != c.want {
-			t.Errorf("%s has released %s, want %s", c.steps, got, c.want)
-		}
-	}
-}
-
 func TestDoneNodesOutliveAnEditUnlessItChangesTheHook(t *testing.T) {
 	key := eachKey(plantest.Parse(t, rolling), 0)
 	if edited := plantest.Parse(t, "steps: [precheck, each: {steps: [drain: {timeout: 1h}, run: {command: [patch]}, untaint]}]"); eachKey(edited, 1) != key {

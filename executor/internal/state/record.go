@@ -30,6 +30,8 @@ type Record struct {
 	Started  time.Time    `json:"started"`
 	Updated  time.Time    `json:"updated"`
 	Cause    *event.Cause `json:"cause,omitempty"`
+	// AdHoc says that the plan was made for one command, so that the record may be removed once it is of no more use.
+	AdHoc bool `json:"adHoc,omitempty"`
 
 	PlanJSON json.RawMessage `json:"plan,omitempty"`
 	// SafeDefaults is false for a run that began when a drain evicted first, and waited for no Job, unless its plan said otherwise.
@@ -50,6 +52,8 @@ type Record struct {
 	Touched []workloadRef       `json:"touched,omitempty"`
 	Gone    []string            `json:"gone,omitempty"`
 	Moved   int                 `json:"moved"`
+	// Leaving is set while a drain is moving pods.
+	Leaving *Leaving `json:"leaving,omitempty"`
 	// Unwell says why each of these nodes must stay shut until an untaint has found it well.
 	Unwell map[string]string `json:"unwell,omitempty"`
 	// Turns has the workloads that the run is moving, or is queueing to move; see Turns.
@@ -97,14 +101,6 @@ func New(p *plan.Plan, targets []string, previous *Record, now time.Time) (*Reco
 		}
 	}
 	return r, err
-}
-
-// Redo has a new run take these nodes through the plan, although an earlier one has.
-func (r *Record) Redo(nodes []string) {
-	r.LeftOut.Finished = names.Without(r.LeftOut.Finished, nodes)
-	for key, done := range r.Done {
-		r.Done[key] = names.Without(done, nodes)
-	}
 }
 
 // FromMarks stands in for a record that is missing or damaged. The nodes' marks name these runs, oldest first.
@@ -184,6 +180,9 @@ func (r *Record) Begin(by string, snapshot *cluster.Snapshot, now time.Time) {
 	}
 }
 
+// SetAdHoc says whether the plan was made for one command.
+func (r *Record) SetAdHoc(adHoc bool) { r.AdHoc = adHoc }
+
 // WinClaim notes that no other run holds the targets.
 func (r *Record) WinClaim() { r.Claiming = false }
 
@@ -226,20 +225,6 @@ func (r *Record) NoteSwept(node string, m mark.Mark) {
 
 // NoteGone notes that a target has been deleted.
 func (r *Record) NoteGone(node string) { r.Gone = append(r.Gone, node) }
-
-// NoteReplaced notes as gone the targets whose name another Node has taken, other than in their own reboot.
-func (r *Record) NoteReplaced(snapshot *cluster.Snapshot) {
-	// A hook that has exited, and whose node has yet to be replaced, is still awaited.
-	r.NoteDestroyed(func(h *Hook) bool {
-		node := snapshot.Node(h.Node)
-		return node == nil && !h.Exited || node != nil && r.Baseline.Replaced(node)
-	})
-	for _, name := range names.Without(r.Targets, slices.Concat(r.Gone, r.RebootingNodes())) {
-		if node := snapshot.Node(name); node != nil && r.Baseline.Replaced(node) {
-			r.NoteGone(name)
-		}
-	}
-}
 
 // NoteUnwell keeps the node shut through an automatic rollback.
 func (r *Record) NoteUnwell(node, why string) {

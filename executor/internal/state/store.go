@@ -66,21 +66,25 @@ func (s Store) Get(ctx context.Context, name string) (Stored, error) {
 	return Open(cm), nil
 }
 
-// List returns every record, by plan.
-func (s Store) List(ctx context.Context) (map[string]Stored, error) {
+// List reads every record in one request.
+func (s Store) List(ctx context.Context) (Listing, error) {
 	list, err := retry.Get(ctx, s.Retry, func(ctx context.Context) (*corev1.ConfigMapList, error) {
 		return s.API.CoreV1().ConfigMaps(s.Namespace).List(ctx, metav1.ListOptions{LabelSelector: mark.PlanLabel})
 	})
 	if err != nil {
-		return nil, failure.CannotRead("the run records in "+s.Namespace, err)
+		return Listing{}, failure.CannotRead("the run records in "+s.Namespace, err)
 	}
-	records := map[string]Stored{}
-	for i := range list.Items {
-		if cm := &list.Items[i]; cm.Name == mark.StateName(cm.Labels[mark.PlanLabel]) {
-			records[cm.Labels[mark.PlanLabel]] = Open(cm)
-		}
+	return listingOf(list.Items), nil
+}
+
+// Delete removes the named plan's record, unless that has changed since it was read.
+func (s Store) Delete(ctx context.Context, name string, found Stored) error {
+	guard := &metav1.Preconditions{ResourceVersion: &found.Version}
+	err := s.API.CoreV1().ConfigMaps(s.Namespace).Delete(ctx, mark.StateName(name), metav1.DeleteOptions{Preconditions: guard})
+	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
+		return nil
 	}
-	return records, nil
+	return err
 }
 
 // Journal stores one plan's record, for the holder of its lock.
@@ -127,12 +131,17 @@ func (j *Journal) TryCheckpoint(ctx context.Context) (stored bool) {
 	return err == nil
 }
 
-// AbandonClaim closes the record of a run that did not get to begin, so that it holds no node.
+// AbandonClaim stores that the run did not get to begin or resume, so that it claims no more nodes than it did before.
 func (j *Journal) AbandonClaim(ctx context.Context, cause *event.Cause) {
-	if j.Record.Claiming && j.saved != nil {
-		j.Record.End(event.StateRolledBack, cause)
-		j.TryCheckpoint(context.WithoutCancel(ctx))
+	if j.saved == nil {
+		return
 	}
+	if j.Record.Claiming {
+		j.Record.End(event.StateRolledBack, cause)
+	} else {
+		j.Record.End(event.StateStopped, cause)
+	}
+	j.TryCheckpoint(context.WithoutCancel(ctx))
 }
 
 // put writes the ConfigMap over the version in it, and leaves the new version there.

@@ -37,7 +37,9 @@ type Turns struct {
 	// granted has the workloads whose turn is this run's, and ahead the plan that goes first for each of the others.
 	granted map[string]bool
 	ahead   map[string]string
-	listed  time.Time
+	// rivalTickets has, by plan, those of the other runs when the records were last listed.
+	rivalTickets map[string]map[string]string
+	listed       time.Time
 	// seen has when each other plan's record was first seen at its present version.
 	seen map[string]sighting
 }
@@ -55,6 +57,16 @@ func NewTurns(journal *Journal, now func() time.Time) *Turns {
 // Ahead returns the plan that goes first for each workload whose turn is not this run's.
 func (t *Turns) Ahead() map[string]string { return t.ahead }
 
+// InLine names the other plans that have queued for the key.
+func (t *Turns) InLine(key string) (plans []string) {
+	for name, tickets := range t.rivalTickets {
+		if tickets[key] != "" {
+			plans = append(plans, name)
+		}
+	}
+	return plans
+}
+
 // Want queues for these workloads and gives up any others. It reports whether the turn of one has just come.
 func (t *Turns) Want(ctx context.Context, workloads []string) (gained bool, err error) {
 	if err := t.store(ctx, workloads); err != nil {
@@ -70,7 +82,8 @@ func (t *Turns) Want(ctx context.Context, workloads []string) (gained bool, err 
 		return false, err
 	}
 	t.listed = t.now()
-	t.ahead = firstInLine(t.journal.Record.Turns.Tickets, waiting, t.rivals(records))
+	t.rivalTickets = t.rivals(records.Unfinished())
+	t.ahead = firstInLine(t.journal.Record.Turns.Tickets, waiting, t.rivalTickets)
 	for _, key := range waiting {
 		if t.ahead[key] == "" {
 			t.granted[key], gained = true, true

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -17,6 +18,7 @@ import (
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/lease"
+	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/nodeedit"
@@ -24,22 +26,18 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-// List describes the latest run of every plan, by name.
-func List(ctx context.Context, store state.Store, leases lease.Client) ([]event.Status, error) {
-	records, err := store.List(ctx)
+// Survey describes the holds on every node, and the latest run of every plan by name.
+func Survey(ctx context.Context, store state.Store, leases lease.Client) (event.Overview, error) {
+	records, nodes, err := readBoth(ctx, store)
 	if err != nil {
-		return nil, err
+		return event.Overview{}, err
 	}
-	list, err := retry.Get(ctx, store.Retry, func(ctx context.Context) (*corev1.NodeList, error) {
-		return store.API.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
-	})
-	if err != nil {
-		return nil, fmt.Errorf("listing the nodes: %w", err)
-	}
+	var overview event.Overview
 	marked := map[string][]*corev1.Node{}
-	for i := range list.Items {
-		for _, name := range mark.Plans(&list.Items[i]) {
-			marked[name] = append(marked[name], &list.Items[i])
+	for _, node := range nodes {
+		overview.Nodes = append(overview.Nodes, node.Name)
+		for _, name := range mark.Plans(node) {
+			marked[name] = append(marked[name], node)
 			if _, ok := records[name]; !ok {
 				records[name] = state.Stored{}
 			}
@@ -56,14 +54,39 @@ func List(ctx context.Context, store state.Store, leases lease.Client) ([]event.
 			own := leases
 			own.Plan = name
 			statuses[i], err = describePlan(ctx, own, records[name], marked[name])
+			if record := records[name].Record; record != nil {
+				statuses[i].Gone = names.Without(record.Targets, overview.Nodes)
+			}
 			return err
 		})
 	}
 	if err := g.Wait(); err != nil {
-		return statuses, err
+		return overview, err
 	}
-	err = addReleased(ctx, store, statuses, records, marked)
-	return statuses, err
+	overview.Runs, overview.Holds = statuses, holdsOn(nodes, statuses, records, leases.Clock.Now())
+	return overview, addReleased(ctx, store, statuses, records, marked)
+}
+
+// readBoth lists the records and the nodes side by side.
+func readBoth(ctx context.Context, store state.Store) (_ map[string]state.Stored, nodes []*corev1.Node, _ error) {
+	var listing state.Listing
+	var unread error
+	var reading sync.WaitGroup
+	reading.Go(func() { listing, unread = store.List(ctx) })
+	list, err := retry.Get(ctx, store.Retry, func(ctx context.Context) (*corev1.NodeList, error) {
+		return store.API.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	})
+	reading.Wait()
+	if unread != nil {
+		return nil, nil, unread
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("listing the nodes: %w", err)
+	}
+	for i := range list.Items {
+		nodes = append(nodes, &list.Items[i])
+	}
+	return listing.All(), nodes, nil
 }
 
 func describePlan(ctx context.Context, leases lease.Client, found state.Stored, nodes []*corev1.Node) (status event.Status, err error) {
@@ -120,7 +143,7 @@ func Describe(name string, r *state.Record, held *coordinationv1.Lease, nodes []
 		status.UnfinishedHooks = r.HooksToRetry()
 	}
 	if p, err := r.Plan(); err == nil {
-		status.Returns = p.EndsInUntaint()
+		status.Returns, status.Maintenance = p.EndsInUntaint(), p.Purpose == plan.Maintenance
 		for _, t := range p.Taints {
 			status.Taints = append(status.Taints, t.String())
 		}

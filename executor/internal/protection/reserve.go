@@ -1,0 +1,130 @@
+package protection
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/internal/move"
+	"github.com/taintctl/taintctl/internal/nodeedit"
+	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/plan"
+)
+
+// Reserve names the empty nodes whose room a later batch needs, among the waves that remain.
+// The returning nodes are closed now, and about to be opened.
+//
+// It tries the next batch and those that request the most. The rest are judged when they come nearer.
+func Reserve(p *plan.Plan, s *cluster.Snapshot, remaining []plan.Wave, returning []string) []string {
+	later := laterBatches(remaining)
+	if len(later) == 0 || recreates(p) {
+		return nil
+	}
+	spare := spareNodes(s, returning)
+	if len(spare) == 0 {
+		return nil
+	}
+	needed := sets.New[string]()
+	for _, w := range demanding(s, later) {
+		pods := move.RulesOf(p, w, move.Refusals{}).Replacements(s, w.Nodes...)
+		needed.Insert(roomTaken(p, s, w, pods, spare, returning)...)
+	}
+	return sets.List(needed)
+}
+
+// laterBatches picks the drains that come after some nodes have been given back.
+func laterBatches(waves []plan.Wave) []plan.Wave {
+	first := slices.IndexFunc(waves, func(w plan.Wave) bool { return w.Action.Kind == plan.StepUntaint })
+	if first < 0 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(waves[first:]), func(w plan.Wave) bool { return w.Action.Kind != plan.StepDrain })
+}
+
+// spareNodes lists those that are open, or about to be, and have no pod that would keep an autoscaler from deleting them.
+func spareNodes(s *cluster.Snapshot, returning []string) (spare []string) {
+	for _, node := range s.Nodes() {
+		occupied := slices.ContainsFunc(s.PodsOn(node.Name), func(pod *cluster.Pod) bool {
+			return !pod.Finished() && !pod.Terminating && !pod.Mirror && !pod.Helper() && pod.Owner.Kind != cluster.KindDaemonSet
+		})
+		if !occupied && (!node.Spec.Unschedulable || slices.Contains(returning, node.Name)) {
+			spare = append(spare, node.Name)
+		}
+	}
+	return spare
+}
+
+// demanding picks the first of the waves, and for CPU and for memory the one whose nodes have the most requested.
+func demanding(s *cluster.Snapshot, waves []plan.Wave) []plan.Wave {
+	picked, model := []int{0}, placement.New(s)
+	for _, resource := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+		totals := make([]int64, len(waves))
+		for i, w := range waves {
+			for _, name := range w.Nodes {
+				if model.Node(name) != nil {
+					_, requested := model.Room(name)
+					totals[i] += placement.Amount(resource, requested[resource])
+				}
+			}
+		}
+		picked = append(picked, slices.Index(totals, slices.Max(totals)))
+	}
+	slices.SortFunc(picked, cmp.Compare)
+	var chosen []plan.Wave
+	for _, i := range slices.Compact(picked) {
+		chosen = append(chosen, waves[i])
+	}
+	return chosen
+}
+
+// roomTaken places the wave's pods without the spare nodes, and names the spare nodes that those then take which found none.
+func roomTaken(p *plan.Plan, s *cluster.Snapshot, w plan.Wave, pods []*cluster.Pod, spare, returning []string) (taken []string) {
+	model := closing(placement.New(s), slices.Concat(w.Nodes, spare))
+	for _, name := range w.Nodes {
+		for _, pod := range s.PodsOn(name) {
+			model.Remove(pod)
+		}
+	}
+	left := slices.DeleteFunc(slices.Clone(pods), func(pod *cluster.Pod) bool { return place(model, pod) != "" })
+	if len(left) == 0 {
+		return nil
+	}
+	for _, name := range spare {
+		if !slices.Contains(w.Nodes, name) {
+			model.SetNode(opened(p, s.Node(name), returning))
+		}
+	}
+	for _, pod := range left {
+		if node := place(model, pod); slices.Contains(spare, node) {
+			taken = append(taken, node)
+		}
+	}
+	return taken
+}
+
+// place binds the pod to a node that takes it, and names that node, or none.
+func place(model *placement.Model, pod *cluster.Pod) string {
+	node := model.Fit(pod).Node
+	if node != "" {
+		model.Bind(pod, node)
+	}
+	return node
+}
+
+// opened returns the node as it is once the plan has given it back, if it is returning.
+func opened(p *plan.Plan, node *corev1.Node, returning []string) *corev1.Node {
+	if !slices.Contains(returning, node.Name) {
+		return node
+	}
+	lifted, err := nodeedit.Edits{Plan: p}.Removal(false).Apply(node, p.Name, mark.Run{})
+	if err != nil {
+		return node
+	}
+	// The node controller takes its own taint off after the cordon.
+	lifted.Node.Spec.Taints = slices.DeleteFunc(lifted.Node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeUnschedulable })
+	return lifted.Node
+}

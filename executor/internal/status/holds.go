@@ -1,0 +1,67 @@
+package status
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/executor/internal/state"
+	"github.com/taintctl/taintctl/internal/mark"
+)
+
+// holdsOn adds to the holds that the nodes show who took each node out, and when.
+func holdsOn(nodes []*corev1.Node, statuses []event.Status, records map[string]state.Stored, now time.Time) []event.Hold {
+	states, reports := map[string]event.State{}, map[string]func() []event.RunReport{}
+	for _, s := range statuses {
+		states[s.Name] = s.State
+		reports[s.Name] = sync.OnceValue(func() []event.RunReport {
+			if record := records[s.Name].Record; record != nil {
+				return state.Reports(record)
+			}
+			return nil
+		})
+	}
+	holds := []event.Hold{}
+	for _, node := range nodes {
+		for _, found := range mark.Holds(node) {
+			hold := event.Hold{Node: node.Name, Plan: found.Plan, Run: found.Run, State: states[found.Plan], Lasting: found.Purpose == mark.Lasting, Reason: found.Reason}
+			hold.By, hold.Since = closedBy(reports[found.Plan](), found, node.Name)
+			if found.Reboot.Due(now) {
+				hold.RebootDue = found.Reboot.Deadline
+			}
+			holds = append(holds, hold)
+		}
+		if mark.OtherCordon(node) {
+			holds = append(holds, event.Hold{Node: node.Name, Since: cordonedAt(node)})
+		}
+	}
+	return holds
+}
+
+// closedBy says who drove the hold's run, and when that closed the node. Of a run that no report has, only the start is known.
+func closedBy(reports []event.RunReport, hold mark.Hold, node string) (by string, since time.Time) {
+	at := slices.IndexFunc(reports, func(r event.RunReport) bool { return r.Run == hold.Run })
+	if at < 0 {
+		return "", hold.Started
+	}
+	for _, times := range reports[at].Nodes {
+		if times.Node == node {
+			since = times.Closed
+		}
+	}
+	return reports[at].By, cmp.Or(since, hold.Started)
+}
+
+// cordonedAt goes by the taint that the node controller adds for a cordon. It is zero if that has no time.
+func cordonedAt(node *corev1.Node) time.Time {
+	for _, taint := range node.Spec.Taints {
+		if taint.Key == corev1.TaintNodeUnschedulable && taint.TimeAdded != nil {
+			return taint.TimeAdded.Time
+		}
+	}
+	return time.Time{}
+}

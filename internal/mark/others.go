@@ -1,0 +1,95 @@
+package mark
+
+import "slices"
+
+// editOther edits the node for another plan, if that has a mark there which can be read and for which concerns holds.
+// This run cannot undo it.
+func (e *Editor) editOther(plan string, concerns func(*Mark) bool, edit func(other *Editor)) {
+	if plan == e.plan {
+		return
+	}
+	other, err := Edit(e.node, plan, e.run)
+	if err != nil || len(other.mark.Runs) == 0 || !concerns(&other.mark) {
+		return
+	}
+	edit(other)
+	e.node = other.Node()
+	for _, c := range other.changes {
+		e.changes = fold(e.changes, c)
+	}
+}
+
+// LiftOther is Lift for another plan, and drops from that plan's mark what it lifts. With keepLasting it leaves the lasting changes.
+func (e *Editor) LiftOther(plan string, keepLasting bool) {
+	e.editOther(plan, func(*Mark) bool { return true }, func(other *Editor) {
+		other.letGo()
+		other.liftForGood(slices.DeleteFunc(other.Net(), func(c Change) bool { return keepLasting && other.mark.Lasts(c.Slot) }))
+	})
+}
+
+// LiftSlotsOfOther is LiftOther for these slots alone.
+func (e *Editor) LiftSlotsOfOther(plan string, slots []Slot) {
+	inSlots := func(m *Mark) []Change {
+		return slices.DeleteFunc(m.Net(), func(c Change) bool { return !slices.Contains(slots, c.Slot) })
+	}
+	e.editOther(plan, func(m *Mark) bool { return len(inSlots(m)) > 0 }, func(other *Editor) { other.liftForGood(inSlots(&other.mark)) })
+}
+
+func (e *Editor) liftForGood(changes []Change) {
+	e.lift(changes)
+	for _, c := range changes {
+		e.forgetSlot(c.Slot)
+	}
+	if len(e.Net())+len(e.mark.Found()) == 0 {
+		e.Forget()
+	}
+}
+
+// ForgetOther drops another plan's mark, if the node shows nothing of it any more.
+func (e *Editor) ForgetOther(plan string) {
+	e.editOther(plan, func(m *Mark) bool { return !m.inForce(e.node) }, (*Editor).Forget)
+}
+
+// endLapsedHolds comes before an empty slot is filled. A plan that held the node by that slot, until
+// someone emptied it, would otherwise seem to hold the node again.
+func (e *Editor) endLapsedHolds(slot Slot) {
+	lapsed := func(m *Mark) bool { return m.addedForMaintenance(slot) != nil || hasSlot(m.Found(), slot) }
+	for _, plan := range Plans(e.node) {
+		e.editOther(plan, lapsed, func(other *Editor) { other.forgetSlot(slot) })
+	}
+}
+
+// TakeOver makes this run the author of what another plan has put in the slot for maintenance, so that it
+// outlasts that maintenance. The other plan goes on needing it. It does nothing unless this run's changes last.
+func (e *Editor) TakeOver(slot Slot) {
+	if own := e.mark.Run(e.run.ID); e.run.Purpose == Maintenance || own != nil && own.Purpose == Maintenance {
+		return
+	}
+	stands := func(m *Mark) bool {
+		added := m.addedForMaintenance(slot)
+		return added != nil && added.Stands(e.node)
+	}
+	for _, plan := range Plans(e.node) {
+		e.editOther(plan, stands, func(other *Editor) {
+			added := *other.mark.addedForMaintenance(slot)
+			author, _ := other.mark.lastChange(slot)
+			other.forgetSlot(slot)
+			if added.Closes() {
+				author.Found = append(author.Found, Change{Slot: slot, After: added.After})
+			}
+			e.forgetSlot(slot)
+			run := e.entry()
+			run.Changes, e.relies = append(run.Changes, added), true
+		})
+	}
+}
+
+// addedForMaintenance returns the plan's net change of the slot, if it adds a value that is not meant to last, and otherwise nil.
+func (m *Mark) addedForMaintenance(slot Slot) *Change {
+	for _, c := range m.Net() {
+		if c.Slot == slot && c.After != nil && !m.Lasts(slot) {
+			return &c
+		}
+	}
+	return nil
+}
