@@ -57,6 +57,12 @@ CASES ?= 200
 test-workloads: servers
 	$(E2E) -timeout 2h ./test/kind/property -cases $(CASES) -seed $(SEED)
 
+# Tries random sequences of commands, kills and accidents, and checks who holds each node. `make test` runs four.
+.PHONY: test-holds
+SEQUENCES ?= 300
+test-holds: servers
+	$(E2E) -timeout 2h ./test/kind/holds -sequences $(SEQUENCES) -seed $(SEED)
+
 # Kills the standard plan, a surge, a drain that steers and one that scales up, before and after each write, and then resumes the run or rolls it back.
 .PHONY: test-kills
 test-kills: servers
@@ -112,7 +118,7 @@ bin/sandbox:
 
 # See docs/performance.md. ROW is one row, or several with | between. AGAINST is an earlier build to run beside this one.
 .PHONY: bench bench-largest
-ROW ?= Drain|SlowDrain|OneAtATime|Taint|Check|Fleet
+ROW ?= Drain|SlowDrain|OneAtATime|Taint|Check|Fleet|Distance|EarlierDrains
 RUNS ?= 3
 BENCH = $(GO) test ./test/bench -run '^$$' -benchtime 1x -timeout 1h -runs $(RUNS) $(if $(SMALL),-small) $(if $(AGAINST),-against '$(abspath $(AGAINST))')
 bench: servers

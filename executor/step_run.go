@@ -21,7 +21,9 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/live"
+	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/nodeedit"
+	"github.com/taintctl/taintctl/internal/process"
 	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -41,6 +43,9 @@ type runStep struct {
 }
 
 func (s runStep) run(ctx context.Context, w plan.Wave, resumed bool) (bool, error) {
+	if err := s.awaitEarlierCommands(ctx, w); err != nil {
+		return false, err
+	}
 	if w.Action.TakesDown() && !resumed {
 		if err := s.awaitSpared(ctx, w); err != nil {
 			return false, err
@@ -54,10 +59,11 @@ func (s runStep) run(ctx context.Context, w plan.Wave, resumed bool) (bool, erro
 		Adopt:       func(ctx context.Context, node *corev1.Node) error { return s.adopt(ctx, w, node) },
 		OnBack:      func(node *corev1.Node) { s.tellBack(node, slices.Contains(drained, node.Name)) },
 	}
+	dueAlready := s.rebootsDue(w)
 	worked, err := runner.Run(ctx)
 	if err != nil {
 		record.NoteDestroyed(func(h *state.Hook) bool { return s.nodes.Get(h.Node) == nil })
-		s.cancelReboots(context.WithoutCancel(ctx), w)
+		s.cancelReboots(context.WithoutCancel(ctx), w, dueAlready)
 	}
 	return worked, err
 }
@@ -117,14 +123,37 @@ func (s runStep) requireDrained(w plan.Wave, names []string) (err error) {
 	return err
 }
 
+// awaitEarlierCommands lets those end that a killed process has left running on this machine. Two at once could break their node.
+func (s runStep) awaitEarlierCommands(ctx context.Context, w plan.Wave) error {
+	err := s.waiter.Until(ctx, wallclock.Now().Add(w.Action.Timeout), func(*wait.Round) (waits []event.Wait, _ error) {
+		for _, node := range s.nodes.List(w.Nodes) {
+			if process.WitnessOf(s.plan.Name, node.UID).Running() {
+				waits = append(waits, wait.For(event.ReasonHook, "the command that an earlier process started for %s to end", node.Name))
+			}
+		}
+		return waits, nil
+	})
+	return wait.Explain(err, event.ReasonHook, "the hook could not start within "+words.Duration(w.Action.Timeout))
+}
+
+// rebootsDue names those of the wave's nodes that a command of the plan is yet to take down.
+func (s runStep) rebootsDue(w plan.Wave) (due []string) {
+	for _, node := range s.nodes.List(w.Nodes) {
+		if hold, _ := mark.HoldOf(node, s.plan.Name); hold.Reboot.Due(s.journal.Clock.Now()) {
+			due = append(due, node.Name)
+		}
+	}
+	return due
+}
+
 // cancelReboots notes that no reboot is coming for those of the wave's nodes whose command failed or never started.
 // If it cannot, they stay closed until the step's timeout has passed.
-func (s runStep) cancelReboots(ctx context.Context, w plan.Wave) {
+func (s runStep) cancelReboots(ctx context.Context, w plan.Wave, dueAlready []string) {
 	if !w.Action.TakesDown() || !s.journal.Lock.Valid() {
 		return
 	}
 	record := s.journal.Record
-	due := names.Without(record.RebootingNodes(), record.HooksToRetry())
+	due := slices.Concat(dueAlready, names.Without(record.RebootingNodes(), record.HooksToRetry()))
 	if _, err := s.writer.taint(ctx, names.Without(w.Nodes, due), nodeedit.CancelReboot); err != nil {
 		s.journal.Emit(event.Notice{Reason: event.ReasonAPI, Message: err.Error()})
 	}

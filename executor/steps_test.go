@@ -8,7 +8,7 @@ import (
 )
 
 func TestEveryKindOfStepCanBeRun(t *testing.T) {
-	byKind := steps{}.byKind(nil)
+	byKind := steps{}.byKind(nil, nil)
 	for _, kind := range plantest.StepKinds(t) {
 		// An each is never a wave: its steps are.
 		if byKind[kind] == nil && kind != plan.StepEach {

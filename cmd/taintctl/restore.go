@@ -97,7 +97,7 @@ func (a *app) restore(cmd *cobra.Command, f *draftFlags, request verbs.Request, 
 	if f.run.dryRun || !ran && !f.run.options.Confirmed {
 		return outcome
 	}
-	if err := closeAbandonedRuns(cmd.Context(), config, before, slices.Concat(restoration.Plans, plansOfDeleted)); err != nil {
+	if err := closeAbandonedRuns(cmd.Context(), config, before, restoration.Plans, plansOfDeleted); err != nil {
 		return err
 	}
 	if outcome == nil && len(deleted) > 0 {
@@ -151,7 +151,7 @@ func releasedOn(ctx context.Context, config executor.Config, nodes []corev1.Node
 func deletedTargets(overview event.Overview, names []string) (deleted, plans []string) {
 	for _, name := range names {
 		for _, run := range overview.Runs {
-			if slices.Contains(run.Gone, name) {
+			if !slices.Contains(overview.Nodes, name) && slices.Contains(run.TargetNames, name) {
 				deleted, plans = append(deleted, name), append(plans, run.Name)
 			}
 		}
@@ -163,9 +163,17 @@ func runsOf(statuses []executor.Status) []verbs.Run {
 	var runs []verbs.Run
 	for _, s := range statuses {
 		driven := s.State == event.StateRunning || s.State == event.StatePaused
-		runs = append(runs, verbs.Run{Plan: s.Name, EndsInUntaint: s.Returns, Live: driven})
+		run := verbs.Run{Plan: s.Name, EndsInUntaint: s.Returns, Live: driven}
+		if isAbandoned(s) && s.Maintenance && len(s.Changed) > 0 {
+			run.Abandoned = s.TargetNames
+		}
+		runs = append(runs, run)
 	}
 	return runs
+}
+
+func isAbandoned(run executor.Status) bool {
+	return run.State == event.StateStopped || run.State == event.StateInterrupted
 }
 
 // leftInPlace tells of what is not for a restore to lift. A run that leaves a cordon says so itself, and a dry run does not.
@@ -187,13 +195,17 @@ func leftInPlace(r verbs.Restoration, deleted []string, tellOfCordons bool) []re
 }
 
 // closeAbandonedRuns rolls back those of the plans' runs that the restore has left with no node, and so rids the cluster of all else that they left.
-func closeAbandonedRuns(ctx context.Context, config executor.Config, before event.Overview, plans []string) error {
+func closeAbandonedRuns(ctx context.Context, config executor.Config, before event.Overview, restored, ofDeleted []string) error {
+	plans := slices.Concat(restored, ofDeleted)
 	if !slices.ContainsFunc(before.Runs, func(run executor.Status) bool { return slices.Contains(plans, run.Name) && !run.State.Finished() }) {
 		return nil
 	}
 	after, err := executor.Survey(ctx, config)
 	for _, run := range after.Runs {
-		if !slices.Contains(plans, run.Name) || !isOver(run, before, after) {
+		// A run that held no node before either, as between two windows, is meant to go on.
+		lostANode := holdsANode(before, run) || slices.Contains(ofDeleted, run.Name)
+		over := isAbandoned(run) && !holdsANode(after, run) && (len(run.Changed) == 0 || run.Maintenance && lostANode)
+		if !over || !slices.Contains(plans, run.Name) {
 			continue
 		}
 		if cause := executor.Rollback(ctx, config, run.Name, executor.RollbackOptions{Confirmed: true}).Result().Cause; cause != nil {
@@ -203,12 +215,6 @@ func closeAbandonedRuns(ctx context.Context, config executor.Config, before even
 	return err
 }
 
-// isOver reports whether no process drives the run, it holds no node, and it has nothing in place that is meant to last.
-// One that held none before the restore either, as between two windows, is meant to go on.
-func isOver(run executor.Status, before, after event.Overview) bool {
-	itsOwn := func(hold event.Hold) bool { return hold.Plan == run.Name }
-	if run.State != event.StateStopped && run.State != event.StateInterrupted || slices.ContainsFunc(after.Holds, itsOwn) {
-		return false
-	}
-	return len(run.Changed) == 0 || run.Maintenance && (slices.ContainsFunc(before.Holds, itsOwn) || len(run.Gone) > 0)
+func holdsANode(overview event.Overview, run executor.Status) bool {
+	return slices.ContainsFunc(overview.Holds, func(hold event.Hold) bool { return hold.Plan == run.Name })
 }

@@ -81,10 +81,10 @@ type Status struct {
 	Changed         []NodeChanges `json:"changed"`
 	Done            []string      `json:"done,omitempty"`
 	UnfinishedHooks []string      `json:"unfinishedHooks,omitempty"`
-	// Gone lists the targets that no Node has the name of any more.
-	Gone    []string      `json:"gone,omitempty"`
-	Moved   int           `json:"moved"`
-	Skipped []checks.Skip `json:"skipped,omitempty"`
+	// TargetNames names the targets, whether they still exist or not.
+	TargetNames []string      `json:"-"`
+	Moved       int           `json:"moved"`
+	Skipped     []checks.Skip `json:"skipped,omitempty"`
 	// Released has the pods that a run which is no longer live has left beside their replacements. A resume, a rollback or a restore settles them.
 	Released []ReleasedPod `json:"released,omitempty"`
 	// Runs has the last ten runs, newest first, and any earlier one whose changes are still in place.

@@ -32,6 +32,8 @@ type Command struct {
 	Env []string
 	// Line, if set, gets each line of stdout and stderr.
 	Line func(string)
+	// Witness, if set, lets other processes see that the command runs.
+	Witness Witness
 }
 
 // Path finds the executable: a name with a slash in Dir, and a bare name on the PATH.
@@ -62,6 +64,7 @@ func (r *Runner) Run(ctx context.Context, c Command) ([]string, error) {
 	cmd.SysProcAttr = ownGroup()
 	cmd.Cancel = func() error { return endGroup(cmd.Process, false) }
 	cmd.WaitDelay = grace
+	defer c.Witness.attach(cmd)()
 	if err := r.start(cmd); err != nil {
 		return nil, err
 	}

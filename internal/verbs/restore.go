@@ -19,6 +19,8 @@ type Run struct {
 	EndsInUntaint bool
 	// Live says that a process is running it.
 	Live bool
+	// Abandoned has the targets of a maintenance run that is unfinished, and that no process is running.
+	Abandoned []string
 }
 
 // Restoration says what a restore lifts from some nodes, and what it leaves.
@@ -41,7 +43,9 @@ func RestorationOf(nodes []corev1.Node, runs []Run) Restoration {
 	var r Restoration
 	for _, run := range runs {
 		found := changesOf(run, nodes)
-		if found.toLift {
+		// Such a run may have left something elsewhere, though these nodes have lost its mark.
+		targeted := slices.ContainsFunc(nodes, func(node corev1.Node) bool { return slices.Contains(run.Abandoned, node.Name) })
+		if found.toLift || targeted {
 			r.Plans = append(r.Plans, run.Plan)
 		}
 		if found.toKeep {

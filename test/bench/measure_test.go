@@ -53,14 +53,16 @@ type row struct {
 	bin string
 	// installed is the folder that the floor and taintctl run from.
 	installed string
-	samples   map[tool][]sample
+	// tools are the lines of its table.
+	tools   []tool
+	samples map[tool][]sample
 }
 
 func newRow(b *testing.B, title string) *row {
 	if *runs < 1 {
 		b.Fatal("-runs must be at least 1")
 	}
-	r := &row{b: b, bin: harness.RepoPath(b, "bin/test"), samples: map[tool][]sample{}}
+	r := &row{b: b, bin: harness.RepoPath(b, "bin/test"), tools: compared(), samples: map[tool][]sample{}}
 	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", r.bin+"/", "./floor", "./peak").CombinedOutput(); err != nil {
 		b.Fatalf("building the floor: %v\n%s", err, output)
 	}
@@ -101,6 +103,11 @@ func (r *row) program(c *harness.Cluster, t tool) []string {
 		taintctl: {filepath.Join(r.installed, string(taintctl)), "--kubeconfig", c.Kubeconfig},
 		earlier:  {filepath.Join(r.installed, string(earlier)), "--kubeconfig", c.Kubeconfig},
 	}[t]
+}
+
+// programWith is taintctl with another way to the cluster.
+func (r *row) programWith(kubeconfig string) []string {
+	return []string{filepath.Join(r.installed, string(taintctl)), "--kubeconfig", kubeconfig}
 }
 
 // measure runs the tool once for each list of arguments, and records the whole as one sample.

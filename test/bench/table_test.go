@@ -53,8 +53,8 @@ func (r *row) worst(what string, count func(sample) float64, most int) target {
 // print gives the medians side by side, and then each target.
 func (r *row) print(targets ...target) {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "\n  median of %d\tseconds\trange\tpeak MiB\trequests\tmoves\trefused\n", len(r.samples[taintctl]))
-	for _, t := range compared() {
+	fmt.Fprintf(table, "\n  median of %d\tseconds\trange\tpeak MiB\trequests\tmoves\trefused\n", len(r.samples[r.tools[0]]))
+	for _, t := range r.tools {
 		times, note := r.sorted(t, seconds), ""
 		if r.samples[t][0].Stopped {
 			note = "\tstopped unfinished"

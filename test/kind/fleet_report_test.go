@@ -14,6 +14,7 @@ import (
 // runReport is what `report -o json` prints.
 type runReport struct {
 	Run, State string
+	Moved      int
 	Actions    []struct{ Action, By string }
 	Nodes      []struct {
 		Node                                            string

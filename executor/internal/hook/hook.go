@@ -19,6 +19,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/wait"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/live"
+	"github.com/taintctl/taintctl/internal/process"
 	"github.com/taintctl/taintctl/internal/wallclock"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -46,10 +47,11 @@ type Runner struct {
 type job struct {
 	hook *state.Hook
 	// ended gets the command's result. tail is its last output, and may be read once it has ended.
-	ended chan error
-	tail  []string
-	over  bool
-	proof proof
+	ended   chan error
+	tail    []string
+	over    bool
+	proof   proof
+	witness process.Witness
 }
 
 // Run starts the commands all at once. It reports whether there was anything to do.
@@ -65,6 +67,7 @@ func (r *Runner) Run(ctx context.Context) (bool, error) {
 	required := mustProve(r.Plan, r.Wave)
 	for _, h := range hooks {
 		j := &job{hook: h, ended: make(chan error, 1), proof: proof{hook: h, reboots: r.Wave.Action.Reboot, required: required}}
+		j.witness = process.WitnessOf(r.Plan.Name, r.Journal.Record.Baseline.UIDs[h.Node])
 		jobs = append(jobs, j)
 		r.Emit(event.NodeChanged{Node: h.Node, State: event.NodeHook})
 		if !h.Exited {
@@ -148,7 +151,7 @@ func (r *Runner) scope(nodes ...string) live.Scope {
 
 func (r *Runner) runCommand(ctx context.Context, j *job) (err error) {
 	node, step := j.hook.Node, r.Wave.Action
-	j.tail, err = r.Launcher.run(ctx, node, step.Program(), step.TakesDown())
+	j.tail, err = r.Launcher.run(ctx, node, step.Program(), step.TakesDown(), j.witness)
 	if err == nil {
 		return nil
 	}

@@ -46,7 +46,7 @@ func PassedOver(ctx context.Context, l Launcher, waiter *wait.Waiter, gates *mon
 		programs.Go(func() error {
 			defer waiter.Wake()
 			defer ended.Add(1)
-			tail, err := l.run(running, node, when, false)
+			tail, err := l.run(running, node, when, false, "")
 			var answered bool
 			declined[i], answered = declines(err)
 			// A node that has been deleted meanwhile needs no answer.

@@ -37,6 +37,9 @@ func describe(alike []Objection) checks.Finding {
 	hold, some := alike[0].hold, words.Some(nodes)
 	switch alike[0].cause {
 	case commandRuns:
+		return failure.BlockerWith(checks.NodeClaimed, nodes, fmt.Sprintf("A command of plan %s for %s is still running on this machine", hold.Plan, some),
+			remedy.Text("try again once it has ended."), remedy.Taintctl("status", hold.Plan))
+	case podRuns:
 		return failure.BlockerWith(checks.NodeClaimed, nodes, fmt.Sprintf("A command of plan %s is still running on %s\nin pod %s", hold.Plan, some, words.Some(pods)),
 			remedy.Text("try again once it has ended."), remedy.Taintctl("status", hold.Plan))
 	case rebootDue:

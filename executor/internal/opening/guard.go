@@ -23,7 +23,7 @@ type Guard struct {
 func (g Guard) Check(ctx context.Context, before, after *corev1.Node) error {
 	objections := g.objections(before, after)
 	// The watch may still show a pod that has ended.
-	if slices.ContainsFunc(objections, func(o Objection) bool { return o.cause == commandRuns }) {
+	if slices.ContainsFunc(objections, func(o Objection) bool { return o.cause == podRuns }) {
 		if err := g.Cluster.Sync(ctx, live.Scope{PodsOn: []string{before.Name}}); err != nil {
 			return err
 		}

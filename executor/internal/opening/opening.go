@@ -10,6 +10,7 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/nodeedit"
+	"github.com/taintctl/taintctl/internal/process"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -30,7 +31,8 @@ func ByRollback(name string) Opener { return Opener{name: name} }
 type cause int
 
 const (
-	commandRuns cause = iota
+	podRuns cause = iota
+	commandRuns
 	rebootDue
 	reliedOn
 )
@@ -48,7 +50,6 @@ type Objection struct {
 func (o Opener) Objections(snapshot *cluster.Snapshot, before, after *corev1.Node, now time.Time) (found []Objection) {
 	lifted := func(slot mark.Slot) bool { return slot.Get(after) == nil }
 	for _, hold := range mark.Holds(before) {
-		// A plan that stops needing a cordon which it found would leave the next to lift it unawares.
 		_, stillHeld := mark.HoldOf(after, hold.Plan)
 		if stillHeld && !slices.ContainsFunc(hold.Slots, func(slot mark.Slot) bool { return lifted(slot) && keepsPodsOff(slot, after) }) {
 			continue
@@ -56,6 +57,8 @@ func (o Opener) Objections(snapshot *cluster.Snapshot, before, after *corev1.Nod
 		objection := Objection{node: before.Name, hold: hold, pod: commandOn(snapshot, before, hold.Plan)}
 		switch {
 		case objection.pod != nil:
+			objection.cause = podRuns
+		case process.WitnessOf(hold.Plan, before.UID).Running():
 			objection.cause = commandRuns
 		case hold.Reboot.Due(now):
 			objection.cause = rebootDue
@@ -95,10 +98,10 @@ func MayRun(pod *cluster.Pod, node *corev1.Node) bool {
 	return !pod.Finished() && (!pod.Terminating || cluster.Ready(node))
 }
 
-// OnceCommandsEnd returns the objections that would be left if the opener ended the commands of its own plan.
-func (o Opener) OnceCommandsEnd(objections []Objection, now time.Time) (left []Objection) {
+// OncePodsEnd returns the objections that would be left if the opener ended the pods of its own plan.
+func (o Opener) OncePodsEnd(objections []Objection, now time.Time) (left []Objection) {
 	for _, objection := range objections {
-		if objection.cause != commandRuns || objection.hold.Plan != o.name || objection.hold.Reboot.Due(now) {
+		if objection.cause != podRuns || objection.hold.Plan != o.name || objection.hold.Reboot.Due(now) {
 			left = append(left, objection)
 		}
 	}

@@ -15,14 +15,20 @@ import (
 	"github.com/taintctl/taintctl/internal/retry"
 )
 
-// ClearAbandoned removes what a drain of another plan, which no process runs, has left anywhere:
-// its temporary edits and its placeholders. They keep no node closed, so a failure is only told.
+// ClearAbandoned removes what a run of another plan, which no process runs, has left anywhere:
+// its temporary edits, its placeholders and the pods of its commands that have ended. They keep no node closed, so a failure is only told.
 func (o *Objects) ClearAbandoned(ctx context.Context, plan string) {
 	writer := o.Placeholders.writer
 	if plan == writer.plan {
 		return
 	}
 	writer.plan = plan
+	hookPods := &HookPods{writer: writer, Namespace: o.HookPods.Namespace}
+	for _, pod := range hookPods.List() {
+		if pod.Finished() {
+			hookPods.Delete(ctx, pod.Name, true)
+		}
+	}
 	theirs := &Placeholders{writer: writer}
 	if err := errors.Join(theirs.clear(ctx), o.Steering.endThoseOf(ctx, plan)); err != nil {
 		writer.emit(event.Notice{Reason: event.ReasonAPI, Message: fmt.Sprintf("not all that plan %s has left could be removed: %v", plan, err)})

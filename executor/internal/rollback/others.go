@@ -22,7 +22,7 @@ import (
 // Holders lists the other plans that keep the run's nodes out of service once it is undone.
 func (c Changes) Holders() []event.Holder { return status.OtherHolders(c.nodes(), c.Plan) }
 
-// Objections has the blockers of a rollback that would open a node too soon. It ends the commands of its own plan first.
+// Objections has the blockers of a rollback that would open a node too soon. It ends the pods of its own plan first.
 func (c Changes) Objections(now time.Time) []checks.Finding {
 	opener := opening.ByRollback(c.Plan)
 	var objections []opening.Objection
@@ -36,7 +36,7 @@ func (c Changes) Objections(now time.Time) []checks.Finding {
 			objections = append(objections, opener.Objections(snapshot, node, undone.Node, now)...)
 		})
 	}
-	return opening.Findings(opener.OnceCommandsEnd(objections, now))
+	return opening.Findings(opener.OncePodsEnd(objections, now))
 }
 
 // Reopens lists the later drains that found this run's cordon in place, and whose marks do not say so, as those of earlier releases do not.

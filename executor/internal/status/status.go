@@ -18,7 +18,6 @@ import (
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/lease"
-	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/nodeedit"
@@ -54,9 +53,6 @@ func Survey(ctx context.Context, store state.Store, leases lease.Client) (event.
 			own := leases
 			own.Plan = name
 			statuses[i], err = describePlan(ctx, own, records[name], marked[name])
-			if record := records[name].Record; record != nil {
-				statuses[i].Gone = names.Without(record.Targets, overview.Nodes)
-			}
 			return err
 		})
 	}
@@ -123,7 +119,7 @@ func Describe(name string, r *state.Record, held *coordinationv1.Lease, nodes []
 	status := event.Status{
 		Name: name, Run: r.Run, State: r.State, By: r.By, Started: r.Started, Updated: r.Updated, Cause: r.Cause,
 		Taints: []string{}, Targets: len(r.Targets), Changed: ChangesOf(nodes, name, author), Done: r.DoneNodes(), Moved: r.Moved,
-		Skipped: r.LeftOut.Skipped,
+		Skipped: r.LeftOut.Skipped, TargetNames: r.Targets,
 	}
 	wave := max(r.Wave, r.FailedIn)
 	switch active, beat := r.State == event.StateRunning || r.State == event.StateRollingBack, lease.HeartbeatOf(held); {

@@ -93,6 +93,23 @@ func (c *Cluster) AddNode(name string, options ...NodeOption) {
 	c.awaitNodesReady(name)
 }
 
+// DeleteNode removes a node, and its pods as the garbage collector would after a minute.
+func (c *Cluster) DeleteNode(name string) {
+	c.t.Helper()
+	c.needSandbox("deleting a node")
+	c.must(c.Client.CoreV1().Nodes().Delete(c.t.Context(), name, metav1.DeleteOptions{}))
+	for _, pod := range c.PodsOn(name) {
+		c.DeletePod(pod.Namespace + "/" + pod.Name)
+	}
+}
+
+// Reinstall puts a new Node in the place of one.
+func (c *Cluster) Reinstall(name string, options ...NodeOption) {
+	c.t.Helper()
+	c.DeleteNode(name)
+	c.AddNode(name, options...)
+}
+
 func (c *Cluster) createNode(name string, options []NodeOption) {
 	c.t.Helper()
 	if c.cp.attached() {

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -107,6 +108,11 @@ func Hold(before func()) Fault {
 		before()
 		server.ServeHTTP(w, r)
 	}
+}
+
+// Delay has every request from now on take that much longer, as from far away.
+func (p *Proxy) Delay(roundTrip time.Duration) {
+	p.Intercept(func(Call) Fault { return Hold(func() { time.Sleep(roundTrip) }) })
 }
 
 // Refuse answers with the error as the API server would, Retry-After included.
