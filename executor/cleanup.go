@@ -27,26 +27,31 @@ func cleanUp(ctx context.Context, w writers, watcher *live.Watcher, otherRuns *s
 	}
 	records := listing.All()
 	records[w.journal.Plan] = state.Stored{Record: w.journal.Record}
-	var marked map[string][]string
 	var inUse sets.Set[string]
-	watcher.View(func(snapshot *cluster.Snapshot) { marked, inUse = traces(snapshot) })
+	var all []*corev1.Node
+	watcher.View(func(snapshot *cluster.Snapshot) { inUse, all = plansInUse(snapshot), snapshot.Nodes() })
+	expired := sets.New(state.Expired(records, inUse.Has, w.journal.Clock.Now())...).Delete(w.journal.Plan)
 
+	// The marks go first, since one without its record would show as a run in an unknown state.
+	stillMarked, err := forgetPlans(ctx, w, expired, all)
+	if err != nil {
+		return
+	}
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(retry.MaxInFlight)
-	for _, name := range state.Expired(records, inUse.Has, w.journal.Clock.Now()) {
-		if name != w.journal.Plan {
-			g.Go(func() error { return forgetPlan(ctx, w, name, records[name], marked[name]) })
-		}
+	for name := range expired.Difference(stillMarked) {
+		g.Go(func() error {
+			return w.journal.Lock.Write(ctx, wallclock.Now(), func(ctx context.Context) error { return w.journal.Store.Delete(ctx, name, records[name]) })
+		})
 	}
 	_ = g.Wait()
 }
 
-// traces lists the nodes with each plan's mark, and names the plans of which the cluster still shows something.
-func traces(snapshot *cluster.Snapshot) (marked map[string][]string, inUse sets.Set[string]) {
-	marked, inUse = map[string][]string{}, sets.New[string]()
+// plansInUse names those of which the cluster still shows something.
+func plansInUse(snapshot *cluster.Snapshot) sets.Set[string] {
+	inUse := sets.New[string]()
 	for _, node := range snapshot.Nodes() {
 		for _, name := range mark.Plans(node) {
-			marked[name] = append(marked[name], node.Name)
 			if !inUse.Has(name) && mark.InForce(node, name) {
 				inUse.Insert(name)
 			}
@@ -55,24 +60,34 @@ func traces(snapshot *cluster.Snapshot) (marked map[string][]string, inUse sets.
 	for _, pod := range snapshot.ReleasedPods() {
 		inUse.Insert(pod.Release.Plan)
 	}
-	return marked, inUse
+	return inUse
 }
 
-// forgetPlan takes the marks off first, since one without its record would show as a run in an unknown state.
-func forgetPlan(ctx context.Context, w writers, name string, found state.Stored, marked []string) error {
+// forgetPlans takes the plans' marks off the nodes, and returns the plans that still have one there, as after a new run.
+func forgetPlans(ctx context.Context, w writers, plans sets.Set[string], all []*corev1.Node) (sets.Set[string], error) {
 	forget := nodes.Write{Run: w.journal.Record.MarkRun(), Edit: func(e *mark.Editor) *nodeedit.Conflict {
-		e.ForgetOther(name)
+		for _, name := range mark.Plans(e.Node()) {
+			if plans.Has(name) {
+				e.ForgetOther(name)
+			}
+		}
 		return nil
 	}}
-	for _, node := range marked {
-		left, _, err := w.patcher.Patch(ctx, wallclock.Now(), node, forget)
-		if err != nil || hasMark(left, name) {
-			return err
+	left := make([][]string, len(all))
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(retry.MaxInFlight)
+	for i, node := range all {
+		if !plans.HasAny(mark.Plans(node)...) {
+			continue
 		}
+		g.Go(func() error {
+			patched, _, err := w.patcher.Patch(ctx, wallclock.Now(), node.Name, forget)
+			if patched != nil {
+				left[i] = mark.Plans(patched)
+			}
+			return err
+		})
 	}
-	return w.journal.Lock.Write(ctx, wallclock.Now(), func(ctx context.Context) error { return w.journal.Store.Delete(ctx, name, found) })
-}
-
-func hasMark(node *corev1.Node, plan string) bool {
-	return node != nil && slices.Contains(mark.Plans(node), plan)
+	err := g.Wait()
+	return sets.New(slices.Concat(left...)...), err
 }
