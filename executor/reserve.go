@@ -22,7 +22,9 @@ type reserver struct {
 // needed names those nodes. The returning ones are closed now, and about to be opened.
 func (r reserver) needed(returning []string) (nodes []string) {
 	waves := r.record.RemainingWaves(r.plan)
-	r.cluster.View(func(snapshot *cluster.Snapshot) { nodes = protection.Reserve(r.plan, snapshot, waves, returning) })
+	r.cluster.View(func(snapshot *cluster.Snapshot) {
+		nodes = protection.Reserve(r.plan, snapshot, r.record.Targets, waves, returning)
+	})
 	return nodes
 }
 

@@ -87,7 +87,7 @@ func TestEveryFieldIsRead(t *testing.T) {
 					PodSelector: "app=web", GracePeriod: new(time.Duration(0)), ExcludeFromLoadBalancers: new(30 * time.Second),
 				},
 				{Kind: StepRun, Command: []string{"./patch.sh"}, Image: "tools", Timeout: time.Hour, Reboot: true, Soak: 2 * time.Minute},
-				{Kind: StepUntaint, Adopt: true, Remove: []corev1.Taint{{Key: "old"}, {Key: "older", Effect: "NoSchedule"}}, Plans: []string{"repair"}, KeepLasting: []string{"repair"}},
+				{Kind: StepUntaint, Adopt: true, Remove: []corev1.Taint{{Key: "old"}, {Key: "older", Effect: "NoSchedule"}}, Plans: []string{"repair"}, KeepLasting: []string{"repair"}, OtherCordon: LiftCordon},
 			}},
 		},
 	}

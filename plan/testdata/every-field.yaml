@@ -82,4 +82,4 @@ steps:
             gracePeriod: 0s
             excludeFromLoadBalancers: 30s
         - run: {command: [./patch.sh], image: tools, timeout: 1h, reboot: true, soak: 2m}
-        - untaint: {adopt: true, remove: [old, "older:NoSchedule"], plans: [repair], keepLasting: [repair]}
+        - untaint: {adopt: true, remove: [old, "older:NoSchedule"], plans: [repair], keepLasting: [repair], otherCordon: lift}

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/taintctl/taintctl/internal/autoscaler"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/move"
@@ -18,10 +19,11 @@ import (
 // Reserve names the empty nodes whose room a later batch needs, among the waves that remain.
 // The returning nodes are closed now, and about to be opened.
 //
-// It tries the next batch and those that request the most. The rest are judged when they come nearer.
-func Reserve(p *plan.Plan, s *cluster.Snapshot, remaining []plan.Wave, returning []string) []string {
-	later := laterBatches(remaining)
-	if len(later) == 0 || recreates(p) {
+// Of the batches that come after nodes have been given back, it tries the next and those that request the most. The rest are
+// judged when they come nearer. It names a node that is no target only where the cluster shows a sign of an autoscaler.
+func Reserve(p *plan.Plan, s *cluster.Snapshot, targets []string, remaining []plan.Wave, returning []string) []string {
+	together, later := drainsAroundUntaint(remaining)
+	if len(together) < 2 && len(later) == 0 || recreates(p) {
 		return nil
 	}
 	spare := spareNodes(s, returning)
@@ -29,20 +31,32 @@ func Reserve(p *plan.Plan, s *cluster.Snapshot, remaining []plan.Wave, returning
 		return nil
 	}
 	needed := sets.New[string]()
+	if len(together) > 1 && autoscaler.Present(s) {
+		needed.Insert(roomTaken(p, s, together, spare, returning)...)
+	}
 	for _, w := range demanding(s, later) {
-		pods := move.RulesOf(p, w, move.Refusals{}).Replacements(s, w.Nodes...)
-		needed.Insert(roomTaken(p, s, w, pods, spare, returning)...)
+		needed.Insert(roomTaken(p, s, []plan.Wave{w}, spare, returning)...)
+	}
+	if !autoscaler.Present(s) {
+		needed = needed.Intersection(sets.New(targets...))
 	}
 	return sets.List(needed)
 }
 
-// laterBatches picks the drains that come after some nodes have been given back.
-func laterBatches(waves []plan.Wave) []plan.Wave {
-	first := slices.IndexFunc(waves, func(w plan.Wave) bool { return w.Action.Kind == plan.StepUntaint })
-	if first < 0 {
-		return nil
+// drainsAroundUntaint picks the drains before the first untaint, whose nodes are all closed in the end, and those after it.
+func drainsAroundUntaint(waves []plan.Wave) (before, after []plan.Wave) {
+	untainted := false
+	for _, w := range waves {
+		switch {
+		case w.Action.Kind == plan.StepUntaint:
+			untainted = true
+		case w.Action.Kind == plan.StepDrain && untainted:
+			after = append(after, w)
+		case w.Action.Kind == plan.StepDrain:
+			before = append(before, w)
+		}
 	}
-	return slices.DeleteFunc(slices.Clone(waves[first:]), func(w plan.Wave) bool { return w.Action.Kind != plan.StepDrain })
+	return before, after
 }
 
 // spareNodes lists those that are open, or about to be, and have no pod that would keep an autoscaler from deleting them.
@@ -60,6 +74,9 @@ func spareNodes(s *cluster.Snapshot, returning []string) (spare []string) {
 
 // demanding picks the first of the waves, and for CPU and for memory the one whose nodes have the most requested.
 func demanding(s *cluster.Snapshot, waves []plan.Wave) []plan.Wave {
+	if len(waves) == 0 {
+		return nil
+	}
 	picked, model := []int{0}, placement.New(s)
 	for _, resource := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
 		totals := make([]int64, len(waves))
@@ -81,10 +98,16 @@ func demanding(s *cluster.Snapshot, waves []plan.Wave) []plan.Wave {
 	return chosen
 }
 
-// roomTaken places the wave's pods without the spare nodes, and names the spare nodes that those then take which found none.
-func roomTaken(p *plan.Plan, s *cluster.Snapshot, w plan.Wave, pods []*cluster.Pod, spare, returning []string) (taken []string) {
-	model := closing(placement.New(s), slices.Concat(w.Nodes, spare))
-	for _, name := range w.Nodes {
+// roomTaken places the pods of the drains on other nodes than the spare ones. It names the spare nodes that take those which are left.
+func roomTaken(p *plan.Plan, s *cluster.Snapshot, drains []plan.Wave, spare, returning []string) (taken []string) {
+	var drained []string
+	var pods []*cluster.Pod
+	for _, w := range drains {
+		drained = append(drained, w.Nodes...)
+		pods = append(pods, move.RulesOf(p, w, move.Refusals{}).Replacements(s, w.Nodes...)...)
+	}
+	model := closing(placement.New(s), slices.Concat(drained, spare))
+	for _, name := range drained {
 		for _, pod := range s.PodsOn(name) {
 			model.Remove(pod)
 		}
@@ -94,7 +117,7 @@ func roomTaken(p *plan.Plan, s *cluster.Snapshot, w plan.Wave, pods []*cluster.P
 		return nil
 	}
 	for _, name := range spare {
-		if !slices.Contains(w.Nodes, name) {
+		if !slices.Contains(drained, name) {
 			model.SetNode(opened(p, s.Node(name), returning))
 		}
 	}
