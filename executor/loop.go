@@ -88,10 +88,7 @@ func (l *loop) settleEarlier(ctx context.Context) {
 
 // tidy finishes what a process that was killed had begun to take away.
 func (l *loop) tidy(ctx context.Context) error {
-	if err := l.owned.ClearButReleased(ctx); err != nil {
-		return err
-	}
-	if err := l.reserver.reserve(ctx); err != nil {
+	if err := l.owned.ClearButReleased(ctx, l.reserver.needed(nil)); err != nil {
 		return err
 	}
 	l.settleEarlier(ctx)

@@ -14,7 +14,6 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/hook"
 	"github.com/taintctl/taintctl/executor/internal/monitor"
-	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/executor/internal/nodes"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/executor/internal/status"
@@ -53,18 +52,19 @@ func (s runStep) run(ctx context.Context, w plan.Wave, resumed bool) (bool, erro
 	}
 	record := s.journal.Record
 	drained := nodesOf(wavesBefore(s.plan, record, w), w.Nodes, plan.StepDrain)
+	mayReboot := s.rebootsDue(w)
 	runner := &hook.Runner{
 		Plan: s.plan, Wave: w, API: s.writer.patcher.API, Nodes: s.nodes, Journal: s.journal, Monitor: s.monitor, Waiter: s.waiter, Launcher: s.launcher, Emit: s.journal.Emit,
 		BeforeStart: func(ctx context.Context, nodes []string) error { return s.beforeStart(ctx, w, nodes) },
 		Adopt:       func(ctx context.Context, node *corev1.Node) error { return s.adopt(ctx, w, node) },
+		OnGoingOn:   func(node string) { mayReboot = append(mayReboot, node) },
 		OnBack:      func(node *corev1.Node) { s.tellBack(node, slices.Contains(drained, node.Name)) },
 	}
-	dueAlready := s.rebootsDue(w)
 	worked, err := runner.Run(ctx)
 	if err != nil {
 		record.NoteDestroyed(func(h *state.Hook) bool { return s.nodes.Get(h.Node) == nil })
-		s.cancelReboots(context.WithoutCancel(ctx), w, dueAlready)
 	}
+	s.endReboots(context.WithoutCancel(ctx), w, mayReboot)
 	return worked, err
 }
 
@@ -127,7 +127,7 @@ func (s runStep) requireDrained(w plan.Wave, names []string) (err error) {
 func (s runStep) awaitEarlierCommands(ctx context.Context, w plan.Wave) error {
 	err := s.waiter.Until(ctx, wallclock.Now().Add(w.Action.Timeout), func(*wait.Round) (waits []event.Wait, _ error) {
 		for _, node := range s.nodes.List(w.Nodes) {
-			if process.WitnessOf(s.plan.Name, node.UID).Running() {
+			if process.WitnessOf(node.UID).Running() {
 				waits = append(waits, wait.For(event.ReasonHook, "the command that an earlier process started for %s to end", node.Name))
 			}
 		}
@@ -139,22 +139,28 @@ func (s runStep) awaitEarlierCommands(ctx context.Context, w plan.Wave) error {
 // rebootsDue names those of the wave's nodes that a command of the plan is yet to take down.
 func (s runStep) rebootsDue(w plan.Wave) (due []string) {
 	for _, node := range s.nodes.List(w.Nodes) {
-		if hold, _ := mark.HoldOf(node, s.plan.Name); hold.Reboot.Due(s.journal.Clock.Now()) {
+		if _, isDue := mark.RebootDue(node, s.plan.Name, s.journal.Clock.Now()); isDue {
 			due = append(due, node.Name)
 		}
 	}
 	return due
 }
 
-// cancelReboots notes that no reboot is coming for those of the wave's nodes whose command failed or never started.
-// If it cannot, they stay closed until the step's timeout has passed.
-func (s runStep) cancelReboots(ctx context.Context, w plan.Wave, dueAlready []string) {
+// endReboots takes the announcement of a reboot off the nodes whose command failed or never started, and off those on which it is all
+// that the plan has. Elsewhere it goes with the untaint. If it cannot, they stay closed until the step's timeout has passed.
+func (s runStep) endReboots(ctx context.Context, w plan.Wave, mayReboot []string) {
 	if !w.Action.TakesDown() || !s.journal.Lock.Valid() {
 		return
 	}
-	record := s.journal.Record
-	due := slices.Concat(dueAlready, names.Without(record.RebootingNodes(), record.HooksToRetry()))
-	if _, err := s.writer.taint(ctx, names.Without(w.Nodes, due), nodeedit.CancelReboot); err != nil {
+	var ended []string
+	due := s.rebootsDue(w)
+	for _, node := range s.nodes.List(w.Nodes) {
+		_, held := mark.HoldOf(node, s.plan.Name)
+		if isDue := slices.Contains(due, node.Name); isDue && !slices.Contains(mayReboot, node.Name) || !isDue && !held {
+			ended = append(ended, node.Name)
+		}
+	}
+	if _, err := s.writer.taint(ctx, ended, nodeedit.CancelReboot); err != nil {
 		s.journal.Emit(event.Notice{Reason: event.ReasonAPI, Message: err.Error()})
 	}
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/taintctl/taintctl/executor/event"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/taintctl/taintctl/executor/internal/failure"
@@ -45,6 +44,7 @@ func (s untaintStep) run(ctx context.Context, w plan.Wave, resumed bool) (bool, 
 		return false, err
 	}
 
+	found := foundTaints(s.nodes.List(w.Nodes), w.Action.Plans)
 	worked, err := thenSoak(s.journal, s.monitor, s.open)(ctx, w, resumed)
 	if err != nil && slices.Contains([]event.Reason{event.ReasonGate, event.ReasonInterrupted, event.ReasonAborted}, failure.CauseOf(ctx, err).Reason) {
 		s.closeUnwell(context.WithoutCancel(ctx), w, due.afterOpening)
@@ -52,7 +52,7 @@ func (s untaintStep) run(ctx context.Context, w plan.Wave, resumed bool) (bool, 
 	if err != nil {
 		return worked, err
 	}
-	return worked, requireOpen(w, s.nodes.List(w.Nodes))
+	return worked, requireOpen(w, s.nodes.List(w.Nodes), found)
 }
 
 func (s untaintStep) open(ctx context.Context, w plan.Wave, resumed bool) (bool, error) {
@@ -76,21 +76,6 @@ func (s untaintStep) open(ctx context.Context, w plan.Wave, resumed bool) (bool,
 		}
 	}
 	return len(changed) > 0, s.owned.Reserve.Ensure(ctx, needed)
-}
-
-// requireOpen stops a run whose untaint was to leave its nodes open, if some are still cordoned.
-func requireOpen(w plan.Wave, nodes []*corev1.Node) error {
-	var cordoned []string
-	for _, node := range nodes {
-		if node.Spec.Unschedulable {
-			cordoned = append(cordoned, node.Name)
-		}
-	}
-	if w.Action.OtherCordon != plan.StopAtCordon || len(cordoned) == 0 {
-		return nil
-	}
-	return failure.Stop(event.ReasonNode, words.Lines(words.Some(cordoned)+" keeps a cordon that taintctl did not set, and takes no pods",
-		"To lift that too: "+words.Shell(slices.Concat([]string{"taintctl", "restore"}, cordoned, []string{"--uncordon"})...)))
 }
 
 // closeUnwell closes again those of the nodes whose own pods hold a gate.

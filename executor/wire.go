@@ -24,7 +24,7 @@ func (r *rollout) wire(w writers) *loop {
 	writer := &nodeWriter{edits: nodeedit.Edits{Plan: p, StateNamespace: journal.Store.Namespace}, journal: journal, patcher: w.patcher, otherRuns: otherRuns}
 	pauser := pauser{request: r.pause, journal: journal, monitor: gates}
 	skipper := &skipper{plan: p, record: record, checker: r.checker, writer: writer, emit: emit}
-	emptied, reserver := newEmptied(writer.edits), reserver{plan: p, record: record, cluster: r.cluster, owned: objects}
+	emptied, reserver := newEmptied(writer.edits), reserver{plan: p, record: record, cluster: r.cluster}
 	launcher := hook.Launcher{
 		Plan: p, Processes: &r.run.processes, Emit: emit,
 		Pods: &hookpod.Client{Plan: p.Name, API: w.patcher.API, Retry: w.patcher.Retry, Pods: objects.HookPods, Emit: emit},

@@ -79,7 +79,7 @@ func (a *app) restore(cmd *cobra.Command, f *draftFlags, request verbs.Request, 
 		return err
 	}
 	// The others are given back all the same. With no other, the check says that there is no such node.
-	deleted, plansOfDeleted := deletedTargets(before, request.Nodes.Names)
+	deleted, abandoned := deletedTargets(before, request.Nodes.Names)
 	if rest := slices.DeleteFunc(slices.Clone(request.Nodes.Names), func(name string) bool { return slices.Contains(deleted, name) }); len(rest) > 0 {
 		request.Nodes.Names = rest
 	}
@@ -94,10 +94,15 @@ func (a *app) restore(cmd *cobra.Command, f *draftFlags, request verbs.Request, 
 		return outcome
 	}
 	_ = report.Write(a.err, a.invocation("").Adapt(leftInPlace(restoration, deleted, f.run.dryRun && !options.Uncordon)))
-	if f.run.dryRun || !ran && !f.run.options.Confirmed {
+	if !ran {
+		for _, name := range abandoned {
+			fmt.Fprintln(a.err, "To end the run that took it out:", a.invocation("").Command("rollback", name))
+		}
+	}
+	if f.run.dryRun || !ran {
 		return outcome
 	}
-	if err := closeAbandonedRuns(cmd.Context(), config, before, restoration.Plans, plansOfDeleted); err != nil {
+	if err := closeAbandonedRuns(cmd.Context(), config, before, restoration.Plans); err != nil {
 		return err
 	}
 	if outcome == nil && len(deleted) > 0 {
@@ -147,12 +152,15 @@ func releasedOn(ctx context.Context, config executor.Config, nodes []corev1.Node
 	return released, err
 }
 
-// deletedTargets picks the names that were those of a run's targets and that no Node has now, and the plans of those runs.
+// deletedTargets picks the names that were those of a run's targets and that no Node has now. The plans are those of the runs that this has left with no node.
 func deletedTargets(overview event.Overview, names []string) (deleted, plans []string) {
 	for _, name := range names {
 		for _, run := range overview.Runs {
 			if !slices.Contains(overview.Nodes, name) && slices.Contains(run.TargetNames, name) {
-				deleted, plans = append(deleted, name), append(plans, run.Name)
+				deleted = append(deleted, name)
+				if isAbandoned(run) && run.Maintenance && !run.Recreates && !holdsANode(overview, run) && !slices.Contains(plans, run.Name) {
+					plans = append(plans, run.Name)
+				}
 			}
 		}
 	}
@@ -164,7 +172,7 @@ func runsOf(statuses []executor.Status) []verbs.Run {
 	for _, s := range statuses {
 		driven := s.State == event.StateRunning || s.State == event.StatePaused
 		run := verbs.Run{Plan: s.Name, EndsInUntaint: s.Returns, Live: driven}
-		if isAbandoned(s) && s.Maintenance && len(s.Changed) > 0 {
+		if s.State == event.StateInterrupted && s.Maintenance && len(s.Changed) > 0 {
 			run.Abandoned = s.TargetNames
 		}
 		runs = append(runs, run)
@@ -195,16 +203,16 @@ func leftInPlace(r verbs.Restoration, deleted []string, tellOfCordons bool) []re
 }
 
 // closeAbandonedRuns rolls back those of the plans' runs that the restore has left with no node, and so rids the cluster of all else that they left.
-func closeAbandonedRuns(ctx context.Context, config executor.Config, before event.Overview, restored, ofDeleted []string) error {
-	plans := slices.Concat(restored, ofDeleted)
+func closeAbandonedRuns(ctx context.Context, config executor.Config, before event.Overview, plans []string) error {
 	if !slices.ContainsFunc(before.Runs, func(run executor.Status) bool { return slices.Contains(plans, run.Name) && !run.State.Finished() }) {
 		return nil
 	}
 	after, err := executor.Survey(ctx, config)
 	for _, run := range after.Runs {
-		// A run that held no node before either, as between two windows, is meant to go on.
-		lostANode := holdsANode(before, run) || slices.Contains(ofDeleted, run.Name)
-		over := isAbandoned(run) && !holdsANode(after, run) && (len(run.Changed) == 0 || run.Maintenance && lostANode)
+		// A run that held no node before either, as between two windows, is meant to go on. A new run in the place of one that
+		// has destroyed machines would destroy their successors.
+		leftNothing := len(run.Changed) == 0 && len(run.Done) == 0 || holdsANode(before, run) && (run.Maintenance || len(run.Changed) == 0)
+		over := isAbandoned(run) && !holdsANode(after, run) && !run.Recreates && leftNothing
 		if !over || !slices.Contains(plans, run.Name) {
 			continue
 		}

@@ -67,6 +67,8 @@ type Status struct {
 	Taints  []string  `json:"taints"`
 	// Returns says that the plan ends by giving its nodes back, so that its taints are not meant to last.
 	Returns bool `json:"returns,omitempty"`
+	// Recreates says that the plan destroys its machines.
+	Recreates bool `json:"recreates,omitempty"`
 	// Maintenance says that nothing that the plan writes is meant to last.
 	Maintenance bool `json:"maintenance,omitempty"`
 	Targets     int  `json:"targets"`

@@ -17,6 +17,8 @@ type Editor struct {
 	changes []Change
 	// relies says that the run has come to hold something that the node had already.
 	relies bool
+	// keepsReboot says that the mark stays for its reboot alone, since the plan has changed nothing on the node.
+	keepsReboot bool
 }
 
 // Edit starts from the node as it is. Of run, it takes the ID, the start and the wave.
@@ -31,7 +33,7 @@ func Edit(node *corev1.Node, plan string, run Run) (*Editor, error) {
 	if m != nil {
 		e.mark = *m
 	}
-	e.mark.Format = format
+	e.mark.Format, e.keepsReboot = format, len(e.mark.Runs) == 0
 	return e, nil
 }
 
@@ -52,7 +54,7 @@ func (e *Editor) Set(slot Slot, value *string) {
 		e.forgetSlot(slot)
 	}
 	change := Change{Slot: slot, Before: before, After: value}
-	if before == nil && change.Closes() {
+	if before == nil && change.Closes() && !hasSlot(e.changes, slot) {
 		e.endLapsedHolds(slot)
 	}
 	run := e.entry()
@@ -225,7 +227,7 @@ func (e *Editor) Revert(keep func(Change) bool) (weakened []corev1.Taint) {
 }
 
 // Forget drops the mark, which makes the node's state final.
-func (e *Editor) Forget() { e.mark.Runs = nil }
+func (e *Editor) Forget() { e.mark.Runs, e.mark.Reboot = nil, nil }
 
 // Recall puts back a mark that was forgotten, unless the node has a newer one.
 func (e *Editor) Recall(m Mark) {
@@ -246,7 +248,7 @@ func (e *Editor) Changes() []Change { return e.changes }
 func (e *Editor) Node() *corev1.Node {
 	e.mark.Runs = slices.DeleteFunc(e.mark.Runs, func(r Run) bool { return len(r.Changes)+len(r.Found) == 0 })
 	var value *string
-	if len(e.mark.Runs) > 0 {
+	if len(e.mark.Runs) > 0 || e.keepsReboot && e.mark.Reboot != nil {
 		data, _ := json.Marshal(e.mark) // Only a year past 9999 could fail.
 		value = new(string(data))
 	}

@@ -19,8 +19,6 @@ type Hold struct {
 	Purpose Purpose
 	// Slots has all that closes the node, and Needed the part of it that is for maintenance.
 	Slots, Needed []Slot
-	// Reboot is nil unless the node has yet to go down for a command of the plan.
-	Reboot *Reboot
 }
 
 // Reboot is noted just before a command starts that reboots or destroys the node. The command may outlive the process that started it.
@@ -31,8 +29,14 @@ type Reboot struct {
 	Deadline time.Time `json:"deadline"`
 }
 
-// Due reports whether the reboot may still come. It may be nil.
-func (r *Reboot) Due(now time.Time) bool { return r != nil && now.Before(r.Deadline) }
+// RebootDue reports whether a command of the plan may yet take the node down, and until when.
+func RebootDue(node *corev1.Node, plan string, now time.Time) (deadline time.Time, due bool) {
+	m, _ := Read(node, plan)
+	if m == nil || m.Reboot == nil || m.Reboot.BootID != node.Status.NodeInfo.BootID || !now.Before(m.Reboot.Deadline) {
+		return time.Time{}, false
+	}
+	return m.Reboot.Deadline, true
+}
 
 // Holds lists, by name, the plans that keep the node closed.
 func Holds(node *corev1.Node) []Hold {
@@ -69,9 +73,6 @@ func HoldOf(node *corev1.Node, plan string) (_ Hold, closed bool) {
 		if slices.ContainsFunc(slices.Concat(run.Changes, run.Found), func(c Change) bool { return c.Closes() && hold.isFor(c.Slot) }) {
 			hold.Run, hold.Started = run.ID, run.Started
 		}
-	}
-	if m.Reboot != nil && m.Reboot.BootID == node.Status.NodeInfo.BootID {
-		hold.Reboot = m.Reboot
 	}
 	return hold, true
 }

@@ -9,7 +9,7 @@ func (e *Editor) editOther(plan string, concerns func(*Mark) bool, edit func(oth
 		return
 	}
 	other, err := Edit(e.node, plan, e.run)
-	if err != nil || len(other.mark.Runs) == 0 || !concerns(&other.mark) {
+	if err != nil || len(other.mark.Runs) == 0 && other.mark.Reboot == nil || !concerns(&other.mark) {
 		return
 	}
 	edit(other)
@@ -25,14 +25,6 @@ func (e *Editor) LiftOther(plan string, keepLasting bool) {
 		other.letGo()
 		other.liftForGood(slices.DeleteFunc(other.Net(), func(c Change) bool { return keepLasting && other.mark.Lasts(c.Slot) }))
 	})
-}
-
-// LiftSlotsOfOther is LiftOther for these slots alone.
-func (e *Editor) LiftSlotsOfOther(plan string, slots []Slot) {
-	inSlots := func(m *Mark) []Change {
-		return slices.DeleteFunc(m.Net(), func(c Change) bool { return !slices.Contains(slots, c.Slot) })
-	}
-	e.editOther(plan, func(m *Mark) bool { return len(inSlots(m)) > 0 }, func(other *Editor) { other.liftForGood(inSlots(&other.mark)) })
 }
 
 func (e *Editor) liftForGood(changes []Change) {
@@ -65,22 +57,45 @@ func (e *Editor) TakeOver(slot Slot) {
 	if own := e.mark.Run(e.run.ID); e.run.Purpose == Maintenance || own != nil && own.Purpose == Maintenance {
 		return
 	}
-	stands := func(m *Mark) bool {
+	for _, plan := range Plans(e.node) {
+		e.takeFrom(plan, slot)
+	}
+}
+
+// TakeOverTemporary makes this run the author of what a plan that does not hold the node has put in the slot for a while.
+func (e *Editor) TakeOverTemporary(slot Slot) {
+	for _, plan := range Plans(e.node) {
+		if _, held := HoldOf(e.node, plan); !held {
+			e.takeFrom(plan, slot)
+		}
+	}
+}
+
+func (e *Editor) takeFrom(plan string, slot Slot) {
+	e.editOther(plan, e.showsMaintenanceIn(slot), func(other *Editor) {
+		added := *other.mark.addedForMaintenance(slot)
+		author, _ := other.mark.lastChange(slot)
+		other.forgetSlot(slot)
+		if added.Closes() {
+			author.Found = append(author.Found, Change{Slot: slot, After: added.After})
+		}
+		e.forgetSlot(slot)
+		run := e.entry()
+		run.Changes, e.relies = append(run.Changes, added), true
+	})
+}
+
+// EndMaintenanceOfOthers lifts for good what other plans have put in the slot for maintenance. No rollback of this run brings it back.
+func (e *Editor) EndMaintenanceOfOthers(slot Slot) {
+	for _, plan := range Plans(e.node) {
+		e.editOther(plan, e.showsMaintenanceIn(slot), func(other *Editor) { other.liftForGood([]Change{*other.mark.addedForMaintenance(slot)}) })
+	}
+}
+
+func (e *Editor) showsMaintenanceIn(slot Slot) func(*Mark) bool {
+	return func(m *Mark) bool {
 		added := m.addedForMaintenance(slot)
 		return added != nil && added.Stands(e.node)
-	}
-	for _, plan := range Plans(e.node) {
-		e.editOther(plan, stands, func(other *Editor) {
-			added := *other.mark.addedForMaintenance(slot)
-			author, _ := other.mark.lastChange(slot)
-			other.forgetSlot(slot)
-			if added.Closes() {
-				author.Found = append(author.Found, Change{Slot: slot, After: added.After})
-			}
-			e.forgetSlot(slot)
-			run := e.entry()
-			run.Changes, e.relies = append(run.Changes, added), true
-		})
 	}
 }
 

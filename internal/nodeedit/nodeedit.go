@@ -177,6 +177,7 @@ func (ed Edits) setTaint(e *mark.Editor, t plan.Taint, effect corev1.TaintEffect
 		}
 	}
 	if effect != preferNoSchedule {
+		e.EndMaintenanceOfOthers(mark.TaintSlot(t.With(preferNoSchedule)))
 		e.Set(mark.TaintSlot(t.With(preferNoSchedule)), nil)
 		e.Set(mark.TaintSlot(t.With(noSchedule)), &t.Value)
 	}

@@ -19,6 +19,12 @@ func ofKarpenter(e *mark.Editor) bool {
 
 // protect keeps autoscalers from deleting the node while it is empty.
 func protect(e *mark.Editor) {
+	// Another run that protects it only for a while would otherwise end this protection too.
+	if e.Holds() {
+		for _, slot := range protections() {
+			e.TakeOverTemporary(slot)
+		}
+	}
 	e.Set(mark.Slot{Field: mark.Annotation, Key: conventions.ScaleDownDisabled}, new("true"))
 	if ofKarpenter(e) {
 		e.Set(mark.Slot{Field: mark.Annotation, Key: conventions.DoNotDisrupt}, new("true"))
@@ -82,14 +88,10 @@ func Protection(stateNamespace string) Temporary {
 	}
 }
 
-// EndTemporariesOf ends those that another plan has left. A node that it holds stays protected.
-func EndTemporariesOf(plan string) Edit {
+// EndSteeringOf removes the steering taint that another plan has left.
+func EndSteeringOf(plan string) Edit {
 	return func(e *mark.Editor) *Conflict {
-		slots := []mark.Slot{mark.TaintSlot(mark.SteeringTaint(plan))}
-		if _, held := mark.HoldOf(e.Node(), plan); !held {
-			slots = append(slots, protections()...)
-		}
-		e.LiftSlotsOfOther(plan, slots)
+		e.EndMaintenanceOfOthers(mark.TaintSlot(mark.SteeringTaint(plan)))
 		return nil
 	}
 }

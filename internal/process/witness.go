@@ -11,7 +11,7 @@ import (
 // tell that it is still running after the taintctl that started it was killed.
 type Witness string
 
-// WitnessOf is that of the plan's command for one Node.
-func WitnessOf(plan string, node types.UID) Witness {
-	return Witness(filepath.Join(os.TempDir(), "taintctl-hook-"+plan+"-"+filepath.Base(string(node))))
+// WitnessOf is that of the hook for one Node.
+func WitnessOf(node types.UID) Witness {
+	return Witness(filepath.Join(os.TempDir(), "taintctl-hook-"+filepath.Base(string(node))))
 }

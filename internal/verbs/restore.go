@@ -19,7 +19,7 @@ type Run struct {
 	EndsInUntaint bool
 	// Live says that a process is running it.
 	Live bool
-	// Abandoned has the targets of a maintenance run that is unfinished, and that no process is running.
+	// Abandoned has the targets of a maintenance run whose process was killed.
 	Abandoned []string
 }
 
@@ -89,7 +89,7 @@ func changesOf(run Run, nodes []corev1.Node) planChanges {
 		if run.Live && nodeedit.OnlyTemporary(m, run.Plan) {
 			continue
 		}
-		found.toLift = found.toLift || len(m.Found()) > 0
+		found.toLift = found.toLift || m != nil && (len(m.Found()) > 0 || len(m.Runs) == 0)
 		for _, c := range m.Net() {
 			lasts, added := m.Lasts(c.Slot), c.After != nil
 			found.toKeep = found.toKeep || lasts

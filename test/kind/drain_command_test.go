@@ -85,7 +85,7 @@ func TestRestoreEndsAFailedDrainAndLeavesWhatIsMeantToLast(t *testing.T) {
 	c.Kubectl("cordon", "n2")
 	c.Run("drain", "n1", "--timeout=1s", "--allow=budget-blocks", "--yes").ExpectExit(5)
 
-	c.Run("restore", "n1", "n2", "--yes").ExpectExit(0).ExpectOutput("lasting taint of plan reserve-batch", "n2 keeps a cordon")
+	c.Run("restore", "n1", "n2", "--yes").ExpectExit(5).ExpectOutput("lasting taint of plan reserve-batch", "n2 keeps a cordon")
 
 	h.Equal(t, "cordoned", cordoned(c), []string{"n2"})
 	c.ExpectTaints("n1", batchHard)

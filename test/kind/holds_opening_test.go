@@ -174,7 +174,7 @@ func TestARollbackLeavesTheCordonThatAnotherRunReliesOn(t *testing.T) {
 	run := c.Start("rollout", c.Plan("name: patch\nnodes: {names: [n1]}\ngates: {soak: 0s}\nsteps: [{drain: {evict: all}}, {run: {command: [./hook.sh]}}, untaint]"), "--yes")
 	k.await(run, "n1")
 
-	c.Run("rollback", "old", "--yes").ExpectExit(3).ExpectOutput("node-claimed", "plan patch")
+	c.Run("rollback", "old", "--yes").ExpectExit(3).ExpectOutput("node-claimed", "Plan patch relies on n1")
 	h.Equal(t, "cordoned under the hook", cordoned(c), []string{"n1"})
 
 	k.release("n1")
@@ -246,4 +246,50 @@ func TestATaintThatIsAskedToLastOutlivesTheMaintenanceThatWroteIt(t *testing.T) 
 	h.Equal(t, "left", traces(c), []string{"n1 " + maintenanceTaint, "n1 taintctl/kept"})
 	c.Run("rollback", "kept", "--yes").ExpectExit(0)
 	h.Equal(t, "left after the rollback", traces(c), nil)
+}
+
+func TestARestoreSaysThatATaintWhichItFoundStays(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(1, h.Tainted(maintenanceTaint))
+	c.AddNodes(1)
+	c.Run("rollout", planForN1(c, "{drain: {evict: all}}", "purpose: maintenance"), "--yes").ExpectExit(0)
+
+	c.Run("restore", "n1", "--yes").ExpectExit(5).ExpectOutput("taintctl taint nodes n1 " + maintenanceTaint + "-")
+
+	h.Equal(t, "left", traces(c), []string{"n1 " + maintenanceTaint})
+}
+
+func TestARestoreSeesALiveRunThatKeepsItsStateElsewhere(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(2)
+	c.Namespace("ops")
+	run := c.Start("rollout", planForN1(c, "{drain: {evict: all}}, pause, untaint"), "--yes", "--state-namespace=ops", "-o", "json")
+	run.AwaitEvent("pause", "holding")
+
+	c.Run("restore", "n1", "--yes").ExpectExit(3).ExpectOutput("Plan patch is being run by")
+
+	c.Run("continue", "patch", "--state-namespace=ops").ExpectExit(0)
+	run.Wait().ExpectExit(0)
+}
+
+func TestARebootMayStillComeFromACommandThatWasAborted(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(2)
+	k := newHook(t, c, "exit 1")
+	k.hold("n1")
+	plan := planForN1(c, "{drain: {evict: all}}, {run: {command: [./hook.sh], reboot: true}}, untaint")
+	run := c.Start("rollout", plan, "--yes")
+	k.await(run, "n1")
+	c.Run("abort", "patch").ExpectExit(0)
+	run.Wait().ExpectExit(5)
+
+	c.Run("restore", "n1", "--yes").ExpectExit(3).ExpectOutput("takes n1 down")
+
+	// A later try that fails says nothing of what the first has begun.
+	k.release("n1")
+	c.Run("rollout", plan, "--yes", "--retry-hooks").ExpectExit(5)
+	c.Run("rollback", "patch", "--yes").ExpectExit(3).ExpectOutput("takes n1 down")
 }

@@ -14,13 +14,17 @@ func TestTheUndoOfADrainLeavesWhatAnotherTookOut(t *testing.T) {
 	c.Run("drain", "n1", "--name=one", "--reason=failed disk", "--yes").ExpectExit(0)
 	c.Run("drain", "n1", "n2", "--name=two", "--reason=new rack", "--yes").ExpectExit(0).ExpectOutput("taintctl restore n2")
 
-	c.Run("restore", "n1", "n2", "--dry-run").ExpectExit(0).ExpectOutput("n1, taken out by plan one: failed disk", "n2, taken out by plan two: new rack")
-	c.Run("rollback", "one", "--yes").ExpectExit(0).ExpectOutput("n1, also drained by plan two: new rack")
+	c.Run("restore", "n1", "n2", "--dry-run").ExpectExit(0).ExpectOutput("n1, taken out by plan one: failed disk", "n1, n2, taken out by plan two: new rack")
+	c.Run("rollback", "one", "--yes").ExpectExit(3).ExpectOutput("Plan two relies on n1", "new rack")
 
 	// This plan finds n2 cordoned, and adds a taint of its own.
 	c.Run("rollout", c.Plan("name: three\ntaint: repair\nnodes: {names: [n2]}\ngates: {soak: 0s}\nsteps: [drain: {evict: all}]"), "--yes").ExpectExit(0)
 	c.Run("rollback", "three", "--yes").ExpectExit(0).ExpectOutput("n2, also kept out by plan two: new rack")
-	h.Equal(t, "cordoned", cordoned(c), []string{"n2"})
+	h.Equal(t, "cordoned", cordoned(c), []string{"n1", "n2"})
+
+	c.Run("rollback", "two", "--yes").ExpectExit(0).ExpectOutput("n1, also kept out by plan one: failed disk")
+	c.Run("rollback", "one", "--yes").ExpectExit(0)
+	h.Equal(t, "cordoned in the end", cordoned(c), nil)
 }
 
 func TestAStoppedDrainDoesNotClaimANodeThatWasRestored(t *testing.T) {

@@ -33,7 +33,8 @@ func TestAReleasedPodIsNamedUntilARestoreSettlesIt(t *testing.T) {
 	c.Run("audit").ExpectOutput("left-released", pod, command)
 	c.Check(other).Expect("warning", "left-released", "").Mentions(pod, command)
 
-	c.Run("restore", "n1", "--yes").ExpectExit(0).ExpectOutput(pod + " returned to its ReplicaSet")
+	// Without the mark, the cordon is no longer known to be taintctl's.
+	c.Run("restore", "n1", "--uncordon", "--yes").ExpectExit(0).ExpectOutput(pod + " returned to its ReplicaSet")
 	c.ExpectNoneReleased()
 	h.Equal(t, "Ready replicas", c.ReadyOn("shop/web"), []string{"n1"})
 }

@@ -88,6 +88,7 @@ func (r *Runner) succeed(j *job) {
 	j.hook.Succeed(j.proof.required)
 	j.over = true
 	if node := r.Nodes.Get(j.hook.Node); node != nil {
+		j.hook.NoteNodeStayed()
 		r.OnBack(node)
 	}
 }

@@ -41,15 +41,19 @@ type Runner struct {
 	OnBack      func(*corev1.Node)
 	// Adopt makes a Node that registered during its own reboot the target again, and closes it.
 	Adopt func(context.Context, *corev1.Node) error
+	// OnGoingOn is told, once the commands have ended, of each node whose command did not fail by itself. What that has begun may go on.
+	OnGoingOn func(node string)
 }
 
 // job is a hook that this process has yet to see through.
 type job struct {
 	hook *state.Hook
 	// ended gets the command's result. tail is its last output, and may be read once it has ended.
-	ended   chan error
-	tail    []string
-	over    bool
+	ended chan error
+	tail  []string
+	over  bool
+	// failed says that the command did so by itself, and was not ended.
+	failed  bool
 	proof   proof
 	witness process.Witness
 }
@@ -67,7 +71,7 @@ func (r *Runner) Run(ctx context.Context) (bool, error) {
 	required := mustProve(r.Plan, r.Wave)
 	for _, h := range hooks {
 		j := &job{hook: h, ended: make(chan error, 1), proof: proof{hook: h, reboots: r.Wave.Action.Reboot, required: required}}
-		j.witness = process.WitnessOf(r.Plan.Name, r.Journal.Record.Baseline.UIDs[h.Node])
+		j.witness = process.WitnessOf(r.Journal.Record.Baseline.UIDs[h.Node])
 		jobs = append(jobs, j)
 		r.Emit(event.NodeChanged{Node: h.Node, State: event.NodeHook})
 		if !h.Exited {
@@ -88,6 +92,11 @@ func (r *Runner) Run(ctx context.Context) (bool, error) {
 	})
 	stop()
 	commands.Wait()
+	for _, j := range jobs {
+		if !j.failed {
+			r.OnGoingOn(j.hook.Node)
+		}
+	}
 	if wait.Expired(err) {
 		err = r.timedOut(err, jobs)
 	}
@@ -155,6 +164,7 @@ func (r *Runner) runCommand(ctx context.Context, j *job) (err error) {
 	if err == nil {
 		return nil
 	}
+	j.failed = ctx.Err() == nil
 	return failure.Because(event.ReasonHook, append([]string{fmt.Sprintf("hook %s failed on %s: %v", words.Shell(step.Command...), node, err)}, j.tail...)...)
 }
 

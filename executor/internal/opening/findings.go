@@ -3,6 +3,7 @@ package opening
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/taintctl/taintctl/checks"
@@ -15,7 +16,7 @@ import (
 func Findings(objections []Objection) (findings []checks.Finding) {
 	for rest := objections; len(rest) > 0; {
 		first := rest[0]
-		alike := func(o Objection) bool { return o.hold.Plan == first.hold.Plan && o.cause == first.cause }
+		alike := func(o Objection) bool { return o.plan == first.plan && o.cause == first.cause }
 		findings = append(findings, describe(slices.DeleteFunc(slices.Clone(rest), func(o Objection) bool { return !alike(o) })))
 		rest = slices.DeleteFunc(slices.Clone(rest), alike)
 	}
@@ -23,36 +24,28 @@ func Findings(objections []Objection) (findings []checks.Finding) {
 }
 
 func describe(alike []Objection) checks.Finding {
-	var nodes, pods []string
+	var nodes, details []string
 	var latest time.Time
 	for _, o := range alike {
-		nodes = append(nodes, o.node)
-		if o.pod != nil {
-			pods = append(pods, o.pod.ID())
-		}
-		if o.hold.Reboot != nil && o.hold.Reboot.Deadline.After(latest) {
-			latest = o.hold.Reboot.Deadline
+		nodes, details = slices.Compact(append(nodes, o.node)), append(details, o.detail)
+		if o.until.After(latest) {
+			latest = o.until
 		}
 	}
-	hold, some := alike[0].hold, words.Some(nodes)
-	switch alike[0].cause {
+	first, some := alike[0], words.Some(nodes)
+	blocker := func(message string, advice string, command ...string) checks.Finding {
+		return failure.BlockerWith(checks.NodeClaimed, nodes, message, remedy.Text(advice), remedy.Taintctl(command...))
+	}
+	switch first.cause {
 	case commandRuns:
-		return failure.BlockerWith(checks.NodeClaimed, nodes, fmt.Sprintf("A command of plan %s for %s is still running on this machine", hold.Plan, some),
-			remedy.Text("try again once it has ended."), remedy.Taintctl("status", hold.Plan))
+		return blocker("A hook for "+some+" is still running on this machine", "try again once it has ended.", "status")
 	case podRuns:
-		return failure.BlockerWith(checks.NodeClaimed, nodes, fmt.Sprintf("A command of plan %s is still running on %s\nin pod %s", hold.Plan, some, words.Some(pods)),
-			remedy.Text("try again once it has ended."), remedy.Taintctl("status", hold.Plan))
+		return blocker(fmt.Sprintf("A hook of plan %s is still running on %s\nin pod %s", words.OneLine(first.plan), some, words.Some(details)), "try again once it has ended.", "status")
 	case rebootDue:
-		return failure.BlockerWith(checks.NodeClaimed, nodes,
-			fmt.Sprintf("Plan %s has started a command that takes %s down, and that has yet to happen\nits timeout ends %s", hold.Plan, some, words.Moment(latest)),
-			remedy.Text("try again after the reboot, or after that timeout. If none is coming, resume the plan with --retry-hooks, or reboot the node yourself."),
-			remedy.Taintctl("status", hold.Plan))
+		return blocker(fmt.Sprintf("Plan %s has started a command that takes %s down, and that has yet to happen\nits timeout ends %s", first.plan, some, words.Moment(latest)),
+			"try again after the reboot, or after that timeout. If none is coming, resume the plan with --retry-hooks, or reboot the node yourself.", "status", first.plan)
 	case reliedOn:
 	}
-	message := fmt.Sprintf("Plan %s relies on %s staying closed", hold.Plan, some)
-	if hold.Reason != "" {
-		message += "\n" + words.OneLine(hold.Reason)
-	}
-	return failure.BlockerWith(checks.NodeClaimed, nodes, message,
-		remedy.Text("let that plan finish with it, or end the maintenance of every plan there:"), remedy.Taintctl(append([]string{"restore"}, nodes...)...))
+	message := strings.TrimSpace(words.Lines(fmt.Sprintf("Plan %s relies on %s staying closed", first.plan, some), first.detail))
+	return blocker(message, "let that plan finish with it, or end the maintenance of every plan there:", append([]string{"restore"}, nodes...)...)
 }

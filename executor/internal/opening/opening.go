@@ -27,7 +27,7 @@ func ByRollout(p *plan.Plan) Opener { return Opener{name: p.Name, plan: p} }
 // ByRollback is the rollback of a run of the named plan.
 func ByRollback(name string) Opener { return Opener{name: name} }
 
-// cause is why a hold must stay.
+// cause is why a node must stay closed.
 type cause int
 
 const (
@@ -37,42 +37,76 @@ const (
 	reliedOn
 )
 
-// Objection is one hold that stands in the way of opening a node.
+// Objection is one thing that stands in the way of opening a node.
 type Objection struct {
 	node  string
-	hold  mark.Hold
 	cause cause
-	// pod runs the command, or is nil.
-	pod *cluster.Pod
+	// plan is empty for a command on this machine.
+	plan string
+	// detail is the pod that runs, or the reason of the plan that relies on the node.
+	detail string
+	// until is when a reboot is no longer due.
+	until time.Time
 }
 
-// Objections has one for each hold that the edit from before to after would break. The time is by the API server's clock.
+// Objections has all that the edit from before to after would go against. The time is by the API server's clock.
 func (o Opener) Objections(snapshot *cluster.Snapshot, before, after *corev1.Node, now time.Time) (found []Objection) {
-	lifted := func(slot mark.Slot) bool { return slot.Get(after) == nil }
-	for _, hold := range mark.Holds(before) {
-		_, stillHeld := mark.HoldOf(after, hold.Plan)
-		if stillHeld && !slices.ContainsFunc(hold.Slots, func(slot mark.Slot) bool { return lifted(slot) && keepsPodsOff(slot, after) }) {
-			continue
+	holds := mark.Holds(before)
+	lifted := func(slot mark.Slot) bool { return slot.Get(after) == nil && keepsPodsOff(slot, after) }
+	// A plan that lets go of what it only found lifts nothing, and would leave the next to lift it unawares.
+	letsGo := func(hold mark.Hold) bool {
+		_, held := mark.HoldOf(after, hold.Plan)
+		return hold.Purpose == mark.Maintenance && !held
+	}
+	if slices.ContainsFunc(closedBy(before, holds), lifted) || slices.ContainsFunc(holds, letsGo) {
+		found = outstanding(snapshot, before, now)
+	}
+	for _, hold := range holds {
+		if slices.ContainsFunc(hold.Needed, func(slot mark.Slot) bool { return lifted(slot) && !o.mayLift(hold.Plan, slot) }) {
+			found = append(found, Objection{node: before.Name, cause: reliedOn, plan: hold.Plan, detail: hold.Reason})
 		}
-		objection := Objection{node: before.Name, hold: hold, pod: commandOn(snapshot, before, hold.Plan)}
-		switch {
-		case objection.pod != nil:
-			objection.cause = podRuns
-		case process.WitnessOf(hold.Plan, before.UID).Running():
-			objection.cause = commandRuns
-		case hold.Reboot.Due(now):
-			objection.cause = rebootDue
-		case slices.ContainsFunc(hold.Needed, func(slot mark.Slot) bool { return lifted(slot) && !o.mayLift(hold.Plan, slot) }):
-			objection.cause = reliedOn
-		default:
-			continue
-		}
-		found = append(found, objection)
 	}
 	return found
 }
 
-// keepsPodsOff is false for a NoExecute taint whose NoSchedule stays on the node.
+// closedBy lists what keeps pods off the node for a hook: what is needed for maintenance, or if nothing is, every cordon and hard taint.
+func closedBy(node *corev1.Node, holds []mark.Hold) (slots []mark.Slot) {
+	for _, hold := range holds {
+		slots = append(slots, hold.Needed...)
+	}
+	if len(slots) > 0 {
+		return slots
+	}
+	if node.Spec.Unschedulable {
+		slots = append(slots, mark.Slot{Field: mark.Cordon})
+	}
+	for _, taint := range node.Spec.Taints {
+		if cluster.Hard(taint.Effect) {
+			slots = append(slots, mark.TaintSlot(taint))
+		}
+	}
+	return slots
+}
+
+// outstanding has an objection for each command that may be running for the node, and for each reboot that is due.
+func outstanding(snapshot *cluster.Snapshot, node *corev1.Node, now time.Time) (found []Objection) {
+	for _, pod := range snapshot.PodsOn(node.Name) {
+		if plan := pod.Labels[cluster.HookOf]; plan != "" && pod.Helper() && MayRun(pod, node) {
+			found = append(found, Objection{node: node.Name, cause: podRuns, plan: plan, detail: pod.ID()})
+		}
+	}
+	if process.WitnessOf(node.UID).Running() {
+		found = append(found, Objection{node: node.Name, cause: commandRuns})
+	}
+	for _, plan := range mark.Plans(node) {
+		if until, due := mark.RebootDue(node, plan, now); due {
+			found = append(found, Objection{node: node.Name, cause: rebootDue, plan: plan, until: until})
+		}
+	}
+	return found
+}
+
+// keepsPodsOff is false for a NoExecute taint whose NoSchedule stays on the node, and for the one that declares the node off.
 func keepsPodsOff(slot mark.Slot, node *corev1.Node) bool {
 	companion := mark.Slot{Field: mark.Taint, Key: slot.Key, Effect: corev1.TaintEffectNoSchedule}
 	return slot.Effect != corev1.TaintEffectNoExecute || companion.Get(node) == nil && slot.Key != corev1.TaintNodeOutOfService
@@ -83,32 +117,17 @@ func (o Opener) mayLift(holder string, slot mark.Slot) bool {
 	return holder == o.name || o.plan != nil && (slices.Contains(o.plan.Restores(), holder) || nodeedit.Removes(o.plan, slot))
 }
 
-// commandOn returns a pod of the plan whose command may be running on the node, or nil.
-func commandOn(snapshot *cluster.Snapshot, node *corev1.Node, plan string) *cluster.Pod {
-	for _, pod := range snapshot.PodsOn(node.Name) {
-		if pod.Helper() && pod.Labels[cluster.HookOf] == plan && MayRun(pod, node) {
-			return pod
-		}
-	}
-	return nil
-}
-
 // MayRun reports whether a hook's pod may still be at work on its node. One that was told to end never says so while the kubelet is down.
 func MayRun(pod *cluster.Pod, node *corev1.Node) bool {
 	return !pod.Finished() && (!pod.Terminating || cluster.Ready(node))
 }
 
-// OncePodsEnd returns the objections that would be left if the opener ended the pods of its own plan.
-func (o Opener) OncePodsEnd(objections []Objection, now time.Time) (left []Objection) {
-	for _, objection := range objections {
-		if objection.cause != podRuns || objection.hold.Plan != o.name || objection.hold.Reboot.Due(now) {
-			left = append(left, objection)
-		}
-	}
-	return left
-}
-
-// OfOthers leaves out the objections of the opener's own plan, whose commands a run sees through before it opens a node.
-func (o Opener) OfOthers(objections []Objection) []Objection {
-	return slices.DeleteFunc(objections, func(objection Objection) bool { return objection.hold.Plan == o.name })
+// Foreseen leaves out the objections that the opener removes by itself before it opens the node.
+// A rollback ends the pods of its plan. A rollout sees its own reboots through, and a run step waits for earlier commands.
+func (o Opener) Foreseen(objections []Objection) []Objection {
+	hooks := o.plan != nil && o.plan.Has(plan.StepRun)
+	return slices.DeleteFunc(objections, func(objection Objection) bool {
+		own := objection.plan == o.name
+		return own && (objection.cause == podRuns || hooks) || hooks && objection.cause == commandRuns
+	})
 }

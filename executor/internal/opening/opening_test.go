@@ -54,6 +54,8 @@ func TestObjections(t *testing.T) {
 	rebooted.Status.NodeInfo.BootID += "-new"
 	byHand.Spec = corev1.NodeSpec{}
 	lapsed := run(t, byHand, named(t, "third", drain))
+	dedicated := run(t, clustertest.Node("n1"), named(t, "pool", "steps: [drain]"))
+	unheld := apply(t, run(t, dedicated, named(t, "first", "steps: [drain]")), "first", nodeedit.ExpectReboot(now.Add(time.Minute)))
 	hook := func(phase corev1.PodPhase) *corev1.Pod {
 		return &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "ops", Name: "hook", Labels: map[string]string{cluster.HookOf: "first"}},
@@ -78,6 +80,8 @@ func TestObjections(t *testing.T) {
 		"holds that were ended by hand":        {node: lapsed, rollback: "third"},
 		"a reboot that is due":                 {node: due, rollback: "first", want: "takes n1 down"},
 		"also for a restore":                   {node: due, steps: "untaint: {plans: [first]}", want: "takes n1 down"},
+		"one of a plan that holds nothing":     {node: unheld, rollback: "pool", want: "takes n1 down"},
+		"a pod of such a plan":                 {node: dedicated, pod: hook(corev1.PodRunning), rollback: "pool", want: "in pod ops/hook"},
 		"one that has happened":                {node: rebooted, rollback: "first"},
 		"one that is past its timeout":         {node: apply(t, drained, "first", nodeedit.ExpectReboot(now)), rollback: "first"},
 		"one whose command failed":             {node: apply(t, due, "first", nodeedit.CancelReboot), rollback: "first"},

@@ -16,7 +16,7 @@ import (
 )
 
 // ClearAbandoned removes what a run of another plan, which no process runs, has left anywhere:
-// its temporary edits, its placeholders and the pods of its commands that have ended. They keep no node closed, so a failure is only told.
+// its steering taints, its placeholders and the pods of its commands that have ended. They keep no node closed, so a failure is only told.
 func (o *Objects) ClearAbandoned(ctx context.Context, plan string) {
 	writer := o.Placeholders.writer
 	if plan == writer.plan {
@@ -30,14 +30,14 @@ func (o *Objects) ClearAbandoned(ctx context.Context, plan string) {
 		}
 	}
 	theirs := &Placeholders{writer: writer}
-	if err := errors.Join(theirs.clear(ctx), o.Steering.endThoseOf(ctx, plan)); err != nil {
+	if err := errors.Join(theirs.clear(ctx), o.Steering.endSteeringOf(ctx, plan)); err != nil {
 		writer.emit(event.Notice{Reason: event.ReasonAPI, Message: fmt.Sprintf("not all that plan %s has left could be removed: %v", plan, err)})
 	}
 }
 
-// endThoseOf ends every kind of temporary edit that the other plan has on any node.
-func (e *Edits) endThoseOf(ctx context.Context, plan string) error {
-	write := nodes.Write{Run: e.journal.Record.MarkRun(), Edit: nodeedit.EndTemporariesOf(plan), Reason: "TaintctlChanged"}
+// endSteeringOf removes the other plan's steering taint from every node.
+func (e *Edits) endSteeringOf(ctx context.Context, plan string) error {
+	write := nodes.Write{Run: e.journal.Record.MarkRun(), Edit: nodeedit.EndSteeringOf(plan), Reason: "TaintctlChanged"}
 	var on []string
 	e.cluster.View(func(snapshot *cluster.Snapshot) {
 		for _, node := range snapshot.Nodes() {

@@ -77,10 +77,12 @@ func (e *Edits) list() []string {
 	return on
 }
 
-// clear reads every node's mark only the first time. From then on, this process has made each edit itself.
-func (e *Edits) clear(ctx context.Context) error {
+func (e *Edits) clear(ctx context.Context) error { return e.keep(ctx, nil) }
+
+// keep is Ensure that also finds the edits of earlier processes. It reads every node's mark only the first time.
+func (e *Edits) keep(ctx context.Context, want []string) error {
 	if !e.listed {
 		e.on, e.listed = append(e.on, names.Without(e.list(), e.on)...), true
 	}
-	return e.Ensure(ctx, nil)
+	return e.Ensure(ctx, want)
 }

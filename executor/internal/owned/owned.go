@@ -53,12 +53,14 @@ func New(journal *state.Journal, patcher *nodes.Patcher, watcher *live.Watcher, 
 // Clear removes everything that a drain of the nodes has left, and goes on past what it cannot remove.
 func (o *Objects) Clear(ctx context.Context, drained []string) error {
 	left := o.Released.Settle(ctx, func(pod *cluster.Pod) bool { return o.Released.Own(pod) && slices.Contains(drained, pod.Node) })
-	return errors.Join(left, o.ClearButReleased(ctx))
+	return errors.Join(left, clearAll(ctx, o.HookPods, o.Placeholders, o.Steering, o.Protection))
 }
 
-// ClearButReleased is for a run that starts or resumes, which may have a drain to go on with.
-func (o *Objects) ClearButReleased(ctx context.Context) error {
-	return clearAll(ctx, o.HookPods, o.Placeholders, o.Steering, o.Protection)
+// ClearButReleased is for a run that starts or resumes, which may have a drain to go on with. It leaves the reserved nodes protected, and no other.
+func (o *Objects) ClearButReleased(ctx context.Context, reserved []string) error {
+	// The marks do not tell the two kinds of protection apart.
+	o.Protection.listed = true
+	return errors.Join(clearAll(ctx, o.HookPods, o.Placeholders, o.Steering), o.Reserve.keep(ctx, reserved))
 }
 
 // ClearUnmarked is the part of Clear that a rollback needs. It reverts the rest from the nodes' marks, in one patch with the run's other changes.

@@ -14,12 +14,15 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-// objectionsToOpening has the blockers for the other plans' holds that the waves would break, as they stand now.
+// objectionsToOpening has the blockers for the nodes that the waves would open too soon, as they stand now.
 func (c *Checker) objectionsToOpening(record *state.Record, targets []*corev1.Node, waves []plan.Wave) []checks.Finding {
+	if !c.Plan.Has(plan.StepUntaint) && len(c.Plan.Replaces) == 0 {
+		return nil
+	}
 	opener, edits, wavesOf := opening.ByRollout(c.Plan), nodeedit.Edits{Plan: c.Plan}, wavesByNode(waves)
 	var objections []opening.Objection
 	for _, node := range targets {
-		if !slices.ContainsFunc(mark.Holds(node), func(hold mark.Hold) bool { return hold.Plan != c.Plan.Name }) {
+		if !node.Spec.Unschedulable && len(node.Spec.Taints) == 0 {
 			continue
 		}
 		// Server.claimed reports a mark that cannot be read.
@@ -28,7 +31,7 @@ func (c *Checker) objectionsToOpening(record *state.Record, targets []*corev1.No
 			continue
 		}
 		c.View(func(snapshot *cluster.Snapshot) {
-			objections = append(objections, opener.OfOthers(opener.Objections(snapshot, node, end, c.Clock.Now()))...)
+			objections = append(objections, opener.Foreseen(opener.Objections(snapshot, node, end, c.Clock.Now()))...)
 		})
 	}
 	return opening.Findings(objections)

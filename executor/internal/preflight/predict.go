@@ -56,7 +56,7 @@ func Skippable(p *plan.Plan, record *state.Record) (nodes []string, most int) {
 			nodes = append(nodes, w.Nodes...)
 		}
 	}
-	return names.Without(names.Only(record.Targets, nodes), record.HookedNodes()), p.Limits.MaxSkipped.Floor(len(record.Targets)) - len(record.LeftOut.Skipped)
+	return names.Without(names.Only(record.Targets, nodes), record.HookedNodes()), p.Limits.MaxSkipped.Floor(len(record.Targets)) - record.LeftOut.Stuck()
 }
 
 // CheckRest returns the blockers of the waves that remain, or else the further nodes that are to be set aside. The window lets a run go on.

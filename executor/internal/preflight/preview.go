@@ -247,7 +247,7 @@ func (c *Checker) askServer(ctx context.Context, record *state.Record, targets [
 	if err != nil {
 		return nil, err
 	}
-	running, err := c.Server.stillRunning(ctx, names.Without(c.Plan.Restores(), []string{c.Plan.Name}))
+	running, err := c.Server.stillRunning(ctx, names.Without(c.Plan.Restores(), []string{c.Plan.Name}), targets)
 	if err != nil {
 		return nil, err
 	}

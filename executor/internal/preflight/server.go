@@ -1,9 +1,12 @@
 package preflight
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -18,6 +21,7 @@ import (
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/probe"
 	"github.com/taintctl/taintctl/internal/remedy"
+	"github.com/taintctl/taintctl/internal/retry"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -59,20 +63,41 @@ func (s *Server) claimed(ctx context.Context, name string, targets []*corev1.Nod
 }
 
 // stillRunning reports the plans, among those whose nodes are to be given back, that a process is running.
-func (s *Server) stillRunning(ctx context.Context, plans []string) (findings []checks.Finding, _ error) {
-	for _, name := range plans {
+func (s *Server) stillRunning(ctx context.Context, plans []string, targets []*corev1.Node) ([]checks.Finding, error) {
+	found := make([][]checks.Finding, len(plans))
+	var g errgroup.Group
+	g.SetLimit(retry.MaxInFlight)
+	for i, name := range plans {
 		leases := s.Leases
-		leases.Plan = name
-		// A missing right is reported with the others.
-		held, err := leases.GetLive(ctx)
-		if err != nil && !apierrors.IsForbidden(err) {
-			return nil, err
-		}
-		if held != nil {
-			findings = append(findings, failure.Findings(leases.HeldError(held))...)
+		leases.Plan, leases.Namespace = name, cmp.Or(stateNamespaceOf(name, targets), leases.Namespace)
+		g.Go(func() error {
+			held, err := leases.GetLive(ctx)
+			switch {
+			case held != nil:
+				found[i] = failure.Findings(leases.HeldError(held))
+			case !apierrors.IsForbidden(err):
+				return err
+			// A right that is missing in our own namespace is reported with the others.
+			case leases.Namespace != s.Leases.Namespace:
+				found[i] = []checks.Finding{failure.Blocker(checks.NodeClaimed, nil,
+					fmt.Sprintf("Plan %s may be running: your role may not read its lock in namespace %s", name, leases.Namespace),
+					"ask its owner to give the nodes back, or get the right to read Leases there.")}
+			}
+			return nil
+		})
+	}
+	err := g.Wait()
+	return slices.Concat(found...), err
+}
+
+// stateNamespaceOf is where the plan's marks on the nodes say that it keeps its lock, or empty.
+func stateNamespaceOf(name string, nodes []*corev1.Node) string {
+	for _, node := range nodes {
+		if m, _ := mark.Read(node, name); m != nil && m.StateNamespace != "" {
+			return m.StateNamespace
 		}
 	}
-	return findings, nil
+	return ""
 }
 
 // refusals reports what the API server would not let the plan do. A missing right has the given severity.

@@ -27,6 +27,7 @@ func TestReserve(t *testing.T) {
 		"the next batch needs the node that returns": {rolling, []string{"n1 cordoned ours", "n2", "n3", "n4"}, append(full, app{Name: "c", On: "n3", CPU: "3"}), 1, "n1"},
 		"only the one after it does":                 {rolling, []string{"n1 cordoned ours", "n2", "n3", "n4"}, []app{{Name: "a", On: "n2", CPU: "2"}, {Name: "b", On: "n4", CPU: "2"}, {Name: "c", On: "n3", CPU: "3"}}, 1, "n1"},
 		"there is room without it":                   {rolling, []string{"n1 cordoned ours", "n2", "n3", "n4 cpu:16"}, append(full, app{Name: "c", On: "n3", CPU: "3"}), 1, ""},
+		"a run that resumes at that batch":           {rolling, []string{"n1", "n2", "n3", "n4"}, append(full, app{Name: "c", On: "n3", CPU: "3"}), 4, "n1"},
 		"no batch is left":                           {rolling, []string{"n1", "n2", "n3", "n4"}, full, 5, ""},
 		"an autoscaler's spare node":                 {inBatches, []string{"n1", "n2", "n3", "n4", "n5" + karpenters}, full, 0, "n5"},
 		"a spare node that nothing would delete":     {inBatches, []string{"n1", "n2", "n3", "n4", "n5"}, full, 0, ""},

@@ -43,14 +43,14 @@ func Reserve(p *plan.Plan, s *cluster.Snapshot, targets []string, remaining []pl
 	return sets.List(needed)
 }
 
-// drainsAroundUntaint picks the drains before the first untaint, whose nodes are all closed in the end, and those after it.
+// drainsAroundUntaint picks the drains before the run's first untaint, whose nodes are all closed in the end, and those after it.
 func drainsAroundUntaint(waves []plan.Wave) (before, after []plan.Wave) {
 	untainted := false
 	for _, w := range waves {
 		switch {
 		case w.Action.Kind == plan.StepUntaint:
 			untainted = true
-		case w.Action.Kind == plan.StepDrain && untainted:
+		case w.Action.Kind == plan.StepDrain && (untainted || w.Returns && w.Batch > 1):
 			after = append(after, w)
 		case w.Action.Kind == plan.StepDrain:
 			before = append(before, w)

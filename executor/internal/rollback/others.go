@@ -36,7 +36,7 @@ func (c Changes) Objections(now time.Time) []checks.Finding {
 			objections = append(objections, opener.Objections(snapshot, node, undone.Node, now)...)
 		})
 	}
-	return opening.Findings(opener.OncePodsEnd(objections, now))
+	return opening.Findings(opener.Foreseen(objections))
 }
 
 // Reopens lists the later drains that found this run's cordon in place, and whose marks do not say so, as those of earlier releases do not.

@@ -29,6 +29,8 @@ type Hook struct {
 	Succeeded bool `json:"succeeded,omitempty"`
 	// Unproved says that it succeeded without having to leave the node well.
 	Unproved bool `json:"unproved,omitempty"`
+	// NodeStayed says that its Node was still there when it succeeded.
+	NodeStayed bool `json:"nodeStayed,omitempty"`
 }
 
 // NoteExit notes that the command exited 0.
@@ -49,6 +51,9 @@ func (h *Hook) Succeed(proved bool) {
 		h.Agents = nil
 	}
 }
+
+// NoteNodeStayed notes that the hook has not put another Node in the place of its own.
+func (h *Hook) NoteNodeStayed() { h.NodeStayed = true }
 
 // Fail takes back the hook's progress, so that it runs again only when the operator asks.
 func (h *Hook) Fail() { h.Exited, h.Succeeded = false, false }

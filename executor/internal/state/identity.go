@@ -58,6 +58,7 @@ func (r *Record) Retake(p *plan.Plan, snapshot *cluster.Snapshot, selected []str
 	if !p.Has(plan.StepEach) {
 		return retaken, rewind || len(retaken) > 0
 	}
+	r.LeftOut.Retaken = slices.Concat(names.Without(r.LeftOut.Retaken, retaken), retaken)
 	for _, name := range retaken {
 		r.Skip([]checks.Skip{{Node: name, Cause: "a new Node has its name, and goes through the plan after the others"}})
 	}
@@ -66,8 +67,15 @@ func (r *Record) Retake(p *plan.Plan, snapshot *cluster.Snapshot, selected []str
 
 // mayHaveReplaced reports whether the node's own hook may be what put another Node in its place.
 func (r *Record) mayHaveReplaced(name string) bool {
-	done := slices.Contains(r.DoneNodes(), name) && !slices.Contains(r.Gone, name)
-	return !done && slices.ContainsFunc(r.Hooks, func(h *Hook) bool { return h.Node == name && h.Exited && !h.Reboot })
+	if slices.Contains(r.DoneNodes(), name) && !slices.Contains(r.Gone, name) {
+		return false
+	}
+	for _, h := range slices.Backward(r.Hooks) {
+		if h.Node == name {
+			return h.Exited && !h.Reboot && (!h.NodeStayed || h.Unproved)
+		}
+	}
+	return false
 }
 
 // forget drops all that the run has done with a target, or left out.

@@ -23,6 +23,7 @@ func TestRetake(t *testing.T) {
 		"an each takes it last":                    {steps: rolling, record: Record{Done: done, Hooks: []*Hook{{Node: "a", Exited: true, Succeeded: true}}}, want: "[a] false [a] []"},
 		"also after a hook that failed":            {steps: rolling, record: Record{Hooks: []*Hook{{Node: "a"}}}, want: "[a] false [a] []"},
 		"not if its own hook may have done it":     {steps: rolling, record: Record{Hooks: []*Hook{{Node: "a", Exited: true}}}, want: "[] false [] [a]"},
+		"but if the Node outlasted that hook":      {steps: rolling, record: Record{Gone: []string{"a"}, Hooks: []*Hook{{Node: "a", Exited: true, Succeeded: true, NodeStayed: true}}}, want: "[a] false [a] []"},
 		"in its own reboot, it is closed again":    {steps: rolling, record: Record{Hooks: []*Hook{{Node: "a", Exited: true, Reboot: true}}}, want: "[] true [] []"},
 		"not if the plan no longer selects it":     {steps: "steps: [drain]", unselected: true, want: "[] false [] [a]"},
 		"nor in a plan that replaces its machines": {steps: "steps: [each: {steps: [drain: {evict: all}, run: {command: [destroy], recreate: true}]}]", want: "[] false [] [a]"},
@@ -40,7 +41,7 @@ func TestRetake(t *testing.T) {
 		retaken, rewind := r.Retake(plantest.Parse(t, c.steps), snapshot, selected)
 		r.NoteReplaced(snapshot)
 
-		if got := fmt.Sprint(retaken, rewind, r.LeftOut.SkippedNodes(), r.Gone); got != c.want || len(retaken) > 0 && len(r.DoneNodes())+len(r.Hooks) > 0 {
+		if got := fmt.Sprint(retaken, rewind, r.LeftOut.SkippedNodes(), r.Gone); got != c.want || len(retaken) > 0 && len(r.DoneNodes())+len(r.Hooks)+r.LeftOut.Stuck() > 0 {
 			t.Errorf("%s: got %s with %v done, want %s", name, got, r.DoneNodes(), c.want)
 		}
 	}

@@ -12,6 +12,8 @@ import (
 type LeftOut struct {
 	// Skipped has those that are set aside.
 	Skipped []checks.Skip `json:"skipped,omitempty"`
+	// Retaken has those of them that are not stuck, but new Nodes which have yet to go through the plan.
+	Retaken []string `json:"retaken,omitempty"`
 	// Retried is set while the run goes through the plan again, for these skipped nodes alone.
 	Retried []string `json:"retried,omitempty"`
 	// Finished lists those that an earlier run took through the plan, before it ended with others skipped.
@@ -27,6 +29,9 @@ func (l LeftOut) SkippedNodes() (nodes []string) {
 	}
 	return nodes
 }
+
+// Stuck counts the targets that limits.maxSkipped is for.
+func (l LeftOut) Stuck() int { return len(names.Without(l.SkippedNodes(), l.Retaken)) }
 
 // PassedOver lists the targets that any when has passed over.
 func (l LeftOut) PassedOver() []string {

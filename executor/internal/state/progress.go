@@ -106,6 +106,7 @@ func (r *Record) RetrySkipped() bool {
 		return false
 	}
 	r.Wave, r.LeftOut.Retried, r.LeftOut.Skipped = 0, r.LeftOut.SkippedNodes(), nil
+	r.LeftOut.Retaken = nil
 	return true
 }
 

@@ -30,9 +30,7 @@ func holdsOn(nodes []*corev1.Node, statuses []event.Status, records map[string]s
 		for _, found := range mark.Holds(node) {
 			hold := event.Hold{Node: node.Name, Plan: found.Plan, Run: found.Run, State: states[found.Plan], Lasting: found.Purpose == mark.Lasting, Reason: found.Reason}
 			hold.By, hold.Since = closedBy(reports[found.Plan](), found, node.Name)
-			if found.Reboot.Due(now) {
-				hold.RebootDue = found.Reboot.Deadline
-			}
+			hold.RebootDue, _ = mark.RebootDue(node, found.Plan, now)
 			holds = append(holds, hold)
 		}
 		if mark.OtherCordon(node) {

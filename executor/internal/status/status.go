@@ -140,6 +140,7 @@ func Describe(name string, r *state.Record, held *coordinationv1.Lease, nodes []
 	}
 	if p, err := r.Plan(); err == nil {
 		status.Returns, status.Maintenance = p.EndsInUntaint(), p.Purpose == plan.Maintenance
+		status.Recreates = slices.ContainsFunc(p.Actions(), func(s plan.Step) bool { return s.Recreate })
 		for _, t := range p.Taints {
 			status.Taints = append(status.Taints, t.String())
 		}

@@ -162,20 +162,30 @@ func (cp *controlPlane) removeAll(ctx context.Context, objects []object) error {
 func (cp *controlPlane) remove(ctx context.Context, o object) error {
 	client := cp.metadata.Resource(o.resource).Namespace(o.Namespace)
 	now := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), PropagationPolicy: new(metav1.DeletePropagationBackground)}
+	// The namespace controller leaves alone one that has no finalizer. Otherwise it could go on to empty the next test's namespace of that name.
+	if o.resource.Resource == "namespaces" {
+		if err := cp.finalize(ctx, o); err != nil {
+			return err
+		}
+	}
 	if err := client.Delete(ctx, o.Name, now); err != nil {
 		return err
 	}
 	switch {
 	case o.resource.Resource == "namespaces":
-		finalized := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: o.Name, DeletionTimestamp: o.DeletionTimestamp}}
-		finalized.Status.Phase = corev1.NamespaceTerminating
-		_, err := cp.client.CoreV1().Namespaces().Finalize(ctx, finalized, metav1.UpdateOptions{})
-		return err
+		return cp.finalize(ctx, o)
 	case len(o.Finalizers) > 0 && o.resource.Resource != "customresourcedefinitions":
 		_, err := client.Patch(ctx, o.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
 		return err
 	}
 	return nil
+}
+
+// finalize takes the finalizer off a namespace. One that is being deleted then goes.
+func (cp *controlPlane) finalize(ctx context.Context, o object) error {
+	finalized := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: o.Name, DeletionTimestamp: o.DeletionTimestamp}}
+	_, err := cp.client.CoreV1().Namespaces().Finalize(ctx, finalized, metav1.UpdateOptions{})
+	return err
 }
 
 // restoreFixedNodes puts back the nodes that a test could only borrow.

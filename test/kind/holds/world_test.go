@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -157,7 +158,12 @@ func (w *world) restoreAll() {
 		}
 	}
 	for _, name := range w.deleted {
-		w.run("restore", name, "--yes")
+		// With no node to give back, it names the runs to roll back.
+		for line := range strings.Lines(w.run("restore", name, "--yes").Stderr) {
+			if _, plan, offered := strings.Cut(line, "took it out: taintctl rollback "); offered {
+				w.run("rollback", strings.Fields(plan)[0], "--yes").ExpectExit(0)
+			}
+		}
 	}
 	w.run(append([]string{"restore", "--uncordon", "--yes", "--timeout=1m"}, w.existing()...)...).ExpectExit(0)
 }
