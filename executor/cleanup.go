@@ -14,19 +14,17 @@ import (
 	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/nodeedit"
-	"github.com/taintctl/taintctl/internal/retry"
 	"github.com/taintctl/taintctl/internal/wallclock"
 )
 
 // cleanUp removes the marks and the records of the ad hoc runs that have expired. It says nothing of a failure:
 // a role need not allow it, and the next command tries again.
-func cleanUp(ctx context.Context, w writers, watcher *live.Watcher, otherRuns *state.OtherRuns) {
-	listing, err := otherRuns.Listing(ctx)
+func cleanUp(ctx context.Context, w writers, watcher *live.Watcher) {
+	listing, err := w.journal.Store.List(ctx)
 	if err != nil {
 		return
 	}
 	records := listing.All()
-	records[w.journal.Plan] = state.Stored{Record: w.journal.Record}
 	var inUse sets.Set[string]
 	var all []*corev1.Node
 	watcher.View(func(snapshot *cluster.Snapshot) { inUse, all = plansInUse(snapshot), snapshot.Nodes() })
@@ -38,7 +36,7 @@ func cleanUp(ctx context.Context, w writers, watcher *live.Watcher, otherRuns *s
 		return
 	}
 	g, ctx := errgroup.WithContext(ctx)
-	g.SetLimit(retry.MaxInFlight)
+	g.SetLimit(w.patcher.Retry.InFlight())
 	for name := range expired.Difference(stillMarked) {
 		g.Go(func() error {
 			return w.journal.Lock.Write(ctx, wallclock.Now(), func(ctx context.Context) error { return w.journal.Store.Delete(ctx, name, records[name]) })
@@ -75,7 +73,7 @@ func forgetPlans(ctx context.Context, w writers, plans sets.Set[string], all []*
 	}}
 	left := make([][]string, len(all))
 	g, ctx := errgroup.WithContext(ctx)
-	g.SetLimit(retry.MaxInFlight)
+	g.SetLimit(w.patcher.Retry.InFlight())
 	for i, node := range all {
 		if !plans.HasAny(mark.Plans(node)...) {
 			continue

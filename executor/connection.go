@@ -81,9 +81,13 @@ func (c *connection) connect(ctx context.Context, wantContext string) (event.Clu
 			fmt.Sprintf("plan %s runs only against context %q, and this is %q", c.leases.Plan, wantContext, c.config.Context),
 			fmt.Sprintf("Pass --context %s, or change the plan's context.", wantContext))
 	}
+	began := time.Now()
 	version, err := live.Reach(ctx, c.config.Client, c.config.Server)
 	if err == nil {
+		reached := time.Now()
 		live.SetClock(ctx, c.config.Client, c.clock)
+		// The quicker of the two requests says most of the distance, and least of how busy the server is.
+		c.retry.SetRoundTrip(min(reached.Sub(began), time.Since(reached)))
 	}
 	return event.Cluster{Context: c.config.Context, Server: c.config.Server, Version: version}, err
 }
@@ -93,7 +97,7 @@ func (c *connection) connect(ctx context.Context, wantContext string) (event.Clu
 func (c *connection) watch(ctx context.Context, drains bool) (_ *live.Watcher, stop func(), err error) {
 	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, stop)()
-	c.waiter.Cluster, err = live.Watch(watching, c.config.Client, live.Options{Events: true, Moves: drains, Autoscalers: drains, Progress: c.reportLoading()})
+	c.waiter.Cluster, err = live.Watch(watching, c.config.Client, live.Options{Events: true, Moves: drains, Autoscalers: drains, Distance: c.retry.Distance(), Progress: c.reportLoading()})
 	if err != nil {
 		stop()
 		return nil, nil, fmt.Errorf("reading the cluster: %w", err)
@@ -130,7 +134,7 @@ func (c *connection) acquire(ctx context.Context, free *coordinationv1.Lease, ho
 	return writers{
 		journal: &state.Journal{Record: record, Plan: c.leases.Plan, Store: c.store, Lock: lock, Clock: c.clock, Log: c.log, Emit: c.emit},
 		patcher: &nodes.Patcher{
-			API: client, Retry: c.retry, Lock: lock, Cache: cache, Events: nodes.NewEvents(ctx, client, lock, c.clock),
+			API: client, Retry: c.retry, Lock: lock, Cache: cache, Events: nodes.NewEvents(ctx, client, lock, c.clock, c.retry.InFlight()),
 			MayOpen: opening.Guard{Opener: opener, Cluster: c.waiter.Cluster, Clock: c.clock}.Check,
 		},
 	}, nil

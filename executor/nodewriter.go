@@ -17,7 +17,6 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/status"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/nodeedit"
-	"github.com/taintctl/taintctl/internal/retry"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -56,7 +55,7 @@ func (n *nodeWriter) apply(ctx context.Context, targets []string, edit nodeedit.
 	defer n.patcher.Events.Post()
 	var mu sync.Mutex
 	g, ctx := errgroup.WithContext(ctx)
-	g.SetLimit(retry.MaxInFlight)
+	g.SetLimit(n.patcher.Retry.InFlight())
 	for _, name := range due {
 		g.Go(func() error {
 			if err := context.Cause(ctx); err != nil {

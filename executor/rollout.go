@@ -152,7 +152,7 @@ func (r *rollout) main(ctx context.Context) (Result, error) {
 	result := r.conclude(ctx, loop, loop.run(ctx, r.prepared.Resumes))
 	result.Elapsed = wallclock.Now().Sub(began)
 	if r.options.AdHoc && result.Outcome == event.Succeeded {
-		cleanUp(ctx, w, watcher, otherRuns)
+		cleanUp(ctx, w, watcher)
 	}
 	return result, nil
 }

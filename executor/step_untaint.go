@@ -95,7 +95,10 @@ func (s untaintStep) closeUnwell(ctx context.Context, w plan.Wave, nodes []strin
 // proveRestored returns once the nodes that other plans keep closed are well.
 // Anything may have been done to them since, so each must show what a node must after a hook.
 func (s untaintStep) proveRestored(ctx context.Context, due proofs) error {
-	records, err := s.writer.otherRuns.Listing(ctx)
+	if len(due.restored) == 0 {
+		return nil
+	}
+	records, err := s.journal.Store.List(ctx)
 	if err != nil && !apierrors.IsForbidden(err) {
 		return err
 	}
@@ -109,7 +112,7 @@ func (s untaintStep) proveRestored(ctx context.Context, due proofs) error {
 	if err := s.awaitWell(ctx, closed); err != nil {
 		return err
 	}
-	if err := hook.AwaitKubelets(ctx, s.writer.patcher.API, s.waiter, closed, s.plan.Gates.Timeout); err != nil {
+	if err := hook.AwaitKubelets(ctx, s.writer.patcher.API, s.waiter, closed, s.plan.Gates.Timeout, s.writer.patcher.Retry.InFlight()); err != nil {
 		return err
 	}
 	return s.awaitWell(ctx, closed)

@@ -50,7 +50,7 @@ func (r *rollout) wire(w writers) *loop {
 }
 
 func (w writers) evictions(watcher *live.Watcher) *eviction.Client {
-	return eviction.NewClient(w.patcher.API, watcher.View, w.journal.Clock, w.journal.Lock.Valid)
+	return eviction.NewClient(w.patcher.API, watcher.View, w.journal.Clock, w.journal.Lock.Valid, w.patcher.Retry.InFlight())
 }
 
 func (r *rollout) newMonitor(journal *state.Journal) *monitor.Monitor {

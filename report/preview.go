@@ -177,7 +177,14 @@ func RollbackPreview(p event.RollbackPreview) []Line {
 	if len(p.Nodes) == 0 {
 		return append(lines, labelled("Undoes", "nothing: no node has changes of this run")...)
 	}
-	lines = slices.Concat(lines, labelled("Undoes", changeTexts(p.Nodes)...),
+	undone := slices.Clone(p.Nodes)
+	for i, node := range undone {
+		// The run found the node closed, and changed nothing there.
+		if len(node.Changes) == 0 {
+			undone[i].Changes = []string{"its hold"}
+		}
+	}
+	lines = slices.Concat(lines, labelled("Undoes", changeTexts(undone)...),
 		holders("Held", "also kept out by", p.Holders), holders("Reopens", "also drained by", p.Reopens))
 	if len(p.UnfinishedHooks) > 0 {
 		lines = append(lines, Line{}, Line{

@@ -25,6 +25,8 @@ type Options struct {
 	Moves bool
 	// Autoscalers also lists, once, what Karpenter and Cluster Autoscaler say of the nodes that they can add.
 	Autoscalers bool
+	// Distance multiplies the lists in flight, for a server that is far away.
+	Distance int
 	// Progress, if set, is told every so often how many objects of a resource have been read.
 	// It is called by one goroutine at a time, and not after Load or Watch has returned.
 	Progress func(resource cluster.Resource, count int)
@@ -73,14 +75,14 @@ func load(ctx context.Context, client kubernetes.Interface, o Options) (*Watcher
 		}
 		w.watches = append(w.watches, r)
 	}
-	if err := listAll(ctx, w.watches, o.Progress); err != nil {
+	if err := listAll(ctx, w.watches, o.Distance, o.Progress); err != nil {
 		return nil, err
 	}
 	w.watches = slices.DeleteFunc(w.watches, func(r *resourceWatch) bool { return !r.query.kind.Resource.Watched() })
 	// The lists are read at different times, so an owner that seems deleted may have been created after its list. Those kinds are listed again.
 	missing := w.cache.snapshot.MissingOwners()
 	again := slices.DeleteFunc(slices.Clone(w.watches), func(r *resourceWatch) bool { return !missing[r.query.kind.Name] })
-	if err := listAll(ctx, again, nil); err != nil {
+	if err := listAll(ctx, again, o.Distance, nil); err != nil {
 		return nil, err
 	}
 	if o.Moves {
@@ -89,9 +91,9 @@ func load(ctx context.Context, client kubernetes.Interface, o Options) (*Watcher
 	return w, nil
 }
 
-func listAll(ctx context.Context, watches []*resourceWatch, progress func(cluster.Resource, int)) error {
+func listAll(ctx context.Context, watches []*resourceWatch, distance int, progress func(cluster.Resource, int)) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelLists)
+	group.SetLimit(parallelLists * max(1, distance))
 	for _, r := range watches {
 		group.Go(func() error {
 			err := r.api.retry(ctx, func() error { return r.list(ctx, progress) })

@@ -94,20 +94,31 @@ func ReadWithRecord(node *corev1.Node, plan string, endsInUntaint bool) (*Mark, 
 	if len(value) > apivalidation.TotalAnnotationSizeLimitB {
 		return nil, damaged(node, plan)
 	}
-	// A later format may give the other fields other types.
-	var head struct {
-		Format int `json:"format"`
-	}
-	if json.Unmarshal([]byte(value), &head) == nil && head.Format > format {
-		return nil, fmt.Errorf("annotation %s on node %s has format %d, and this taintctl reads up to %d: %w",
-			Prefix+plan, node.Name, head.Format, format, ErrNewer)
-	}
 	var m Mark
-	if err := json.Unmarshal([]byte(value), &m); err != nil || m.Format < 1 || !m.Valid() {
+	err := json.Unmarshal([]byte(value), &m)
+	if version := formatOf(value, m, err); version > format {
+		return nil, fmt.Errorf("annotation %s on node %s has format %d, and this taintctl reads up to %d: %w",
+			Prefix+plan, node.Name, version, format, ErrNewer)
+	}
+	if err != nil || m.Format < 1 || !m.Valid() {
 		return nil, damaged(node, plan)
 	}
 	m.migrate(plan, endsInUntaint)
 	return &m, nil
+}
+
+// formatOf reads the format alone if the whole did not decode, since a later format may give the other fields other types.
+func formatOf(value string, m Mark, undecoded error) int {
+	if undecoded == nil {
+		return m.Format
+	}
+	var head struct {
+		Format int `json:"format"`
+	}
+	if json.Unmarshal([]byte(value), &head) != nil {
+		return 0
+	}
+	return head.Format
 }
 
 func damaged(node *corev1.Node, plan string) error {

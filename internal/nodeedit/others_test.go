@@ -8,7 +8,7 @@ import (
 
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
 	"github.com/taintctl/taintctl/internal/mark"
-	"github.com/taintctl/taintctl/test/plantest"
+	"github.com/taintctl/taintctl/plan"
 )
 
 // editedByMany is one that several plans edit.
@@ -26,8 +26,10 @@ func (s *editedByMany) edit(name string, edit Edit) {
 }
 
 func (s *editedByMany) run(name, fields string) {
-	p := plantest.Parse(s.t, fields)
-	p.Name = name
+	p, err := plan.Parse("plan.yaml", []byte("apiVersion: taintctl/v1\nkind: Plan\nname: "+name+"\nnodes: {names: [n1]}\n"+fields))
+	if err != nil {
+		s.t.Fatal(err)
+	}
 	for _, w := range p.Waves([]string{s.node.Name}) {
 		for _, edit := range (Edits{Plan: p}).Of(w) {
 			s.edit(name, edit)

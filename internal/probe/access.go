@@ -44,7 +44,7 @@ type Refusal struct {
 func (c *Client) Refused(ctx context.Context, rights []Right) ([]Refusal, error) {
 	answers := make([]authorizationv1.SubjectAccessReviewStatus, len(rights))
 	g, ctx := errgroup.WithContext(ctx)
-	g.SetLimit(retry.MaxInFlight)
+	g.SetLimit(c.retry.InFlight())
 	for i := range rights {
 		g.Go(func() error {
 			return c.retry.Do(ctx, func(ctx context.Context) error {

@@ -16,7 +16,7 @@ const (
 	// slowAfter is when a request counts as one that hung.
 	slowAfter = 4 * time.Second
 	// mostFailures is how many requests may hang or fail before no further one is sent.
-	mostFailures = retry.MaxInFlight
+	mostFailures = retry.NearInFlight
 )
 
 var errGivenUp = errors.New("too many requests have hung or failed")

@@ -35,7 +35,7 @@ func (c *Client) Gather(ctx context.Context, q Questions) (comeback.Evidence, er
 		return comeback.Evidence{}, err
 	}
 	var g errgroup.Group
-	g.SetLimit(retry.MaxInFlight)
+	g.SetLimit(retry.NearInFlight)
 	var failing breaker
 	for _, draft := range q.Drafts {
 		if dryRuns[draft.Template] == draft {

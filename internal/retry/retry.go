@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// MaxInFlight bounds the requests that one piece of work sends at once.
-	MaxInFlight = 16
+	// NearInFlight bounds the requests that one piece of work sends at once to a server that is near; see InFlight.
+	NearInFlight = 16
 	// RequestTimeout bounds one attempt of Do.
 	RequestTimeout = 10 * time.Second
 	// MinTimeout is the least time for which a failing request is tried again.
@@ -57,7 +57,21 @@ type Policy struct {
 
 	// lastOutage is when a request last got no answer, and lastNotified when OnDelay was last called, in Unix nanoseconds.
 	lastOutage, lastNotified atomic.Int64
+	// roundTrip is in nanoseconds.
+	roundTrip atomic.Int64
 }
+
+// SetRoundTrip says how far away the server is.
+func (p *Policy) SetRoundTrip(d time.Duration) { p.roundTrip.Store(int64(d)) }
+
+// Distance is how many times more requests must be in flight to keep the server as busy as one that is near. It is between 1 and 7.
+func (p *Policy) Distance() int {
+	const near, most = 25 * time.Millisecond, 7
+	return min(max(1, int(time.Duration(p.roundTrip.Load())/near)), most)
+}
+
+// InFlight bounds the requests that one piece of work sends at once.
+func (p *Policy) InFlight() int { return NearInFlight * p.Distance() }
 
 // Patience is how long a failing request is tried again.
 func (p *Policy) Patience() time.Duration { return max(p.Timeout, MinTimeout) }

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/taintctl/taintctl/test/kind/harness"
 )
@@ -25,7 +26,8 @@ func BenchmarkDistance(b *testing.B) {
 	r.tools = []tool{easy, hard}
 	for range *runs {
 		for t, delay := range map[tool]time.Duration{easy: 0, hard: roundTrip} {
-			withSandbox(b, func(c *harness.Cluster) {
+			inScope(b, func(scope testing.TB) {
+				c := harness.Staggered(scope)
 				nodes := c.AddNodes(count, harness.Labelled(targets))
 				for i := range deployments {
 					c.Deployment(fmt.Sprint("shop/app-", i), count/deployments, harness.On(nodes[i*count/deployments:][:count/deployments]...),
@@ -79,7 +81,7 @@ func copyADrain(b *testing.B, c *harness.Cluster, nodes []string) {
 	forEach(b, nodes[1:], func(name string) error {
 		c.EditNode(name, func(node *corev1.Node) { metav1.SetMetaDataAnnotation(&node.ObjectMeta, "taintctl/"+name, mark) })
 		_, err := configMaps.Create(b.Context(), &corev1.ConfigMap{
-			ObjectMeta: metav1.ObjectMeta{Name: "taintctl-" + name, Labels: map[string]string{"taintctl/plan": name}}, Data: record.Data, BinaryData: record.BinaryData,
+			ObjectMeta: metav1.ObjectMeta{Name: "taintctl-" + name, Labels: labels.Merge(record.Labels, labels.Set{"taintctl/plan": name})}, Data: record.Data, BinaryData: record.BinaryData,
 		}, metav1.CreateOptions{})
 		return err
 	})

@@ -164,11 +164,16 @@ type scope struct {
 func (s *scope) Cleanup(cleanup func()) { s.cleanups = append(s.cleanups, cleanup) }
 
 func withSandbox(b *testing.B, use func(*harness.Cluster)) {
+	inScope(b, func(t testing.TB) { use(harness.Dedicated(t, harness.WithAudit)) })
+}
+
+// inScope runs the clean-ups of the work as soon as that is done.
+func inScope(b *testing.B, work func(testing.TB)) {
 	s := &scope{TB: b}
 	defer func() {
 		for _, cleanup := range slices.Backward(s.cleanups) {
 			cleanup()
 		}
 	}()
-	use(harness.Dedicated(s, harness.WithAudit))
+	work(s)
 }

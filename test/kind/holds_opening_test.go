@@ -127,7 +127,7 @@ func TestNoNodeOpensUnderAHookPodOrBeforeItsReboot(t *testing.T) {
 	dropLease(c)
 
 	c.Run("restore", "n1", "--yes").ExpectExit(3).ExpectOutput("still running on n1")
-	c.Run("rollback", "patch", "--yes").ExpectExit(3).ExpectOutput("still running on n1")
+	c.Run("rollback", "patch", "--yes").ExpectExit(3).ExpectOutput("takes n1 down")
 
 	code.Store(0)
 	c.AwaitKubectl("wait", "pods", "--all-namespaces", "--selector", hookLabel, "--for=jsonpath={.status.phase}=Succeeded")

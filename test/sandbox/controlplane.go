@@ -95,7 +95,7 @@ func (cp *controlPlane) start(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		go heartbeats{core: client.CoreV1(), leases: client.CoordinationV1().Leases(corev1.NamespaceNodeLease)}.run(ctx, cp.opts.heartbeat)
+		go heartbeats{core: client.CoreV1(), leases: client.CoordinationV1().Leases(corev1.NamespaceNodeLease), staggered: cp.opts.staggered}.run(ctx, cp.opts.heartbeat)
 		if err := cp.startKubelets(); err != nil {
 			return err
 		}

@@ -28,6 +28,8 @@ const (
 type heartbeats struct {
 	core   coreclient.CoreV1Interface
 	leases coordinationclient.LeaseInterface
+	// staggered spreads the renewals over the period, as kubelets that started at different times do.
+	staggered bool
 }
 
 // run outlasts every error, as a kubelet does: tests delete nodes and stop the API server.
@@ -42,7 +44,11 @@ func (h heartbeats) run(ctx context.Context, period time.Duration) {
 		if err != nil {
 			continue
 		}
-		for _, lease := range leases.Items {
+		began := time.Now()
+		for i, lease := range leases.Items {
+			if h.staggered {
+				time.Sleep(time.Until(began.Add(period * time.Duration(i) / time.Duration(len(leases.Items)))))
+			}
 			if metav1.HasAnnotation(lease.ObjectMeta, bootAnnotation) {
 				_ = h.beat(ctx, &lease)
 			}

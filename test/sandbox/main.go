@@ -38,6 +38,7 @@ type options struct {
 	installOnly bool
 	nodes       bool
 	heartbeat   time.Duration
+	staggered   bool
 	command     []string
 
 	// address is the API server's.
@@ -61,6 +62,7 @@ func main() {
 	flag.BoolVar(&opts.crowded, "crowded", false, "spend memory and latency to save CPU, for a machine that runs many sandboxes")
 	flag.BoolVar(&opts.installOnly, "install", false, "fetch or build the servers, and exit")
 	flag.BoolVar(&opts.nodes, "nodes", false, "run the command beside real kubelets, in private namespaces")
+	flag.BoolVar(&opts.staggered, "staggered", false, "spread the renewals of the Leases over that time, where they otherwise all come at once")
 	flag.DurationVar(&opts.heartbeat, "heartbeat", time.Second, "how often a simulated kubelet renews its Lease")
 	flag.Parse()
 	opts.command = flag.Args()

@@ -84,6 +84,8 @@ type outside struct {
 	room  roomAccess
 	// skew is how far the API server's clock, which dates the pods, is ahead of the drain's.
 	skew time.Duration
+	// inFlight bounds the requests, if it is more than for a server that is near.
+	inFlight int
 }
 
 // chooser works out one decision.
@@ -116,7 +118,7 @@ func choose(pods *Pods, snapshot *cluster.Snapshot, given outside, now time.Time
 	}
 	c.services = newServicePacer(c.pacer)
 	c.out.memory.room = pods.memory.room
-	slots := retry.MaxInFlight
+	slots := max(retry.NearInFlight, given.inFlight)
 	for _, t := range pods.present {
 		c.note(t)
 		// A pod that waits for its traffic to leave has no request in flight.

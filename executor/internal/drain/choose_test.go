@@ -252,7 +252,7 @@ func TestChoose(t *testing.T) {
 func TestNoMoreRequestsAreSentThanMayBeInFlight(t *testing.T) {
 	s := newScene(t, jobsGoAtOnce, app{Kind: "Job", On: strings.Repeat("n1 ", 40)})
 	s.pods.begin(s.snapshot, choose(s.pods, s.snapshot, outside{}, s.now).due[0], s.now)
-	if due := choose(s.pods, s.snapshot, outside{}, s.now).due; len(due) != retry.MaxInFlight-1 {
+	if due := choose(s.pods, s.snapshot, outside{}, s.now).due; len(due) != retry.NearInFlight-1 {
 		t.Errorf("%d are due beside one in flight", len(due))
 	}
 }

@@ -147,7 +147,8 @@ func (d *Drainer) decide(excused map[cluster.Ref]int, now time.Time) (decision, 
 	var next decision
 	d.Cluster.View(func(snapshot *cluster.Snapshot) {
 		room := d.room.access(d.Pods, snapshot, d.Turns.Ahead()[roomKey], d.Turns.InLine(roomKey), now)
-		next = choose(d.Pods, snapshot, outside{excused: excused, ahead: d.Turns.Ahead(), room: room, skew: d.Monitor.Clock.Skew()}, now)
+		given := outside{excused: excused, ahead: d.Turns.Ahead(), room: room, skew: d.Monitor.Clock.Skew(), inFlight: d.Sender.Retry.InFlight()}
+		next = choose(d.Pods, snapshot, given, now)
 		next.waits = append(next.waits, d.Pods.attachedVolumes(snapshot)...)
 	})
 	if next.needsRoom {

@@ -27,9 +27,9 @@ type Client struct {
 	slots  *semaphore.Weighted
 }
 
-// NewClient returns a client that writes only while locked reports true.
-func NewClient(api kubernetes.Interface, view func(read func(*cluster.Snapshot)), clock *wallclock.Server, locked func() bool) *Client {
-	return &Client{api: api, view: view, clock: clock, locked: locked, slots: semaphore.NewWeighted(retry.MaxInFlight)}
+// NewClient returns a client that writes only while locked reports true, and has at most so many requests in flight.
+func NewClient(api kubernetes.Interface, view func(read func(*cluster.Snapshot)), clock *wallclock.Server, locked func() bool, inFlight int) *Client {
+	return &Client{api: api, view: view, clock: clock, locked: locked, slots: semaphore.NewWeighted(int64(inFlight))}
 }
 
 // Request is the eviction of one pod.

@@ -63,7 +63,7 @@ func (s *server) evict(r Request) error {
 	defer cancel()
 	s.interrupt = cancel
 	api := kubernetes.NewForConfigOrDie(&rest.Config{Host: listener.URL, ContentConfig: rest.ContentConfig{ContentType: runtime.ContentTypeJSON}})
-	return NewClient(api, s.view, nil, func() bool { return !s.unlocked }).Evict(ctx, r)
+	return NewClient(api, s.view, nil, func() bool { return !s.unlocked }, 1).Evict(ctx, r)
 }
 
 func (s *server) view(read func(*cluster.Snapshot)) {

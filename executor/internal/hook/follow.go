@@ -136,7 +136,7 @@ func (r *Runner) readLeases(ctx context.Context, jobs []*job, round *wait.Round)
 			due = append(due, j.hook.Node)
 		}
 	}
-	readings := nodes.ReadHeartbeats(ctx, r.API, due)
+	readings := nodes.ReadHeartbeats(ctx, r.API, due, r.Journal.Store.Retry.InFlight())
 	for _, j := range jobs {
 		if reading, read := readings[j.hook.Node]; read {
 			j.proof.renewal.observe(reading.Heartbeat, reading.Err, round.Now)

@@ -72,14 +72,14 @@ func (r *renewal) waitFor(node string) event.Wait {
 }
 
 // AwaitKubelets returns once the kubelet of each node has been seen to renew its Lease.
-func AwaitKubelets(ctx context.Context, client kubernetes.Interface, waiter *wait.Waiter, names []string, timeout time.Duration) error {
+func AwaitKubelets(ctx context.Context, client kubernetes.Interface, waiter *wait.Waiter, names []string, timeout time.Duration, inFlight int) error {
 	renewals := map[string]*renewal{}
 	for _, name := range names {
 		renewals[name] = &renewal{}
 	}
 	err := waiter.Until(ctx, wallclock.Now().Add(timeout), func(round *wait.Round) (waits []event.Wait, _ error) {
 		due := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !renewals[name].due(round.Now) })
-		for name, reading := range nodes.ReadHeartbeats(ctx, client, due) {
+		for name, reading := range nodes.ReadHeartbeats(ctx, client, due, inFlight) {
 			renewals[name].observeSteady(reading.Heartbeat, reading.Err, round.Now)
 		}
 		for _, name := range names {

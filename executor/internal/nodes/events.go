@@ -13,7 +13,6 @@ import (
 
 	"github.com/taintctl/taintctl/executor/internal/lease"
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/retry"
 	"github.com/taintctl/taintctl/internal/wallclock"
 )
 
@@ -34,7 +33,7 @@ type Events struct {
 }
 
 // NewEvents returns Events that outlive ctx. The caller must call Flush.
-func NewEvents(ctx context.Context, client kubernetes.Interface, lock *lease.Lock, clock *wallclock.Server) *Events {
+func NewEvents(ctx context.Context, client kubernetes.Interface, lock *lease.Lock, clock *wallclock.Server, inFlight int) *Events {
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	events := &Events{clock: clock, stop: stop, create: func(e *corev1.Event) error {
 		if ctx.Err() != nil {
@@ -45,7 +44,7 @@ func NewEvents(ctx context.Context, client kubernetes.Interface, lock *lease.Loc
 			return err
 		})
 	}}
-	events.sending.SetLimit(retry.MaxInFlight)
+	events.sending.SetLimit(inFlight)
 	return events
 }
 

@@ -48,15 +48,12 @@ type Reading struct {
 	Err       error
 }
 
-// readsInFlight is above the bound for writes, since the API server answers these from its store at little cost.
-const readsInFlight = 100
-
 // ReadHeartbeats reads the Leases of the nodes side by side.
-func ReadHeartbeats(ctx context.Context, client kubernetes.Interface, nodes []string) map[string]Reading {
+func ReadHeartbeats(ctx context.Context, client kubernetes.Interface, nodes []string, inFlight int) map[string]Reading {
 	readings := map[string]Reading{}
 	var mu sync.Mutex
 	var g errgroup.Group
-	g.SetLimit(readsInFlight)
+	g.SetLimit(inFlight)
 	for _, name := range nodes {
 		g.Go(func() error {
 			beat, err := ReadHeartbeat(ctx, client, name)

@@ -12,7 +12,6 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/nodeedit"
-	"github.com/taintctl/taintctl/internal/retry"
 )
 
 // ClearAbandoned removes what a run of another plan, which no process runs, has left anywhere:
@@ -51,7 +50,7 @@ func (e *Edits) endSteeringOf(ctx context.Context, plan string) error {
 	})
 	defer e.patcher.Events.Post()
 	var g errgroup.Group
-	g.SetLimit(retry.MaxInFlight)
+	g.SetLimit(e.patcher.Retry.InFlight())
 	for _, name := range on {
 		g.Go(func() error {
 			_, _, err := e.patcher.Patch(ctx, e.patcher.Retry.Deadline(), name, write)

@@ -13,7 +13,6 @@ import (
 	"github.com/taintctl/taintctl/internal/live"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/nodeedit"
-	"github.com/taintctl/taintctl/internal/retry"
 )
 
 // Edits keeps one kind of temporary edit. It goes on any node, also one that another run holds, and is marked like any change.
@@ -38,7 +37,7 @@ func (e *Edits) Ensure(ctx context.Context, want []string) error {
 	defer e.patcher.Events.Post()
 
 	var g errgroup.Group
-	g.SetLimit(retry.MaxInFlight)
+	g.SetLimit(e.patcher.Retry.InFlight())
 	patch := func(on []string, edit nodeedit.Edit) {
 		write := nodes.Write{Run: e.journal.Record.MarkRun(), Edit: edit, Reason: "TaintctlChanged"}
 		for _, name := range on {

@@ -12,7 +12,6 @@ import (
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/live"
-	"github.com/taintctl/taintctl/internal/retry"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
@@ -91,7 +90,7 @@ func (p *Placeholders) write(ctx context.Context, writes []func() error) error {
 		return nil
 	}
 	var g errgroup.Group
-	g.SetLimit(retry.MaxInFlight)
+	g.SetLimit(p.writer.retry.InFlight())
 	for _, write := range writes {
 		g.Go(write)
 	}

@@ -97,7 +97,7 @@ func spread(all []*corev1.Node) []*corev1.Node {
 func (s *Server) dryRun(ctx context.Context, trials []trial) []checks.Finding {
 	errs := make([]error, len(trials))
 	var g errgroup.Group
-	g.SetLimit(retry.MaxInFlight)
+	g.SetLimit(s.Store.Retry.InFlight())
 	for i, t := range trials {
 		g.Go(func() error {
 			errs[i] = s.Store.Retry.DoUntil(ctx, wallclock.Now(), func(ctx context.Context) error {

@@ -23,7 +23,7 @@ func (s *Server) kubelets(ctx context.Context, waves []plan.Wave, targets []*cor
 	declared := outOfService(waves, targets)
 	refusals := make([][]checks.Finding, len(declared))
 	var g errgroup.Group
-	g.SetLimit(retry.MaxInFlight)
+	g.SetLimit(s.Store.Retry.InFlight())
 	for i, node := range declared {
 		g.Go(func() (err error) {
 			refusals[i], err = retry.Get(ctx, s.Store.Retry, func(ctx context.Context) ([]checks.Finding, error) {

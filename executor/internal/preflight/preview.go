@@ -3,11 +3,13 @@
 package preflight
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -118,25 +120,17 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 	waves := record.RemainingWaves(p)
 	patches := c.trials(record, targets, waves)
 	known = slices.Concat(known, findings, c.objectionsToOpening(record, targets, waves), missingExecutables(p, c.ofThisMachine()))
-	if c.Server != nil {
+	// What the server says of the nodes and the rights has no bearing on what it is asked about the pods.
+	var asking errgroup.Group
+	asking.Go(func() (err error) {
 		findings, err = c.askServer(ctx, record, targets, namespaces, patches)
-		if err != nil {
-			return nil, run, err
-		}
-		known = append(known, findings...)
-		c.Refusals, err = c.surgeRefusals(ctx, record, namespaces)
-		if err != nil {
-			return nil, run, err
-		}
-	} else {
-		known = append(known, savedKubelets(waves, targets)...)
-	}
-	c.running = c.runningReleasers(ctx)
-	in, err := c.inputFor(ctx, record, waves)
-	if err != nil {
+		return err
+	})
+	in, err := c.askAboutPods(ctx, record, waves, namespaces)
+	if err := cmp.Or(asking.Wait(), err); err != nil {
 		return nil, run, err
 	}
-	in.Known = known
+	in.Known = slices.Concat(known, findings)
 	prediction := c.predict(record, in)
 	c.NoGap = prediction.NoGap
 	preview.Report = prediction.Report
@@ -242,7 +236,22 @@ func (c *Checker) trials(record *state.Record, targets []*corev1.Node, waves []p
 	return trials(edits, targets, waves, record.MarkRun())
 }
 
+// askAboutPods finds out how the pods may be moved, and whether they could come back.
+func (c *Checker) askAboutPods(ctx context.Context, record *state.Record, waves []plan.Wave, namespaces []string) (_ precheck.Input, err error) {
+	if c.Server != nil {
+		c.Refusals, err = c.surgeRefusals(ctx, record, namespaces)
+		if err != nil {
+			return precheck.Input{}, err
+		}
+	}
+	c.running = c.runningReleasers(ctx)
+	return c.inputFor(ctx, record, waves)
+}
+
 func (c *Checker) askServer(ctx context.Context, record *state.Record, targets []*corev1.Node, namespaces []string, patches []trial) ([]checks.Finding, error) {
+	if c.Server == nil {
+		return savedKubelets(record.RemainingWaves(c.Plan), targets), nil
+	}
 	claimed, err := c.Server.claimed(ctx, c.Plan.Name, targets, record.RemainingNodes(c.Plan))
 	if err != nil {
 		return nil, err

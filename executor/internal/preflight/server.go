@@ -21,7 +21,6 @@ import (
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/probe"
 	"github.com/taintctl/taintctl/internal/remedy"
-	"github.com/taintctl/taintctl/internal/retry"
 	"github.com/taintctl/taintctl/plan"
 )
 
@@ -66,7 +65,7 @@ func (s *Server) claimed(ctx context.Context, name string, targets []*corev1.Nod
 func (s *Server) stillRunning(ctx context.Context, plans []string, targets []*corev1.Node) ([]checks.Finding, error) {
 	found := make([][]checks.Finding, len(plans))
 	var g errgroup.Group
-	g.SetLimit(retry.MaxInFlight)
+	g.SetLimit(s.Store.Retry.InFlight())
 	for i, name := range plans {
 		leases := s.Leases
 		leases.Plan, leases.Namespace = name, cmp.Or(stateNamespaceOf(name, targets), leases.Namespace)

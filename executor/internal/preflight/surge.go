@@ -52,7 +52,7 @@ func (c *Checker) surgeRefusals(ctx context.Context, record *state.Record, names
 
 	release, status := make([]string, len(namespaces)), make([]bool, len(namespaces))
 	var g errgroup.Group
-	g.SetLimit(retry.MaxInFlight)
+	g.SetLimit(c.Server.Store.Retry.InFlight())
 	for i, namespace := range namespaces {
 		// The rollout will run under another role, of which this one says nothing.
 		if c.ReadOnly && lacks(missing, evictPods(namespace)) {

@@ -17,7 +17,6 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/owned"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/internal/mark"
-	"github.com/taintctl/taintctl/internal/retry"
 )
 
 // Rollback reverts the changes.
@@ -63,7 +62,7 @@ func (r *Rollback) Run(ctx context.Context, cause *event.Cause) {
 	deadline := r.Patcher.Retry.Deadline()
 	for _, wave := range waves {
 		var g errgroup.Group
-		g.SetLimit(retry.MaxInFlight)
+		g.SetLimit(r.Patcher.Retry.InFlight())
 		for _, name := range wave {
 			g.Go(func() error {
 				// Without the lock no other node can be written either.

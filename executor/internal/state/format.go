@@ -23,6 +23,9 @@ const (
 	// Every format that was ever released has a fixture in testdata.
 	recordFormat = 1
 
+	// finishedLabel lets the API server leave out the records that claim nothing. Earlier releases did not set it.
+	finishedLabel = "taintctl/finished"
+
 	formatKey = "format"
 	stateKey  = "state"
 	writerKey = "writer"
@@ -55,6 +58,9 @@ func encode(r *Record, namespace, name, writer string) (*corev1.ConfigMap, error
 		ObjectMeta: mark.StateMeta(namespace, name),
 		Data:       map[string]string{formatKey: strconv.Itoa(recordFormat), stateKey: string(r.State), writerKey: writer},
 		BinaryData: map[string][]byte{recordKey: packed},
+	}
+	if r.State.Finished() {
+		cm.Labels[finishedLabel] = "true"
 	}
 	if room := maxRecord - len(packed); len(r.history) > room {
 		r.history = packHistory(r.history.reports(), room)

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"strconv"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -21,7 +22,8 @@ func listingOf(configMaps []corev1.ConfigMap) Listing {
 	l := Listing{}
 	for i := range configMaps {
 		if cm, name := &configMaps[i], configMaps[i].Labels[mark.PlanLabel]; cm.Name == mark.StateName(name) {
-			l[name] = listed{finished: event.State(cm.Data[stateKey]).Finished(), open: sync.OnceValue(func() Stored { return Open(cm) })}
+			finished := cm.Data[formatKey] == strconv.Itoa(recordFormat) && event.State(cm.Data[stateKey]).Finished()
+			l[name] = listed{finished: finished, open: sync.OnceValue(func() Stored { return Open(cm) })}
 		}
 	}
 	return l

@@ -66,13 +66,6 @@ func (c *OtherRuns) ReadAhead(ctx context.Context) {
 	}()
 }
 
-// Listing returns the records as they were last read.
-func (c *OtherRuns) Listing(ctx context.Context) (Listing, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.list(ctx, c.store.Namespace)
-}
-
 // list reads a namespace only if listings does not have it.
 func (c *OtherRuns) list(ctx context.Context, namespace string) (Listing, error) {
 	if last, known := c.listings[namespace]; known {
@@ -80,7 +73,7 @@ func (c *OtherRuns) list(ctx context.Context, namespace string) (Listing, error)
 	}
 	store := c.store
 	store.Namespace = namespace
-	listing, err := store.List(ctx)
+	listing, err := store.ListUnfinished(ctx)
 	if err == nil || apierrors.IsForbidden(err) {
 		c.listings[namespace] = listResult{listing, err}
 	}
@@ -172,8 +165,7 @@ func (c *OtherRuns) onNode(ctx context.Context, node *corev1.Node, afresh bool) 
 		if c.free.Has(run) {
 			continue
 		}
-		_, closed := mark.HoldOf(node, name)
-		if last := c.listings[namespace].listing.Get(name); afresh && (closed || !last.Unfinished() || last.Record.Run != run.id) {
+		if afresh && !c.knownToSpare(namespace, run, node) {
 			delete(c.listings, namespace)
 		}
 		listing, err := c.list(ctx, namespace)
@@ -184,6 +176,10 @@ func (c *OtherRuns) onNode(ctx context.Context, node *corev1.Node, afresh bool) 
 		}
 		if err != nil {
 			return nil, err
+		}
+		if listing[name].finished {
+			c.free.Insert(run)
+			continue
 		}
 		other := listing.Get(name)
 		unfinished := other.Unfinished() && other.Record.Run == run.id
@@ -200,6 +196,13 @@ func (c *OtherRuns) onNode(ctx context.Context, node *corev1.Node, afresh bool) 
 	return warnings, nil
 }
 
+// knownToSpare reports whether the last listing has the run, and that does not hold the node.
+func (c *OtherRuns) knownToSpare(namespace string, run planRun, node *corev1.Node) bool {
+	last := c.listings[namespace].listing.Get(run.plan)
+	_, closed := mark.HoldOf(node, run.plan)
+	return last.Unfinished() && last.Record.Run == run.id && !closed
+}
+
 func unknownClaim(name string, node *corev1.Node, why, fix string) checks.Finding {
 	return checks.Finding{
 		Code: checks.Unchecked, Severity: checks.Warning, Nodes: []string{node.Name}, Fix: fix,
@@ -209,7 +212,7 @@ func unknownClaim(name string, node *corev1.Node, why, fix string) checks.Findin
 
 // Rebooting lists the nodes that the runs of other plans are rebooting.
 func (c *OtherRuns) Rebooting(ctx context.Context) (nodes []string, _ error) {
-	listing, err := c.store.List(ctx)
+	listing, err := c.store.ListUnfinished(ctx)
 	for name, other := range listing.Unfinished() {
 		if name != c.name && other.Record.State == event.StateRunning {
 			nodes = append(nodes, other.Record.RebootingNodes()...)

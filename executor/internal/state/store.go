@@ -67,9 +67,16 @@ func (s Store) Get(ctx context.Context, name string) (Stored, error) {
 }
 
 // List reads every record in one request.
-func (s Store) List(ctx context.Context) (Listing, error) {
+func (s Store) List(ctx context.Context) (Listing, error) { return s.list(ctx, mark.PlanLabel) }
+
+// ListUnfinished is List without most records of finished runs.
+func (s Store) ListUnfinished(ctx context.Context) (Listing, error) {
+	return s.list(ctx, mark.PlanLabel+",!"+finishedLabel)
+}
+
+func (s Store) list(ctx context.Context, selector string) (Listing, error) {
 	list, err := retry.Get(ctx, s.Retry, func(ctx context.Context) (*corev1.ConfigMapList, error) {
-		return s.API.CoreV1().ConfigMaps(s.Namespace).List(ctx, metav1.ListOptions{LabelSelector: mark.PlanLabel})
+		return s.API.CoreV1().ConfigMaps(s.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
 	})
 	if err != nil {
 		return Listing{}, failure.CannotRead("the run records in "+s.Namespace, err)

@@ -77,7 +77,7 @@ func (t *Turns) Want(ctx context.Context, workloads []string) (gained bool, err 
 	if len(waiting) == 0 || asked && t.now().Sub(t.listed) < askTurnsEvery {
 		return false, nil
 	}
-	records, err := t.journal.Store.List(ctx)
+	records, err := t.journal.Store.ListUnfinished(ctx)
 	if err != nil {
 		return false, err
 	}

@@ -47,7 +47,7 @@ func Survey(ctx context.Context, store state.Store, leases lease.Client) (event.
 	statuses := make([]event.Status, len(plans))
 	// Telling that a holder is dead takes some seconds, which the plans spend together.
 	var g errgroup.Group
-	g.SetLimit(retry.MaxInFlight)
+	g.SetLimit(store.Retry.InFlight())
 	for i, name := range plans {
 		g.Go(func() (err error) {
 			own := leases

@@ -79,6 +79,12 @@ func Dedicated(t testing.TB, audit Audit) *Cluster {
 	return dedicated(t, fmt.Sprintf("-audit=%t", audit))
 }
 
+// Staggered is [Dedicated], with an audit log, for a benchmark that waits for many kubelets. Each renews its Lease every ten seconds, at a time of its own.
+func Staggered(t testing.TB) *Cluster {
+	t.Helper()
+	return dedicated(t, "-audit", "-heartbeat=10s", "-staggered")
+}
+
 // Bare is [Dedicated] with only etcd and the API server, for a benchmark that writes
 // its objects straight into etcd. Nothing acts on them, so the builders do not work.
 func Bare(t testing.TB) (c *Cluster, etcdURL string) {
@@ -87,9 +93,9 @@ func Bare(t testing.TB) (c *Cluster, etcdURL string) {
 	return c, c.cp.Etcd
 }
 
-func dedicated(t testing.TB, flag string) *Cluster {
+func dedicated(t testing.TB, flags ...string) *Cluster {
 	t.Helper()
-	cp, err := startSandbox(flag, pacing(t))
+	cp, err := startSandbox(append(flags, pacing(t))...)
 	if err != nil {
 		t.Fatal(err)
 	}
