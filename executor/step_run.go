@@ -96,7 +96,7 @@ func (s runStep) beforeStart(ctx context.Context, w plan.Wave, nodes []string) e
 	}
 	// From here on no command opens them, even if this process and its record are lost.
 	deadline := s.journal.Clock.Now().Add(w.Action.Timeout)
-	if _, err := s.writer.taint(ctx, nodes, nodeedit.ExpectReboot(deadline)); err != nil {
+	if _, err := s.writer.taint(ctx, nodes, s.writer.edits.ExpectReboot(deadline)); err != nil {
 		return err
 	}
 	if err := s.waiter.Sync(ctx, live.Scope{PodsOn: nodes}); err != nil {

@@ -94,8 +94,8 @@ func (a *app) restore(cmd *cobra.Command, f *draftFlags, request verbs.Request, 
 		return outcome
 	}
 	_ = report.Write(a.err, a.invocation("").Adapt(leftInPlace(restoration, deleted, f.run.dryRun && !options.Uncordon)))
-	if !ran {
-		for _, name := range abandoned {
+	for _, name := range abandoned {
+		if !ran || !slices.Contains(restoration.Plans, name) {
 			fmt.Fprintln(a.err, "To end the run that took it out:", a.invocation("").Command("rollback", name))
 		}
 	}
@@ -134,7 +134,7 @@ func readRestoration(ctx context.Context, config executor.Config, chosen plan.No
 	if err := cmp.Or(unsurveyed, err); err != nil {
 		return overview, verbs.Restoration{}, err
 	}
-	restoration := verbs.RestorationOf(nodes, runsOf(overview.Runs))
+	restoration := verbs.RestorationOf(nodes, runsOf(overview.Runs, config.StateNamespace))
 	restoration.Settle(released)
 	return overview, restoration, nil
 }
@@ -167,11 +167,11 @@ func deletedTargets(overview event.Overview, names []string) (deleted, plans []s
 	return slices.Compact(deleted), plans
 }
 
-func runsOf(statuses []executor.Status) []verbs.Run {
+func runsOf(statuses []executor.Status, stateNamespace string) []verbs.Run {
 	var runs []verbs.Run
 	for _, s := range statuses {
 		driven := s.State == event.StateRunning || s.State == event.StatePaused
-		run := verbs.Run{Plan: s.Name, EndsInUntaint: s.Returns, Live: driven}
+		run := verbs.Run{Plan: s.Name, EndsInUntaint: s.Returns, Live: driven, StateNamespace: stateNamespace}
 		if s.State == event.StateInterrupted && s.Maintenance && len(s.Changed) > 0 {
 			run.Abandoned = s.TargetNames
 		}
@@ -209,11 +209,7 @@ func closeAbandonedRuns(ctx context.Context, config executor.Config, before even
 	}
 	after, err := executor.Survey(ctx, config)
 	for _, run := range after.Runs {
-		// A run that held no node before either, as between two windows, is meant to go on. A new run in the place of one that
-		// has destroyed machines would destroy their successors.
-		leftNothing := len(run.Changed) == 0 && len(run.Done) == 0 || holdsANode(before, run) && (run.Maintenance || len(run.Changed) == 0)
-		over := isAbandoned(run) && !holdsANode(after, run) && !run.Recreates && leftNothing
-		if !over || !slices.Contains(plans, run.Name) {
+		if !slices.Contains(plans, run.Name) || !isOver(run, before, after) {
 			continue
 		}
 		if cause := executor.Rollback(ctx, config, run.Name, executor.RollbackOptions{Confirmed: true}).Result().Cause; cause != nil {
@@ -221,6 +217,22 @@ func closeAbandonedRuns(ctx context.Context, config executor.Config, before even
 		}
 	}
 	return err
+}
+
+// isOver reports whether a restore has left the run nothing to do but to roll back.
+func isOver(run executor.Status, before, after event.Overview) bool {
+	switch {
+	// A new run in the place of one that has destroyed machines would destroy their successors.
+	case !isAbandoned(run) || holdsANode(after, run) || run.Recreates:
+		return false
+	// What it still has in place is meant to last.
+	case !run.Maintenance && len(run.Changed) > 0:
+		return false
+	case holdsANode(before, run):
+		return true
+	}
+	// One that has stopped between two windows is meant to go on.
+	return len(run.Done) == 0 && (len(run.Changed) == 0 || run.State == event.StateInterrupted)
 }
 
 func holdsANode(overview event.Overview, run executor.Status) bool {

@@ -178,9 +178,14 @@ func (e *Editor) lift(changes []Change) {
 		madeWay := c.Effect == corev1.TaintEffectPreferNoSchedule && slices.ContainsFunc(net, func(hard Change) bool {
 			return hard.Field == Taint && hard.Key == c.Key && hard.After != nil
 		})
-		if c.After != nil || madeWay {
-			e.Set(c.Slot, c.Before)
+		if c.After == nil && !madeWay {
+			continue
 		}
+		if handed := e.handOver(c); handed {
+			e.forgetSlot(c.Slot)
+			continue
+		}
+		e.Set(c.Slot, c.Before)
 	}
 }
 
@@ -213,7 +218,9 @@ func (e *Editor) Revert(keep func(Change) bool) (weakened []corev1.Taint) {
 			weakened = append(weakened, corev1.Taint{Key: c.Key, Value: *c.Before, Effect: c.Effect})
 			e.put(c.Slot, nil)
 		default:
-			e.put(c.Slot, c.Before)
+			if handed := e.handOver(c); !handed {
+				e.put(c.Slot, c.Before)
+			}
 		}
 	}
 	for _, t := range weakened {

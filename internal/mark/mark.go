@@ -78,7 +78,7 @@ type Run struct {
 	// Companion says that the run was asked for NoExecute, and wrote NoSchedule only to go with it.
 	Companion bool     `json:"companion,omitempty"`
 	Changes   []Change `json:"changes"`
-	// Found has the cordon and the hard taints that the run needs, and that another writer had put there already.
+	// Found has the cordon, the hard taints and the annotations that the run needs, and that another writer had put there already.
 	Found []Change `json:"found,omitempty"`
 }
 

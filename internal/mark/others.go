@@ -28,13 +28,53 @@ func (e *Editor) LiftOther(plan string, keepLasting bool) {
 }
 
 func (e *Editor) liftForGood(changes []Change) {
+	var overwritten []Slot
+	for _, c := range changes {
+		if c.After != nil && !c.Stands(e.node) && !e.mark.Lasts(c.Slot) {
+			overwritten = append(overwritten, c.Slot)
+		}
+	}
 	e.lift(changes)
 	for _, c := range changes {
+		if slices.Contains(overwritten, c.Slot) {
+			e.keepFromComingBack(c)
+		}
 		e.forgetSlot(c.Slot)
 	}
 	if len(e.Net())+len(e.mark.Found()) == 0 {
 		e.Forget()
 	}
+}
+
+// keepFromComingBack is for a change that another plan has overwritten. Undoing that would bring back a value which no mark accounts for any more.
+func (e *Editor) keepFromComingBack(ended Change) {
+	overwrites := func(c Change) bool { return c.Slot == ended.Slot && same(c.Before, ended.After) }
+	for _, plan := range Plans(e.node) {
+		e.editOther(plan, func(m *Mark) bool { return slices.ContainsFunc(m.Net(), overwrites) }, func(other *Editor) {
+			for i, run := range other.mark.Runs {
+				if at := slices.IndexFunc(run.Changes, overwrites); at >= 0 {
+					run.Changes[at].Before = ended.Before
+					other.mark.Runs[i].Changes = slices.DeleteFunc(run.Changes, func(c Change) bool { return same(c.Before, c.After) })
+				}
+			}
+		})
+	}
+}
+
+// handOver makes another plan the author of an annotation that this one is about to remove, if that plan needs it. It reports whether one does.
+func (e *Editor) handOver(c Change) (handed bool) {
+	if c.Field != Annotation {
+		return false
+	}
+	needs := func(m *Mark) bool { return !handed && hasSlot(m.Found(), c.Slot) }
+	for _, plan := range Plans(e.node) {
+		e.editOther(plan, needs, func(other *Editor) {
+			heir := &other.mark.Runs[slices.IndexFunc(other.mark.Runs, func(run Run) bool { return hasSlot(run.Found, c.Slot) })]
+			other.forgetSlot(c.Slot)
+			heir.Changes, handed = append(heir.Changes, c), true
+		})
+	}
+	return handed
 }
 
 // ForgetOther drops another plan's mark, if the node shows nothing of it any more.
@@ -59,15 +99,6 @@ func (e *Editor) TakeOver(slot Slot) {
 	}
 	for _, plan := range Plans(e.node) {
 		e.takeFrom(plan, slot)
-	}
-}
-
-// TakeOverTemporary makes this run the author of what a plan that does not hold the node has put in the slot for a while.
-func (e *Editor) TakeOverTemporary(slot Slot) {
-	for _, plan := range Plans(e.node) {
-		if _, held := HoldOf(e.node, plan); !held {
-			e.takeFrom(plan, slot)
-		}
 	}
 }
 

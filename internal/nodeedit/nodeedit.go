@@ -264,8 +264,9 @@ func OutOfService(e *mark.Editor) *Conflict {
 }
 
 // ExpectReboot keeps every command from opening the node until it has gone down, or the deadline has passed.
-func ExpectReboot(deadline time.Time) Edit {
+func (ed Edits) ExpectReboot(deadline time.Time) Edit {
 	return func(e *mark.Editor) *Conflict {
+		e.Locate(ed.StateNamespace)
 		e.ExpectReboot(deadline)
 		return nil
 	}

@@ -56,6 +56,20 @@ func TestPlansThatShareANode(t *testing.T) {
 			s.run("second", "taint: repair=b\nreplaces: [repair]\nsteps: [taint: {effect: NoSchedule}]")
 			s.rollBack("second")
 		}, "[repair=a:NoSchedule] [first] false"},
+		"once it is restored, it does not come back": {func(s *editedByMany) {
+			s.run("first", maintain)
+			s.run("second", "purpose: maintenance\ntaint: repair=b\nreplaces: [repair]\nsteps: [drain]")
+			s.run("restore", "steps: [untaint: {plans: [first, second]}]")
+		}, "[] [] false"},
+		"protection passes to the plan that still holds the node": {func(s *editedByMany) {
+			for name, taint := range map[string]string{"first": "a", "second": "b"} {
+				s.run(name, "purpose: maintenance\ntaint: "+taint+"\nsteps: [drain]")
+			}
+			for _, name := range []string{"first", "second"} {
+				s.edit(name, Edit(func(*mark.Editor) *Conflict { return nil }).Protecting([]string{"n1"}, ""))
+			}
+			s.rollBack("first")
+		}, "[b:NoSchedule] [second] true"},
 		"another's preference for maintenance does not come back": {func(s *editedByMany) {
 			s.run("first", "purpose: maintenance\ntaint: repair=a\nsteps: [taint: {effect: PreferNoSchedule}]")
 			s.run("second", maintain)

@@ -19,15 +19,16 @@ func ofKarpenter(e *mark.Editor) bool {
 
 // protect keeps autoscalers from deleting the node while it is empty.
 func protect(e *mark.Editor) {
-	// Another run that protects it only for a while would otherwise end this protection too.
-	if e.Holds() {
-		for _, slot := range protections() {
-			e.TakeOverTemporary(slot)
-		}
-	}
-	e.Set(mark.Slot{Field: mark.Annotation, Key: conventions.ScaleDownDisabled}, new("true"))
+	slots := []mark.Slot{{Field: mark.Annotation, Key: conventions.ScaleDownDisabled}}
 	if ofKarpenter(e) {
-		e.Set(mark.Slot{Field: mark.Annotation, Key: conventions.DoNotDisrupt}, new("true"))
+		slots = protections()
+	}
+	for _, slot := range slots {
+		e.Set(slot, new("true"))
+		// Another plan may have protected it, and be done with it first.
+		if e.Holds() {
+			e.Require(slot)
+		}
 	}
 }
 

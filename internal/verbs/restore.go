@@ -19,6 +19,8 @@ type Run struct {
 	EndsInUntaint bool
 	// Live says that a process is running it.
 	Live bool
+	// StateNamespace is where its record was looked for. Of a run that keeps it elsewhere, nothing is known.
+	StateNamespace string
 	// Abandoned has the targets of a maintenance run whose process was killed.
 	Abandoned []string
 }
@@ -86,7 +88,8 @@ func changesOf(run Run, nodes []corev1.Node) planChanges {
 		// The check reports a mark that cannot be read.
 		m, _ := mark.ReadWithRecord(node, run.Plan, run.EndsInUntaint)
 		// A live drain of other nodes ends its own temporary edits.
-		if run.Live && nodeedit.OnlyTemporary(m, run.Plan) {
+		mayBeLive := run.Live || m != nil && m.StateNamespace != "" && m.StateNamespace != run.StateNamespace
+		if mayBeLive && nodeedit.OnlyTemporary(m, run.Plan) {
 			continue
 		}
 		found.toLift = found.toLift || m != nil && (len(m.Found()) > 0 || len(m.Runs) == 0)

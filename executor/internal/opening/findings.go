@@ -27,7 +27,7 @@ func describe(alike []Objection) checks.Finding {
 	var nodes, details []string
 	var latest time.Time
 	for _, o := range alike {
-		nodes, details = slices.Compact(append(nodes, o.node)), append(details, o.detail)
+		nodes, details = slices.Compact(append(nodes, o.node)), slices.Compact(append(details, o.detail))
 		if o.until.After(latest) {
 			latest = o.until
 		}
@@ -40,7 +40,8 @@ func describe(alike []Objection) checks.Finding {
 	case commandRuns:
 		return blocker("A hook for "+some+" is still running on this machine", "try again once it has ended.", "status")
 	case podRuns:
-		return blocker(fmt.Sprintf("A hook of plan %s is still running on %s\nin pod %s", words.OneLine(first.plan), some, words.Some(details)), "try again once it has ended.", "status")
+		return blocker(fmt.Sprintf("A hook of plan %s is still running on %s\nin pod %s", words.OneLine(first.plan), some, words.Some(details)),
+			"try again once it has ended, or have a rollback of that plan end it.", "rollback", words.OneLine(first.plan))
 	case rebootDue:
 		return blocker(fmt.Sprintf("Plan %s has started a command that takes %s down, and that has yet to happen\nits timeout ends %s", first.plan, some, words.Moment(latest)),
 			"try again after the reboot, or after that timeout. If none is coming, resume the plan with --retry-hooks, or reboot the node yourself.", "status", first.plan)

@@ -58,8 +58,14 @@ func (o Opener) Objections(snapshot *cluster.Snapshot, before, after *corev1.Nod
 		_, held := mark.HoldOf(after, hold.Plan)
 		return hold.Purpose == mark.Maintenance && !held
 	}
-	if slices.ContainsFunc(closedBy(before, holds), lifted) || slices.ContainsFunc(holds, letsGo) {
-		found = outstanding(snapshot, before, now)
+	// Only the run that has announced a reboot knows that none is coming.
+	forgetsReboot := func(plan string) bool {
+		_, was := mark.RebootDue(before, plan, now)
+		_, is := mark.RebootDue(after, plan, now)
+		return was && !is && (o.plan == nil || plan != o.name)
+	}
+	if slices.ContainsFunc(closedBy(before, holds), lifted) || slices.ContainsFunc(holds, letsGo) || slices.ContainsFunc(mark.Plans(before), forgetsReboot) {
+		found = Outstanding(snapshot, before, now)
 	}
 	for _, hold := range holds {
 		if slices.ContainsFunc(hold.Needed, func(slot mark.Slot) bool { return lifted(slot) && !o.mayLift(hold.Plan, slot) }) {
@@ -88,8 +94,8 @@ func closedBy(node *corev1.Node, holds []mark.Hold) (slots []mark.Slot) {
 	return slots
 }
 
-// outstanding has an objection for each command that may be running for the node, and for each reboot that is due.
-func outstanding(snapshot *cluster.Snapshot, node *corev1.Node, now time.Time) (found []Objection) {
+// Outstanding has an objection for each command that may be running for the node, and for each reboot that is due.
+func Outstanding(snapshot *cluster.Snapshot, node *corev1.Node, now time.Time) (found []Objection) {
 	for _, pod := range snapshot.PodsOn(node.Name) {
 		if plan := pod.Labels[cluster.HookOf]; plan != "" && pod.Helper() && MayRun(pod, node) {
 			found = append(found, Objection{node: node.Name, cause: podRuns, plan: plan, detail: pod.ID()})

@@ -49,13 +49,13 @@ func TestObjections(t *testing.T) {
 	now := clustertest.Now()
 	drained := run(t, clustertest.Node("n1"), named(t, "first", drain))
 	shared := run(t, drained, named(t, "second", drain))
-	due := apply(t, drained, "first", nodeedit.ExpectReboot(now.Add(time.Minute)))
+	due := apply(t, drained, "first", nodeedit.Edits{}.ExpectReboot(now.Add(time.Minute)))
 	rebooted, byHand := due.DeepCopy(), shared.DeepCopy()
 	rebooted.Status.NodeInfo.BootID += "-new"
 	byHand.Spec = corev1.NodeSpec{}
 	lapsed := run(t, byHand, named(t, "third", drain))
 	dedicated := run(t, clustertest.Node("n1"), named(t, "pool", "steps: [drain]"))
-	unheld := apply(t, run(t, dedicated, named(t, "first", "steps: [drain]")), "first", nodeedit.ExpectReboot(now.Add(time.Minute)))
+	unheld := apply(t, run(t, dedicated, named(t, "first", "steps: [drain]")), "first", nodeedit.Edits{}.ExpectReboot(now.Add(time.Minute)))
 	hook := func(phase corev1.PodPhase) *corev1.Pod {
 		return &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "ops", Name: "hook", Labels: map[string]string{cluster.HookOf: "first"}},
@@ -81,9 +81,10 @@ func TestObjections(t *testing.T) {
 		"a reboot that is due":                 {node: due, rollback: "first", want: "takes n1 down"},
 		"also for a restore":                   {node: due, steps: "untaint: {plans: [first]}", want: "takes n1 down"},
 		"one of a plan that holds nothing":     {node: unheld, rollback: "pool", want: "takes n1 down"},
+		"a restore that would only forget it":  {node: unheld, steps: "untaint: {plans: [first]}", want: "takes n1 down"},
 		"a pod of such a plan":                 {node: dedicated, pod: hook(corev1.PodRunning), rollback: "pool", want: "in pod ops/hook"},
 		"one that has happened":                {node: rebooted, rollback: "first"},
-		"one that is past its timeout":         {node: apply(t, drained, "first", nodeedit.ExpectReboot(now)), rollback: "first"},
+		"one that is past its timeout":         {node: apply(t, drained, "first", nodeedit.Edits{}.ExpectReboot(now)), rollback: "first"},
 		"one whose command failed":             {node: apply(t, due, "first", nodeedit.CancelReboot), rollback: "first"},
 		"a hook's pod":                         {node: drained, pod: hook(corev1.PodRunning), steps: "untaint: {plans: [first]}", want: "in pod ops/hook"},
 		"one that has ended":                   {node: drained, pod: hook(corev1.PodFailed), steps: "untaint: {plans: [first]}"},

@@ -22,6 +22,12 @@ func (c *Checker) objectionsToOpening(record *state.Record, targets []*corev1.No
 	opener, edits, wavesOf := opening.ByRollout(c.Plan), nodeedit.Edits{Plan: c.Plan}, wavesByNode(waves)
 	var objections []opening.Objection
 	for _, node := range targets {
+		// What is outstanding on a node that the plan closes would keep it from opening that node again.
+		if closesAndOpens(wavesOf[node.Name]) {
+			c.View(func(snapshot *cluster.Snapshot) {
+				objections = append(objections, opener.Foreseen(opening.Outstanding(snapshot, node, c.Clock.Now()))...)
+			})
+		}
 		if !node.Spec.Unschedulable && len(node.Spec.Taints) == 0 {
 			continue
 		}
@@ -35,6 +41,11 @@ func (c *Checker) objectionsToOpening(record *state.Record, targets []*corev1.No
 		})
 	}
 	return opening.Findings(objections)
+}
+
+func closesAndOpens(waves []plan.Wave) bool {
+	closing := slices.IndexFunc(waves, func(w plan.Wave) bool { return cluster.Hard(w.Action.Effect) })
+	return closing >= 0 && slices.ContainsFunc(waves[closing:], func(w plan.Wave) bool { return w.Action.Kind == plan.StepUntaint })
 }
 
 func wavesByNode(waves []plan.Wave) map[string][]plan.Wave {
