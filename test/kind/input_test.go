@@ -21,7 +21,7 @@ func TestADamagedRecordStopsNoOtherPlan(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)
 	poolOfOne(c)
-	c.Run("rollout", reservePool(c.CLI, "\ngates: {soak: 0s}\nsteps: [{taint: {effect: PreferNoSchedule}}]"), "--yes").ExpectExit(0)
+	c.Run("rollout", reservePool(c.CLI, "\ngates: {soak: 0s}\nsteps: [{taint: {effect: PreferNoSchedule}}, {pause: {timeout: 1s}}]"), "--yes").ExpectExit(5)
 	records := c.Client.CoreV1().ConfigMaps("kube-system")
 	record, err := records.Get(t.Context(), stateName, metav1.GetOptions{})
 	if err != nil {
