@@ -17,7 +17,7 @@ import (
 type quorumAccount struct {
 	snapshot *cluster.Snapshot
 	// members lists the nodes of each role. It is nil until a wave runs a command.
-	members map[string][]string
+	members map[conventions.Component][]string
 	// elsewhere has the nodes that other runs are rebooting, and proved those that an earlier wave has rebooted and seen back.
 	elsewhere, proved []string
 	worst             *quorumRisk
@@ -39,14 +39,14 @@ func InQuorum(s *cluster.Snapshot, nodes []string) bool {
 	return false
 }
 
-func quorumMembers(s *cluster.Snapshot) map[string][]string {
-	members := map[string][]string{}
+func quorumMembers(s *cluster.Snapshot) map[conventions.Component][]string {
+	members := map[conventions.Component][]string{}
 	for _, node := range s.Nodes() {
-		if conventions.ControlPlane(node) {
-			members["control-plane"] = append(members["control-plane"], node.Name)
-		}
-		if conventions.EtcdNode(node) || slices.ContainsFunc(s.PodsOn(node.Name), func(pod *cluster.Pod) bool { return pod.Mirror && conventions.EtcdPod(pod.Labels) }) {
-			members["etcd"] = append(members["etcd"], node.Name)
+		pods := s.PodsOn(node.Name)
+		for _, role := range []conventions.Component{conventions.APIServer, conventions.Etcd} {
+			if role.RunsOn(node) || slices.ContainsFunc(pods, func(pod *cluster.Pod) bool { return pod.Mirror && role.IsPod(pod.Labels) }) {
+				members[role] = append(members[role], node.Name)
+			}
 		}
 	}
 	return members
@@ -72,7 +72,7 @@ func (a *quorumAccount) take(wave plan.Wave) {
 			continue
 		}
 		risk := &quorumRisk{level: warning, nodes: taken, msg: describeQuorum(role, wave.Action.TakesDown(), all, taken, down)}
-		if wave.Action.TakesDown() && all > 1 {
+		if all > 1 && (wave.Action.TakesDown() || 2*len(taken) > all) {
 			risk.level = blocker
 		}
 		if a.worst == nil || risk.level > a.worst.level {
@@ -85,13 +85,12 @@ func (a *quorumAccount) take(wave plan.Wave) {
 }
 
 // isDown goes by the node, and by the static pod that gives it the role, where there is one.
-func (a *quorumAccount) isDown(node, role string) bool {
-	component := map[string]string{"etcd": "etcd", "control-plane": "kube-apiserver"}[role]
-	sick := func(pod *cluster.Pod) bool { return pod.Mirror && pod.Labels["component"] == component && !pod.Ready }
+func (a *quorumAccount) isDown(node string, role conventions.Component) bool {
+	sick := func(pod *cluster.Pod) bool { return pod.Mirror && role.IsPod(pod.Labels) && !pod.Ready }
 	if !cluster.Ready(a.snapshot.Node(node)) {
 		return !slices.Contains(a.proved, node)
 	}
-	return slices.Contains(a.elsewhere, node) || slices.ContainsFunc(a.snapshot.PodsOn(node), sick)
+	return slices.Contains(a.elsewhere, node) || role.SickOn(a.snapshot.Node(node)) || slices.ContainsFunc(a.snapshot.PodsOn(node), sick)
 }
 
 func (a *quorumAccount) report(found *findingSet) {
@@ -100,7 +99,7 @@ func (a *quorumAccount) report(found *findingSet) {
 	}
 }
 
-func describeQuorum(role string, reboots bool, all int, taken, down []string) message {
+func describeQuorum(role conventions.Component, reboots bool, all int, taken, down []string) message {
 	harm := "A command that goes wrong could"
 	if reboots {
 		harm = "The reboot would"
@@ -110,7 +109,7 @@ func describeQuorum(role string, reboots bool, all int, taken, down []string) me
 		detail: []string{"taken at once: " + words.Some(taken)},
 	}
 	if len(down) > 0 {
-		msg.detail = append(msg.detail, "not Ready already: "+words.Some(down), "a node also counts as out while its static pod is, or another run reboots it")
+		msg.detail = append(msg.detail, "not Ready already: "+words.Some(down), "a node also counts as out while its static pod is, it is no voter in etcd, or another run reboots it")
 	}
 	switch size := (all-1)/2 - len(down); {
 	case all == 1:

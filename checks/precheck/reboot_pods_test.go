@@ -12,9 +12,15 @@ func TestAnEtcdPodThatIsNotReadyCountsAgainstTheQuorum(t *testing.T) {
 	etcd := func(on string) []clustertest.App {
 		return []clustertest.App{{Kind: "Node", Name: "etcd", On: on, Labels: map[string]string{"component": "etcd"}}}
 	}
+	labelled := func(key, value string) []clustertest.App {
+		return []clustertest.App{{Kind: "Node", Name: "member", On: "n1 n2 n3?", Labels: map[string]string{key: value}}}
+	}
 	runFixtures(t, []fixture{
 		{name: "all are Ready", nodes: nodes, apps: etcd("n1 n2 n3"), steps: rollingSteps},
 		{name: "one is not", nodes: nodes, apps: etcd("n1 n2 n3?"), steps: rollingSteps, want: []string{"blocker quorum"}, says: []string{"n3"}},
+		{name: "on kOps", nodes: nodes, apps: labelled("k8s-app", "etcd-manager-main"), steps: rollingSteps, want: []string{"blocker quorum"}},
+		{name: "on OpenShift", nodes: nodes, apps: labelled("app", "etcd"), steps: rollingSteps, want: []string{"blocker quorum"}},
+		{name: "an API server on Talos", nodes: nodes, apps: labelled("k8s-app", "kube-apiserver"), steps: rollingSteps, want: []string{"blocker quorum"}},
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 )
 
 func TestQuorum(t *testing.T) {
+	const microk8s = " pool=batch node.kubernetes.io/microk8s-controlplane=microk8s-controlplane"
 	const member, etcd = " pool=batch node-role.kubernetes.io/control-plane=", " pool=batch node-role.kubernetes.io/etcd=true"
 	three := []string{"n1" + member, "n2" + member, "n3" + member, "n4"}
 	runFixtures(t, []fixture{
@@ -16,7 +17,10 @@ func TestQuorum(t *testing.T) {
 		{name: "one of two", nodes: []string{"n1" + etcd, "n2" + etcd, "n3"}, steps: rollingSteps, want: []string{"blocker quorum"}, says: []string{"etcd"}},
 		{name: "one beside one that is down", nodes: []string{"n1" + member, "n2" + member, "n3" + member + " broken", "n4"}, steps: rollingSteps, want: []string{"blocker quorum"}, says: []string{"not Ready already: n3"}},
 		{name: "the only one", nodes: []string{"n1" + member, "n2"}, steps: rollingSteps, want: []string{"warning quorum"}},
-		{name: "a plain run", nodes: three, steps: "[each: {batch: 3, steps: [run: {command: [patch]}]}]", want: []string{"warning quorum"}},
+		{name: "a plain run", nodes: three, steps: "[each: {batch: 3, steps: [run: {command: [patch]}]}]", want: []string{"blocker quorum"}},
+		{name: "a plain run on half", nodes: []string{"n1" + etcd, "n2" + etcd, "n3"}, steps: "[run: {command: [patch]}]", want: []string{"warning quorum"}},
+		{name: "two of three on MicroK8s", nodes: []string{"n1" + microk8s, "n2" + microk8s, "n3" + microk8s, "n4"}, steps: pairwiseSteps, want: []string{"blocker quorum"}},
+		{name: "one beside one that k3s shows to be sick", nodes: []string{"n1" + etcd, "n2" + etcd, "n3" + etcd + " no-voter", "n4"}, steps: rollingSteps, want: []string{"blocker quorum"}, says: []string{"already: n3"}},
 		{name: "a drain", nodes: three},
 	})
 }

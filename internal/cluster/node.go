@@ -6,6 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/taintctl/taintctl/internal/conventions"
 )
 
 // Ready reports whether the node's Ready condition is True.
@@ -51,9 +53,13 @@ func trimNode(n *corev1.Node) *corev1.Node {
 	}
 	out.Status.NodeInfo.BootID, out.Status.DeclaredFeatures = n.Status.NodeInfo.BootID, n.Status.DeclaredFeatures
 	for _, c := range n.Status.Conditions {
-		if c.Type == corev1.NodeReady {
-			c.LastHeartbeatTime = metav1.Time{}
-			out.Status.Conditions = []corev1.NodeCondition{c}
+		c.LastHeartbeatTime = metav1.Time{}
+		switch c.Type {
+		case corev1.NodeReady:
+			out.Status.Conditions = slices.Insert(out.Status.Conditions, 0, c)
+		case conventions.EtcdIsVoter:
+			out.Status.Conditions = append(out.Status.Conditions, c)
+		default:
 		}
 	}
 	return out

@@ -68,21 +68,3 @@ func Spot(node *corev1.Node) bool {
 	}
 	return false
 }
-
-// ControlPlane reports whether the node has that role, under any distribution's name for it.
-func ControlPlane(node *corev1.Node) bool {
-	return hasRole(node, "control-plane", "master", "controlplane")
-}
-
-// EtcdNode reports whether the node has that role. kubeadm labels its etcd pods instead: see EtcdPod.
-func EtcdNode(node *corev1.Node) bool { return hasRole(node, "etcd") }
-
-// EtcdPod reports whether a static pod with these labels is a member of etcd.
-func EtcdPod(labels map[string]string) bool { return labels["component"] == "etcd" }
-
-func hasRole(node *corev1.Node, roles ...string) bool {
-	return slices.ContainsFunc(roles, func(role string) bool {
-		value, labelled := node.Labels["node-role.kubernetes.io/"+role]
-		return labelled && value != "false"
-	})
-}

@@ -29,11 +29,14 @@ func TestWhatALabelSaysOfItsNode(t *testing.T) {
 		{"karpenter.sh/capacity-type", "on-demand", traits{}},
 		{"node-role.kubernetes.io/control-plane", "", traits{controlPlane: true}},
 		{"node-role.kubernetes.io/controlplane", "true", traits{controlPlane: true}},
+		{"node.kubernetes.io/microk8s-controlplane", "microk8s-controlplane", traits{controlPlane: true}},
+		{"node.k0sproject.io/role", "control-plane", traits{controlPlane: true}},
+		{"node.k0sproject.io/role", "worker", traits{}},
 		{"node-role.kubernetes.io/etcd", "true", traits{etcd: true}},
 		{"node-role.kubernetes.io/etcd", "false", traits{}},
 	} {
 		node := labelled(c.key, c.value)
-		got := traits{Spot(node), ControlPlane(node), EtcdNode(node)}
+		got := traits{Spot(node), APIServer.RunsOn(node), Etcd.RunsOn(node)}
 		if got != c.want {
 			t.Errorf("%s=%s: got %+v, want %+v", c.key, c.value, got, c.want)
 		}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/mark"
 )
 
@@ -33,7 +34,7 @@ func Sketch(t Fataler, nodes []string, apps []App) []runtime.Object {
 func Now() time.Time { return time.Date(2027, 3, 3, 12, 0, 0, 0, time.UTC) }
 
 // Node reads a name and then words: a label as key=value, a taint as +key=value:Effect, a resource
-// as cpu:8, "cordoned", "broken", and "ours", which marks its taints and cordon as the plan's own. It has 4 CPUs.
+// as cpu:8, "cordoned", "broken", "no-voter" in etcd, and "ours", which marks its taints and cordon as the plan's own. It has 4 CPUs.
 func Node(text string) *corev1.Node {
 	words := strings.Fields(text)
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: words[0], Labels: map[string]string{corev1.LabelHostname: words[0]}}}
@@ -47,6 +48,8 @@ func Node(text string) *corev1.Node {
 			node.Spec.Unschedulable = true
 		case word == "broken":
 			node.Status.Conditions[0].Status = corev1.ConditionUnknown
+		case word == "no-voter":
+			node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{Type: conventions.EtcdIsVoter, Status: corev1.ConditionFalse})
 		case word == "ours":
 			node.Annotations = map[string]string{mark.Prefix + "test": Mark(node)}
 		case word[0] == '+':
