@@ -36,7 +36,8 @@ func TestWhichNodesTheNextRunTakes(t *testing.T) {
 		{"after a partial run", rolling, event.StatePartial, nil, "c"},
 		{"one that lost its taint since", rolling, event.StatePartial, []string{"a"}, "a c"},
 		{"after a partial run with when", asking, event.StatePartial, nil, "a b c"},
-		{"after a failed run with when", asking, event.StateRolledBack, nil, "c"},
+		{"after a failed run", rolling, event.StateRolledBack, nil, "c"},
+		{"after a failed run with when", asking, event.StateRolledBack, nil, "a b c"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			p, targets := plantest.Parse(t, c.steps), []string{"a", "b", "c"}
