@@ -102,7 +102,8 @@ func ZonesOf(v *corev1.PersistentVolume) (zones []string, zonal bool) {
 		for _, r := range slices.Concat(term.MatchExpressions, term.MatchFields) {
 			switch {
 			case conventions.NamesZone(r.Key) && r.Operator == corev1.NodeSelectorOpIn:
-				zones = append(zones, r.Values...)
+				// An Azure disk that is in no zone asks for the empty one, which no autoscaler can be asked for.
+				zones = append(zones, slices.DeleteFunc(slices.Clone(r.Values), func(zone string) bool { return zone == "" })...)
 			case !conventions.NamesRegion(r.Key):
 				return nil, false
 			}

@@ -69,7 +69,7 @@ func (p *NodePool) DeepCopyObject() runtime.Object { return new(*p) }
 func SetByCloud(key string) bool {
 	domain, name, _ := strings.Cut(key, "/")
 	known := slices.ContainsFunc([]string{"kubernetes.", "k8s.", "karpenter.", "topology."}, func(part string) bool { return strings.Contains(domain, part) })
-	return name != "" && (known || strings.HasPrefix(name, "instance-"))
+	return name != "" && (known || strings.HasPrefix(name, "instance-") || key == "eks.amazonaws.com/compute-type")
 }
 
 // NodeGroup is what Cluster Autoscaler says of a group. It does not say which nodes those are.

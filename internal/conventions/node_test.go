@@ -42,3 +42,11 @@ func TestWhatALabelSaysOfItsNode(t *testing.T) {
 		}
 	}
 }
+
+func TestWhichLabelsACloudGivesANewNode(t *testing.T) {
+	for key, want := range map[string]bool{"topology.kubernetes.io/zone": true, "eks.amazonaws.com/compute-type": true, "eks.amazonaws.com/nodegroup": false, "pool": false} {
+		if got := SetByCloud(key); got != want {
+			t.Errorf("%s: got %t", key, got)
+		}
+	}
+}
