@@ -11,6 +11,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/nodes"
 	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/executor/internal/wait"
+	"github.com/taintctl/taintctl/internal/autoscaler"
 	"github.com/taintctl/taintctl/internal/cluster"
 )
 
@@ -85,6 +86,13 @@ func (r *Runner) takeExits(ctx context.Context, jobs []*job) (ended bool, failed
 }
 
 func (r *Runner) succeed(j *job) {
+	if r.Wave.Action.Recreate && autoscaler.AwaitsNewNodes(r.Plan) {
+		r.Waiter.Cluster.View(func(snapshot *cluster.Snapshot) {
+			if well, _ := newNodes(snapshot, r.Plan.Nodes.Selector, r.Journal.Record, j.hook); len(well) > 0 {
+				j.hook.NoteSuccessor(well[0])
+			}
+		})
+	}
 	j.hook.Succeed(j.proof.required)
 	j.over = true
 	if node := r.Nodes.Get(j.hook.Node); node != nil {

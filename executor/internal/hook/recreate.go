@@ -1,10 +1,12 @@
 package hook
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/taintctl/taintctl/checks/gates"
 	"github.com/taintctl/taintctl/executor/event"
@@ -27,38 +29,44 @@ func missingReplacement(s *cluster.Snapshot, old *corev1.Node, p *plan.Plan, rec
 	return newNodeWait(s, p.Nodes.Selector, record, h)
 }
 
-// newNodeWait waits until as many nodes match the selector as the run has targets. A new one counts once it is well.
+// newNodeWait waits for one new node for each machine that the run has destroyed, whatever else has left the pool.
 func newNodeWait(s *cluster.Snapshot, selector string, record *state.Record, h *state.Hook) (event.Wait, bool) {
-	var count int
-	var lacking string
+	well, lacking := newNodes(s, selector, record, h)
+	_, others := record.Successors(h)
+	return wait.For(event.ReasonNode, "%s", cmp.Or(lacking, "a node in the place of "+h.Node)), len(well) <= others
+}
+
+// newNodes lists those that match the selector, are well, and are no machine's successor yet. lacking is what another has yet to show.
+func newNodes(s *cluster.Snapshot, selector string, record *state.Record, h *state.Hook) (well []types.UID, lacking string) {
+	taken, _ := record.Successors(h)
 	for _, node := range s.Nodes() {
-		if !cluster.Matches(selector, node.Labels) || node.DeletionTimestamp != nil {
+		old := slices.Contains(record.Targets, node.Name) && !record.Baseline.Replaced(node)
+		if old || !cluster.Matches(selector, node.Labels) || node.DeletionTimestamp != nil || slices.Contains(taken, node.UID) {
 			continue
 		}
-		if slices.Contains(record.Targets, node.Name) && !record.Baseline.Replaced(node) {
-			count++
-		} else if missing := lacks(s, node, h.Agents); missing != "" {
+		if missing := lacks(s, node, h); missing != "" {
 			lacking = missing
 		} else {
-			count++
+			well = append(well, node.UID)
 		}
 	}
-	if lacking == "" {
-		lacking = "a node in the place of " + h.Node
-	}
-	return wait.For(event.ReasonNode, "%s (%d of %d nodes are there)", lacking, count, len(record.Targets)), count < len(record.Targets)
+	return well, lacking
 }
 
 // lacks says what a new node has yet to show: that it takes pods, and runs those of the old one's DaemonSets that belong on it, and any static pods of its own.
-func lacks(s *cluster.Snapshot, node *corev1.Node, old gates.Agents) string {
-	starting := func(t corev1.Taint) bool {
-		return cluster.Hard(t.Effect) && conventions.StartupTaint(t.Key)
-	}
+func lacks(s *cluster.Snapshot, node *corev1.Node, h *state.Hook) string {
+	starting := func(t corev1.Taint) bool { return cluster.Hard(t.Effect) && conventions.StartupTaint(t.Key) }
 	if !cluster.Ready(node) || slices.ContainsFunc(node.Spec.Taints, starting) {
 		return "the new node " + node.Name + " to be Ready"
 	}
+	// A pool may give its nodes any taint until an agent has set them up. A closed node has some taint, unless an earlier release noted none.
+	for _, t := range node.Spec.Taints {
+		if cluster.Hard(t.Effect) && len(h.Taints) > 0 && !slices.Contains(h.Taints, t.Key) {
+			return "the new node " + node.Name + " to lose the taint " + t.Key + ", which " + h.Node + " did not have"
+		}
+	}
 	agents := gates.AgentsOn(s, node.Name)
-	maps.Copy(agents, old.DaemonSets())
+	maps.Copy(agents, h.Agents.DaemonSets())
 	if missing := agents.Missing(s, node, false); len(missing) > 0 {
 		return missing[0]
 	}

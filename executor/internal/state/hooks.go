@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/taintctl/taintctl/checks/gates"
 	"github.com/taintctl/taintctl/executor/internal/names"
@@ -22,6 +23,9 @@ type Hook struct {
 	Reboot bool `json:"reboot,omitempty"`
 	// Recreate says that it does so for good.
 	Recreate bool `json:"recreate,omitempty"`
+	// Taints has, for such a command, the keys of the taints that the node had, and Successor is the Node that has taken its place.
+	Taints    []string  `json:"taints,omitempty"`
+	Successor types.UID `json:"successor,omitempty"`
 	// Agents are the pods that the node must bring back. They are dropped once it has.
 	Agents gates.Agents `json:"agents,omitempty"`
 	// Exited says that the command exited 0, and Succeeded that the node is well again too.
@@ -55,6 +59,9 @@ func (h *Hook) Succeed(proved bool) {
 // NoteNodeStayed notes that the hook has not put another Node in the place of its own.
 func (h *Hook) NoteNodeStayed() { h.NodeStayed = true }
 
+// NoteSuccessor notes which Node has taken the place of the machine.
+func (h *Hook) NoteSuccessor(node types.UID) { h.Successor = node }
+
 // Fail takes back the hook's progress, so that it runs again only when the operator asks.
 func (h *Hook) Fail() { h.Exited, h.Succeeded = false, false }
 
@@ -74,6 +81,9 @@ func (r *Record) StartHooks(w plan.Wave, get func(name string) *corev1.Node) (op
 			}
 		case node != nil:
 			h := &Hook{Step: w.Step, Inner: w.Inner, Node: name, BootID: node.Status.NodeInfo.BootID, Reboot: w.Action.TakesDown(), Recreate: w.Action.Recreate}
+			if h.Recreate {
+				h.Taints = taintKeys(node)
+			}
 			// What an earlier hook, or an earlier try of this one, has stopped must come back too.
 			for _, earlier := range r.Hooks {
 				if earlier.Node == name {
@@ -87,6 +97,26 @@ func (r *Record) StartHooks(w plan.Wave, get func(name string) *corev1.Node) (op
 		r.NoteChange()
 	}
 	return open, func() { r.Hooks = before }
+}
+
+func taintKeys(node *corev1.Node) (keys []string) {
+	for _, taint := range node.Spec.Taints {
+		keys = append(keys, taint.Key)
+	}
+	return keys
+}
+
+// Successors lists the Nodes that have taken the place of a machine, and counts the machines that were destroyed and have none noted, but for one.
+func (r *Record) Successors(except *Hook) (taken []types.UID, lacking int) {
+	for _, h := range r.Hooks {
+		switch {
+		case h.Successor != "":
+			taken = append(taken, h.Successor)
+		case h != except && h.Recreate && (h.Succeeded || slices.Contains(r.Gone, h.Node)):
+			lacking++
+		}
+	}
+	return taken, lacking
 }
 
 // UnfinishedHooks lists the nodes whose hook began and has no recorded success.
