@@ -115,6 +115,8 @@ func describeQuorum(role conventions.Component, reboots bool, all int, taken, do
 	case all == 1:
 		msg.says = fmt.Sprintf("%s take down the only %s node, and the API server with it", harm, role)
 		msg.fix = remedy.PlanOnly("nothing, if that is meant. taintctl waits for the API server for gates.timeout.")
+	case !reboots && 2*len(taken) > all:
+		msg.fix = remedy.Format("%s, or give these nodes a plan of their own.", setEachBatch(max(size, 1)))
 	case size > 0:
 		msg.fix = remedy.Format("%s, or give these nodes a plan of their own.", setEachBatch(size))
 	case len(down) > 0:

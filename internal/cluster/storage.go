@@ -102,12 +102,15 @@ func ZonesOf(v *corev1.PersistentVolume) (zones []string, zonal bool) {
 		for _, r := range slices.Concat(term.MatchExpressions, term.MatchFields) {
 			switch {
 			case conventions.NamesZone(r.Key) && r.Operator == corev1.NodeSelectorOpIn:
-				// An Azure disk that is in no zone asks for the empty one, which no autoscaler can be asked for.
-				zones = append(zones, slices.DeleteFunc(slices.Clone(r.Values), func(zone string) bool { return zone == "" })...)
+				zones = append(zones, r.Values...)
 			case !conventions.NamesRegion(r.Key):
 				return nil, false
 			}
 		}
+	}
+	// An Azure disk that a node in no zone can reach names the empty one, which no autoscaler can be asked for.
+	if slices.Contains(zones, "") {
+		return nil, true
 	}
 	return slices.Compact(slices.Sorted(slices.Values(zones))), true
 }

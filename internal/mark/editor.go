@@ -19,6 +19,8 @@ type Editor struct {
 	relies bool
 	// keepsReboot says that the mark stays for its reboot alone, since the plan has changed nothing on the node.
 	keepsReboot bool
+	// within names the plans for which this editor edits its own.
+	within []string
 }
 
 // Edit starts from the node as it is. Of run, it takes the ID, the start and the wave.
@@ -172,6 +174,11 @@ func (e *Editor) letGo() {
 }
 
 func (e *Editor) lift(changes []Change) {
+	for _, c := range slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return c.Stands(e.node) }) {
+		if overwritten := e.keepFromComingBack(c); overwritten {
+			e.forgetSlot(c.Slot)
+		}
+	}
 	net := slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return !c.Stands(e.node) })
 	for _, c := range net {
 		// A soft taint that made way for the plan's hard one comes back. One that the plan was asked to remove does not.
@@ -212,6 +219,7 @@ func (e *Editor) Revert(keep func(Change) bool) (weakened []corev1.Taint) {
 	for _, c := range run.Changes {
 		switch {
 		case !c.Stands(e.node):
+			e.keepFromComingBack(c)
 		case keep(c):
 			kept = append(kept, c)
 		case c.Effect == corev1.TaintEffectNoExecute && c.Before != nil:

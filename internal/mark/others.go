@@ -5,13 +5,15 @@ import "slices"
 // editOther edits the node for another plan, if that has a mark there which can be read and for which concerns holds.
 // This run cannot undo it.
 func (e *Editor) editOther(plan string, concerns func(*Mark) bool, edit func(other *Editor)) {
-	if plan == e.plan {
+	// The node does not show yet what an outer editor has done to its own mark.
+	if plan == e.plan || slices.Contains(e.within, plan) {
 		return
 	}
 	other, err := Edit(e.node, plan, e.run)
 	if err != nil || len(other.mark.Runs) == 0 && other.mark.Reboot == nil || !concerns(&other.mark) {
 		return
 	}
+	other.within = append(slices.Clone(e.within), e.plan)
 	edit(other)
 	e.node = other.Node()
 	for _, c := range other.changes {
@@ -28,17 +30,8 @@ func (e *Editor) LiftOther(plan string, keepLasting bool) {
 }
 
 func (e *Editor) liftForGood(changes []Change) {
-	var overwritten []Slot
-	for _, c := range changes {
-		if c.After != nil && !c.Stands(e.node) && !e.mark.Lasts(c.Slot) {
-			overwritten = append(overwritten, c.Slot)
-		}
-	}
 	e.lift(changes)
 	for _, c := range changes {
-		if slices.Contains(overwritten, c.Slot) {
-			e.keepFromComingBack(c)
-		}
 		e.forgetSlot(c.Slot)
 	}
 	if len(e.Net())+len(e.mark.Found()) == 0 {
@@ -46,11 +39,16 @@ func (e *Editor) liftForGood(changes []Change) {
 	}
 }
 
-// keepFromComingBack is for a change that another plan has overwritten. Undoing that would bring back a value which no mark accounts for any more.
-func (e *Editor) keepFromComingBack(ended Change) {
+// keepFromComingBack is for a change that ends while it no longer stands. If it was for maintenance and another plan has overwritten it,
+// undoing that would bring back a value which no mark accounts for any more. It reports whether one has.
+func (e *Editor) keepFromComingBack(ended Change) (overwritten bool) {
+	if ended.After == nil || e.mark.Lasts(ended.Slot) {
+		return false
+	}
 	overwrites := func(c Change) bool { return c.Slot == ended.Slot && same(c.Before, ended.After) }
 	for _, plan := range Plans(e.node) {
 		e.editOther(plan, func(m *Mark) bool { return slices.ContainsFunc(m.Net(), overwrites) }, func(other *Editor) {
+			overwritten = true
 			for i, run := range other.mark.Runs {
 				if at := slices.IndexFunc(run.Changes, overwrites); at >= 0 {
 					run.Changes[at].Before = ended.Before
@@ -59,6 +57,7 @@ func (e *Editor) keepFromComingBack(ended Change) {
 			}
 		})
 	}
+	return overwritten
 }
 
 // handOver makes another plan the author of an annotation that this one is about to remove, if that plan needs it. It reports whether one does.

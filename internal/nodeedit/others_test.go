@@ -61,6 +61,17 @@ func TestPlansThatShareANode(t *testing.T) {
 			s.run("second", "purpose: maintenance\ntaint: repair=b\nreplaces: [repair]\nsteps: [drain]")
 			s.run("restore", "steps: [untaint: {plans: [first, second]}]")
 		}, "[] [] false"},
+		"nor once it is rolled back": {func(s *editedByMany) {
+			s.run("first", maintain)
+			s.run("second", "purpose: maintenance\ntaint: repair=b\nreplaces: [repair]\nsteps: [drain]")
+			s.rollBack("first")
+			s.rollBack("second")
+		}, "[] [] false"},
+		"protection ends with a plan that also lifts its author": {func(s *editedByMany) {
+			s.run("first", maintain)
+			s.edit("first", Edit(func(*mark.Editor) *Conflict { return nil }).Protecting([]string{"n1"}, ""))
+			s.run("second", "taint: b\nsteps: [drain, untaint: {plans: [first]}]")
+		}, "[] [] false"},
 		"protection passes to the plan that still holds the node": {func(s *editedByMany) {
 			for name, taint := range map[string]string{"first": "a", "second": "b"} {
 				s.run(name, "purpose: maintenance\ntaint: "+taint+"\nsteps: [drain]")

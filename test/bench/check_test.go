@@ -51,6 +51,7 @@ func compareCheck(b *testing.B, nodes, count int, kubectlLimit time.Duration) *r
 		case taintctl, drainable:
 			r.measure(c, t, patience, []string{"check", planOf(c, "bench", "30s", standardSteps)})
 			r.measure(c, drainable, patience, []string{"drainable"})
+		case easy, hard:
 		}
 	})
 	return r

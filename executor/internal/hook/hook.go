@@ -126,6 +126,7 @@ func (r *Runner) prepare(ctx context.Context) ([]*state.Hook, error) {
 		if !h.Exited {
 			starting = append(starting, h.Node)
 			r.noteAgents(h)
+			r.noteStandIns(h)
 		}
 	}
 	if err := r.clearToStart(ctx, starting); err != nil {
@@ -152,6 +153,14 @@ func (r *Runner) clearToStart(ctx context.Context, nodes []string) error {
 
 func (r *Runner) noteAgents(h *state.Hook) {
 	r.Waiter.Cluster.View(func(snapshot *cluster.Snapshot) { noteAgents(snapshot, h) })
+}
+
+func (r *Runner) noteStandIns(h *state.Hook) {
+	if h.Recreate {
+		r.Waiter.Cluster.View(func(snapshot *cluster.Snapshot) {
+			h.NoteStandIns(standIns(snapshot, r.Plan.Nodes.Selector, r.Journal.Record, h))
+		})
+	}
 }
 
 func (r *Runner) scope(nodes ...string) live.Scope {

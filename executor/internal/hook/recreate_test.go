@@ -17,29 +17,31 @@ import (
 func TestWhatMustFollowADestroyedMachine(t *testing.T) {
 	for name, c := range map[string]struct {
 		// added is a node that has joined, and daemon and static place the pods as in machine.
-		added, daemon, static        string
-		oldRemains, deleting, byName bool
+		added, daemon, static                   string
+		oldRemains, deleting, byName, cameFirst bool
 		// earlier is the hook of a machine that was destroyed before.
 		earlier *state.Hook
 		want    string
 	}{
-		"the old Node remains":                       {oldRemains: true, want: "node n1 to be deleted"},
-		"no node has come":                           {want: "a node in the place of n1"},
-		"the plan names its nodes":                   {byName: true, want: "nothing"},
-		"a node of another pool":                     {added: "n3 pool=web", daemon: "n3", want: "a node in the place of n1"},
-		"a node that is being deleted":               {added: "n3 pool=batch", daemon: "n3", deleting: true, want: "a node in the place of n1"},
-		"a node that is not Ready":                   {added: "n3 pool=batch broken", daemon: "n3", want: "the new node n3 to be Ready"},
-		"a node that its cloud has yet to set up":    {added: "n3 pool=batch +node.cloudprovider.kubernetes.io/uninitialized:NoSchedule", want: "the new node n3 to be Ready"},
-		"a node that Karpenter has yet to register":  {added: "n3 pool=batch +karpenter.sh/unregistered:NoExecute", want: "the new node n3 to be Ready"},
-		"a node that lacks the old one's DaemonSet":  {added: "n3 pool=batch", want: "DaemonSet shop/cni to be Ready on n3"},
-		"a node whose own static pod is not Ready":   {added: "n3 pool=batch", daemon: "n3", static: "n3?", want: "static pod shop/etcd-0 to be Ready on n3"},
-		"a node with the old name that is not Ready": {added: "n1 pool=batch broken", want: "the new node n1 to be Ready"},
-		"a node with a startup taint of its pool's":  {added: "n3 pool=batch +example.com/booting:NoSchedule", daemon: "n3", want: "the new node n3 to lose the taint example.com/booting, which n1 did not have"},
-		"one with a taint that the old one had too":  {added: "n3 pool=batch +dedicated:NoSchedule", daemon: "n3", want: "nothing"},
-		"the successor of another machine":           {added: "n3 pool=batch", daemon: "n3", earlier: &state.Hook{Recreate: true, Succeeded: true, Successor: "added"}, want: "a node in the place of n1"},
-		"one that another is still owed":             {added: "n3 pool=batch", daemon: "n3", earlier: &state.Hook{Recreate: true, Succeeded: true}, want: "a node in the place of n1"},
-		"another's successor has left the pool":      {added: "n3 pool=batch", daemon: "n3", earlier: &state.Hook{Recreate: true, Succeeded: true, Successor: "removed"}, want: "nothing"},
-		"a node that is well":                        {added: "n3 pool=batch", daemon: "n3", want: "nothing"},
+		"the old Node remains":                          {oldRemains: true, want: "node n1 to be deleted"},
+		"no node has come":                              {want: "a node in the place of n1"},
+		"the plan names its nodes":                      {byName: true, want: "nothing"},
+		"a node of another pool":                        {added: "n3 pool=web", daemon: "n3", want: "a node in the place of n1"},
+		"a node that is being deleted":                  {added: "n3 pool=batch", daemon: "n3", deleting: true, want: "a node in the place of n1"},
+		"a node that is not Ready":                      {added: "n3 pool=batch broken", daemon: "n3", want: "the new node n3 to be Ready"},
+		"a node that its cloud has yet to set up":       {added: "n3 pool=batch +node.cloudprovider.kubernetes.io/uninitialized:NoSchedule", want: "the new node n3 to be Ready"},
+		"a node that Karpenter has yet to register":     {added: "n3 pool=batch +karpenter.sh/unregistered:NoExecute", want: "the new node n3 to be Ready"},
+		"a node that lacks the old one's DaemonSet":     {added: "n3 pool=batch", want: "DaemonSet shop/cni to be Ready on n3"},
+		"a node whose own static pod is not Ready":      {added: "n3 pool=batch", daemon: "n3", static: "n3?", want: "static pod shop/etcd-0 to be Ready on n3"},
+		"a node with the old name that is not Ready":    {added: "n1 pool=batch broken", want: "the new node n1 to be Ready"},
+		"a node with a startup taint of its pool's":     {added: "n3 pool=batch +example.com/booting:NoSchedule", daemon: "n3", want: "the new node n3 to lose the taint example.com/booting, which n1 did not have"},
+		"one with a taint that the old one had too":     {added: "n3 pool=batch +dedicated:NoSchedule", daemon: "n3", want: "nothing"},
+		"the successor of another machine":              {added: "n3 pool=batch", daemon: "n3", earlier: &state.Hook{Recreate: true, Succeeded: true, Successor: "added"}, want: "a node in the place of n1"},
+		"one that another is still owed":                {added: "n3 pool=batch", daemon: "n3", earlier: &state.Hook{Recreate: true, Succeeded: true}, want: "a node in the place of n1"},
+		"another's successor has left the pool":         {added: "n3 pool=batch", daemon: "n3", earlier: &state.Hook{Recreate: true, Succeeded: true, Successor: "removed"}, want: "nothing"},
+		"one with the taint of another in the batch":    {added: "n3 pool=batch +gpu:NoSchedule", daemon: "n3", earlier: &state.Hook{Recreate: true, Taints: []string{"gpu"}}, want: "nothing"},
+		"one that had come for a target which was lost": {added: "n3 pool=batch", daemon: "n3", cameFirst: true, want: "a node in the place of n1"},
+		"a node that is well":                           {added: "n3 pool=batch", daemon: "n3", want: "nothing"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := plantest.Parse(t, "steps: [each: {steps: [drain, run: {command: [a], recreate: true}]}]")
@@ -62,6 +64,10 @@ func TestWhatMustFollowADestroyedMachine(t *testing.T) {
 				objects = append(objects, added)
 			}
 			old := clustertest.Node("n1 pool=batch")
+			old.UID = "old"
+			if c.cameFirst {
+				destroying.NoteStandIns(standIns(cluster.FromObjects(append(objects, old)...), p.Nodes.Selector, record, destroying))
+			}
 			if !c.oldRemains {
 				old = nil
 			}

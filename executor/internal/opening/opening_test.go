@@ -89,9 +89,10 @@ func TestObjections(t *testing.T) {
 		"a hook's pod":                         {node: drained, pod: hook(corev1.PodRunning), steps: "untaint: {plans: [first]}", want: "in pod ops/hook"},
 		"one that has ended":                   {node: drained, pod: hook(corev1.PodFailed), steps: "untaint: {plans: [first]}"},
 	} {
-		opener, after := ByRollback(c.rollback), c.node
+		var opener Opener
+		var after *corev1.Node
 		if c.rollback != "" {
-			after = apply(t, c.node, c.rollback, revert)
+			opener, after = ByRollback(c.rollback), apply(t, c.node, c.rollback, revert)
 		} else {
 			p := named(t, "opener", "steps: ["+c.steps+"]")
 			opener, after = ByRollout(p), run(t, c.node, p)

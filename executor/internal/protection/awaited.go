@@ -25,7 +25,9 @@ func Awaited(p *plan.Plan, s *cluster.Snapshot, w plan.Wave) []string {
 	rules := move.RulesOf(p, w, move.Refusals{})
 	model := sync.OnceValue(func() *placement.Model { return closing(placement.New(s), w.Nodes) })
 	for _, name := range w.Nodes {
-		waits := func(pod *cluster.Pod) bool { return rules.MayPend(s, pod) && model().Fit(rules.Replacement(s, pod)).Hopeless() }
+		waits := func(pod *cluster.Pod) bool {
+			return rules.MayPend(s, pod) && model().Fit(rules.Replacement(s, pod)).Hopeless()
+		}
 		if !awaited.Has(name) && slices.ContainsFunc(s.PodsOn(name), waits) {
 			awaited.Insert(name)
 		}

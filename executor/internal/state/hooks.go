@@ -26,6 +26,8 @@ type Hook struct {
 	// Taints has, for such a command, the keys of the taints that the node had, and Successor is the Node that has taken its place.
 	Taints    []string  `json:"taints,omitempty"`
 	Successor types.UID `json:"successor,omitempty"`
+	// StandIns counts the new nodes that had come, before the command, in the place of targets which something else removed.
+	StandIns int `json:"standIns,omitempty"`
 	// Agents are the pods that the node must bring back. They are dropped once it has.
 	Agents gates.Agents `json:"agents,omitempty"`
 	// Exited says that the command exited 0, and Succeeded that the node is well again too.
@@ -58,6 +60,9 @@ func (h *Hook) Succeed(proved bool) {
 
 // NoteNodeStayed notes that the hook has not put another Node in the place of its own.
 func (h *Hook) NoteNodeStayed() { h.NodeStayed = true }
+
+// NoteStandIns sets StandIns.
+func (h *Hook) NoteStandIns(count int) { h.StandIns = count }
 
 // NoteSuccessor notes which Node has taken the place of the machine.
 func (h *Hook) NoteSuccessor(node types.UID) { h.Successor = node }
@@ -104,6 +109,11 @@ func taintKeys(node *corev1.Node) (keys []string) {
 		keys = append(keys, taint.Key)
 	}
 	return keys
+}
+
+// DestroyedWith reports whether any machine that the run has set out to destroy had a taint with this key.
+func (r *Record) DestroyedWith(taintKey string) bool {
+	return slices.ContainsFunc(r.Hooks, func(h *Hook) bool { return h.Recreate && slices.Contains(h.Taints, taintKey) })
 }
 
 // Successors lists the Nodes that have taken the place of a machine, and counts the machines that were destroyed and have none noted, but for one.

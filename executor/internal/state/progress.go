@@ -239,11 +239,11 @@ func (r *Record) DoneNodes() []string {
 	return names.Only(r.Targets, slices.Concat(slices.Collect(maps.Values(r.Done))...))
 }
 
-// doneUnder keeps of the done nodes those that the plan would do again.
+// doneUnder keeps of the done nodes those that the plan would do again. An each with a when asks them all, since the run may be weeks old.
 func (r *Record) doneUnder(p *plan.Plan) map[string][]string {
 	done := map[string][]string{}
 	for i, step := range p.Steps {
-		if key := eachKey(p, i); step.Kind == plan.StepEach && r.Done[key] != nil {
+		if key := eachKey(p, i); step.Kind == plan.StepEach && step.When.Command == nil && r.Done[key] != nil {
 			done[key] = r.Done[key]
 		}
 	}

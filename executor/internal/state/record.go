@@ -89,12 +89,12 @@ func New(p *plan.Plan, targets []string, previous *Record, now time.Time) (*Reco
 		return r, err
 	}
 	r.version, r.LastChange, r.Swept, r.history = previous.version, previous.LastChange, previous.Swept, packHistory(Reports(previous), maxHistory)
-	// The earlier run may be weeks old, and a when knows which of its nodes need the plan again.
-	if previous.State == event.StateSucceeded || p.Asks() {
+	// A stuck node can keep a plan partial for weeks, and its when knows which of the others need it again.
+	if previous.State == event.StateSucceeded || previous.State == event.StatePartial && p.Asks() {
 		return r, err
 	}
 	r.Done = previous.doneUnder(p)
-	if stored, err := previous.Plan(); err == nil && sameWork(stored, p) {
+	if stored, err := previous.Plan(); err == nil && sameWork(stored, p) && !p.Asks() {
 		r.LeftOut.Finished = previous.LeftOut.Finished
 		if previous.State == event.StatePartial {
 			r.LeftOut.Finished = names.Without(previous.Targets, previous.LeftOut.SkippedNodes())
