@@ -9,6 +9,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/live"
+	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/wallclock"
 )
 
@@ -21,6 +22,9 @@ type Guard struct {
 
 // Check returns a blocker if the edit would open the node too soon.
 func (g Guard) Check(ctx context.Context, before, after *corev1.Node) error {
+	if !before.Spec.Unschedulable && len(before.Spec.Taints)+len(mark.Plans(before)) == 0 {
+		return nil
+	}
 	objections := g.objections(before, after)
 	// The watch may still show a pod that has ended.
 	if slices.ContainsFunc(objections, func(o Objection) bool { return o.cause == podRuns }) {
