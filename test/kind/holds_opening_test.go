@@ -233,6 +233,22 @@ func TestARestoreLiftsAnotherWritersCordonOnlyWhenTold(t *testing.T) {
 	h.Equal(t, "left", traces(c), nil)
 }
 
+func TestARestoreAsksBeforeItLiftsAnotherWritersCordon(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(1, h.Cordoned())
+	c.AddNodes(1)
+	asked := func() *screen {
+		return startScreen(t, c.Command("restore", "n1", "--no-tui"), 100, 50).sees("Uncordons", "[y/N]")
+	}
+
+	asked().types("n\r").ends(3)
+	h.Equal(t, "cordoned after a no", cordoned(c), []string{"n1"})
+
+	asked().types("y\r").ends(0)
+	h.Equal(t, "left after a yes", traces(c), nil)
+}
+
 func TestATaintThatIsAskedToLastOutlivesTheMaintenanceThatWroteIt(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)
