@@ -88,7 +88,7 @@ func (r *Runner) takeExits(ctx context.Context, jobs []*job) (ended bool, failed
 func (r *Runner) succeed(j *job) {
 	if r.Wave.Action.Recreate && autoscaler.AwaitsNewNodes(r.Plan) {
 		r.Waiter.Cluster.View(func(snapshot *cluster.Snapshot) {
-			if well, _ := newNodes(snapshot, r.Plan.Nodes.Selector, r.Journal.Record, j.hook); len(well) > 0 {
+			if well, _ := wellNewNodes(snapshot, r.Plan.Nodes.Selector, r.Journal.Record, j.hook); len(well) > 0 {
 				j.hook.NoteSuccessor(well[0])
 			}
 		})

@@ -31,38 +31,52 @@ func missingReplacement(s *cluster.Snapshot, old *corev1.Node, p *plan.Plan, rec
 
 // newNodeWait waits for one new node for each machine that the run has destroyed, whatever else has left the pool.
 func newNodeWait(s *cluster.Snapshot, selector string, record *state.Record, h *state.Hook) (event.Wait, bool) {
-	well, lacking := newNodes(s, selector, record, h)
+	well, lacking := wellNewNodes(s, selector, record, h)
 	_, others := record.Successors(h)
-	return wait.For(event.ReasonNode, "%s", cmp.Or(lacking, "a node in the place of "+h.Node)), len(well) <= others+h.StandIns
+	return wait.For(event.ReasonNode, "%s", cmp.Or(lacking, "a node in the place of "+h.Node)), len(well) <= others
 }
 
-// standIns counts the new nodes that may have come for targets which have gone without a hook. It is asked before the hook's command starts.
-func standIns(s *cluster.Snapshot, selector string, record *state.Record, h *state.Hook) int {
+// standIns lists the new nodes that may have come for targets which have gone without a hook. It is asked before the hook's command starts.
+func standIns(s *cluster.Snapshot, selector string, record *state.Record, h *state.Hook) []types.UID {
 	lost := 0
 	for _, name := range record.Targets {
 		if s.Node(name) == nil && !destroys(record, name) {
 			lost++
 		}
 	}
-	well, _ := newNodes(s, selector, record, h)
+	come, _ := wellNewNodes(s, selector, record, h)
+	for _, node := range newNodes(s, selector, record, h) {
+		if !slices.Contains(come, node.UID) {
+			come = append(come, node.UID)
+		}
+	}
 	_, others := record.Successors(h)
-	return min(lost, max(0, len(well)-others))
+	spare := come[min(others, len(come)):]
+	return spare[:min(lost, len(spare))]
 }
 
 func destroys(record *state.Record, node string) bool {
 	return slices.ContainsFunc(record.Hooks, func(h *state.Hook) bool { return h.Recreate && h.Node == node })
 }
 
-// newNodes lists those that match the selector, are well, and are no machine's successor yet. lacking is what another has yet to show.
-func newNodes(s *cluster.Snapshot, selector string, record *state.Record, h *state.Hook) (well []types.UID, lacking string) {
-	taken, _ := record.Successors(h)
+// newNodes lists those that match the selector, and have taken the place of no other yet.
+func newNodes(s *cluster.Snapshot, selector string, record *state.Record, h *state.Hook) (nodes []*corev1.Node) {
+	successors, _ := record.Successors(h)
+	taken := slices.Concat(successors, h.StandIns)
 	for _, node := range s.Nodes() {
 		// One that has the name of a target which the run has not destroyed stands for that.
 		old := slices.Contains(record.Targets, node.Name) && (!record.Baseline.Replaced(node) || node.Name != h.Node && !destroys(record, node.Name))
-		if old || !cluster.Matches(selector, node.Labels) || node.DeletionTimestamp != nil || slices.Contains(taken, node.UID) {
-			continue
+		if !old && cluster.Matches(selector, node.Labels) && node.DeletionTimestamp == nil && !slices.Contains(taken, node.UID) {
+			nodes = append(nodes, node)
 		}
-		if missing := lacks(s, node, record, h); missing != "" {
+	}
+	return nodes
+}
+
+// wellNewNodes lists the new nodes that lack nothing. lacking is what another has yet to show.
+func wellNewNodes(s *cluster.Snapshot, selector string, record *state.Record, h *state.Hook) (well []types.UID, lacking string) {
+	for _, node := range newNodes(s, selector, record, h) {
+		if missing := lacks(s, node, h); missing != "" {
 			lacking = missing
 		} else {
 			well = append(well, node.UID)
@@ -72,14 +86,14 @@ func newNodes(s *cluster.Snapshot, selector string, record *state.Record, h *sta
 }
 
 // lacks says what a new node has yet to show: that it takes pods, and runs those of the old one's DaemonSets that belong on it, and any static pods of its own.
-func lacks(s *cluster.Snapshot, node *corev1.Node, record *state.Record, h *state.Hook) string {
+func lacks(s *cluster.Snapshot, node *corev1.Node, h *state.Hook) string {
 	starting := func(t corev1.Taint) bool { return cluster.Hard(t.Effect) && conventions.StartupTaint(t.Key) }
 	if !cluster.Ready(node) || slices.ContainsFunc(node.Spec.Taints, starting) {
 		return "the new node " + node.Name + " to be Ready"
 	}
 	// A pool may give its nodes any taint until an agent has set them up. A closed node has some taint, unless an earlier release noted none.
 	for _, t := range node.Spec.Taints {
-		if cluster.Hard(t.Effect) && len(h.Taints) > 0 && !slices.Contains(h.Taints, t.Key) && !record.DestroyedWith(t.Key) {
+		if cluster.Hard(t.Effect) && len(h.Taints) > 0 && !slices.Contains(h.Taints, t.Key) {
 			return "the new node " + node.Name + " to lose the taint " + t.Key + ", which " + h.Node + " did not have"
 		}
 	}

@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"slices"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,8 +18,10 @@ import (
 func TestWhatMustFollowADestroyedMachine(t *testing.T) {
 	for name, c := range map[string]struct {
 		// added is a node that has joined, and daemon and static place the pods as in machine.
-		added, daemon, static                   string
-		oldRemains, deleting, byName, cameFirst bool
+		added, daemon, static        string
+		oldRemains, deleting, byName bool
+		// cameFirst is a new node as it was before the command. It is the added one if it has that one's name.
+		cameFirst string
 		// earlier is the hook of a machine that was destroyed before.
 		earlier *state.Hook
 		want    string
@@ -36,11 +39,13 @@ func TestWhatMustFollowADestroyedMachine(t *testing.T) {
 		"a node with the old name that is not Ready":    {added: "n1 pool=batch broken", want: "the new node n1 to be Ready"},
 		"a node with a startup taint of its pool's":     {added: "n3 pool=batch +example.com/booting:NoSchedule", daemon: "n3", want: "the new node n3 to lose the taint example.com/booting, which n1 did not have"},
 		"one with a taint that the old one had too":     {added: "n3 pool=batch +dedicated:NoSchedule", daemon: "n3", want: "nothing"},
-		"the successor of another machine":              {added: "n3 pool=batch", daemon: "n3", earlier: &state.Hook{Recreate: true, Succeeded: true, Successor: "added"}, want: "a node in the place of n1"},
+		"the successor of another machine":              {added: "n3 pool=batch", daemon: "n3", earlier: &state.Hook{Recreate: true, Succeeded: true, Successor: "uid-n3"}, want: "a node in the place of n1"},
 		"one that another is still owed":                {added: "n3 pool=batch", daemon: "n3", earlier: &state.Hook{Recreate: true, Succeeded: true}, want: "a node in the place of n1"},
 		"another's successor has left the pool":         {added: "n3 pool=batch", daemon: "n3", earlier: &state.Hook{Recreate: true, Succeeded: true, Successor: "removed"}, want: "nothing"},
-		"one with the taint of another in the batch":    {added: "n3 pool=batch +gpu:NoSchedule", daemon: "n3", earlier: &state.Hook{Recreate: true, Taints: []string{"gpu"}}, want: "nothing"},
-		"one that had come for a target which was lost": {added: "n3 pool=batch", daemon: "n3", cameFirst: true, want: "a node in the place of n1"},
+		"one with a taint that an earlier batch had":    {added: "n3 pool=batch +stuck:NoSchedule", daemon: "n3", earlier: &state.Hook{Recreate: true, Successor: "removed", Taints: []string{"stuck"}}, want: "the new node n3 to lose the taint stuck, which n1 did not have"},
+		"one that had come for a target which was lost": {added: "n3 pool=batch", daemon: "n3", cameFirst: "n3 pool=batch", want: "a node in the place of n1"},
+		"such a one that was still starting":            {added: "n3 pool=batch", daemon: "n3", cameFirst: "n3 pool=batch broken", want: "a node in the place of n1"},
+		"such a one has left, and another has come":     {added: "n3 pool=batch", daemon: "n3", cameFirst: "n4 pool=batch", want: "nothing"},
 		"a node that is well":                           {added: "n3 pool=batch", daemon: "n3", want: "nothing"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -55,18 +60,20 @@ func TestWhatMustFollowADestroyedMachine(t *testing.T) {
 			destroying := hookOnAWellNode(t)
 			destroying.Taints = []string{"dedicated"}
 			objects := clustertest.Sketch(t, []string{"n2 pool=batch"}, []clustertest.App{{Kind: "DaemonSet", Name: "cni", On: c.daemon}, {Kind: "Node", Name: "etcd", On: c.static}})
+			old := clustertest.Node("n1 pool=batch")
+			old.UID = "old"
+			if c.cameFirst != "" {
+				first := clustertest.Node(c.cameFirst)
+				first.UID = types.UID("uid-" + first.Name)
+				destroying.NoteStandIns(standIns(cluster.FromObjects(append(slices.Clone(objects), old, first)...), p.Nodes.Selector, record, destroying))
+			}
 			if c.added != "" {
 				added := clustertest.Node(c.added)
-				added.UID = "added"
+				added.UID = types.UID("uid-" + added.Name)
 				if c.deleting {
 					added.DeletionTimestamp = new(metav1.NewTime(clustertest.Now()))
 				}
 				objects = append(objects, added)
-			}
-			old := clustertest.Node("n1 pool=batch")
-			old.UID = "old"
-			if c.cameFirst {
-				destroying.NoteStandIns(standIns(cluster.FromObjects(append(objects, old)...), p.Nodes.Selector, record, destroying))
 			}
 			if !c.oldRemains {
 				old = nil

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/taintctl/taintctl/checks/gates"
 	"github.com/taintctl/taintctl/executor/internal/names"
@@ -23,11 +24,11 @@ type Hook struct {
 	Reboot bool `json:"reboot,omitempty"`
 	// Recreate says that it does so for good.
 	Recreate bool `json:"recreate,omitempty"`
-	// Taints has, for such a command, the keys of the taints that the node had, and Successor is the Node that has taken its place.
+	// Taints has, for such a command, the keys of the taints that the nodes of its batch had, and Successor is the Node that has taken its place.
 	Taints    []string  `json:"taints,omitempty"`
 	Successor types.UID `json:"successor,omitempty"`
-	// StandIns counts the new nodes that had come, before the command, in the place of targets which something else removed.
-	StandIns int `json:"standIns,omitempty"`
+	// StandIns are the new nodes that had come, before the command, in the place of targets which something else removed.
+	StandIns []types.UID `json:"standIns,omitempty"`
 	// Agents are the pods that the node must bring back. They are dropped once it has.
 	Agents gates.Agents `json:"agents,omitempty"`
 	// Exited says that the command exited 0, and Succeeded that the node is well again too.
@@ -62,7 +63,7 @@ func (h *Hook) Succeed(proved bool) {
 func (h *Hook) NoteNodeStayed() { h.NodeStayed = true }
 
 // NoteStandIns sets StandIns.
-func (h *Hook) NoteStandIns(count int) { h.StandIns = count }
+func (h *Hook) NoteStandIns(nodes []types.UID) { h.StandIns = nodes }
 
 // NoteSuccessor notes which Node has taken the place of the machine.
 func (h *Hook) NoteSuccessor(node types.UID) { h.Successor = node }
@@ -87,7 +88,7 @@ func (r *Record) StartHooks(w plan.Wave, get func(name string) *corev1.Node) (op
 		case node != nil:
 			h := &Hook{Step: w.Step, Inner: w.Inner, Node: name, BootID: node.Status.NodeInfo.BootID, Reboot: w.Action.TakesDown(), Recreate: w.Action.Recreate}
 			if h.Recreate {
-				h.Taints = taintKeys(node)
+				h.Taints = taintKeys(w.Nodes, get)
 			}
 			// What an earlier hook, or an earlier try of this one, has stopped must come back too.
 			for _, earlier := range r.Hooks {
@@ -104,16 +105,17 @@ func (r *Record) StartHooks(w plan.Wave, get func(name string) *corev1.Node) (op
 	return open, func() { r.Hooks = before }
 }
 
-func taintKeys(node *corev1.Node) (keys []string) {
-	for _, taint := range node.Spec.Taints {
-		keys = append(keys, taint.Key)
+// taintKeys is for a whole batch, since nothing shows which of the new nodes has come for which old one.
+func taintKeys(batch []string, get func(name string) *corev1.Node) []string {
+	keys := sets.New[string]()
+	for _, name := range batch {
+		if node := get(name); node != nil {
+			for _, taint := range node.Spec.Taints {
+				keys.Insert(taint.Key)
+			}
+		}
 	}
-	return keys
-}
-
-// DestroyedWith reports whether any machine that the run has set out to destroy had a taint with this key.
-func (r *Record) DestroyedWith(taintKey string) bool {
-	return slices.ContainsFunc(r.Hooks, func(h *Hook) bool { return h.Recreate && slices.Contains(h.Taints, taintKey) })
+	return sets.List(keys)
 }
 
 // Successors lists the Nodes that have taken the place of a machine, and counts the machines that were destroyed and have none noted, but for one.

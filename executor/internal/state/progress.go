@@ -240,10 +240,14 @@ func (r *Record) DoneNodes() []string {
 }
 
 // doneUnder keeps of the done nodes those that the plan would do again. An each with a when asks them all, since the run may be weeks old.
+// So no each after it has any done, which would be skipped by every step before.
 func (r *Record) doneUnder(p *plan.Plan) map[string][]string {
 	done := map[string][]string{}
 	for i, step := range p.Steps {
-		if key := eachKey(p, i); step.Kind == plan.StepEach && step.When.Command == nil && r.Done[key] != nil {
+		if step.When.Command != nil {
+			break
+		}
+		if key := eachKey(p, i); step.Kind == plan.StepEach && r.Done[key] != nil {
 			done[key] = r.Done[key]
 		}
 	}

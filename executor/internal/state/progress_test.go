@@ -110,3 +110,39 @@ func TestStartHooksKeepsWhatIsDoneAndCanBeCancelled(t *testing.T) {
 		t.Errorf("after cancelling, %v are unfinished", r.UnfinishedHooks())
 	}
 }
+
+func TestADestroyingHookNotesTheTaintsOfItsWholeBatch(t *testing.T) {
+	nodes := map[string]*corev1.Node{"n1": clustertest.Node("n1 +gpu:NoSchedule"), "n2": clustertest.Node("n2 +dedicated:NoSchedule")}
+	wave := plan.Wave{Action: plan.Step{Recreate: true}, Nodes: []string{"n1", "n2", "gone"}}
+
+	open, _ := new(Record).StartHooks(wave, func(name string) *corev1.Node { return nodes[name] })
+
+	if len(open) != 2 {
+		t.Fatalf("%d hooks have started, want 2", len(open))
+	}
+	for _, h := range open {
+		if got := fmt.Sprint(h.Taints); got != "[dedicated gpu]" {
+			t.Errorf("the hook of %s has noted %s", h.Node, got)
+		}
+	}
+}
+
+func TestTheRunAfterAFailedOneHidesNoNodeFromAWhen(t *testing.T) {
+	const always, asking = "each: {steps: [drain, untaint]}", "each: {when: {command: [due]}, steps: [drain, untaint]}"
+	for name, c := range map[string]struct{ steps, skippedByFirst, skippedBySecond string }{
+		"no when":              {always + ", " + always, "[n1 n1]", "[n1]"},
+		"a when in the first":  {asking + ", " + always, "[]", "[]"},
+		"a when in the second": {always + ", " + asking, "[n1]", "[]"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := plantest.Parse(t, "steps: ["+c.steps+"]")
+			failed := &Record{Done: map[string][]string{eachKey(p, 0): {"n1"}, eachKey(p, 1): {"n1"}}}
+
+			next := &Record{Done: failed.doneUnder(p)}
+
+			if first, second := fmt.Sprint(next.skipped(p, 0)), fmt.Sprint(next.skipped(p, 1)); first != c.skippedByFirst || second != c.skippedBySecond {
+				t.Errorf("the steps skip %s and %s, want %s and %s", first, second, c.skippedByFirst, c.skippedBySecond)
+			}
+		})
+	}
+}
