@@ -84,3 +84,22 @@ func TestWhatMustFollowADestroyedMachine(t *testing.T) {
 		})
 	}
 }
+
+func TestANodeThatAnEarlierMachineIsOwedIsJudgedByThatMachinesTaints(t *testing.T) {
+	for name, c := range map[string]struct{ second, want string }{
+		"this machine's has come too":  {second: "n4 pool=batch", want: "nothing"},
+		"a second with the same taint": {second: "n4 pool=batch +gpu:NoSchedule", want: "the new node n4 to lose the taint gpu, which n1 did not have"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := plantest.Parse(t, "steps: [each: {steps: [drain, run: {command: [a], recreate: true}]}]")
+			earlier := &state.Hook{Node: "n2", Recreate: true, Taints: []string{"gpu"}}
+			record := &state.Record{Targets: []string{"n1", "n2"}, Gone: []string{"n2"}, Hooks: []*state.Hook{earlier}, Baseline: &gates.Baseline{}}
+			destroying := &state.Hook{Node: "n1", Recreate: true, Taints: []string{"dedicated"}}
+			snapshot := cluster.FromObjects(clustertest.Node("n3 pool=batch +gpu:NoSchedule"), clustertest.Node(c.second))
+
+			if got := messageOf(missingReplacement(snapshot, nil, p, record, destroying)); got != c.want {
+				t.Errorf("it waits for %q, want %q", got, c.want)
+			}
+		})
+	}
+}

@@ -118,17 +118,17 @@ func taintKeys(batch []string, get func(name string) *corev1.Node) []string {
 	return sets.List(keys)
 }
 
-// Successors lists the Nodes that have taken the place of a machine, and counts the machines that were destroyed and have none noted, but for one.
-func (r *Record) Successors(except *Hook) (taken []types.UID, lacking int) {
+// Successors lists the Nodes that have taken the place of a machine, and the hooks, but for one, that have destroyed theirs and are still owed a Node.
+func (r *Record) Successors(except *Hook) (taken []types.UID, owed []*Hook) {
 	for _, h := range r.Hooks {
 		switch {
 		case h.Successor != "":
 			taken = append(taken, h.Successor)
 		case h != except && h.Recreate && (h.Succeeded || slices.Contains(r.Gone, h.Node)):
-			lacking++
+			owed = append(owed, h)
 		}
 	}
-	return taken, lacking
+	return taken, owed
 }
 
 // UnfinishedHooks lists the nodes whose hook began and has no recorded success.
