@@ -197,7 +197,7 @@ func TestWhenTakesPassesOverOrFails(t *testing.T) {
 	c.File("code", "0")
 	c.Run("rollout", plan, "--yes", "-o", "json").ExpectExit(0).ExpectOutput(`"passedOver":["n2"]`)
 
-	h.Equal(t, "batches", batchesSeen(seen), []string{"n1 n3", "n4"})
+	h.Equal(t, "batches of both runs, each of which asks every node", batchesSeen(seen), []string{"n1 n3", "n1 n3", "n4"})
 	h.Equal(t, "patches of n2", slices.Contains(c.Requests().Verb("patch").To("nodes").Where(func(r h.Request) bool { return !r.DryRun() }).Names(), "n2"), false)
 	c.ExpectNodeStates(found)
 }
