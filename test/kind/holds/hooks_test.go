@@ -59,13 +59,28 @@ func (k *hooks) newlyStarted() (started []*hook) {
 			continue
 		}
 		parts := strings.Split(id, ".")
-		one := &hook{id: id, plan: parts[0], node: parts[1], was: k.c.Node(parts[1])}
+		one := &hook{id: id, plan: parts[0], node: parts[1]}
+		if !slices.ContainsFunc(k.c.Nodes(), func(node corev1.Node) bool { return node.Name == one.node }) {
+			k.failWithNoNode(one)
+			continue
+		}
+		one.was = k.c.Node(one.node)
 		if workloads := k.c.WorkloadsOn(one.node); k.runs(one) && (!one.was.Spec.Unschedulable || len(workloads) > 0) {
 			k.t.Errorf("the hook of %s has started on %s, which has the taints %v and pods of %v", one.plan, one.node, h.TaintsOf(one.was), workloads)
 		}
 		k.all, started = append(k.all, one), append(started, one)
 	}
 	return started
+}
+
+// failWithNoNode ends a hook whose Node has been deleted. Only a reboot is retried then, since its machine may just be off.
+func (k *hooks) failWithNoNode(one *hook) {
+	k.t.Log("the hook fails on", one.node, "which is gone")
+	if one.plan != patch {
+		k.t.Errorf("the hook of %s, which does not reboot, has started for the deleted node %s", one.plan, one.node)
+	}
+	one.was, k.all = &corev1.Node{}, append(k.all, one)
+	k.fail(one)
 }
 
 // runs also notes the version of the node at which it still did.
