@@ -137,6 +137,8 @@ func (w *world) byHand() {
 func (w *world) replaceNode() {
 	name := w.someNode()
 	maps.DeleteFunc(w.lasting, func(_ string, l lastingTaint) bool { return l.node == name })
+	// A hook that a killed run has left belongs to the old Node.
+	w.hooks.newlyStarted()
 	w.c.DeleteNode(name)
 	if len(w.deleted) == 0 && w.random.IntN(3) == 0 {
 		w.t.Log(name, "is deleted")
