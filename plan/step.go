@@ -132,6 +132,14 @@ func (s Step) String() string {
 	return s.describe()
 }
 
+// Brief is String, but calls a run that has a name by that alone, since its command may fill a line.
+func (s Step) Brief() string {
+	if s.Kind == StepRun && s.Name != "" {
+		return "run " + s.Name
+	}
+	return s.String()
+}
+
 func (s Step) describe() string {
 	switch s.Kind {
 	case StepTaint:

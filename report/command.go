@@ -155,8 +155,11 @@ func (i Invocation) resume(flags ...string) string {
 		again = []string{"rollout", cmp.Or(i.Plan, "PLAN")}
 	}
 	command := i.Command(slices.Concat(again, flags)...)
-	if i.Plan == "-" {
+	switch {
+	case i.Plan == "-":
 		command += "  # with the same plan on stdin"
+	case i.Plan == "" && i.Again == nil:
+		command += "  # PLAN is the plan's file"
 	}
 	return command
 }

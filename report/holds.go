@@ -10,36 +10,49 @@ import (
 	"github.com/taintctl/taintctl/internal/words"
 )
 
-// NodesOut gives a table of the nodes that are out of service, and nothing if there is none. A lasting taint takes no node out.
+// nodeOut is a hold for maintenance, as clean text.
+type nodeOut struct{ node, age, reason, giveBack, by string }
+
+// NodesOut lists the nodes that are out of service, and nothing if there is none. A lasting taint takes no node out.
 func NodesOut(holds []event.Hold, i Invocation, now time.Time) []Line {
-	rows := [][]string{{"NODE", "OUT FOR", "REASON", "TO GIVE IT BACK", "BY"}}
+	var all []nodeOut
 	for _, hold := range holds {
 		if hold.Lasting {
 			continue
 		}
-		age := "-"
-		if !hold.Since.IsZero() {
-			age = Duration(max(0, now.Sub(hold.Since)).Truncate(time.Second))
+		out := nodeOut{
+			node: Clean(strings.TrimSpace(hold.Node + " " + strings.Join(hold.Devices, ","))), age: "-",
+			reason: holdReason(hold), giveBack: i.giveBack(hold, holds), by: Clean(cmp.Or(hold.By, "-")),
 		}
-		rows = append(rows, []string{Clean(strings.TrimSpace(hold.Node + " " + strings.Join(hold.Devices, ","))), age, holdReason(hold), i.giveBack(hold, holds), Clean(cmp.Or(hold.By, "-"))})
+		if !hold.Since.IsZero() {
+			out.age = Duration(max(0, now.Sub(hold.Since)).Truncate(time.Second))
+		}
+		all = append(all, out)
 	}
-	if len(rows) == 1 {
+	switch {
+	case len(all) == 0:
 		return nil
-	}
 	// Beside a cloud's node names, the command would wrap where it cannot be copied.
-	const shortName = 24
-	if slices.ContainsFunc(rows, func(row []string) bool { return len(row[0]) > shortName }) {
-		return stackedHolds(rows[1:])
+	case slices.ContainsFunc(all, func(out nodeOut) bool { return len(out.node) > ShortName }):
+		return nodesOutStacked(all)
+	default:
+		return nodesOutTable(all)
+	}
+}
+
+func nodesOutTable(all []nodeOut) []Line {
+	rows := [][]string{{"NODE", "OUT FOR", "REASON", "TO GIVE IT BACK", "BY"}}
+	for _, out := range all {
+		rows = append(rows, []string{out.node, out.age, out.reason, out.giveBack, out.by})
 	}
 	return append(indented("", columns(rows)), Line{})
 }
 
-func stackedHolds(rows [][]string) (lines []Line) {
-	for _, row := range rows {
-		node, age, reason, command, by := row[0], row[1], row[2], row[3], row[4]
-		lines = append(lines, Line{Text: node})
-		lines = append(lines, indented("  ", columns([][]string{{"Out for", age}, {"Reason", reason}, {"By", by}}))...)
-		lines = append(lines, indented("  ", []string{"To give it back:", "  " + command})...)
+func nodesOutStacked(all []nodeOut) (lines []Line) {
+	for _, out := range all {
+		lines = append(lines, Line{Text: out.node})
+		lines = append(lines, indented("  ", columns([][]string{{"Out for", out.age}, {"Reason", out.reason}, {"By", out.by}}))...)
+		lines = append(lines, indented("  ", []string{"To give it back:", "  " + out.giveBack})...)
 		lines = append(lines, Line{})
 	}
 	return lines
@@ -50,18 +63,23 @@ func NodeStatus(node string, holds []event.Hold, i Invocation, now time.Time) []
 	if len(holds) == 0 {
 		return labelled("Node", Clean(node)+" is open: it has no cordon, and no plan keeps pods off it")
 	}
-	state := " is out of service"
-	if !slices.ContainsFunc(holds, func(hold event.Hold) bool { return !hold.Lasting }) {
-		state = " is in service, for the pods that tolerate its lasting taints"
-	}
-	if !slices.ContainsFunc(holds, func(hold event.Hold) bool { return !hold.Lasting && len(hold.Devices) == 0 }) && slices.ContainsFunc(holds, func(hold event.Hold) bool { return len(hold.Devices) > 0 }) {
-		state = " is in service, but for some of its devices"
-	}
-	all := [][]Line{labelled("Node", Clean(node)+state)}
+	all := [][]Line{labelled("Node", Clean(node)+" "+serviceState(holds))}
 	for _, hold := range holds {
 		all = append(all, i.holdLines(hold, holds, now))
 	}
 	return paragraphs(all...)
+}
+
+func serviceState(holds []event.Hold) string {
+	ofDevices := func(hold event.Hold) bool { return len(hold.Devices) > 0 }
+	switch {
+	case slices.ContainsFunc(holds, func(hold event.Hold) bool { return !hold.Lasting && !ofDevices(hold) }):
+		return "is out of service"
+	case slices.ContainsFunc(holds, ofDevices):
+		return "is in service, but for some of its devices"
+	default:
+		return "is in service, for the pods that tolerate its lasting taints"
+	}
 }
 
 func (i Invocation) holdLines(hold event.Hold, all []event.Hold, now time.Time) []Line {
@@ -88,6 +106,8 @@ func holdReason(hold event.Hold) string {
 	switch {
 	case hold.Plan == "":
 		return "cordoned, not by taintctl"
+	case hold.UnfinishedHook:
+		return Clean("the hook of plan " + hold.Plan + " did not succeed")
 	case hold.Reason != "":
 		return Clean(words.OneLine(hold.Reason))
 	}
@@ -100,6 +120,9 @@ func (i Invocation) giveBack(hold event.Hold, all []event.Hold) string {
 	switch {
 	case hold.State == event.StateRunning || hold.State == event.StatePaused:
 		return i.Command("abort", hold.Plan)
+	case hold.UnfinishedHook:
+		// Whether to run the hook again is for the operator, and the plan's status gives both ways.
+		return i.Command("status", hold.Plan)
 	case len(hold.Devices) > 0:
 		return i.Command("restore", hold.Node, "--device", strings.Join(hold.Devices, ","))
 	case hold.Lasting:

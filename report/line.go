@@ -100,6 +100,9 @@ func columns(rows [][]string) []string {
 	return texts
 }
 
+// ShortName is the width up to which a node's name is easy to take in at a glance.
+const ShortName = 24
+
 // Names cleans and lists names, and reads like "n1, n2, n3 and 9 more" past the limit.
 func Names(names []string, limit int) string {
 	// One more name says more than "and 1 more" does.

@@ -23,7 +23,7 @@ const (
 
 // Preview gives all the sections, with the findings and the verdict last, where the eye rests.
 func (i Invocation) Preview(p event.Preview) []Line {
-	answers := paragraphs(i.Waivers(p.Plan, p.Findings), i.Annotations(p.Findings))
+	answers := paragraphs(i.Waivers(p.Plan, p.Findings), i.Annotations(p.Findings), i.fixHint(p.Findings))
 	lines := slices.Concat(outline(p), Time(p), Moves(p.Report, someMoves), Landings(p.Report), Room(p.Report))
 	whole := paragraphs(lines, Grouped(p.Findings, i.Verbose), answers, []Line{Verdict(p.Report)})
 	if i.Verbose || p.Verdict != checks.Blocked || len(whole) <= longestBlocked {
@@ -31,6 +31,15 @@ func (i Invocation) Preview(p event.Preview) []Line {
 	}
 	brief := slices.Concat(Cluster(p.Cluster), Plan(p), Targets(p), steps(p, false), Gates(p.Plan), Moves(p.Report, 0)[:1])
 	return paragraphs(brief, blockersFirst(p.Findings), answers, []Line{Verdict(p.Report)})
+}
+
+// fixHint names the command that writes the missing tolerations, which needs a plan file.
+func (i Invocation) fixHint(findings []checks.Finding) []Line {
+	missing := func(f checks.Finding) bool { return f.Code == checks.MissingToleration && f.Severity == checks.Blocker }
+	if i.Plan == "" || !slices.ContainsFunc(findings, missing) {
+		return nil
+	}
+	return []Line{{Text: "`taintctl fix` writes the missing tolerations for Kustomize, and prints them for Helm."}}
 }
 
 // longestBlocked is the most lines that a blocked preview takes before it leaves out what can wait until it passes.
@@ -104,14 +113,11 @@ func Plan(p event.Preview) []Line {
 	}
 	lines := labelled("Plan", Clean(text))
 	lines = append(lines, holders("Restores", "taken out by", p.Restores)...)
-	var devices []string
-	for _, node := range p.Nodes {
-		if names := p.Devices[node]; len(names) > 0 {
-			devices = append(devices, strings.Join(names, ", ")+" on "+node)
-		}
+	if len(p.Devices) > 0 {
+		lines = append(lines, labelled("Devices", devicesOn(p.Nodes, p.Devices)+"; the node's other devices stay in service")...)
 	}
-	if len(devices) > 0 {
-		lines = append(lines, labelled("Devices", Names(devices, someNames)+"; the node's other devices stay in service")...)
+	if len(p.DevicesOut) > 0 {
+		lines = append(lines, labelled("Keeps", devicesOn(p.Nodes, p.DevicesOut)+" out of service; restore --device gives a device back")...)
 	}
 	if len(p.Uncordons) > 0 {
 		lines = append(lines, labelled("Uncordons", Names(p.Uncordons, someNames)+", whose cordon taintctl did not set")...)
@@ -123,9 +129,20 @@ func Plan(p event.Preview) []Line {
 		lines = append(lines, labelled("Limit", "none: maxUnavailable bounds an each, and this plan has no each")...)
 	}
 	if s := p.Resumes; s != nil {
-		lines = append(lines, labelled("Resumes", Clean(fmt.Sprintf("run %s by %s, %s at wave %d of %d", s.Run, s.By, s.State, s.Wave, s.Waves)))...)
+		lines = append(lines, labelled("Resumes", Clean(fmt.Sprintf("run %s by %s, %s at wave %s", s.Run, s.By, s.State, waveOf(*s))))...)
 	}
 	return append(lines, labelled("Differs", CleanLines(strings.Join(p.Differs, "\n"))...)...)
+}
+
+// devicesOn reads like "gpu-0, gpu-1 on n1, gpu-3 on n2".
+func devicesOn(nodes []string, byNode map[string][]string) string {
+	var texts []string
+	for _, node := range nodes {
+		if devices := byNode[node]; len(devices) > 0 {
+			texts = append(texts, strings.Join(devices, ", ")+" on "+node)
+		}
+	}
+	return Names(texts, someNames)
 }
 
 // Targets names the nodes in rollout order, and those that an earlier attempt finished.
@@ -168,11 +185,19 @@ func Time(p event.Preview) []Line {
 	if p.MinDuration.Duration < time.Minute {
 		return nil
 	}
-	ifAllTaken := ""
-	if p.Plan.Asks() && len(p.PassedOver) == 0 {
-		ifAllTaken = ", if when takes every node"
+	text := "at least " + Duration(p.MinDuration.Duration) + " of soaks and pauses"
+	switch drains, runs := p.Plan.Has(plan.StepDrain), p.Plan.Has(plan.StepRun); {
+	case drains && runs:
+		text += ", plus the time to move pods and run hooks"
+	case drains:
+		text += ", plus the time to move pods"
+	case runs:
+		text += ", plus the time to run hooks"
 	}
-	return labelled("Time", "at least "+Duration(p.MinDuration.Duration)+" in soaks and pauses, and then what pods and hooks take"+ifAllTaken)
+	if p.Plan.Asks() && len(p.PassedOver) == 0 {
+		text += ", if every node needs the plan"
+	}
+	return labelled("Time", text)
 }
 
 // Notify names the webhooks' variables. Their values are never shown.

@@ -63,7 +63,7 @@ func Status(s event.Status, i Invocation, now time.Time) []Line {
 	add("Updated", moment(s.Updated, now), !s.Updated.IsZero())
 	add("Taint", strings.Join(s.Taints, ", "), len(s.Taints) > 0)
 	add("Targets", words.Count(s.Targets, "node"), s.Targets > 0)
-	add("Wave", strings.TrimSuffix(fmt.Sprintf("%d of %d: %s", s.Wave, s.Waves, s.Step), ": "), s.Waves > 0)
+	add("Wave", strings.TrimSuffix(waveOf(s)+": "+s.Step, ": "), s.Waves > 0)
 	if s.Waiting != nil {
 		var texts []string
 		for _, line := range Waiting(*s.Waiting, now) {
@@ -80,6 +80,15 @@ func Status(s event.Status, i Invocation, now time.Time) []Line {
 	}
 	lines = slices.Concat(lines, skips("Skipped", s.Skipped), history(s, now))
 	return slices.Concat(i.Adapt(lines), statusNext(s, i), undoEarlier(s, i))
+}
+
+// waveOf reads like "5 of 12, in batch 2 of 3".
+func waveOf(s event.Status) string {
+	text := fmt.Sprintf("%d of %d", s.Wave, s.Waves)
+	if s.Batches > 0 {
+		text += fmt.Sprintf(", in batch %d of %d", s.Batch, s.Batches)
+	}
+	return text
 }
 
 // moment reads like "2026-03-06 22:00:00 CET (5m ago)".
@@ -157,6 +166,10 @@ func statusNext(s event.Status, i Invocation) []Line {
 	case event.StateRollingBack:
 		return slices.Concat([]Line{{}}, watch)
 	case event.StateInterrupted, event.StateStopped:
+		if s.AdHoc {
+			again := []Line{{}, {Text: "To resume, repeat the command that began it."}}
+			return append(again, offer("To roll back", i.Command("rollback", s.Name))...)
+		}
 		as.Outcome, as.Resumable = event.Stopped, true
 	case event.StateUnknown:
 		as.Outcome = event.Stopped
@@ -166,5 +179,5 @@ func statusNext(s event.Status, i Invocation) []Line {
 		as.Outcome = event.Partial
 	default:
 	}
-	return next(as, i)
+	return i.Next(as)
 }

@@ -23,7 +23,7 @@ func Summary(r event.Result, i Invocation) []Line {
 		}
 		earlier = append([]Line{{}}, offer("To undo those", commands...)...)
 	}
-	return slices.Concat(paragraphs(outcome, i.Waivers(nil, r.Findings), i.Annotations(r.Findings)), next(r, i), earlier)
+	return slices.Concat(paragraphs(outcome, i.Waivers(nil, r.Findings), i.Annotations(r.Findings)), i.Next(r), earlier)
 }
 
 // Outcome says how a run ended, why, and what it left behind.
@@ -154,59 +154,6 @@ func changeTexts(nodes []event.NodeChanges) []string {
 	return texts
 }
 
-// next gives the commands that can follow a run.
-func next(r event.Result, i Invocation) []Line {
-	var lines []Line
-	undo := i.undo(r)
-	switch {
-	case r.Outcome == event.Succeeded && len(r.Changed) > 0 && len(r.Restored) == 0:
-		lines = offer("To undo it", undo...)
-	case r.Outcome == event.Partial:
-		lines = offer("To try the skipped nodes again", i.resume())
-		if len(r.Changed) > 0 {
-			lines = append(lines, offer("To undo it", undo...)...)
-		}
-	case r.Outcome == event.RolledBack && (i.Plan != "" || i.flagsOnly()):
-		lines = offer("To try again", i.resume())
-	case r.Outcome == event.Stopped && !undoneAsFarAsIsSafe(r):
-		if len(r.UnfinishedHooks) > 0 {
-			lines = offer("To resume, and run the unfinished hooks again", i.resume("--retry-hooks"))
-		} else if r.Resumable {
-			lines = offer("To resume", i.resume())
-		}
-		var byHand []string
-		for _, node := range r.Changed {
-			for _, args := range node.Undo {
-				byHand = append(byHand, i.kubectl(args))
-			}
-		}
-		lines = slices.Concat(lines, offer("To roll back", undo...), offer("To undo by hand what is left", byHand...))
-	}
-	if len(lines) == 0 {
-		return nil
-	}
-	return append([]Line{{}}, lines...)
-}
-
-// undo gives the command that takes back this run and no other, if there is one.
-// A restore lifts every plan's hold on a node, so it is offered only for nodes that this run alone took out.
-func (i Invocation) undo(r event.Result) []string {
-	switch {
-	case i.Undo == ByNothing:
-		return nil
-	case i.Undo == ByRollback, len(r.Holders) > 0, len(r.Changed) == 0:
-		return []string{i.Command("rollback", r.Name)}
-	}
-	args := []string{"restore"}
-	for _, node := range r.Changed {
-		args = append(args, node.Node)
-	}
-	if len(i.Devices) > 0 {
-		args = append(args, "--device", strings.Join(i.Devices, ","))
-	}
-	return []string{i.Command(args...)}
-}
-
 // unprotected warns of the nodes that an autoscaler may delete.
 func unprotected(nodes []string) []Line {
 	if len(nodes) == 0 {
@@ -226,15 +173,4 @@ func holders(label, relation string, all []event.Holder) []Line {
 		texts = append(texts, text)
 	}
 	return labelled(label, texts...)
-}
-
-func offer(purpose string, commands ...string) []Line {
-	if len(commands) == 0 {
-		return nil
-	}
-	lines := []Line{{Head: purpose + ":", Tone: Label}}
-	for _, command := range commands {
-		lines = append(lines, Line{Head: "  ", Text: command, Paste: true})
-	}
-	return lines
 }

@@ -64,6 +64,8 @@ func TestStatus(t *testing.T) {
 		{Name: "reserve-gpu", State: event.StatePaused},
 		{Name: "patch", State: event.StateStopped, Cause: &event.Cause{Message: "./patch.sh exited 1 on n2"}, Done: []string{"n3"}, UnfinishedHooks: []string{"n2"}},
 		{Name: "retire", State: event.StateInterrupted},
+		{Name: "drain-fa8d9fe2", State: event.StateStopped, AdHoc: true},
+		{Name: "upgrade", State: event.StateRunning, Batch: 2, Batches: 3},
 		{Name: "spot", State: event.StateSucceeded},
 	}
 	for i := range runs {

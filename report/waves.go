@@ -21,9 +21,9 @@ func Step(s plan.Step) string { return Clean(s.String()) }
 // Wave reads like "drain (NoExecute): n1, n2".
 func Wave(w plan.Wave) string {
 	if len(w.Nodes) == 0 {
-		return Step(w.Action)
+		return Clean(w.Action.Brief())
 	}
-	return Step(w.Action) + ": " + Names(w.Nodes, fewNames)
+	return Clean(w.Action.Brief()) + ": " + Names(w.Nodes, fewNames)
 }
 
 // Waves lists the work that remains, with the waves of each step folded into one line.
@@ -135,16 +135,16 @@ func Landings(r *checks.Report) []Line {
 		delete(counts, "")
 		names := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
 		for i, name := range names {
-			names[i] = fmt.Sprintf("%s (%d)", name, counts[name])
+			names[i] = name + " (" + words.Count(counts[name], "pod") + ")"
 		}
 		return Names(names, fewNames)
 	}
 	var parts []string
 	if pools := by(func(l checks.Landing) string { return l.Pool }); pools != "" {
-		parts = append(parts, "on "+pools)
+		parts = append(parts, "in pool "+pools)
 	}
 	if zones := by(func(l checks.Landing) string { return l.Zone }); zones != "" {
-		parts = append(parts, "in "+zones)
+		parts = append(parts, "in zone "+zones)
 	}
 	if parts == nil {
 		return nil

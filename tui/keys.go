@@ -159,18 +159,20 @@ func (c canvas) helpPage() []string {
 		{"q", leave},
 	}
 	meanings := map[event.NodeState]string{
-		event.NodeUntouched: "not changed yet",
-		event.NodeSoft:      "PreferNoSchedule",
-		event.NodeHard:      "NoSchedule",
-		event.NodeDraining:  "pods are leaving",
-		event.NodeDrained:   "pods have left",
-		event.NodeHook:      "running a command",
-		event.NodeRebooting: "not back yet",
-		event.NodeDone:      "back in service",
-		event.NodeRestored:  "rolled back",
-		event.NodeKept:      "not rolled back",
-		event.NodeGone:      "deleted",
-		nodeChanged:         "to be rolled back",
+		event.NodeUntouched:  "not changed yet",
+		event.NodeSoft:       "PreferNoSchedule",
+		event.NodeHard:       "NoSchedule",
+		event.NodeDraining:   "pods are leaving",
+		event.NodeDrained:    "pods have left",
+		event.NodeHook:       "running a command",
+		event.NodeRebooting:  "not back yet",
+		event.NodeDone:       "back in service",
+		event.NodeRestored:   "rolled back",
+		event.NodeKept:       "not rolled back",
+		event.NodeGone:       "deleted",
+		event.NodeSkipped:    "stuck, and set aside",
+		event.NodePassedOver: "did not need it",
+		nodeChanged:          "to be rolled back",
 	}
 
 	var keyLines, glyphLines []string
@@ -183,7 +185,7 @@ func (c canvas) helpPage() []string {
 	glyphLines = make([]string, rows)
 	for i := range looks {
 		look := looks[len(looks)-1-i]
-		glyphLines[i%rows] += fit(fit(look.ink.of(look.glyph+" "+string(look.state)), 13)+c.plain.of(meanings[look.state]), pitch)
+		glyphLines[i%rows] += fit(fit(look.ink.of(look.glyph+" "+string(look.state)), 14)+c.plain.of(meanings[look.state]), pitch)
 	}
 	for i, line := range glyphLines {
 		glyphLines[i] = strings.TrimRight(line, " ")

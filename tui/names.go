@@ -7,9 +7,6 @@ import (
 	"github.com/taintctl/taintctl/report"
 )
 
-// shortName is the width up to which a name is easy to take in at a glance.
-const shortName = 24
-
 // spelling is one way to write a set of node names, in which no two read the same.
 type spelling struct {
 	labels map[string]string
@@ -23,6 +20,13 @@ func (s spelling) of(name string) string {
 		return label
 	}
 	return report.Clean(name)
+}
+
+func (s spelling) ofAll(names []string) (labels []string) {
+	for _, name := range names {
+		labels = append(labels, s.of(name))
+	}
+	return labels
 }
 
 // spellings has the whole names first, and then ever narrower ways to write them.
@@ -47,7 +51,7 @@ func spellingsOf(names []string) spellings {
 	add(elide(parts, sharedEnds(parts, true)))
 	add(elide(parts, sharedRuns(parts)))
 	// A cut inside a word is hard to read, so it comes last and only for names that are still long.
-	if all[len(all)-1].width > shortName {
+	if all[len(all)-1].width > report.ShortName {
 		letters := split(hosts, func(name string) []string { return strings.Split(name, "") })
 		add(elide(letters, sharedRuns(letters)))
 	}
@@ -94,14 +98,14 @@ func (all spellings) fit(name string, width int) string {
 // inSentence shortens long node names in a sentence that is wider than width.
 func (all spellings) inSentence(text string, width int) string {
 	text = report.Clean(text)
-	if len(all) == 0 || all[0].width <= shortName {
+	if len(all) == 0 || all[0].width <= report.ShortName {
 		return text
 	}
 	if cells(text) <= width {
 		return text
 	}
 	// A narrower spelling tells only these names apart, and could be taken for another node of the cluster.
-	s, words := all.within(shortName), strings.Split(text, " ")
+	s, words := all.within(report.ShortName), strings.Split(text, " ")
 	for i, word := range words {
 		name := strings.Trim(word, ",:;()")
 		words[i] = strings.Replace(word, name, s.of(name), 1)

@@ -50,7 +50,7 @@ func (c canvas) nodeMap() nodeMap {
 		form   mapForm
 		chrome int
 	}{{glyphNameAndState, len("> x ") + len(" 99 pods left")}, {glyphAndName, len("> x ")}} {
-		for _, names := range c.nodes.names.from(shortName) {
+		for _, names := range c.nodes.names.from(report.ShortName) {
 			pitch := names.width + tile.chrome
 			if len(c.nodes.list) > mostRows*(width/pitch) {
 				continue

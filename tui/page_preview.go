@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/report"
 )
@@ -109,11 +110,26 @@ func (c canvas) sections(all ...[]string) []string {
 // planParts has the paragraphs of the preview. The first says what runs where.
 func (c canvas) planParts(moves []report.Line) [][]report.Line {
 	p := *c.preview
+	brief := p
+	if !c.roomy() {
+		brief = withNames(p, c.nodes.names.within(report.ShortName))
+	}
 	return [][]report.Line{
-		slices.Concat(report.Cluster(p.Cluster), report.Plan(p), report.Targets(p)),
-		append(report.Waves(p), report.Time(p)...), append(report.Gates(p.Plan), report.Notify(p.Plan)...),
+		slices.Concat(report.Cluster(p.Cluster), report.Plan(p), report.Targets(brief)),
+		append(report.Waves(brief), report.Time(p)...), append(report.Gates(p.Plan), report.Notify(p.Plan)...),
 		slices.Concat(moves, report.Landings(p.Report)), report.Room(p.Report),
 	}
+}
+
+// withNames returns the preview with its lists of targets in that spelling.
+func withNames(p event.Preview, names spelling) event.Preview {
+	spelled := *p.Report
+	spelled.Nodes, spelled.Waves = names.ofAll(p.Nodes), slices.Clone(p.Waves)
+	for i, w := range spelled.Waves {
+		spelled.Waves[i].Nodes = names.ofAll(w.Nodes)
+	}
+	p.Report, p.Done, p.PassedOver = &spelled, names.ofAll(p.Done), names.ofAll(p.PassedOver)
+	return p
 }
 
 func (c canvas) planSection(title string, width int, parts [][]report.Line) []string {

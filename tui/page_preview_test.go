@@ -47,3 +47,11 @@ func TestABlockedScreenSaysHowToCopyFromIt(t *testing.T) {
 		t.Error("q has not closed the screen")
 	}
 }
+
+func TestASmallPreviewShowsTheStepsOfACloudsFleet(t *testing.T) {
+	p := fleetPreview(fleets["eks"])
+	got := newScene(80, 24).emit(p).text()
+	if strings.Contains(got, "compute.internal") || !strings.Contains(got, "5  drain (NoExecute)") {
+		t.Errorf("want short names, and the last step in sight:\n%s", got)
+	}
+}

@@ -98,12 +98,12 @@ func (c canvas) pods(n *node, width int) []string {
 }
 
 func (c canvas) fate(n *node, p leavingPod) (in ink, glyph, fate string) {
-	destinations := c.nodes.destinations.within(shortName)
+	destinations := c.nodes.destinations.within(report.ShortName)
 	switch {
 	case p.replacedOn != "":
-		return c.good, report.GlyphGood, "moved to " + destinations.of(p.replacedOn)
+		return c.good, report.GlyphGood, replacement(n.name, p.replacedOn, destinations.of(p.replacedOn))
 	case p.state == event.PodGone && c.following:
-		// A follower is not told of replacements.
+		// A follower may have missed the replacement.
 		return c.plain, "·", "moved off"
 	case p.state == event.PodGone && c.phase == running && n.state == event.NodeDraining:
 		return c.warn, report.GlyphWait, "gone; no replacement is available yet"
@@ -124,4 +124,12 @@ func (c canvas) fate(n *node, p leavingPod) (in ink, glyph, fate string) {
 	default:
 		return c.plain, "→", "will be evicted"
 	}
+}
+
+// replacement says where a pod went, and calls that node by the label. One that leaves a device may stay on its node.
+func replacement(from, to, label string) string {
+	if from == to {
+		return "replaced on the same node"
+	}
+	return "moved to " + label
 }

@@ -23,6 +23,7 @@ func TestAMoveIsTickedOnlyWhenItsReplacementIsAvailable(t *testing.T) {
 		"evicted":        {[]event.Data{is(event.PodEvicted)}, false, "▼", "evicted, shutting down"},
 		"gone":           {[]event.Data{gone}, false, "◎", "gone; no replacement is available yet"},
 		"replaced":       {[]event.Data{gone, replaced, drained}, false, "✓", "moved to ip-10-20-9-44"},
+		"another device": {[]event.Data{gone, event.NodeChanged{Node: node, Replaced: map[string]string{pod: node}}}, false, "✓", "replaced on the same node"},
 		"never replaced": {[]event.Data{gone, drained}, false, "·", "moved off; no replacement was seen"},
 		"moving again":   {[]event.Data{gone, replaced, is(event.PodEvicted)}, false, "▼", "evicted, shutting down"},
 		"watched":        {[]event.Data{gone}, true, "·", "moved off"},

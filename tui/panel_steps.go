@@ -50,7 +50,7 @@ func (c canvas) stepLine(st step, current bool, width int) string {
 }
 
 func (c canvas) stepName(st plan.Step, done, current bool) string {
-	name := report.Step(st)
+	name := report.Clean(st.Brief())
 	if st.Kind == plan.StepEach {
 		// Its steps have lines of their own.
 		name = string(st.Kind)

@@ -69,6 +69,10 @@ func (s *state) apply(e event.Event) {
 		s.nodes, s.waiting = changedNodesOf(d), event.Waiting{}
 	case event.Started:
 		s.phase, s.started, s.waiting = running, d.At, event.Waiting{}
+		if s.preview != nil && s.preview.Resumes != nil {
+			// The summary gives the time of this process alone.
+			s.started = e.Time
+		}
 	case event.WaveStarted:
 		s.steps.start(d.Wave, e.Time)
 		s.waiting = event.Waiting{}
@@ -221,7 +225,7 @@ func (s *state) record(e event.Event) {
 			next.lines = nil
 		}
 		for _, pod := range slices.Sorted(maps.Keys(d.Replaced)) {
-			next.lines = append(next.lines, report.Line{Head: report.GlyphGood + " ", Text: pod + " moved to " + d.Replaced[pod], Tone: report.Good})
+			next.lines = append(next.lines, report.Line{Head: report.GlyphGood + " ", Text: pod + " " + replacement(d.Node, d.Replaced[pod], d.Replaced[pod]), Tone: report.Good})
 		}
 	}
 	if len(next.lines) > 0 {

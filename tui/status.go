@@ -125,7 +125,19 @@ func (c canvas) outcome() []string {
 	rest := c.prose(lines, c.width)
 	// A long cause must not hide what is left changed.
 	cause = atMost(cause, max(c.height/4, c.height/2-len(rest)), c.width)
-	return atMost(slices.Concat(cause, rest), c.height/2, c.width)
+	return slices.Concat(atMost(slices.Concat(cause, rest), c.height/2, c.width), c.next())
+}
+
+// next says what to type after a run that needs the operator. Half a command is worse than none, so it gives all or nothing.
+func (c canvas) next() []string {
+	if c.result.Outcome != event.Stopped && c.result.Outcome != event.Partial {
+		return nil
+	}
+	lines := c.prose(c.invocation.Next(*c.result), c.width)
+	if len(lines) > c.height/3 {
+		return nil
+	}
+	return lines
 }
 
 func (c canvas) cause(cause event.Cause) []string {

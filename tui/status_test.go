@@ -44,3 +44,29 @@ func TestTheEstimateGivesWayToTheDeadline(t *testing.T) {
 		}
 	}
 }
+
+func TestAStoppedRunSaysWhatToTypeNext(t *testing.T) {
+	s := newScene(80, 24)
+	s.invocation.Plan = "patch.yaml"
+	s.start(standardPreview()).through(1).emit(event.Result{Outcome: event.Stopped, Name: "patch", UnfinishedHooks: []string{"batch-1"}})
+	for _, want := range []string{"taintctl rollout patch.yaml --retry-hooks", "taintctl rollback patch"} {
+		if !strings.Contains(s.text(), want) {
+			t.Errorf("want %q in:\n%s", want, s.text())
+		}
+	}
+}
+
+func TestTheClockOfAResumedRunAgreesWithItsSummary(t *testing.T) {
+	s, p := newScene(80, 24), standardPreview()
+	p.Resumes = &event.Status{}
+	s.emit(p).keys("y").emit(event.Started{At: s.now.Add(-time.Hour)}).after(5 * time.Second)
+	if !strings.Contains(s.text(), " 5s elapsed") {
+		t.Errorf("want the time since the resume:\n%s", s.text())
+	}
+}
+
+func TestACutBesideAnEllipsisAddsNoSecond(t *testing.T) {
+	if got := clip("cluste…-node-7", 8); got != "cluste…" {
+		t.Errorf("got %q", got)
+	}
+}

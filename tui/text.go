@@ -26,6 +26,10 @@ func clip(line string, width int) string {
 	if cells(line) <= width {
 		return line
 	}
+	cut := ansi.TruncateWc(ansi.Truncate(line, width-1, ""), width-1, "")
+	if strings.HasSuffix(ansi.Strip(cut), ellipsis) {
+		return cut
+	}
 	return ansi.TruncateWc(ansi.Truncate(line, width, ellipsis), width, ellipsis)
 }
 
@@ -167,7 +171,8 @@ func (t *theme) prose(lines []report.Line, width int) []string {
 		}
 		if l.Head != "" && strings.TrimSpace(l.Head) == "" {
 			// A line of detail hangs further in, so that its rest is not taken for the next.
-			out = append(out, hangAt(len(l.Head)+2, l.Head, l.Text, body, width)...)
+			indent := len(l.Head) + len(l.Text) - len(strings.TrimLeft(l.Text, " "))
+			out = append(out, hangAt(indent+2, l.Head, l.Text, body, width)...)
 		} else {
 			out = append(out, hang(head.of(l.Head), l.Text, body, width)...)
 		}

@@ -45,42 +45,96 @@ func commandsPage(root *cobra.Command) string {
 	var b strings.Builder
 	b.WriteString("<!-- Generated from the help texts by: go test ./cmd/taintctl -run CommandsPage -update -->\n\n# Commands\n\n")
 	b.WriteString("`PLAN` is a file, or `-` for stdin, and `NAME` is the `name` in a plan. Results go to stdout and progress to stderr.\n")
-	b.WriteString("[ci.md](ci.md) has the exit codes and the JSON fields.\n\n| Command | Does |\n|---|---|\n")
+	b.WriteString("[When a run goes wrong](recovery.md) has the exit codes, and `taintctl COMMAND --help` has examples.\n\n| Command | Does |\n|---|---|\n")
 	for _, verb := range verbs {
 		fmt.Fprintf(&b, "| [`%s`](#taintctl-%[1]s) | %s |\n", verb.Name(), verb.Short)
 	}
+	shared := sharedFlags(verbs)
 	for _, verb := range verbs {
-		description := verb.Long
-		if description == "" {
-			description = verb.Short + "."
-		}
-		fmt.Fprintf(&b, "\n## %s\n\n`%s`\n\n%s\n\n```sh\n%s\n```\n", verb.CommandPath(), verb.UseLine(),
-			strings.ReplaceAll(description, "\n  ", "\n    "), strings.ReplaceAll("\n"+verb.Example, "\n  ", "\n")[1:])
-		if verb.HasAvailableLocalFlags() {
-			b.WriteString("\n" + flagTable(verb.LocalFlags()))
-		}
+		b.WriteString(commandSection(verb, shared))
 	}
-	return b.String() + "\n## Flags of every command\n\n" + flagTable(root.PersistentFlags())
+	own, ofKubectl := split(flagsOf(root.PersistentFlags()), func(f flagDoc) bool { return f.name == "--qps" || f.name == "--state-namespace" })
+	return b.String() + "\n## Shared flags\n\n" + flagTable(shared) + "\n## Flags of every command\n\n" + flagTable(own) +
+		"\nThese are kubectl's, and [choose the cluster](install.md) as they do there: " + flagNames(ofKubectl) + ".\n"
 }
 
-func flagTable(flags *pflag.FlagSet) string {
-	var b strings.Builder
-	b.WriteString("| Flag | Meaning | Default |\n|---|---|---|\n")
+func commandSection(verb *cobra.Command, shared []flagDoc) string {
+	section := fmt.Sprintf("\n## %s\n\n`%s`\n", verb.CommandPath(), strings.TrimSuffix(verb.UseLine(), " [flags]"))
+	if verb.Long != "" {
+		section += "\n" + strings.ReplaceAll(verb.Long, "\n  ", "\n    ") + "\n"
+	}
+	common, own := split(flagsOf(verb.LocalFlags()), func(f flagDoc) bool { return slices.Contains(shared, f) })
+	if len(own) > 0 {
+		section += "\n" + flagTable(own)
+	}
+	if len(common) > 0 {
+		section += "\n[Shared flags](#shared-flags): " + flagNames(common) + ".\n"
+	}
+	return section
+}
+
+// flagDoc is a flag as the page shows it.
+type flagDoc struct{ name, synopsis, usage, fallback string }
+
+// sharedFlags has those that several commands take in just the same way. Of a name that has two such meanings, it has the first.
+func sharedFlags(verbs []*cobra.Command) (shared []flagDoc) {
+	seen := map[flagDoc]bool{}
+	for _, verb := range verbs {
+		for _, f := range flagsOf(verb.LocalFlags()) {
+			if seen[f] && !slices.ContainsFunc(shared, func(other flagDoc) bool { return other.name == f.name }) {
+				shared = append(shared, f)
+			}
+			seen[f] = true
+		}
+	}
+	slices.SortFunc(shared, func(a, b flagDoc) int { return strings.Compare(a.name, b.name) })
+	return shared
+}
+
+func split(flags []flagDoc, chosen func(flagDoc) bool) (in, out []flagDoc) {
+	for _, f := range flags {
+		if chosen(f) {
+			in = append(in, f)
+		} else {
+			out = append(out, f)
+		}
+	}
+	return in, out
+}
+
+func flagsOf(flags *pflag.FlagSet) (docs []flagDoc) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		if flag.Hidden {
 			return
 		}
 		value, usage := pflag.UnquoteUsage(flag)
-		name, fallback := strings.TrimSpace("--"+flag.Name+" "+value), ""
+		doc := flagDoc{name: "--" + flag.Name, synopsis: strings.TrimSpace("--" + flag.Name + " " + value), usage: usage}
 		if flag.Shorthand != "" {
-			name = "-" + flag.Shorthand + ", " + name
+			doc.synopsis = "-" + flag.Shorthand + ", " + doc.synopsis
 		}
 		if !slices.Contains([]string{"", "false", "[]", "0"}, flag.DefValue) {
-			fallback = "`" + flag.DefValue + "`"
+			doc.fallback = " (default: `" + flag.DefValue + "`)"
 		}
-		fmt.Fprintf(&b, "| `%s` | %s | %s |\n", name, usage, fallback)
+		docs = append(docs, doc)
 	})
+	return docs
+}
+
+func flagTable(flags []flagDoc) string {
+	var b strings.Builder
+	b.WriteString("| Flag | Meaning |\n|---|---|\n")
+	for _, f := range flags {
+		fmt.Fprintf(&b, "| `%s` | %s%s |\n", f.synopsis, f.usage, f.fallback)
+	}
 	return b.String()
+}
+
+func flagNames(flags []flagDoc) string {
+	var names []string
+	for _, f := range flags {
+		names = append(names, "`"+f.name+"`")
+	}
+	return strings.Join(names, ", ")
 }
 
 func TestEveryCommandHasExamplesThatParse(t *testing.T) {

@@ -25,7 +25,7 @@ func (a *app) policyCommand() *cobra.Command {
 and its exceptions may tolerate its taint, or name one of its nodes. It applies nothing.
 
 With --action deny, the workloads that would be refused today are listed on stderr.
-With --check, it exits 3 if there are any.`,
+With --check, it exits 3 if there are any, or if you may not read some kind of workload.`,
 		Example: `  # See who would be refused
   taintctl policy plan.yaml --check
 
@@ -59,7 +59,7 @@ With --check, it exits 3 if there are any.`,
 		refusals := report.Refusals(refused, unread)
 		if *check {
 			err := report.Write(a.out, refusals)
-			// A snapshot also lacks the kinds of which the cluster has none.
+			// A live cluster lacks a kind only if it may not be read. A saved one also lacks those of which there were none.
 			forbidden := len(unread) > 0 && *snapshot == ""
 			if err == nil && (len(refused) > 0 || forbidden) {
 				return exitBlocked

@@ -100,7 +100,7 @@ func (a *app) printOne(overview event.Overview, name string, json bool, now time
 	}
 	node := nodeName(name)
 	if !slices.Contains(overview.Nodes, node) {
-		return usagef("no run of %s is recorded in namespace %s, and no node has that name; \"%s\" lists the runs",
+		return usagef("there is no run of %q in namespace %s, and no node has that name; \"%s\" lists the runs",
 			name, a.connection.stateNamespace, a.invocation("").Command("status"))
 	}
 	holds := slices.DeleteFunc(overview.Holds, func(hold event.Hold) bool { return hold.Node != node })

@@ -63,6 +63,8 @@ type Preview struct {
 	Uncordons []string `json:"uncordons,omitempty"`
 	// Devices has, by target, those that a plan for devices takes or gives back.
 	Devices map[string][]string `json:"devices,omitempty"`
+	// DevicesOut has, by target, those that stay out of service although it gives their node back.
+	DevicesOut map[string][]string `json:"-"`
 	// Unprotected has the targets that it leaves closed and empty, and that an autoscaler may then delete.
 	Unprotected []string `json:"unprotected,omitempty"`
 	// Differs says, a line each, how the plan differs from that of the run which it resumes.

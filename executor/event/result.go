@@ -77,6 +77,8 @@ type NodeChanges struct {
 	// Kept says why a rollback left them, and Undo holds the kubectl arguments that undo them by hand, a command each.
 	Kept string     `json:"kept,omitempty"`
 	Undo [][]string `json:"undo,omitempty"`
+	// WriteFailed says that the rollback could not write the node. Otherwise it chose to keep the changes.
+	WriteFailed bool `json:"-"`
 }
 
 // Holder is a plan that has taken nodes out of service.

@@ -55,6 +55,8 @@ type Hold struct {
 	// Reason is the plan's description, or the --reason of its command.
 	Reason string    `json:"reason,omitempty"`
 	Since  time.Time `json:"since,omitzero"`
+	// UnfinishedHook says that the node's hook began and did not succeed, so that it may be half maintained.
+	UnfinishedHook bool `json:"unfinishedHook,omitempty"`
 	// RebootDue is when the timeout ends of a command that has yet to take the node down. Until then, nothing opens it.
 	RebootDue time.Time `json:"rebootDue,omitzero"`
 }
@@ -82,6 +84,11 @@ type Status struct {
 	Wave  int    `json:"wave"`
 	Waves int    `json:"waves"`
 	Step  string `json:"step"`
+	// Batch counts from 1 to Batches while the wave is in an each.
+	Batch   int `json:"-"`
+	Batches int `json:"-"`
+	// AdHoc says that a command built the plan, so that it has no file.
+	AdHoc bool `json:"-"`
 	// Waiting is what a live run waits for, and Cause why one stopped or was rolled back.
 	Waiting *Waiting `json:"waiting,omitempty"`
 	Cause   *Cause   `json:"cause,omitempty"`

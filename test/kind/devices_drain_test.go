@@ -95,7 +95,7 @@ func TestDevicesStayOutWhileTheirNodeIsDrainedAndRestored(t *testing.T) {
 	c.Run("drain", "n1", "--yes").ExpectExit(0)
 	c.Run("restore", "n1", "--device", "gpu-1", "--yes").ExpectExit(0)
 	h.Equal(t, "cordoned", cordoned(c), []string{"n1"})
-	c.Run("restore", "n1", "--yes").ExpectExit(0)
+	c.Run("restore", "n1", "--yes").ExpectExit(0).ExpectOutput("Keeps     gpu-0 on n1 out of service")
 	h.Equal(t, "rules", deviceRules(c), []string{ruleFor("n1/gpu-0")})
 
 	c.Run("rollback", "faults", "--yes").ExpectExit(0)

@@ -148,3 +148,23 @@ func TestTheReportHasANodeThatWasOpenedJustBeforeAKill(t *testing.T) {
 		t.Errorf("the report has %+v, and n1 was opened before %s", report.Nodes, killed)
 	}
 }
+
+func TestStatusSaysThatANodesHookFailed(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(2)
+	plan := c.Plan(`
+		name: patch
+		taint: maintenance
+		nodes: {names: [n1]}
+		gates: {soak: 0s}
+		steps:
+		  - each: {steps: [drain, {run: {name: upgrade, command: [sh, -c, "exit 100"]}}, untaint]}`)
+
+	out := c.Run("rollout", plan, "--yes").ExpectExit(5).ExpectOutput("hook upgrade failed on n1: exit status 100").Output()
+	if strings.Contains(out, "by hand") {
+		t.Errorf("kubectl is offered for a node that is kept closed on purpose:\n%s", out)
+	}
+	c.Run("status").ExpectExit(0).ExpectOutput("the hook of plan patch did not succeed", "taintctl status patch")
+	c.Run("status", "patch").ExpectExit(0).ExpectOutput("2 of 3, in batch 1 of 1: run upgrade", "--retry-hooks", "taintctl rollback patch")
+}

@@ -1,6 +1,7 @@
 package kind_test
 
 import (
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -87,4 +88,15 @@ func TestFixKnowsAHelmReleaseByTheWorkloadsOwnMetadata(t *testing.T) {
 	c.Kubectl("annotate", "deployment", "-n", "data", "etl", "meta.helm.sh/release-name=nightly")
 	c.Run("fix", reservePool(c.CLI, keptForData), "--out", "deploy/reserve").ExpectExit(0).
 		ExpectOutput("Helm values for Deployment data/etl, of the release nightly", "nodeSelector: {pool: batch}")
+}
+
+func TestPolicyCheckDoesNotPassWhatItMayNotRead(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	poolOfOne(c)
+	plan := reservePool(c.CLI, keptForData)
+	c.Run("policy", plan, "--check").ExpectExit(0)
+
+	limited := underRoles(t, c, strings.ReplaceAll(printedRoles(c.CLI, plan), "cronjobs", "nothing"))
+	limited.Run("policy", plan, "--check").ExpectExit(3).ExpectOutput("could not be read", "cronjobs")
 }

@@ -74,3 +74,13 @@ func TestWatcherThatStaysOutOfTouchSpeaksOnlyForItself(t *testing.T) {
 	c.Run("continue", "reserve").ExpectExit(0)
 	run.Wait().ExpectExit(0)
 }
+
+func TestWatcherSeesWhereAPodWent(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	plan := firstNodePlan(c, "  - pause\n  - drain\n  - pause")
+	c.Deployment("shop/web", 1, h.On("n1"))
+	_, watch := watchedPause(c, plan, c.CLI, "-o", "json")
+	c.Run("continue", "reserve").ExpectExit(0)
+	watch.AwaitOutput(`"replaced":{"shop/web-`)
+}

@@ -130,7 +130,7 @@ func (r *Runner) hookWait(j *job) (event.Wait, bool) {
 	case !j.hook.Exited && r.Wave.Action.OnlyReboots():
 		return wait.For(event.ReasonHook, "node %s to reboot", j.hook.Node), true
 	case !j.hook.Exited:
-		return wait.For(event.ReasonHook, "%s to finish on %s", r.Wave.Action.Command[0], j.hook.Node), true
+		return wait.For(event.ReasonHook, "%s to finish on %s", cmp.Or(r.Wave.Action.Name, r.Wave.Action.Command[0]), j.hook.Node), true
 	case r.Wave.Action.Recreate:
 		return r.replacementWait(j)
 	}

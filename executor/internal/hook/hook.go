@@ -193,7 +193,7 @@ func (r *Runner) runCommand(ctx context.Context, j *job, witness process.Witness
 		return nil
 	}
 	j.failed = ctx.Err() == nil
-	return failure.Because(event.ReasonHook, append([]string{fmt.Sprintf("hook %s failed on %s: %v", words.Shell(program.Command...), node, err)}, j.tail...)...)
+	return failure.Because(event.ReasonHook, append([]string{fmt.Sprintf("hook %s failed on %s: %v", nameOf(r.Wave.Action), node, err)}, j.tail...)...)
 }
 
 // timedOut counts a node that did not come back as a hook that failed, so that running it again takes --retry-hooks.
@@ -206,5 +206,10 @@ func (r *Runner) timedOut(expired error, jobs []*job) error {
 		}
 	}
 	step := r.Wave.Action
-	return wait.Explain(expired, event.ReasonHook, fmt.Sprintf("hook %s timed out after %s", words.Shell(step.Program().Command...), words.Duration(step.Timeout)), output...)
+	return wait.Explain(expired, event.ReasonHook, fmt.Sprintf("hook %s timed out after %s", nameOf(step), words.Duration(step.Timeout)), output...)
+}
+
+// nameOf is what a message calls the step's hook.
+func nameOf(step plan.Step) string {
+	return cmp.Or(step.Name, words.Shell(step.Program().Command...))
 }

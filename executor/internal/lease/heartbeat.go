@@ -2,6 +2,8 @@ package lease
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,7 +16,7 @@ const (
 	heartbeatAnnotation = "taintctl/pulse"
 	maxHeartbeatPods    = 20
 	maxHeartbeatNodes   = 200
-	maxHeartbeatMoves   = 200
+	maxHeartbeatMoves   = 250
 	// maxHeartbeat is well within the 256 KiB that an object's annotations may take.
 	maxHeartbeat = 128 << 10
 )
@@ -29,8 +31,15 @@ type Heartbeat struct {
 	// Busy has the nodes whose state their taints do not show.
 	Busy map[string]event.NodeChanged `json:"busy,omitempty"`
 	// Pods has the latest changes to pods, and PodChanges counts all that this process has made.
-	Pods       []event.PodChanged `json:"pods,omitempty"`
-	PodChanges int                `json:"podChanges,omitempty"`
+	Pods       []PodChange `json:"pods,omitempty"`
+	PodChanges int         `json:"podChanges,omitempty"`
+}
+
+// PodChange is one stage of a move.
+type PodChange struct {
+	event.PodChanged
+	// ReplacedOn is set for the last, at which the replacement of a pod that is gone has become available on that node.
+	ReplacedOn string `json:"replacedOn,omitempty"`
 }
 
 // HeartbeatOf returns what can be read of the holder's heartbeat, whose times are the API server's. The Lease may be nil.
@@ -57,12 +66,17 @@ func (b Heartbeat) Shift(by time.Duration) Heartbeat {
 }
 
 // PodsSince returns the changes to pods that came after an earlier heartbeat, as far as this one still has them.
-func (b Heartbeat) PodsSince(earlier Heartbeat) []event.PodChanged {
+func (b Heartbeat) PodsSince(earlier Heartbeat) []PodChange {
 	count := b.PodChanges - earlier.PodChanges
 	if count < 0 {
 		count = b.PodChanges // Another process has resumed the run.
 	}
 	return b.Pods[len(b.Pods)-max(0, min(count, len(b.Pods))):]
+}
+
+func (b *Heartbeat) addPod(change PodChange) {
+	b.Pods = append(b.Pods[max(0, len(b.Pods)-maxHeartbeatMoves+1):], change)
+	b.PodChanges++
 }
 
 // Progress folds a run's events into its next heartbeat. Its zero value is ready.
@@ -90,9 +104,11 @@ func (p *Progress) Observe(data event.Data) {
 		e.Pending = e.Pending[:min(len(e.Pending), maxHeartbeatPods)]
 		beat.Gates = &e
 	case event.PodChanged:
-		beat.Pods = append(beat.Pods[max(0, len(beat.Pods)-maxHeartbeatMoves+1):], e)
-		beat.PodChanges++
+		beat.addPod(PodChange{PodChanged: e})
 	case event.NodeChanged:
+		for _, pod := range slices.Sorted(maps.Keys(e.Replaced)) {
+			beat.addPod(PodChange{PodChanged: event.PodChanged{Pod: pod, Node: e.Node, State: event.PodGone}, ReplacedOn: e.Replaced[pod]})
+		}
 		delete(beat.Busy, e.Node)
 		if busy := e.State == event.NodeDraining || e.State == event.NodeHook || e.State == event.NodeRebooting; busy && len(beat.Busy) < maxHeartbeatNodes {
 			if beat.Busy == nil {

@@ -1,10 +1,14 @@
 package preflight
 
 import (
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/device"
+	"github.com/taintctl/taintctl/internal/mark"
+	"github.com/taintctl/taintctl/plan"
 )
 
 // requireDeviceRules refuses a plan for devices on a server that cannot taint one.
@@ -29,6 +33,20 @@ func (c *Checker) deviceNames(targets []string) map[string][]string {
 	names := map[string][]string{}
 	for _, node := range targets {
 		names[node] = device.Names(chosen[node])
+	}
+	return names
+}
+
+// devicesLeftOut has, by target, the devices that stay out of service when a plan for whole nodes gives their node back.
+func devicesLeftOut(p *plan.Plan, targets []*corev1.Node) map[string][]string {
+	if p.Devices != nil || !p.Has(plan.StepUntaint) {
+		return nil
+	}
+	names := map[string][]string{}
+	for _, node := range targets {
+		if out := mark.Devices(node); len(out) > 0 {
+			names[node.Name] = device.Names(out)
+		}
 	}
 	return names
 }

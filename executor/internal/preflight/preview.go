@@ -3,12 +3,10 @@
 package preflight
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -88,21 +86,14 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 		return nil, run, failure.Because(event.ReasonRecord, "the run record does not match its plan: roll the run back, and start again")
 	}
 	var targets []*corev1.Node
-	var namespaces []string
 	c.View(func(snapshot *cluster.Snapshot) {
 		preview.Cluster.Nodes = len(snapshot.Nodes())
 		targets = nodes.Existing(names.Without(record.Targets, record.Gone), snapshot.Node)
-		namespaces = namespacesOn(snapshot, record.Targets)
 		if !run.Resumes {
 			findings = append(findings, unmatchedPodSelectors(p, snapshot, record.Targets)...)
 		}
 	})
-	if restored := p.Restores(); len(restored) > 0 {
-		preview.Restores = status.HoldersAmong(targets, restored)
-	}
-	preview.Uncordons = otherCordonsLifted(p, targets)
-	preview.Devices = c.deviceNames(record.Targets)
-	preview.Groups = status.Groups(p, targets)
+	c.describeTargets(preview, record.Targets, targets)
 	if run.Resumes {
 		preview.Resumes, preview.Differs = new(status.Describe(p.Name, record, nil, targets)), run.Differs
 		c.rewindIfReopened(record, targets)
@@ -112,8 +103,9 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 		}
 	}
 
+	known = slices.Concat(known, findings)
 	finishing := c.finishesBatch(record)
-	if !finishing && failure.Blocked(slices.Concat(known, findings)) == nil {
+	if !finishing && failure.Blocked(known) == nil {
 		if err := c.askFirst(ctx, record); err != nil {
 			return nil, run, err
 		}
@@ -122,42 +114,26 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 	preview.States = status.NodeStates(p, record, targets)
 	maps.DeleteFunc(preview.States, func(_ string, s event.NodeState) bool { return s == event.NodeUntouched })
 
-	waves := record.RemainingWaves(p)
-	patches := c.trials(record, targets, waves)
-	known = slices.Concat(known, findings, c.objectionsToOpening(record, targets, waves), missingExecutables(p, c.Image, c.ofThisMachine()))
-	// What the server says of the nodes and the rights has no bearing on what it is asked about the pods.
-	var asking errgroup.Group
-	asking.Go(func() (err error) {
-		findings, err = c.askServer(ctx, record, targets, namespaces, patches)
-		return err
-	})
-	in, err := c.askAboutPods(ctx, record, waves, namespaces)
-	if err := cmp.Or(asking.Wait(), err); err != nil {
+	preview.Report, run.Idle, err = c.check(ctx, run, targets, known, finishing)
+	if err != nil {
 		return nil, run, err
 	}
-	in.Known = slices.Concat(known, findings)
-	ofThisProcess := in.Known
-	prediction := c.predict(record, in)
-	c.NoGap = prediction.NoGap
-	preview.Report = prediction.Report
-	run.Idle = c.idle(run, patches, preview.Report)
-	if !run.Idle {
-		findings = c.readGates(ctx, run)
-		if c.Server != nil {
-			findings = slices.Concat(findings, c.Server.dryRunPlaceholders(ctx, prediction.Placeholders), c.Server.dryRunHookPods(ctx, p, c.Image, targets))
-		}
-		if len(findings) > 0 {
-			in.Known = append(in.Known, findings...)
-			preview.Report = c.predict(record, in).Report
-		}
-	}
-	if finishing {
-		leaveToTheWaves(preview.Report, ofThisProcess)
-	}
-	c.View(func(snapshot *cluster.Snapshot) { preview.Unprotected = protection.Forgone(p, snapshot, waves) })
+	c.View(func(snapshot *cluster.Snapshot) {
+		preview.Unprotected = protection.Forgone(p, snapshot, record.RemainingWaves(p))
+	})
 	record.Skip(preview.Skipped)
 	preview.Skipped = record.LeftOut.Skipped
 	return preview, run, context.Cause(ctx)
+}
+
+// describeTargets adds what the plan means for the targets, of which these exist.
+func (c *Checker) describeTargets(preview *event.Preview, targets []string, existing []*corev1.Node) {
+	if restored := c.Plan.Restores(); len(restored) > 0 {
+		preview.Restores = status.HoldersAmong(existing, restored)
+	}
+	preview.Uncordons = otherCordonsLifted(c.Plan, existing)
+	preview.Devices, preview.DevicesOut = c.deviceNames(targets), devicesLeftOut(c.Plan, existing)
+	preview.Groups = status.Groups(c.Plan, existing)
 }
 
 // Edits are the plan's, for the devices that it chooses now. It must not be called inside View.
@@ -168,68 +144,4 @@ func (c *Checker) Edits() nodeedit.Edits {
 	}
 	c.View(func(snapshot *cluster.Snapshot) { edits.Devices = device.ByNode(snapshot, c.Plan) })
 	return edits
-}
-
-func (c *Checker) trials(record *state.Record, targets []*corev1.Node, waves []plan.Wave) []trial {
-	return trials(c.Edits(), targets, waves, record.MarkRun())
-}
-
-// askAboutPods finds out how the pods may be moved, and whether they could come back.
-func (c *Checker) askAboutPods(ctx context.Context, record *state.Record, waves []plan.Wave, namespaces []string) (_ precheck.Input, err error) {
-	if c.Server != nil {
-		c.Refusals, err = c.surgeRefusals(ctx, record, namespaces)
-		if err != nil {
-			return precheck.Input{}, err
-		}
-	}
-	c.running = c.runningReleasers(ctx)
-	return c.inputFor(ctx, record, waves)
-}
-
-func (c *Checker) askServer(ctx context.Context, record *state.Record, targets []*corev1.Node, namespaces []string, patches []trial) ([]checks.Finding, error) {
-	if c.Server == nil {
-		return savedKubelets(record.RemainingWaves(c.Plan), targets), nil
-	}
-	claimed, err := c.Server.claimed(ctx, c.Plan.Name, targets, record.RemainingNodes(c.Plan))
-	if err != nil {
-		return nil, err
-	}
-	running, err := c.Server.stillRunning(ctx, names.Without(c.Plan.Restores(), []string{c.Plan.Name}), targets)
-	if err != nil {
-		return nil, err
-	}
-	refusals, err := c.Server.refusals(ctx, c.Plan, namespaces, patches, c.ofThisMachine())
-	if err != nil {
-		return nil, err
-	}
-	hooked := record.HookedNodes()
-	unhooked := slices.DeleteFunc(slices.Clone(targets), func(n *corev1.Node) bool { return slices.Contains(hooked, n.Name) })
-	kubelets, err := c.Server.kubelets(ctx, record.RemainingWaves(c.Plan), unhooked, c.Clock.Now(), c.ofThisMachine())
-	return slices.Concat(claimed, running, refusals, kubelets), err
-}
-
-// ofThisMachine is the severity of what this user or this machine lacks. A check, such as that of a pull request, may run elsewhere than its rollout.
-func (c *Checker) ofThisMachine() checks.Severity {
-	if c.ReadOnly {
-		return checks.Warning
-	}
-	return checks.Blocker
-}
-
-func (c *Checker) idle(run PreparedRun, patches []trial, report *checks.Report) bool {
-	return run.Needless || len(patches) == 0 && len(report.Moves) == 0 && !run.Resumes &&
-		!c.Plan.Has(plan.StepRun) && c.Plan.Has(plan.StepTaint, plan.StepDrain, plan.StepUntaint)
-}
-
-// namespacesOn lists those of the pods that a drain of the nodes could evict.
-func namespacesOn(snapshot *cluster.Snapshot, nodes []string) []string {
-	namespaces := sets.New[string]()
-	for _, name := range nodes {
-		for _, pod := range snapshot.PodsOn(name) {
-			if snapshot.WorkloadOf(pod).Kind != cluster.KindDaemonSet && !pod.Mirror {
-				namespaces.Insert(pod.Namespace)
-			}
-		}
-	}
-	return sets.List(namespaces)
 }

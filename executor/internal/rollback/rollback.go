@@ -123,7 +123,9 @@ func (r *Rollback) revert(ctx context.Context, deadline time.Time, name string, 
 	}
 	switch {
 	case err != nil:
-		r.left[name], r.unfinished = c.byHand(name, c.Nodes.Get(name), err.Error()), true
+		left := c.byHand(name, c.Nodes.Get(name), err.Error())
+		left.WriteFailed = true
+		r.left[name], r.unfinished = left, true
 	case node == nil:
 		outcome = event.NodeGone
 	case len(mark.Standing(node, c.Plan, c.Run)) > 0, keepClosed && held:

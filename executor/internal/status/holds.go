@@ -16,9 +16,9 @@ import (
 
 // holdsOn adds to the holds that the nodes show who took each node out, and when.
 func holdsOn(nodes []*corev1.Node, statuses []event.Status, records map[string]state.Stored, now time.Time) []event.Hold {
-	states, reports := map[string]event.State{}, map[string]func() []event.RunReport{}
+	latest, reports := map[string]event.Status{}, map[string]func() []event.RunReport{}
 	for _, s := range statuses {
-		states[s.Name] = s.State
+		latest[s.Name] = s
 		reports[s.Name] = sync.OnceValue(func() []event.RunReport {
 			if record := records[s.Name].Record; record != nil {
 				return state.Reports(record)
@@ -29,13 +29,14 @@ func holdsOn(nodes []*corev1.Node, statuses []event.Status, records map[string]s
 	holds := []event.Hold{}
 	for _, node := range nodes {
 		for _, found := range mark.Holds(node) {
-			hold := event.Hold{Node: node.Name, Plan: found.Plan, Run: found.Run, State: states[found.Plan], Lasting: found.Purpose == mark.Lasting, Reason: found.Reason}
+			hold := event.Hold{Node: node.Name, Plan: found.Plan, Run: found.Run, State: latest[found.Plan].State, Lasting: found.Purpose == mark.Lasting, Reason: found.Reason}
 			hold.By, hold.Since = closedBy(reports[found.Plan](), found, node.Name)
+			hold.UnfinishedHook = slices.Contains(latest[found.Plan].UnfinishedHooks, node.Name)
 			hold.RebootDue, _ = mark.RebootDue(node, found.Plan, now)
 			holds = append(holds, hold)
 		}
 		for _, found := range deviceHolds(node) {
-			hold := event.Hold{Node: node.Name, Plan: found.Plan, Run: found.Run, State: states[found.Plan], Reason: found.Reason}
+			hold := event.Hold{Node: node.Name, Plan: found.Plan, Run: found.Run, State: latest[found.Plan].State, Reason: found.Reason}
 			hold.Devices, hold.Since = device.Names(mark.DevicesOf(node, found.Plan)), found.Started
 			if reportsOf := reports[found.Plan]; reportsOf != nil {
 				hold.By, hold.Since = closedBy(reportsOf(), found, node.Name)

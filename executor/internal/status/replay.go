@@ -59,7 +59,7 @@ func (r *replay) update(record *state.Record, status event.Status, b lease.Heart
 		}
 	}
 	for _, pod := range b.PodsSince(r.beat) {
-		r.emit(pod)
+		r.tellPod(pod)
 	}
 	if b.Pause != r.beat.Pause && b.Pause != "" {
 		r.emit(event.PauseChanged{State: b.Pause})
@@ -77,6 +77,16 @@ func (r *replay) update(record *state.Record, status event.Status, b lease.Heart
 		b.PodChanges = r.beat.PodChanges
 	}
 	r.beat = b
+}
+
+// tellPod passes a replacement on as the run did, with the state of the node that the pod left.
+func (r *replay) tellPod(change lease.PodChange) {
+	if change.ReplacedOn == "" {
+		r.emit(change.PodChanged)
+	} else if node, told := r.states[change.Node]; told {
+		node.Replaced = map[string]string{change.Pod: change.ReplacedOn}
+		r.emit(node)
+	}
 }
 
 func (r *replay) updateWaves(status event.Status) {

@@ -119,7 +119,7 @@ func Describe(name string, r *state.Record, held *coordinationv1.Lease, nodes []
 	status := event.Status{
 		Name: name, Run: r.Run, State: r.State, Cluster: r.Cluster, By: r.By, Started: r.Started, Updated: r.Updated, Cause: r.Cause,
 		Taints: []string{}, Targets: len(r.Targets), Changed: ChangesOf(nodes, name, author), Done: r.DoneInThisRun(), Moved: r.Moved,
-		Skipped: r.LeftOut.Skipped, TargetNames: r.Targets,
+		Skipped: r.LeftOut.Skipped, TargetNames: r.Targets, AdHoc: r.AdHoc,
 	}
 	wave := max(r.Wave, r.FailedIn)
 	switch active, beat := r.State == event.StateRunning || r.State == event.StateRollingBack, lease.HeartbeatOf(held); {
@@ -146,10 +146,21 @@ func Describe(name string, r *state.Record, held *coordinationv1.Lease, nodes []
 		}
 		if waves := r.Waves(p); len(waves) > 0 {
 			wave = min(wave, len(waves)-1)
-			status.Wave, status.Waves, status.Step = wave+1, len(waves), waves[wave].Action.String()
+			status.Wave, status.Waves, status.Step = wave+1, len(waves), waves[wave].Action.Brief()
+			status.Batch, status.Batches = waves[wave].Batch, batchesOf(waves, waves[wave].Step)
 		}
 	}
 	return status
+}
+
+// batchesOf counts the batches of the step at this place. Only an each has any.
+func batchesOf(waves []plan.Wave, step int) (batches int) {
+	for _, w := range waves {
+		if w.Step == step {
+			batches = max(batches, w.Batch)
+		}
+	}
+	return batches
 }
 
 // describeMarks says what can be known of a plan from the nodes alone.
