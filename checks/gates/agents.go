@@ -13,21 +13,62 @@ import (
 	"github.com/taintctl/taintctl/internal/placement"
 )
 
-const (
-	staticPrefix = "static pod "
-	daemonPrefix = cluster.KindDaemonSet + " "
-)
+// kindStatic is the Kind of an Agent that is a static pod.
+const kindStatic = "static pod"
 
-// Agents are the static and DaemonSet pods that were Ready on one node, as "static pod namespace/name"
-// or "DaemonSet namespace/name". Each has a stamp that changes when the pod starts again.
-type Agents map[string]string
+// Agent is a static pod, or the DaemonSet that stands for its pod on a node.
+type Agent cluster.Ref
+
+// agentOf returns the agent that the pod is, and whether it is one.
+func agentOf(pod *cluster.Pod) (Agent, bool) {
+	switch {
+	case pod.Mirror:
+		return Agent{Kind: kindStatic, Namespace: pod.Namespace, Name: pod.Name}, true
+	case pod.Daemon():
+		return Agent(pod.Owner), true
+	}
+	return Agent{}, false
+}
+
+// agentWithID takes a namespace/name, as the run record has it.
+func agentWithID(kind, id string) Agent {
+	namespace, name, _ := strings.Cut(id, "/")
+	return Agent{Kind: kind, Namespace: namespace, Name: name}
+}
+
+// String reads like "static pod kube-system/etcd-n1" or "DaemonSet kube-system/cilium".
+func (a Agent) String() string { return cluster.Ref(a).String() }
+
+// MarshalText gives the agent's key in the run record.
+func (a Agent) MarshalText() ([]byte, error) {
+	return []byte(a.Kind + " " + cluster.Ref(a).ID()), nil
+}
+
+// UnmarshalText reads that key. A kind or an owner's name may have a space in it, but a namespace has none.
+func (a *Agent) UnmarshalText(text []byte) error {
+	head, name, named := strings.Cut(string(text), "/")
+	space := strings.LastIndex(head, " ")
+	if !named || space < 0 {
+		return fmt.Errorf("the agent %q is not a kind and a namespace/name", text)
+	}
+	*a = Agent{Kind: head[:space], Namespace: head[space+1:], Name: name}
+	return nil
+}
+
+// belongsOn reports whether the node, as it is tainted now, should have a pod of the agent.
+func (a Agent) belongsOn(s *cluster.Snapshot, node *corev1.Node) bool {
+	return a.Kind == kindStatic || a.Kind == cluster.KindDaemonSet && daemonBelongsOn(s.Workload(cluster.Ref(a)), node)
+}
+
+// Agents are those that were Ready on one node. Each has a stamp that changes when its pod starts again.
+type Agents map[Agent]string
 
 // ReadyAgents returns those that are Ready on the node now.
 func ReadyAgents(s *cluster.Snapshot, node string) Agents {
 	agents := Agents{}
 	for _, pod := range s.PodsOn(node) {
-		if name := agentName(pod); name != "" && pod.Serving() {
-			agents[name] = pod.StartStamp()
+		if agent, is := agentOf(pod); is && pod.Serving() {
+			agents[agent] = pod.StartStamp()
 		}
 	}
 	return agents
@@ -37,8 +78,8 @@ func ReadyAgents(s *cluster.Snapshot, node string) Agents {
 func AgentsOn(s *cluster.Snapshot, node string) Agents {
 	agents := Agents{}
 	for _, pod := range s.PodsOn(node) {
-		if name := agentName(pod); name != "" && pod.Placed() {
-			agents[name] = ""
+		if agent, is := agentOf(pod); is && pod.Placed() {
+			agents[agent] = ""
 		}
 	}
 	return agents
@@ -47,28 +88,18 @@ func AgentsOn(s *cluster.Snapshot, node string) Agents {
 // DaemonSets leaves out the static pods, whose names have that of their node in them.
 func (a Agents) DaemonSets() Agents {
 	daemons := maps.Clone(a)
-	maps.DeleteFunc(daemons, func(name, _ string) bool { return !strings.HasPrefix(name, daemonPrefix) })
+	maps.DeleteFunc(daemons, func(agent Agent, _ string) bool { return agent.Kind != cluster.KindDaemonSet })
 	return daemons
-}
-
-func agentName(pod *cluster.Pod) string {
-	switch {
-	case pod.Mirror:
-		return staticPrefix + pod.ID()
-	case pod.Daemon():
-		return pod.Owner.String()
-	}
-	return ""
 }
 
 // AgentsOn returns those that the baseline has for the target. They have no stamps.
 func (b *Baseline) AgentsOn(node string) Agents {
 	agents := Agents{}
 	for _, id := range b.Static[node] {
-		agents[staticPrefix+id] = ""
+		agents[agentWithID(kindStatic, id)] = ""
 	}
 	for _, id := range b.DaemonSets[node] {
-		agents[daemonPrefix+id] = ""
+		agents[agentWithID(cluster.KindDaemonSet, id)] = ""
 	}
 	return agents
 }
@@ -76,31 +107,26 @@ func (b *Baseline) AgentsOn(node string) Agents {
 // Missing says which of the agents can run on the node as it is tainted now, and are not Ready there.
 // After a reboot, a pod counts only once it has started again: its old status outlives the old boot ID.
 func (a Agents) Missing(s *cluster.Snapshot, node *corev1.Node, rebooted bool) (phrases []string) {
-	ready, present := ReadyAgents(s, node.Name), map[string]*cluster.Pod{}
+	ready, present := ReadyAgents(s, node.Name), map[Agent]*cluster.Pod{}
 	for _, pod := range s.PodsOn(node.Name) {
-		if !pod.Terminating && !pod.Finished() {
-			present[agentName(pod)] = pod
+		if agent, is := agentOf(pod); is && !pod.Terminating && !pod.Finished() {
+			present[agent] = pod
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(a)) {
-		stamp, isReady := ready[name]
-		id, daemon := strings.CutPrefix(name, daemonPrefix)
-		switch pod := present[name]; {
-		case isReady && rebooted && stamp == a[name]:
-			phrases = append(phrases, fmt.Sprintf("%s to start again on %s: its status is from before the reboot", name, node.Name))
+	byName := func(x, y Agent) int { return strings.Compare(x.String(), y.String()) }
+	for _, agent := range slices.SortedFunc(maps.Keys(a), byName) {
+		stamp, isReady := ready[agent]
+		switch pod := present[agent]; {
+		case isReady && rebooted && stamp == a[agent]:
+			phrases = append(phrases, fmt.Sprintf("%s to start again on %s: its status is from before the reboot", agent, node.Name))
 		case isReady:
 		case pod != nil && pod.Waiting != "":
-			phrases = append(phrases, fmt.Sprintf("%s to be Ready on %s: %s", name, node.Name, pod.Waiting))
-		case pod != nil, strings.HasPrefix(name, staticPrefix), daemon && daemonBelongsOn(s.Workload(daemonSetRef(id)), node):
-			phrases = append(phrases, fmt.Sprintf("%s to be Ready on %s", name, node.Name))
+			phrases = append(phrases, fmt.Sprintf("%s to be Ready on %s: %s", agent, node.Name, pod.Waiting))
+		case pod != nil, agent.belongsOn(s, node):
+			phrases = append(phrases, fmt.Sprintf("%s to be Ready on %s", agent, node.Name))
 		}
 	}
 	return phrases
-}
-
-func daemonSetRef(id string) cluster.Ref {
-	namespace, name, _ := strings.Cut(id, "/")
-	return cluster.Ref{Kind: cluster.KindDaemonSet, Namespace: namespace, Name: name}
 }
 
 // checkReturned waits for the static, DaemonSet and per-node pods of the nodes that are open again.
@@ -117,31 +143,37 @@ func (r *Judgement) checkReturned(in Input) {
 				Problem: "it was waiting for " + awaited, Awaits: awaited,
 			})
 		}
-		var owners []string
-		for _, id := range in.Baseline.DaemonSets[name] {
-			if daemonBelongsOn(in.Snapshot.Workload(daemonSetRef(id)), node) {
-				owners = append(owners, daemonPrefix+id)
-			}
+		for _, owner := range in.Baseline.notReturned(in.Snapshot, node) {
+			r.Holds = append(r.Holds, Hold{
+				Gate: checks.GateWorkloads, About: cluster.Ref{Kind: cluster.KindNode, Name: name}, Unwell: true, Patience: in.Plan.Gates.Timeout,
+				Problem: fmt.Sprintf("%s has no Ready pod on %s", owner, name),
+				Awaits:  fmt.Sprintf("%s to be Ready on %s", owner, name),
+			})
 		}
-		// Another writer's cordon keeps an operator from making its pod, as the run's own did.
-		if !node.Spec.Unschedulable {
-			owners = append(owners, in.Baseline.PerNode[name]...)
-		}
-		for _, id := range in.Baseline.Static[name] {
-			owners = append(owners, staticPrefix+id)
-		}
-		for _, owner := range owners {
-			if !slices.ContainsFunc(in.Snapshot.PodsOn(name), func(pod *cluster.Pod) bool {
-				return pod.Serving() && (pod.Owner.String() == owner || agentName(pod) == owner)
-			}) {
-				r.Holds = append(r.Holds, Hold{
-					Gate: checks.GateWorkloads, About: cluster.Ref{Kind: cluster.KindNode, Name: name}, Unwell: true, Patience: in.Plan.Gates.Timeout,
-					Problem: fmt.Sprintf("%s has no Ready pod on %s", owner, name),
-					Awaits:  fmt.Sprintf("%s to be Ready on %s", owner, name),
-				})
+	}
+}
+
+// notReturned names the DaemonSets, per-node controllers and static pods that the node had, should have again, and has no Ready pod of.
+func (b *Baseline) notReturned(s *cluster.Snapshot, node *corev1.Node) (names []string) {
+	ready := ReadyAgents(s, node.Name)
+	expect := func(kind string, ids []string) {
+		for _, id := range ids {
+			agent := agentWithID(kind, id)
+			if _, isReady := ready[agent]; !isReady && agent.belongsOn(s, node) {
+				names = append(names, agent.String())
 			}
 		}
 	}
+	expect(cluster.KindDaemonSet, b.DaemonSets[node.Name])
+	for _, owner := range b.PerNode[node.Name] {
+		serves := func(pod *cluster.Pod) bool { return pod.Serving() && pod.Owner.String() == owner }
+		// Another writer's cordon keeps an operator from making its pod, as the run's own did.
+		if !node.Spec.Unschedulable && !slices.ContainsFunc(s.PodsOn(node.Name), serves) {
+			names = append(names, owner)
+		}
+	}
+	expect(kindStatic, b.Static[node.Name])
+	return names
 }
 
 // daemonBelongsOn disregards Kubernetes' own taints, which linger for a moment on a node that is just back.

@@ -68,8 +68,9 @@ func (b *Baseline) MissingEquipment(s *cluster.Snapshot, node *corev1.Node) (phr
 	}
 	present := AgentsOn(s, node.Name)
 	for _, id := range b.DaemonSets[node.Name] {
-		w := s.Workload(daemonSetRef(id))
-		if _, runs := present[daemonPrefix+id]; !runs && w != nil && !w.Deleted && w.Template != nil && placement.Selects(w.Template.Spec, node) && !daemonBelongsOn(w, node) {
+		agent := agentWithID(cluster.KindDaemonSet, id)
+		w := s.Workload(cluster.Ref(agent))
+		if _, runs := present[agent]; !runs && w != nil && !w.Deleted && w.Template != nil && placement.Selects(w.Template.Spec, node) && !daemonBelongsOn(w, node) {
 			return nil
 		}
 	}

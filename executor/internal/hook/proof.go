@@ -91,8 +91,8 @@ func (p *proof) awaitsReboot(node *corev1.Node) bool {
 
 // agentsChanged reports whether an agent has started on the hook's node since they were last noted.
 func agentsChanged(s *cluster.Snapshot, h *state.Hook) bool {
-	for name, stamp := range gates.ReadyAgents(s, h.Node) {
-		if h.Agents[name] != stamp {
+	for agent, stamp := range gates.ReadyAgents(s, h.Node) {
+		if h.Agents[agent] != stamp {
 			return true
 		}
 	}
