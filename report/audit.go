@@ -8,8 +8,11 @@ import (
 	"strconv"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/checks/audit"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
@@ -135,7 +138,7 @@ func poolSize(pool audit.Pool) string {
 	parts := []string{words.Count(len(pool.Nodes), "node") + " (" + Names(pool.Nodes, 3) + ")"}
 	for _, resource := range poolResources(pool) {
 		amount := quantity(resource, pool.Allocatable[resource])
-		if strings.Contains(resource, "/") {
+		if conventions.IsDevice(corev1.ResourceName(resource)) {
 			amount += " " + Clean(resource)
 		}
 		parts = append(parts, amount)
@@ -146,7 +149,7 @@ func poolSize(pool audit.Pool) string {
 // poolResources has CPU and memory first, then the devices that are GPUs or that a tenant holds.
 func poolResources(pool audit.Pool) []string {
 	resources := slices.DeleteFunc(slices.Collect(maps.Keys(pool.Allocatable)), func(name string) bool {
-		return strings.Contains(name, "/") && !strings.Contains(name, "gpu") &&
+		return conventions.IsDevice(corev1.ResourceName(name)) && !strings.Contains(name, "gpu") &&
 			!slices.ContainsFunc(pool.Tenants, func(t audit.Tenant) bool { return t.Requests[name] > 0 })
 	})
 	slices.SortFunc(resources, func(a, b string) int {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -259,7 +258,7 @@ func withoutSidecars(running, target []corev1.Container) []corev1.Container {
 		if t := containerNamed(target, c.Name); t != nil {
 			maps.DeleteFunc(c.Resources.Requests, func(name corev1.ResourceName, _ resource.Quantity) bool {
 				_, asked := t.Resources.Requests[name]
-				return !asked && !strings.Contains(string(name), "/")
+				return !asked && !conventions.HasDomain(name)
 			})
 			own = append(own, c)
 		}

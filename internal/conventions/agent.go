@@ -2,7 +2,6 @@ package conventions
 
 import (
 	"path"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -44,9 +43,4 @@ func (a Agent) NeededOn(node *corev1.Node) bool {
 		}
 	}
 	return a == unknownAgent
-}
-
-// IsDevice reports whether the resource is an extended one, such as nvidia.com/gpu.
-func IsDevice(name corev1.ResourceName) bool {
-	return strings.Contains(string(name), "/") && !strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix)
 }

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/device"
 )
 
@@ -168,7 +168,7 @@ func (m *Model) DevicesOf(pod *cluster.Pod) []cluster.DeviceID {
 
 // UnreadDevices returns the resource for want of which the model cannot say where the pod would get its devices, or "".
 func (m *Model) UnreadDevices(pod *cluster.Pod) cluster.Resource {
-	if len(pod.Spec.ResourceClaims) == 0 && !asksForExtended(pod.Spec) {
+	if len(pod.Spec.ResourceClaims) == 0 && !requestsDevices(pod.Spec) {
 		return ""
 	}
 	m.load()
@@ -178,9 +178,9 @@ func (m *Model) UnreadDevices(pod *cluster.Pod) cluster.Resource {
 	return ""
 }
 
-func asksForExtended(spec *cluster.Spec) bool {
+func requestsDevices(spec *cluster.Spec) bool {
 	for name := range spec.Requests {
-		if strings.Contains(string(name), "/") {
+		if conventions.HasDomain(name) {
 			return true
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 )
 
 // Selects reports whether the node meets the spec's nodeName, nodeSelector and required node affinity.
@@ -30,7 +31,7 @@ func Selects(spec *cluster.Spec, node *corev1.Node) bool {
 // Equips reports whether the node has some of each device that the spec requests.
 func Equips(spec *cluster.Spec, node *corev1.Node) bool {
 	for name, asked := range spec.Requests {
-		if has := node.Status.Allocatable[name]; strings.Contains(string(name), "/") && !asked.IsZero() && has.IsZero() {
+		if has := node.Status.Allocatable[name]; conventions.HasDomain(name) && !asked.IsZero() && has.IsZero() {
 			return false
 		}
 	}
