@@ -10,6 +10,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/placement"
 )
 
@@ -182,7 +183,7 @@ func daemonBelongsOn(w *cluster.Workload, node *corev1.Node) bool {
 		return false
 	}
 	return !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
-		return cluster.Hard(t.Effect) && !strings.HasPrefix(t.Key, "node.kubernetes.io/") &&
+		return cluster.Hard(t.Effect) && !conventions.BuiltInTaint(t.Key) &&
 			w.Template.Spec.Toleration(t) == nil
 	})
 }

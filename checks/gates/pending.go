@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
@@ -247,7 +247,7 @@ func removeHeld(model *placement.Model, name string, held Held, out bool) {
 		if t.Key == corev1.TaintNodeUnschedulable {
 			return !restored.Spec.Unschedulable
 		}
-		return out && strings.HasPrefix(t.Key, "node.kubernetes.io/") || slices.ContainsFunc(held.Taints, isTaint(t))
+		return out && conventions.BuiltInTaint(t.Key) || slices.ContainsFunc(held.Taints, isTaint(t))
 	})
 	model.SetNode(&restored)
 	if out {

@@ -1,7 +1,6 @@
 package conventions
 
 import (
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -55,7 +54,7 @@ func Autosized(annotations map[string]string) bool { return annotations["vpaUpda
 // one for a node's condition, or for an extended resource that it asks for.
 func AddedByAdmission(t corev1.Toleration, requests corev1.ResourceList) bool {
 	_, extended := requests[corev1.ResourceName(t.Key)]
-	condition := strings.HasPrefix(t.Key, "node.kubernetes.io/") && t.Key != corev1.TaintNodeUnschedulable
+	condition := BuiltInTaint(t.Key) && t.Key != corev1.TaintNodeUnschedulable
 	return t.Operator == corev1.TolerationOpExists && (extended || condition)
 }
 

@@ -69,6 +69,9 @@ func SuccessorOf(key string) string {
 	return ""
 }
 
+// BuiltInTaint recognises the keys of Kubernetes' own taints: those for a node's conditions, its cordon, and out-of-service.
+func BuiltInTaint(key string) bool { return strings.HasPrefix(key, "node.kubernetes.io/") }
+
 // WarnsOfShutdown recognises the taints by which a cloud or its termination handler says that the machine is going.
 func WarnsOfShutdown(t corev1.Taint) bool {
 	return t.Key == "node.cloudprovider.kubernetes.io/shutdown" || t.Key == "cloud.google.com/impending-node-termination" ||
