@@ -7,7 +7,10 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/taintctl/taintctl/checks/audit"
+	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/words"
 )
 
@@ -43,7 +46,8 @@ func Why(r *audit.WhyReport, now time.Time) []Line {
 
 func whyHeadline(r *audit.WhyReport, x audit.Explanation) Line {
 	subject := r.Kind + " " + r.Workload
-	if x.Pod != "" && subject != "Pod "+x.Pod {
+	isSubject := r.Kind == cluster.KindPod && r.Workload == x.Pod
+	if x.Pod != "" && !isSubject {
 		subject = fmt.Sprintf("Pod %s of %s", x.Pod, subject)
 	}
 	line := Line{Head: GlyphChange + " ", Text: Clean(subject + " " + x.Summary)}
@@ -78,7 +82,7 @@ func taintTexts(matches []audit.TaintMatch) []string {
 		answer := GlyphBad + " not tolerated"
 		if m.Toleration != "" {
 			answer = GlyphGood + " tolerated by " + Clean(m.Toleration)
-		} else if strings.HasSuffix(m.Taint, ":PreferNoSchedule") {
+		} else if m.Effect == corev1.TaintEffectPreferNoSchedule {
 			answer = GlyphAllowed + " not tolerated, but only a preference"
 		}
 		rows[i] = []string{Clean(m.Taint), "on " + Names(m.Nodes, 2), answer}

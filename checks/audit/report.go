@@ -3,6 +3,8 @@ package audit
 import (
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/remedy"
 )
@@ -158,7 +160,9 @@ type Explanation struct {
 // TaintMatch sets a taint beside the toleration that matches it.
 type TaintMatch struct {
 	TaintRecord
-	Nodes []string `json:"nodes"`
+	// Effect is for taintctl's own commands; programs read it in Taint.
+	Effect corev1.TaintEffect `json:"-"`
+	Nodes  []string           `json:"nodes"`
 	// Toleration is empty if none matches, and NearMiss then says how one nearly does.
 	Toleration string `json:"toleration,omitempty"`
 	NearMiss   string `json:"nearMiss,omitempty"`

@@ -165,7 +165,7 @@ func matchTaints(spec *cluster.Spec, nodes []*corev1.Node) []TaintMatch {
 			i, seen := index[taint.ToString()]
 			if !seen {
 				i, index[taint.ToString()] = len(matches), len(matches)
-				matches = append(matches, TaintMatch{})
+				matches = append(matches, TaintMatch{Effect: taint.Effect})
 				if matching := matchingTolerations(spec, []corev1.Taint{taint}); matching != nil {
 					matches[i].Toleration = toleration.Text(matching[0])
 				} else if conventions.RoleOfTaint(taint.Key) != conventions.RoleCondition {

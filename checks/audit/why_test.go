@@ -93,7 +93,7 @@ func TestWhyNamesTheTaintItsPlanAndTheLatestEvent(t *testing.T) {
 	x := s.why("Pod", "data/etl").Pods[0]
 	want := []audit.TaintMatch{{
 		TaintRecord: audit.TaintRecord{Taint: "dedicated=batch:NoSchedule", Plan: "reserve-batch", Owner: "data-platform", Description: "nightly jobs", ReviewBy: "2027-06-01"},
-		Nodes:       []string{"b1"}, NearMiss: `its toleration has the value "bach", and the taint has "batch"`,
+		Effect:      "NoSchedule", Nodes: []string{"b1"}, NearMiss: `its toleration has the value "bach", and the taint has "batch"`,
 	}}
 	if diff := cmp.Diff(want, x.Taints); diff != "" {
 		t.Error(diff)
