@@ -35,7 +35,7 @@ func NeedOf(s *cluster.Snapshot, pod *cluster.Pod, from *corev1.Node, to string)
 	spec := pod.Spec
 	zones, zonal := s.ZonesOf(pod)
 	if !zonal || spec.NodeName != "" || pod.Pinned != "" || len(spec.ResourceClaims) > 0 ||
-		slices.ContainsFunc(affinityTerms(spec), func(t corev1.PodAffinityTerm) bool { return t.TopologyKey == corev1.LabelHostname }) {
+		slices.ContainsFunc(spec.RequiredPodAffinity(), func(t corev1.PodAffinityTerm) bool { return t.TopologyKey == corev1.LabelHostname }) {
 		return Need{}, false
 	}
 	common := requirementsOf(to)
@@ -48,8 +48,8 @@ func NeedOf(s *cluster.Snapshot, pod *cluster.Pod, from *corev1.Node, to string)
 	common = append(common, domains(s, pod, from)...)
 
 	need, terms := Need{Pod: pod}, []corev1.NodeSelectorTerm{{}}
-	if a := spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
-		terms = a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
+	if required := spec.RequiredNodeAffinity(); required != nil {
+		terms = required.NodeSelectorTerms
 	}
 	for _, term := range terms {
 		if all, ok := withoutNames(slices.Concat(term.MatchExpressions, term.MatchFields, common)); ok {
@@ -87,18 +87,9 @@ func requirementsOf(selector string) (all []corev1.NodeSelectorRequirement) {
 	return all
 }
 
-func affinityTerms(spec *cluster.Spec) []corev1.PodAffinityTerm {
-	if spec.Affinity == nil || spec.Affinity.PodAffinity == nil {
-		return nil
-	}
-	return spec.Affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution
-}
-
 // keepsApart lists the pod's required anti-affinity, and a hard spread of 1 over nodes as if it were that.
-func keepsApart(spec *cluster.Spec) (terms []corev1.PodAffinityTerm) {
-	if spec.Affinity != nil && spec.Affinity.PodAntiAffinity != nil {
-		terms = slices.Clone(spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution)
-	}
+func keepsApart(spec *cluster.Spec) []corev1.PodAffinityTerm {
+	terms := slices.Clone(spec.RequiredPodAntiAffinity())
 	for _, c := range spec.Spread {
 		if c.WhenUnsatisfiable == corev1.DoNotSchedule && c.TopologyKey == corev1.LabelHostname && c.MaxSkew == 1 {
 			terms = append(terms, corev1.PodAffinityTerm{TopologyKey: c.TopologyKey, LabelSelector: c.LabelSelector})
@@ -120,7 +111,7 @@ func domains(s *cluster.Snapshot, pod *cluster.Pod, from *corev1.Node) (all []co
 			all = append(all, in(key, from.Labels[key]))
 		}
 	}
-	for _, term := range affinityTerms(pod.Spec) {
+	for _, term := range pod.Spec.RequiredPodAffinity() {
 		stayIn(term.TopologyKey)
 	}
 	for _, c := range pod.Spec.Spread {

@@ -7,6 +7,32 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+// RequiredNodeAffinity is nil for a spec that has none.
+func (s *Spec) RequiredNodeAffinity() *corev1.NodeSelector { return requiredNodeAffinity(s.Affinity) }
+
+func requiredNodeAffinity(a *corev1.Affinity) *corev1.NodeSelector {
+	if a == nil || a.NodeAffinity == nil {
+		return nil
+	}
+	return a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+}
+
+// RequiredPodAffinity returns the spec's own terms, which the caller must not change.
+func (s *Spec) RequiredPodAffinity() []corev1.PodAffinityTerm {
+	if s.Affinity == nil || s.Affinity.PodAffinity == nil {
+		return nil
+	}
+	return s.Affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+}
+
+// RequiredPodAntiAffinity returns the spec's own terms, which the caller must not change.
+func (s *Spec) RequiredPodAntiAffinity() []corev1.PodAffinityTerm {
+	if s.Affinity == nil || s.Affinity.PodAntiAffinity == nil {
+		return nil
+	}
+	return s.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+}
+
 // keyedSelector is a selector that takes some of its values from the labels of its pod.
 type keyedSelector struct {
 	selector        *metav1.LabelSelector
@@ -90,10 +116,11 @@ func resolves(key string, operator metav1.LabelSelectorOperator) func(metav1.Lab
 // pinOf returns the node that the DaemonSet controller made the pod for, or "".
 // The controller puts this one term in place of all the required ones of its template.
 func pinOf(a *corev1.Affinity) string {
-	if a == nil || a.NodeAffinity == nil || a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
+	required := requiredNodeAffinity(a)
+	if required == nil {
 		return ""
 	}
-	for _, term := range a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
+	for _, term := range required.NodeSelectorTerms {
 		for _, f := range term.MatchFields {
 			if f.Key == metav1.ObjectNameField && f.Operator == corev1.NodeSelectorOpIn && len(f.Values) == 1 {
 				return f.Values[0]
@@ -122,8 +149,8 @@ func unpinned(a *corev1.Affinity) *corev1.Affinity {
 // because the DaemonSet controller makes no pod for a node that fails them.
 func pin(spec *corev1.PodSpec, template *corev1.Affinity, node string) {
 	required := &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{}}}
-	if template != nil && template.NodeAffinity != nil && template.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
-		required = template.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.DeepCopy()
+	if own := requiredNodeAffinity(template); own != nil {
+		required = own.DeepCopy()
 	}
 	for i := range required.NodeSelectorTerms {
 		term := &required.NodeSelectorTerms[i]

@@ -135,14 +135,12 @@ func placedByOwner(p *corev1.Pod, owner Ref) bool {
 
 // onlyHost returns the name or hostname to which a required node affinity confines a pod, or "".
 func onlyHost(a *corev1.Affinity) string {
-	if a == nil || a.NodeAffinity == nil || a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
+	required := requiredNodeAffinity(a)
+	if required == nil || len(required.NodeSelectorTerms) != 1 {
 		return ""
 	}
-	terms := a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
-	if len(terms) != 1 {
-		return ""
-	}
-	for _, r := range slices.Concat(terms[0].MatchFields, terms[0].MatchExpressions) {
+	term := required.NodeSelectorTerms[0]
+	for _, r := range slices.Concat(term.MatchFields, term.MatchExpressions) {
 		if (r.Key == metav1.ObjectNameField || r.Key == corev1.LabelHostname) && r.Operator == corev1.NodeSelectorOpIn && len(r.Values) == 1 {
 			return r.Values[0]
 		}

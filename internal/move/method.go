@@ -58,6 +58,7 @@ func (m Method) Asks() bool { return m.Offered != nil }
 
 // Methods is the table of methods. Of those that ask, a pod gets the first that is offered and meets no obstacle.
 func Methods() []Method {
+	eviction := rbacv1.PolicyRule{APIGroups: []string{corev1.GroupName}, Resources: []string{"pods/eviction"}, Verbs: []string{"create"}}
 	return []Method{
 		{Name: Stay},
 		{Name: Await, Leaves: true},
@@ -66,13 +67,13 @@ func Methods() []Method {
 		{
 			// Its further rights are not listed: without them, a drain evicts first.
 			Name: Surge, Leaves: true, Stops: true, HoldsRoom: true, UsesBudget: true,
-			Rights:   []rbacv1.PolicyRule{right(corev1.GroupName, "pods/eviction", "create")},
+			Rights:   []rbacv1.PolicyRule{eviction},
 			Offered:  func(drain plan.Step) bool { return drain.Surge },
 			Obstacle: SurgeObstacle,
 		},
 		{
 			Name: Evict, Leaves: true, Stops: true, UsesBudget: true, Paced: true,
-			Rights:   []rbacv1.PolicyRule{right(corev1.GroupName, "pods/eviction", "create")},
+			Rights:   []rbacv1.PolicyRule{eviction},
 			Offered:  func(plan.Step) bool { return true },
 			Obstacle: func(*cluster.Snapshot, Move, Refusals) Obstacle { return NoObstacle },
 		},
@@ -93,8 +94,4 @@ func Rights(methods []Method, p *plan.Plan) []rbacv1.PolicyRule {
 		}
 	}
 	return rights
-}
-
-func right(group, resource string, verbs ...string) rbacv1.PolicyRule {
-	return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, Verbs: verbs}
 }

@@ -96,16 +96,9 @@ func evictable(budgets []*cluster.Budget) bool {
 // CountsItself reports whether the pod, while it runs, could bar its replacement from a node or send it to the wrong zone for good.
 // Anti-affinity and spread by host do neither, since its own node is closed.
 func CountsItself(s *cluster.Snapshot, pod *cluster.Pod) bool {
-	var terms []corev1.PodAffinityTerm
-	affinity := pod.Spec.Affinity
-	if affinity != nil && affinity.PodAntiAffinity != nil {
-		terms = slices.DeleteFunc(slices.Clone(affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution), func(t corev1.PodAffinityTerm) bool {
-			return t.TopologyKey == corev1.LabelHostname
-		})
-	}
-	if affinity != nil && affinity.PodAffinity != nil {
-		terms = append(terms, affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution...)
-	}
+	byHost := func(t corev1.PodAffinityTerm) bool { return t.TopologyKey == corev1.LabelHostname }
+	terms := slices.DeleteFunc(slices.Clone(pod.Spec.RequiredPodAntiAffinity()), byHost)
+	terms = append(terms, pod.Spec.RequiredPodAffinity()...)
 	// The old pod's own terms hold the new one off too, so dropping its hash does not help.
 	if slices.ContainsFunc(terms, func(t corev1.PodAffinityTerm) bool { return selects(t.LabelSelector, pod.Labels) }) {
 		return true

@@ -10,23 +10,9 @@ import (
 	"github.com/taintctl/taintctl/internal/cluster"
 )
 
-func affinityTerms(spec *cluster.Spec) []corev1.PodAffinityTerm {
-	if spec.Affinity == nil || spec.Affinity.PodAffinity == nil {
-		return nil
-	}
-	return spec.Affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution
-}
-
-func antiAffinityTerms(spec *cluster.Spec) []corev1.PodAffinityTerm {
-	if spec.Affinity == nil || spec.Affinity.PodAntiAffinity == nil {
-		return nil
-	}
-	return spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
-}
-
 // affinity adds, for each term, the nodes whose domain has none of the pods that this one must run beside.
 func (c *interPodState) affinity(list []filterFailure, pod *cluster.Pod) []filterFailure {
-	terms := affinityTerms(pod.Spec)
+	terms := pod.Spec.RequiredPodAffinity()
 	if len(terms) == 0 {
 		return list
 	}
@@ -56,7 +42,7 @@ func (c *interPodState) antiAffinity(list []filterFailure, pod *cluster.Pod) []f
 			list = append(list, filterFailure{Refusal: Refusal{Cause: AntiAffinity, Subject: key}, nodes: nodes, causedBy: t})
 		}
 	}
-	if terms := antiAffinityTerms(pod.Spec); len(terms) > 0 {
+	if terms := pod.Spec.RequiredPodAntiAffinity(); len(terms) > 0 {
 		for i, counts := range c.termsOf(pod).antiAffinity {
 			add(counts, terms[i].TopologyKey)
 		}

@@ -200,7 +200,7 @@ func (c *interPodState) rivalsOf(it *item, arriving map[*matchCounts]int) (r riv
 		}
 	}
 	for i, t := range terms.antiAffinity {
-		add(t, antiAffinityTerms(pod.Spec)[i].TopologyKey)
+		add(t, pod.Spec.RequiredPodAntiAffinity()[i].TopologyKey)
 	}
 	for i, t := range terms.topologySpread {
 		if t != nil {

@@ -84,7 +84,7 @@ func followsPartner(m *Model, pm *plannedMove, all []*plannedMove) bool {
 		return false
 	}
 	return slices.ContainsFunc(all, func(other *plannedMove) bool {
-		independent := len(affinityTerms(other.move.New.Spec)) == 0 && other.move.Stage != Later
+		independent := len(other.move.New.Spec.RequiredPodAffinity()) == 0 && other.move.Stage != Later
 		return other != pm && (independent || other.leaving()) && affinity.matches(m.snapshot, other.move.New)
 	})
 }

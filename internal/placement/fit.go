@@ -183,7 +183,7 @@ func (m *Model) Unchecked(pod *cluster.Pod) []string {
 		s := term.NamespaceSelector
 		return s != nil && len(s.MatchLabels)+len(s.MatchExpressions) > 0
 	}
-	selectsNamespaces := slices.ContainsFunc(affinityTerms(spec), byLabel) || slices.ContainsFunc(antiAffinityTerms(spec), byLabel)
+	selectsNamespaces := slices.ContainsFunc(spec.RequiredPodAffinity(), byLabel) || slices.ContainsFunc(spec.RequiredPodAntiAffinity(), byLabel)
 	if selectsNamespaces && m.snapshot.Lacks(cluster.Namespaces) {
 		phrases = append(phrases, "a namespace selector, for want of namespaces")
 	}
@@ -192,7 +192,7 @@ func (m *Model) Unchecked(pod *cluster.Pod) []string {
 
 // Clings reports whether the pod's required affinity is to pods like itself. While one of them is left, no other can leave its domain.
 func (m *Model) Clings(pod *cluster.Pod) bool {
-	if len(affinityTerms(pod.Spec)) == 0 {
+	if len(pod.Spec.RequiredPodAffinity()) == 0 {
 		return false
 	}
 	m.load()

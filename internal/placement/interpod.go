@@ -68,13 +68,13 @@ func (c *interPodState) termsOf(pod *cluster.Pod) *podTerms {
 	}
 	terms = &podTerms{}
 	var wanted []query
-	for _, term := range affinityTerms(pod.Spec) {
+	for _, term := range pod.Spec.RequiredPodAffinity() {
 		wanted = append(wanted, termQuery(term, pod))
 	}
 	if len(wanted) > 0 {
 		terms.affinity = c.matchCounts(false, wanted...)
 	}
-	for _, term := range antiAffinityTerms(pod.Spec) {
+	for _, term := range pod.Spec.RequiredPodAntiAffinity() {
 		terms.antiAffinity = append(terms.antiAffinity, c.matchCounts(false, termQuery(term, pod)))
 	}
 	terms.topologySpread = make([]*matchCounts, len(pod.Spec.Spread))
@@ -117,7 +117,7 @@ func (c *interPodState) matchCounts(skipTerminating bool, queries ...query) *mat
 }
 
 func (c *interPodState) antiAffinityOf(pod *cluster.Pod) []*matchCounts {
-	terms := antiAffinityTerms(pod.Spec)
+	terms := pod.Spec.RequiredPodAntiAffinity()
 	if len(terms) == 0 {
 		return nil
 	}

@@ -73,7 +73,7 @@ func (m *Model) open(it *item) nodeSet { return m.feasible(it.info.pod).keep(it.
 
 // dependent reports whether another pod's arrival could open a node to the item.
 func (it *item) dependent() bool {
-	return len(affinityTerms(it.info.pod.Spec)) > 0 || spreads(it.info.pod.Spec)
+	return len(it.info.pod.Spec.RequiredPodAffinity()) > 0 || spreads(it.info.pod.Spec)
 }
 
 // harder orders items by how easily others leave them no node: those with the fewest nodes first, and then the largest.

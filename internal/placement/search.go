@@ -54,7 +54,7 @@ func (m *Model) pack(items []*item, hint packing, d depth) (_ packing, cutShort 
 		// The item that was left over goes earlier next time, unless it needs others to be there first.
 		it := order[left]
 		to := s.random.IntN(left/2 + 1)
-		if len(affinityTerms(it.info.pod.Spec)) > 0 && pass%2 == 1 {
+		if len(it.info.pod.Spec.RequiredPodAffinity()) > 0 && pass%2 == 1 {
 			to = len(order) - 1
 		}
 		order = slices.Delete(order, left, left+1)
@@ -73,7 +73,7 @@ func (m *Model) pack(items []*item, hint packing, d depth) (_ packing, cutShort 
 
 // packFirst puts the largest first, and keeps replicas together. Those with affinity come after the pods that they may need.
 func packFirst(a, b *item) int {
-	needs := func(it *item) int { return min(len(affinityTerms(it.info.pod.Spec)), 1) }
+	needs := func(it *item) int { return min(len(it.info.pod.Spec.RequiredPodAffinity()), 1) }
 	return cmp.Or(cmp.Compare(needs(a), needs(b)), harder(a, b), cmp.Compare(a.info.pod.Namespace, b.info.pod.Namespace), cmp.Compare(a.info.pod.Owner.Name, b.info.pod.Owner.Name))
 }
 

@@ -24,7 +24,7 @@ func Selects(spec *cluster.Spec, node *corev1.Node) bool {
 			return false
 		}
 	}
-	required := requiredNodeAffinity(spec)
+	required := spec.RequiredNodeAffinity()
 	return required == nil || matcher(required)(node)
 }
 
@@ -41,13 +41,6 @@ func Equips(spec *cluster.Spec, node *corev1.Node) bool {
 func hasLabel(node *corev1.Node, key, value string) bool {
 	got, ok := node.Labels[key]
 	return ok && got == value
-}
-
-func requiredNodeAffinity(spec *cluster.Spec) *corev1.NodeSelector {
-	if spec.Affinity == nil || spec.Affinity.NodeAffinity == nil {
-		return nil
-	}
-	return spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 }
 
 func matcher(selector *corev1.NodeSelector) func(*corev1.Node) bool {
@@ -112,7 +105,7 @@ func (t *ruleTable) reevaluate(node int, relabelled []string) {
 
 // filter lists what the spec's nodeName, nodeSelector, node affinity and features refuse. The list is shared.
 func (t *ruleTable) filter(spec *cluster.Spec) []filterFailure {
-	required := requiredNodeAffinity(spec)
+	required := spec.RequiredNodeAffinity()
 	if spec.NodeName == "" && len(spec.NodeSelector) == 0 && required == nil && len(spec.Features) == 0 {
 		return nil
 	}
