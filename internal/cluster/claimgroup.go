@@ -8,7 +8,8 @@ import (
 
 // ClaimGroup is the pods of one node that are tied together by claims which attach to one node at a time.
 type ClaimGroup struct {
-	Pods   []*Pod
+	Pods []*Pod
+	// Claims names the PVCs and the resource claims that they share.
 	Claims []string
 	// Devices says that a resource claim is among them.
 	Devices bool

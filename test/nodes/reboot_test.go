@@ -26,7 +26,7 @@ func TestRollingRebootLosesNoRequest(t *testing.T) {
 	s.Run("rollout", "--yes", s.maintenancePlan(s.RebootCommand(powerOff), "reboot: true")).ExpectExit(0)
 
 	h.Equal(t, "nodes rebooted", rebooted(seen), []string{"n1", "n2", "n3"})
-	h.Equal(t, "most nodes shut at once", seen.MostNodesAtOnce(shut), 1)
+	h.Equal(t, "most nodes closed at once", seen.MostNodesAtOnce(closed), 1)
 	s.ExpectNodeStates(before)
 	s.expectNoFailedRequest(load)
 }
@@ -45,13 +45,13 @@ func TestAHookRunsOnItsNodeAndOutlastsTheReboot(t *testing.T) {
 	s.Run("rollout", "--yes", plan).ExpectExit(0).ExpectOutput("privileged pod", "n1: n1 says [$(TAINTCTL_PLAN) $$]", "n2: n2 says")
 
 	h.Equal(t, "nodes rebooted", rebooted(seen), []string{"n1", "n2"})
-	h.Equal(t, "most nodes shut at once", seen.MostNodesAtOnce(shut), 1)
+	h.Equal(t, "most nodes closed at once", seen.MostNodesAtOnce(closed), 1)
 	h.Equal(t, "pods left", s.Kubectl("get", "pods", "--all-namespaces", "--selector", "taintctl/hook-of", "-o", "name"), "")
 	s.ExpectNodeStates(before)
 	s.expectNoFailedRequest(load)
 }
 
-func TestAPowerCutUnderAHookKeepsItsNodeShut(t *testing.T) {
+func TestAPowerCutUnderAHookKeepsItsNodeClosed(t *testing.T) {
 	s := newScene(t)
 	image, command := s.RebootingPod(h.PowerCut, powerOff)
 	argv, err := json.Marshal(command)
@@ -91,24 +91,24 @@ func TestRebootWaitsForEachNodesDaemonSetPod(t *testing.T) {
 	h.Equal(t, "nodes rebooted", rebooted(seen), []string{"n1", "n2", "n3"})
 	h.Equal(t, "fewest Ready agents", seen.LowestReady("kube-system/agent"), 2)
 	var openedAfterAgent []string
-	wasShut := map[string]bool{}
+	wasClosed := map[string]bool{}
 	seen.Replay(func(state h.State) {
 		for _, pod := range state.Pods {
 			node := state.Nodes[pod.Spec.NodeName]
 			if h.WorkloadOf(pod) != "kube-system/agent" {
 				continue
 			}
-			if wasShut[node.Name] && !shut(node) && h.PodReady(pod) && pod.Status.ContainerStatuses[0].RestartCount > 0 {
+			if wasClosed[node.Name] && !closed(node) && h.PodReady(pod) && pod.Status.ContainerStatuses[0].RestartCount > 0 {
 				openedAfterAgent = append(openedAfterAgent, node.Name)
 			}
-			wasShut[node.Name] = shut(node)
+			wasClosed[node.Name] = closed(node)
 		}
 	})
 	h.Equal(t, "nodes opened once their agent had restarted and was Ready", openedAfterAgent, []string{"n1", "n2", "n3"})
 	s.expectNoFailedRequest(load)
 }
 
-func TestNodeStaysShutAfterAHookKillsItsKubelet(t *testing.T) {
+func TestNodeStaysClosedAfterAHookKillsItsKubelet(t *testing.T) {
 	s := newScene(t)
 	s.gracefulApp("shop/web", "n1", "n2")
 	load, seen := s.startLoad(), s.Observe()
@@ -118,19 +118,19 @@ func TestNodeStaysShutAfterAHookKillsItsKubelet(t *testing.T) {
 
 	h.Equal(t, "n1 still shows Ready", h.NodeReady(s.Node("n1")), true)
 	h.Equal(t, "pods running on n1", s.runningOn("n1"), nil)
-	h.Equal(t, "most nodes shut at once", seen.MostNodesAtOnce(shut), 1)
+	h.Equal(t, "most nodes closed at once", seen.MostNodesAtOnce(closed), 1)
 	expectNeverOpened(t, seen, "n1")
 	s.expectNoFailedRequest(load)
 }
 
 func expectNeverOpened(t *testing.T, seen *h.Observer, node string) {
 	t.Helper()
-	var wasShut, opened bool
+	var wasClosed, opened bool
 	seen.Replay(func(state h.State) {
-		opened = opened || wasShut && !shut(state.Nodes[node])
-		wasShut = wasShut || shut(state.Nodes[node])
+		opened = opened || wasClosed && !closed(state.Nodes[node])
+		wasClosed = wasClosed || closed(state.Nodes[node])
 	})
-	if !wasShut || opened {
-		t.Errorf("%s should have been shut for good. Its taints went: %q", node, seen.TaintLog(node))
+	if !wasClosed || opened {
+		t.Errorf("%s should have been closed for good. Its taints went: %q", node, seen.TaintLog(node))
 	}
 }

@@ -135,7 +135,7 @@ func (s scene) runningOn(nodes ...string) []string {
 	return names
 }
 
-func shut(node *corev1.Node) bool { return slices.Contains(h.TaintsOf(node), maintenanceTaint) }
+func closed(node *corev1.Node) bool { return slices.Contains(h.TaintsOf(node), maintenanceTaint) }
 
 // rebooted returns the nodes that have shown a new boot ID, in order.
 func rebooted(seen *h.Observer) []string {

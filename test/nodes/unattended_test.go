@@ -95,7 +95,7 @@ func TestACronJobRebootsEachNodeThatAsksAndThenNone(t *testing.T) {
 	h.Equal(t, "nodes rebooted", slices.Sorted(slices.Values(order)), []string{"n1", "n2", "n3"})
 	h.Equal(t, "the last of them", order[len(order)-1], runners[0].Spec.NodeName)
 	h.Equal(t, "pods of the Job", len(runners), 2)
-	h.Equal(t, "most nodes shut at once", seen.MostNodesAtOnce(outForReboot), 1)
+	h.Equal(t, "most nodes closed at once", seen.MostNodesAtOnce(outForReboot), 1)
 	s.ExpectNodeStates(before)
 	s.Run("report", "reboot", "--state-namespace", stateNamespace).ExpectExit(0).ExpectOutput("succeeded", " in prod ")
 

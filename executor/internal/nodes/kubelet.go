@@ -27,8 +27,8 @@ type Heartbeat struct {
 	Lasts   time.Duration
 }
 
-// ReadHeartbeat makes one request for the node's Lease. A dead kubelet shows there long before its node goes NotReady.
-func ReadHeartbeat(ctx context.Context, client kubernetes.Interface, node string) (beat Heartbeat, err error) {
+// readHeartbeat makes one request for the node's Lease. A dead kubelet shows there long before its node goes NotReady.
+func readHeartbeat(ctx context.Context, client kubernetes.Interface, node string) (beat Heartbeat, err error) {
 	err = retry.Attempt(ctx, func(ctx context.Context) error {
 		lease, err := client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, node, metav1.GetOptions{})
 		if err == nil && lease.Spec.RenewTime != nil && lease.Spec.LeaseDurationSeconds != nil {
@@ -42,7 +42,7 @@ func ReadHeartbeat(ctx context.Context, client kubernetes.Interface, node string
 	return beat, err
 }
 
-// Reading is the result of one ReadHeartbeat.
+// Reading is the result of the request for one Lease.
 type Reading struct {
 	Heartbeat Heartbeat
 	Err       error
@@ -56,7 +56,7 @@ func ReadHeartbeats(ctx context.Context, client kubernetes.Interface, nodes []st
 	g.SetLimit(inFlight)
 	for _, name := range nodes {
 		g.Go(func() error {
-			beat, err := ReadHeartbeat(ctx, client, name)
+			beat, err := readHeartbeat(ctx, client, name)
 			mu.Lock()
 			defer mu.Unlock()
 			readings[name] = Reading{beat, err}
@@ -74,7 +74,7 @@ func CheckOff(ctx context.Context, client kubernetes.Interface, node *corev1.Nod
 		return refusal, nil
 	}
 	refuse := func(why, fix string) ([]checks.Finding, error) { return mayBeAlive(node, why, remedy.Text(fix)), nil }
-	beat, err := ReadHeartbeat(ctx, client, node.Name)
+	beat, err := readHeartbeat(ctx, client, node.Name)
 	switch {
 	case apierrors.IsForbidden(err):
 		return refuse("your role may not read its Lease", "get the right to read Leases in "+corev1.NamespaceNodeLease+", which taintctl rbac prints.")
