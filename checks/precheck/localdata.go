@@ -25,12 +25,13 @@ func checkLocalData(intent *planIntent, s *cluster.Snapshot, d *displacedPod, fo
 	}
 	// The name of a claim comes back, so an answer that lasts would be for the next one too.
 	isDeleted := func(v conventions.LocalVolume) bool { return v.Kind == conventions.DeletedClaim }
+	named := waiver.Volumes(p, d.workload)
 	isWaived := func(v conventions.LocalVolume) bool {
 		if isDeleted(v) {
 			bare := waiver.Unannotated(d.workload)
-			return waiver.CoversVolumes(p, bare, v.Name) || waiver.For(p, checks.LocalData, bare) != nil
+			return slices.Contains(waiver.Volumes(p, bare), v.Name) || waiver.For(p, checks.LocalData, bare) != nil
 		}
-		return waiver.CoversVolumes(p, d.workload, v.Name) || v.Kind.EndsWithPod() && waiver.CoversVolumes(p, d.workload, plan.EveryEmptyDir)
+		return slices.Contains(named, v.Name) || v.Kind.EndsWithPod() && slices.Contains(named, plan.EveryEmptyDir)
 	}
 	var lost, doubtful, accepted []conventions.LocalVolume
 	for _, v := range slices.Concat(d.origin.Spec.Local, deletedClaims(intent, s, d.origin)) {

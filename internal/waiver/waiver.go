@@ -3,7 +3,6 @@ package waiver
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/taintctl/taintctl/checks"
@@ -26,11 +25,14 @@ func For(p *plan.Plan, code checks.Code, w *cluster.Workload) *plan.Waiver {
 	return found
 }
 
-// CoversVolumes reports whether waivers that name volumes have waived local-data for each of these.
-func CoversVolumes(p *plan.Plan, w *cluster.Workload, volumes ...string) bool {
-	return !slices.ContainsFunc(volumes, func(name string) bool {
-		return !slices.ContainsFunc(withAnnotated(p, w), func(waiver plan.Waiver) bool { return slices.Contains(waiver.Volumes, name) && covers(&waiver, w) })
-	})
+// Volumes lists the names for which waivers that name volumes have waived the workload's local-data.
+func Volumes(p *plan.Plan, w *cluster.Workload) (names []string) {
+	for _, waiver := range withAnnotated(p, w) {
+		if len(waiver.Volumes) > 0 && covers(&waiver, w) {
+			names = append(names, waiver.Volumes...)
+		}
+	}
+	return names
 }
 
 func covers(waiver *plan.Waiver, w *cluster.Workload) bool {
