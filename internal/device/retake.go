@@ -10,19 +10,12 @@ import (
 	"github.com/taintctl/taintctl/internal/mark"
 )
 
-// MayTake reports whether a request of the claim tolerates the taint of one of the node's chosen devices, and selects that device.
-func MayTake(s *cluster.Snapshot, node *corev1.Node, chosen []mark.Device, claim *resourcev1.DeviceClaim) bool {
+// MayTake reports whether a request of the claims tolerates the taint of one of the node's chosen devices, and selects that device.
+func MayTake(s *cluster.Snapshot, node *corev1.Node, chosen []mark.Device, claims []*resourcev1.DeviceClaim) bool {
 	if node == nil || len(chosen) == 0 {
 		return false
 	}
-	var tolerant []option
-	for _, request := range claim.Requests {
-		for _, o := range optionsOf(request) {
-			if o.takes > 0 && o.tolerates(TaintOf(chosen[0])) {
-				tolerant = append(tolerant, o)
-			}
-		}
-	}
+	tolerant := tolerantOptions(claims, TaintOf(chosen[0]))
 	if len(tolerant) == 0 {
 		return false
 	}
@@ -38,4 +31,18 @@ func MayTake(s *cluster.Snapshot, node *corev1.Node, chosen []mark.Device, claim
 		}
 	}
 	return false
+}
+
+// tolerantOptions lists the ways in which the claims could take a device that has the taint. Admin access takes none.
+func tolerantOptions(claims []*resourcev1.DeviceClaim, taint resourcev1.DeviceTaint) (tolerant []option) {
+	for _, claim := range claims {
+		for _, request := range claim.Requests {
+			for _, o := range optionsOf(request) {
+				if o.takes > 0 && o.tolerates(taint) {
+					tolerant = append(tolerant, o)
+				}
+			}
+		}
+	}
+	return tolerant
 }

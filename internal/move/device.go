@@ -43,14 +43,16 @@ func (r Rules) ClaimsOnDevices(s *cluster.Snapshot, pod *cluster.Pod) []*resourc
 
 // MayRetake reports whether a replacement of the pod, with that spec, could take one of the devices though it is tainted.
 func (r Rules) MayRetake(s *cluster.Snapshot, pod *cluster.Pod, next *cluster.Spec) bool {
-	mayTake := func(claim *resourcev1.DeviceClaim) bool {
-		return device.MayTake(s, s.Node(pod.Node), r.Devices(s, pod.Node), claim)
-	}
-	return slices.ContainsFunc(next.ResourceClaims, func(source cluster.ClaimSource) bool {
+	var claims []*resourcev1.DeviceClaim
+	for _, source := range next.ResourceClaims {
 		if claim := s.Asked(pod.Namespace, source); claim != nil {
-			return mayTake(claim)
+			claims = append(claims, claim)
+			continue
 		}
 		// Where a template cannot be read, the claims that the pod has are the best that is known of it.
-		return slices.ContainsFunc(s.AllocatedTo(pod), func(claim *resourcev1.ResourceClaim) bool { return mayTake(&claim.Spec.Devices) })
-	})
+		for _, held := range s.AllocatedTo(pod) {
+			claims = append(claims, &held.Spec.Devices)
+		}
+	}
+	return len(claims) > 0 && device.MayTake(s, s.Node(pod.Node), r.Devices(s, pod.Node), claims)
 }
