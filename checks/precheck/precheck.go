@@ -99,7 +99,8 @@ func Predict(in Input) Prediction {
 		if !in.blockersOnly {
 			checkChance(in, len(sim.pods.moves), found)
 		}
-		foldLandings(p, s, found)
+		foldLandsOnSpot(found)
+		foldOffTarget(p, s, found)
 		checkTaintsRemain(in.Targets, sim.nodes.leftOn, found)
 		checkNotReady(s, in.Waves, sim.pods.moves, found)
 		checkAbruptStops(p, s, sim.pods.abrupt, found)
