@@ -17,17 +17,21 @@ import (
 
 // follow takes in the commands that have ended and the nodes that are back. It goes on after a failure, and returns the first.
 // Whatever it must read, it reads for all the nodes at once.
-func (r *Runner) follow(ctx context.Context, jobs []*job, round *wait.Round) (waits []event.Wait, failed error) {
-	progressed, failed := r.takeExits(ctx, jobs)
-	for _, j := range jobs {
-		if err := r.adoptIfRegisteredAgain(ctx, j.hook); err != nil {
-			j.over = true
-			failed = cmp.Or(failed, err)
-		}
-	}
+func (r *Runner) follow(ctx context.Context, jobs []*job, round *wait.Round) ([]event.Wait, error) {
+	ended, exitErr := r.takeExits(ctx, jobs)
+	adoptErr := r.adoptAll(ctx, jobs)
 	jobs = slices.DeleteFunc(slices.Clone(jobs), func(j *job) bool { return j.over })
 	r.readLeases(ctx, jobs, round)
+	waits, succeeded := r.takeReturns(ctx, jobs)
+	var storeErr error
+	if ended || succeeded {
+		storeErr = r.Journal.Checkpoint(ctx)
+	}
+	return waits, cmp.Or(exitErr, adoptErr, storeErr)
+}
 
+// takeReturns ends the jobs whose nodes are back, and reports whether there were any. It returns what the others wait for.
+func (r *Runner) takeReturns(ctx context.Context, jobs []*job) (waits []event.Wait, succeeded bool) {
 	// What a hook did to its node may not have reached the watch yet.
 	var seemBack []string
 	for _, j := range jobs {
@@ -49,15 +53,11 @@ func (r *Runner) follow(ctx context.Context, jobs []*job, round *wait.Round) (wa
 			waits = append(waits, wait.For(event.ReasonReboot, "node %s to be read again", j.hook.Node))
 			r.Waiter.Wake()
 		default:
-			progressed = true
+			succeeded = true
 			r.succeed(j)
 		}
 	}
-	if progressed {
-		err := r.Journal.Checkpoint(ctx)
-		failed = cmp.Or(failed, err)
-	}
-	return waits, failed
+	return waits, succeeded
 }
 
 // takeExits reports whether any command has ended, and returns the first failure.
@@ -68,7 +68,8 @@ func (r *Runner) takeExits(ctx context.Context, jobs []*job) (ended bool, failed
 			continue
 		}
 		ended = true
-		if err := <-j.ended; err != nil {
+		err := <-j.ended
+		if err != nil {
 			j.over, failed = true, cmp.Or(failed, err)
 			continue
 		}
@@ -107,12 +108,25 @@ func (r *Runner) noteAgentsAfresh(ctx context.Context, hooks []*state.Hook) {
 	for _, h := range hooks {
 		nodes = append(nodes, h.Node)
 	}
-	if len(nodes) == 0 || r.Waiter.Cluster.Sync(ctx, r.scope(nodes...)) != nil {
+	if len(nodes) == 0 {
+		return
+	}
+	if err := r.Waiter.Cluster.Sync(ctx, r.scope(nodes...)); err != nil {
 		return
 	}
 	for _, h := range hooks {
 		r.noteAgents(h)
 	}
+}
+
+// adoptAll adopts the machines that are back as new Nodes. It ends the job of one that it cannot adopt, and returns the first such failure.
+func (r *Runner) adoptAll(ctx context.Context, jobs []*job) (failed error) {
+	for _, j := range jobs {
+		if err := r.adoptIfRegisteredAgain(ctx, j.hook); err != nil {
+			j.over, failed = true, cmp.Or(failed, err)
+		}
+	}
+	return failed
 }
 
 func (r *Runner) adoptIfRegisteredAgain(ctx context.Context, h *state.Hook) error {

@@ -38,21 +38,32 @@ func newNodeWait(s *cluster.Snapshot, selector string, record *state.Record, h *
 
 // standIns lists the new nodes that may have come for targets which have gone without a hook. It is asked before the hook's command starts.
 func standIns(s *cluster.Snapshot, selector string, record *state.Record, h *state.Hook) []types.UID {
-	lost := 0
+	// The first are for the machines that other hooks have destroyed.
+	_, expecting := record.Successors(h)
+	arrived := newNodesWellFirst(s, selector, record, h)
+	spare := arrived[min(len(expecting), len(arrived)):]
+	return spare[:min(goneWithoutHook(s, record), len(spare))]
+}
+
+// goneWithoutHook counts the targets that something other than the run has removed.
+func goneWithoutHook(s *cluster.Snapshot, record *state.Record) (gone int) {
 	for _, name := range record.Targets {
 		if s.Node(name) == nil && !destroys(record, name) {
-			lost++
+			gone++
 		}
 	}
-	come, _ := wellNewNodes(s, selector, record, h)
+	return gone
+}
+
+// newNodesWellFirst lists all the new nodes, with those that still lack something last.
+func newNodesWellFirst(s *cluster.Snapshot, selector string, record *state.Record, h *state.Hook) []types.UID {
+	all, _ := wellNewNodes(s, selector, record, h)
 	for _, node := range newNodes(s, selector, record, h) {
-		if !slices.Contains(come, node.UID) {
-			come = append(come, node.UID)
+		if !slices.Contains(all, node.UID) {
+			all = append(all, node.UID)
 		}
 	}
-	_, expecting := record.Successors(h)
-	spare := come[min(len(expecting), len(come)):]
-	return spare[:min(lost, len(spare))]
+	return all
 }
 
 func destroys(record *state.Record, node string) bool {
