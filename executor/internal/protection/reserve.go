@@ -30,14 +30,14 @@ func Reserve(p *plan.Plan, s *cluster.Snapshot, targets []string, remaining []pl
 	if len(spare) == 0 {
 		return nil
 	}
-	needed := sets.New[string]()
-	if len(together) > 1 && autoscaler.Present(s) {
+	needed, autoscaled := sets.New[string](), autoscaler.Present(s)
+	if len(together) > 1 && autoscaled {
 		needed.Insert(roomTaken(p, s, together, spare, returning)...)
 	}
 	for _, w := range demanding(s, later) {
 		needed.Insert(roomTaken(p, s, []plan.Wave{w}, spare, returning)...)
 	}
-	if !autoscaler.Present(s) {
+	if !autoscaled {
 		needed = needed.Intersection(sets.New(targets...))
 	}
 	return sets.List(needed)
@@ -99,7 +99,7 @@ func demanding(s *cluster.Snapshot, waves []plan.Wave) []plan.Wave {
 }
 
 // roomTaken places the pods of the drains on other nodes than the spare ones. It names the spare nodes that take those which are left.
-func roomTaken(p *plan.Plan, s *cluster.Snapshot, drains []plan.Wave, spare, returning []string) (taken []string) {
+func roomTaken(p *plan.Plan, s *cluster.Snapshot, drains []plan.Wave, spare, returning []string) []string {
 	var drained []string
 	var pods []*cluster.Pod
 	for _, w := range drains {
@@ -112,7 +112,7 @@ func roomTaken(p *plan.Plan, s *cluster.Snapshot, drains []plan.Wave, spare, ret
 			model.Remove(pod)
 		}
 	}
-	left := slices.DeleteFunc(slices.Clone(pods), func(pod *cluster.Pod) bool { return place(model, pod) != "" })
+	_, left := place(model, pods)
 	if len(left) == 0 {
 		return nil
 	}
@@ -121,21 +121,22 @@ func roomTaken(p *plan.Plan, s *cluster.Snapshot, drains []plan.Wave, spare, ret
 			model.SetNode(opened(p, s.Node(name), returning))
 		}
 	}
-	for _, pod := range left {
-		if node := place(model, pod); slices.Contains(spare, node) {
-			taken = append(taken, node)
-		}
-	}
-	return taken
+	used, _ := place(model, left)
+	return slices.DeleteFunc(used, func(node string) bool { return !slices.Contains(spare, node) })
 }
 
-// place binds the pod to a node that takes it, and names that node, or none.
-func place(model *placement.Model, pod *cluster.Pod) string {
-	node := model.Fit(pod).Node
-	if node != "" {
+// place binds each pod to a node that takes it. It names those nodes, and returns the pods that none takes.
+func place(model *placement.Model, pods []*cluster.Pod) (used []string, left []*cluster.Pod) {
+	for _, pod := range pods {
+		node := model.Fit(pod).Node
+		if node == "" {
+			left = append(left, pod)
+			continue
+		}
 		model.Bind(pod, node)
+		used = append(used, node)
 	}
-	return node
+	return used, left
 }
 
 // opened returns the node as it is once the plan has given it back, if it is returning.
