@@ -37,13 +37,18 @@ func settingsSay(c *corev1.Container, at string) (use VolumeUse) {
 	return use
 }
 
-// worksIn reports whether the container starts in the mount, or is given its path other than as a cache or the like.
+// worksIn reports whether the container starts in the mount, or is given a path in it that may be for lasting files.
 func worksIn(c *corev1.Container, at string) bool {
-	works := c.WorkingDir != "" && under(path.Clean(c.WorkingDir), at)
+	works := mountOf(c, path.Clean(c.WorkingDir)) == at
 	eachSetting(slices.Concat(c.Command, c.Args), func(name, value string) {
-		works = works || under(path.Clean(value), at) && !scratchWord.MatchString(name)
+		works = works || mayKeepFiles(c, at, name, path.Clean(value))
 	})
 	return works
+}
+
+// mayKeepFiles reports whether the path that a setting gives is in the mount, and not in another inside it, and is for no cache, socket or the like.
+func mayKeepFiles(c *corev1.Container, at, name, target string) bool {
+	return mountOf(c, target) == at && !scratchWord.MatchString(name) && !slices.Contains([]string{".sock", ".pid"}, path.Ext(target))
 }
 
 // eachSetting gives each word of a command line, or of a script in it, with the flag or variable that it is the value of.
@@ -76,7 +81,7 @@ func settingSays(c *corev1.Container, at, name, value string) (use VolumeUse) {
 		scheme, target := value[:found[2]], value[found[2]:found[3]]
 		isHost := strings.HasSuffix(scheme, ":") && strings.HasPrefix(target, "//") && !strings.HasPrefix(target, "///")
 		target = path.Clean(target)
-		if isHost || mountOf(c, target) != at || scratchWord.MatchString(name) || slices.Contains([]string{".sock", ".pid"}, path.Ext(target)) {
+		if isHost || !mayKeepFiles(c, at, name, target) {
 			continue
 		}
 		// A name that ends in _PATH says no more than one that ends in _DIR. PATH itself is harmless.

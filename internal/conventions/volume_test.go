@@ -91,6 +91,12 @@ func TestAnEmptyDirIsScratchOnlyOnEvidence(t *testing.T) {
 		{"redis-cache", "", at("/redis") + ", workingDir: /redis", "state"},
 		{"minio-cache", "", at("/export") + ", args: [server, /export]", "state"},
 		{"app-cache", "", at("/var/app") + ", args: [--cache-dir=/var/app]", "scratch"},
+		{"socket-dir", "", at("/plugin") + ", args: [--csi-address=/plugin/csi.sock]", "scratch"},
+		{"socket-dir", "", at("/uwsgi") + ", args: [gunicorn, --bind, /uwsgi/app.sock, -p, /uwsgi/app.pid]", "scratch"},
+		{"socket-dir", "", at("/redis") + ", args: [--listen, /redis/r.sock, /redis]", "state"},
+		{"app-tmp", "", beside("/app", "/app/files") + ", args: [server, /app/files]", "scratch"},
+		{"app-tmp", "", beside("/app", "/app/files") + ", workingDir: /app/files", "scratch"},
+		{"app-tmp", "", beside("/app", "/app/files") + ", args: [server, /app/more]", "state"},
 		{"tmp", "", at("/var/log/audit"), "state"},
 		{"sock-shop-orders", "", at("/orders"), "state"},
 
