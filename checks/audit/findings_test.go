@@ -202,6 +202,10 @@ func TestAuditDaemonSets(t *testing.T) {
 			s.marked("")
 			s.daemonSet("logs/agent", "", "n1", "n2", "g1")
 		}, excluded, []string{"[b1 g1 g2]", "1 pod  still there", "value: batch", "value: gpu"}},
+		{"beside a workload that asks for a DeviceClass as a resource", func(s *fixture) {
+			s.deployment("a/trainer", "requests: {deviceclass.resource.kubernetes.io/gpu: 1}", "n1")
+			s.daemonSet("logs/agent", "", "n1", "n2")
+		}, excluded, []string{"[g1 g2]"}},
 		{"not selecting the pool", func(s *fixture) { s.daemonSet("logs/agent", "nodeSelector: {pool: general}", "n1", "n2") }, nil, nil},
 		{"kept off the control plane", func(s *fixture) {
 			s.node("cp", "", "node-role.kubernetes.io/control-plane:NoSchedule")

@@ -28,10 +28,11 @@ func Selects(spec *cluster.Spec, node *corev1.Node) bool {
 	return required == nil || matcher(required)(node)
 }
 
-// Equips reports whether the node has some of each device that the spec requests.
+// Equips reports whether the node has some of each extended resource that the spec requests.
+// No node lists the implicit resource of a DeviceClass, so that rules out none, as a resource claim does not.
 func Equips(spec *cluster.Spec, node *corev1.Node) bool {
 	for name, asked := range spec.Requests {
-		if has := node.Status.Allocatable[name]; conventions.HasDomain(name) && !asked.IsZero() && has.IsZero() {
+		if has := node.Status.Allocatable[name]; conventions.IsDevice(name) && !asked.IsZero() && has.IsZero() {
 			return false
 		}
 	}
