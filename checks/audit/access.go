@@ -27,26 +27,10 @@ func (a *auditor) checkAccess(w *auditedWorkload) []corev1.Toleration {
 		return nil
 	}
 	selection := a.index.selectedBy(spec)
-	var excluded []*nodePool
-	for p := range selection.in {
-		switch {
-		case len(untoleratedOf(spec, p.hard)) == 0:
-			if !w.daemonSet {
-				return nil
-			}
-		case a.views[p] == nil:
-		// A provider's own DaemonSets are not the operator's to change, and it keeps some of them off the device pools that it taints.
-		case !w.daemonSet, (p.has(conventions.RoleDedication) || p.has(conventions.RoleDevice) && !w.system) && !p.has(conventions.RoleSystem) && !a.views[p].changing:
-			excluded = append(excluded, p)
-		}
-	}
+	excluded := a.excludedFrom(w, selection)
 	if len(excluded) == 0 {
 		return nil
 	}
-	// The pool that it most nearly tolerates is the one that it was meant for.
-	slices.SortFunc(excluded, func(x, y *nodePool) int {
-		return cmp.Or(cmp.Compare(distanceTo(spec, x), distanceTo(spec, y)), cmp.Compare(x.name, y.name))
-	})
 	f := checks.Finding{}
 	var details []string
 	var needed []corev1.Taint
@@ -85,6 +69,29 @@ func (a *auditor) checkAccess(w *auditedWorkload) []corev1.Toleration {
 	f.Message += "\n" + words.Lines(details...)
 	a.add(w, f)
 	return change.replaces
+}
+
+// excludedFrom lists the selected pools whose taints keep the workload out. It is empty for one that is no DaemonSet and may enter one of them.
+func (a *auditor) excludedFrom(w *auditedWorkload, selection *selectedNodes) []*nodePool {
+	spec := w.next.Spec
+	var excluded []*nodePool
+	for p := range selection.in {
+		switch {
+		case len(untoleratedOf(spec, p.hard)) == 0:
+			if !w.daemonSet {
+				return nil
+			}
+		case a.views[p] == nil:
+		// A provider's own DaemonSets are not the operator's to change, and it keeps some of them off the device pools that it taints.
+		case !w.daemonSet, (p.has(conventions.RoleDedication) || p.has(conventions.RoleDevice) && !w.system) && !p.has(conventions.RoleSystem) && !a.views[p].changing:
+			excluded = append(excluded, p)
+		}
+	}
+	// The pool that it most nearly tolerates is the one that it was meant for.
+	slices.SortFunc(excluded, func(x, y *nodePool) int {
+		return cmp.Or(cmp.Compare(distanceTo(spec, x), distanceTo(spec, y)), cmp.Compare(x.name, y.name))
+	})
+	return excluded
 }
 
 // distanceTo counts the pool's hard taints that stop the spec. One that it nearly tolerates counts for less.
