@@ -21,8 +21,8 @@ const (
 	siblingsLabel = "taintctl/placeholder-group"
 )
 
-// Namespace is where the drain makes its placeholders.
-func Namespace(drain plan.Step) string {
+// placeholderNamespace is where the drain makes its placeholders.
+func placeholderNamespace(drain plan.Step) string {
 	return cmp.Or(drain.PlaceholderNamespace, metav1.NamespaceDefault)
 }
 
@@ -30,7 +30,7 @@ func Namespace(drain plan.Step) string {
 func Namespaces(p *plan.Plan) (all []string) {
 	for _, step := range p.Actions() {
 		if step.ScaleUp {
-			all = append(all, Namespace(step))
+			all = append(all, placeholderNamespace(step))
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(all)))
@@ -69,7 +69,7 @@ func (n Need) Placeholder(planName string, drain plan.Step, uid types.UID, prior
 	}
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: Namespace(drain), Name: fmt.Sprintf("taintctl-placeholder-%.8x", sha256.Sum256([]byte(planName+"/"+string(uid)))),
+			Namespace: placeholderNamespace(drain), Name: fmt.Sprintf("taintctl-placeholder-%.8x", sha256.Sum256([]byte(planName+"/"+string(uid)))),
 			Labels: map[string]string{
 				cluster.PlaceholderOf: planName, cluster.PlaceholderFor: string(uid), siblingsLabel: siblings[siblingsLabel], "app.kubernetes.io/managed-by": "taintctl",
 			},

@@ -77,7 +77,7 @@ func (s *Snapshot) ZonesOf(pod *Pod) (zones []string, zonal bool) {
 		if volume == nil {
 			continue
 		}
-		own, zonal := ZonesOf(volume)
+		own, zonal := volumeZones(volume)
 		switch {
 		case !zonal:
 			return nil, false
@@ -90,8 +90,8 @@ func (s *Snapshot) ZonesOf(pod *Pod) (zones []string, zonal bool) {
 	return zones, true
 }
 
-// ZonesOf returns the zones that the volume is tied to, if any. It reports false if it is tied to anything narrower, such as a node.
-func ZonesOf(v *corev1.PersistentVolume) (zones []string, zonal bool) {
+// volumeZones returns the zones that the volume is tied to, if any. It reports false if it is tied to anything narrower, such as a node.
+func volumeZones(v *corev1.PersistentVolume) (zones []string, zonal bool) {
 	if label := cmp.Or(v.Labels[corev1.LabelTopologyZone], v.Labels[corev1.LabelFailureDomainBetaZone]); label != "" {
 		zones = strings.Split(label, "__")
 	}
@@ -119,7 +119,7 @@ func ZonesOf(v *corev1.PersistentVolume) (zones []string, zonal bool) {
 func (s *Snapshot) HoldLocalVolumes(nodes []string) sets.Set[string] {
 	holding := sets.New[string]()
 	for _, v := range s.volumes.items {
-		if _, zonal := ZonesOf(v); zonal || v.Spec.ClaimRef == nil {
+		if _, zonal := volumeZones(v); zonal || v.Spec.ClaimRef == nil {
 			continue
 		}
 		affinity := nodeaffinity.NewLazyErrorNodeSelector(v.Spec.NodeAffinity.Required)

@@ -15,7 +15,7 @@ func TestTheEmptyZoneOfAnAzureDiskIsNoZone(t *testing.T) {
 		disk.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{
 			NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{in}}},
 		}}
-		if zones, zonal := ZonesOf(disk); !zonal || !slices.Equal(zones, want) {
+		if zones, zonal := volumeZones(disk); !zonal || !slices.Equal(zones, want) {
 			t.Errorf("a disk in %q has the zones %q, and zonal is %t", zone, zones, zonal)
 		}
 	}
