@@ -11,6 +11,7 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 )
 
 // Selects reports whether the node meets the spec's nodeName, nodeSelector and required node affinity.
@@ -23,14 +24,15 @@ func Selects(spec *cluster.Spec, node *corev1.Node) bool {
 			return false
 		}
 	}
-	required := requiredNodeAffinity(spec)
+	required := spec.RequiredNodeAffinity()
 	return required == nil || matcher(required)(node)
 }
 
-// Equips reports whether the node has some of each device that the spec requests.
+// Equips reports whether the node has some of each extended resource that the spec requests.
+// No node lists the implicit resource of a DeviceClass, so that rules out none, as a resource claim does not.
 func Equips(spec *cluster.Spec, node *corev1.Node) bool {
 	for name, asked := range spec.Requests {
-		if has := node.Status.Allocatable[name]; strings.Contains(string(name), "/") && !asked.IsZero() && has.IsZero() {
+		if has := node.Status.Allocatable[name]; conventions.IsDevice(name) && !asked.IsZero() && has.IsZero() {
 			return false
 		}
 	}
@@ -40,13 +42,6 @@ func Equips(spec *cluster.Spec, node *corev1.Node) bool {
 func hasLabel(node *corev1.Node, key, value string) bool {
 	got, ok := node.Labels[key]
 	return ok && got == value
-}
-
-func requiredNodeAffinity(spec *cluster.Spec) *corev1.NodeSelector {
-	if spec.Affinity == nil || spec.Affinity.NodeAffinity == nil {
-		return nil
-	}
-	return spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 }
 
 func matcher(selector *corev1.NodeSelector) func(*corev1.Node) bool {
@@ -111,7 +106,7 @@ func (t *ruleTable) reevaluate(node int, relabelled []string) {
 
 // filter lists what the spec's nodeName, nodeSelector, node affinity and features refuse. The list is shared.
 func (t *ruleTable) filter(spec *cluster.Spec) []filterFailure {
-	required := requiredNodeAffinity(spec)
+	required := spec.RequiredNodeAffinity()
 	if spec.NodeName == "" && len(spec.NodeSelector) == 0 && required == nil && len(spec.Features) == 0 {
 		return nil
 	}
