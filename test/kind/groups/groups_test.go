@@ -120,7 +120,7 @@ func plan(c *h.Cluster, nodes []string) string {
 
 func wholeGroups(s h.State) int { return s.WholeGroups(name) }
 
-// TestDrains logs the figures of docs/workloads.md.
+// TestDrains logs the figures of docs/performance.md.
 func TestDrains(t *testing.T) {
 	for title, scene := range map[string]struct {
 		build  func(*testing.T, *h.Cluster, set)

@@ -110,7 +110,7 @@ func TestMovingANodeGroupToKarpenter(t *testing.T) {
 	h.Equal(t, "nodes bought", len(claims(c)), 2)
 }
 
-// It logs the figures of docs/autoscalers.md.
+// It logs the figures of docs/performance.md.
 func TestReplacingEveryNodeOfAFullPool(t *testing.T) {
 	t.Parallel()
 	const nodes, boot = 6, 20 * time.Second
