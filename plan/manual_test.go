@@ -30,7 +30,7 @@ func readAll(t *testing.T, patterns ...string) map[string]string {
 }
 
 func TestExamplesAreValid(t *testing.T) {
-	judge, recipes := schemaValidator(t), readAll(t, "../docs/recipes.md")["../docs/recipes.md"]
+	judge, recipes := schemaValidator(t), readAll(t, "../docs/plan.md")["../docs/plan.md"]
 	for path, source := range readAll(t, "../examples/plans/*.yaml") {
 		if _, err := Load(path); err != nil {
 			t.Error(err)
@@ -39,7 +39,7 @@ func TestExamplesAreValid(t *testing.T) {
 			t.Errorf("%s: %v", path, err)
 		}
 		if !strings.Contains(recipes, "("+filepath.ToSlash(path)+")") {
-			t.Errorf("docs/recipes.md does not link to %s", path)
+			t.Errorf("docs/plan.md does not link to %s", path)
 		}
 	}
 }
