@@ -7,11 +7,11 @@ import (
 )
 
 func TestTheManualHasTheSaveCommand(t *testing.T) {
-	page, err := os.ReadFile("../../docs/snapshots.md")
+	page, err := os.ReadFile("../../docs/ci.md")
 	if err != nil {
 		t.Fatal(err)
 	}
 	if command := strings.Join(SaveCommand(), "\n"); !strings.Contains(string(page), command) {
-		t.Errorf("docs/snapshots.md lacks:\n%s", command)
+		t.Errorf("docs/ci.md lacks:\n%s", command)
 	}
 }

@@ -39,7 +39,7 @@ const sampleManifests = `
 	    metadata: {labels: {app: agent}}
 	    spec: {containers: [{name: app, image: app}]}`
 
-// This is the recipe of docs/policy.md.
+// This is the recipe of docs/audit.md.
 func TestAnOpenPoolBecomesAGuardedOne(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)
