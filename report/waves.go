@@ -135,7 +135,7 @@ func Landings(r *checks.Report) []Line {
 		delete(counts, "")
 		names := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
 		for i, name := range names {
-			names[i] = name + " (" + words.Count(counts[name], "pod") + ")"
+			names[i] = fmt.Sprintf("%s (%d)", name, counts[name])
 		}
 		return Names(names, fewNames)
 	}
@@ -149,7 +149,11 @@ func Landings(r *checks.Report) []Line {
 	if parts == nil {
 		return nil
 	}
-	return labelled("Lands", "likely "+strings.Join(parts, "; "))
+	pods := 0
+	for _, landing := range r.Landings {
+		pods += landing.Pods
+	}
+	return labelled("Lands", words.Count(pods, "pod")+", likely "+strings.Join(parts, "; "))
 }
 
 const barWidth = 20

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/placement"
 )
 
@@ -24,18 +25,25 @@ func (f *poolIndex) selectedBy(spec *cluster.Spec) *selectedNodes {
 	if r := f.bySpec[spec]; r != nil {
 		return r
 	}
-	devices := spec.Devices()
+	var devices []corev1.ResourceName
+	for name, asked := range spec.Requests {
+		if conventions.HasDomain(name) && !asked.IsZero() {
+			devices = append(devices, name)
+		}
+	}
+	slices.Sort(devices)
 	// Thousands of workloads differ in their requests and share a handful of selectors.
 	key, _ := json.Marshal(struct {
 		Name     string
 		Selector map[string]string
 		Required *corev1.NodeSelector
 		Devices  []corev1.ResourceName
-	}{spec.NodeName, spec.NodeSelector, nodeAffinityOf(spec).RequiredDuringSchedulingIgnoredDuringExecution, devices})
+		Claims   bool
+	}{spec.NodeName, spec.NodeSelector, nodeAffinityOf(spec).RequiredDuringSchedulingIgnoredDuringExecution, devices, len(spec.ResourceClaims) > 0})
 	r := f.bySelector[string(key)]
 	if r == nil {
 		r = f.newSelectedNodes(slices.DeleteFunc(slices.Clone(f.candidates(spec)), func(node *corev1.Node) bool {
-			return !placement.Selects(spec, node) || !placement.Equips(spec, node)
+			return !placement.Selects(spec, node) || !placement.Equips(f.snapshot, spec, node)
 		}))
 		f.bySelector[string(key)] = r
 	}

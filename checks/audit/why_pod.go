@@ -162,7 +162,7 @@ func (e *explainer) explainPending(x *Explanation, pod *cluster.Pod) {
 		return
 	}
 	asked := slices.DeleteFunc(slices.Clone(e.index.nodes), func(node *corev1.Node) bool {
-		return !placement.Selects(pod.Spec, node) || !placement.Equips(pod.Spec, node)
+		return !placement.Selects(pod.Spec, node) || !placement.Equips(e.snapshot, pod.Spec, node)
 	})
 	x.Taints = matchTaints(pod.Spec, asked)
 	unmodelled := e.model.Unchecked(pod)

@@ -123,11 +123,14 @@ func reportMissingToleration(intent *planIntent, s *cluster.Snapshot, w *cluster
 }
 
 // futurePool is the cluster's nodes as the plan leaves them: inside are those with its taints.
-type futurePool struct{ inside, outside []*corev1.Node }
+type futurePool struct {
+	snapshot        *cluster.Snapshot
+	inside, outside []*corev1.Node
+}
 
 func newFuturePool(intent *planIntent, s *cluster.Snapshot) futurePool {
 	taint := nodeedit.Edits{Plan: intent.plan}.Taint(intent.effects[0])
-	var pool futurePool
+	pool := futurePool{snapshot: s}
 	for _, node := range s.Nodes() {
 		switch {
 		case intent.targeted[node.Name]:
@@ -143,10 +146,14 @@ func newFuturePool(intent *planIntent, s *cluster.Snapshot) futurePool {
 
 // attracts reports whether the spec can run only in the pool, or prefers it.
 func (p futurePool) attracts(spec *cluster.Spec) bool {
-	if !slices.ContainsFunc(p.inside, func(node *corev1.Node) bool { return placement.Selects(spec, node) && placement.Equips(spec, node) }) {
+	if !slices.ContainsFunc(p.inside, func(node *corev1.Node) bool {
+		return placement.Selects(spec, node) && placement.Equips(p.snapshot, spec, node)
+	}) {
 		return false
 	}
-	others := slices.DeleteFunc(slices.Clone(p.outside), func(node *corev1.Node) bool { return !nodeAccepts(node, spec) || !placement.Equips(spec, node) })
+	others := slices.DeleteFunc(slices.Clone(p.outside), func(node *corev1.Node) bool {
+		return !nodeAccepts(node, spec) || !placement.Equips(p.snapshot, spec, node)
+	})
 	if len(others) == 0 {
 		return true
 	}

@@ -3,6 +3,7 @@ package precheck
 import (
 	"testing"
 
+	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
 )
 
@@ -42,6 +43,15 @@ func TestNotPinned(t *testing.T) {
 	}
 	const meant = "intended: [shop/web]"
 	loose := []string{"warning not-pinned web"}
+	const fromClass = "containers: [{name: c, resources: {requests: {example.com/gpu: 1}}}]"
+	gpusOn := func(nodes ...string) func(*Input) {
+		return func(in *Input) {
+			put(in.Snapshot, cluster.DeviceClasses, clustertest.DeviceClass())
+			for _, node := range nodes {
+				put(in.Snapshot, cluster.ResourceSlices, clustertest.Pool(node, clustertest.GPUs(node, "big"))[0])
+			}
+		}
+	}
 	runFixtures(t, []fixture{
 		{name: "nothing draws it", apps: with(""), more: meant, want: loose, says: []string{"nodeSelector: {pool: batch}"}},
 		{name: "a selector", apps: with(inPool), more: meant},
@@ -50,6 +60,8 @@ func TestNotPinned(t *testing.T) {
 		{name: "a preference", more: meant, apps: with("affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: " +
 			"[{weight: 1, preference: {matchExpressions: [{key: pool, operator: In, values: [batch]}]}}]}}")},
 		{name: "a device", nodes: []string{"n1 pool=batch nvidia.com/gpu:1", "n2"}, more: meant, apps: with("containers: [{name: c, resources: {requests: {nvidia.com/gpu: 1}}}]")},
+		{name: "a driver's device", nodes: []string{"n1 pool=batch", "n2"}, more: meant, apps: with(fromClass), input: gpusOn("n1")},
+		{name: "one that other nodes have too", nodes: []string{"n1 pool=batch", "n2"}, more: meant, apps: with(fromClass), input: gpusOn("n1", "n2"), want: loose},
 		{name: "a DaemonSet", apps: []clustertest.App{{Kind: "DaemonSet", On: "n1 n2", Spec: toleratesTaint}}, more: meant},
 	})
 }

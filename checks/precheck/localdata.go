@@ -54,7 +54,7 @@ func checkLocalData(intent *planIntent, s *cluster.Snapshot, d *displacedPod, fo
 		found.add(checks.LocalData, warning, d.workload, d.origin, func() message {
 			return message{
 				says: "leaves behind what it keeps in " + volumeList(doubtful),
-				fix:  remedy.Text("nothing, if it can start without that. Otherwise copy it first, or keep it on a claim."),
+				fix:  remedy.Text("nothing, if it can start without that. Otherwise copy it first, or move it to a PersistentVolumeClaim."),
 			}
 		})
 	case len(accepted) > 0:
@@ -98,7 +98,7 @@ func keptElsewhere(intent *planIntent, s *cluster.Snapshot, namespace, claim str
 func describeLoss(lost, doubtful []conventions.LocalVolume) message {
 	msg := message{
 		says:  "would lose what it keeps in " + volumeList(lost),
-		fix:   remedy.Text("save what matters first, or keep it on a claim."),
+		fix:   remedy.Text("save what matters first, or move it to a PersistentVolumeClaim."),
 		waive: "To lose the data",
 	}
 	for _, v := range lost {
@@ -116,7 +116,7 @@ func describeLoss(lost, doubtful []conventions.LocalVolume) message {
 		msg.fix = remedy.Text("save what matters first. To keep the volume, set its persistentVolumeReclaimPolicy to Retain, and bind a new claim to it.")
 	case has(conventions.HostPath):
 		msg.detail = []string{"a hostPath stays on its node, and nothing ties the pod to that node"}
-		msg.fix = remedy.Text("copy the data first, or keep it on a claim.")
+		msg.fix = remedy.Text("copy the data first, or move it to a PersistentVolumeClaim.")
 	}
 	if len(doubtful) > 0 {
 		msg.detail = append(msg.detail, "it also leaves behind "+volumeList(doubtful))

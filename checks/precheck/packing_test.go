@@ -145,18 +145,19 @@ func TestDrainTo(t *testing.T) {
 	})
 }
 
+func put(s *cluster.Snapshot, resource cluster.Resource, o cluster.Object) {
+	s.Put(cluster.Kinds()[slices.IndexFunc(cluster.Kinds(), func(k cluster.Kind) bool { return k.Resource == resource })], o)
+}
+
 func TestResourceOfADeviceClass(t *testing.T) {
 	trainer := []clustertest.App{{On: "n1 away", Spec: "containers: [{name: main, resources: {limits: {example.com/gpu: 1}}}]"}}
 	nodes := []string{"n1 pool=batch", "n2", away}
 	with := func(change func(*cluster.Snapshot)) func(*Input) { return func(in *Input) { change(in.Snapshot) } }
-	put := func(s *cluster.Snapshot, resource cluster.Resource, o cluster.Object) {
-		s.Put(cluster.Kinds()[slices.IndexFunc(cluster.Kinds(), func(k cluster.Kind) bool { return k.Resource == resource })], o)
-	}
 	class := func(s *cluster.Snapshot) { put(s, cluster.DeviceClasses, clustertest.DeviceClass()) }
 	unread := func(s *cluster.Snapshot) { s.SetGap(cluster.Gap{Resource: cluster.DeviceClasses, Forbidden: true}) }
 	runFixtures(t, []fixture{
 		{name: "no class provides it", nodes: nodes, apps: trainer, want: []string{"blocker stranded web"}},
-		{name: "one does, and no node has a device", nodes: nodes, apps: trainer, input: with(class), want: []string{"blocker stranded web"}, says: []string{"not have the devices of gpu"}},
+		{name: "one does, and no node has a device", nodes: nodes, apps: trainer, input: with(class), want: []string{"blocker stranded web"}, says: []string{"not have the gpu devices"}},
 		{name: "one does, and another node has one", nodes: nodes, apps: trainer, input: with(func(s *cluster.Snapshot) {
 			class(s)
 			put(s, cluster.ResourceSlices, clustertest.Pool("n2", clustertest.GPUs("n2", "big"))[0])

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -59,8 +60,8 @@ With --check, it exits 3 if there are any, or if you may not read some kind of w
 		refusals := report.Refusals(refused, unread)
 		if *check {
 			err := report.Write(a.out, refusals)
-			// A live cluster lacks a kind only if it may not be read. A saved one also lacks those of which there were none.
-			forbidden := len(unread) > 0 && *snapshot == ""
+			// A saved cluster also lacks the kinds of which there were none, which is no reason to fail.
+			forbidden := slices.ContainsFunc(workloadResources(), src.snapshot.Forbids)
 			if err == nil && (len(refused) > 0 || forbidden) {
 				return exitBlocked
 			}
@@ -78,9 +79,13 @@ With --check, it exits 3 if there are any, or if you may not read some kind of w
 	return cmd
 }
 
+func workloadResources() []cluster.Resource {
+	return []cluster.Resource{cluster.Pods, cluster.Deployments, cluster.StatefulSets, cluster.DaemonSets, cluster.Jobs, cluster.CronJobs}
+}
+
 // unreadWorkloads names the kinds of workload that the snapshot lacks.
 func unreadWorkloads(s *cluster.Snapshot) (unread []string) {
-	for _, r := range []cluster.Resource{cluster.Pods, cluster.Deployments, cluster.StatefulSets, cluster.DaemonSets, cluster.Jobs, cluster.CronJobs} {
+	for _, r := range workloadResources() {
 		if s.Lacks(r) {
 			unread = append(unread, string(r))
 		}

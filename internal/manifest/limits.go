@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-// These limits hold for a snapshot, and for all the manifests together. docs/snapshots.md states them.
+// These limits hold for a snapshot, and for all the manifests together. docs/ci.md states the main ones.
 const (
 	maxBytes   = 16 << 30
 	maxObjects = 2_000_000

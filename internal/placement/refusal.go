@@ -81,7 +81,7 @@ func (r Refusal) Phrase(nodes int) string {
 	case ClaimError:
 		return "cannot allocate its resource claim: " + r.Subject
 	case NoDevice:
-		return fmt.Sprintf("%s not have the devices of %s that it asks for", do, r.Subject)
+		return fmt.Sprintf("%s not have the %s devices that it requests", do, r.Subject)
 	case DeviceTaint:
 		return fmt.Sprintf("%s the taint %s on the devices that it needs", have, r.Subject)
 	case DevicesTaken:

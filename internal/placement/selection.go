@@ -28,15 +28,19 @@ func Selects(spec *cluster.Spec, node *corev1.Node) bool {
 	return required == nil || matcher(required)(node)
 }
 
-// Equips reports whether the node has some of each extended resource that the spec requests.
-// No node lists the implicit resource of a DeviceClass, so that rules out none, as a resource claim does not.
-func Equips(spec *cluster.Spec, node *corev1.Node) bool {
+// Equips reports whether the node may have the devices that the spec requests. Of those that a driver hands out, it asks only whether the node has any.
+func Equips(s *cluster.Snapshot, spec *cluster.Spec, node *corev1.Node) bool {
+	fromDriver := len(spec.ResourceClaims) > 0
 	for name, asked := range spec.Requests {
-		if has := node.Status.Allocatable[name]; conventions.IsDevice(name) && !asked.IsZero() && has.IsZero() {
+		switch has := node.Status.Allocatable[name]; {
+		case asked.IsZero() || !has.IsZero() || !conventions.HasDomain(name):
+		case conventions.IsDevice(name) && s.ClassProviding(name) == nil:
 			return false
+		default:
+			fromDriver = true
 		}
 	}
-	return true
+	return !fromDriver || s.MayReachDevices(node.Name)
 }
 
 func hasLabel(node *corev1.Node, key, value string) bool {

@@ -56,7 +56,7 @@ func TestDevicesAPodIsMovedOnlyToWhereOneIsFree(t *testing.T) {
 			c := gpuCluster(t, 3)
 			publish(c, "n1", ct.GPUs("n1", "big"))
 			c.Deployment("ml/trainer", 1, asks)
-			c.Run("drain", "n1", "--yes").ExpectExit(3).ExpectOutput("stranded", "ml/trainer", "2 nodes  do not have the devices of gpu")
+			c.Run("drain", "n1", "--yes").ExpectExit(3).ExpectOutput("stranded", "ml/trainer", "2 nodes  do not have the gpu devices")
 
 			publish(c, "n2", ct.GPUs("n2", "big"))
 			c.Deployment("ml/other", 1, asks)

@@ -103,7 +103,7 @@ func (c *chooser) releaseWait(next candidate) (event.Wait, bool) {
 
 // maxSurgeWait names an extra pod that is another run's, since it stays for good if that run was killed.
 func (c *chooser) maxSurgeWait(w *cluster.Workload) event.Wait {
-	const awaited = "%s to be rid of an extra pod: its maxSurge allows %d"
+	const awaited = "an earlier surge of %s to end: its maxSurge allows %d"
 	for _, pod := range c.pacer.releasedElsewhere(w) {
 		if plan := pod.Release.KnownPlan(); plan != "" {
 			return wait.For(event.ReasonPace, awaited+", and a run of %s has released pod %s", w.Ref, w.MaxSurge, plan, pod.ID())

@@ -10,7 +10,7 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-// The records of ad hoc runs that hold nothing are kept for so long, and so many of them. docs/holds.md states these limits.
+// The records of ad hoc runs that hold nothing are kept for so long, and so many of them. docs/recovery.md states these limits.
 const (
 	keptFor   = 30 * 24 * time.Hour
 	keptAdHoc = 100

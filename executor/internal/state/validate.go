@@ -14,7 +14,7 @@ import (
 	"github.com/taintctl/taintctl/plan"
 )
 
-// These limits hold for writing a record as for reading one. docs/holds.md states them.
+// These limits hold for writing a record as for reading one. docs/recovery.md states them.
 const (
 	maxUnpacked = 32 << 20
 	// maxEntries bounds what the JSON decodes to, which its size does not: three bytes make an empty Hook.
