@@ -92,11 +92,16 @@ func fixOf(f checks.Finding) string {
 
 // Grouped gives each code's fix once, under the workloads that it is for. Unless verbose, a few stand for the warnings of a code.
 func Grouped(findings []checks.Finding, verbose bool) []Line {
-	var lines []Line
+	return slices.Concat(Groups(findings, verbose)...)
+}
+
+// Groups has the lines of Grouped, group by group.
+func Groups(findings []checks.Finding, verbose bool) [][]Line {
+	var groups [][]Line
 	for _, g := range groupsOf(findings, verbose) {
-		lines = append(lines, g.lines()...)
+		groups = append(groups, g.lines())
 	}
-	return lines
+	return groups
 }
 
 func (g group) lines() []Line {

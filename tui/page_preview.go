@@ -154,12 +154,11 @@ func (c canvas) findingsSection(width int) []string {
 		return nil
 	}
 	var lines []string
-	for i, line := range report.Grouped(findings, c.invocation.Verbose) {
-		// Only the head of a group has no indent.
-		if i > 0 && !strings.HasPrefix(line.Head, " ") {
+	for i, group := range report.Groups(findings, c.invocation.Verbose) {
+		if i > 0 {
 			lines = append(lines, "")
 		}
-		lines = append(lines, c.prose([]report.Line{line}, c.inner(width))...)
+		lines = append(lines, c.prose(group, c.inner(width))...)
 	}
 	lines = c.withWaivers(lines, c.prose(append(c.invocation.Waivers(c.preview.Plan, findings), c.invocation.Annotations(findings)...), c.inner(width)))
 	return c.section("Findings", c.dim.of(report.Tally(findings)), lines, width)

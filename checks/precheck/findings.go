@@ -41,6 +41,8 @@ type message struct {
 	// lead introduces paste, and is left out with it.
 	lead  string
 	paste []remedy.Phrase
+	// tolerations are pasted too. They are kept apart because the plan's policy may refuse them.
+	tolerations []remedy.Phrase
 	// waive, as in "To lose it", ends the fix with the waiver.
 	waive string
 	// volumes limits that waiver to them.
@@ -139,7 +141,11 @@ func (s *findingSet) finding(code checks.Code, level severity, w *cluster.Worklo
 	if w != nil {
 		kind, workload = w.Top.Kind, w.Top.ID()
 	}
-	fix := &remedy.Fix{Advice: msg.fix, Lead: msg.lead, Paste: msg.paste}
+	fix := &remedy.Fix{Advice: msg.fix, Lead: msg.lead, Paste: slices.Concat(msg.paste, msg.tolerations)}
+	if len(msg.tolerations) > 0 && refusedByPolicy(s.plan, w) {
+		const exception = " With the toleration, it must also be in the plan's exceptions, or the plan's policy would refuse its pods."
+		fix.Advice = remedy.Format("%s%s", msg.fix, remedy.Optional(remedy.PlanOnly(exception)))
+	}
 	if msg.waive != "" {
 		offer := waiver.Of(code, workload)
 		offer.Volumes = msg.volumes

@@ -99,7 +99,7 @@ func (i *intendedWorkloads) checkPinned(found *findingSet) {
 
 func reportMissingToleration(intent *planIntent, s *cluster.Snapshot, w *cluster.Workload, spec *cluster.Spec, found *findingSet) {
 	describe := func() message {
-		msg := message{fix: remedy.Text("add this toleration and roll it out first."), paste: intent.tolerationsFor(spec)}
+		msg := message{fix: remedy.Text("add this toleration and roll it out first."), tolerations: intent.tolerationsFor(spec)}
 		var lacking []string
 		for i, taint := range intent.plan.Taints {
 			if e := slices.IndexFunc(intent.effects, func(e corev1.TaintEffect) bool {

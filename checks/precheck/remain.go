@@ -69,7 +69,7 @@ func describeReturn(intent *planIntent, node *corev1.Node, drain plan.Step, d *d
 		msg.detail = []string{"it tolerates " + taint.ToString() + " but not NoExecute, which is written last"}
 		msg.fix = remedy.Format("if it must go, %s. If it belongs there, add this toleration and roll it out first.", cordon)
 		msg.waive = ""
-		msg.paste = intent.tolerationsFor(spec)
+		msg.tolerations = intent.tolerationsFor(spec)
 	}
 	return msg
 }
@@ -82,10 +82,10 @@ func checkLeftBehind(intent *planIntent, self string, drain plan.Step, d *displa
 	checkSelf(self, d, "NoExecute would delete it", found)
 	found.add(checks.PodsRemain, unwaivable, d.workload, d.origin, func() message {
 		return message{
-			says:   "is left by the drain, and NoExecute would delete it without regard to any budget",
-			detail: []string{"it " + d.move.Why()},
-			fix:    remedy.Format("%s, %s, or add this toleration and roll it out first.", includeInDrain(d.move.Reason), useNoSchedule()),
-			paste:  intent.tolerationsFor(d.pod.Spec),
+			says:        "is left by the drain, and NoExecute would delete it without regard to any budget",
+			detail:      []string{"it " + d.move.Why()},
+			fix:         remedy.Format("%s, %s, or add this toleration and roll it out first.", includeInDrain(d.move.Reason), useNoSchedule()),
+			tolerations: intent.tolerationsFor(d.pod.Spec),
 		}
 	})
 }
@@ -177,8 +177,8 @@ func checkCriticalDaemonSets(intent *planIntent, daemons []daemonPod, node *core
 }
 
 func describeDaemonSet(intent *planIntent, d daemonPod, says string) message {
-	msg := message{says: says, fix: remedy.Text("add this toleration and roll it out first."), paste: intent.tolerationsFor(d.template)}
-	if len(msg.paste) == 0 {
+	msg := message{says: says, fix: remedy.Text("add this toleration and roll it out first."), tolerations: intent.tolerationsFor(d.template)}
+	if len(msg.tolerations) == 0 {
 		msg.detail = []string{"its template tolerates the taint, but these pods are older and do not"}
 		msg.fix = remedy.Text("finish rolling it out first. With updateStrategy OnDelete, that means deleting the old pods.")
 	} else if miss := intent.nearestMiss(d.template); miss != "" {

@@ -1,6 +1,7 @@
 package precheck
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
@@ -78,4 +79,25 @@ func TestDaemonSets(t *testing.T) {
 		{name: "not critical, before a reboot", apps: agent(""), steps: rollingSteps, want: excluded},
 		{name: "critical and tolerant", apps: agent(critical + "," + toleratesSchedule), steps: rollingSteps},
 	})
+}
+
+func TestAdviceToTolerateMindsThePolicy(t *testing.T) {
+	agent, pinned := clustertest.App{Kind: "DaemonSet", On: "n1"}, clustertest.App{On: "n1", Spec: inPool}
+	for _, c := range []struct {
+		name    string
+		app     clustertest.App
+		more    string
+		refused bool
+	}{
+		{"a DaemonSet of others", agent, "intended: [data/*]", true},
+		{"a stranded workload of others", pinned, "intended: [data/*]", true},
+		{"an exception", agent, "intended: [data/*]\nexceptions: [shop/web]", false},
+		{"an intended workload", pinned, "intended: [shop/*]", false},
+		{"a plan that can have no policy", agent, "", false},
+	} {
+		text := findingsText(Run(fixture{apps: []clustertest.App{c.app}, more: c.more}.build(t)).Findings)
+		if !strings.Contains(text, "add this toleration") || strings.Contains(text, "must also be in the plan's exceptions") != c.refused {
+			t.Errorf("%s: want the toleration, and a word of the exceptions: %t\n%s", c.name, c.refused, text)
+		}
+	}
 }

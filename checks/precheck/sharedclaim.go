@@ -14,9 +14,7 @@ import (
 
 // sharers is a group of pods that share a claim, as a wave treats them.
 type sharers struct {
-	claims []string
-	// devices says that a resource claim is among them.
-	devices bool
+	tied cluster.ClaimGroup
 	// moving need another node, and staying names those that keep the volume where it is. Any other pod is gone before these move.
 	moving  []*displacedPod
 	staying []string
@@ -34,9 +32,8 @@ func sharersAmong(s *cluster.Snapshot, displaced []*displacedPod) []sharers {
 		if d.pod != d.origin || !d.changesNode() || grouped[d.pod] {
 			continue
 		}
-		tied := s.ClaimGroupOf(d.pod)
-		group := sharers{claims: tied.Claims, devices: tied.Devices}
-		for _, pod := range tied.Pods {
+		group := sharers{tied: s.ClaimGroupOf(d.pod)}
+		for _, pod := range group.tied.Pods {
 			grouped[pod] = true
 			if other := leaving[pod]; other != nil && other.next != nil {
 				group.moving = append(group.moving, other)
@@ -63,7 +60,7 @@ func checkSharedClaims(model *placement.Model, groups []sharers, found *findingS
 		for _, d := range group.moving {
 			found.add(checks.NoCapacity, unwaivable, d.workload, d.origin, func() message {
 				return message{
-					says: "would find no node that also takes the pods with which it shares " + words.Some(group.claims),
+					says: "would find no node that also takes the pods with which it shares " + words.Some(group.tied.Claims()),
 					fix:  remedy.Text("add a node with room for all of them."),
 				}
 			})
@@ -93,17 +90,21 @@ func describeSharers(group sharers, d *displacedPod) message {
 		}
 	}
 	msg := message{
-		says:   "shares the ReadWriteOnce claim " + words.Some(group.claims) + " with pod " + words.Some(others),
+		says:   "shares the ReadWriteOnce claim " + words.Some(group.tied.PVCs) + " with pod " + words.Some(others),
 		detail: []string{"the volume attaches to one node at a time, so all must stop before any can start elsewhere"},
 		fix:    remedy.Text("give each pod a claim of its own, or share a ReadWriteMany one."),
 		waive:  "To stop them together and start them on one node",
 	}
 	stays := "the volume stays attached here"
-	if group.devices {
-		msg.says = "shares the resource claim " + words.Some(group.claims) + " with pod " + words.Some(others)
+	if len(group.tied.ResourceClaims) > 0 {
+		msg.says = "shares the resource claim " + words.Some(group.tied.ResourceClaims) + " with pod " + words.Some(others)
 		msg.detail = []string{"the claim keeps its devices until its last pod has gone, so all must stop before any can start elsewhere"}
 		msg.fix = remedy.Text("give each pod a claim of its own, from a ResourceClaimTemplate.")
 		stays = "the claim keeps its devices here"
+		if len(group.tied.PVCs) > 0 {
+			msg.says += ", and the ReadWriteOnce claim " + words.Some(group.tied.PVCs) + " too"
+			msg.fix = remedy.Text("give each pod claims of its own.")
+		}
 	}
 	if len(group.staying) > 0 {
 		msg.detail = []string{"the drain leaves " + words.Some(group.staying) + ", so " + stays + ", and no replacement could start"}
@@ -123,7 +124,7 @@ func checkSharersBudgets(s *cluster.Snapshot, groups []sharers, found *findingSe
 				if spared := b.Expected - b.Desired; taken[b] > max(spared, 1) {
 					found.add(checks.BudgetBlocks, blocker, d.workload, d.origin, func() message {
 						return message{
-							says:   "cannot be evicted together with the pods that share " + words.Some(group.claims),
+							says:   "cannot be evicted together with the pods that share " + words.Some(group.tied.Claims()),
 							detail: []string{fmt.Sprintf("%s (%s) lets only %d go at a time", b.Ref(), b.Rule, max(spared, 0))},
 							fix:    remedy.Text("relax the budget for the time of the drain."),
 						}

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
 )
 
@@ -54,5 +55,17 @@ func TestAClaimThatHasBeenDeleted(t *testing.T) {
 	report = Run(withFiles(t, corev1.ReadWriteMany, true, fixture{apps: []clustertest.App{{On: "n1 n2", Spec: mountsFiles}}}).build(t))
 	if names := findingNames(report.Findings); slices.Contains(names, "blocker local-data web") || !slices.Contains(names, "blocker cannot-return web") {
 		t.Errorf("another pod keeps the claim, which no new pod can use, and yet:\n%s", findingsText(report.Findings))
+	}
+}
+
+func TestSharedClaimsAreCalledByTheirKinds(t *testing.T) {
+	for want, tied := range map[string]cluster.ClaimGroup{
+		"shares the ReadWriteOnce claim files with pod b":                                 {PVCs: []string{"files"}},
+		"shares the resource claim gpu with pod b":                                        {ResourceClaims: []string{"gpu"}},
+		"shares the resource claim gpu with pod b, and the ReadWriteOnce claim files too": {PVCs: []string{"files"}, ResourceClaims: []string{"gpu"}},
+	} {
+		if got := describeSharers(sharers{tied: tied, staying: []string{"b"}}, nil).says; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }

@@ -68,12 +68,12 @@ func describeStranded(intent *planIntent, s *cluster.Snapshot, next *cluster.Pod
 		msg.fix = remedy.Format("%s.%s", opening, remedy.Optional(remedy.PlanOnly(" If the node comes back, put the drain in an each with an untaint.")))
 	case openNodesRefuse(v):
 		msg.fix = opening + ". If it belongs on these nodes, add this toleration and roll it out first."
-		msg.paste = intent.tolerationsFor(next.Spec)
+		msg.tolerations = intent.tolerationsFor(next.Spec)
 	default:
 		msg.fix = "add this toleration and roll it out first, or " + opening + "."
-		msg.paste = intent.tolerationsFor(next.Spec)
+		msg.tolerations = intent.tolerationsFor(next.Spec)
 	}
-	if miss := intent.nearestMiss(next.Spec); miss != "" && len(msg.paste) > 0 {
+	if miss := intent.nearestMiss(next.Spec); miss != "" && len(msg.tolerations) > 0 {
 		msg.detail = append(msg.detail, miss)
 	}
 	return msg

@@ -9,11 +9,12 @@ import (
 // ClaimGroup is the pods of one node that are tied together by claims which attach to one node at a time.
 type ClaimGroup struct {
 	Pods []*Pod
-	// Claims names the PVCs and the resource claims that they share.
-	Claims []string
-	// Devices says that a resource claim is among them.
-	Devices bool
+	// PVCs and ResourceClaims name the claims that they share.
+	PVCs, ResourceClaims []string
 }
+
+// Claims names the shared claims of both kinds.
+func (group *ClaimGroup) Claims() []string { return slices.Concat(group.PVCs, group.ResourceClaims) }
 
 // ClaimGroupOf returns the group that the pod is in, itself included. It is empty if the pod shares no such claim.
 func (s *Snapshot) ClaimGroupOf(pod *Pod) ClaimGroup {
@@ -29,11 +30,16 @@ func (s *Snapshot) ClaimGroupOf(pod *Pod) ClaimGroup {
 	for visited := 0; visited < len(group.Pods); {
 		member := group.Pods[visited]
 		for _, claim := range member.LastingClaims() {
-			group.join(member, claim, neighbours, func(other *Pod) bool { return slices.Contains(other.PVCs, claim) && s.attachesToOneNode(member, claim) })
+			shared := group.join(member, neighbours, func(other *Pod) bool { return slices.Contains(other.PVCs, claim) && s.attachesToOneNode(member, claim) })
+			if shared {
+				group.PVCs = append(group.PVCs, claim)
+			}
 		}
 		for _, claim := range s.nodeBoundClaims(member) {
-			shared := group.join(member, claim, neighbours, func(other *Pod) bool { return slices.Contains(other.Spec.ResourceClaims, ClaimSource{Name: claim}) })
-			group.Devices = group.Devices || shared
+			shared := group.join(member, neighbours, func(other *Pod) bool { return slices.Contains(other.Spec.ResourceClaims, ClaimSource{Name: claim}) })
+			if shared {
+				group.ResourceClaims = append(group.ResourceClaims, claim)
+			}
 		}
 		visited++
 	}
@@ -41,20 +47,19 @@ func (s *Snapshot) ClaimGroupOf(pod *Pod) ClaimGroup {
 		return ClaimGroup{}
 	}
 	slices.SortFunc(group.Pods, comparePods)
-	slices.Sort(group.Claims)
+	slices.Sort(group.PVCs)
+	slices.Sort(group.ResourceClaims)
+	group.PVCs, group.ResourceClaims = slices.Compact(group.PVCs), slices.Compact(group.ResourceClaims)
 	return group
 }
 
-// join adds to the group the neighbours that share this claim of one of its pods, and reports whether any does.
-func (group *ClaimGroup) join(member *Pod, claim string, neighbours []*Pod, shares func(*Pod) bool) (shared bool) {
+// join adds to the group the neighbours that share a claim with one of its pods, and reports whether any does.
+func (group *ClaimGroup) join(member *Pod, neighbours []*Pod, shares func(*Pod) bool) (shared bool) {
 	for _, other := range neighbours {
 		if other.UID == member.UID || !shares(other) {
 			continue
 		}
 		shared = true
-		if !slices.Contains(group.Claims, claim) {
-			group.Claims = append(group.Claims, claim)
-		}
 		if !slices.ContainsFunc(group.Pods, func(known *Pod) bool { return known.UID == other.UID }) {
 			group.Pods = append(group.Pods, other)
 		}

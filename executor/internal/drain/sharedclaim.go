@@ -32,7 +32,7 @@ func (c *chooser) sharerWait(t *task) (event.Wait, bool) {
 	group := c.snapshot.ClaimGroupOf(t.pod())
 	for _, pod := range group.Pods {
 		if other := c.pods.all[pod.UID]; other != nil && other != t && other.move.Finishes && !pod.Terminating {
-			return wait.For(event.ReasonPodTime, "pod %s to finish before pod %s goes: they share the claim %s", pod.ID(), t.pod().Name, words.Some(group.Claims)), true
+			return wait.For(event.ReasonPodTime, "pod %s to finish before pod %s goes: they share the claim %s", pod.ID(), t.pod().Name, words.Some(group.Claims())), true
 		}
 	}
 	return event.Wait{}, false
