@@ -54,7 +54,7 @@ func (m writableMount) use() VolumeUse {
 		return told
 	case under(m.at, "/var/lib"):
 		return HoldsState
-	case m.isOwnLog(), m.namedScratch && !m.keepsRecords() && !worksIn(m.container, m.at):
+	case m.isOwnLog(), m.namedScratch && !m.keepsRecords() && !m.worksIn():
 		return told
 	}
 	return UnknownUse

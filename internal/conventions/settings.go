@@ -38,17 +38,22 @@ func settingsSay(c *corev1.Container, at string) (use VolumeUse) {
 }
 
 // worksIn reports whether the container starts in the mount, or is given a path in it that may be for lasting files.
-func worksIn(c *corev1.Container, at string) bool {
-	works := mountOf(c, path.Clean(c.WorkingDir)) == at
-	eachSetting(slices.Concat(c.Command, c.Args), func(name, value string) {
-		works = works || mayKeepFiles(c, at, name, path.Clean(value))
+// A claim inside the mount has set its part apart. A file of settings has not: it may well name the mount as the place for data.
+func (m writableMount) worksIn() bool {
+	within := func(target string) bool {
+		return under(target, m.at) && !slices.ContainsFunc(m.claims(), func(claim string) bool { return under(claim, m.at) && under(target, claim) })
+	}
+	works := m.container.WorkingDir != "" && within(path.Clean(m.container.WorkingDir))
+	eachSetting(slices.Concat(m.container.Command, m.container.Args), func(name, value string) {
+		target := path.Clean(value)
+		works = works || within(target) && mayKeepFiles(name, target)
 	})
 	return works
 }
 
-// mayKeepFiles reports whether the path that a setting gives is in the mount, and not in another inside it, and is for no cache, socket or the like.
-func mayKeepFiles(c *corev1.Container, at, name, target string) bool {
-	return mountOf(c, target) == at && !scratchWord.MatchString(name) && !slices.Contains([]string{".sock", ".pid"}, path.Ext(target))
+// mayKeepFiles reports whether the path that a setting gives is for no cache, socket or the like.
+func mayKeepFiles(name, target string) bool {
+	return !scratchWord.MatchString(name) && !slices.Contains([]string{".sock", ".pid"}, path.Ext(target))
 }
 
 // eachSetting gives each word of a command line, or of a script in it, with the flag or variable that it is the value of.
@@ -81,7 +86,7 @@ func settingSays(c *corev1.Container, at, name, value string) (use VolumeUse) {
 		scheme, target := value[:found[2]], value[found[2]:found[3]]
 		isHost := strings.HasSuffix(scheme, ":") && strings.HasPrefix(target, "//") && !strings.HasPrefix(target, "///")
 		target = path.Clean(target)
-		if isHost || !mayKeepFiles(c, at, name, target) {
+		if isHost || mountOf(c, target) != at || !mayKeepFiles(name, target) {
 			continue
 		}
 		// A name that ends in _PATH says no more than one that ends in _DIR. PATH itself is harmless.

@@ -97,13 +97,15 @@ func TestAnEmptyDirIsScratchOnlyOnEvidence(t *testing.T) {
 		{"app-tmp", "", beside("/app", "/app/files") + ", args: [server, /app/files]", "scratch"},
 		{"app-tmp", "", beside("/app", "/app/files") + ", workingDir: /app/files", "scratch"},
 		{"app-tmp", "", beside("/app", "/app/files") + ", args: [server, /app/more]", "state"},
+		{"redis-cache", "", "volumeMounts: [{name: settings, mountPath: /redis/redis.conf}, {name: v, mountPath: /redis}], args: [redis-server, /redis/redis.conf]", "state"},
 		{"tmp", "", at("/var/log/audit"), "state"},
 		{"sock-shop-orders", "", at("/orders"), "state"},
 
 		{"istio-data", "", at("/var/lib/istio/data"), "injected"},
 	} {
 		var spec corev1.PodSpec
-		text := "{initContainers: [{" + c.init + "}], containers: [{" + c.main + "}], volumes: [{name: v, emptyDir: {}}, {name: disk, persistentVolumeClaim: {claimName: a}}]}"
+		text := "{initContainers: [{" + c.init + "}], containers: [{" + c.main + "}], volumes: [{name: v, emptyDir: {}}, {name: disk, persistentVolumeClaim: {claimName: a}}, " +
+			"{name: settings, configMap: {name: a}}]}"
 		if err := yaml.UnmarshalStrict([]byte(strings.ReplaceAll(text, "name: v,", "name: "+c.name+",")), &spec); err != nil {
 			t.Fatal(err)
 		}
