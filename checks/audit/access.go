@@ -26,7 +26,7 @@ func (a *auditor) checkAccess(w *auditedWorkload) []corev1.Toleration {
 	if spec.NodeName != "" || w.next.Node != "" {
 		return nil
 	}
-	selection := a.index.selectedBy(spec)
+	selection := a.index.selectedBy(w.next)
 	excluded := a.excludedFrom(w, selection)
 	if len(excluded) == 0 {
 		return nil

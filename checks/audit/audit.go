@@ -174,7 +174,7 @@ func (a *auditor) onSelectedNode(pod *cluster.Pod) bool {
 
 // asksForSelected reports whether the workload asks for a pool that passes the filters, whether or not it tolerates its taints.
 func (a *auditor) asksForSelected(w *auditedWorkload) bool {
-	for p := range a.index.selectedBy(w.next.Spec).in {
+	for p := range a.index.selectedBy(w.next).in {
 		if a.views[p] != nil && (w.daemonSet || a.index.pinning(w.next, p) == PinnedYes) {
 			return true
 		}

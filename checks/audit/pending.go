@@ -17,7 +17,7 @@ func countPending(report *TaintReport, index *poolIndex, w *auditedWorkload) {
 		if report.Pending == nil {
 			report.Pending = map[string]int{}
 		}
-		taints := shutOutBy(index, pod.Spec)
+		taints := shutOutBy(index, pod)
 		for _, taint := range taints {
 			report.Pending[taint.ToString()]++
 		}
@@ -27,10 +27,10 @@ func countPending(report *TaintReport, index *poolIndex, w *auditedWorkload) {
 	}
 }
 
-// shutOutBy returns none if some node that the spec asks for would have it.
-func shutOutBy(index *poolIndex, spec *cluster.Spec) (taints []corev1.Taint) {
-	for pool := range index.selectedBy(spec).in {
-		untolerated := untoleratedOf(spec, pool.hard)
+// shutOutBy returns none if some node that the pod asks for would have it.
+func shutOutBy(index *poolIndex, pod *cluster.Pod) (taints []corev1.Taint) {
+	for pool := range index.selectedBy(pod).in {
+		untolerated := untoleratedOf(pod.Spec, pool.hard)
 		if len(untolerated) == 0 {
 			return nil
 		}

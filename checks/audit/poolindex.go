@@ -10,6 +10,7 @@ import (
 
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/conventions"
+	"github.com/taintctl/taintctl/internal/device"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/words"
 )
@@ -18,6 +19,7 @@ import (
 type poolIndex struct {
 	snapshot *cluster.Snapshot
 	nodes    []*corev1.Node
+	devices  *device.Ledger
 	// pools is in order of name, and has the untainted nodes as a pool named "".
 	pools  []*nodePool
 	poolOf map[string]*nodePool
@@ -28,7 +30,7 @@ type poolIndex struct {
 	// expectedPool has the pool that an untainted node would be in if it had the taints of its node group.
 	expectedPool map[string]*nodePool
 	bySelector   map[string]*selectedNodes
-	bySpec       map[*cluster.Spec]*selectedNodes
+	bySpec       map[namespacedSpec]*selectedNodes
 	// admit gives a template what admission would add to it.
 	admit func(template *cluster.Pod) *cluster.Pod
 }
@@ -46,9 +48,9 @@ type nodePool struct {
 
 func newPoolIndex(s *cluster.Snapshot) *poolIndex {
 	f := &poolIndex{
-		snapshot: s, nodes: s.Nodes(), poolOf: map[string]*nodePool{}, byKey: map[string][]*nodePool{},
+		snapshot: s, nodes: s.Nodes(), devices: device.NewLedger(s), poolOf: map[string]*nodePool{}, byKey: map[string][]*nodePool{},
 		taints: map[string][]corev1.Taint{}, byLabel: map[nodeLabel][]*corev1.Node{}, expectedPool: map[string]*nodePool{},
-		bySelector: map[string]*selectedNodes{}, bySpec: map[*cluster.Spec]*selectedNodes{},
+		bySelector: map[string]*selectedNodes{}, bySpec: map[namespacedSpec]*selectedNodes{},
 		admit: s.Admitter(),
 	}
 	byName, seen := map[string]*nodePool{}, map[corev1.Taint]bool{}

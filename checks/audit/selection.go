@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/conventions"
+	"github.com/taintctl/taintctl/internal/device"
 	"github.com/taintctl/taintctl/internal/placement"
 )
 
@@ -20,34 +20,36 @@ type selectedNodes struct {
 	narrow, open bool
 }
 
-// selectedBy finds the nodes that a spec selects by its node name, selector, required affinity and the devices that it requests.
-func (f *poolIndex) selectedBy(spec *cluster.Spec) *selectedNodes {
-	if r := f.bySpec[spec]; r != nil {
-		return r
+// namespacedSpec is a spec where it is used, since its resource claims are those of the namespace.
+type namespacedSpec struct {
+	namespace string
+	spec      *cluster.Spec
+}
+
+// selectedBy finds the nodes that a pod selects by its node name, selector, required affinity and the devices that it requests.
+func (f *poolIndex) selectedBy(pod *cluster.Pod) *selectedNodes {
+	key := namespacedSpec{pod.Namespace, pod.Spec}
+	if f.bySpec[key] == nil {
+		f.bySpec[key] = f.selectedWith(pod.Spec, device.EquipmentOf(f.snapshot, pod.Namespace, pod.Spec))
 	}
-	var devices []corev1.ResourceName
-	for name, asked := range spec.Requests {
-		if conventions.HasDomain(name) && !asked.IsZero() {
-			devices = append(devices, name)
-		}
-	}
-	slices.Sort(devices)
+	return f.bySpec[key]
+}
+
+func (f *poolIndex) selectedWith(spec *cluster.Spec, equipment device.Equipment) *selectedNodes {
 	// Thousands of workloads differ in their requests and share a handful of selectors.
 	key, _ := json.Marshal(struct {
-		Name     string
-		Selector map[string]string
-		Required *corev1.NodeSelector
-		Devices  []corev1.ResourceName
-		Claims   bool
-	}{spec.NodeName, spec.NodeSelector, nodeAffinityOf(spec).RequiredDuringSchedulingIgnoredDuringExecution, devices, len(spec.ResourceClaims) > 0})
+		Name      string
+		Selector  map[string]string
+		Required  *corev1.NodeSelector
+		Equipment device.Equipment
+	}{spec.NodeName, spec.NodeSelector, spec.RequiredNodeAffinity(), equipment})
 	r := f.bySelector[string(key)]
 	if r == nil {
 		r = f.newSelectedNodes(slices.DeleteFunc(slices.Clone(f.candidates(spec)), func(node *corev1.Node) bool {
-			return !placement.Selects(spec, node) || !placement.Equips(f.snapshot, spec, node)
+			return !placement.Selects(spec, node) || !f.devices.Equips(node, equipment)
 		}))
 		f.bySelector[string(key)] = r
 	}
-	f.bySpec[spec] = r
 	return r
 }
 
@@ -78,7 +80,7 @@ func (f *poolIndex) candidates(spec *cluster.Spec) []*corev1.Node {
 	for key, value := range spec.NodeSelector {
 		consider(key, value)
 	}
-	if required := nodeAffinityOf(spec).RequiredDuringSchedulingIgnoredDuringExecution; required != nil && len(required.NodeSelectorTerms) == 1 {
+	if required := spec.RequiredNodeAffinity(); required != nil && len(required.NodeSelectorTerms) == 1 {
 		for _, e := range required.NodeSelectorTerms[0].MatchExpressions {
 			if e.Operator == corev1.NodeSelectorOpIn && len(e.Values) == 1 {
 				consider(e.Key, e.Values[0])
@@ -95,7 +97,7 @@ func (r *selectedNodes) limitedTo(p *nodePool) bool {
 }
 
 func (f *poolIndex) pinning(pod *cluster.Pod, p *nodePool) Pinning {
-	selection := f.selectedBy(pod.Spec)
+	selection := f.selectedBy(pod)
 	if len(selection.in[p]) == 0 {
 		return PinnedElsewhere
 	}
@@ -116,9 +118,9 @@ func (f *poolIndex) pinning(pod *cluster.Pod, p *nodePool) Pinning {
 }
 
 func (f *poolIndex) selectedByTerms(terms ...corev1.NodeSelectorTerm) *selectedNodes {
-	return f.selectedBy(&cluster.Spec{Affinity: &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
+	return f.selectedWith(&cluster.Spec{Affinity: &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
 		RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: terms},
-	}}})
+	}}}, device.Equipment{})
 }
 
 func (f *poolIndex) volumeAffinity(namespace, claimName string) *corev1.NodeSelector {

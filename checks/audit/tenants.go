@@ -10,6 +10,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/conventions"
+	"github.com/taintctl/taintctl/internal/device"
 	"github.com/taintctl/taintctl/internal/toleration"
 	"github.com/taintctl/taintctl/internal/words"
 	"github.com/taintctl/taintctl/plan"
@@ -28,7 +29,7 @@ func (a *auditor) checkPoolUse(w *auditedWorkload, uses []*poolUse) {
 		case excepted || w.excused:
 		case len(unintendedTaints(w, use)) > 0:
 			unintended = append(unintended, use)
-		case w.application() && use.pinning == PinnedNo && use.pool.dedicated() && a.index.selectedBy(w.next.Spec).open &&
+		case w.application() && use.pinning == PinnedNo && use.pool.dedicated() && a.index.selectedBy(w.next).open &&
 			matchingTolerations(toleration.Keyed(w.next.Spec), use.pool.hard) != nil:
 			unpinned = append(unpinned, use)
 		}
@@ -99,7 +100,7 @@ func (a *auditor) keylessFix(w *auditedWorkload) string {
 			keyless = append(keyless, toleration.Text(t))
 		}
 	}
-	selection, keyed := a.index.selectedBy(w.next.Spec), toleration.Keyed(w.next.Spec)
+	selection, keyed := a.index.selectedBy(w.next), toleration.Keyed(w.next.Spec)
 	if len(selection.pools) == 0 || slices.ContainsFunc(selection.pools, func(p *nodePool) bool { return len(untoleratedOf(keyed, p.hard)) == 0 }) {
 		return "remove this toleration and roll it out; tolerate by its key any taint that it does need.\n- " + strings.Join(keyless, "\n- ")
 	}
@@ -141,7 +142,7 @@ func (f *poolIndex) labelOf(p *nodePool) (nodeLabel, bool) {
 		if key == corev1.LabelHostname {
 			continue
 		}
-		if selection := f.selectedBy(&cluster.Spec{NodeSelector: map[string]string{key: value}}); len(selection.in[p]) == len(p.nodes) && selection.narrow && !selection.open {
+		if selection := f.selectedWith(&cluster.Spec{NodeSelector: map[string]string{key: value}}, device.Equipment{}); len(selection.in[p]) == len(p.nodes) && selection.narrow && !selection.open {
 			found = append(found, nodeLabel{key, value})
 		}
 	}

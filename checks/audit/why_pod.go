@@ -10,6 +10,7 @@ import (
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/conventions"
+	"github.com/taintctl/taintctl/internal/device"
 	"github.com/taintctl/taintctl/internal/placement"
 	"github.com/taintctl/taintctl/internal/remedy"
 	"github.com/taintctl/taintctl/internal/toleration"
@@ -161,8 +162,9 @@ func (e *explainer) explainPending(x *Explanation, pod *cluster.Pod) {
 		}
 		return
 	}
+	equipment := device.EquipmentOf(e.snapshot, pod.Namespace, pod.Spec)
 	asked := slices.DeleteFunc(slices.Clone(e.index.nodes), func(node *corev1.Node) bool {
-		return !placement.Selects(pod.Spec, node) || !placement.Equips(e.snapshot, pod.Spec, node)
+		return !placement.Selects(pod.Spec, node) || !e.index.devices.Equips(node, equipment)
 	})
 	x.Taints = matchTaints(pod.Spec, asked)
 	unmodelled := e.model.Unchecked(pod)

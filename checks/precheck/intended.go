@@ -11,6 +11,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/device"
 	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/internal/placement"
@@ -88,8 +89,9 @@ func (i *intendedWorkloads) checkTolerations(workloads *workloadState, found *fi
 func (i *intendedWorkloads) checkPinned(found *findingSet) {
 	attracted := map[*cluster.Spec]bool{}
 	for _, w := range i.tolerant {
-		if _, known := attracted[w.next]; !known {
-			attracted[w.next] = i.pool.attracts(w.next)
+		// Workloads may share a spec, but its resource claims are those of each one's namespace.
+		if _, known := attracted[w.next]; !known || len(w.next.ResourceClaims) > 0 {
+			attracted[w.next] = i.pool.attracts(w.workload.Namespace, w.next)
 		}
 		if !attracted[w.next] {
 			found.add(checks.NotPinned, warning, w.workload, nil, func() message { return describeNotPinned(i.intent.plan) })
@@ -125,12 +127,13 @@ func reportMissingToleration(intent *planIntent, s *cluster.Snapshot, w *cluster
 // futurePool is the cluster's nodes as the plan leaves them: inside are those with its taints.
 type futurePool struct {
 	snapshot        *cluster.Snapshot
+	devices         *device.Ledger
 	inside, outside []*corev1.Node
 }
 
 func newFuturePool(intent *planIntent, s *cluster.Snapshot) futurePool {
 	taint := nodeedit.Edits{Plan: intent.plan}.Taint(intent.effects[0])
-	pool := futurePool{snapshot: s}
+	pool := futurePool{snapshot: s, devices: device.NewLedger(s)}
 	for _, node := range s.Nodes() {
 		switch {
 		case intent.targeted[node.Name]:
@@ -144,15 +147,16 @@ func newFuturePool(intent *planIntent, s *cluster.Snapshot) futurePool {
 	return pool
 }
 
-// attracts reports whether the spec can run only in the pool, or prefers it.
-func (p futurePool) attracts(spec *cluster.Spec) bool {
+// attracts reports whether a pod of the spec, in that namespace, can run only in the pool, or prefers it.
+func (p futurePool) attracts(namespace string, spec *cluster.Spec) bool {
+	equipment := device.EquipmentOf(p.snapshot, namespace, spec)
 	if !slices.ContainsFunc(p.inside, func(node *corev1.Node) bool {
-		return placement.Selects(spec, node) && placement.Equips(p.snapshot, spec, node)
+		return placement.Selects(spec, node) && p.devices.Equips(node, equipment)
 	}) {
 		return false
 	}
 	others := slices.DeleteFunc(slices.Clone(p.outside), func(node *corev1.Node) bool {
-		return !nodeAccepts(node, spec) || !placement.Equips(p.snapshot, spec, node)
+		return !nodeAccepts(node, spec) || !p.devices.Equips(node, equipment)
 	})
 	if len(others) == 0 {
 		return true

@@ -78,7 +78,7 @@ func (p patcher) patch(w *cluster.Workload, spec *cluster.Spec, codes []checks.C
 	missing := intent.missingTolerations(spec)
 	tolerant := *spec
 	tolerant.Tolerations = slices.Concat(spec.Tolerations, missing)
-	switch stranded := has(checks.Stranded) && !intent.evictsAll && len(missing) > 0 && pool.attracts(&tolerant); {
+	switch stranded := has(checks.Stranded) && !intent.evictsAll && len(missing) > 0 && pool.attracts(w.Namespace, &tolerant); {
 	// With the toleration, the plan's policy would refuse its pods on every node, and not only on these.
 	case has(checks.DaemonSetEvicted, checks.DaemonSetExcluded) && len(missing) > 0 && refusedByPolicy(intent.plan, w):
 		patch.Left = []string{"it gets no toleration, since the plan's policy would then refuse its pods: if it is to run on these nodes, add " +
@@ -91,7 +91,7 @@ func (p patcher) patch(w *cluster.Workload, spec *cluster.Spec, codes []checks.C
 	case stranded:
 		patch.Tolerations = missing
 	}
-	if has(checks.NotPinned, checks.MissingToleration) && w.Kind != cluster.KindDaemonSet && !pool.attracts(&tolerant) {
+	if has(checks.NotPinned, checks.MissingToleration) && w.Kind != cluster.KindDaemonSet && !pool.attracts(w.Namespace, &tolerant) {
 		patch.NodeSelector, patch.Left = p.selector(w, &tolerant)
 	}
 	if why := unpatchable(w); why != "" && len(patch.Tolerations)+len(patch.NodeSelector) > 0 {
@@ -113,7 +113,7 @@ func (p patcher) selector(w *cluster.Workload, spec *cluster.Spec) (_ map[string
 	switch {
 	case len(selector) == 0:
 		return nil, []string{"no label marks these nodes for a nodeSelector: give the plan labels"}
-	case labels.Conflicts(spec.NodeSelector, selector) || !pool.attracts(&pinned):
+	case labels.Conflicts(spec.NodeSelector, selector) || !pool.attracts(w.Namespace, &pinned):
 		return nil, []string{"a nodeSelector would not draw it to these nodes, since it asks for others"}
 	case slices.ContainsFunc(p.targets, func(name string) bool {
 		return !labels.SelectorFromSet(selector).Matches(labels.Set(p.snapshot.Node(name).Labels))

@@ -95,11 +95,6 @@ func (s *Snapshot) PoolsOn(node string) []*DevicePool {
 // SharedPools lists those that several nodes can reach.
 func (s *Snapshot) SharedPools() []*DevicePool { return s.devices.indexed().byNode[""] }
 
-// MayReachDevices reports whether a driver may have a device for the node. With no pool in sight, that cannot be ruled out.
-func (s *Snapshot) MayReachDevices(node string) bool {
-	return len(s.PoolsOn(node)) > 0 || len(s.SharedPools()) > 0 || len(s.devices.indexed().byID) == 0
-}
-
 // PoolOf returns the pool of a device, or nil if its driver no longer publishes that.
 func (s *Snapshot) PoolOf(id DeviceID) *DevicePool {
 	return s.devices.indexed().byID[DeviceID{Driver: id.Driver, Pool: id.Pool}]

@@ -11,7 +11,6 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/conventions"
 )
 
 // Selects reports whether the node meets the spec's nodeName, nodeSelector and required node affinity.
@@ -26,21 +25,6 @@ func Selects(spec *cluster.Spec, node *corev1.Node) bool {
 	}
 	required := spec.RequiredNodeAffinity()
 	return required == nil || matcher(required)(node)
-}
-
-// Equips reports whether the node may have the devices that the spec requests. Of those that a driver hands out, it asks only whether the node has any.
-func Equips(s *cluster.Snapshot, spec *cluster.Spec, node *corev1.Node) bool {
-	fromDriver := len(spec.ResourceClaims) > 0
-	for name, asked := range spec.Requests {
-		switch has := node.Status.Allocatable[name]; {
-		case asked.IsZero() || !has.IsZero() || !conventions.HasDomain(name):
-		case conventions.IsDevice(name) && s.ClassProviding(name) == nil:
-			return false
-		default:
-			fromDriver = true
-		}
-	}
-	return !fromDriver || s.MayReachDevices(node.Name)
 }
 
 func hasLabel(node *corev1.Node, key, value string) bool {
