@@ -3,6 +3,7 @@ package gates
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -45,14 +46,16 @@ func (a Agent) MarshalText() ([]byte, error) {
 	return []byte(a.Kind + " " + cluster.Ref(a).ID()), nil
 }
 
-// UnmarshalText reads that key. A kind or an owner's name may have a space in it, but a namespace has none.
+// agentKey matches every such key. The API server takes any text as an owner's kind and name, but not as a namespace.
+var agentKey = regexp.MustCompile(`(?s)^(.*?) ([a-z0-9-]+)/(.*)$`)
+
+// UnmarshalText reads that key.
 func (a *Agent) UnmarshalText(text []byte) error {
-	head, name, named := strings.Cut(string(text), "/")
-	space := strings.LastIndex(head, " ")
-	if !named || space < 0 {
+	parts := agentKey.FindStringSubmatch(string(text))
+	if parts == nil {
 		return fmt.Errorf("the agent %q is not a kind and a namespace/name", text)
 	}
-	*a = Agent{Kind: head[:space], Namespace: head[space+1:], Name: name}
+	*a = Agent{Kind: parts[1], Namespace: parts[2], Name: parts[3]}
 	return nil
 }
 

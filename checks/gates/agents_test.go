@@ -7,10 +7,11 @@ import (
 )
 
 func TestAgentsKeepTheirStoredForm(t *testing.T) {
-	const stored = `{"DaemonSet kube-system/cni":"a","DaemonSet.apps.kruise.io ops/odd name/x":"b","static pod kube-system/etcd-n1":"c"}`
+	const stored = `{"DaemonSet kube-system/cni":"a","DaemonSet.a/b ops/x":"d","DaemonSet.apps.kruise.io ops/odd name/x":"b","static pod kube-system/etcd-n1":"c"}`
 	want := Agents{
 		{Kind: "DaemonSet", Namespace: "kube-system", Name: "cni"}:               "a",
 		{Kind: "DaemonSet.apps.kruise.io", Namespace: "ops", Name: "odd name/x"}: "b",
+		{Kind: "DaemonSet.a/b", Namespace: "ops", Name: "x"}:                     "d",
 		{Kind: kindStatic, Namespace: "kube-system", Name: "etcd-n1"}:            "c",
 	}
 	var read Agents
