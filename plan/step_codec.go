@@ -52,7 +52,7 @@ func checkStepName(name string) error {
 func stepOptions(example string, fields ...field[Step]) codec[Step] {
 	soak := newField("soak", duration(), func(s *Step) *time.Duration { return &s.Soak }, "Overrides gates.soak for this step.")
 	soak.absent = func(_ input, s *Step) { s.Soak = soakNotSet }
-	name := newField("name", checkedText("a few words", checkStepName), func(s *Step) *string { return &s.Name }, "What the preview and the screen call the step.")
+	name := newField("name", checkedText("a few words", checkStepName), func(s *Step) *string { return &s.Name }, "What taintctl calls the step wherever it names it.")
 	return object(example, append(fields, soak, name)...)
 }
 

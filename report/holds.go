@@ -103,11 +103,14 @@ func (i Invocation) holdLines(hold event.Hold, all []event.Hold, now time.Time) 
 }
 
 func holdReason(hold event.Hold) string {
+	failed := "the hook of plan " + hold.Plan + " did not succeed"
 	switch {
 	case hold.Plan == "":
 		return "cordoned, not by taintctl"
+	case hold.UnfinishedHook && hold.Reason != "":
+		return Clean(failed + " (" + words.OneLine(hold.Reason) + ")")
 	case hold.UnfinishedHook:
-		return Clean("the hook of plan " + hold.Plan + " did not succeed")
+		return Clean(failed)
 	case hold.Reason != "":
 		return Clean(words.OneLine(hold.Reason))
 	}

@@ -15,17 +15,17 @@ func (i Invocation) Next(r event.Result) []Line {
 	case r.Outcome == event.Succeeded && len(r.Changed) > 0 && len(r.Restored) == 0:
 		lines = offer("To undo it", undo...)
 	case r.Outcome == event.Partial:
-		lines = offer("To try the skipped nodes again", i.resume())
+		lines = i.again(r, "To try the skipped nodes again")
 		if len(r.Changed) > 0 {
 			lines = append(lines, offer("To undo it", undo...)...)
 		}
 	case r.Outcome == event.RolledBack && (i.Plan != "" || i.flagsOnly()):
-		lines = offer("To try again", i.resume())
+		lines = i.again(r, "To try again")
 	case r.Outcome == event.Stopped && !undoneAsFarAsIsSafe(r):
 		if len(r.UnfinishedHooks) > 0 {
-			lines = offer("To resume, and run the unfinished hooks again", i.resume("--retry-hooks"))
+			lines = i.again(r, "To resume, and run the unfinished hooks again", "--retry-hooks")
 		} else if r.Resumable {
-			lines = offer("To resume", i.resume())
+			lines = i.again(r, "To resume")
 		}
 		lines = slices.Concat(lines, offer("To roll back", undo...), offer("To undo by hand what is left", i.byHand(r.Changed)...))
 	}
@@ -33,6 +33,18 @@ func (i Invocation) Next(r event.Result) []Line {
 		return nil
 	}
 	return append([]Line{{}}, lines...)
+}
+
+// again offers to run the plan once more. A watcher cannot know the command of a plan that has no file.
+func (i Invocation) again(r event.Result, purpose string, flags ...string) []Line {
+	if !r.AdHoc || i.Again != nil {
+		return offer(purpose, i.resume(flags...))
+	}
+	text := purpose + ", repeat the command that began it"
+	if len(flags) > 0 {
+		text += ", with " + strings.Join(flags, " ")
+	}
+	return []Line{{Text: text + "."}}
 }
 
 // undo gives the command that takes back this run and no other, if there is one.
@@ -57,7 +69,7 @@ func (i Invocation) undo(r event.Result) []string {
 // byHand leaves out the nodes that are kept closed on purpose: kubectl would open one whose reboot is still due.
 func (i Invocation) byHand(nodes []event.NodeChanges) (commands []string) {
 	for _, node := range nodes {
-		if !node.WriteFailed {
+		if !node.SafeToUndo {
 			continue
 		}
 		for _, args := range node.Undo {

@@ -108,7 +108,7 @@ func sampleRun(t *testing.T, foreign string) []event.Event {
 	n1, start := "n1"+foreign, sampleTime()
 	changed := []event.NodeChanges{{
 		Node: n1, Changes: []string{"+dedicated=batch:NoSchedule" + foreign}, Kept: "admission denied the patch" + foreign,
-		WriteFailed: true, Undo: [][]string{{"taint", "node", "n1", "dedicated=batch:NoSchedule-"}},
+		SafeToUndo: true, Undo: [][]string{{"taint", "node", "n1", "dedicated=batch:NoSchedule-"}},
 	}}
 	cause := event.Cause{Reason: event.ReasonGate, Message: "shop/web-3 stayed Pending" + foreign + "\n0/12 nodes are available" + foreign}
 

@@ -157,7 +157,7 @@ func stateText(state event.State) string {
 func statusNext(s event.Status, i Invocation) []Line {
 	watch := offer("To watch it", i.Command("status", s.Name, "--watch"))
 	abort := offer("To stop it and roll back", i.Command("abort", s.Name))
-	as := event.Result{Name: s.Name, Changed: s.Changed, UnfinishedHooks: s.UnfinishedHooks}
+	as := event.Result{Name: s.Name, Changed: s.Changed, UnfinishedHooks: s.UnfinishedHooks, AdHoc: s.AdHoc}
 	switch s.State {
 	case event.StateRunning:
 		return slices.Concat([]Line{{}}, watch, abort)
@@ -166,10 +166,6 @@ func statusNext(s event.Status, i Invocation) []Line {
 	case event.StateRollingBack:
 		return slices.Concat([]Line{{}}, watch)
 	case event.StateInterrupted, event.StateStopped:
-		if s.AdHoc {
-			again := []Line{{}, {Text: "To resume, repeat the command that began it."}}
-			return append(again, offer("To roll back", i.Command("rollback", s.Name))...)
-		}
 		as.Outcome, as.Resumable = event.Stopped, true
 	case event.StateUnknown:
 		as.Outcome = event.Stopped

@@ -133,8 +133,11 @@ func (c canvas) next() []string {
 	if c.result.Outcome != event.Stopped && c.result.Outcome != event.Partial {
 		return nil
 	}
-	lines := c.prose(c.invocation.Next(*c.result), c.width)
-	if len(lines) > c.height/3 {
+	next := c.invocation.Next(*c.result)
+	// Wrapped before its --context, a command would be whole for another cluster.
+	wraps := slices.ContainsFunc(next, func(l report.Line) bool { return l.Paste && len(c.prose([]report.Line{l}, c.width)) > 1 })
+	lines := c.prose(next, c.width)
+	if wraps || len(lines) > c.height/3 {
 		return nil
 	}
 	return lines

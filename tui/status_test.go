@@ -56,6 +56,15 @@ func TestAStoppedRunSaysWhatToTypeNext(t *testing.T) {
 	}
 }
 
+func TestAStoppedRunShowsNoCommandThatWouldWrap(t *testing.T) {
+	s := newScene(80, 24)
+	s.invocation.Connection = []string{"--context=arn:aws:eks:eu-west-1:123456789012:cluster/prod-eu-1"}
+	s.start(standardPreview()).through(1).emit(event.Result{Outcome: event.Stopped, Name: "patch"})
+	if text := s.text(); !strings.Contains(text, "STOPPED") || strings.Contains(text, "taintctl rollback") {
+		t.Errorf("want no command that is parted from its context:\n%s", text)
+	}
+}
+
 func TestTheClockOfAResumedRunAgreesWithItsSummary(t *testing.T) {
 	s, p := newScene(80, 24), standardPreview()
 	p.Resumes = &event.Status{}

@@ -67,6 +67,8 @@ type Result struct {
 	// Resumable says that running the plan again continues this run.
 	Resumable bool          `json:"resumable,omitempty"`
 	Elapsed   time.Duration `json:"-"`
+	// AdHoc tells a watcher that a command built the plan, so that it has no file.
+	AdHoc bool `json:"-"`
 }
 
 // NodeChanges is what a run has changed on one node.
@@ -77,8 +79,8 @@ type NodeChanges struct {
 	// Kept says why a rollback left them, and Undo holds the kubectl arguments that undo them by hand, a command each.
 	Kept string     `json:"kept,omitempty"`
 	Undo [][]string `json:"undo,omitempty"`
-	// WriteFailed says that the rollback could not write the node. Otherwise it chose to keep the changes.
-	WriteFailed bool `json:"-"`
+	// SafeToUndo says that the rollback would have undone them, but could not write the node. Otherwise it meant to keep them.
+	SafeToUndo bool `json:"safeToUndo,omitempty"`
 }
 
 // Holder is a plan that has taken nodes out of service.

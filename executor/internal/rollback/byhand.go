@@ -29,6 +29,16 @@ func (c Changes) byHand(name string, node *corev1.Node, why string) event.NodeCh
 	return left
 }
 
+// notWritten is byHand for a node whose write failed. One that was to stay closed is no safer to open for that.
+func (c Changes) notWritten(name string, node *corev1.Node, keepClosed bool, err error) event.NodeChanges {
+	if keepClosed {
+		return c.byHand(name, node, whyClosed(c.Record, name)+"; "+err.Error())
+	}
+	left := c.byHand(name, node, err.Error())
+	left.SafeToUndo = true
+	return left
+}
+
 func kubectlUndo(node string, c mark.Change) []string {
 	verb := map[mark.Field]string{mark.Taint: "taint", mark.Label: "label", mark.Annotation: "annotate"}[c.Field]
 	switch {

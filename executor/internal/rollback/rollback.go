@@ -123,9 +123,7 @@ func (r *Rollback) revert(ctx context.Context, deadline time.Time, name string, 
 	}
 	switch {
 	case err != nil:
-		left := c.byHand(name, c.Nodes.Get(name), err.Error())
-		left.WriteFailed = true
-		r.left[name], r.unfinished = left, true
+		r.left[name], r.unfinished = c.notWritten(name, c.Nodes.Get(name), keepClosed, err), true
 	case node == nil:
 		outcome = event.NodeGone
 	case len(mark.Standing(node, c.Plan, c.Run)) > 0, keepClosed && held:

@@ -19,11 +19,16 @@ const (
 // Releases that did not store AdHoc gave such plans names of this shape.
 var adHocName = regexp.MustCompile(`^(drain|restore|taint)-[0-9a-f]{8}$`)
 
+// IsAdHoc reports whether a command made the plan, whose name this is, for that one call.
+func (r *Record) IsAdHoc(name string) bool {
+	return r.AdHoc || !r.SafeDefaults && adHocName.MatchString(name)
+}
+
 // Expired names the plans whose records may be removed. inUse reports whether the cluster still shows anything of a plan.
 func Expired(records map[string]Stored, inUse func(plan string) bool, now time.Time) (expired []string) {
 	var spent []string
 	for name, found := range records {
-		if r := found.Record; r != nil && (r.AdHoc || !r.SafeDefaults && adHocName.MatchString(name)) && r.isSpent() && !inUse(name) {
+		if r := found.Record; r != nil && r.IsAdHoc(name) && r.isSpent() && !inUse(name) {
 			spent = append(spent, name)
 		}
 	}

@@ -38,6 +38,7 @@ func holdsOn(nodes []*corev1.Node, statuses []event.Status, records map[string]s
 		for _, found := range deviceHolds(node) {
 			hold := event.Hold{Node: node.Name, Plan: found.Plan, Run: found.Run, State: latest[found.Plan].State, Reason: found.Reason}
 			hold.Devices, hold.Since = device.Names(mark.DevicesOf(node, found.Plan)), found.Started
+			hold.UnfinishedHook = slices.Contains(latest[found.Plan].UnfinishedHooks, node.Name)
 			if reportsOf := reports[found.Plan]; reportsOf != nil {
 				hold.By, hold.Since = closedBy(reportsOf(), found, node.Name)
 			}

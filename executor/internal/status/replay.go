@@ -109,7 +109,7 @@ func (r *replay) result(record *state.Record, status event.Status) event.Result 
 	result := event.Result{
 		Outcome: event.Stopped, Name: status.Name, Run: status.Run, Cause: status.Cause, Changed: status.Changed, Done: status.Done,
 		Gone: record.Gone, UnfinishedHooks: status.UnfinishedHooks, Moved: status.Moved, Elapsed: status.Updated.Sub(status.Started),
-		Skipped: status.Skipped, PassedOver: record.LeftOut.PassedOver(), Downtime: record.Log.Downtime,
+		Skipped: status.Skipped, PassedOver: record.LeftOut.PassedOver(), Downtime: record.Log.Downtime, AdHoc: status.AdHoc,
 	}
 	switch status.State {
 	case event.StateSucceeded:

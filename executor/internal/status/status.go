@@ -100,12 +100,25 @@ func describeRecord(ctx context.Context, leases lease.Client, record *state.Reco
 		return Describe(leases.Plan, record, nil, nodes), nil
 	}
 	held, err := leases.GetLive(ctx)
-	status := Describe(leases.Plan, record, held, nodes)
 	// A role that is made for one plan cannot read the others' locks.
 	if apierrors.IsForbidden(err) {
-		status.State, err = record.State, nil
+		return describeWithoutLease(leases.Plan, record, nodes), nil
 	}
-	return status, err
+	return Describe(leases.Plan, record, held, nodes), err
+}
+
+// describeWithoutLease takes the record's word that the run, and so its hooks, are still at work.
+func describeWithoutLease(name string, record *state.Record, nodes []*corev1.Node) event.Status {
+	status := Describe(name, record, nil, nodes)
+	if isActive(record) {
+		status.State, status.UnfinishedHooks = record.State, nil
+	}
+	return status
+}
+
+// isActive reports whether, by its record, a process is at work on the run.
+func isActive(r *state.Record) bool {
+	return r.State == event.StateRunning || r.State == event.StateRollingBack
 }
 
 // Describe reads a run's status from its record, its Lease (nil unless a live process holds it) and its nodes.
@@ -119,10 +132,10 @@ func Describe(name string, r *state.Record, held *coordinationv1.Lease, nodes []
 	status := event.Status{
 		Name: name, Run: r.Run, State: r.State, Cluster: r.Cluster, By: r.By, Started: r.Started, Updated: r.Updated, Cause: r.Cause,
 		Taints: []string{}, Targets: len(r.Targets), Changed: ChangesOf(nodes, name, author), Done: r.DoneInThisRun(), Moved: r.Moved,
-		Skipped: r.LeftOut.Skipped, TargetNames: r.Targets, AdHoc: r.AdHoc,
+		Skipped: r.LeftOut.Skipped, TargetNames: r.Targets, AdHoc: r.IsAdHoc(name),
 	}
 	wave := max(r.Wave, r.FailedIn)
-	switch active, beat := r.State == event.StateRunning || r.State == event.StateRollingBack, lease.HeartbeatOf(held); {
+	switch active, beat := isActive(r), lease.HeartbeatOf(held); {
 	case active && held != nil:
 		status.Waiting, status.Updated = beat.Waiting, held.Spec.RenewTime.Time
 		if r.State == event.StateRunning && beat.Pause == event.PauseHolding {
