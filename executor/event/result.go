@@ -79,7 +79,7 @@ type NodeChanges struct {
 	// Kept says why a rollback left them, and Undo holds the kubectl arguments that undo them by hand, a command each.
 	Kept string     `json:"kept,omitempty"`
 	Undo [][]string `json:"undo,omitempty"`
-	// SafeToUndo says that the rollback would have undone them, but could not write the node. Otherwise it meant to keep them.
+	// SafeToUndo says that the rollback would have undone them, but the API server did not take the write. Otherwise the node may need to stay closed.
 	SafeToUndo bool `json:"safeToUndo,omitempty"`
 }
 

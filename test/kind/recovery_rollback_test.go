@@ -131,7 +131,7 @@ func TestRollbackDoesWhatItCanAndListsTheRest(t *testing.T) {
 		gates: {soak: 0s, timeout: 1s, commands: [{name: never, command: ["false"]}]}
 		steps: [{taint: {effect: NoSchedule}}]`)
 
-	c.Run("rollout", plan, "--yes").ExpectExit(5).ExpectOutput("n2", "the pool stays reserved", "taintctl rollback reserve-batch")
+	c.Run("rollout", plan, "--yes").ExpectExit(5).ExpectOutput("n2", "the pool stays reserved", "taintctl rollback reserve-batch", "kubectl taint node n2")
 	c.ExpectTaints("n2", batchHard)
 	for _, node := range []string{"n1", "n3"} {
 		h.Equal(t, node, c.NodeStates()[node], before[node])

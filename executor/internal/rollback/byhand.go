@@ -4,6 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/internal/mark"
 )
 
@@ -35,7 +36,8 @@ func (c Changes) notWritten(name string, node *corev1.Node, keepClosed bool, err
 		return c.byHand(name, node, whyClosed(c.Record, name)+"; "+err.Error())
 	}
 	left := c.byHand(name, node, err.Error())
-	left.SafeToUndo = true
+	// A refusal of taintctl's own says that the node is in use, and after a lost lock another process may have it.
+	left.SafeToUndo = !failure.IsVerdict(err)
 	return left
 }
 

@@ -2,8 +2,12 @@ package rollback
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 
+	"github.com/taintctl/taintctl/checks"
+	"github.com/taintctl/taintctl/executor/event"
+	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/state"
 )
 
@@ -14,5 +18,11 @@ func TestAFailedWriteDoesNotMakeAClosedNodeSafeToOpen(t *testing.T) {
 	}
 	if left := c.notWritten("n2", nil, false, refused); !left.SafeToUndo || left.Kept != "refused" {
 		t.Errorf("a node that was to be opened is left as %+v", left)
+	}
+	inUse := failure.BlockedBy(checks.NodeClaimed, nil, "the plan patch relies on n2", "wait.")
+	for _, err := range []error{fmt.Errorf("writing n2: %w", inUse), failure.Stop(event.ReasonAPI, "the lock was lost")} {
+		if left := c.notWritten("n2", nil, false, err); left.SafeToUndo {
+			t.Errorf("a node that another run may need is left as %+v", left)
+		}
 	}
 }
