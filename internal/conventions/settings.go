@@ -38,17 +38,25 @@ func settingsSay(c *corev1.Container, at string) (use VolumeUse) {
 }
 
 // worksIn reports whether the container starts in the mount, or is given a path in it that may be for lasting files.
-// A claim inside the mount has set its part apart. A file of settings has not: it may well name the mount as the place for data.
+// A path in another mount inside it does not count, unless it is for settings: those may well name the mount as the place for data.
 func (m writableMount) worksIn() bool {
 	within := func(target string) bool {
-		return under(target, m.at) && !slices.ContainsFunc(m.claims(), func(claim string) bool { return under(claim, m.at) && under(target, claim) })
+		inner := mountOf(m.container, target)
+		return inner == m.at || under(inner, m.at) && (configFile.MatchString(path.Base(target)) || m.hasConfigMapAt(inner))
 	}
-	works := m.container.WorkingDir != "" && within(path.Clean(m.container.WorkingDir))
+	works := within(path.Clean(m.container.WorkingDir))
 	eachSetting(slices.Concat(m.container.Command, m.container.Args), func(name, value string) {
 		target := path.Clean(value)
 		works = works || within(target) && mayKeepFiles(name, target)
 	})
 	return works
+}
+
+func (m writableMount) hasConfigMapAt(at string) bool {
+	return slices.ContainsFunc(m.container.VolumeMounts, func(mount corev1.VolumeMount) bool {
+		isIt := func(v corev1.Volume) bool { return v.Name == mount.Name && v.ConfigMap != nil }
+		return path.Clean(mount.MountPath) == at && slices.ContainsFunc(m.spec.Volumes, isIt)
+	})
 }
 
 // mayKeepFiles reports whether the path that a setting gives is for no cache, socket or the like.

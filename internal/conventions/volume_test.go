@@ -98,6 +98,10 @@ func TestAnEmptyDirIsScratchOnlyOnEvidence(t *testing.T) {
 		{"app-tmp", "", beside("/app", "/app/files") + ", workingDir: /app/files", "scratch"},
 		{"app-tmp", "", beside("/app", "/app/files") + ", args: [server, /app/more]", "state"},
 		{"redis-cache", "", "volumeMounts: [{name: settings, mountPath: /redis/redis.conf}, {name: v, mountPath: /redis}], args: [redis-server, /redis/redis.conf]", "state"},
+		{"app-tmp", "", "volumeMounts: [{name: settings, mountPath: /app/setup}, {name: v, mountPath: /app}], args: [server, /app/setup/main]", "state"},
+		{"app-tmp", "", "volumeMounts: [{name: secret, mountPath: /app/certs}, {name: v, mountPath: /app}], args: [--tls-cert=/app/certs/tls.crt]", "scratch"},
+		{"app-tmp", "", "volumeMounts: [{name: secret, mountPath: /app/etc}, {name: v, mountPath: /app}], args: [server, /app/etc/app.conf]", "state"},
+		{"app-tmp", "", "volumeMounts: [{name: disk, mountPath: /app/models, readOnly: true}, {name: v, mountPath: /app}], args: [--model, /app/models/x]", "scratch"},
 		{"tmp", "", at("/var/log/audit"), "state"},
 		{"sock-shop-orders", "", at("/orders"), "state"},
 
@@ -105,7 +109,7 @@ func TestAnEmptyDirIsScratchOnlyOnEvidence(t *testing.T) {
 	} {
 		var spec corev1.PodSpec
 		text := "{initContainers: [{" + c.init + "}], containers: [{" + c.main + "}], volumes: [{name: v, emptyDir: {}}, {name: disk, persistentVolumeClaim: {claimName: a}}, " +
-			"{name: settings, configMap: {name: a}}]}"
+			"{name: settings, configMap: {name: a}}, {name: secret, secret: {secretName: a}}]}"
 		if err := yaml.UnmarshalStrict([]byte(strings.ReplaceAll(text, "name: v,", "name: "+c.name+",")), &spec); err != nil {
 			t.Fatal(err)
 		}
