@@ -130,6 +130,7 @@ func (a *auditor) audit(report *TaintReport, subject *auditedWorkload) bool {
 	}
 	a.checkPoolUse(subject, uses)
 	a.checkTolerations(subject, a.checkAccess(subject))
+	a.checkDevicesRead(subject)
 	countPending(report, a.index, subject)
 	return true
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/taintctl/taintctl/checks/audit"
+	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/cluster/clustertest"
 )
 
@@ -278,4 +279,17 @@ func TestAuditMarks(t *testing.T) {
 		{"no record, and no mark to need one", func(s *fixture) { s.in.Runs = nil }, nil, nil},
 		{"a damaged mark", func(s *fixture) { s.marked("").Annotations["taintctl/reserve-batch"] = "{" }, []string{"unchecked"}, []string{"damaged"}},
 	})
+}
+
+func TestAuditSaysWhenItCannotTellWhereDevicesAre(t *testing.T) {
+	const claims = "resourceClaims: [{name: gpu, resourceClaimTemplateName: gpu}]"
+	for spec, want := range map[string][]string{claims: {"unchecked shop/app"}, claims + ", " + bearsGPU: nil} {
+		s := newFixture(t)
+		s.deployment("shop/app", spec, "")
+		s.in.Snapshot = s.snapshot()
+		s.in.Snapshot.SetGap(cluster.Gap{Resource: cluster.ResourceSlices, Forbidden: true})
+		if got := s.codes(audit.Run(s.in).Findings); !slices.Equal(got, want) {
+			t.Errorf("with {%s} the findings are %q, want %q", spec, got, want)
+		}
+	}
 }

@@ -19,7 +19,7 @@ import (
 type poolIndex struct {
 	snapshot *cluster.Snapshot
 	nodes    []*corev1.Node
-	devices  *device.Ledger
+	devices  *device.Inventory
 	// pools is in order of name, and has the untainted nodes as a pool named "".
 	pools  []*nodePool
 	poolOf map[string]*nodePool
@@ -48,7 +48,7 @@ type nodePool struct {
 
 func newPoolIndex(s *cluster.Snapshot) *poolIndex {
 	f := &poolIndex{
-		snapshot: s, nodes: s.Nodes(), devices: device.NewLedger(s), poolOf: map[string]*nodePool{}, byKey: map[string][]*nodePool{},
+		snapshot: s, nodes: s.Nodes(), devices: device.NewInventory(s), poolOf: map[string]*nodePool{}, byKey: map[string][]*nodePool{},
 		taints: map[string][]corev1.Taint{}, byLabel: map[nodeLabel][]*corev1.Node{}, expectedPool: map[string]*nodePool{},
 		bySelector: map[string]*selectedNodes{}, bySpec: map[namespacedSpec]*selectedNodes{},
 		admit: s.Admitter(),

@@ -18,6 +18,8 @@ type selectedNodes struct {
 	pools []*nodePool
 	// narrow says that it leaves out some node, and open that some of the pools have no hard taint.
 	narrow, open bool
+	// devicesUnknown says that devices may draw the pod to fewer nodes than these.
+	devicesUnknown bool
 }
 
 // namespacedSpec is a spec where it is used, since its resource claims are those of the namespace.
@@ -45,9 +47,11 @@ func (f *poolIndex) selectedWith(spec *cluster.Spec, equipment device.Equipment)
 	}{spec.NodeName, spec.NodeSelector, spec.RequiredNodeAffinity(), equipment})
 	r := f.bySelector[string(key)]
 	if r == nil {
+		equipped := f.devices.Locate(equipment)
 		r = f.newSelectedNodes(slices.DeleteFunc(slices.Clone(f.candidates(spec)), func(node *corev1.Node) bool {
-			return !placement.Selects(spec, node) || !f.devices.Equips(node, equipment)
+			return !placement.Selects(spec, node) || !equipped.Has(node)
 		}))
+		r.devicesUnknown = !equipped.Known()
 		f.bySelector[string(key)] = r
 	}
 	return r
@@ -89,6 +93,9 @@ func (f *poolIndex) candidates(spec *cluster.Spec) []*corev1.Node {
 	}
 	return fewest
 }
+
+// strays reports whether the pod is known to be free to land on nodes that are open to all pods.
+func (r *selectedNodes) strays() bool { return r.open && !r.devicesUnknown }
 
 // limitedTo reports whether the selection has nodes of the pool, and none that are open to all pods.
 func (r *selectedNodes) limitedTo(p *nodePool) bool {

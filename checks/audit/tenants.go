@@ -29,7 +29,7 @@ func (a *auditor) checkPoolUse(w *auditedWorkload, uses []*poolUse) {
 		case excepted || w.excused:
 		case len(unintendedTaints(w, use)) > 0:
 			unintended = append(unintended, use)
-		case w.application() && use.pinning == PinnedNo && use.pool.dedicated() && a.index.selectedBy(w.next).open &&
+		case w.application() && use.pinning == PinnedNo && use.pool.dedicated() && a.index.selectedBy(w.next).strays() &&
 			matchingTolerations(toleration.Keyed(w.next.Spec), use.pool.hard) != nil:
 			unpinned = append(unpinned, use)
 		}

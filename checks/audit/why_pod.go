@@ -162,9 +162,9 @@ func (e *explainer) explainPending(x *Explanation, pod *cluster.Pod) {
 		}
 		return
 	}
-	equipment := device.EquipmentOf(e.snapshot, pod.Namespace, pod.Spec)
+	equipped := e.index.devices.Locate(device.EquipmentOf(e.snapshot, pod.Namespace, pod.Spec))
 	asked := slices.DeleteFunc(slices.Clone(e.index.nodes), func(node *corev1.Node) bool {
-		return !placement.Selects(pod.Spec, node) || !e.index.devices.Equips(node, equipment)
+		return !placement.Selects(pod.Spec, node) || !equipped.Has(node)
 	})
 	x.Taints = matchTaints(pod.Spec, asked)
 	unmodelled := e.model.Unchecked(pod)

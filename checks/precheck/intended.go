@@ -93,7 +93,7 @@ func (i *intendedWorkloads) checkPinned(found *findingSet) {
 		if _, known := attracted[w.next]; !known || len(w.next.ResourceClaims) > 0 {
 			attracted[w.next] = i.pool.attracts(w.workload.Namespace, w.next)
 		}
-		if !attracted[w.next] {
+		if !attracted[w.next] && i.pool.locate(w.workload.Namespace, w.next).Known() {
 			found.add(checks.NotPinned, warning, w.workload, nil, func() message { return describeNotPinned(i.intent.plan) })
 		}
 	}
@@ -127,13 +127,13 @@ func reportMissingToleration(intent *planIntent, s *cluster.Snapshot, w *cluster
 // futurePool is the cluster's nodes as the plan leaves them: inside are those with its taints.
 type futurePool struct {
 	snapshot        *cluster.Snapshot
-	devices         *device.Ledger
+	devices         *device.Inventory
 	inside, outside []*corev1.Node
 }
 
 func newFuturePool(intent *planIntent, s *cluster.Snapshot) futurePool {
 	taint := nodeedit.Edits{Plan: intent.plan}.Taint(intent.effects[0])
-	pool := futurePool{snapshot: s, devices: device.NewLedger(s)}
+	pool := futurePool{snapshot: s, devices: device.NewInventory(s)}
 	for _, node := range s.Nodes() {
 		switch {
 		case intent.targeted[node.Name]:
@@ -147,16 +147,20 @@ func newFuturePool(intent *planIntent, s *cluster.Snapshot) futurePool {
 	return pool
 }
 
+func (p futurePool) locate(namespace string, spec *cluster.Spec) device.Whereabouts {
+	return p.devices.Locate(device.EquipmentOf(p.snapshot, namespace, spec))
+}
+
 // attracts reports whether a pod of the spec, in that namespace, can run only in the pool, or prefers it.
 func (p futurePool) attracts(namespace string, spec *cluster.Spec) bool {
-	equipment := device.EquipmentOf(p.snapshot, namespace, spec)
+	equipped := p.locate(namespace, spec)
 	if !slices.ContainsFunc(p.inside, func(node *corev1.Node) bool {
-		return placement.Selects(spec, node) && p.devices.Equips(node, equipment)
+		return placement.Selects(spec, node) && equipped.Has(node)
 	}) {
 		return false
 	}
 	others := slices.DeleteFunc(slices.Clone(p.outside), func(node *corev1.Node) bool {
-		return !nodeAccepts(node, spec) || !p.devices.Equips(node, equipment)
+		return !nodeAccepts(node, spec) || !equipped.Has(node)
 	})
 	if len(others) == 0 {
 		return true

@@ -62,6 +62,7 @@ func TestNotPinned(t *testing.T) {
 		{name: "a device", nodes: []string{"n1 pool=batch nvidia.com/gpu:1", "n2"}, more: meant, apps: with("containers: [{name: c, resources: {requests: {nvidia.com/gpu: 1}}}]")},
 		{name: "a driver's device", nodes: []string{"n1 pool=batch", "n2"}, more: meant, apps: with(fromClass), input: gpusOn("n1")},
 		{name: "one that other nodes have too", nodes: []string{"n1 pool=batch", "n2"}, more: meant, apps: with(fromClass), input: gpusOn("n1", "n2"), want: loose},
+		{name: "one that is yet to be published", nodes: []string{"n1 pool=batch", "n2"}, more: meant, apps: with(fromClass), input: gpusOn()},
 		{name: "a DaemonSet", apps: []clustertest.App{{Kind: "DaemonSet", On: "n1 n2", Spec: toleratesTaint}}, more: meant},
 	})
 }

@@ -154,21 +154,24 @@ func (at *site) selects(selectors []resourcev1.DeviceSelector, place int) bool {
 	})
 }
 
-// matching takes an expression that fails to select the device, so that the allocator gets to report it.
 func (at *site) matching(expression string) []bool {
 	if at.matches[expression] == nil {
-		compiled := expressions().GetOrCompile(expression)
 		for _, d := range at.devices {
-			selects := true
-			if compiled.Error == nil {
-				input := cel.Device{Driver: d.id.Driver.String(), AllowMultipleAllocations: d.AllowMultipleAllocations, Attributes: d.Attributes, Capacity: d.Capacity}
-				matches, _, err := compiled.DeviceMatches(context.Background(), input)
-				selects = matches || err != nil
-			}
-			at.matches[expression] = append(at.matches[expression], selects)
+			at.matches[expression] = append(at.matches[expression], maySelect(expression, d.id.Driver.String(), d.Device))
 		}
 	}
 	return at.matches[expression]
+}
+
+// maySelect takes an expression that fails to select the device, so that the allocator gets to report it.
+func maySelect(expression, driver string, d *resourcev1.Device) bool {
+	compiled := expressions().GetOrCompile(expression)
+	if compiled.Error != nil {
+		return true
+	}
+	input := cel.Device{Driver: driver, AllowMultipleAllocations: d.AllowMultipleAllocations, Attributes: d.Attributes, Capacity: d.Capacity}
+	matches, _, err := compiled.DeviceMatches(context.Background(), input)
+	return matches || err != nil
 }
 
 type classLister struct{ snapshot *cluster.Snapshot }
