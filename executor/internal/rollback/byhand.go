@@ -1,10 +1,15 @@
 package rollback
 
 import (
+	"fmt"
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/executor/internal/opening"
+	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
 )
 
@@ -28,6 +33,17 @@ func (c Changes) byHand(name string, node *corev1.Node, why string) event.NodeCh
 		left.Undo = append(left.Undo, []string{"annotate", "node", name, mark.Prefix + c.Plan + "-"})
 	}
 	return left
+}
+
+// withObjections adds to a failed write what speaks against opening the node, since it may have failed before that was asked.
+func (c Changes) withObjections(err error, snapshot *cluster.Snapshot, node *corev1.Node, now time.Time) error {
+	if node == nil || failure.IsVerdict(err) {
+		return err
+	}
+	if blocked := failure.Blocked(opening.Findings(c.objectionsTo(snapshot, node, now))); blocked != nil {
+		return fmt.Errorf("%w; %w", err, blocked)
+	}
+	return err
 }
 
 // notWritten is byHand for a node whose write failed. One that was to stay closed is no safer to open for that.

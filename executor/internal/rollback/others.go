@@ -24,19 +24,21 @@ func (c Changes) Holders() []event.Holder { return status.OtherHolders(c.nodes()
 
 // Objections has the blockers of a rollback that would open a node too soon. It ends the pods of its own plan first.
 func (c Changes) Objections(now time.Time) []checks.Finding {
-	opener := opening.ByRollback(c.Plan)
 	var objections []opening.Objection
 	for _, node := range c.nodes() {
-		// A mark that cannot be read is reported when its node is reverted.
-		undone, err := nodeedit.Edit(new(Revert).Edit).Apply(node, c.Plan, mark.Run{ID: c.Run})
-		if err != nil {
-			continue
-		}
 		c.Cluster.View(func(snapshot *cluster.Snapshot) {
-			objections = append(objections, opener.Objections(snapshot, node, undone.Node, now)...)
+			objections = append(objections, c.objectionsTo(snapshot, node, now)...)
 		})
 	}
-	return opening.Findings(opener.Foreseen(objections))
+	return opening.Findings(opening.ByRollback(c.Plan).Foreseen(objections))
+}
+
+func (c Changes) objectionsTo(snapshot *cluster.Snapshot, node *corev1.Node, now time.Time) []opening.Objection {
+	undone, err := nodeedit.Edit(new(Revert).Edit).Apply(node, c.Plan, mark.Run{ID: c.Run})
+	if err != nil {
+		return nil // A mark that cannot be read is reported when its node is reverted.
+	}
+	return opening.ByRollback(c.Plan).Objections(snapshot, node, undone.Node, now)
 }
 
 // Reopens lists the later drains that found this run's cordon in place, and whose marks do not say so, as those of earlier releases do not.

@@ -16,6 +16,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/nodes"
 	"github.com/taintctl/taintctl/executor/internal/owned"
 	"github.com/taintctl/taintctl/executor/internal/state"
+	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/mark"
 )
 
@@ -113,6 +114,9 @@ func (r *Rollback) revert(ctx context.Context, deadline time.Time, name string, 
 	if err == nil {
 		node, changes, err = r.Patcher.Patch(ctx, deadline, name, nodes.Write{Run: mark.Run{ID: c.Run}, Edit: undo.Edit, Reason: "TaintctlRolledBack"})
 	}
+	if err != nil {
+		err = r.whyNotWritten(ctx, name, err)
+	}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -134,5 +138,18 @@ func (r *Rollback) revert(ctx context.Context, deadline time.Time, name string, 
 		outcome, r.restored = event.NodeRestored, append(r.restored, name)
 	}
 	r.Emit(event.NodeChanged{Node: name, State: outcome, Changes: mark.Phrases(changes)})
+	return err
+}
+
+// whyNotWritten looks behind a write's error for taintctl's own reasons to leave the node alone.
+func (r *Rollback) whyNotWritten(ctx context.Context, name string, err error) error {
+	// When one write finds the lock lost, the others see only that they were cancelled.
+	if cause := context.Cause(ctx); failure.Stops(cause) {
+		return cause
+	}
+	node := r.Changes.Nodes.Get(name)
+	r.Changes.Cluster.View(func(snapshot *cluster.Snapshot) {
+		err = r.Changes.withObjections(err, snapshot, node, r.Journal.Clock.Now())
+	})
 	return err
 }
