@@ -38,24 +38,29 @@ func settingsSay(c *corev1.Container, at string) (use VolumeUse) {
 }
 
 // worksIn reports whether the container starts in the mount, or is given a path in it that may be for lasting files.
-// A path in another mount inside it does not count, unless it is for settings: those may well name the mount as the place for data.
 func (m writableMount) worksIn() bool {
-	within := func(target string) bool {
-		inner := mountOf(m.container, target)
-		return inner == m.at || under(inner, m.at) && (configFile.MatchString(path.Base(target)) || m.hasConfigMapAt(inner))
-	}
+	within := func(target string) bool { return mountOf(m.container, target) == m.at || m.hasSettingsAt(target) }
 	works := within(path.Clean(m.container.WorkingDir))
 	eachSetting(slices.Concat(m.container.Command, m.container.Args), func(name, value string) {
 		target := path.Clean(value)
 		works = works || within(target) && mayKeepFiles(name, target)
 	})
-	return works
+	return works || slices.ContainsFunc(m.container.Env, func(v corev1.EnvVar) bool {
+		target := path.Clean(v.Value)
+		return m.hasSettingsAt(target) && mayKeepFiles(v.Name, target)
+	})
 }
 
-func (m writableMount) hasConfigMapAt(at string) bool {
-	return slices.ContainsFunc(m.container.VolumeMounts, func(mount corev1.VolumeMount) bool {
-		isIt := func(v corev1.Volume) bool { return v.Name == mount.Name && v.ConfigMap != nil }
-		return path.Clean(mount.MountPath) == at && slices.ContainsFunc(m.spec.Volumes, isIt)
+// hasSettingsAt reports whether the path is in another mount inside this one, and may be for settings.
+// Those may well name this mount as the place for data. A certificate cannot, and a claim is for data itself.
+func (m writableMount) hasSettingsAt(target string) bool {
+	inner := mountOf(m.container, target)
+	if inner == m.at || !under(inner, m.at) || slices.Contains([]string{".crt", ".key", ".pem"}, path.Ext(target)) {
+		return false
+	}
+	return configFile.MatchString(target) || !slices.ContainsFunc(m.container.VolumeMounts, func(mount corev1.VolumeMount) bool {
+		isClaim := func(v corev1.Volume) bool { return v.Name == mount.Name && v.PersistentVolumeClaim != nil }
+		return path.Clean(mount.MountPath) == inner && slices.ContainsFunc(m.spec.Volumes, isClaim)
 	})
 }
 

@@ -102,6 +102,10 @@ func TestAnEmptyDirIsScratchOnlyOnEvidence(t *testing.T) {
 		{"app-tmp", "", "volumeMounts: [{name: secret, mountPath: /app/certs}, {name: v, mountPath: /app}], args: [--tls-cert=/app/certs/tls.crt]", "scratch"},
 		{"app-tmp", "", "volumeMounts: [{name: secret, mountPath: /app/etc}, {name: v, mountPath: /app}], args: [server, /app/etc/app.conf]", "state"},
 		{"app-tmp", "", "volumeMounts: [{name: disk, mountPath: /app/models, readOnly: true}, {name: v, mountPath: /app}], args: [--model, /app/models/x]", "scratch"},
+		{"app-tmp", "", "volumeMounts: [{name: secret, mountPath: /app/etc}, {name: v, mountPath: /app}], args: [--config, /app/etc/config.json]", "state"},
+		{"app-tmp", "", "volumeMounts: [{name: secret, mountPath: /app/etc}, {name: v, mountPath: /app}], args: [--config-dir=/app/etc]", "state"},
+		{"app-tmp", "", "volumeMounts: [{name: secret, mountPath: /app/etc}, {name: v, mountPath: /app}], env: [{name: CONFIG_FILE, value: /app/etc/app.conf}]", "state"},
+		{"app-tmp", "", "volumeMounts: [{name: settings, mountPath: /app/certs}, {name: v, mountPath: /app}], args: [--ca-file=/app/certs/ca.crt]", "scratch"},
 		{"tmp", "", at("/var/log/audit"), "state"},
 		{"sock-shop-orders", "", at("/orders"), "state"},
 
