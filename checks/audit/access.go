@@ -22,8 +22,7 @@ import (
 // It returns the tolerations that it named as near misses, which need no finding of their own.
 func (a *auditor) checkAccess(w *auditedWorkload) []corev1.Toleration {
 	spec := w.next.Spec
-	// A pod that names its node, or has one and no successor, is not scheduled again.
-	if spec.NodeName != "" || w.next.Node != "" {
+	if !w.scheduledAgain() {
 		return nil
 	}
 	selection := a.index.selectedBy(w.next)
@@ -203,23 +202,4 @@ func secondsText(seconds int64) string {
 		return fmt.Sprintf("%dh", seconds/3600)
 	}
 	return words.Duration(time.Duration(max(seconds, 0)) * time.Second)
-}
-
-// checkDevicesRead reports a workload that taints might keep from its devices, where those could not be read.
-func (a *auditor) checkDevicesRead(w *auditedWorkload) {
-	kinds := []cluster.Resource{cluster.DeviceClasses, cluster.ResourceSlices, cluster.ResourceClaims, cluster.ResourceClaimTemplates}
-	var unread []string
-	for _, kind := range slices.DeleteFunc(kinds, func(kind cluster.Resource) bool { return !a.in.Snapshot.Lacks(kind) }) {
-		unread = append(unread, string(kind))
-	}
-	selection := a.index.selectedBy(w.next)
-	shutsOut := func(p *nodePool) bool { return len(untoleratedOf(w.next.Spec, p.hard)) > 0 }
-	if len(unread) == 0 || !selection.devicesUnknown || !slices.ContainsFunc(selection.pools, shutsOut) {
-		return
-	}
-	a.add(w, checks.Finding{
-		Code:    checks.Unchecked,
-		Message: fmt.Sprintf("%s asks for a driver's devices, and it is not known whether taints keep it from their nodes", w.Top),
-		Fix:     "let taintctl list " + strings.Join(unread, ", ") + ", or add them to the snapshot.",
-	})
 }

@@ -116,6 +116,11 @@ type auditedWorkload struct {
 // application reports whether the workload's tolerations are audited in full.
 func (w *auditedWorkload) application() bool { return !w.system && !w.daemonSet && !w.excused }
 
+// scheduledAgain is false for a pod that names its node, or has one and no successor.
+func (w *auditedWorkload) scheduledAgain() bool {
+	return w.next.Spec.NodeName == "" && w.next.Node == ""
+}
+
 // audit reports false if the filters leave the subject out, or it is nil.
 func (a *auditor) audit(report *TaintReport, subject *auditedWorkload) bool {
 	if subject == nil {
@@ -130,7 +135,7 @@ func (a *auditor) audit(report *TaintReport, subject *auditedWorkload) bool {
 	}
 	a.checkPoolUse(subject, uses)
 	a.checkTolerations(subject, a.checkAccess(subject))
-	a.checkDevicesRead(subject)
+	a.checkDevicesRead(subject, uses)
 	countPending(report, a.index, subject)
 	return true
 }

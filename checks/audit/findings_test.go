@@ -282,14 +282,26 @@ func TestAuditMarks(t *testing.T) {
 }
 
 func TestAuditSaysWhenItCannotTellWhereDevicesAre(t *testing.T) {
-	const claims = "resourceClaims: [{name: gpu, resourceClaimTemplateName: gpu}]"
-	for spec, want := range map[string][]string{claims: {"unchecked shop/app"}, claims + ", " + bearsGPU: nil} {
+	const claims = "resourceClaims: [{name: gpu, resourceClaimTemplateName: gpu}], "
+	unchecked := []string{"unchecked shop/app"}
+	for name, c := range map[string]struct {
+		spec, on, taintKey string
+		unserved           bool
+		want               []string
+	}{
+		"a pool keeps it out":         {want: unchecked},
+		"it tolerates the pool":       {spec: bearsGPU},
+		"the filter leaves that out":  {taintKey: "other"},
+		"the server knows no devices": {unserved: true},
+		"it is shut out in any case":  {spec: "nodeSelector: {pool: gpu}", want: []string{"missing-toleration shop/app"}},
+		"it may be no camper":         {spec: bearsAll, on: "g1", want: []string{"keyless-toleration shop/app", "unchecked shop/app"}},
+	} {
 		s := newFixture(t)
-		s.deployment("shop/app", spec, "")
-		s.in.Snapshot = s.snapshot()
-		s.in.Snapshot.SetGap(cluster.Gap{Resource: cluster.ResourceSlices, Forbidden: true})
-		if got := s.codes(audit.Run(s.in).Findings); !slices.Equal(got, want) {
-			t.Errorf("with {%s} the findings are %q, want %q", spec, got, want)
+		s.deployment("shop/app", claims+c.spec, c.on)
+		s.in.Snapshot, s.in.TaintKey = s.snapshot(), c.taintKey
+		s.in.Snapshot.SetGap(cluster.Gap{Resource: cluster.ResourceSlices, Forbidden: !c.unserved, Unserved: c.unserved})
+		if got := s.codes(audit.Run(s.in).Findings); !slices.Equal(got, c.want) {
+			t.Errorf("%s: the findings are %q, want %q", name, got, c.want)
 		}
 	}
 }

@@ -108,6 +108,8 @@ const (
 	PinnedNo        Pinning = "no"
 	// PinnedElsewhere is a workload that selects none of the pool's nodes.
 	PinnedElsewhere Pinning = "elsewhere"
+	// PinnedUnknown is a workload that only its devices might keep to the pool, when it is not known where those are.
+	PinnedUnknown Pinning = "unknown"
 )
 
 // WhyReport explains a pod, or the pods of a workload. No list is nil.

@@ -94,9 +94,6 @@ func (f *poolIndex) candidates(spec *cluster.Spec) []*corev1.Node {
 	return fewest
 }
 
-// strays reports whether the pod is known to be free to land on nodes that are open to all pods.
-func (r *selectedNodes) strays() bool { return r.open && !r.devicesUnknown }
-
 // limitedTo reports whether the selection has nodes of the pool, and none that are open to all pods.
 func (r *selectedNodes) limitedTo(p *nodePool) bool {
 	return len(r.in[p]) > 0 &&
@@ -120,6 +117,9 @@ func (f *poolIndex) pinning(pod *cluster.Pod, p *nodePool) Pinning {
 		if f.selectedByTerms(term.Preference).limitedTo(p) {
 			return PinnedPreferred
 		}
+	}
+	if selection.devicesUnknown {
+		return PinnedUnknown
 	}
 	return PinnedNo
 }

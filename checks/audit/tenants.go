@@ -20,16 +20,15 @@ import (
 func (a *auditor) checkPoolUse(w *auditedWorkload, uses []*poolUse) {
 	var camping, unpinned, unintended []*poolUse
 	for _, use := range uses {
-		excepted := slices.ContainsFunc(use.view.Taints, func(r TaintRecord) bool { return w.Named(plan.Globs(r.Exceptions).Match) })
-		camper := w.application() && !excepted && use.isCamper()
+		camper := use.judges(w) && use.isCamper()
 		use.view.Tenants = append(use.view.Tenants, use.tenant(w, camper))
 		switch {
 		case camper:
 			camping = append(camping, use)
-		case excepted || w.excused:
+		case use.excepts(w) || w.excused:
 		case len(unintendedTaints(w, use)) > 0:
 			unintended = append(unintended, use)
-		case w.application() && use.pinning == PinnedNo && use.pool.dedicated() && a.index.selectedBy(w.next).strays() &&
+		case w.application() && use.pinning == PinnedNo && use.pool.dedicated() && a.index.selectedBy(w.next).open &&
 			matchingTolerations(toleration.Keyed(w.next.Spec), use.pool.hard) != nil:
 			unpinned = append(unpinned, use)
 		}
@@ -45,8 +44,17 @@ func (a *auditor) checkPoolUse(w *auditedWorkload, uses []*poolUse) {
 	}
 }
 
-// isCamper reports whether a pod runs on nodes that are kept for others: it names none of their keys, and does not ask for them.
-func (s *poolUse) isCamper() bool {
+func (s *poolUse) excepts(w *auditedWorkload) bool {
+	return slices.ContainsFunc(s.view.Taints, func(r TaintRecord) bool { return w.Named(plan.Globs(r.Exceptions).Match) })
+}
+
+// judges reports whether the workload needs a reason to be on the pool.
+func (s *poolUse) judges(w *auditedWorkload) bool { return w.application() && !s.excepts(w) }
+
+func (s *poolUse) isCamper() bool { return s.uninvited() && s.pinning != PinnedUnknown }
+
+// uninvited reports whether a pod runs on nodes that are kept for others: it names none of their keys, and is not known to ask for them.
+func (s *poolUse) uninvited() bool {
 	if s.view.changing || s.pinning == PinnedYes || s.pinning == PinnedPreferred || !s.pool.dedicated() && !s.pool.has(conventions.RoleSystem) {
 		return false
 	}

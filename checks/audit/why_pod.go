@@ -66,6 +66,7 @@ func (e *explainer) explainPinning(x *Explanation, pod *cluster.Pod, node *corev
 			PinnedYes:       "it is pinned to such nodes, by a selector, affinity, volume or device",
 			PinnedPreferred: "it prefers such nodes, by its node affinity",
 			PinnedNo:        "nothing draws it to this node: the scheduler found room here",
+			PinnedUnknown:   "its devices may draw it to this node: it is not known which nodes have them",
 			PinnedElsewhere: "the node no longer matches what it selects",
 		}[e.index.pinning(pod, p)])
 	}

@@ -87,14 +87,21 @@ func (i *intendedWorkloads) checkTolerations(workloads *workloadState, found *fi
 
 // checkPinned checks that those which can get there will.
 func (i *intendedWorkloads) checkPinned(found *findingSet) {
-	attracted := map[*cluster.Spec]bool{}
+	if len(i.tolerant) == 0 {
+		return
+	}
+	attracted, unread := map[*cluster.Spec]bool{}, i.pool.devices.Unread()
 	for _, w := range i.tolerant {
 		// Workloads may share a spec, but its resource claims are those of each one's namespace.
 		if _, known := attracted[w.next]; !known || len(w.next.ResourceClaims) > 0 {
 			attracted[w.next] = i.pool.attracts(w.workload.Namespace, w.next)
 		}
-		if !attracted[w.next] && i.pool.locate(w.workload.Namespace, w.next).Known() {
+		switch {
+		case attracted[w.next]:
+		case !i.pool.mayAttract(w.workload.Namespace, w.next):
 			found.add(checks.NotPinned, warning, w.workload, nil, func() message { return describeNotPinned(i.intent.plan) })
+		case len(unread) > 0:
+			found.add(checks.Unchecked, warning, w.workload, nil, func() message { return describeUnreadDevices(unread) })
 		}
 	}
 }
@@ -151,12 +158,20 @@ func (p futurePool) locate(namespace string, spec *cluster.Spec) device.Whereabo
 	return p.devices.Locate(device.EquipmentOf(p.snapshot, namespace, spec))
 }
 
+func (p futurePool) suits(spec *cluster.Spec, equipped device.Whereabouts) bool {
+	return slices.ContainsFunc(p.inside, func(node *corev1.Node) bool { return placement.Selects(spec, node) && equipped.Has(node) })
+}
+
+// mayAttract reports whether the pool would attract the pod if it alone had those devices that cannot be located.
+func (p futurePool) mayAttract(namespace string, spec *cluster.Spec) bool {
+	equipped := p.locate(namespace, spec)
+	return !equipped.Known() && p.suits(spec, equipped)
+}
+
 // attracts reports whether a pod of the spec, in that namespace, can run only in the pool, or prefers it.
 func (p futurePool) attracts(namespace string, spec *cluster.Spec) bool {
 	equipped := p.locate(namespace, spec)
-	if !slices.ContainsFunc(p.inside, func(node *corev1.Node) bool {
-		return placement.Selects(spec, node) && equipped.Has(node)
-	}) {
+	if !p.suits(spec, equipped) {
 		return false
 	}
 	others := slices.DeleteFunc(slices.Clone(p.outside), func(node *corev1.Node) bool {
@@ -192,6 +207,13 @@ func describeNotPinned(p *plan.Plan) message {
 		msg.paste = remedy.Lines("nodeSelector: {" + selector + "}")
 	}
 	return msg
+}
+
+func describeUnreadDevices(unread []string) message {
+	return message{
+		says: "asks for a driver's devices, and it is not known whether they draw it to these nodes",
+		fix:  remedy.Text("let taintctl list " + strings.Join(unread, ", ") + ", or add them to the snapshot."),
+	}
 }
 
 // poolLabels returns labels that mark the targets: the plan's own, or those of a plain selector.

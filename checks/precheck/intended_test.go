@@ -52,6 +52,10 @@ func TestNotPinned(t *testing.T) {
 			}
 		}
 	}
+	unread := func(in *Input) {
+		gpusOn()(in)
+		in.Snapshot.SetGap(cluster.Gap{Resource: cluster.ResourceSlices, Forbidden: true})
+	}
 	runFixtures(t, []fixture{
 		{name: "nothing draws it", apps: with(""), more: meant, want: loose, says: []string{"nodeSelector: {pool: batch}"}},
 		{name: "a selector", apps: with(inPool), more: meant},
@@ -63,6 +67,8 @@ func TestNotPinned(t *testing.T) {
 		{name: "a driver's device", nodes: []string{"n1 pool=batch", "n2"}, more: meant, apps: with(fromClass), input: gpusOn("n1")},
 		{name: "one that other nodes have too", nodes: []string{"n1 pool=batch", "n2"}, more: meant, apps: with(fromClass), input: gpusOn("n1", "n2"), want: loose},
 		{name: "one that is yet to be published", nodes: []string{"n1 pool=batch", "n2"}, more: meant, apps: with(fromClass), input: gpusOn()},
+		{name: "one that could not be read", apps: with(fromClass), more: meant, input: unread, want: []string{"warning unchecked web"}, says: []string{"resourceslices"}},
+		{name: "the same, with a selector for other nodes", apps: with(fromClass + ", nodeSelector: {pool: other}"), more: meant, input: unread, want: loose},
 		{name: "a DaemonSet", apps: []clustertest.App{{Kind: "DaemonSet", On: "n1 n2", Spec: toleratesTaint}}, more: meant},
 	})
 }

@@ -91,7 +91,8 @@ func (p patcher) patch(w *cluster.Workload, spec *cluster.Spec, codes []checks.C
 	case stranded:
 		patch.Tolerations = missing
 	}
-	if has(checks.NotPinned, checks.MissingToleration) && w.Kind != cluster.KindDaemonSet && !pool.attracts(w.Namespace, &tolerant) {
+	if has(checks.NotPinned, checks.MissingToleration) && w.Kind != cluster.KindDaemonSet &&
+		!pool.attracts(w.Namespace, &tolerant) && !pool.mayAttract(w.Namespace, &tolerant) {
 		patch.NodeSelector, patch.Left = p.selector(w, &tolerant)
 	}
 	if why := unpatchable(w); why != "" && len(patch.Tolerations)+len(patch.NodeSelector) > 0 {

@@ -29,6 +29,7 @@ func TestPatches(t *testing.T) {
 		{fixture{name: "too little room in the pool", apps: []clustertest.App{{On: "n2 n3", CPU: "3"}}, more: intended}, tolerate + " it gets no nodeSelector"},
 		{fixture{name: "replicas that keep apart", apps: []clustertest.App{{On: "n2 n3", Spec: onePerNode}}, more: intended}, tolerate + " it gets no nodeSelector"},
 		{fixture{name: "another taint on the pool", nodes: []string{"n1 pool=batch +spot:NoSchedule", "n2"}, apps: []clustertest.App{{On: "n2"}}, more: intended}, tolerate + " it gets no nodeSelector"},
+		{fixture{name: "devices that may draw it", apps: web(clustertest.App{Spec: "resourceClaims: [{name: gpu, resourceClaimTemplateName: unread}]"}), more: intended}, tolerate},
 		{fixture{name: "a DaemonSet is not pinned", apps: web(clustertest.App{Kind: "DaemonSet"}), steps: noExecuteSteps}, "{key: dedicated, value: batch}"},
 		{fixture{name: "a DaemonSet that the policy would refuse", apps: web(clustertest.App{Kind: "DaemonSet"}), more: "intended: [data/*]"},
 			"it gets no toleration, since the plan's policy would then refuse its pods: if it is to run on these nodes, add shop/web to exceptions"},

@@ -28,6 +28,16 @@ func NewInventory(s *cluster.Snapshot) *Inventory {
 	return &Inventory{snapshot: s, byResource: map[corev1.ResourceName]nodeTest{}, bySelector: map[string]nodeTest{}}
 }
 
+// Unread names the resources that would say where devices are, and that the API server has but the snapshot lacks.
+func (v *Inventory) Unread() (names []string) {
+	for _, r := range []cluster.Resource{cluster.DeviceClasses, cluster.ResourceSlices, cluster.ResourceClaims, cluster.ResourceClaimTemplates} {
+		if v.snapshot.Lacks(r) && !v.snapshot.Unserved(r) {
+			names = append(names, string(r))
+		}
+	}
+	return names
+}
+
 // Whereabouts is where some equipment is.
 type Whereabouts struct{ tests []nodeTest }
 
@@ -44,7 +54,7 @@ func (w Whereabouts) Known() bool {
 // Locate finds the equipment.
 func (v *Inventory) Locate(e Equipment) (w Whereabouts) {
 	for _, name := range e.Resources {
-		if _, known := v.byResource[name]; !known {
+		if _, cached := v.byResource[name]; !cached {
 			v.byResource[name] = v.locateResource(name)
 		}
 		w.tests = append(w.tests, v.byResource[name])
@@ -110,7 +120,7 @@ func (v *Inventory) locate(o option) nodeTest {
 		}
 	}
 	key := fmt.Sprintf("%q", conditions)
-	if _, known := v.bySelector[key]; !known {
+	if _, cached := v.bySelector[key]; !cached {
 		v.bySelector[key] = v.search(conditions)
 	}
 	return v.bySelector[key]
