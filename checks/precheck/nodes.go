@@ -61,7 +61,7 @@ func newNodeState(intent *planIntent, s *cluster.Snapshot) *nodeState {
 
 // takesOrdinaryPods reports whether a pod with no toleration could be scheduled on the node.
 func takesOrdinaryPods(node *corev1.Node) bool {
-	return !node.Spec.Unschedulable && !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return cluster.Hard(t.Effect) })
+	return placement.Admits(node, &cluster.Spec{})
 }
 
 // resume notes the targets that earlier waves, earlier runs or other writers have closed.

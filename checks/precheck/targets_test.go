@@ -51,6 +51,7 @@ func TestWholeCluster(t *testing.T) {
 		{name: "every node, in turn", nodes: all, steps: rollingSteps},
 		{name: "every node, in one batch", nodes: all, steps: pairwiseSteps, want: whole, says: []string{"batch smaller"}},
 		{name: "every node had a taint of its own", nodes: []string{"n1 pool=batch +a:NoSchedule", "n2 +b:NoSchedule"}},
+		{name: "a node whose lifted cordon has left its taint for a moment", nodes: []string{"n1 pool=batch", "n2 +node.kubernetes.io/unschedulable:NoSchedule"}},
 		{name: "waived", nodes: all, more: "allow: [finding: whole-cluster]", want: []string{"allowed whole-cluster"}},
 	})
 }

@@ -223,6 +223,5 @@ func checkSuccessor(intent *planIntent, s *cluster.Snapshot, nodes *nodeState, n
 
 // nodeAccepts reports whether the node's labels, taints and cordon let the spec in.
 func nodeAccepts(node *corev1.Node, spec *cluster.Spec) bool {
-	return !node.Spec.Unschedulable && placement.Selects(spec, node) &&
-		!slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return cluster.Hard(t.Effect) && spec.Toleration(t) == nil })
+	return placement.Selects(spec, node) && placement.Admits(node, spec)
 }

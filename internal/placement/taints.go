@@ -88,6 +88,13 @@ func effectiveTaints(node *corev1.Node) iter.Seq[corev1.Taint] {
 	}
 }
 
+// Admits reports whether the node's cordon and hard taints let in a pod with these tolerations, once the node controller has caught up.
+func Admits(node *corev1.Node, spec *cluster.Spec) bool {
+	return !node.Spec.Unschedulable && !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
+		return cluster.Hard(t.Effect) && !isCordon(t) && spec.Toleration(t) == nil
+	})
+}
+
 func isCordon(taint corev1.Taint) bool {
 	return taint.Key == corev1.TaintNodeUnschedulable && taint.Effect == corev1.TaintEffectNoSchedule
 }
