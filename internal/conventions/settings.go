@@ -12,6 +12,8 @@ import (
 var (
 	// pathIn finds the absolute paths in a value, which may be a list or a URL.
 	pathIn = regexp.MustCompile(`(?:^|[^\w./-])(/[^,:;?]*)`)
+	// relativePath matches the values that are paths for sure, and no host or other name.
+	relativePath = regexp.MustCompile(`^\.(/.*)?$|^[\w.-][\w./-]*\.(db|sqlite3?)$`)
 	// harmlessWord is for what a program makes again by itself.
 	harmlessWord = regexp.MustCompile(`(?i)(^|[^a-z])(te?mp\w*|\w*caches?|scratch|sock(et)?s?|unix|pid\w*|locks?|certs?|tls|ssl|keys?|tokens?|secrets?|\w*conf(ig)?\w*|logs?|log(dir|file)|` +
 		`home|xdg|path|health\w*|ready|readiness|live(ness)?|plugins?|metrics|multiproc|heapdump\w*|errorfile|ya?ml)($|[^a-z])`)
@@ -21,20 +23,44 @@ var (
 // settingsSay judges a mount by the flags and variables that point into it. One that names state, as --data-dir
 // and PGDATA do, settles it. Any other that is not known to be harmless, such as --dir, means that it may be more than scratch.
 func settingsSay(c *corev1.Container, at string) (use VolumeUse) {
+	startsHere := mountOf(c, path.Clean(c.WorkingDir)) == at
 	judge := func(name, value string) {
+		if startsHere && relativePath.MatchString(value) {
+			value = path.Join(c.WorkingDir, value)
+		}
 		if strings.Contains(value, at) {
 			use = max(use, settingSays(c, at, name, value))
 		}
 	}
+	mayPointHere := func(text string) bool { return startsHere || strings.Contains(text, at) }
 	for _, v := range c.Env {
-		if strings.Contains(v.Value, at) {
-			eachSetting([]string{v.Name + "=" + v.Value}, judge)
+		if value := expanded(c, v.Value); mayPointHere(value) {
+			eachSetting([]string{v.Name + "=" + value}, judge)
 		}
 	}
-	if args := slices.Concat(c.Command, c.Args); slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, at) }) {
+	args := slices.Concat(c.Command, c.Args)
+	for i := range args {
+		args[i] = expanded(c, args[i])
+	}
+	if slices.ContainsFunc(args, mayPointHere) {
 		eachSetting(args, judge)
 	}
 	return use
+}
+
+// expanded puts the container's variables in the place of their $(NAME), as the kubelet does. Each may use those before it.
+func expanded(c *corev1.Container, text string) string {
+	// Variables that each repeat the one before would double the text at every step.
+	const longest = 1 << 16
+	for _, v := range slices.Backward(c.Env) {
+		if !strings.Contains(text, "$(") {
+			break
+		}
+		if reference := "$(" + v.Name + ")"; v.ValueFrom == nil && len(text)+strings.Count(text, reference)*len(v.Value) <= longest {
+			text = strings.ReplaceAll(text, reference, v.Value)
+		}
+	}
+	return text
 }
 
 // worksIn reports whether the container starts in the mount, or is given a path in it that may be for lasting files.

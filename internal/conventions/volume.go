@@ -69,7 +69,26 @@ func ofTheNode(source *corev1.HostPathVolumeSource) bool {
 	}
 	at := path.Clean(source.Path)
 	return at == "/" || at == "/var" || at == "/var/lib" ||
-		under(at, "/dev", "/proc", "/sys", "/run", "/var/run", "/var/log", "/etc", "/lib", "/var/lib/kubelet", "/var/lib/docker", "/var/lib/containerd", "/var/lib/containers", "/var/lib/cni")
+		under(at, "/dev", "/proc", "/sys", "/run", "/var/run", "/lib", "/var/lib/kubelet", "/var/lib/docker", "/var/lib/containerd", "/var/lib/containers", "/var/lib/cni")
+}
+
+// mostlyOfTheNode reports whether a hostPath is among the node's own files, where an app may yet keep its state.
+func mostlyOfTheNode(source *corev1.HostPathVolumeSource) bool {
+	return under(path.Clean(source.Path), "/etc", "/var/log", "/usr/share/zoneinfo", "/usr/share/ca-certificates")
+}
+
+// useOfHostPath weighs the path on the node against what the pod's writable mounts say.
+func useOfHostPath(source *corev1.HostPathVolumeSource, byMounts VolumeUse) VolumeUse {
+	last := path.Base(source.Path)
+	switch {
+	case byMounts == HoldsState, stateWord.MatchString(last) && !scratchWord.MatchString(last) && !productDir.MatchString(source.Path):
+		return HoldsState
+	case mostlyOfTheNode(source):
+		return Scratch
+	case byMounts == UnknownUse && ofThePod(source):
+		return HoldsState
+	}
+	return byMounts
 }
 
 // ofThePod reports whether a hostPath shows by itself that it holds what the pod has written: it is made for the pod, or is named like state.
@@ -90,8 +109,8 @@ func LocalVolumes(spec *corev1.PodSpec, podLabels map[string]string) (kept []Loc
 		if use == UnknownUse && operatorsScratch(name, podLabels) {
 			use = Scratch
 		}
-		if use == UnknownUse && kind == HostPath && ofThePod(spec.Volumes[i].HostPath) {
-			use = HoldsState
+		if kind == HostPath {
+			use = useOfHostPath(spec.Volumes[i].HostPath, use)
 		}
 		switch {
 		case use != HoldsState && injected(name):
@@ -115,7 +134,7 @@ func operatorsScratch(name string, podLabels map[string]string) bool {
 	return name == "scratch-data" && podLabels["cnpg.io/cluster"] != ""
 }
 
-// useOf judges a volume by where it is mounted and by whom. It also returns the mount that decided.
+// useOf judges a volume by where it is mounted and by whom. It also returns the writable mount that decided, if there is one.
 func useOf(spec *corev1.PodSpec, volume string, namedScratch bool) (use VolumeUse, at string) {
 	mounts := func(c *corev1.Container) bool {
 		return slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume })
@@ -146,7 +165,7 @@ func useOf(spec *corev1.PodSpec, volume string, namedScratch bool) (use VolumeUs
 				continue
 			}
 			here := writableMount{spec: spec, container: c, at: path.Clean(m.MountPath), preparedBy: preparedBy, shared: len(running) > 1, namedScratch: namedScratch}
-			if found := here.use(); found > use {
+			if found := here.use(); found > use || at == "" {
 				use, at = found, here.at
 			}
 		}

@@ -106,6 +106,12 @@ func TestAnEmptyDirIsScratchOnlyOnEvidence(t *testing.T) {
 		{"app-tmp", "", "volumeMounts: [{name: secret, mountPath: /app/etc}, {name: v, mountPath: /app}], args: [--config-dir=/app/etc]", "state"},
 		{"app-tmp", "", "volumeMounts: [{name: secret, mountPath: /app/etc}, {name: v, mountPath: /app}], env: [{name: CONFIG_FILE, value: /app/etc/app.conf}]", "state"},
 		{"app-tmp", "", "volumeMounts: [{name: settings, mountPath: /app/certs}, {name: v, mountPath: /app}], args: [--ca-file=/app/certs/ca.crt]", "scratch"},
+		{"v", "", at("/tmp") + ", workingDir: /tmp, args: [--db=app.sqlite]", "state"},
+		{"v", "", at("/tmp") + ", workingDir: /tmp, args: [redis-server, --appendonly, 'yes', --dir, .]", "state"},
+		{"v", "", at("/tmp") + ", workingDir: /tmp, args: [./server, --db=postgres, --config=./app.yaml], env: [{name: DB_HOST, value: db}]", "scratch"},
+		{"v", "", at("/tmp") + ", workingDir: /app, args: [--db=app.sqlite]", "scratch"},
+		{"v", "", at("/scratch") + ", env: [{name: HOME, value: /scratch}, {name: PGDATA, value: $(HOME)/pg}]", "state"},
+		{"v", "", at("/scratch") + ", env: [{name: HOME, value: /scratch}], args: ['--data-dir=$(HOME)/x']", "state"},
 		{"tmp", "", at("/var/log/audit"), "state"},
 		{"sock-shop-orders", "", at("/orders"), "state"},
 
@@ -145,6 +151,14 @@ func TestStateOnOtherVolumesThatStayBehind(t *testing.T) {
 		{"hostPath: {path: /mnt/pg}", "/data, readOnly: true", nil},
 		{"hostPath: {path: /mnt/tools}", "/tools", []LocalVolume{{Name: "v", Kind: HostPath, Use: UnknownUse, Path: "/tools"}}},
 		{"hostPath: {path: /var/lib/kubelet/pods}", "/var/lib/kubelet/pods", nil},
+		{"hostPath: {path: /etc/shop}", "/data", []LocalVolume{{Name: "v", Kind: HostPath, Use: HoldsState, Path: "/data"}}},
+		{"hostPath: {path: /etc/shop/data}", "/shop", []LocalVolume{{Name: "v", Kind: HostPath, Use: HoldsState, Path: "/shop"}}},
+		{"hostPath: {path: /mnt/uploads}", "/var/cache/app", []LocalVolume{{Name: "v", Kind: HostPath, Use: HoldsState, Path: "/var/cache/app"}}},
+		{"hostPath: {path: /mnt/uploads}", "/uploads, readOnly: true", nil},
+		{"hostPath: {path: /mnt/data/nginx}", "/var/cache/nginx", nil},
+		{"hostPath: {path: /etc/kubernetes, type: DirectoryOrCreate}", "/host/etc/kubernetes", nil},
+		{"hostPath: {path: /var/log/mongodb}", "/logs", nil},
+		{"hostPath: {path: /usr/share/zoneinfo}", "/usr/share/zoneinfo", nil},
 	} {
 		var spec corev1.PodSpec
 		if err := yaml.UnmarshalStrict([]byte("{containers: [{volumeMounts: [{name: v, mountPath: "+c.mount+"}]}], volumes: [{name: v, "+c.source+"}]}"), &spec); err != nil {
