@@ -42,7 +42,7 @@ func TestAnAnnotationAnswersAFinding(t *testing.T) {
 		{name: "of its volume", apps: data, edit: onWorkload("downtime local-data:other,work"), want: allowed},
 		{name: "of another volume", apps: data, edit: onWorkload("local-data:other"), want: blocks},
 		{name: "of no volume", apps: data, edit: onWorkload("local-data:"), want: blocks},
-		{name: "misspelled", apps: data, edit: onWorkload("localdata"), want: blocks},
+		{name: "misspelled", apps: data, edit: onWorkload("localdata"), want: blocks, says: []string{`"localdata" in its taintctl/allow waives nothing`}},
 		{name: "on its namespace", apps: data, input: onNamespace("shop"), want: allowed},
 		{name: "on another", apps: data, input: onNamespace("bank"), want: blocks},
 		{name: "what is not known is worded apart", apps: mounting("home", "/home/app/.app"), want: blocks, says: []string{"cannot tell"}},

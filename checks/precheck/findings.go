@@ -172,6 +172,10 @@ func (s *findingSet) finding(code checks.Code, level severity, w *cluster.Worklo
 		f.Severity = checks.Allowed
 	case level == warning:
 		f.Severity = checks.Warning
+	case w != nil && f.Waivable:
+		if void := waiver.Void(w); len(void) > 0 {
+			f.Message += fmt.Sprintf("\n%q in its %s waives nothing: that takes codes which it can waive, separated by spaces", strings.Join(void, " "), cluster.AllowAnnotation)
+		}
 	}
 	return f
 }

@@ -18,17 +18,28 @@ func withAnnotated(p *plan.Plan, w *cluster.Workload) []plan.Waiver {
 		return all
 	}
 	for _, word := range slices.Concat(w.Allowed.Own, w.Allowed.Namespace) {
-		code, volumes, limited := strings.Cut(word, ":")
-		kind := catalog.Of(code)
-		waivable := kind.Code != "" && kind.Instead == "" && kind.Annotation != catalog.Ignored
-		switch {
-		case waivable && !limited:
-			all = append(slices.Clip(all), plan.Waiver{Finding: code})
-		case code == string(checks.LocalData):
-			all = append(slices.Clip(all), plan.Waiver{Finding: code, Volumes: strings.Split(volumes, ",")})
+		if waiver, ok := parse(word); ok {
+			all = append(slices.Clip(all), waiver)
 		}
 	}
 	return all
+}
+
+func parse(word string) (_ plan.Waiver, ok bool) {
+	code, volumes, limited := strings.Cut(word, ":")
+	if limited {
+		return plan.Waiver{Finding: code, Volumes: strings.Split(volumes, ",")}, code == string(checks.LocalData)
+	}
+	kind := catalog.Of(code)
+	return plan.Waiver{Finding: code}, kind.Code != "" && kind.Instead == "" && kind.Annotation != catalog.Ignored
+}
+
+// Void lists the words of those annotations that waive nothing.
+func Void(w *cluster.Workload) []string {
+	return slices.DeleteFunc(slices.Concat(w.Allowed.Own, w.Allowed.Namespace), func(word string) bool {
+		_, ok := parse(word)
+		return ok
+	})
 }
 
 // Unannotated is the workload as only a plan can waive for it.
