@@ -90,7 +90,7 @@ func (i *intendedWorkloads) checkPinned(found *findingSet) {
 	if len(i.tolerant) == 0 {
 		return
 	}
-	attracted, unread := map[*cluster.Spec]bool{}, i.pool.devices.Unread()
+	attracted, unread, pinner := map[*cluster.Spec]bool{}, i.pool.devices.Unread(), newPinner(i.intent, i.pool)
 	for _, w := range i.tolerant {
 		// Workloads may share a spec, but its resource claims are those of each one's namespace.
 		if _, known := attracted[w.next]; !known || len(w.next.ResourceClaims) > 0 {
@@ -99,7 +99,8 @@ func (i *intendedWorkloads) checkPinned(found *findingSet) {
 		switch {
 		case attracted[w.next]:
 		case !i.pool.mayAttract(w.workload.Namespace, w.next):
-			found.add(checks.NotPinned, warning, w.workload, nil, func() message { return describeNotPinned(i.intent.plan) })
+			obstacle := pinner.obstacle(w.workload, w.next)
+			found.add(checks.NotPinned, warning, w.workload, nil, func() message { return describeNotPinned(i.intent.plan, obstacle) })
 		case len(unread) > 0:
 			found.add(checks.Unchecked, warning, w.workload, nil, func() message { return describeUnreadDevices(unread) })
 		}
@@ -196,15 +197,21 @@ func (p futurePool) attracts(namespace string, spec *cluster.Spec) bool {
 	return best(p.inside) > best(others)
 }
 
-func describeNotPinned(p *plan.Plan) message {
+func describeNotPinned(p *plan.Plan, obstacle pinObstacle) message {
 	msg := message{
 		says:   "tolerates the taint, but nothing draws it to these nodes",
 		detail: []string{"a toleration lets a pod in; the scheduler may still put it anywhere else"},
 		fix:    remedy.PlanOnly("give it a nodeSelector for a label that only these nodes have. The plan's labels can add one."),
 	}
-	if selector := poolSelector(p); selector != "" {
-		msg.fix = remedy.Text("add this to its pod template.")
-		msg.paste = remedy.Lines("nodeSelector: {" + selector + "}")
+	selector := remedy.Lines("nodeSelector: {" + poolSelector(p) + "}")
+	switch obstacle {
+	case noLabel:
+	case noObstacle:
+		msg.fix, msg.paste = remedy.Text("add this to its pod template."), selector
+	case labelsToCome:
+		msg.fix, msg.paste = remedy.Text("add this to its pod template after the rollout, which gives the nodes that label."), selector
+	default:
+		msg.fix = remedy.Text("add no nodeSelector yet, since " + obstacle.harm() + ".")
 	}
 	return msg
 }

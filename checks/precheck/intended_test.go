@@ -58,6 +58,12 @@ func TestNotPinned(t *testing.T) {
 	}
 	runFixtures(t, []fixture{
 		{name: "nothing draws it", apps: with(""), more: meant, want: loose, says: []string{"nodeSelector: {pool: batch}"}},
+		{name: "it asks for other nodes", apps: with("nodeSelector: {zone: b}"), more: meant, want: loose, says: []string{"add no nodeSelector yet, since it asks for other nodes"}},
+		{
+			name: "its pods would not fit", apps: []clustertest.App{{On: "n2 n3", Spec: toleratesTaint + "," + onePerNode}}, more: meant, want: loose,
+			says: []string{"add no nodeSelector yet, since its pods could not all run"},
+		},
+		{name: "a label that is yet to come", apps: with(""), more: meant + "\nlabels: {role: batch}", want: loose, says: []string{"after the rollout", "nodeSelector: {role: batch}"}},
 		{name: "a selector", apps: with(inPool), more: meant},
 		{name: "a selector that every node meets", nodes: []string{"n1 pool=batch os=linux", "n2 os=linux"}, apps: with("nodeSelector: {os: linux}"), more: meant, want: loose},
 		{name: "the plan's label", apps: with("nodeSelector: {role: batch}"), more: meant + "\nlabels: {role: batch}"},

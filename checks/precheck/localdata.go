@@ -31,7 +31,7 @@ func checkLocalData(intent *planIntent, s *cluster.Snapshot, d *displacedPod, fo
 			bare := waiver.Unannotated(d.workload)
 			return slices.Contains(waiver.Volumes(p, bare), v.Name) || waiver.For(p, checks.LocalData, bare) != nil
 		}
-		return slices.Contains(named, v.Name) || v.Kind.EndsWithPod() && slices.Contains(named, plan.EveryEmptyDir)
+		return isNamed(v, named)
 	}
 	var lost, doubtful, accepted []conventions.LocalVolume
 	for _, v := range slices.Concat(d.origin.Spec.Local, deletedClaims(intent, s, d.origin)) {
@@ -72,6 +72,20 @@ func checkLocalData(intent *planIntent, s *cluster.Snapshot, d *displacedPod, fo
 			}
 		})
 	}
+}
+
+// unwaivedState lists the volumes that are known to hold state which would not follow the workload's pods.
+func unwaivedState(p *plan.Plan, w *cluster.Workload, spec *cluster.Spec) []conventions.LocalVolume {
+	if waiver.For(p, checks.LocalData, w) != nil {
+		return nil
+	}
+	named := waiver.Volumes(p, w)
+	return slices.DeleteFunc(slices.Clone(spec.Local), func(v conventions.LocalVolume) bool { return v.Use != conventions.HoldsState || isNamed(v, named) })
+}
+
+// isNamed reports whether the volumes that waivers name include this one.
+func isNamed(v conventions.LocalVolume, named []string) bool {
+	return slices.Contains(named, v.Name) || v.Kind.EndsWithPod() && slices.Contains(named, plan.EveryEmptyDir)
 }
 
 // deletedClaims lists the pod's claims that have been deleted, and that only pods on the targets keep from going.

@@ -5,11 +5,10 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/policy"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
@@ -23,7 +22,7 @@ type Patch struct {
 	// First says that they must go before its own, of which one would end a pod's stay.
 	First        bool
 	NodeSelector map[string]string
-	// Left says why some of what they ask for is not in the patch.
+	// Left says what is left to do by hand, such as what they ask for and the patch lacks.
 	Left []string
 }
 
@@ -45,7 +44,7 @@ func Patches(in Input) (patches []Patch) {
 		}
 	}
 	workloads := newWorkloadState(intent, in.Snapshot)
-	patcher := patcher{intent: intent, snapshot: in.Snapshot, targets: in.Targets, pool: newFuturePool(intent, in.Snapshot), model: placement.New(in.Snapshot)}
+	patcher := patcher{intent: intent, pinner: newPinner(intent, newFuturePool(intent, in.Snapshot))}
 	for _, w := range in.Snapshot.Workloads() {
 		if codes := asked[w.Top]; len(codes) > 0 && workloads.nextSpec(w) != nil {
 			if patch := patcher.patch(w, workloads.nextSpec(w), codes); len(patch.Tolerations)+len(patch.NodeSelector)+len(patch.Left) > 0 {
@@ -56,17 +55,13 @@ func Patches(in Input) (patches []Patch) {
 	return patches
 }
 
-// patcher's model is the cluster as it is, with the workloads moved that have got a selector so far.
 type patcher struct {
-	intent   *planIntent
-	snapshot *cluster.Snapshot
-	targets  []string
-	pool     futurePool
-	model    *placement.Model
+	intent *planIntent
+	pinner pinner
 }
 
 func (p patcher) patch(w *cluster.Workload, spec *cluster.Spec, codes []checks.Code) Patch {
-	intent, pool := p.intent, p.pool
+	intent, pool := p.intent, p.pinner.pool
 	patch := Patch{Workload: w}
 	patch.First = slices.ContainsFunc(intent.plan.Taints, func(t plan.Taint) bool {
 		match := spec.Toleration(t.With(corev1.TaintEffectNoExecute))
@@ -98,6 +93,9 @@ func (p patcher) patch(w *cluster.Workload, spec *cluster.Spec, codes []checks.C
 	if why := unpatchable(w); why != "" && len(patch.Tolerations)+len(patch.NodeSelector) > 0 {
 		return Patch{Workload: w, Left: []string{why}}
 	}
+	if lost := lostOnRestart(intent.plan, w, spec); len(lost) > 0 && len(patch.Tolerations)+len(patch.NodeSelector) > 0 {
+		patch.Left = append(patch.Left, "the change restarts its pods, so first save what it keeps in "+volumeList(lost))
+	}
 	return patch
 }
 
@@ -106,56 +104,23 @@ func refusedByPolicy(p *plan.Plan, w *cluster.Workload) bool {
 	return len(p.Intended) > 0 && !policy.Spares(w, slices.Concat(p.Intended, p.Exceptions))
 }
 
-// selector gives none that would leave a pod with no node when it is applied, which is before the rollout.
+// selector gives none that would do harm when it is applied, which is before the rollout.
 func (p patcher) selector(w *cluster.Workload, spec *cluster.Spec) (_ map[string]string, whyNot []string) {
-	intent, pool := p.intent, p.pool
-	selector, pinned := poolLabels(intent.plan), *spec
-	pinned.NodeSelector = labels.Merge(spec.NodeSelector, selector)
-	switch {
-	case len(selector) == 0:
+	switch obstacle := p.pinner.obstacle(w, spec); obstacle {
+	case noObstacle:
+		return maps.Clone(poolLabels(p.intent.plan)), nil
+	case noLabel:
 		return nil, []string{"no label marks these nodes for a nodeSelector: give the plan labels"}
-	case labels.Conflicts(spec.NodeSelector, selector) || !pool.attracts(w.Namespace, &pinned):
-		return nil, []string{"a nodeSelector would not draw it to these nodes, since it asks for others"}
-	case slices.ContainsFunc(p.targets, func(name string) bool {
-		return !labels.SelectorFromSet(selector).Matches(labels.Set(p.snapshot.Node(name).Labels))
-	}):
+	case labelsToCome:
 		return nil, []string{"its nodeSelector needs labels that the nodes get in the rollout: run fix again after that"}
-	case !p.moves(w, &pinned):
-		return nil, []string{"it gets no nodeSelector, since its pods could not all run on these nodes now: see to their room, volumes, affinity and other taints, or run fix again after the rollout"}
+	default:
+		return nil, []string{"it gets no nodeSelector, since " + obstacle.harm()}
 	}
-	return maps.Clone(selector), nil
 }
 
-// moves reports whether every pod of the workload finds a node with the spec, and then keeps them there in the model.
-func (p patcher) moves(w *cluster.Workload, spec *cluster.Spec) bool {
-	old := slices.DeleteFunc(p.snapshot.PodsOf(w.Ref), func(pod *cluster.Pod) bool { return !pod.Placed() })
-	likes := slices.Clone(old)
-	// A Deployment that starts a new pod before it stops an old one may need room for one more.
-	if w.Template != nil && (len(old) == 0 || w.Surges) {
-		likes = append(likes, w.Template)
-	}
-	var next []*cluster.Pod
-	for _, like := range likes {
-		pod := *like
-		pod.Node, pod.Spec = "", spec
-		next = append(next, &pod)
-	}
-	for _, pod := range old {
-		p.model.Remove(pod)
-	}
-	verdicts := p.model.PlaceAll(next)
-	fits := !slices.ContainsFunc(verdicts, func(v placement.Fit) bool { return v.Node == "" })
-	for i, pod := range next {
-		if verdicts[i].Node != "" && (!fits || i >= len(old)) {
-			p.model.Remove(pod)
-		}
-	}
-	for _, pod := range old {
-		if !fits {
-			p.model.Bind(pod, pod.Node)
-		}
-	}
-	return fits
+// lostOnRestart names the volumes with state that a change to the pod template would empty, but for those that are waived.
+func lostOnRestart(p *plan.Plan, w *cluster.Workload, spec *cluster.Spec) []conventions.LocalVolume {
+	return slices.DeleteFunc(unwaivedState(p, w, spec), func(v conventions.LocalVolume) bool { return !v.Kind.EndsWithPod() })
 }
 
 func unpatchable(w *cluster.Workload) string {

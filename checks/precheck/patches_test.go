@@ -17,6 +17,10 @@ func TestPatches(t *testing.T) {
 		app.On = "n1"
 		return []clustertest.App{app}
 	}
+	keeping := func(source string) string {
+		return "volumes: [{name: v, " + source + "}], containers: [{name: c, volumeMounts: [{name: v, mountPath: /data}]}]"
+	}
+	onHost := keeping("hostPath: {path: /mnt/db}")
 	for _, c := range []struct {
 		fixture
 		patch string
@@ -30,6 +34,9 @@ func TestPatches(t *testing.T) {
 		{fixture{name: "replicas that keep apart", apps: []clustertest.App{{On: "n2 n3", Spec: onePerNode}}, more: intended}, tolerate + " it gets no nodeSelector"},
 		{fixture{name: "another taint on the pool", nodes: []string{"n1 pool=batch +spot:NoSchedule", "n2"}, apps: []clustertest.App{{On: "n2"}}, more: intended}, tolerate + " it gets no nodeSelector"},
 		{fixture{name: "devices that may draw it", apps: web(clustertest.App{Spec: "resourceClaims: [{name: gpu, resourceClaimTemplateName: unread}]"}), more: intended}, tolerate},
+		{fixture{name: "a hostPath on another node", apps: []clustertest.App{{On: "n2", Spec: onHost}}, more: intended}, tolerate + " it gets no nodeSelector, since its pods would leave their hostPath"},
+		{fixture{name: "one that is waived", apps: []clustertest.App{{On: "n2", Spec: onHost}}, more: intended + "\nallow: [finding: local-data]"}, tolerate + " pool=batch"},
+		{fixture{name: "state in an emptyDir", apps: web(clustertest.App{Spec: keeping("emptyDir: {}")}), more: intended}, tolerate + " pool=batch the change restarts its pods, so first save"},
 		{fixture{name: "a DaemonSet is not pinned", apps: web(clustertest.App{Kind: "DaemonSet"}), steps: noExecuteSteps}, "{key: dedicated, value: batch}"},
 		{fixture{name: "a DaemonSet that the policy would refuse", apps: web(clustertest.App{Kind: "DaemonSet"}), more: "intended: [data/*]"},
 			"it gets no toleration, since the plan's policy would then refuse its pods: if it is to run on these nodes, add shop/web to exceptions"},

@@ -94,9 +94,9 @@ func Predict(in Input) Prediction {
 		intended := findIntended(intent, s)
 		intended.checkNames(found)
 		intended.checkTolerations(sim.workloads, found)
-		intended.checkPinned(found)
 		c.play()
 		if !in.blockersOnly {
+			intended.checkPinned(found)
 			checkChance(in, len(sim.pods.moves), found)
 		}
 		foldLandsOnSpot(found)
