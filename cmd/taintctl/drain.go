@@ -109,7 +109,7 @@ If it fails, the nodes stay cordoned. The same command resumes it, also with oth
 		ValidArgsFunction: a.completeNodes,
 	}
 	f, drain, flags := newDraftFlags(cmd, "0s"), newDrainFlags(cmd), cmd.Flags()
-	batch := flags.String("batch", "all", "how many nodes to drain at once: a `COUNT`, a percentage, or auto for the fewest batches that raise no blocker")
+	batch := flags.String("batch", "all", "how many nodes to drain at once: a `COUNT`, a percentage, or auto for as many as is safe, up to a quarter of them")
 	devices := flags.StringSlice("device", nil, "take out only the device with this `NAME` or UUID, and move only its pods; needs Kubernetes 1.37")
 	outOfService := flags.Bool("out-of-service", false, "for a machine that is off: have Kubernetes free its pods and volumes")
 	flags.Int64("chunk-size", 0, "")
