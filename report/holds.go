@@ -111,6 +111,8 @@ func holdReason(hold event.Hold) string {
 		return Clean(failed + " (" + words.OneLine(hold.Reason) + ")")
 	case hold.UnfinishedHook:
 		return Clean(failed)
+	case hold.InHook:
+		return Clean("a hook of plan " + hold.Plan + " is under way")
 	case hold.Reason != "":
 		return Clean(words.OneLine(hold.Reason))
 	}
@@ -121,6 +123,9 @@ func holdReason(hold event.Hold) string {
 func (i Invocation) giveBack(hold event.Hold, all []event.Hold) string {
 	otherCordon := slices.ContainsFunc(all, func(other event.Hold) bool { return other.Node == hold.Node && other.Plan == "" })
 	switch {
+	case hold.InHook:
+		// An abort would cut the hook short, and leave the node closed.
+		return i.Command("status", hold.Plan, "--watch")
 	case hold.State == event.StateRunning || hold.State == event.StatePaused:
 		return i.Command("abort", hold.Plan)
 	case hold.UnfinishedHook:

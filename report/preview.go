@@ -112,7 +112,7 @@ func Plan(p event.Preview) []Line {
 		text += "  label " + strings.Join(labels, ", ")
 	}
 	lines := labelled("Plan", Clean(text))
-	lines = append(lines, holders("Restores", "taken out by", p.Restores)...)
+	lines = slices.Concat(lines, holders("Restores", "taken out by", p.Restores), unfinishedHooks(p.UnfinishedHooks))
 	if len(p.Devices) > 0 {
 		lines = append(lines, labelled("Devices", devicesOn(p.Nodes, p.Devices)+"; the node's other devices stay in service")...)
 	}
@@ -250,11 +250,12 @@ func RollbackPreview(p event.RollbackPreview) []Line {
 	}
 	lines = slices.Concat(lines, labelled("Undoes", changeTexts(undone)...),
 		holders("Held", "also kept out by", p.Holders), holders("Reopens", "also drained by", p.Reopens))
-	if len(p.UnfinishedHooks) > 0 {
-		lines = append(lines, Line{}, Line{
-			Head: GlyphWarn + " Unfinished hook  ", Tone: Warn,
-			Text: Names(p.UnfinishedHooks, len(p.UnfinishedHooks)) + " may be half maintained, and will take pods again",
-		})
+	return paragraphs(lines, unfinishedHooks(p.UnfinishedHooks))
+}
+
+func unfinishedHooks(nodes []string) []Line {
+	if len(nodes) == 0 {
+		return nil
 	}
-	return lines
+	return []Line{{Head: GlyphWarn + " Unfinished hook  ", Tone: Warn, Text: Names(nodes, len(nodes)) + " may be half maintained, and will take pods again"}}
 }

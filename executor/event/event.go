@@ -59,6 +59,8 @@ type Preview struct {
 	States map[string]NodeState `json:"states,omitempty"`
 	// Restores has the other plans whose hold on the targets this one lifts.
 	Restores []Holder `json:"restores,omitempty"`
+	// UnfinishedHooks lists the targets on which a hook of those plans did not succeed.
+	UnfinishedHooks []string `json:"unfinishedHooks,omitempty"`
 	// Uncordons has the targets that it rids of a cordon that taintctl did not set.
 	Uncordons []string `json:"uncordons,omitempty"`
 	// Devices has, by target, those that a plan for devices takes or gives back.

@@ -57,6 +57,8 @@ type Hold struct {
 	Since  time.Time `json:"since,omitzero"`
 	// UnfinishedHook says that the node's hook began and did not succeed, so that it may be half maintained.
 	UnfinishedHook bool `json:"unfinishedHook,omitempty"`
+	// InHook says that a live run is seeing the node through a hook, which an abort would cut short.
+	InHook bool `json:"inHook,omitempty"`
 	// RebootDue is when the timeout ends of a command that has yet to take the node down. Until then, nothing opens it.
 	RebootDue time.Time `json:"rebootDue,omitzero"`
 }

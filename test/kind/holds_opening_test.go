@@ -145,6 +145,27 @@ func TestNoNodeOpensUnderAHookPodOrBeforeItsReboot(t *testing.T) {
 	h.Equal(t, "pods left", hookPods(c), "")
 }
 
+func TestARollbackCutsNoHookShort(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(2)
+	run := c.Start("rollout", planForN1(c, "{drain: {evict: all}}, {run: {image: tools, command: [upgrade]}}, untaint"), "--yes")
+	run.Await("its pod", func() bool { return hookPods(c) != "" })
+	c.Run("status").ExpectExit(0).ExpectOutput("taintctl status patch --watch")
+	run.Kill()
+	dropLease(c)
+	pods := hookPods(c)
+
+	c.Run("rollback", "patch", "--yes").ExpectExit(3).ExpectOutput("still running on n1", "kubectl delete pod -n kube-system")
+	h.Equal(t, "pods", hookPods(c), pods)
+	h.Equal(t, "cordoned", cordoned(c), []string{"n1"})
+
+	c.Kubectl("delete", "pods", "--all-namespaces", "--selector", hookLabel)
+	c.Run("restore", "n1", "--dry-run").ExpectExit(0).ExpectOutput("n1 may be half maintained")
+	c.Run("rollback", "patch", "--yes").ExpectExit(0).ExpectOutput("n1 may be half maintained")
+	h.Equal(t, "left", traces(c), nil)
+}
+
 func TestNoNodeOpensWhileTheCommandOfAKilledRunGoesOn(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)

@@ -24,10 +24,10 @@ func Findings(objections []Objection) (findings []checks.Finding) {
 }
 
 func describe(alike []Objection) checks.Finding {
-	var nodes, details []string
+	var nodes []string
 	var latest time.Time
 	for _, o := range alike {
-		nodes, details = slices.Compact(append(nodes, o.node)), slices.Compact(append(details, o.detail))
+		nodes = slices.Compact(append(nodes, o.node))
 		if o.until.After(latest) {
 			latest = o.until
 		}
@@ -40,13 +40,24 @@ func describe(alike []Objection) checks.Finding {
 	case commandRuns:
 		return blocker("A hook for "+some+" is still running on this machine", "try again once it has ended.", "status")
 	case podRuns:
-		return blocker(fmt.Sprintf("A hook of plan %s is still running on %s\nin pod %s", words.OneLine(first.plan), some, words.Some(details)),
-			"try again once it has ended, or have a rollback of that plan end it.", "rollback", words.OneLine(first.plan))
+		return describePods(alike, nodes)
 	case rebootDue:
 		return blocker(fmt.Sprintf("Plan %s has started a command that takes %s down, and that has yet to happen\nits timeout ends %s", first.plan, some, words.Moment(latest)),
 			"try again after the reboot, or after that timeout. If none is coming, resume the plan with --retry-hooks, or reboot the node yourself.", "status", first.plan)
 	case reliedOn:
 	}
-	message := strings.TrimSpace(words.Lines(fmt.Sprintf("Plan %s relies on %s staying closed", first.plan, some), first.detail))
+	message := strings.TrimSpace(words.Lines(fmt.Sprintf("Plan %s relies on %s staying closed", first.plan, some), first.reason))
 	return blocker(message, "let that plan finish with it, or end the maintenance of every plan there:", append([]string{"restore"}, nodes...)...)
+}
+
+func describePods(alike []Objection, nodes []string) checks.Finding {
+	var pods []string
+	var deletions []remedy.Phrase
+	for _, o := range alike {
+		pods = append(pods, o.pod.ID())
+		deletions = append(deletions, remedy.Kubectl("delete", "pod", "-n", o.pod.Namespace, o.pod.Name))
+	}
+	message := fmt.Sprintf("A hook of plan %s is still running on %s\nin pod %s", words.OneLine(alike[0].plan), words.Some(nodes), words.Some(pods))
+	return failure.BlockerWith(checks.NodeClaimed, nodes, message,
+		remedy.Text("try again once it has ended. If it hangs, end it, and see that nothing which it began goes on:"), deletions...)
 }

@@ -43,8 +43,10 @@ type Objection struct {
 	cause cause
 	// plan is empty for a command on this machine.
 	plan string
-	// detail is the pod that runs, or the reason of the plan that relies on the node.
-	detail string
+	// pod is the hook's pod that runs.
+	pod *cluster.Pod
+	// reason is that of the plan that relies on the node.
+	reason string
 	// until is when a reboot is no longer due.
 	until time.Time
 }
@@ -70,7 +72,7 @@ func (o Opener) Objections(snapshot *cluster.Snapshot, before, after *corev1.Nod
 	}
 	for _, hold := range holds {
 		if slices.ContainsFunc(hold.Needed, func(slot mark.Slot) bool { return lifted(slot) && !o.mayLift(hold.Plan, slot) }) {
-			found = append(found, Objection{node: before.Name, cause: reliedOn, plan: hold.Plan, detail: hold.Reason})
+			found = append(found, Objection{node: before.Name, cause: reliedOn, plan: hold.Plan, reason: hold.Reason})
 		}
 	}
 	return found
@@ -99,7 +101,7 @@ func closedBy(node *corev1.Node, holds []mark.Hold) (slots []mark.Slot) {
 func Outstanding(snapshot *cluster.Snapshot, node *corev1.Node, now time.Time) (found []Objection) {
 	for _, pod := range snapshot.PodsOn(node.Name) {
 		if plan := pod.Labels[cluster.HookOf]; plan != "" && pod.Helper() && pod.Labels[cluster.OnlyAsks] == "" && MayRun(pod, node) {
-			found = append(found, Objection{node: node.Name, cause: podRuns, plan: plan, detail: pod.ID()})
+			found = append(found, Objection{node: node.Name, cause: podRuns, plan: plan, pod: pod})
 		}
 	}
 	if process.WitnessOf(node.UID).Running() {
@@ -130,11 +132,14 @@ func MayRun(pod *cluster.Pod, node *corev1.Node) bool {
 }
 
 // Foreseen leaves out the objections that the opener removes by itself before it opens the node.
-// A rollback ends the pods of its plan. A rollout sees its own reboots through, and a run step waits for earlier commands.
+// A rollback waits for those pods of its plan that were told to end, but cuts no command short. A rollout sees its own reboots through, and a run step waits for earlier commands.
 func (o Opener) Foreseen(objections []Objection) []Objection {
 	hooks := o.plan != nil && o.plan.Has(plan.StepRun)
 	return slices.DeleteFunc(objections, func(objection Objection) bool {
 		own := objection.plan == o.name
-		return own && (objection.cause == podRuns || hooks) || hooks && objection.cause == commandRuns
+		if objection.cause == podRuns {
+			return own && (o.plan != nil || objection.pod.Terminating)
+		}
+		return hooks && (own || objection.cause == commandRuns)
 	})
 }

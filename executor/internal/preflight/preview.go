@@ -94,6 +94,9 @@ func (c *Checker) Preview(ctx context.Context, where event.Cluster, known []chec
 		}
 	})
 	c.describeTargets(preview, record.Targets, targets)
+	if c.Server != nil {
+		preview.UnfinishedHooks = c.Server.OtherRuns.UnfinishedHooks(ctx, preview.Restores)
+	}
 	if run.Resumes {
 		preview.Resumes, preview.Differs = new(status.Describe(p.Name, record, nil, targets)), run.Differs
 		c.rewindIfReopened(record, targets)

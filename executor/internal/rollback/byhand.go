@@ -37,7 +37,7 @@ func (c Changes) byHand(name string, node *corev1.Node, why string) event.NodeCh
 
 // withObjections adds to a failed write what speaks against opening the node, since it may have failed before that was asked.
 func (c Changes) withObjections(err error, snapshot *cluster.Snapshot, node *corev1.Node, now time.Time) error {
-	if node == nil || failure.IsVerdict(err) {
+	if node == nil || failure.Findings(err) != nil {
 		return err
 	}
 	if blocked := failure.Blocked(opening.Findings(c.objectionsTo(snapshot, node, now))); blocked != nil {
@@ -53,7 +53,7 @@ func (c Changes) notWritten(name string, node *corev1.Node, keepClosed bool, err
 	}
 	left := c.byHand(name, node, err.Error())
 	// A refusal of taintctl's own says that the node is in use, and after a lost lock another process may have it.
-	left.SafeToUndo = !failure.IsVerdict(err)
+	left.SafeToUndo = failure.Findings(err) == nil && !failure.Stops(err)
 	return left
 }
 

@@ -22,7 +22,7 @@ import (
 // Holders lists the other plans that keep the run's nodes out of service once it is undone.
 func (c Changes) Holders() []event.Holder { return status.OtherHolders(c.nodes(), c.Plan) }
 
-// Objections has the blockers of a rollback that would open a node too soon. It ends the pods of its own plan first.
+// Objections has the blockers of a rollback that would open a node too soon.
 func (c Changes) Objections(now time.Time) []checks.Finding {
 	var objections []opening.Objection
 	for _, node := range c.nodes() {
@@ -36,7 +36,8 @@ func (c Changes) Objections(now time.Time) []checks.Finding {
 func (c Changes) objectionsTo(snapshot *cluster.Snapshot, node *corev1.Node, now time.Time) []opening.Objection {
 	undone, err := nodeedit.Edit(new(Revert).Edit).Apply(node, c.Plan, mark.Run{ID: c.Run})
 	if err != nil {
-		return nil // A mark that cannot be read is reported when its node is reverted.
+		// A mark that cannot be read is reported when its node is reverted.
+		return opening.Outstanding(snapshot, node, now)
 	}
 	return opening.ByRollback(c.Plan).Objections(snapshot, node, undone.Node, now)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/taintctl/taintctl/executor/event"
 	"github.com/taintctl/taintctl/executor/internal/failure"
 	"github.com/taintctl/taintctl/executor/internal/lease"
+	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/internal/mark"
 	"github.com/taintctl/taintctl/internal/nodeedit"
 	"github.com/taintctl/taintctl/internal/remedy"
@@ -208,6 +209,21 @@ func unknownClaim(name string, node *corev1.Node, why, fix string) checks.Findin
 		Code: checks.Unchecked, Severity: checks.Warning, Nodes: []string{node.Name}, Fix: fix,
 		Message: fmt.Sprintf("Plan %s has changed node %s, and whether its run is finished cannot be read\n%s", name, node.Name, words.OneLine(why)),
 	}
+}
+
+// UnfinishedHooks lists the nodes that this plan is to give back though their holder's hook did not succeed.
+// It leaves out those whose record cannot be read.
+func (c *OtherRuns) UnfinishedHooks(ctx context.Context, holders []event.Holder) []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	nodes := sets.New[string]()
+	for _, holder := range holders {
+		listing, _ := c.list(ctx, c.store.Namespace) // OnTargets reports the error.
+		if other := listing.Get(holder.Plan); other.Record != nil {
+			nodes.Insert(names.Only(holder.Nodes, other.Record.UnfinishedHooks())...)
+		}
+	}
+	return sets.List(nodes)
 }
 
 // Rebooting lists the nodes that the runs of other plans are rebooting.

@@ -31,14 +31,14 @@ func holdsOn(nodes []*corev1.Node, statuses []event.Status, records map[string]s
 		for _, found := range mark.Holds(node) {
 			hold := event.Hold{Node: node.Name, Plan: found.Plan, Run: found.Run, State: latest[found.Plan].State, Lasting: found.Purpose == mark.Lasting, Reason: found.Reason}
 			hold.By, hold.Since = closedBy(reports[found.Plan](), found, node.Name)
-			hold.UnfinishedHook = slices.Contains(latest[found.Plan].UnfinishedHooks, node.Name)
+			noteHook(&hold, latest[found.Plan], records[found.Plan].Record)
 			hold.RebootDue, _ = mark.RebootDue(node, found.Plan, now)
 			holds = append(holds, hold)
 		}
 		for _, found := range deviceHolds(node) {
 			hold := event.Hold{Node: node.Name, Plan: found.Plan, Run: found.Run, State: latest[found.Plan].State, Reason: found.Reason}
 			hold.Devices, hold.Since = device.Names(mark.DevicesOf(node, found.Plan)), found.Started
-			hold.UnfinishedHook = slices.Contains(latest[found.Plan].UnfinishedHooks, node.Name)
+			noteHook(&hold, latest[found.Plan], records[found.Plan].Record)
 			if reportsOf := reports[found.Plan]; reportsOf != nil {
 				hold.By, hold.Since = closedBy(reportsOf(), found, node.Name)
 			}
@@ -49,6 +49,13 @@ func holdsOn(nodes []*corev1.Node, statuses []event.Status, records map[string]s
 		}
 	}
 	return holds
+}
+
+// noteHook adds how the plan's hook stands on the held node. The record may be nil.
+func noteHook(hold *event.Hold, latest event.Status, record *state.Record) {
+	hold.UnfinishedHook = slices.Contains(latest.UnfinishedHooks, hold.Node)
+	live := latest.State == event.StateRunning || latest.State == event.StatePaused
+	hold.InHook = live && record != nil && slices.Contains(record.UnfinishedHooks(), hold.Node)
 }
 
 // deviceHolds has one for each plan that has devices of the node out of service.
