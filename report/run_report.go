@@ -33,6 +33,9 @@ func RunMarkdown(r event.RunReport) string {
 	if r.Cause != nil {
 		b.WriteString(paragraphMarkdown("Cause:", r.Cause.Message))
 	}
+	if len(r.DoneEarlier) > 0 {
+		b.WriteString(paragraphMarkdown("Left out, since an earlier run had finished them:", strings.Join(r.DoneEarlier, ", ")))
+	}
 	if r.Trimmed {
 		b.WriteString("Some details were left out, for the record to fit its ConfigMap.\n\n")
 	}

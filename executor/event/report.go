@@ -22,6 +22,8 @@ type RunReport struct {
 	Targets int             `json:"targets"`
 	Moved   int             `json:"moved"`
 	Skipped []checks.Skip   `json:"skipped,omitempty"`
+	// DoneEarlier lists the targets that it left out because an earlier run had finished them.
+	DoneEarlier []string `json:"doneEarlier,omitempty"`
 	RunLog
 }
 

@@ -19,6 +19,7 @@ func TestARunAfterAPartialOneCountsOnlyItsOwnWork(t *testing.T) {
 
 	c.Run("rollout", plan, "--yes").ExpectExit(6).ExpectOutput("2 nodes: n1, n3")
 	second := c.Run("rollout", plan, "--yes").ExpectExit(6).ExpectOutput("2 nodes that an earlier run had finished: n1, n3", "n2: unmanaged-pod")
+	c.Run("report", "patch").ExpectExit(0).ExpectOutput("since an earlier run had finished them", "n1, n3")
 
 	h.Equal(t, "the second run claims to have done a node", strings.Contains(second.Stdout, "\nDone "), false)
 	h.Equal(t, "so does its status", strings.Contains(c.Run("status", "patch", "-o", "json").ExpectExit(0).Stdout, `"done"`), false)

@@ -46,7 +46,7 @@ func summary(r event.RunReport) event.RunReport {
 		headline, _, _ := strings.Cut(r.Cause.Message, "\n")
 		r.Cause = &event.Cause{Reason: r.Cause.Reason, Message: headline}
 	}
-	r.Plan, r.Skipped, r.RunLog = nil, nil, onlyActions(r.RunLog)
+	r.Plan, r.Skipped, r.DoneEarlier, r.RunLog = nil, nil, nil, onlyActions(r.RunLog)
 	return r
 }
 
@@ -58,12 +58,13 @@ func onlyActions(log event.RunLog) event.RunLog {
 func Reports(r *Record) []event.RunReport {
 	own := event.RunReport{
 		Run: r.Run, State: r.State, Cluster: r.Cluster, Cause: r.Cause, By: r.By, Started: r.Started, Updated: r.Updated,
-		Plan: r.PlanJSON, Targets: len(r.Targets), Moved: r.Moved, Skipped: r.LeftOut.Skipped, RunLog: r.Log,
+		Plan: r.PlanJSON, Targets: len(r.Targets), Moved: r.Moved, Skipped: r.LeftOut.Skipped, DoneEarlier: r.DoneEarlier(), RunLog: r.Log,
 	}
 	reports := r.history.reports()
 	// A rollback of an earlier run has taken the record over, whose plan and counts are still those of the latest.
 	if i := slices.IndexFunc(reports, func(e event.RunReport) bool { return e.Run == r.Run }); i >= 0 {
 		own.Plan, own.Targets, own.Moved, own.Skipped = reports[i].Plan, reports[i].Targets, reports[i].Moved, reports[i].Skipped
+		own.DoneEarlier = reports[i].DoneEarlier
 		reports[i] = own
 		return reports
 	}
