@@ -12,8 +12,13 @@ import (
 var (
 	// pathIn finds the absolute paths in a value, which may be a list or a URL.
 	pathIn = regexp.MustCompile(`(?:^|[^\w./-])(/[^,:;?]*)`)
-	// relativePath matches the values that are paths for sure, and no host or other name.
-	relativePath = regexp.MustCompile(`^\.(/.*)?$|^[\w.-][\w./-]*\.(db|sqlite3?)$`)
+	// relativeValue matches what could be a relative path, and has it in its group. sqlite:///a.db is one too.
+	relativeValue = regexp.MustCompile(`^(?:file:|sqlite3?:///)?([\w.][\w./-]*)(?:\?.*)?$`)
+	// pathSetting matches the name of a flag or variable that takes a path, and databaseFile a path that speaks for itself.
+	pathSetting  = regexp.MustCompile(`(?i)(dir(ectory)?|(db|data|[._-])path|file)$`)
+	databaseFile = regexp.MustCompile(`\.(db|sqlite3?)$`)
+	// variable matches $(NAME), which the kubelet expands, and a shell's ${NAME} and $NAME.
+	variable = regexp.MustCompile(`\$(\(\w+\)|\{\w+\}|\w+)`)
 	// harmlessWord is for what a program makes again by itself.
 	harmlessWord = regexp.MustCompile(`(?i)(^|[^a-z])(te?mp\w*|\w*caches?|scratch|sock(et)?s?|unix|pid\w*|locks?|certs?|tls|ssl|keys?|tokens?|secrets?|\w*conf(ig)?\w*|logs?|log(dir|file)|` +
 		`home|xdg|path|health\w*|ready|readiness|live(ness)?|plugins?|metrics|multiproc|heapdump\w*|errorfile|ya?ml)($|[^a-z])`)
@@ -25,22 +30,25 @@ var (
 func settingsSay(c *corev1.Container, at string) (use VolumeUse) {
 	startsHere := mountOf(c, path.Clean(c.WorkingDir)) == at
 	judge := func(name, value string) {
-		if startsHere && relativePath.MatchString(value) {
-			value = path.Join(c.WorkingDir, value)
+		if startsHere {
+			value = resolved(c.WorkingDir, name, value)
 		}
 		if strings.Contains(value, at) {
 			use = max(use, settingSays(c, at, name, value))
 		}
 	}
 	mayPointHere := func(text string) bool { return startsHere || strings.Contains(text, at) }
+	// Only the variables that point into the mount can make another setting do so.
+	env := map[string]string{}
 	for _, v := range c.Env {
-		if value := expanded(c, v.Value); mayPointHere(value) {
+		if value := expanded(v.Value, env); mayPointHere(value) {
 			eachSetting([]string{v.Name + "=" + value}, judge)
+			env[v.Name] = value
 		}
 	}
 	args := slices.Concat(c.Command, c.Args)
 	for i := range args {
-		args[i] = expanded(c, args[i])
+		args[i] = expanded(args[i], env)
 	}
 	if slices.ContainsFunc(args, mayPointHere) {
 		eachSetting(args, judge)
@@ -48,19 +56,31 @@ func settingsSay(c *corev1.Container, at string) (use VolumeUse) {
 	return use
 }
 
-// expanded puts the container's variables in the place of their $(NAME), as the kubelet does. Each may use those before it.
-func expanded(c *corev1.Container, text string) string {
-	// Variables that each repeat the one before would double the text at every step.
-	const longest = 1 << 16
-	for _, v := range slices.Backward(c.Env) {
-		if !strings.Contains(text, "$(") {
-			break
-		}
-		if reference := "$(" + v.Name + ")"; v.ValueFrom == nil && len(text)+strings.Count(text, reference)*len(v.Value) <= longest {
-			text = strings.ReplaceAll(text, reference, v.Value)
-		}
+// resolved makes a setting's value absolute, if it is known to be a path and no host or other name.
+func resolved(workingDir, name, value string) string {
+	found := relativeValue.FindStringSubmatch(value)
+	if found == nil {
+		return value
 	}
-	return text
+	relative := found[1]
+	if pathSetting.MatchString(name) || databaseFile.MatchString(relative) || stateWord.MatchString(name) && strings.HasPrefix(relative, ".") {
+		return path.Join(workingDir, relative)
+	}
+	return value
+}
+
+// expanded puts the values of the variables in their place. It leaves out those too long to be a path, since each may repeat the one before.
+func expanded(text string, env map[string]string) string {
+	const longestPath = 4096
+	if len(env) == 0 {
+		return text
+	}
+	return variable.ReplaceAllStringFunc(text, func(reference string) string {
+		if value := env[strings.Trim(reference, "$(){}")]; value != "" && len(value) <= longestPath {
+			return value
+		}
+		return reference
+	})
 }
 
 // worksIn reports whether the container starts in the mount, or is given a path in it that may be for lasting files.

@@ -69,7 +69,7 @@ func ofTheNode(source *corev1.HostPathVolumeSource) bool {
 	}
 	at := path.Clean(source.Path)
 	return at == "/" || at == "/var" || at == "/var/lib" ||
-		under(at, "/dev", "/proc", "/sys", "/run", "/var/run", "/lib", "/var/lib/kubelet", "/var/lib/docker", "/var/lib/containerd", "/var/lib/containers", "/var/lib/cni")
+		under(at, "/dev", "/proc", "/sys", "/run", "/var/run", "/var/log/journal", "/etc/machine-id", "/etc/pki", "/lib", "/var/lib/kubelet", "/var/lib/docker", "/var/lib/containerd", "/var/lib/containers", "/var/lib/cni")
 }
 
 // mostlyOfTheNode reports whether a hostPath is among the node's own files, where an app may yet keep its state.

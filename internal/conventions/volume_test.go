@@ -112,6 +112,14 @@ func TestAnEmptyDirIsScratchOnlyOnEvidence(t *testing.T) {
 		{"v", "", at("/tmp") + ", workingDir: /app, args: [--db=app.sqlite]", "scratch"},
 		{"v", "", at("/scratch") + ", env: [{name: HOME, value: /scratch}, {name: PGDATA, value: $(HOME)/pg}]", "state"},
 		{"v", "", at("/scratch") + ", env: [{name: HOME, value: /scratch}], args: ['--data-dir=$(HOME)/x']", "state"},
+		{"v", "", at("/tmp") + ", workingDir: /tmp, args: [--storage.tsdb.path=data/]", "state"},
+		{"v", "", at("/tmp") + ", workingDir: /tmp, args: [--data, ./x]", "state"},
+		{"v", "", at("/tmp") + ", workingDir: /tmp, env: [{name: DATABASE_URL, value: 'file:./dev.db'}]", "state"},
+		{"v", "", at("/tmp") + ", workingDir: /tmp, env: [{name: DATABASE_URL, value: 'sqlite:///app.db'}]", "state"},
+		{"v", "", at("/tmp") + ", workingDir: /tmp, command: [sh, -c, ./start.sh], env: [{name: PYTHONPATH, value: .}]", "scratch"},
+		{"v", "", at("/tmp") + ", workingDir: /tmp, command: [java, -cp, ., Main, --log-file=app.log]", "scratch"},
+		{"v", "", at("/scratch") + ", env: [{name: HOME, value: /scratch}], command: [sh, -c, 'app --data-dir=$HOME/x']", "state"},
+		{"v", "", at("/scratch") + ", env: [{name: HOME, value: /scratch}], command: [sh, -c, 'app --data-dir=${HOME}']", "state"},
 		{"tmp", "", at("/var/log/audit"), "state"},
 		{"sock-shop-orders", "", at("/orders"), "state"},
 
@@ -158,6 +166,8 @@ func TestStateOnOtherVolumesThatStayBehind(t *testing.T) {
 		{"hostPath: {path: /mnt/data/nginx}", "/var/cache/nginx", nil},
 		{"hostPath: {path: /etc/kubernetes, type: DirectoryOrCreate}", "/host/etc/kubernetes", nil},
 		{"hostPath: {path: /var/log/mongodb}", "/logs", nil},
+		{"hostPath: {path: /etc/machine-id}", "/var/lib/dbus/machine-id", nil},
+		{"hostPath: {path: /var/log/journal}", "/var/log/journal", nil},
 		{"hostPath: {path: /usr/share/zoneinfo}", "/usr/share/zoneinfo", nil},
 	} {
 		var spec corev1.PodSpec
