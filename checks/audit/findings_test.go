@@ -294,6 +294,7 @@ func TestAuditSaysWhenItCannotTellWhereDevicesAre(t *testing.T) {
 		"the filter leaves that out":  {taintKey: "other"},
 		"the server knows no devices": {unserved: true},
 		"it is shut out in any case":  {spec: "nodeSelector: {pool: gpu}", want: []string{"missing-toleration shop/app"}},
+		"none is published":           {spec: bearsAll, on: "g1", unserved: true, want: []string{"keyless-toleration shop/app", "unchecked shop/app"}},
 		"it may be no camper":         {spec: bearsAll, on: "g1", want: []string{"keyless-toleration shop/app", "unchecked shop/app"}},
 	} {
 		s := newFixture(t)

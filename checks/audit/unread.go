@@ -9,7 +9,7 @@ import (
 	"github.com/taintctl/taintctl/internal/conventions"
 )
 
-// checkDevicesRead says what could not be judged of a workload, because its devices could not be read.
+// checkDevicesRead says what could not be judged of a workload, because its devices could not be found.
 func (a *auditor) checkDevicesRead(w *auditedWorkload, uses []*poolUse) {
 	selection := a.index.selectedBy(w.next)
 	if !selection.devicesUnknown {
@@ -18,19 +18,21 @@ func (a *auditor) checkDevicesRead(w *auditedWorkload, uses []*poolUse) {
 	unread := a.index.devices.Unread()
 	var question string
 	switch {
-	case len(unread) == 0:
-		return
 	case slices.ContainsFunc(uses, func(use *poolUse) bool { return use.pinning == PinnedUnknown && use.judges(w) && use.uninvited() }):
 		question = "whether they are why it sits on nodes that are kept for others"
-	case a.mayBeShutOut(w, selection):
+	case len(unread) > 0 && a.mayBeShutOut(w, selection):
 		question = "whether taints keep it from their nodes"
 	default:
 		return
 	}
+	fix := "see that its resource claims exist, and that a driver publishes devices for them."
+	if len(unread) > 0 {
+		fix = "let taintctl list " + strings.Join(unread, ", ") + ", or add them to the snapshot."
+	}
 	a.add(w, checks.Finding{
 		Code:    checks.Unchecked,
 		Message: fmt.Sprintf("%s asks for a driver's devices, and it is not known %s", w.Top, question),
-		Fix:     "let taintctl list " + strings.Join(unread, ", ") + ", or add them to the snapshot.",
+		Fix:     fix,
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
+	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/device"
 	"github.com/taintctl/taintctl/internal/move"
 	"github.com/taintctl/taintctl/internal/nodeedit"
@@ -99,8 +100,8 @@ func (i *intendedWorkloads) checkPinned(found *findingSet) {
 		switch {
 		case attracted[w.next]:
 		case !i.pool.mayAttract(w.workload.Namespace, w.next):
-			obstacle := pinner.obstacle(w.workload, w.next)
-			found.add(checks.NotPinned, warning, w.workload, nil, func() message { return describeNotPinned(i.intent.plan, obstacle) })
+			obstacle, lost := pinner.obstacle(w.workload, w.next), pinner.lostOnRestart(w.workload, withSelector(w.next, poolLabels(i.intent.plan)))
+			found.add(checks.NotPinned, warning, w.workload, nil, func() message { return describeNotPinned(i.intent.plan, obstacle, lost) })
 		case len(unread) > 0:
 			found.add(checks.Unchecked, warning, w.workload, nil, func() message { return describeUnreadDevices(unread) })
 		}
@@ -197,19 +198,21 @@ func (p futurePool) attracts(namespace string, spec *cluster.Spec) bool {
 	return best(p.inside) > best(others)
 }
 
-func describeNotPinned(p *plan.Plan, obstacle pinObstacle) message {
+func describeNotPinned(p *plan.Plan, obstacle pinObstacle, lost []conventions.LocalVolume) message {
 	msg := message{
 		says:   "tolerates the taint, but nothing draws it to these nodes",
 		detail: []string{"a toleration lets a pod in; the scheduler may still put it anywhere else"},
 		fix:    remedy.PlanOnly("give it a nodeSelector for a label that only these nodes have. The plan's labels can add one."),
 	}
-	selector := remedy.Lines("nodeSelector: {" + poolSelector(p) + "}")
 	switch obstacle {
 	case noLabel:
 	case noObstacle:
-		msg.fix, msg.paste = remedy.Text("add this to its pod template."), selector
+		msg.fix, msg.paste = remedy.Text("add this to its pod template."), remedy.Lines("nodeSelector: {"+poolSelector(p)+"}")
+		if len(lost) > 0 {
+			msg.detail = append(msg.detail, saveFirst(lost))
+		}
 	case labelsToCome:
-		msg.fix, msg.paste = remedy.Text("add this to its pod template after the rollout, which gives the nodes that label."), selector
+		msg.fix = remedy.Text("check again after the rollout, which gives the nodes the labels for a nodeSelector.")
 	default:
 		msg.fix = remedy.Text("add no nodeSelector yet, since " + obstacle.harm() + ".")
 	}

@@ -63,7 +63,12 @@ func TestNotPinned(t *testing.T) {
 			name: "its pods would not fit", apps: []clustertest.App{{On: "n2 n3", Spec: toleratesTaint + "," + onePerNode}}, more: meant, want: loose,
 			says: []string{"add no nodeSelector yet, since its pods could not all run"},
 		},
-		{name: "a label that is yet to come", apps: with(""), more: meant + "\nlabels: {role: batch}", want: loose, says: []string{"after the rollout", "nodeSelector: {role: batch}"}},
+		{name: "a label that is yet to come", apps: with(""), more: meant + "\nlabels: {role: batch}", want: loose, says: []string{"check again after the rollout"}},
+		{name: "a label that others have", nodes: []string{"n1 pool=batch", "n2 role=batch"}, apps: with(""), more: meant + "\nlabels: {role: batch}", want: loose, says: []string{"a label of its own"}},
+		{
+			name: "a restart would lose data", more: meant, want: loose, says: []string{"first save what it keeps in the emptyDir v"},
+			apps: with("volumes: [{name: v, emptyDir: {}}], containers: [{name: c, volumeMounts: [{name: v, mountPath: /config}]}]"),
+		},
 		{name: "a selector", apps: with(inPool), more: meant},
 		{name: "a selector that every node meets", nodes: []string{"n1 pool=batch os=linux", "n2 os=linux"}, apps: with("nodeSelector: {os: linux}"), more: meant, want: loose},
 		{name: "the plan's label", apps: with("nodeSelector: {role: batch}"), more: meant + "\nlabels: {role: batch}"},

@@ -19,10 +19,6 @@ func checkLocalData(intent *planIntent, s *cluster.Snapshot, d *displacedPod, fo
 		return
 	}
 	p := intent.plan
-	disposable := strings.FieldsFunc(d.pod.Annotations[conventions.SafeLocalVolumes], func(r rune) bool { return r == ',' || r == ' ' })
-	isDisposable := func(name string) bool {
-		return d.pod.Annotations[conventions.SafeToEvict] == "true" || slices.Contains(disposable, name)
-	}
 	// The name of a claim comes back, so an answer that lasts would be for the next one too.
 	isDeleted := func(v conventions.LocalVolume) bool { return v.Kind == conventions.DeletedClaim }
 	named := waiver.Volumes(p, d.workload)
@@ -36,10 +32,10 @@ func checkLocalData(intent *planIntent, s *cluster.Snapshot, d *displacedPod, fo
 	var lost, doubtful, accepted []conventions.LocalVolume
 	for _, v := range slices.Concat(d.origin.Spec.Local, deletedClaims(intent, s, d.origin)) {
 		switch {
-		case !isDeleted(v) && isDisposable(v.Name), v.Kind == conventions.HostPath && !d.changesNode():
+		case !isDeleted(v) && isDisposable(d.pod, v.Name), v.Kind == conventions.HostPath && !d.changesNode():
 		case isWaived(v):
 			accepted = append(accepted, v)
-		case v.Kind == conventions.DiskEmptyDir, v.Use == conventions.HoldsState:
+		case blocksLoss(v):
 			lost = append(lost, v)
 		default:
 			doubtful = append(doubtful, v)
@@ -62,7 +58,7 @@ func checkLocalData(intent *planIntent, s *cluster.Snapshot, d *displacedPod, fo
 	}
 
 	scratch := slices.DeleteFunc(slices.Clone(d.origin.Spec.Scratch), func(name string) bool {
-		return isDisposable(name) || isWaived(conventions.LocalVolume{Name: name, Kind: conventions.DiskEmptyDir})
+		return isDisposable(d.pod, name) || isWaived(conventions.LocalVolume{Name: name, Kind: conventions.DiskEmptyDir})
 	})
 	if len(scratch) > 0 && waiver.For(p, checks.LocalData, d.workload) == nil {
 		found.add(checks.ScratchData, warning, d.workload, d.origin, func() message {
@@ -74,13 +70,15 @@ func checkLocalData(intent *planIntent, s *cluster.Snapshot, d *displacedPod, fo
 	}
 }
 
-// unwaivedState lists the volumes that are known to hold state which would not follow the workload's pods.
-func unwaivedState(p *plan.Plan, w *cluster.Workload, spec *cluster.Spec) []conventions.LocalVolume {
-	if waiver.For(p, checks.LocalData, w) != nil {
-		return nil
-	}
-	named := waiver.Volumes(p, w)
-	return slices.DeleteFunc(slices.Clone(spec.Local), func(v conventions.LocalVolume) bool { return v.Use != conventions.HoldsState || isNamed(v, named) })
+// blocksLoss reports whether losing the volume is a blocker, and not only a warning.
+func blocksLoss(v conventions.LocalVolume) bool {
+	return v.Kind == conventions.DiskEmptyDir || v.Use == conventions.HoldsState
+}
+
+// isDisposable reports whether the pod's annotations for the autoscaler call the volume so.
+func isDisposable(pod *cluster.Pod, volume string) bool {
+	listed := strings.FieldsFunc(pod.Annotations[conventions.SafeLocalVolumes], func(r rune) bool { return r == ',' || r == ' ' })
+	return pod.Annotations[conventions.SafeToEvict] == "true" || slices.Contains(listed, volume)
 }
 
 // isNamed reports whether the volumes that waivers name include this one.

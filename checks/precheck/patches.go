@@ -8,7 +8,6 @@ import (
 
 	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
-	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/policy"
 	"github.com/taintctl/taintctl/internal/waiver"
 	"github.com/taintctl/taintctl/internal/words"
@@ -93,8 +92,8 @@ func (p patcher) patch(w *cluster.Workload, spec *cluster.Spec, codes []checks.C
 	if why := unpatchable(w); why != "" && len(patch.Tolerations)+len(patch.NodeSelector) > 0 {
 		return Patch{Workload: w, Left: []string{why}}
 	}
-	if lost := lostOnRestart(intent.plan, w, spec); len(lost) > 0 && len(patch.Tolerations)+len(patch.NodeSelector) > 0 {
-		patch.Left = append(patch.Left, "the change restarts its pods, so first save what it keeps in "+volumeList(lost))
+	if lost := p.pinner.lostOnRestart(w, withSelector(spec, patch.NodeSelector)); len(lost) > 0 && len(patch.Tolerations)+len(patch.NodeSelector) > 0 {
+		patch.Left = append(patch.Left, saveFirst(lost))
 	}
 	return patch
 }
@@ -116,11 +115,6 @@ func (p patcher) selector(w *cluster.Workload, spec *cluster.Spec) (_ map[string
 	default:
 		return nil, []string{"it gets no nodeSelector, since " + obstacle.harm()}
 	}
-}
-
-// lostOnRestart names the volumes with state that a change to the pod template would empty, but for those that are waived.
-func lostOnRestart(p *plan.Plan, w *cluster.Workload, spec *cluster.Spec) []conventions.LocalVolume {
-	return slices.DeleteFunc(unwaivedState(p, w, spec), func(v conventions.LocalVolume) bool { return !v.Kind.EndsWithPod() })
 }
 
 func unpatchable(w *cluster.Workload) string {

@@ -5,11 +5,14 @@ import (
 	"slices"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/taintctl/taintctl/checks"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/internal/conventions"
 	"github.com/taintctl/taintctl/internal/placement"
+	"github.com/taintctl/taintctl/internal/waiver"
 )
 
 // pinObstacle is why a workload should not be given the pool's nodeSelector now.
@@ -20,6 +23,7 @@ const (
 	noLabel
 	labelsToCome
 	asksForOthers
+	labelsShared
 	leavesData
 	doesNotFit
 )
@@ -28,7 +32,8 @@ const (
 func (o pinObstacle) harm() string {
 	return map[pinObstacle]string{
 		asksForOthers: "it asks for other nodes: change what it selects, or take it out of intended",
-		leavesData:    "its pods would leave their hostPath behind: move that data first",
+		labelsShared:  "other nodes have the same labels: give the plan a label of its own",
+		leavesData:    "its pods could leave their hostPath behind: move that data first",
 		doesNotFit:    "its pods could not all run on these nodes now: see to their room, volumes, affinity and other taints, or ask again after the rollout",
 	}[o]
 }
@@ -46,29 +51,62 @@ func newPinner(intent *planIntent, pool futurePool) pinner {
 }
 
 func (p pinner) obstacle(w *cluster.Workload, spec *cluster.Spec) pinObstacle {
-	selector, pinned := poolLabels(p.intent.plan), *spec
-	pinned.NodeSelector = labels.Merge(spec.NodeSelector, selector)
+	selector := poolLabels(p.intent.plan)
+	pinned := withSelector(spec, selector)
 	unlabelled := func(name string) bool {
 		node := p.pool.snapshot.Node(name)
 		return node != nil && !labels.SelectorFromSet(selector).Matches(labels.Set(node.Labels))
-	}
-	outside := func(pod *cluster.Pod) bool {
-		return pod.Placed() && unlabelled(pod.Node) && !p.intent.targeted[pod.Node]
 	}
 	onHost := func(v conventions.LocalVolume) bool { return v.Kind == conventions.HostPath }
 	switch {
 	case len(selector) == 0:
 		return noLabel
-	case labels.Conflicts(spec.NodeSelector, selector) || !p.pool.attracts(w.Namespace, &pinned):
+	case labels.Conflicts(spec.NodeSelector, selector) || !p.pool.suits(pinned, p.pool.locate(w.Namespace, pinned)):
 		return asksForOthers
-	case slices.ContainsFunc(unwaivedState(p.intent.plan, w, spec), onHost) && slices.ContainsFunc(p.pool.snapshot.PodsOf(w.Ref), outside):
+	case !p.pool.attracts(w.Namespace, pinned):
+		return labelsShared
+	case slices.ContainsFunc(p.lostOnRestart(w, pinned), onHost):
 		return leavesData
 	case slices.ContainsFunc(slices.Collect(maps.Keys(p.intent.targeted)), unlabelled):
 		return labelsToCome
-	case !p.moves(w, &pinned):
+	case !p.moves(w, pinned):
 		return doesNotFit
 	}
 	return noObstacle
+}
+
+func withSelector(spec *cluster.Spec, selector map[string]string) *cluster.Spec {
+	pinned := *spec
+	pinned.NodeSelector = labels.Merge(spec.NodeSelector, selector)
+	return &pinned
+}
+
+// lostOnRestart lists the volumes that a drain would block on, and that the workload's pods could lose if they were replaced by those of the spec.
+func (p pinner) lostOnRestart(w *cluster.Workload, spec *cluster.Spec) (lost []conventions.LocalVolume) {
+	if waiver.For(p.intent.plan, checks.LocalData, w) != nil {
+		return nil
+	}
+	named := waiver.Volumes(p.intent.plan, w)
+	for _, pod := range p.pool.snapshot.PodsOf(w.Ref) {
+		for _, v := range pod.Spec.Local {
+			switch {
+			case !pod.Placed(), slices.Contains(lost, v), !blocksLoss(v), isNamed(v, named), isDisposable(pod, v.Name):
+			case v.Kind.EndsWithPod(), p.mayLeave(pod, spec):
+				lost = append(lost, v)
+			}
+		}
+	}
+	return lost
+}
+
+// mayLeave reports whether a replacement of that spec could land on another node than the pod's.
+func (p pinner) mayLeave(pod *cluster.Pod, spec *cluster.Spec) bool {
+	other := func(node *corev1.Node) bool { return node.Name != pod.Node && placement.Selects(spec, node) }
+	return !pod.Daemon() && (slices.ContainsFunc(p.pool.inside, other) || slices.ContainsFunc(p.pool.outside, other))
+}
+
+func saveFirst(lost []conventions.LocalVolume) string {
+	return "the change restarts its pods, so first save what it keeps in " + volumeList(lost)
 }
 
 // moves reports whether every pod of the workload finds a node with the spec, and then keeps them there in the model.
