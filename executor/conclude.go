@@ -12,6 +12,7 @@ import (
 	"github.com/taintctl/taintctl/executor/internal/names"
 	"github.com/taintctl/taintctl/executor/internal/protection"
 	"github.com/taintctl/taintctl/executor/internal/rollback"
+	"github.com/taintctl/taintctl/executor/internal/state"
 	"github.com/taintctl/taintctl/executor/internal/status"
 	"github.com/taintctl/taintctl/internal/cluster"
 	"github.com/taintctl/taintctl/plan"
@@ -38,7 +39,7 @@ func (r *rollout) conclude(ctx context.Context, l *loop, err error) Result {
 	err = failure.OrSuspension(ctx, err)
 	cause := failure.CauseOf(ctx, err)
 	var result Result
-	if rollsBack(r.plan.OnFailure, err, cause.Reason) {
+	if rollsBack(r.plan.OnFailure, record, err, cause.Reason) {
 		result = r.rollBack(uncancelled, l, cause)
 	} else {
 		record.End(event.StateStopped, cause)
@@ -65,11 +66,12 @@ func countDowntime(l *loop) {
 }
 
 // rollsBack reports whether a run that has failed is undone. Otherwise it stops with its changes in place.
-func rollsBack(onFailure plan.OnFailure, err error, reason event.Reason) bool {
+func rollsBack(onFailure plan.OnFailure, record *state.Record, err error, reason event.Reason) bool {
 	if failure.Stops(err) || reason == event.ReasonLock {
 		return false
 	}
-	return onFailure != plan.Halt || reason == event.ReasonAborted
+	// A resume may fail before it has taken up a hook's pod, which a rollback would end.
+	return onFailure != plan.Halt && !record.FollowsAny() || reason == event.ReasonAborted
 }
 
 func (r *rollout) rollBack(ctx context.Context, l *loop, cause *event.Cause) Result {

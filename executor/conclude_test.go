@@ -7,6 +7,8 @@ import (
 	"github.com/taintctl/taintctl/executor/event"
 
 	"github.com/taintctl/taintctl/executor/internal/failure"
+	"github.com/taintctl/taintctl/executor/internal/state"
+	"github.com/taintctl/taintctl/plan"
 )
 
 func TestWhichFailuresRollBack(t *testing.T) {
@@ -23,9 +25,18 @@ func TestWhichFailuresRollBack(t *testing.T) {
 	} {
 		for fields, want := range map[string]bool{"": c.byDefault, "onFailure: halt\n": c.withHalt} {
 			p := newScene(t, fields+maintenance, nil).plan
-			if got := rollsBack(p.OnFailure, c.err, failure.CauseOf(t.Context(), c.err).Reason); got != want {
+			if got := rollsBack(p.OnFailure, &state.Record{}, c.err, failure.CauseOf(t.Context(), c.err).Reason); got != want {
 				t.Errorf("%s, with onFailure %s: got %t", name, p.OnFailure, got)
 			}
+		}
+	}
+}
+
+func TestOnlyAnAbortRollsBackUnderAHookPod(t *testing.T) {
+	record := &state.Record{Hooks: []*state.Hook{{Node: "n1", Pod: "hook"}}}
+	for reason, want := range map[event.Reason]bool{event.ReasonAPI: false, event.ReasonAborted: true} {
+		if got := rollsBack(plan.Rollback, record, failure.Because(reason, "failed"), reason); got != want {
+			t.Errorf("%s: got %t", reason, got)
 		}
 	}
 }

@@ -166,6 +166,20 @@ func TestARollbackCutsNoHookShort(t *testing.T) {
 	h.Equal(t, "left", traces(c), nil)
 }
 
+func TestARollbackSparesAHookOnANodeThatIsOpen(t *testing.T) {
+	t.Parallel()
+	c := h.New(t)
+	c.AddNodes(2)
+	run := c.Start("rollout", planForN1(c, "{taint: {effect: PreferNoSchedule}}, {run: {image: tools, command: [upgrade]}}"), "--yes")
+	run.Await("its pod", func() bool { return hookPods(c) != "" })
+	run.Kill()
+	dropLease(c)
+	pods := hookPods(c)
+
+	c.Run("rollback", "patch", "--yes").ExpectExit(3).ExpectOutput("still running on n1")
+	h.Equal(t, "pods", hookPods(c), pods)
+}
+
 func TestNoNodeOpensWhileTheCommandOfAKilledRunGoesOn(t *testing.T) {
 	t.Parallel()
 	c := h.New(t)

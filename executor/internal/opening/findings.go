@@ -55,7 +55,7 @@ func describePods(alike []Objection, nodes []string) checks.Finding {
 	var deletions []remedy.Phrase
 	for _, o := range alike {
 		pods = append(pods, o.pod.ID())
-		deletions = append(deletions, remedy.Kubectl("delete", "pod", "-n", o.pod.Namespace, o.pod.Name))
+		deletions = append(deletions, remedy.Kubectl("delete", "pod", "-n", o.pod.Namespace, o.pod.Name, "--wait=false"))
 	}
 	message := fmt.Sprintf("A hook of plan %s is still running on %s\nin pod %s", words.OneLine(alike[0].plan), words.Some(nodes), words.Some(pods))
 	return failure.BlockerWith(checks.NodeClaimed, nodes, message,

@@ -98,18 +98,31 @@ func closedBy(node *corev1.Node, holds []mark.Hold) (slots []mark.Slot) {
 }
 
 // Outstanding has an objection for each command that may be running for the node, and for each reboot that is due.
-func Outstanding(snapshot *cluster.Snapshot, node *corev1.Node, now time.Time) (found []Objection) {
-	for _, pod := range snapshot.PodsOn(node.Name) {
-		if plan := pod.Labels[cluster.HookOf]; plan != "" && pod.Helper() && pod.Labels[cluster.OnlyAsks] == "" && MayRun(pod, node) {
-			found = append(found, Objection{node: node.Name, cause: podRuns, plan: plan, pod: pod})
-		}
-	}
+func Outstanding(snapshot *cluster.Snapshot, node *corev1.Node, now time.Time) []Objection {
+	found := hookPodsOn(snapshot, node)
 	if process.WitnessOf(node.UID).Running() {
 		found = append(found, Objection{node: node.Name, cause: commandRuns})
 	}
 	for _, plan := range mark.Plans(node) {
 		if until, due := mark.RebootDue(node, plan, now); due {
 			found = append(found, Objection{node: node.Name, cause: rebootDue, plan: plan, until: until})
+		}
+	}
+	return found
+}
+
+// CutShort has an objection for each of the opener's own hook pods, on any node, that runs and has not been told to end.
+func (o Opener) CutShort(snapshot *cluster.Snapshot) (found []Objection) {
+	for _, node := range snapshot.Nodes() {
+		found = append(found, hookPodsOn(snapshot, node)...)
+	}
+	return slices.DeleteFunc(found, func(objection Objection) bool { return objection.plan != o.name || objection.pod.Terminating })
+}
+
+func hookPodsOn(snapshot *cluster.Snapshot, node *corev1.Node) (found []Objection) {
+	for _, pod := range snapshot.PodsOn(node.Name) {
+		if plan := pod.Labels[cluster.HookOf]; plan != "" && pod.Helper() && pod.Labels[cluster.OnlyAsks] == "" && MayRun(pod, node) {
+			found = append(found, Objection{node: node.Name, cause: podRuns, plan: plan, pod: pod})
 		}
 	}
 	return found
@@ -132,14 +145,11 @@ func MayRun(pod *cluster.Pod, node *corev1.Node) bool {
 }
 
 // Foreseen leaves out the objections that the opener removes by itself before it opens the node.
-// A rollback waits for those pods of its plan that were told to end, but cuts no command short. A rollout sees its own reboots through, and a run step waits for earlier commands.
+// A rollback clears the pods of its plan, if CutShort has none. A rollout sees its own reboots through, and a run step waits for earlier commands.
 func (o Opener) Foreseen(objections []Objection) []Objection {
 	hooks := o.plan != nil && o.plan.Has(plan.StepRun)
 	return slices.DeleteFunc(objections, func(objection Objection) bool {
 		own := objection.plan == o.name
-		if objection.cause == podRuns {
-			return own && (o.plan != nil || objection.pod.Terminating)
-		}
-		return hooks && (own || objection.cause == commandRuns)
+		return own && (objection.cause == podRuns || hooks) || hooks && objection.cause == commandRuns
 	})
 }

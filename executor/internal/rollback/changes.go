@@ -42,6 +42,14 @@ func (c Changes) markOf(node *corev1.Node) *mark.Mark {
 	return nil
 }
 
+// revertOf is the edit that undoes all of the run on the node, which may be nil.
+func (c Changes) revertOf(node *corev1.Node) *Revert {
+	if node != nil && c.markOf(node).Run(c.Run) != nil {
+		return &Revert{recalled: c.markOf(node)}
+	}
+	return &Revert{}
+}
+
 func (c Changes) on(node *corev1.Node) []mark.Change { return c.markOf(node).Run(c.Run).Standing(node) }
 
 // byWave groups the nodes that the run may have changed by the wave that last did, latest first.

@@ -22,19 +22,21 @@ import (
 // Holders lists the other plans that keep the run's nodes out of service once it is undone.
 func (c Changes) Holders() []event.Holder { return status.OtherHolders(c.nodes(), c.Plan) }
 
-// Objections has the blockers of a rollback that would open a node too soon.
+// Objections has the blockers of a rollback that would cut a hook short, or open a node too soon.
 func (c Changes) Objections(now time.Time) []checks.Finding {
-	var objections []opening.Objection
-	for _, node := range c.nodes() {
-		c.Cluster.View(func(snapshot *cluster.Snapshot) {
+	opener, changed := opening.ByRollback(c.Plan), c.nodes()
+	var hooks, objections []opening.Objection
+	c.Cluster.View(func(snapshot *cluster.Snapshot) {
+		hooks = opener.CutShort(snapshot)
+		for _, node := range changed {
 			objections = append(objections, c.objectionsTo(snapshot, node, now)...)
-		})
-	}
-	return opening.Findings(opening.ByRollback(c.Plan).Foreseen(objections))
+		}
+	})
+	return opening.Findings(slices.Concat(hooks, opener.Foreseen(objections)))
 }
 
 func (c Changes) objectionsTo(snapshot *cluster.Snapshot, node *corev1.Node, now time.Time) []opening.Objection {
-	undone, err := nodeedit.Edit(new(Revert).Edit).Apply(node, c.Plan, mark.Run{ID: c.Run})
+	undone, err := nodeedit.Edit(c.revertOf(node).Edit).Apply(node, c.Plan, mark.Run{ID: c.Run})
 	if err != nil {
 		// A mark that cannot be read is reported when its node is reverted.
 		return opening.Outstanding(snapshot, node, now)

@@ -104,10 +104,9 @@ func (r *Rollback) Complete(result event.Result) event.Result {
 
 // revert undoes one node, and notes how that went.
 func (r *Rollback) revert(ctx context.Context, deadline time.Time, name string, keepClosed bool) error {
-	c, undo := r.Changes, Revert{keepClosed: keepClosed}
-	if known := c.Nodes.Get(name); known != nil && c.markOf(known).Run(c.Run) != nil {
-		undo.recalled = c.markOf(known)
-	}
+	c := r.Changes
+	undo := c.revertOf(c.Nodes.Get(name))
+	undo.keepClosed = keepClosed
 	var node *corev1.Node
 	var changes []mark.Change
 	err := context.Cause(ctx)

@@ -12,6 +12,11 @@ func (r *Record) Follows(pod string) bool {
 	return len(r.hookNodes(func(h *Hook) bool { return h.Pod == pod })) > 0
 }
 
+// FollowsAny reports whether there is such a pod.
+func (r *Record) FollowsAny() bool {
+	return slices.ContainsFunc(r.Hooks, func(h *Hook) bool { return h.Pod != "" })
+}
+
 // GiveUpHookPods has the run follow none of them any more.
 func (r *Record) GiveUpHookPods() {
 	for _, h := range r.Hooks {
