@@ -15,7 +15,7 @@ var (
 	// relativeValue matches what could be a relative path, and has it in its group. sqlite:///a.db is one too.
 	relativeValue = regexp.MustCompile(`^(?:file:|sqlite3?:///)?([\w.][\w./-]*)(?:\?.*)?$`)
 	// pathSetting matches the name of a flag or variable that takes a path, and databaseFile a path that speaks for itself.
-	pathSetting  = regexp.MustCompile(`(?i)(dir(ectory)?|(db|data|[._-])path|file)$`)
+	pathSetting  = regexp.MustCompile(`(?i)(dir(ectory)?|(db|data|[._-])(path|file))$`)
 	databaseFile = regexp.MustCompile(`\.(db|sqlite3?)$`)
 	// variable matches $(NAME), which the kubelet expands, and a shell's ${NAME} and $NAME.
 	variable = regexp.MustCompile(`\$(\(\w+\)|\{\w+\}|\w+)`)
@@ -38,12 +38,11 @@ func settingsSay(c *corev1.Container, at string) (use VolumeUse) {
 		}
 	}
 	mayPointHere := func(text string) bool { return startsHere || strings.Contains(text, at) }
-	// Only the variables that point into the mount can make another setting do so.
 	env := map[string]string{}
 	for _, v := range c.Env {
-		if value := expanded(v.Value, env); mayPointHere(value) {
-			eachSetting([]string{v.Name + "=" + value}, judge)
-			env[v.Name] = value
+		env[v.Name] = expanded(v.Value, env)
+		if mayPointHere(env[v.Name]) {
+			eachSetting([]string{v.Name + "=" + env[v.Name]}, judge)
 		}
 	}
 	args := slices.Concat(c.Command, c.Args)
@@ -63,7 +62,7 @@ func resolved(workingDir, name, value string) string {
 		return value
 	}
 	relative := found[1]
-	if pathSetting.MatchString(name) || databaseFile.MatchString(relative) || stateWord.MatchString(name) && strings.HasPrefix(relative, ".") {
+	if pathSetting.MatchString(name) || databaseFile.MatchString(relative) || stateWord.MatchString(name+" "+relative) && strings.HasPrefix(relative, ".") {
 		return path.Join(workingDir, relative)
 	}
 	return value
@@ -72,7 +71,7 @@ func resolved(workingDir, name, value string) string {
 // expanded puts the values of the variables in their place. It leaves out those too long to be a path, since each may repeat the one before.
 func expanded(text string, env map[string]string) string {
 	const longestPath = 4096
-	if len(env) == 0 {
+	if !strings.Contains(text, "$") {
 		return text
 	}
 	return variable.ReplaceAllStringFunc(text, func(reference string) string {

@@ -120,6 +120,9 @@ func TestAnEmptyDirIsScratchOnlyOnEvidence(t *testing.T) {
 		{"v", "", at("/tmp") + ", workingDir: /tmp, command: [java, -cp, ., Main, --log-file=app.log]", "scratch"},
 		{"v", "", at("/scratch") + ", env: [{name: HOME, value: /scratch}], command: [sh, -c, 'app --data-dir=$HOME/x']", "state"},
 		{"v", "", at("/scratch") + ", env: [{name: HOME, value: /scratch}], command: [sh, -c, 'app --data-dir=${HOME}']", "state"},
+		{"v", "", at("/tmp") + ", workingDir: /tmp, args: [-D, ./pgdata]", "state"},
+		{"v", "", at("/tmp") + ", workingDir: /tmp, env: [{name: AWS_PROFILE, value: default}]", "scratch"},
+		{"v", "", at("/app/tmp") + ", env: [{name: APP_HOME, value: /app}], args: ['--data-dir=$(APP_HOME)/tmp/db']", "state"},
 		{"tmp", "", at("/var/log/audit"), "state"},
 		{"sock-shop-orders", "", at("/orders"), "state"},
 
