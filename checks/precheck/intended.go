@@ -204,13 +204,13 @@ func describeNotPinned(p *plan.Plan, obstacle pinObstacle, lost []conventions.Lo
 		detail: []string{"a toleration lets a pod in; the scheduler may still put it anywhere else"},
 		fix:    remedy.PlanOnly("give it a nodeSelector for a label that only these nodes have. The plan's labels can add one."),
 	}
+	if len(lost) > 0 && (obstacle == noLabel || obstacle == noObstacle) {
+		msg.detail = append(msg.detail, saveFirst(lost))
+	}
 	switch obstacle {
 	case noLabel:
 	case noObstacle:
 		msg.fix, msg.paste = remedy.Text("add this to its pod template."), remedy.Lines("nodeSelector: {"+poolSelector(p)+"}")
-		if len(lost) > 0 {
-			msg.detail = append(msg.detail, saveFirst(lost))
-		}
 	case labelsToCome:
 		msg.fix = remedy.Text("check again after the rollout, which gives the nodes the labels for a nodeSelector.")
 	default:

@@ -36,7 +36,7 @@ func TestPatches(t *testing.T) {
 		{fixture{name: "devices that may draw it", apps: web(clustertest.App{Spec: "resourceClaims: [{name: gpu, resourceClaimTemplateName: unread}]"}), more: intended}, tolerate},
 		{fixture{name: "a hostPath on another node", apps: []clustertest.App{{On: "n2", Spec: onHost}}, more: intended}, tolerate + " it gets no nodeSelector, since its pods could leave their hostPath"},
 		{fixture{name: "one in a pool of two", nodes: []string{"n1 pool=batch", "n2 pool=batch", "n3"}, apps: web(clustertest.App{Spec: onHost}), more: intended},
-			tolerate + " it gets no nodeSelector, since its pods could leave their hostPath behind: move that data first the change restarts its pods"},
+			tolerate + " it gets no nodeSelector, since its pods could leave their hostPath behind: move that data to a PersistentVolumeClaim, or waive local-data the change restarts its pods"},
 		{fixture{name: "one on the pool's only node", apps: web(clustertest.App{Spec: onHost}), more: intended}, tolerate + " pool=batch"},
 		{fixture{name: "one that is waived", apps: []clustertest.App{{On: "n2", Spec: onHost}}, more: intended + "\nallow: [finding: local-data]"}, tolerate + " pool=batch"},
 		{fixture{name: "state in an emptyDir", apps: web(clustertest.App{Spec: keeping("emptyDir: {}")}), more: intended}, tolerate + " pool=batch the change restarts its pods, so first save"},

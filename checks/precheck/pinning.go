@@ -33,7 +33,7 @@ func (o pinObstacle) harm() string {
 	return map[pinObstacle]string{
 		asksForOthers: "it asks for other nodes: change what it selects, or take it out of intended",
 		labelsShared:  "other nodes have the same labels: give the plan a label of its own",
-		leavesData:    "its pods could leave their hostPath behind: move that data first",
+		leavesData:    "its pods could leave their hostPath behind: move that data to a PersistentVolumeClaim, or waive local-data",
 		doesNotFit:    "its pods could not all run on these nodes now: see to their room, volumes, affinity and other taints, or ask again after the rollout",
 	}[o]
 }
