@@ -42,6 +42,9 @@ func (r *rollout) conclude(ctx context.Context, l *loop, err error) Result {
 	if rollsBack(r.plan.OnFailure, record, err, cause.Reason) {
 		result = r.rollBack(uncancelled, l, cause)
 	} else {
+		if record.FollowsAny() && !failure.Suspends(err) {
+			r.conn.emit(event.Notice{Reason: event.ReasonHook, Message: "nothing is rolled back, since a hook's pod may still be running: resume the run to see it end"})
+		}
 		record.End(event.StateStopped, cause)
 		record.NotePause(r.pause.byOperator())
 		if l.journal.Lock.Valid() {

@@ -39,4 +39,8 @@ func TestOnlyAnAbortRollsBackUnderAHookPod(t *testing.T) {
 			t.Errorf("%s: got %t", reason, got)
 		}
 	}
+	record.Gone = []string{"n1"}
+	if !rollsBack(plan.Rollback, record, io.EOF, event.ReasonAPI) {
+		t.Error("the pod of a node that has gone prevents a rollback")
+	}
 }

@@ -14,7 +14,7 @@ func (r *Record) Follows(pod string) bool {
 
 // FollowsAny reports whether there is such a pod.
 func (r *Record) FollowsAny() bool {
-	return slices.ContainsFunc(r.Hooks, func(h *Hook) bool { return h.Pod != "" })
+	return len(r.hookNodes(func(h *Hook) bool { return h.Pod != "" })) > 0
 }
 
 // GiveUpHookPods has the run follow none of them any more.
