@@ -20,6 +20,8 @@ type hooks struct {
 	t   *testing.T
 	c   *h.Cluster
 	all []*hook
+	// fresh has those that newlyStarted has yet to return.
+	fresh []*hook
 }
 
 // hook is one run of the script.
@@ -47,8 +49,15 @@ func newHooks(t *testing.T, c *h.Cluster) *hooks {
 	return &hooks{t: t, c: c}
 }
 
-// newlyStarted returns the hooks that it has not returned before, and fails the test for one whose node is open or has pods.
+// newlyStarted returns the hooks that it has not returned before.
 func (k *hooks) newlyStarted() (started []*hook) {
+	k.noteStarted()
+	started, k.fresh = k.fresh, nil
+	return started
+}
+
+// noteStarted fails the test for a new hook whose node is open or has pods.
+func (k *hooks) noteStarted() {
 	paths, err := filepath.Glob(k.c.Path("running.*"))
 	if err != nil {
 		k.t.Fatal(err)
@@ -68,9 +77,8 @@ func (k *hooks) newlyStarted() (started []*hook) {
 		if workloads := k.c.WorkloadsOn(one.node); k.runs(one) && (!one.was.Spec.Unschedulable || len(workloads) > 0) {
 			k.t.Errorf("the hook of %s has started on %s, which has the taints %v and pods of %v", one.plan, one.node, h.TaintsOf(one.was), workloads)
 		}
-		k.all, started = append(k.all, one), append(started, one)
+		k.all, k.fresh = append(k.all, one), append(k.fresh, one)
 	}
-	return started
 }
 
 // failWithNoNode ends a hook whose Node has been deleted. Only a reboot is retried then, since its machine may just be off.
@@ -165,6 +173,8 @@ func (k *hooks) rebootAll() {
 
 func (k *hooks) reboot(name string) {
 	k.t.Log(name, "reboots")
+	// A hook that has started by now began on the old boot ID, so this reboot counts for it too.
+	k.noteStarted()
 	before := k.c.Node(name).Status.NodeInfo.BootID
 	k.c.Reboot(name, 100*time.Millisecond)
 	k.c.Eventually(name+" to have rebooted", func() bool {
