@@ -44,8 +44,11 @@ func (c Changes) markOf(node *corev1.Node) *mark.Mark {
 
 // revertOf is the edit that undoes all of the run on the node, which may be nil.
 func (c Changes) revertOf(node *corev1.Node) *Revert {
-	if node != nil && c.markOf(node).Run(c.Run) != nil {
-		return &Revert{recalled: c.markOf(node)}
+	if node == nil {
+		return &Revert{}
+	}
+	if m := c.markOf(node); m.Run(c.Run) != nil {
+		return &Revert{recalled: m}
 	}
 	return &Revert{}
 }

@@ -214,11 +214,14 @@ func unknownClaim(name string, node *corev1.Node, why, fix string) checks.Findin
 // UnfinishedHooks lists the nodes that this plan is to give back though their holder's hook did not succeed.
 // It leaves out those whose record cannot be read.
 func (c *OtherRuns) UnfinishedHooks(ctx context.Context, holders []event.Holder) []string {
+	if len(holders) == 0 {
+		return nil
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	listing, _ := c.list(ctx, c.store.Namespace) // OnTargets reports the error.
 	nodes := sets.New[string]()
 	for _, holder := range holders {
-		listing, _ := c.list(ctx, c.store.Namespace) // OnTargets reports the error.
 		if other := listing.Get(holder.Plan); other.Record != nil {
 			nodes.Insert(names.Only(holder.Nodes, other.Record.UnfinishedHooks())...)
 		}
